@@ -1,0 +1,3 @@
+from gumleaf.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""File operations that survive a power cut."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+
+def sync(path: str | Path) -> None:
+    """Flushes a file, or a folder's list of names."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write(path: Path, data: bytes) -> None:
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        temporary.write_bytes(data)
+        sync(temporary)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+    sync(path.parent)
+
+
+def move(source: Path, target: Path) -> None:
+    source.rename(target)
+    sync(target.parent)
+    sync(source.parent)
+
+
+def copy(source: Path, target: Path) -> None:
+    """Copies a file or a tree with its dates. Our copy's folders stay writable, so that it can be moved and removed."""
+    if not source.is_dir():
+        shutil.copy2(source, target)
+    else:
+        shutil.copytree(source, target, symlinks=True)
+        for folder, _, names in os.walk(target):
+            os.chmod(folder, os.stat(folder).st_mode | 0o700)
+            for name in names:
+                sync(os.path.join(folder, name))
+            sync(folder)
+    sync(target)
+    sync(target.parent)
+
+
+def remove(path: Path) -> None:
+    """Removes a file or a tree, if it is there."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():  # A producer's read-only folders are in the way.
+        for folder, _, _ in os.walk(path):
+            os.chmod(folder, 0o700)
+        shutil.rmtree(path)

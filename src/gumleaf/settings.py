@@ -1,0 +1,277 @@
+"""Settings, from `gumleaf.toml` in the archive's home and from `GUMLEAF_*` variables."""
+
+import codecs
+import difflib
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from gumleaf.home import Home
+from gumleaf.problems import Code, Problem, SystemFault, fault
+
+
+def _as_list(value: object) -> object:
+    """A variable may hold a JSON list, or entries with commas between them."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.lstrip().startswith("[") else [v.strip() for v in value.split(",") if v.strip()]
+
+
+def _lower(value: object) -> object:
+    return str(value).strip().lower() if isinstance(value, str | bool) else value
+
+
+def _http_url(value: SecretStr) -> SecretStr:
+    if not re.match(r"https?://[^/\s]+", value.get_secret_value(), re.IGNORECASE):
+        raise ValueError("must start with http:// or https://")
+    return value
+
+
+def _format_pattern(value: str) -> str:
+    # A pattern that can match nothing would switch a deny rule off without a word.
+    pattern = value.strip().lower()
+    if not re.fullmatch(r"\*|[\w*.+-]+/[\w*.+-]+", pattern):
+        raise ValueError(f"{value!r} is neither a PRONOM id such as fmt/18 nor a MIME pattern such as image/*")
+    return pattern
+
+
+def _code_page(value: str) -> str:
+    try:
+        return codecs.lookup(value).name
+    except LookupError:
+        raise ValueError(f"{value!r} is no known code page") from None
+
+
+Listed = BeforeValidator(_as_list)
+Url = Annotated[SecretStr, AfterValidator(_http_url)]
+Patterns = Annotated[tuple[Annotated[str, AfterValidator(_format_pattern)], ...], NoDecode, Listed]
+Seconds = Annotated[float, Field(ge=0)]
+Positive = Annotated[int, Field(gt=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+
+class S3Location(Section):
+    """An S3 prefix. What is left unset comes from the standard `AWS_*` variables."""
+
+    url: Annotated[str, Field(pattern=r"^s3://[^/]+")]
+    endpoint_url: str | None = None
+    region: str | None = None
+    access_key_id: SecretStr | None = None
+    secret_access_key: SecretStr | None = None
+
+
+class StorageSettings(Section):
+    locations: Annotated[tuple[str | S3Location, ...], NoDecode, Listed, Field(min_length=1)] = ("./storage",)
+
+
+class CatalogueSettings(Section):
+    url: SecretStr | None = None
+    block: str | None = None
+    lock_timeout: Seconds = 3600
+
+
+class ClamavSettings(Section):
+    enabled: Annotated[Literal["auto", "true", "false"], BeforeValidator(_lower)] = "auto"
+    socket: str | None = None
+    continue_on_error: bool = False
+    max_file_size: ByteSize = ByteSize(25_000_000)
+    require_complete: bool = False
+    timeout: Seconds = 300
+    block: str | None = None
+
+
+class FormatSettings(Section):
+    allow: Patterns = ()
+    deny: Patterns = ()
+    review: Patterns = ()
+    unknown: Annotated[Literal["allow", "warn", "review", "reject"], BeforeValidator(_lower)] = "warn"
+
+
+class MetadataSettings(Section):
+    schemas: Annotated[tuple[Path, ...], NoDecode, Listed] = ()
+
+
+class Limits(Section):
+    max_bytes: ByteSize = ByteSize(4 * 10**12)
+    max_files: Positive = 1_500_000
+    max_depth: Annotated[int, Field(gt=0, le=700)] = 256
+    max_mets_size: ByteSize = ByteSize(10**9)
+
+
+class ContainerSettings(Section):
+    zip_code_page: Annotated[str, AfterValidator(_code_page)] = "cp437"
+
+
+class CallbackSettings(Section):
+    secret: SecretStr | None = None
+    timeout: Seconds = 10
+    give_up_days: Seconds = 14
+    block: str | None = None
+
+
+class DownloadSettings(Section):
+    base_url: str | None = None
+    keep_hours: Seconds = 168
+
+
+class InboxSettings(Section):
+    workers: Positive = 2
+    settle_seconds: Seconds = 10
+    retry_seconds: Seconds = 30
+
+
+class AuditSettings(Section):
+    repair: bool = True
+    max_seconds: Seconds = 3600
+    max_bytes: ByteSize | None = None
+
+
+class HistorySettings(Section):
+    keep_days: Seconds = 30
+
+
+class EnduroSettings(Section):
+    address: str = "127.0.0.1:7233"
+    namespace: str = "default"
+    task_queue: str = "gumleaf"
+    shared_path: Path | None = None
+    preprocessing_workflow: str = "gumleaf-preprocessing"
+    poststorage_workflow: str = "gumleaf-poststorage"
+    workers: Positive = 2
+    heartbeat_seconds: Annotated[float, Field(gt=0)] = 60
+    tls: bool = False
+    tls_ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_server_name: str | None = None
+    api_key: SecretStr | None = None
+    api_url: str | None = None
+    oidc_token_url: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_scope: str | None = None
+    oidc_audience: str | None = None
+    storage_service_url: str | None = None
+    storage_service_user: str | None = None
+    storage_service_key: SecretStr | None = None
+    download_attempts: Positive = 12
+    download_retry_seconds: Seconds = 5
+    block: str | None = None
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="GUMLEAF_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    storage: StorageSettings = StorageSettings()
+    catalogue: CatalogueSettings = CatalogueSettings()
+    clamav: ClamavSettings = ClamavSettings()
+    formats: FormatSettings = FormatSettings()
+    metadata: MetadataSettings = MetadataSettings()
+    limits: Limits = Limits()
+    containers: ContainerSettings = ContainerSettings()
+    callback_url: Url | None = None
+    callback: CallbackSettings = CallbackSettings()
+    downloads: DownloadSettings = DownloadSettings()
+    inbox: InboxSettings = InboxSettings()
+    audit: AuditSettings = AuditSettings()
+    history: HistorySettings = HistorySettings()
+    enduro: EnduroSettings = EnduroSettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings  # The file's values arrive as arguments; variables win over them.
+
+    @property
+    def names_blocks(self) -> bool:
+        sections = self.catalogue, self.clamav, self.callback, self.enduro
+        return any(section.block for section in sections) or any(map(is_block_name, self.storage.locations))
+
+
+def is_block_name(location: str | S3Location) -> bool:
+    """`offsite` and `gumleaf-s3-storage/offsite` name blocks; any other text with a slash is a folder or URL."""
+    return isinstance(location, str) and bool(re.fullmatch(r"(gumleaf-(local|s3)-storage/)?[a-z0-9-]+", location))
+
+
+def keys() -> list[str]:
+    """Every setting, as `section.key`."""
+    found = []
+    for name, field in Settings.model_fields.items():
+        section = field.default
+        found += [f"{name}.{key}" for key in type(section).model_fields] if isinstance(section, Section) else [name]
+    return found
+
+
+def load(home: Home) -> Settings:
+    problems = [_no_such(name, name[8:].lower().replace("__", ".")) for name in os.environ if _is_misspelt(name)]
+    try:
+        settings = Settings(**_read(home.settings_file))
+    except ValidationError as error:
+        for detail in error.errors():
+            key = ".".join(str(part) for part in detail["loc"][:2])
+            extra = detail["type"] == "extra_forbidden"
+            problems.append(_no_such(key, key) if extra else _invalid(key, f"{detail['msg']}."))
+    except SettingsError as error:
+        problems.append(_invalid("", f"{error}. Set one key at a time, as in GUMLEAF_CLAMAV__ENABLED."))
+    if problems:
+        raise SystemFault(dict.fromkeys(problems))
+    return settings
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except UnicodeDecodeError:
+        raise fault(Code.SETTINGS_INVALID, "The file's encoding is not UTF-8. Save it as UTF-8.", str(path)) from None
+    except tomllib.TOMLDecodeError as error:
+        raise fault(Code.SETTINGS_INVALID, f"This is not valid TOML: {error}.", str(path)) from None
+    if unknown := [key for key in values if key not in Settings.model_fields]:
+        raise SystemFault(_no_such(key, key) for key in unknown)
+    return values
+
+
+def _is_misspelt(variable: str) -> bool:
+    ours = variable.startswith("GUMLEAF_") and variable != "GUMLEAF_HOME" and not variable.startswith("GUMLEAF_TEST_")
+    return ours and variable[8:].lower().split("__")[0] not in Settings.model_fields
+
+
+def _no_such(written: str, key: str) -> Problem:
+    close = difflib.get_close_matches(key.lower(), [*keys(), *Settings.model_fields], n=1)
+    return _invalid(written, "There is no such setting." + (f" Did you mean {close[0]}?" if close else ""))
+
+
+def _invalid(key: str, message: str) -> Problem:
+    return Problem(Code.SETTINGS_INVALID, key, message)
