@@ -1,0 +1,1 @@
+"""Checks on the files of a SIP: viruses and formats."""

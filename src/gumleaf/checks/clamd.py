@@ -1,0 +1,126 @@
+"""clamd through pyclamd, made safe: one connection per scan, INSTREAM only, and only a literal OK counts as clean."""
+
+import os
+import re
+import socket
+import struct
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
+from typing import Literal
+
+import pyclamd
+from attrs import frozen
+
+from gumleaf.problems import Code, SystemFault, fault
+from gumleaf.settings import ClamavSettings
+from gumleaf.streams import coalesced
+
+USUAL_SOCKETS = ("/run/clamav/clamd.ctl", "/run/clamd.scan/clamd.sock", "/run/clamav/clamd.sock")
+_UNREAD = ("Heuristics.Limits.", "Heuristics.Encrypted.")
+
+
+@frozen
+class Reply:
+    verdict: Literal["clean", "infected", "not_scanned"]
+    note: str = ""
+
+
+def address(settings: ClamavSettings) -> str:
+    return settings.socket or next(filter(os.path.exists, USUAL_SOCKETS), USUAL_SOCKETS[0])
+
+
+def _host_and_port(address: str) -> tuple[str, int] | None:
+    match = re.fullmatch(r"\[?([^/\]]+)\]?:(\d+)", address)
+    return (match[1], int(match[2])) if match else None
+
+
+def is_there(settings: ClamavSettings) -> bool:
+    """A `host:port` was named on purpose, so only a socket file can be absent."""
+    return bool(_host_and_port(address(settings))) or os.path.exists(address(settings))
+
+
+class Connection(pyclamd.pyclamd._ClamdGeneric):  # type: ignore[misc]
+    """One command. pyclamd's own scan reads a dropped connection as clean, and may send only part of a chunk."""
+
+    clamd_socket: socket.socket
+
+    def __init__(self, settings: ClamavSettings) -> None:
+        self._address, self._timeout = address(settings), settings.timeout or None
+        self._all_sent = False
+
+    def _init_socket(self) -> None:
+        if target := _host_and_port(self._address):
+            self.clamd_socket = socket.create_connection(target, self._timeout)
+            return
+        self.clamd_socket = socket.socket(socket.AF_UNIX)
+        # Set so, a connect waits for a place in a busy clamd's backlog; with Python's timeout it would fail at once.
+        self.clamd_socket.setsockopt(
+            socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", int(self._timeout or 0), 0)
+        )
+        self.clamd_socket.connect(self._address)
+        self.clamd_socket.settimeout(self._timeout)
+
+    def engine(self) -> str:
+        """The versions of ClamAV and of its signatures."""
+        try:
+            version = str(self.version())
+        except OSError as error:
+            raise self._outage(error) from None
+        finally:
+            self.close()
+        if not version.startswith("ClamAV") and version != "COMMAND UNAVAILABLE":
+            raise self._outage("it gave no version")
+        return version if version.startswith("ClamAV") else "ClamAV"
+
+    def send(self, chunks: Iterable[bytes]) -> None:
+        """Starts a scan. clamd works on it while the caller sends the next file on another connection."""
+        try:
+            self._init_socket()
+        except OSError as error:
+            raise self._outage(error) from None
+        frames = (struct.pack("!L", len(chunk)) + chunk for chunk in chunks if chunk)
+        self._all_sent = all(map(self._write, coalesced(chain([b"nINSTREAM\n"], frames, [bytes(4)]))))
+
+    def _write(self, data: bytes) -> bool:
+        try:
+            self.clamd_socket.sendall(data)
+        except OSError:  # clamd hangs up at StreamMaxLength, or died. Its reply tells which.
+            return False
+        return True
+
+    def reply(self) -> Reply:
+        try:
+            with self.clamd_socket.makefile("rb") as stream:
+                line = stream.readline(4096).decode(errors="replace")
+        except OSError as error:
+            raise self._outage(error) from None
+        finally:
+            self.close()
+        if line == "stream: OK\n" and self._all_sent:
+            return Reply("clean")
+        if found := re.fullmatch(r"stream: (.+) FOUND\n", line):
+            unread = found[1].startswith(_UNREAD)
+            return (
+                Reply("not_scanned", f"clamd could not read all of it ({found[1]})")
+                if unread
+                else Reply("infected", found[1])
+            )
+        if line.startswith("INSTREAM size limit exceeded"):
+            return Reply("not_scanned", "it is larger than clamd's StreamMaxLength")
+        raise self._outage(line.strip() or "it closed the connection without a verdict")
+
+    def close(self) -> None:
+        with suppress(AttributeError):
+            self._close_socket()
+
+    def _outage(self, cause: object) -> SystemFault:
+        self.close()
+        message = f"clamd at {self._address} failed: {cause}. Start it, or set clamav.enabled = false."
+        return fault(Code.SCANNER_UNAVAILABLE, message)
+
+
+def scan_bytes(settings: ClamavSettings, data: bytes) -> Reply:
+    connection = Connection(settings)
+    connection.send([data])
+    return connection.reply()

@@ -1,0 +1,162 @@
+"""Streams each member of a container to clamd, before anything is unpacked."""
+
+import hashlib
+import tempfile
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+from attrs import field, frozen
+
+from gumleaf.checks import archives, clamd
+from gumleaf.checks.clamd import Reply
+from gumleaf.problems import Code, ContentError, Problem, SystemFault
+from gumleaf.progress import Meter
+from gumleaf.results import VirusScan
+from gumleaf.settings import ClamavSettings, Settings
+from gumleaf.sip.containers import Container, Member
+from gumleaf.sip.containers.folder import changed
+from gumleaf.sip.extract import Entry, Tree, checked_members
+from gumleaf.streams import tap
+from gumleaf.text import count, size
+
+_IN_FLIGHT = 8
+_BLIND = "it is an archive, and this clamd does not report what it skips (set AlertExceedsMax and AlertEncrypted)"
+
+
+@frozen(repr=False)
+class Scan:
+    replies: Mapping[str, Reply] = field(factory=dict)
+    """By path in the container."""
+    digests: Mapping[str, str] = field(factory=dict)
+    engine: str = ""
+    skipped: str = ""
+    """Why there was no scan."""
+    warnings: tuple[Problem, ...] = ()
+
+    @property
+    def verdict(self) -> VirusScan:
+        verdicts = {reply.verdict for reply in self.replies.values()}
+        if "infected" in verdicts:
+            return "infected"
+        return "not_scanned" if "clean" not in verdicts else "clean" if len(verdicts) == 1 else "partial"
+
+    @property
+    def summary(self) -> str:
+        clean = sum(reply.verdict == "clean" for reply in self.replies.values())
+        return (
+            f"Not scanned: {self.skipped}" if self.skipped else f"{clean:,} of {count(len(self.replies), 'file')} clean"
+        )
+
+    def of(self, entry: Entry) -> tuple[str, str]:
+        """A verdict holds only for the very bytes that were scanned."""
+        if self.digests.get(entry.path) != entry.sha256:
+            return "not_scanned", ""
+        return self.replies[entry.path].verdict, self.replies[entry.path].note
+
+    def problems(self, settings: ClamavSettings) -> list[Problem]:
+        found = [
+            Problem(Code.VIRUS_FOUND, path, f"The virus scanner found {reply.note}. Remove or clean this file.")
+            for path, reply in self.replies.items()
+            if reply.verdict == "infected"
+        ]
+        return found + list(self.warnings if settings.require_complete else ())
+
+    def require_same(self, tree: Tree, name: str) -> None:
+        """The container was read twice, and could have been swapped in between."""
+        if not self.skipped and self.digests != {path: entry.sha256 for path, entry in tree.files.items()}:
+            raise changed(name)
+
+
+def reason_to_skip(settings: ClamavSettings, has_scanned_before: bool) -> str | None:
+    """A stopped clamd removes its socket, so an archive that has scanned before treats its absence as an outage."""
+    if settings.enabled == "false":
+        return "clamav.enabled is false"
+    if settings.enabled == "auto" and not (has_scanned_before or settings.require_complete or clamd.is_there(settings)):
+        return "no clamd was found"
+    return None
+
+
+def scan(container: Container, settings: Settings, work: Path) -> Scan:
+    clamav = settings.clamav
+    replies: dict[str, Reply] = {}
+    digests: dict[str, str] = {}
+    engine = ""
+    try:
+        engine = clamd.Connection(clamav).engine()
+        for path, digest, reply in _scanned(container, settings, work):
+            replies[path], digests[path] = reply, digest
+    except (SystemFault, ContentError) as error:
+        if any(reply.verdict == "infected" for reply in replies.values()):
+            return Scan(replies, digests, engine)
+        outage = error.problems[0].code == Code.SCANNER_UNAVAILABLE
+        if not (outage and clamav.continue_on_error and not clamav.require_complete):
+            raise
+        warning = Problem(Code.NOT_SCANNED, "", f"The package was not scanned. {error}")
+        return Scan(skipped="clamd was unreachable", warnings=(warning,))
+    advice = " Scan it by other means." if not clamav.require_complete else " This archive takes only what it can scan."
+    warnings = tuple(
+        Problem(Code.NOT_SCANNED, path, f"Not scanned for viruses: {reply.note}.{advice}")
+        for path, reply in replies.items()
+        if reply.verdict == "not_scanned"
+    )
+    return Scan(replies, digests, engine, warnings=warnings)
+
+
+def _scanned(container: Container, settings: Settings, work: Path) -> Iterator[tuple[str, str, Reply]]:
+    clamav = settings.clamav
+    meter = Meter("Scanning", container.survey())
+    is_frank = cache(lambda: archives.reports_what_it_skips(clamav))
+    waiting: deque[tuple[str, str, clamd.Connection, str | None]] = deque()
+
+    def send(member: Member, connection: clamd.Connection) -> tuple[str, str | None]:
+        """Returns the digest, and the reason why an OK would not mean clean."""
+        digest = hashlib.sha256()
+        chunks = tap(meter.counting(member.read()), digest.update)
+        head = b""
+        while len(head) < min(member.size, 40_000):
+            head += next(chunks)
+        doubt = (
+            f"it is larger than clamav.max_file_size ({size(clamav.max_file_size)})"
+            if member.size > clamav.max_file_size
+            else None
+        )
+        if not doubt and archives.is_archive(head) and not is_frank():
+            doubt = _BLIND
+        with ExitStack() as stack:
+            copy = (
+                stack.enter_context(tempfile.TemporaryFile(dir=work))
+                if not doubt and archives.is_archive(head)
+                else None
+            )
+            whole = tap(chain([head], chunks), *([copy.write] if copy else []))
+            connection.send(whole)
+            for _ in whole:  # clamd may have hung up early.
+                pass
+            return digest.hexdigest(), archives.unread_part(copy, clamav.max_file_size) if copy else doubt
+
+    def collect() -> tuple[str, str, Reply]:
+        path, digest, connection, doubt = waiting.popleft()
+        reply = connection.reply()
+        return path, digest, Reply("not_scanned", doubt) if doubt and reply.verdict == "clean" else reply
+
+    try:
+        for path, member in checked_members(container, settings.limits):
+            if member.type == "file":
+                connection = clamd.Connection(clamav)
+                try:
+                    digest, doubt = send(member, connection)
+                except BaseException:
+                    connection.close()
+                    raise
+                waiting.append((path, digest, connection, doubt))
+                if len(waiting) >= _IN_FLIGHT:
+                    yield collect()
+        while waiting:
+            yield collect()
+    finally:
+        for _, _, connection, _ in waiting:
+            connection.close()

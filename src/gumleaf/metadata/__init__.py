@@ -1,0 +1,1 @@
+"""METS, LMER and PREMIS."""

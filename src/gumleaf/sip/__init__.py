@@ -1,0 +1,1 @@
+"""The submission information package: containers, kinds of package, and their verification."""

@@ -1,0 +1,38 @@
+"""One reader per container. The bytes decide which, never the extension."""
+
+from pathlib import Path
+
+from gumleaf.problems import Code, rejection
+from gumleaf.settings import Settings
+from gumleaf.sip.containers import folder, sevenzip, tar, zip
+from gumleaf.sip.containers.member import Container, Member, truncated, unreadable
+
+__all__ = ["Container", "Member", "open_container", "recognises"]
+
+# A tar comes first: it starts with a file's name, which may look like any other signature.
+_READERS = (tar.Tar, zip.Zip, sevenzip.SevenZip)
+
+
+def recognises(head: bytes) -> bool:
+    return any(reader.recognises(head) for reader in _READERS)
+
+
+def open_container(path: Path, settings: Settings) -> Container:
+    if path.is_dir():
+        return folder.Folder(path, settings)
+    if not path.exists():
+        raise rejection(Code.SIP_NOT_FOUND, str(path), "There is no such file or folder. Check the path.")
+    if not path.is_file():
+        raise rejection(Code.LINK_OR_DEVICE, path.name, "A SIP is a regular file or a folder.")
+    try:
+        with path.open("rb") as file:
+            head = file.read(512)
+    except PermissionError:
+        raise unreadable(path.name) from None
+    for reader in _READERS:
+        if reader.recognises(head):
+            return reader(path, settings)
+    if len(head) < 6 or (len(head) < 512 and b"\0" * 16 in head):
+        raise truncated(path.name, "file")
+    message = "This is no zip, tar or 7z, or its start is damaged. Send one of those or a folder; see `gumleaf pack`."
+    raise rejection(Code.UNKNOWN_CONTAINER, path.name, message)
