@@ -1,0 +1,1 @@
+"""The archival information package, and the files that describe it in storage."""

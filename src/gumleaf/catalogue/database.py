@@ -1,0 +1,201 @@
+"""The connection to SQLite or PostgreSQL: transactions, locks, migrations and a few remembered facts."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    NullPool,
+    Table,
+    create_engine,
+    event,
+    insert,
+    inspect,
+    make_url,
+    select,
+    text,
+)
+from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InterfaceError, OperationalError
+
+from gumleaf.catalogue import locks, tables
+from gumleaf.home import Home
+from gumleaf.problems import Code, fault
+from gumleaf.progress import Meter
+from gumleaf.settings import CatalogueSettings
+
+REVISION = "0001"
+# PostgreSQL ends the session of a machine that has vanished, and with it its locks, after about a minute.
+_KEEPALIVES = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+
+
+@cache
+def _engine(url: URL) -> Engine:
+    if url.get_backend_name() == "postgresql":
+        engine = create_engine(
+            url,
+            pool_pre_ping=True,
+            max_overflow=-1,
+            hide_parameters=True,
+            connect_args={
+                "connect_timeout": 10,
+                "keepalives_idle": 30,
+                "keepalives_interval": 10,
+                "keepalives_count": 3,
+            },
+        )
+
+        @event.listens_for(engine, "connect")
+        def keep_alive(connection: Any, _record: object) -> None:
+            connection.execute(_KEEPALIVES, prepare=False)
+            connection.commit()
+
+        return engine
+    # Without a pool no process holds on to a catalogue file that was deleted or restored.
+    engine = create_engine(
+        url, poolclass=NullPool, hide_parameters=True, connect_args={"timeout": 300, "isolation_level": None}
+    )
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        if mode := connection.get_execution_options().get("begin", "DEFERRED"):
+            connection.exec_driver_sql(f"BEGIN {mode}")
+
+    return engine
+
+
+def _url(settings: CatalogueSettings, home: Home) -> URL:
+    try:
+        url = make_url(settings.url.get_secret_value() if settings.url else "sqlite:///catalogue.db")
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return URL.create("sqlite", database=str(home.resolve(url.database or "")))
+    raise fault(
+        Code.SETTINGS_INVALID, "Use postgresql://user:password@host/database or sqlite:///path.", "catalogue.url"
+    )
+
+
+class Catalogue:
+    def __init__(self, settings: CatalogueSettings, home: Home) -> None:
+        url = _url(settings, home)
+        self.is_postgres = url.get_backend_name() == "postgresql"
+        self.name = (
+            f"postgresql://{url.host or ''}:{url.port or 5432}/{url.database}"
+            if self.is_postgres
+            else str(url.database)
+        )
+        self._lock_timeout = settings.lock_timeout
+        try:
+            self.engine = _engine(url)
+        except ImportError:
+            raise fault(
+                Code.CATALOGUE_UNAVAILABLE, "PostgreSQL needs gumleaf's extra `postgres`. Install it."
+            ) from None
+        if self._revision() != REVISION:
+            self._migrate()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._translated(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        # A deferred SQLite transaction that starts to write fails at once where an immediate one waits its turn.
+        with (
+            self._translated(),
+            self.engine.connect().execution_options(begin="IMMEDIATE") as connection,
+            connection.begin(),
+        ):
+            yield connection
+
+    @contextmanager
+    def try_lock(self, name: str) -> Iterator[bool]:
+        with self._translated():
+            if self.is_postgres:
+                release = locks.try_session_lock(self.engine, name)
+            else:
+                release = locks.try_file_lock(Path(self.name).parent / "locks", name)
+        try:
+            yield release is not None
+        finally:
+            if release:
+                release()
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        deadline, pause = time.monotonic() + self._lock_timeout, 0.005
+        while True:
+            with self.try_lock(name) as taken:
+                if taken:
+                    yield
+                    return
+            if time.monotonic() >= deadline:
+                raise fault(
+                    Code.BUSY, f"Another process has held {name} for longer than catalogue.lock_timeout. Try again."
+                )
+            Meter("Waiting for another writer")
+            time.sleep(pause := min(pause * 2, 0.2))
+
+    def fact(self, key: str) -> str | None:
+        with self.reading() as connection:
+            value: str | None = connection.scalar(select(tables.facts.c.value).where(tables.facts.c.key == key))
+        return value
+
+    def set_fact(self, key: str, value: str) -> None:
+        with self.writing() as connection:
+            upsert(connection, tables.facts, {"key": key, "value": value})
+
+    def _revision(self) -> str | None:
+        with self.reading() as connection:
+            if not inspect(connection).has_table("alembic_version"):
+                return None
+            revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        if revision and revision > REVISION:
+            message = f"The catalogue has format version {revision}, which a newer gumleaf wrote. Upgrade gumleaf."
+            raise fault(Code.FORMAT_TOO_NEW, message, self.name)
+        return revision
+
+    def _migrate(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+
+        with self.lock("migration"):
+            if not self.is_postgres:
+                with self._translated(), self.engine.connect().execution_options(begin="") as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            with self.writing() as connection:
+                config = Config(attributes={"connection": connection})
+                config.set_main_option("script_location", "gumleaf.catalogue:migrations")
+                command.upgrade(config, "head")
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            cause = " ".join(str(error.orig).split())
+            if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise fault(Code.DISK_FULL, "The catalogue's disk is full. Free some space.", self.name) from None
+            if isinstance(error, OperationalError | InterfaceError):
+                raise fault(Code.CATALOGUE_UNAVAILABLE, f"The catalogue failed: {cause}", self.name) from None
+            if type(error) is DatabaseError:
+                message = f"The catalogue is damaged: {cause}. Move it away and run `gumleaf rebuild`."
+                raise fault(Code.CATALOGUE_UNAVAILABLE, message, self.name) from None
+            raise
+
+
+def upsert(connection: Connection, table: Table, row: Mapping[str, Any], *, keep: tuple[str, ...] = ()) -> None:
+    """Inserts a row, or updates it but for the columns to `keep`. The caller holds a lock on its subject."""
+    key = [column == row[column.name] for column in table.primary_key]
+    if not connection.execute(table.update().where(*key), {k: v for k, v in row.items() if k not in keep}).rowcount:
+        connection.execute(insert(table), row)

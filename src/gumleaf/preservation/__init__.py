@@ -1,0 +1,1 @@
+"""Keeping what is stored: recovery, audit and repair, rebuild."""

@@ -1,0 +1,220 @@
+"""Checks every copy of an asset against its digests, and repairs what a verified copy can mend."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Literal
+
+from sqlalchemy import select
+
+from gumleaf.aip.record import Event
+from gumleaf.catalogue import holdings, tables
+from gumleaf.preservation import recovery, repairs
+from gumleaf.problems import Code, Damage, GumleafError, Problem, SystemFault
+from gumleaf.progress import Meter
+from gumleaf.repository import Repository
+from gumleaf.results import AuditOutcome, AuditResult, now
+from gumleaf.storage import attempts, commits, copies, ocfl
+from gumleaf.storage.backend import Backend, Missing, get, put
+from gumleaf.storage.copies import Expected
+from gumleaf.storage.locations import Locations
+from gumleaf.storage.ocfl import Inventory
+from gumleaf.streams import ahead, sha256
+
+_BY_GRAVITY: tuple[AuditOutcome, ...] = ("good", "repaired", "unchecked", "damaged")
+_State = Literal["good", "damaged", "missing", "unchecked"]
+
+
+def _gravest(outcomes: Iterable[AuditOutcome]) -> AuditOutcome:
+    return max(outcomes, key=_BY_GRAVITY.index)
+
+
+def audit(repository: Repository, locations: Locations, asset_id: str, since: int = 1) -> AuditResult:
+    """Checks the commits from `since` on, and records the result. The caller holds the asset's lock."""
+    check = _Check(repository, locations, asset_id)
+    try:
+        with suppress(GumleafError):  # What keeps it from settling is found again below.
+            recovery.settle(repository, locations, asset_id)
+        if inventory := repository.find(locations, asset_id):
+            check.run(inventory, since)
+        else:
+            check.report_all("unchecked", [Problem(Code.NOT_FOUND, "", "The asset has no committed version.")])
+    except Damage as error:
+        check.report_all("damaged", error.problems)
+    except SystemFault as error:
+        check.report_all("unchecked", error.problems)
+    with repository.catalogue.writing() as connection:
+        external_id = connection.scalar(select(tables.assets.c.external_id).where(tables.assets.c.asset_id == asset_id))
+        result = AuditResult(
+            external_id=external_id,
+            asset_id=asset_id,
+            outcome=_gravest(check.outcomes.values()),
+            copies=check.outcomes,
+            bytes=check.bytes,
+            problems=list(dict.fromkeys(check.problems)),
+        )
+        for name, event in check.events.items():
+            holdings.add_events(connection, asset_id, [event], name)
+        if since == 1 or result.outcome == "damaged":  # Part of an asset being good says nothing about the rest.
+            holdings.record_audit(connection, result, now())
+    return result
+
+
+def audit_roots(locations: Locations, *, repair: bool) -> AuditResult | None:
+    """The few files that make a location an OCFL storage root. None if all is well."""
+    problems = []
+    for backend in locations.up:
+        for key, data in ocfl.ROOT_FILES.items():
+            with suppress(SystemFault):  # The assets' results report an outage.
+                if get(backend, key) != data:
+                    locations.require_unchanged(backend)
+                    if repair:
+                        put(backend, key, data)
+                    code, words = (Code.COPY_REPAIRED, "It was written again.") if repair else (Code.COPY_DAMAGED, "")
+                    problems.append(
+                        Problem(code, f"{backend.name}/{key}", f"This file was damaged or missing. {words}".strip())
+                    )
+    return (
+        AuditResult(external_id=None, asset_id="", outcome="repaired" if repair else "damaged", problems=problems)
+        if problems
+        else None
+    )
+
+
+class _Check:
+    def __init__(self, repository: Repository, locations: Locations, asset_id: str) -> None:
+        self._repository, self._locations, self._asset_id = repository, locations, asset_id
+        self._root = ocfl.object_root(asset_id)
+        self._listings: dict[Backend, dict[str, int]] = {}
+        self.outcomes: dict[str, AuditOutcome] = {
+            backend.name: "good" if backend in locations.up else "unchecked" for backend in repository.backends
+        }
+        self.problems = list(locations.down)
+        self.events: dict[str, Event] = {}
+        self.bytes = 0
+
+    def report_all(self, outcome: AuditOutcome, problems: Iterable[Problem]) -> None:
+        self.problems += problems
+        for backend in self._locations.up:
+            self._report(backend, outcome)
+
+    def _report(self, backend: Backend, outcome: AuditOutcome, *problems: Problem) -> None:
+        self.outcomes[backend.name] = _gravest([self.outcomes[backend.name], outcome])
+        self.problems += problems
+
+    def run(self, inventory: Inventory, since: int) -> None:
+        for backend in self._locations.up:
+            try:
+                self._listings[backend] = backend.walk(self._root)
+            except SystemFault as error:
+                self._report(backend, "unchecked", *error.problems)
+        expected = list(copies.expected_files(self._locations, inventory, since))
+        unfilled = {
+            backend for backend, listing in self._listings.items() if not listing and not self._has_held(backend)
+        }
+        for file in expected:
+            states = {backend: self._state(backend, file) for backend in self._listings}
+            good = [backend for backend, state in states.items() if state == "good"]
+            for backend in (backend for backend, state in states.items() if state in ("damaged", "missing")):
+                try:
+                    self._locations.require_unchanged(backend)
+                    self._require_current(inventory)
+                except SystemFault as error:
+                    self._report(backend, "unchecked", *error.problems)
+                else:
+                    self._mend(backend, file, states[backend], good, quietly=backend in unfilled)
+        for backend in unfilled:
+            if self.outcomes[backend.name] == "repaired":
+                self._log(
+                    backend, repairs.new_name(), "replication", f"Copied the asset to {backend.name}, and verified it."
+                )
+                self.problems.append(Problem(Code.COPY_FILLED, backend.name, "This location now has a verified copy."))
+        if since == 1 and not self._locations.down and self._locations.has_primary:
+            self._strays(inventory, {file.path for file in expected})
+        if self.events and (latest := self._repository.find(self._locations, self._asset_id)) and latest != inventory:
+            commits.publish_root(self._locations, latest)
+
+    def _has_held(self, backend: Backend) -> bool:
+        with self._repository.catalogue.reading() as connection:
+            known = tables.copies.c.asset_id == self._asset_id, tables.copies.c.location == backend.name
+            return connection.scalar(select(tables.copies.c.outcome).where(*known)) not in (None, "unchecked")
+
+    def _state(self, backend: Backend, file: Expected) -> _State:
+        size = self._listings[backend].get(file.path)
+        try:
+            chunks = Meter("Auditing", size).counting(backend.read(f"{self._root}/{file.path}", fresh=True))
+            digest = sha256(ahead(chunks, size or 0))
+        except Missing:
+            return "missing"
+        except SystemFault as error:
+            self._report(backend, "unchecked", *error.problems)
+            return "unchecked"
+        self.bytes += size or 0
+        return "good" if digest == file.sha256 else "damaged"
+
+    def _require_current(self, inventory: Inventory) -> None:
+        """An auditor that lost its lock must not take a later commit for damage. Attempts first, then inventories."""
+        busy = self._locations.has_primary and any(
+            attempt.number > inventory.head.number
+            for attempt in attempts.unfinished(self._locations.primary, self._asset_id)
+        )
+        if busy or self._repository.find(self._locations, self._asset_id) != inventory:
+            raise SystemFault([Problem(Code.BUSY, "", "The asset is being written. Audit it again.")])
+
+    def _mend(self, backend: Backend, file: Expected, state: _State, good: list[Backend], *, quietly: bool) -> None:
+        code = Code.COPY_MISSING if state == "missing" else Code.COPY_DAMAGED
+        where = f"{backend.name}/{self._root}/{file.path}"
+        if not self._repository.settings.audit.repair:
+            return self._report(
+                backend, "damaged", Problem(code, where, f"This file is {state}, and audit.repair is off.")
+            )
+        if not good and file.data is None:
+            message = f"This file is {state}, and no copy that could be read is good. Restore it from a backup."
+            return self._report(backend, "damaged", Problem(code, where, message))
+        name = repairs.new_name()
+        try:
+            size = self._listings[backend].get(file.path, 0)
+            kept = repairs.set_aside(backend, self._root, file.path, size, name) if state == "damaged" else ""
+            sources = [(source, self._listings[source].get(file.path, 0)) for source in good]
+            if not copies.restore(backend, self._root, file, sources):
+                raise SystemFault([Problem(code, where, "The good copy went bad while it was being read.")])
+            if quietly:
+                return self._report(backend, "repaired")
+            origin = good[0].name if good else "its verified twin"
+            message = f"This file was {state}. It was restored from {origin}, and verified again."
+            message += f" The damaged bytes are kept in {kept}." if kept else ""
+            self._log(backend, name, "recovery", f"{file.path} in {backend.name}: {message}")
+            self._report(backend, "repaired", Problem(Code.COPY_REPAIRED, where, message))
+        except SystemFault as error:
+            self._report(
+                backend,
+                "damaged",
+                Problem(code, where, f"This file is {state}, and the repair failed."),
+                *error.problems,
+            )
+        return None
+
+    def _strays(self, inventory: Inventory, expected: set[str]) -> None:
+        """Files that no inventory names make an object invalid. They are moved aside, never just deleted."""
+        for backend, listing in self._listings.items():
+            for path in sorted(listing.keys() - expected):
+                if path.startswith(("logs/", "extensions/")) or path.removesuffix(".sha256") in expected:
+                    continue
+                where = f"{backend.name}/{self._root}/{path}"
+                self._require_current(inventory)
+                if not self._repository.settings.audit.repair or "damaged" in self.outcomes.values():
+                    self._report(backend, "damaged", Problem(Code.STRAY_FILE, where, "No inventory names this file."))
+                    continue
+                with suppress(Missing):
+                    kept = repairs.set_aside(backend, self._root, path, listing[path], name := repairs.new_name())
+                    backend.delete(f"{self._root}/{path}")
+                    self._log(
+                        backend, name, "recovery", f"{path} in {backend.name}: no inventory names it. Moved to {kept}."
+                    )
+                    self._report(
+                        backend,
+                        "repaired",
+                        Problem(Code.STRAY_FILE, where, f"No inventory names this file. It was moved to {kept}."),
+                    )
+
+    def _log(self, backend: Backend, name: str, type_: str, detail: str) -> None:
+        self.events[name] = repairs.write_record(backend, self._root, name, type_, detail)

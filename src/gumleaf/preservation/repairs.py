@@ -1,0 +1,37 @@
+"""What a repair leaves in an object's `logs/` folder: its record, and the bytes that it set aside."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+
+from gumleaf import __version__
+from gumleaf.aip.record import Event
+from gumleaf.results import now
+from gumleaf.storage.backend import Backend, get, put
+from gumleaf.storage.locations import Locations
+
+
+def new_name() -> str:
+    return f"{now():%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
+
+
+def set_aside(backend: Backend, root: str, path: str, size: int, name: str) -> str:
+    kept = f"logs/set-aside/{name}/{path}"
+    backend.replace(f"{root}/{kept}", backend.read(f"{root}/{path}"), size)
+    return kept
+
+
+def write_record(backend: Backend, root: str, name: str, type_: str, detail: str) -> Event:
+    event = Event(type=type_, at=now(), outcome="success", detail=detail, agent=f"gumleaf {__version__}")
+    put(backend, f"{root}/logs/repair-{name}.json", f"{event.model_dump_json(indent=2)}\n".encode())
+    return event
+
+
+def read_records(locations: Locations, root: str) -> Iterator[tuple[str, Event]]:
+    for backend in locations.up:
+        for name in backend.names(f"{root}/logs", "repair-"):
+            with suppress(ValueError):  # No inventory covers the logs; an unreadable one costs only its own line.
+                yield (
+                    name.removeprefix("repair-").removesuffix(".json"),
+                    Event.model_validate_json(get(backend, f"{root}/logs/{name}") or b""),
+                )

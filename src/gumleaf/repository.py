@@ -1,0 +1,88 @@
+"""One archive's parts, put together from its settings."""
+
+from functools import cached_property
+
+from gumleaf.catalogue import holdings
+from gumleaf.catalogue.database import Catalogue
+from gumleaf.home import Home
+from gumleaf.problems import Code, UsageError, fault
+from gumleaf.settings import S3Location, Settings, is_block_name
+from gumleaf.storage import locations, reading
+from gumleaf.storage.backend import Backend
+from gumleaf.storage.disk import Disk
+from gumleaf.storage.locations import Locations
+from gumleaf.storage.ocfl import Inventory
+
+_SCANNED = "has_scanned"
+_probed: set[str] = set()
+
+
+class Repository:
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self.home, self.settings = home.make(), settings
+        self.catalogue = Catalogue(settings.catalogue, home)
+
+    @cached_property
+    def backends(self) -> list[Backend]:
+        made = [self._backend(location) for location in self.settings.storage.locations]
+        for one in made:
+            if any(other is not one and f"{one.name}/".startswith(f"{other.name}/") for other in made):
+                raise fault(
+                    Code.SETTINGS_INVALID,
+                    f"{one.name} is named twice, or lies in another location.",
+                    "storage.locations",
+                )
+        return made
+
+    def backend_named(self, name: str) -> Backend:
+        wanted = {name.rstrip("/"), str(self.home.resolve(name)), str(Home.at(name).path)}
+        if found := next((backend for backend in self.backends if backend.name in wanted), None):
+            return found
+        raise UsageError(f"{name} is none of storage.locations: {', '.join(backend.name for backend in self.backends)}")
+
+    def _backend(self, location: str | S3Location) -> Backend:
+        if isinstance(location, str) and "://" not in location:
+            assert not is_block_name(location), "gumleaf.blocks.resolve comes first"
+            return Disk(self.home.resolve(location))
+        if isinstance(location, str) and not location.lower().startswith("s3://"):
+            raise fault(
+                Code.SETTINGS_INVALID,
+                "A location is a folder, s3://bucket/prefix, or a block's name.",
+                "storage.locations",
+            )
+        from gumleaf.storage.s3 import S3
+
+        return S3(S3Location(url=f"s3{location[2:]}") if isinstance(location, str) else location)
+
+    def locations(self, *, set_up: bool = False) -> Locations:
+        found = locations.open_all(self.backends, self.catalogue, set_up=set_up)
+        if set_up and found.has_primary and found.primary.name not in _probed:
+            locations.require_create_only(found.primary)
+            _probed.add(found.primary.name)
+        return found
+
+    def known_commits(self, asset_id: str) -> int:
+        with self.catalogue.reading() as connection:
+            return holdings.known_commits(connection, asset_id)
+
+    def find(self, where: Locations, asset_id: str) -> Inventory | None:
+        """Storage answers. The catalogue only keeps a lost asset from passing for one that never was."""
+        return reading.find(where, asset_id, self.known_commits(asset_id))
+
+    @property
+    def has_scanned(self) -> bool:
+        return self.catalogue.fact(_SCANNED) is not None
+
+    def note_scan(self) -> None:
+        if not self.has_scanned:
+            with self.catalogue.lock(_SCANNED):
+                self.catalogue.set_fact(_SCANNED, "true")
+
+
+def asset_lock(asset_id: str) -> str:
+    return f"asset {asset_id}"
+
+
+def run_lock(run_id: str) -> str:
+    """Held for as long as a flow run lives. That it is free proves the run dead."""
+    return f"run {run_id}"

@@ -1,0 +1,53 @@
+"""The small interface behind which a storage location lies."""
+
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+
+class Missing(Exception):
+    """The location answered, and has no such key. Any other failure is a SystemFault."""
+
+
+class Backend(Protocol):
+    name: str
+    """The folder or URL. It holds no secret."""
+
+    def prepare(self) -> None:
+        """Makes the root of a new location. No other call ever does: a missing root may be an unmounted disk."""
+
+    def create(self, key: str, chunks: Iterable[bytes], size: int) -> bool:
+        """Writes durably, all or nothing, and only if the key is free. False if it is taken, if only by a retry."""
+
+    def replace(self, key: str, chunks: Iterable[bytes], size: int) -> None:
+        """Writes durably, all or nothing. An error raised by `chunks` leaves what was there."""
+
+    def read(self, key: str, start: int = 0, length: int | None = None, *, fresh: bool = False) -> Iterator[bytes]:
+        """With `fresh`, from the medium and not from this machine's cache."""
+
+    def walk(self, folder: str) -> dict[str, int]:
+        """Every file below a folder, by its path from there, with its size."""
+
+    def names(self, folder: str = "", starting: str = "") -> list[str]:
+        """The files and folders directly in a folder."""
+
+    def delete(self, key: str) -> None: ...
+
+    def tidy(self, folder: str) -> None:
+        """Removes what interrupted writes to a folder have left: empty folders, temporary files, open uploads."""
+
+
+def get(backend: Backend, key: str) -> bytes | None:
+    try:
+        return b"".join(backend.read(key, fresh=True))
+    except Missing:
+        return None
+
+
+def put_once(backend: Backend, key: str, data: bytes) -> bool:
+    """Whether the key now holds these bytes, as read back. A refused write may be our own, sent twice."""
+    backend.create(key, [data], len(data))
+    return get(backend, key) == data
+
+
+def put(backend: Backend, key: str, data: bytes) -> None:
+    backend.replace(key, [data], len(data))

@@ -1,0 +1,163 @@
+"""Commits, and the recovery of attempts that never finished. `docs/storage.md` derives this order from the invariants.
+
+1. Create the attempt's `.open` marker in the primary.
+2. Write the content to every location, and read it back.
+3. Create the `.verdict` marker, holding the new inventory. A cleaner races for the same marker with ABANDON.
+4. Check that `.open` is still there. A cleaner removes it before its verdict, so a late writer cannot slip through.
+5. Create `vN/inventory.json` in the primary. This is the commit point.
+6. Publish the inventory everywhere, update the catalogue, and only then remove the markers.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Protocol
+
+from gumleaf.problems import Code, GumleafError, SystemFault, fault
+from gumleaf.progress import Meter
+from gumleaf.storage import copies, ocfl, reading
+from gumleaf.storage.attempts import Attempt
+from gumleaf.storage.backend import Backend, Missing, get, put, put_once
+from gumleaf.storage.locations import Locations
+from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
+from gumleaf.streams import ahead, sha256
+
+ABANDON = b"abandon\n"
+
+
+class Payload(Protocol):
+    @property
+    def size(self) -> int: ...
+
+    def chunks(self) -> Iterator[bytes]: ...
+
+    def verified_digest(self, stored: Iterable[bytes]) -> str | None:
+        """The SHA-256 of what was read back, or None if those are not the right bytes."""
+
+
+def commit(
+    locations: Locations,
+    previous: Inventory | None,
+    attempt: Attempt,
+    payloads: Mapping[str, Payload],
+    at: datetime,
+    user: str,
+    message: str,
+) -> Inventory:
+    """Returns once every location has the new version. The caller updates the catalogue and then calls `close`."""
+    primary = locations.require_all().primary
+    try:
+        if previous:
+            copies.fill(locations, previous)
+        primary.create(attempt.open_key, [b"open\n"], 5)
+        written = {name: _write(locations, attempt, name, payload) for name, payload in payloads.items()}
+        inventory = ocfl.extended(previous, attempt.asset_id, written, at, user, message)
+        for backend in locations.up:
+            locations.require_unchanged(backend)
+        if not (
+            put_once(primary, attempt.verdict_key, inventory.data)
+            and get(primary, attempt.open_key) is not None
+            and _reach_commit_point(primary, inventory)
+        ):
+            raise fault(Code.BUSY, "Another writer took over this asset meanwhile. Try again.")
+        _publish(locations, inventory)
+    except Exception:
+        with suppress(GumleafError):  # What cannot be settled now keeps its markers for the next run.
+            if not resolve(locations, attempt, attempt.number - 1):
+                close(locations, attempt)
+        raise
+    return inventory
+
+
+def _write(locations: Locations, attempt: Attempt, name: str, payload: Payload) -> StoredFile:
+    key = f"{attempt.folder}/{name}"
+    digest = None
+    for backend in locations.up:
+        backend.create(
+            key, Meter("Storing", payload.size).counting(ahead(payload.chunks(), payload.size)), payload.size
+        )
+        stored = Meter("Reading back", payload.size).counting(backend.read(key, fresh=True))
+        try:
+            found = sha256(ahead(stored, payload.size)) if digest else payload.verified_digest(stored)
+        except Missing:
+            found = None
+        if found is None or digest not in (None, found):
+            raise _misread(backend, key)
+        digest = found
+    assert digest
+    return StoredFile(f"{attempt.content}/{name}", digest)
+
+
+def _reach_commit_point(primary: Backend, inventory: Inventory) -> bool:
+    return put_once(primary, f"{inventory.root}/v{inventory.head.number}/{INVENTORY}", inventory.data)
+
+
+def _publish(locations: Locations, inventory: Inventory) -> None:
+    """Safe to repeat, and safe to do late."""
+    folder = f"{inventory.root}/v{inventory.head.number}"
+    for backend in locations.up:
+        files = {f"{folder}/{INVENTORY}": inventory.data} if backend is not locations.primary else {}
+        files[f"{folder}/{SIDECAR}"] = ocfl.sidecar(inventory.data)
+        if inventory.head.number == 1:
+            files[f"{inventory.root}/{ocfl.DECLARATION[0]}"] = ocfl.DECLARATION[1]
+        for key, data in files.items():
+            if not put_once(backend, key, data):
+                raise _misread(backend, key)
+    publish_root(locations, inventory)
+
+
+def publish_root(locations: Locations, inventory: Inventory) -> None:
+    """A writer that slept through later commits must leave the root at the latest, so it looks before and after."""
+    published = None
+    while (latest := _latest(locations, published or inventory)) is not published:
+        root = {f"{latest.root}/{INVENTORY}": latest.data, f"{latest.root}/{SIDECAR}": ocfl.sidecar(latest.data)}
+        for backend in locations.up:
+            for key, data in root.items():
+                put(backend, key, data)
+        misread = [
+            (backend, key) for backend in locations.up for key, data in root.items() if get(backend, key) != data
+        ]
+        if misread and _latest(locations, latest) is latest:
+            raise _misread(*misread[0])
+        published = latest
+
+
+def _latest(locations: Locations, inventory: Inventory) -> Inventory:
+    while get(locations.primary, f"{inventory.root}/v{inventory.head.number + 1}/{SIDECAR}") and (
+        newer := reading.version_inventory(locations.up, inventory.asset_id, inventory.head.number + 1)
+    ):
+        inventory = newer
+    return inventory
+
+
+def _misread(backend: Backend, key: str) -> SystemFault:
+    return fault(Code.STORAGE_UNAVAILABLE, f"{key} read back differently than it was written.", backend.name)
+
+
+def resolve(locations: Locations, attempt: Attempt, at_least: int) -> bool:
+    """Rolls an attempt forward, or fences and discards it. Its writer may still be alive. True if it is committed."""
+    primary = locations.require_all().primary
+    primary.create(attempt.verdict_key, [ABANDON], len(ABANDON))
+    verdict = get(primary, attempt.verdict_key)
+    may_commit = verdict not in (None, ABANDON) and get(primary, attempt.open_key) is not None
+    for backend in locations.up:
+        locations.require_unchanged(backend)
+    stored = reading.find(locations, attempt.asset_id, at_least)
+    if stored and stored.head.number >= attempt.number:
+        if stored.commits[attempt.number - 1].attempt == attempt.id:
+            if own := reading.version_inventory(locations.up, attempt.asset_id, attempt.number, [stored]):
+                _publish(locations, own)
+            return True
+    elif verdict and may_commit and _reach_commit_point(primary, inventory := ocfl.parse(verdict)):
+        _publish(locations, inventory)
+        return True
+    for backend in locations.up:
+        for name in backend.walk(attempt.folder):
+            backend.delete(f"{attempt.folder}/{name}")
+        backend.tidy(attempt.folder)
+    return False
+
+
+def close(locations: Locations, attempt: Attempt) -> None:
+    locations.primary.delete(attempt.open_key)
+    locations.primary.delete(attempt.verdict_key)

@@ -1,0 +1,82 @@
+"""Puts an asset's files into a location from a copy that is verified on the way."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from attrs import frozen
+
+from gumleaf.problems import Code, fault
+from gumleaf.progress import Meter
+from gumleaf.storage import ocfl, reading
+from gumleaf.storage.backend import Backend, Missing
+from gumleaf.storage.locations import Locations
+from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory
+from gumleaf.streams import ahead, sha256
+
+
+@frozen
+class Expected:
+    """A file that every copy of an object must have."""
+
+    path: str
+    sha256: str | None
+    """None for an old inventory of which no sound copy is left."""
+    data: bytes | None = None
+    """Where the right bytes are at hand already."""
+
+
+def expected_files(locations: Locations, inventory: Inventory, since: int = 1) -> Iterator[Expected]:
+    """In an order that is safe to write in: content, then the inventories that name it."""
+    commits = inventory.commits[since - 1 :]
+    for file in dict.fromkeys(file for commit in commits for file in commit.files.values()):
+        yield Expected(file.path, file.sha256)
+    for commit in commits:
+        found = reading.version_inventory(locations.up, inventory.asset_id, commit.number, [inventory])
+        yield from _inventory_files(f"v{commit.number}/", found)
+    yield _known(*ocfl.DECLARATION)
+    yield from _inventory_files("", inventory)
+
+
+def _inventory_files(folder: str, inventory: Inventory | None) -> Iterator[Expected]:
+    if inventory is None:
+        yield Expected(folder + INVENTORY, None)
+    else:
+        yield _known(folder + INVENTORY, inventory.data)
+        yield _known(folder + SIDECAR, ocfl.sidecar(inventory.data))
+
+
+def _known(path: str, data: bytes) -> Expected:
+    return Expected(path, hashlib.sha256(data).hexdigest(), data)
+
+
+def restore(target: Backend, root: str, file: Expected, sources: Iterable[tuple[Backend, int]]) -> bool:
+    """Writes the right bytes and reads them back. False, with nothing changed, if every source proves bad."""
+    key = f"{root}/{file.path}"
+    if file.data is not None:
+        target.replace(key, [file.data], size := len(file.data))
+    else:
+        for source, size in sources if file.sha256 else ():
+            with suppress(Missing, reading.Mismatch):
+                chunks = reading.verified(source.read(key, fresh=True), file.sha256 or "")
+                target.replace(key, Meter("Copying", size).counting(ahead(chunks, size)), size)
+                break
+        else:
+            return False
+    if sha256(ahead(target.read(key, fresh=True), size)) != file.sha256:
+        raise fault(Code.STORAGE_UNAVAILABLE, f"{key} read back differently than it was written.", target.name)
+    return True
+
+
+def fill(locations: Locations, inventory: Inventory) -> None:
+    """Brings locations that lag behind, such as one added later, up to date before a commit builds on them."""
+    listings = {backend: backend.walk(inventory.root) for backend in locations.up}
+    latest = f"v{inventory.head.number}/{SIDECAR}"
+    for target in (backend for backend, listing in listings.items() if not {INVENTORY, latest} <= listing.keys()):
+        for file in expected_files(locations, inventory):
+            if file.path not in listings[target]:
+                sources = [
+                    (backend, listing[file.path]) for backend, listing in listings.items() if file.path in listing
+                ]
+                # What no copy has any more is for the audit to report. It must not keep a new version out.
+                restore(target, inventory.root, file, sources)

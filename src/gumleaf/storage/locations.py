@@ -1,0 +1,211 @@
+"""Which storage locations are this archive's, which are reachable, and which is the primary."""
+
+import json
+import uuid
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from attrs import frozen
+from pydantic import BaseModel, ConfigDict
+
+from gumleaf.aip.record import FORMAT_VERSION, too_new
+from gumleaf.problems import Code, Problem, SystemFault, UsageError, fault
+from gumleaf.storage import ocfl
+from gumleaf.storage.backend import Backend, get, put, put_once
+
+MARKER = "gumleaf.json"
+_FACT = "storage"
+_UNUSED = {"lost+found", ".DS_Store", ".snapshot", ".zfs", *(key.partition("/")[0] for key in ocfl.ROOT_FILES)}
+
+
+class Marker(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format_version: int = FORMAT_VERSION
+    archive_id: uuid.UUID
+    location_id: uuid.UUID
+    primary: bool
+    generation: int
+    """Counts promotions, so that a former primary that comes back is not taken for the present one."""
+    locations: tuple[str, ...]
+    """All that the archive has used. The catalogue knows them too; either may be lost."""
+
+
+class Memory(Protocol):
+    def fact(self, key: str) -> str | None: ...
+    def set_fact(self, key: str, value: str) -> None: ...
+    def lock(self, name: str) -> AbstractContextManager[object]: ...
+
+
+@frozen
+class Locations:
+    up: tuple[Backend, ...]
+    """The primary first."""
+    markers: dict[str, Marker]
+    down: tuple[Problem, ...]
+    has_primary: bool
+
+    @property
+    def primary(self) -> Backend:
+        return self.up[0]
+
+    def require_all(self) -> "Locations":
+        """Writing needs every copy."""
+        if self.down:
+            raise SystemFault(self.down)
+        if not self.has_primary:
+            message = "No configured location is the primary. Add it back, or run `gumleaf promote LOCATION`."
+            raise fault(Code.STORAGE_UNAVAILABLE, message)
+        return self
+
+    def require_unchanged(self, backend: Backend) -> None:
+        """A disk that was unmounted since it was opened looks like an empty one, and even takes writes."""
+        before, after = self.markers[backend.name], _marker(backend)
+        if not after or (after.location_id, after.generation) != (before.location_id, before.generation):
+            raise fault(
+                Code.STORAGE_UNAVAILABLE, "This location went away or changed its role meanwhile.", backend.name
+            )
+
+
+def open_all(backends: Sequence[Backend], memory: Memory, *, set_up: bool) -> Locations:
+    """With `set_up`, empty locations that the archive has never used become its own."""
+    found, fresh, known = _survey(backends, memory)
+    if set_up and fresh and (found.has_primary or (known is None and not found.down)):
+        with memory.lock("locations"):
+            found, fresh, known = _survey(backends, memory)
+            for backend in fresh if found.has_primary or (known is None and not found.down) else ():
+                known = _mark(backend, known)
+            found, fresh, known = _survey(backends, memory)
+    if set_up and known and found.has_primary:
+        _remember(found, known, memory)
+    return found
+
+
+def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, list[Backend], Marker | None]:
+    """The locations, those of them that are new, and all that the markers and the catalogue know together."""
+    markers: dict[str, Marker] = {}
+    down: dict[str, Problem] = {}
+    for backend in backends:
+        try:
+            if marker := _marker(backend):
+                markers[backend.name] = marker
+        except SystemFault as error:
+            down[backend.name] = error.problems[0]
+    remembered = memory.fact(_FACT)
+    witnesses = [*([Marker.model_validate_json(remembered)] if remembered else []), *markers.values()]
+    witnesses = [marker for marker in witnesses if marker.archive_id == witnesses[0].archive_id]
+    used = tuple(sorted({name for marker in witnesses for name in marker.locations}))
+    known = (
+        max(witnesses, key=lambda m: (m.generation, m.primary)).model_copy(update={"locations": used})
+        if witnesses
+        else None
+    )
+    up: list[Backend] = []
+    fresh: list[Backend] = []
+    for backend in (backend for backend in backends if backend.name not in down):
+        marker = markers.get(backend.name)
+        if marker and known and marker.archive_id != known.archive_id:
+            cause = "This location belongs to another archive. Check what is mounted there."
+        elif marker and any(markers[other.name].location_id == marker.location_id for other in up):
+            cause = f"This has the id of another location. If it is a copy of that, delete its {MARKER} and adopt it."
+        elif marker:
+            up.append(backend)
+            continue
+        elif backend.name in used:
+            cause = f"{MARKER} is missing. Mount the location, or if it was replaced run `gumleaf adopt LOCATION`."
+        elif _holds_something(backend):
+            cause = (
+                f"This location is not empty and has no {MARKER}. Name an empty one, or run `gumleaf adopt LOCATION`."
+            )
+        else:
+            fresh.append(backend)
+            continue
+        down[backend.name] = Problem(Code.STORAGE_UNAVAILABLE, backend.name, cause)
+    primaries = [b for b in up if known and markers[b.name].primary and markers[b.name].generation == known.generation]
+    if known and not primaries:  # An archive whose primary is away must not start afresh in an empty folder.
+        cause = "This location is empty, and the archive's primary is not among those that answer."
+        down |= {backend.name: Problem(Code.STORAGE_UNAVAILABLE, backend.name, cause) for backend in fresh}
+    up.sort(key=lambda backend: backend not in primaries)
+    return Locations(tuple(up), markers, tuple(down.values()), len(primaries) == 1), fresh, known
+
+
+def _holds_something(backend: Backend) -> bool:
+    return bool(set(backend.names()) - _UNUSED - {MARKER})
+
+
+def _marker(backend: Backend) -> Marker | None:
+    if (data := get(backend, MARKER)) is None:
+        return None
+    try:
+        if (version := json.loads(data)["format_version"]) > FORMAT_VERSION:
+            raise too_new(f"The storage at {backend.name}", version)
+        return Marker.model_validate_json(data)
+    except (ValueError, KeyError, TypeError):
+        message = f"{MARKER} is damaged. Delete it, then run `gumleaf adopt LOCATION`."
+        raise fault(Code.STORAGE_UNAVAILABLE, message, backend.name) from None
+
+
+def _dump(marker: Marker) -> bytes:
+    return f"{marker.model_dump_json(indent=2)}\n".encode()
+
+
+def _mark(backend: Backend, known: Marker | None) -> Marker:
+    """Sets a location up, and returns what is known now."""
+    backend.prepare()
+    for key, data in ocfl.ROOT_FILES.items():
+        put(backend, key, data)
+    require_create_only(backend)
+    marker = Marker(
+        archive_id=known.archive_id if known else uuid.uuid4(),
+        location_id=uuid.uuid4(),
+        primary=known is None,
+        generation=known.generation if known else 1,
+        locations=(*(known.locations if known else ()), backend.name),
+    )
+    if not put_once(backend, MARKER, _dump(marker)):
+        raise fault(Code.STORAGE_UNAVAILABLE, "Another archive took this location at the same moment.", backend.name)
+    return (known or marker).model_copy(update={"locations": marker.locations})
+
+
+def require_create_only(backend: Backend) -> None:
+    """Every commit rests on a refused second write. Offering a file's own bytes again is a harmless test."""
+    key, data = next(iter(ocfl.ROOT_FILES.items()))
+    if backend.create(key, [data], len(data)) and backend.create(key, [data], len(data)):
+        message = "This server ignores create-only writes (If-None-Match), so two writers could overwrite each other."
+        raise fault(Code.STORAGE_UNAVAILABLE, message, backend.name)
+
+
+def _remember(found: Locations, known: Marker, memory: Memory) -> None:
+    used = tuple(sorted({*known.locations, *(backend.name for backend in found.up)}))
+    primary = found.markers[found.primary.name].model_copy(update={"locations": used})
+    if memory.fact(_FACT) == primary.model_dump_json() and found.markers[found.primary.name] == primary:
+        return
+    with memory.lock("locations"):
+        for backend in found.up:
+            found.require_unchanged(backend)
+            put(backend, MARKER, _dump(found.markers[backend.name].model_copy(update={"locations": used})))
+        memory.set_fact(_FACT, primary.model_dump_json())
+
+
+def adopt(backend: Backend, backends: Sequence[Backend], memory: Memory) -> None:
+    """Marks a replaced disk, or a location that lost its marker, as a copy. The audit then fills it."""
+    with memory.lock("locations"):
+        if _marker(backend):
+            raise UsageError(f"{backend.name} has a marker already.")
+        _mark(backend, _survey(backends, memory)[2])
+
+
+def promote(backend: Backend, backends: Sequence[Backend], memory: Memory) -> None:
+    with memory.lock("locations"):
+        found, _, known = _survey(backends, memory)
+        if known is None or backend not in found.up:
+            raise SystemFault(
+                found.down or fault(Code.STORAGE_UNAVAILABLE, "This location is not set up.", backend.name).problems
+            )
+        for other in sorted(found.up, key=lambda other: other is not backend):
+            change = {"primary": other is backend, "generation": known.generation + 1, "locations": known.locations}
+            marker = found.markers[other.name].model_copy(update=change)
+            put(other, MARKER, _dump(marker))
+            if marker.primary:
+                memory.set_fact(_FACT, marker.model_dump_json())

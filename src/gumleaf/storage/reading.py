@@ -1,0 +1,163 @@
+"""Reads assets from whichever copy is good. Nothing unverified leaves here without an error after it."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from gumleaf.problems import Code, Damage, Problem, SystemFault
+from gumleaf.storage import attempts, ocfl
+from gumleaf.storage.backend import Backend, Missing, get
+from gumleaf.storage.locations import Locations
+from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
+from gumleaf.streams import tap
+
+T = TypeVar("T")
+_VERSION_INVENTORY = re.compile(r"v(\d+)/inventory\.json(\.sha256)?")
+
+
+class Mismatch(Exception):
+    """These are not the recorded bytes."""
+
+
+def verified(chunks: Iterable[bytes], sha256: str) -> Iterator[bytes]:
+    """Raises Mismatch after the last chunk, so a consumer must not show what it got before it has read all."""
+    digest = hashlib.sha256()
+    yield from tap(chunks, digest.update)
+    if digest.hexdigest() != sha256:
+        raise Mismatch
+
+
+def find(locations: Locations, asset_id: str, at_least: int = 0) -> Inventory | None:
+    """The asset's latest inventory. `at_least` is the commit that the catalogue knows of.
+
+    Never None, and never an older inventory, where the truth could not be established.
+    """
+    root = ocfl.object_root(asset_id)
+    down = list(locations.down)
+    roots: dict[Backend, Inventory | None] = {}
+    newest = at_least
+    for backend in locations.up:
+        try:
+            listing = backend.walk(root)
+            roots[backend] = _vouched([backend], asset_id, [root]) if listing else None
+        except SystemFault as error:
+            down += error.problems
+            continue
+        numbers = [int(match[1]) for path in listing if (match := _VERSION_INVENTORY.fullmatch(path))]
+        was_committed = not {ocfl.DECLARATION[0], INVENTORY, SIDECAR}.isdisjoint(listing)
+        newest = max(newest, was_committed, *numbers, *([found.head.number] if (found := roots[backend]) else []))
+    for number in range(newest, 0, -1):
+        if inventory := version_inventory(list(roots), asset_id, number, roots.values()):
+            if others := [
+                b.name
+                for b, other in roots.items()
+                if other and other.commits != inventory.commits[: len(other.commits)]
+            ]:
+                message = (
+                    f"This copy of {asset_id} has another history than the others. Nothing was changed; compare them."
+                )
+                raise Damage(Problem(Code.COPY_CONFLICT, name, message) for name in others)
+            return inventory
+        # A commit that is still being published is not damage. Its writer may have finished meanwhile, so look again.
+        is_open = any(attempt.number == number for b in roots for attempt in attempts.unfinished(b, asset_id))
+        if inventory := version_inventory(list(roots), asset_id, number):
+            return inventory
+        if not is_open or number <= at_least:
+            message = f"No copy of {asset_id} has a sound inventory for commit {number}. Restore it from a backup."
+            raise (
+                SystemFault(down)
+                if down
+                else Damage([Problem(Code.COPY_DAMAGED, f"{root}/v{number}/{INVENTORY}", message)])
+            )
+    if down:
+        raise SystemFault(down)
+    return None
+
+
+def version_inventory(
+    backends: Sequence[Backend], asset_id: str, number: int, at_hand: Iterable[Inventory | None] = ()
+) -> Inventory | None:
+    """The inventory of one commit. While that is the latest, the object's root holds a twin of it."""
+    root = ocfl.object_root(asset_id)
+    ready = next((inventory for inventory in at_hand if inventory and inventory.head.number == number), None)
+    return ready or _vouched(backends, asset_id, [f"{root}/v{number}", root], number)
+
+
+def _vouched(
+    backends: Sequence[Backend], asset_id: str, folders: list[str], number: int | None = None
+) -> Inventory | None:
+    """An inventory whose digest some digest file confirms."""
+    candidates: list[bytes] = []
+    sidecars: set[bytes | None] = set()
+    for folder in folders:
+        for backend in backends:
+            candidates += filter(None, [get(backend, f"{folder}/{INVENTORY}")])
+            sidecars.add(get(backend, f"{folder}/{SIDECAR}"))
+            for data in (data for data in candidates if ocfl.sidecar(data) in sidecars):
+                with suppress(ValueError, LookupError):
+                    inventory = ocfl.parse(data)
+                    if inventory.asset_id == asset_id and number in (None, inventory.head.number):
+                        return inventory
+    return None
+
+
+class Reader:
+    """Reads the files of one asset, turning to the next copy when one is damaged or down."""
+
+    def __init__(self, locations: Locations, inventory: Inventory) -> None:
+        self._locations, self.inventory = locations, inventory
+        self._failures = dict.fromkeys(locations.down)
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return [Problem(p.code, p.path, f"{p.message} Another copy was used.") for p in self._failures]
+
+    def fetch(
+        self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: tuple[int, int] | None = None
+    ) -> T:
+        """Calls `consume` once for each copy tried. With a span of start and length, the digest is that span's."""
+        key = f"{self.inventory.root}/{file.path}"
+        failures = list(self._locations.down)
+        for backend in self._locations.up:
+            try:
+                chunks = verified(self._read(backend, key, span), file.sha256)
+                result = consume(chunks)
+                for _ in chunks:
+                    pass
+            except _Down as error:
+                failures += error.problems
+            except (Missing, Mismatch, EOFError) as error:
+                failures += self._blame(backend, key, error)
+            else:
+                self._failures |= dict.fromkeys(failures)
+                return result
+        damaged_everywhere = all(problem.code in (Code.COPY_DAMAGED, Code.COPY_MISSING) for problem in failures)
+        raise Damage(failures) if damaged_everywhere else SystemFault(failures)
+
+    def small(self, file: StoredFile) -> bytes:
+        return self.fetch(file, b"".join)
+
+    def _read(self, backend: Backend, key: str, span: tuple[int, int] | None) -> Iterator[bytes]:
+        try:
+            yield from backend.read(key, *(span or ()))
+        except SystemFault as error:
+            raise _Down(error.problems) from None
+
+    def _blame(self, backend: Backend, key: str, error: Exception) -> Sequence[Problem]:
+        try:
+            self._locations.require_unchanged(backend)
+        except SystemFault as outage:
+            return outage.problems
+        if isinstance(error, Missing):
+            return [
+                Problem(Code.COPY_MISSING, f"{backend.name}/{key}", "This stored file is missing. Run `gumleaf audit`.")
+            ]
+        return [
+            Problem(Code.COPY_DAMAGED, f"{backend.name}/{key}", "This stored file is damaged. Run `gumleaf audit`.")
+        ]
+
+
+class _Down(SystemFault):
+    """The copy's fault, as against one of the consumer's own."""
