@@ -1,0 +1,11 @@
+"""Prefect blocks. Settings name them; flows load them, so no secret is ever a parameter."""
+
+import gumleaf.telemetry  # noqa: F401  # isort: skip
+
+from gumleaf.blocks.resolution import resolve
+from gumleaf.blocks.services import Callback, Catalogue, ClamAV, Enduro
+from gumleaf.blocks.storage import LocalStorage, S3Storage
+
+__all__ = ["BLOCKS", "Callback", "Catalogue", "ClamAV", "Enduro", "LocalStorage", "S3Storage", "resolve"]
+
+BLOCKS = (LocalStorage, S3Storage, ClamAV, Catalogue, Callback, Enduro)

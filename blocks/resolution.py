@@ -1,0 +1,64 @@
+"""Replaces the names of blocks in the settings with what the blocks hold."""
+
+from typing import Any, TypeVar
+
+from prefect.blocks.core import Block
+
+from gumleaf.blocks.services import Callback, Catalogue, ClamAV, Enduro
+from gumleaf.blocks.storage import LocalStorage, S3Storage
+from gumleaf.problems import Code, fault
+from gumleaf.settings import S3Location, Settings, is_block_name
+
+B = TypeVar("B", bound=Block)
+_SECTIONS: dict[str, type[Block]] = {"catalogue": Catalogue, "clamav": ClamAV, "callback": Callback, "enduro": Enduro}
+
+
+def resolve(settings: Settings) -> Settings:
+    if not settings.names_blocks:
+        return settings
+    changes: dict[str, Any] = {}
+    for key, type_ in _SECTIONS.items():
+        section = getattr(settings, key)
+        if not section.block:
+            continue
+        if (block := _load(type_, section.block)) is None:
+            raise fault(
+                Code.SETTINGS_INVALID,
+                f"No {type_.get_block_type_name()} block is saved as {section.block}.",
+                f"{key}.block",
+            )
+        values = {name: value for name in type_.model_fields if (value := getattr(block, name)) is not None}
+        if type_ is Callback:
+            changes["callback_url"] = values.pop("url")
+        if type_ is ClamAV and section.enabled == "auto":
+            values["enabled"] = "true"
+        changes[key] = section.model_copy(update=values | {"block": None})
+    locations = tuple(_location(str(entry)) if is_block_name(entry) else entry for entry in settings.storage.locations)
+    return settings.model_copy(
+        update=changes | {"storage": settings.storage.model_copy(update={"locations": locations})}
+    )
+
+
+def _location(name: str) -> str | S3Location:
+    found = [block for block in (_load(LocalStorage, name), _load(S3Storage, name)) if block]
+    if len(found) != 1:
+        none = f"No storage block is saved as {name}. For a folder of that name, write ./{name}."
+        several = (
+            f"Two storage blocks are saved as {name}. Write gumleaf-s3-storage/{name} or gumleaf-local-storage/{name}."
+        )
+        raise fault(Code.SETTINGS_INVALID, several if found else none, "storage.locations")
+    return found[0].location()
+
+
+def _load(type_: type[B], name: str) -> B | None:
+    slug, _, plain = name.rpartition("/")
+    if slug not in ("", type_.get_block_type_slug()):
+        return None
+    try:
+        # Without `_sync`, this returns a coroutine wherever an event loop runs, as in a notebook.
+        block: B = type_.load(plain, _sync=True)  # type: ignore[call-arg,assignment]
+    except ValueError as error:
+        if "Unable to find block" not in str(error):
+            raise fault(Code.SETTINGS_INVALID, f"The block {name} has values that are not valid. Edit it.") from None
+        return None
+    return block

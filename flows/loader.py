@@ -1,0 +1,82 @@
+"""The loader. Read it beside the diagram in `docs/states.md`."""
+
+from pathlib import Path
+
+from prefect import flow
+from prefect.runtime import flow_run
+
+from gumleaf.flows import checking, loader_end
+from gumleaf.flows import loader_states as states
+from gumleaf.flows.metadata_update import metadata_update
+from gumleaf.flows.migration import migration
+from gumleaf.flows.run import Run
+from gumleaf.home import Home
+from gumleaf.ingest.provenance import Target
+from gumleaf.ingest.request import Handover, Request, requested
+from gumleaf.problems import Code, ContentError, Problem
+from gumleaf.results import IngestOutcome, IngestResult
+from gumleaf.text import printable
+
+
+def _run_name() -> str:
+    return printable(Path(flow_run.get_parameters()["path"]).name)[:200] or "SIP"
+
+
+@flow(name="load-sip", flow_run_name=_run_name, persist_result=False, retries=0)
+def load_sip(
+    path: str, id: str | None = None, dry_run: bool = False, home: str | None = None, handover: Handover | None = None
+) -> IngestResult:
+    """Scans, verifies, stores and indexes one package.
+
+    Args:
+        path: The SIP, as the worker sees it: a zip, tar, 7z or folder. It is never changed, moved or deleted.
+        id: The external id. Needed only if the package names none, or to confirm the one that it names.
+        dry_run: Check the package, and store nothing.
+        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+        handover: Set by the inbox, a review or Enduro. Leave it empty.
+    """
+    with Run(home) as run:
+        request = requested(Home.at(home), path, id, dry_run, handover or Handover(), run.id)
+        try:
+            outcome, problems = _load(run, request)
+        except Exception as error:
+            failure = run.translated(error)
+            outcome, problems = "rejected" if isinstance(failure, ContentError) else "error", failure.problems
+        return loader_end.finish(run, request, outcome, problems)
+
+
+def _load(run: Run, request: Request) -> tuple[IngestOutcome, tuple[Problem, ...]]:
+    container = states.init(run, request)
+    scan = checking.scan_unless_skipped(run, container)
+    tree = checking.extract(run, container, scan, request.name)
+    sip, plan = states.determine_sip_type(run, request, tree)
+    name = printable(sip.external_id)[:200]
+
+    if plan.type == "duplicate":
+        return "duplicate", ()
+    if plan.type == "committed":  # By an earlier try of this ingest. DetermineSIPType has finished its work.
+        assert plan.commit
+        return (
+            "metadata_updated" if plan.commit.revision > 1 else "migrated" if plan.commit.version > 1 else "stored",
+            (),
+        )
+    if plan.type == "metadata_update":
+        if stored := metadata_update(run, request, sip, scan, plan, name):
+            states.update_mdqi(run, stored)
+        return "metadata_updated", ()
+
+    target = migration(run, plan, name) if plan.type == "migration" else Target()
+    checking.validate_metadata(run, sip)
+    identified, ruling = checking.validate_file_types(run, sip)
+    if (review := plan.review + ruling.review) and not request.decision:
+        if not request.may_hold:
+            raise ContentError(
+                Problem(Code.REVIEW_UNANSWERED, p.path, f"{p.message} Nobody can be asked here.") for p in review
+            )
+        return "held", review
+    if not request.dry_run:
+        aip = states.create_aip(run, request, sip, target, scan, identified)
+        stored = states.store_aip(run, plan, sip, aip)
+        states.update_mdqi(run, stored)
+        states.update_data_management(run, stored)
+    return "migrated" if plan.type == "migration" else "stored", ()

@@ -1,0 +1,87 @@
+"""How every ingest ends: Cleanup, CallbackUrl, and one of Done, Held, LoaderError and Fatal."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from attrs import evolve
+
+from gumleaf.flows import reports
+from gumleaf.flows.endings import END, callback_url
+from gumleaf.flows.run import Run, ending, state
+from gumleaf.ingest import closing
+from gumleaf.ingest.request import Request
+from gumleaf.problems import Code, GumleafError, Problem, classify
+from gumleaf.results import IngestOutcome, IngestResult
+
+_END_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal"}
+
+
+def finish(run: Run, request: Request, outcome: IngestOutcome, problems: Sequence[Problem]) -> IngestResult:
+    would_be = outcome if request.dry_run else None
+    outcome = "valid" if request.dry_run and outcome not in ("rejected", "error") else outcome
+    result = IngestResult(
+        outcome=outcome,
+        would_be=would_be,
+        sip=request.name,
+        ingest_id=request.ingest_id,
+        problems=list(problems),
+        **run.record(),
+    )
+    result, callback = cleanup(run, request, result)
+    if callback:
+        callback_url(run, callback)
+    summary = _summary(result)
+    END[_END_STATES.get(result.outcome, "Done")](run, summary)
+    result = evolve(result, **run.record())
+    reports.ingest_report(result)
+    if not request.dry_run:
+        reports.event(
+            f"gumleaf.ingest.{result.outcome}",
+            result.asset_id or result.ingest_id,
+            result.external_id or result.sip,
+            result.as_dict(),
+        )
+    name = result.outcome.replace("_", " ").title().replace(" ", "")
+    return ending(result, name, summary, failed=result.outcome in ("rejected", "error"))
+
+
+def _summary(result: IngestResult) -> str:
+    if result.problems:
+        return str(GumleafError(result.problems))
+    return f"Version {result.version}, revision {result.revision}" if result.version else "Nothing was stored"
+
+
+@state("Cleanup")
+def cleanup(run: Run, request: Request, result: IngestResult) -> tuple[IngestResult, str | None]:
+    """Returns the result and the id of its callback. Only a SIP that cannot be held changes the outcome."""
+    with _tolerated(run):
+        run.clear()
+    if not run.is_open or request.dry_run:
+        return result, None
+    repository, callback = run.repository, None
+    if result.outcome == "held":
+        try:
+            closing.place_sip(repository, request, result, run.id)
+        except (OSError, GumleafError) as error:
+            result = evolve(result, outcome="error", problems=list(classify(error).problems))
+    calls_back = ["CallbackUrl"] if repository.settings.callback_url else []
+    result = evolve(result, states=[*result.states, "Cleanup", *calls_back, _END_STATES.get(result.outcome, "Done")])
+    with _tolerated(run):
+        if result.outcome == "error":
+            closing.place_sip(repository, request, result, run.id)
+    with _tolerated(run):
+        callback = closing.log(repository, result)
+        # A SIP is let go only once its result is logged. Otherwise its retry, which finds the work done, logs it.
+        if result.outcome not in ("held", "error"):
+            closing.place_sip(repository, request, result, run.id)
+    return result, callback
+
+
+@contextmanager
+def _tolerated(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        run.warnings.append(
+            Problem(Code.CLEANUP_FAILED, "", f"A later run will finish the clean-up: {classify(error)}")
+        )

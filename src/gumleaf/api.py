@@ -1,0 +1,268 @@
+"""`gumleaf.Archive`: the archive from Python. Imports wait until they are needed, so a search never loads Prefect."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self, get_args
+
+from gumleaf import settings
+from gumleaf.catalogue import search as searching
+from gumleaf.catalogue.database import Catalogue
+from gumleaf.desk import assets, meters
+from gumleaf.home import Home
+from gumleaf.problems import UsageError
+from gumleaf.results import (
+    Asset,
+    AuditResult,
+    DipFormat,
+    Hit,
+    IngestResult,
+    RequestType,
+    RetrieveResult,
+    Table,
+    VirusScan,
+)
+
+if TYPE_CHECKING:
+    from gumleaf.desk.report import Report
+    from gumleaf.ingest.review import Held
+    from gumleaf.preservation.rebuild import RebuildResult
+    from gumleaf.repository import Repository
+    from gumleaf.service.doctor import Check
+    from gumleaf.service.status import Status
+
+StrPath = str | os.PathLike[str]
+
+
+class Archive:
+    """One archive, in the folder `home`: by default `GUMLEAF_HOME`, or else the user's data folder.
+
+    Calls are synchronous, in a notebook too. `ingest`, `retrieve` and `audit` report a failure in their result's
+    `outcome`. Settings are read afresh for each call.
+    """
+
+    def __init__(self, home: StrPath | None = None) -> None:
+        self._home = Home.at(home).make()
+
+    @property
+    def home(self) -> Path:
+        return self._home.path
+
+    def __repr__(self) -> str:
+        return f"Archive({str(self.home)!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stops the temporary Prefect server, if one was started. Otherwise that happens when Python exits."""
+        from gumleaf.service.connection import disconnect
+
+        disconnect(self._home)
+
+    def pack(
+        self, folder: StrPath, output: StrPath, id: str, title: str | None = None, *, metadata_only: bool = False
+    ) -> Path:
+        """Turns a folder into a native SIP. The extension of `output` chooses zip, tar, tar.gz or a folder."""
+        from gumleaf.sip.packing import pack
+
+        with meters.shown():
+            return pack(Path(folder).expanduser(), Path(output).expanduser(), id, title, metadata_only)
+
+    def ingest(self, path: StrPath, id: str | None = None, *, dry_run: bool = False) -> IngestResult:
+        """Checks and stores one package, which is left as it is."""
+        sip = _text(os.path.abspath(os.path.expanduser(path)))
+        with self._running():
+            from gumleaf.flows.loader import load_sip
+            from gumleaf.flows.run import invoke
+
+            return invoke(load_sip, self._home, sip, id and _text(id), dry_run, str(self.home))
+
+    def retrieve(
+        self,
+        id: str,
+        type: RequestType = "asset",
+        format: DipFormat = "zip",
+        *,
+        version: int | None = None,
+        revision: int | None = None,
+        file: str | None = None,
+        to: StrPath | None = None,
+    ) -> RetrieveResult:
+        """Hands out a verified copy, into the folder `to` or else the archive's download area."""
+        for value, allowed in ((type, get_args(RequestType)), (format, get_args(DipFormat))):
+            if value not in allowed:
+                raise UsageError(f"{value!r} is none of {', '.join(allowed)}.")
+        folder = None if to is None else _text(os.path.abspath(os.path.expanduser(to)))
+        with self._running():
+            from gumleaf.flows.retriever import retrieve
+            from gumleaf.flows.run import invoke
+
+            return invoke(
+                retrieve,
+                self._home,
+                _text(id),
+                type,
+                format,
+                version,
+                revision,
+                file and _text(file),
+                folder,
+                str(self.home),
+            )
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        field: searching.Field | None = None,
+        format: str | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        virus_scan: VirusScan | None = None,
+        limit: int | None = 20,
+        offset: int = 0,
+    ) -> Table[Hit]:
+        """Assets that match every word, best first. `total` on the result counts all of them."""
+        filters = searching.Filters(field, format, _date(since), _date(until), virus_scan)
+        with self._catalogue().reading() as connection:
+            return searching.search(connection, query, filters, limit, offset)
+
+    def list(self, *, limit: int | None = None, offset: int = 0) -> Table[Asset]:
+        with self._catalogue().reading() as connection:
+            return assets.listed(connection, limit, offset)
+
+    def show(self, id: str, version: int | None = None) -> assets.AssetDetail:
+        """An asset's versions, files, copies and history. Raises UnknownAsset."""
+        with self._catalogue().reading() as connection:
+            return assets.show(connection, id, version)
+
+    def diff(self, id: str, old: int, new: int) -> Table[assets.Change]:
+        """The files that differ between two versions."""
+        with self._catalogue().reading() as connection:
+            return assets.diff(connection, id, old, new)
+
+    def report(self) -> "Report":
+        from gumleaf.desk import figures
+        from gumleaf.desk.report import Report
+
+        return Report(figures.collect(self._catalogue()))
+
+    def held(self) -> "Table[Held]":
+        """The SIPs that wait for review."""
+        from gumleaf.ingest import review
+
+        return review.waiting(self._home)
+
+    def accept(self, ingest_id: str, reason: str = "", *, by: str | None = None) -> IngestResult:
+        """Stores a held SIP. Who decided, and why, goes into its provenance."""
+        return self._review(ingest_id, "accept", by, reason)
+
+    def reject(self, ingest_id: str, reason: str = "", *, by: str | None = None) -> IngestResult:
+        """Sends a held SIP to quarantine."""
+        return self._review(ingest_id, "reject", by, reason)
+
+    def audit(
+        self, *ids: str, all: bool = False, max_seconds: float | None = None, max_bytes: int | None = None
+    ) -> Table[AuditResult]:
+        """Checks and repairs every copy of these assets, of all, or else of the longest-unchecked within a budget."""
+        with self._running():
+            from gumleaf.flows.audit import audit
+            from gumleaf.flows.run import invoke
+
+            return invoke(audit, self._home, [_text(id) for id in ids], all, max_seconds, max_bytes, str(self.home))
+
+    def rebuild(self) -> "RebuildResult":
+        """Restores the catalogue and index from storage."""
+        with self._running():
+            from gumleaf.flows.audit import rebuild
+            from gumleaf.flows.run import invoke
+
+            return invoke(rebuild, self._home, str(self.home))
+
+    def promote(self, location: StrPath, *, force: bool = False) -> None:
+        """Makes a location the primary."""
+        from gumleaf.preservation.rebuild import promote
+
+        repository = self._repository()
+        promote(repository, repository.backend_named(os.fspath(location)), force=force)
+
+    def adopt(self, location: StrPath) -> None:
+        """Takes a replaced disk or bucket back as a copy, for the audit to fill."""
+        from gumleaf.storage.locations import adopt
+
+        repository = self._repository()
+        adopt(repository.backend_named(os.fspath(location)), repository.backends, repository.catalogue)
+
+    def status(self) -> "Status":
+        from gumleaf.service.status import status
+
+        return status(self._repository())
+
+    def doctor(self) -> "Table[Check]":
+        from gumleaf.service.doctor import examine
+
+        return examine(self._home, self._repository)
+
+    def _review(
+        self, ingest_id: str, decision: Literal["accept", "reject"], by: str | None, reason: str
+    ) -> IngestResult:
+        with self._running():
+            from gumleaf.flows.review import review
+            from gumleaf.flows.run import invoke
+            from gumleaf.ingest.request import current_user
+
+            return invoke(
+                review,
+                self._home,
+                _text(ingest_id),
+                decision,
+                _text(by or current_user()),
+                _text(reason),
+                str(self.home),
+            )
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        from gumleaf.service.connection import connected
+
+        with meters.shown(), connected(self._home):
+            yield
+
+    def _settings(self, needs_blocks: Callable[[settings.Settings], object]) -> settings.Settings:
+        loaded = settings.load(self._home)
+        if not needs_blocks(loaded):
+            return loaded
+        with self._running():
+            from gumleaf.blocks import resolve
+
+            return resolve(loaded)
+
+    def _catalogue(self) -> Catalogue:
+        return Catalogue(self._settings(lambda loaded: loaded.catalogue.block).catalogue, self._home)
+
+    def _repository(self) -> "Repository":
+        from gumleaf.repository import Repository
+
+        return Repository(self._home, self._settings(lambda loaded: loaded.names_blocks))
+
+
+def _text(value: str) -> str:
+    """Flow parameters travel as JSON."""
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise UsageError(f"{value!a} is not valid UTF-8. Rename it.") from None
+    return value
+
+
+def _date(value: date | str | None) -> date | None:
+    try:
+        return date.fromisoformat(value.strip()) if isinstance(value, str) else value
+    except ValueError:
+        raise UsageError(f"{value!r} is no date. Write it as 2026-12-31.") from None

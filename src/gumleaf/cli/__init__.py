@@ -1,0 +1,61 @@
+"""The `gumleaf` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import gc
+import os
+import sys
+
+import typer
+
+from gumleaf.cli import asking, keeping, packages, running
+from gumleaf.cli.options import Home
+
+_HELP = """A long-term digital archive. It scans, verifies, stores, indexes and returns packages.
+
+\b
+Examples:
+  gumleaf demo
+  gumleaf ingest photos/ --id photos-2026
+  gumleaf search lighthouse
+  gumleaf retrieve photos-2026 --to .
+
+Exit status: 0 done; 1 system error; 2 wrong usage; 3 rejected, damaged or unknown.
+"""
+
+app = typer.Typer(
+    help=_HELP,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for group in (packages.app, asking.app, keeping.app, running.app):
+    app.add_typer(group)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from gumleaf import __version__
+
+        print(f"gumleaf {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    home: Home = None,
+    version: bool = typer.Option(
+        False, "--version", callback=_version, is_eager=True, help="Show the version and exit."
+    ),
+) -> None:
+    if home:
+        os.environ["GUMLEAF_HOME"] = str(home.absolute())
+
+
+def main() -> None:
+    gc.set_threshold(50_000, 20, 100)  # Imports and file lists make many objects and little garbage.
+    try:
+        app(prog_name="gumleaf")
+    except Exception as error:
+        from gumleaf.cli.output import fail
+
+        sys.exit(fail(error, as_json="--json" in sys.argv))

@@ -1,0 +1,89 @@
+"""`gumleaf demo`: a tour of a scratch archive, with a sample that it makes itself."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from gumleaf.api import Archive
+from gumleaf.cli import output
+from gumleaf.problems import Code, fault
+from gumleaf.results import IngestOutcome
+
+_ID = "urn:example:lighthouse-1"
+_SAMPLE = {
+    "letters/1911-03-04.txt": "The lamp was lit at dusk. Wind from the south-west, and rising.\n",
+    "letters/1911-03-05.txt": "Two barques passed at noon. Oil is running low.\n",
+    "index.html": "<!DOCTYPE html>\n<html><head><title>Letters</title></head><body>Two letters.</body></html>\n",
+}
+
+
+def run(*, as_json: bool) -> None:
+    with (
+        _without_the_users_settings(),
+        tempfile.TemporaryDirectory(prefix="gumleaf-demo-") as scratch,
+        Archive(f"{scratch}/archive") as archive,
+    ):
+        _tour(archive, Path(scratch), as_json)
+
+
+@contextmanager
+def _without_the_users_settings() -> Iterator[None]:
+    """Variables could point the demo at a real archive's storage, catalogue or callback."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.upper().startswith("GUMLEAF_")}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _tour(archive: Archive, scratch: Path, as_json: bool) -> None:
+    def step(title: str) -> None:
+        typer.secho(f"\n{title}", bold=True, err=as_json)
+
+    def ingest(sip: Path, expected: IngestOutcome) -> None:
+        result = archive.ingest(sip)
+        output.emit([result]) if as_json else output.ingested(result)
+        typer.secho(f"  {' > '.join(result.states)}", dim=True, err=as_json)
+        if result.outcome != expected:
+            raise fault(Code.SYSTEM_ERROR, f"The demo expected {expected}, not {result.outcome}.")
+
+    folder = scratch / "letters"
+    for name, text in _SAMPLE.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+    step("1. Pack a folder and ingest it. This first starts a temporary Prefect server.")
+    ingest(archive.pack(folder, scratch / "letters.zip", _ID, "Letters"), "stored")
+
+    step("2. Correct the title: a metadata update")
+    title = "Letters from the lighthouse at Kap Müritz"
+    ingest(archive.pack(folder, scratch / "new-title.zip", _ID, title, metadata_only=True), "metadata_updated")
+
+    step("3. Add a letter: a migration")
+    (folder / "letters/1911-03-06.txt").write_text("The supply boat came.\n")
+    ingest(archive.pack(folder, scratch / "more-letters.tar", _ID, title), "migrated")
+
+    step("4. Send a package that was damaged on its way: a rejection")
+    damaged = archive.pack(folder, scratch / "damaged", "urn:example:lighthouse-2", title)
+    (damaged / "content/letters/1911-03-06.txt").write_text("The supply boat sank.\n")
+    (damaged / "content/index.html").unlink()
+    ingest(damaged, "rejected")
+
+    step("5. Search for: muritz")
+    hits = archive.search("muritz")
+    output.emit(hits) if as_json else output.table(hits, ["external_id", "version", "revision", "title"])
+
+    step("6. Retrieve version 1")
+    dip = archive.retrieve(_ID, format="unpacked", version=1)
+    output.emit([dip]) if as_json else output.retrieved(dip, _ID)
+    if (
+        not hits
+        or not dip.path
+        or any((dip.path / "content" / name).read_text() != text for name, text in _SAMPLE.items())
+    ):
+        raise fault(Code.SYSTEM_ERROR, "The demo did not get back what it had stored.")
+    step("The same bytes came back. The scratch archive is now removed; `gumleaf --help` shows how to start your own.")

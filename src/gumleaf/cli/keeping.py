@@ -1,0 +1,98 @@
+"""Commands that keep the holdings safe."""
+
+from typing import Annotated
+
+import typer
+
+from gumleaf.cli.options import Json, archive
+
+app = typer.Typer()
+Location = Annotated[str, typer.Argument(help="A folder or s3:// URL from storage.locations.")]
+
+
+@app.command()
+def audit(
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="Default: the longest-unchecked assets.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every asset, with no budget.")] = False,
+    max_seconds: Annotated[float | None, typer.Option(min=0, help="Start no further asset after this time.")] = None,
+    max_bytes: Annotated[
+        int | None, typer.Option(min=0, help="Start no further asset after reading this much.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Verify every copy, and repair damage from a good one.
+
+    \b
+    Examples:
+      gumleaf audit --all
+      gumleaf audit letters-1
+      gumleaf audit --max-seconds 600
+    """
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        results = opened.audit(*ids or (), all=everything, max_seconds=max_seconds, max_bytes=max_bytes)
+        output.emit(results) if as_json else output.audited(results)
+    output.end((result.outcome for result in results), gravest=3)
+
+
+@app.command()
+def rebuild(as_json: Json = False) -> None:
+    """Restore the catalogue and index from storage. Safe to interrupt and repeat."""
+    from gumleaf.cli import output
+    from gumleaf.text import count
+
+    with archive() as opened:
+        result = opened.rebuild()
+    if as_json:
+        output.emit([result])
+    else:
+        output.headline(
+            "warning" if result.problems else "rebuilt", f"{count(result.assets, 'asset')} read from storage"
+        )
+        output.problems(result.problems)
+    output.end(("damaged" if problem.code.startswith("copy-") else "error" for problem in result.problems), gravest=3)
+
+
+@app.command()
+def promote(
+    location: Location,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if it lacks something that the catalogue knows.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Make a location the primary, as when the primary is lost.
+
+    \b
+    Example:
+      gumleaf promote /mnt/second-disk/gumleaf
+    """
+    with archive() as opened:
+        opened.promote(location, force=force)
+    _done("promoted", location, "Take a lost location out of storage.locations, or replace and adopt it.", as_json)
+
+
+@app.command()
+def adopt(location: Location, as_json: Json = False) -> None:
+    """Take a replaced disk or bucket back as a copy.
+
+    \b
+    Example:
+      gumleaf adopt /mnt/second-disk/gumleaf && gumleaf audit --all
+    """
+    with archive() as opened:
+        opened.adopt(location)
+    _done("adopted", location, "Fill it with `gumleaf audit --all`.", as_json)
+
+
+def _done(outcome: str, location: str, advice: str, as_json: bool) -> None:
+    import json
+
+    from gumleaf.cli.output import headline
+
+    print(json.dumps({"outcome": outcome, "location": location})) if as_json else headline(
+        outcome, f"{location}. {advice}"
+    )

@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from gumleaf.api import Archive
+
+Home = Annotated[Path | None, typer.Option(help="The archive's folder. Default: GUMLEAF_HOME, or your data folder.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
+AssetId = Annotated[str, typer.Argument(metavar="ID", help="An external id or an asset id.")]
+
+
+def archive() -> "Archive":
+    from gumleaf.api import Archive
+
+    return Archive()

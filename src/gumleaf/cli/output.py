@@ -1,0 +1,112 @@
+"""What commands print, and the status that they end with."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
+
+import attrs
+import typer
+
+from gumleaf.desk.tables import plain
+from gumleaf.problems import Code, ContentError, Problem, UsageError, classify
+from gumleaf.results import AuditResult, IngestResult, RetrieveResult, Value
+from gumleaf.text import count, printable, size
+
+_STATUS = {"error": 1, "unchecked": 1, "failed": 1, "rejected": 3, "damaged": 3, "not_found": 3}
+_COLOURS = {1: "red", 3: "red", 0: "green"}
+_NOTEWORTHY = ("held", "repaired", "warning")
+_MAX_WARNINGS = 10
+_SCANS = {"clean": "no viruses", "partial": "partly scanned for viruses", "not_scanned": "not scanned for viruses"}
+
+
+def emit(values: Iterable[Value]) -> None:
+    for value in values:
+        print(json.dumps(value.as_dict()), flush=True)
+
+
+def end(outcomes: Iterable[str], *, gravest: int = 1) -> NoReturn:
+    """Where outcomes differ, the status `gravest` wins."""
+    statuses = {_STATUS.get(outcome, 0) for outcome in outcomes}
+    raise typer.Exit(gravest if gravest in statuses else max(statuses, default=0))
+
+
+def fail(error: Exception, *, as_json: bool) -> int:
+    if isinstance(error, UsageError):
+        typer.echo(f"Error: {printable(str(error))}", err=True)
+        return 2
+    if os.environ.get("PYTHONDEVMODE"):
+        raise error
+    known = classify(error)
+    is_content = isinstance(known, ContentError)
+    if as_json:
+        outcome = "not_found" if known.problems[0].code == Code.NOT_FOUND else "rejected" if is_content else "error"
+        print(json.dumps({"outcome": outcome, "problems": [attrs.asdict(problem) for problem in known.problems]}))
+    for problem in known.problems:
+        print(f"Error: {problem} [{problem.code}]", file=sys.stderr)
+    return 3 if is_content else 1
+
+
+def headline(outcome: str, text: str) -> None:
+    colour = "yellow" if outcome in _NOTEWORTHY else _COLOURS[_STATUS.get(outcome, 0)]
+    typer.echo(f"{typer.style(outcome.replace('_', ' '), fg=colour, bold=True)}  {printable(text)}")
+
+
+def problems(found: Sequence[Problem], warnings: Sequence[Problem] = ()) -> None:
+    for problem in found:
+        typer.echo(f"  - {problem} [{problem.code}]")
+    for warning in warnings[:_MAX_WARNINGS]:
+        typer.echo(f"  warning: {warning} [{warning.code}]")
+    if warnings[_MAX_WARNINGS:]:
+        typer.echo(f"  and {count(len(warnings) - _MAX_WARNINGS, 'more warning')}; --json lists all")
+
+
+def table(rows: Sequence[Value], columns: Sequence[str], indent: str = "") -> None:
+    from rich.cells import cell_len
+
+    cells = [
+        [name.replace("_", " ").upper() for name in columns],
+        *([plain(n, getattr(row, n)).replace("\n", "; ") for n in columns] for row in rows),
+    ]
+    widths = [min(48, max(cell_len(line[at]) for line in cells)) for at in range(len(columns))]
+    for number, line in enumerate(cells if rows else ()):
+        text = "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        typer.secho(indent + text.rstrip(), dim=not number)
+
+
+def ingested(result: IngestResult) -> None:
+    text = result.sip + (f" as {result.external_id}" if result.external_id and result.outcome != "rejected" else "")
+    if result.version and result.outcome != "error":
+        text += f", version {result.version}, revision {result.revision}"
+    if result.files and result.outcome not in ("rejected", "error"):
+        text += f" ({count(result.files, 'file')}, {size(result.bytes)}, {_SCANS[result.virus_scan]})"
+    headline(result.outcome, text)
+    problems(result.problems, result.warnings)
+    if result.outcome == "valid":
+        typer.echo(f"  Nothing was stored. A real ingest would end as: {result.would_be}")
+    if result.outcome == "held":
+        typer.echo(f"  Decide with: gumleaf review accept {result.ingest_id[:8]}   (or reject)")
+
+
+def retrieved(result: RetrieveResult, asked: str) -> None:
+    headline(
+        result.outcome,
+        f"{result.external_id}, version {result.version}, revision {result.revision}" if result.version else asked,
+    )
+    problems(result.problems, result.warnings)
+    for place in filter(None, (result.path, result.url)):
+        typer.echo(printable(str(place)))
+
+
+def audited(results: Sequence[AuditResult]) -> None:
+    said: set[Problem] = set()
+    for result in results:
+        if result.outcome != "good" or len(results) <= 20:
+            headline(result.outcome, result.external_id or result.asset_id or "the storage root")
+            problems([problem for problem in result.problems if problem not in said])
+            said.update(result.problems)
+    good = sum(result.outcome == "good" for result in results)
+    typer.echo(
+        f"{good:,} of {count(len(results), 'asset')} good; {size(sum(result.bytes for result in results))} read."
+    )

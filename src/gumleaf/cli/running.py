@@ -1,0 +1,110 @@
+"""Commands that run the archive as a service, and look at it."""
+
+from typing import Annotated
+
+import typer
+
+from gumleaf.cli.options import Json, archive
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The Prefect UI's port on 127.0.0.1.")] = 4200,
+) -> None:
+    """Start the Prefect UI, the schedules and the inbox, until Ctrl-C.
+
+    \b
+    Example:
+      gumleaf serve
+      cp letters.zip INBOX/letters.tmp && mv INBOX/letters.tmp INBOX/letters.zip
+    """
+    from gumleaf.home import Home
+    from gumleaf.service import serve
+
+    serve.serve(Home.at(), port, typer.echo)
+
+
+@app.command()
+def deploy(
+    pool: Annotated[str, typer.Option(help="The process work pool. It is made if need be.")] = "gumleaf",
+    as_json: Json = False,
+) -> None:
+    """Register the deployments and block types with your own Prefect server.
+
+    \b
+    Example:
+      PREFECT_API_URL=http://127.0.0.1:4200/api gumleaf deploy
+      prefect worker start --pool gumleaf
+    """
+    import json
+
+    from gumleaf.problems import UsageError
+    from gumleaf.service import connection, deployments
+
+    if not connection.configured_url():
+        raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
+    for name in deployments.deploy(pool):
+        print(json.dumps({"deployment": name, "pool": pool}) if as_json else f"deployed  {name}")
+    if not as_json:
+        print(f"Start a worker with: prefect worker start --pool {pool}")
+
+
+@app.command()
+def enduro_worker() -> None:
+    """Serve Enduro's preprocessing and poststorage workflows, until Ctrl-C.
+
+    \b
+    Example:
+      GUMLEAF_ENDURO__SHARED_PATH=/home/enduro/shared gumleaf enduro-worker
+    """
+    from importlib.util import find_spec
+
+    from gumleaf.home import Home
+    from gumleaf.problems import Code, fault
+
+    if not find_spec("temporalio"):
+        raise fault(Code.SETTINGS_INVALID, "This needs gumleaf's extra `enduro`. Install it.")
+    from gumleaf.enduro import worker
+
+    worker.run(Home.at(), typer.echo)
+
+
+@app.command()
+def status(as_json: Json = False) -> None:
+    """Show what is waiting, running, held and quarantined, and recent results."""
+    from gumleaf.cli import output
+    from gumleaf.text import count
+
+    opened = archive()
+    found = opened.status()
+    if as_json:
+        return output.emit([found])
+    typer.echo(
+        f"Archive  {opened.home}: {count(found.assets, 'asset')}"
+        + (f", {found.damaged:,} DAMAGED" if found.damaged else "")
+    )
+    typer.echo(f"Service  {found.ui or 'not running here; start it with `gumleaf serve`'}")
+    typer.echo(
+        f"SIPs     {found.waiting:,} waiting, {found.running:,} running, {found.retrying:,} to be retried, "
+        f"{found.held:,} held, {found.quarantined:,} quarantined"
+    )
+    if found.callbacks_pending:
+        typer.echo(f"         {count(found.callbacks_pending, 'callback')} not yet taken")
+    typer.echo()
+    return output.table(found.recent, ["started", "outcome", "sip", "external_id", "message"])
+
+
+@app.command()
+def doctor(as_json: Json = False) -> None:
+    """Try each configured service, and say how to mend what fails."""
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        checks = opened.doctor()
+    for check in checks:
+        output.emit([check]) if as_json else output.headline(
+            check.verdict, f"{' ' * (7 - len(check.verdict))}{check.service:<9}  {check.message}"
+        )
+    output.end(check.verdict for check in checks)

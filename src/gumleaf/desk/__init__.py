@@ -1,0 +1,1 @@
+"""The archivist's desk: assets in detail, reports, and tables for notebooks."""

@@ -1,0 +1,1 @@
+"""The dissemination information package: what the retriever's states do."""

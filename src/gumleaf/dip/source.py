@@ -1,0 +1,123 @@
+"""The version and revision that a retrieval is of, and its files from storage."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from attrs import frozen
+from sqlalchemy import select
+
+from gumleaf import durable, ids
+from gumleaf.aip import record
+from gumleaf.aip.files import FileRecord
+from gumleaf.catalogue.tables import files
+from gumleaf.preservation.recovery import read_files
+from gumleaf.problems import Code, Damage, Problem, unknown
+from gumleaf.progress import Meter
+from gumleaf.repository import Repository
+from gumleaf.sip import names, packing
+from gumleaf.sip.containers import Member
+from gumleaf.sip.containers.member import nothing
+from gumleaf.storage import copies
+from gumleaf.storage.locations import Locations
+from gumleaf.storage.ocfl import Commit, StoredFile
+from gumleaf.storage.reading import Reader, verified
+from gumleaf.streams import Cursor, ahead, write_file
+
+
+@frozen(repr=False)
+class Source:
+    locations: Locations
+    reader: Reader
+    commit: Commit
+    external_id: str
+
+    @property
+    def asset_id(self) -> str:
+        return self.reader.inventory.asset_id
+
+
+def pin(repository: Repository, either_id: str, version: int | None, revision: int | None) -> Source:
+    locations = repository.locations()
+    candidates = ids.candidates(either_id)
+    known = [asset_id for asset_id in candidates if repository.known_commits(asset_id)]
+    inventory = next(filter(None, (repository.find(locations, asset_id) for asset_id in known or candidates)), None)
+    if inventory is None:
+        raise unknown(f"The archive has no asset {either_id}. Try `gumleaf search`.")
+    if (commit := inventory.select(version, revision)) is None:
+        latest = {commit.version: commit.revision for commit in inventory.commits}
+        has = ", ".join(f"version {number} up to revision {last}" for number, last in latest.items())
+        raise unknown(f"There is no such version or revision. {either_id} has {has}.")
+    reader = Reader(locations, inventory)
+    return Source(locations, reader, commit, record.load(reader.small(commit.files["record.json"])).external_id)
+
+
+def _write(target: Path, mtime_ns: int | None, chunks: Iterator[bytes]) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)  # What a damaged copy gave.
+    write_file(target, Meter("Reading").counting(ahead(chunks, None)), mtime_ns)
+
+
+def copy(source: Source, name: str, folder: Path) -> None:
+    source.reader.fetch(source.commit.files[name], partial(_write, folder / name, None))
+
+
+def copy_object(source: Source, folder: Path) -> None:
+    """The whole OCFL object."""
+    for file in copies.expected_files(source.locations, source.reader.inventory):
+        if file.sha256 is None:
+            raise Damage(
+                [Problem(Code.COPY_DAMAGED, file.path, "No copy of this inventory is sound. Run `gumleaf audit`.")]
+            )
+        if file.data is None:
+            source.reader.fetch(StoredFile(file.path, file.sha256), partial(_write, folder / file.path, None))
+        else:
+            _write(folder / file.path, None, iter([file.data]))
+
+
+def unpack(source: Source, listing: list[FileRecord], folder: Path) -> None:
+    """Cuts `content/` out of the tar as it streams by. The tar's digest and each file's are both verified."""
+    wanted = [file for file in listing if file.role in ("content", "folder")]
+
+    def consume(chunks: Iterator[bytes]) -> None:
+        durable.remove(folder / "content")
+        total = sum(file.size for file in wanted)
+        meter, cursor = Meter("Unpacking", total), Cursor(ahead(chunks, total))
+
+        def read(file: FileRecord) -> Iterator[bytes]:
+            cursor.skip_to(file.offset)
+            return meter.counting(verified(cursor.take(file.size), file.sha256))
+
+        packing.write_folder((as_member(file, partial(read, file)) for file in wanted), folder)
+        cursor.finish()
+
+    source.reader.fetch(source.commit.files["aip.tar"], consume)
+
+
+def as_member(file: FileRecord, read: "partial[Iterator[bytes]]") -> Member:
+    if names.escapes(file.path):  # gumleaf never wrote this; a storage root may have come from anywhere.
+        raise Damage([Problem(Code.UNSAFE_PATH, file.path, "files.jsonl names a path outside the package.")])
+    if file.role == "folder":
+        return Member(f"content/{file.path}", "folder", 0, file.mtime_ns, nothing)
+    return Member(f"content/{file.path}", "file", file.size, file.mtime_ns, read)
+
+
+def locate(repository: Repository, source: Source, path: str) -> FileRecord:
+    """One file, by its path with or without `content/`. The catalogue spares us reading a long file list."""
+    spellings = list(dict.fromkeys([names.tidy(path), names.tidy(path).removeprefix("content/")]))
+    query = select(files).where(files.c.asset_id == source.asset_id, files.c.version == source.commit.version)
+    with repository.catalogue.reading() as connection:
+        for spelling in spellings if path.isprintable() else ():
+            if row := connection.execute(query.where(files.c.path == spelling)).first():
+                return FileRecord("content", row.path, "", row.mtime_ns, row.size, row.position, {"sha256": row.sha256})
+    listed = {names.nfc(file.path): file for file in read_files(source.reader, source.commit) if file.role == "content"}
+    if found := next((listed[key] for key in map(names.nfc, spellings) if key in listed), None):
+        return found
+    raise unknown(f"Version {source.commit.version} has no such file. `gumleaf show` lists its files.", path)
+
+
+def copy_one(source: Source, file: FileRecord, folder: Path) -> Path:
+    target = folder / names.basename(file.path)
+    within_tar = StoredFile(source.commit.files["aip.tar"].path, file.sha256)
+    source.reader.fetch(within_tar, partial(_write, target, file.mtime_ns), (file.offset, file.size))
+    return target

@@ -1,0 +1,1 @@
+"""Ingest: what the loader's states do, the inbox, and review."""

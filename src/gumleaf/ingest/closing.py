@@ -1,0 +1,53 @@
+"""Cleanup: logs the result, and puts the SIP where its outcome says."""
+
+import time
+
+from gumleaf import callbacks, durable
+from gumleaf.catalogue import ingests
+from gumleaf.ingest import tickets
+from gumleaf.ingest.request import Request
+from gumleaf.ingest.tickets import Ticket
+from gumleaf.repository import Repository
+from gumleaf.results import IngestResult
+
+
+def log(repository: Repository, result: IngestResult) -> str | None:
+    """Returns the id of the callback that now waits to be sent, if one is configured."""
+    with repository.catalogue.writing() as connection:
+        ingests.end(connection, result)
+        if not repository.settings.callback_url:
+            return None
+        subject = result.flow_run_id if result.outcome == "error" else result.ingest_id  # Each failed try is news.
+        return callbacks.enqueue(connection, f"gumleaf.ingest.{result.outcome}", str(subject), result.as_dict())
+
+
+def place_sip(repository: Repository, request: Request, result: IngestResult, run_id: str) -> None:
+    home = repository.home
+    noted = {"external_id": result.external_id, "identified": True, "reasons": tickets.reasons(result.problems)}
+    if request.ticket is None:
+        if result.outcome == "held":
+            ticket = Ticket(
+                ingest_id=request.ingest_id,
+                name=request.name,
+                arrival_ns=time.time_ns(),
+                submitted_by=request.submitted_by,
+                given_id=request.given_id,
+                awaits_review=True,
+            )
+            tickets.hold_copy(home, request.path, ticket.model_copy(update=noted), run_id)
+        return
+    if (found := tickets.find(home, request.ticket)) is None:  # A retry has dealt with it while this run slept.
+        return
+    folder, ticket = found
+    if result.outcome == "held":
+        tickets.save(
+            folder, ticket.model_copy(update=noted | {"awaits_review": True, "attempts": 0, "not_before": None})
+        )
+        durable.move(folder, home.held / folder.name)
+    elif result.outcome == "rejected":
+        tickets.quarantine(home, folder, result)
+    elif result.outcome == "error":
+        later = ticket.backed_off(repository.settings.inbox.retry_seconds)
+        tickets.save(folder, later.model_copy(update={"reasons": noted["reasons"]}))
+    else:
+        tickets.discard(folder, run_id)

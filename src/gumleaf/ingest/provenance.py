@@ -1,0 +1,93 @@
+"""Turns the record of visited states into the events and the record of a commit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import frozen
+
+from gumleaf import __version__, ids
+from gumleaf.aip.record import Event, Record
+from gumleaf.checks.viruses import Scan
+from gumleaf.ingest.request import Request
+from gumleaf.ingest.tickets import Decision
+from gumleaf.results import Step, now
+from gumleaf.sip.model import Sip
+
+SOFTWARE = f"gumleaf {__version__}"
+_EVENT_TYPES = {
+    "VirusScan": "virus check",
+    "Extract": "message digest calculation",
+    "HandleMigration": "migration",
+    "ValidateMetadata": "fixity check",
+    "ValidateUpdateMetadata": "validation",
+    "ValidateFileTypes": "format identification",
+}
+
+
+@frozen
+class Target:
+    """The version that a SIP with content becomes."""
+
+    version: int = 1
+    derived_from: str = ""
+
+
+def events(steps: Sequence[Step], scan: Scan, tools: Mapping[str, str], decision: Decision | None) -> Iterator[Event]:
+    agents = {"VirusScan": scan.engine, **tools}
+    if not any(step.name == "VirusScan" for step in steps):
+        yield Event(type="virus check", at=steps[0].ended, outcome="not_scanned", detail=scan.summary, agent=SOFTWARE)
+    for step in steps:
+        if type_ := _EVENT_TYPES.get(step.name):
+            outcome = scan.verdict if step.name == "VirusScan" else "success"
+            yield Event(
+                type=type_, at=step.ended, outcome=outcome, detail=step.message, agent=agents.get(step.name) or SOFTWARE
+            )
+    if decision:
+        detail = decision.reason or "No reason was given."
+        yield Event(
+            type="appraisal", at=decision.at, outcome="accepted", detail=detail, agent=decision.by, agent_type="person"
+        )
+
+
+def for_version(request: Request, sip: Sip, target: Target, scan: Scan, happened: Iterator[Event]) -> Record:
+    return Record(
+        asset_id=ids.asset_id(sip.external_id),
+        external_id=sip.external_id,
+        version=target.version,
+        revision=1,
+        change="migrated" if target.derived_from else "stored",
+        derived_from=target.derived_from,
+        ingest_id=request.ingest_id,
+        sip=request.name,
+        package_kind=sip.kind,
+        submitted_by=request.submitted_by,
+        at=now(),
+        files=len(sip.content),
+        bytes=sip.bytes,
+        virus_scan=scan.verdict,
+        content_fingerprint=sip.content_fingerprint(),
+        metadata_fingerprint=sip.metadata_fingerprint,
+        events=(*happened, _submission("ingestion", request)),
+    )
+
+
+def for_revision(request: Request, sip: Sip, previous: Record, happened: Iterator[Event]) -> Record:
+    """What is said of the content stays as it was: a clean METS says nothing about files that were never scanned."""
+    return previous.model_copy(
+        update={
+            "revision": previous.revision + 1,
+            "change": "metadata_updated",
+            "derived_from": "",
+            "ingest_id": request.ingest_id,
+            "sip": request.name,
+            "package_kind": sip.kind,
+            "submitted_by": request.submitted_by,
+            "at": now(),
+            "metadata_fingerprint": sip.metadata_fingerprint,
+            "events": (*happened, _submission("metadata modification", request)),
+        }
+    )
+
+
+def _submission(type_: str, request: Request) -> Event:
+    detail = f"From {request.name}, submitted by {request.submitted_by}"
+    return Event(type=type_, at=now(), outcome="success", detail=detail, agent=SOFTWARE)

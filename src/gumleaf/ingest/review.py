@@ -1,0 +1,61 @@
+"""SIPs that wait for a person."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from attrs import frozen
+
+from gumleaf.home import Home
+from gumleaf.ingest import tickets
+from gumleaf.ingest.tickets import Decision, Ticket
+from gumleaf.problems import UsageError, unknown
+from gumleaf.repository import Repository
+from gumleaf.results import Table, Value
+
+
+@frozen
+class Held(Value):
+    ingest_id: str
+    sip: str
+    external_id: str | None
+    since: datetime
+    reasons: list[str]
+    path: Path | None
+
+
+def waiting(home: Home) -> Table[Held]:
+    return Table(
+        Held(
+            t.ingest_id,
+            t.name,
+            t.external_id,
+            datetime.fromtimestamp(t.arrival_ns // 10**9, UTC),
+            list(t.reasons),
+            tickets.sip_in(folder),
+        )
+        for folder, t in _undecided(home)
+    )
+
+
+def _undecided(home: Home) -> list[tuple[Path, Ticket]]:
+    found = (tickets.find(home, key) for key in tickets.keys(home.claimed, home.held))
+    return [entry for entry in found if entry and entry[1].awaits_review]
+
+
+@contextmanager
+def decided(repository: Repository, ingest: str, decision: Decision) -> Iterator[Ticket]:
+    """Writes the decision down and locks the SIP for loading. After a crash the inbox's next sweep carries it out."""
+    home, wanted = repository.home, ingest.strip().lower()
+    keys = [ticket.key for _, ticket in _undecided(home) if wanted and ticket.ingest_id.startswith(wanted)]
+    if len(keys) > 1:
+        raise UsageError(f"{len(keys)} held ingests start with {ingest}. Give more of the id.")
+    if keys:
+        with repository.catalogue.lock(tickets.lock_name(keys[0])):
+            if (found := tickets.find(home, keys[0])) and found[1].awaits_review:
+                ticket = found[1].model_copy(update={"decision": decision, "awaits_review": False, "attempts": 1})
+                tickets.save(found[0], ticket)
+                yield ticket
+                return
+    raise unknown(f"No ingest {ingest} is waiting for review. See `gumleaf review list`.")

@@ -1,0 +1,39 @@
+"""StoreAIP and UpdateMetadataArchivalStorage."""
+
+from contextlib import suppress
+
+from attrs import frozen
+
+from gumleaf.aip.build import Aip
+from gumleaf.catalogue.entry import CommitEntry
+from gumleaf.ingest.classify import Plan
+from gumleaf.metadata import mets
+from gumleaf.metadata.description import describe
+from gumleaf.problems import SystemFault
+from gumleaf.sip.model import Sip
+from gumleaf.storage import commits
+from gumleaf.storage.attempts import Attempt
+from gumleaf.storage.locations import Locations
+
+
+@frozen(repr=False)
+class Stored:
+    entry: CommitEntry
+    locations: Locations
+    attempt: Attempt
+
+    def close(self) -> None:
+        """Once the catalogue has the commit. Until then its markers tell recovery to finish it."""
+        with suppress(SystemFault):  # Recovery removes them later; the SIP is stored all the same.
+            commits.close(self.locations, self.attempt)
+
+
+def store(plan: Plan, sip: Sip, aip: Aip) -> Stored:
+    made = aip.record
+    description = describe(mets.parse(sip.mets.blob, "mets.xml"))
+    attempt = Attempt.new(made.asset_id, plan.stored.head.number + 1 if plan.stored else 1, made.ingest_id)
+    message = f"Version {made.version}, revision {made.revision} of {made.external_id}"
+    inventory = commits.commit(plan.locations, plan.stored, attempt, aip.payloads, made.at, made.submitted_by, message)
+    content = [file for file in aip.files if file.role == "content"]
+    entry = CommitEntry(attempt.number, made, inventory.head.files["record.json"].sha256, description, content)
+    return Stored(entry, plan.locations, attempt)

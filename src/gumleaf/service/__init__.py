@@ -1,0 +1,1 @@
+"""Running gumleaf: its Prefect server, deployments and workers."""

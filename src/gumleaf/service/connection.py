@@ -1,0 +1,120 @@
+"""Points Prefect at the right server for an archive: the configured one, `gumleaf serve`'s, or a temporary one."""
+
+import atexit
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import gumleaf.telemetry  # noqa: F401
+from gumleaf.home import Home
+from gumleaf.progress import Meter
+from gumleaf.service.server import Server, served_at
+
+_temporary: dict[Home, Server] = {}
+_starting = threading.Lock()
+
+
+class _Turns:
+    """Prefect has one event queue per process, bound to one server. So calls to different servers take turns."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self.url: str | None = None
+        self.calls = 0
+
+    @contextmanager
+    def at(self, url: str) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: self.url == url or not self.calls)
+            if self.url not in (None, url):
+                flush()
+            self.url = url
+            self.calls += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self.calls -= 1
+                self._changed.notify_all()
+
+
+_turns = _Turns()
+
+
+def configured_url() -> str | None:
+    from prefect.settings import get_current_settings
+
+    return get_current_settings().api.url
+
+
+@contextmanager
+def connected(home: Home) -> Iterator[None]:
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    url = configured_url() or served_at(home) or _temporary_server(home).api_url
+    _quieten()
+    with _turns.at(url), temporary_settings({PREFECT_API_URL: url}):
+        yield
+
+
+def _temporary_server(home: Home) -> Server:
+    with _starting:
+        if home not in _temporary or not _temporary[home].is_alive:
+            Meter("Starting a temporary Prefect server (`gumleaf serve` keeps one running)")
+            server = Server(home, temporary=True)
+            import gumleaf.flows.loader  # noqa: F401  # Meanwhile, on the other core.
+
+            server.wait_until_ready()
+            _temporary[home] = server
+            atexit.register(disconnect, home)
+        return _temporary[home]
+
+
+def disconnect(home: Home) -> None:
+    """Stops the archive's temporary server, once it has recorded everything."""
+    if server := _temporary.pop(home, None):
+        if _turns.url == server.api_url:
+            flush()
+        _await_recording(server)
+        server.stop()
+
+
+def flush() -> None:
+    """Sends the events and logs that Prefect still has queued. Task runs travel as events."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    def drain() -> None:
+        for worker in (EventsWorker, APILogWorker):
+            with suppress(Exception):
+                worker.drain_all(timeout=20)
+
+    # In a thread of its own, because where an event loop runs, as in a notebook, draining returns a coroutine.
+    thread = threading.Thread(target=drain)
+    try:
+        thread.start()
+        thread.join()
+    except RuntimeError:  # No thread can start while Python exits.
+        drain()
+
+
+def _await_recording(server: Server) -> None:
+    """The server writes task runs in batches, and drops the last one when it is stopped."""
+    time.sleep(1.2)
+
+
+def _quieten() -> None:
+    """The result says what Prefect's console log would. Its logs still reach the UI."""
+    for logger in (
+        logging.getLogger(),
+        *(logging.getLogger(f"prefect{name}") for name in ("", ".flow_runs", ".task_runs")),
+    ):
+        for handler in logger.handlers:
+            if type(handler).__name__ == "PrefectConsoleHandler":
+                handler.addFilter(_unless_in_a_call)
+
+
+def _unless_in_a_call(record: logging.LogRecord) -> bool:
+    return not (_turns.calls and record.name.startswith("prefect"))

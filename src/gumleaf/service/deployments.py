@@ -1,0 +1,64 @@
+"""gumleaf's deployments. `prefect.yaml` says the same for `prefect deploy`; a test keeps the two alike."""
+
+import importlib
+from contextlib import suppress
+from datetime import timedelta
+
+from attrs import frozen
+
+import gumleaf.telemetry  # noqa: F401  # isort: skip
+from prefect import get_client
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectAlreadyExists
+from prefect.types.entrypoint import EntrypointType
+from prefect.workers.process import ProcessWorker
+
+from gumleaf.blocks import BLOCKS
+from gumleaf.flows.history import TAG
+
+POOL = "gumleaf"
+
+
+@frozen
+class Definition:
+    name: str
+    entrypoint: str
+    every: timedelta | None = None
+
+    def build(self) -> RunnerDeployment:
+        module, _, function = self.entrypoint.rpartition(".")
+        flow = getattr(importlib.import_module(module), function)
+        return RunnerDeployment.from_flow(
+            flow, self.name, interval=self.every, tags=[TAG], entrypoint_type=EntrypointType.MODULE_PATH
+        )
+
+
+DEFINITIONS = (
+    Definition("load-sip", "gumleaf.flows.loader.load_sip"),
+    Definition("retrieve", "gumleaf.flows.retriever.retrieve"),
+    Definition("review", "gumleaf.flows.review.review"),
+    Definition("sweep-inbox", "gumleaf.flows.scheduled.sweep_inbox", timedelta(minutes=1)),
+    Definition("purge", "gumleaf.flows.scheduled.purge", timedelta(hours=6)),
+    Definition("audit", "gumleaf.flows.audit.audit", timedelta(days=1)),
+    Definition("report", "gumleaf.flows.scheduled.report", timedelta(days=7)),
+)
+
+
+def register_blocks() -> None:
+    for block in BLOCKS:
+        block.register_type_and_schema(_sync=True)  # type: ignore[call-arg]
+
+
+def deploy(pool: str = POOL) -> list[str]:
+    """Registers the block types and the deployments, on a process work pool that is made if need be."""
+    register_blocks()
+    template = ProcessWorker.get_default_base_job_template()
+    with get_client(sync_client=True) as client, suppress(ObjectAlreadyExists):
+        client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
+    names = []
+    for definition in DEFINITIONS:
+        deployment = definition.build()
+        deployment.apply(work_pool_name=pool, _sync=True)  # type: ignore[call-arg]
+        names.append(deployment.full_name)
+    return names

@@ -1,0 +1,189 @@
+"""Tries each configured service, and says how to mend what fails."""
+
+import os
+import shutil
+import socket
+import uuid
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal
+from urllib.parse import urlsplit
+
+import httpx
+from attrs import frozen
+from sqlalchemy import select
+
+from gumleaf import callbacks
+from gumleaf.catalogue.tables import assets
+from gumleaf.checks import archives, clamd, viruses
+from gumleaf.home import Home
+from gumleaf.problems import Code, classify, fault
+from gumleaf.repository import Repository
+from gumleaf.results import Table, Value
+from gumleaf.service.connection import configured_url
+from gumleaf.service.server import served_at
+from gumleaf.storage import locations
+from gumleaf.storage.backend import put_once
+from gumleaf.text import count, size
+
+Verdict = Literal["ok", "warning", "failed"]
+_LITTLE_SPACE = 10**9
+
+
+@frozen
+class Check(Value):
+    service: str
+    verdict: Verdict
+    message: str
+
+
+def examine(home: Home, open_repository: Callable[[], Repository]) -> Table[Check]:
+    checks = list(_tried("prefect", lambda: _prefect(home)))
+    try:
+        repository = open_repository()
+    except Exception as error:
+        for problem in classify(error).problems:
+            service = "settings" if problem.code == Code.SETTINGS_INVALID else "catalogue"
+            advice = (
+                " Check catalogue.url, and that the server runs." if problem.code == Code.CATALOGUE_UNAVAILABLE else ""
+            )
+            checks.append(Check(service, "failed", f"{problem}{advice} The other services were not checked."))
+        return Table(checks)
+    for service, check in {
+        "home": _home,
+        "catalogue": _catalogue,
+        "storage": _storage,
+        "clamav": _clamav,
+        "callback": _callback,
+        "enduro": _enduro,
+    }.items():
+        checks += _tried(service, partial(check, repository))
+    return Table(checks)
+
+
+def _tried(service: str, check: Callable[[], Iterator[tuple[Verdict, str]]]) -> Iterator[Check]:
+    try:
+        yield from (Check(service, *found) for found in check())
+    except Exception as error:
+        yield from (Check(service, "failed", str(problem)) for problem in classify(error).problems)
+
+
+def _prefect(home: Home) -> Iterator[tuple[Verdict, str]]:
+    if (url := configured_url() or served_at(home)) is None:
+        yield "ok", "No server is running, so each command starts a temporary one. `gumleaf serve` is quicker."
+        return
+    from prefect.client.orchestration import get_client
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    try:
+        with temporary_settings({PREFECT_API_URL: url}), get_client(sync_client=True) as client:
+            client.read_flows(limit=1)
+    except (httpx.HTTPError, RuntimeError) as error:
+        yield (
+            "failed",
+            f"{url} does not answer ({type(error).__name__}). Start it, or correct PREFECT_API_URL and its key.",
+        )
+    else:
+        yield "ok", url
+
+
+def _home(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    home = repository.home
+    if len({folder.stat().st_dev for folder in (home.inbox, home.claimed, home.held, home.quarantine)}) > 1:
+        yield (
+            "failed",
+            "inbox/, claimed/, held/ and quarantine/ must be on one file system, because SIPs move by rename.",
+        )
+    for folder in (home.inbox, home.claimed, home.held, home.quarantine, home.downloads, home.work):
+        if not os.access(folder, os.W_OK):
+            yield "failed", f"{folder} is not writable. Give this user write permission."
+    free = shutil.disk_usage(home.work).free
+    yield "ok" if free > _LITTLE_SPACE else "warning", f"{home.path}, with {size(free)} free for unpacking SIPs"
+
+
+def _catalogue(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    with repository.catalogue.reading() as connection:
+        is_empty = connection.scalar(select(assets.c.asset_id).limit(1)) is None
+    if is_empty and any(len(name) == 3 for backend in repository.locations().up for name in backend.names()):
+        yield "failed", "It is empty, but storage holds assets. Run `gumleaf rebuild`."
+    else:
+        yield "ok", repository.catalogue.name
+
+
+def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    found = repository.locations()
+    for problem in found.down:
+        yield (
+            "failed",
+            f"{problem} Check the mount, or the bucket, endpoint and credentials."
+            if "failed:" in problem.message
+            else str(problem),
+        )
+    if found.up and not found.down:
+        found.require_all()
+    for backend in repository.backends:
+        if backend in found.up:
+            locations.require_create_only(backend)
+            if not put_once(backend, key := f"gumleaf-probe-{uuid.uuid4().hex}", b"probe"):
+                raise fault(
+                    Code.STORAGE_UNAVAILABLE, "A test file read back differently than it was written.", backend.name
+                )
+            backend.delete(key)
+            yield "ok", backend.name + (" (primary)" if found.has_primary and backend is found.primary else "")
+        elif not any(problem.path == backend.name for problem in found.down):
+            yield "ok", f"{backend.name} is empty, and will be set up on first use"
+    if len(repository.backends) == 1:
+        yield "warning", "With one copy, damage is found but cannot be repaired. Add a second to storage.locations."
+
+
+def _clamav(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    settings = repository.settings.clamav
+    if reason := viruses.reason_to_skip(settings, repository.has_scanned):
+        yield "warning", f"SIPs are stored unscanned: {reason}. Start clamd, and set clamav.socket if it is unusual."
+        return
+    yield "ok", f"{clamd.Connection(settings).engine()} at {clamd.address(settings)}"
+    if not archives.reports_what_it_skips(settings):
+        yield (
+            "warning",
+            "Zips and office files count as not scanned. Set AlertExceedsMax and AlertEncrypted in clamd.conf.",
+        )
+    elif clamd.scan_bytes(settings, bytes(min(settings.max_file_size, 1 << 27))).verdict != "clean":
+        yield (
+            "warning",
+            "clamd's limits lie below clamav.max_file_size. Raise MaxFileSize and StreamMaxLength in clamd.conf.",
+        )
+
+
+def _reachable(host: str | None, port: int | None, setting: str) -> tuple[Verdict, str]:
+    try:
+        socket.create_connection((host, port or 0), timeout=5).close()
+    except OSError as error:
+        return "failed", f"{host}:{port} does not answer ({error}). Start it, or correct {setting}."
+    return "ok", f"{host}:{port} takes connections ({setting}); nothing was sent"
+
+
+def _url_reachable(url: str, setting: str) -> tuple[Verdict, str]:
+    parts = urlsplit(url)
+    return _reachable(parts.hostname, parts.port or (443 if parts.scheme == "https" else 80), setting)
+
+
+def _callback(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    if url := repository.settings.callback_url:
+        yield _url_reachable(url.get_secret_value(), "callback_url")
+    with repository.catalogue.reading() as connection:
+        if pending := callbacks.pending(connection):
+            yield (
+                "warning",
+                f"{count(pending, 'callback')} not yet taken. `gumleaf serve` or the sweep sends them again.",
+            )
+
+
+def _enduro(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    settings = repository.settings.enduro
+    if settings.model_fields_set:
+        yield _url_reachable(f"//{settings.address}", "enduro.address")
+    if settings.shared_path and not os.access(repository.home.resolve(settings.shared_path), os.W_OK):
+        yield "failed", f"{settings.shared_path} is not writable. Mount it, and run the worker under Enduro's uid."
+    for key in ("api_url", "oidc_token_url", "storage_service_url"):
+        if url := getattr(settings, key):
+            yield _url_reachable(url, f"enduro.{key}")

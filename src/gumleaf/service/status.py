@@ -1,0 +1,63 @@
+"""What the archive is doing: waiting, running, held, quarantined, and recent results."""
+
+import os
+
+from attrs import evolve, frozen
+from sqlalchemy import func, select
+
+from gumleaf import callbacks
+from gumleaf.catalogue import ingests
+from gumleaf.catalogue.ingests import Ingest
+from gumleaf.catalogue.tables import assets
+from gumleaf.ingest import inbox, tickets
+from gumleaf.repository import Repository, run_lock
+from gumleaf.results import Table, Value
+from gumleaf.service.server import served_at
+
+
+@frozen(kw_only=True)
+class Status(Value):
+    ui: str | None
+    assets: int
+    damaged: int
+    waiting: int
+    retrying: int
+    running: int
+    held: int
+    quarantined: int
+    callbacks_pending: int
+    recent: Table[Ingest]
+
+
+def status(repository: Repository) -> Status:
+    home, catalogue = repository.home, repository.catalogue
+    with catalogue.reading() as connection:
+        begun = ingests.listed(connection, "running")
+        recent = ingests.listed(connection, limit=10)
+        total, damaged = connection.execute(
+            select(func.count(), func.count().filter(assets.c.audit_outcome == "damaged")).select_from(assets)
+        ).one()
+        pending = callbacks.pending(connection)
+    running = set()
+    for ingest in begun:
+        with catalogue.try_lock(run_lock(ingest.flow_run_id)) as is_dead:
+            running |= set() if is_dead else {ingest.ingest_id}
+    found = [entry[1] for key in tickets.keys(home.claimed, home.held) if (entry := tickets.find(home, key))]
+    queued = [ticket for ticket in found if not ticket.awaits_review and ticket.ingest_id not in running]
+    retrying = sum(not ticket.is_due for ticket in queued)
+    url = served_at(home)
+    return Status(
+        ui=url and url.rstrip("/").removesuffix("/api"),
+        assets=total,
+        damaged=damaged,
+        waiting=len(inbox.waiting(home)) + len(queued) - retrying,
+        retrying=retrying,
+        running=len(running),
+        held=sum(ticket.awaits_review for ticket in found),
+        quarantined=len(os.listdir(home.quarantine)),
+        callbacks_pending=pending,
+        recent=Table(
+            evolve(i, outcome="interrupted") if i.outcome == "running" and i.ingest_id not in running else i
+            for i in recent
+        ),
+    )
