@@ -52,7 +52,7 @@ def report_findings(run: Run, findings: Findings) -> None:
     verified = (
         f"Verified {count(findings.checksums, 'declared checksum')}"
         if findings.checksums
-        else "No checksum was declared"
+        else "No checksum was verified"
     )
     run.note(verified, findings.warnings)
     if findings.problems:

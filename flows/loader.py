@@ -9,7 +9,7 @@ from gumleaf.flows import checking, loader_end
 from gumleaf.flows import loader_states as states
 from gumleaf.flows.metadata_update import metadata_update
 from gumleaf.flows.migration import migration
-from gumleaf.flows.run import Run
+from gumleaf.flows.run import Run, Unsuccessful
 from gumleaf.home import Home
 from gumleaf.ingest.provenance import Target
 from gumleaf.ingest.request import Handover, Request, requested
@@ -40,9 +40,17 @@ def load_sip(
         try:
             outcome, problems = _load(run, request)
         except Exception as error:
-            failure = run.translated(error)
-            outcome, problems = "rejected" if isinstance(failure, ContentError) else "error", failure.problems
+            outcome, problems = loader_end.failure(run, error)
         return loader_end.finish(run, request, outcome, problems)
+
+
+def load_within_a_flow(path: str, id: str | None, home: str | None, handover: Handover) -> IngestResult:
+    """The loader as a subflow, with its result whatever the outcome."""
+    try:
+        return load_sip(path, id, home=home, handover=handover)
+    except Unsuccessful as failure:
+        assert isinstance(failure.result, IngestResult)
+        return failure.result
 
 
 def _load(run: Run, request: Request) -> tuple[IngestOutcome, tuple[Problem, ...]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from attrs import evolve
 
@@ -10,10 +11,11 @@ from gumleaf.flows.endings import END, callback_url
 from gumleaf.flows.run import Run, ending, state
 from gumleaf.ingest import closing
 from gumleaf.ingest.request import Request
-from gumleaf.problems import Code, GumleafError, Problem, classify
+from gumleaf.problems import Code, ContentError, GumleafError, Problem, classify
 from gumleaf.results import IngestOutcome, IngestResult
 
-_END_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal"}
+R = TypeVar("R", bound=IngestResult)
+END_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal"}
 
 
 def finish(run: Run, request: Request, outcome: IngestOutcome, problems: Sequence[Problem]) -> IngestResult:
@@ -30,8 +32,7 @@ def finish(run: Run, request: Request, outcome: IngestOutcome, problems: Sequenc
     result, callback = cleanup(run, request, result)
     if callback:
         callback_url(run, callback)
-    summary = _summary(result)
-    END[_END_STATES.get(result.outcome, "Done")](run, summary)
+    END[END_STATES.get(result.outcome, "Done")](run, summary(result))
     result = evolve(result, **run.record())
     reports.ingest_report(result)
     if not request.dry_run:
@@ -41,11 +42,20 @@ def finish(run: Run, request: Request, outcome: IngestOutcome, problems: Sequenc
             result.external_id or result.sip,
             result.as_dict(),
         )
-    name = result.outcome.replace("_", " ").title().replace(" ", "")
-    return ending(result, name, summary, failed=result.outcome in ("rejected", "error"))
+    return ended(result)
 
 
-def _summary(result: IngestResult) -> str:
+def failure(run: Run, error: Exception) -> tuple[IngestOutcome, tuple[Problem, ...]]:
+    known = run.translated(error)
+    return "rejected" if isinstance(known, ContentError) else "error", known.problems
+
+
+def ended(result: R) -> R:
+    name = result.outcome.title().replace("_", "")
+    return ending(result, name, summary(result), failed=result.outcome in ("rejected", "error"))
+
+
+def summary(result: IngestResult) -> str:
     if result.problems:
         return str(GumleafError(result.problems))
     return f"Version {result.version}, revision {result.revision}" if result.version else "Nothing was stored"
@@ -54,7 +64,7 @@ def _summary(result: IngestResult) -> str:
 @state("Cleanup")
 def cleanup(run: Run, request: Request, result: IngestResult) -> tuple[IngestResult, str | None]:
     """Returns the result and the id of its callback. Only a SIP that cannot be held changes the outcome."""
-    with _tolerated(run):
+    with tolerated(run):
         run.clear()
     if not run.is_open or request.dry_run:
         return result, None
@@ -65,11 +75,11 @@ def cleanup(run: Run, request: Request, result: IngestResult) -> tuple[IngestRes
         except (OSError, GumleafError) as error:
             result = evolve(result, outcome="error", problems=list(classify(error).problems))
     calls_back = ["CallbackUrl"] if repository.settings.callback_url else []
-    result = evolve(result, states=[*result.states, "Cleanup", *calls_back, _END_STATES.get(result.outcome, "Done")])
-    with _tolerated(run):
+    result = evolve(result, states=[*result.states, "Cleanup", *calls_back, END_STATES.get(result.outcome, "Done")])
+    with tolerated(run):
         if result.outcome == "error":
             closing.place_sip(repository, request, result, run.id)
-    with _tolerated(run):
+    with tolerated(run):
         callback = closing.log(repository, result)
         # A SIP is let go only once its result is logged. Otherwise its retry, which finds the work done, logs it.
         if result.outcome not in ("held", "error"):
@@ -78,7 +88,7 @@ def cleanup(run: Run, request: Request, result: IngestResult) -> tuple[IngestRes
 
 
 @contextmanager
-def _tolerated(run: Run) -> Iterator[None]:
+def tolerated(run: Run) -> Iterator[None]:
     try:
         yield
     except Exception as error:

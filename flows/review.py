@@ -4,8 +4,8 @@ from typing import Literal
 
 from prefect import flow
 
-from gumleaf.flows.loader import load_sip
-from gumleaf.flows.run import Run, Unsuccessful, ending
+from gumleaf.flows.loader import load_within_a_flow
+from gumleaf.flows.run import Run, ending
 from gumleaf.ingest import review as reviews
 from gumleaf.ingest.request import Handover
 from gumleaf.ingest.tickets import Decision
@@ -33,11 +33,7 @@ def review(
         accepted=decision == "accept", by=printable(by.strip()), reason=printable(" ".join(reason.split()))
     )
     with Run(home) as run, reviews.decided(run.open(), ingest, decided) as ticket:
-        try:
-            result = load_sip(ticket.name, home=home, handover=Handover(ticket=ticket.key))
-        except Unsuccessful as failure:
-            assert isinstance(failure.result, IngestResult)
-            result = failure.result
+        result = load_within_a_flow(ticket.name, None, home, Handover(ticket=ticket.key))
     went_wrong = result.outcome == "error" or (result.outcome == "rejected" and decided.accepted)
     return ending(
         result,

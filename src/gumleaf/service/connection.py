@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 import gumleaf.telemetry  # noqa: F401
 from gumleaf.home import Home
@@ -51,12 +51,17 @@ def configured_url() -> str | None:
 
 @contextmanager
 def connected(home: Home) -> Iterator[None]:
+    configured = configured_url()
+    url = configured or served_at(home) or _temporary_server(home).api_url
+    _quieten()
+    with _turns.at(url), nullcontext() if configured else pointed_at(url):
+        yield
+
+
+def pointed_at(url: str) -> AbstractContextManager[object]:
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    url = configured_url() or served_at(home) or _temporary_server(home).api_url
-    _quieten()
-    with _turns.at(url), temporary_settings({PREFECT_API_URL: url}):
-        yield
+    return temporary_settings({PREFECT_API_URL: url})
 
 
 def _temporary_server(home: Home) -> Server:

@@ -20,7 +20,7 @@ from gumleaf.home import Home
 from gumleaf.problems import Code, classify, fault
 from gumleaf.repository import Repository
 from gumleaf.results import Table, Value
-from gumleaf.service.connection import configured_url
+from gumleaf.service.connection import configured_url, pointed_at
 from gumleaf.service.server import served_at
 from gumleaf.storage import locations
 from gumleaf.storage.backend import put_once
@@ -73,10 +73,9 @@ def _prefect(home: Home) -> Iterator[tuple[Verdict, str]]:
         yield "ok", "No server is running, so each command starts a temporary one. `gumleaf serve` is quicker."
         return
     from prefect.client.orchestration import get_client
-    from prefect.settings import PREFECT_API_URL, temporary_settings
 
     try:
-        with temporary_settings({PREFECT_API_URL: url}), get_client(sync_client=True) as client:
+        with pointed_at(url), get_client(sync_client=True) as client:
             client.read_flows(limit=1)
     except (httpx.HTTPError, RuntimeError) as error:
         yield (

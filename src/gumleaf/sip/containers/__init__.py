@@ -1,20 +1,18 @@
 """One reader per container. The bytes decide which, never the extension."""
 
+from itertools import islice
 from pathlib import Path
 
-from gumleaf.problems import Code, rejection
+from gumleaf.problems import Code, ContentError, rejection
 from gumleaf.settings import Settings
 from gumleaf.sip.containers import folder, sevenzip, tar, zip
 from gumleaf.sip.containers.member import Container, Member, truncated, unreadable
 
-__all__ = ["Container", "Member", "open_container", "recognises"]
+__all__ = ["Container", "Member", "open_container", "open_container_or_file"]
 
 # A tar comes first: it starts with a file's name, which may look like any other signature.
 _READERS = (tar.Tar, zip.Zip, sevenzip.SevenZip)
-
-
-def recognises(head: bytes) -> bool:
-    return any(reader.recognises(head) for reader in _READERS)
+_MARKS_OF_A_DOCUMENT = {"mimetype", "[Content_Types].xml", "META-INF/MANIFEST.MF"}  # ODF, EPUB, Office, JAR
 
 
 def open_container(path: Path, settings: Settings) -> Container:
@@ -36,3 +34,19 @@ def open_container(path: Path, settings: Settings) -> Container:
         raise truncated(path.name, "file")
     message = "This is no zip, tar or 7z, or its start is damaged. Send one of those or a folder; see `gumleaf pack`."
     raise rejection(Code.UNKNOWN_CONTAINER, path.name, message)
+
+
+def open_container_or_file(path: Path, settings: Settings) -> Container:
+    """For Enduro, whose SIP may be one file. What is named like a container must be one, or it is damaged."""
+    if not path.is_file() or path.name.lower().endswith((".zip", ".tar", ".7z", ".tgz", ".tar.gz")):
+        return open_container(path, settings)
+    with path.open("rb") as file:
+        head = file.read(512)
+    if zip.Zip.recognises(head) and not tar.is_plain_tar(head):
+        names = {member.name for member in zip.Zip(path, settings).members()}
+        is_container = not names & _MARKS_OF_A_DOCUMENT
+    else:
+        is_container = sevenzip.SevenZip.recognises(head) or (
+            tar.Tar.recognises(head) and tar.Tar(path, settings).holds_a_tar()
+        )
+    return open_container(path, settings) if is_container else folder.LooseFile(path)

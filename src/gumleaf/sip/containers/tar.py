@@ -76,6 +76,12 @@ class Tar:
     def recognises(head: bytes) -> bool:
         return is_plain_tar(head) or head.startswith(tuple(_COMPRESSIONS))
 
+    def holds_a_tar(self) -> bool:
+        """False for a single compressed file, such as `table.csv.gz`."""
+        with self._translated(""), self._open() as stream:
+            head = stream.read(_BLOCK)
+        return is_plain_tar(head) and any(head)
+
     def survey(self) -> int | None:
         if self._decompress:
             return None

@@ -50,7 +50,7 @@ def read(tree: Tree, work: Path, container_name: str = "", given_id: str | None 
         root = mets.parse(entry.blob, "mets.xml")
     # Whatever a reader did not take as content is kept beside it, so that no kind can lose a file.
     taken = {file.blob for file in [entry, *reading.content.values()]}
-    folders = {path: mtime for path, mtime in reading.folders.items() if not names.is_litter(path)}
+    folders = {path: mtime for path, mtime in reading.folders.items() if "__MACOSX" not in path.split("/")}
     filled = names.parents([*reading.content, *folders])
     return Sip(
         kind=package.kind,

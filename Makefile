@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+.PHONY: demo test lint bench soak lock
+
+demo: .venv/.installed
+	$(BIN)/gumleaf demo
+
+test: lint services
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/.tested
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.PHONY: services
+services: .venv/.tested
+	bash tests/install-services.sh
+
+bench: services
+	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: services
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml -o requirements.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.txt uv
+
+.venv/.installed: pyproject.toml requirements.txt | $(BIN)/uv
+	$(INSTALL) --constraint requirements.txt --editable .
+	touch $@
+
+.venv/.tested: .venv/.installed
+	$(INSTALL) --requirement requirements.txt
+	touch $@

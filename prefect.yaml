@@ -1,0 +1,37 @@
+# For `prefect deploy --all`, on a process work pool named gumleaf whose workers have gumleaf installed.
+# `gumleaf deploy` does the same without this file.
+name: gumleaf
+pull: []
+
+definitions:
+  common: &common
+    tags: [gumleaf]
+    work_pool:
+      name: gumleaf
+
+deployments:
+  - <<: *common
+    name: load-sip
+    entrypoint: gumleaf.flows.loader.load_sip
+  - <<: *common
+    name: retrieve
+    entrypoint: gumleaf.flows.retriever.retrieve
+  - <<: *common
+    name: review
+    entrypoint: gumleaf.flows.review.review
+  - <<: *common
+    name: sweep-inbox
+    entrypoint: gumleaf.flows.scheduled.sweep_inbox
+    schedules: [{ interval: 60 }]
+  - <<: *common
+    name: purge
+    entrypoint: gumleaf.flows.scheduled.purge
+    schedules: [{ interval: 21600 }]
+  - <<: *common
+    name: audit
+    entrypoint: gumleaf.flows.audit.audit
+    schedules: [{ interval: 86400 }]
+  - <<: *common
+    name: report
+    entrypoint: gumleaf.flows.scheduled.report
+    schedules: [{ interval: 604800 }]

@@ -1,0 +1,105 @@
+"""Runs the Prefect flows for Temporal: translates payloads, sends heartbeats, and stops the work when told to."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+from temporalio import activity
+
+from gumleaf import progress
+from gumleaf.enduro import wire
+from gumleaf.enduro.wire import Json
+from gumleaf.enduro.workflows import POSTSTORE, PREPROCESS
+from gumleaf.flows.enduro import poststorage, preprocessing
+from gumleaf.flows.run import invoke
+from gumleaf.home import Home
+from gumleaf.ingest.tickets import Decision
+from gumleaf.problems import Code, classify, fault
+from gumleaf.results import now
+from gumleaf.service.connection import connected
+from gumleaf.text import count, printable
+
+
+class Activities:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    @activity.defn(name=PREPROCESS)
+    async def preprocess(self, params: Any, accepted_at: str | None) -> Json:
+        return await self._watched(partial(self._preprocess, params, accepted_at))
+
+    @activity.defn(name=POSTSTORE)
+    async def poststore(self, params: Any) -> Json:
+        return await self._watched(partial(self._poststore, params))
+
+    def _preprocess(self, payload: object, accepted_at: str | None) -> Json:
+        params = wire.PreprocessingParams.model_validate(payload or {})
+        decision = None
+        if accepted_at:  # Enduro does not say who answered.
+            at = datetime.fromisoformat(accepted_at)
+            decision = Decision(
+                accepted=True, by="a user of Enduro", reason=f"Answered {wire.CONTINUE} in Enduro", at=at
+            )
+        sip_id, name = str(params.sip_id or ""), printable(params.sip_name or "")[:255]
+        ran = invoke(
+            preprocessing, self._home, params.relative_path or "", sip_id, name, decision, str(self._home.path)
+        )
+        facts = {
+            "sip_id": sip_id,
+            "sip_name": name,
+            "files": ran.files,
+            "bytes": ran.bytes,
+            "virus_scan": ran.virus_scan,
+        }
+        result = wire.from_flow(
+            ran, {wire.PREPROCESSING_KEY: facts | {"review": decision and decision.model_dump(mode="json")}}
+        )
+        if ran.outcome == "held":
+            return result | {"Question": wire.listing(f"{count(len(ran.problems), 'file')} to review.", ran.problems)}
+        return result | {"RelativePath": ran.bag or ""}
+
+    def _poststore(self, payload: object) -> Json:
+        params = wire.PoststorageParams.model_validate(payload or {})
+        earlier = (params.custom_metadata or {}).get(wire.PREPROCESSING_KEY)
+        earlier = earlier if isinstance(earlier, dict) else {}
+        decision = Decision.model_validate(earlier["review"]) if earlier.get("review") else None
+        sender = printable(params.submitted_by)[:300] + (
+            f", as SIP {earlier['sip_id']}" if earlier.get("sip_id") else ""
+        )
+        name = str(earlier.get("sip_name") or "")
+        ran = invoke(poststorage, self._home, str(params.aip_uuid), name, sender, decision, str(self._home.path))
+        facts = {key: getattr(ran, key) for key in ("outcome", "asset_id", "version", "revision", "virus_scan")}
+        return wire.from_flow(ran, {wire.POSTSTORAGE_KEY: facts})
+
+    async def _watched(self, work: Callable[[], Json]) -> Json:
+        stop = threading.Event()
+
+        def unless_stopped(*_: object) -> None:
+            if stop.is_set():
+                raise fault(Code.INTERRUPTED, "Temporal cancelled this work.")
+
+        def guarded() -> Json:
+            try:
+                with connected(self._home), progress.listen(unless_stopped):
+                    return work()
+            except ValidationError as error:
+                return wire.system_error("Init", wire.invalid(error), now())
+            except Exception as error:
+                return wire.system_error("Fatal", str(classify(error)), now())
+
+        running = asyncio.ensure_future(asyncio.to_thread(guarded))
+        try:
+            while not running.done():
+                activity.heartbeat()  # Its answer is also how we learn that the child was cancelled or terminated.
+                await asyncio.wait([running], timeout=0.5)
+        except asyncio.CancelledError:
+            stop.set()
+            with suppress(asyncio.CancelledError):
+                await asyncio.shield(running)
+            raise
+        return running.result()

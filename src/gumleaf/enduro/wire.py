@@ -1,0 +1,94 @@
+"""Enduro's payloads. Go reads a missing outcome as success, and loses a whole result over one bad time."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from gumleaf.problems import Problem
+from gumleaf.results import IngestResult, Step
+from gumleaf.text import count
+
+SUCCESS, SYSTEM_ERROR, CONTENT_ERROR = 0, 1, 2
+DECISION_REQUEST, DECISION_RESPONSE = "decision-request-signal", "decision-response-signal"
+CONTINUE, REJECT = "Continue", "Reject"
+PREPROCESSING_KEY, POSTSTORAGE_KEY = "gumleaf_preprocessing", "gumleaf_poststorage"
+
+Json = dict[str, Any]
+_MAX_LISTED, _MAX_PATH, _MAX_LINE = 50, 300, 600
+_TASK_OUTCOMES = {SUCCESS: "success", SYSTEM_ERROR: "system failure", CONTENT_ERROR: "validation failure"}
+_PREFIXES = {SUCCESS: "", SYSTEM_ERROR: "System error: ", CONTENT_ERROR: "Content error: "}
+_STEP_OUTCOMES = {"success": SUCCESS, "system_error": SYSTEM_ERROR, "content_error": CONTENT_ERROR}
+_OUTCOMES = {"valid": SUCCESS, "stored": SUCCESS, "migrated": SUCCESS, "duplicate": SUCCESS, "rejected": CONTENT_ERROR}
+
+
+class _Params(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    user: Json | None = Field(None, alias="User")
+
+    @property
+    def submitted_by(self) -> str:
+        email = (self.user or {}).get("Email")
+        return f"{email} through Enduro" if email else "Enduro"
+
+
+class PreprocessingParams(_Params):
+    relative_path: str | None = Field(None, alias="RelativePath")
+    sip_id: UUID | None = Field(None, alias="SIPID")
+    sip_name: str | None = Field(None, alias="SIPName")
+
+
+class PoststorageParams(_Params):
+    aip_uuid: UUID = Field(alias="AIPUUID")
+    custom_metadata: Json | None = Field(None, alias="CustomMetadata")
+
+
+def invalid(error: ValidationError) -> str:
+    causes = (f"{'.'.join(map(str, detail['loc']))}: {detail['msg']}" for detail in error.errors())
+    return f"Enduro's parameters cannot be read. {'; '.join(causes)}"
+
+
+def task(name: str, outcome: int, message: str, started: datetime, ended: datetime) -> Json:
+    return {
+        "Name": name,
+        "Message": _PREFIXES[outcome] + message,
+        "Outcome": _TASK_OUTCOMES[outcome],
+        "StartedAt": started.astimezone(UTC).isoformat(),
+        "CompletedAt": ended.astimezone(UTC).isoformat(),
+    }
+
+
+def result(outcome: int, tasks: Iterable[Json], metadata: Mapping[str, Any] | None = None) -> Json:
+    return {"Outcome": outcome, "CustomMetadata": metadata if outcome == SUCCESS else None, "Tasks": list(tasks)}
+
+
+def system_error(name: str, message: str, at: datetime, earlier: Iterable[Json] = ()) -> Json:
+    return result(SYSTEM_ERROR, [*earlier, task(name, SYSTEM_ERROR, message[:2000], at, at)])
+
+
+def listing(headline: str, problems: Sequence[Problem]) -> str:
+    """The dashboard shows the first line and folds the rest. The cap keeps a result far below Temporal's 2 MiB."""
+    shown = (Problem(p.code, p.path[-_MAX_PATH:], p.message) for p in problems[:_MAX_LISTED])
+    lines = [f"- {str(problem)[:_MAX_LINE]} [{problem.code}]" for problem in shown]
+    more = [f"- and {len(problems) - _MAX_LISTED:,} more"] if problems[_MAX_LISTED:] else []
+    return "\n".join([headline[:_MAX_LINE], *([""] if lines else []), *lines, *more])
+
+
+def from_flow(ran: IngestResult, metadata: Mapping[str, Any]) -> Json:
+    """One task per state. Only the outcomes that are known to be good are a success."""
+    outcome = _OUTCOMES.get(ran.outcome, SYSTEM_ERROR)
+    return result(outcome, (_as_task(step, ran, outcome) for step in ran.steps), metadata)
+
+
+def _as_task(step: Step, ran: IngestResult, outcome: int) -> Json:
+    own, message = _STEP_OUTCOMES[step.outcome], step.message[:_MAX_LINE]
+    if own != SUCCESS and ran.problems[1:]:
+        message = listing(f"{count(len(ran.problems), 'problem')} found.", ran.problems)
+    elif step.name in ("LoaderError", "Fatal"):
+        own = outcome
+    elif step.name == "Done" and ran.warnings:
+        message = listing(f"{message}; {count(len(ran.warnings), 'warning')}.", ran.warnings)
+    return task(step.name, own, message, step.started, step.ended)

@@ -1,0 +1,1 @@
+"""What gumleaf does for Enduro: the bag that preprocessing leaves, and the download of a stored AIP."""

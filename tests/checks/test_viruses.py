@@ -1,0 +1,130 @@
+import io
+import os
+import signal
+import zipfile
+
+import pytest
+
+from gumleaf import progress
+from tests.support import packages, servers
+from tests.support.packages import FILES, native
+from tests.support.servers import MARKER
+from tests.support.site import codes
+
+
+def zipped(data, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+        archive.writestr("member", data)
+    return buffer.getvalue()
+
+
+def verdicts(site):
+    return {file.path: file.scan for file in site.show("asset-1").contents}
+
+
+@pytest.mark.parametrize("name", ["s.zip", "s.tar.gz", "s.7z", "s"])
+def test_every_marked_file_is_found_before_anything_is_unpacked(site, clamd, name):
+    files = {f"{n:03}: odd\n name": MARKER if n % 7 == 0 else b"" if n % 5 == 0 else b"fine" for n in range(50)}
+    result = site.configure(clamav__socket=clamd).send(native(files), name)
+    assert (result.outcome, result.virus_scan) == ("rejected", "infected")
+    assert {p.path for p in result.problems} == {f"content/{path}" for path, data in files.items() if data == MARKER}
+    assert "Extract" not in result.states
+
+
+def test_a_clean_sip_is_clean_and_its_record_names_the_engine(site, clamd):
+    assert (
+        site.configure(clamav__socket=clamd).store(native(FILES | {"empty": b"", "a.zip": zipped(b"x")})).virus_scan
+        == "clean"
+    )
+    [event] = [event for event in site.show("asset-1").events if event.type == "virus check"]
+    assert event.outcome == "clean" and event.agent.startswith("ClamAV 1.")
+
+
+def test_clamd_is_reached_over_tcp_too(site, start):
+    port = servers.free_port()
+    start(servers.clamd(f"TCPSocket {port}", "TCPAddr 127.0.0.1"))
+    assert site.configure(clamav__socket=f"127.0.0.1:{port}").send(native({"a": MARKER})).virus_scan == "infected"
+
+
+def test_an_ok_for_what_clamd_did_not_read_is_not_clean(site, start):
+    address, _ = start(servers.clamd("MaxFileSize 1M", "StreamMaxLength 3M"))  # And it reports nothing that it skips.
+    site.configure(clamav__socket=address, clamav__max_file_size="1MB")
+    files = {"small": b"x", "large": os.urandom(2 << 20) + MARKER, "huge": os.urandom(9 << 20), "a.zip": zipped(b"x")}
+    result = site.store(native(files))
+    assert result.virus_scan == "partial"
+    assert verdicts(site) == {"small": "clean", "large": "not_scanned", "huge": "not_scanned", "a.zip": "not_scanned"}
+    assert codes(site.configure(clamav__require_complete=True).refuse(native(files, id="strict"))) == ["not-scanned"]
+
+
+def test_an_archive_is_clean_only_if_clamd_read_every_member(site, clamd):
+    locked = bytearray(zipped(os.urandom(100)))
+    locked[6] |= 1
+    locked[locked.rindex(b"PK\1\2") + 8] |= 1
+    files = {
+        "plain.zip": zipped(zipped(b"x")),
+        "locked.zip": bytes(locked),
+        "lzma.zip": zipped(b"x" * 100, zipfile.ZIP_LZMA),
+        "nested-lzma.zip": zipped(zipped(b"x" * 100, zipfile.ZIP_LZMA)),
+        "large-member.zip": zipped(bytes(2 << 20)),
+        "a.7z": site.package({"a": b"x"}, "a.7z").read_bytes(),
+        "a.tgz": site.package({"a": b"x"}, "a.tgz").read_bytes(),
+    }
+    site.configure(clamav__socket=clamd, clamav__max_file_size="1MB").store(native(files))
+    assert {path for path, verdict in verdicts(site).items() if verdict == "clean"} == {"plain.zip", "a.tgz"}
+    assert codes(site.refuse(native({"bad.zip": zipped(MARKER)}, id="other"))) == ["virus-found"]
+
+
+@pytest.mark.parametrize("carry_on", [False, True])
+@pytest.mark.parametrize("at", [0.3, 1.0])
+def test_a_clamd_that_dies_mid_scan_never_gives_clean(site, start, carry_on, at):
+    address, process = start(servers.clamd())
+    site.configure(clamav__socket=address, clamav__continue_on_error=carry_on)
+
+    def kill(label, done, total):
+        if label == "Scanning" and done >= at * total and process.poll() is None:
+            process.send_signal(signal.SIGKILL)
+            process.wait()
+
+    with progress.listen(kill):
+        result = site.send({"big": os.urandom(8 << 20)}, "folder", id="x")
+    assert result.virus_scan == "not_scanned"
+    assert (result.outcome, codes(result.problems)) == (
+        ("stored", []) if carry_on else ("error", ["scanner-unavailable"])
+    )
+
+
+def test_without_clamd_the_scan_is_skipped_until_the_archive_has_scanned_once(site, clamd):
+    assert site.store(native()).virus_scan == "not_scanned"
+    assert verdicts(site) == dict.fromkeys(FILES, "not_scanned")
+    site.configure(clamav__socket=clamd).store(native(id="second"))
+    site.configure(clamav__socket=str(site.folder / "gone"))
+    assert codes(site.send(native(id="third")).problems) == ["scanner-unavailable"]
+    (site.home / "catalogue.db").unlink()
+    site.rebuild()
+    assert site.send(native(id="third")).outcome == "error"
+    assert site.configure(clamav__enabled=False).send(native(id="third")).outcome == "stored"
+
+
+def test_a_clean_metadata_update_does_not_make_unscanned_content_clean(site, clamd):
+    site.store(native())
+    site.configure(clamav__socket=clamd).store(packages.update())
+    assert site.show("asset-1").virus_scan == "not_scanned"
+
+
+def test_a_sip_swapped_after_the_scan_is_not_stored(site, clamd):
+    sip = site.configure(clamav__socket=clamd).package({"a": b"fine" * 20}, "folder")
+
+    def swap(label, done, total):
+        if label == "Unpacking" and not done:
+            (sip / "a").write_bytes(MARKER)
+
+    with progress.listen(swap):
+        assert codes(site.ingest(sip, id="x").problems) == ["sip-changed"]
+
+
+def test_the_shipped_clamd_conf_is_accepted_and_reports_what_it_skips(site, start):
+    lines = (servers.ROOT / "deployments/clamd.conf").read_text().splitlines()
+    address, _ = start(
+        servers.clamd(*(line for line in lines if not line.startswith(("Local", "Database", "User", "Log"))))
+    )
+    assert site.configure(clamav__socket=address).store(native({"a.zip": zipped(b"x")})).virus_scan == "clean"

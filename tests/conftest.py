@@ -1,0 +1,185 @@
+import os
+import tempfile
+import uuid
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+
+from tests.support import servers, web
+
+# Before Prefect is imported, which reads the environment once. No test may reach a real archive, bucket or server.
+for name in [
+    n for n in os.environ if n.startswith(("GUMLEAF_", "PREFECT_", "AWS_")) and not n.startswith("GUMLEAF_TEST_")
+]:
+    del os.environ[name]
+_SCRATCH = tempfile.TemporaryDirectory(prefix="gumleaf-tests-")
+_PORT = servers.free_port()
+os.environ |= servers.AWS | {
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+    "GUMLEAF_HOME": f"{_SCRATCH.name}/default",
+    "PREFECT_HOME": f"{_SCRATCH.name}/client",
+    "PREFECT_API_URL": f"http://127.0.0.1:{_PORT}/api",
+    "PREFECT_SERVER_UI_STATIC_DIRECTORY": f"{_SCRATCH.name}/ui",
+}
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.generate],
+)
+settings.load_profile("seeded")
+pytest.register_assert_rewrite("tests.support.site", "tests.support.judges")
+
+
+@contextmanager
+def needed(start):
+    with ExitStack() as stack:
+        try:
+            value = stack.enter_context(start)
+        except servers.NotInstalled as error:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+        yield value
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if "GUMLEAF_TEST_SHARED" not in os.environ:
+        pytest.skip("GUMLEAF_TEST_SHARED does not name the folder with the public corpora and schemas")
+    return Path(os.environ["GUMLEAF_TEST_SHARED"])
+
+
+@pytest.fixture(scope="session")
+def prefect_server():
+    from gumleaf.home import Home
+    from gumleaf.service.connection import flush
+    from gumleaf.service.server import Server
+
+    server = Server(Home.at(f"{_SCRATCH.name}/server"), _PORT)
+    server.wait_until_ready()
+    yield server
+    flush()
+    server.stop()
+
+
+@pytest.fixture
+def live(tmp_path, prefect_server):
+    """An archive whose flows run on a real Prefect server."""
+    from tests.support.site import Site
+
+    return Site(tmp_path)
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """An archive whose flows and tasks run as plain functions: the same code at a tenth of the cost, for testing rules."""
+    from prefect import Flow, State, Task
+
+    from gumleaf.flows import history, reports, run
+    from tests.support.site import Site
+
+    run_id = ContextVar("run_id")
+
+    def call_flow(flow, *args, **kwargs):
+        token = run_id.set(uuid.uuid4())
+        try:
+            result = flow.fn(*args, **kwargs)
+        finally:
+            run_id.reset(token)
+        if isinstance(result, State) and result.is_failed():
+            raise result.data
+        return result.data if isinstance(result, State) else result
+
+    made = Site(tmp_path)
+    made.events, made.artifacts = [], []
+    monkeypatch.setattr(Flow, "__call__", call_flow)
+    monkeypatch.setattr(Task, "__call__", lambda task, *args, **kwargs: task.fn(*args, **kwargs))
+    monkeypatch.setattr(run.flow_run, "get_id", run_id.get)
+    monkeypatch.setattr(history, "mark_crashed", lambda dead: None)
+    monkeypatch.setattr(reports, "emit_event", lambda name, *_, **__: made.events.append(name))
+    monkeypatch.setattr(
+        reports, "create_markdown_artifact", lambda text, key, *_, **__: made.artifacts.append((key, text))
+    )
+    monkeypatch.setattr(reports, "_PROGRESS_EVERY", float("inf"))
+    return made
+
+
+@pytest.fixture
+def start():
+    """Starts a server for one test."""
+    with ExitStack() as stack:
+        yield lambda server: stack.enter_context(needed(server))
+
+
+@pytest.fixture(scope="session")
+def clamd():
+    with needed(servers.clamd("AlertExceedsMax yes", "AlertEncrypted yes")) as (address, _):
+        yield address
+
+
+@pytest.fixture(scope="session")
+def new_database():
+    with needed(servers.postgres()) as make:
+        yield make
+
+
+@pytest.fixture(scope="session")
+def moto():
+    with needed(servers.moto()) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def bucket(moto, monkeypatch):
+    """An s3:// location, with the AWS variables pointing at its server."""
+    import s3fs
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL", moto)
+    s3fs.S3FileSystem.clear_instance_cache()  # ocfl-py would keep an old endpoint and old listings.
+    return f"s3://{servers.new_bucket(moto)}/archive"
+
+
+@pytest.fixture(params=["disk", "s3"])
+def location(request, site):
+    """The site's one storage location, of each kind."""
+    name = request.getfixturevalue("bucket") if request.param == "s3" else str(site.home / "storage")
+    site.configure(storage__locations=[name])
+    return name
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, site):
+    """Gives the site a catalogue of each kind."""
+    if request.param == "postgresql":
+        site.configure(catalogue__url=request.getfixturevalue("new_database")())
+    return request.param
+
+
+@pytest.fixture
+def receiver():
+    with web.receiver() as server:
+        yield server
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright
+
+    @contextmanager
+    def browser():
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+        with sync_playwright() as playwright:
+            chromium = playwright.chromium.launch(
+                executable_path=servers.program("chromium", "chromium-browser"), args=flags
+            )
+            opened = chromium.new_page(viewport={"width": 1400, "height": 1000})
+            opened.route(lambda url: not url.startswith(("http://127.0.0.1", "file:")), lambda route: route.abort())
+            yield opened
+            chromium.close()
+
+    return lambda: needed(browser())
