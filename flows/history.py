@@ -4,12 +4,11 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
-from uuid import UUID
 
 import httpx
 from prefect import State, get_client
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
@@ -33,11 +32,8 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(error, httpx.HTTPError) or "Failed to reach API" in str(error)
 
 
-def _runs(client: SyncPrefectClient, flow: str = "", **conditions: object) -> list[FlowRun]:
-    by_flow = FlowFilter.model_validate({"name": {"any_": [flow]}}) if flow else None
-    return client.read_flow_runs(
-        flow_filter=by_flow, flow_run_filter=FlowRunFilter.model_validate(conditions), limit=200
-    )
+def _runs(client: SyncPrefectClient, **conditions: object) -> list[FlowRun]:
+    return client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(conditions), limit=200)
 
 
 def mark_crashed(dead: Iterable[str]) -> None:
@@ -72,17 +68,13 @@ def dead_runs(repository: Repository, patience: timedelta = _TIME_TO_TAKE_THE_LO
                 yield str(run.id)
 
 
-def delete_ended(older_than: timedelta, flow: str = "", named: str = "") -> int:
-    """Deletes gumleaf's finished runs, with their logs and artifacts. Storage is the record, not these."""
+def delete_ended(older_than: timedelta, named: str = "") -> int:
+    """Deletes gumleaf's finished runs, or those whose end state has this name. Storage is the record, not these."""
     states = _ENDED | ({"name": {"any_": [named]}} if named else {})
-    conditions = {"state": states, "expected_start_time": {"before_": now() - older_than}} | (
-        {} if flow else {"tags": {"all_": [TAG]}}
-    )
-    deleted: set[UUID] = set()
+    conditions = {"state": states, "tags": {"all_": [TAG]}, "expected_start_time": {"before_": now() - older_than}}
+    query = {"flow_runs": FlowRunFilter.model_validate(conditions).model_dump(mode="json", exclude_none=True)}
+    deleted = 0
     with get_client(sync_client=True) as client:
-        while runs := [run for run in _runs(client, flow, **conditions) if run.id not in deleted]:
-            for run in runs:
-                with suppress(ObjectNotFound):
-                    client.delete_flow_run(run.id)
-                deleted.add(run.id)
-    return len(deleted)
+        while batch := client.request("POST", "/flow_runs/bulk_delete", json=query).json()["deleted"]:
+            deleted += len(batch)
+    return deleted

@@ -33,7 +33,7 @@ def sweep_inbox(home: str | None = None) -> int:
     with Run(home) as run, ExitStack() as stack:
         repository = run.open()
         sent = keep_house(repository)
-        history.delete_ended(timedelta(0), flow="sweep-inbox", named="Idle")  # So only the latest idle run shows.
+        history.delete_ended(timedelta(0), named="Idle")  # So only the latest idle run shows.
         if inbox.has_work(repository.home):
             command = ["gumleaf.service.inbox_worker", str(repository.home.path), "--until-idle"]
             workers = [

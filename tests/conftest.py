@@ -77,7 +77,7 @@ def live(tmp_path, prefect_server):
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    """An archive whose flows and tasks run as plain functions: the same code at a tenth of the cost, for testing rules."""
+    """An archive whose flows and tasks run as plain functions: the same code at a tenth of the cost."""
     from prefect import Flow, State, Task
 
     from gumleaf.flows import history, reports, run

@@ -13,6 +13,7 @@ from prefect import get_client
 
 from gumleaf import SystemFault, blocks
 from gumleaf.flows import history, reports
+from gumleaf.flows.run import invoke
 from gumleaf.flows.scheduled import purge, report, sweep_inbox
 from gumleaf.service.connection import flush
 from tests.support import servers
@@ -141,11 +142,11 @@ def test_a_sweep_loads_each_sip_as_its_own_run_and_idle_sweeps_do_not_pile_up(li
     live.configure(inbox__settle_seconds=0, inbox__workers=1)
     live.drop(FILES, "bad.zip")
     live.drop(native(), "good.zip")
-    assert sweep_inbox(str(live.home)) == 2
+    assert invoke(sweep_inbox, live._home, str(live.home)) == 2
     runs = [run_of(ingest.flow_run_id) for ingest in live.status().recent]
     assert {(run["state_name"], run["parent_task_run_id"]) for run in runs} == {("Stored", None), ("Rejected", None)}
     for _ in range(3):
-        sweep_inbox(str(live.home))
+        invoke(sweep_inbox, live._home, str(live.home))
     assert sorted(run["state_name"] for run in api("flow_runs", flows={"name": {"any_": ["sweep-inbox"]}})) == [
         "Idle",
         "Swept",

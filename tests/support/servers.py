@@ -49,12 +49,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(condition, what="the condition", timeout=120):
+def wait_for(condition, what="the condition", timeout=120, pause=0.05):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"Waited {timeout} s for {what}")
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

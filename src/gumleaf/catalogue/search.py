@@ -27,11 +27,12 @@ from gumleaf.catalogue import words
 from gumleaf.catalogue.tables import assets, entries, files
 from gumleaf.problems import UsageError
 from gumleaf.results import Asset, Hit, Table, VirusScan
+from gumleaf.text import printable
 
 Field = Literal["id", "title", "metadata", "path", "format", "checksum"]
 _WEIGHTS = {"id": 16, "checksum": 12, "title": 8, "metadata": 4, "path": 2, "format": 1}
 _TERM = re.compile(rf'(?:({"|".join(_WEIGHTS)}):)?(?:["“„]([^"“”]*)["“”]?(\*?)|([^\s"“„]+))', re.IGNORECASE)
-_MAX_TERMS = 100
+_RANKED_TERMS = 32
 _SNIPPET_WORDS = 24
 ASSET_COLUMNS = [assets.c[name] for name in Asset.__annotations__]
 
@@ -63,7 +64,7 @@ def parse(query: str, field: str | None = None) -> list[Term]:
     for named, phrase, star, word in _TERM.findall(query):
         if (tokens := words.tokens(phrase or word)) and (word != "AND" or query.strip() == word):
             terms.append(Term(tuple(tokens), bool(star) or word.endswith("*"), named.lower() or field))
-    return list(dict.fromkeys(terms))[:_MAX_TERMS]
+    return list(dict.fromkeys(terms))
 
 
 def by_id(connection: Connection) -> ColumnElement[Any]:
@@ -79,7 +80,8 @@ def search(connection: Connection, query: str, filters: Filters, limit: int | No
     conditions = _conditions(filters) + ([false()] if not terms and query.strip(" *") else [])
     if terms:
         # The index is asked for the rarest term only. The others are looked for in the assets that have that one.
-        first, *others = sorted(terms, key=lambda term: _rough_count(connection, term)) if terms[1:] else terms
+        ranked = sorted(terms[:_RANKED_TERMS], key=lambda term: _rough_count(connection, term)) if terms[1:] else terms
+        first, *others = ranked
         found = (
             select(entries.c.asset_id, func.max(_weight(connection, first)).label("weight"))
             .join(assets, assets.c.asset_id == entries.c.asset_id)
@@ -94,6 +96,9 @@ def search(connection: Connection, query: str, filters: Filters, limit: int | No
             )
             score = score + best.correlate(assets).scalar_subquery()
         conditions.append(score.is_not(None))
+        if rest := terms[_RANKED_TERMS:]:  # A pasted page would make a query deeper than a database allows.
+            candidates = list(connection.scalars(select(assets.c.asset_id).select_from(source).where(*conditions)))
+            conditions.append(assets.c.asset_id.in_([key for key in candidates if _has_all(connection, key, rest)]))
     matching = select(*ASSET_COLUMNS, score.label("score")).select_from(source).where(*conditions)
     rows = connection.execute(
         matching.order_by(text("score DESC"), by_id(connection)).limit(limit).offset(offset)
@@ -109,7 +114,7 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
             raise UsageError(f"{value!r} is none of {', '.join(allowed)}.")
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
-        pattern = re.sub(r"[!%_]", r"!\g<0>", filters.format.strip().lower().replace("\0", "")).replace("*", "%")
+        pattern = re.sub(r"[!%_]", r"!\g<0>", printable(filters.format.strip().lower())[:1000]).replace("*", "%")
         matches = or_(*(func.lower(files.c[name]).like(pattern, escape="!") for name in ("puid", "mime")))
         conditions.append(
             exists().where(files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version, matches)
@@ -147,6 +152,12 @@ def _contains(connection: Connection, needle: str) -> ColumnElement[bool]:
 def _has(connection: Connection, term: Term) -> list[ColumnElement[bool]]:
     in_field = [entries.c.field == term.field] if term.field else []
     return [entries.c.number <= assets.c.number, *in_field, _contains(connection, term.needle)]
+
+
+def _has_all(connection: Connection, asset_id: str, terms: Sequence[Term]) -> bool:
+    shown = select(entries.c.field, entries.c.tokens).join(assets, assets.c.asset_id == entries.c.asset_id)
+    rows = connection.execute(shown.where(entries.c.asset_id == asset_id, entries.c.number <= assets.c.number)).all()
+    return all(any(term.needle in row.tokens and term.field in (None, row.field) for row in rows) for term in terms)
 
 
 def _weight(connection: Connection, term: Term) -> ColumnElement[int]:

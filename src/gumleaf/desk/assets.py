@@ -116,6 +116,9 @@ def show(connection: Connection, either_id: str, version: int | None = None) -> 
 
 
 def _files(connection: Connection, asset_id: str, version: int) -> list[File]:
+    latest = connection.scalar(select(tables.assets.c.version).where(tables.assets.c.asset_id == asset_id))
+    if not 1 <= version <= (latest or 0):
+        raise unknown(f"There is no version {version}. The latest is {latest}.")
     files, epoch = tables.files, datetime(1970, 1, 1, tzinfo=UTC)
     found = [
         File(
@@ -130,9 +133,6 @@ def _files(connection: Connection, asset_id: str, version: int) -> list[File]:
         )
         for r in connection.execute(select(files).where(files.c.asset_id == asset_id, files.c.version == version))
     ]
-    latest = connection.scalar(select(tables.assets.c.version).where(tables.assets.c.asset_id == asset_id))
-    if not 1 <= version <= (latest or 0):
-        raise unknown(f"There is no version {version}. The latest is {latest}.")
     return sorted(found, key=lambda file: file.path)
 
 

@@ -114,7 +114,7 @@ def _audits(connection: Connection) -> Section:
         else_=0,
     )
     inner = select(label.label("label")).subquery()
-    found = dict(connection.execute(select(inner.c.label, func.count()).group_by(inner.c.label)).tuples().all())
+    found = dict(connection.execute(select(inner.c.label, func.count()).group_by(inner.c.label)).all())
     rows: list[tuple[str | int, ...]] = [(text, found.get(number, 0)) for number, text in enumerate(labels)]
     return Section(
         "audits",
@@ -128,9 +128,7 @@ def _audits(connection: Connection) -> Section:
 
 def _scans(connection: Connection) -> Section:
     found = dict(
-        connection.execute(select(files.c.scan, func.count()).select_from(_CURRENT_FILES).group_by(files.c.scan))
-        .tuples()
-        .all()
+        connection.execute(select(files.c.scan, func.count()).select_from(_CURRENT_FILES).group_by(files.c.scan)).all()
     )
     rows: list[tuple[str | int, ...]] = [("Clean", found.get("clean", 0)), ("Not scanned", found.get("not_scanned", 0))]
     return Section(

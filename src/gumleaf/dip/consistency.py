@@ -58,7 +58,10 @@ def against_catalogue(repository: Repository, source: Source, listing: list[File
             )
         )
         of_version = files.c.asset_id == source.asset_id, files.c.version == commit.version
-        known = set(connection.execute(select(files.c.path, files.c.size, files.c.sha256).where(*of_version)).tuples())
+        known = {
+            tuple(row)
+            for row in connection.execute(select(files.c.path, files.c.size, files.c.sha256).where(*of_version))
+        }
     if recorded != commit.files["record.json"].sha256:
         yield Problem(
             Code.CATALOGUE_MISMATCH, "", "The catalogue does not have this commit as stored. Run `gumleaf rebuild`."

@@ -2,10 +2,12 @@
 
 import atexit
 import logging
+import os
+import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
 
 import gumleaf.telemetry  # noqa: F401
 from gumleaf.home import Home
@@ -49,8 +51,19 @@ def configured_url() -> str | None:
     return get_current_settings().api.url
 
 
+def _is_surely_unconfigured() -> bool:
+    """Whether none of the places exists in which Prefect looks for a server. It saves importing Prefect to ask."""
+    names = {name.upper() for name in os.environ}
+    profiles = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser() / "profiles.toml"
+    files = (profiles, Path(".env"), Path("prefect.toml"), Path("pyproject.toml"))
+    named = names & {"PREFECT_API_URL", "PREFECT_PROFILES_PATH", "PREFECT_PROFILE"}
+    return "prefect" not in sys.modules and not named and not any(file.exists() for file in files)
+
+
 @contextmanager
 def connected(home: Home) -> Iterator[None]:
+    if _is_surely_unconfigured() and not served_at(home):
+        _temporary_server(home)  # Before Prefect is imported, so that the two start side by side.
     configured = configured_url()
     url = configured or served_at(home) or _temporary_server(home).api_url
     _quieten()
@@ -82,7 +95,6 @@ def disconnect(home: Home) -> None:
     if server := _temporary.pop(home, None):
         if _turns.url == server.api_url:
             flush()
-        _await_recording(server)
         server.stop()
 
 
@@ -103,11 +115,6 @@ def flush() -> None:
         thread.join()
     except RuntimeError:  # No thread can start while Python exits.
         drain()
-
-
-def _await_recording(server: Server) -> None:
-    """The server writes task runs in batches, and drops the last one when it is stopped."""
-    time.sleep(1.2)
 
 
 def _quieten() -> None:

@@ -5,7 +5,7 @@ import json
 import os
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -23,6 +23,7 @@ _SETTINGS = {
     f"{_SERVICES}EVENT_PERSISTER_BATCH_SIZE": "500",
     f"{_SERVICES}EVENT_PERSISTER_FLUSH_INTERVAL": "2",
     "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+    f"{_SERVICES}DB_VACUUM_ENABLED": "events,orphans",  # A deleted run leaves its artifacts behind.
     # Only the next few runs of each schedule, not an hour of them.
     f"{_SERVICES}SCHEDULER_MIN_SCHEDULED_TIME": "PT1M",
     f"{_SERVICES}SCHEDULER_MIN_RUNS": "2",
@@ -35,7 +36,9 @@ _TEMPORARY = {
 
 
 class Server:
-    def __init__(self, home: Home, port: int = 0, *, temporary: bool = False) -> None:
+    def __init__(
+        self, home: Home, port: int = 0, *, temporary: bool = False, environment: Mapping[str, str] | None = None
+    ) -> None:
         """Returns at once, so that the caller can import Prefect while the server starts."""
         self._folder = home.make().prefect
         self._folder.mkdir(exist_ok=True, mode=0o700)  # Its database holds the blocks' secrets and their key.
@@ -46,13 +49,19 @@ class Server:
         self._starting = (self._folder / "start.lock").open("w")
         fcntl.flock(self._starting, fcntl.LOCK_EX)
         own = {"PREFECT_HOME": str(self._folder), "PREFECT_API_URL": self.api_url, "PREFECT_SERVER_UI_API_URL": "/api"}
-        defaults = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
+        # By default Prefect lets any web page that the operator opens call its API, and so read the blocks' secrets.
+        origins = {"PREFECT_SERVER_CORS_ALLOWED_ORIGINS": self.ui_url}
+        defaults = {name: value for name, value in (_SETTINGS | origins).items() if name not in os.environ}
         with (self._folder / "server.log").open("wb") as log:
             self._child = Child(
                 ["gumleaf.service.server_process", str(self.port)],
-                defaults | own | (_TEMPORARY if temporary else {}),
+                defaults | own | (_TEMPORARY if temporary else {}) | dict(environment or {}),
                 log,
             )
+
+    @property
+    def pid(self) -> int:
+        return self._child.process.pid
 
     @property
     def is_alive(self) -> bool:

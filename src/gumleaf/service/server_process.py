@@ -1,9 +1,49 @@
-"""Runs the Prefect server: `python -m gumleaf.service.server_process PORT`."""
+"""Runs the Prefect server: `python -m gumleaf.service.server_process PORT`.
+
+It corrects two ways in which Prefect 3.9 loses runs on SQLite. Both reach into Prefect, and each has a test.
+"""
 
 import gc
+import re
 import sys
+import time
+from contextvars import ContextVar
+from typing import Any
 
 from gumleaf.service.children import when_asked_to_stop
+
+_WRITES = re.compile(
+    r"/api/(flow|task_runs|artifacts|deployments|work_|block_)(?!.*(filter|count|history|paginate|lateness))"
+)
+_is_write: ContextVar[bool] = ContextVar("gumleaf_is_write", default=False)
+
+
+def _with_writers_waiting_their_turn(app: Any) -> Any:
+    """A transaction that reads and then writes fails at once with "database is locked" unless it began as a writer."""
+    from prefect.server.database.configurations import AioSqliteConfiguration
+
+    begin = AioSqliteConfiguration.begin_transaction
+
+    def begin_as_needed(self: AioSqliteConfiguration, session: Any, with_for_update: bool = False) -> Any:
+        return begin(self, session, with_for_update or _is_write.get())
+
+    async def marking_writes(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        _is_write.set(scope.get("method", "GET") != "GET" and bool(_WRITES.match(scope["path"])))
+        await app(scope, receive, send)
+
+    AioSqliteConfiguration.begin_transaction = begin_as_needed  # type: ignore[method-assign]
+    return marking_writes
+
+
+def _await_queued_events() -> None:
+    """Task runs arrive as events. At its end the server writes those that it has taken up, and drops the rest."""
+    from prefect.server.utilities.messaging.memory import Topic
+
+    deadline, quiet = time.monotonic() + 10, 0
+    while quiet < 3 and time.monotonic() < deadline:
+        is_empty = all(subscription._queue.empty() for subscription in Topic.by_name("events")._subscriptions)
+        quiet = quiet + 1 if is_empty else 0
+        time.sleep(0.03)
 
 
 def main(port: int) -> None:
@@ -11,11 +51,20 @@ def main(port: int) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    config = uvicorn.Config(create_app(), host="127.0.0.1", port=port, log_level="error", timeout_graceful_shutdown=5)
+    app = _with_writers_waiting_their_turn(create_app())
+    config = uvicorn.Config(app, "127.0.0.1", port, log_level="error", lifespan="on", timeout_graceful_shutdown=5)
     server = uvicorn.Server(config)
     gc.freeze()
+    gc.set_threshold(20_000, 20, 100)
     gc.enable()
-    when_asked_to_stop(lambda: setattr(server, "should_exit", True))
+
+    def stop() -> None:
+        try:
+            _await_queued_events()
+        finally:
+            server.should_exit = True
+
+    when_asked_to_stop(stop)
     server.run()
 
 

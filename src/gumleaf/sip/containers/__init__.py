@@ -1,9 +1,8 @@
 """One reader per container. The bytes decide which, never the extension."""
 
-from itertools import islice
 from pathlib import Path
 
-from gumleaf.problems import Code, ContentError, rejection
+from gumleaf.problems import Code, rejection
 from gumleaf.settings import Settings
 from gumleaf.sip.containers import folder, sevenzip, tar, zip
 from gumleaf.sip.containers.member import Container, Member, truncated, unreadable

@@ -1,0 +1,145 @@
+"""What the benchmarks share: a Prefect server, sample SIPs, fresh archives, and timing."""
+
+import itertools
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from gumleaf.home import Home
+from gumleaf.service.server import Server
+from tests.support import servers
+
+MIB = 1 << 20
+_WORDS = "the of harbour lamp keeper wind barque oil tide letter north gale dawn supply boat rock fog signal".split()
+
+
+class Rig:
+    def __init__(self, folder, server, runs):
+        self.folder, self.server, self.runs = folder, server, runs
+        self._numbers = itertools.count()
+        self.texts, self.blobs, self.sip = cache(self.texts), cache(self.blobs), cache(self.sip)
+
+    def scratch(self):
+        (folder := self.folder / f"scratch-{next(self._numbers)}").mkdir()
+        return folder
+
+    def clear(self):
+        for folder in self.folder.glob("scratch-*"):
+            shutil.rmtree(folder)
+
+    def site(self, **settings):
+        from tests.support.site import Site
+
+        made = Site(self.scratch()).configure(**{"clamav__enabled": False} | settings)
+        made.repository.locations(set_up=True)
+        return made
+
+    def texts(self, count):
+        """Text files of 4 KB, a thousand to a folder."""
+        folder, chance = self.folder / f"texts-{count}", random.Random(count)
+        for number in range(count):
+            (folder / f"{number // 1000}").mkdir(parents=True, exist_ok=True)
+            (folder / f"{number // 1000}/{number}.txt").write_text(
+                " ".join(chance.choices(_WORDS, k=1200))[:4095] + "\n"
+            )
+        return folder
+
+    def blobs(self, count, size):
+        (folder := self.folder / f"blobs-{count}-{size}").mkdir()
+        for number in range(count):
+            with (folder / f"{number}.bin").open("wb") as file:
+                for _ in range(size // MIB):
+                    file.write(os.urandom(MIB))
+        return folder
+
+    def sip(self, folder):
+        from gumleaf.sip.packing import pack
+
+        return pack(folder, folder.with_name(f"{folder.name}.tar"), "bench")
+
+    def rest(self):
+        """Lets the disk and the Prefect server finish the last run's work, so that it is not charged to the next."""
+        os.sync()
+        process = psutil.Process(self.server.pid)
+        while process.cpu_percent(0.5) > 15:
+            pass
+
+    def medians(self, *contenders, runs=None, clear=True):
+        """Runs them in turn. Each prepares, and returns the function to time."""
+        times = [[] for _ in contenders]
+        for _ in range(runs or self.runs):
+            for taken, prepare in zip(times, contenders, strict=True):
+                work = prepare()
+                self.rest()
+                started = time.perf_counter()
+                work()
+                taken.append(time.perf_counter() - started)
+                if clear:
+                    self.clear()
+        print("   runs:", "; ".join(" ".join(f"{t:.3g}" for t in taken) for taken in times), file=sys.stderr)
+        return [statistics.median(taken) for taken in times]
+
+
+@contextmanager
+def rig(runs, folder=None):
+    """Call it before Prefect is imported. Nothing here can reach a real archive, bucket or server."""
+    for name in [name for name in os.environ if name.startswith(("GUMLEAF_", "PREFECT_", "AWS_"))]:
+        del os.environ[name]
+    with tempfile.TemporaryDirectory(prefix="gumleaf-bench-", dir=folder) as scratch:
+        server = Server(Home.at(f"{scratch}/server"))
+        os.environ |= servers.AWS | {"PREFECT_API_URL": server.api_url, "PREFECT_HOME": f"{scratch}/client"}
+        os.environ["PATH"] = f"{servers.BIN}{os.pathsep}{os.environ['PATH']}"
+        try:
+            server.wait_until_ready()
+            yield Rig(Path(scratch), server, runs)
+        finally:
+            from gumleaf.service.connection import flush
+
+            flush()
+            server.stop()
+
+
+def sh(command, **options):
+    subprocess.run(command, shell=True, check=True, stdout=subprocess.DEVNULL, **options)
+
+
+def expect(result, outcome):
+    assert result.outcome == outcome, result.problems
+    return result
+
+
+def evict(path):
+    with open(path, "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def measured(site, *arguments, limit=None):
+    """Runs the command, and returns its seconds, its peak resident memory in MB and its output."""
+    cap = f"ulimit -d {limit // 1024}; " if limit else ""
+    command = ["sh", "-c", f'{cap}exec gumleaf "$@"', "sh", "--home", site.home, *map(str, arguments)]
+    started, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as output, subprocess.Popen(command, stdout=output) as process:
+        while process.poll() is None:  # The kernel's own high-water mark, which starts afresh at exec.
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = max(peak, int(status.partition("VmHWM:")[2].partition("kB")[0] or 0))
+            time.sleep(0.02)
+        output.seek(0)
+        return time.perf_counter() - started, peak * 1024 / 1e6, output.read()
+
+
+def row(work, ours, theirs, against, most):
+    verdict = "met" if ours / theirs <= most else "MISSED"
+    print(
+        f"{work}: {ours:.3g} s; {against}: {theirs:.3g} s; ratio {ours / theirs:.2f}, at most {most:g}: {verdict}",
+        flush=True,
+    )

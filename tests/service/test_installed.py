@@ -1,0 +1,125 @@
+"""The built wheel and a git URL, used with the checkout gone."""
+
+import os
+import shutil
+import site as python_site
+import subprocess
+import sys
+import zipfile
+
+import httpx
+import pytest
+import yaml
+
+from gumleaf.service import deployments
+from tests.support import packages, servers
+from tests.support.packages import FILES, native
+from tests.support.prefect_api import run_deployment
+from tests.support.servers import BIN, ROOT
+from tests.support.site import without_a_server
+
+
+def sh(*command, **options):
+    ran = subprocess.run([str(part) for part in command], capture_output=True, text=True, **options)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    return ran.stdout
+
+
+def install(source, venv):
+    """Only gumleaf is installed. Its dependencies are borrowed from this environment, without its editable link."""
+    sh(BIN / "uv", "venv", "--python", sys.executable, venv)
+    sh(BIN / "uv", "pip", "install", "--python", venv / "bin/python", "--no-deps", "--compile-bytecode", source)
+    (next(venv.glob("lib/*/site-packages")) / "borrowed.pth").write_text(python_site.getsitepackages()[0])
+    assert str(venv) in sh(venv / "bin/python", "-c", "import gumleaf.flows as f; print(f.__file__)", cwd="/")
+    return venv / "bin"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    checkout = folder / "checkout"
+    shutil.copytree(
+        ROOT, checkout, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build")
+    )
+    sh("git", "init", "-q", checkout)
+    sh("git", "add", ".", cwd=checkout)
+    sh("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", "Test", cwd=checkout)
+    sh(BIN / "uv", "build", "--wheel", "--out-dir", folder, checkout)
+    install(f"git+{checkout.as_uri()}", folder / "from-git")
+    install(next(folder.glob("*.whl")), folder / "from-wheel")
+    shutil.rmtree(checkout)
+    return folder
+
+
+def test_the_wheel_holds_the_whole_tree_under_one_name(built):
+    packed = {name for name in zipfile.ZipFile(next(built.glob("*.whl"))).namelist() if ".dist-info/" not in name}
+    walked = os.walk(ROOT / "src/gumleaf", followlinks=True)
+    tree = {
+        os.path.relpath(f"{folder}/{name}", ROOT / "src")
+        for folder, _, names in walked
+        for name in names
+        if "__pycache__" not in folder
+    }
+    assert packed == tree
+
+
+@pytest.mark.parametrize("source", ["from-wheel", "from-git"])
+def test_the_demo_runs_and_leaves_the_users_archive_alone(built, source, tmp_path):
+    environment = without_a_server()
+    environment |= {"GUMLEAF_HOME": str(tmp_path / "mine"), "GUMLEAF_STORAGE__LOCATIONS": str(tmp_path / "storage")}
+    shown = sh(built / source / "bin/gumleaf", "demo", env=environment, cwd=tmp_path)
+    assert all(word in shown for word in ("stored", "metadata updated", "migrated", "rejected", "Müritz", "delivered"))
+    assert not os.listdir(tmp_path)
+
+
+def registered(api):
+    found = httpx.post(f"{api}/deployments/filter", json={"work_pools": {"name": {"any_": ["gumleaf"]}}}).json()
+    keys = ("entrypoint", "tags", "work_pool_name", "parameters", "parameter_openapi_schema", "description")
+    return {
+        d["name"]: (
+            [d[key] for key in keys],
+            d["pull_steps"] or [],
+            [s["schedule"]["interval"] for s in d["schedules"]],
+        )
+        for d in found
+    }
+
+
+def test_prefect_yaml_and_gumleaf_deploy_agree_and_a_process_worker_runs_them(built, live, prefect_server, tmp_path):
+    api, installed = prefect_server.api_url, built / "from-wheel/bin"
+    options = {"cwd": tmp_path, "env": os.environ | {"GUMLEAF_HOME": str(live.home)}}
+    (project := tmp_path / "project").mkdir()
+    shutil.copy(ROOT / "prefect.yaml", project)
+
+    def runs_from_a_worker(id):
+        with servers.running(
+            [installed / "python", "-m", "prefect", "worker", "start", "--pool", "gumleaf"], lambda: True, **options
+        ):
+            assert run_deployment(api, "load-sip", path=str(live.package(native(id=id))))["name"] == "Stored"
+            assert run_deployment(api, "retrieve", id=id, format="tar", to=str(tmp_path / id))["name"] == "Delivered"
+        assert packages.content(next((tmp_path / id).iterdir())) == FILES
+
+    def remove_all():
+        for deployment in httpx.post(f"{api}/deployments/filter").json():
+            httpx.delete(f"{api}/deployments/{deployment['id']}")
+
+    options["env"]["PREFECT_WORKER_QUERY_SECONDS"] = "1"
+    remove_all()
+    sh(installed / "gumleaf", "deploy", **options)
+    by_gumleaf = registered(api)
+    runs_from_a_worker("first")
+    remove_all()
+    sh(installed / "python", "-m", "prefect", "--no-prompt", "deploy", "--all", **options | {"cwd": project})
+    shutil.rmtree(project)
+    assert registered(api) == by_gumleaf and len(by_gumleaf) == len(deployments.DEFINITIONS)
+    runs_from_a_worker("second")
+    remove_all()
+
+
+def test_every_parameter_of_every_deployment_is_typed_and_described():
+    assert [d["name"] for d in yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]] == [
+        d.name for d in deployments.DEFINITIONS
+    ]
+    for definition in deployments.DEFINITIONS:
+        for name, schema in definition.build()._parameter_openapi_schema.properties.items():
+            assert schema["description"] and schema.keys() & {"type", "anyOf"}, (definition.name, name)
