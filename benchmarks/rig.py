@@ -20,7 +20,26 @@ from gumleaf.service.server import Server
 from tests.support import servers
 
 MIB = 1 << 20
-_WORDS = "the of harbour lamp keeper wind barque oil tide letter north gale dawn supply boat rock fog signal".split()
+_WORDS = [
+    "the",
+    "of",
+    "harbour",
+    "lamp",
+    "keeper",
+    "wind",
+    "barque",
+    "oil",
+    "tide",
+    "letter",
+    "north",
+    "gale",
+    "dawn",
+    "supply",
+    "boat",
+    "rock",
+    "fog",
+    "signal",
+]
 
 
 class Rig:

@@ -1,6 +1,7 @@
 """One flow run: its archive, its work folder, and the record of the states that it visits."""
 
 import functools
+import gc
 import logging
 import time
 from collections.abc import Callable, Iterable
@@ -11,6 +12,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from prefect import Flow, State, tags, task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import TagsContext
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
@@ -62,6 +64,8 @@ class Run:
     def __enter__(self) -> Self:
         if (watched := _watched.get()) is not None:
             watched.append(_STARTED)
+        # A run makes a few objects per file and no cycles. At Python's default, collecting takes a tenth of its time.
+        gc.set_threshold(max(gc.get_threshold()[0], 20_000))
         self.stack.enter_context(progress.listen(ProgressArtifacts()))
         return self
 
@@ -141,7 +145,12 @@ def state(name: str) -> Callable[[Callable[Concatenate[Run, P], T]], Callable[Co
             return run.visit(name, lambda: function(run, *args, **kwargs))
 
         made = task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False, retries=0)(visit)
-        return cast(Callable[Concatenate[Run, P], T], made)
+
+        def call(run: Run, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            with TagsContext():  # A task that inherited the run's tags would ask the server about limits on them.
+                return cast(Callable[Concatenate[Run, P], T], made)(run, *args, **kwargs)
+
+        return call
 
     return decorate
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from gumleaf.aip.files import Format
+from gumleaf.checks import siegfried
 from gumleaf.checks.formats import rule
 from gumleaf.settings import FormatSettings
 from tests.support import packages
@@ -67,3 +68,14 @@ def test_the_declared_format_is_recorded_beside_the_identified_one(site, shared)
     letter = next(line for line in lines if line["path"] == "letter.txt")
     assert (letter["declared_format"], letter["format"]["puid"]) == ("text/plain", "x-fmt/111")
     assert "text match" in letter["format"]["basis"]
+
+
+def test_many_files_are_identified_in_other_processes_with_the_same_result(tmp_path, monkeypatch):
+    samples = {"a.txt": b"text\n", "b": b"<!DOCTYPE html><html><head></head><body></body></html>", "c": b"\0\1"}
+    folder = packages.write(tmp_path / "files", samples)
+    paths = [str(folder / name) for name in samples] * 5
+    here = [match for _, batch in siegfried.identify(paths) for match in batch]
+    monkeypatch.setattr(siegfried, "_FILES_PER_PROCESS", 2)
+    monkeypatch.setattr(siegfried, "_BATCH", 2)
+    assert [match for _, batch in siegfried.identify(paths) for match in batch] == here
+    assert [match[0] for match in here[:3]] == ["x-fmt/111", "fmt/471", ""]

@@ -38,8 +38,8 @@ class _File:
     def chunks(self) -> Iterator[bytes]:
         return read_file(self.entry.blob)
 
-    def verified_digest(self, stored: Iterable[bytes]) -> str | None:
-        return self.entry.sha256 if sha256(stored) == self.entry.sha256 else None
+    def matches(self, stored: Iterable[bytes]) -> bool:
+        return sha256(stored) == self.entry.sha256
 
 
 def revision(sip: Sip, made: Record, folder: Path) -> Aip:

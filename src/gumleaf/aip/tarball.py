@@ -1,12 +1,11 @@
 """`aip.tar`, laid out in advance and streamed from the work folder straight into storage."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
 
 from gumleaf.sip.extract import Entry
 from gumleaf.sip.packing import tar_header
-from gumleaf.streams import CHUNK, Cursor, ahead, coalesced, read_file, sha256, tap
+from gumleaf.streams import CHUNK, Cursor, coalesced, read_file, sha256
 
 BAG = "aip"
 _BLOCK = 512
@@ -37,27 +36,20 @@ class Tarball:
                 yield bytes(-entry.size % _BLOCK)
         yield _END
 
-    def verified_digest(self, stored: Iterable[bytes]) -> str | None:
-        """The digest of what was read back, if each byte of it is right.
-
-        Files are compared with the digests that Extract took from the SIP, not with the bytes that were just sent, so
-        damage in the work folder is caught as well.
-        """
-        whole = hashlib.sha256()
-        cursor = Cursor(ahead(tap(stored, whole.update), self.size))
+    def matches(self, stored: Iterable[bytes]) -> bool:
+        """Files are compared with the digests that Extract took, so damage in the work folder is caught as well."""
+        cursor = Cursor(stored)
         try:
             for header, entry in self._members:
                 if b"".join(cursor.take(len(header))) != header:
-                    return None
+                    return False
                 if entry and sha256(cursor.take(entry.size)) != entry.sha256:
-                    return None
+                    return False
                 if entry and b"".join(cursor.take(-entry.size % _BLOCK)).strip(b"\0"):
-                    return None
-            if b"".join(cursor.take(len(_END))) != _END or cursor.finish():
-                return None
+                    return False
+            return b"".join(cursor.take(len(_END))) == _END and not cursor.finish()
         except EOFError:
-            return None
-        return whole.hexdigest()
+            return False
 
 
 def _small(entry: Entry) -> tuple[bytes]:

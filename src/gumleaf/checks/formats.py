@@ -1,6 +1,5 @@
 """Identifies formats with PRONOM, and applies the archive's policy to them."""
 
-import os
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -8,12 +7,11 @@ from functools import cache, lru_cache
 from attrs import frozen
 
 from gumleaf.aip.files import Format
-from gumleaf.problems import Code, Problem, fault
+from gumleaf.checks import siegfried
+from gumleaf.problems import Code, Problem
 from gumleaf.progress import Meter
 from gumleaf.settings import FormatSettings
 from gumleaf.sip.extract import Entry
-
-_BATCH = 1000  # pygfried holds the GIL for a whole call.
 
 
 @frozen(repr=False)
@@ -31,29 +29,16 @@ class Ruling:
 
 
 def identify(files: Mapping[str, Entry]) -> Identification:
-    import pygfried
-
     make_format = lru_cache(maxsize=1024)(Format)
     paths = [path for path, entry in files.items() if entry.size]
     meter = Meter("Identifying formats", len(paths))
-    formats: dict[str, Format] = {}
-    tool = f"siegfried {pygfried.version()}"
-    for start in range(0, len(paths), _BATCH):
-        batch = {files[path].blob: path for path in paths[start : start + _BATCH]}
-        report = pygfried.identify_many(list(batch), workers=min(os.cpu_count() or 1, len(batch), 8))
-        tool = f"siegfried {report['siegfried']} ({report['identifiers'][0]['details']})"
-        for file in report["files"]:
-            path = batch[file["filename"]]
-            if not file["matches"]:
-                raise fault(Code.SYSTEM_ERROR, f"The format could not be identified: {file['errors']}", path)
-            best, *others = file["matches"]
-            notes = [best["warning"], file["errors"], *(f"also matches {other['id']}" for other in others)]
-            puid = "" if best["id"] == "UNKNOWN" else best["id"]
-            formats[path] = make_format(
-                puid, best["format"], best["version"], best["mime"], best["basis"], "; ".join(filter(None, notes))
-            )
+    found: list[Format] = []
+    tool = ""
+    for named, batch in siegfried.identify([files[path].blob for path in paths]):
+        tool = named
+        found += (make_format(*match) for match in batch)
         meter.add(len(batch))
-    return Identification({path: formats[path] for path in paths}, tool)
+    return Identification(dict(zip(paths, found, strict=True)), tool)
 
 
 def matches(found: Format, patterns: Iterable[str]) -> bool:

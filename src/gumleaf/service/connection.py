@@ -119,6 +119,8 @@ def flush() -> None:
 
 def _quieten() -> None:
     """The result says what Prefect's console log would. Its logs still reach the UI."""
+    import gumleaf.flows.run  # noqa: F401  # Prefect makes its handlers when its flows are first imported.
+
     for logger in (
         logging.getLogger(),
         *(logging.getLogger(f"prefect{name}") for name in ("", ".flow_runs", ".task_runs")),

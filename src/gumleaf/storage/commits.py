@@ -8,6 +8,7 @@
 6. Publish the inventory everywhere, update the catalogue, and only then remove the markers.
 """
 
+import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -20,7 +21,7 @@ from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.backend import Backend, Missing, get, put, put_once
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
-from gumleaf.streams import ahead, sha256
+from gumleaf.streams import ahead, sha256, tap
 
 ABANDON = b"abandon\n"
 
@@ -31,8 +32,8 @@ class Payload(Protocol):
 
     def chunks(self) -> Iterator[bytes]: ...
 
-    def verified_digest(self, stored: Iterable[bytes]) -> str | None:
-        """The SHA-256 of what was read back, or None if those are not the right bytes."""
+    def matches(self, stored: Iterable[bytes]) -> bool:
+        """Whether what was read back is right, by digests that were taken before the bytes were sent."""
 
 
 def commit(
@@ -71,21 +72,17 @@ def commit(
 
 def _write(locations: Locations, attempt: Attempt, name: str, payload: Payload) -> StoredFile:
     key = f"{attempt.folder}/{name}"
-    digest = None
+    digest = hashlib.sha256()
     for backend in locations.up:
-        backend.create(
-            key, Meter("Storing", payload.size).counting(ahead(payload.chunks(), payload.size)), payload.size
-        )
-        stored = Meter("Reading back", payload.size).counting(backend.read(key, fresh=True))
-        try:
-            found = sha256(ahead(stored, payload.size)) if digest else payload.verified_digest(stored)
-        except Missing:
-            found = None
-        if found is None or digest not in (None, found):
-            raise _misread(backend, key)
-        digest = found
-    assert digest
-    return StoredFile(f"{attempt.content}/{name}", digest)
+        is_first = backend is locations.primary
+        chunks = ahead(tap(payload.chunks(), *([digest.update] if is_first else [])), payload.size)
+        backend.create(key, Meter("Storing", payload.size).counting(chunks), payload.size)
+        stored = Meter("Reading back", payload.size).counting(ahead(backend.read(key, fresh=True), payload.size))
+        with suppress(Missing):
+            if payload.matches(stored) if is_first else sha256(stored) == digest.hexdigest():
+                continue
+        raise _misread(backend, key)
+    return StoredFile(f"{attempt.content}/{name}", digest.hexdigest())
 
 
 def _reach_commit_point(primary: Backend, inventory: Inventory) -> bool:

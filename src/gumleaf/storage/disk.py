@@ -52,7 +52,7 @@ class Disk:
             for chunk in chunks:
                 written += write_all(descriptor, chunk)
                 if written - flushed >= _WRITE_BEHIND:
-                    _drop_cache(descriptor, flushed, written - flushed)
+                    _drop_cache(descriptor, max(0, flushed - 8 * _WRITE_BEHIND))
                     flushed = written
             os.fsync(descriptor)
             target = self._root / key
@@ -98,7 +98,10 @@ class Disk:
                 if fresh:
                     _drop_cache(file.fileno())
                 file.seek(start)
-                yield from chunks_of(file, length)
+                for number, chunk in enumerate(chunks_of(file, length), 1):
+                    yield chunk
+                    if fresh and number % 32 == 0:  # An audit should not push everything else out of the cache.
+                        _drop_cache(file.fileno(), 0, file.tell())
 
     def walk(self, folder: str) -> dict[str, int]:
         found: dict[str, int] = {}

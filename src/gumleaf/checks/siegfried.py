@@ -1,0 +1,70 @@
+"""Runs pygfried. It holds the GIL and gains little from its own threads, so many files are shared among processes."""
+
+import json
+import os
+import queue
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+Match = list[str]
+"""PRONOM id, name, version, MIME type, basis and warning."""
+Batch = tuple[str, list[Match]]
+
+_BATCH = 500
+_FILES_PER_PROCESS = 2000  # Below this, starting one costs more than it saves.
+
+
+def identify(paths: Sequence[str]) -> Iterator[Batch]:
+    """For each batch in turn: the tool with its signatures' version, and a match for each file."""
+    batches = [list(paths[start : start + _BATCH]) for start in range(0, len(paths), _BATCH)]
+    cores = min(os.cpu_count() or 1, 8)
+    processes = min(cores, len(paths) // _FILES_PER_PROCESS)
+    if processes < 2:
+        yield from (_here(batch, cores) for batch in batches)
+        return
+    idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
+
+    def elsewhere(batch: list[str]) -> Batch:
+        process = idle.get()
+        try:
+            assert process.stdin and process.stdout
+            print(json.dumps(batch), file=process.stdin, flush=True)
+            if not (line := process.stdout.readline()):
+                raise ChildProcessError("The process that identifies formats has ended.")
+            tool, matches = json.loads(line)
+            return tool, matches
+        finally:
+            idle.put(process)
+
+    with ExitStack() as stack:
+        for _ in range(processes):
+            command = [sys.executable, "-P", "-m", __name__]
+            idle.put(
+                stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+            )
+        pool = ThreadPoolExecutor(processes)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        yield from pool.map(elsewhere, batches)
+
+
+def _here(paths: list[str], workers: int) -> Batch:
+    import pygfried
+
+    report = pygfried.identify_many(paths, workers=min(workers, len(paths)))
+    found = {}
+    for file in report["files"]:
+        if not file["matches"]:
+            raise OSError(f"A format could not be identified: {file['errors']}")
+        best, *others = file["matches"]
+        notes = "; ".join(filter(None, [best["warning"], file["errors"], *(f"also matches {o['id']}" for o in others)]))
+        puid = "" if best["id"] == "UNKNOWN" else best["id"]
+        found[file["filename"]] = [puid, best["format"], best["version"], best["mime"], best["basis"], notes]
+    return f"siegfried {report['siegfried']} ({report['identifiers'][0]['details']})", [found[path] for path in paths]
+
+
+if __name__ == "__main__":
+    for request in sys.stdin:
+        print(json.dumps(_here(json.loads(request), 1)), flush=True)
