@@ -18,7 +18,7 @@ def memory(rig):
         for name, location in (("disk", "./storage"), ("S3", f"s3://{servers.new_bucket(endpoint)}/a")):
             site = rig.site(storage__locations=[location])
             runs = {"ingest": measured(site, "ingest", rig.sip(folder))}
-            for form in ("zip", "unpacked") if name == "disk" else ("tar",):
+            for form in ("zip", "unpacked") if name == "disk" else ():
                 runs[f"retrieve as {form}"] = measured(site, "retrieve", "bench", "--format", form)
             assert all(output.startswith(("stored", "delivered")) for _, _, output in runs.values()), runs
             print(

@@ -34,7 +34,7 @@ def identify(files: Mapping[str, Entry]) -> Identification:
     meter = Meter("Identifying formats", len(paths))
     found: list[Format] = []
     tool = ""
-    for named, batch in siegfried.identify([files[path].blob for path in paths]):
+    for named, batch in siegfried.identify([files[path].blob for path in paths], sum(e.size for e in files.values())):
         tool = named
         found += (make_format(*match) for match in batch)
         meter.add(len(batch))

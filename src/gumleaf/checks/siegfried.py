@@ -15,14 +15,15 @@ Batch = tuple[str, list[Match]]
 
 _BATCH = 500
 _FILES_PER_PROCESS = 2000  # Below this, starting one costs more than it saves.
+_LARGE = 1 << 30  # From here on a call may hold the GIL for long, and its 90 MB are better freed for the upload.
 
 
-def identify(paths: Sequence[str]) -> Iterator[Batch]:
+def identify(paths: Sequence[str], total_bytes: int = 0) -> Iterator[Batch]:
     """For each batch in turn: the tool with its signatures' version, and a match for each file."""
     batches = [list(paths[start : start + _BATCH]) for start in range(0, len(paths), _BATCH)]
     cores = min(os.cpu_count() or 1, 8)
     processes = min(cores, len(paths) // _FILES_PER_PROCESS)
-    if processes < 2:
+    if processes < 2 and total_bytes < _LARGE:
         yield from (_here(batch, cores) for batch in batches)
         return
     idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
@@ -40,12 +41,12 @@ def identify(paths: Sequence[str]) -> Iterator[Batch]:
             idle.put(process)
 
     with ExitStack() as stack:
-        for _ in range(processes):
+        for _ in range(processes or 1):
             command = [sys.executable, "-P", "-m", __name__]
             idle.put(
                 stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
             )
-        pool = ThreadPoolExecutor(processes)
+        pool = ThreadPoolExecutor(processes or 1)
         stack.callback(pool.shutdown, cancel_futures=True)
         yield from pool.map(elsewhere, batches)
 
