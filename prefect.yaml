@@ -22,16 +22,16 @@ deployments:
   - <<: *common
     name: sweep-inbox
     entrypoint: gumleaf.flows.scheduled.sweep_inbox
-    schedules: [{ interval: 60 }]
+    schedules: [{ cron: "* * * * *" }]
   - <<: *common
     name: purge
     entrypoint: gumleaf.flows.scheduled.purge
-    schedules: [{ interval: 21600 }]
+    schedules: [{ cron: "20 */6 * * *" }]
   - <<: *common
     name: audit
     entrypoint: gumleaf.flows.audit.audit
-    schedules: [{ interval: 86400 }]
+    schedules: [{ cron: "0 2 * * *" }]
   - <<: *common
     name: report
     entrypoint: gumleaf.flows.scheduled.report
-    schedules: [{ interval: 604800 }]
+    schedules: [{ cron: "0 6 * * 1" }]

@@ -1,9 +1,11 @@
 """Prefect's history of our runs: no run stays Running for ever, and the history does not grow without bound."""
 
 import hashlib
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 import httpx
 from prefect import State, get_client
@@ -20,6 +22,8 @@ from gumleaf.results import now
 TAG = "gumleaf"
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 _ENDED = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
+_BULK_DELETE: Any = "/flow_runs/bulk_delete"  # The client has no method for it, and its types do not list it.
+_TIME_TO_NOTE_THE_END = 5
 _TIME_TO_TAKE_THE_LOCK = timedelta(seconds=60)
 
 
@@ -62,10 +66,16 @@ def dead_runs(repository: Repository, patience: timedelta = _TIME_TO_TAKE_THE_LO
             state=_OPEN,
             expected_start_time={"before_": now() - patience},
         )
-    for run in runs:
-        with repository.catalogue.try_lock(run_lock(str(run.id))) as is_free:
-            if is_free and not run.parent_task_run_id:
-                yield str(run.id)
+    unowned = [run.id for run in runs if not run.parent_task_run_id and _is_unowned(repository, run)]
+    if unowned:
+        time.sleep(_TIME_TO_NOTE_THE_END)  # A run lets go of its lock a moment before Prefect hears that it has ended.
+        with get_client(sync_client=True) as client:
+            yield from (str(run.id) for run in _runs(client, id={"any_": unowned}, state=_OPEN))
+
+
+def _is_unowned(repository: Repository, run: FlowRun) -> bool:
+    with repository.catalogue.try_lock(run_lock(str(run.id))) as is_free:
+        return is_free
 
 
 def delete_ended(older_than: timedelta, named: str = "") -> int:
@@ -75,6 +85,6 @@ def delete_ended(older_than: timedelta, named: str = "") -> int:
     query = {"flow_runs": FlowRunFilter.model_validate(conditions).model_dump(mode="json", exclude_none=True)}
     deleted = 0
     with get_client(sync_client=True) as client:
-        while batch := client.request("POST", "/flow_runs/bulk_delete", json=query).json()["deleted"]:
+        while batch := client.request("POST", _BULK_DELETE, json=query).json()["deleted"]:
             deleted += len(batch)
     return deleted

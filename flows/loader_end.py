@@ -11,7 +11,7 @@ from gumleaf.flows.endings import END, callback_url
 from gumleaf.flows.run import Run, ending, state
 from gumleaf.ingest import closing
 from gumleaf.ingest.request import Request
-from gumleaf.problems import Code, ContentError, GumleafError, Problem, classify
+from gumleaf.problems import Code, ContentError, GumleafError, Problem, classify, fault
 from gumleaf.results import IngestOutcome, IngestResult
 
 R = TypeVar("R", bound=IngestResult)
@@ -47,6 +47,10 @@ def finish(run: Run, request: Request, outcome: IngestOutcome, problems: Sequenc
 
 def failure(run: Run, error: Exception) -> tuple[IngestOutcome, tuple[Problem, ...]]:
     known = run.translated(error)
+    if (
+        run.is_open and not run.work.exists()
+    ):  # Recovery took this run for dead. What it then missed is no fault of the SIP.
+        known = fault(Code.INTERRUPTED, f"This run lost its work folder: {known}")
     return "rejected" if isinstance(known, ContentError) else "error", known.problems
 
 

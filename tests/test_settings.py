@@ -50,6 +50,7 @@ def test_the_file_gives_the_same_result_however_it_was_saved(load, saved):
         (TEXT.replace("enabled", "Enabled"), "Did you mean clamav.enabled"),
         (TEXT + "callback_url = 'https://example.org'", "Did you mean callback_url"),
         (TEXT.replace("true", "'sometimes'"), "clamav.enabled: Input should be"),
+        (TEXT.replace("30 MB", "1,5 GB"), "write a size as"),
         (TEXT.replace("https://", ""), "must start with http"),
         (TEXT + "[formats]\ndeny = ['pdf']", "neither a PRONOM id"),
     ],

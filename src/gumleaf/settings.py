@@ -57,6 +57,14 @@ def _code_page(value: str) -> str:
         raise ValueError(f"{value!r} is no known code page") from None
 
 
+def _plain_size(value: object) -> object:
+    # ByteSize would stop at the comma of "1,5 GB" or "25,000,000", and take the rest for nothing.
+    if isinstance(value, str) and not re.fullmatch(r"\s*[0-9]+(\.[0-9]+)?\s*([kmgtp]i?)?b?\s*", value, re.IGNORECASE):
+        raise ValueError('write a size as 25000000, "25 MB" or "1.5 GiB"')
+    return value.strip() if isinstance(value, str) else value
+
+
+Size = Annotated[ByteSize, BeforeValidator(_plain_size)]
 Listed = BeforeValidator(_as_list)
 Url = Annotated[SecretStr, AfterValidator(_http_url)]
 Patterns = Annotated[tuple[Annotated[str, AfterValidator(_format_pattern)], ...], NoDecode, Listed]
@@ -92,7 +100,7 @@ class ClamavSettings(Section):
     enabled: Annotated[Literal["auto", "true", "false"], BeforeValidator(_lower)] = "auto"
     socket: str | None = None
     continue_on_error: bool = False
-    max_file_size: ByteSize = ByteSize(25_000_000)
+    max_file_size: Size = ByteSize(25_000_000)
     require_complete: bool = False
     timeout: Seconds = 300
     block: str | None = None
@@ -110,10 +118,10 @@ class MetadataSettings(Section):
 
 
 class Limits(Section):
-    max_bytes: ByteSize = ByteSize(4 * 10**12)
+    max_bytes: Size = ByteSize(4 * 10**12)
     max_files: Positive = 1_500_000
     max_depth: Annotated[int, Field(gt=0, le=700)] = 256
-    max_mets_size: ByteSize = ByteSize(10**9)
+    max_mets_size: Size = ByteSize(10**9)
 
 
 class ContainerSettings(Section):
@@ -141,7 +149,7 @@ class InboxSettings(Section):
 class AuditSettings(Section):
     repair: bool = True
     max_seconds: Seconds = 3600
-    max_bytes: ByteSize | None = None
+    max_bytes: Size | None = None
 
 
 class HistorySettings(Section):

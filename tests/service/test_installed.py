@@ -79,7 +79,7 @@ def registered(api):
         d["name"]: (
             [d[key] for key in keys],
             d["pull_steps"] or [],
-            [s["schedule"]["interval"] for s in d["schedules"]],
+            [s["schedule"]["cron"] for s in d["schedules"]],
         )
         for d in found
     }

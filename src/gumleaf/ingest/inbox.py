@@ -159,8 +159,13 @@ def _identified(repository: Repository, key: str) -> tuple[Path, Ticket] | None:
         return None
     folder, ticket = found
     if not ticket.identified:
-        ticket = ticket.model_copy(update={"external_id": _peek(repository, sip), "identified": True})
-        tickets.save(folder, ticket)
+        # Counted first, so that a SIP that kills its reader is in the end backed off instead of stopping the inbox.
+        tickets.save(folder, ticket.model_copy(update={"attempts": ticket.attempts + 1}))
+        try:
+            external_id = _peek(repository, sip) if ticket.attempts < _FREE_CRASHES else None
+            ticket = ticket.model_copy(update={"external_id": external_id, "identified": True})
+        finally:
+            tickets.save(folder, ticket)
     return folder, ticket
 
 

@@ -75,7 +75,8 @@ def recover(repository: Repository) -> set[str]:
     dead = set()
     for run_id, folders in leftovers.items():
         with repository.catalogue.try_lock(run_lock(run_id)) as is_free:
-            if is_free:
+            # A run that has ended since we looked has left nothing behind.
+            if is_free and (any(map(os.path.lexists, folders)) or _is_logged_as_running(repository, run_id)):
                 dead.add(run_id)
                 for folder in folders:
                     with suppress(OSError):
@@ -86,6 +87,11 @@ def recover(repository: Repository) -> set[str]:
                 with repository.catalogue.writing() as connection:
                     ingests.end_interrupted(connection, ingest)
     return dead
+
+
+def _is_logged_as_running(repository: Repository, run_id: str) -> bool:
+    with repository.catalogue.reading() as connection:
+        return any(ingest.flow_run_id == run_id for ingest in ingests.listed(connection, "running"))
 
 
 def _settle_all(repository: Repository, *, tidy: bool) -> bool:

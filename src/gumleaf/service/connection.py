@@ -131,4 +131,5 @@ def _quieten() -> None:
 
 
 def _unless_in_a_call(record: logging.LogRecord) -> bool:
-    return not (_turns.calls and record.name.startswith("prefect"))
+    is_chatter = record.getMessage().startswith("Still processing items")  # Its queues say so long after a call.
+    return not (is_chatter or (_turns.calls and record.name.startswith("prefect")))

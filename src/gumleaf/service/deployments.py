@@ -2,7 +2,6 @@
 
 import importlib
 from contextlib import suppress
-from datetime import timedelta
 
 from attrs import frozen
 
@@ -24,13 +23,13 @@ POOL = "gumleaf"
 class Definition:
     name: str
     entrypoint: str
-    every: timedelta | None = None
+    cron: str | None = None
 
     def build(self) -> RunnerDeployment:
         module, _, function = self.entrypoint.rpartition(".")
         flow = getattr(importlib.import_module(module), function)
         return RunnerDeployment.from_flow(
-            flow, self.name, interval=self.every, tags=[TAG], entrypoint_type=EntrypointType.MODULE_PATH
+            flow, self.name, cron=self.cron, tags=[TAG], entrypoint_type=EntrypointType.MODULE_PATH
         )
 
 
@@ -38,10 +37,10 @@ DEFINITIONS = (
     Definition("load-sip", "gumleaf.flows.loader.load_sip"),
     Definition("retrieve", "gumleaf.flows.retriever.retrieve"),
     Definition("review", "gumleaf.flows.review.review"),
-    Definition("sweep-inbox", "gumleaf.flows.scheduled.sweep_inbox", timedelta(minutes=1)),
-    Definition("purge", "gumleaf.flows.scheduled.purge", timedelta(hours=6)),
-    Definition("audit", "gumleaf.flows.audit.audit", timedelta(days=1)),
-    Definition("report", "gumleaf.flows.scheduled.report", timedelta(days=7)),
+    Definition("sweep-inbox", "gumleaf.flows.scheduled.sweep_inbox", "* * * * *"),
+    Definition("purge", "gumleaf.flows.scheduled.purge", "20 */6 * * *"),
+    Definition("audit", "gumleaf.flows.audit.audit", "0 2 * * *"),
+    Definition("report", "gumleaf.flows.scheduled.report", "0 6 * * 1"),
 )
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-from datetime import timedelta
 
 from attrs import evolve
 
@@ -11,16 +10,16 @@ from gumleaf.service import deployments
 from gumleaf.service.children import when_asked_to_stop
 
 # `gumleaf serve` watches the inbox itself, so there the scheduled sweep is only a safety net.
-_SWEEP_EVERY = timedelta(minutes=15)
+_SWEEP_EVERY = "*/15 * * * *"
 
 
 async def serve() -> None:
     from prefect.runner import Runner
 
-    runner = Runner(name="gumleaf", query_seconds=3, limit=8)
+    runner = Runner(name="gumleaf", query_seconds=3, limit=8, pause_on_shutdown=False)
     for definition in deployments.DEFINITIONS:
         await runner.aadd_deployment(
-            (evolve(definition, every=_SWEEP_EVERY) if definition.name == "sweep-inbox" else definition).build()
+            (evolve(definition, cron=_SWEEP_EVERY) if definition.name == "sweep-inbox" else definition).build()
         )
     print("ready", flush=True)
     os.dup2(2, 1)

@@ -3,7 +3,9 @@
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from gumleaf.problems import Code, SystemFault, fault
@@ -18,36 +20,37 @@ class Folder:
         self._path, self._limits = path, settings.limits
 
     def survey(self) -> int:
-        total = 0
-        for entries, (_, entry) in enumerate(self._walk(), 1):
-            total += entry.stat(follow_symlinks=False).st_size if entry.is_file(follow_symlinks=False) else 0
-            within(self._limits, entries, total)
+        within(self._limits, sum(1 for _ in islice(self._walk(), self._limits.max_files + 1)), 0)
+        total = sum(member.size for member in self._listed())
+        within(self._limits, 0, total)
         return total
 
     def members(self) -> Iterator[Member]:
-        listed = [_member(name, entry.path, entry.stat(follow_symlinks=False)) for name, entry in self._walk()]
-        yield from sorted(listed, key=lambda member: (not names.describes_package(member.name), member.name))
+        listed = sorted(self._listed(), key=lambda member: (not names.describes_package(member.name), member.name))
+        yield from listed
         # A file that appeared meanwhile would be left out without a word.
         if sum(1 for _ in self._walk()) != len(listed):
             raise changed(self._path.name)
+
+    def _listed(self) -> Iterator[Member]:
+        for name, entry in self._walk():
+            with _translated(name):
+                status = entry.stat(follow_symlinks=False)
+            yield _member(name, entry.path, status)
 
     def _walk(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
         waiting = [""]
         while waiting:
             prefix = waiting.pop()
-            try:
-                with os.scandir(os.path.join(self._path, prefix)) as entries:
-                    for entry in entries:
-                        name = prefix + entry.name
-                        yield name, entry
-                        # What lies past a limit is refused by its name, so there is no need to look inside.
-                        fits = (
-                            name.count("/") <= self._limits.max_depth and len(os.fsencode(name)) <= names.MAX_PATH_BYTES
-                        )
-                        if fits and entry.is_dir(follow_symlinks=False):
-                            waiting.append(name + "/")
-            except PermissionError:
-                raise unreadable(prefix or self._path.name) from None
+            with _translated(prefix or self._path.name), os.scandir(os.path.join(self._path, prefix)) as entries:
+                for entry in entries:
+                    yield (name := prefix + entry.name), entry
+                    if entry.is_dir(follow_symlinks=False) and self._is_within_limits(name):
+                        waiting.append(name + "/")
+
+    def _is_within_limits(self, name: str) -> bool:
+        """A folder past them is refused by its name, so there is no need to look inside."""
+        return name.count("/") <= self._limits.max_depth and len(os.fsencode(name)) <= names.MAX_PATH_BYTES
 
 
 class LooseFile:
@@ -67,6 +70,16 @@ def changed(name: str) -> SystemFault:
     return fault(Code.SIP_CHANGED, "This changed while it was being read. Try again once it is complete.", name)
 
 
+@contextmanager
+def _translated(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise unreadable(name) from None
+    except FileNotFoundError:
+        raise changed(name) from None
+
+
 def _member(name: str, path: str, status: os.stat_result) -> Member:
     if stat.S_ISREG(status.st_mode):
         return Member(name, "file", status.st_size, status.st_mtime_ns, partial(_read, name, path, status))
@@ -74,12 +87,8 @@ def _member(name: str, path: str, status: os.stat_result) -> Member:
 
 
 def _read(name: str, path: str, listed: os.stat_result) -> Iterator[bytes]:
-    try:
+    with _translated(name):
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except PermissionError:
-        raise unreadable(name) from None
-    except FileNotFoundError:
-        raise changed(name) from None
     try:
         left = listed.st_size
         while left and (chunk := os.read(descriptor, min(left, CHUNK))):

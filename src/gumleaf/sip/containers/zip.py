@@ -1,6 +1,7 @@
 """Zip, as Windows, macOS and Unix tools each write it."""
 
 import lzma
+import os
 import stat
 import struct
 import time
@@ -57,13 +58,15 @@ class Zip:
 
     def _open(self) -> zipfile.ZipFile:
         with _translated(""):
-            # zipfile loads the whole directory, so the count is first read from the end record.
+            # zipfile loads the whole directory, so its entries are counted first.
             with self._path.open("rb") as file:
-                end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
-            if not end:
-                raise EOFError
-            declared, directory_size = end[4], end[5]
-            within(self._limits, max(declared, directory_size // 1024), 0)
+                if not (end := zipfile._EndRecData(file)):  # type: ignore[attr-defined]
+                    raise EOFError
+                declared, directory_size = end[4], end[5]
+                within(self._limits, declared, 0)
+                if directory_size // 46 > self._limits.max_files:  # The count may have wrapped round, or be false.
+                    file.seek(-directory_size, os.SEEK_END)
+                    within(self._limits, sum(chunk.count(b"PK\1\2") for chunk in chunks_of(file)), 0)
             archive = zipfile.ZipFile(self._path)
             if (len(archive.infolist()) - declared) % 0x10000:  # Old tools let the 16-bit count wrap round.
                 archive.close()
