@@ -46,17 +46,19 @@ def kill_at_random(site, producer, kills, log):
     workers, struck = [Child(command, log=log) for _ in range(2)], Counter()
 
     def is_loading(worker):
-        with suppress(OSError):
-            links = [os.readlink(entry.path) for entry in os.scandir(f"/proc/{worker.process.pid}/fd")]
+        with suppress(OSError), os.scandir(f"/proc/{worker.process.pid}/fd") as descriptors:
+            links = [os.readlink(entry.path) for entry in descriptors]
             return sum("/locks/" in link for link in links) >= 4  # Its slot, the ticket, the run and the asset.
 
     for number in range(kills):
-        while len(os.listdir(site.home / "inbox")) + len(os.listdir(site.home / "claimed")) < 8:
+        chance = producer.chance
+        time.sleep(chance.uniform(0, 2))
+        while len(os.listdir(site.home / "inbox")) + len(os.listdir(site.home / "claimed")) < 6:
             producer.send()
-        victim = servers.wait_for(
-            lambda: next((w for w in workers if is_loading(w)), None), "a worker to load", pause=0.005
-        )
-        time.sleep(producer.chance.expovariate(1 / 0.12))
+        if marker := chance.choice([None, "open", "verdict"]):  # A commit is too short to be hit by chance alone.
+            servers.wait_for(lambda m=marker: any((site.home / "storage").glob(f"*.{m}")), "a commit", pause=0.0005)
+        victim = servers.wait_for(lambda: next(filter(is_loading, workers), None), "a worker to load", pause=0.001)
+        time.sleep(chance.expovariate(1 / (0.002 if marker else 0.05)))
         victim.process.kill()
         victim.stop()
         markers = {path.suffix for path in (site.home / "storage").glob("gumleaf-attempt*")}

@@ -62,12 +62,8 @@ def _load(run: Run, request: Request) -> tuple[IngestOutcome, tuple[Problem, ...
 
     if plan.type == "duplicate":
         return "duplicate", ()
-    if plan.type == "committed":  # By an earlier try of this ingest. DetermineSIPType has finished its work.
-        assert plan.commit
-        return (
-            "metadata_updated" if plan.commit.revision > 1 else "migrated" if plan.commit.version > 1 else "stored",
-            (),
-        )
+    if plan.type == "committed" and plan.commit:  # By an earlier try of this ingest, which is now finished.
+        return plan.reader.record(plan.commit).change, ()
     if plan.type == "metadata_update":
         if stored := metadata_update(run, request, sip, scan, plan, name):
             states.update_mdqi(run, stored)

@@ -47,9 +47,8 @@ def finish(run: Run, request: Request, outcome: IngestOutcome, problems: Sequenc
 
 def failure(run: Run, error: Exception) -> tuple[IngestOutcome, tuple[Problem, ...]]:
     known = run.translated(error)
-    if (
-        run.is_open and not run.work.exists()
-    ):  # Recovery took this run for dead. What it then missed is no fault of the SIP.
+    # If recovery took this run for dead and cleared its folder, what the run then missed is no fault of the SIP.
+    if isinstance(known, ContentError) and run.is_open and not run.work.exists():
         known = fault(Code.INTERRUPTED, f"This run lost its work folder: {known}")
     return "rejected" if isinstance(known, ContentError) else "error", known.problems
 

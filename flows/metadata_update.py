@@ -2,7 +2,7 @@
 
 from prefect import flow
 
-from gumleaf.aip import build, record
+from gumleaf.aip import build
 from gumleaf.checks.viruses import Scan
 from gumleaf.flows.checking import report_findings
 from gumleaf.flows.run import Run, state
@@ -30,7 +30,7 @@ def validate_update_metadata(run: Run, sip: Sip, plan: Plan) -> None:
 @state("UpdateMetadataArchivalStorage")
 def update_metadata_archival_storage(run: Run, request: Request, sip: Sip, scan: Scan, plan: Plan) -> Stored:
     reader = plan.reader
-    previous = record.load(reader.small(reader.inventory.head.files["record.json"]))
+    previous = reader.record(reader.inventory.head)
     made = provenance.for_revision(request, sip, previous, provenance.events(run.steps, scan, {}, request.decision))
     stored = storing.store(plan, sip, build.revision(sip, made, run.work / "aip"))
     places = count(len(plan.locations.up), "location")

@@ -14,7 +14,6 @@ from gumleaf.flows.checking import report_findings
 from gumleaf.flows.run import Run, state
 from gumleaf.ingest import validation
 from gumleaf.metadata.writing import edit_for_dip
-from gumleaf.preservation.recovery import read_files
 from gumleaf.problems import ContentError, Damage
 from gumleaf.results import DipFormat, RequestType
 from gumleaf.sip.extract import Tree, require_space
@@ -73,7 +72,7 @@ def retrieve_asset(run: Run, order: Order, source: Source, folder: Path) -> List
     sources.copy(source, "mets.xml", folder)
     if order.type in ("simple_retrieve", "checkconsistency"):
         sources.copy(source, "aip.tar", folder)
-    return Listing(read_files(source.reader, source.commit) if order.type in ("asset", "checkconsistency") else [])
+    return Listing(source.reader.files(source.commit) if order.type in ("asset", "checkconsistency") else [])
 
 
 @state("Unpack")

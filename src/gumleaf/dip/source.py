@@ -8,10 +8,8 @@ from attrs import frozen
 from sqlalchemy import select
 
 from gumleaf import durable, ids
-from gumleaf.aip import record
 from gumleaf.aip.files import FileRecord
 from gumleaf.catalogue.tables import files
-from gumleaf.preservation.recovery import read_files
 from gumleaf.problems import Code, Damage, Problem, unknown
 from gumleaf.progress import Meter
 from gumleaf.repository import Repository
@@ -49,7 +47,7 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
         has = ", ".join(f"version {number} up to revision {last}" for number, last in latest.items())
         raise unknown(f"There is no such version or revision. {either_id} has {has}.")
     reader = Reader(locations, inventory)
-    return Source(locations, reader, commit, record.load(reader.small(commit.files["record.json"])).external_id)
+    return Source(locations, reader, commit, reader.record(commit).external_id)
 
 
 def _write(target: Path, mtime_ns: int | None, chunks: Iterator[bytes]) -> None:
@@ -110,7 +108,7 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord:
         for spelling in spellings if path.isprintable() else ():
             if row := connection.execute(query.where(files.c.path == spelling)).first():
                 return FileRecord("content", row.path, "", row.mtime_ns, row.size, row.position, {"sha256": row.sha256})
-    listed = {names.nfc(file.path): file for file in read_files(source.reader, source.commit) if file.role == "content"}
+    listed = {names.nfc(file.path): file for file in source.reader.files(source.commit) if file.role == "content"}
     if found := next((listed[key] for key in map(names.nfc, spellings) if key in listed), None):
         return found
     raise unknown(f"Version {source.commit.version} has no such file. `gumleaf show` lists its files.", path)

@@ -4,8 +4,6 @@ from typing import Literal
 
 from attrs import frozen
 
-from gumleaf.aip import record
-from gumleaf.aip.record import Record
 from gumleaf.ingest import validation
 from gumleaf.preservation import audit, recovery
 from gumleaf.problems import Code, Damage, Problem, SystemFault
@@ -61,7 +59,7 @@ def classify(repository: Repository, sip: Sip, asset_id: str, ingest_id: str, *,
 
 def _compared(repository: Repository, reader: Reader, locations: Locations, sip: Sip, *, dry_run: bool) -> Plan:
     stored, head = reader.inventory, reader.inventory.head
-    latest = _record(reader, head)
+    latest = reader.record(head)
     if not sip.content:
         if latest.metadata_fingerprint != sip.metadata_fingerprint or validation.of_update(sip, reader).problems:
             return Plan("metadata_update", locations, stored)
@@ -79,7 +77,7 @@ def _compared(repository: Repository, reader: Reader, locations: Locations, sip:
             review=() if sip.id_is_confirmed else (Problem(Code.ID_IN_USE, "", message),),
         )
     # The SIP of an earlier revision, sent again, must not undo the metadata updates since.
-    revisions = (_record(reader, commit) for commit in reversed(stored.commits) if commit.version == head.version)
+    revisions = (reader.record(commit) for commit in reversed(stored.commits) if commit.version == head.version)
     is_same = any(made.metadata_fingerprint == sip.metadata_fingerprint for made in revisions)
     if sip.findings.problems or not is_same or not _attachments_are_stored(reader, head, sip):
         return Plan("migration", locations, stored)
@@ -102,10 +100,6 @@ def _verified(repository: Repository, locations: Locations, stored: Inventory, o
     return Plan("duplicate", locations, stored, head, warnings=tuple(checked.problems), audit=checked)
 
 
-def _record(reader: Reader, commit: Commit) -> Record:
-    return record.load(reader.small(commit.files["record.json"]))
-
-
 def _attachments_are_stored(reader: Reader, head: Commit, sip: Sip) -> bool:
     """A bag's own tag files are supplied metadata too."""
     supplied = {
@@ -113,6 +107,4 @@ def _attachments_are_stored(reader: Reader, head: Commit, sip: Sip) -> bool:
         for path, entry in sip.attachments.items()
         if not names.is_litter(path) and not is_standard_tag_file(path.removeprefix("submission/"))
     }
-    return not supplied or supplied <= {
-        (f.path, f.sha256) for f in recovery.read_files(reader, head) if f.role == "provenance"
-    }
+    return not supplied or supplied <= {(f.path, f.sha256) for f in reader.files(head) if f.role == "provenance"}

@@ -8,7 +8,6 @@ from attrs import evolve
 
 from gumleaf.aip.files import FileRecord
 from gumleaf.metadata import schemas
-from gumleaf.preservation.recovery import read_files
 from gumleaf.problems import Code, Problem
 from gumleaf.repository import Repository
 from gumleaf.sip import verify
@@ -31,7 +30,7 @@ def of_update(sip: Sip, reader: Reader) -> Findings:
         message = "The package holds no files. To update metadata, edit the METS from `fullmetadata` and send that."
         return Findings((Problem(Code.NO_CONTENT, sip.content_prefix, message),))
     head = reader.inventory.head
-    stored = {f"content/{file.path}": file for file in read_files(reader, head) if file.role == "content"}
+    stored = {f"content/{file.path}": file for file in reader.files(head) if file.role == "content"}
     matches = verify.match(sip.claims, stored)
     for path, algorithms in matches.needs():
         if lacking := [name for name in algorithms if name not in stored[path].digests]:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from gumleaf import durable
-from gumleaf.aip import files, record
 from gumleaf.catalogue import holdings, index, ingests
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.metadata import mets
@@ -41,7 +40,7 @@ def settle(repository: Repository, locations: Locations, asset_id: str) -> Inven
 
 def read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Problem]]:
     """A damaged METS or file list is reported, and does not keep the asset out of the catalogue."""
-    made = record.load(reader.small(commit.files["record.json"]))
+    made = reader.record(commit)
     description, content, problems = Description("", ()), [], list[Problem]()
     try:
         with tempfile.NamedTemporaryFile() as copy:
@@ -52,14 +51,10 @@ def read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Proble
         problems += error.problems
     try:
         if commit.revision == 1:
-            content = [file for file in read_files(reader, commit) if file.role == "content"]
+            content = [file for file in reader.files(commit) if file.role == "content"]
     except Damage as error:
         problems += error.problems
     return CommitEntry(commit.number, made, commit.files["record.json"].sha256, description, content), problems
-
-
-def read_files(reader: Reader, commit: Commit) -> list[files.FileRecord]:
-    return list(files.load(reader.fetch(commit.files["files.jsonl"], list)))
 
 
 def recover(repository: Repository) -> set[str]:

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
+from gumleaf.aip import files, record
+from gumleaf.aip.files import FileRecord
+from gumleaf.aip.record import Record
 from gumleaf.problems import Code, Damage, Problem, SystemFault
 from gumleaf.storage import attempts, ocfl
 from gumleaf.storage.backend import Backend, Missing, get
 from gumleaf.storage.locations import Locations
-from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
+from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Commit, Inventory, StoredFile
 from gumleaf.streams import tap
 
 T = TypeVar("T")
@@ -138,6 +141,12 @@ class Reader:
 
     def small(self, file: StoredFile) -> bytes:
         return self.fetch(file, b"".join)
+
+    def record(self, commit: Commit) -> Record:
+        return record.load(self.small(commit.files["record.json"]))
+
+    def files(self, commit: Commit) -> list[FileRecord]:
+        return list(files.load(self.fetch(commit.files["files.jsonl"], list)))
 
     def _read(self, backend: Backend, key: str, span: tuple[int, int] | None) -> Iterator[bytes]:
         try:
