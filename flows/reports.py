@@ -26,14 +26,11 @@ def _optional() -> Iterator[None]:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [" | ".join(markdown(str(cell)[:500]) for cell in row) for row in rows]
-    more = f"\nand {len(lines) - _MAX_ROWS:,} more\n" if lines[_MAX_ROWS:] else ""
-    return (
-        "".join(
-            f"| {line} |\n" for line in [" | ".join(headings), " | ".join("---" for _ in headings), *lines[:_MAX_ROWS]]
-        )
-        + more
-    )
+    listed = list(rows)
+    lines = [" | ".join(headings), " | ".join("---" for _ in headings)]
+    lines += (" | ".join(markdown(str(cell)[:500]) for cell in row) for row in listed[:_MAX_ROWS])
+    more = f"\nand {len(listed) - _MAX_ROWS:,} more\n" if len(listed) > _MAX_ROWS else ""
+    return "".join(f"| {line} |\n" for line in lines) + more
 
 
 def artifact(key: str, text: str, description: str) -> None:

@@ -99,12 +99,16 @@ def _finish(run: Run, result: RetrieveResult) -> RetrieveResult:
                 )
             # Whoever waits for a DIP is told of a failure too, though the diagram has no state for that.
             (callback_url if result.outcome == "delivered" else send)(run, callback)
-    summary = (
-        str(GumleafError(result.problems))
-        if result.problems
-        else f"Version {result.version}, revision {result.revision}"
-    )
+    summary = _summary(result)
     END[last[-1]](run, summary)
     result = evolve(result, **run.record())
     reports.event(event, result.asset_id or run.id, result.external_id or "unknown", result.as_dict())
     return ending(result, result.outcome.title().replace("_", ""), summary, failed=bool(result.problems))
+
+
+def _summary(result: RetrieveResult) -> str:
+    """Someone who started the run from the UI reads here where the DIP is."""
+    if result.problems:
+        return str(GumleafError(result.problems))
+    where = f": {printable(result.url or str(result.path))}" if result.path else ""
+    return f"Version {result.version}, revision {result.revision}{where}"

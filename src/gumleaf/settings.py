@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -242,9 +243,16 @@ def keys() -> list[str]:
 
 
 def load(home: Home) -> Settings:
+    """Read afresh for every run, but parsed only when the file or a variable has changed."""
+    variables = tuple((name, os.environ[name]) for name in os.environ if name.upper().startswith("GUMLEAF_"))
+    return _parsed(home.settings_file, _text(home.settings_file), variables)
+
+
+@lru_cache(maxsize=8)
+def _parsed(path: Path, text: str, _variables: tuple[tuple[str, str], ...]) -> Settings:
     problems = [_no_such(name, name[8:].lower().replace("__", ".")) for name in os.environ if _is_misspelt(name)]
     try:
-        settings = Settings(**_read(home.settings_file))
+        settings = Settings(**_values(path, text))
     except ValidationError as error:
         for detail in error.errors():
             key = ".".join(str(part) for part in detail["loc"][:2])
@@ -257,13 +265,18 @@ def load(home: Home) -> Settings:
     return settings
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _text(path: Path) -> str:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
-        return {}
+        return ""
     except UnicodeDecodeError:
         raise fault(Code.SETTINGS_INVALID, "The file's encoding is not UTF-8. Save it as UTF-8.", str(path)) from None
+
+
+def _values(path: Path, text: str) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise fault(Code.SETTINGS_INVALID, f"This is not valid TOML: {error}.", str(path)) from None
     if unknown := [key for key in values if key not in Settings.model_fields]:

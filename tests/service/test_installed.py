@@ -96,7 +96,8 @@ def test_prefect_yaml_and_gumleaf_deploy_agree_and_a_process_worker_runs_them(bu
             [installed / "python", "-m", "prefect", "worker", "start", "--pool", "gumleaf"], lambda: True, **options
         ):
             assert run_deployment(api, "load-sip", path=str(live.package(native(id=id))))["name"] == "Stored"
-            assert run_deployment(api, "retrieve", id=id, format="tar", to=str(tmp_path / id))["name"] == "Delivered"
+            state = run_deployment(api, "retrieve", id=id, format="tar", to=str(tmp_path / id))
+            assert state["name"] == "Delivered" and str(tmp_path / id) in state["message"]
         assert packages.content(next((tmp_path / id).iterdir())) == FILES
 
     def remove_all():

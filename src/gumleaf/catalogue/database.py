@@ -106,7 +106,8 @@ class Catalogue:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with self._translated(), self.engine.connect() as connection:
-            yield connection
+            # PostgreSQL gives each statement its own snapshot anyway, so a transaction would only add two round trips.
+            yield connection.execution_options(isolation_level="AUTOCOMMIT") if self.is_postgres else connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

@@ -58,12 +58,15 @@ def _rows(values: Iterable[str]) -> Iterator[dict[str, Any]]:
 
 
 def _pieces(value: str) -> Iterator[str]:
-    while len(value) > _ROW_CHARACTERS:
-        end = value.rfind(" ", _ROW_CHARACTERS - _OVERLAP, _ROW_CHARACTERS) + 1 or _ROW_CHARACTERS
-        yield value[:end]
-        value = value[value.find(" ", end - _OVERLAP, end - 1) + 1 or end - _OVERLAP :]
+    """Cut between words, with an overlap so that a phrase across a cut is still found."""
+    start = 0
+    while len(value) - start > _ROW_CHARACTERS:
+        limit = start + _ROW_CHARACTERS
+        end = value.rfind(" ", limit - _OVERLAP, limit) + 1 or limit
+        yield value[start:end]
+        start = value.find(" ", end - _OVERLAP, end - 1) + 1 or end - _OVERLAP
     if value:
-        yield value
+        yield value[start:]
 
 
 def _row(values: list[str]) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def pointed_at(url: str) -> AbstractContextManager[object]:
 def _temporary_server(home: Home) -> Server:
     with _starting:
         if home not in _temporary or not _temporary[home].is_alive:
-            Meter("Starting a temporary Prefect server (`gumleaf serve` keeps one running)")
+            Meter("Starting Prefect (`gumleaf serve` keeps it up)")
             server = Server(home, temporary=True)
             import gumleaf.flows.loader  # noqa: F401  # Meanwhile, on the other core.
 

@@ -155,7 +155,7 @@ class Tar:
         try:
             yield
         except (EOFError, tarfile.ReadError) as error:
-            if isinstance(error, EOFError) or "end of data" in str(error):
+            if isinstance(error, EOFError) or re.search("end of data|(truncated|empty) header", str(error)):
                 raise truncated(name, "tar") from None
             raise damaged(name, "tar", error) from None
         except (
