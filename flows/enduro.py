@@ -61,8 +61,8 @@ def _preprocess(
     sip = determine_sip_type(run, checking.extract(run, container, scan, path.name), path, sip_id)
     checking.validate_metadata(run, sip)
     identified, ruling = checking.validate_file_types(run, sip)
-    if ruling.review and not decision:
-        return "held", ruling.review
+    if (review := sip.findings.review + ruling.review) and not decision:
+        return "held", review
     create_bag(run, path, sip_id, sip, scan, identified, decision)
     return "valid", ()
 

@@ -72,7 +72,7 @@ def _load(run: Run, request: Request) -> tuple[IngestOutcome, tuple[Problem, ...
     target = migration(run, plan, name) if plan.type == "migration" else Target()
     checking.validate_metadata(run, sip)
     identified, ruling = checking.validate_file_types(run, sip)
-    if (review := plan.review + ruling.review) and not request.decision:
+    if (review := plan.review + sip.findings.review + ruling.review) and not request.decision:
         if not request.may_hold:
             raise ContentError(
                 Problem(Code.REVIEW_UNANSWERED, p.path, f"{p.message} Nobody can be asked here.") for p in review

@@ -55,6 +55,7 @@ class Code(StrEnum):
     NOT_SCANNED = "not-scanned"
     FORMAT_DENIED = "format-denied"
     FORMAT_UNKNOWN = "format-unknown"
+    EXTENSION_MISMATCH = "extension-mismatch"
     FORMAT_REVIEW = "format-review"
     REVIEW_REJECTED = "review-rejected"
     REVIEW_UNANSWERED = "review-unanswered"

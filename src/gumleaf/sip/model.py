@@ -39,11 +39,16 @@ class Findings:
     problems: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
     checksums: int = 0
-    """How many declared checksums were computed and matched."""
+    """How many checksums that the depositor supplied were computed and matched."""
+    review: tuple[Problem, ...] = ()
+    """What may be wrong, and so is for a person to decide."""
 
     def __add__(self, other: "Findings") -> "Findings":
         return Findings(
-            self.problems + other.problems, self.warnings + other.warnings, self.checksums + other.checksums
+            self.problems + other.problems,
+            self.warnings + other.warnings,
+            self.checksums + other.checksums,
+            self.review + other.review,
         )
 
 
