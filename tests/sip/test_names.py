@@ -203,3 +203,20 @@ def test_any_tree_comes_back_exactly(site):
         assert_valid_bag(site.aip(id))
 
     round_trip()
+
+
+@pytest.mark.parametrize("name", ["s.7z", "s.zip", "s.tar", "s"])
+def test_a_backslash_in_a_name_from_unix_comes_back_exactly(site, name):
+    files = {"a\\b.txt": b"one", "a/b.txt": b"two", "\u5c5c/\u2f5c\\": b"three"}
+    site.store(files, name, id="x")
+    assert site.content("x") == files
+
+
+def test_a_backslash_in_a_7z_from_windows_separates_folders(site):
+    import py7zr
+
+    with py7zr.SevenZipFile(site.folder / "s.7z", "w") as archive:
+        archive.writestr(b"one", "a\\b.txt")
+        archive.header.files_info.files[0]["attributes"] = 0x20  # Windows sets the archive bit, and no Unix mode.
+    assert site.ingest(site.folder / "s.7z", id="x").outcome == "stored"
+    assert site.content("x") == {"a/b.txt": b"one"}

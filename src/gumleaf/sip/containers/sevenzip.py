@@ -1,11 +1,12 @@
 """7z, through py7zr."""
 
+import io
 import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from gumleaf.problems import Code, GumleafError, rejection
 from gumleaf.settings import Settings
@@ -35,22 +36,23 @@ class SevenZip:
         # A solid 7z unpacks only from its start, so all files are cut from one stream.
         with self._open() as archive, closing(pulled(lambda put: _unpack(archive, put))) as stream:
             cursor, end = Cursor(stream), 0
+            names = _names(archive, self._path)
 
             def read() -> Iterator[bytes]:
                 with _translated():
                     cursor.skip_to(start)
                     yield from cursor.take(end - start)
 
-            for file in archive.files:
+            for file, name in zip(archive.files, names, strict=True):
                 ticks = file.lastwritetime
                 mtime = time.time_ns() if ticks is None else (int(ticks) - WINDOWS_EPOCH_TICKS) * 100
                 start, end = end, end + (0 if file.emptystream else file.uncompressed)
                 if file.is_symlink or file.is_junction or file.is_socket:
-                    yield Member(file.filename, "other", 0, mtime, nothing)
+                    yield Member(name, "other", 0, mtime, nothing)
                 elif file.is_directory:
-                    yield Member(file.filename, "folder", 0, mtime, nothing)
+                    yield Member(name, "folder", 0, mtime, nothing)
                 else:
-                    yield Member(file.filename, "file", end - start, mtime, read)
+                    yield Member(name, "file", end - start, mtime, read)
             if cursor.position:  # The last CRC is checked after the last byte.
                 cursor.finish()
 
@@ -68,6 +70,37 @@ class SevenZip:
                 if archive.needs_password():
                     raise encrypted("", "7z")
                 yield archive
+
+
+def _names(archive: "py7zr.SevenZipFile", path: Path) -> list[str]:
+    """py7zr turns every backslash into a slash. That is right for Windows, but on Unix it is a part of the name."""
+    rewritten = [file.filename for file in archive.files]
+    if not any(file.posix_mode is not None and "/" in file.filename for file in archive.files):
+        return rewritten
+    with path.open("rb") as stream:
+        header = _raw_header(archive, stream)
+    # The names follow each other in the header. With the two characters made alike, they can be found there.
+    block = "".join(f"{name}\0" for name in rewritten).encode("utf-16-le")
+    start = header.replace(b"\\", b"/").find(block.replace(b"\\", b"/"))
+    if start < 0:
+        raise damaged("", "7z", "its names are not in its header")
+    exact = header[start : start + len(block)].decode("utf-16-le").split("\0")[:-1]
+    return [file.filename if file.posix_mode is None else name for file, name in zip(archive.files, exact, strict=True)]
+
+
+def _raw_header(archive: "py7zr.SevenZipFile", stream: BinaryIO) -> bytes:
+    """The header, decompressed but not parsed."""
+    from py7zr.archiveinfo import Header
+
+    class Unparsed(Header):
+        raw = b""
+
+        def _extract_header_info(self, fp: BinaryIO) -> None:
+            self.raw = fp.read()
+
+    stream.seek(archive.afterheader + archive.sig_header.nextheaderofs)
+    packed = io.BytesIO(stream.read(archive.sig_header.nextheadersize))
+    return bytes(Unparsed.retrieve(stream, packed, archive.afterheader).raw)
 
 
 def _unpack(archive: "py7zr.SevenZipFile", put: Callable[[bytes], None]) -> None:
