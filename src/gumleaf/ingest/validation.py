@@ -1,7 +1,5 @@
 """ValidateMetadata and ValidateUpdateMetadata."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
 from functools import partial
 
 from attrs import evolve
@@ -10,18 +8,26 @@ from gumleaf.aip.files import FileRecord
 from gumleaf.metadata import schemas
 from gumleaf.problems import Code, Problem
 from gumleaf.repository import Repository
-from gumleaf.sip import verify
+from gumleaf.sip import digests, verify
 from gumleaf.sip.model import Findings, Sip
 from gumleaf.storage.ocfl import StoredFile
 from gumleaf.storage.reading import Reader
-from gumleaf.streams import tap
 
 
 def of_content(sip: Sip) -> Findings:
     if sip.content:
-        return sip.findings
+        return _rejecting_damage(sip.findings)
     message = "The package holds no files, and there is no asset of this id to update. Add the files."
     return Findings((Problem(Code.NO_CONTENT, sip.content_prefix, message),)) + sip.findings
+
+
+def of_stored(sip: Sip) -> Findings:
+    """For `checkconsistency`. A wrong checksum that an asset was stored with is no damage to what is stored."""
+    return of_content(evolve(sip, findings=evolve(sip.findings, damage=())))
+
+
+def _rejecting_damage(findings: Findings) -> Findings:
+    return evolve(findings, problems=findings.problems + findings.damage, damage=())
 
 
 def of_update(sip: Sip, reader: Reader) -> Findings:
@@ -44,21 +50,15 @@ def of_update(sip: Sip, reader: Reader) -> Findings:
         Problem(Code.FILE_UNLISTED, path, f"The METS leaves this file out. {advice}")
         for path in sorted(stored.keys() - matches.paths)
     ]
-    return sip.findings + Findings(tuple(problems)) + verify.verify(verify.Matches(matches.found, []), stored)
+    compared = verify.verify(verify.Matches(matches.found, []), stored)
+    return _rejecting_damage(sip.findings + Findings(tuple(problems)) + compared)
 
 
 def _with_digests(reader: Reader, file: FileRecord, algorithms: list[str]) -> FileRecord:
     """The update uses an algorithm that the original did not, so the stored bytes are read."""
     tar = reader.inventory.head.files["aip.tar"]
-    taken = reader.fetch(StoredFile(tar.path, file.sha256), partial(_digests, algorithms), (file.offset, file.size))
+    taken = reader.fetch(StoredFile(tar.path, file.sha256), partial(digests.of, algorithms), (file.offset, file.size))
     return evolve(file, digests={**file.digests, **taken})
-
-
-def _digests(algorithms: Sequence[str], chunks: Iterator[bytes]) -> dict[str, str]:
-    hashes = {name: hashlib.new(name) for name in algorithms}
-    for _ in tap(chunks, *(h.update for h in hashes.values())):
-        pass
-    return {name: h.hexdigest() for name, h in hashes.items()}
 
 
 def against_schemas(repository: Repository, sip: Sip) -> Findings:

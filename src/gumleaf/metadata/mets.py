@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from gumleaf.metadata import xml
+from gumleaf.metadata import fixity, mets2, xml
 from gumleaf.metadata.xml import HREF, LMER_FILE, LMER_OBJECT, Element, M
 from gumleaf.problems import Code, Problem, rejection
 from gumleaf.sip import names
 from gumleaf.sip.model import Claim, Findings
 
+AGENT = "gumleaf"
 PERSISTENT_IDENTIFIER = f"{{{LMER_OBJECT}}}persistentIdentifier"
 _FILE_SCHEME = re.compile(r"file:(//\.?/|//|/(?!/))?", re.IGNORECASE)
 _REMOTE = re.compile(r"(?!file:)([a-z][a-z0-9+.-]+://|(urn|doi|hdl|ark|info|mailto|data):)", re.IGNORECASE)
@@ -18,7 +19,16 @@ _REMOTE_LOCATORS = ("URN", "HANDLE", "DOI", "ARK", "PURL")
 
 
 def parse(file: str | Path, name: str) -> Element:
+    return _checked(xml.parse(file, name), name)
+
+
+def parse_any_version(file: str | Path, name: str) -> Element:
+    """Only for reading: a METS 2 document is given the element names of METS 1."""
     root = xml.parse(file, name)
+    return mets2.as_mets_1(root) if root.tag == mets2.ROOT else _checked(root, name)
+
+
+def _checked(root: Element, name: str) -> Element:
     if root.tag != f"{M}mets":
         raise rejection(Code.METS_INVALID, name, f"The root element must be mets in the namespace {xml.METS}.")
     return root
@@ -39,6 +49,12 @@ def _identifier_element(root: Element) -> Element | None:
 
 def has_lmer(root: Element) -> bool:
     return next(root.iter(f"{{{LMER_OBJECT}}}*", f"{{{LMER_FILE}}}*"), None) is not None
+
+
+def is_written_by_gumleaf(root: Element) -> bool:
+    """By `pack`, or for a package without a native METS. A depositor's METS in a DIP names gumleaf in another role."""
+    creators = root.iterfind(f"{M}metsHdr/{M}agent[@ROLE='CREATOR']")
+    return any(agent.findtext(f"{M}name") == AGENT for agent in creators)
 
 
 def is_remote(locator: Element) -> bool:
@@ -71,10 +87,18 @@ def references(root: Element) -> Iterator[Element]:
     yield from root.iterfind(f"{M}amdSec/*/{M}mdRef")
 
 
+def declared_checksums(described: Element) -> fixity.Checksums:
+    """Of a `file` or an `mdRef`, from its attributes."""
+    checksum = described.get("CHECKSUM", "").strip()
+    return ((described.get("CHECKSUMTYPE") or "an unnamed algorithm", checksum),) if checksum else ()
+
+
 def claims(root: Element, name: str) -> tuple[list[Claim], Findings]:
     """What the METS at `name` says about local files, with their paths from the package's root."""
     folder = name.rpartition("/")[0]
     formats = _declared_formats(root)
+    files = list(own_sections(root, "fileSec", "file"))
+    recorded, generated = fixity.by_file(root, files), is_written_by_gumleaf(root)
     found: list[Claim] = []
     problems: list[Problem] = []
     warnings: list[Problem] = []
@@ -82,7 +106,7 @@ def claims(root: Element, name: str) -> tuple[list[Claim], Findings]:
     def add(described: Element, locator: Element) -> None:
         href = locator.get(HREF, "")
         forms = spellings(href)
-        size, checksum = described.get("SIZE", "").strip(), described.get("CHECKSUM", "").strip()
+        size = described.get("SIZE", "").strip()
         if names.escapes(forms[0]):
             message = f"{name} points outside the package. Use a path relative to {name}."
             problems.append(Problem(Code.UNSAFE_PATH, href, message))
@@ -92,13 +116,20 @@ def claims(root: Element, name: str) -> tuple[list[Claim], Findings]:
             problems.append(_invalid(name, described, f"SIZE must be a number of bytes, not {size[:50]!r}"))
         else:
             declared = next((formats[key] for key in described.get("ADMID", "").split() if key in formats), "")
-            checksums = ((described.get("CHECKSUMTYPE") or "an unnamed algorithm", checksum),) if checksum else ()
             paths = tuple(f"{folder}/{form}" for form in forms) if folder else forms
             found.append(
-                Claim(paths, name, int(size) if size else None, checksums, declared or described.get("MIMETYPE", ""))
+                Claim(
+                    paths,
+                    name,
+                    int(size) if size else None,
+                    declared_checksums(described),
+                    declared or described.get("MIMETYPE", ""),
+                    recorded.get(described, ()),
+                    generated,
+                )
             )
 
-    for file in own_sections(root, "fileSec", "file"):
+    for file in files:
         locators = list(file.iterchildren(f"{M}FLocat"))
         local = [locator for locator in locators if not is_remote(locator)]
         for locator in local:

@@ -17,13 +17,13 @@ from attrs import frozen
 from gumleaf.problems import Code, ContentError, Problem, fault
 from gumleaf.progress import Meter
 from gumleaf.settings import Limits
-from gumleaf.sip import names
+from gumleaf.sip import digests, names
 from gumleaf.sip.containers import Container, Member
 from gumleaf.sip.containers.member import within
+from gumleaf.sip.sniffing import Hint, Sniffer
 from gumleaf.streams import WORTH_A_THREAD, ahead, read_file, tap, write_file
 from gumleaf.text import size
 
-ALGORITHMS = frozenset(name for name in hashlib.algorithms_guaranteed if not name.startswith("shake"))
 _CHECKSUM_TYPE = re.compile(rb"""CHECKSUMTYPE\s*=\s*["']([\w -]+)""")
 _EXTENSION = re.compile(r"\.[A-Za-z0-9_+$#~-]{1,24}$")
 _EARLIEST, _LATEST = -(2**31) * 10**9, (2**33 - 1) * 10**9
@@ -40,6 +40,8 @@ class Entry:
     blob: str
     """Where its bytes lie in the work folder."""
     digests: dict[str, str]
+    hint: Hint = ""
+    """Whether its first bytes suggest that it states checksums."""
 
     @property
     def sha256(self) -> str:
@@ -59,12 +61,6 @@ class Tree:
             {path[len(prefix) :]: entry for path, entry in self.files.items() if path.startswith(prefix)},
             {path[len(prefix) :]: mtime for path, mtime in self.folders.items() if path.startswith(prefix)},
         )
-
-
-def algorithm(label: str) -> str | None:
-    """hashlib's name for `SHA-256`, `sha256` and the like, or None for one that we cannot compute."""
-    name = re.sub(r"[\s_-]", "", label).lower()
-    return next((known for known in ALGORITHMS if known.replace("_", "") == name), None)
 
 
 def checked_members(container: Container, limits: Limits) -> Iterator[tuple[str, Member]]:
@@ -129,9 +125,11 @@ def extract(container: Container, folder: Path, limits: Limits, only: Callable[[
             require_space(folder, member.size)
         extension = _EXTENSION.search(path)  # Identification weighs it.
         blob = f"{folder}/{len(files)}{extension[0] if extension else ''}"
-        hashes = {name: hashlib.new(name) for name in wanted}
-        write_file(blob, meter.counting(ahead(tap(member.read(), *(h.update for h in hashes.values())), member.size)))
-        files[path] = Entry(path, member.size, mtime, blob, {name: h.hexdigest() for name, h in hashes.items()})
+        hashes, sniffer = {name: digests.new(name) for name in wanted}, Sniffer()
+        chunks = tap(member.read(), sniffer.update, *(h.update for h in hashes.values()))
+        write_file(blob, meter.counting(ahead(chunks, member.size)))
+        taken = {name: h.hexdigest() for name, h in hashes.items()}
+        files[path] = Entry(path, member.size, mtime, blob, taken, sniffer.hint())
         if names.describes_package(path):
             wanted.update(_algorithms_named(path, blob))
     return Tree(files, folders)
@@ -148,23 +146,29 @@ def _algorithms_named(path: str, blob: str) -> set[str]:
         labels = {manifest[2]}
     else:
         labels = {label.decode() for chunk in read_file(blob) for label in set(_CHECKSUM_TYPE.findall(chunk))}
-    return {name for label in labels if (name := algorithm(label))}
+    return {name for label in labels if (name := digests.algorithm(label))}
 
 
 def add_digests(needs: Iterable[tuple[Entry, Collection[str]]]) -> None:
     """Reads files again for digests that were not known to be needed, as when a tar's METS comes last."""
 
-    def add(batch: list[tuple[Entry, Collection[str]]]) -> None:
-        for entry, algorithms in batch:
-            hashes = {name: hashlib.new(name) for name in algorithms if name not in entry.digests}
-            for _ in tap(read_file(entry.blob), *(h.update for h in hashes.values())):
-                pass
-            entry.digests.update({name: h.hexdigest() for name, h in hashes.items()})
+    def add(blob: str) -> None:
+        entry, algorithms = lacking[blob]
+        entry.digests.update(digests.of(algorithms, read_file(blob)))
 
-    lacking = [(entry, algorithms) for entry, algorithms in needs if any(a not in entry.digests for a in algorithms)]
-    add([need for need in lacking if need[0].size < WORTH_A_THREAD])
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        list(pool.map(add, ([need] for need in lacking if need[0].size >= WORTH_A_THREAD)))
+    lacking: dict[str, tuple[Entry, set[str]]] = {}
+    for entry, algorithms in needs:
+        if wanted := [name for name in algorithms if name not in entry.digests]:
+            lacking.setdefault(entry.blob, (entry, set()))[1].update(wanted)
+    large = []
+    for blob, (entry, _) in lacking.items():
+        if entry.size < WORTH_A_THREAD:
+            add(blob)
+        else:
+            large.append(blob)
+    if large:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+            list(pool.map(add, large))
 
 
 def keep(folder: Path, name: str, chunks: Iterable[bytes], mtime_ns: int) -> Entry:

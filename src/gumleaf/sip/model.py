@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from attrs import field, frozen
@@ -32,6 +32,10 @@ class Claim:
     checksums: tuple[tuple[str, str], ...] = ()
     """Pairs of the algorithm, as the package spells it, and the value."""
     format: str = ""
+    recorded: tuple[tuple[str, str], ...] = ()
+    """The same pairs from the file's technical metadata, such as PREMIS."""
+    is_generated: bool = False
+    """gumleaf wrote the document itself, so `checksums` is no evidence from the depositor."""
 
 
 @frozen
@@ -42,13 +46,24 @@ class Findings:
     """How many checksums that the depositor supplied were computed and matched."""
     review: tuple[Problem, ...] = ()
     """What may be wrong, and so is for a person to decide."""
+    damage: tuple[Problem, ...] = ()
+    """Wrong checksums beyond the package's own rules: in a list, in technical metadata, or a CRC32.
+
+    ValidateMetadata rejects them like `problems`. They are kept apart because a stored asset may hold such a
+    checksum, and is still consistent, and the same as its resent SIP.
+    """
 
     def __add__(self, other: "Findings") -> "Findings":
+        return Findings.of_all([self, other])
+
+    @staticmethod
+    def of_all(parts: Sequence["Findings"]) -> "Findings":
         return Findings(
-            self.problems + other.problems,
-            self.warnings + other.warnings,
-            self.checksums + other.checksums,
-            self.review + other.review,
+            tuple(problem for part in parts for problem in part.problems),
+            tuple(warning for part in parts for warning in part.warnings),
+            sum(part.checksums for part in parts),
+            tuple(question for part in parts for question in part.review),
+            tuple(problem for part in parts for problem in part.damage),
         )
 
 
@@ -72,6 +87,8 @@ class Sip:
     declared_formats: Mapping[str, str] = field(factory=dict)
     claims: tuple[Claim, ...] = ()
     """Of a SIP without content: what its METS says about the files in storage."""
+    has_own_mets: bool = False
+    """True for a native SIP, another METS package, and a bag with a METS at the top of its payload."""
 
     @property
     def bytes(self) -> int:

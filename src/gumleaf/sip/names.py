@@ -12,6 +12,7 @@ MAX_PATH_BYTES = 3072  # Leaves room for the folder that a DIP is unpacked into,
 _LITTER = re.compile(r"(^|/)(__MACOSX(/|$)|(\.DS_Store|(?i:thumbs\.db|desktop\.ini)|\._[^/]*)$)")
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 _METS = re.compile(r"mets(\.[^/]*)?\.xml", re.IGNORECASE)
+_MENTIONS_METS = re.compile(r"(.*[._ -])?mets([._ -].*)?\.xml", re.IGNORECASE)
 MANIFEST = re.compile(r"(tag)?manifest-([\w-]+)\.txt")
 
 
@@ -33,12 +34,27 @@ def is_mets(path: str) -> bool:
     return bool(_METS.fullmatch(basename(path)))
 
 
+def mentions_mets(path: str) -> bool:
+    """Also names such as `vol17_mets.xml`."""
+    return "mets" in path.lower() and bool(_MENTIONS_METS.fullmatch(basename(path)))
+
+
+def wrapper(files: Collection[str], folders: Collection[str]) -> str | None:
+    """The one folder that everything but litter lies in."""
+    if any("/" not in path and not is_litter(path) for path in files):
+        return None
+    tops = {path.partition("/")[0] for path in [*files, *folders] if not is_litter(path)}
+    return tops.pop() if len(tops) == 1 else None
+
+
 def describes_package(path: str) -> bool:
-    """Whether a file may hold a package's id or checksums."""
+    """Whether a file may hold a package's id, or the checksums of its own rules."""
     if path.count("/") > 2:
         return False
     name = basename(path)
-    return name in ("bagit.txt", "bag-info.txt", "package-info.txt") or is_mets(name) or bool(MANIFEST.fullmatch(name))
+    if mentions_mets(name):
+        return path.count("/") < 2 or is_mets(name)
+    return name in ("bagit.txt", "bag-info.txt", "package-info.txt") or bool(MANIFEST.fullmatch(name))
 
 
 def escapes(path: str) -> bool:

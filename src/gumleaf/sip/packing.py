@@ -15,15 +15,16 @@ from zlib_ng import gzip_ng, zlib_ng
 
 from gumleaf import durable, ids
 from gumleaf.metadata import writing
-from gumleaf.problems import Code, UsageError, rejection
+from gumleaf.problems import Code, ContentError, Problem, UsageError, rejection
 from gumleaf.progress import Meter
 from gumleaf.results import DipFormat
 from gumleaf.settings import Settings
-from gumleaf.sip import extract
+from gumleaf.sip import checksums, extract
 from gumleaf.sip.containers import Member
 from gumleaf.sip.containers.folder import Folder, changed
 from gumleaf.sip.containers.member import nothing
 from gumleaf.sip.containers.zip import WINDOWS_EPOCH_TICKS
+from gumleaf.sip.sniffing import Sniffer
 from gumleaf.streams import ahead, coalesced, sha256, tap, write_file
 
 _SUFFIXES: dict[str, DipFormat] = {".zip": "zip", ".tar": "tar", ".tar.gz": "tar.gz", ".tgz": "tar.gz"}
@@ -47,13 +48,11 @@ def pack(folder: Path, output: Path, external_id: str, title: str | None = None,
     source = Folder(folder, settings)
     meter = Meter("Taking checksums", source.survey())
     members = dict(extract.checked_members(source, settings.limits))
-    files = {
-        path: extract.Entry(path, m.size, m.mtime_ns, "", {"sha256": sha256(meter.counting(ahead(m.read(), m.size)))})
-        for path, m in members.items()
-        if m.type == "file"
-    }
+    files = {path: _measured(folder, path, member, meter) for path, member in members.items() if member.type == "file"}
     if not files:
         raise rejection(Code.NO_CONTENT, str(folder), "The folder holds no file.")
+    if not metadata_only:
+        _refuse_damage(files)
     mets = b"".join(writing.generate(external_id, files, [writing.title_section(title)] if title else []))
     packed = [
         Member("mets.xml", "file", len(mets), time.time_ns(), lambda: iter([mets])),
@@ -68,6 +67,22 @@ def pack(folder: Path, output: Path, external_id: str, title: str | None = None,
     finally:
         durable.remove(temporary)
     return output
+
+
+def _measured(folder: Path, path: str, member: Member, meter: Meter) -> extract.Entry:
+    sniffer = Sniffer()
+    digest = sha256(meter.counting(ahead(tap(member.read(), sniffer.update), member.size)))
+    return extract.Entry(path, member.size, member.mtime_ns, f"{folder}/{path}", {"sha256": digest}, sniffer.hint())
+
+
+def _refuse_damage(files: dict[str, extract.Entry]) -> None:
+    """Fresh checksums of a damaged file would vouch for it."""
+    findings, _ = checksums.verify_enclosed(files)
+    refused = [Problem(p.code, p.path, f"{p.message} Then pack again.") for p in findings.damage]
+    advice = "Then pack again. Or ingest the folder itself with --id, and accept it in review."
+    refused += [Problem(p.code, p.path, f"{p.message} {advice}") for p in findings.review]
+    if refused:
+        raise ContentError(refused)
 
 
 def _in_content(path: str, member: Member, listed: extract.Entry | None) -> Member:

@@ -1,15 +1,33 @@
 """Compares what a package says about its files with the files themselves."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
 
 from attrs import frozen
 
 from gumleaf.problems import Code, Problem
-from gumleaf.sip import extract, names
+from gumleaf.sip import digests, extract, names
 from gumleaf.sip.model import Claim, Findings, Measured
 
-_algorithm = cache(extract.algorithm)
+
+@frozen
+class Comparison:
+    """One claim beside its file. `problems` and `damage` are those of `Findings`."""
+
+    problems: tuple[Problem, ...]
+    damage: tuple[Problem, ...]
+    computed: int
+    supplied: int
+    """How many checksums of the depositor's matched. None count if another is wrong."""
+    unknown: str
+    """An algorithm of the claim that gumleaf cannot compute."""
+
+    @property
+    def is_wrong(self) -> bool:
+        return bool(self.problems or self.damage)
+
+    @property
+    def is_verified(self) -> bool:
+        return bool(self.computed) and not self.is_wrong
 
 
 @frozen
@@ -24,7 +42,8 @@ class Matches:
     def needs(self) -> Iterator[tuple[str, list[str]]]:
         """The digests that each file must have taken."""
         for path, claim in self.found:
-            yield path, [name for label, _ in claim.checksums if (name := _algorithm(label))]
+            labels = (label for label, _ in (*claim.checksums, *claim.recorded))
+            yield path, [name for label in labels if (name := digests.algorithm(label))]
 
 
 def match(claims: Iterable[Claim], files: Mapping[str, Measured], key: Callable[[str], str] = names.nfc) -> Matches:
@@ -41,7 +60,7 @@ def match(claims: Iterable[Claim], files: Mapping[str, Measured], key: Callable[
             if path := by_key.get(key(spelling)):
                 candidates.append(path)
         if len(candidates) > 1:  # Both `a b` and `a%20b` exist: the checksum tells which is meant.
-            candidates.sort(key=lambda path: any(_mismatches(path, claim, files[path])))
+            candidates.sort(key=lambda path: compare(path, claim, files[path]).is_wrong)
         if candidates:
             matches.found.append((candidates[0], claim))
         else:
@@ -61,22 +80,23 @@ def verify(matches: Matches, files: Mapping[str, Measured]) -> Findings:
     ]
     unverified: dict[str, Problem] = {}
     verified: set[str] = set()
+    damage: list[Problem] = []
     checksums = 0
     for path, claim in matches.found:
-        wrong = list(_mismatches(path, claim, files[path]))
-        problems += wrong
-        computed = sum(_algorithm(label) in files[path].digests for label, _ in claim.checksums)
-        if computed:
+        comparison = compare(path, claim, files[path])
+        problems += comparison.problems
+        damage += comparison.damage
+        checksums += comparison.supplied
+        if comparison.computed:
             verified.add(path)
-            checksums += 0 if wrong else computed
-        elif claim.checksums:
-            message = f"gumleaf cannot compute {claim.checksums[0][0]}, so the checksum was not verified."
+        elif comparison.unknown:
+            message = f"gumleaf cannot compute {comparison.unknown}, so the checksum was not verified."
             unverified[path] = Problem(Code.CHECKSUM_UNVERIFIED, path, message)
         else:
             message = f"{claim.source} gives no checksum, so the file was not verified."
             unverified.setdefault(path, Problem(Code.CHECKSUM_UNVERIFIED, path, message))
     warnings = tuple(warning for path, warning in unverified.items() if path not in verified)
-    return Findings(tuple(dict.fromkeys(problems)), warnings, checksums)
+    return Findings(tuple(dict.fromkeys(problems)), warnings, checksums, damage=tuple(dict.fromkeys(damage)))
 
 
 def unlisted(paths: Iterable[str], source: str) -> tuple[Problem, ...]:
@@ -84,11 +104,33 @@ def unlisted(paths: Iterable[str], source: str) -> tuple[Problem, ...]:
     return tuple(Problem(Code.FILE_UNLISTED, path, message) for path in sorted(paths))
 
 
-def _mismatches(path: str, claim: Claim, file: Measured) -> Iterator[Problem]:
+def compare(path: str, claim: Claim, file: Measured) -> Comparison:
     advice = f"Send the right file, or correct {claim.source}."
+    problems: list[Problem] = []
+    damage: list[Problem] = []
     if claim.size is not None and claim.size != file.size:
-        yield Problem(Code.SIZE_MISMATCH, path, f"The size is {file.size} bytes, not {claim.size}. {advice}")
-    for label, declared in claim.checksums:
-        actual = file.digests.get(_algorithm(label) or "")
-        if actual and actual != declared.strip().lower():
-            yield Problem(Code.CHECKSUM_MISMATCH, path, f"The {label} is {actual}, not {declared[:200]}. {advice}")
+        problems.append(Problem(Code.SIZE_MISMATCH, path, f"The size is {file.size} bytes, not {claim.size}. {advice}"))
+    computed: set[str] = set()
+    supplied: set[str] = set()
+    unknown = ""
+    for number, (label, declared) in enumerate((*claim.checksums, *claim.recorded)):
+        name, is_recorded = digests.algorithm(label), number >= len(claim.checksums)
+        if name is None or name not in file.digests:
+            unknown = unknown or label
+            continue
+        computed.add(name)
+        if not digests.agree(name, actual := file.digests[name], declared):
+            wrong = Problem(Code.CHECKSUM_MISMATCH, path, f"The {label} is {actual}, not {declared[:200]}. {advice}")
+            if is_recorded or name not in digests.HASHES:
+                damage.append(wrong)
+            else:
+                problems.append(wrong)
+        elif is_recorded or not claim.is_generated:
+            supplied.add(name)
+    return Comparison(
+        tuple(problems),
+        tuple(problem for problem in damage if problem not in problems),
+        len(computed),
+        0 if problems or damage else len(supplied),
+        unknown,
+    )

@@ -4,14 +4,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from attrs import evolve
+
 from gumleaf import ids
 from gumleaf.metadata import mets, writing
 from gumleaf.metadata.fingerprint import fingerprint
 from gumleaf.problems import Code, ContentError, Problem
-from gumleaf.sip import extract, names
+from gumleaf.sip import checksums, extract, names
 from gumleaf.sip.extract import Tree
 from gumleaf.sip.kinds import bag, foreign, native, plain
-from gumleaf.sip.kinds.package import Package
+from gumleaf.sip.kinds.package import Package, Reading
 from gumleaf.sip.model import Findings, Sip
 
 _KINDS: tuple[Callable[[Tree, Path], Package | None], ...] = (bag.recognise, native.recognise, foreign.recognise)
@@ -19,13 +21,15 @@ _KINDS: tuple[Callable[[Tree, Path], Package | None], ...] = (bag.recognise, nat
 
 def recognise(tree: Tree, work: Path, container_name: str) -> Package:
     """Needs the bytes of only those files that `names.describes_package` picks."""
-    wrapper = _wrapper(tree)
+    wrapper = names.wrapper(tree.files, tree.folders)
     for root in [tree, *([tree.below(wrapper)] if wrapper else [])]:
         for kind in _KINDS:
             if package := kind(root, work):
                 return package
     # Without metadata to mark the root, only `photos/` in `photos.zip` is known to be mere wrapping.
-    return plain.Plain(tree.below(wrapper) if wrapper and container_name.startswith(f"{wrapper}.") else tree)
+    if wrapper and container_name.startswith(f"{wrapper}."):
+        return plain.Plain(tree.below(wrapper), may_be_wrapped=False)
+    return plain.Plain(tree, may_be_wrapped=True)
 
 
 def read(tree: Tree, work: Path, container_name: str = "", given_id: str | None = None, fallback_id: str = "") -> Sip:
@@ -33,10 +37,10 @@ def read(tree: Tree, work: Path, container_name: str = "", given_id: str | None 
     package = recognise(tree, work, container_name)
     reading = package.read()
     own_id = package.own_id()
-    findings = reading.findings + Findings(warnings=tuple(names.case_twins(reading.content)))
+    findings = _with_enclosed_checksums(package, reading) + Findings(warnings=tuple(names.case_twins(reading.content)))
     if (chosen := given_id if given_id is not None else own_id or fallback_id or None) is None:
         message = f"The package names no id. {package.where_the_id_goes}, or give one with --id."
-        raise ContentError([Problem(Code.ID_MISSING, "", message), *findings.problems])
+        raise ContentError([Problem(Code.ID_MISSING, "", message), *findings.problems, *findings.damage])
     external_id = ids.checked(chosen)
     if own_id and reading.mets and ids.normalised(own_id) != external_id:
         message = f"The METS names the id {own_id}. The given id was used instead."
@@ -65,7 +69,17 @@ def read(tree: Tree, work: Path, container_name: str = "", given_id: str | None 
         attachments=_attachments(tree, package, taken),
         declared_formats=reading.declared_formats,
         claims=reading.claims,
+        has_own_mets=reading.has_own_mets,
     )
+
+
+def _with_enclosed_checksums(package: Package, reading: Reading) -> Findings:
+    enclosed, verified = checksums.verify_enclosed(
+        package.tree.files, package.content_prefix, reading.verified_documents
+    )
+    # A file that its METS has no checksum for may have been verified by a list.
+    warnings = (w for w in reading.findings.warnings if w.code != Code.CHECKSUM_UNVERIFIED or w.path not in verified)
+    return evolve(reading.findings, warnings=tuple(warnings)) + enclosed
 
 
 def _attachments(tree: Tree, package: Package, taken: set[str]) -> dict[str, extract.Entry]:
@@ -76,11 +90,3 @@ def _attachments(tree: Tree, package: Package, taken: set[str]) -> dict[str, ext
         for path, entry in sorted(tree.files.items())
         if entry.blob not in taken
     }
-
-
-def _wrapper(tree: Tree) -> str | None:
-    """The one folder that everything but litter lies in."""
-    if any("/" not in path and not names.is_litter(path) for path in tree.files):
-        return None
-    tops = {path.partition("/")[0] for path in [*tree.files, *tree.folders] if not names.is_litter(path)}
-    return tops.pop() if len(tops) == 1 else None

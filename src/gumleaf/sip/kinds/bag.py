@@ -15,7 +15,7 @@ import bagit
 from gumleaf.metadata import mets, writing
 from gumleaf.metadata.xml import Element
 from gumleaf.problems import Code, ContentError, Problem, rejection
-from gumleaf.sip import extract, names, verify
+from gumleaf.sip import digests, extract, names, verify
 from gumleaf.sip.extract import Tree
 from gumleaf.sip.kinds import foreign
 from gumleaf.sip.kinds.package import Reading, without_litter
@@ -37,7 +37,7 @@ def recognise(tree: Tree, work: Path) -> "Bag | None":
         return Bag(tree, work)
     has_payload = "data" in tree.folders or any(path.startswith("data/") for path in tree.files)
     manifests = (names.MANIFEST.fullmatch(path) for path in tree.files)
-    if has_payload and any(manifest and extract.algorithm(manifest[2]) for manifest in manifests):
+    if has_payload and any(manifest and digests.algorithm(manifest[2]) in digests.HASHES for manifest in manifests):
         raise _invalid("bagit.txt", "This is a bag with a manifest and data/, but its bagit.txt is missing")
     return None
 
@@ -100,7 +100,14 @@ class Bag:
         )
         if not findings.problems:
             findings += Findings(tuple(self._wrong_oxum(content, payload)))
-        return Reading(content, payload.folders, findings, list(self._sections()))
+        return Reading(
+            content,
+            payload.folders,
+            findings,
+            list(self._sections()),
+            verified_documents=set(filter(is_standard_tag_file, files)),
+            has_own_mets=self._payload_mets is not None,
+        )
 
     @cached_property
     def _fields(self) -> list[tuple[str, str]]:

@@ -27,7 +27,7 @@ class Foreign:
 
     def __init__(self, tree: Tree, name: str) -> None:
         self.tree, self._name = tree, name
-        self._root = mets.parse(tree.files[name].blob, name)
+        self._root = mets.parse_any_version(tree.files[name].blob, name)
 
     def own_id(self) -> str | None:
         return mets.own_id(self._root)
@@ -40,7 +40,7 @@ class Foreign:
         waiting, seen = [self._name], {self._name}
         for name in waiting:
             try:
-                root = self._root if name == self._name else mets.parse(files[name].blob, name)
+                root = self._root if name == self._name else mets.parse_any_version(files[name].blob, name)
             except ContentError as error:
                 findings += Findings(error.problems)
                 continue
@@ -61,11 +61,17 @@ class Foreign:
         findings += verify.verify_unpacked(matches, files)
         known = matches.paths | seen
         content = without_litter(files, known)
-        message = "No METS of the package lists this file. It is kept, but there was no checksum to verify."
+        message = "No METS of the package lists this file. It is kept all the same."
         extra = tuple(Problem(Code.FILE_UNLISTED, path, message) for path in sorted(content.keys() - known))
         formats = {path: claim.format for path, claim in matches.found if claim.format}
         return Reading(
-            content, self.tree.folders, findings + Findings(warnings=extra), sections, declared_formats=formats
+            content,
+            self.tree.folders,
+            findings + Findings(warnings=extra),
+            sections,
+            declared_formats=formats,
+            verified_documents=seen,
+            has_own_mets=True,
         )
 
 

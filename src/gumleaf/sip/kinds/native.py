@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from gumleaf.metadata import mets
-from gumleaf.metadata.xml import HREF, Element
+from gumleaf.metadata import mets, xml
+from gumleaf.metadata.xml import HREF, Element, M
 from gumleaf.problems import Code, Problem
 from gumleaf.sip import verify
 from gumleaf.sip.extract import Tree
@@ -17,7 +17,8 @@ def recognise(tree: Tree, _work: Path) -> "Native | None":
     """A METS that has LMER, or that points only into `content/`."""
     if (name := root_mets(tree)) is None:
         return None
-    root = mets.parse(tree.files[name].blob, name)
+    if (root := xml.parse(tree.files[name].blob, name)).tag != f"{M}mets":
+        return None
     if mets.has_lmer(root):
         return Native(tree, name, root)
     locators = [*mets.own_sections(root, "fileSec", "FLocat"), *mets.references(root)]
@@ -58,4 +59,6 @@ class Native:
             mets=(self.tree.files[self._name], self._root),
             declared_formats={path[len(CONTENT) :]: claim.format for path, claim in matches.found if claim.format},
             claims=() if content else tuple(claims),
+            verified_documents={self._name},
+            has_own_mets=True,
         )

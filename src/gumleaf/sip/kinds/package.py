@@ -22,6 +22,9 @@ class Reading:
     """The package's own METS, where that is to be the asset's."""
     declared_formats: Mapping[str, str] = field(factory=dict)
     claims: tuple[Claim, ...] = ()
+    verified_documents: Collection[str] = ()
+    """The METS files or manifests whose checksums `findings` answers for."""
+    has_own_mets: bool = False
 
 
 class Package(Protocol):

@@ -1,0 +1,21 @@
+"""What one file of a package states about the checksums of others."""
+
+from attrs import frozen
+
+from gumleaf.sip.model import Claim
+
+
+@frozen
+class Statement:
+    path: str
+    claims: list[Claim]
+    """Their spellings are as the file has them, and not yet resolved against any folder."""
+    bases: tuple[str, ...] = ()
+    """Folders, relative to the file's own, that its format lets paths start from."""
+    may_be_stale: bool = False
+    """It is of a kind that people leave behind when they change a file, wherever it lies."""
+    may_be_data: bool = False
+    """It may only look like a list, so it is believed only if one of its checksums matches."""
+    promises_completeness: bool = False
+    unread: str = ""
+    """Why some or all of it could not be read."""
