@@ -6,7 +6,7 @@ from gumleaf.checks import formats, viruses
 from gumleaf.checks.formats import Identification, Ruling
 from gumleaf.checks.viruses import Scan
 from gumleaf.flows.run import Run, state
-from gumleaf.ingest import validation
+from gumleaf.ingest import validation, verdicts
 from gumleaf.problems import ContentError
 from gumleaf.sip import extract as extraction
 from gumleaf.sip.containers import Container
@@ -28,6 +28,7 @@ def virus_scan(run: Run, container: Container) -> Scan:
     if scan.replies:
         run.repository.note_scan()
     problems = scan.problems(run.repository.settings.clamav)
+    run.warnings += verdicts.share_viruses(run.repository, scan)
     run.note(scan.summary, () if problems else scan.warnings, virus_scan=scan.verdict)
     if problems:
         raise ContentError(problems)
@@ -52,7 +53,7 @@ def report_findings(run: Run, findings: Findings) -> None:
     verified = (
         f"Verified {count(findings.checksums, 'declared checksum')}"
         if findings.checksums
-        else "No checksum was verified"
+        else "No checksum of the depositor's was verified"
     )
     run.note(verified, findings.warnings)
     if findings.problems:

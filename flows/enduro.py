@@ -82,6 +82,7 @@ def init(run: Run, relative_path: str, sip_id: str) -> tuple[Path, Container]:
 def determine_sip_type(run: Run, tree: Tree, path: Path, sip_id: str) -> Sip:
     sip = kinds.read(tree, run.work, path.name if path.is_file() else "", fallback_id=sip_id)
     run.note(f"A {sip.kind} package", external_id=sip.external_id, files=len(sip.content), bytes=sip.bytes)
+    run.facts["checksums_verified"] = sip.findings.checksums
     return sip
 
 
@@ -91,7 +92,7 @@ def create_bag(
 ) -> None:
     root = transfer.shared_root(run.repository)
     target = transfer.place_for_bag(root, path, sip_id)
-    events = list(provenance.events(run.steps, scan, {"ValidateFileTypes": identified.tool}, decision))
+    events = list(provenance.events(run.steps, scan, sip.findings, {"ValidateFileTypes": identified.tool}, decision))
     transfer.make_bag(sip, identified.formats, events, target, run.work)
     run.note(f"Bagged {count(len(sip.content), 'file')}", bag=str(target.relative_to(root)))
 
@@ -115,7 +116,7 @@ def poststorage(
         try:
             path = download_aip(run, aip_uuid, name)
             handover = Handover(submitted_by=submitted_by, decision=decision, may_hold=False)
-            loaded = load_within_a_flow(str(path), aip_uuid, home, handover)
+            loaded = load_within_a_flow(str(path), aip_uuid, home, handover, replace=True)
             return ended(evolve(loaded, steps=run.steps + loaded.steps, states=["DownloadAIP", *loaded.states]))
         except Exception as error:
             problems = list(run.translated(error).problems)

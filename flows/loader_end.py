@@ -86,7 +86,7 @@ def cleanup(run: Run, request: Request, result: IngestResult) -> tuple[IngestRes
         callback = closing.log(repository, result)
         # A SIP is let go only once its result is logged. Otherwise its retry, which finds the work done, logs it.
         if result.outcome not in ("held", "error"):
-            closing.place_sip(repository, request, result, run.id)
+            run.warnings += closing.place_sip(repository, request, result, run.id)
     return result, callback
 
 

@@ -8,7 +8,7 @@ from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
 from gumleaf.flows.audit import announce
 from gumleaf.flows.run import Run, state
-from gumleaf.ingest import provenance, storing
+from gumleaf.ingest import provenance, storing, verdicts
 from gumleaf.ingest.classify import Plan, classify
 from gumleaf.ingest.provenance import Target
 from gumleaf.ingest.request import Request
@@ -18,6 +18,7 @@ from gumleaf.repository import asset_lock
 from gumleaf.results import now
 from gumleaf.sip import kinds
 from gumleaf.sip.containers import Container, open_container
+from gumleaf.sip.containers.folder import changed
 from gumleaf.sip.extract import Tree
 from gumleaf.sip.model import Sip
 from gumleaf.text import count, size
@@ -48,14 +49,19 @@ def init(run: Run, request: Request) -> Container:
 
 
 @state("DetermineSIPType")
-def determine_sip_type(run: Run, request: Request, tree: Tree) -> tuple[Sip, Plan]:
+def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> tuple[Sip, Plan]:
     repository = run.repository
+    if request.has_changed():
+        raise changed(request.name)
     sip = kinds.read(tree, run.work, request.path.name if request.path.is_file() else "", request.given_id)
     asset_id = ids.asset_id(sip.external_id)
     run.facts |= {"external_id": sip.external_id, "asset_id": asset_id, "files": len(sip.content), "bytes": sip.bytes}
     if not request.dry_run:
         run.stack.enter_context(repository.catalogue.lock(asset_lock(asset_id)))
-    plan = classify(repository, sip, asset_id, request.ingest_id, dry_run=request.dry_run)
+    sip, plan = classify(repository, request, sip, asset_id, run.work)
+    run.facts |= {"changes": plan.changes, "checksums_verified": sip.findings.checksums}
+    if plan.stored and not request.dry_run:
+        verdicts.share_with_asset(repository, scan, asset_id)
     if plan.audit:
         announce(run, plan.audit)
     if plan.commit:
@@ -66,7 +72,10 @@ def determine_sip_type(run: Run, request: Request, tree: Tree) -> tuple[Sip, Pla
 
 @state("CreateAIP")
 def create_aip(run: Run, request: Request, sip: Sip, target: Target, scan: Scan, identified: Identification) -> Aip:
-    happened = provenance.events(run.steps, scan, {"ValidateFileTypes": identified.tool}, request.decision)
+    if request.ticket and request.has_changed():
+        raise changed(request.name)
+    tools = {"ValidateFileTypes": identified.tool}
+    happened = provenance.events(run.steps, scan, sip.findings, tools, request.decision)
     aip = build.version(
         sip, identified.formats, scan, provenance.for_version(request, sip, target, scan, happened), run.work / "aip"
     )

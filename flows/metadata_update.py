@@ -1,6 +1,9 @@
 """The subflow for a SIP that brings new metadata and no content."""
 
+from typing import cast
+
 from prefect import flow
+from prefect.states import Completed
 
 from gumleaf.aip import build
 from gumleaf.checks.viruses import Scan
@@ -19,7 +22,9 @@ from gumleaf.text import count
 )
 def metadata_update(run: Run, request: Request, sip: Sip, scan: Scan, plan: Plan, name: str) -> Stored | None:
     validate_update_metadata(run, sip, plan)
-    return None if request.dry_run else update_metadata_archival_storage(run, request, sip, scan, plan)
+    if request.dry_run:
+        return cast(None, Completed(name="Valid", message="A dry run: nothing was stored."))
+    return update_metadata_archival_storage(run, request, sip, scan, plan)
 
 
 @state("ValidateUpdateMetadata")
@@ -31,7 +36,8 @@ def validate_update_metadata(run: Run, sip: Sip, plan: Plan) -> None:
 def update_metadata_archival_storage(run: Run, request: Request, sip: Sip, scan: Scan, plan: Plan) -> Stored:
     reader = plan.reader
     previous = reader.record(reader.inventory.head)
-    made = provenance.for_revision(request, sip, previous, provenance.events(run.steps, scan, {}, request.decision))
+    happened = provenance.events(run.steps, scan, sip.findings, {}, request.decision)
+    made = provenance.for_revision(request, sip, previous, happened)
     stored = storing.store(plan, sip, build.revision(sip, made, run.work / "aip"))
     places = count(len(plan.locations.up), "location")
     run.note(

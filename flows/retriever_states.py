@@ -65,7 +65,11 @@ def prepare_folder(run: Run, order: Order, source: Source) -> Path:
 @state("RetrieveAsset")
 def retrieve_asset(run: Run, order: Order, source: Source, folder: Path) -> Listing:
     if order.file is not None:
-        return Listing([sources.locate(run.repository, source, order.file)])
+        file = sources.locate(run.repository, source, order.file)
+        run.warnings += [found for found in sources.viruses(run.repository, source) if found.path == file.path]
+        return Listing([file])
+    if order.type != "fullmetadata":
+        run.warnings += sources.viruses(run.repository, source, all_versions=order.type == "retrieveall")
     if order.type == "retrieveall":
         sources.copy_object(source, folder)
         return Listing([])
@@ -88,7 +92,8 @@ def unpack(run: Run, order: Order, source: Source, listing: Listing, folder: Pat
 
 @state("EditMetadata")
 def edit_metadata(run: Run, source: Source, folder: Path) -> None:
-    edit_for_dip(folder / "mets.xml", source.external_id, source.asset_id)
+    commit = source.commit
+    edit_for_dip(folder / "mets.xml", source.external_id, source.asset_id, commit.version, commit.revision)
 
 
 @state("CreateDIP")
@@ -119,7 +124,7 @@ def convert(run: Run, source: Source, bag: Tree, listing: Listing, folder: Path)
 @state("ValidateMetadata")
 def validate_metadata(run: Run, source: Source, sip: Sip, listing: Listing) -> None:
     mismatches = tuple(consistency.against_catalogue(run.repository, source, listing.files))
-    found = validation.of_content(sip)
+    found = validation.of_stored(sip)
     report_findings(run, Findings(found.problems + mismatches, tuple(source.reader.warnings), found.checksums))
 
 

@@ -35,9 +35,5 @@ def review(
     with Run(home) as run, reviews.decided(run.open(), ingest, decided) as ticket:
         result = load_within_a_flow(ticket.name, None, home, Handover(ticket=ticket.key))
     went_wrong = result.outcome == "error" or (result.outcome == "rejected" and decided.accepted)
-    return ending(
-        result,
-        "Failed" if went_wrong else f"{decision.title()}ed",
-        f"{result.sip}: {result.outcome}",
-        failed=went_wrong,
-    )
+    name = "Failed" if went_wrong else "Held" if result.outcome == "held" else f"{decision.title()}ed"
+    return ending(result, name, f"{result.sip}: {result.outcome}", failed=went_wrong)

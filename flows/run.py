@@ -13,10 +13,10 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 from prefect import Flow, State, tags, task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import TagsContext
-from prefect.runtime import flow_run
+from prefect.runtime import deployment, flow_run
 from prefect.states import Completed, Failed
 
-from gumleaf import blocks, progress, settings
+from gumleaf import blocks, progress, scratch, settings
 from gumleaf.flows import history
 from gumleaf.flows.reports import ProgressArtifacts
 from gumleaf.home import Home
@@ -41,6 +41,11 @@ class Unsuccessful(Exception):
 
 def open_repository(home: str | Path | None) -> Repository:
     where = Home.at(home)
+    if deployment.id and not where.settings_file.exists():  # A slip in a form must not start a second archive.
+        message = "There is no archive in this folder. Correct `home`, or the worker's GUMLEAF_HOME."
+        raise fault(
+            Code.SETTINGS_INVALID, f"{message} To start one there, run `gumleaf doctor` on it.", str(where.path)
+        )
     return Repository(where, blocks.resolve(settings.load(where)))
 
 
@@ -77,10 +82,11 @@ class Run:
     def open(self) -> Repository:
         """Opens the archive, shows this run to be alive, and looks after what dead ones have left."""
         repository = open_repository(self._home)
+        repository.require_own_catalogue()
         self.stack.enter_context(repository.catalogue.lock(run_lock(self.id)))
         self._repository = repository
         recovery.clear(self.work)  # A run that is retried from the UI keeps its id.
-        self.work.mkdir(mode=0o700)
+        scratch.make(self.work, repository.home, 0o700)
         history.mark_crashed(recovery.recover(repository))
         return repository
 

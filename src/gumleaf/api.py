@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, get_args
 
 from gumleaf import settings
+from gumleaf.aip.corrections import UNCONFIRMED
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.desk import assets, meters
@@ -74,14 +75,19 @@ class Archive:
         with meters.shown():
             return pack(Path(folder).expanduser(), Path(output).expanduser(), id, title, metadata_only)
 
-    def ingest(self, path: StrPath, id: str | None = None, *, dry_run: bool = False) -> IngestResult:
-        """Checks and stores one package, which is left as it is."""
+    def ingest(
+        self, path: StrPath, id: str | None = None, *, dry_run: bool = False, replace: bool = False
+    ) -> IngestResult:
+        """Checks and stores one package, which is left as it is.
+
+        Without `replace`, a package is held if it would remove most of an asset's files or undo a later edit.
+        """
         sip = _text(os.path.abspath(os.path.expanduser(path)))
         with self._running():
             from gumleaf.flows.loader import load_sip
             from gumleaf.flows.run import invoke
 
-            return invoke(load_sip, self._home, sip, id and _text(id), dry_run, str(self.home))
+            return invoke(load_sip, self._home, sip, id and _text(id), dry_run, str(self.home), replace=replace)
 
     def retrieve(
         self,
@@ -139,8 +145,19 @@ class Archive:
 
     def show(self, id: str, version: int | None = None) -> assets.AssetDetail:
         """An asset's versions, files, copies and history. Raises UnknownAsset."""
-        with self._catalogue().reading() as connection:
-            return assets.show(connection, id, version)
+        repository = self._repository()
+
+        def shown() -> assets.AssetDetail:
+            with repository.catalogue.reading() as connection:
+                return assets.show(connection, id, version, repository.location_names)
+
+        asset = shown()
+        if all(event.outcome != UNCONFIRMED for event in asset.events):
+            return asset
+        from gumleaf.preservation.cataloguing import confirm_events
+
+        confirm_events(repository, asset.asset_id)
+        return shown()
 
     def diff(self, id: str, old: int, new: int) -> Table[assets.Change]:
         """The files that differ between two versions."""
@@ -194,10 +211,17 @@ class Archive:
 
     def adopt(self, location: StrPath) -> None:
         """Takes a replaced disk or bucket back as a copy, for the audit to fill."""
-        from gumleaf.storage.locations import adopt
+        from gumleaf.preservation.rebuild import adopt
 
         repository = self._repository()
-        adopt(repository.backend_named(os.fspath(location)), repository.backends, repository.catalogue)
+        adopt(repository, repository.backend_named(os.fspath(location)))
+
+    def relocate(self) -> None:
+        """Declares this home, after a move or a restore, to be the archive that its locations serve."""
+        from gumleaf.storage.locations import relocate
+
+        repository = self._repository()
+        relocate(repository.backends, repository.catalogue)
 
     def status(self) -> "Status":
         from gumleaf.service.status import status

@@ -29,7 +29,9 @@ class Home:
 
     @classmethod
     def at(cls, path: str | os.PathLike[str] | None = None) -> "Home":
-        chosen = path or os.environ.get("GUMLEAF_HOME") or platformdirs.user_data_dir("gumleaf")
+        # A path that was typed into a form often ends in a space or a newline.
+        given = (os.fspath(path or "").strip(), os.environ.get("GUMLEAF_HOME", "").strip())
+        chosen = next(filter(None, given), None) or platformdirs.user_data_dir("gumleaf")
         return cls(Path(chosen).expanduser().resolve())
 
     def make(self) -> "Home":
@@ -39,7 +41,28 @@ class Home:
             folder.mkdir(exist_ok=True)
         with contextlib.suppress(FileExistsError), self.settings_file.open("x", encoding="utf-8") as file:
             file.write(_FIRST_SETTINGS)
+        self.restored_until()
         return self
+
+    def restored_until(self) -> int:
+        """Until when, in nanoseconds, the change times of files here tell of a restore and not of their arrival.
+
+        A witness file shows it. Restoring, copying and `chown -R` give it another inode, or a change time other than
+        its date. It is then written anew, and its date is the answer.
+        """
+        path = self.path / ".restore-witness"
+        try:
+            with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+") as file:
+                text, status = file.read(), os.fstat(file.fileno())
+                is_touched = status.st_ctime_ns != status.st_mtime_ns
+                if text and not is_touched and text.split()[:1] == [str(status.st_ino)]:
+                    return status.st_mtime_ns if "restored" in text else 0
+                file.seek(0)
+                file.truncate()
+                file.write(f"{status.st_ino} {'restored' if text else 'new'}\n")
+            return path.stat().st_mtime_ns if text else 0
+        except OSError:  # A user who may only read the home, or a full disk, must not stop a retrieval.
+            return 0
 
     def resolve(self, path: str | Path) -> Path:
         """A relative path in the settings starts at the home, wherever the command is run."""

@@ -1,7 +1,8 @@
 """Problem codes, and the two families of errors: the package is at fault, or the system is."""
 
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 
 from attrs import field, frozen
@@ -57,6 +58,11 @@ class Code(StrEnum):
     FORMAT_UNKNOWN = "format-unknown"
     EXTENSION_MISMATCH = "extension-mismatch"
     FORMAT_REVIEW = "format-review"
+    OUT_OF_ORDER = "out-of-order"
+    EDIT_STALE = "edit-stale"
+    CHECKSUMS_DROPPED = "checksums-dropped"
+    FILES_REMOVED = "files-removed"
+    EARLIER_REVISION = "earlier-revision"
     REVIEW_REJECTED = "review-rejected"
     REVIEW_UNANSWERED = "review-unanswered"
     # What is stored
@@ -75,6 +81,7 @@ class Code(StrEnum):
     CATALOGUE_UNAVAILABLE = "catalogue-unavailable"
     PREFECT_UNAVAILABLE = "prefect-unavailable"
     SOURCE_UNAVAILABLE = "source-unavailable"
+    ARCHIVE_COPIED = "archive-copied"
     FORMAT_TOO_NEW = "format-too-new"
     DISK_FULL = "disk-full"
     SIP_CHANGED = "sip-changed"
@@ -153,3 +160,12 @@ def classify(error: Exception) -> GumleafError:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return fault(Code.DISK_FULL, f"The disk is full ({error}). Free some space and try again.")
     return fault(Code.SYSTEM_ERROR, f"{type(error).__name__}: {error}")
+
+
+@contextmanager
+def isolated(problems: list[Problem]) -> Iterator[None]:
+    """For one of many SIPs, assets or folders. Whatever goes wrong is added to `problems`, and stops no other."""
+    try:
+        yield
+    except Exception as error:
+        problems += classify(error).problems

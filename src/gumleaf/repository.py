@@ -1,11 +1,15 @@
 """One archive's parts, put together from its settings."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
-from gumleaf.catalogue import holdings
+from attrs import evolve
+
+from gumleaf.catalogue import damage, holdings
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.home import Home
-from gumleaf.problems import Code, UsageError, fault
+from gumleaf.problems import Code, Problem, SystemFault, UsageError, fault
 from gumleaf.settings import S3Location, Settings, is_block_name
 from gumleaf.storage import locations, reading
 from gumleaf.storage.backend import Backend
@@ -34,6 +38,12 @@ class Repository:
                 )
         return made
 
+    @property
+    def location_names(self) -> list[str]:
+        """As the backends have them, without the cost of making a client for S3."""
+        urls = (location if isinstance(location, str) else location.url for location in self.settings.storage.locations)
+        return [f"s3{url[2:]}".rstrip("/") if "://" in url else str(self.home.resolve(url)) for url in urls]
+
     def backend_named(self, name: str) -> Backend:
         wanted = {name.rstrip("/"), str(self.home.resolve(name)), str(Home.at(name).path)}
         if found := next((backend for backend in self.backends if backend.name in wanted), None):
@@ -56,10 +66,19 @@ class Repository:
 
     def locations(self, *, set_up: bool = False) -> Locations:
         found = locations.open_all(self.backends, self.catalogue, set_up=set_up)
-        if set_up and found.has_primary and found.primary.name not in _probed:
+        if set_up and found.has_primary and not found.shared and found.primary.name not in _probed:
             locations.require_create_only(found.primary)
             _probed.add(found.primary.name)
-        return found
+        return evolve(found, report_damage=self.note_damage)
+
+    def note_damage(self, asset_id: str, names: Sequence[str], problem: Problem) -> None:
+        """Every reader of storage reports here. If the catalogue is down, the reader's result still says so."""
+        with suppress(SystemFault), self.catalogue.writing() as connection:
+            damage.record_damage(connection, asset_id, names, str(problem))
+
+    def require_own_catalogue(self) -> None:
+        if self.catalogue.is_postgres:
+            locations.require_own_catalogue(self.backends, self.catalogue)
 
     def known_commits(self, asset_id: str) -> int:
         with self.catalogue.reading() as connection:

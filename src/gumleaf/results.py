@@ -85,6 +85,18 @@ class FlowResult(Value):
     flow_run_id: str | None = None
 
 
+@frozen
+class Changes(Value):
+    """How many files a SIP adds to its asset, changes and removes, by path."""
+
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.added:,} added, {self.changed:,} changed, {self.removed:,} removed"
+
+
 @frozen(kw_only=True)
 class IngestResult(FlowResult):
     outcome: IngestOutcome
@@ -98,6 +110,9 @@ class IngestResult(FlowResult):
     bytes: int = 0
     virus_scan: VirusScan = "not_scanned"
     formats: dict[str, int] = field(factory=dict)
+    checksums_verified: int = 0
+    """How many of the depositor's checksums matched. Those that gumleaf made itself do not count."""
+    changes: Changes = field(factory=Changes)
     would_be: IngestOutcome | None = None
     """Set by a dry run alone: the outcome that a real ingest would have had."""
 

@@ -6,13 +6,9 @@ import time
 import pytest
 
 from gumleaf.ingest import inbox, tickets
-from gumleaf.service.inbox_worker import drain
 from tests.support import packages
+from tests.support.inbox import sweep
 from tests.support.packages import FILES, native, update
-
-
-def sweep(site):
-    return drain(site._home, threading.Event())
 
 
 def ready(site):

@@ -15,6 +15,7 @@ from gumleaf.service.inbox_worker import drain
 from gumleaf.storage import attempts
 from gumleaf.storage.disk import Disk
 from gumleaf.storage.s3 import S3
+from tests.support.inbox import Killed
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, native, update
 from tests.support.site import codes
@@ -25,10 +26,6 @@ PATHS = {
     "migration": (lambda id: native(SECOND, id=id), [(1, 1), (2, 1)], SECOND),
     "update": (lambda id: update(id=id), [(1, 1), (1, 2)], FILES),
 }
-
-
-class Killed(BaseException):
-    pass
 
 
 @contextmanager

@@ -85,3 +85,24 @@ def test_it_takes_new_commits_and_repairs_and_its_content_never_changes(frozen):
     assert [frozen.content("letters", version=n) for n in (1, 3)] == [packages.FILES, third]
     for location in ("storage", "second"):
         assert_valid_ocfl(frozen.home / location, objects=4)
+
+
+@pytest.mark.parametrize("catalogue", ["migrated", "rebuilt"])
+def test_a_check_that_it_recorded_but_did_not_make_is_not_shown_as_passed(frozen, catalogue):
+    if catalogue == "rebuilt":
+        (frozen.home / "catalogue.db").unlink()
+        frozen.rebuild()
+    events = {asset.external_id: frozen.show(asset.external_id).events for asset in frozen.list()}
+    assert {id: [e.outcome for e in found if e.type == "fixity check"] for id, found in events.items()} == {
+        "bag-1": ["success"],
+        "letters": ["success", "success"],
+        "maps": ["not_checked"],
+        "photos": ["not_checked"],
+    }
+    assert "migration" not in [event.type for event in events["letters"]]
+
+
+def test_a_check_that_cannot_be_confirmed_during_an_outage_is_not_shown_as_passed(frozen):
+    for location in ("storage", "second"):
+        (frozen.home / location).rename(frozen.folder / location)
+    assert [e.outcome for e in frozen.show("maps").events if e.type == "fixity check"] == ["unconfirmed"]

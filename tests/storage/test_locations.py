@@ -99,7 +99,7 @@ def test_a_lost_primary_is_replaced_only_by_command_and_does_not_come_back_as_on
 def test_a_replaced_disk_is_adopted_and_filled_and_cannot_be_promoted_before(two):
     shutil.rmtree(two.home / "second")
     two.adopt("second")
-    with pytest.raises(SystemFault, match="lacks the latest version of 1 asset"):
+    with pytest.raises(SystemFault, match="lacks a sound copy of 1 asset"):
         two.promote("second")
     assert [result.outcome for result in two.audit()] == ["repaired"]
     assert_valid_ocfl(two.home / "second", objects=1)
@@ -119,6 +119,6 @@ def test_nothing_is_written_to_newer_storage_or_a_newer_catalogue(two):
     assert codes(two.send(update()).problems) == ["format-too-new"]
     marker.write_text(original)
     with two.repository.catalogue.writing() as connection:
-        connection.execute(text("UPDATE alembic_version SET version_num = '0002'"))
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     assert codes(two.send(update()).problems) == ["format-too-new"]
     assert two.stored_files() == before

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from attrs import frozen
@@ -12,10 +13,13 @@ from gumleaf.aip.record import Record
 from gumleaf.aip.tarball import Tarball
 from gumleaf.checks.viruses import Scan
 from gumleaf.metadata.premis import premis
-from gumleaf.sip import extract
+from gumleaf.sip import extract, packing
+from gumleaf.sip.containers import Member
 from gumleaf.sip.extract import Entry
 from gumleaf.sip.model import Sip
 from gumleaf.storage.commits import Payload
+from gumleaf.storage.ocfl import ATTACHMENTS
+from gumleaf.storage.reading import verified
 from gumleaf.streams import read_file, sha256
 
 
@@ -43,10 +47,26 @@ class _File:
 
 
 def revision(sip: Sip, made: Record, folder: Path) -> Aip:
-    """A metadata update: the new METS and its record."""
-    folder.mkdir(exist_ok=True)
+    """A metadata update: the new METS, its record, and whatever else came with it."""
+    folder.mkdir()
+    payloads = _mets_and_record(sip, made, folder)
+    if sip.attachments:
+        members = [
+            Member(path, "file", entry.size, entry.mtime_ns, partial(_verified, entry))
+            for path, entry in sip.attachments.items()
+        ]
+        packing.write(members, packed := folder / "packed.zip", "zip")
+        payloads[ATTACHMENTS] = _File(extract.keep(folder, ATTACHMENTS, read_file(packed), time.time_ns()))
+    return Aip(made, payloads, [])
+
+
+def _verified(entry: Entry) -> Iterator[bytes]:
+    return verified(read_file(entry.blob), entry.sha256)
+
+
+def _mets_and_record(sip: Sip, made: Record, folder: Path) -> dict[str, Payload]:
     written = extract.keep(folder, "record.json", [record.dump(made)], time.time_ns())
-    return Aip(made, {"mets.xml": _File(sip.mets), "record.json": _File(written)}, [])
+    return {"mets.xml": _File(sip.mets), "record.json": _File(written)}
 
 
 def version(sip: Sip, formats: Mapping[str, Format], scan: Scan, made: Record, folder: Path) -> Aip:
@@ -86,6 +106,4 @@ def version(sip: Sip, formats: Mapping[str, Format], scan: Scan, made: Record, f
     for name, entry in bagging.tag_files(payload, made.external_id, folder).items():
         tarball.add(name, entry, entry.mtime_ns)
     listing = extract.keep(folder, "files.jsonl", files.dump(listed), time.time_ns())
-    return Aip(
-        made, {"aip.tar": tarball, "files.jsonl": _File(listing), **revision(sip, made, folder).payloads}, listed
-    )
+    return Aip(made, {"aip.tar": tarball, "files.jsonl": _File(listing), **_mets_and_record(sip, made, folder)}, listed)

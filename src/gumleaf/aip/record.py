@@ -46,6 +46,17 @@ class Record(BaseModel):
     content_fingerprint: str
     metadata_fingerprint: str
     events: tuple[Event, ...]
+    checksums_verified: int | None = None
+    """How many of the depositor's checksums matched."""
+    arrived: datetime | None = None
+    """When the SIP reached the archive, if that is known."""
+    attachments: tuple[str, ...] = ()
+    """Of a metadata update: the SHA-256 of each file in its `attachments.zip`."""
+
+    @property
+    def arrival(self) -> datetime | None:
+        """A SIP that was given by path did not wait, so there the commit's own time will do."""
+        return self.arrived or (None if self.submitted_by == "inbox" else self.at)
 
 
 def dump(record: Record) -> bytes:

@@ -16,12 +16,12 @@ from sqlalchemy import (
     Table,
     create_engine,
     event,
-    insert,
     inspect,
     make_url,
     select,
     text,
 )
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InterfaceError, OperationalError
 
 from gumleaf.catalogue import locks, tables
@@ -29,8 +29,9 @@ from gumleaf.home import Home
 from gumleaf.problems import Code, fault
 from gumleaf.progress import Meter
 from gumleaf.settings import CatalogueSettings
+from gumleaf.storage.ownership import Place
 
-REVISION = "0001"
+REVISION = "0002"
 # PostgreSQL ends the session of a machine that has vanished, and with it its locks, after about a minute.
 _KEEPALIVES = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
 
@@ -93,6 +94,7 @@ class Catalogue:
             if self.is_postgres
             else str(url.database)
         )
+        self.home = Place.of_home(str(home.path))
         self._lock_timeout = settings.lock_timeout
         try:
             self.engine = _engine(url)
@@ -195,8 +197,8 @@ class Catalogue:
             raise
 
 
-def upsert(connection: Connection, table: Table, row: Mapping[str, Any], *, keep: tuple[str, ...] = ()) -> None:
-    """Inserts a row, or updates it but for the columns to `keep`. The caller holds a lock on its subject."""
-    key = [column == row[column.name] for column in table.primary_key]
-    if not connection.execute(table.update().where(*key), {k: v for k, v in row.items() if k not in keep}).rowcount:
-        connection.execute(insert(table), row)
+def upsert(connection: Connection, table: Table, *rows: Mapping[str, Any], keep: tuple[str, ...] = ()) -> None:
+    """Inserts rows, or updates them but for the columns to `keep`."""
+    statement = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(table)
+    changes = {name: statement.excluded[name] for name in rows[0] if name not in keep}
+    connection.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes), rows)

@@ -1,18 +1,17 @@
-"""Records assets, their commits, files, events and copies."""
+"""Records assets with their commits and files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from gumleaf.aip.files import Format
-from gumleaf.aip.record import Event
-from gumleaf.catalogue import index
+from gumleaf.catalogue import damage, index, verdicts
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.entry import CommitEntry
-from gumleaf.catalogue.tables import assets, commits, copies, entries, events, files
-from gumleaf.results import AuditResult
+from gumleaf.catalogue.events import add_events
+from gumleaf.catalogue.tables import assets, commits, entries, events, files
 
 
 def known_commits(connection: Connection, asset_id: str, *, for_update: bool = False) -> int:
@@ -50,41 +49,31 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     )
     while batch := list(islice(rows, 5000)):
         connection.execute(insert(files), batch)
+    verdicts.apply(connection, made.asset_id, made.version, made.at)
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
     index.retire(connection, entry)
 
 
-def add_events(connection: Connection, asset_id: str, happened: Iterable[Event], source: str = "") -> None:
-    if rows := [
-        event.model_dump(exclude={"agent_type"}) | {"asset_id": asset_id, "source": source} for event in happened
-    ]:
-        connection.execute(insert(events), rows)
-
-
-def forget_stored(connection: Connection, asset_id: str) -> None:
-    """Drops what a rebuild reads from storage again. The results of audits stay."""
+def forget_commits(connection: Connection, asset_id: str) -> None:
+    """Drops what has just been read from storage again. What audits, repairs and later scans found stays."""
     for table in (commits, files, entries):
         connection.execute(delete(table).where(table.c.asset_id == asset_id))
-    connection.execute(delete(events).where(events.c.asset_id == asset_id, events.c.source != ""))
+    connection.execute(delete(events).where(events.c.asset_id == asset_id, events.c.source.startswith("v")))
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(number=0))
 
 
 def record_new_copies(connection: Connection, asset_id: str, locations: Iterable[str], at: datetime) -> None:
     """Of an asset's first commit, which was just read back whole. A later one says nothing of those before it."""
     if known_commits(connection, asset_id) == 1:
-        _record_copies(connection, asset_id, dict.fromkeys(locations, "good"), at)
+        damage.record_copies(connection, asset_id, dict.fromkeys(locations, "good"), at)
 
 
-def _record_copies(connection: Connection, asset_id: str, outcomes: Mapping[str, str], at: datetime) -> None:
-    for location, outcome in outcomes.items():
-        upsert(connection, copies, {"asset_id": asset_id, "location": location, "outcome": outcome, "checked": at})
+def digests(connection: Connection, asset_id: str, version: int) -> dict[str, str]:
+    query = select(files.c.path, files.c.sha256).where(files.c.asset_id == asset_id, files.c.version == version)
+    return {row.path: row.sha256 for row in connection.execute(query)}
 
 
-def record_audit(connection: Connection, result: AuditResult, at: datetime) -> None:
-    """`checked` moves on whatever the outcome, so that an asset that cannot be read does not starve the others."""
-    values: dict[str, object] = {"checked": at}
-    last = connection.scalar(select(assets.c.audit_outcome).where(assets.c.asset_id == result.asset_id))
-    if result.outcome != "unchecked" or last != "damaged":  # An outage does not make known damage go away.
-        values |= {"audited": at, "audit_outcome": result.outcome}
-    connection.execute(update(assets).where(assets.c.asset_id == result.asset_id).values(values))
-    _record_copies(connection, result.asset_id, result.copies, at)
+def least_tar_sizes(connection: Connection, asset_id: str) -> dict[int, int]:
+    """By version: where the last of its files ends."""
+    query = select(files.c.version, func.max(files.c.position + files.c.size)).where(files.c.asset_id == asset_id)
+    return {version: int(end) for version, end in connection.execute(query.group_by(files.c.version))}

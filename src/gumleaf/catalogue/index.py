@@ -70,5 +70,7 @@ def _pieces(value: str) -> Iterator[str]:
 
 
 def _row(values: list[str]) -> dict[str, Any]:
-    tokens = " | ".join(filter(None, (" ".join(words.tokens(value)) for value in values)))
-    return {"text": "\n".join(value.replace("\n", " ") for value in values), "tokens": f"| {tokens} |"}
+    phrases = filter(None, (" ".join(words.tokens(value)) for value in values))
+    # Never two spaces in a row: PostgreSQL refuses the empty token between them.
+    tokens = "|" + "".join(f" {phrase} |" for phrase in phrases)
+    return {"text": "\n".join(value.replace("\n", " ") for value in values), "tokens": tokens}

@@ -59,6 +59,16 @@ files = Table(
     *_columns(Integer, "version"),
     *_columns(BigInteger, "size mtime_ns position"),
     Index("files_version", "asset_id", "version"),
+    Index("files_sha256", "sha256"),
+)
+
+verdicts = Table(
+    "verdicts",
+    metadata,
+    Column("sha256", Text, primary_key=True),
+    Column("scan", Text, nullable=False),
+    Column("at", Utc, nullable=False),
+    Index("verdicts_scan", "scan"),
 )
 
 events = Table(
@@ -79,6 +89,7 @@ copies = Table(
     Column("location", Text, primary_key=True),
     *_columns(Text, "outcome"),
     *_columns(Utc, "checked"),
+    Index("copies_outcome", "outcome"),
 )
 
 entries = Table(

@@ -22,7 +22,7 @@ def search(
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Last changed on or after this day.")] = None,
     until: Annotated[str | None, typer.Option(metavar="DATE", help="Last changed on or before this day.")] = None,
     scan: Annotated[
-        Literal["clean", "partial", "not_scanned"] | None, typer.Option(help="Has this virus scan verdict.")
+        Literal["clean", "partial", "not_scanned", "infected"] | None, typer.Option(help="Has this virus scan verdict.")
     ] = None,
     limit: Annotated[int, typer.Option(min=0, help="Show at most this many; 0 for all.")] = 20,
     offset: Offset = 0,
@@ -113,8 +113,15 @@ def show(
     if as_json:
         return output.emit([asset])
     typer.secho(printable(f"{asset.external_id}  {asset.title}"), bold=True)
-    audit = f"{asset.audit_outcome}, {plain('', asset.last_audit)} UTC" if asset.last_audit else "never"
-    typer.echo(f"Asset id: {asset.asset_id}\nLast audit: {audit}")
+    typer.echo(f"Asset id: {asset.asset_id}")
+    when = f"{plain('', asset.last_audit)} UTC" if asset.last_audit else "never"
+    if asset.audit_outcome == "damaged":  # A retrieval may have found that since the last audit.
+        typer.secho("DAMAGED. `gumleaf audit` repairs it if a copy is good.", fg="red", bold=True)
+    elif asset.audit_outcome:
+        when = f"{asset.audit_outcome}, {when}"
+    if infected := sorted({str(one.version) for one in asset.versions if one.virus_scan == "infected"}):
+        typer.secho(f"INFECTED, in version {', '.join(infected)}.", fg="red", bold=True)
+    typer.echo(f"Last audit: {when}")
     most = None if everything else _MAX_FILES
     for title, rows, total, columns in (
         (

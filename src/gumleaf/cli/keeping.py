@@ -88,6 +88,14 @@ def adopt(location: Location, as_json: Json = False) -> None:
     _done("adopted", location, "Fill it with `gumleaf audit --all`.", as_json)
 
 
+@app.command()
+def relocate(as_json: Json = False) -> None:
+    """After a move or a restore, declare this home to be the archive. Never run it on a drill's copy."""
+    with archive() as opened:
+        opened.relocate()
+    _done("relocated", str(opened.home), "Its locations now serve this home, and no longer the one before.", as_json)
+
+
 def _done(outcome: str, location: str, advice: str, as_json: bool) -> None:
     import json
 

@@ -82,6 +82,8 @@ def ingested(result: IngestResult) -> None:
     if result.files and result.outcome not in ("rejected", "error"):
         text += f" ({count(result.files, 'file')}, {size(result.bytes)}, {_SCANS[result.virus_scan]})"
     headline(result.outcome, text)
+    if result.files and (result.would_be or result.outcome) in ("migrated", "held"):
+        typer.echo(f"  files: {result.changes}")
     problems(result.problems, result.warnings)
     if result.outcome == "valid":
         typer.echo(f"  Nothing was stored. A real ingest would end as: {result.would_be}")

@@ -33,7 +33,7 @@ def pack(
     ],
     title: Annotated[str | None, typer.Option(help="The title.")] = None,
     metadata_only: Annotated[
-        bool, typer.Option("--metadata-only", help="Leave the files out: a metadata update.")
+        bool, typer.Option("--metadata-only", help="Leave the files out: change only the title.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -64,6 +64,9 @@ def ingest(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Zips, tars, 7z files or folders.")],
     id: Annotated[str | None, typer.Option("--id", help="The external id, for a package that names none.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the packages, and store nothing.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Do not ask if it removes most files, or undoes a later edit.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Check and store packages. They are left as they are.
@@ -83,7 +86,7 @@ def ingest(
     outcomes = []
     with archive() as opened:
         for path in paths:
-            result = opened.ingest(path, id, dry_run=dry_run)
+            result = opened.ingest(path, id, dry_run=dry_run, replace=replace)
             output.emit([result]) if as_json else output.ingested(result)
             outcomes.append(result.outcome)
     output.end(outcomes)

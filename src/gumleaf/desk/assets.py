@@ -1,6 +1,6 @@
 """Lists assets, and shows one with its versions, files, copies and history."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -94,7 +94,8 @@ def _asset_id(connection: Connection, either_id: str) -> str:
     raise unknown(f"The catalogue has no asset {either_id}. Try `gumleaf search`.")
 
 
-def show(connection: Connection, either_id: str, version: int | None = None) -> AssetDetail:
+def show(connection: Connection, either_id: str, version: int | None, locations: Collection[str]) -> AssetDetail:
+    """What was once known of a copy counts only while its location is among the archive's."""
     asset_id = _asset_id(connection, either_id)
     assets = tables.assets
     audit = assets.c.audited.label("last_audit"), assets.c.audit_outcome
@@ -110,7 +111,7 @@ def show(connection: Connection, either_id: str, version: int | None = None) -> 
         versions=rows(tables.commits, Revision, "number"),
         contents_version=shown,
         contents=Table(_files(connection, asset_id, shown)),
-        copies=rows(tables.copies, Copy, "location"),
+        copies=Table(copy for copy in rows(tables.copies, Copy, "location") if copy.location in locations),
         events=rows(tables.events, Happening, "at", "id"),
     )
 

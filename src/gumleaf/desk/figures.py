@@ -7,6 +7,7 @@ from itertools import accumulate
 from attrs import frozen
 from sqlalchemy import Connection, and_, case, func, select
 
+from gumleaf.catalogue import damage, verdicts
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.tables import assets, commits, files, ingests
 from gumleaf.results import now
@@ -42,11 +43,24 @@ def collect(catalogue: Catalogue) -> Figures:
         headline = (
             f"{count(number, 'asset')} with {count(file_count, 'file')} and {size(total)} in their latest versions"
         )
-        return Figures(
-            now(),
-            headline,
-            [make(connection) for make in (_growth, _formats, _audits, _scans, _unscanned, _rejections)],
-        )
+        alarms = [section for section in (_damaged(connection), _infected(connection)) if section.rows]
+        headline += "".join(f"; {len(section.rows):,} {section.key.upper()}" for section in alarms)
+        sections = [make(connection) for make in (_growth, _formats, _audits, _scans, _unscanned, _rejections)]
+        return Figures(now(), headline, alarms + sections)
+
+
+def _damaged(connection: Connection) -> Section:
+    note = "At least one copy of each is damaged. `gumleaf audit` repairs it if another is good."
+    return Section(
+        "damaged", "Damaged assets", note, ("Asset", "Title", "Bytes"), [*damage.damaged_assets(connection)], 2
+    )
+
+
+def _infected(connection: Connection) -> Section:
+    note = "A scan has found a virus in files of these assets since they were stored."
+    return Section(
+        "infected", "Infected assets", note, ("Asset", "Title", "Files"), [*verdicts.infected_assets(connection)], 2
+    )
 
 
 def _growth(connection: Connection) -> Section:
@@ -130,9 +144,10 @@ def _scans(connection: Connection) -> Section:
     found = dict(
         connection.execute(select(files.c.scan, func.count()).select_from(_CURRENT_FILES).group_by(files.c.scan)).all()
     )
-    rows: list[tuple[str | int, ...]] = [("Clean", found.get("clean", 0)), ("Not scanned", found.get("not_scanned", 0))]
+    labels = {"clean": "Clean", "not_scanned": "Not scanned", "infected": "Infected"}
+    rows: list[tuple[str | int, ...]] = [(label, found.get(verdict, 0)) for verdict, label in labels.items()]
     return Section(
-        "scans", "Virus scan", "Files in the latest versions, by the verdict at ingest.", ("Verdict", "Files"), rows, 1
+        "scans", "Virus scan", "Files in the latest versions, by their latest verdict.", ("Verdict", "Files"), rows, 1
     )
 
 
@@ -140,7 +155,7 @@ def _unscanned(connection: Connection) -> Section:
     query = (
         select(assets.c.external_id, assets.c.title, func.count())
         .select_from(_CURRENT_FILES)
-        .where(files.c.scan != "clean")
+        .where(files.c.scan == "not_scanned")
     )
     grouped = query.group_by(assets.c.asset_id).order_by(func.count().desc(), assets.c.asset_id).limit(_MAX_ASSETS)
     note = f"The assets with the most, up to {_MAX_ASSETS:,}."

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from gumleaf.aip.files import FileRecord
 from gumleaf.aip.record import Event
 from gumleaf.aip.tarball import BAG
-from gumleaf.catalogue import holdings, tables
+from gumleaf.catalogue import events, tables
 from gumleaf.dip.source import Source
 from gumleaf.ingest.provenance import SOFTWARE
 from gumleaf.problems import Code, Problem
@@ -85,4 +85,8 @@ def record_verdict(repository: Repository, source: Source, outcome: str, problem
         agent=SOFTWARE,
     )
     with repository.catalogue.writing() as connection:
-        holdings.add_events(connection, source.asset_id, [event])
+        events.add_events(connection, source.asset_id, [event])
+    # The reader has reported each file that differs from its digest. A bag that is wrong in itself is so in every copy.
+    read_errors = tuple(f"{backend.name}/" for backend in source.locations.up)
+    if wrong := [p for p in problems if p.code != Code.CATALOGUE_MISMATCH and not p.path.startswith(read_errors)]:
+        repository.note_damage(source.asset_id, [backend.name for backend in source.locations.up], wrong[0])

@@ -1,5 +1,6 @@
 """Packs a DIP and makes it appear, whole and by rename."""
 
+import logging
 import os
 import re
 import secrets
@@ -10,22 +11,21 @@ from itertools import chain, count
 from pathlib import Path
 from urllib.parse import quote
 
-from gumleaf import durable
+from gumleaf import scratch
 from gumleaf.aip.files import FileRecord
 from gumleaf.dip.source import Source, as_member
-from gumleaf.preservation.recovery import STAGING_LINK, scratch
+from gumleaf.preservation.recovery import STAGING_LINK
+from gumleaf.problems import Problem, isolated
 from gumleaf.repository import Repository
 from gumleaf.results import DipFormat
 from gumleaf.sip import packing
 from gumleaf.sip.containers import Member
 from gumleaf.streams import read_file
 
-_TOKEN = re.compile("[0-9a-f]{32}")
-
 
 def prepare(repository: Repository, work: Path, to: Path | None) -> Path:
     """A folder on the destination's file system. The link lets recovery find it."""
-    staging = scratch(to or repository.home.downloads, work.name)
+    staging = scratch.beside(to or repository.home.downloads, work.name)
     (work / STAGING_LINK).symlink_to(staging)
     staging.mkdir(parents=True)
     return staging
@@ -54,7 +54,7 @@ def deliver(repository: Repository, dip: Path, to: Path | None) -> tuple[Path, s
     if to:
         return _beside_others(dip, to), None
     token, parcel = secrets.token_hex(16), dip.parent / secrets.token_hex(8)
-    parcel.mkdir()
+    scratch.make(parcel, repository.home)
     dip.rename(parcel / dip.name)
     parcel.rename(folder := repository.home.downloads / token)
     base = repository.settings.downloads.base_url
@@ -90,8 +90,13 @@ def _move_if_free(dip: Path, target: Path) -> None:
 
 def purge_expired(repository: Repository) -> int:
     oldest = time.time() - repository.settings.downloads.keep_hours * 3600
-    with os.scandir(repository.home.downloads) as entries:
-        expired = [Path(e.path) for e in entries if _TOKEN.fullmatch(e.name) and e.stat().st_mtime <= oldest]
-    for folder in expired:
-        durable.remove(folder)
-    return len(expired)
+    home = repository.home
+    removed, problems = 0, list[Problem]()
+    for folder in scratch.marked_in(home.downloads, home):
+        with isolated(problems):
+            if folder.stat().st_mtime <= oldest:
+                scratch.remove(folder)
+                removed += 1
+    for problem in problems:
+        logging.getLogger(__name__).warning("An expired DIP could not be removed: %s", problem)
+    return removed

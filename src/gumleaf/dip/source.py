@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from gumleaf import durable, ids
 from gumleaf.aip.files import FileRecord
+from gumleaf.catalogue import verdicts
 from gumleaf.catalogue.tables import files
 from gumleaf.problems import Code, Damage, Problem, unknown
 from gumleaf.progress import Meter
@@ -48,6 +49,14 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
         raise unknown(f"There is no such version or revision. {either_id} has {has}.")
     reader = Reader(locations, inventory)
     return Source(locations, reader, commit, reader.record(commit).external_id)
+
+
+def viruses(repository: Repository, source: Source, *, all_versions: bool = False) -> list[Problem]:
+    """Files that a scan has found infected since they were stored."""
+    with repository.catalogue.reading() as connection:
+        paths = verdicts.infected_paths(connection, source.asset_id, None if all_versions else source.commit.version)
+    message = "A scan has found a virus in this file since it was stored. Do not open it."
+    return [Problem(Code.VIRUS_FOUND, path, message) for path in paths]
 
 
 def _write(target: Path, mtime_ns: int | None, chunks: Iterator[bytes]) -> None:

@@ -6,12 +6,12 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gumleaf import durable, ids
+from gumleaf import durable, ids, scratch
 from gumleaf.aip import bagging
 from gumleaf.aip.files import FileRecord, Format
 from gumleaf.aip.record import Event
 from gumleaf.metadata.premis import premis
-from gumleaf.preservation.recovery import STAGING_LINK, scratch
+from gumleaf.preservation.recovery import STAGING_LINK
 from gumleaf.problems import Code, fault, rejection
 from gumleaf.progress import Meter
 from gumleaf.repository import Repository
@@ -61,7 +61,7 @@ def make_bag(sip: Sip, formats: Mapping[str, Format], events: Sequence[Event], t
     payload["data/metadata/mets.xml"] = sip.mets
     for path, stored_as in bagging.safe_names(sip.attachments).items():
         payload[f"data/metadata/submissionDocumentation/{stored_as}"] = sip.attachments[path]
-    staging = scratch(target.parent.parent, work.name)
+    staging = scratch.beside(target.parent.parent, work.name)
     (work / STAGING_LINK).symlink_to(staging)
     bag = staging / target.name
     meter = Meter("Bagging", sum(entry.size for entry in payload.values()))

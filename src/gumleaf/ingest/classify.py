@@ -1,15 +1,23 @@
 """DetermineSIPType: what a SIP is to the asset that it names."""
 
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
-from gumleaf.ingest import validation
+from gumleaf.aip.record import Record
+from gumleaf.catalogue import damage, holdings
+from gumleaf.ingest import doubts, validation
+from gumleaf.ingest.describing import Described
+from gumleaf.ingest.request import Request
+from gumleaf.metadata.xml import Element
 from gumleaf.preservation import audit, recovery
+from gumleaf.preservation.cataloguing import stored_mets
 from gumleaf.problems import Code, Damage, Problem, SystemFault
 from gumleaf.repository import Repository
-from gumleaf.results import AuditResult
-from gumleaf.sip import names
+from gumleaf.results import AuditResult, Changes
 from gumleaf.sip.kinds.bag import is_standard_tag_file
 from gumleaf.sip.model import Sip
 from gumleaf.storage.locations import Locations
@@ -26,7 +34,8 @@ class Plan:
     locations: Locations
     stored: Inventory | None = None
     commit: Commit | None = None
-    """The commit that this SIP turned out to be."""
+    """The commit that this SIP turned out to be. Unless it is a dry run, every copy of it has just been verified."""
+    changes: Changes = field(factory=Changes)
     review: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
     audit: AuditResult | None = None
@@ -37,74 +46,161 @@ class Plan:
         return Reader(self.locations, self.stored)
 
 
-def classify(repository: Repository, sip: Sip, asset_id: str, ingest_id: str, *, dry_run: bool) -> Plan:
-    """Unless it is a dry run, the caller holds the asset's lock."""
-    locations = repository.locations(set_up=not dry_run)
-    stored = repository.find(locations, asset_id) if dry_run else recovery.settle(repository, locations, asset_id)
+def classify(repository: Repository, request: Request, sip: Sip, asset_id: str, work: Path) -> tuple[Sip, Plan]:
+    """Returns the SIP with the METS to store. Unless it is a dry run, the caller holds the asset's lock."""
+    locations = repository.locations(set_up=not request.dry_run)
+    if request.dry_run:
+        stored = repository.find(locations, asset_id)
+    else:
+        stored = recovery.settle(repository, locations, asset_id)
     if stored is None:
-        return Plan("new", locations)
-    if own := next((commit for commit in stored.commits if commit.ingest_id == ingest_id), None):
-        return Plan("committed", locations, stored, own)
-    try:
-        return _compared(repository, Reader(locations, stored), locations, sip, dry_run=dry_run)
-    except Damage as error:
-        if not sip.content:
-            raise
-        # Damage in storage must not keep out the one thing that can make up for it.
-        review = (
-            () if sip.id_is_confirmed else (Problem(Code.ID_IN_USE, "", "The package's own id names a damaged asset."),)
-        )
-        return Plan("migration", locations, stored, review=review, warnings=error.problems)
+        review = tuple(doubts.unknown_order(request))
+        return sip, Plan("new", locations, changes=Changes(added=len(sip.content)), review=review)
+    return _Comparison(repository, request, sip, locations, stored).decide(work)
 
 
-def _compared(repository: Repository, reader: Reader, locations: Locations, sip: Sip, *, dry_run: bool) -> Plan:
-    stored, head = reader.inventory, reader.inventory.head
-    latest = reader.record(head)
-    if not sip.content:
-        if latest.metadata_fingerprint != sip.metadata_fingerprint or validation.of_update(sip, reader).problems:
-            return Plan("metadata_update", locations, stored)
-        return (
-            Plan("duplicate", locations, stored, head)
-            if dry_run
-            else _verified(repository, locations, stored, "metadata_update")
-        )
-    if latest.content_fingerprint != sip.content_fingerprint():
-        message = "The package's own id names an asset with other content. Accept it as a new version, or give --id."
-        return Plan(
-            "migration",
-            locations,
-            stored,
-            review=() if sip.id_is_confirmed else (Problem(Code.ID_IN_USE, "", message),),
-        )
-    # The SIP of an earlier revision, sent again, must not undo the metadata updates since.
-    revisions = (reader.record(commit) for commit in reversed(stored.commits) if commit.version == head.version)
-    is_same = any(made.metadata_fingerprint == sip.metadata_fingerprint for made in revisions)
-    if sip.findings.problems or not is_same or not _attachments_are_stored(reader, head, sip):
-        return Plan("migration", locations, stored)
-    return (
-        Plan("duplicate", locations, stored, head) if dry_run else _verified(repository, locations, stored, "migration")
-    )
+class _Comparison:
+    """Damage in storage must not keep out the one thing that can make up for it. So it only counts as a difference."""
+
+    def __init__(
+        self, repository: Repository, request: Request, sip: Sip, locations: Locations, stored: Inventory
+    ) -> None:
+        self._repository, self._request, self._sip = repository, request, sip
+        self._locations, self._stored, self._reader = locations, stored, Reader(locations, stored)
+        self._described = Described(sip)
+        self._damage: list[Problem] = []
+
+    def decide(self, work: Path) -> tuple[Sip, Plan]:
+        checked = None
+        if commit := self._commit_that_holds_it():
+            checked = None if self._request.dry_run else self._verify(commit)
+            if checked is None or checked.outcome != "damaged":
+                return self._sip, self._already_stored(commit, checked)
+            message = f"The stored version {commit.version} is damaged, so this SIP is stored afresh."
+            self._damage.append(Problem(Code.COPY_DAMAGED, "", message))
+        sip = self._sip
+        if not self._described.replaces_all and self._latest_mets is not None:
+            sip = self._described.sip_for(self._latest_mets, work, same_files=self._has_the_files_of(self._latest))
+        elif not self._described.replaces_all and not sip.content:
+            raise Damage(self._damage)  # A title alone must not take the place of a description that may be mended.
+        before = self._digests(self._stored.head) if sip.content else {}
+        changes = _changes(before, sip)
+        review = self._doubts(changes, len(before))
+        type_: SipType = "migration" if sip.content else "metadata_update"
+        warnings = tuple(dict.fromkeys(self._damage))
+        return sip, Plan(type_, self._locations, self._stored, None, changes, review, warnings, checked)
+
+    def _commit_that_holds_it(self) -> Commit | None:
+        """The SIP of an earlier revision, sent again, must not undo the metadata updates since."""
+        commits, head = self._stored.commits, self._stored.head
+        own = [commit for commit in commits if commit.ingest_id == self._request.ingest_id][-1:]
+        others = [commit for commit in commits if commit.version == head.version] if self._sip.content else [head]
+        return next(filter(self._holds_all, [*own, *(c for c in reversed(others) if c not in own)]), None)
+
+    def _holds_all(self, commit: Commit) -> bool:
+        """Whether the commit has every byte and every statement of the SIP."""
+        sip = self._sip
+        try:
+            made = self._reader.record(commit)
+            if sip.findings.problems or not self._has_the_files_of(made):
+                return False
+            is_same_mets = commit.files["mets.xml"].sha256 == sip.mets.sha256
+            if not is_same_mets and not self._described.says_nothing_new(stored_mets(self._reader, commit)):
+                return False
+            is_current = commit.version == self._stored.head.version
+            if not sip.content and is_current and validation.of_update(sip, self._reader).problems:
+                return False
+            return self._has_the_attachments(commit, made)
+        except Damage as error:
+            self._damage += error.problems
+            return False
+
+    def _has_the_files_of(self, made: Record | None) -> bool:
+        return not self._sip.content or (made is not None and made.content_fingerprint == self._content_fingerprint)
+
+    def _has_the_attachments(self, commit: Commit, made: Record) -> bool:
+        """All but a bag's manifests and fields, which only repeat the files and the METS."""
+        supplied = {
+            entry.sha256
+            for path, entry in self._sip.attachments.items()
+            if not is_standard_tag_file(path.removeprefix("submission/"))
+        }.difference(made.attachments)
+        return not supplied or supplied <= {f.sha256 for f in self._reader.files(commit) if f.role == "provenance"}
+
+    def _verify(self, commit: Commit) -> AuditResult:
+        """The SIP may be the last good copy, so it is let go only once every stored copy has been read."""
+        asset_id, first = self._stored.asset_id, commit.number - commit.revision + 1
+        checked = audit.audit(self._repository, self._locations, asset_id, since=first)
+        if checked.outcome == "unchecked":
+            raise SystemFault(checked.problems)
+        if checked.outcome == "damaged":
+            with self._repository.catalogue.writing() as connection:
+                damage.audit_first(connection, asset_id)
+        return checked
+
+    def _already_stored(self, commit: Commit, checked: AuditResult | None) -> Plan:
+        head = self._stored.head
+        plan = Plan("duplicate", self._locations, self._stored, head, audit=checked)
+        warnings = tuple(checked.problems) if checked else ()
+        if commit.ingest_id == self._request.ingest_id:
+            is_version_on_top = commit.revision == 1 and commit.number > 1
+            before = self._digests(self._stored.commits[commit.number - 2]) if is_version_on_top else {}
+            return evolve(plan, type="committed", commit=commit, changes=_changes(before, self._sip), warnings=warnings)
+        if commit != head:
+            message = (
+                f"This SIP equals revision {commit.revision}. The metadata has been updated since, and revision "
+                f"{head.revision} stays. To go back, send the METS alone."
+            )
+            warnings += (Problem(Code.EARLIER_REVISION, "", message),)
+        return evolve(plan, warnings=warnings)
+
+    def _doubts(self, changes: Changes, files_before: int) -> tuple[Problem, ...]:
+        request, sip, stored = self._request, self._sip, self._stored
+        found = [*doubts.unknown_order(request), *doubts.overtaken(request, stored, self._latest)]
+        if sip.content and not sip.id_is_confirmed and not self._has_the_files_of(self._latest):
+            message = (
+                "The package's own id names an asset with other content. Accept it as a new version, or give --id."
+            )
+            found.append(Problem(Code.ID_IN_USE, "", message))
+        if request.replace:
+            return tuple(found)
+        found += doubts.stale_edit(self._described.root, stored)
+        if not sip.content and self._described.replaces_all and self._latest_mets is not None:
+            found += doubts.dropped_checksums(self._described.root, self._latest_mets)
+        if not sip.has_own_mets:
+            found += doubts.most_files_removed(changes, files_before, stored)
+        return tuple(found)
+
+    def _digests(self, commit: Commit) -> dict[str, str]:
+        try:
+            return {file.path: file.sha256 for file in self._reader.files(commit) if file.role == "content"}
+        except Damage as error:
+            self._damage += error.problems
+            with self._repository.catalogue.reading() as connection:
+                return holdings.digests(connection, self._stored.asset_id, commit.version)
+
+    @cached_property
+    def _content_fingerprint(self) -> str:
+        return self._sip.content_fingerprint()
+
+    @cached_property
+    def _latest(self) -> Record | None:
+        try:
+            return self._reader.record(self._stored.head)
+        except Damage as error:
+            self._damage += error.problems
+            return None
+
+    @cached_property
+    def _latest_mets(self) -> Element | None:
+        try:
+            return stored_mets(self._reader, self._stored.head)
+        except Damage as error:
+            self._damage += error.problems
+            return None
 
 
-def _verified(repository: Repository, locations: Locations, stored: Inventory, otherwise: SipType) -> Plan:
-    """A resent SIP may be the last good copy, so it is let go only once the stored one has been verified."""
-    head = stored.head
-    checked = audit.audit(repository, locations, stored.asset_id, since=head.number - head.revision + 1)
-    if checked.outcome == "unchecked":
-        raise SystemFault(checked.problems)
-    if checked.outcome == "damaged":
-        warning = Problem(
-            Code.COPY_DAMAGED, "", f"The stored version {head.version} is damaged, so this SIP is stored afresh."
-        )
-        return Plan(otherwise, locations, stored, warnings=(warning,), audit=checked)
-    return Plan("duplicate", locations, stored, head, warnings=tuple(checked.problems), audit=checked)
-
-
-def _attachments_are_stored(reader: Reader, head: Commit, sip: Sip) -> bool:
-    """A bag's own tag files are supplied metadata too."""
-    supplied = {
-        (path, entry.sha256)
-        for path, entry in sip.attachments.items()
-        if not names.is_litter(path) and not is_standard_tag_file(path.removeprefix("submission/"))
-    }
-    return not supplied or supplied <= {(f.path, f.sha256) for f in reader.files(head) if f.role == "provenance"}
+def _changes(before: Mapping[str, str], sip: Sip) -> Changes:
+    kept = before.keys() & sip.content.keys()
+    changed = sum(before[path] != sip.content[path].sha256 for path in kept)
+    return Changes(added=len(sip.content) - len(kept), changed=changed, removed=len(before) - len(kept))

@@ -1,14 +1,16 @@
 """Cleanup: logs the result, and puts the SIP where its outcome says."""
 
-import time
+from functools import partial
+from pathlib import Path
 
 from gumleaf import callbacks, durable
 from gumleaf.catalogue import ingests
-from gumleaf.ingest import tickets
+from gumleaf.ingest import tickets, uploads
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.tickets import Ticket
+from gumleaf.problems import Code, Problem
 from gumleaf.repository import Repository
-from gumleaf.results import IngestResult
+from gumleaf.results import IngestResult, now
 
 
 def log(repository: Repository, result: IngestResult) -> str | None:
@@ -21,7 +23,8 @@ def log(repository: Repository, result: IngestResult) -> str | None:
         return callbacks.enqueue(connection, f"gumleaf.ingest.{result.outcome}", str(subject), result.as_dict())
 
 
-def place_sip(repository: Repository, request: Request, result: IngestResult, run_id: str) -> None:
+def place_sip(repository: Repository, request: Request, result: IngestResult, run_id: str) -> list[Problem]:
+    """Returns warnings."""
     home = repository.home
     noted = {"external_id": result.external_id, "identified": True, "reasons": tickets.reasons(result.problems)}
     if request.ticket is None:
@@ -29,25 +32,35 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
             ticket = Ticket(
                 ingest_id=request.ingest_id,
                 name=request.name,
-                arrival_ns=time.time_ns(),
+                arrival_ns=int((request.arrived or now()).timestamp() * 10**6) * 1000,
                 submitted_by=request.submitted_by,
                 given_id=request.given_id,
+                replace=request.replace,
                 awaits_review=True,
             )
             tickets.hold_copy(home, request.path, ticket.model_copy(update=noted), run_id)
-        return
+        return []
     if (found := tickets.find(home, request.ticket)) is None:  # A retry has dealt with it while this run slept.
-        return
+        return []
     folder, ticket = found
     if result.outcome == "held":
-        tickets.save(
-            folder, ticket.model_copy(update=noted | {"awaits_review": True, "attempts": 0, "not_before": None})
-        )
+        undecided = {"awaits_review": True, "decision": None, "reasons_shown": None, "attempts": 0, "not_before": None}
+        tickets.save(folder, ticket.model_copy(update=noted | undecided))
         durable.move(folder, home.held / folder.name)
     elif result.outcome == "rejected":
         tickets.quarantine(home, folder, result)
     elif result.outcome == "error":
         later = ticket.backed_off(repository.settings.inbox.retry_seconds)
         tickets.save(folder, later.model_copy(update={"reasons": noted["reasons"]}))
-    else:
-        tickets.discard(folder, run_id)
+    elif not tickets.discard(home, folder, run_id, partial(_is_as_it_was_read, request)):
+        message = "This was written to after it had been read. It stays, and is loaded again as it is now."
+        late = Problem(Code.SIP_CHANGED, request.name, message)
+        later = ticket.backed_off(repository.settings.inbox.retry_seconds)
+        tickets.save(folder, later.model_copy(update={"reasons": tickets.reasons([late])}))
+        return [late]
+    return []
+
+
+def _is_as_it_was_read(request: Request, sip: Path) -> bool:
+    """What the loader read is in verified storage. So the SIP is, unless it has changed or is about to."""
+    return uploads.stamp(sip) == request.stamp and not uploads.is_being_written(sip)

@@ -1,21 +1,20 @@
 """The inbox: claims each finished upload exactly once, and hands SIPs out in their order of arrival."""
 
-import fcntl
 import logging
 import os
-import signal
-import stat
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from gumleaf import durable, ids
+from gumleaf import durable, ids, scratch
 from gumleaf.home import Home
-from gumleaf.ingest import tickets
+from gumleaf.ingest import arrivals, tickets, uploads
+from gumleaf.ingest.arrivals import Arrival
 from gumleaf.ingest.tickets import Ticket
-from gumleaf.problems import SystemFault
+from gumleaf.problems import Problem, SystemFault, isolated
 from gumleaf.repository import Repository, run_lock
 from gumleaf.sip import kinds, names
 from gumleaf.sip.containers import open_container
@@ -25,6 +24,7 @@ from gumleaf.text import printable
 _UNFINISHED = (".tmp", ".part", ".filepart", ".partial", ".crdownload")
 _BATCH = 200
 _FREE_CRASHES = 5
+_WAIT_FOR_THE_REST_NS = 5 * 10**9
 _log = logging.getLogger(__name__)
 
 
@@ -40,7 +40,7 @@ def waiting(home: Home) -> list[str]:
 def has_work(home: Home) -> bool:
     """A quick look that needs no catalogue."""
     found = (tickets.find(home, key) for key in tickets.keys(home.claimed, home.held))
-    return bool(waiting(home)) or any(entry is None or entry[1].is_due for entry in found)
+    return bool(waiting(home)) or any(entry and entry[1].is_due for entry in found)
 
 
 @contextmanager
@@ -60,20 +60,33 @@ def claim(repository: Repository) -> int:
     home = repository.home
     with repository.catalogue.lock("inbox"):
         settled = time.time_ns() - int(repository.settings.inbox.settle_seconds * 10**9)
-        dated = [
-            (*times, name)
-            for name in waiting(home)
-            if (times := _last_change(home.inbox / name)) and times[0] <= settled
-        ]
+        found = sorted(
+            Arrival(*times, name) for name in waiting(home) if (times := uploads.last_change(home.inbox / name))
+        )
         claimed = 0
-        for arrival, _, name in sorted(dated):
-            if claimed < _BATCH and not _is_being_written(home.inbox / name):
-                claimed += _claim(home, name, arrival)
+        for group, in_doubt in arrivals.groups(found, home.restored_until()):
+            # SIPs whose order is in doubt are claimed together, so that those of one asset can be found among them.
+            if in_doubt and group[-1].at_ns > settled and group[0].at_ns > settled - _WAIT_FOR_THE_REST_NS:
+                break
+            if claimed >= _BATCH:
+                break
+            for arrival in group:
+                is_due = arrival.at_ns <= settled and (in_doubt or claimed < _BATCH)
+                if is_due and not uploads.is_being_written(home.inbox / arrival.name):
+                    claimed += _claim(home, arrival, in_doubt=in_doubt)
         return claimed
 
 
-def _claim(home: Home, name: str, arrival: int) -> bool:
-    ticket = Ticket(ingest_id=str(uuid.uuid4()), name=printable(name), arrival_ns=arrival, submitted_by="inbox")
+def _claim(home: Home, arrival: Arrival, *, in_doubt: bool) -> bool:
+    name = arrival.name
+    ticket = Ticket(
+        ingest_id=str(uuid.uuid4()),
+        name=printable(name),
+        arrival_ns=arrival.at_ns,
+        dated_ns=arrival.dated_ns,
+        order="unsure" if in_doubt else "known",
+        submitted_by="inbox",
+    )
     folder = home.claimed / ticket.key
     (folder / "sip").mkdir(parents=True)
     tickets.save(folder, ticket)
@@ -83,41 +96,9 @@ def _claim(home: Home, name: str, arrival: int) -> bool:
     except OSError as error:
         if not tickets.sip_in(folder):
             _log.warning("%s cannot be taken from the inbox: %s", ticket.name, error)
-            durable.remove(folder)
+            tickets.remove_if_empty(folder)
             return False
     return True
-
-
-def _tree(path: Path) -> Iterator[str]:
-    yield str(path)
-    if not path.is_symlink():
-        for folder, folders, files in os.walk(path):
-            yield from (os.path.join(folder, name) for name in (*folders, *files))
-
-
-def _last_change(path: Path) -> tuple[int, int] | None:
-    """The inode's change time, which a write or a rename moves and no copying tool can set back. Then the date."""
-    try:
-        return max((status.st_ctime_ns, status.st_mtime_ns) for status in map(os.lstat, _tree(path)))
-    except PermissionError:  # The loader will say so.
-        return path.lstat().st_ctime_ns, 0
-    except OSError:
-        return None
-
-
-def _is_being_written(path: Path) -> bool:
-    """Catches a copy that has stalled: Linux refuses a read lease on a file that is open for writing."""
-    for name in _tree(path) if hasattr(fcntl, "F_SETLEASE") else ():
-        with suppress(OSError):
-            if not stat.S_ISREG(os.lstat(name).st_mode):
-                continue
-            with open(name, "rb") as file:
-                fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # The default signal for a broken lease would kill us.
-                try:
-                    fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-                except BlockingIOError:
-                    return True
-    return False
 
 
 @contextmanager
@@ -129,10 +110,14 @@ def _first_free(repository: Repository) -> Iterator[Ticket | None]:
     taken: set[str | None] = set()
 
     def may_run(ticket: Ticket) -> bool:
-        return ticket.is_due and (ticket.external_id is None or ticket.external_id not in taken)
+        """SIPs of unknown order do not wait for each other. All are held, for a person to put in order."""
+        is_first = ticket.external_id is None or ticket.external_id not in taken
+        return ticket.is_due and (is_first or ticket.order == "unknown")
 
     for key in keys:
-        while (found := tickets.find(home, key)) and (not found[1].identified or may_run(found[1])):
+        if (found := tickets.find(home, key)) and found[1].order == "unsure":
+            _settle_order(repository)
+        while (found := tickets.find(home, key)) and (_needs_identifying(found[1]) or may_run(found[1])):
             with catalogue.try_lock(tickets.lock_name(key)) as mine:
                 if mine and (found := _identified(repository, key)) and may_run(found[1]):
                     yield _counted(repository, *found)
@@ -142,30 +127,48 @@ def _first_free(repository: Repository) -> Iterator[Ticket | None]:
             time.sleep(0.02)  # Another worker is reading its id, on which the order of all later SIPs depends.
         if found:
             taken.add(found[1].external_id)
-        elif (home.claimed / key).exists():
-            _remove_if_empty(home.claimed / key)
+        else:
+            tickets.remove_if_empty(home.claimed / key)
     yield None
 
 
-def _remove_if_empty(folder: Path) -> None:
-    """A claim that died before the SIP was moved. The SIP is still in the inbox."""
-    with suppress(OSError):
-        if tickets.sip_in(folder) is None:
-            durable.remove(folder)
+def _needs_identifying(ticket: Ticket) -> bool:
+    return not ticket.identified and ticket.is_due
+
+
+def _settle_order(repository: Repository) -> None:
+    """Reads the ids of all SIPs that came in a doubtful order. It matters only among those of one asset."""
+    home, catalogue = repository.home, repository.catalogue
+    with catalogue.lock("inbox"):
+        by_asset: dict[str | None, list[tuple[Path, Ticket]]] = defaultdict(list)
+        for key in tickets.keys(home.claimed):
+            # No worker loads an `unsure` SIP, so the inbox's lock is enough.
+            is_unsure = (found := tickets.find(home, key)) and found[1].order == "unsure"
+            if is_unsure and (found := _identified(repository, key)):
+                by_asset[found[1].external_id].append(found)
+        for external_id, together in by_asset.items():
+            came = [Arrival(ticket.arrival_ns, ticket.dated_ns, ticket.name) for _, ticket in together]
+            in_doubt = external_id is not None and arrivals.is_in_doubt(came, home.restored_until())
+            for folder, ticket in together:
+                tickets.save(folder, ticket.model_copy(update={"order": "unknown" if in_doubt else "known"}))
 
 
 def _identified(repository: Repository, key: str) -> tuple[Path, Ticket] | None:
+    """A SIP whose id cannot be read now is backed off. If a later one overtakes it, the loader holds it."""
     if (found := tickets.find(repository.home, key)) is None or (sip := tickets.sip_in(found[0])) is None:
         return None
     folder, ticket = found
-    if not ticket.identified:
+    if _needs_identifying(ticket):
         # Counted first, so that a SIP that kills its reader is in the end backed off instead of stopping the inbox.
-        tickets.save(folder, ticket.model_copy(update={"attempts": ticket.attempts + 1}))
-        try:
+        tickets.save(folder, counted := ticket.model_copy(update={"attempts": ticket.attempts + 1}))
+        problems: list[Problem] = []
+        with isolated(problems):
             external_id = _peek(repository, sip) if ticket.attempts < _FREE_CRASHES else None
             ticket = ticket.model_copy(update={"external_id": external_id, "identified": True})
-        finally:
-            tickets.save(folder, ticket)
+        if problems:
+            later = counted.backed_off(max(repository.settings.inbox.retry_seconds, 1))
+            ticket = later.model_copy(update={"reasons": tickets.reasons(problems)})
+        tickets.save(folder, ticket)
     return folder, ticket
 
 
@@ -177,15 +180,16 @@ def _peek(repository: Repository, sip: Path) -> str | None:
         try:
             if sip.is_symlink():
                 return None
-            tree = extract(open_container(sip, settings), work, settings.limits, only=names.describes_package)
+            scratch.make(work, repository.home, 0o700)
+            tree = extract(open_container(sip, settings), work / "files", settings.limits, only=names.describes_package)
             own_id = kinds.recognise(tree, work, sip.name).own_id()
             return ids.checked(own_id) if own_id else None
         except Exception as error:
-            if isinstance(error, SystemFault | OSError):  # It will be readable later, and must keep its place.
+            if isinstance(error, SystemFault | OSError):  # It will be readable later.
                 raise
             return None
         finally:
-            durable.remove(work)
+            scratch.remove(work)
 
 
 def _counted(repository: Repository, folder: Path, ticket: Ticket) -> Ticket:

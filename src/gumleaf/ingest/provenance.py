@@ -5,19 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from attrs import frozen
 
 from gumleaf import __version__, ids
+from gumleaf.aip.corrections import NEW_VERSION
 from gumleaf.aip.record import Event, Record
 from gumleaf.checks.viruses import Scan
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.tickets import Decision
 from gumleaf.results import Step, now
-from gumleaf.sip.model import Sip
+from gumleaf.sip.model import Findings, Sip
+from gumleaf.text import count
 
 SOFTWARE = f"gumleaf {__version__}"
 _EVENT_TYPES = {
     "VirusScan": "virus check",
     "Extract": "message digest calculation",
-    "HandleMigration": "migration",
-    "ValidateMetadata": "fixity check",
+    "HandleMigration": NEW_VERSION,
     "ValidateUpdateMetadata": "validation",
     "ValidateFileTypes": "format identification",
 }
@@ -31,12 +32,16 @@ class Target:
     derived_from: str = ""
 
 
-def events(steps: Sequence[Step], scan: Scan, tools: Mapping[str, str], decision: Decision | None) -> Iterator[Event]:
+def events(
+    steps: Sequence[Step], scan: Scan, findings: Findings, tools: Mapping[str, str], decision: Decision | None
+) -> Iterator[Event]:
     agents = {"VirusScan": scan.engine, **tools}
     if not any(step.name == "VirusScan" for step in steps):
         yield Event(type="virus check", at=steps[0].ended, outcome="not_scanned", detail=scan.summary, agent=SOFTWARE)
     for step in steps:
-        if type_ := _EVENT_TYPES.get(step.name):
+        if step.name == "ValidateMetadata":
+            yield from _fixity_check(step, findings)
+        elif type_ := _EVENT_TYPES.get(step.name):
             outcome = scan.verdict if step.name == "VirusScan" else "success"
             yield Event(
                 type=type_, at=step.ended, outcome=outcome, detail=step.message, agent=agents.get(step.name) or SOFTWARE
@@ -46,6 +51,16 @@ def events(steps: Sequence[Step], scan: Scan, tools: Mapping[str, str], decision
         yield Event(
             type="appraisal", at=decision.at, outcome="accepted", detail=detail, agent=decision.by, agent_type="person"
         )
+
+
+def _fixity_check(step: Step, findings: Findings) -> Iterator[Event]:
+    """Only a comparison with a depositor's checksum is one. A mismatch that a person accepted is still a mismatch."""
+    if differing := sorted({problem.path for problem in findings.review}):
+        named = ", ".join(differing[:20])
+        detail = f"{step.message}. {count(len(differing), 'file')} did not match a checksum list: {named}"
+        yield Event(type="fixity check", at=step.ended, outcome="fail", detail=detail, agent=SOFTWARE)
+    elif findings.checksums:
+        yield Event(type="fixity check", at=step.ended, outcome="success", detail=step.message, agent=SOFTWARE)
 
 
 def for_version(request: Request, sip: Sip, target: Target, scan: Scan, happened: Iterator[Event]) -> Record:
@@ -67,6 +82,8 @@ def for_version(request: Request, sip: Sip, target: Target, scan: Scan, happened
         content_fingerprint=sip.content_fingerprint(),
         metadata_fingerprint=sip.metadata_fingerprint,
         events=(*happened, _submission("ingestion", request)),
+        checksums_verified=sip.findings.checksums,
+        arrived=request.arrived,
     )
 
 
@@ -84,6 +101,9 @@ def for_revision(request: Request, sip: Sip, previous: Record, happened: Iterato
             "at": now(),
             "metadata_fingerprint": sip.metadata_fingerprint,
             "events": (*happened, _submission("metadata modification", request)),
+            "checksums_verified": 0,
+            "arrived": request.arrived,
+            "attachments": tuple(entry.sha256 for entry in sip.attachments.values()),
         }
     )
 

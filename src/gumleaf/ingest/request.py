@@ -2,15 +2,18 @@
 
 import getpass
 import os
+from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 from attrs import frozen
 from pydantic import BaseModel, ConfigDict, Field
 
 from gumleaf.home import Home
-from gumleaf.ingest import tickets
+from gumleaf.ingest import tickets, uploads
 from gumleaf.ingest.tickets import Decision
-from gumleaf.problems import Code, fault
+from gumleaf.problems import Code, Problem, fault
+from gumleaf.results import now
 from gumleaf.text import printable
 
 
@@ -31,27 +34,71 @@ class Request:
     name: str
     ingest_id: str
     submitted_by: str
+    arrived: datetime | None
+    """None where its place among the other SIPs of its asset is not known."""
+    stamp: int | None
+    """Of the SIP before it was read. None for a folder that is given by path, whose reader notices changes itself."""
     given_id: str | None = None
     dry_run: bool = False
+    replace: bool = False
     ticket: str | None = None
     decision: Decision | None = None
+    reasons_shown: tuple[str, ...] | None = None
+    """What the person who decided was told. None where the decision answers everything."""
     may_hold: bool = True
 
+    def has_changed(self) -> bool:
+        return self.stamp is not None and self.stamp != _stamp(self.path, self.ticket)
 
-def requested(home: Home, path: str, given_id: str | None, dry_run: bool, handover: Handover, run_id: str) -> Request:
+    def needs_review(self, doubts: Iterable[Problem]) -> bool:
+        """A decision does not answer what has come up since, such as a later version."""
+        if self.decision is None:
+            return any(True for _ in doubts)
+        return self.reasons_shown is not None and not all(tickets.is_among(one, self.reasons_shown) for one in doubts)
+
+
+def requested(
+    home: Home, path: str, given_id: str | None, dry_run: bool, replace: bool, handover: Handover, run_id: str
+) -> Request:
     """A SIP from the inbox keeps its ticket's ingest id through every retry. Any other takes its run's."""
     if handover.ticket is None:
-        sip, user = Path(os.path.abspath(os.path.expanduser(path))), handover.submitted_by or current_user()
+        sip = Path(os.path.abspath(os.path.expanduser(path)))
         return Request(
-            sip, printable(sip.name), run_id, user, given_id, dry_run, None, handover.decision, handover.may_hold
+            sip,
+            printable(sip.name),
+            run_id,
+            handover.submitted_by or current_user(),
+            arrived=now(),
+            stamp=None if os.path.isdir(sip) else _stamp(sip, None),
+            given_id=given_id,
+            dry_run=dry_run,
+            replace=replace,
+            decision=handover.decision,
+            may_hold=handover.may_hold,
         )
     found = tickets.find(home, handover.ticket)
     if found is None or (kept := tickets.sip_in(found[0])) is None:
         raise fault(Code.BUSY, "This SIP has been dealt with by another worker.", path)
     ticket = found[1]
     return Request(
-        kept, ticket.name, ticket.ingest_id, ticket.submitted_by, ticket.given_id, dry_run, ticket.key, ticket.decision
+        kept,
+        ticket.name,
+        ticket.ingest_id,
+        ticket.submitted_by,
+        arrived=None if ticket.order == "unknown" else ticket.arrived,
+        stamp=_stamp(kept, ticket.key),
+        given_id=ticket.given_id,
+        dry_run=dry_run,
+        replace=ticket.replace,
+        ticket=ticket.key,
+        decision=ticket.decision,
+        reasons_shown=ticket.reasons_shown,
     )
+
+
+def _stamp(path: Path, ticket: str | None) -> int:
+    """A link is followed for a SIP given by path, and never for one from the inbox."""
+    return uploads.stamp(path if ticket else Path(os.path.realpath(path)))
 
 
 def current_user() -> str:

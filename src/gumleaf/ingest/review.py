@@ -54,7 +54,8 @@ def decided(repository: Repository, ingest: str, decision: Decision) -> Iterator
     if keys:
         with repository.catalogue.lock(tickets.lock_name(keys[0])):
             if (found := tickets.find(home, keys[0])) and found[1].awaits_review:
-                ticket = found[1].model_copy(update={"decision": decision, "awaits_review": False, "attempts": 1})
+                decided = {"decision": decision, "reasons_shown": found[1].reasons}
+                ticket = found[1].model_copy(update=decided | {"awaits_review": False, "attempts": 1})
                 tickets.save(found[0], ticket)
                 yield ticket
                 return

@@ -9,18 +9,19 @@ The folder moves by rename from `claimed/` to `held/` or `quarantine/`, and goes
 import json
 import os
 import re
-from collections.abc import Iterable
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gumleaf import durable
+from gumleaf import durable, scratch
 from gumleaf.home import Home
-from gumleaf.preservation.recovery import scratch
 from gumleaf.problems import Problem
 from gumleaf.results import IngestResult, now
-from gumleaf.text import count
+from gumleaf.text import count, printable
 
 _FOLDER = re.compile(r"\d{20}_[0-9a-f-]{36}")
 _MAX_PROBLEMS = 200
@@ -45,7 +46,11 @@ class Ticket(BaseModel):
     name: str
     arrival_ns: int
     submitted_by: str
+    dated_ns: int = 0
+    order: Literal["known", "unsure", "unknown"] = "known"
+    """`unsure` until the ids of the SIPs that came with it have been read, and then one of the others."""
     given_id: str | None = None
+    replace: bool = False
     external_id: str | None = None
     identified: bool = False
     """Whether the SIP has been searched for its id. Until then it could be for any asset."""
@@ -55,6 +60,12 @@ class Ticket(BaseModel):
     """Why it is held, or why its last attempt failed."""
     awaits_review: bool = False
     decision: Decision | None = None
+    reasons_shown: tuple[str, ...] | None = None
+    """Why it was held when that decision was made."""
+
+    @property
+    def arrived(self) -> datetime:
+        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=self.arrival_ns // 1000)
 
     @property
     def key(self) -> str:
@@ -81,15 +92,39 @@ def keys(*parents: Path) -> list[str]:
 def find(home: Home, key: str) -> tuple[Path, Ticket] | None:
     """`claimed/` first: a folder only ever moves from there to `held/`, so it cannot slip past."""
     for parent in (home.claimed, home.held) if _FOLDER.fullmatch(key) else ():
-        try:
-            return parent / key, Ticket.model_validate_json((parent / key / "ticket.json").read_bytes())
-        except FileNotFoundError:
-            continue
+        if ticket := _read(parent / key) or _afresh(parent / key, is_held=parent == home.held):
+            return parent / key, ticket
     return None
 
 
+def _read(folder: Path) -> Ticket | None:
+    try:
+        ticket = Ticket.model_validate_json((folder / "ticket.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+    return ticket if ticket.key == folder.name else None
+
+
+def _afresh(folder: Path, *, is_held: bool) -> Ticket | None:
+    """For a SIP whose ticket is lost or damaged. The folder's name says what matters most."""
+    if (sip := sip_in(folder)) is None:
+        return None
+    arrival, _, ingest_id = folder.name.partition("_")
+    return Ticket(
+        ingest_id=ingest_id,
+        name=printable(sip.name),
+        arrival_ns=int(arrival),
+        submitted_by="unknown" if is_held else "inbox",
+        reasons=("Its ticket was damaged. Accept it to have it checked again.",) if is_held else (),
+        awaits_review=is_held,
+    )
+
+
 def sip_in(folder: Path) -> Path | None:
-    return next((folder / "sip").iterdir(), None) if (folder / "sip").is_dir() else None
+    try:
+        return next((folder / "sip").iterdir(), None)
+    except OSError:
+        return None
 
 
 def save(folder: Path, ticket: Ticket) -> None:
@@ -101,22 +136,48 @@ def reasons(problems: Iterable[Problem]) -> tuple[str, ...]:
     return (*lines[:_MAX_PROBLEMS], *([f"and {len(lines) - _MAX_PROBLEMS:,} more"] if lines[_MAX_PROBLEMS:] else []))
 
 
+def is_among(problem: Problem, shown: Sequence[str]) -> bool:
+    """A long list of reasons is cut short, and then stands for every file. The whole package's reasons come first."""
+    return str(problem) in shown or (bool(problem.path) and len(shown) > _MAX_PROBLEMS)
+
+
 def hold_copy(home: Home, sip: Path, ticket: Ticket, run_id: str) -> None:
     """A SIP given by path stays where it is; the review is of our copy."""
-    staging = scratch(home.held, run_id)
+    staging = scratch.make(scratch.beside(home.held, run_id), home)
     try:
-        (staging / "sip").mkdir(parents=True)
+        (staging / "sip").mkdir()
         durable.copy(sip, staging / "sip" / sip.name)
         save(staging, ticket)
         durable.move(staging, home.held / ticket.key)
     finally:
-        durable.remove(staging)
+        scratch.remove(staging)
 
 
-def discard(folder: Path, run_id: str) -> None:
-    """By rename first, so that no half-deleted SIP is ever loaded."""
-    durable.move(folder, doomed := scratch(folder.parent, run_id))
-    durable.remove(doomed)
+def discard(home: Home, folder: Path, run_id: str, is_kept: Callable[[Path], bool]) -> bool:
+    """The one place where a SIP is deleted. By rename first, so that no half-deleted SIP is ever loaded.
+
+    `is_kept` is asked again after the rename, which is the last moment at which a producer could reach it by name.
+    """
+    if (sip := sip_in(folder)) is None or not is_kept(sip):
+        return False
+    scratch.mark(folder, home)
+    durable.move(folder, doomed := scratch.beside(folder.parent, run_id))
+    if not is_kept(doomed / "sip" / sip.name):
+        durable.move(doomed, folder)
+        return False
+    scratch.remove(doomed)
+    return True
+
+
+def remove_if_empty(folder: Path) -> None:
+    """A claim that died before the SIP was moved. The SIP is still in the inbox."""
+    with suppress(OSError):
+        (folder / "sip").rmdir()
+    if not (folder / "sip").exists():
+        with suppress(OSError):
+            if _read(folder):
+                (folder / "ticket.json").unlink()
+            folder.rmdir()
 
 
 def quarantine(home: Home, folder: Path, result: IngestResult) -> None:
@@ -130,6 +191,7 @@ def quarantine(home: Home, folder: Path, result: IngestResult) -> None:
         f"{count(len(result.problems), 'problem')} to mend before it is sent again:",
         *(f"- [{problem.code}] {problem}" for problem in result.problems),
     ]
+    (folder / scratch.MARK).unlink(missing_ok=True)
     durable.write(folder / "report.txt", "".join(f"{line}\n" for line in lines).encode())
     durable.write(folder / "report.json", f"{json.dumps(result.as_dict(), indent=2)}\n".encode())
     name = re.sub(r"[^A-Za-z0-9.-]+", "_", result.sip)[:100]

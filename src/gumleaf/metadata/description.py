@@ -22,17 +22,29 @@ def describe(root: Element) -> Description:
     return Description(_title(root)[:_MAX_TITLE], tuple(dict.fromkeys(filter(None, _values(root)))))
 
 
+def title_element(root: Element) -> Element | None:
+    """Dublin Core, MODS and most others say `title`; EAD says `unittitle`; DSpace and bags name a field.
+
+    The title of a series or of a work that is cited is not the asset's.
+    """
+    titles = _fields(root, "title", "unittitle", "dc-title", "dc.title")
+    own = (title for title in titles if next(title.iterancestors("{*}relatedItem", "{*}subject"), None) is None)
+    return next(own, None)
+
+
 def _title(root: Element) -> str:
-    """Dublin Core, MODS and most others say `title`; EAD says `unittitle`; DSpace and bags name a field."""
-    fallback = ""
+    element = title_element(root)
+    if element is None:
+        element = next(_fields(root, "external-description"), None)
+    return " ".join(root.get("LABEL", "").split()) if element is None else xml.text_of(element)
+
+
+def _fields(root: Element, *wanted: str) -> Iterator[Element]:
     for section in root.iterchildren(f"{M}dmdSec"):
         for element in section.iter("{*}title", "{*}unittitle", "{*}field"):
             name = (element.get("element") or element.get("name") or xml.local_name(element)).lower()
-            if name in ("title", "unittitle", "dc-title", "dc.title") and (text := xml.text_of(element)):
-                return text
-            if name == "external-description":
-                fallback = fallback or xml.text_of(element)
-    return fallback or " ".join(root.get("LABEL", "").split())
+            if name in wanted and xml.text_of(element):
+                yield element
 
 
 def _values(root: Element) -> Iterator[str]:
@@ -43,7 +55,8 @@ def _values(root: Element) -> Iterator[str]:
         *root.iterfind(f"{M}amdSec/{M}rightsMD"),
         *root.iterfind(f"{M}amdSec/{M}sourceMD"),
     ]
-    sections += [child for child in root.iterfind(f"{M}metsHdr/*") if not writing.is_our_agent(child)]
+    header = root.iterfind(f"{M}metsHdr/*")
+    sections += [child for child in header if not (writing.is_our_agent(child) or writing.is_origin(child))]
     for section in sections:
         for element in section.iter("{*}*"):
             if element.tag == f"{M}binData":

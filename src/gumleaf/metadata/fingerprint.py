@@ -1,8 +1,7 @@
 """A digest of the metadata that a depositor supplied, for telling duplicates.
 
 It ignores how the XML was saved, when and with which checksums the package was made, and what gumleaf added. So a
-package packed again, and a DIP sent back, have the fingerprint of the original. Fingerprints are stored: a change to
-these rules makes one more version of each resent asset.
+package packed again, and a DIP sent back, have the fingerprint of the original.
 """
 
 import hashlib
@@ -21,17 +20,18 @@ _PACKING = {
 
 
 def fingerprint(root: Element, external_id: str) -> str:
-    objid = root.get("OBJID", "").strip()
-    if objid in ("", external_id, ids.asset_id(external_id), mets.own_id(root)):
-        objid = root.findtext(f"{M}metsHdr/{M}altRecordID[@TYPE='{writing.FORMER_OBJID}']", "")
-    digest = hashlib.sha256(f"{objid}\0".encode())
+    others = {element.text or "" for element in root.iterfind(f"{M}metsHdr/*") if _is_former_objid(element)}
+    if (objid := root.get("OBJID", "").strip()) not in ("", external_id, ids.asset_id(external_id), mets.own_id(root)):
+        others.add(objid)
+    digest = hashlib.sha256(("\0".join(sorted(others)) + "\0").encode())
     for line in _canonical(root):
         digest.update(nfc(line).encode())
     return digest.hexdigest()
 
 
 def _canonical(root: Element) -> Iterator[str]:
-    waiting = [(root, 0)]
+    outside = [*root.itersiblings(preceding=True), *root.itersiblings()]
+    waiting = [(element, 0) for element in (*outside, root)]
     while waiting:
         element, depth = waiting.pop()
         tag, attributes = element.tag, element.items()
@@ -52,8 +52,15 @@ def _canonical(root: Element) -> Iterator[str]:
 
 
 def _is_ours(element: Element, tag: str) -> bool:
-    if tag in (f"{M}dmdSec", f"{M}amdSec"):
-        return element.get("ID", "").startswith(writing.OURS)
+    if tag == f"{M}dmdSec":
+        return writing.is_packing_section(element)
+    if tag == f"{M}amdSec":
+        return writing.is_identifier_section(element)
     if tag == f"{M}altRecordID":
-        return element.get("TYPE") == writing.FORMER_OBJID
+        return _is_former_objid(element) or writing.is_origin(element)
     return tag == f"{M}agent" and writing.is_our_agent(element)
+
+
+def _is_former_objid(element: Element) -> bool:
+    is_alternative = element.tag == f"{M}altRecordID" and not len(element)
+    return is_alternative and element.items() == [("TYPE", writing.FORMER_OBJID)]

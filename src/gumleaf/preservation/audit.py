@@ -7,21 +7,21 @@ from typing import Literal
 from sqlalchemy import select
 
 from gumleaf.aip.record import Event
-from gumleaf.catalogue import holdings, tables
-from gumleaf.preservation import recovery, repairs
-from gumleaf.problems import Code, Damage, GumleafError, Problem, SystemFault
+from gumleaf.catalogue import damage, events, tables
+from gumleaf.preservation import cataloguing, recovery, repairs
+from gumleaf.problems import Code, Damage, Problem, SystemFault, classify, isolated
 from gumleaf.progress import Meter
 from gumleaf.repository import Repository
 from gumleaf.results import AuditOutcome, AuditResult, now
 from gumleaf.storage import attempts, commits, copies, ocfl
-from gumleaf.storage.backend import Backend, Missing, get, put
+from gumleaf.storage.backend import Backend, Missing, Unreadable, get, put
 from gumleaf.storage.copies import Expected
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import Inventory
 from gumleaf.streams import ahead, sha256
 
 _BY_GRAVITY: tuple[AuditOutcome, ...] = ("good", "repaired", "unchecked", "damaged")
-_State = Literal["good", "damaged", "missing", "unchecked"]
+_State = Literal["good", "damaged", "unreadable", "missing", "unchecked"]
 
 
 def _gravest(outcomes: Iterable[AuditOutcome]) -> AuditOutcome:
@@ -30,18 +30,31 @@ def _gravest(outcomes: Iterable[AuditOutcome]) -> AuditOutcome:
 
 def audit(repository: Repository, locations: Locations, asset_id: str, since: int = 1) -> AuditResult:
     """Checks the commits from `since` on, and records the result. The caller holds the asset's lock."""
+    result = _audit(repository, locations, asset_id, since)
+    if since > 1 and result.outcome == "repaired":  # Only a look at the whole can show that no damage is left.
+        _audit(repository, locations, asset_id, 1)
+    return result
+
+
+def _audit(repository: Repository, locations: Locations, asset_id: str, since: int) -> AuditResult:
     check = _Check(repository, locations, asset_id)
+    unsettled: list[Problem] = []
+    with isolated(unsettled):
+        recovery.settle(repository, locations, asset_id)
     try:
-        with suppress(GumleafError):  # What keeps it from settling is found again below.
-            recovery.settle(repository, locations, asset_id)
         if inventory := repository.find(locations, asset_id):
             check.run(inventory, since)
+            if since == 1 and _gravest(check.outcomes.values()) in ("good", "repaired"):
+                _catalogue_what_was_unreadable(repository, locations, inventory)
         else:
             check.report_all("unchecked", [Problem(Code.NOT_FOUND, "", "The asset has no committed version.")])
     except Damage as error:
         check.report_all("damaged", error.problems)
-    except SystemFault as error:
-        check.report_all("unchecked", error.problems)
+    except Exception as error:
+        check.report_all("unchecked", classify(error).problems)
+    # An outage or damage that kept the asset from settling has been found again above.
+    if unforeseen := [problem for problem in unsettled if problem.code == Code.SYSTEM_ERROR]:
+        check.report_all("unchecked", unforeseen)
     with repository.catalogue.writing() as connection:
         external_id = connection.scalar(select(tables.assets.c.external_id).where(tables.assets.c.asset_id == asset_id))
         result = AuditResult(
@@ -52,11 +65,22 @@ def audit(repository: Repository, locations: Locations, asset_id: str, since: in
             bytes=check.bytes,
             problems=list(dict.fromkeys(check.problems)),
         )
-        for name, event in check.events.items():
-            holdings.add_events(connection, asset_id, [event], name)
+        for name in sorted(check.events.keys() - events.sources(connection, asset_id)):
+            events.add_events(connection, asset_id, [check.events[name]], name)
         if since == 1 or result.outcome == "damaged":  # Part of an asset being good says nothing about the rest.
-            holdings.record_audit(connection, result, now())
+            damage.record_audit(connection, result, now())
     return result
+
+
+def _catalogue_what_was_unreadable(repository: Repository, locations: Locations, inventory: Inventory) -> None:
+    """While the asset was damaged, it may have been catalogued without its title or its files."""
+    with repository.catalogue.reading() as connection:
+        was_damaged = damage.is_damaged(connection, inventory.asset_id)
+        is_unconfirmed = events.has_unconfirmed(connection, inventory.asset_id)
+    if was_damaged or is_unconfirmed:
+        cataloguing.afresh(repository, locations, inventory)
+    else:
+        cataloguing.catch_up(repository, locations, inventory)
 
 
 def audit_roots(locations: Locations, *, repair: bool) -> AuditResult | None:
@@ -65,8 +89,8 @@ def audit_roots(locations: Locations, *, repair: bool) -> AuditResult | None:
     for backend in locations.up:
         for key, data in ocfl.ROOT_FILES.items():
             with suppress(SystemFault):  # The assets' results report an outage.
-                if get(backend, key) != data:
-                    locations.require_unchanged(backend)
+                if not _holds(backend, key, data):
+                    locations.require_writable(backend)
                     if repair:
                         put(backend, key, data)
                     code, words = (Code.COPY_REPAIRED, "It was written again.") if repair else (Code.COPY_DAMAGED, "")
@@ -78,6 +102,13 @@ def audit_roots(locations: Locations, *, repair: bool) -> AuditResult | None:
         if problems
         else None
     )
+
+
+def _holds(backend: Backend, key: str, data: bytes) -> bool:
+    try:
+        return get(backend, key) == data
+    except Unreadable:
+        return False
 
 
 class _Check:
@@ -114,9 +145,9 @@ class _Check:
         for file in expected:
             states = {backend: self._state(backend, file) for backend in self._listings}
             good = [backend for backend, state in states.items() if state == "good"]
-            for backend in (backend for backend, state in states.items() if state in ("damaged", "missing")):
+            for backend in (backend for backend, state in states.items() if state not in ("good", "unchecked")):
                 try:
-                    self._locations.require_unchanged(backend)
+                    self._locations.require_writable(backend)
                     self._require_current(inventory)
                 except SystemFault as error:
                     self._report(backend, "unchecked", *error.problems)
@@ -128,15 +159,15 @@ class _Check:
                     backend, repairs.new_name(), "replication", f"Copied the asset to {backend.name}, and verified it."
                 )
                 self.problems.append(Problem(Code.COPY_FILLED, backend.name, "This location now has a verified copy."))
-        if since == 1 and not self._locations.down and self._locations.has_primary:
+        if since == 1 and not (self._locations.down or self._locations.shared) and self._locations.has_primary:
             self._strays(inventory, {file.path for file in expected})
         if self.events and (latest := self._repository.find(self._locations, self._asset_id)) and latest != inventory:
+            self._locations.require_own()
             commits.publish_root(self._locations, latest)
 
     def _has_held(self, backend: Backend) -> bool:
         with self._repository.catalogue.reading() as connection:
-            known = tables.copies.c.asset_id == self._asset_id, tables.copies.c.location == backend.name
-            return connection.scalar(select(tables.copies.c.outcome).where(*known)) not in (None, "unchecked")
+            return damage.has_held(connection, self._asset_id, backend.name)
 
     def _state(self, backend: Backend, file: Expected) -> _State:
         size = self._listings[backend].get(file.path)
@@ -145,6 +176,8 @@ class _Check:
             digest = sha256(ahead(chunks, size or 0))
         except Missing:
             return "missing"
+        except Unreadable:
+            return "unreadable"
         except SystemFault as error:
             self._report(backend, "unchecked", *error.problems)
             return "unchecked"

@@ -1,22 +1,19 @@
 """Finishes or discards what dead processes have left, and brings the catalogue up to storage."""
 
+import logging
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from gumleaf import durable
-from gumleaf.catalogue import holdings, index, ingests
-from gumleaf.catalogue.entry import CommitEntry
-from gumleaf.metadata import mets
-from gumleaf.metadata.description import Description, describe
-from gumleaf.problems import Damage, GumleafError, Problem
+from gumleaf import durable, scratch
+from gumleaf.catalogue import ingests
+from gumleaf.preservation import cataloguing
+from gumleaf.problems import Code, GumleafError, Problem, isolated
 from gumleaf.repository import Repository, asset_lock, run_lock
 from gumleaf.storage import attempts, commits
 from gumleaf.storage.locations import Locations
-from gumleaf.storage.ocfl import Commit, Inventory
-from gumleaf.storage.reading import Reader
+from gumleaf.storage.ocfl import Inventory
 
 STAGING_LINK = "staging"
 
@@ -28,33 +25,10 @@ def settle(repository: Repository, locations: Locations, asset_id: str) -> Inven
         commits.resolve(locations, attempt, repository.known_commits(asset_id))
     inventory = repository.find(locations, asset_id)
     if inventory:
-        for commit in inventory.commits[repository.known_commits(asset_id) :]:
-            entry, _ = read_entry(Reader(locations, inventory), commit)
-            with repository.catalogue.writing() as connection:
-                index.add(connection, entry)
-                holdings.record(connection, entry)
+        cataloguing.catch_up(repository, locations, inventory)
     for attempt in unfinished:
         commits.close(locations, attempt)
     return inventory
-
-
-def read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Problem]]:
-    """A damaged METS or file list is reported, and does not keep the asset out of the catalogue."""
-    made = reader.record(commit)
-    description, content, problems = Description("", ()), [], list[Problem]()
-    try:
-        with tempfile.NamedTemporaryFile() as copy:
-            copy.write(reader.small(commit.files["mets.xml"]))
-            copy.flush()
-            description = describe(mets.parse(copy.name, "mets.xml"))
-    except Damage as error:
-        problems += error.problems
-    try:
-        if commit.revision == 1:
-            content = [file for file in reader.files(commit) if file.role == "content"]
-    except Damage as error:
-        problems += error.problems
-    return CommitEntry(commit.number, made, commit.files["record.json"].sha256, description, content), problems
 
 
 def recover(repository: Repository) -> set[str]:
@@ -97,33 +71,28 @@ def _settle_all(repository: Repository, *, tidy: bool) -> bool:
             backend.tidy("")
     except GumleafError:
         return not repository.catalogue.fact("storage")
+    problems: list[Problem] = []
     for asset_id in waiting:
-        with suppress(GumleafError), repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
+        with isolated(problems), repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
             if is_free:
                 settle(repository, locations, asset_id)
+    for problem in problems:
+        if problem.code == Code.SYSTEM_ERROR:  # The next audit reports it with its asset.
+            logging.getLogger(__name__).warning("A commit could not be finished: %s", problem)
     return True
-
-
-def scratch(parent: Path, run_id: str) -> Path:
-    """A place beside its destination where a run builds or dismantles something. Recovery knows it by its name."""
-    return parent / f".gumleaf-{run_id}"
 
 
 def _scratch_folders(repository: Repository) -> Iterator[tuple[str, Path]]:
     home = repository.home
-    yield from ((name, home.work / name) for name in os.listdir(home.work) if len(name) == 36 and name.count("-") == 4)
+    folders = [*scratch.marked_in(home.work, home)]
     for parent in (home.claimed, home.held):
-        yield from (
-            (name.removeprefix(".gumleaf-"), parent / name)
-            for name in os.listdir(parent)
-            if name.startswith(".gumleaf-")
-        )
+        folders += scratch.scratch_in(parent, home)
+    return ((scratch.run_of(folder), folder) for folder in folders)
 
 
 def clear(work: Path) -> None:
     """Removes a run's work folder, and the half-built DIP that it points to."""
-    if (link := work / STAGING_LINK).is_symlink() and (staging := link.readlink()) == scratch(
-        staging.parent, work.name
-    ):
+    link = work / STAGING_LINK
+    if link.is_symlink() and (staging := link.readlink()) == scratch.beside(staging.parent, work.name):
         durable.remove(staging)
-    durable.remove(work)
+    scratch.remove(work)

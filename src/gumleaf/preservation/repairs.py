@@ -7,8 +7,9 @@ from contextlib import suppress
 from gumleaf import __version__
 from gumleaf.aip.record import Event
 from gumleaf.results import now
-from gumleaf.storage.backend import Backend, get, put
+from gumleaf.storage.backend import Backend, Unreadable, get, put
 from gumleaf.storage.locations import Locations
+from gumleaf.text import printable
 
 
 def new_name() -> str:
@@ -22,7 +23,7 @@ def set_aside(backend: Backend, root: str, path: str, size: int, name: str) -> s
 
 
 def write_record(backend: Backend, root: str, name: str, type_: str, detail: str) -> Event:
-    event = Event(type=type_, at=now(), outcome="success", detail=detail, agent=f"gumleaf {__version__}")
+    event = Event(type=type_, at=now(), outcome="success", detail=printable(detail), agent=f"gumleaf {__version__}")
     put(backend, f"{root}/logs/repair-{name}.json", f"{event.model_dump_json(indent=2)}\n".encode())
     return event
 
@@ -30,7 +31,8 @@ def write_record(backend: Backend, root: str, name: str, type_: str, detail: str
 def read_records(locations: Locations, root: str) -> Iterator[tuple[str, Event]]:
     for backend in locations.up:
         for name in backend.names(f"{root}/logs", "repair-"):
-            with suppress(ValueError):  # No inventory covers the logs; an unreadable one costs only its own line.
+            # No inventory covers the logs, and an unreadable record costs only its own line.
+            with suppress(ValueError, Unreadable):
                 yield (
                     name.removeprefix("repair-").removesuffix(".json"),
                     Event.model_validate_json(get(backend, f"{root}/logs/{name}") or b""),

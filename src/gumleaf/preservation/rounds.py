@@ -7,40 +7,52 @@ from sqlalchemy import select
 
 from gumleaf import ids
 from gumleaf.catalogue.tables import assets
-from gumleaf.preservation import audit
-from gumleaf.preservation.rebuild import stored_assets
-from gumleaf.problems import GumleafError, SystemFault, unknown
+from gumleaf.preservation import audit, reconciling
+from gumleaf.problems import GumleafError, Problem, SystemFault, isolated, unknown
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.results import AuditResult
 from gumleaf.storage.locations import Locations
+
+_SHARE_FOR_RECONCILING = 0.25
 
 
 def audit_round(
     repository: Repository, names: Sequence[str], everything: bool, max_seconds: float | None, max_bytes: int | None
 ) -> Iterator[AuditResult]:
     """A budget is checked between assets, so at least one is audited and none is left half done."""
+    started, read = time.monotonic(), 0
     locations = repository.locations(set_up=_is_in_use(repository))
-    chosen = [_asset_named(repository, locations, name) for name in names] or _longest_unchecked(repository)
-    if everything or not chosen:  # A catalogue that was lost must not make for an empty, and so spotless, audit.
-        chosen += sorted(stored_assets(locations) - set(chosen))
-    if not chosen and locations.down:
-        raise SystemFault(locations.down)
     if not (names or everything):
         budget = repository.settings.audit
         max_seconds = budget.max_seconds if max_seconds is None else max_seconds
         max_bytes = budget.max_bytes if max_bytes is None else max_bytes
+    chosen = [_asset_named(repository, locations, name) for name in names]
+    if everything or not names:
+        # A catalogue that was lost or is stale must not make for a spotless audit.
+        unlisted: list[Problem] = []
+        seconds = None if max_seconds is None else max_seconds * _SHARE_FOR_RECONCILING
+        stuck = reconciling.reconcile(repository, locations, seconds, unlisted)
+        chosen += [*stuck, *_longest_unchecked(repository)]
+        if unlisted:
+            yield AuditResult(external_id=None, asset_id="", outcome="unchecked", problems=unlisted)
+    if not chosen and locations.down:
+        raise SystemFault(locations.down)
     if roots := audit.audit_roots(locations, repair=repository.settings.audit.repair):
         yield roots
-    started, read = time.monotonic(), 0
-    for asset_id in chosen:
-        with repository.catalogue.lock(asset_lock(asset_id)):
-            result = audit.audit(repository, locations, asset_id)
-        yield result
+    for asset_id in dict.fromkeys(chosen):
+        yield (result := _audited(repository, locations, asset_id))
         read += result.bytes
         if (max_seconds is not None and time.monotonic() - started >= max_seconds) or (
             max_bytes is not None and read >= max_bytes
         ):
             return
+
+
+def _audited(repository: Repository, locations: Locations, asset_id: str) -> AuditResult:
+    problems: list[Problem] = []
+    with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
+        return audit.audit(repository, locations, asset_id)
+    return AuditResult(external_id=None, asset_id=asset_id, outcome="unchecked", problems=problems)
 
 
 def _is_in_use(repository: Repository) -> bool:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,12 +12,12 @@ from urllib.parse import urlsplit
 
 import httpx
 from attrs import frozen
-from sqlalchemy import select
 
 from gumleaf import callbacks
-from gumleaf.catalogue.tables import assets
+from gumleaf.catalogue import damage, verdicts
 from gumleaf.checks import archives, clamd, viruses
 from gumleaf.home import Home
+from gumleaf.preservation import reconciling
 from gumleaf.problems import Code, classify, fault
 from gumleaf.repository import Repository
 from gumleaf.results import Table, Value
@@ -28,6 +29,8 @@ from gumleaf.text import count, size
 
 Verdict = Literal["ok", "warning", "failed"]
 _LITTLE_SPACE = 10**9
+_SECONDS_TO_COMPARE = 5
+_MAX_NAMED = 5
 
 
 @frozen
@@ -53,6 +56,7 @@ def examine(home: Home, open_repository: Callable[[], Repository]) -> Table[Chec
         "home": _home,
         "catalogue": _catalogue,
         "storage": _storage,
+        "holdings": _holdings,
         "clamav": _clamav,
         "callback": _callback,
         "enduro": _enduro,
@@ -101,12 +105,29 @@ def _home(repository: Repository) -> Iterator[tuple[Verdict, str]]:
 
 
 def _catalogue(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    """Compares it with storage, or in a large archive with as much of it as a few seconds allow."""
+    where, started = repository.locations(), time.monotonic()
+    folders = reconciling.top_folders(where)
+    for number, folder in enumerate(folders, 1):
+        if asset_id := next(reconciling.lacking(repository, where, folder), None):
+            yield "failed", f"It lacks what storage holds, such as the latest of {asset_id}. Run `gumleaf rebuild`."
+            return
+        if number < len(folders) and time.monotonic() - started > _SECONDS_TO_COMPARE:
+            yield "ok", f"{repository.catalogue.name}, compared with {number / len(folders):.0%} of storage"
+            return
+    yield "ok", repository.catalogue.name
+
+
+def _holdings(repository: Repository) -> Iterator[tuple[Verdict, str]]:
     with repository.catalogue.reading() as connection:
-        is_empty = connection.scalar(select(assets.c.asset_id).limit(1)) is None
-    if is_empty and any(len(name) == 3 for backend in repository.locations().up for name in backend.names()):
-        yield "failed", "It is empty, but storage holds assets. Run `gumleaf rebuild`."
-    else:
-        yield "ok", repository.catalogue.name
+        damaged, infected = damage.damaged_assets(connection), verdicts.infected_assets(connection)
+    for rows, state, advice in (
+        (damaged, "damaged", "Run `gumleaf audit`, and restore from a backup what it cannot repair."),
+        (infected, "infected", "`gumleaf show` names the files."),
+    ):
+        if rows:
+            named = ", ".join(row[0] for row in rows[:_MAX_NAMED]) + (" and more" if rows[_MAX_NAMED:] else "")
+            yield "failed", f"{count(len(rows), f'{state} asset')}: {named}. {advice}"
 
 
 def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
@@ -118,6 +139,7 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
             if "failed:" in problem.message
             else str(problem),
         )
+    found.require_own()
     if found.up and not found.down:
         found.require_all()
     for backend in repository.backends:

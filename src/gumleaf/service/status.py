@@ -6,7 +6,7 @@ from attrs import evolve, frozen
 from sqlalchemy import func, select
 
 from gumleaf import callbacks
-from gumleaf.catalogue import ingests
+from gumleaf.catalogue import damage, ingests, verdicts
 from gumleaf.catalogue.ingests import Ingest
 from gumleaf.catalogue.tables import assets
 from gumleaf.ingest import inbox, tickets
@@ -20,6 +20,7 @@ class Status(Value):
     ui: str | None
     assets: int
     damaged: int
+    infected: int
     waiting: int
     retrying: int
     running: int
@@ -34,9 +35,8 @@ def status(repository: Repository) -> Status:
     with catalogue.reading() as connection:
         begun = ingests.listed(connection, "running")
         recent = ingests.listed(connection, limit=10)
-        total, damaged = connection.execute(
-            select(func.count(), func.count().filter(assets.c.audit_outcome == "damaged")).select_from(assets)
-        ).one()
+        total = connection.scalar(select(func.count()).select_from(assets)) or 0
+        damaged, infected = damage.damaged_assets(connection), verdicts.infected_assets(connection)
         pending = callbacks.pending(connection)
     running = set()
     for ingest in begun:
@@ -49,7 +49,8 @@ def status(repository: Repository) -> Status:
     return Status(
         ui=url and url.rstrip("/").removesuffix("/api"),
         assets=total,
-        damaged=damaged,
+        damaged=len(damaged),
+        infected=len(infected),
         waiting=len(inbox.waiting(home)) + len(queued) - retrying,
         retrying=retrying,
         running=len(running),

@@ -3,9 +3,15 @@
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
+from gumleaf.problems import SystemFault
+
 
 class Missing(Exception):
     """The location answered, and has no such key. Any other failure is a SystemFault."""
+
+
+class Unreadable(SystemFault):
+    """The medium keeps failing on this one file. If the location answers otherwise, that is damage."""
 
 
 class Backend(Protocol):

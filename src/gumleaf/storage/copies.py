@@ -9,7 +9,7 @@ from attrs import frozen
 from gumleaf.problems import Code, fault
 from gumleaf.progress import Meter
 from gumleaf.storage import ocfl, reading
-from gumleaf.storage.backend import Backend, Missing
+from gumleaf.storage.backend import Backend, Missing, Unreadable
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory
 from gumleaf.streams import ahead, sha256
@@ -57,7 +57,7 @@ def restore(target: Backend, root: str, file: Expected, sources: Iterable[tuple[
         target.replace(key, [file.data], size := len(file.data))
     else:
         for source, size in sources if file.sha256 else ():
-            with suppress(Missing, reading.Mismatch):
+            with suppress(Missing, Unreadable, reading.Mismatch):
                 chunks = reading.verified(source.read(key, fresh=True), file.sha256 or "")
                 target.replace(key, Meter("Copying", size).counting(ahead(chunks, size)), size)
                 break

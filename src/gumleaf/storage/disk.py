@@ -3,19 +3,25 @@
 import errno
 import fcntl
 import os
+import re
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gumleaf import durable
-from gumleaf.problems import Code, fault
-from gumleaf.storage.backend import Missing
+from gumleaf.problems import Code, Problem, fault
+from gumleaf.storage.backend import Missing, Unreadable
 from gumleaf.streams import chunks_of, write_all
 
 # In the root, where OCFL allows other files, so that an object never holds a half-written one.
 _TEMPORARY = ".gumleaf-tmp-"
+_TEMPORARY_NAME = re.compile(re.escape(_TEMPORARY) + "[0-9a-f]{32}")
 _WRITE_BEHIND = 16 << 20
+# A bad sector and a failed ZFS or btrfs checksum give EIO. XFS and ext4 report bad metadata as EBADMSG and EUCLEAN.
+_MEDIA_ERRORS = (errno.EIO, errno.EBADMSG, getattr(errno, "EUCLEAN", errno.EIO))
+_PAUSE_BEFORE_REREADING = 0.05
 
 
 def _drop_cache(descriptor: int, start: int = 0, length: int = 0) -> None:
@@ -89,19 +95,36 @@ class Disk:
             durable.sync(folder.parent)
 
     def read(self, key: str, start: int = 0, length: int | None = None, *, fresh: bool = False) -> Iterator[bytes]:
+        done, failed_at = 0, None
         with self._translated():
-            try:
-                file = (self._root / key).open("rb", buffering=0)
-            except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-                raise Missing(key) from None
-            with file:
-                if fresh:
-                    _drop_cache(file.fileno())
-                file.seek(start)
-                for number, chunk in enumerate(chunks_of(file, length), 1):
-                    yield chunk
-                    if fresh and number % 32 == 0:  # An audit should not push everything else out of the cache.
-                        _drop_cache(file.fileno(), 0, file.tell())
+            while True:
+                try:
+                    for chunk in self._read(key, start + done, None if length is None else length - done, fresh):
+                        done += len(chunk)
+                        yield chunk
+                    return
+                except OSError as error:
+                    if error.errno not in _MEDIA_ERRORS:
+                        raise
+                    if failed_at == done:
+                        problem = Problem(Code.STORAGE_UNAVAILABLE, self.name, f"Storage failed: {error} in {key}")
+                        raise Unreadable([problem]) from error
+                    failed_at = done
+                    time.sleep(_PAUSE_BEFORE_REREADING)
+
+    def _read(self, key: str, start: int, length: int | None, fresh: bool) -> Iterator[bytes]:
+        try:
+            file = (self._root / key).open("rb", buffering=0)
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            raise Missing(key) from None
+        with file:
+            if fresh:
+                _drop_cache(file.fileno())
+            file.seek(start)
+            for number, chunk in enumerate(chunks_of(file, length), 1):
+                yield chunk
+                if fresh and number % 32 == 0:  # An audit should not push everything else out of the cache.
+                    _drop_cache(file.fileno(), 0, file.tell())
 
     def walk(self, folder: str) -> dict[str, int]:
         found: dict[str, int] = {}
@@ -141,7 +164,7 @@ class Disk:
             if folder:
                 self._prune(self._root / folder)
             for entry in self._entries(""):
-                if entry.name.startswith(_TEMPORARY):
+                if _TEMPORARY_NAME.fullmatch(entry.name):
                     with suppress(BlockingIOError, FileNotFoundError), open(entry.path, "r+b") as file:
                         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                         os.unlink(entry.path)

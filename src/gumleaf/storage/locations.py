@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -13,6 +13,7 @@ from gumleaf.aip.record import FORMAT_VERSION, too_new
 from gumleaf.problems import Code, Problem, SystemFault, UsageError, fault
 from gumleaf.storage import ocfl
 from gumleaf.storage.backend import Backend, get, put, put_once
+from gumleaf.storage.ownership import Owner, Place, is_left_behind
 
 MARKER = "gumleaf.json"
 _FACT = "storage"
@@ -30,12 +31,24 @@ class Marker(BaseModel):
     """Counts promotions, so that a former primary that comes back is not taken for the present one."""
     locations: tuple[str, ...]
     """All that the archive has used. The catalogue knows them too; either may be lost."""
+    owner: Owner | None = None
+    """Set by the first write after the location was set up."""
 
 
 class Memory(Protocol):
+    """The catalogue."""
+
+    is_postgres: bool
+    name: str
+    home: Place
+
     def fact(self, key: str) -> str | None: ...
     def set_fact(self, key: str, value: str) -> None: ...
     def lock(self, name: str) -> AbstractContextManager[object]: ...
+
+
+DamageListener = Callable[[str, Sequence[str], Problem], None]
+"""Is told the asset, the locations whose copies are damaged, and what was found."""
 
 
 @frozen
@@ -45,6 +58,9 @@ class Locations:
     markers: dict[str, Marker]
     down: tuple[Problem, ...]
     has_primary: bool
+    shared: dict[str, Problem]
+    """Locations, and a catalogue, that serve the archive of which this one is a copy. They are only read."""
+    report_damage: DamageListener = lambda *_: None
 
     @property
     def primary(self) -> Backend:
@@ -52,12 +68,22 @@ class Locations:
 
     def require_all(self) -> "Locations":
         """Writing needs every copy."""
+        self.require_own()
         if self.down:
             raise SystemFault(self.down)
         if not self.has_primary:
             message = "No configured location is the primary. Add it back, or run `gumleaf promote LOCATION`."
             raise fault(Code.STORAGE_UNAVAILABLE, message)
         return self
+
+    def require_own(self) -> None:
+        if self.shared:
+            raise SystemFault(self.shared.values())
+
+    def require_writable(self, backend: Backend) -> None:
+        if backend.name in self.shared:
+            raise SystemFault([self.shared[backend.name]])
+        self.require_unchanged(backend)
 
     def require_unchanged(self, backend: Backend) -> None:
         """A disk that was unmounted since it was opened looks like an empty one, and even takes writes."""
@@ -71,6 +97,7 @@ class Locations:
 def open_all(backends: Sequence[Backend], memory: Memory, *, set_up: bool) -> Locations:
     """With `set_up`, empty locations that the archive has never used become its own."""
     found, fresh, known = _survey(backends, memory)
+    set_up = set_up and not found.shared
     if set_up and fresh and (found.has_primary or (known is None and not found.down)):
         with memory.lock("locations"):
             found, fresh, known = _survey(backends, memory)
@@ -92,8 +119,8 @@ def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, lis
                 markers[backend.name] = marker
         except SystemFault as error:
             down[backend.name] = error.problems[0]
-    remembered = memory.fact(_FACT)
-    witnesses = [*([Marker.model_validate_json(remembered)] if remembered else []), *markers.values()]
+    remembered = _remembered(memory)
+    witnesses = [*([remembered] if remembered else []), *markers.values()]
     witnesses = [marker for marker in witnesses if marker.archive_id == witnesses[0].archive_id]
     used = tuple(sorted({name for marker in witnesses for name in marker.locations}))
     known = (
@@ -127,7 +154,52 @@ def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, lis
         cause = "This location is empty, and the archive's primary is not among those that answer."
         down |= {backend.name: Problem(Code.STORAGE_UNAVAILABLE, backend.name, cause) for backend in fresh}
     up.sort(key=lambda backend: backend not in primaries)
-    return Locations(tuple(up), markers, tuple(down.values()), len(primaries) == 1), fresh, known
+    primary = primaries[0] if len(primaries) == 1 else None
+    shared = _shared(up, primary, markers, remembered, memory)
+    return Locations(tuple(up), markers, tuple(down.values()), primary is not None, shared), fresh, known
+
+
+def _remembered(memory: Memory) -> Marker | None:
+    return Marker.model_validate_json(text) if (text := memory.fact(_FACT)) else None
+
+
+def _owner(backend: Backend, primary: Backend | None, memory: Memory) -> Owner:
+    place = Place.of_location
+    return Owner(home=memory.home, primary=place(primary.name) if primary else None, location=place(backend.name))
+
+
+def _shared(
+    up: list[Backend], primary: Backend | None, markers: dict[str, Marker], remembered: Marker | None, memory: Memory
+) -> dict[str, Problem]:
+    """A marker without an owner still tells which names the archive had, and so whether the primary has a new one."""
+    is_from_elsewhere = remembered is not None and (not remembered.owner or remembered.owner.home != memory.home)
+    names = []
+    for backend in up:
+        marker = markers[backend.name]
+        if marker.owner:
+            copied = is_from_elsewhere and not memory.is_postgres
+            is_shared = is_left_behind(marker.owner, _owner(backend, primary, memory), catalogue_is_copied=copied)
+        else:
+            is_shared = bool(primary and primary.name not in marker.locations and backend.name in marker.locations)
+        names += [backend.name] if is_shared else []
+    if remembered and is_from_elsewhere and primary and memory.is_postgres:
+        same_place = remembered.owner and remembered.owner.primary == Place.of_location(primary.name)
+        if not (same_place if remembered.owner else primary.name in remembered.locations):
+            names.append(memory.name)
+    message = (
+        "This home was copied or moved, and this still serves the archive where it was, so nothing is written to it. "
+        "For a drill, take it out of the settings. If this is the real archive now, run `gumleaf relocate`."
+    )
+    return {name: Problem(Code.ARCHIVE_COPIED, name, message) for name in names}
+
+
+def require_own_catalogue(backends: Sequence[Backend], memory: Memory) -> None:
+    """A catalogue in PostgreSQL stays behind when a home is copied, and every run writes to it."""
+    remembered = _remembered(memory) if memory.is_postgres else None
+    if remembered and not (remembered.owner and remembered.owner.home == memory.home):
+        shared = _survey(backends, memory)[0].shared
+        if memory.name in shared:
+            raise SystemFault(shared.values())
 
 
 def _holds_something(backend: Backend) -> bool:
@@ -177,15 +249,31 @@ def require_create_only(backend: Backend) -> None:
 
 
 def _remember(found: Locations, known: Marker, memory: Memory) -> None:
+    """Brings the markers, and the catalogue's copy of the primary's, up to date with where everything lies."""
     used = tuple(sorted({*known.locations, *(backend.name for backend in found.up)}))
-    primary = found.markers[found.primary.name].model_copy(update={"locations": used})
-    if memory.fact(_FACT) == primary.model_dump_json() and found.markers[found.primary.name] == primary:
+    primary = found.primary if found.has_primary else None
+    markers = {
+        backend: found.markers[backend.name].model_copy(
+            update={"locations": used, "owner": _owner(backend, primary, memory)}
+        )
+        for backend in found.up
+    }
+    summary = markers[primary] if primary else known.model_copy(update={"owner": markers[found.up[0]].owner})
+    if _remembered(memory) == summary and all(found.markers[b.name] == marker for b, marker in markers.items()):
         return
     with memory.lock("locations"):
-        for backend in found.up:
+        for backend, marker in markers.items():
             found.require_unchanged(backend)
-            put(backend, MARKER, _dump(found.markers[backend.name].model_copy(update={"locations": used})))
-        memory.set_fact(_FACT, primary.model_dump_json())
+            put(backend, MARKER, _dump(marker))
+        memory.set_fact(_FACT, summary.model_dump_json())
+
+
+def relocate(backends: Sequence[Backend], memory: Memory) -> None:
+    """Makes this home the archive that its locations serve."""
+    found, _, known = _survey(backends, memory)
+    if known is None or not found.up:
+        raise SystemFault(found.down or fault(Code.STORAGE_UNAVAILABLE, "No location holds an archive.").problems)
+    _remember(found, known, memory)
 
 
 def adopt(backend: Backend, backends: Sequence[Backend], memory: Memory) -> None:
@@ -193,19 +281,22 @@ def adopt(backend: Backend, backends: Sequence[Backend], memory: Memory) -> None
     with memory.lock("locations"):
         if _marker(backend):
             raise UsageError(f"{backend.name} has a marker already.")
-        _mark(backend, _survey(backends, memory)[2])
+        found, _, known = _survey(backends, memory)
+        found.require_own()
+        _mark(backend, known)
 
 
 def promote(backend: Backend, backends: Sequence[Backend], memory: Memory) -> None:
     with memory.lock("locations"):
         found, _, known = _survey(backends, memory)
+        found.require_own()
         if known is None or backend not in found.up:
             raise SystemFault(
                 found.down or fault(Code.STORAGE_UNAVAILABLE, "This location is not set up.", backend.name).problems
             )
         for other in sorted(found.up, key=lambda other: other is not backend):
             change = {"primary": other is backend, "generation": known.generation + 1, "locations": known.locations}
-            marker = found.markers[other.name].model_copy(update=change)
+            marker = found.markers[other.name].model_copy(update=change | {"owner": _owner(other, backend, memory)})
             put(other, MARKER, _dump(marker))
             if marker.primary:
                 memory.set_fact(_FACT, marker.model_dump_json())

@@ -13,6 +13,7 @@ from attrs import field, frozen
 _LAYOUT = "0003-hash-and-id-n-tuple-storage-layout"
 INVENTORY = "inventory.json"
 SIDECAR = "inventory.json.sha256"
+ATTACHMENTS = "attachments.zip"
 DECLARATION = "0=ocfl_object_1.1", b"ocfl_object_1.1\n"
 
 
@@ -101,9 +102,14 @@ def parse(data: bytes) -> Inventory:
     version, revision, files = 0, 0, dict[str, StoredFile]()
     for number in range(1, int(document["head"][1:]) + 1):
         version, revision = (version + 1, 1) if "aip.tar" in written[number] else (version, revision + 1)
-        files = files | written[number]
+        files = _inherited(files) | written[number]
         commits.append(Commit(number, files["record.json"].path.split("/")[2], version, revision, files))
     return Inventory(document["id"], tuple(commits), data)
+
+
+def _inherited(files: Mapping[str, StoredFile]) -> dict[str, StoredFile]:
+    """What came with one metadata update belongs to that commit alone."""
+    return {name: file for name, file in files.items() if name != ATTACHMENTS}
 
 
 def extended(
@@ -112,7 +118,7 @@ def extended(
     empty = {"id": asset_id, "type": "https://ocfl.io/1.1/spec/#inventory", "digestAlgorithm": "sha256", "head": ""}
     document: dict[str, Any] = json.loads(previous.data) if previous else empty | {"manifest": {}, "versions": {}}
     state: dict[str, list[str]] = {}
-    for name, file in {**(previous.head.files if previous else {}), **written}.items():
+    for name, file in {**_inherited(previous.head.files if previous else {}), **written}.items():
         state.setdefault(file.sha256, []).append(name)
     for file in written.values():
         document["manifest"].setdefault(file.sha256, []).append(file.path)

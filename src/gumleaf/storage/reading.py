@@ -11,8 +11,8 @@ from gumleaf.aip.files import FileRecord
 from gumleaf.aip.record import Record
 from gumleaf.problems import Code, Damage, Problem, SystemFault
 from gumleaf.storage import attempts, ocfl
-from gumleaf.storage.backend import Backend, Missing, get
-from gumleaf.storage.locations import Locations
+from gumleaf.storage.backend import Backend, Missing, Unreadable, get
+from gumleaf.storage.locations import MARKER, Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Commit, Inventory, StoredFile
 from gumleaf.streams import tap
 
@@ -61,19 +61,23 @@ def find(locations: Locations, asset_id: str, at_least: int = 0) -> Inventory | 
                 message = (
                     f"This copy of {asset_id} has another history than the others. Nothing was changed; compare them."
                 )
-                raise Damage(Problem(Code.COPY_CONFLICT, name, message) for name in others)
+                conflicts = [Problem(Code.COPY_CONFLICT, name, message) for name in others]
+                locations.report_damage(asset_id, others, conflicts[0])
+                raise Damage(conflicts)
             return inventory
         # A commit that is still being published is not damage. Its writer may have finished meanwhile, so look again.
         is_open = any(attempt.number == number for b in roots for attempt in attempts.unfinished(b, asset_id))
         if inventory := version_inventory(list(roots), asset_id, number):
             return inventory
         if not is_open or number <= at_least:
+            if down:
+                raise SystemFault(down)
             message = f"No copy of {asset_id} has a sound inventory for commit {number}. Restore it from a backup."
-            raise (
-                SystemFault(down)
-                if down
-                else Damage([Problem(Code.COPY_DAMAGED, f"{root}/v{number}/{INVENTORY}", message)])
-            )
+            lost = Problem(Code.COPY_DAMAGED, f"{root}/v{number}/{INVENTORY}", message)
+            for backend in roots:
+                locations.require_unchanged(backend)
+            locations.report_damage(asset_id, [backend.name for backend in roots], lost)
+            raise Damage([lost])
     if down:
         raise SystemFault(down)
     return None
@@ -96,14 +100,22 @@ def _vouched(
     sidecars: set[bytes | None] = set()
     for folder in folders:
         for backend in backends:
-            candidates += filter(None, [get(backend, f"{folder}/{INVENTORY}")])
-            sidecars.add(get(backend, f"{folder}/{SIDECAR}"))
+            candidates += filter(None, [_if_readable(backend, f"{folder}/{INVENTORY}")])
+            sidecars.add(_if_readable(backend, f"{folder}/{SIDECAR}"))
             for data in (data for data in candidates if ocfl.sidecar(data) in sidecars):
                 with suppress(ValueError, LookupError):
                     inventory = ocfl.parse(data)
                     if inventory.asset_id == asset_id and number in (None, inventory.head.number):
                         return inventory
     return None
+
+
+def _if_readable(backend: Backend, key: str) -> bytes | None:
+    try:
+        return get(backend, key)
+    except Unreadable:
+        get(backend, MARKER)  # If this fails too, it is an outage.
+        return None
 
 
 class Reader:
@@ -131,7 +143,7 @@ class Reader:
                     pass
             except _Down as error:
                 failures += error.problems
-            except (Missing, Mismatch, EOFError) as error:
+            except (Missing, Mismatch, Unreadable, EOFError) as error:
                 failures += self._blame(backend, key, error)
             else:
                 self._failures |= dict.fromkeys(failures)
@@ -151,6 +163,8 @@ class Reader:
     def _read(self, backend: Backend, key: str, span: tuple[int, int] | None) -> Iterator[bytes]:
         try:
             yield from backend.read(key, *(span or ()))
+        except Unreadable:
+            raise
         except SystemFault as error:
             raise _Down(error.problems) from None
 
@@ -159,13 +173,10 @@ class Reader:
             self._locations.require_unchanged(backend)
         except SystemFault as outage:
             return outage.problems
-        if isinstance(error, Missing):
-            return [
-                Problem(Code.COPY_MISSING, f"{backend.name}/{key}", "This stored file is missing. Run `gumleaf audit`.")
-            ]
-        return [
-            Problem(Code.COPY_DAMAGED, f"{backend.name}/{key}", "This stored file is damaged. Run `gumleaf audit`.")
-        ]
+        code, state = (Code.COPY_MISSING, "missing") if isinstance(error, Missing) else (Code.COPY_DAMAGED, "damaged")
+        problem = Problem(code, f"{backend.name}/{key}", f"This stored file is {state}. Run `gumleaf audit`.")
+        self._locations.report_damage(self.inventory.asset_id, [backend.name], problem)
+        return [problem]
 
 
 class _Down(SystemFault):

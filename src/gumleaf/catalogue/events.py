@@ -1,0 +1,25 @@
+"""An asset's history."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, insert, select
+
+from gumleaf.aip.corrections import UNCONFIRMED
+from gumleaf.aip.record import Event
+from gumleaf.catalogue.tables import events
+
+
+def add_events(connection: Connection, asset_id: str, happened: Iterable[Event], source: str = "") -> None:
+    """`source` is the commit or repair record that holds them, and empty where storage does not."""
+    rows = [event.model_dump(exclude={"agent_type"}) | {"asset_id": asset_id, "source": source} for event in happened]
+    if rows:
+        connection.execute(insert(events), rows)
+
+
+def has_unconfirmed(connection: Connection, asset_id: str) -> bool:
+    query = select(events.c.id).where(events.c.asset_id == asset_id, events.c.outcome == UNCONFIRMED)
+    return connection.scalar(query.limit(1)) is not None
+
+
+def sources(connection: Connection, asset_id: str) -> set[str]:
+    return set(connection.scalars(select(events.c.source).where(events.c.asset_id == asset_id)))

@@ -1,0 +1,25 @@
+"""Virus verdicts that were reached after the bytes were stored, and events that said what was not so."""
+
+from alembic import op
+from sqlalchemy import Column, DateTime, Text
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "verdicts",
+        Column("sha256", Text, primary_key=True),
+        Column("scan", Text, nullable=False),
+        Column("at", DateTime, nullable=False),
+    )
+    op.create_index("verdicts_scan", "verdicts", ["scan"])
+    op.create_index("files_sha256", "files", ["sha256"])
+    op.create_index("copies_outcome", "copies", ["outcome"])
+    op.execute("UPDATE events SET type = 'information package creation' WHERE type = 'migration'")
+    # Whose checksums were compared is written in the METS alone. The next `show` or audit of the asset reads it.
+    op.execute(
+        "UPDATE events SET outcome = CASE WHEN substr(detail, 1, 11) = 'No checksum' "
+        "THEN 'not_checked' ELSE 'unconfirmed' END WHERE type = 'fixity check'"
+    )

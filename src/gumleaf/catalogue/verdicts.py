@@ -1,0 +1,98 @@
+"""Virus verdicts that were reached after the bytes were stored. They go by digest, and the latest one holds."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from itertools import islice
+
+from sqlalchemy import Connection, func, or_, select, update
+
+from gumleaf.aip.record import Event
+from gumleaf.catalogue import damage
+from gumleaf.catalogue.database import upsert
+from gumleaf.catalogue.events import add_events
+from gumleaf.catalogue.tables import assets, commits, files, verdicts
+from gumleaf.results import now
+from gumleaf.text import count
+
+_BATCH = 500
+
+
+def record(connection: Connection, scanned: Mapping[str, str], engine: str, detail: str) -> list[str]:
+    """Applies verdicts, by SHA-256, to the stored files of those bytes. Returns the ids of their assets."""
+    at = now()
+    changed: dict[tuple[str, str], set[str]] = defaultdict(set)
+    holders: set[str] = set()
+    digests = iter(scanned)
+    while batch := list(islice(digests, _BATCH)):
+        upsert(connection, verdicts, *({"sha256": digest, "scan": scanned[digest], "at": at} for digest in batch))
+        for file in connection.execute(select(files).where(files.c.sha256.in_(batch))).all():
+            holders.add(file.asset_id)
+            if file.scan != scanned[file.sha256]:
+                changed[file.asset_id, scanned[file.sha256]].add(file.path)
+    for (asset_id, verdict), paths in changed.items():
+        for version in range(1, _latest_version(connection, asset_id) + 1):
+            apply(connection, asset_id, version, at)
+        said = f"{detail} The verdict holds for {count(len(paths), 'stored file')}, such as {min(paths)}."
+        add_events(connection, asset_id, [Event(type="virus check", at=at, outcome=verdict, detail=said, agent=engine)])
+        if verdict == "infected":
+            damage.audit_first(connection, asset_id)
+    return sorted(_external_ids(connection, holders))
+
+
+def apply(connection: Connection, asset_id: str, version: int, scanned_at: datetime) -> None:
+    """Puts what is known of a version's bytes in place of a verdict from `scanned_at` or before, or of none."""
+    of_version = files.c.asset_id == asset_id, files.c.version == version
+    known = select(verdicts.c.scan).where(verdicts.c.sha256 == files.c.sha256)
+    if not connection.scalar(select(files.c.sha256).where(*of_version, known.exists()).limit(1)):
+        return
+    later = known.where(or_(verdicts.c.at >= scanned_at, files.c.scan == "not_scanned"))
+    connection.execute(update(files).where(*of_version, later.exists()).values(scan=later.scalar_subquery()))
+    found = set(connection.scalars(select(files.c.scan).where(*of_version).distinct()))
+    summary = "infected" if "infected" in found else found.pop() if len(found) == 1 else "partial"
+    for table in (assets, commits):
+        connection.execute(
+            update(table).where(table.c.asset_id == asset_id, table.c.version == version).values(virus_scan=summary)
+        )
+
+
+def infected_digests(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(verdicts.c.sha256).where(verdicts.c.scan == "infected")))
+
+
+def unscanned_digests(connection: Connection, asset_id: str) -> set[str]:
+    query = select(files.c.sha256).where(files.c.asset_id == asset_id, files.c.scan == "not_scanned")
+    return set(connection.scalars(query))
+
+
+def infected_paths(connection: Connection, asset_id: str, version: int | None) -> list[str]:
+    """In one version, or in all."""
+    query = select(files.c.path).select_from(_INFECTED).where(*_IS_INFECTED, files.c.asset_id == asset_id)
+    if version is not None:
+        query = query.where(files.c.version == version)
+    return sorted(set(connection.scalars(query)))
+
+
+def infected_assets(connection: Connection) -> list[tuple[str, str, int]]:
+    """The id and title of each, and how many files are infected, in any version."""
+    query = (
+        select(assets.c.external_id, assets.c.title, func.count(files.c.path.distinct()))
+        .select_from(_INFECTED.join(assets, assets.c.asset_id == files.c.asset_id))
+        .where(*_IS_INFECTED)
+        .group_by(assets.c.asset_id)
+    )
+    return [(row[0], row[1], row[2]) for row in connection.execute(query.order_by(assets.c.external_id))]
+
+
+# Infected bytes are never stored knowingly, so the few verdicts lead to all such files without a look at the others.
+_INFECTED = verdicts.join(files, files.c.sha256 == verdicts.c.sha256)
+_IS_INFECTED = verdicts.c.scan == "infected", files.c.scan == "infected"
+
+
+def _latest_version(connection: Connection, asset_id: str) -> int:
+    return connection.scalar(select(assets.c.version).where(assets.c.asset_id == asset_id)) or 0
+
+
+def _external_ids(connection: Connection, asset_ids: Iterable[str]) -> Iterable[str]:
+    for asset_id in asset_ids:
+        yield from connection.scalars(select(assets.c.external_id).where(assets.c.asset_id == asset_id))

@@ -1,0 +1,55 @@
+"""Whether a producer is still at work on a file or folder."""
+
+import fcntl
+import os
+import signal
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+
+def last_change(path: Path) -> tuple[int, int] | None:
+    """The inode's change time, which a write or a rename moves and no copying tool can set back. Then the date."""
+    try:
+        statuses = ((status.st_ctime_ns, status.st_mtime_ns) for status in map(os.lstat, _tree(path)))
+        changed, dated = next(statuses)
+        for other_changed, other_dated in statuses:
+            changed, dated = max(changed, other_changed), max(dated, other_dated)
+    except PermissionError:  # The loader will say so.
+        return path.lstat().st_ctime_ns, 0
+    except OSError:
+        return None
+    return changed, dated
+
+
+def stamp(path: Path) -> int:
+    """A number that changes when anything in the file or folder is written, added, removed or renamed."""
+    total = 0
+    for name in _tree(path):
+        with suppress(OSError):  # What cannot be looked at counts as absent, both times.
+            status = os.lstat(name)
+            total += hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return total
+
+
+def is_being_written(path: Path) -> bool:
+    """Catches a copy that has stalled: Linux refuses a read lease on a file that is open for writing."""
+    for name in _tree(path) if hasattr(fcntl, "F_SETLEASE") else ():
+        with suppress(OSError):
+            if not stat.S_ISREG(os.lstat(name).st_mode):
+                continue
+            with open(name, "rb") as file:
+                fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # The default signal for a broken lease would kill us.
+                try:
+                    fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+                except BlockingIOError:
+                    return True
+    return False
+
+
+def _tree(path: Path) -> Iterator[str]:
+    yield str(path)
+    if not path.is_symlink():
+        for folder, folders, files in os.walk(path):
+            yield from (os.path.join(folder, name) for name in (*folders, *files))
