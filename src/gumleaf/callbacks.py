@@ -13,7 +13,7 @@ from typing import Any
 import httpx
 from sqlalchemy import Connection, delete, func, select, update
 
-from gumleaf import __version__
+from gumleaf import __version__, proxies
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.tables import callbacks
 from gumleaf.repository import Repository
@@ -103,7 +103,9 @@ def _send(repository: Repository, key: str, pauses: tuple[float, ...]) -> str | 
 
 
 @cache
-def _client() -> httpx.Client:
+def _client(url: str) -> httpx.Client:
+    """One for each URL, because a client reads the proxy settings only when it is made."""
+    proxies.bypass_for_loopback(url)
     return httpx.Client(headers={"User-Agent": f"gumleaf/{__version__}", "Content-Type": "application/json"})
 
 
@@ -117,7 +119,7 @@ def _post(settings: Settings, key: str, body: bytes) -> str | None:
         )
     url = settings.callback_url.get_secret_value()
     try:
-        with _client().stream(
+        with _client(url).stream(
             "POST", url, content=body, headers=headers, timeout=settings.callback.timeout
         ) as response:
             return None if response.is_success else f"HTTP {response.status_code}"

@@ -1,6 +1,11 @@
-"""Switches Prefect's telemetry off for this process and those it starts. Import it before Prefect."""
+"""Keeps Prefect's traffic on this machine, here and in child processes: no telemetry, and no proxy for loopback.
+
+Import it before Prefect.
+"""
 
 import os
+
+from gumleaf import proxies
 
 OFF = {
     "DO_NOT_TRACK": "1",
@@ -11,3 +16,4 @@ OFF = {
 
 for name, value in OFF.items():
     os.environ.setdefault(name, value)
+proxies.bypass_for_loopback(os.environ.get("PREFECT_API_URL"))

@@ -78,3 +78,21 @@ def proxy(url):
     return serving(
         _Relay, socketserver.ThreadingTCPServer, target=int(url.rpartition(":")[2]), block_on_close=False, **state
     )
+
+
+class _Recorder(Handler):
+    def record(self):
+        self.body()
+        self.server.requests.append((self.command, self.path, self.headers.get("Authorization")))
+        self.answer(self.server.status)
+
+    do_CONNECT = do_DELETE = do_GET = do_HEAD = do_PATCH = do_POST = do_PUT = record
+
+
+def recorder(status=403, server_class=ThreadingHTTPServer):
+    """Notes each request and passes none on. It stands for a site's web proxy, or for any other program."""
+    return serving(_Recorder, server_class, status=status, requests=[])
+
+
+def proxy_variables(url):
+    return dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), url)

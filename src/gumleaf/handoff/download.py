@@ -7,6 +7,7 @@ from pathlib import Path
 
 import httpx
 
+from gumleaf import proxies
 from gumleaf.problems import Code, SystemFault, fault
 from gumleaf.progress import Meter
 from gumleaf.settings import EnduroSettings
@@ -25,6 +26,7 @@ class _NotNow(Exception):
 def download(settings: EnduroSettings, aip_uuid: str, target: Path) -> int:
     """Returns the size. Neither source serves ranges, so each try starts again."""
     source = _source(settings)
+    proxies.bypass_for_loopback(settings.api_url, settings.oidc_token_url, settings.storage_service_url)
     cause = ""
     for attempt in range(settings.download_attempts):
         _wait(min(settings.download_retry_seconds * 2 ** (attempt - 1), _MAX_PAUSE) if attempt else 0)

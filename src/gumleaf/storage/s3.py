@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import s3fs
 
+from gumleaf import proxies
 from gumleaf.problems import Code, fault
 from gumleaf.settings import S3Location
 from gumleaf.storage.backend import Missing
@@ -48,14 +49,19 @@ class S3:
         self._prefix = f"{prefix}/" if prefix else ""
         key, secret = location.access_key_id, location.secret_access_key
         environment = os.environ.get
+        endpoint = location.endpoint_url or environment("AWS_ENDPOINT_URL_S3") or environment("AWS_ENDPOINT_URL")
+        config: dict[str, object] = {"retries": {"total_max_attempts": 2}, "read_timeout": 120}
+        proxies.bypass_for_loopback()  # An AWS profile may name the endpoint.
+        if proxies.is_loopback(endpoint):
+            config["proxies"] = {}  # botocore does not find an IPv6 address in no_proxy.
         # s3fs reuses a client for equal arguments, so what the environment decides is spelt out.
         self._fs = s3fs.S3FileSystem(
-            endpoint_url=location.endpoint_url or environment("AWS_ENDPOINT_URL_S3") or environment("AWS_ENDPOINT_URL"),
+            endpoint_url=endpoint,
             key=key.get_secret_value() if key else environment("AWS_ACCESS_KEY_ID"),
             secret=secret.get_secret_value() if secret else environment("AWS_SECRET_ACCESS_KEY"),
             token=None if key else environment("AWS_SESSION_TOKEN"),
             client_kwargs={"region_name": location.region} if location.region else {},
-            config_kwargs={"retries": {"total_max_attempts": 2}, "read_timeout": 120},
+            config_kwargs=config,
             use_listings_cache=False,
         )
         self._fs.retries = 3
