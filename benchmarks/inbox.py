@@ -4,19 +4,18 @@ import statistics
 import time
 from contextlib import ExitStack
 
-import httpx
-
 from gumleaf.home import Home
 from gumleaf.service.children import Child
 from gumleaf.service.server import Server
-from tests.support import servers
+from tests.support import prefect_api, servers
 from tests.support.packages import native
 
 SIPS = 200
 
 
 def _count(server, what, **query):
-    return httpx.post(f"{server.api_url}/{what}/count", json=query, timeout=120).raise_for_status().json()
+    with prefect_api.client(server.api_url, server.endpoint.key) as client:
+        return client.post(f"/{what}/count", json=query).raise_for_status().json()
 
 
 def _rate(server, command, tasks_each):
@@ -24,7 +23,7 @@ def _rate(server, command, tasks_each):
     done = {"task_runs": {"state": {"type": {"any_": ["COMPLETED"]}}}}
     expected = _count(server, "task_runs", **done) + SIPS * tasks_each
     started = time.perf_counter()
-    environment = {"PREFECT_API_URL": server.api_url, "PYTHONPATH": str(servers.ROOT)}
+    environment = server.endpoint.variables | {"PYTHONPATH": str(servers.ROOT)}
     with ExitStack() as stack, open("/dev/null", "wb") as log:
         workers = [stack.enter_context(Child(command, environment, log, capture=True)) for _ in range(2)]
         assert sum(int(worker.output()) for worker in workers) == SIPS

@@ -116,7 +116,7 @@ def rig(runs, folder=None):
         del os.environ[name]
     with tempfile.TemporaryDirectory(prefix="gumleaf-bench-", dir=folder) as scratch:
         server = Server(Home.at(f"{scratch}/server"))
-        os.environ |= servers.AWS | {"PREFECT_API_URL": server.api_url, "PREFECT_HOME": f"{scratch}/client"}
+        os.environ |= servers.AWS | server.endpoint.variables | {"PREFECT_HOME": f"{scratch}/client"}
         os.environ["PATH"] = f"{servers.BIN}{os.pathsep}{os.environ['PATH']}"
         try:
             server.wait_until_ready()

@@ -8,11 +8,9 @@ from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
 
-import httpx
-
 from benchmarks.rig import rig
 from gumleaf.service.children import Child
-from tests.support import servers
+from tests.support import prefect_api, servers
 from tests.support.packages import native, update
 
 
@@ -74,7 +72,7 @@ def kill_at_random(site, producer, kills, log):
     return struck
 
 
-def check(site, producer, api_url):
+def check(site, producer, server):
     from gumleaf.flows import history
     from gumleaf.service.connection import connected
     from tests.support.judges import assert_valid_ocfl
@@ -93,9 +91,10 @@ def check(site, producer, api_url):
     leftovers = ("quarantine/*", "held/*", "claimed/*", "work/*", "storage/*gumleaf-*", "second/*gumleaf-*")
     assert not [path for pattern in leftovers for path in site.home.glob(pattern)]
     with connected(site._home):  # What the workers do every 15 seconds, without the minute's patience.
-        history.mark_crashed(history.dead_runs(site.repository, timedelta(0)))
+        history.mark_crashed(site._home, history.dead_runs(site.repository, timedelta(0)))
     still = {"flow_runs": {"state": {"type": {"any_": ["RUNNING", "PENDING"]}}}}
-    assert httpx.post(f"{api_url}/flow_runs/count", json=still).json() == 0
+    with prefect_api.client(server.api_url, server.endpoint.key) as client:
+        assert client.post("/flow_runs/count", json=still).json() == 0
 
 
 def main():
@@ -108,7 +107,7 @@ def main():
         producer, started = Producer(site, random.Random(arguments.seed)), time.monotonic()
         struck = kill_at_random(site, producer, arguments.kills, log)
         minutes = (time.monotonic() - started) / 60
-        check(site, producer, made.server.api_url)
+        check(site, producer, made.server)
     versions = [version for versions in producer.assets.values() for version in versions]
     print(f"{arguments.kills} kills in {minutes:.1f} minutes, with {dict(struck)}")
     print(

@@ -1,8 +1,9 @@
 """Saves blocks for a site with PostgreSQL and S3, from the environment. The Prefect UI can do the same by hand.
 
-    PREFECT_API_URL=... CATALOGUE_URL=postgresql://... STORAGE_URL=s3://bucket/prefix python save_blocks.py
+    export PREFECT_API_URL=http://127.0.0.1:4200/api PREFECT_API_AUTH_STRING=$(gumleaf password)
+    CATALOGUE_URL=postgresql://... STORAGE_URL=s3://bucket/prefix python save_blocks.py
 
-Then name them in gumleaf.toml:
+For a Prefect server of your own, give its URL and password instead. Then name the blocks in gumleaf.toml:
 
     storage.locations = ["main"]
     catalogue.block = "main"

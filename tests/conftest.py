@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
-from tests.support import servers, web
+from tests.support import prefect_api, servers, web
 
 # Before Prefect is imported, which reads the environment once. No test may reach a real archive, bucket or server.
 for name in [
@@ -22,6 +22,7 @@ os.environ |= servers.AWS | {
     "GUMLEAF_HOME": f"{_SCRATCH.name}/default",
     "PREFECT_HOME": f"{_SCRATCH.name}/client",
     "PREFECT_API_URL": f"http://127.0.0.1:{_PORT}/api",
+    "PREFECT_API_AUTH_STRING": prefect_api.PASSWORD,
     "PREFECT_SERVER_UI_STATIC_DIRECTORY": f"{_SCRATCH.name}/ui",
 }
 
@@ -60,7 +61,7 @@ def prefect_server():
     from gumleaf.service.connection import flush
     from gumleaf.service.server import Server
 
-    server = Server(Home.at(f"{_SCRATCH.name}/server"), _PORT)
+    server = Server(Home.at(f"{_SCRATCH.name}/server"), _PORT, password=prefect_api.PASSWORD)
     server.wait_until_ready()
     yield server
     flush()
@@ -100,7 +101,7 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setattr(Flow, "__call__", call_flow)
     monkeypatch.setattr(Task, "__call__", lambda task, *args, **kwargs: task.fn(*args, **kwargs))
     monkeypatch.setattr(run.flow_run, "get_id", run_id.get)
-    monkeypatch.setattr(history, "mark_crashed", lambda dead: None)
+    monkeypatch.setattr(history, "mark_crashed", lambda home, dead: None)
     monkeypatch.setattr(reports, "emit_event", lambda name, *_, **__: made.events.append(name))
     monkeypatch.setattr(
         reports, "create_markdown_artifact", lambda text, key, *_, **__: made.artifacts.append((key, text))

@@ -7,12 +7,11 @@ import subprocess
 import sys
 import zipfile
 
-import httpx
 import pytest
 import yaml
 
 from gumleaf.service import deployments
-from tests.support import packages, servers
+from tests.support import packages, prefect_api, servers
 from tests.support.packages import FILES, native
 from tests.support.prefect_api import run_deployment
 from tests.support.servers import BIN, ROOT
@@ -73,7 +72,8 @@ def test_the_demo_runs_and_leaves_the_users_archive_alone(built, source, tmp_pat
 
 
 def registered(api):
-    found = httpx.post(f"{api}/deployments/filter", json={"work_pools": {"name": {"any_": ["gumleaf"]}}}).json()
+    with prefect_api.client(api) as server:
+        found = server.post("/deployments/filter", json={"work_pools": {"name": {"any_": ["gumleaf"]}}}).json()
     keys = ("entrypoint", "tags", "work_pool_name", "parameters", "parameter_openapi_schema", "description")
     return {
         d["name"]: (
@@ -101,8 +101,9 @@ def test_prefect_yaml_and_gumleaf_deploy_agree_and_a_process_worker_runs_them(bu
         assert packages.content(next((tmp_path / id).iterdir())) == FILES
 
     def remove_all():
-        for deployment in httpx.post(f"{api}/deployments/filter").json():
-            httpx.delete(f"{api}/deployments/{deployment['id']}")
+        with prefect_api.client(api) as server:
+            for deployment in server.post("/deployments/filter").json():
+                server.delete(f"/deployments/{deployment['id']}").raise_for_status()
 
     options["env"]["PREFECT_WORKER_QUERY_SECONDS"] = "1"
     remove_all()

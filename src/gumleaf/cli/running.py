@@ -27,6 +27,32 @@ def serve(
 
 
 @app.command()
+def password(as_json: Json = False) -> None:
+    """Show the password for the Prefect UI and API of `gumleaf serve`.
+
+    \b
+    Example:
+      export PREFECT_API_URL=http://127.0.0.1:4200/api PREFECT_API_AUTH_STRING=$(gumleaf password)
+      prefect flow-run ls
+    """
+    import json
+
+    from gumleaf.home import Home
+    from gumleaf.problems import UsageError
+    from gumleaf.service.secret_files import saved_password
+    from gumleaf.service.server import served
+
+    home = Home.at()
+    running = served(home)
+    if running and not running.password:
+        raise UsageError("`gumleaf serve` uses your own Prefect server, whose password gumleaf does not keep.")
+    found = running.password if running else saved_password(home)
+    if not found:
+        raise UsageError(f"{home.path} has no password yet. `gumleaf serve` makes one when it first starts.")
+    print(json.dumps({"password": found}) if as_json else found)
+
+
+@app.command()
 def deploy(
     pool: Annotated[str, typer.Option(help="The process work pool. It is made if need be.")] = "gumleaf",
     as_json: Json = False,
@@ -40,12 +66,15 @@ def deploy(
     """
     import json
 
+    from gumleaf.home import Home
     from gumleaf.problems import UsageError
     from gumleaf.service import connection, deployments
 
     if not connection.configured_url():
         raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
-    for name in deployments.deploy(pool):
+    with connection.connected(Home.at()):
+        names = deployments.deploy(pool)
+    for name in names:
         print(json.dumps({"deployment": name, "pool": pool}) if as_json else f"deployed  {name}")
     if not as_json:
         print(f"Start a worker with: prefect worker start --pool {pool}")

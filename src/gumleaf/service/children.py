@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Self
 
 from gumleaf import telemetry
@@ -18,6 +18,7 @@ class Child:
         log: IO[bytes] | None = None,
         *,
         capture: bool = False,
+        descriptors: Sequence[int] = (),
     ) -> None:
         # A child's flow runs are its own, not parts of the deployment run that started it.
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT__")}
@@ -27,6 +28,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE if capture else log,
             stderr=log,
+            pass_fds=descriptors,
             start_new_session=True,  # Ctrl-C reaches the parent, which stops its children in order.
         )
 

@@ -10,9 +10,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 
 import gumleaf.telemetry  # noqa: F401
+from gumleaf import proxies
 from gumleaf.home import Home
 from gumleaf.progress import Meter
-from gumleaf.service.server import Server, served_at
+from gumleaf.service.server import Endpoint, Server, served
 
 _temporary: dict[Home, Server] = {}
 _starting = threading.Lock()
@@ -23,16 +24,16 @@ class _Turns:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self.url: str | None = None
+        self.endpoint: Endpoint | None = None
         self.calls = 0
 
     @contextmanager
-    def at(self, url: str) -> Iterator[None]:
+    def at(self, endpoint: Endpoint) -> Iterator[None]:
         with self._changed:
-            self._changed.wait_for(lambda: self.url == url or not self.calls)
-            if self.url not in (None, url):
+            self._changed.wait_for(lambda: self.endpoint == endpoint or not self.calls)
+            if self.endpoint not in (None, endpoint):
                 flush()
-            self.url = url
+            self.endpoint = endpoint
             self.calls += 1
         try:
             yield
@@ -60,21 +61,43 @@ def _is_surely_unconfigured() -> bool:
     return "prefect" not in sys.modules and not named and not any(file.exists() for file in files)
 
 
+def running_server(home: Home) -> Endpoint | None:
+    """The configured server, or else that of `gumleaf serve`, whose key goes nowhere else."""
+    if not (configured := configured_url()):
+        return served(home)
+    # Another program could listen at localhost's IPv6 address, so our own URL replaces the configured spelling.
+    url = configured.rstrip("/").replace("//localhost:", "//127.0.0.1:")
+    for own in (served(home), served(Home.at())):  # A second archive, such as the demo's, may use the default's server.
+        if own and own.key and own.api_url == url:
+            return own
+    return Endpoint(configured)
+
+
 @contextmanager
 def connected(home: Home) -> Iterator[None]:
-    if _is_surely_unconfigured() and not served_at(home):
+    if _is_surely_unconfigured() and not served(home):
         _temporary_server(home)  # Before Prefect is imported, so that the two start side by side.
-    configured = configured_url()
-    url = configured or served_at(home) or _temporary_server(home).api_url
+    endpoint = running_server(home) or _temporary_server(home).endpoint
     _quieten()
-    with _turns.at(url), nullcontext() if configured else pointed_at(url):
+    with pointed_at(endpoint), _turns.at(_in_effect()):
         yield
 
 
-def pointed_at(url: str) -> AbstractContextManager[object]:
-    from prefect.settings import PREFECT_API_URL, temporary_settings
+def _in_effect() -> Endpoint:
+    """Read back from Prefect's settings, so that a call within a call finds that it is its turn already."""
+    from prefect.settings import get_current_settings
 
-    return temporary_settings({PREFECT_API_URL: url})
+    api = get_current_settings().api
+    return Endpoint(str(api.url), api.auth_string.get_secret_value() if api.auth_string else None)
+
+
+def pointed_at(endpoint: Endpoint) -> AbstractContextManager[object]:
+    from prefect.settings import temporary_settings
+
+    proxies.bypass_for_loopback(endpoint.api_url)
+    if endpoint.key:
+        return temporary_settings({"api.url": endpoint.api_url, "api.auth_string": endpoint.key})
+    return nullcontext() if endpoint.api_url == configured_url() else temporary_settings({"api.url": endpoint.api_url})
 
 
 def _temporary_server(home: Home) -> Server:
@@ -93,7 +116,7 @@ def _temporary_server(home: Home) -> Server:
 def disconnect(home: Home) -> None:
     """Stops the archive's temporary server, once it has recorded everything."""
     if server := _temporary.pop(home, None):
-        if _turns.url == server.api_url:
+        if _turns.endpoint == server.endpoint:
             flush()
         server.stop()
 

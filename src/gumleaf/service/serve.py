@@ -1,16 +1,21 @@
 """`gumleaf serve`: a Prefect server, the deployments and the inbox's workers, kept running until a signal."""
 
+import shlex
 import signal
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from gumleaf import settings
+from gumleaf import proxies, settings
 from gumleaf.home import Home
 from gumleaf.problems import Code, fault
 from gumleaf.service.children import Child
 from gumleaf.service.connection import configured_url
-from gumleaf.service.server import Server, advertised, served_at
+from gumleaf.service.secret_files import ensure_password, open_private
+from gumleaf.service.server import Endpoint, Server, advertised, served_at
+
+# Prefect can open two more ports, which have no login. One of them lets any caller shut the runner down.
+_NO_OTHER_PORTS = {"PREFECT_RUNNER_SERVER_ENABLE": "false", "PREFECT_CLIENT_METRICS_ENABLED": "false"}
 
 
 def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
@@ -24,17 +29,20 @@ def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
         signal.signal(number, lambda *_: stop.set())
     with ExitStack() as stack:
         server = None
-        if (api_url := configured_url()) is None:
+        if configured := configured_url():
+            endpoint = Endpoint(configured)
+        else:
             say("Starting a Prefect server")
-            server = Server(home, port)
+            server = Server(home, port, password=_operators_password() or ensure_password(home))
             stack.callback(server.stop)
             server.wait_until_ready()
-            api_url = server.api_url
-        stack.enter_context(advertised(home, api_url))
-        environment = {"PREFECT_API_URL": api_url, "GUMLEAF_HOME": str(home.path)}
+            endpoint = server.endpoint
+        stack.enter_context(advertised(home, endpoint))
+        proxies.bypass_for_loopback(endpoint.api_url)
+        environment = endpoint.variables | _NO_OTHER_PORTS | {"GUMLEAF_HOME": str(home.path)}
 
         def start_runner() -> Child:
-            with (home.prefect / "deployments.log").open("wb") as log:
+            with open_private(home.prefect / "deployments.log") as log:
                 return Child(["gumleaf.service.runner_process"], environment, log, capture=True)
 
         def start_worker() -> Child:
@@ -49,7 +57,10 @@ def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
                 Code.PREFECT_UNAVAILABLE,
                 f"The deployments could not be set up. See {home.prefect / 'deployments.log'}.",
             )
-        say(f"Prefect UI: {api_url.rstrip('/').removesuffix('/api')}\nInbox:      {home.inbox}\nStop with Ctrl-C.")
+        say(f"Prefect UI: {endpoint.api_url.rstrip('/').removesuffix('/api')}")
+        if server:  # This output often goes to a journal that others can read, so the password is not in it.
+            say(f"Password:   run `gumleaf --home {shlex.quote(str(home.path))} password`")
+        say(f"Inbox:      {home.inbox}\nStop with Ctrl-C.")
         while not stop.wait(2):
             if server and not server.is_alive:
                 raise fault(
@@ -59,6 +70,13 @@ def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
                 child if child.is_alive else start() for child, start in zip(children, starters, strict=True)
             ]
         say("Stopping. A SIP that does not finish within 20 seconds is taken up again at the next start.")
+
+
+def _operators_password() -> str | None:
+    from prefect.settings import get_current_settings
+
+    chosen = get_current_settings().server.api.auth_string
+    return chosen.get_secret_value() if chosen else None
 
 
 def _stop_all(children: list[Child]) -> None:

@@ -1,4 +1,4 @@
-"""The Prefect server that gumleaf starts: on loopback, with telemetry off and its history in the archive's home."""
+"""The Prefect server that gumleaf starts: on loopback, behind the guard, with its history in the archive's home."""
 
 import fcntl
 import json
@@ -10,10 +10,14 @@ from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
+from attrs import asdict, field, frozen
+
 from gumleaf.home import Home
 from gumleaf.problems import Code, fault
 from gumleaf.service.children import Child
+from gumleaf.service.secret_files import new_secret, open_private, private_folder
 
+PASSWORD_VARIABLE = "_GUMLEAF_SERVER_PASSWORD"
 _START_TIMEOUT = 180
 _SERVICES = "PREFECT_SERVER_SERVICES_"
 _SETTINGS = {
@@ -35,28 +39,55 @@ _TEMPORARY = {
 }
 
 
+@frozen
+class Endpoint:
+    """Where a Prefect server is. The guard's two secrets are there only if gumleaf started it."""
+
+    api_url: str
+    key: str | None = field(default=None, repr=False)
+    password: str | None = field(default=None, repr=False)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Prefect's settings for a client of this server."""
+        return {"PREFECT_API_URL": self.api_url} | ({"PREFECT_API_AUTH_STRING": self.key} if self.key else {})
+
+
 class Server:
     def __init__(
-        self, home: Home, port: int = 0, *, temporary: bool = False, environment: Mapping[str, str] | None = None
+        self,
+        home: Home,
+        port: int = 0,
+        *,
+        password: str | None = None,
+        temporary: bool = False,
+        environment: Mapping[str, str] | None = None,
     ) -> None:
         """Returns at once, so that the caller can import Prefect while the server starts."""
-        self._folder = home.make().prefect
-        self._folder.mkdir(exist_ok=True, mode=0o700)  # Its database holds the blocks' secrets and their key.
-        self.port = _free(port)
+        self._folder = private_folder(home)
+        # This process holds the port from now until `stop`, so no other program can answer in the server's place.
+        self._listener = _listen(port)
+        self.port: int = self._listener.getsockname()[1]
         self.ui_url = f"http://127.0.0.1:{self.port}"
         self.api_url = f"{self.ui_url}/api"
+        key = new_secret()
+        self.endpoint = Endpoint(self.api_url, key, password)
         # Two servers that migrate one database at once would corrupt it.
-        self._starting = (self._folder / "start.lock").open("w")
+        self._starting = open_private(self._folder / "start.lock")
         fcntl.flock(self._starting, fcntl.LOCK_EX)
-        own = {"PREFECT_HOME": str(self._folder), "PREFECT_API_URL": self.api_url, "PREFECT_SERVER_UI_API_URL": "/api"}
-        # By default Prefect lets any web page that the operator opens call its API, and so read the blocks' secrets.
-        origins = {"PREFECT_SERVER_CORS_ALLOWED_ORIGINS": self.ui_url}
-        defaults = {name: value for name, value in (_SETTINGS | origins).items() if name not in os.environ}
-        with (self._folder / "server.log").open("wb") as log:
+        own = self.endpoint.variables | {
+            "PREFECT_HOME": str(self._folder),
+            "PREFECT_SERVER_UI_API_URL": "/api",
+            "PREFECT_SERVER_API_AUTH_STRING": key,
+            PASSWORD_VARIABLE: password or "",
+        }
+        defaults = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
+        with open_private(self._folder / "server.log") as log:
             self._child = Child(
-                ["gumleaf.service.server_process", str(self.port)],
+                ["gumleaf.service.server_process", str(self._listener.fileno())],
                 defaults | own | (_TEMPORARY if temporary else {}) | dict(environment or {}),
                 log,
+                descriptors=[self._listener.fileno()],
             )
 
     @property
@@ -70,7 +101,7 @@ class Server:
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_TIMEOUT
         with self._starting:
-            while not is_healthy(self.port):
+            while not _is_healthy(self.port):
                 if not self.is_alive or time.monotonic() > deadline:
                     self.stop()
                     raise fault(
@@ -82,22 +113,27 @@ class Server:
     def stop(self) -> None:
         self._starting.close()
         self._child.stop()
+        self._listener.close()
 
 
-def _free(port: int) -> int:
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind(("127.0.0.1", port))
-        except OSError as error:
-            raise fault(
-                Code.PREFECT_UNAVAILABLE, f"Port {port} cannot be used ({error.strerror}). Choose another with --port."
-            ) from None
-        return int(probe.getsockname()[1])
+def _listen(port: int) -> socket.socket:
+    # The protocol is spelt out because asyncio switches Nagle's algorithm off only then. It costs 40 ms a call.
+    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind(("127.0.0.1", port))
+        listener.listen()
+    except OSError as error:
+        listener.close()
+        raise fault(
+            Code.PREFECT_UNAVAILABLE, f"Port {port} cannot be used ({error.strerror}). Choose another with --port."
+        ) from None
+    return listener
 
 
-def is_healthy(port: int) -> bool:
-    connection = HTTPConnection("127.0.0.1", port, timeout=30)
+def _is_healthy(port: int) -> bool:
+    # The port takes connections before the server is up, and after it has died.
+    connection = HTTPConnection("127.0.0.1", port, timeout=3)
     try:
         connection.request("GET", "/api/health")
         return connection.getresponse().status == 200
@@ -108,25 +144,34 @@ def is_healthy(port: int) -> bool:
 
 
 @contextmanager
-def advertised(home: Home, api_url: str) -> Iterator[None]:
-    """Lets other commands on this machine find the server of `gumleaf serve`. The lock proves the note current."""
-    home.prefect.mkdir(exist_ok=True, mode=0o700)
-    with _note(home).open("a") as file:
+def advertised(home: Home, endpoint: Endpoint) -> Iterator[None]:
+    """Lets commands on this machine find the server of `gumleaf serve`. The lock proves the note current."""
+    private_folder(home)
+    with open_private(_note(home), keep_content=True) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         file.truncate(0)
-        file.write(json.dumps({"api_url": api_url, "pid": os.getpid()}))
+        file.write(json.dumps(asdict(endpoint)).encode())
         file.flush()
-        yield
+        try:
+            yield
+        finally:
+            file.truncate(0)
 
 
-def served_at(home: Home) -> str | None:
-    """The API's URL, if `gumleaf serve` is running for this archive on this machine."""
+def served(home: Home) -> Endpoint | None:
+    """The server in use, if `gumleaf serve` is running for this archive on this machine."""
     with suppress(OSError, ValueError), _note(home).open() as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
-            return str(json.load(file)["api_url"])
+            note = json.load(file)
+            return Endpoint(note["api_url"], note.get("key"), note.get("password"))
     return None
+
+
+def served_at(home: Home) -> str | None:
+    endpoint = served(home)
+    return endpoint.api_url if endpoint else None
 
 
 def _note(home: Home) -> Path:

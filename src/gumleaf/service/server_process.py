@@ -1,16 +1,20 @@
-"""Runs the Prefect server: `python -m gumleaf.service.server_process PORT`.
+"""Runs the Prefect server: `python -m gumleaf.service.server_process DESCRIPTOR_OF_A_LISTENING_SOCKET`.
 
 It corrects two ways in which Prefect 3.9 loses runs on SQLite. Both reach into Prefect, and each has a test.
 """
 
 import gc
+import os
 import re
+import socket
 import sys
 import time
 from contextvars import ContextVar
 from typing import Any
 
 from gumleaf.service.children import when_asked_to_stop
+from gumleaf.service.guard import Guard
+from gumleaf.service.server import PASSWORD_VARIABLE
 
 _WRITES = re.compile(
     r"/api/(flow|task_runs|artifacts|deployments|work_|block_)(?!.*(filter|count|history|paginate|lateness))"
@@ -46,13 +50,19 @@ def _await_queued_events() -> None:
         time.sleep(0.03)
 
 
-def main(port: int) -> None:
+def main(listener: socket.socket) -> None:
     gc.disable()  # Start-up makes a great many objects and next to no garbage.
     import uvicorn
     from prefect.server.api.server import create_app
 
     app = _with_writers_waiting_their_turn(create_app())
-    config = uvicorn.Config(app, "127.0.0.1", port, log_level="error", lifespan="on", timeout_graceful_shutdown=5)
+    config = uvicorn.Config(
+        Guard(app, os.environ["PREFECT_SERVER_API_AUTH_STRING"], os.environ.pop(PASSWORD_VARIABLE)),
+        log_level="error",
+        lifespan="on",
+        timeout_graceful_shutdown=5,
+        headers=[("X-Frame-Options", "DENY")],  # A page that framed the UI could steer the operator's clicks.
+    )
     server = uvicorn.Server(config)
     gc.freeze()
     gc.set_threshold(20_000, 20, 100)
@@ -65,8 +75,8 @@ def main(port: int) -> None:
             server.should_exit = True
 
     when_asked_to_stop(stop)
-    server.run()
+    server.run([listener])
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(socket.socket(fileno=int(sys.argv[1])))
