@@ -10,7 +10,7 @@ from prefect.artifacts import create_markdown_artifact, create_progress_artifact
 from prefect.events import emit_event
 
 from gumleaf.problems import Problem
-from gumleaf.results import AuditResult, FlowResult, IngestResult
+from gumleaf.results import AuditResult, FlowResult, IngestResult, RetrieveResult
 from gumleaf.text import count, markdown, size
 
 _MAX_ROWS = 100
@@ -33,7 +33,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "".join(f"| {line} |\n" for line in lines) + more
 
 
-def artifact(key: str, text: str, description: str) -> None:
+def artifact(key: str | None, text: str, description: str) -> None:
     with _optional():
         create_markdown_artifact(text, key, markdown(description), _sync=True)  # type: ignore[call-arg]
 
@@ -85,6 +85,13 @@ def ingest_report(result: IngestResult) -> None:
         text + _states(result) + formats + _problems("Warnings", result.warnings),
         f"{result.sip}: {result.outcome}",
     )
+
+
+def dip_location(result: RetrieveResult) -> None:
+    """It has no key, because Prefect copies the text of an artifact with a key into an event."""
+    places = {"URL": result.url, "Path": result.path}
+    text = "".join(f"{name}: {markdown(str(place))}\n\n" for name, place in places.items() if place)
+    artifact(None, text, "Where the DIP is")
 
 
 def audit_report(result: AuditResult) -> None:

@@ -57,7 +57,7 @@ def retrieve(
             outcome: RetrieveOutcome = "damaged" if isinstance(failure, ContentError) else "error"
             outcome = "not_found" if isinstance(failure, UnknownAsset) else outcome
             result = RetrieveResult(outcome=outcome, type=type, problems=list(failure.problems), **run.record())
-        return _finish(run, result)
+        return _finish(run, order, result)
 
 
 def _retrieve(run: Run, order: Order) -> RetrieveOutcome:
@@ -86,7 +86,7 @@ def _retrieve(run: Run, order: Order) -> RetrieveOutcome:
     return "delivered"
 
 
-def _finish(run: Run, result: RetrieveResult) -> RetrieveResult:
+def _finish(run: Run, order: Order, result: RetrieveResult) -> RetrieveResult:
     event = f"gumleaf.retrieve.{result.outcome}"
     calls_back = run.is_open and run.repository.settings.callback_url and result.outcome != "consistent"
     delivered = ["CallbackUrl", "OK"] if calls_back else ["Ready"]
@@ -99,16 +99,24 @@ def _finish(run: Run, result: RetrieveResult) -> RetrieveResult:
                 )
             # Whoever waits for a DIP is told of a failure too, though the diagram has no state for that.
             (callback_url if result.outcome == "delivered" else send)(run, callback)
-    summary = _summary(result)
+    # Whoever knows the path of a DIP in the download area can fetch it. Automations pass events on to mail and chat,
+    # and a state's message becomes an event and a log line, so only an artifact says where such a DIP is.
+    is_secret = result.path is not None and order.to is None
+    if is_secret:
+        reports.dip_location(result)
+    summary = _summary(result, is_secret=is_secret)
     END[last[-1]](run, summary)
     result = evolve(result, **run.record())
-    reports.event(event, result.asset_id or run.id, result.external_id or "unknown", result.as_dict())
+    public = evolve(result, path=None, url=None) if is_secret else result
+    reports.event(event, result.asset_id or run.id, result.external_id or "unknown", public.as_dict())
     return ending(result, result.outcome.title().replace("_", ""), summary, failed=bool(result.problems))
 
 
-def _summary(result: RetrieveResult) -> str:
+def _summary(result: RetrieveResult, *, is_secret: bool) -> str:
     """Someone who started the run from the UI reads here where the DIP is."""
     if result.problems:
         return str(GumleafError(result.problems))
-    where = f": {printable(result.url or str(result.path))}" if result.path else ""
-    return f"Version {result.version}, revision {result.revision}{where}"
+    pinned = f"Version {result.version}, revision {result.revision}"
+    if is_secret:
+        return f"{pinned}. The run's artifact says where the DIP is."
+    return f"{pinned}: {printable(str(result.path))}" if result.path else pinned

@@ -1,5 +1,6 @@
 """What Prefect's API and UI show."""
 
+import html
 import json
 import os
 import signal
@@ -7,7 +8,6 @@ import subprocess
 import sys
 from datetime import timedelta
 
-import httpx
 import pytest
 from prefect import get_client
 
@@ -16,15 +16,15 @@ from gumleaf.flows import history, reports
 from gumleaf.flows.run import invoke
 from gumleaf.flows.scheduled import purge, report, sweep_inbox
 from gumleaf.service.connection import flush
-from tests.support import servers
+from tests.support import prefect_api, servers
 from tests.support.packages import FILES, native, update
 from tests.support.servers import wait_for
 from tests.support.site import codes
 
 
 def api(what, **query):
-    response = httpx.post(f"{os.environ['PREFECT_API_URL']}/{what}/filter", json=query, timeout=60)
-    return response.raise_for_status().json()
+    with prefect_api.client(os.environ["PREFECT_API_URL"]) as server:
+        return server.post(f"/{what}/filter", json=query).raise_for_status().json()
 
 
 def run_of(run_id):
@@ -112,6 +112,22 @@ def test_blocks_are_used_by_name_and_their_secrets_show_nowhere(live, moto, new_
     assert "do-not-show" not in repr(shown)
 
 
+def test_where_a_dip_can_be_downloaded_is_in_an_artifact_and_in_no_event_state_or_log(live):
+    live.configure(downloads__base_url="https://example.org/dips").store(native())
+    result = live.retrieve("asset-1")
+    flush()
+    ids = {"any_": [result.flow_run_id]}
+
+    def events():
+        found = api("events", filter={"any_resource": {"id": [f"prefect.flow-run.{result.flow_run_id}"]}})["events"]
+        return {"gumleaf.retrieve.delivered", "prefect.flow-run.Delivered"} <= {e["event"] for e in found} and found
+
+    shown = [wait_for(events), api("events"), run_of(result.flow_run_id), api("logs", logs={"flow_run_id": ids})]
+    assert result.path.parent.name not in repr(shown)
+    [artifact] = api("artifacts", artifacts={"flow_run_id": ids})
+    assert result.url in html.unescape(artifact["data"])
+
+
 def test_a_block_that_is_not_saved_is_named(live):
     with pytest.raises(SystemFault, match=r"write \./storage"):
         live.configure(storage__locations=["storage"]).status()
@@ -173,6 +189,7 @@ def test_the_ui_shows_a_runs_states_subflow_and_report(live, prefect_server, pag
     result = live.store(native(FILES | {markup: b"\0\1"}), "letters-2.zip")
     ended_tasks(result.flow_run_id, 12)
     with page() as browser:
+        prefect_api.log_in(browser, prefect_server.ui_url)
         for tab, texts in {
             "Task Runs": ["StoreAIP", "Done"],
             "Subflow Runs": ["migrate asset-1"],
