@@ -1,17 +1,27 @@
-"""Prefect's history of our runs: no run stays Running for ever, and the history does not grow without bound."""
+"""Prefect's history of our runs: no run stays Running for ever, and the history does not grow without bound.
 
+Several archives may share a server, so each marks its runs with a tag, and leaves the others' alone.
+"""
+
+import fcntl
 import hashlib
+import itertools
+import re
+import secrets
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 import httpx
 from prefect import State, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.sorting import FlowRunSort
+from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
@@ -20,6 +30,8 @@ from gumleaf.repository import Repository, run_lock
 from gumleaf.results import now
 
 TAG = "gumleaf"
+_ARCHIVE_TAG = re.compile("archive-[0-9a-f]{16}")
+_PAGE = 200
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 _ENDED = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
 _BULK_DELETE: Any = "/flow_runs/bulk_delete"  # The client has no method for it, and its types do not list it.
@@ -28,27 +40,87 @@ _TIME_TO_TAKE_THE_LOCK = timedelta(seconds=60)
 
 
 def tag_of(home: Home) -> str:
-    """Tells this archive's runs from another's on the same server."""
-    return f"archive-{hashlib.sha256(bytes(home.path)).hexdigest()[:8]}"
+    """Tells this archive's runs from another's on the same server.
+
+    Two machines may each have a home at the same path, and a copy of a home has the same id. So it takes both.
+    """
+    return f"archive-{hashlib.sha256(_history_id(home) + bytes(home.path)).hexdigest()[:16]}"
+
+
+def _history_id(home: Home) -> bytes:
+    path = home.path / "history-id"
+    with suppress(FileNotFoundError):
+        if saved := path.read_bytes():
+            return saved
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        if not path.stat().st_size:
+            file.write(secrets.token_hex(16).encode())
+    return path.read_bytes()
+
+
+def claim(home: Home) -> None:
+    """Tags the current run as this archive's. A deployment cannot, since its worker or a parameter chooses the home."""
+    run = _current_run()
+    if run and (tag := tag_of(home)) not in run.tags:
+        others = {name for name in run.tags if not _ARCHIVE_TAG.fullmatch(name)}
+        with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
+            client.update_flow_run(run.id, tags=sorted(others | {TAG, tag}))
+
+
+def _current_run() -> FlowRun | None:
+    context = FlowRunContext.get()
+    return context.flow_run if context else None
+
+
+def _claimed_by(run: FlowRun) -> str | None:
+    return next(filter(_ARCHIVE_TAG.fullmatch, run.tags), None)
+
+
+def _was_meant_for(home: Home, run: FlowRun) -> bool:
+    """For a run that ended before it had opened an archive, because it was cancelled or could not start."""
+    if named := run.parameters.get("home"):
+        with suppress(OSError, RuntimeError, TypeError, ValueError):  # It may have failed for this very parameter.
+            return Home.at(named) == home
+    # Otherwise it was for the home of its pool's workers. That is ours if the current run got its home in that way.
+    current = _current_run()
+    if not (current and current.deployment_id and run.deployment_id) or current.parameters.get("home"):
+        return False
+    return current.work_pool_name == run.work_pool_name
 
 
 def is_outage(error: BaseException) -> bool:
     return isinstance(error, httpx.HTTPError) or "Failed to reach API" in str(error)
 
 
-def _runs(client: SyncPrefectClient, **conditions: object) -> list[FlowRun]:
-    return client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(conditions), limit=200)
+def _runs(client: SyncPrefectClient, **conditions: object) -> Iterator[FlowRun]:
+    wanted = FlowRunFilter.model_validate(conditions)
+    for offset in itertools.count(step=_PAGE):
+        page = client.read_flow_runs(flow_run_filter=wanted, sort=FlowRunSort.ID_DESC, limit=_PAGE, offset=offset)
+        yield from page
+        if len(page) < _PAGE:
+            return
 
 
-def mark_crashed(dead: Iterable[str]) -> None:
+def _subflows(client: SyncPrefectClient, parents: list[UUID]) -> list[FlowRun]:
+    """At every depth, the deepest first. They belong to their parent's archive, whatever tags they have."""
+    if not parents:
+        return []
+    children = list(_runs(client, parent_flow_run_id={"any_": parents}))
+    return _subflows(client, [child.id for child in children]) + children
+
+
+def mark_crashed(home: Home, dead: Iterable[str]) -> None:
     """For runs whose process is gone, with their subflows and tasks."""
     if not (ids := list(dead)):
         return
     crashed: State[None] = Crashed(message="Its process ended before the run had finished.")
     with suppress(httpx.HTTPError, ObjectNotFound), get_client(sync_client=True) as client:
-        for run in _runs(client, parent_flow_run_id={"any_": ids}, state=_OPEN) + _runs(
-            client, id={"any_": ids}, state=_OPEN
-        ):
+        own = [run for run in _runs(client, id={"any_": ids}) if _claimed_by(run) in (None, tag_of(home))]
+        family = [run.id for run in _subflows(client, [run.id for run in own]) + own]
+        if not family:
+            return
+        for run in list(_runs(client, id={"any_": family}, state=_OPEN)):
             for task_run in client.read_task_runs(
                 flow_run_filter=FlowRunFilter.model_validate({"id": {"any_": [run.id]}})
             ):
@@ -60,17 +132,20 @@ def mark_crashed(dead: Iterable[str]) -> None:
 def dead_runs(repository: Repository, patience: timedelta = _TIME_TO_TAKE_THE_LOCK) -> Iterator[str]:
     """Runs that died before they had a work folder, or after they had cleared it."""
     with get_client(sync_client=True) as client:
-        runs = _runs(
-            client,
-            tags={"all_": [tag_of(repository.home)]},
-            state=_OPEN,
-            expected_start_time={"before_": now() - patience},
-        )
-    unowned = [run.id for run in runs if not run.parent_task_run_id and _is_unowned(repository, run)]
+        runs = _runs(client, tags={"all_": [tag_of(repository.home)]}, state=_OPEN)
+        unowned = [run.id for run in runs if _should_hold_its_lock(run, patience) and _is_unowned(repository, run)]
     if unowned:
         time.sleep(_TIME_TO_NOTE_THE_END)  # A run lets go of its lock a moment before Prefect hears that it has ended.
         with get_client(sync_client=True) as client:
             yield from (str(run.id) for run in _runs(client, id={"any_": unowned}, state=_OPEN))
+
+
+def _should_hold_its_lock(run: FlowRun, patience: timedelta) -> bool:
+    if run.parent_task_run_id or not run.state:
+        return False
+    if run.deployment_id and run.state.is_pending():  # It is being retried, and its worker answers for it.
+        return False
+    return run.state.timestamp < now() - patience
 
 
 def _is_unowned(repository: Repository, run: FlowRun) -> bool:
@@ -78,13 +153,25 @@ def _is_unowned(repository: Repository, run: FlowRun) -> bool:
         return is_free
 
 
-def delete_ended(older_than: timedelta, named: str = "") -> int:
-    """Deletes gumleaf's finished runs, or those whose end state has this name. Storage is the record, not these."""
-    states = _ENDED | ({"name": {"any_": [named]}} if named else {})
-    conditions = {"state": states, "tags": {"all_": [TAG]}, "expected_start_time": {"before_": now() - older_than}}
-    query = {"flow_runs": FlowRunFilter.model_validate(conditions).model_dump(mode="json", exclude_none=True)}
+def delete_ended(home: Home, older_than: timedelta, named: str = "") -> int:
+    """Deletes the archive's finished runs, or those whose end state has this name. Storage is the record, not these."""
+    tag, states = tag_of(home), _ENDED | ({"name": {"any_": [named]}} if named else {})
     deleted = 0
     with get_client(sync_client=True) as client:
-        while batch := client.request("POST", _BULK_DELETE, json=query).json()["deleted"]:
-            deleted += len(batch)
+        ended = _runs(client, state=states, tags={"all_": [TAG]}, expected_start_time={"before_": now() - older_than})
+        own = [
+            run.id for run in ended if _claimed_by(run) == tag or (not _claimed_by(run) and _was_meant_for(home, run))
+        ]
+        for start in range(0, len(own), _PAGE):
+            parents = own[start : start + _PAGE]
+            # Subflows go first, because nothing leads to them once their parent is gone.
+            deleted += _delete(client, [run.id for run in _subflows(client, parents)]) + _delete(client, parents)
+    return deleted
+
+
+def _delete(client: SyncPrefectClient, ids: list[UUID]) -> int:
+    query = {"flow_runs": {"id": {"any_": [str(id) for id in ids]}}}
+    deleted = 0
+    while deleted < len(ids) and (batch := client.request("POST", _BULK_DELETE, json=query).json()["deleted"]):
+        deleted += len(batch)
     return deleted

@@ -18,7 +18,7 @@ from gumleaf.text import count
 
 def keep_house(repository: Repository) -> int:
     """What has to be done now and then, beyond the recovery that starts every run. Returns the callbacks sent."""
-    history.mark_crashed(history.dead_runs(repository))
+    history.mark_crashed(repository.home, history.dead_runs(repository))
     return callbacks.deliver_due(repository)
 
 
@@ -33,7 +33,7 @@ def sweep_inbox(home: str | None = None) -> int:
     with Run(home) as run, ExitStack() as stack:
         repository = run.open()
         sent = keep_house(repository)
-        history.delete_ended(timedelta(0), named="Idle")  # So only the latest idle run shows.
+        history.delete_ended(repository.home, timedelta(0), named="Idle")  # So only the latest idle run shows.
         if inbox.has_work(repository.home):
             command = ["gumleaf.service.inbox_worker", str(repository.home.path), "--until-idle"]
             workers = [
@@ -59,7 +59,7 @@ def purge(home: str | None = None) -> dict[str, int]:
         removed = {
             "DIPs": delivery.purge_expired(repository),
             "callbacks": callbacks.give_up(repository),
-            "flow runs": history.delete_ended(timedelta(days=repository.settings.history.keep_days)),
+            "flow runs": history.delete_ended(repository.home, timedelta(days=repository.settings.history.keep_days)),
         }
     return ending(removed, "Purged", ", ".join(f"{number:,} {what}" for what, number in removed.items()))
 
