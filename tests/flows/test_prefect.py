@@ -163,10 +163,9 @@ def test_a_sweep_loads_each_sip_as_its_own_run_and_idle_sweeps_do_not_pile_up(li
     assert {(run["state_name"], run["parent_task_run_id"]) for run in runs} == {("Stored", None), ("Rejected", None)}
     for _ in range(3):
         invoke(sweep_inbox, live._home, str(live.home))
-    assert sorted(run["state_name"] for run in api("flow_runs", flows={"name": {"any_": ["sweep-inbox"]}})) == [
-        "Idle",
-        "Swept",
-    ]
+    own = {"tags": {"all_": [history.tag_of(live._home)]}}
+    sweeps = api("flow_runs", flows={"name": {"any_": ["sweep-inbox"]}}, flow_runs=own)
+    assert sorted(run["state_name"] for run in sweeps) == ["Idle", "Swept"]
 
 
 def test_purge_deletes_old_runs_of_ours_and_the_report_is_an_artifact(live):

@@ -130,6 +130,7 @@ def test_the_operator_logs_in_through_a_tunnel_and_reads_where_a_dip_is(live, pr
         browser.goto(f"{tunnel.url}/v2/runs/flow-run/{result.flow_run_id}")
         browser.get_by_role("tab", name="Artifacts").click()
         browser.get_by_text("Where the DIP is", exact=True).click()
+        browser.get_by_role("tab", name="Raw").wait_for()
         browser.get_by_text(str(result.path)).first.wait_for()
         browser.screenshot(path=tmp_path / "dip.png")
 

@@ -82,8 +82,6 @@ def test_a_run_that_never_reached_an_archive_is_purged_by_the_one_that_is_deploy
 def test_an_idle_sweep_replaces_only_its_own_archives_last_one(live, other, client, deployed, work):
     runs = [str(work(site, sweep_inbox, deployed(sweep_inbox))) for site in (other, live, live)]
     assert found(client, id={"any_": runs}) == {runs[0], runs[2]}
-    client.delete_flow_run(runs[0])
-    client.delete_flow_run(runs[2])
 
 
 def test_an_archive_at_the_same_path_on_another_machine_is_another_archive(live, client):
