@@ -53,7 +53,7 @@ def report_findings(run: Run, findings: Findings) -> None:
     verified = (
         f"Verified {count(findings.checksums, 'declared checksum')}"
         if findings.checksums
-        else "No checksum of the depositor's was verified"
+        else "No checksum was verified"
     )
     run.note(verified, findings.warnings)
     if findings.problems:

@@ -48,7 +48,8 @@ def retrieve(
     """
     if file is not None and type != "asset":
         raise UsageError(f"One file can be retrieved with the type asset, not {type}.")
-    order = Order(id, type, format, version, revision, file, Path(to).expanduser().absolute() if to else None)
+    folder = Path(to.strip()).expanduser().absolute() if to and to.strip() else None  # As typed into a form.
+    order = Order(id, type, format, version, revision, file, folder)
     with Run(home, damage_is_content=True) as run:
         try:
             result = RetrieveResult(outcome=_retrieve(run, order), type=type, **run.record())

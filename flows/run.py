@@ -85,9 +85,10 @@ class Run:
         repository.require_own_catalogue()
         self.stack.enter_context(repository.catalogue.lock(run_lock(self.id)))
         self._repository = repository
+        history.claim(repository.home)
         recovery.clear(self.work)  # A run that is retried from the UI keeps its id.
         scratch.make(self.work, repository.home, 0o700)
-        history.mark_crashed(recovery.recover(repository))
+        history.mark_crashed(repository.home, recovery.recover(repository))
         return repository
 
     @property

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import stat
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -37,9 +39,18 @@ class Home:
     def make(self) -> "Home":
         # The home holds every SIP and may hold secrets. An operator opens it to others on purpose.
         self.path.mkdir(parents=True, exist_ok=True, mode=0o750)
-        for folder in (self.inbox, self.claimed, self.held, self.quarantine, self.downloads, self.work):
-            folder.mkdir(exist_ok=True)
-        with contextlib.suppress(FileExistsError), self.settings_file.open("x", encoding="utf-8") as file:
+        if not self.inbox.exists() and set(os.listdir(self.path)) <= {self.settings_file.name, "lost+found"}:
+            with contextlib.suppress(PermissionError):  # Someone made the folder for the archive. `doctor` checks it.
+                self.path.chmod(stat.S_IMODE(self.path.stat().st_mode) & ~stat.S_IRWXO)
+        # Producers and a web server are let through the home, so each part of it is closed too.
+        self.inbox.mkdir(exist_ok=True)
+        self.downloads.mkdir(exist_ok=True, mode=0o751)
+        for folder in (self.claimed, self.held, self.quarantine, self.work):
+            folder.mkdir(exist_ok=True, mode=0o750)
+        with (
+            contextlib.suppress(FileExistsError),
+            open(self.settings_file, "x", encoding="utf-8", opener=partial(os.open, mode=0o640)) as file,
+        ):
             file.write(_FIRST_SETTINGS)
         self.restored_until()
         return self

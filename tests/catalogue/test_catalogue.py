@@ -173,7 +173,10 @@ def test_the_report_counts_what_is_there(stocked):
         "Good in the last 30 days": 1,
         "Never audited": 2,
     }
-    assert (rows["scans"], rows["rejections"]) == ([("Clean", 0), ("Not scanned", 4)], [("xml-malformed", 1)])
+    assert (rows["scans"], rows["rejections"]) == (
+        [("Clean", 0), ("Not scanned", 4), ("Infected", 0)],
+        [("xml-malformed", 1)],
+    )
 
 
 HOLD = """

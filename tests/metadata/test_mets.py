@@ -197,8 +197,7 @@ def test_markup_stays_text_in_valid_mets_premis_and_artifacts(site, shared):
     assert types == [
         "virus check",
         "message digest calculation",
-        "migration",
-        "fixity check",
+        "information package creation",
         "format identification",
         "ingestion",
     ]

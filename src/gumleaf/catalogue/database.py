@@ -1,9 +1,10 @@
 """The connection to SQLite or PostgreSQL: transactions, locks, migrations and a few remembered facts."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -102,6 +103,9 @@ class Catalogue:
             raise fault(
                 Code.CATALOGUE_UNAVAILABLE, "PostgreSQL needs gumleaf's extra `postgres`. Install it."
             ) from None
+        if not self.is_postgres and not os.path.lexists(self.name):
+            with suppress(OSError):  # SQLite would let every user read it. It reports what is wrong with the path.
+                Path(self.name).touch(0o640)
         if self._revision() != REVISION:
             self._migrate()
 

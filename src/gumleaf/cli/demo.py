@@ -33,7 +33,9 @@ def run(*, as_json: bool) -> None:
 @contextmanager
 def _without_the_users_settings() -> Iterator[None]:
     """Variables could point the demo at a real archive's storage, catalogue or callback."""
-    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.upper().startswith("GUMLEAF_")}
+    # GUMLEAF_HOME stays, because the key to a configured `gumleaf serve` is found through it.
+    names = [name for name in os.environ if name.upper().startswith("GUMLEAF_") and name != "GUMLEAF_HOME"]
+    hidden = {name: os.environ.pop(name) for name in names}
     try:
         yield
     finally:

@@ -113,6 +113,7 @@ def status(as_json: Json = False) -> None:
     typer.echo(
         f"Archive  {opened.home}: {count(found.assets, 'asset')}"
         + (f", {found.damaged:,} DAMAGED" if found.damaged else "")
+        + (f", {found.infected:,} INFECTED" if found.infected else "")
     )
     typer.echo(f"Service  {found.ui or 'not running here; start it with `gumleaf serve`'}")
     typer.echo(

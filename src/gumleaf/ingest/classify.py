@@ -84,8 +84,7 @@ class _Comparison:
         elif not self._described.replaces_all and not sip.content:
             raise Damage(self._damage)  # A title alone must not take the place of a description that may be mended.
         before = self._digests(self._stored.head) if sip.content else {}
-        changes = _changes(before, sip)
-        review = self._doubts(changes, len(before))
+        changes, review = _changes(before, sip), self._doubts(before)
         type_: SipType = "migration" if sip.content else "metadata_update"
         warnings = tuple(dict.fromkeys(self._damage))
         return sip, Plan(type_, self._locations, self._stored, None, changes, review, warnings, checked)
@@ -154,7 +153,7 @@ class _Comparison:
             warnings += (Problem(Code.EARLIER_REVISION, "", message),)
         return evolve(plan, warnings=warnings)
 
-    def _doubts(self, changes: Changes, files_before: int) -> tuple[Problem, ...]:
+    def _doubts(self, before: Mapping[str, str]) -> tuple[Problem, ...]:
         request, sip, stored = self._request, self._sip, self._stored
         found = [*doubts.unknown_order(request), *doubts.overtaken(request, stored, self._latest)]
         if sip.content and not sip.id_is_confirmed and not self._has_the_files_of(self._latest):
@@ -162,13 +161,13 @@ class _Comparison:
                 "The package's own id names an asset with other content. Accept it as a new version, or give --id."
             )
             found.append(Problem(Code.ID_IN_USE, "", message))
-        if request.replace:
-            return tuple(found)
+        if request.replace or (not sip.content and validation.of_update(sip, self._reader).problems):
+            return tuple(found)  # An update that does not fit the files is rejected, so there is nothing to ask.
         found += doubts.stale_edit(self._described.root, stored)
         if not sip.content and self._described.replaces_all and self._latest_mets is not None:
             found += doubts.dropped_checksums(self._described.root, self._latest_mets)
         if not sip.has_own_mets:
-            found += doubts.most_files_removed(changes, files_before, stored)
+            found += doubts.most_files_removed(before, sip, stored)
         return tuple(found)
 
     def _digests(self, commit: Commit) -> dict[str, str]:

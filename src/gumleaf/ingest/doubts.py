@@ -1,13 +1,14 @@
 """Reasons to ask a person before a sound SIP changes an asset. Each names the state of the asset that it is about."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 from gumleaf.aip.record import Record
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import mets, writing
 from gumleaf.metadata.xml import Element
 from gumleaf.problems import Code, Problem
-from gumleaf.results import Changes
+from gumleaf.sip.model import Sip
 from gumleaf.storage.ocfl import Inventory
 from gumleaf.text import count
 
@@ -51,7 +52,7 @@ def dropped_checksums(submitted: Element, stored: Element) -> Iterator[Problem]:
     def stated(root: Element) -> set[tuple[str, str]]:
         claims, _ = mets.claims(root, "mets.xml")
         sizes = {(claim.spellings[0], "size") for claim in claims if claim.size is not None}
-        return sizes | {(claim.spellings[0], "checksum") for claim in claims if claim.checksums}
+        return sizes | {(claim.spellings[0], "checksum") for claim in claims if claim.checksums or claim.recorded}
 
     listed = {claim.spellings[0] for claim in mets.claims(submitted, "mets.xml")[0]}
     if paths := listed.intersection(path for path, _ in stated(stored) - stated(submitted)):
@@ -62,10 +63,14 @@ def dropped_checksums(submitted: Element, stored: Element) -> Iterator[Problem]:
         yield Problem(Code.CHECKSUMS_DROPPED, "", message)
 
 
-def most_files_removed(changes: Changes, before: int, stored: Inventory) -> Iterator[Problem]:
-    if changes.removed * 2 > before:
+def most_files_removed(before: Mapping[str, str], sip: Sip, stored: Inventory) -> Iterator[Problem]:
+    """`before` has the digests by path. A file that comes under another name is not lost."""
+    gone = Counter(digest for path, digest in before.items() if path not in sip.content)
+    gone -= Counter(entry.sha256 for path, entry in sip.content.items() if path not in before)
+    if gone.total() * 2 > len(before):
         message = (
-            f"This package lacks {changes.removed:,} of the {count(before, 'file')} of version {stored.head.version}, "
-            "and a new version holds only what its package brings. Send all files, or confirm it with --replace."
+            f"This package lacks {gone.total():,} of the {count(len(before), 'file')} of version "
+            f"{stored.head.version}, and a new version holds only what its package brings. "
+            "Send all files, or confirm it with --replace."
         )
         yield Problem(Code.FILES_REMOVED, "", message)

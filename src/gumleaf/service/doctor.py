@@ -3,10 +3,12 @@
 import os
 import shutil
 import socket
+import stat
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -21,8 +23,7 @@ from gumleaf.preservation import reconciling
 from gumleaf.problems import Code, classify, fault
 from gumleaf.repository import Repository
 from gumleaf.results import Table, Value
-from gumleaf.service.connection import configured_url, pointed_at
-from gumleaf.service.server import served_at
+from gumleaf.service.connection import pointed_at, running_server
 from gumleaf.storage import locations
 from gumleaf.storage.backend import put_once
 from gumleaf.text import count, size
@@ -73,13 +74,14 @@ def _tried(service: str, check: Callable[[], Iterator[tuple[Verdict, str]]]) -> 
 
 
 def _prefect(home: Home) -> Iterator[tuple[Verdict, str]]:
-    if (url := configured_url() or served_at(home)) is None:
+    if (endpoint := running_server(home)) is None:
         yield "ok", "No server is running, so each command starts a temporary one. `gumleaf serve` is quicker."
         return
     from prefect.client.orchestration import get_client
 
+    url = endpoint.api_url
     try:
-        with pointed_at(url), get_client(sync_client=True) as client:
+        with pointed_at(endpoint), get_client(sync_client=True) as client:
             client.read_flows(limit=1)
     except (httpx.HTTPError, RuntimeError) as error:
         yield (
@@ -100,8 +102,15 @@ def _home(repository: Repository) -> Iterator[tuple[Verdict, str]]:
     for folder in (home.inbox, home.claimed, home.held, home.quarantine, home.downloads, home.work):
         if not os.access(folder, os.W_OK):
             yield "failed", f"{folder} is not writable. Give this user write permission."
+    folders = [home.path, *(Path(name) for name in repository.location_names if "://" not in name)]
+    for folder in (folder for folder in folders if folder.exists() and _is_open_to_all(folder)):
+        yield "warning", f"Every user of this machine can read {folder}. Close it with `chmod o-rwx`."
     free = shutil.disk_usage(home.work).free
     yield "ok" if free > _LITTLE_SPACE else "warning", f"{home.path}, with {size(free)} free for unpacking SIPs"
+
+
+def _is_open_to_all(folder: Path) -> bool:
+    return all(one.stat().st_mode & stat.S_IXOTH for one in (folder, *folder.parents))
 
 
 def _catalogue(repository: Repository) -> Iterator[tuple[Verdict, str]]:

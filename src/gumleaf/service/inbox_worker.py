@@ -59,7 +59,7 @@ def watch(home: Home, stop: threading.Event) -> None:
             if time.monotonic() >= housekeeping:
                 housekeeping = time.monotonic() + _HOUSEKEEPING_SECONDS
                 repository = open_repository(home.path)
-                history.mark_crashed(recovery.recover(repository))
+                history.mark_crashed(home, recovery.recover(repository))
                 keep_house(repository)
             if inbox.has_work(home):
                 drain(home, stop)

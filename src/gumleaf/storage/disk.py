@@ -37,7 +37,7 @@ class Disk:
 
     def prepare(self) -> None:
         with self._translated():
-            self._root.mkdir(parents=True, exist_ok=True)
+            self._root.mkdir(0o750, parents=True, exist_ok=True)
             durable.sync(self._root.parent)
 
     def create(self, key: str, chunks: Iterable[bytes], size: int) -> bool:
