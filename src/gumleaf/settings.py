@@ -101,7 +101,7 @@ class ClamavSettings(Section):
     enabled: Annotated[Literal["auto", "true", "false"], BeforeValidator(_lower)] = "auto"
     socket: str | None = None
     continue_on_error: bool = False
-    max_file_size: Size = ByteSize(25_000_000)
+    max_file_size: Size | None = None
     require_complete: bool = False
     timeout: Seconds = 300
     block: str | None = None

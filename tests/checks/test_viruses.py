@@ -6,6 +6,8 @@ import zipfile
 import pytest
 
 from gumleaf import progress
+from gumleaf.checks import clamd_limits, diagnosis
+from gumleaf.settings import ClamavSettings
 from tests.support import packages, servers
 from tests.support.packages import FILES, native
 from tests.support.servers import MARKER
@@ -48,8 +50,13 @@ def test_clamd_is_reached_over_tcp_too(site, start):
 
 def test_an_ok_for_what_clamd_did_not_read_is_not_clean(site, start):
     address, _ = start(servers.clamd("MaxFileSize 1M", "StreamMaxLength 3M"))  # And it reports nothing that it skips.
-    site.configure(clamav__socket=address, clamav__max_file_size="1MB")
-    files = {"small": b"x", "large": os.urandom(2 << 20) + MARKER, "huge": os.urandom(9 << 20), "a.zip": zipped(b"x")}
+    site.configure(clamav__socket=address)
+    files = {
+        "small": b"x",
+        "large": os.urandom(2 << 20) + MARKER,
+        "huge": os.urandom(9 << 20),
+        "a.zip": zipped(bytes(2 << 20)),
+    }
     result = site.store(native(files))
     assert result.virus_scan == "partial"
     assert verdicts(site) == {"small": "clean", "large": "not_scanned", "huge": "not_scanned", "a.zip": "not_scanned"}
@@ -122,9 +129,52 @@ def test_a_sip_swapped_after_the_scan_is_not_stored(site, clamd):
         assert codes(site.ingest(sip, id="x").problems) == ["sip-changed"]
 
 
-def test_the_shipped_clamd_conf_is_accepted_and_reports_what_it_skips(site, start):
-    lines = (servers.ROOT / "deployments/clamd.conf").read_text().splitlines()
-    address, _ = start(
-        servers.clamd(*(line for line in lines if not line.startswith(("Local", "Database", "User", "Log"))))
-    )
-    assert site.configure(clamav__socket=address).store(native({"a.zip": zipped(b"x")})).virus_scan == "clean"
+def test_a_file_above_25_mb_is_clean_with_the_shipped_clamd_conf_and_no_setting(site, start):
+    address, _ = start(servers.shipped_clamd())
+    assert site.configure(clamav__socket=address).store({"a": bytes(26_000_000)}, "s", id="x").virus_scan == "clean"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["MaxFileSize 300K"],
+        ["MaxFileSize 300K", "AlertExceedsMax yes"],
+        ["MaxFileSize 300K", "AlertExceedsMax yes", "HeuristicAlerts no"],
+        ["MaxScanSize 301K"],
+        ["MaxScanSize 301K", "AlertExceedsMax yes"],
+        ["StreamMaxLength 300K"],
+    ],
+)
+def test_clamds_size_limit_is_found_however_it_is_set(site, start, options):
+    address, _ = start(servers.clamd(*options))
+    files = {"fits": bytes(300 << 10), "too large": bytes(302 << 10) + MARKER}
+    site.configure(clamav__socket=address).store(files, "s", id="asset-1")
+    assert verdicts(site) == {"fits": "clean", "too large": "not_scanned"}
+    verdict, message = next(diagnosis.of_clamd(site.repository.settings.clamav, True))
+    assert verdict == "ok" and "up to 307." in message and options[0].split()[0] in message
+
+
+def test_a_clamd_that_comes_back_with_another_limit_is_noticed(start):
+    settings = ClamavSettings(socket=f"127.0.0.1:{(port := servers.free_port())}")
+    for option, expected in [("2M", 2 << 20), ("1M", 1 << 20), ("3M", 3 << 20), ("0", clamd_limits.ENGINE_LIMIT)]:
+        _, process = start(
+            servers.clamd(f"TCPSocket {port}", "TCPAddr 127.0.0.1", f"MaxFileSize {option}", "MaxScanSize 0")
+        )
+        assert clamd_limits.probe(settings).file_size == expected
+        process.kill()
+        process.wait()
+
+
+@pytest.mark.parametrize("option", ["ScanArchive no", "HeuristicAlerts no"])
+def test_a_clamd_that_gives_no_sign_of_its_limit_calls_nothing_clean_unless_a_size_is_set(site, start, option):
+    address, _ = start(servers.clamd(option))
+    assert site.configure(clamav__socket=address).store(native()).virus_scan == "not_scanned"
+    assert [verdict for verdict, _ in diagnosis.of_clamd(site.repository.settings.clamav, True)] == ["failed"]
+    assert site.configure(clamav__max_file_size="1MB").store(native(id="second")).virus_scan == "clean"
+    assert codes(site.refuse(native({"a.zip": zipped(MARKER * 9)}, id="third"))) == ["virus-found"]
+
+
+def test_doctor_warns_of_a_clamd_that_does_not_report_what_it_skips(start, clamd):
+    silent, _ = start(servers.clamd())
+    found = [[verdict for verdict, _ in diagnosis.of_clamd(ClamavSettings(socket=at), True)] for at in (clamd, silent)]
+    assert found == [["ok"], ["ok", "warning"]]

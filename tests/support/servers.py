@@ -100,6 +100,12 @@ def clamd(*settings):
             yield str(address), process
 
 
+def shipped_clamd(*settings):
+    """A clamd with deployments/clamd.conf, but for the lines that tie it to a machine."""
+    lines = (ROOT / "deployments/clamd.conf").read_text().splitlines()
+    return clamd(*(line for line in lines if not line.startswith(("Local", "Database", "User", "Log"))), *settings)
+
+
 @contextmanager
 def postgres(*, durable=False):
     """Yields a function that makes a new database and returns its URL."""

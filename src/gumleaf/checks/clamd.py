@@ -5,7 +5,7 @@ import re
 import socket
 import struct
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import chain
 from typing import Literal
 
@@ -82,6 +82,18 @@ class Connection(pyclamd.pyclamd._ClamdGeneric):  # type: ignore[misc]
         frames = (struct.pack("!L", len(chunk)) + chunk for chunk in chunks if chunk)
         self._all_sent = all(map(self._write, coalesced(chain([b"nINSTREAM\n"], frames, [bytes(4)]))))
 
+    def refuses(self, length: int) -> bool:
+        """Announces a stream of this length and hangs up. clamd objects at once if it is too long."""
+        try:
+            self._init_socket()
+            self.clamd_socket.sendall(b"nINSTREAM\n" + struct.pack("!L", length) + b"\0")
+            self.clamd_socket.shutdown(socket.SHUT_WR)
+            return self.clamd_socket.recv(4096).startswith(b"INSTREAM size limit exceeded")
+        except OSError as error:
+            raise self._outage(error) from None
+        finally:
+            self.close()
+
     def _write(self, data: bytes) -> bool:
         try:
             self.clamd_socket.sendall(data)
@@ -120,7 +132,11 @@ class Connection(pyclamd.pyclamd._ClamdGeneric):  # type: ignore[misc]
         return fault(Code.SCANNER_UNAVAILABLE, message)
 
 
+def scan_chunks(settings: ClamavSettings, chunks: Iterable[bytes]) -> Reply:
+    with closing(Connection(settings)) as connection:
+        connection.send(chunks)
+        return connection.reply()
+
+
 def scan_bytes(settings: ClamavSettings, data: bytes) -> Reply:
-    connection = Connection(settings)
-    connection.send([data])
-    return connection.reply()
+    return scan_chunks(settings, [data])

@@ -4,15 +4,15 @@ import hashlib
 import tempfile
 from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
-from functools import cache
-from itertools import chain
 from pathlib import Path
 
 from attrs import field, frozen
 
-from gumleaf.checks import archives, clamd
+from gumleaf.checks import clamd, clamd_limits
 from gumleaf.checks.clamd import Reply
+from gumleaf.checks.clamd_limits import ClamdLimits
+from gumleaf.checks.nested.blob import Blob
+from gumleaf.checks.nested.inspection import Inspection
 from gumleaf.problems import Code, ContentError, Problem, SystemFault
 from gumleaf.progress import Meter
 from gumleaf.results import VirusScan
@@ -20,11 +20,11 @@ from gumleaf.settings import ClamavSettings, Settings
 from gumleaf.sip.containers import Container, Member
 from gumleaf.sip.containers.folder import changed
 from gumleaf.sip.extract import Entry, Tree, checked_members
-from gumleaf.streams import tap
+from gumleaf.streams import CHUNK, tap
 from gumleaf.text import count, size
 
 _IN_FLIGHT = 8
-_BLIND = "it is an archive, and this clamd does not report what it skips (set AlertExceedsMax and AlertEncrypted)"
+_WORST_FIRST = ("infected", "not_scanned", "clean")
 
 
 @frozen(repr=False)
@@ -106,53 +106,50 @@ def scan(container: Container, settings: Settings, work: Path) -> Scan:
     return Scan(replies, digests, engine, warnings=warnings)
 
 
+def _size_limit(settings: ClamavSettings, limits: ClamdLimits) -> tuple[int, str]:
+    """The size of the largest file that can be clean, and what to say of a larger one."""
+    cap = settings.max_file_size
+    if cap is not None and cap < (limits.file_size or clamd_limits.ENGINE_LIMIT):
+        return cap, f"it is larger than clamav.max_file_size ({size(cap)})"
+    if limits.file_size is None:
+        return 0, "this clamd gives no sign of what it reads (`gumleaf doctor` says what to set)"
+    return limits.file_size, f"it is larger than clamd reads ({size(limits.file_size)})"
+
+
 def _scanned(container: Container, settings: Settings, work: Path) -> Iterator[tuple[str, str, Reply]]:
     clamav = settings.clamav
     meter = Meter("Scanning", container.survey())
-    is_frank = cache(lambda: archives.reports_what_it_skips(clamav))
-    waiting: deque[tuple[str, str, clamd.Connection, str | None]] = deque()
+    limits = clamd_limits.probe(clamav)
+    max_size, too_large = _size_limit(clamav, limits)
+    waiting: deque[tuple[str, str, clamd.Connection, Reply]] = deque()
 
-    def send(member: Member, connection: clamd.Connection) -> tuple[str, str | None]:
-        """Returns the digest, and the reason why an OK would not mean clean."""
+    def send(member: Member, connection: clamd.Connection) -> tuple[str, Reply]:
+        """Returns the digest, and the reply for the file's parts, which are inspected while clamd scans the whole."""
         digest = hashlib.sha256()
-        chunks = tap(meter.counting(member.read()), digest.update)
-        head = b""
-        while len(head) < min(member.size, 40_000):
-            head += next(chunks)
-        doubt = (
-            f"it is larger than clamav.max_file_size ({size(clamav.max_file_size)})"
-            if member.size > clamav.max_file_size
-            else None
-        )
-        if not doubt and archives.is_archive(head) and not is_frank():
-            doubt = _BLIND
-        with ExitStack() as stack:
-            copy = (
-                stack.enter_context(tempfile.TemporaryFile(dir=work))
-                if not doubt and archives.is_archive(head)
-                else None
-            )
-            whole = tap(chain([head], chunks), *([copy.write] if copy else []))
-            connection.send(whole)
-            for _ in whole:  # clamd may have hung up early.
+        fits = member.size <= max_size
+        with tempfile.SpooledTemporaryFile(CHUNK, dir=str(work)) as copy:
+            chunks = tap(meter.counting(member.read()), digest.update, *([copy.write] if fits else []))
+            connection.send(chunks)
+            for _ in chunks:  # clamd may have hung up early.
                 pass
-            return digest.hexdigest(), archives.unread_part(copy, clamav.max_file_size) if copy else doubt
+            if not fits:
+                return digest.hexdigest(), Reply("not_scanned", too_large)
+            return digest.hexdigest(), Inspection(clamav, limits, max_size, work).of(Blob(copy, 0, member.size))
 
     def collect() -> tuple[str, str, Reply]:
-        path, digest, connection, doubt = waiting.popleft()
-        reply = connection.reply()
-        return path, digest, Reply("not_scanned", doubt) if doubt and reply.verdict == "clean" else reply
+        path, digest, connection, of_parts = waiting.popleft()
+        return path, digest, min(connection.reply(), of_parts, key=lambda reply: _WORST_FIRST.index(reply.verdict))
 
     try:
         for path, member in checked_members(container, settings.limits):
             if member.type == "file":
                 connection = clamd.Connection(clamav)
                 try:
-                    digest, doubt = send(member, connection)
+                    digest, of_parts = send(member, connection)
                 except BaseException:
                     connection.close()
                     raise
-                waiting.append((path, digest, connection, doubt))
+                waiting.append((path, digest, connection, of_parts))
                 if len(waiting) >= _IN_FLIGHT:
                     yield collect()
         while waiting:
