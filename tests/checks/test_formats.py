@@ -1,9 +1,13 @@
+import io
 import json
+import random
+import struct
+import zipfile
 
 import pytest
 
 from gumleaf.aip.files import Format
-from gumleaf.checks import siegfried
+from gumleaf.checks import mime_types, pronom, siegfried
 from gumleaf.checks.formats import rule
 from gumleaf.settings import FormatSettings
 from tests.support import packages
@@ -13,6 +17,29 @@ PDF = Format("fmt/18", "PDF", "1.4", "application/pdf", "byte match")
 NO_MIME = Format("fmt/583", "VML", "", "", "byte match")
 GUESS = Format("fmt/208", "Binary", "", "", "extension match bin", "match on extension only")
 UNKNOWN = Format()
+
+JPEG = b"\xff\xd8\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0" + bytes(99) + b"\xff\xd9"
+MKV = b"\x1a\x45\xdf\xa3\xa3\x42\x86\x81\1\x42\x82\x88matroska\x42\x87\x81\4" + bytes(99)
+EXE = (
+    b"MZ".ljust(60, b"\0")
+    + struct.pack("<L", 128).ljust(68, b"\0")
+    + (b"PE\0\0\x64\x86".ljust(24, b"\0") + b"\x0b\2").ljust(92, b"\0")
+    + b"\3\0"
+    + bytes(400)
+)
+TEXT = "name,place\nMüller,harbour\n"
+RUBBISH = random.Random(1).randbytes(2000)
+
+
+def a_zip():
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("page.txt", "text")
+    return buffer.getvalue()
+
+
+def warnings(site, files):
+    found = site.store(packages.native(files)).warnings
+    return {(warning.path.removeprefix("content/"), warning.code) for warning in found}
 
 
 @pytest.mark.parametrize(
@@ -79,3 +106,65 @@ def test_many_files_are_identified_in_other_processes_with_the_same_result(tmp_p
     monkeypatch.setattr(siegfried, "_BATCH", 2)
     assert [match for _, batch in siegfried.identify(paths) for match in batch] == here
     assert [match[0] for match in here[:3]] == ["x-fmt/111", "fmt/471", ""]
+
+
+@pytest.mark.parametrize("unknown", ["allow", "warn", "review", "reject"])
+def test_bytes_that_contradict_the_name_are_a_warning_whatever_is_done_with_unknown_files(site, unknown):
+    files = {"photo.pdf": JPEG, "photo.PNG": JPEG, "photo.csv": JPEG, "setup.jpg": EXE, "letter.docx": a_zip()}
+    files["error.pdf"] = b"<!DOCTYPE html><html><head></head><body>Not found</body></html>"
+    assert warnings(site.configure(formats__unknown=unknown), files) == {(name, "extension-mismatch") for name in files}
+
+
+def test_text_files_and_names_that_promise_nothing_are_no_news(site):
+    names = ["a.md", "a.csv", "a.tsv", "a.log", "a.py", "a.yaml", "a.ini", "a.sql", "a.tex", "a.xml", "a.odd", "README"]
+    files = dict.fromkeys(names, TEXT.encode()) | {"a.json": b'{"a": 1}', "b.csv": TEXT.encode("cp1252")}
+    files |= {"c.csv": TEXT.encode("utf-16"), "b.md": b"<html><body>x</body></html>", "a.doc": b"{\\rtf1\\ansi x}"}
+    files |= dict.fromkeys(["a.mets", "a.xsd", "b.txt"], b'<?xml version="1.0"?><a/>')
+    files |= dict.fromkeys(["photo", "photo.JPEG", "photo.001", "photo.bak", "photo.bin"], JPEG) | {"a.cbz": a_zip()}
+    assert warnings(site.configure(formats__unknown="reject"), files) == set()
+
+
+def test_rubbish_is_unknown_whatever_its_name(site):
+    files = dict.fromkeys(["a.csv", "a.bin", "a.log", "a.pdf"], RUBBISH) | {"b.csv": b"a,b\n" * 50_000 + RUBBISH}
+    assert warnings(site, files) == {(name, "format-unknown") for name in files}
+    site.configure(formats__allow=["text/csv"], formats__unknown="reject")
+    refused = site.refuse(packages.native({"good.csv": TEXT.encode(), "bad.csv": RUBBISH}, id="other"))
+    assert [problem.path for problem in refused] == ["content/bad.csv"]
+
+
+def test_the_manuals_policy_stops_a_64_bit_program_and_holds_a_matroska_film(site):
+    site.configure(
+        formats__deny=["fmt/899", "application/x-msdownload"], formats__review=["application/zip", "video/*"]
+    )
+    [problem] = site.refuse(packages.native({"setup.exe": EXE}))
+    assert problem.code == "format-denied" and "fmt/900" in problem.message
+    assert site.send(packages.native({"film.mkv": MKV})).outcome == "held"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "meant", "not_meant"),
+    [
+        ("video/*", "fmt/569 fmt/199 fmt/585 fmt/200 fmt/5 fmt/357 fmt/204", "fmt/134 fmt/43 fmt/203"),
+        ("audio/*", "fmt/414 fmt/712 fmt/134 fmt/203", "fmt/569 fmt/5 fmt/199"),
+        ("image/*", "fmt/43 fmt/202 fmt/353 fmt/409", "fmt/18 fmt/468 fmt/131"),
+        ("text/*", "x-fmt/111 x-fmt/18 x-fmt/62", "fmt/18 x-fmt/423"),
+        ("video/mp4", "fmt/199", "fmt/569"),
+        ("video/x-matroska", "fmt/569", "fmt/199"),
+        ("audio/wav", "fmt/141", "fmt/134"),
+        ("audio/mp3", "fmt/134", "fmt/141"),
+        ("image/jpg", "fmt/43", "fmt/11"),
+        ("text/xml", "fmt/101", "fmt/96"),
+        ("application/x-dosexec", "fmt/899 fmt/900 x-fmt/409", "fmt/690"),
+        ("application/x-executable", "fmt/690", "fmt/900"),
+        ("application/x-7z-compressed", "fmt/484", "x-fmt/263"),
+        ("application/x-zip-compressed", "x-fmt/263", "fmt/412"),
+    ],
+)
+def test_a_pattern_matches_what_a_person_means(pattern, meant, not_meant):
+    files = {puid: Format(puid, "Name", basis="byte match") for puid in f"{meant} {not_meant}".split()}
+    assert [problem.path for problem in rule(files, FormatSettings(deny=[pattern])).denied] == meant.split()
+
+
+def test_every_mime_type_that_gumleaf_adds_belongs_to_a_format_that_pygfried_knows():
+    assert len(pronom.formats()) > 2500
+    assert set(mime_types.MISSING) <= {name for _, name, *_ in pronom._rows()}

@@ -1,13 +1,12 @@
 """Identifies formats with PRONOM, and applies the archive's policy to them."""
 
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
 from attrs import frozen
 
 from gumleaf.aip.files import Format
-from gumleaf.checks import siegfried
+from gumleaf.checks import extensions, pronom, siegfried
 from gumleaf.problems import Code, Problem
 from gumleaf.progress import Meter
 from gumleaf.settings import FormatSettings
@@ -38,12 +37,16 @@ def identify(files: Mapping[str, Entry]) -> Identification:
         tool = named
         found += (make_format(*match) for match in batch)
         meter.add(len(batch))
-    return Identification(dict(zip(paths, found, strict=True)), tool)
+    shared = cache(lambda format_: format_)  # Many files have the same format, and need only one object.
+    formats = {
+        path: shared(extensions.checked_for_text(format_, extensions.of(path), files[path].blob))
+        for path, format_ in zip(paths, found, strict=True)
+    }
+    return Identification(formats, tool)
 
 
 def matches(found: Format, patterns: Iterable[str]) -> bool:
-    names = [name.strip().lower() for name in (found.puid, *found.mime.split(",")) if name.strip()]
-    return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
+    return any(found.puid in pronom.ids_matching(pattern) for pattern in patterns)
 
 
 def rule(formats: Mapping[str, Format], policy: FormatSettings, prefix: str = "") -> Ruling:
@@ -53,6 +56,9 @@ def rule(formats: Mapping[str, Format], policy: FormatSettings, prefix: str = ""
         action, code, message = judge(found)
         if action != "allow":
             lists[action].append(Problem(code, prefix + path, message))
+        if extensions.is_contradicted(extension := extensions.of(path), found):
+            message = f"The name ends in {extension}, but the file is {found.label}. Check that it is the right file."
+            lists["warn"].append(Problem(Code.EXTENSION_MISMATCH, prefix + path, message))
     return Ruling(tuple(lists["reject"]), tuple(lists["review"]), tuple(lists["warn"]))
 
 

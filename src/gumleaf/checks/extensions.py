@@ -1,0 +1,96 @@
+"""What a file's extension promises, and whether its bytes keep that promise."""
+
+import codecs
+import mimetypes
+import os
+import re
+from functools import cache
+
+from gumleaf.aip.files import Format
+from gumleaf.checks import mime_types, pronom
+
+_PLAIN_TEXT = Format("x-fmt/111", "Plain Text File", "", "text/plain", "text match", "match on text only")
+_OLE2 = "fmt/111"
+_SAMPLE = 32 << 10
+_CONTROLS = re.compile("[\0-\x06\x0e-\x19]")
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_MORE_TYPES = {
+    ".7z": "application/x-7z-compressed",
+    ".docx": f"{_OFFICE}.wordprocessingml.document",
+    ".epub": "application/epub+zip",
+    ".exe": "application/x-dosexec",
+    ".flac": "audio/flac",
+    ".gz": "application/gzip",
+    ".jp2": "image/jp2",
+    ".log": "text/x-log",
+    ".m4a": "audio/mp4",
+    ".md": "text/markdown",
+    ".mkv": "video/matroska",
+    ".odp": "application/vnd.oasis.opendocument.presentation",
+    ".ods": "application/vnd.oasis.opendocument.spreadsheet",
+    ".odt": "application/vnd.oasis.opendocument.text",
+    ".ogg": "audio/ogg",
+    ".pptx": f"{_OFFICE}.presentationml.presentation",
+    ".rar": "application/vnd.rar",
+    ".rtf": "application/rtf",
+    ".webp": "image/webp",
+    ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
+    ".xml": "text/xml",
+} | dict.fromkeys((".cfg", ".conf", ".rst", ".toml", ".yaml", ".yml"), "text/plain")
+# Programs save these under each other's names, and open them as a matter of course.
+_INTERCHANGEABLE = {("application/msword", "application/rtf"), ("audio/mp4", "video/mp4"), ("video/mp4", "audio/mp4")}
+
+
+def of(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+@cache
+def _promises() -> dict[str, str]:
+    """Python's own table, without the machine's, so that every worker judges alike."""
+    types = mimetypes.MimeTypes().types_map[True] | _MORE_TYPES
+    return {extension: type_ for extension, type_ in types.items() if type_ != "application/octet-stream"}
+
+
+def is_contradicted(extension: str, found: Format) -> bool:
+    """siegfried also calls it a mismatch if there is no extension, or one such as `.bak` that promises nothing."""
+    if "extension mismatch" not in found.warning or not (promised := _promises().get(extension)):
+        return False
+    known = pronom.formats()[found.puid]
+    if mime_types.is_text(promised):
+        return not known.is_text
+    if not (meant := pronom.ids_matching(promised)) or found.puid in meant:
+        return False
+    is_zip_inside = promised == "application/zip" and "container" in found.basis
+    is_some_office_file = found.puid == _OLE2 and promised.startswith(("application/msword", "application/vnd.ms-"))
+    is_interchangeable = any((promised, type_) in _INTERCHANGEABLE for type_ in known.mime_types)
+    return not (is_zip_inside or is_some_office_file or is_interchangeable)
+
+
+def checked_for_text(found: Format, extension: str, blob: str) -> Format:
+    """Formats such as CSV have no signature, so siegfried goes by the name. This looks at the bytes as well."""
+    if found.puid and not found.is_guess:
+        return found
+    promised = _promises().get(extension, "")
+    fits_text = pronom.formats()[found.puid].is_text if found.puid else not promised
+    if not (fits_text or mime_types.is_text(promised)):
+        return found
+    if _is_text(blob):
+        if not found.puid:
+            return _PLAIN_TEXT
+        basis = f"{found.basis}; text match"
+        return Format(found.puid, found.name, found.version, found.mime, basis, "match on extension and text only")
+    if found.mime.startswith("text/"):
+        return Format(warning=f"no match; the extension suggests {found.puid}, but it is not text")
+    return found
+
+
+def _is_text(blob: str) -> bool:
+    """Both ends hold no control characters, in UTF-16 with its mark, or in any encoding that extends ASCII."""
+    with open(blob, "rb") as file:
+        head = file.read(_SAMPLE)
+        file.seek(max(len(head), (os.fstat(file.fileno()).st_size - _SAMPLE) & ~1))
+        sample = head + file.read()
+    if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return not _CONTROLS.search(sample.decode("latin-1"))
+    return not _CONTROLS.search(sample.decode("utf-16", errors="replace"))
