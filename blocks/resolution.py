@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from prefect.blocks.core import Block
+from pydantic import ValidationError
 
 from gumleaf.blocks.services import Callback, Catalogue, ClamAV, Enduro
 from gumleaf.blocks.storage import LocalStorage, S3Storage
@@ -57,6 +58,14 @@ def _load(type_: type[B], name: str) -> B | None:
     try:
         # Without `_sync`, this returns a coroutine wherever an event loop runs, as in a notebook.
         block: B = type_.load(plain, _sync=True)  # type: ignore[call-arg,assignment]
+    except RuntimeError as error:
+        if not isinstance(invalid := error.__cause__, ValidationError):
+            raise
+        reasons = "; ".join(
+            ": ".join([*map(str, detail["loc"]), detail["msg"].removeprefix("Value error, ")])
+            for detail in invalid.errors()
+        )
+        raise fault(Code.SETTINGS_INVALID, f"The block {name} is not valid ({reasons}). Edit it.") from None
     except ValueError as error:
         if "Unable to find block" not in str(error):
             raise fault(Code.SETTINGS_INVALID, f"The block {name} has values that are not valid. Edit it.") from None

@@ -3,8 +3,10 @@
 from prefect.blocks.core import Block
 from pydantic import Field, SecretStr
 
+from gumleaf.settings import Trimmed
 
-class ClamAV(Block):
+
+class ClamAV(Trimmed, Block):
     """A clamd to scan with. Name it in `clamav.block`. The scan is then required."""
 
     _block_type_name = "gumleaf ClamAV"
@@ -12,7 +14,7 @@ class ClamAV(Block):
 
     socket: str = Field(description="The path of clamd's socket, or host:port.")
     max_file_size: int | None = Field(
-        default=None, description="clamd's MaxFileSize in bytes. Larger files count as not scanned."
+        default=None, description="Files of more bytes count as not scanned. Empty for as many as clamd reads."
     )
     continue_on_error: bool | None = Field(default=None, description="Store SIPs unscanned while clamd is unreachable.")
     require_complete: bool | None = Field(
@@ -20,7 +22,7 @@ class ClamAV(Block):
     )
 
 
-class Catalogue(Block):
+class Catalogue(Trimmed, Block):
     """The database for the catalogue and search index. Name it in `catalogue.block`."""
 
     _block_type_name = "gumleaf Catalogue"
@@ -29,7 +31,7 @@ class Catalogue(Block):
     url: SecretStr = Field(description="postgresql://user:password@host/database, or sqlite:///path.")
 
 
-class Callback(Block):
+class Callback(Trimmed, Block):
     """Where results are POSTed. Name it in `callback.block`."""
 
     _block_type_name = "gumleaf Callback"
@@ -40,7 +42,7 @@ class Callback(Block):
     timeout: float | None = Field(default=None, description="Seconds to wait for the receiver.")
 
 
-class Enduro(Block):
+class Enduro(Trimmed, Block):
     """Where poststorage fetches AIPs: Enduro's API, or Archivematica's Storage Service. Name it in `enduro.block`."""
 
     _block_type_name = "gumleaf Enduro"

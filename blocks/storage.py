@@ -3,10 +3,10 @@
 from prefect.blocks.core import Block
 from pydantic import Field, SecretStr
 
-from gumleaf.settings import S3Location
+from gumleaf.settings import S3Location, Trimmed
 
 
-class LocalStorage(Block):
+class LocalStorage(Trimmed, Block):
     """A folder that holds one copy of the archive. Name it in `storage.locations`."""
 
     _block_type_name = "gumleaf Local Storage"
@@ -18,7 +18,7 @@ class LocalStorage(Block):
         return self.path if self.path.startswith(("/", "~")) else f"./{self.path}"
 
 
-class S3Storage(Block):
+class S3Storage(Trimmed, Block):
     """An S3 prefix that holds one copy of the archive. Name it in `storage.locations`."""
 
     _block_type_name = "gumleaf S3 Storage"

@@ -53,6 +53,12 @@ def test_the_file_gives_the_same_result_however_it_was_saved(load, saved):
         (TEXT.replace("30 MB", "1,5 GB"), "write a size as"),
         (TEXT.replace("https://", ""), "must start with http"),
         (TEXT + "[formats]\ndeny = ['pdf']", "neither a PRONOM id"),
+        (TEXT + "[formats]\ndeny = ['fmt/99999']", "formats.deny: .*matches no format"),
+        (TEXT + "[formats]\nreview = ['vidoe/*']", r"matches no format.*Did you mean video/\*"),
+        (TEXT + "[formats]\nallow = ['application/pfd']", "matches no format.*Did you mean application/pdf"),
+        (TEXT.replace("/mnt/Bücher", " \\n"), "storage.locations: .*is empty"),
+        (TEXT + "[enduro]\nshared_path = ''", "enduro.shared_path: .*is empty"),
+        (TEXT + "[metadata]\nschemas = [' ']", "metadata.schemas: .*is empty"),
     ],
 )
 def test_what_cannot_be_understood_is_named(load, saved, words):
@@ -77,3 +83,19 @@ def test_no_error_repeats_a_secret(load):
     with pytest.raises(SystemFault) as raised:
         load('callback_url = "ftp://hunter2"\n[catalogue]\nuri = "hunter2"')
     assert len(raised.value.problems) == 2 and "hunter2" not in repr(raised.value.problems)
+
+
+def test_space_around_paths_urls_and_keys_is_dropped(load, monkeypatch):
+    text = """
+        callback_url = "<https://example.org/x>"
+        storage.locations = ["</mnt/a b>", "<offsite>", {url = "<s3://b/p>", region = "<r>", access_key_id = "<k>"}]
+        catalogue.url = "<sqlite:///a.db>"
+        clamav = {socket = "</run/clamd>", block = "<main>"}
+        metadata.schemas = ["<a.xsd>"]
+        downloads.base_url = "<https://example.org/d>"
+        enduro = {address = "<host:1>", shared_path = "</shared>", tls_ca = "<ca.pem>", api_key = "<key>"}
+    """
+    plain = load(text.replace("<", "").replace(">", ""))
+    assert load(text.replace("<", " ").replace(">", " \\r\\n")) == plain
+    monkeypatch.setenv("GUMLEAF_ENDURO__SHARED_PATH", "/shared\n")
+    assert load(text.replace("<", "").replace(">", "")) == plain

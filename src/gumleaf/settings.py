@@ -8,7 +8,7 @@ import re
 import tomllib
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     AfterValidator,
@@ -19,18 +19,26 @@ from pydantic import (
     Field,
     SecretStr,
     ValidationError,
+    ValidationInfo,
+    field_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
+from gumleaf.checks import pronom
 from gumleaf.home import Home
 from gumleaf.problems import Code, Problem, SystemFault, fault
 
 
 def _as_list(value: object) -> object:
     """A variable may hold a JSON list, or entries with commas between them."""
-    if not isinstance(value, str):
+    if isinstance(value, str):
+        value = json.loads(value) if value.lstrip().startswith("[") else [v for v in value.split(",") if v.strip()]
+    if not isinstance(value, list | tuple):
         return value
-    return json.loads(value) if value.lstrip().startswith("[") else [v.strip() for v in value.split(",") if v.strip()]
+    entries = [entry.strip() if isinstance(entry, str) else entry for entry in value]
+    if "" in entries:
+        raise ValueError("an entry is empty")
+    return entries
 
 
 def _lower(value: object) -> object:
@@ -48,6 +56,10 @@ def _format_pattern(value: str) -> str:
     pattern = value.strip().lower()
     if not re.fullmatch(r"\*|[\w*.+-]+/[\w*.+-]+", pattern):
         raise ValueError(f"{value!r} is neither a PRONOM id such as fmt/18 nor a MIME pattern such as image/*")
+    if not pronom.ids_matching(pattern):
+        close = pronom.closest_pattern(pattern)
+        advice = f"Did you mean {close}?" if close else "Name the format by its PRONOM id"
+        raise ValueError(f"{value!r} matches no format that PRONOM knows. {advice}")
     return pattern
 
 
@@ -73,7 +85,24 @@ Seconds = Annotated[float, Field(ge=0)]
 Positive = Annotated[int, Field(gt=0)]
 
 
-class Section(BaseModel):
+class Trimmed(BaseModel):
+    """Values that a person types or pastes. A newline behind a path would name another folder."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _trim(cls, value: object, info: ValidationInfo) -> object:
+        text = value.get_secret_value() if isinstance(value, SecretStr) else value
+        if not isinstance(text, str):
+            return value
+        field = cls.model_fields[str(info.field_name)]
+        if text.strip() or isinstance(field.default, tuple):
+            return text.strip()
+        if field.default is None and Path not in get_args(field.annotation):
+            return None
+        raise ValueError("it is empty")
+
+
+class Section(Trimmed):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
 
@@ -186,7 +215,7 @@ class EnduroSettings(Section):
     block: str | None = None
 
 
-class Settings(BaseSettings):
+class Settings(Trimmed, BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="GUMLEAF_",
         env_nested_delimiter="__",
@@ -257,7 +286,7 @@ def _parsed(path: Path, text: str, _variables: tuple[tuple[str, str], ...]) -> S
         for detail in error.errors():
             key = ".".join(str(part) for part in detail["loc"][:2])
             extra = detail["type"] == "extra_forbidden"
-            problems.append(_no_such(key, key) if extra else _invalid(key, f"{detail['msg']}."))
+            problems.append(_no_such(key, key) if extra else _invalid(key, _sentence(detail["msg"])))
     except SettingsError as error:
         problems.append(_invalid("", f"{error}. Set one key at a time, as in GUMLEAF_CLAMAV__ENABLED."))
     if problems:
@@ -292,6 +321,10 @@ def _is_misspelt(variable: str) -> bool:
 def _no_such(written: str, key: str) -> Problem:
     close = difflib.get_close_matches(key.lower(), [*keys(), *Settings.model_fields], n=1)
     return _invalid(written, "There is no such setting." + (f" Did you mean {close[0]}?" if close else ""))
+
+
+def _sentence(message: str) -> str:
+    return message.removeprefix("Value error, ") + ("" if message.endswith("?") else ".")
 
 
 def _invalid(key: str, message: str) -> Problem:
