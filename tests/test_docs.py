@@ -10,7 +10,7 @@ from gumleaf import settings
 from gumleaf.problems import Code
 from tests.support.servers import BIN, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
@@ -59,4 +59,4 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     }
     assert [link for link in links if not link.exists()] == []
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[2:])

@@ -83,6 +83,7 @@ def test_filters_paging_and_snippets(stocked):
     today = now().date()
     assert found(stocked, "harbour", field="metadata") == ["12", "Zeta", "1"]
     assert found(stocked, "traffic", field="title") == []
+    assert found(stocked, format="text/x-html") == ["12"]
     assert (found(stocked, format="TEXT/h*"), found(stocked, format="x-fmt/111"), found(stocked, format="text/%")) == (
         ["12"],
         ["Zeta", "1"],

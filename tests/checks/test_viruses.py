@@ -178,3 +178,10 @@ def test_doctor_warns_of_a_clamd_that_does_not_report_what_it_skips(start, clamd
     silent, _ = start(servers.clamd())
     found = [[verdict for verdict, _ in diagnosis.of_clamd(ClamavSettings(socket=at), True)] for at in (clamd, silent)]
     assert found == [["ok"], ["ok", "warning"]]
+
+
+def test_a_slow_ok_is_not_believed_of_a_clamd_that_would_not_say_that_it_gave_up(site, start, clamd, monkeypatch):
+    monkeypatch.setattr("gumleaf.checks.viruses._NEAR_MAX_SCAN_TIME", 0)
+    silent, _ = start(servers.clamd())
+    results = [site.configure(clamav__socket=one).send(native(id=one)) for one in (silent, clamd)]
+    assert [result.virus_scan for result in results] == ["not_scanned", "clean"]

@@ -269,7 +269,8 @@ def test_a_premis_object_that_two_files_share_is_held_against_neither(judge):
 def test_a_metadata_update_is_compared_with_the_stored_bytes(site, declare):
     site.store(native({"tide.txt": GOOD}, id="tides"))
     assert codes(site.refuse({"mets.xml": declare(BAD)})) == ["checksum-mismatch"]
-    assert "Verified 1 declared checksum" in [step.message for step in site.store({"mets.xml": declare(GOOD)}).steps]
+    stored = site.store({"mets.xml": declare(GOOD)}, replace=True)
+    assert "Verified 1 declared checksum" in [step.message for step in stored.steps]
 
 
 @pytest.mark.parametrize("case", ["md5sum", "PREMIS 3", "CRC32", "METS by another name", "bare sidecar"])

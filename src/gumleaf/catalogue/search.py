@@ -18,16 +18,15 @@ from sqlalchemy import (
     func,
     literal,
     literal_column,
-    or_,
     select,
     text,
 )
 
 from gumleaf.catalogue import words
 from gumleaf.catalogue.tables import assets, entries, files
+from gumleaf.checks import pronom
 from gumleaf.problems import UsageError
 from gumleaf.results import Asset, Hit, Table, VirusScan
-from gumleaf.text import printable
 
 Field = Literal["id", "title", "metadata", "path", "format", "checksum"]
 _WEIGHTS = {"id": 16, "checksum": 12, "title": 8, "metadata": 4, "path": 2, "format": 1}
@@ -114,8 +113,7 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
             raise UsageError(f"{value!r} is none of {', '.join(allowed)}.")
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
-        pattern = re.sub(r"[!%_]", r"!\g<0>", printable(filters.format.strip().lower())[:1000]).replace("*", "%")
-        matches = or_(*(func.lower(files.c[name]).like(pattern, escape="!") for name in ("puid", "mime")))
+        matches = files.c.puid.in_(sorted(pronom.ids_matching(filters.format[:1000])))
         conditions.append(
             exists().where(files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version, matches)
         )

@@ -35,6 +35,6 @@ def of_clamd(
     if not (limits.reports_limits and limits.reports_encryption):
         yield (
             "warning",
-            "clamd does not report what it skips, so a scan that it cuts short may pass, and archives take "
+            "clamd does not report what it skips, so slow scans count as not done, and archives take "
             "longer. Set AlertExceedsMax and AlertEncrypted in clamd.conf.",
         )

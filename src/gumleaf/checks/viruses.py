@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -24,6 +25,7 @@ from gumleaf.streams import CHUNK, tap
 from gumleaf.text import count, size
 
 _IN_FLIGHT = 8
+_NEAR_MAX_SCAN_TIME = 100  # clamd gives up after 120 seconds by default.
 _WORST_FIRST = ("infected", "not_scanned", "clean")
 
 
@@ -121,7 +123,7 @@ def _scanned(container: Container, settings: Settings, work: Path) -> Iterator[t
     meter = Meter("Scanning", container.survey())
     limits = clamd_limits.probe(clamav)
     max_size, too_large = _size_limit(clamav, limits)
-    waiting: deque[tuple[str, str, clamd.Connection, Reply]] = deque()
+    waiting: deque[tuple[str, str, clamd.Connection, Reply, float]] = deque()
 
     def send(member: Member, connection: clamd.Connection) -> tuple[str, Reply]:
         """Returns the digest, and the reply for the file's parts, which are inspected while clamd scans the whole."""
@@ -137,23 +139,26 @@ def _scanned(container: Container, settings: Settings, work: Path) -> Iterator[t
             return digest.hexdigest(), Inspection(clamav, limits, max_size, work).of(Blob(copy, 0, member.size))
 
     def collect() -> tuple[str, str, Reply]:
-        path, digest, connection, of_parts = waiting.popleft()
-        return path, digest, min(connection.reply(), of_parts, key=lambda reply: _WORST_FIRST.index(reply.verdict))
+        path, digest, connection, of_parts, started = waiting.popleft()
+        replies = [connection.reply(), of_parts]
+        if not limits.reports_limits and time.monotonic() - started >= _NEAR_MAX_SCAN_TIME:
+            replies.append(Reply("not_scanned", "clamd took so long that it may have given up (set AlertExceedsMax)"))
+        return path, digest, min(replies, key=lambda reply: _WORST_FIRST.index(reply.verdict))
 
     try:
         for path, member in checked_members(container, settings.limits):
             if member.type == "file":
-                connection = clamd.Connection(clamav)
+                connection, started = clamd.Connection(clamav), time.monotonic()
                 try:
                     digest, of_parts = send(member, connection)
                 except BaseException:
                     connection.close()
                     raise
-                waiting.append((path, digest, connection, of_parts))
+                waiting.append((path, digest, connection, of_parts, started))
                 if len(waiting) >= _IN_FLIGHT:
                     yield collect()
         while waiting:
             yield collect()
     finally:
-        for _, _, connection, _ in waiting:
+        for _, _, connection, _, _ in waiting:
             connection.close()

@@ -17,7 +17,7 @@ from attrs import frozen
 
 from gumleaf import callbacks
 from gumleaf.catalogue import damage, verdicts
-from gumleaf.checks import archives, clamd, viruses
+from gumleaf.checks import diagnosis
 from gumleaf.home import Home
 from gumleaf.preservation import reconciling
 from gumleaf.problems import Code, classify, fault
@@ -167,21 +167,7 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
 
 
 def _clamav(repository: Repository) -> Iterator[tuple[Verdict, str]]:
-    settings = repository.settings.clamav
-    if reason := viruses.reason_to_skip(settings, repository.has_scanned):
-        yield "warning", f"SIPs are stored unscanned: {reason}. Start clamd, and set clamav.socket if it is unusual."
-        return
-    yield "ok", f"{clamd.Connection(settings).engine()} at {clamd.address(settings)}"
-    if not archives.reports_what_it_skips(settings):
-        yield (
-            "warning",
-            "Zips and office files count as not scanned. Set AlertExceedsMax and AlertEncrypted in clamd.conf.",
-        )
-    elif clamd.scan_bytes(settings, bytes(min(settings.max_file_size, 1 << 27))).verdict != "clean":
-        yield (
-            "warning",
-            "clamd's limits lie below clamav.max_file_size. Raise MaxFileSize and StreamMaxLength in clamd.conf.",
-        )
+    return diagnosis.of_clamd(repository.settings.clamav, repository.has_scanned)
 
 
 def _reachable(host: str | None, port: int | None, setting: str) -> tuple[Verdict, str]:
