@@ -7,7 +7,7 @@ import tarfile
 import zipfile
 
 from benchmarks.rig import MIB, expect, measured
-from gumleaf.settings import Limits
+from gumleaf.base.settings import Limits
 from tests.support import servers, web
 
 

@@ -9,11 +9,11 @@ from attrs import evolve
 from sqlalchemy import text
 
 from benchmarks.rig import expect, row, sh
-from gumleaf import ids
+from gumleaf.aip.reader import Reader
 from gumleaf.catalogue import holdings, index
 from gumleaf.metadata.description import Description
-from gumleaf.preservation.recovery import read_entry
-from gumleaf.storage.reading import Reader
+from gumleaf.model import ids
+from gumleaf.preservation.cataloguing import _read_entry
 from tests.support import servers
 from tests.support.packages import native
 
@@ -27,7 +27,7 @@ def _filled(rig, count, **settings):
     repository, chance = site.repository, random.Random(count)
     locations = repository.locations()
     inventory = repository.find(locations, asset_id)
-    model, _ = read_entry(Reader(locations, inventory), inventory.head)
+    model, _ = _read_entry(Reader(locations, inventory), inventory.head)
     for start in range(0, count, 5000):
         with repository.catalogue.writing() as connection:
             for number in range(start, min(start + 5000, count)):

@@ -3,10 +3,10 @@
 import gc
 import sys
 
-from gumleaf.home import Home
+from gumleaf.base.home import Home
 from gumleaf.service.connection import connected, flush
 
-import gumleaf.telemetry  # noqa: F401  # isort: skip
+import gumleaf.base.telemetry  # noqa: F401  # isort: skip
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 

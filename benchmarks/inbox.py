@@ -4,8 +4,8 @@ import statistics
 import time
 from contextlib import ExitStack
 
-from gumleaf.home import Home
-from gumleaf.service.children import Child
+from gumleaf.base.children import Child
+from gumleaf.base.home import Home
 from gumleaf.service.server import Server
 from tests.support import prefect_api, servers
 from tests.support.packages import native

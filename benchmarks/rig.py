@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from gumleaf.home import Home
+from gumleaf.base.home import Home
 from gumleaf.service.server import Server
 from tests.support import servers
 

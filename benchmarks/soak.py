@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from benchmarks.rig import rig
-from gumleaf.service.children import Child
+from gumleaf.base.children import Child
 from tests.support import prefect_api, servers
 from tests.support.packages import native, update
 

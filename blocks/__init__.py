@@ -1,6 +1,6 @@
 """Prefect blocks. Settings name them; flows load them, so no secret is ever a parameter."""
 
-import gumleaf.telemetry  # noqa: F401  # isort: skip
+import gumleaf.base.telemetry  # noqa: F401  # isort: skip
 
 from gumleaf.blocks.resolution import resolve
 from gumleaf.blocks.services import Callback, Catalogue, ClamAV, Enduro

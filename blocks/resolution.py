@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 from prefect.blocks.core import Block
 from pydantic import ValidationError
 
+from gumleaf.base.problems import Code, fault
+from gumleaf.base.settings import S3Location, Settings, is_block_name
 from gumleaf.blocks.services import Callback, Catalogue, ClamAV, Enduro
 from gumleaf.blocks.storage import LocalStorage, S3Storage
-from gumleaf.problems import Code, fault
-from gumleaf.settings import S3Location, Settings, is_block_name
 
 B = TypeVar("B", bound=Block)
 _SECTIONS: dict[str, type[Block]] = {"catalogue": Catalogue, "clamav": ClamAV, "callback": Callback, "enduro": Enduro}

@@ -3,7 +3,7 @@
 from prefect.blocks.core import Block
 from pydantic import Field, SecretStr
 
-from gumleaf.settings import Trimmed
+from gumleaf.base.settings import Trimmed
 
 
 class ClamAV(Trimmed, Block):

@@ -3,7 +3,7 @@
 from prefect.blocks.core import Block
 from pydantic import Field, SecretStr
 
-from gumleaf.settings import S3Location, Trimmed
+from gumleaf.base.settings import S3Location, Trimmed
 
 
 class LocalStorage(Trimmed, Block):

@@ -1,3 +1,3 @@
 """The Prefect flows. Each state of koala's loader and retriever is one task."""
 
-import gumleaf.telemetry  # noqa: F401
+import gumleaf.base.telemetry  # noqa: F401

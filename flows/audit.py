@@ -5,16 +5,16 @@ from contextlib import suppress
 
 from prefect import flow
 
-from gumleaf import callbacks
+from gumleaf.administration import callbacks
+from gumleaf.base.problems import GumleafError
+from gumleaf.base.text import count
 from gumleaf.flows import reports
 from gumleaf.flows.endings import send
 from gumleaf.flows.run import Run, ending
+from gumleaf.model.results import AuditResult, Table
 from gumleaf.preservation import rebuild as rebuilding
+from gumleaf.preservation.audit_selection import audit_round
 from gumleaf.preservation.rebuild import RebuildResult
-from gumleaf.preservation.rounds import audit_round
-from gumleaf.problems import GumleafError
-from gumleaf.results import AuditResult, Table
-from gumleaf.text import count
 
 
 @flow(name="audit", flow_run_name="audit", persist_result=False, retries=0)

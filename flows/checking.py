@@ -2,17 +2,18 @@
 
 from collections import Counter
 
+from gumleaf.base.problems import ContentError
+from gumleaf.base.text import count, size
 from gumleaf.checks import formats, viruses
 from gumleaf.checks.formats import Identification, Ruling
 from gumleaf.checks.viruses import Scan
+from gumleaf.containers import Container
 from gumleaf.flows.run import Run, state
 from gumleaf.ingest import validation, verdicts
-from gumleaf.problems import ContentError
+from gumleaf.model.claims import Findings
 from gumleaf.sip import extract as extraction
-from gumleaf.sip.containers import Container
 from gumleaf.sip.extract import Tree
-from gumleaf.sip.model import Findings, Sip
-from gumleaf.text import count, size
+from gumleaf.sip.model import Sip
 
 
 def scan_unless_skipped(run: Run, container: Container) -> Scan:

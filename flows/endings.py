@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from gumleaf import callbacks
+from gumleaf.administration import callbacks
+from gumleaf.base.problems import Code, GumleafError, Problem
 from gumleaf.flows.run import Run, state
-from gumleaf.problems import Code, GumleafError, Problem
 
 
 def _end_state(name: str) -> Callable[[Run, str], None]:

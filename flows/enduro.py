@@ -7,25 +7,24 @@ from pathlib import Path
 from attrs import evolve, frozen
 from prefect import flow
 
+from gumleaf.base.problems import Code, Problem, fault
+from gumleaf.base.text import count, size
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
+from gumleaf.containers import Container, open_container_or_file
 from gumleaf.flows import checking, reports
 from gumleaf.flows.endings import END
 from gumleaf.flows.loader import load_within_a_flow
 from gumleaf.flows.loader_end import END_STATES, ended, failure, summary, tolerated
 from gumleaf.flows.run import Run, state
-from gumleaf.handoff import transfer
-from gumleaf.handoff.download import download
-from gumleaf.ingest import provenance
+from gumleaf.ingest import enduro_bag, provenance
+from gumleaf.ingest.enduro_download import download
 from gumleaf.ingest.request import Handover
 from gumleaf.ingest.tickets import Decision
-from gumleaf.problems import Code, Problem, fault
-from gumleaf.results import IngestOutcome, IngestResult
+from gumleaf.model.results import IngestOutcome, IngestResult
 from gumleaf.sip import kinds
-from gumleaf.sip.containers import Container, open_container_or_file
 from gumleaf.sip.extract import Tree
 from gumleaf.sip.model import Sip
-from gumleaf.text import count, size
 
 
 @frozen(kw_only=True)
@@ -70,7 +69,7 @@ def _preprocess(
 @state("Init")
 def init(run: Run, relative_path: str, sip_id: str) -> tuple[Path, Container]:
     repository = run.open()
-    path = transfer.locate(transfer.shared_root(repository), relative_path)
+    path = enduro_bag.locate(enduro_bag.shared_root(repository), relative_path)
     if not re.fullmatch("[0-9a-f-]{36}", sip_id):
         raise fault(Code.SYSTEM_ERROR, "Enduro sent no SIPID.")
     run.stack.enter_context(repository.catalogue.lock(f"enduro {sip_id}"))  # An earlier try may still be winding down.
@@ -90,10 +89,10 @@ def determine_sip_type(run: Run, tree: Tree, path: Path, sip_id: str) -> Sip:
 def create_bag(
     run: Run, path: Path, sip_id: str, sip: Sip, scan: Scan, identified: Identification, decision: Decision | None
 ) -> None:
-    root = transfer.shared_root(run.repository)
-    target = transfer.place_for_bag(root, path, sip_id)
+    root = enduro_bag.shared_root(run.repository)
+    target = enduro_bag.place_for_bag(root, path, sip_id)
     events = list(provenance.events(run.steps, scan, sip.findings, {"ValidateFileTypes": identified.tool}, decision))
-    transfer.make_bag(sip, identified.formats, events, target, run.work)
+    enduro_bag.make_bag(sip, identified.formats, events, target, run.work)
     run.note(f"Bagged {count(len(sip.content), 'file')}", bag=str(target.relative_to(root)))
 
 

@@ -25,9 +25,9 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
-from gumleaf.home import Home
+from gumleaf.base.clock import now
+from gumleaf.base.home import Home
 from gumleaf.repository import Repository, run_lock
-from gumleaf.results import now
 
 TAG = "gumleaf"
 _ARCHIVE_TAG = re.compile("archive-[0-9a-f]{16}")

@@ -5,18 +5,18 @@ from pathlib import Path
 from prefect import flow
 from prefect.runtime import flow_run
 
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, ContentError, Problem
+from gumleaf.base.text import printable
+from gumleaf.containers.folder import changed
 from gumleaf.flows import checking, loader_end
 from gumleaf.flows import loader_states as states
 from gumleaf.flows.metadata_update import metadata_update
 from gumleaf.flows.migration import migration, note_not_stored
 from gumleaf.flows.run import Run, Unsuccessful
-from gumleaf.home import Home
 from gumleaf.ingest.provenance import Target
 from gumleaf.ingest.request import Handover, Request, requested
-from gumleaf.problems import Code, ContentError, Problem
-from gumleaf.results import IngestOutcome, IngestResult
-from gumleaf.sip.containers.folder import changed
-from gumleaf.text import printable
+from gumleaf.model.results import IngestOutcome, IngestResult
 
 
 def _run_name() -> str:

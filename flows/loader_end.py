@@ -6,13 +6,13 @@ from typing import TypeVar
 
 from attrs import evolve
 
+from gumleaf.base.problems import Code, ContentError, GumleafError, Problem, classify, fault
 from gumleaf.flows import reports
 from gumleaf.flows.endings import END, callback_url
 from gumleaf.flows.run import Run, ending, state
-from gumleaf.ingest import closing
+from gumleaf.ingest import cleanup as placing
 from gumleaf.ingest.request import Request
-from gumleaf.problems import Code, ContentError, GumleafError, Problem, classify, fault
-from gumleaf.results import IngestOutcome, IngestResult
+from gumleaf.model.results import IngestOutcome, IngestResult
 
 R = TypeVar("R", bound=IngestResult)
 END_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal"}
@@ -74,19 +74,19 @@ def cleanup(run: Run, request: Request, result: IngestResult) -> tuple[IngestRes
     repository, callback = run.repository, None
     if result.outcome == "held":
         try:
-            closing.place_sip(repository, request, result, run.id)
+            placing.place_sip(repository, request, result, run.id)
         except (OSError, GumleafError) as error:
             result = evolve(result, outcome="error", problems=list(classify(error).problems))
     calls_back = ["CallbackUrl"] if repository.settings.callback_url else []
     result = evolve(result, states=[*result.states, "Cleanup", *calls_back, END_STATES.get(result.outcome, "Done")])
     with tolerated(run):
         if result.outcome == "error":
-            closing.place_sip(repository, request, result, run.id)
+            placing.place_sip(repository, request, result, run.id)
     with tolerated(run):
-        callback = closing.log(repository, result)
+        callback = placing.log(repository, result)
         # A SIP is let go only once its result is logged. Otherwise its retry, which finds the work done, logs it.
         if result.outcome not in ("held", "error"):
-            run.warnings += closing.place_sip(repository, request, result, run.id)
+            run.warnings += placing.place_sip(repository, request, result, run.id)
     return result, callback
 
 

@@ -1,11 +1,15 @@
 """The loader's states that take a SIP, classify it and store it."""
 
-from gumleaf import ids
 from gumleaf.aip import build
 from gumleaf.aip.build import Aip
+from gumleaf.base.clock import now
+from gumleaf.base.problems import Code, rejection
+from gumleaf.base.text import count, size
 from gumleaf.catalogue import holdings, index, ingests
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
+from gumleaf.containers import Container, open_container
+from gumleaf.containers.folder import changed
 from gumleaf.flows.audit import announce
 from gumleaf.flows.run import Run, state
 from gumleaf.ingest import provenance, storing, verdicts
@@ -13,15 +17,11 @@ from gumleaf.ingest.classify import Plan, classify
 from gumleaf.ingest.provenance import Target
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored
-from gumleaf.problems import Code, rejection
+from gumleaf.model import ids
 from gumleaf.repository import asset_lock
-from gumleaf.results import now
 from gumleaf.sip import kinds
-from gumleaf.sip.containers import Container, open_container
-from gumleaf.sip.containers.folder import changed
 from gumleaf.sip.extract import Tree
 from gumleaf.sip.model import Sip
-from gumleaf.text import count, size
 
 _TYPES = {
     "new": "A new asset",
@@ -40,10 +40,10 @@ def init(run: Run, request: Request) -> Container:
             ingests.begin(connection, request.ingest_id, request.name, run.id)
     if (decision := request.decision) and not decision.accepted:
         raise rejection(
-            Code.REVIEW_REJECTED, "", f"Rejected in review by {decision.by}: {decision.reason or 'no reason was given'}"
+            Code.REVIEW_REJECTED, f"Rejected in review by {decision.by}: {decision.reason or 'no reason was given'}"
         )
     if request.ticket and request.path.is_symlink():  # A producer could point it at anything that we can read.
-        raise rejection(Code.LINK_OR_DEVICE, request.name, "This is a link. Put the package itself into the inbox.")
+        raise rejection(Code.LINK_OR_DEVICE, "This is a link. Put the package itself into the inbox.", request.name)
     run.note(f"Ingest {request.ingest_id}")
     return open_container(request.path, repository.settings)
 
@@ -98,7 +98,7 @@ def store_aip(run: Run, plan: Plan, sip: Sip, aip: Aip) -> Stored:
 @state("UpdateMDQI")
 def update_mdqi(run: Run, stored: Stored) -> None:
     """A metadata update does not pass through UpdateDataManagement, so its revision is recorded here."""
-    is_update = stored.entry.record.revision > 1
+    is_update = stored.entry.record.kind == "metadata"
     with run.repository.catalogue.writing() as connection:
         index.add(connection, stored.entry)
         if is_update:

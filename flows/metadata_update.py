@@ -6,6 +6,7 @@ from prefect import flow
 from prefect.states import Completed
 
 from gumleaf.aip import build
+from gumleaf.base.text import count
 from gumleaf.checks.viruses import Scan
 from gumleaf.flows.checking import report_findings
 from gumleaf.flows.run import Run, state
@@ -14,7 +15,6 @@ from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored
 from gumleaf.sip.model import Sip
-from gumleaf.text import count
 
 
 @flow(
@@ -35,7 +35,7 @@ def validate_update_metadata(run: Run, sip: Sip, plan: Plan) -> None:
 @state("UpdateMetadataArchivalStorage")
 def update_metadata_archival_storage(run: Run, request: Request, sip: Sip, scan: Scan, plan: Plan) -> Stored:
     reader = plan.reader
-    previous = reader.record(reader.inventory.head)
+    previous = reader.record(reader.history.head)
     happened = provenance.events(run.steps, scan, sip.findings, {}, request.decision)
     made = provenance.for_revision(request, sip, previous, happened)
     stored = storing.store(plan, sip, build.revision(sip, made, run.work / "aip"))

@@ -12,7 +12,7 @@ from prefect.states import Completed, Failed
 from gumleaf.flows.run import Run, state
 from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.provenance import Target
-from gumleaf.results import IngestOutcome
+from gumleaf.model.results import IngestOutcome
 
 
 @flow(name="migration", flow_run_name="migrate {name}", validate_parameters=False, persist_result=False)

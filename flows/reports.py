@@ -9,9 +9,9 @@ from uuid import UUID
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 from prefect.events import emit_event
 
-from gumleaf.problems import Problem
-from gumleaf.results import AuditResult, FlowResult, IngestResult, RetrieveResult
-from gumleaf.text import count, markdown, size
+from gumleaf.base.problems import Problem
+from gumleaf.base.text import count, markdown, size
+from gumleaf.model.results import AuditResult, FlowResult, IngestResult, RetrieveResult
 
 _MAX_ROWS = 100
 _PROGRESS_EVERY = 5.0

@@ -7,15 +7,15 @@ from attrs import evolve
 from prefect import flow
 from prefect.runtime import flow_run
 
-from gumleaf import callbacks
+from gumleaf.administration import callbacks
+from gumleaf.base.problems import ContentError, GumleafError, UnknownAsset, UsageError
+from gumleaf.base.text import printable
 from gumleaf.flows import reports
 from gumleaf.flows import retriever_states as states
 from gumleaf.flows.endings import END, callback_url, send
 from gumleaf.flows.retriever_states import Order
 from gumleaf.flows.run import Run, ending
-from gumleaf.problems import ContentError, GumleafError, UnknownAsset, UsageError
-from gumleaf.results import DipFormat, RequestType, RetrieveOutcome, RetrieveResult
-from gumleaf.text import printable
+from gumleaf.model.results import DipFormat, RequestType, RetrieveOutcome, RetrieveResult
 
 
 def _run_name() -> str:

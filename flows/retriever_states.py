@@ -6,19 +6,20 @@ from pathlib import Path
 
 from attrs import frozen
 
-from gumleaf.aip.files import FileRecord
-from gumleaf.dip import consistency, delivery
-from gumleaf.dip import source as sources
-from gumleaf.dip.source import Source
+from gumleaf.access import consistency, delivery
+from gumleaf.access import source as sources
+from gumleaf.access.source import Source
+from gumleaf.base.problems import ContentError, Damage
+from gumleaf.base.text import count, size
 from gumleaf.flows.checking import report_findings
 from gumleaf.flows.run import Run, state
 from gumleaf.ingest import validation
 from gumleaf.metadata.writing import edit_for_dip
-from gumleaf.problems import ContentError, Damage
-from gumleaf.results import DipFormat, RequestType
+from gumleaf.model.claims import Findings
+from gumleaf.model.files import FileRecord
+from gumleaf.model.results import DipFormat, RequestType
 from gumleaf.sip.extract import Tree, require_space
-from gumleaf.sip.model import Findings, Sip
-from gumleaf.text import count, size
+from gumleaf.sip.model import Sip
 
 
 @frozen

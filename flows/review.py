@@ -4,14 +4,14 @@ from typing import Literal
 
 from prefect import flow
 
+from gumleaf.base.problems import UsageError
+from gumleaf.base.text import printable
 from gumleaf.flows.loader import load_within_a_flow
 from gumleaf.flows.run import Run, ending
 from gumleaf.ingest import review as reviews
 from gumleaf.ingest.request import Handover
 from gumleaf.ingest.tickets import Decision
-from gumleaf.problems import UsageError
-from gumleaf.results import IngestResult
-from gumleaf.text import printable
+from gumleaf.model.results import IngestResult
 
 
 @flow(name="review", flow_run_name="{decision} {ingest}", persist_result=False, retries=0)

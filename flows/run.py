@@ -16,14 +16,16 @@ from prefect.context import TagsContext
 from prefect.runtime import deployment, flow_run
 from prefect.states import Completed, Failed
 
-from gumleaf import blocks, progress, scratch, settings
+from gumleaf import blocks
+from gumleaf.base import progress, scratch, settings
+from gumleaf.base.clock import now
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, ContentError, Damage, GumleafError, Problem, SystemFault, classify, fault
 from gumleaf.flows import history
 from gumleaf.flows.reports import ProgressArtifacts
-from gumleaf.home import Home
+from gumleaf.model.results import Step
 from gumleaf.preservation import recovery
-from gumleaf.problems import Code, ContentError, Damage, GumleafError, Problem, SystemFault, classify, fault
 from gumleaf.repository import Repository, run_lock
-from gumleaf.results import Step, now
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -87,7 +89,7 @@ class Run:
         self._repository = repository
         history.claim(repository.home)
         recovery.clear(self.work)  # A run that is retried from the UI keeps its id.
-        scratch.make(self.work, repository.home, 0o700)
+        scratch.make(self.work, repository.home, "run", 0o700)
         history.mark_crashed(repository.home, recovery.recover(repository))
         return repository
 

@@ -5,15 +5,15 @@ from datetime import timedelta
 
 from prefect import flow
 
-from gumleaf import callbacks
-from gumleaf.desk import figures
-from gumleaf.dip import delivery
+from gumleaf.access import delivery
+from gumleaf.administration import callbacks
+from gumleaf.base import children
+from gumleaf.base.text import count
 from gumleaf.flows import history, reports
 from gumleaf.flows.run import Run, ending
 from gumleaf.ingest import inbox
+from gumleaf.reporting import figures
 from gumleaf.repository import Repository
-from gumleaf.service import children
-from gumleaf.text import count
 
 
 def keep_house(repository: Repository) -> int:

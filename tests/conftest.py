@@ -57,7 +57,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def prefect_server():
-    from gumleaf.home import Home
+    from gumleaf.base.home import Home
     from gumleaf.service.connection import flush
     from gumleaf.service.server import Server
 

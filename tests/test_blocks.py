@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from gumleaf import SystemFault, blocks
-from gumleaf.settings import Settings
+from gumleaf.base.settings import Settings
 
 TYPED = {
     blocks.LocalStorage: {"path": "/mnt/third copy"},

@@ -6,8 +6,8 @@ import tomllib
 
 import pytest
 
-from gumleaf import settings
-from gumleaf.problems import Code
+from gumleaf.base import settings
+from gumleaf.base.problems import Code
 from tests.support.servers import BIN, ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]

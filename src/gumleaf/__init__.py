@@ -3,12 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from gumleaf.base.version import VERSION
+
 if TYPE_CHECKING:
     from gumleaf.api import Archive
-    from gumleaf.problems import ContentError, Problem, SystemFault, UnknownAsset, UsageError
-    from gumleaf.results import AuditResult, IngestResult, RetrieveResult
+    from gumleaf.base.problems import ContentError, Problem, SystemFault, UnknownAsset, UsageError
+    from gumleaf.model.results import AuditResult, IngestResult, RetrieveResult
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Archive",
     "AuditResult",
@@ -26,5 +28,5 @@ def __getattr__(name: str) -> object:
     # Imported on first use, so that `gumleaf --help` pays for none of it.
     if name not in __all__:
         raise AttributeError(f"module 'gumleaf' has no attribute {name!r}")
-    module = "api" if name == "Archive" else "results" if name.endswith("Result") else "problems"
+    module = "api" if name == "Archive" else "model.results" if name.endswith("Result") else "base.problems"
     return getattr(importlib.import_module(f"gumleaf.{module}"), name)

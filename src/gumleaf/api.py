@@ -7,14 +7,14 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, get_args
 
-from gumleaf import settings
-from gumleaf.aip.corrections import UNCONFIRMED
+from gumleaf.base import progress_bars, settings
+from gumleaf.base.home import Home
+from gumleaf.base.problems import UsageError
+from gumleaf.catalogue import details
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.database import Catalogue
-from gumleaf.desk import assets, meters
-from gumleaf.home import Home
-from gumleaf.problems import UsageError
-from gumleaf.results import (
+from gumleaf.model.corrections import UNCONFIRMED
+from gumleaf.model.results import (
     Asset,
     AuditResult,
     DipFormat,
@@ -27,12 +27,12 @@ from gumleaf.results import (
 )
 
 if TYPE_CHECKING:
-    from gumleaf.desk.report import Report
     from gumleaf.ingest.review import Held
     from gumleaf.preservation.rebuild import RebuildResult
+    from gumleaf.reporting.report import Report
+    from gumleaf.reporting.status import Status
     from gumleaf.repository import Repository
     from gumleaf.service.doctor import Check
-    from gumleaf.service.status import Status
 
 StrPath = str | os.PathLike[str]
 
@@ -72,7 +72,7 @@ class Archive:
         """Turns a folder into a native SIP. The extension of `output` chooses zip, tar, tar.gz or a folder."""
         from gumleaf.sip.packing import pack
 
-        with meters.shown():
+        with progress_bars.shown():
             return pack(Path(folder).expanduser(), Path(output).expanduser(), id, title, metadata_only)
 
     def ingest(
@@ -141,15 +141,15 @@ class Archive:
 
     def list(self, *, limit: int | None = None, offset: int = 0) -> Table[Asset]:
         with self._catalogue().reading() as connection:
-            return assets.listed(connection, limit, offset)
+            return details.listed(connection, limit, offset)
 
-    def show(self, id: str, version: int | None = None) -> assets.AssetDetail:
+    def show(self, id: str, version: int | None = None) -> details.AssetDetail:
         """An asset's versions, files, copies and history. Raises UnknownAsset."""
         repository = self._repository()
 
-        def shown() -> assets.AssetDetail:
+        def shown() -> details.AssetDetail:
             with repository.catalogue.reading() as connection:
-                return assets.show(connection, id, version, repository.location_names)
+                return details.show(connection, id, version, repository.location_names)
 
         asset = shown()
         if all(event.outcome != UNCONFIRMED for event in asset.events):
@@ -159,14 +159,14 @@ class Archive:
         confirm_events(repository, asset.asset_id)
         return shown()
 
-    def diff(self, id: str, old: int, new: int) -> Table[assets.Change]:
+    def diff(self, id: str, old: int, new: int) -> Table[details.Change]:
         """The files that differ between two versions."""
         with self._catalogue().reading() as connection:
-            return assets.diff(connection, id, old, new)
+            return details.diff(connection, id, old, new)
 
     def report(self) -> "Report":
-        from gumleaf.desk import figures
-        from gumleaf.desk.report import Report
+        from gumleaf.reporting import figures
+        from gumleaf.reporting.report import Report
 
         return Report(figures.collect(self._catalogue()))
 
@@ -224,9 +224,10 @@ class Archive:
         relocate(repository.backends, repository.catalogue)
 
     def status(self) -> "Status":
-        from gumleaf.service.status import status
+        from gumleaf.reporting.status import status
+        from gumleaf.service.server import served_at
 
-        return status(self._repository())
+        return status(self._repository(), served_at(self._home))
 
     def doctor(self) -> "Table[Check]":
         from gumleaf.service.doctor import examine
@@ -255,7 +256,7 @@ class Archive:
     def _running(self) -> Iterator[None]:
         from gumleaf.service.connection import connected
 
-        with meters.shown(), connected(self._home):
+        with progress_bars.shown(), connected(self._home):
             yield
 
     def _settings(self, needs_blocks: Callable[[settings.Settings], object]) -> settings.Settings:

@@ -6,16 +6,16 @@ from functools import cached_property
 
 from attrs import evolve
 
+from gumleaf.aip.history import History
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
+from gumleaf.base.settings import S3Location, Settings, is_block_name
 from gumleaf.catalogue import damage, holdings
 from gumleaf.catalogue.database import Catalogue
-from gumleaf.home import Home
-from gumleaf.problems import Code, Problem, SystemFault, UsageError, fault
-from gumleaf.settings import S3Location, Settings, is_block_name
 from gumleaf.storage import locations, reading
 from gumleaf.storage.backend import Backend
 from gumleaf.storage.disk import Disk
 from gumleaf.storage.locations import Locations
-from gumleaf.storage.ocfl import Inventory
 
 _SCANNED = "has_scanned"
 _probed: set[str] = set()
@@ -84,9 +84,10 @@ class Repository:
         with self.catalogue.reading() as connection:
             return holdings.known_commits(connection, asset_id)
 
-    def find(self, where: Locations, asset_id: str) -> Inventory | None:
+    def find(self, where: Locations, asset_id: str) -> History | None:
         """Storage answers. The catalogue only keeps a lost asset from passing for one that never was."""
-        return reading.find(where, asset_id, self.known_commits(asset_id))
+        inventory = reading.find(where, asset_id, self.known_commits(asset_id))
+        return History.of(inventory) if inventory else None
 
     @property
     def has_scanned(self) -> bool:

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gumleaf import SystemFault, UnknownAsset
+from gumleaf.base.clock import now
 from gumleaf.catalogue import holdings, tables
-from gumleaf.results import now
 from tests.support.packages import FILES, native, update
 from tests.support.servers import wait_for
 

@@ -6,10 +6,11 @@ import zipfile
 
 import pytest
 
-from gumleaf.aip.files import Format
-from gumleaf.checks import mime_types, pronom, siegfried
+from gumleaf.base.settings import FormatSettings
+from gumleaf.checks import siegfried
 from gumleaf.checks.formats import rule
-from gumleaf.settings import FormatSettings
+from gumleaf.model.files import Format
+from gumleaf.pronom import mime_types, registry
 from tests.support import packages
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
 
@@ -166,5 +167,5 @@ def test_a_pattern_matches_what_a_person_means(pattern, meant, not_meant):
 
 
 def test_every_mime_type_that_gumleaf_adds_belongs_to_a_format_that_pygfried_knows():
-    assert len(pronom.formats()) > 2500
-    assert set(mime_types.MISSING) <= {name for _, name, *_ in pronom._rows()}
+    assert len(registry.formats()) > 2500
+    assert set(mime_types.MISSING) <= {name for _, name, *_ in registry._rows()}

@@ -20,10 +20,10 @@ from types import SimpleNamespace
 import py7zr
 import pytest
 
+from gumleaf.base.settings import Settings
 from gumleaf.checks import viruses
 from gumleaf.checks.nested import inspection
-from gumleaf.settings import Settings
-from gumleaf.sip.containers.folder import Folder
+from gumleaf.containers.folder import Folder
 from tests.support import packages, servers
 from tests.support.servers import MARKER
 

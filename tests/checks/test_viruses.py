@@ -5,9 +5,9 @@ import zipfile
 
 import pytest
 
-from gumleaf import progress
+from gumleaf.base import progress
+from gumleaf.base.settings import ClamavSettings
 from gumleaf.checks import clamd_limits, diagnosis
-from gumleaf.settings import ClamavSettings
 from tests.support import packages, servers
 from tests.support.packages import FILES, native
 from tests.support.servers import MARKER

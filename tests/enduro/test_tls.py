@@ -1,6 +1,6 @@
+from gumleaf.base.home import Home
+from gumleaf.base.settings import EnduroSettings
 from gumleaf.enduro.worker import tls
-from gumleaf.home import Home
-from gumleaf.settings import EnduroSettings
 
 
 def test_an_api_key_implies_tls_and_certificates_are_read_from_the_home(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import text
 
 from gumleaf import UsageError
-from gumleaf.dip import delivery
+from gumleaf.access import delivery
 from tests.support import packages, web
 from tests.support.packages import FILES, native, update
 from tests.support.site import codes, flip

@@ -201,3 +201,14 @@ def test_a_depositors_mets_replaces_the_description_and_the_files(site):
     site.store(described(MANY))
     assert site.send(native()).outcome == "migrated"
     assert found(site, "quillfeather") == [0]
+
+
+@pytest.mark.parametrize("cause", ["litter", "damage"])
+def test_a_sip_that_is_stored_again_for_its_bytes_does_not_undo_a_metadata_update(site, cause):
+    site.store(native())
+    send_mets(site, fullmetadata(site).replace("</amdSec>", f"{RIGHTS}</amdSec>"))
+    if cause == "damage":
+        flip(site.stored_files("aip.tar")[0])
+    again = site.send(native() | ({".DS_Store": b"view"} if cause == "litter" else {}))
+    assert (again.outcome, "earlier-revision" in codes(again.warnings)) == ("migrated", True)
+    assert found(site, "embargo") == [1]

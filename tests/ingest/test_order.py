@@ -112,3 +112,24 @@ def test_versions_that_are_moved_in_together_against_their_dates_are_held(site):
         time.sleep(0.012)
     sweep(site)
     assert (sorted(held.sip for held in site.held()), site.content("b")) == (["a0.zip", "a1.zip"], VERSIONS[1])
+
+
+def restore(site):
+    """Gives everything in the home a new change time, as a restore does."""
+    subprocess.run(["chmod", "-R", "u+r", site.home], check=True)
+
+
+def test_a_single_sip_in_a_restored_inbox_does_not_revert_its_asset(site):
+    site.drop(native(VERSIONS[1]), "2.zip")
+    site.store(native(VERSIONS[2]))
+    restore(site)
+    sweep(site)
+    assert (site.content(), ["restored" in held.reasons[0] for held in site.held()]) == (VERSIONS[2], [True])
+
+
+def test_a_sip_of_unknown_order_is_held_again_if_a_version_was_stored_meanwhile(site):
+    drop_in_turn(site, VERSIONS[:2])
+    restore(site)
+    sweep(site)
+    site.store(native(VERSIONS[4]))
+    assert (site.accept(site.held()[0].ingest_id).outcome, site.content()) == ("held", VERSIONS[4])

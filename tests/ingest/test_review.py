@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from gumleaf import UnknownAsset, durable
+from gumleaf import UnknownAsset
+from gumleaf.base import durable
 from tests.support import packages
 from tests.support.packages import FILES, native, update
 from tests.support.site import codes

@@ -5,8 +5,8 @@ import uuid
 
 import pytest
 
-from gumleaf import progress
-from gumleaf.dip.delivery import purge_expired
+from gumleaf.access.delivery import purge_expired
+from gumleaf.base import progress
 from gumleaf.preservation import recovery
 from tests.support import packages
 from tests.support.inbox import sweep
@@ -62,3 +62,12 @@ def test_an_expired_dip_is_purged_after_the_home_has_moved(site):
     site.home.rename(site.folder / "moved/home")
     moved = Site(site.folder / "moved").configure(downloads__keep_hours=0)
     assert purge_expired(moved.repository) == 1 and not os.listdir(moved.home / "downloads")
+
+
+def test_work_and_downloads_can_share_a_disk(site):
+    for name in ("work", "downloads"):
+        linked(site, name, site.folder / "disk")
+    site.store(native())
+    dip = site.retrieve("asset-1").path
+    site.store(native(id="another"))
+    assert packages.content(dip) == FILES

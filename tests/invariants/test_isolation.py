@@ -5,13 +5,13 @@ import time
 
 import pytest
 
+from gumleaf.base.problems import Code, fault
 from gumleaf.catalogue import index
 from gumleaf.ingest import inbox, tickets
-from gumleaf.problems import Code, fault
 from gumleaf.storage.disk import Disk
 from tests.support.inbox import sweep
 from tests.support.packages import FILES, native, update
-from tests.support.site import codes
+from tests.support.site import codes, flip
 
 
 @pytest.fixture
@@ -96,3 +96,11 @@ def test_a_stray_file_in_the_home_stops_nothing(site):
         (site.home / folder / f"{0:020}_00000000-0000-0000-0000-000000000000").write_text("stray")
     site.drop(native(), "a.zip")
     assert (sweep(site), site.status().waiting, site.held()) == (1, 0, [])
+
+
+def test_an_asset_that_cannot_be_catalogued_does_not_use_up_every_audit(site):
+    site.store(native(id="bad"))
+    flip(site.stored_files("record.json")[0])
+    (site.home / "catalogue.db").unlink()
+    site.store(native())
+    assert {result.outcome for _ in range(2) for result in site.audit(max_bytes=1)} == {"damaged", "good"}

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from gumleaf import SystemFault, progress
+from gumleaf import SystemFault
+from gumleaf.base import progress
 from tests.support import packages
 from tests.support.inbox import killed_after_the_commit_point, sweep
 from tests.support.judges import assert_valid_ocfl
@@ -83,6 +84,8 @@ def test_a_file_that_is_written_into_a_claimed_folder_is_never_deleted(site, ste
         sweep(site)
     assert [path.read_text() for path in site.home.glob("quarantine/*/sip/letters/content/late")] == ["late"]
     assert len(site.list()) == (step == "Storing")
+    report = next(site.home.glob("quarantine/*/report.txt")).read_text()
+    assert ("stored as version 1" if step == "Storing" else "Nothing of it was stored") in report
 
 
 def test_a_late_file_that_completes_a_package_is_stored_by_its_retry(site):

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from gumleaf import UnknownAsset
-from gumleaf.problems import Code, fault
+from gumleaf.base.problems import Code, fault
 from gumleaf.storage.backend import get, put
 from gumleaf.storage.disk import Disk
 from tests.support import packages

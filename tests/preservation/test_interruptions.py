@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 
+from gumleaf.base.problems import Code, fault
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.flows.run import Run
 from gumleaf.preservation import recovery
-from gumleaf.problems import Code, fault
 from gumleaf.service.inbox_worker import drain
 from gumleaf.storage import attempts
 from gumleaf.storage.disk import Disk
@@ -171,7 +171,7 @@ def test_a_writer_that_stalls_anywhere_and_loses_its_lock_does_no_harm(site, new
 
 
 def test_damage_in_the_work_folder_is_caught_by_the_read_back(site):
-    from gumleaf import progress
+    from gumleaf.base import progress
 
     def rot(label, done, total):
         if label == "Identifying formats" and done:

@@ -5,7 +5,8 @@ import subprocess
 import attrs
 import pytest
 
-from gumleaf import SystemFault, progress
+from gumleaf import SystemFault
+from gumleaf.base import progress
 from tests.support import packages
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, bag, native, update

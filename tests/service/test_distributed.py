@@ -5,7 +5,7 @@ from collections import Counter
 
 from sqlalchemy import text
 
-from gumleaf.service.children import Child
+from gumleaf.base.children import Child
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import native, update
 

@@ -13,7 +13,7 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from gumleaf.home import Home
+from gumleaf.base.home import Home
 from gumleaf.service import connection
 from gumleaf.service.server import Server
 from tests.support import prefect_api, web

@@ -8,8 +8,8 @@ from http.server import ThreadingHTTPServer
 import pytest
 
 from gumleaf import SystemFault
-from gumleaf.handoff.download import download
-from gumleaf.settings import EnduroSettings
+from gumleaf.base.settings import EnduroSettings
+from gumleaf.ingest.enduro_download import download
 from tests.support import web
 from tests.support.packages import native
 

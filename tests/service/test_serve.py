@@ -18,7 +18,7 @@ import psutil
 import pytest
 from prefect.settings import temporary_settings
 
-from gumleaf.home import Home
+from gumleaf.base.home import Home
 from gumleaf.service.connection import running_server
 from gumleaf.service.server import served
 from tests.support import prefect_api, servers, web

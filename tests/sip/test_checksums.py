@@ -4,13 +4,14 @@ import zlib
 import pytest
 from attrs import evolve
 
+from gumleaf.base.problems import ContentError
+from gumleaf.base.settings import Settings
+from gumleaf.containers import open_container
 from gumleaf.ingest import validation
 from gumleaf.metadata import mets
-from gumleaf.problems import ContentError
-from gumleaf.settings import Settings
-from gumleaf.sip import extract, kinds, names
-from gumleaf.sip.containers import open_container
-from gumleaf.sip.model import Findings
+from gumleaf.model import names
+from gumleaf.model.claims import Findings
+from gumleaf.sip import extract, kinds
 from gumleaf.sip.packing import pack
 from tests.support import packages
 from tests.support.packages import FILES, bag, below, native

@@ -12,9 +12,9 @@ import py7zr
 import pytest
 
 from gumleaf import ContentError
-from gumleaf.settings import Settings
+from gumleaf.base.settings import Settings
+from gumleaf.containers import open_container
 from gumleaf.sip import extract
-from gumleaf.sip.containers import open_container
 from tests.support import packages
 from tests.support.packages import FILES, native
 from tests.support.site import codes, flip
@@ -164,7 +164,7 @@ def test_too_little_space_is_the_systems_fault_and_found_before_unpacking(site, 
 
 
 def test_a_folder_that_changes_while_it_is_read_is_not_stored_in_part(site):
-    from gumleaf import progress
+    from gumleaf.base import progress
 
     folder = site.package(FILES, "folder")
     with progress.listen(lambda label, done, total: done and (folder / "late.txt").touch()):

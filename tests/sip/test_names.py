@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gumleaf.sip import names
+from gumleaf.model import names
 from tests.support import packages
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
 from tests.support.packages import FILES, native

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gumleaf import SystemFault
-from gumleaf.settings import S3Location
+from gumleaf.base.settings import S3Location
 from gumleaf.storage.backend import Missing, get, put, put_once
 from gumleaf.storage.disk import Disk
 from gumleaf.storage.s3 import S3, part_size

@@ -45,7 +45,7 @@ def test_an_unmounted_location_is_an_outage(two, name, catalogue):
 
 
 def test_a_location_that_is_unmounted_during_a_write_fails_the_ingest(two):
-    from gumleaf import progress
+    from gumleaf.base import progress
 
     def pull(label, done, total):
         if label == "Storing" and not (two.home / "second.away").exists():
@@ -114,7 +114,7 @@ def test_a_moved_home_keeps_working(site):
 def test_nothing_is_written_to_newer_storage_or_a_newer_catalogue(two):
     marker = two.home / "second/gumleaf.json"
     original = marker.read_text()
-    marker.write_text(json.dumps(json.loads(original) | {"format_version": 2, "novelty": 1}))
+    marker.write_text(json.dumps(json.loads(original) | {"format_version": 99, "novelty": 1}))
     before = two.stored_files()
     assert codes(two.send(update()).problems) == ["format-too-new"]
     marker.write_text(original)

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from gumleaf import __version__
-from gumleaf.results import now
+from gumleaf.base.clock import now
+from gumleaf.base.streams import coalesced
+from gumleaf.base.version import VERSION
 from gumleaf.sip import extract
 from gumleaf.sip.extract import Entry
-from gumleaf.streams import coalesced
 
 # Readers of manifests split lines at these, strip white space from a line's end, and decode %0A and %0D.
 _UNSAFE = re.compile("[\x00-\x1f\x85\u2028\u2029]|%0[AD]|\\s$", re.IGNORECASE)
@@ -41,7 +41,7 @@ def tag_files(payload: Mapping[str, Entry], external_id: str, folder: Path) -> d
     # Version 1.0 wants % written as %25, which bagit-python and Enduro cannot read; 0.97 takes it as it is.
     version = "0.97" if any("%" in path for path in payload) else "1.0"
     info = (
-        f"Bag-Software-Agent: gumleaf {__version__}\nBagging-Date: {time.date()}\n"
+        f"Bag-Software-Agent: gumleaf {VERSION}\nBagging-Date: {time.date()}\n"
         f"External-Identifier: {' '.join(external_id.split())}\n"
         f"Payload-Oxum: {sum(entry.size for entry in payload.values())}.{len(payload)}\n"
     )

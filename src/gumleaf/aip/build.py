@@ -7,20 +7,22 @@ from pathlib import Path
 
 from attrs import frozen
 
-from gumleaf.aip import bagging, files, record
-from gumleaf.aip.files import FileRecord, Format, Role
-from gumleaf.aip.record import Record
+from gumleaf.aip import bagging, file_list
+from gumleaf.aip.history import ATTACHMENTS
 from gumleaf.aip.tarball import Tarball
+from gumleaf.base.streams import read_file, sha256
 from gumleaf.checks.viruses import Scan
+from gumleaf.containers import Member
+from gumleaf.containers.writing import write_container
 from gumleaf.metadata.premis import premis
-from gumleaf.sip import extract, packing
-from gumleaf.sip.containers import Member
+from gumleaf.model import records
+from gumleaf.model.files import FileRecord, Format, Role
+from gumleaf.model.records import Record
+from gumleaf.sip import extract
 from gumleaf.sip.extract import Entry
 from gumleaf.sip.model import Sip
 from gumleaf.storage.commits import Payload
-from gumleaf.storage.ocfl import ATTACHMENTS
 from gumleaf.storage.reading import verified
-from gumleaf.streams import read_file, sha256
 
 
 @frozen(repr=False)
@@ -55,7 +57,7 @@ def revision(sip: Sip, made: Record, folder: Path) -> Aip:
             Member(path, "file", entry.size, entry.mtime_ns, partial(_verified, entry))
             for path, entry in sip.attachments.items()
         ]
-        packing.write(members, packed := folder / "packed.zip", "zip")
+        write_container(members, packed := folder / "packed.zip", "zip")
         payloads[ATTACHMENTS] = _File(extract.keep(folder, ATTACHMENTS, read_file(packed), time.time_ns()))
     return Aip(made, payloads, [])
 
@@ -65,7 +67,7 @@ def _verified(entry: Entry) -> Iterator[bytes]:
 
 
 def _mets_and_record(sip: Sip, made: Record, folder: Path) -> dict[str, Payload]:
-    written = extract.keep(folder, "record.json", [record.dump(made)], time.time_ns())
+    written = extract.keep(folder, "record.json", [records.dump(made)], time.time_ns())
     return {"mets.xml": _File(sip.mets), "record.json": _File(written)}
 
 
@@ -105,5 +107,5 @@ def version(sip: Sip, formats: Mapping[str, Format], scan: Scan, made: Record, f
     )
     for name, entry in bagging.tag_files(payload, made.external_id, folder).items():
         tarball.add(name, entry, entry.mtime_ns)
-    listing = extract.keep(folder, "files.jsonl", files.dump(listed), time.time_ns())
+    listing = extract.keep(folder, "files.jsonl", file_list.dump(listed), time.time_ns())
     return Aip(made, {"aip.tar": tarball, "files.jsonl": _File(listing), **_mets_and_record(sip, made, folder)}, listed)

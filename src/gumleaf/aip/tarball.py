@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator
 
+from gumleaf.base.streams import CHUNK, Cursor, coalesced, read_file, sha256
+from gumleaf.containers.writing import tar_header
 from gumleaf.sip.extract import Entry
-from gumleaf.sip.packing import tar_header
-from gumleaf.streams import CHUNK, Cursor, coalesced, read_file, sha256
 
 BAG = "aip"
 _BLOCK = 512

@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection, delete, func, select, union, update
 
-from gumleaf import __version__
-from gumleaf.aip.record import Event
+from gumleaf.base.clock import now
+from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import assets, copies
-from gumleaf.results import AuditResult, now
+from gumleaf.model.records import Event
+from gumleaf.model.results import AuditResult
 
 _BEFORE_ALL_OTHERS = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -20,7 +21,7 @@ def record_damage(connection: Connection, asset_id: str, locations: Iterable[str
     known = _outcomes(connection, asset_id)
     if news := [location for location in locations if known.get(location) != "damaged"]:
         record_copies(connection, asset_id, dict.fromkeys(news, "damaged"), now())
-        event = Event(type="fixity check", at=now(), outcome="damaged", detail=cause, agent=f"gumleaf {__version__}")
+        event = Event(type="fixity check", at=now(), outcome="damaged", detail=cause, agent=SOFTWARE)
         add_events(connection, asset_id, [event])
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(audit_outcome="damaged"))
     audit_first(connection, asset_id)
@@ -64,6 +65,14 @@ def forget_location(connection: Connection, location: str) -> None:
 def is_damaged(connection: Connection, asset_id: str) -> bool:
     outcome: str | None = connection.scalar(select(assets.c.audit_outcome).where(assets.c.asset_id == asset_id))
     return outcome == "damaged"
+
+
+def last_checked(connection: Connection, asset_id: str) -> datetime:
+    """For an asset that could not be catalogued, and so has no date of its own."""
+    checked: datetime | None = connection.scalar(
+        select(func.max(copies.c.checked)).where(copies.c.asset_id == asset_id)
+    )
+    return checked or _BEFORE_ALL_OTHERS
 
 
 def has_held(connection: Connection, asset_id: str, location: str) -> bool:

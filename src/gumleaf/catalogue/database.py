@@ -11,28 +11,35 @@ from typing import Any
 
 from sqlalchemy import (
     URL,
+    Column,
     Connection,
     Engine,
     NullPool,
+    Select,
     Table,
     create_engine,
     event,
     inspect,
+    literal,
     make_url,
     select,
     text,
+    tuple_,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, InterfaceError, OperationalError
 
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, fault
+from gumleaf.base.progress import Meter
+from gumleaf.base.settings import CatalogueSettings
 from gumleaf.catalogue import locks, tables
-from gumleaf.home import Home
-from gumleaf.problems import Code, fault
-from gumleaf.progress import Meter
-from gumleaf.settings import CatalogueSettings
 from gumleaf.storage.ownership import Place
 
+__all__ = ["REVISION", "Catalogue", "Connection", "in_pages", "upsert"]
+
 REVISION = "0002"
+_PAGE = 2000
 # PostgreSQL ends the session of a machine that has vanished, and with it its locks, after about a minute.
 _KEEPALIVES = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
 
@@ -199,6 +206,20 @@ class Catalogue:
                 message = f"The catalogue is damaged: {cause}. Move it away and run `gumleaf rebuild`."
                 raise fault(Code.CATALOGUE_UNAVAILABLE, message, self.name) from None
             raise
+
+
+def in_pages(catalogue: Catalogue, query: Select[*tuple[Any, ...]], *order: Column[Any]) -> Iterator[Any]:
+    """The rows of a query in an order that is unique, with no transaction open between pages."""
+    page = query.add_columns(*order).order_by(*order).limit(_PAGE)
+    following = page
+    while True:
+        with catalogue.reading() as connection:
+            rows = connection.execute(following).all()
+        yield from rows
+        if len(rows) < _PAGE:
+            return
+        last = (literal(value, column.type) for value, column in zip(rows[-1][-len(order) :], order, strict=True))
+        following = page.where(tuple_(*order) > tuple_(*last))
 
 
 def upsert(connection: Connection, table: Table, *rows: Mapping[str, Any], keep: tuple[str, ...] = ()) -> None:

@@ -2,9 +2,9 @@
 
 from attrs import frozen
 
-from gumleaf.aip.files import FileRecord
-from gumleaf.aip.record import Record
 from gumleaf.metadata.description import Description
+from gumleaf.model.files import FileRecord
+from gumleaf.model.records import Record
 
 
 @frozen(repr=False)

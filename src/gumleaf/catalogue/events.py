@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, insert, select
 
-from gumleaf.aip.corrections import UNCONFIRMED
-from gumleaf.aip.record import Event
 from gumleaf.catalogue.tables import events
+from gumleaf.model.corrections import UNCONFIRMED
+from gumleaf.model.records import Event
 
 
 def add_events(connection: Connection, asset_id: str, happened: Iterable[Event], source: str = "") -> None:

@@ -1,17 +1,19 @@
 """Records assets with their commits and files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import islice
+from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from gumleaf.aip.files import Format
+from gumleaf.base.clock import now
 from gumleaf.catalogue import damage, index, verdicts
-from gumleaf.catalogue.database import upsert
+from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import assets, commits, entries, events, files
+from gumleaf.model.files import FileRecord, Format
 
 
 def known_commits(connection: Connection, asset_id: str, *, for_update: bool = False) -> int:
@@ -68,9 +70,57 @@ def record_new_copies(connection: Connection, asset_id: str, locations: Iterable
         damage.record_copies(connection, asset_id, dict.fromkeys(locations, "good"), at)
 
 
-def digests(connection: Connection, asset_id: str, version: int) -> dict[str, str]:
-    query = select(files.c.path, files.c.sha256).where(files.c.asset_id == asset_id, files.c.version == version)
-    return {row.path: row.sha256 for row in connection.execute(query)}
+def add(connection: Connection, entry: CommitEntry) -> None:
+    """Indexes and records a commit at once."""
+    index.add(connection, entry)
+    record(connection, entry)
+
+
+def asset_count(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(assets)) or 0
+
+
+def asset_ids(catalogue: Catalogue) -> Iterator[str]:
+    return (row[0] for row in in_pages(catalogue, select(), assets.c.asset_id))
+
+
+def longest_unchecked(catalogue: Catalogue) -> Iterator[tuple[datetime, str]]:
+    """When each asset was last checked, and its id. One that is checked meanwhile does not come again."""
+    query = select().where(assets.c.checked <= now())
+    return ((row[0], row[1]) for row in in_pages(catalogue, query, assets.c.checked, assets.c.asset_id))
+
+
+def external_id(connection: Connection, asset_id: str) -> str | None:
+    found: str | None = connection.scalar(select(assets.c.external_id).where(assets.c.asset_id == asset_id))
+    return found
+
+
+def record_digest(connection: Connection, asset_id: str, number: int) -> str | None:
+    query = select(commits.c.record_sha256).where(commits.c.asset_id == asset_id, commits.c.number == number)
+    found: str | None = connection.scalar(query)
+    return found
+
+
+def version_made_by(connection: Connection, asset_id: str, ingest_id: str) -> int | None:
+    own = commits.c.asset_id == asset_id, commits.c.ingest_id == ingest_id
+    found: int | None = connection.scalar(select(func.max(commits.c.version)).where(*own))
+    return found
+
+
+def file_named(connection: Connection, asset_id: str, version: int, path: str) -> FileRecord | None:
+    query = select(files).where(files.c.asset_id == asset_id, files.c.version == version, files.c.path == path)
+    row = connection.execute(query).first()
+    return _as_record(row) if row else None
+
+
+def files_of(catalogue: Catalogue, asset_id: str, version: int) -> Iterator[FileRecord]:
+    """In the order of the tar, which is that of their paths."""
+    query = select(files).where(files.c.asset_id == asset_id, files.c.version == version)
+    return map(_as_record, in_pages(catalogue, query, files.c.position))
+
+
+def _as_record(row: Any) -> FileRecord:
+    return FileRecord("content", row.path, "", row.mtime_ns, row.size, row.position, {"sha256": row.sha256})
 
 
 def least_tar_sizes(connection: Connection, asset_id: str) -> dict[int, int]:

@@ -37,7 +37,7 @@ def add(connection: Connection, entry: CommitEntry) -> None:
 
 def retire(connection: Connection, entry: CommitEntry) -> None:
     """Drops what a commit has superseded. Checksums stay, so that the bytes of any version find their asset."""
-    fields = _DESCRIPTIVE + (_OF_A_VERSION if entry.record.revision == 1 else ())
+    fields = _DESCRIPTIVE + (_OF_A_VERSION if entry.record.kind == "content" else ())
     older = entries.c.asset_id == entry.record.asset_id, entries.c.number < entry.number
     connection.execute(delete(entries).where(*older, entries.c.field.in_(fields)))
 

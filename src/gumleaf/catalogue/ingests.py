@@ -5,10 +5,11 @@ from datetime import datetime
 from attrs import frozen
 from sqlalchemy import Connection, select, update
 
+from gumleaf.base.clock import now
+from gumleaf.base.problems import Code
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.tables import assets, commits, ingests
-from gumleaf.problems import Code
-from gumleaf.results import IngestResult, Value, now
+from gumleaf.model.results import IngestResult, Value
 
 
 @frozen

@@ -22,11 +22,11 @@ from sqlalchemy import (
     text,
 )
 
+from gumleaf.base.problems import UsageError
 from gumleaf.catalogue import words
 from gumleaf.catalogue.tables import assets, entries, files
-from gumleaf.checks import pronom
-from gumleaf.problems import UsageError
-from gumleaf.results import Asset, Hit, Table, VirusScan
+from gumleaf.model.results import Asset, Hit, Table, VirusScan
+from gumleaf.pronom import registry
 
 Field = Literal["id", "title", "metadata", "path", "format", "checksum"]
 _WEIGHTS = {"id": 16, "checksum": 12, "title": 8, "metadata": 4, "path": 2, "format": 1}
@@ -113,7 +113,7 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
             raise UsageError(f"{value!r} is none of {', '.join(allowed)}.")
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
-        matches = files.c.puid.in_(sorted(pronom.ids_matching(filters.format[:1000])))
+        matches = files.c.puid.in_(sorted(registry.ids_matching(filters.format[:1000])))
         conditions.append(
             exists().where(files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version, matches)
         )

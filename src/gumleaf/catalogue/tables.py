@@ -1,7 +1,6 @@
 """The catalogue's tables. A change here needs a migration; a test compares the two."""
 
 from datetime import UTC, datetime
-from typing import Any
 
 from sqlalchemy import BigInteger, Column, DateTime, Dialect, Index, Integer, MetaData, Table, Text, TypeDecorator
 
@@ -19,25 +18,28 @@ class Utc(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-def _columns(type_: Any, names: str, *, nullable: bool = False) -> list[Column[Any]]:
-    return [Column(name, type_, nullable=nullable) for name in names.split()]
-
-
 Serial = BigInteger().with_variant(Integer, "sqlite")
 metadata = MetaData()
 
-facts = Table("facts", metadata, Column("key", Text, primary_key=True), *_columns(Text, "value"))
+facts = Table("facts", metadata, Column("key", Text, primary_key=True), Column("value", Text, nullable=False))
 
 assets = Table(
     "assets",
     metadata,
     Column("asset_id", Text, primary_key=True),
-    *_columns(Text, "external_id title virus_scan"),
-    *_columns(Integer, "number version revision files"),
-    *_columns(BigInteger, "bytes"),
-    *_columns(Utc, "created updated checked"),
-    *_columns(Utc, "audited", nullable=True),
-    *_columns(Text, "audit_outcome", nullable=True),
+    Column("external_id", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("virus_scan", Text, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("files", Integer, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("created", Utc, nullable=False),
+    Column("updated", Utc, nullable=False),
+    Column("checked", Utc, nullable=False),
+    Column("audited", Utc, nullable=True),
+    Column("audit_outcome", Text, nullable=True),
     Index("assets_checked", "checked"),
 )
 
@@ -46,19 +48,34 @@ commits = Table(
     metadata,
     Column("asset_id", Text, primary_key=True),
     Column("number", Integer, primary_key=True),
-    *_columns(Integer, "version revision files"),
-    *_columns(BigInteger, "bytes"),
-    *_columns(Text, "change title ingest_id submitted_by virus_scan record_sha256"),
-    *_columns(Utc, "at"),
+    Column("version", Integer, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("files", Integer, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("change", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("ingest_id", Text, nullable=False),
+    Column("submitted_by", Text, nullable=False),
+    Column("virus_scan", Text, nullable=False),
+    Column("record_sha256", Text, nullable=False),
+    Column("at", Utc, nullable=False),
 )
 
 files = Table(
     "files",
     metadata,
-    *_columns(Text, "asset_id path sha256 puid mime format scan"),
-    *_columns(Integer, "version"),
-    *_columns(BigInteger, "size mtime_ns position"),
-    Index("files_version", "asset_id", "version"),
+    Column("asset_id", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("puid", Text, nullable=False),
+    Column("mime", Text, nullable=False),
+    Column("format", Text, nullable=False),
+    Column("scan", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("mtime_ns", BigInteger, nullable=False),
+    Column("position", BigInteger, nullable=False),
+    Index("files_position", "asset_id", "version", "position"),
     Index("files_sha256", "sha256"),
 )
 
@@ -75,10 +92,14 @@ events = Table(
     "events",
     metadata,
     Column("id", Serial, primary_key=True),
-    *_columns(Text, "asset_id type outcome detail agent"),
-    *_columns(Utc, "at"),
+    Column("asset_id", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("at", Utc, nullable=False),
     # The commit or repair record that it comes from; empty where storage does not hold it.
-    *_columns(Text, "source"),
+    Column("source", Text, nullable=False),
     Index("events_asset", "asset_id"),
 )
 
@@ -87,8 +108,8 @@ copies = Table(
     metadata,
     Column("asset_id", Text, primary_key=True),
     Column("location", Text, primary_key=True),
-    *_columns(Text, "outcome"),
-    *_columns(Utc, "checked"),
+    Column("outcome", Text, nullable=False),
+    Column("checked", Utc, nullable=False),
     Index("copies_outcome", "outcome"),
 )
 
@@ -96,8 +117,11 @@ entries = Table(
     "entries",
     metadata,
     Column("id", Serial, primary_key=True),
-    *_columns(Text, "asset_id field text tokens"),
-    *_columns(Integer, "number"),
+    Column("asset_id", Text, nullable=False),
+    Column("field", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("tokens", Text, nullable=False),
+    Column("number", Integer, nullable=False),
     Index("entries_asset", "asset_id", "number"),
 )
 
@@ -105,10 +129,14 @@ ingests = Table(
     "ingests",
     metadata,
     Column("ingest_id", Text, primary_key=True),
-    *_columns(Text, "sip outcome flow_run_id codes message"),
-    *_columns(Text, "external_id", nullable=True),
-    *_columns(Utc, "started"),
-    *_columns(Utc, "ended", nullable=True),
+    Column("sip", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("flow_run_id", Text, nullable=False),
+    Column("codes", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("external_id", Text, nullable=True),
+    Column("started", Utc, nullable=False),
+    Column("ended", Utc, nullable=True),
     Index("ingests_outcome", "outcome"),
     Index("ingests_started", "started"),
 )
@@ -117,8 +145,10 @@ callbacks = Table(
     "callbacks",
     metadata,
     Column("id", Text, primary_key=True),
-    *_columns(Text, "body last_error"),
-    *_columns(Integer, "attempts"),
-    *_columns(Utc, "created due"),
+    Column("body", Text, nullable=False),
+    Column("last_error", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("created", Utc, nullable=False),
+    Column("due", Utc, nullable=False),
     Index("callbacks_due", "due"),
 )

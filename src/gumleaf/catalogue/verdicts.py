@@ -7,13 +7,13 @@ from itertools import islice
 
 from sqlalchemy import Connection, func, or_, select, update
 
-from gumleaf.aip.record import Event
+from gumleaf.base.clock import now
+from gumleaf.base.text import count
 from gumleaf.catalogue import damage
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import assets, commits, files, verdicts
-from gumleaf.results import now
-from gumleaf.text import count
+from gumleaf.model.records import Event
 
 _BATCH = 500
 

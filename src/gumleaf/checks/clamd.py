@@ -12,9 +12,9 @@ from typing import Literal
 import pyclamd
 from attrs import frozen
 
-from gumleaf.problems import Code, SystemFault, fault
-from gumleaf.settings import ClamavSettings
-from gumleaf.streams import coalesced
+from gumleaf.base.problems import Code, SystemFault, fault
+from gumleaf.base.settings import ClamavSettings
+from gumleaf.base.streams import coalesced
 
 USUAL_SOCKETS = ("/run/clamav/clamd.ctl", "/run/clamd.scan/clamd.sock", "/run/clamav/clamd.sock")
 _UNREAD = ("Heuristics.Limits.", "Heuristics.Encrypted.")

@@ -13,8 +13,8 @@ from functools import cache
 
 from attrs import frozen
 
+from gumleaf.base.settings import ClamavSettings
 from gumleaf.checks import clamd
-from gumleaf.settings import ClamavSettings
 
 ENGINE_LIMIT = 2**31 - 3
 """No setting makes ClamAV read more."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from gumleaf.base.settings import ClamavSettings
+from gumleaf.base.text import size
 from gumleaf.checks import clamd, clamd_limits, viruses
-from gumleaf.settings import ClamavSettings
-from gumleaf.text import size
 
 
 def of_clamd(

@@ -6,8 +6,8 @@ import os
 import re
 from functools import cache
 
-from gumleaf.aip.files import Format
-from gumleaf.checks import mime_types, pronom
+from gumleaf.model.files import Format
+from gumleaf.pronom import mime_types, registry
 
 _PLAIN_TEXT = Format("x-fmt/111", "Plain Text File", "", "text/plain", "text match", "match on text only")
 _OLE2 = "fmt/111"
@@ -56,10 +56,10 @@ def is_contradicted(extension: str, found: Format) -> bool:
     """siegfried also calls it a mismatch if there is no extension, or one such as `.bak` that promises nothing."""
     if "extension mismatch" not in found.warning or not (promised := _promises().get(extension)):
         return False
-    known = pronom.formats()[found.puid]
+    known = registry.formats()[found.puid]
     if mime_types.is_text(promised):
         return not known.is_text
-    if not (meant := pronom.ids_matching(promised)) or found.puid in meant:
+    if not (meant := registry.ids_matching(promised)) or found.puid in meant:
         return False
     is_zip_inside = promised == "application/zip" and "container" in found.basis
     is_some_office_file = found.puid == _OLE2 and promised.startswith(("application/msword", "application/vnd.ms-"))
@@ -72,7 +72,7 @@ def checked_for_text(found: Format, extension: str, blob: str) -> Format:
     if found.puid and not found.is_guess:
         return found
     promised = _promises().get(extension, "")
-    fits_text = pronom.formats()[found.puid].is_text if found.puid else not promised
+    fits_text = registry.formats()[found.puid].is_text if found.puid else not promised
     if not (fits_text or mime_types.is_text(promised)):
         return found
     if _is_text(blob):

@@ -5,11 +5,12 @@ from functools import cache, lru_cache
 
 from attrs import frozen
 
-from gumleaf.aip.files import Format
-from gumleaf.checks import extensions, pronom, siegfried
-from gumleaf.problems import Code, Problem
-from gumleaf.progress import Meter
-from gumleaf.settings import FormatSettings
+from gumleaf.base.problems import Code, Problem
+from gumleaf.base.progress import Meter
+from gumleaf.base.settings import FormatSettings
+from gumleaf.checks import extensions, siegfried
+from gumleaf.model.files import Format
+from gumleaf.pronom import registry
 from gumleaf.sip.extract import Entry
 
 
@@ -46,7 +47,7 @@ def identify(files: Mapping[str, Entry]) -> Identification:
 
 
 def matches(found: Format, patterns: Iterable[str]) -> bool:
-    return any(found.puid in pronom.ids_matching(pattern) for pattern in patterns)
+    return any(found.puid in registry.ids_matching(pattern) for pattern in patterns)
 
 
 def rule(formats: Mapping[str, Format], policy: FormatSettings, prefix: str = "") -> Ruling:

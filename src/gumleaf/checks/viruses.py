@@ -9,20 +9,20 @@ from pathlib import Path
 
 from attrs import field, frozen
 
+from gumleaf.base.problems import Code, ContentError, Problem, SystemFault
+from gumleaf.base.progress import Meter
+from gumleaf.base.settings import ClamavSettings, Settings
+from gumleaf.base.streams import CHUNK, tap
+from gumleaf.base.text import count, size
 from gumleaf.checks import clamd, clamd_limits
 from gumleaf.checks.clamd import Reply
 from gumleaf.checks.clamd_limits import ClamdLimits
 from gumleaf.checks.nested.blob import Blob
 from gumleaf.checks.nested.inspection import Inspection
-from gumleaf.problems import Code, ContentError, Problem, SystemFault
-from gumleaf.progress import Meter
-from gumleaf.results import VirusScan
-from gumleaf.settings import ClamavSettings, Settings
-from gumleaf.sip.containers import Container, Member
-from gumleaf.sip.containers.folder import changed
+from gumleaf.containers import Container, Member
+from gumleaf.containers.folder import changed
+from gumleaf.model.results import VirusScan
 from gumleaf.sip.extract import Entry, Tree, checked_members
-from gumleaf.streams import CHUNK, tap
-from gumleaf.text import count, size
 
 _IN_FLIGHT = 8
 _NEAR_MAX_SCAN_TIME = 100  # clamd gives up after 120 seconds by default.

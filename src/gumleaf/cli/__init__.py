@@ -6,7 +6,8 @@ import sys
 
 import typer
 
-from gumleaf.cli import asking, keeping, packages, running
+from gumleaf.base.version import SOFTWARE
+from gumleaf.cli import audit, ingest, locations, report, retrieve, review, search, serve, show, status
 from gumleaf.cli.options import Home
 
 _HELP = """A long-term digital archive. It scans, verifies, stores, indexes and returns packages.
@@ -28,15 +29,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for group in (packages.app, asking.app, keeping.app, running.app):
-    app.add_typer(group)
+for commands in (ingest, retrieve, review, search, show, report, audit, locations, serve, status):
+    app.add_typer(commands.app)
 
 
 def _version(wanted: bool) -> None:
     if wanted:
-        from gumleaf import __version__
-
-        print(f"gumleaf {__version__}")
+        print(SOFTWARE)
         raise typer.Exit
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import typer
 
 from gumleaf.api import Archive
+from gumleaf.base.problems import Code, fault
 from gumleaf.cli import output
-from gumleaf.problems import Code, fault
-from gumleaf.results import IngestOutcome
+from gumleaf.model.results import IngestOutcome
 
 _ID = "urn:example:lighthouse-1"
 _SAMPLE = {

@@ -9,10 +9,10 @@ from typing import NoReturn
 import attrs
 import typer
 
-from gumleaf.desk.tables import plain
-from gumleaf.problems import Code, ContentError, Problem, UsageError, classify
-from gumleaf.results import AuditResult, IngestResult, RetrieveResult, Value
-from gumleaf.text import count, printable, size
+from gumleaf.base.problems import Code, ContentError, Problem, UsageError, classify
+from gumleaf.base.text import count, printable, size
+from gumleaf.model.display import plain
+from gumleaf.model.results import AuditResult, IngestResult, RetrieveResult, Value
 
 _STATUS = {"error": 1, "unchecked": 1, "failed": 1, "rejected": 3, "damaged": 3, "not_found": 3}
 _COLOURS = {1: "red", 3: "red", 0: "green"}

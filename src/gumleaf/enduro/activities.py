@@ -11,18 +11,18 @@ from typing import Any
 from pydantic import ValidationError
 from temporalio import activity
 
-from gumleaf import progress
+from gumleaf.base import progress
+from gumleaf.base.clock import now
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, classify, fault
+from gumleaf.base.text import count, printable
 from gumleaf.enduro import wire
 from gumleaf.enduro.wire import Json
 from gumleaf.enduro.workflows import POSTSTORE, PREPROCESS
 from gumleaf.flows.enduro import poststorage, preprocessing
 from gumleaf.flows.run import invoke
-from gumleaf.home import Home
 from gumleaf.ingest.tickets import Decision
-from gumleaf.problems import Code, classify, fault
-from gumleaf.results import now
 from gumleaf.service.connection import connected
-from gumleaf.text import count, printable
 
 
 class Activities:

@@ -7,9 +7,9 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from gumleaf.problems import Problem
-from gumleaf.results import IngestResult, Step
-from gumleaf.text import count
+from gumleaf.base.problems import Problem
+from gumleaf.base.text import count
+from gumleaf.model.results import IngestResult, Step
 
 SUCCESS, SYSTEM_ERROR, CONTENT_ERROR = 0, 1, 2
 DECISION_REQUEST, DECISION_RESPONSE = "decision-request-signal", "decision-response-signal"

@@ -10,13 +10,13 @@ from pathlib import Path
 from temporalio.client import Client, TLSConfig
 from temporalio.worker import Worker
 
-from gumleaf import settings
+from gumleaf.base import settings
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, fault
+from gumleaf.base.settings import EnduroSettings
 from gumleaf.enduro.activities import Activities
 from gumleaf.enduro.workflows import Child
-from gumleaf.home import Home
-from gumleaf.problems import Code, fault
 from gumleaf.service.connection import connected, disconnect
-from gumleaf.settings import EnduroSettings
 
 
 def run(home: Home, say: Callable[[str], None]) -> None:

@@ -8,9 +8,9 @@ from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import is_cancelled_exception
 
+from gumleaf.base.settings import EnduroSettings
 from gumleaf.enduro import wire
 from gumleaf.enduro.wire import Json
-from gumleaf.settings import EnduroSettings
 
 PREPROCESS, POSTSTORE = "gumleaf-preprocess", "gumleaf-poststore"
 # Activities return their failures, so this is only for a worker that dies or is stopped.

@@ -22,7 +22,7 @@ class Arrival:
 def groups(arrivals: Sequence[Arrival], restored_until: int) -> Iterator[tuple[list[Arrival], bool]]:
     """The sorted arrivals in runs of those that came together, each with whether its order is in doubt."""
     if restored := [arrival for arrival in arrivals if arrival.at_ns <= restored_until]:
-        yield restored, len(restored) > 1
+        yield restored, True
     run: list[Arrival] = []
     for arrival in arrivals[len(restored) :]:
         if run and arrival.at_ns - run[-1].at_ns >= _TOGETHER_NS:
@@ -35,7 +35,7 @@ def groups(arrivals: Sequence[Arrival], restored_until: int) -> Iterator[tuple[l
 
 def is_in_doubt(arrivals: Sequence[Arrival], restored_until: int) -> bool:
     """For the sorted arrivals of one asset."""
-    return any(in_doubt for _, in_doubt in groups(arrivals, restored_until))
+    return any(in_doubt and len(group) > 1 for group, in_doubt in groups(arrivals, restored_until))
 
 
 def _goes_against_the_dates(run: Sequence[Arrival]) -> bool:

@@ -43,7 +43,9 @@ class Described:
         return theirs == fingerprint(self.applied_to(stored, same_files=True), self.sip.external_id)
 
     def sip_for(self, stored: Element, work: Path, *, same_files: bool) -> Sip:
-        merged = self.applied_to(stored, same_files=same_files)
+        return self.sip_with(self.applied_to(stored, same_files=same_files), work)
+
+    def sip_with(self, merged: Element, work: Path) -> Sip:
         entry = extract.keep(work, "inherited-mets.xml", [inheriting.serialised(merged)], time.time_ns())
         return evolve(self.sip, mets=entry, metadata_fingerprint=fingerprint(merged, self.sip.external_id))
 

@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from gumleaf.aip.record import Record
+from gumleaf.aip.history import History
+from gumleaf.base.problems import Code, Problem
+from gumleaf.base.text import count
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import mets, writing
 from gumleaf.metadata.xml import Element
-from gumleaf.problems import Code, Problem
+from gumleaf.model.records import Record
 from gumleaf.sip.model import Sip
-from gumleaf.storage.ocfl import Inventory
-from gumleaf.text import count
 
 
 def unknown_order(request: Request) -> Iterator[Problem]:
-    if request.arrived is None:
+    if request.order == "unknown":
         message = (
             "Other SIPs for this asset came with this one, as in a restore, so their order is not known. "
             "Accept them one by one, the oldest first."
@@ -22,22 +22,24 @@ def unknown_order(request: Request) -> Iterator[Problem]:
         yield Problem(Code.OUT_OF_ORDER, "", message)
 
 
-def overtaken(request: Request, stored: Inventory, latest: Record | None) -> Iterator[Problem]:
+def overtaken(request: Request, stored: History, latest: Record | None) -> Iterator[Problem]:
     """A SIP that has waited must not undo what came after it. `latest` is None where its record is damaged."""
     head = stored.head
     if request.ticket is None or head.ingest_id == request.ingest_id:
         return
     was_stored_before = any(commit.ingest_id == request.ingest_id for commit in stored.commits)
     theirs = latest and latest.arrival
-    if was_stored_before or (theirs and request.arrived and theirs > request.arrived):
-        message = (
-            f"Version {head.version}, revision {head.revision} arrived later than this SIP, and is stored already. "
-            "Accept this one only if it should replace that."
-        )
-        yield Problem(Code.OUT_OF_ORDER, "", message)
+    if was_stored_before or (theirs and theirs > request.arrived):
+        cause = "arrived later than this SIP"
+    elif request.order == "restored":
+        cause = "may have arrived later than this SIP, which was in the inbox when the home was restored"
+    else:
+        return
+    latest_is = f"Version {head.version}, revision {head.revision}"
+    yield Problem(Code.OUT_OF_ORDER, "", f"{latest_is} {cause}. Accept this one only if it should replace that.")
 
 
-def stale_edit(submitted: Element, stored: Inventory) -> Iterator[Problem]:
+def stale_edit(submitted: Element, stored: History) -> Iterator[Problem]:
     head, origin = stored.head, writing.origin(submitted, stored.asset_id)
     if origin and origin != (head.version, head.revision):
         message = (
@@ -63,7 +65,7 @@ def dropped_checksums(submitted: Element, stored: Element) -> Iterator[Problem]:
         yield Problem(Code.CHECKSUMS_DROPPED, "", message)
 
 
-def most_files_removed(before: Mapping[str, str], sip: Sip, stored: Inventory) -> Iterator[Problem]:
+def most_files_removed(before: Mapping[str, str], sip: Sip, stored: History) -> Iterator[Problem]:
     """`before` has the digests by path. A file that comes under another name is not lost."""
     gone = Counter(digest for path, digest in before.items() if path not in sip.content)
     gone -= Counter(entry.sha256 for path, entry in sip.content.items() if path not in before)

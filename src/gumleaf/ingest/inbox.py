@@ -9,17 +9,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gumleaf import durable, ids, scratch
-from gumleaf.home import Home
+from gumleaf.base import durable, scratch
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Problem, SystemFault, isolated
+from gumleaf.base.text import printable
+from gumleaf.containers import open_container
 from gumleaf.ingest import arrivals, tickets, uploads
 from gumleaf.ingest.arrivals import Arrival
 from gumleaf.ingest.tickets import Ticket
-from gumleaf.problems import Problem, SystemFault, isolated
+from gumleaf.model import ids, names
 from gumleaf.repository import Repository, run_lock
-from gumleaf.sip import kinds, names
-from gumleaf.sip.containers import open_container
+from gumleaf.sip import kinds
 from gumleaf.sip.extract import extract
-from gumleaf.text import printable
 
 _UNFINISHED = (".tmp", ".part", ".filepart", ".partial", ".crdownload")
 _BATCH = 200
@@ -146,11 +147,13 @@ def _settle_order(repository: Repository) -> None:
             is_unsure = (found := tickets.find(home, key)) and found[1].order == "unsure"
             if is_unsure and (found := _identified(repository, key)):
                 by_asset[found[1].external_id].append(found)
+        restored_until = home.restored_until()
         for external_id, together in by_asset.items():
             came = [Arrival(ticket.arrival_ns, ticket.dated_ns, ticket.name) for _, ticket in together]
-            in_doubt = external_id is not None and arrivals.is_in_doubt(came, home.restored_until())
+            in_doubt = external_id is not None and arrivals.is_in_doubt(came, restored_until)
             for folder, ticket in together:
-                tickets.save(folder, ticket.model_copy(update={"order": "unknown" if in_doubt else "known"}))
+                alone = "restored" if ticket.arrival_ns <= restored_until else "known"
+                tickets.save(folder, ticket.model_copy(update={"order": "unknown" if in_doubt else alone}))
 
 
 def _identified(repository: Repository, key: str) -> tuple[Path, Ticket] | None:
@@ -180,7 +183,7 @@ def _peek(repository: Repository, sip: Path) -> str | None:
         try:
             if sip.is_symlink():
                 return None
-            scratch.make(work, repository.home, 0o700)
+            scratch.make(work, repository.home, "run", 0o700)
             tree = extract(open_container(sip, settings), work / "files", settings.limits, only=names.describes_package)
             own_id = kinds.recognise(tree, work, sip.name).own_id()
             return ids.checked(own_id) if own_id else None

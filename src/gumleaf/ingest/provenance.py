@@ -4,17 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import frozen
 
-from gumleaf import __version__, ids
-from gumleaf.aip.corrections import NEW_VERSION
-from gumleaf.aip.record import Event, Record
+from gumleaf.base.clock import now
+from gumleaf.base.text import count
+from gumleaf.base.version import SOFTWARE
 from gumleaf.checks.viruses import Scan
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.tickets import Decision
-from gumleaf.results import Step, now
-from gumleaf.sip.model import Findings, Sip
-from gumleaf.text import count
+from gumleaf.model import ids
+from gumleaf.model.claims import Findings
+from gumleaf.model.corrections import NEW_VERSION
+from gumleaf.model.records import FORMAT_VERSION, Event, Record
+from gumleaf.model.results import Step
+from gumleaf.sip.model import Sip
 
-SOFTWARE = f"gumleaf {__version__}"
 _EVENT_TYPES = {
     "VirusScan": "virus check",
     "Extract": "message digest calculation",
@@ -65,6 +67,7 @@ def _fixity_check(step: Step, findings: Findings) -> Iterator[Event]:
 
 def for_version(request: Request, sip: Sip, target: Target, scan: Scan, happened: Iterator[Event]) -> Record:
     return Record(
+        kind="content",
         asset_id=ids.asset_id(sip.external_id),
         external_id=sip.external_id,
         version=target.version,
@@ -83,7 +86,7 @@ def for_version(request: Request, sip: Sip, target: Target, scan: Scan, happened
         metadata_fingerprint=sip.metadata_fingerprint,
         events=(*happened, _submission("ingestion", request)),
         checksums_verified=sip.findings.checksums,
-        arrived=request.arrived,
+        arrived=request.arrived if request.order == "known" else None,
     )
 
 
@@ -91,6 +94,8 @@ def for_revision(request: Request, sip: Sip, previous: Record, happened: Iterato
     """What is said of the content stays as it was: a clean METS says nothing about files that were never scanned."""
     return previous.model_copy(
         update={
+            "format_version": FORMAT_VERSION,
+            "kind": "metadata",
             "revision": previous.revision + 1,
             "change": "metadata_updated",
             "derived_from": "",
@@ -102,7 +107,7 @@ def for_revision(request: Request, sip: Sip, previous: Record, happened: Iterato
             "metadata_fingerprint": sip.metadata_fingerprint,
             "events": (*happened, _submission("metadata modification", request)),
             "checksums_verified": 0,
-            "arrived": request.arrived,
+            "arrived": request.arrived if request.order == "known" else None,
             "attachments": tuple(entry.sha256 for entry in sip.attachments.values()),
         }
     )

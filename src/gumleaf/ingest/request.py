@@ -9,12 +9,12 @@ from pathlib import Path
 from attrs import frozen
 from pydantic import BaseModel, ConfigDict, Field
 
-from gumleaf.home import Home
+from gumleaf.base.clock import now
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, Problem, fault
+from gumleaf.base.text import printable
 from gumleaf.ingest import tickets, uploads
-from gumleaf.ingest.tickets import Decision
-from gumleaf.problems import Code, Problem, fault
-from gumleaf.results import now
-from gumleaf.text import printable
+from gumleaf.ingest.tickets import Decision, Order
 
 
 class Handover(BaseModel):
@@ -34,8 +34,8 @@ class Request:
     name: str
     ingest_id: str
     submitted_by: str
-    arrived: datetime | None
-    """None where its place among the other SIPs of its asset is not known."""
+    arrived: datetime
+    """Unless its `order` is known, it may have arrived at any time before this."""
     stamp: int | None
     """Of the SIP before it was read. None for a folder that is given by path, whose reader notices changes itself."""
     given_id: str | None = None
@@ -46,6 +46,7 @@ class Request:
     reasons_shown: tuple[str, ...] | None = None
     """What the person who decided was told. None where the decision answers everything."""
     may_hold: bool = True
+    order: Order = "known"
 
     def has_changed(self) -> bool:
         return self.stamp is not None and self.stamp != _stamp(self.path, self.ticket)
@@ -85,7 +86,8 @@ def requested(
         ticket.name,
         ticket.ingest_id,
         ticket.submitted_by,
-        arrived=None if ticket.order == "unknown" else ticket.arrived,
+        arrived=ticket.arrived,
+        order=ticket.order,
         stamp=_stamp(kept, ticket.key),
         given_id=ticket.given_id,
         dry_run=dry_run,

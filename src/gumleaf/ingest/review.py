@@ -7,12 +7,12 @@ from pathlib import Path
 
 from attrs import frozen
 
-from gumleaf.home import Home
+from gumleaf.base.home import Home
+from gumleaf.base.problems import UsageError, unknown
 from gumleaf.ingest import tickets
 from gumleaf.ingest.tickets import Decision, Ticket
-from gumleaf.problems import UsageError, unknown
+from gumleaf.model.results import Table, Value
 from gumleaf.repository import Repository
-from gumleaf.results import Table, Value
 
 
 @frozen

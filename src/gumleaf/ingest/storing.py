@@ -5,11 +5,12 @@ from contextlib import suppress
 from attrs import frozen
 
 from gumleaf.aip.build import Aip
+from gumleaf.aip.history import next_version
+from gumleaf.base.problems import SystemFault
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.ingest.classify import Plan
 from gumleaf.metadata import mets
 from gumleaf.metadata.description import describe
-from gumleaf.problems import SystemFault
 from gumleaf.sip.model import Sip
 from gumleaf.storage import commits
 from gumleaf.storage.attempts import Attempt
@@ -32,8 +33,8 @@ def store(plan: Plan, sip: Sip, aip: Aip) -> Stored:
     made = aip.record
     description = describe(mets.parse(sip.mets.blob, "mets.xml"))
     attempt = Attempt.new(made.asset_id, plan.stored.head.number + 1 if plan.stored else 1, made.ingest_id)
-    message = f"Version {made.version}, revision {made.revision} of {made.external_id}"
-    inventory = commits.commit(plan.locations, plan.stored, attempt, aip.payloads, made.at, made.submitted_by, message)
+    previous = plan.stored.inventory if plan.stored else None
+    inventory = commits.commit(plan.locations, previous, attempt, aip.payloads, next_version(plan.stored, made))
     content = [file for file in aip.files if file.role == "content"]
     entry = CommitEntry(attempt.number, made, inventory.head.files["record.json"].sha256, description, content)
     return Stored(entry, plan.locations, attempt)

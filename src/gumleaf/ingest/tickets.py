@@ -17,15 +17,21 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gumleaf import durable, scratch
-from gumleaf.home import Home
-from gumleaf.problems import Problem
-from gumleaf.results import IngestResult, now
-from gumleaf.text import count, printable
+from gumleaf.base import durable, scratch
+from gumleaf.base.clock import now
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Problem
+from gumleaf.base.text import count, printable
+from gumleaf.model.results import IngestResult
 
 _FOLDER = re.compile(r"\d{20}_[0-9a-f-]{36}")
 _MAX_PROBLEMS = 200
 _MAX_BACK_OFF = 3600
+
+
+Order = Literal["known", "unsure", "restored", "unknown"]
+"""A SIP is `unsure` until the ids of those that came with it have been read. It is `restored` if a restore has wiped
+out its time of arrival, and `unknown` if it also has no known place among the others of its asset."""
 
 
 class Decision(BaseModel):
@@ -47,8 +53,7 @@ class Ticket(BaseModel):
     arrival_ns: int
     submitted_by: str
     dated_ns: int = 0
-    order: Literal["known", "unsure", "unknown"] = "known"
-    """`unsure` until the ids of the SIPs that came with it have been read, and then one of the others."""
+    order: Order = "known"
     given_id: str | None = None
     replace: bool = False
     external_id: str | None = None
@@ -143,7 +148,7 @@ def is_among(problem: Problem, shown: Sequence[str]) -> bool:
 
 def hold_copy(home: Home, sip: Path, ticket: Ticket, run_id: str) -> None:
     """A SIP given by path stays where it is; the review is of our copy."""
-    staging = scratch.make(scratch.beside(home.held, run_id), home)
+    staging = scratch.make(scratch.beside(home.held, run_id), home, "run")
     try:
         (staging / "sip").mkdir()
         durable.copy(sip, staging / "sip" / sip.name)
@@ -160,7 +165,7 @@ def discard(home: Home, folder: Path, run_id: str, is_kept: Callable[[Path], boo
     """
     if (sip := sip_in(folder)) is None or not is_kept(sip):
         return False
-    scratch.mark(folder, home)
+    scratch.mark(folder, home, "run")
     durable.move(folder, doomed := scratch.beside(folder.parent, run_id))
     if not is_kept(doomed / "sip" / sip.name):
         durable.move(doomed, folder)
@@ -180,9 +185,11 @@ def remove_if_empty(folder: Path) -> None:
             folder.rmdir()
 
 
-def quarantine(home: Home, folder: Path, result: IngestResult) -> None:
+def quarantine(home: Home, folder: Path, result: IngestResult, stored_as: int | None) -> None:
+    """`stored_as` is the version that the SIP had become before something was written into it."""
+    stored = f"It has changed since it was stored as version {stored_as}." if stored_as else "Nothing of it was stored."
     lines = [
-        f"{result.sip} was rejected on {now():%Y-%m-%d at %H:%M} UTC. Nothing of it was stored.",
+        f"{result.sip} was rejected on {now():%Y-%m-%d at %H:%M} UTC. {stored}",
         "It lies unchanged in the folder sip/ beside this report.",
         "",
         f"Id:     {result.external_id or 'unknown'}",

@@ -4,14 +4,16 @@ from functools import partial
 
 from attrs import evolve
 
-from gumleaf.aip.files import FileRecord
+from gumleaf.aip.reader import Reader
+from gumleaf.base import digests
+from gumleaf.base.problems import Code, Problem
 from gumleaf.metadata import schemas
-from gumleaf.problems import Code, Problem
+from gumleaf.model.claims import Findings
+from gumleaf.model.files import FileRecord
 from gumleaf.repository import Repository
-from gumleaf.sip import digests, verify
-from gumleaf.sip.model import Findings, Sip
+from gumleaf.sip import verify
+from gumleaf.sip.model import Sip
 from gumleaf.storage.ocfl import StoredFile
-from gumleaf.storage.reading import Reader
 
 
 def of_content(sip: Sip) -> Findings:
@@ -35,7 +37,7 @@ def of_update(sip: Sip, reader: Reader) -> Findings:
     if sip.kind != "native":
         message = "The package holds no files. To update metadata, edit the METS from `fullmetadata` and send that."
         return Findings((Problem(Code.NO_CONTENT, sip.content_prefix, message),))
-    head = reader.inventory.head
+    head = reader.history.head
     stored = {f"content/{file.path}": file for file in reader.files(head) if file.role == "content"}
     matches = verify.match(sip.claims, stored)
     for path, algorithms in matches.needs():
@@ -56,7 +58,7 @@ def of_update(sip: Sip, reader: Reader) -> Findings:
 
 def _with_digests(reader: Reader, file: FileRecord, algorithms: list[str]) -> FileRecord:
     """The update uses an algorithm that the original did not, so the stored bytes are read."""
-    tar = reader.inventory.head.files["aip.tar"]
+    tar = reader.history.head.files["aip.tar"]
     taken = reader.fetch(StoredFile(tar.path, file.sha256), partial(digests.of, algorithms), (file.offset, file.size))
     return evolve(file, digests={**file.digests, **taken})
 

@@ -1,8 +1,8 @@
 """What the scan of a SIP says about the same bytes in storage."""
 
+from gumleaf.base.problems import Code, Problem
 from gumleaf.catalogue import verdicts
 from gumleaf.checks.viruses import Scan
-from gumleaf.problems import Code, Problem
 from gumleaf.repository import Repository
 
 _MAX_NAMED = 10

@@ -7,10 +7,10 @@ package packed again, and a DIP sent back, have the fingerprint of the original.
 import hashlib
 from collections.abc import Iterator
 
-from gumleaf import ids
 from gumleaf.metadata import mets, writing
 from gumleaf.metadata.xml import HREF, Element, M
-from gumleaf.sip.names import nfc
+from gumleaf.model import ids
+from gumleaf.model.names import nfc
 
 _PACKING = {
     f"{M}mets": {"OBJID"},

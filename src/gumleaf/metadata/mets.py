@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
+from gumleaf.base.problems import Code, Problem, rejection
 from gumleaf.metadata import fixity, mets2, xml
 from gumleaf.metadata.xml import HREF, LMER_FILE, LMER_OBJECT, Element, M
-from gumleaf.problems import Code, Problem, rejection
-from gumleaf.sip import names
-from gumleaf.sip.model import Claim, Findings
+from gumleaf.model import names
+from gumleaf.model.claims import Claim, Findings
 
 AGENT = "gumleaf"
 PERSISTENT_IDENTIFIER = f"{{{LMER_OBJECT}}}persistentIdentifier"
@@ -30,7 +30,7 @@ def parse_any_version(file: str | Path, name: str) -> Element:
 
 def _checked(root: Element, name: str) -> Element:
     if root.tag != f"{M}mets":
-        raise rejection(Code.METS_INVALID, name, f"The root element must be mets in the namespace {xml.METS}.")
+        raise rejection(Code.METS_INVALID, f"The root element must be mets in the namespace {xml.METS}.", name)
     return root
 
 

@@ -3,10 +3,10 @@
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 
-from gumleaf.aip.files import FileRecord
-from gumleaf.aip.record import Event
+from gumleaf.base.streams import coalesced
 from gumleaf.metadata.xml import escape
-from gumleaf.streams import coalesced
+from gumleaf.model.files import FileRecord
+from gumleaf.model.records import Event
 
 
 def premis(

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from lxml import etree
 
+from gumleaf.base.problems import Code, Problem, fault
 from gumleaf.metadata import xml
-from gumleaf.problems import Code, Problem, fault
 
 
 def violations(mets: str | Path, schemas: Sequence[Path]) -> Iterator[Problem]:

@@ -7,12 +7,12 @@ from urllib.parse import quote
 
 from lxml import etree
 
-from gumleaf import __version__
+from gumleaf.base.clock import now
+from gumleaf.base.streams import coalesced
+from gumleaf.base.version import VERSION
 from gumleaf.metadata import mets, xml
 from gumleaf.metadata.xml import DC, LMER_OBJECT, METS, XLINK, Element, M, escape
-from gumleaf.results import now
-from gumleaf.sip.model import Measured
-from gumleaf.streams import coalesced
+from gumleaf.model.claims import Measured
 
 FIELDS = "urn:gumleaf:fields"
 # What gumleaf adds carries these marks, so that it never counts as supplied metadata.
@@ -55,7 +55,7 @@ def _lines(external_id: str, files: Mapping[str, Measured], sections: list[tuple
 <mets xmlns="{METS}" xmlns:xlink="{XLINK}"
       xmlns:dc="{DC}" xmlns:lmerObject="{LMER_OBJECT}">
   <metsHdr CREATEDATE="{now().isoformat(timespec="seconds")}">
-    <agent ROLE="CREATOR" TYPE="OTHER" OTHERTYPE="SOFTWARE"><name>{AGENT}</name><note>{__version__}</note></agent>
+    <agent ROLE="CREATOR" TYPE="OTHER" OTHERTYPE="SOFTWARE"><name>{AGENT}</name><note>{VERSION}</note></agent>
   </metsHdr>
 """
     for key, (body, _) in zip(ids, sections, strict=True):

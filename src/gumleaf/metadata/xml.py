@@ -4,8 +4,8 @@ from pathlib import Path
 
 from lxml import etree
 
-from gumleaf.problems import Code, ContentError, rejection
-from gumleaf.text import xml_safe
+from gumleaf.base.problems import Code, ContentError, rejection
+from gumleaf.base.text import xml_safe
 
 METS = "http://www.loc.gov/METS/"
 XLINK = "http://www.w3.org/1999/xlink"
@@ -36,7 +36,7 @@ def parse(file: str | Path, name: str) -> Element:
         line, column = error.position
         cause = error.msg.partition(", line ")[0].strip()
         message = f"Not well-formed XML at line {line}, column {column}: {cause}. Correct it and send it again."
-        raise rejection(Code.XML_MALFORMED, name, message) from None
+        raise rejection(Code.XML_MALFORMED, message, name) from None
     dtd = root.getroottree().docinfo.internalDTD
     if dtd is not None and (any(True for _ in dtd.iterentities()) or any(True for _ in root.iter(etree.Entity))):
         raise _entities(name)
@@ -45,7 +45,7 @@ def parse(file: str | Path, name: str) -> Element:
 
 def _entities(name: str) -> ContentError:
     return rejection(
-        Code.XML_ENTITIES, name, "XML entities are never expanded. Write the text out and drop the DOCTYPE."
+        Code.XML_ENTITIES, "XML entities are never expanded. Write the text out and drop the DOCTYPE.", name
     )
 
 

@@ -4,21 +4,21 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal
 
-from sqlalchemy import select
-
-from gumleaf.aip.record import Event
-from gumleaf.catalogue import damage, events, tables
+from gumleaf.aip.history import History
+from gumleaf.base.clock import now
+from gumleaf.base.problems import Code, Damage, Problem, SystemFault, classify, isolated
+from gumleaf.base.progress import Meter
+from gumleaf.base.streams import ahead, sha256
+from gumleaf.catalogue import damage, events, holdings
+from gumleaf.model.records import Event
+from gumleaf.model.results import AuditOutcome, AuditResult
 from gumleaf.preservation import cataloguing, recovery, repairs
-from gumleaf.problems import Code, Damage, Problem, SystemFault, classify, isolated
-from gumleaf.progress import Meter
 from gumleaf.repository import Repository
-from gumleaf.results import AuditOutcome, AuditResult, now
 from gumleaf.storage import attempts, commits, copies, ocfl
 from gumleaf.storage.backend import Backend, Missing, Unreadable, get, put
 from gumleaf.storage.copies import Expected
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import Inventory
-from gumleaf.streams import ahead, sha256
 
 _BY_GRAVITY: tuple[AuditOutcome, ...] = ("good", "repaired", "unchecked", "damaged")
 _State = Literal["good", "damaged", "unreadable", "missing", "unchecked"]
@@ -42,10 +42,10 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
     with isolated(unsettled):
         recovery.settle(repository, locations, asset_id)
     try:
-        if inventory := repository.find(locations, asset_id):
-            check.run(inventory, since)
+        if history := repository.find(locations, asset_id):
+            check.run(history.inventory, since)
             if since == 1 and _gravest(check.outcomes.values()) in ("good", "repaired"):
-                _catalogue_what_was_unreadable(repository, locations, inventory)
+                _catalogue_what_was_unreadable(repository, locations, history)
         else:
             check.report_all("unchecked", [Problem(Code.NOT_FOUND, "", "The asset has no committed version.")])
     except Damage as error:
@@ -56,7 +56,7 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
     if unforeseen := [problem for problem in unsettled if problem.code == Code.SYSTEM_ERROR]:
         check.report_all("unchecked", unforeseen)
     with repository.catalogue.writing() as connection:
-        external_id = connection.scalar(select(tables.assets.c.external_id).where(tables.assets.c.asset_id == asset_id))
+        external_id = holdings.external_id(connection, asset_id)
         result = AuditResult(
             external_id=external_id,
             asset_id=asset_id,
@@ -72,15 +72,15 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
     return result
 
 
-def _catalogue_what_was_unreadable(repository: Repository, locations: Locations, inventory: Inventory) -> None:
+def _catalogue_what_was_unreadable(repository: Repository, locations: Locations, history: History) -> None:
     """While the asset was damaged, it may have been catalogued without its title or its files."""
     with repository.catalogue.reading() as connection:
-        was_damaged = damage.is_damaged(connection, inventory.asset_id)
-        is_unconfirmed = events.has_unconfirmed(connection, inventory.asset_id)
+        was_damaged = damage.is_damaged(connection, history.asset_id)
+        is_unconfirmed = events.has_unconfirmed(connection, history.asset_id)
     if was_damaged or is_unconfirmed:
-        cataloguing.afresh(repository, locations, inventory)
+        cataloguing.afresh(repository, locations, history)
     else:
-        cataloguing.catch_up(repository, locations, inventory)
+        cataloguing.catch_up(repository, locations, history)
 
 
 def audit_roots(locations: Locations, *, repair: bool) -> AuditResult | None:
@@ -161,9 +161,13 @@ class _Check:
                 self.problems.append(Problem(Code.COPY_FILLED, backend.name, "This location now has a verified copy."))
         if since == 1 and not (self._locations.down or self._locations.shared) and self._locations.has_primary:
             self._strays(inventory, {file.path for file in expected})
-        if self.events and (latest := self._repository.find(self._locations, self._asset_id)) and latest != inventory:
+        if self.events and (latest := self._latest()) and latest != inventory:
             self._locations.require_own()
             commits.publish_root(self._locations, latest)
+
+    def _latest(self) -> Inventory | None:
+        history = self._repository.find(self._locations, self._asset_id)
+        return history.inventory if history else None
 
     def _has_held(self, backend: Backend) -> bool:
         with self._repository.catalogue.reading() as connection:
@@ -185,12 +189,15 @@ class _Check:
         return "good" if digest == file.sha256 else "damaged"
 
     def _require_current(self, inventory: Inventory) -> None:
-        """An auditor that lost its lock must not take a later commit for damage. Attempts first, then inventories."""
+        """An auditor that lost its lock must not take a later commit for damage.
+
+        A commit is an open attempt before it is an inventory, so looking in that order cannot miss one.
+        """
         busy = self._locations.has_primary and any(
             attempt.number > inventory.head.number
             for attempt in attempts.unfinished(self._locations.primary, self._asset_id)
         )
-        if busy or self._repository.find(self._locations, self._asset_id) != inventory:
+        if busy or self._latest() != inventory:
             raise SystemFault([Problem(Code.BUSY, "", "The asset is being written. Audit it again.")])
 
     def _mend(self, backend: Backend, file: Expected, state: _State, good: list[Backend], *, quietly: bool) -> None:

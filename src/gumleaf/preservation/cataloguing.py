@@ -3,40 +3,39 @@
 import tempfile
 from contextlib import suppress
 
-from sqlalchemy import Connection
-
-from gumleaf.aip import corrections
-from gumleaf.catalogue import damage, events, holdings, index
+from gumleaf.aip.history import Commit, History
+from gumleaf.aip.reader import Reader
+from gumleaf.base.problems import Damage, GumleafError, Problem
+from gumleaf.base.streams import write_all
+from gumleaf.catalogue import damage, events, holdings
+from gumleaf.catalogue.database import Connection
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.metadata import mets
 from gumleaf.metadata.description import Description, describe
 from gumleaf.metadata.xml import Element
+from gumleaf.model import corrections
 from gumleaf.preservation import repairs
-from gumleaf.problems import Damage, GumleafError, Problem
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage.locations import Locations
-from gumleaf.storage.ocfl import Commit, Inventory
-from gumleaf.storage.reading import Reader
-from gumleaf.streams import write_all
 
 
-def catch_up(repository: Repository, locations: Locations, inventory: Inventory) -> None:
+def catch_up(repository: Repository, locations: Locations, history: History) -> None:
     """Adds the commits that the catalogue lacks. The caller holds the asset's lock."""
-    for commit in inventory.commits[repository.known_commits(inventory.asset_id) :]:
-        entry, problems = _read_entry(Reader(locations, inventory), commit)
+    for commit in history.commits[repository.known_commits(history.asset_id) :]:
+        entry, problems = _read_entry(Reader(locations, history), commit)
         with repository.catalogue.writing() as connection:
             _add(connection, entry, problems)
 
 
-def afresh(repository: Repository, locations: Locations, inventory: Inventory) -> list[Problem]:
+def afresh(repository: Repository, locations: Locations, history: History) -> list[Problem]:
     """Reads the whole asset again, and returns what could not be read. The caller holds the asset's lock."""
-    reader, asset_id = Reader(locations, inventory), inventory.asset_id
-    read = [_read_entry(reader, commit) for commit in inventory.commits]
+    reader, asset_id = Reader(locations, history), history.asset_id
+    read = [_read_entry(reader, commit) for commit in history.commits]
     unreadable = [problem for _, problems in read for problem in problems]
-    logged = dict(repairs.read_records(locations, inventory.root))
+    logged = dict(repairs.read_records(locations, history.inventory.root))
     with repository.catalogue.writing() as connection:
         known = holdings.known_commits(connection, asset_id, for_update=True)
-        if known <= inventory.head.number and not unreadable:
+        if known <= history.head.number and not unreadable:
             holdings.forget_commits(connection, asset_id)
             known = 0
         for entry, problems in read[known:]:
@@ -51,8 +50,8 @@ def afresh(repository: Repository, locations: Locations, inventory: Inventory) -
 def confirm_events(repository: Repository, asset_id: str) -> None:
     """Settles events that are `unconfirmed`, if storage can be read now."""
     with suppress(GumleafError), repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
-        if is_free and (inventory := repository.find(locations := repository.locations(), asset_id)):
-            afresh(repository, locations, inventory)
+        if is_free and (history := repository.find(locations := repository.locations(), asset_id)):
+            afresh(repository, locations, history)
 
 
 def stored_mets(reader: Reader, commit: Commit) -> Element:
@@ -62,8 +61,7 @@ def stored_mets(reader: Reader, commit: Commit) -> Element:
 
 
 def _add(connection: Connection, entry: CommitEntry, unreadable: list[Problem]) -> None:
-    index.add(connection, entry)
-    holdings.record(connection, entry)
+    holdings.add(connection, entry)
     if unreadable:  # The reader has noted which copies are damaged, when the asset had no row to mark.
         damage.record_damage(connection, entry.record.asset_id, (), str(unreadable[0]))
 
@@ -79,7 +77,7 @@ def _read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Probl
     except Damage as error:
         problems += error.problems
     try:
-        if commit.revision == 1:
+        if commit.kind == "content":
             content = [file for file in reader.files(commit) if file.role == "content"]
     except Damage as error:
         problems += error.problems

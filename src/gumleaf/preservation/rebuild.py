@@ -1,19 +1,17 @@
 """The catalogue and index from storage alone, and the change of primary."""
 
 from attrs import field, frozen
-from sqlalchemy import select
 
+from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault, isolated
+from gumleaf.base.progress import Meter
+from gumleaf.base.text import count
 from gumleaf.catalogue import damage, holdings
-from gumleaf.catalogue.tables import assets
+from gumleaf.model.results import Value
 from gumleaf.preservation import cataloguing, reconciling, recovery
-from gumleaf.problems import Code, Damage, Problem, SystemFault, fault, isolated
-from gumleaf.progress import Meter
 from gumleaf.repository import Repository, asset_lock
-from gumleaf.results import Value
 from gumleaf.storage import attempts, copies, locations
 from gumleaf.storage.backend import Backend
 from gumleaf.storage.locations import Locations
-from gumleaf.text import count
 
 
 @frozen
@@ -29,8 +27,7 @@ def rebuild(repository: Repository) -> RebuildResult:
             seen.down or [Problem(Code.STORAGE_UNAVAILABLE, "", "No location holds an archive. Is it mounted?")]
         )
     where = repository.locations(set_up=True)
-    with repository.catalogue.reading() as connection:
-        listed = set(connection.scalars(select(assets.c.asset_id)))
+    listed = set(holdings.asset_ids(repository.catalogue))
     rebuilt, problems = 0, list(where.down)
     for folder in reconciling.top_folders(where):
         with isolated(problems):
@@ -40,8 +37,8 @@ def rebuild(repository: Repository) -> RebuildResult:
         with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
             if where.has_primary and not (where.down or where.shared) and attempts.unfinished(where.primary, asset_id):
                 recovery.settle(repository, where, asset_id)
-            if inventory := repository.find(where, asset_id):
-                problems += cataloguing.afresh(repository, where, inventory)
+            if history := repository.find(where, asset_id):
+                problems += cataloguing.afresh(repository, where, history)
                 rebuilt += 1
         meter.add(1)
     return RebuildResult(rebuilt, list(dict.fromkeys(problems)))
@@ -54,8 +51,8 @@ def promote(repository: Repository, backend: Backend, *, force: bool = False) ->
     recovery.recover(repository)
     if backend in where.up and not force:
         with repository.catalogue.reading() as connection:
-            known = list(connection.scalars(select(assets.c.asset_id)))
             damaged = damage.damaged_in(connection, backend.name)
+        known = holdings.asset_ids(repository.catalogue)
         lacking = sum(one in damaged or not _is_complete(repository, where, backend, one) for one in known)
         if lacking:
             message = f"It lacks a sound copy of {count(lacking, 'asset')}. Audit first, or use --force."
@@ -66,15 +63,17 @@ def promote(repository: Repository, backend: Backend, *, force: bool = False) ->
 def _is_complete(repository: Repository, where: Locations, backend: Backend, asset_id: str) -> bool:
     """Whether every file is there, and no tar is cut short. Reading them all is for the audit."""
     try:
-        inventory = repository.find(where, asset_id)
+        history = repository.find(where, asset_id)
     except Damage:
         return False
-    assert inventory, "The catalogue knows the asset, so its absence is damage"
+    assert history, "The catalogue knows the asset, so its absence is damage"
     with repository.catalogue.reading() as connection:
         ends = holdings.least_tar_sizes(connection, asset_id)
-    least = {commit.files["aip.tar"].path: ends.get(commit.version, 1) for commit in inventory.commits}
-    sizes = backend.walk(inventory.root)
-    return all(sizes.get(file.path, 0) >= least.get(file.path, 1) for file in copies.expected_files(where, inventory))
+    least = {commit.files["aip.tar"].path: ends.get(commit.version, 1) for commit in history.commits}
+    sizes = backend.walk(history.inventory.root)
+    return all(
+        sizes.get(file.path, 0) >= least.get(file.path, 1) for file in copies.expected_files(where, history.inventory)
+    )
 
 
 def adopt(repository: Repository, backend: Backend) -> None:

@@ -4,8 +4,8 @@ import re
 import time
 from collections.abc import Iterator
 
+from gumleaf.base.problems import Problem, isolated
 from gumleaf.preservation import cataloguing
-from gumleaf.problems import Problem, isolated
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, ocfl
 from gumleaf.storage.locations import Locations
@@ -61,6 +61,6 @@ def _is_stuck(repository: Repository, locations: Locations, asset_id: str) -> bo
     """Tries to catalogue the asset. Why that fails is for its audit to say."""
     problems: list[Problem] = []
     with isolated(problems), repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
-        if is_free and (inventory := repository.find(locations, asset_id)):
-            cataloguing.catch_up(repository, locations, inventory)
+        if is_free and (history := repository.find(locations, asset_id)):
+            cataloguing.catch_up(repository, locations, history)
     return bool(problems)

@@ -6,29 +6,28 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from gumleaf import durable, scratch
+from gumleaf.aip.history import History
+from gumleaf.base import durable, scratch
+from gumleaf.base.problems import Code, GumleafError, Problem, isolated
+from gumleaf.base.scratch import STAGING_LINK
 from gumleaf.catalogue import ingests
 from gumleaf.preservation import cataloguing
-from gumleaf.problems import Code, GumleafError, Problem, isolated
 from gumleaf.repository import Repository, asset_lock, run_lock
 from gumleaf.storage import attempts, commits
 from gumleaf.storage.locations import Locations
-from gumleaf.storage.ocfl import Inventory
-
-STAGING_LINK = "staging"
 
 
-def settle(repository: Repository, locations: Locations, asset_id: str) -> Inventory | None:
+def settle(repository: Repository, locations: Locations, asset_id: str) -> History | None:
     """Resolves the asset's open attempts and returns what it then is. The caller holds the asset's lock."""
     unfinished = attempts.unfinished(locations.require_all().primary, asset_id)
     for attempt in unfinished:
         commits.resolve(locations, attempt, repository.known_commits(asset_id))
-    inventory = repository.find(locations, asset_id)
-    if inventory:
-        cataloguing.catch_up(repository, locations, inventory)
+    history = repository.find(locations, asset_id)
+    if history:
+        cataloguing.catch_up(repository, locations, history)
     for attempt in unfinished:
         commits.close(locations, attempt)
-    return inventory
+    return history
 
 
 def recover(repository: Repository) -> set[str]:
@@ -84,7 +83,7 @@ def _settle_all(repository: Repository, *, tidy: bool) -> bool:
 
 def _scratch_folders(repository: Repository) -> Iterator[tuple[str, Path]]:
     home = repository.home
-    folders = [*scratch.marked_in(home.work, home)]
+    folders = [*scratch.marked_in(home.work, home, "run")]
     for parent in (home.claimed, home.held):
         folders += scratch.scratch_in(parent, home)
     return ((scratch.run_of(folder), folder) for folder in folders)

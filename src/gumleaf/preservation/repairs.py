@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gumleaf import __version__
-from gumleaf.aip.record import Event
-from gumleaf.results import now
+from gumleaf.base.clock import now
+from gumleaf.base.text import printable
+from gumleaf.base.version import SOFTWARE
+from gumleaf.model.records import Event
 from gumleaf.storage.backend import Backend, Unreadable, get, put
 from gumleaf.storage.locations import Locations
-from gumleaf.text import printable
 
 
 def new_name() -> str:
@@ -23,7 +23,7 @@ def set_aside(backend: Backend, root: str, path: str, size: int, name: str) -> s
 
 
 def write_record(backend: Backend, root: str, name: str, type_: str, detail: str) -> Event:
-    event = Event(type=type_, at=now(), outcome="success", detail=printable(detail), agent=f"gumleaf {__version__}")
+    event = Event(type=type_, at=now(), outcome="success", detail=printable(detail), agent=SOFTWARE)
     put(backend, f"{root}/logs/repair-{name}.json", f"{event.model_dump_json(indent=2)}\n".encode())
     return event
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-import gumleaf.telemetry  # noqa: F401
-from gumleaf import proxies
-from gumleaf.home import Home
-from gumleaf.progress import Meter
+import gumleaf.base.telemetry  # noqa: F401
+from gumleaf.base import proxies
+from gumleaf.base.home import Home
+from gumleaf.base.progress import Meter
 from gumleaf.service.server import Endpoint, Server, served
 
 _temporary: dict[Home, Server] = {}

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from attrs import frozen
 
-import gumleaf.telemetry  # noqa: F401  # isort: skip
+import gumleaf.base.telemetry  # noqa: F401  # isort: skip
 from prefect import get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.deployments.runner import RunnerDeployment

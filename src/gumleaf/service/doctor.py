@@ -15,18 +15,17 @@ from urllib.parse import urlsplit
 import httpx
 from attrs import frozen
 
-from gumleaf import callbacks
-from gumleaf.catalogue import damage, verdicts
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, classify, fault
+from gumleaf.base.text import count, size
+from gumleaf.catalogue import damage, outbox, verdicts
 from gumleaf.checks import diagnosis
-from gumleaf.home import Home
+from gumleaf.model.results import Table, Value
 from gumleaf.preservation import reconciling
-from gumleaf.problems import Code, classify, fault
 from gumleaf.repository import Repository
-from gumleaf.results import Table, Value
 from gumleaf.service.connection import pointed_at, running_server
 from gumleaf.storage import locations
 from gumleaf.storage.backend import put_once
-from gumleaf.text import count, size
 
 Verdict = Literal["ok", "warning", "failed"]
 _LITTLE_SPACE = 10**9
@@ -187,7 +186,7 @@ def _callback(repository: Repository) -> Iterator[tuple[Verdict, str]]:
     if url := repository.settings.callback_url:
         yield _url_reachable(url.get_secret_value(), "callback_url")
     with repository.catalogue.reading() as connection:
-        if pending := callbacks.pending(connection):
+        if pending := outbox.pending(connection):
             yield (
                 "warning",
                 f"{count(pending, 'callback')} not yet taken. `gumleaf serve` or the sweep sends them again.",

@@ -9,17 +9,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gumleaf.base.children import when_asked_to_stop
+from gumleaf.base.home import Home
+from gumleaf.base.problems import classify
 from gumleaf.flows import history
 from gumleaf.flows.loader import load_sip
 from gumleaf.flows.run import invoke, open_repository
 from gumleaf.flows.scheduled import keep_house
-from gumleaf.home import Home
 from gumleaf.ingest import inbox
 from gumleaf.ingest.request import Handover
 from gumleaf.preservation import recovery
-from gumleaf.problems import classify
 from gumleaf.repository import Repository
-from gumleaf.service.children import when_asked_to_stop
 from gumleaf.service.connection import connected
 
 _POLL_SECONDS = 1.0

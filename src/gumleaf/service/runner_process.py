@@ -6,8 +6,8 @@ import signal
 
 from attrs import evolve
 
+from gumleaf.base.children import when_asked_to_stop
 from gumleaf.service import deployments
-from gumleaf.service.children import when_asked_to_stop
 
 # `gumleaf serve` watches the inbox itself, so there the scheduled sweep is only a safety net.
 _SWEEP_EVERY = "*/15 * * * *"

@@ -5,8 +5,8 @@ import secrets
 from pathlib import Path
 from typing import BinaryIO
 
-from gumleaf.home import Home
-from gumleaf.problems import Code, fault
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, fault
 
 
 def private_folder(home: Home) -> Path:

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from gumleaf import proxies, settings
-from gumleaf.home import Home
-from gumleaf.problems import Code, fault
-from gumleaf.service.children import Child
+from gumleaf.base import proxies, settings
+from gumleaf.base.children import Child
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, fault
 from gumleaf.service.connection import configured_url
 from gumleaf.service.secret_files import ensure_password, open_private
 from gumleaf.service.server import Endpoint, Server, advertised, served_at

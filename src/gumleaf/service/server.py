@@ -12,9 +12,9 @@ from pathlib import Path
 
 from attrs import asdict, field, frozen
 
-from gumleaf.home import Home
-from gumleaf.problems import Code, fault
-from gumleaf.service.children import Child
+from gumleaf.base.children import Child
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, fault
 from gumleaf.service.secret_files import new_secret, open_private, private_folder
 
 PASSWORD_VARIABLE = "_GUMLEAF_SERVER_PASSWORD"

@@ -12,7 +12,7 @@ import time
 from contextvars import ContextVar
 from typing import Any
 
-from gumleaf.service.children import when_asked_to_stop
+from gumleaf.base.children import when_asked_to_stop
 from gumleaf.service.guard import Guard
 from gumleaf.service.server import PASSWORD_VARIABLE
 

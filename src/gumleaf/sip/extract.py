@@ -14,15 +14,16 @@ from pathlib import Path
 
 from attrs import frozen
 
-from gumleaf.problems import Code, ContentError, Problem, fault
-from gumleaf.progress import Meter
-from gumleaf.settings import Limits
-from gumleaf.sip import digests, names
-from gumleaf.sip.containers import Container, Member
-from gumleaf.sip.containers.member import within
+from gumleaf.base import digests
+from gumleaf.base.problems import Code, ContentError, Problem, fault
+from gumleaf.base.progress import Meter
+from gumleaf.base.settings import Limits
+from gumleaf.base.streams import WORTH_A_THREAD, ahead, read_file, tap, write_file
+from gumleaf.base.text import size
+from gumleaf.containers import Container, Member
+from gumleaf.containers.member import within
+from gumleaf.model import names
 from gumleaf.sip.sniffing import Hint, Sniffer
-from gumleaf.streams import WORTH_A_THREAD, ahead, read_file, tap, write_file
-from gumleaf.text import size
 
 _CHECKSUM_TYPE = re.compile(rb"""CHECKSUMTYPE\s*=\s*["']([\w -]+)""")
 _EXTENSION = re.compile(r"\.[A-Za-z0-9_+$#~-]{1,24}$")

@@ -1,31 +1,25 @@
-"""Writes a native SIP as a zip, a tar or a folder. `gumleaf pack` and DIPs both use this."""
+"""`gumleaf pack`: turns a folder into a native SIP."""
 
 import hashlib
-import os
-import stat
-import struct
-import tarfile
 import time
 import uuid
-import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from zlib_ng import gzip_ng, zlib_ng
-
-from gumleaf import durable, ids
+from gumleaf.base import durable
+from gumleaf.base.problems import Code, ContentError, Problem, UsageError, rejection
+from gumleaf.base.progress import Meter
+from gumleaf.base.settings import Settings
+from gumleaf.base.streams import ahead, sha256, tap
+from gumleaf.containers import Member
+from gumleaf.containers.folder import Folder, changed
+from gumleaf.containers.member import nothing
+from gumleaf.containers.writing import write_container
 from gumleaf.metadata import writing
-from gumleaf.problems import Code, ContentError, Problem, UsageError, rejection
-from gumleaf.progress import Meter
-from gumleaf.results import DipFormat
-from gumleaf.settings import Settings
+from gumleaf.model import ids
+from gumleaf.model.results import DipFormat
 from gumleaf.sip import checksums, extract
-from gumleaf.sip.containers import Member
-from gumleaf.sip.containers.folder import Folder, changed
-from gumleaf.sip.containers.member import nothing
-from gumleaf.sip.containers.zip import WINDOWS_EPOCH_TICKS
 from gumleaf.sip.sniffing import Sniffer
-from gumleaf.streams import ahead, coalesced, sha256, tap, write_file
 
 _SUFFIXES: dict[str, DipFormat] = {".zip": "zip", ".tar": "tar", ".tar.gz": "tar.gz", ".tgz": "tar.gz"}
 
@@ -50,7 +44,7 @@ def pack(folder: Path, output: Path, external_id: str, title: str | None = None,
     members = dict(extract.checked_members(source, settings.limits))
     files = {path: _measured(folder, path, member, meter) for path, member in members.items() if member.type == "file"}
     if not files:
-        raise rejection(Code.NO_CONTENT, str(folder), "The folder holds no file.")
+        raise rejection(Code.NO_CONTENT, "The folder holds no file.", str(folder))
     if not metadata_only:
         _refuse_damage(files)
     mets = b"".join(writing.generate(external_id, files, [writing.title_section(title)] if title else []))
@@ -62,7 +56,7 @@ def pack(folder: Path, output: Path, external_id: str, title: str | None = None,
     output.parent.mkdir(parents=True, exist_ok=True)
     temporary = output.with_name(f".{uuid.uuid4().hex}.tmp")  # The inbox leaves such a name alone.
     try:
-        write(packed, temporary, form)
+        write_container(packed, temporary, form)
         temporary.rename(output)
     finally:
         durable.remove(temporary)
@@ -93,83 +87,3 @@ def _in_content(path: str, member: Member, listed: extract.Entry | None) -> Memb
             raise changed(path)
 
     return Member(f"content/{path}", member.type, member.size, member.mtime_ns, read)
-
-
-def write(members: list[Member], target: Path, form: DipFormat) -> None:
-    meter = Meter("Packing", sum(member.size for member in members))
-    if form == "unpacked":
-        write_folder(members, target)
-    elif form == "zip":
-        _write_zip(members, target, meter)
-    else:
-        with gzip_ng.open(target, "xb", compresslevel=3) if form == "tar.gz" else target.open("xb") as file:
-            for chunk in meter.counting(ahead(coalesced(_tar(members)), None)):
-                file.write(chunk)
-
-
-def write_folder(members: Iterable[Member], target: Path) -> None:
-    made: set[str] = set()
-    dated = []
-    for member in members:
-        path = f"{target}/{member.name}"
-        folder = path if member.type == "folder" else path.rpartition("/")[0]
-        if folder not in made:
-            os.makedirs(folder, exist_ok=True)
-            made.add(folder)
-        if member.type == "folder":
-            dated.append((path, member.mtime_ns))
-        else:
-            write_file(path, member.read(), member.mtime_ns)
-    for path, mtime in dated:
-        os.utime(path, ns=(mtime, mtime))
-
-
-def tar_header(name: str, size: int | None, mtime_ns: int, *, exact_date: bool = True) -> bytes:
-    """A pax header; a `size` of None makes a folder. Fractions of a second cost a further 1,024 bytes."""
-    info = tarfile.TarInfo(name)
-    info.type, info.mode, info.size = (tarfile.DIRTYPE, 0o755, 0) if size is None else (tarfile.REGTYPE, 0o644, size)
-    info.mtime = mtime_ns // 10**9
-    if exact_date and mtime_ns % 10**9:
-        seconds, fraction = divmod(abs(mtime_ns), 10**9)
-        info.pax_headers = {"mtime": f"{'-' if mtime_ns < 0 else ''}{seconds}.{fraction:09}"}
-    return info.tobuf(tarfile.PAX_FORMAT, "utf-8", "strict")
-
-
-def _tar(members: list[Member]) -> Iterator[bytes]:
-    for member in members:
-        yield tar_header(member.name, None if member.type == "folder" else member.size, member.mtime_ns)
-        yield from member.read()
-        yield bytes(-member.size % tarfile.BLOCKSIZE)
-    yield bytes(2 * tarfile.BLOCKSIZE)
-
-
-def _write_zip(members: list[Member], target: Path, meter: Meter) -> None:
-    with zipfile.ZipFile(target, "x") as archive:
-        for member in members:
-            info = _zip_info(member)
-            if member.type == "folder":
-                archive.writestr(info, b"")
-                continue
-            chunks = meter.counting(member.read())
-            first = next(chunks, b"")
-            # Most large files are compressed already, and deflating them again costs minutes per gigabyte.
-            if len(zlib_ng.compress(sample := first[: 1 << 16], 1)) < 0.9 * len(sample):
-                info.compress_type = zipfile.ZIP_DEFLATED
-            with archive.open(info, "w") as file:
-                file.write(first)
-                for chunk in chunks:
-                    file.write(chunk)
-
-
-def _zip_info(member: Member) -> zipfile.ZipInfo:
-    seconds = member.mtime_ns // 10**9
-    folder = member.type == "folder"
-    date = min(max(time.localtime(seconds)[:6], (1980, 1, 1, 0, 0, 0)), (2107, 12, 31, 23, 59, 58))
-    info = zipfile.ZipInfo(member.name + "/" * folder, date)
-    info.create_system, info.file_size = 3, member.size
-    info.external_attr = (stat.S_IFDIR | 0o755) << 16 | 0x10 if folder else (stat.S_IFREG | 0o644) << 16
-    ticks = max(member.mtime_ns // 100 + WINDOWS_EPOCH_TICKS, 0)
-    info.extra = struct.pack("<HH4xHHQQQ", 0x000A, 32, 1, 24, ticks, ticks, ticks)
-    if -(2**31) <= seconds < 2**31:
-        info.extra += struct.pack("<HHBl", 0x5455, 5, 1, seconds)
-    return info

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from attrs import frozen
 
-from gumleaf.problems import Code, Problem
-from gumleaf.sip import digests, extract, names
-from gumleaf.sip.model import Claim, Findings, Measured
+from gumleaf.base import digests
+from gumleaf.base.problems import Code, Problem
+from gumleaf.model import names
+from gumleaf.model.claims import Claim, Findings, Measured
+from gumleaf.sip import extract
 
 
 @frozen

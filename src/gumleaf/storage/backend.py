@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from gumleaf.problems import SystemFault
+from gumleaf.base.problems import SystemFault
 
 
 class Missing(Exception):

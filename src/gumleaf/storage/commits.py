@@ -11,17 +11,16 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
 from typing import Protocol
 
-from gumleaf.problems import Code, GumleafError, SystemFault, fault
-from gumleaf.progress import Meter
+from gumleaf.base.problems import Code, GumleafError, SystemFault, fault
+from gumleaf.base.progress import Meter
+from gumleaf.base.streams import ahead, sha256, tap
 from gumleaf.storage import copies, ocfl, reading
 from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.backend import Backend, Missing, get, put, put_once
 from gumleaf.storage.locations import Locations
-from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
-from gumleaf.streams import ahead, sha256, tap
+from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, NextVersion, StoredFile
 
 ABANDON = b"abandon\n"
 
@@ -41,9 +40,7 @@ def commit(
     previous: Inventory | None,
     attempt: Attempt,
     payloads: Mapping[str, Payload],
-    at: datetime,
-    user: str,
-    message: str,
+    version: NextVersion,
 ) -> Inventory:
     """Returns once every location has the new version. The caller updates the catalogue and then calls `close`."""
     primary = locations.require_all().primary
@@ -52,7 +49,7 @@ def commit(
             copies.fill(locations, previous)
         primary.create(attempt.open_key, [b"open\n"], 5)
         written = {name: _write(locations, attempt, name, payload) for name, payload in payloads.items()}
-        inventory = ocfl.extended(previous, attempt.asset_id, written, at, user, message)
+        inventory = ocfl.extended(previous, attempt.asset_id, version, written)
         for backend in locations.up:
             locations.require_unchanged(backend)
         if not (
@@ -141,7 +138,7 @@ def resolve(locations: Locations, attempt: Attempt, at_least: int) -> bool:
         locations.require_unchanged(backend)
     stored = reading.find(locations, attempt.asset_id, at_least)
     if stored and stored.head.number >= attempt.number:
-        if stored.commits[attempt.number - 1].attempt == attempt.id:
+        if stored.versions[attempt.number - 1].attempt == attempt.id:
             if own := reading.version_inventory(locations.up, attempt.asset_id, attempt.number, [stored]):
                 _publish(locations, own)
             return True

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from attrs import frozen
 
-from gumleaf.problems import Code, fault
-from gumleaf.progress import Meter
+from gumleaf.base.problems import Code, fault
+from gumleaf.base.progress import Meter
+from gumleaf.base.streams import ahead, sha256
 from gumleaf.storage import ocfl, reading
 from gumleaf.storage.backend import Backend, Missing, Unreadable
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory
-from gumleaf.streams import ahead, sha256
 
 
 @frozen
@@ -28,12 +28,12 @@ class Expected:
 
 def expected_files(locations: Locations, inventory: Inventory, since: int = 1) -> Iterator[Expected]:
     """In an order that is safe to write in: content, then the inventories that name it."""
-    commits = inventory.commits[since - 1 :]
-    for file in dict.fromkeys(file for commit in commits for file in commit.files.values()):
+    versions = inventory.versions[since - 1 :]
+    for file in dict.fromkeys(file for version in versions for file in (*version.files.values(), *version.added)):
         yield Expected(file.path, file.sha256)
-    for commit in commits:
-        found = reading.version_inventory(locations.up, inventory.asset_id, commit.number, [inventory])
-        yield from _inventory_files(f"v{commit.number}/", found)
+    for version in versions:
+        found = reading.version_inventory(locations.up, inventory.asset_id, version.number, [inventory])
+        yield from _inventory_files(f"v{version.number}/", found)
     yield _known(*ocfl.DECLARATION)
     yield from _inventory_files("", inventory)
 

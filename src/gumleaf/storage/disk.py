@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gumleaf import durable
-from gumleaf.problems import Code, Problem, fault
+from gumleaf.base import durable
+from gumleaf.base.problems import Code, Problem, fault
+from gumleaf.base.streams import chunks_of, write_all
 from gumleaf.storage.backend import Missing, Unreadable
-from gumleaf.streams import chunks_of, write_all
 
 # In the root, where OCFL allows other files, so that an object never holds a half-written one.
 _TEMPORARY = ".gumleaf-tmp-"

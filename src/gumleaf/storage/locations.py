@@ -9,8 +9,8 @@ from typing import Protocol
 from attrs import frozen
 from pydantic import BaseModel, ConfigDict
 
-from gumleaf.aip.record import FORMAT_VERSION, too_new
-from gumleaf.problems import Code, Problem, SystemFault, UsageError, fault
+from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
+from gumleaf.model.records import FORMAT_VERSION, too_new
 from gumleaf.storage import ocfl
 from gumleaf.storage.backend import Backend, get, put, put_once
 from gumleaf.storage.ownership import Owner, Place, is_left_behind
@@ -254,7 +254,7 @@ def _remember(found: Locations, known: Marker, memory: Memory) -> None:
     primary = found.primary if found.has_primary else None
     markers = {
         backend: found.markers[backend.name].model_copy(
-            update={"locations": used, "owner": _owner(backend, primary, memory)}
+            update={"format_version": FORMAT_VERSION, "locations": used, "owner": _owner(backend, primary, memory)}
         )
         for backend in found.up
     }
@@ -295,7 +295,12 @@ def promote(backend: Backend, backends: Sequence[Backend], memory: Memory) -> No
                 found.down or fault(Code.STORAGE_UNAVAILABLE, "This location is not set up.", backend.name).problems
             )
         for other in sorted(found.up, key=lambda other: other is not backend):
-            change = {"primary": other is backend, "generation": known.generation + 1, "locations": known.locations}
+            change = {
+                "format_version": FORMAT_VERSION,
+                "primary": other is backend,
+                "generation": known.generation + 1,
+                "locations": known.locations,
+            }
             marker = found.markers[other.name].model_copy(update=change | {"owner": _owner(other, backend, memory)})
             put(other, MARKER, _dump(marker))
             if marker.primary:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -13,7 +14,6 @@ from attrs import field, frozen
 _LAYOUT = "0003-hash-and-id-n-tuple-storage-layout"
 INVENTORY = "inventory.json"
 SIDECAR = "inventory.json.sha256"
-ATTACHMENTS = "attachments.zip"
 DECLARATION = "0=ocfl_object_1.1", b"ocfl_object_1.1\n"
 
 
@@ -55,78 +55,78 @@ class StoredFile:
 
 
 @frozen
-class Commit:
-    """One OCFL version."""
+class Version:
+    """One OCFL version. What it means to the asset is for `aip/history.py` to say."""
 
     number: int
-    attempt: str
-    version: int
-    revision: int
+    message: str
     files: Mapping[str, StoredFile]
-    """By logical name. A metadata update inherits `aip.tar` and `files.jsonl`."""
+    """Its state, by logical name."""
+    added: tuple[StoredFile, ...]
+    """The files that it wrote."""
 
     @property
-    def ingest_id(self) -> str:
-        return self.attempt.rpartition("-")[0]
+    def attempt(self) -> str:
+        """Each attempt at a commit writes into a folder of its own."""
+        return self.added[0].path.split("/")[2] if self.added else ""
 
 
 @frozen
 class Inventory:
     asset_id: str
-    commits: tuple[Commit, ...]
+    versions: tuple[Version, ...]
     data: bytes = field(repr=False)
 
     @property
-    def head(self) -> Commit:
-        return self.commits[-1]
+    def head(self) -> Version:
+        return self.versions[-1]
 
     @property
     def root(self) -> str:
         return object_root(self.asset_id)
 
-    def select(self, version: int | None = None, revision: int | None = None) -> Commit | None:
-        """The latest version and its latest revision, unless named."""
-        wanted = self.head.version if version is None else version
-        return next((c for c in reversed(self.commits) if c.version == wanted and revision in (None, c.revision)), None)
-
 
 def parse(data: bytes) -> Inventory:
-    """Each commit writes its files under its own attempt's folder, so the manifest alone tells the history."""
     document = json.loads(data)
-    written: dict[int, dict[str, StoredFile]] = {}
+    added: dict[int, list[StoredFile]] = defaultdict(list)
     for digest, paths in document["manifest"].items():
         for path in paths:
-            folder, _, _, name = path.split("/")
-            written.setdefault(int(folder[1:]), {})[name] = StoredFile(path, digest)
-    commits: list[Commit] = []
-    version, revision, files = 0, 0, dict[str, StoredFile]()
+            added[int(path.partition("/")[0][1:])].append(StoredFile(path, digest))
+    latest: dict[str, StoredFile] = {}
+    versions = []
     for number in range(1, int(document["head"][1:]) + 1):
-        version, revision = (version + 1, 1) if "aip.tar" in written[number] else (version, revision + 1)
-        files = _inherited(files) | written[number]
-        commits.append(Commit(number, files["record.json"].path.split("/")[2], version, revision, files))
-    return Inventory(document["id"], tuple(commits), data)
+        latest |= {file.sha256: file for file in added[number]}  # Of two files with the same bytes, the newer is read.
+        block = document["versions"][f"v{number}"]
+        files = {name: latest[digest] for digest, names in block["state"].items() for name in names}
+        written = tuple(sorted(added[number], key=lambda file: file.path))
+        versions.append(Version(number, block["message"], files, written))
+    return Inventory(document["id"], tuple(versions), data)
 
 
-def _inherited(files: Mapping[str, StoredFile]) -> dict[str, StoredFile]:
-    """What came with one metadata update belongs to that commit alone."""
-    return {name: file for name, file in files.items() if name != ATTACHMENTS}
+@frozen
+class NextVersion:
+    at: datetime
+    user: str
+    message: str
+    kept: Mapping[str, StoredFile]
+    """Files of earlier versions that are a part of this one, by logical name."""
 
 
 def extended(
-    previous: Inventory | None, asset_id: str, written: Mapping[str, StoredFile], at: datetime, user: str, message: str
+    previous: Inventory | None, asset_id: str, version: NextVersion, written: Mapping[str, StoredFile]
 ) -> Inventory:
     empty = {"id": asset_id, "type": "https://ocfl.io/1.1/spec/#inventory", "digestAlgorithm": "sha256", "head": ""}
     document: dict[str, Any] = json.loads(previous.data) if previous else empty | {"manifest": {}, "versions": {}}
     state: dict[str, list[str]] = {}
-    for name, file in {**_inherited(previous.head.files if previous else {}), **written}.items():
+    for name, file in {**version.kept, **written}.items():
         state.setdefault(file.sha256, []).append(name)
     for file in written.values():
         document["manifest"].setdefault(file.sha256, []).append(file.path)
     document["head"] = f"v{len(document['versions']) + 1}"
     document["versions"][document["head"]] = {
-        "created": at.isoformat(timespec="seconds"),
-        "message": message,
-        "user": {"name": user, "address": f"urn:gumleaf:user:{quote(user, safe='')}"},
+        "created": version.at.isoformat(timespec="seconds"),
+        "message": version.message,
+        "user": {"name": version.user, "address": f"urn:gumleaf:user:{quote(version.user, safe='')}"},
         "state": state,
     }
     return parse(_json(document))

@@ -6,15 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from gumleaf.aip import files, record
-from gumleaf.aip.files import FileRecord
-from gumleaf.aip.record import Record
-from gumleaf.problems import Code, Damage, Problem, SystemFault
+from gumleaf.base.problems import Code, Damage, Problem, SystemFault
+from gumleaf.base.streams import tap
 from gumleaf.storage import attempts, ocfl
 from gumleaf.storage.backend import Backend, Missing, Unreadable, get
 from gumleaf.storage.locations import MARKER, Locations
-from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Commit, Inventory, StoredFile
-from gumleaf.streams import tap
+from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
 
 T = TypeVar("T")
 _VERSION_INVENTORY = re.compile(r"v(\d+)/inventory\.json(\.sha256)?")
@@ -56,7 +53,7 @@ def find(locations: Locations, asset_id: str, at_least: int = 0) -> Inventory | 
             if others := [
                 b.name
                 for b, other in roots.items()
-                if other and other.commits != inventory.commits[: len(other.commits)]
+                if other and other.versions != inventory.versions[: len(other.versions)]
             ]:
                 message = (
                     f"This copy of {asset_id} has another history than the others. Nothing was changed; compare them."
@@ -118,7 +115,7 @@ def _if_readable(backend: Backend, key: str) -> bytes | None:
         return None
 
 
-class Reader:
+class ObjectReader:
     """Reads the files of one asset, turning to the next copy when one is damaged or down."""
 
     def __init__(self, locations: Locations, inventory: Inventory) -> None:
@@ -153,12 +150,6 @@ class Reader:
 
     def small(self, file: StoredFile) -> bytes:
         return self.fetch(file, b"".join)
-
-    def record(self, commit: Commit) -> Record:
-        return record.load(self.small(commit.files["record.json"]))
-
-    def files(self, commit: Commit) -> list[FileRecord]:
-        return list(files.load(self.fetch(commit.files["files.jsonl"], list)))
 
     def _read(self, backend: Backend, key: str, span: tuple[int, int] | None) -> Iterator[bytes]:
         try:

@@ -14,11 +14,11 @@ from typing import Any, TypeVar
 
 import s3fs
 
-from gumleaf import proxies
-from gumleaf.problems import Code, fault
-from gumleaf.settings import S3Location
+from gumleaf.base import proxies
+from gumleaf.base.problems import Code, fault
+from gumleaf.base.settings import S3Location
+from gumleaf.base.streams import CHUNK, Cursor
 from gumleaf.storage.backend import Missing
-from gumleaf.streams import CHUNK, Cursor
 
 _MIN_PART = 8 << 20
 _MAX_PARTS = 10_000

@@ -6,7 +6,7 @@ from typing import IO
 
 from attrs import frozen
 
-from gumleaf.streams import CHUNK
+from gumleaf.base.streams import CHUNK
 
 _LONGEST_MATCH = 512
 _FIRST_READ = 4096

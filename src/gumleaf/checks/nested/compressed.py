@@ -8,10 +8,10 @@ from typing import Any
 
 from zlib_ng import zlib_ng
 
+from gumleaf.base.streams import CHUNK
 from gumleaf.checks.nested.blob import Blob
 from gumleaf.checks.nested.host import Host
-from gumleaf.sip.containers.member import INFLATE_ERROR
-from gumleaf.streams import CHUNK
+from gumleaf.containers.member import INFLATE_ERROR
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -41,5 +41,5 @@ class Host:
             self.inspector.inspect(part)
 
 
-Reader = Callable[[Host, int, int], int]
+PartReader = Callable[[Host, int, int], int]
 """Given where a signature starts and ends, reads the part there. Returns where the search should go on."""

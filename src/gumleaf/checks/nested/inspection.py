@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
+from gumleaf.base.settings import ClamavSettings
+from gumleaf.base.streams import CHUNK
+from gumleaf.base.text import size
 from gumleaf.checks import clamd
 from gumleaf.checks.clamd import Reply
 from gumleaf.checks.clamd_limits import ClamdLimits
 from gumleaf.checks.nested import signatures
 from gumleaf.checks.nested.blob import Blob
 from gumleaf.checks.nested.host import Host
-from gumleaf.settings import ClamavSettings
-from gumleaf.streams import CHUNK
-from gumleaf.text import size
 
 _MAX_DEPTH = 16
 _MAX_GROWTH = 16

@@ -5,13 +5,13 @@ import zlib
 
 from gumleaf.checks.nested import compressed, encoded, pdfs, tars, zips
 from gumleaf.checks.nested.blob import Blob
-from gumleaf.checks.nested.host import Host, Reader
+from gumleaf.checks.nested.host import Host, PartReader
 
-Signature = tuple[bytes, bytes, Reader]
+Signature = tuple[bytes, bytes, PartReader]
 """The bytes that it starts with, a pattern for what follows, and its reader."""
 
 
-def _closed(kind: str) -> Reader:
+def _closed(kind: str) -> PartReader:
     def read(host: Host, _at: int, end: int) -> int:
         host.inspector.doubt(f"it holds {kind}, which gumleaf cannot look into")
         return end
@@ -26,7 +26,7 @@ def _read_7z(host: Host, at: int, end: int) -> int:
     return _closed("a 7z archive")(host, at, end) if is_real else end
 
 
-def _transfer_encoding(name: bytes, reader: Reader) -> list[Signature]:
+def _transfer_encoding(name: bytes, reader: PartReader) -> list[Signature]:
     rest = rb"(?i:ransfer-encoding\s{0,9}:\s{0,99}(?:\([^)]{0,99}\)\s{0,9})?\"?%s)" % name
     return [(b"-T", rest, reader), (b"-t", rest, reader)]
 

@@ -7,14 +7,15 @@ from collections.abc import Collection, Iterator, Mapping
 
 from attrs import evolve
 
-from gumleaf.problems import Code, Problem
-from gumleaf.sip import extract, names, verify
+from gumleaf.base.problems import Code, Problem
+from gumleaf.base.text import size
+from gumleaf.model import names
+from gumleaf.model.claims import Claim, Findings
+from gumleaf.sip import extract, verify
 from gumleaf.sip.checksums import documents, lists
 from gumleaf.sip.checksums.layout import Layout, Located, is_transfer_record, may_have_changed_since
 from gumleaf.sip.checksums.statement import Statement
 from gumleaf.sip.extract import Entry
-from gumleaf.sip.model import Claim, Findings
-from gumleaf.text import size
 
 # Lists and XML are read into memory, and one that is known by its bytes alone may well be a large data file.
 _MAX_BYTES_IF_NAMED, _MAX_BYTES_OTHERWISE = 10**9, 64 * 10**6

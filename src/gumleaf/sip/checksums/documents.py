@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from gumleaf.base.problems import ContentError
 from gumleaf.metadata import fixity, mets, mets2, xml
 from gumleaf.metadata.xml import HREF, Element, M
-from gumleaf.problems import ContentError
+from gumleaf.model.claims import Claim
 from gumleaf.sip.checksums.statement import Statement
 from gumleaf.sip.extract import Entry
-from gumleaf.sip.model import Claim
 
 _ECH = "{http://bar.admin.ch/arelda/"
 _PREMIS_PATHS = (

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from attrs import frozen
 
-from gumleaf.sip import names
+from gumleaf.model import names
+from gumleaf.model.claims import Claim
 from gumleaf.sip.checksums.statement import Statement
 from gumleaf.sip.extract import Entry
-from gumleaf.sip.model import Claim
 
 _METADATA_FOLDERS = ("metadata", "header")  # Archivematica's and E-ARK's, and eCH-0160's
 _TRANSFER_RECORD = re.compile(r"(^|/)(submissionDocumentation|metadata/transfers|logs/transfers)/")

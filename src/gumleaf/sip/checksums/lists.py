@@ -9,10 +9,11 @@ from urllib.parse import unquote
 
 import charset_normalizer
 
-from gumleaf.sip import digests, names
+from gumleaf.base import digests
+from gumleaf.model import names
+from gumleaf.model.claims import Claim
 from gumleaf.sip.checksums.statement import Statement
 from gumleaf.sip.extract import Entry
-from gumleaf.sip.model import Claim
 
 _ALGORITHM = r"md5|sha3[-_]?\d{3}|sha-?(?:1|224|256|384|512)"
 _BY_EXTENSION = re.compile(

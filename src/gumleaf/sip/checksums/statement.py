@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from gumleaf.sip.model import Claim
+from gumleaf.model.claims import Claim
 
 
 @frozen

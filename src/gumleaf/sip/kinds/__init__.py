@@ -6,15 +6,16 @@ from pathlib import Path
 
 from attrs import evolve
 
-from gumleaf import ids
+from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.metadata import mets, writing
 from gumleaf.metadata.fingerprint import fingerprint
-from gumleaf.problems import Code, ContentError, Problem
-from gumleaf.sip import checksums, extract, names
+from gumleaf.model import ids, names
+from gumleaf.model.claims import Findings
+from gumleaf.sip import checksums, extract
 from gumleaf.sip.extract import Tree
 from gumleaf.sip.kinds import bag, foreign, native, plain
 from gumleaf.sip.kinds.package import Package, Reading
-from gumleaf.sip.model import Findings, Sip
+from gumleaf.sip.model import Sip
 
 _KINDS: tuple[Callable[[Tree, Path], Package | None], ...] = (bag.recognise, native.recognise, foreign.recognise)
 

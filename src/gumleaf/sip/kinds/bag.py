@@ -12,14 +12,16 @@ from urllib.parse import unquote
 
 import bagit
 
+from gumleaf.base import digests
+from gumleaf.base.problems import Code, ContentError, Problem, rejection
 from gumleaf.metadata import mets, writing
 from gumleaf.metadata.xml import Element
-from gumleaf.problems import Code, ContentError, Problem, rejection
-from gumleaf.sip import digests, extract, names, verify
+from gumleaf.model import names
+from gumleaf.model.claims import Claim, Findings
+from gumleaf.sip import extract, verify
 from gumleaf.sip.extract import Tree
 from gumleaf.sip.kinds import foreign
 from gumleaf.sip.kinds.package import Reading, without_litter
-from gumleaf.sip.model import Claim, Findings
 
 logging.getLogger("bagit").setLevel(logging.CRITICAL)  # What it would log becomes a warning in the result.
 
@@ -50,7 +52,7 @@ class _TagFiles(bagit.Bag):  # type: ignore[misc]
 
     def _path_is_dangerous(self, path: str) -> bool:
         if names.escapes(path):
-            raise rejection(Code.UNSAFE_PATH, path, "A manifest points outside the bag. Make the bag again.")
+            raise rejection(Code.UNSAFE_PATH, "A manifest points outside the bag. Make the bag again.", path)
         return False
 
 
@@ -197,4 +199,4 @@ def _as_a_manifest_can_hold(path: str) -> str:
 
 
 def _invalid(path: str, cause: str) -> ContentError:
-    return rejection(Code.BAG_INVALID, path, f"{cause}. Make the bag again.")
+    return rejection(Code.BAG_INVALID, f"{cause}. Make the bag again.", path)

@@ -4,13 +4,14 @@ import copy
 from collections.abc import Iterator
 from pathlib import Path
 
+from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.metadata import mets, writing, xml
 from gumleaf.metadata.xml import HREF, Element, M
-from gumleaf.problems import Code, ContentError, Problem
-from gumleaf.sip import names, verify
+from gumleaf.model import names
+from gumleaf.model.claims import Claim, Findings
+from gumleaf.sip import verify
 from gumleaf.sip.extract import Entry, Tree
 from gumleaf.sip.kinds.package import Reading, root_mets, without_litter
-from gumleaf.sip.model import Claim, Findings
 
 MAX_CARRIED_BYTES = 64 << 20
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from gumleaf.base.problems import Code, Problem
 from gumleaf.metadata import mets, xml
 from gumleaf.metadata.xml import HREF, Element, M
-from gumleaf.problems import Code, Problem
+from gumleaf.model.claims import Findings
 from gumleaf.sip import verify
 from gumleaf.sip.extract import Tree
 from gumleaf.sip.kinds.package import Reading, root_mets, without_litter
-from gumleaf.sip.model import Findings
 
 CONTENT = "content/"
 

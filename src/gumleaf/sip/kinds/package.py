@@ -6,9 +6,9 @@ from typing import Protocol
 from attrs import field, frozen
 
 from gumleaf.metadata.xml import Element
-from gumleaf.sip import names
+from gumleaf.model import names
+from gumleaf.model.claims import Claim, Findings
 from gumleaf.sip.extract import Entry, Tree
-from gumleaf.sip.model import Claim, Findings
 
 
 @frozen

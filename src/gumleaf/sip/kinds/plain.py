@@ -1,8 +1,8 @@
 """Files without the structure of any other kind."""
 
+from gumleaf.base.problems import ContentError
 from gumleaf.metadata import mets
-from gumleaf.problems import ContentError
-from gumleaf.sip import names
+from gumleaf.model import names
 from gumleaf.sip.extract import Tree
 from gumleaf.sip.kinds.package import Reading, without_litter
 

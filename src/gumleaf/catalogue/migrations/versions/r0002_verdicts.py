@@ -16,6 +16,8 @@ def upgrade() -> None:
     )
     op.create_index("verdicts_scan", "verdicts", ["scan"])
     op.create_index("files_sha256", "files", ["sha256"])
+    op.drop_index("files_version")
+    op.create_index("files_position", "files", ["asset_id", "version", "position"])
     op.create_index("copies_outcome", "copies", ["outcome"])
     op.execute("UPDATE events SET type = 'information package creation' WHERE type = 'migration'")
     # Whose checksums were compared is written in the METS alone. The next `show` or audit of the asset reads it.

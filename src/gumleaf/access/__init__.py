@@ -1,0 +1,1 @@
+"""Access: what the retriever's states do."""

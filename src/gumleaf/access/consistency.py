@@ -1,0 +1,85 @@
+"""`checkconsistency`: turns a stored bag back into a SIP, and lets the loader's own validation judge it."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import ByteSize
+
+from gumleaf.access.source import Source
+from gumleaf.aip.tarball import BAG
+from gumleaf.base.clock import now
+from gumleaf.base.problems import Code, Problem
+from gumleaf.base.settings import Limits, Settings
+from gumleaf.base.streams import read_file
+from gumleaf.base.version import SOFTWARE
+from gumleaf.catalogue import events, holdings
+from gumleaf.containers import open_container
+from gumleaf.model.files import FileRecord
+from gumleaf.model.records import Event
+from gumleaf.repository import Repository
+from gumleaf.sip import extract, kinds
+from gumleaf.sip.extract import Tree
+from gumleaf.sip.kinds.bag import Bag
+from gumleaf.sip.model import Sip
+
+# What is stored was within the limits of its day.
+_UNLIMITED = Limits.model_construct(
+    max_bytes=ByteSize(2**62), max_files=2**62, max_depth=2000, max_mets_size=ByteSize(2**62)
+)
+
+
+def unpack_bag(folder: Path, work: Path) -> Tree:
+    container = open_container(folder / "aip.tar", Settings.model_construct(limits=_UNLIMITED))
+    return extract.extract(container, work / "bag", _UNLIMITED).below(BAG)
+
+
+def as_sip(source: Source, bag: Tree, listing: list[FileRecord], folder: Path, work: Path) -> tuple[Sip, list[Problem]]:
+    """The SIP, with the current METS and the original names, and what is wrong with the bag and its file list."""
+    problems = list(Bag(bag, work).read().findings.problems)
+    for file in listing:
+        entry = bag.files.get(file.stored_as)
+        if file.role != "folder" and (entry is None or (entry.size, entry.sha256) != (file.size, file.sha256)):
+            problems.append(Problem(Code.COPY_DAMAGED, file.path, "The bag and files.jsonl disagree about this file."))
+    files = {
+        f"content/{f.path}": bag.files[f.stored_as] for f in listing if f.role == "content" and f.stored_as in bag.files
+    }
+    files["mets.xml"] = extract.keep(work, "current-mets.xml", read_file(folder / "mets.xml"), time.time_ns())
+    return kinds.read(Tree(files, {}), work, given_id=source.external_id), problems
+
+
+def against_catalogue(repository: Repository, source: Source, listing: list[FileRecord]) -> Iterator[Problem]:
+    commit = source.commit
+    with repository.catalogue.reading() as connection:
+        recorded = holdings.record_digest(connection, source.asset_id, commit.number)
+    known = {
+        (f.path, f.size, f.sha256) for f in holdings.files_of(repository.catalogue, source.asset_id, commit.version)
+    }
+    if recorded != commit.files["record.json"].sha256:
+        yield Problem(
+            Code.CATALOGUE_MISMATCH, "", "The catalogue does not have this commit as stored. Run `gumleaf rebuild`."
+        )
+        return
+    for path in sorted(
+        {row[0] for row in known ^ {(f.path, f.size, f.sha256) for f in listing if f.role == "content"}}
+    ):
+        yield Problem(
+            Code.CATALOGUE_MISMATCH, path, "The catalogue and storage disagree about this file. Run `gumleaf rebuild`."
+        )
+
+
+def record_verdict(repository: Repository, source: Source, outcome: str, problems: list[Problem]) -> None:
+    detail = f"Consistency of version {source.commit.version}, revision {source.commit.revision}"
+    event = Event(
+        type="validation",
+        at=now(),
+        outcome=outcome,
+        detail=f"{detail}: {problems[0]}" if problems else detail,
+        agent=SOFTWARE,
+    )
+    with repository.catalogue.writing() as connection:
+        events.add_events(connection, source.asset_id, [event])
+    # The reader has reported each file that differs from its digest. A bag that is wrong in itself is so in every copy.
+    read_errors = tuple(f"{backend.name}/" for backend in source.locations.up)
+    if wrong := [p for p in problems if p.code != Code.CATALOGUE_MISMATCH and not p.path.startswith(read_errors)]:
+        repository.note_damage(source.asset_id, [backend.name for backend in source.locations.up], wrong[0])

@@ -1,0 +1,102 @@
+"""Packs a DIP and makes it appear, whole and by rename."""
+
+import logging
+import os
+import re
+import secrets
+import time
+import unicodedata
+from functools import partial
+from itertools import chain, count
+from pathlib import Path
+from urllib.parse import quote
+
+from gumleaf.access.source import Source, as_member
+from gumleaf.base import scratch
+from gumleaf.base.problems import Problem, isolated
+from gumleaf.base.scratch import STAGING_LINK
+from gumleaf.base.streams import read_file
+from gumleaf.containers import Member
+from gumleaf.containers.writing import write_container
+from gumleaf.model.files import FileRecord
+from gumleaf.model.results import DipFormat
+from gumleaf.repository import Repository
+
+
+def prepare(repository: Repository, work: Path, to: Path | None) -> Path:
+    """A folder on the destination's file system. The link lets recovery find it."""
+    staging = scratch.beside(to or repository.home.downloads, work.name)
+    (work / STAGING_LINK).symlink_to(staging)
+    staging.mkdir(parents=True)
+    return staging
+
+
+def name_of(source: Source, suffix: str = "") -> str:
+    plain = unicodedata.normalize("NFKD", source.external_id).encode("ascii", "ignore").decode()
+    slug = re.sub(r"[^A-Za-z0-9]+", "-", plain)[:80].strip("-") or "asset"
+    return f"{slug}_{suffix or f'v{source.commit.version}r{source.commit.revision}'}"
+
+
+def pack(folder: Path, listing: list[FileRecord], form: DipFormat) -> Path:
+    mets = folder / "mets.xml"
+    members = [Member("mets.xml", "file", mets.stat().st_size, time.time_ns(), partial(read_file, mets))]
+    members += [
+        as_member(f, partial(read_file, f"{folder}/content/{f.path}"))
+        for f in listing
+        if f.role in ("content", "folder")
+    ]
+    write_container(members, target := folder.with_name(f"{folder.name}.{form}"), form)
+    return target
+
+
+def deliver(repository: Repository, dip: Path, to: Path | None) -> tuple[Path, str | None]:
+    """Returns the DIP's path and URL. Nothing that is there is ever overwritten."""
+    if to:
+        return _beside_others(dip, to), None
+    token, parcel = secrets.token_hex(16), dip.parent / secrets.token_hex(8)
+    scratch.make(parcel, repository.home, "download")
+    dip.rename(parcel / dip.name)
+    parcel.rename(folder := repository.home.downloads / token)
+    base = repository.settings.downloads.base_url
+    return folder / dip.name, f"{base.rstrip('/')}/{token}/{quote(dip.name)}" if base else None
+
+
+def _beside_others(dip: Path, to: Path) -> Path:
+    stem, dot, extension = dip.name.partition(".")
+    others = (f"{stem}-{number}{dot}{extension}" for number in count(2))
+    free = (to / name for name in chain([dip.name], others) if not os.path.lexists(to / name))
+    while True:
+        target = next(free)
+        try:
+            _move_if_free(dip, target)
+        except OSError:
+            if not os.path.lexists(target):
+                raise
+        else:
+            return target
+
+
+def _move_if_free(dip: Path, target: Path) -> None:
+    """A rename would replace a file that appeared just now; a link cannot. Folders and FAT have no links."""
+    try:
+        os.link(dip, target)
+    except FileExistsError:
+        raise
+    except OSError:
+        dip.rename(target)
+    else:
+        dip.unlink()
+
+
+def purge_expired(repository: Repository) -> int:
+    oldest = time.time() - repository.settings.downloads.keep_hours * 3600
+    home = repository.home
+    removed, problems = 0, list[Problem]()
+    for folder in scratch.marked_in(home.downloads, home, "download"):
+        with isolated(problems):
+            if folder.stat().st_mtime <= oldest:
+                scratch.remove(folder)
+                removed += 1
+    for problem in problems:
+        logging.getLogger(__name__).warning("An expired DIP could not be removed: %s", problem)
+    return removed

@@ -1,0 +1,48 @@
+"""`files.jsonl`: one line for each file and empty folder of a version."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from gumleaf.base.streams import coalesced
+from gumleaf.model.files import FileRecord, Format
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+@lru_cache(maxsize=1024)
+def _format_fields(found: Format) -> dict[str, str]:
+    return {
+        key: value for key in ("puid", "name", "version", "mime", "basis", "warning") if (value := getattr(found, key))
+    }
+
+
+def dump(records: Iterable[FileRecord]) -> Iterator[bytes]:
+    return coalesced(f"{_encode(_fields(record))}\n".encode() for record in records)
+
+
+def _fields(record: FileRecord) -> dict[str, Any]:
+    fields: dict[str, Any] = {"role": record.role, "path": record.path, "stored_as": record.stored_as}
+    fields |= {"date": record.modified.isoformat(), "mtime_ns": record.mtime_ns}
+    if record.role != "folder":
+        fields |= {"size": record.size, "offset": record.offset, "digests": record.digests, "scan": record.scan}
+    if record.format:
+        fields["format"] = _format_fields(record.format)
+    if record.declared_format:
+        fields["declared_format"] = record.declared_format
+    if record.scan_note:
+        fields["scan_note"] = record.scan_note
+    return fields
+
+
+def load(chunks: Iterable[bytes]) -> Iterator[FileRecord]:
+    make_format = lru_cache(maxsize=1024)(Format)
+    rest = b""
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        for fields in json.loads(b"[%s]" % b",".join(lines)):
+            del fields["date"]
+            if "format" in fields:
+                fields["format"] = make_format(**fields["format"])
+            yield FileRecord(**fields)

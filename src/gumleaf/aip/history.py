@@ -1,0 +1,74 @@
+"""An OCFL object as the history of an asset.
+
+The message of each OCFL version says what its commit is, so that the inventory alone tells the whole history.
+"""
+
+import re
+from collections.abc import Mapping
+
+from attrs import frozen
+
+from gumleaf.base.problems import Code, fault
+from gumleaf.model.commits import CommitKind, Position, kind_in_format_1
+from gumleaf.model.records import Record
+from gumleaf.storage.ocfl import Inventory, NextVersion, StoredFile, Version
+
+ATTACHMENTS = "attachments.zip"
+_KEPT: dict[CommitKind, tuple[str, ...]] = {"content": (), "metadata": ("aip.tar", "files.jsonl")}
+"""What each kind of commit takes over from the one before."""
+_MESSAGE = re.compile(r"Version (?P<version>\d+), revision (?P<revision>\d+)(, (?P<kind>\w+),)? of ")
+
+
+@frozen
+class Commit(Position):
+    number: int
+    attempt: str
+    files: Mapping[str, StoredFile]
+    """By logical name."""
+
+    @property
+    def ingest_id(self) -> str:
+        return self.attempt.rpartition("-")[0]
+
+
+@frozen
+class History:
+    inventory: Inventory
+    commits: tuple[Commit, ...]
+
+    @classmethod
+    def of(cls, inventory: Inventory) -> "History":
+        return cls(inventory, tuple(_commit(inventory.asset_id, version) for version in inventory.versions))
+
+    @property
+    def asset_id(self) -> str:
+        return self.inventory.asset_id
+
+    @property
+    def head(self) -> Commit:
+        return self.commits[-1]
+
+    def select(self, version: int | None = None, revision: int | None = None) -> Commit | None:
+        """The latest version and its latest revision, unless named."""
+        wanted = self.head.version if version is None else version
+        return next((c for c in reversed(self.commits) if c.version == wanted and revision in (None, c.revision)), None)
+
+    def start_of(self, version: int) -> Commit:
+        return next(commit for commit in self.commits if commit.version == version)
+
+
+def next_version(before: History | None, made: Record) -> NextVersion:
+    kept = {name: before.head.files[name] for name in _KEPT[made.kind]} if before else {}
+    message = f"Version {made.version}, revision {made.revision}, {made.kind}, of {made.external_id}"
+    return NextVersion(made.at, made.submitted_by, message, kept)
+
+
+def _commit(asset_id: str, version: Version) -> Commit:
+    """A commit of a kind that this gumleaf does not know is refused, and never taken for another."""
+    said = _MESSAGE.match(version.message)
+    named = said and (said["kind"] or kind_in_format_1(int(said["revision"])))
+    kind = next((kind for kind in _KEPT if kind == named), None)
+    if said is None or kind is None:
+        message = f"Commit {version.number} of {asset_id} is of a kind that a newer gumleaf wrote. Upgrade gumleaf."
+        raise fault(Code.FORMAT_TOO_NEW, message)
+    return Commit(kind, int(said["version"]), int(said["revision"]), version.number, version.attempt, version.files)

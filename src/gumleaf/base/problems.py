@@ -1,0 +1,171 @@
+"""Problem codes, and the two families of errors: the package is at fault, or the system is."""
+
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+
+from attrs import field, frozen
+
+from gumleaf.base.text import printable
+
+
+class Code(StrEnum):
+    """Stable codes. `docs/problems.md` explains each."""
+
+    # The container
+    SIP_NOT_FOUND = "sip-not-found"
+    SIP_UNREADABLE = "sip-unreadable"
+    UNKNOWN_CONTAINER = "unknown-container"
+    CONTAINER_TRUNCATED = "container-truncated"
+    CONTAINER_DAMAGED = "container-damaged"
+    CONTAINER_ENCRYPTED = "container-encrypted"
+    UNSUPPORTED_COMPRESSION = "unsupported-compression"
+    UNSAFE_PATH = "unsafe-path"
+    LINK_OR_DEVICE = "link-or-device"
+    REPEATED_NAME = "repeated-name"
+    UNICODE_TWINS = "unicode-twins"
+    CASE_TWINS = "case-twins"
+    NAME_NOT_UTF8 = "name-not-utf8"
+    NAME_TOO_LONG = "name-too-long"
+    TOO_MANY_BYTES = "too-many-bytes"
+    TOO_MANY_FILES = "too-many-files"
+    TOO_DEEP = "too-deep"
+    METS_TOO_LARGE = "mets-too-large"
+    # Metadata
+    XML_MALFORMED = "xml-malformed"
+    XML_ENTITIES = "xml-entities"
+    METS_INVALID = "mets-invalid"
+    LMER_INVALID = "lmer-invalid"
+    SCHEMA_INVALID = "schema-invalid"
+    BAG_INVALID = "bag-invalid"
+    BAG_IRREGULAR = "bag-irregular"
+    ID_MISSING = "id-missing"
+    ID_INVALID = "id-invalid"
+    ID_OVERRIDDEN = "id-overridden"
+    ID_IN_USE = "id-in-use"
+    NO_CONTENT = "no-content"
+    FILE_MISSING = "file-missing"
+    FILE_UNLISTED = "file-unlisted"
+    FILE_REMOTE = "file-remote"
+    SIZE_MISMATCH = "size-mismatch"
+    CHECKSUM_MISMATCH = "checksum-mismatch"
+    CHECKSUM_UNVERIFIED = "checksum-unverified"
+    # Viruses, formats, review
+    VIRUS_FOUND = "virus-found"
+    NOT_SCANNED = "not-scanned"
+    FORMAT_DENIED = "format-denied"
+    FORMAT_UNKNOWN = "format-unknown"
+    EXTENSION_MISMATCH = "extension-mismatch"
+    FORMAT_REVIEW = "format-review"
+    OUT_OF_ORDER = "out-of-order"
+    EDIT_STALE = "edit-stale"
+    CHECKSUMS_DROPPED = "checksums-dropped"
+    FILES_REMOVED = "files-removed"
+    EARLIER_REVISION = "earlier-revision"
+    REVIEW_REJECTED = "review-rejected"
+    REVIEW_UNANSWERED = "review-unanswered"
+    # What is stored
+    NOT_FOUND = "not-found"
+    COPY_DAMAGED = "copy-damaged"
+    COPY_MISSING = "copy-missing"
+    COPY_REPAIRED = "copy-repaired"
+    COPY_FILLED = "copy-filled"
+    COPY_CONFLICT = "copy-conflict"
+    STRAY_FILE = "stray-file"
+    CATALOGUE_MISMATCH = "catalogue-mismatch"
+    # The system
+    SETTINGS_INVALID = "settings-invalid"
+    SCANNER_UNAVAILABLE = "scanner-unavailable"
+    STORAGE_UNAVAILABLE = "storage-unavailable"
+    CATALOGUE_UNAVAILABLE = "catalogue-unavailable"
+    PREFECT_UNAVAILABLE = "prefect-unavailable"
+    SOURCE_UNAVAILABLE = "source-unavailable"
+    ARCHIVE_COPIED = "archive-copied"
+    FORMAT_TOO_NEW = "format-too-new"
+    DISK_FULL = "disk-full"
+    SIP_CHANGED = "sip-changed"
+    BUSY = "busy"
+    INTERRUPTED = "interrupted"
+    CALLBACK_PENDING = "callback-pending"
+    CLEANUP_FAILED = "cleanup-failed"
+    SYSTEM_ERROR = "system-error"
+
+
+def _encodable(text: str) -> str:
+    """A name that is not UTF-8 must still fit into JSON and the catalogue."""
+    return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace").replace("\0", "\\x00")
+
+
+@frozen
+class Problem:
+    """A problem or a warning. `path` is empty where it concerns the whole package."""
+
+    code: Code = field(converter=Code)
+    path: str = field(converter=_encodable)
+    message: str = field(converter=_encodable)
+
+    def __str__(self) -> str:
+        return printable(f"{self.path}: {self.message}" if self.path else self.message)
+
+
+class GumleafError(Exception):
+    """An expected failure, with every problem that was found."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        more = len(self.problems) - 1
+        return f"{self.problems[0]}{f' (and {more} more)' if more else ''}"
+
+
+class ContentError(GumleafError):
+    """The package is at fault. Trying again changes nothing."""
+
+
+class Damage(ContentError):
+    """What is stored does not match its digests, in any copy."""
+
+
+class UnknownAsset(ContentError):
+    """The archive has no such asset, version, revision or file."""
+
+
+class SystemFault(GumleafError):
+    """gumleaf or a service is at fault. The same request may succeed later."""
+
+
+class UsageError(ValueError):
+    """The request itself makes no sense."""
+
+
+def rejection(code: Code, message: str, path: str = "") -> ContentError:
+    return ContentError([Problem(code, path, message)])
+
+
+def fault(code: Code, message: str, path: str = "") -> SystemFault:
+    return SystemFault([Problem(code, path, message)])
+
+
+def unknown(message: str, path: str = "") -> UnknownAsset:
+    return UnknownAsset([Problem(Code.NOT_FOUND, path, message)])
+
+
+def classify(error: Exception) -> GumleafError:
+    """Whatever was not translated where it arose is our fault, never the package's."""
+    if isinstance(error, GumleafError):
+        return error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return fault(Code.DISK_FULL, f"The disk is full ({error}). Free some space and try again.")
+    return fault(Code.SYSTEM_ERROR, f"{type(error).__name__}: {error}")
+
+
+@contextmanager
+def isolated(problems: list[Problem]) -> Iterator[None]:
+    """For one of many SIPs, assets or folders. Whatever goes wrong is added to `problems`, and stops no other."""
+    try:
+        yield
+    except Exception as error:
+        problems += classify(error).problems

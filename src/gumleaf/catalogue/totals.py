@@ -1,0 +1,67 @@
+"""Counts and sums over the whole archive, for its report."""
+
+from collections import Counter
+from datetime import timedelta
+
+from sqlalchemy import Connection, and_, case, func, select
+
+from gumleaf.base.clock import now
+from gumleaf.catalogue.tables import assets, commits, files, ingests
+
+_CURRENT_FILES = files.join(assets, and_(assets.c.asset_id == files.c.asset_id, assets.c.version == files.c.version))
+
+
+def holdings(connection: Connection) -> tuple[int, int, int]:
+    """The number of assets, and the files and bytes of their latest versions."""
+    row = connection.execute(select(func.count(), func.sum(assets.c.files), func.sum(assets.c.bytes))).one()
+    return row[0], int(row[1] or 0), int(row[2] or 0)
+
+
+def growth_by_day(connection: Connection) -> dict[str, tuple[int, int]]:
+    """New assets and new bytes, by ISO date."""
+    day, is_new = func.date(commits.c.at), case((commits.c.number == 1, 1), else_=0)
+    query = select(day, func.sum(is_new), func.sum(commits.c.bytes)).where(commits.c.revision == 1).group_by(day)
+    return {str(row[0]): (int(row[1]), int(row[2])) for row in connection.execute(query)}
+
+
+def by_format(connection: Connection) -> list[tuple[str, str, int, int]]:
+    """Each format's name, PRONOM id, files and bytes."""
+    name = case((files.c.size == 0, "Empty file"), (files.c.puid == "", "Unknown"), else_=files.c.format)
+    inner = select(name.label("name"), files.c.puid, files.c.size).select_from(_CURRENT_FILES).subquery()
+    query = select(inner.c.name, inner.c.puid, func.count(), func.sum(inner.c.size))
+    return [(row[0], row[1], row[2], int(row[3])) for row in connection.execute(query.group_by("name", "puid"))]
+
+
+def by_last_audit(connection: Connection) -> dict[str, int]:
+    label = case(
+        (assets.c.audit_outcome == "damaged", "damaged"),
+        (assets.c.audit_outcome == "unchecked", "unchecked"),
+        (assets.c.audited.is_(None), "never"),
+        (assets.c.audited < assets.c.updated, "changed"),
+        (assets.c.audited < now() - timedelta(days=365), "older"),
+        (assets.c.audited < now() - timedelta(days=30), "year"),
+        else_="month",
+    )
+    inner = select(label.label("label")).subquery()
+    return dict(connection.execute(select(inner.c.label, func.count()).group_by(inner.c.label)).all())
+
+
+def by_scan(connection: Connection) -> dict[str, int]:
+    query = select(files.c.scan, func.count()).select_from(_CURRENT_FILES).group_by(files.c.scan)
+    return dict(connection.execute(query).all())
+
+
+def most_unscanned(connection: Connection, limit: int) -> list[tuple[str, str, int]]:
+    """Each asset's id, title and number of unscanned files."""
+    query = select(assets.c.external_id, assets.c.title, func.count()).select_from(_CURRENT_FILES)
+    grouped = query.where(files.c.scan == "not_scanned").group_by(assets.c.asset_id)
+    rows = connection.execute(grouped.order_by(func.count().desc(), assets.c.asset_id).limit(limit))
+    return [(row[0], row[1], row[2]) for row in rows]
+
+
+def rejections_by_code(connection: Connection) -> Counter[str]:
+    reasons: Counter[str] = Counter()
+    query = select(ingests.c.codes, func.count()).where(ingests.c.outcome == "rejected").group_by(ingests.c.codes)
+    for codes, number in connection.execute(query):
+        reasons.update(dict.fromkeys(codes.split(), number))
+    return reasons

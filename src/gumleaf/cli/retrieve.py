@@ -1,0 +1,42 @@
+"""`gumleaf retrieve`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from gumleaf.cli.options import AssetId, Json, archive
+
+app = typer.Typer()
+
+
+@app.command()
+def retrieve(
+    id: AssetId,
+    type: Annotated[
+        Literal["asset", "fullmetadata", "checkconsistency", "simple_retrieve", "retrieveall"],
+        typer.Option(help="Files and METS; the METS; a verdict; one AIP as stored; all versions as stored."),
+    ] = "asset",
+    format: Annotated[
+        Literal["zip", "tar", "tar.gz", "unpacked"], typer.Option(help="How an asset is packed.")
+    ] = "zip",
+    version: Annotated[int | None, typer.Option(help="Default: the latest.")] = None,
+    revision: Annotated[int | None, typer.Option(help="Of that version's metadata. Default: the latest.")] = None,
+    file: Annotated[str | None, typer.Option(metavar="PATH", help="Just this file.")] = None,
+    to: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the archive's downloads/ folder.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Hand out a verified copy of an asset.
+
+    \b
+    Examples:
+      gumleaf retrieve letters-1 --format unpacked --to .
+      gumleaf retrieve letters-1 --version 1 --file scans/page-1.tif --to .
+      gumleaf retrieve letters-1 --type checkconsistency
+    """
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        result = opened.retrieve(id, type, format, version=version, revision=revision, file=file, to=to)
+        output.emit([result]) if as_json else output.retrieved(result, id)
+    output.end([result.outcome])

@@ -1,0 +1,62 @@
+"""`gumleaf review`."""
+
+from typing import Annotated
+
+import typer
+
+from gumleaf.cli.options import Json, archive
+
+app = typer.Typer()
+review = typer.Typer(help="List, accept or reject SIPs that are held for a person.", no_args_is_help=True)
+app.add_typer(review, name="review")
+
+Ingest = Annotated[str, typer.Argument(metavar="INGEST", help="The ingest id, or its first few characters.")]
+Reason = Annotated[str, typer.Option(help="Why. It is recorded with the decision.")]
+By = Annotated[str | None, typer.Option(help="Who decides. Default: your login name.")]
+
+
+@review.command("list")
+def list_held(as_json: Json = False) -> None:
+    """List the SIPs that wait for a decision."""
+    from gumleaf.cli import output
+
+    held = archive().held()
+    if as_json:
+        return output.emit(held)
+    for sip in held:
+        output.headline(
+            "held", f"{sip.ingest_id[:8]}  {sip.sip} as {sip.external_id}, since {sip.since:%Y-%m-%d %H:%M} UTC"
+        )
+        typer.echo("".join(f"  - {reason}\n" for reason in sip.reasons), nl=False)
+    return None if held else typer.echo("Nothing is waiting for review.")
+
+
+@review.command()
+def accept(ingest: Ingest, reason: Reason = "", by: By = None, as_json: Json = False) -> None:
+    """Store a held SIP.
+
+    \b
+    Example:
+      gumleaf review accept 3f2a9c1e --reason "The depositor confirmed the zips"
+    """
+    _decide(ingest, reason, by, accepted=True, as_json=as_json)
+
+
+@review.command()
+def reject(ingest: Ingest, reason: Reason = "", by: By = None, as_json: Json = False) -> None:
+    """Send a held SIP to quarantine.
+
+    \b
+    Example:
+      gumleaf review reject 3f2a9c1e --reason "Please send the files unzipped"
+    """
+    _decide(ingest, reason, by, accepted=False, as_json=as_json)
+
+
+def _decide(ingest: str, reason: str, by: str | None, *, accepted: bool, as_json: bool) -> None:
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        result = (opened.accept if accepted else opened.reject)(ingest, reason, by=by)
+        output.emit([result]) if as_json else output.ingested(result)
+    output.end([result.outcome])

@@ -1,0 +1,82 @@
+"""`gumleaf search` and `list`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from gumleaf.cli.options import Json, archive
+
+app = typer.Typer()
+Offset = Annotated[int, typer.Option(min=0, help="Skip this many, for the next page.")]
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def search(
+    query: Annotated[list[str] | None, typer.Argument(help='Words, "a phrase", a prefix*, or field:word.')] = None,
+    field: Annotated[
+        Literal["id", "title", "metadata", "path", "format", "checksum"] | None, typer.Option(help="Look only here.")
+    ] = None,
+    format: Annotated[str | None, typer.Option(help="Has a file of this PRONOM id or MIME pattern.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Last changed on or after this day.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="Last changed on or before this day.")] = None,
+    scan: Annotated[
+        Literal["clean", "partial", "not_scanned", "infected"] | None, typer.Option(help="Has this virus scan verdict.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=0, help="Show at most this many; 0 for all.")] = 20,
+    offset: Offset = 0,
+    as_json: Json = False,
+) -> None:
+    """Find assets by their metadata, ids, paths, checksums or formats.
+
+    \b
+    Examples:
+      gumleaf search lighthouse keeper
+      gumleaf search '"harbour traffic"' 'title:corresp*'
+      gumleaf search --format 'image/*' --scan not_scanned --since 2026-01-01
+    """
+    from gumleaf.base.text import count, printable
+    from gumleaf.cli import output
+
+    if misspelt := [word for word in query or () if word.startswith("--") and word[2:3].isalpha() and " " not in word]:
+        raise typer.BadParameter(f"There is no option {misspelt[0]}.")
+    hits = archive().search(
+        " ".join(query or ()),
+        field=field,
+        format=format,
+        since=since,
+        until=until,
+        virus_scan=scan,
+        limit=limit or None,
+        offset=offset,
+    )
+    shown = offset + len(hits)
+    more = f"; {offset + 1:,} to {shown:,} shown. Go on with --offset {shown}" if hits and shown < hits.total else ""
+    if as_json:
+        output.emit(hits)
+    for hit in () if as_json else hits:
+        typer.echo(
+            typer.style(printable(hit.external_id), bold=True)
+            + f"  v{hit.version} r{hit.revision}  {printable(hit.title)}"
+        )
+        if hit.field not in ("", "id") and hit.snippet != hit.title:
+            typer.secho(f"  {hit.field}: {printable(hit.snippet)}", dim=True)
+    if more or not as_json:
+        typer.echo(f"{count(hits.total, 'asset')} found{more}.", err=as_json)
+
+
+@app.command("list")
+def list_assets(
+    limit: Annotated[int, typer.Option(min=0, help="Show at most this many; 0 for all.")] = 0,
+    offset: Offset = 0,
+    as_json: Json = False,
+) -> None:
+    """List the assets, by id."""
+    from gumleaf.cli import output
+
+    assets = archive().list(limit=limit or None, offset=offset)
+    if as_json:
+        output.emit(assets)
+    elif assets.total:
+        output.table(assets, ["external_id", "version", "revision", "files", "bytes", "virus_scan", "title"])
+    else:
+        typer.echo("The catalogue is empty. Add to it with `gumleaf ingest`, or restore it with `gumleaf rebuild`.")

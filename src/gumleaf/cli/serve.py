@@ -1,0 +1,100 @@
+"""`gumleaf serve`, `password`, `deploy` and `enduro-worker`."""
+
+from typing import Annotated
+
+import typer
+
+from gumleaf.cli.options import Json
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The Prefect UI's port on 127.0.0.1.")] = 4200,
+) -> None:
+    """Start the Prefect UI, the schedules and the inbox, until Ctrl-C.
+
+    \b
+    Example:
+      gumleaf serve
+      cp letters.zip INBOX/letters.tmp && mv INBOX/letters.tmp INBOX/letters.zip
+    """
+    from gumleaf.base.home import Home
+    from gumleaf.service import serve
+
+    serve.serve(Home.at(), port, typer.echo)
+
+
+@app.command()
+def password(as_json: Json = False) -> None:
+    """Show the password for the Prefect UI and API of `gumleaf serve`.
+
+    \b
+    Example:
+      export PREFECT_API_URL=http://127.0.0.1:4200/api PREFECT_API_AUTH_STRING=$(gumleaf password)
+      prefect flow-run ls
+    """
+    import json
+
+    from gumleaf.base.home import Home
+    from gumleaf.base.problems import UsageError
+    from gumleaf.service.secret_files import saved_password
+    from gumleaf.service.server import served
+
+    home = Home.at()
+    running = served(home)
+    if running and not running.password:
+        raise UsageError("`gumleaf serve` uses your own Prefect server, whose password gumleaf does not keep.")
+    found = running.password if running else saved_password(home)
+    if not found:
+        raise UsageError(f"{home.path} has no password yet. `gumleaf serve` makes one when it first starts.")
+    print(json.dumps({"password": found}) if as_json else found)
+
+
+@app.command()
+def deploy(
+    pool: Annotated[str, typer.Option(help="The process work pool. It is made if need be.")] = "gumleaf",
+    as_json: Json = False,
+) -> None:
+    """Register the deployments and block types with your own Prefect server.
+
+    \b
+    Example:
+      PREFECT_API_URL=http://127.0.0.1:4200/api gumleaf deploy
+      prefect worker start --pool gumleaf
+    """
+    import json
+
+    from gumleaf.base.home import Home
+    from gumleaf.base.problems import UsageError
+    from gumleaf.service import connection, deployments
+
+    if not connection.configured_url():
+        raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
+    with connection.connected(Home.at()):
+        names = deployments.deploy(pool)
+    for name in names:
+        print(json.dumps({"deployment": name, "pool": pool}) if as_json else f"deployed  {name}")
+    if not as_json:
+        print(f"Start a worker with: prefect worker start --pool {pool}")
+
+
+@app.command()
+def enduro_worker() -> None:
+    """Serve Enduro's preprocessing and poststorage workflows, until Ctrl-C.
+
+    \b
+    Example:
+      GUMLEAF_ENDURO__SHARED_PATH=/home/enduro/shared gumleaf enduro-worker
+    """
+    from importlib.util import find_spec
+
+    from gumleaf.base.home import Home
+    from gumleaf.base.problems import Code, fault
+
+    if not find_spec("temporalio"):
+        raise fault(Code.SETTINGS_INVALID, "This needs gumleaf's extra `enduro`. Install it.")
+    from gumleaf.enduro import worker
+
+    worker.run(Home.at(), typer.echo)

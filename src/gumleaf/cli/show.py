@@ -1,0 +1,70 @@
+"""`gumleaf show`."""
+
+from typing import Annotated
+
+import typer
+
+from gumleaf.cli.options import AssetId, Json, archive
+
+app = typer.Typer()
+_MAX_FILES = 20
+
+
+@app.command()
+def show(
+    id: AssetId,
+    version: Annotated[int | None, typer.Option(help="List this version's files. Default: the latest.")] = None,
+    diff: Annotated[
+        tuple[int, int] | None, typer.Option(metavar="OLD NEW", help="Show what changed between two versions.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="List every file and event.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show an asset's versions, files, copies and history.
+
+    \b
+    Examples:
+      gumleaf show letters-1
+      gumleaf show letters-1 --diff 1 2
+    """
+    from gumleaf.base.text import printable
+    from gumleaf.cli import output
+    from gumleaf.model.display import plain
+
+    if diff:
+        changes = archive().diff(id, *diff)
+        output.emit(changes) if as_json else output.table(changes, ["change", "path", "was"])
+        return None if changes or as_json else typer.echo("These versions have the same files.")
+    asset = archive().show(id, version)
+    if as_json:
+        return output.emit([asset])
+    typer.secho(printable(f"{asset.external_id}  {asset.title}"), bold=True)
+    typer.echo(f"Asset id: {asset.asset_id}")
+    when = f"{plain('', asset.last_audit)} UTC" if asset.last_audit else "never"
+    if asset.audit_outcome == "damaged":  # A retrieval may have found that since the last audit.
+        typer.secho("DAMAGED. `gumleaf audit` repairs it if a copy is good.", fg="red", bold=True)
+    elif asset.audit_outcome:
+        when = f"{asset.audit_outcome}, {when}"
+    if infected := sorted({str(one.version) for one in asset.versions if one.virus_scan == "infected"}):
+        typer.secho(f"INFECTED, in version {', '.join(infected)}.", fg="red", bold=True)
+    typer.echo(f"Last audit: {when}")
+    most = None if everything else _MAX_FILES
+    for title, rows, total, columns in (
+        (
+            "Versions",
+            asset.versions,
+            len(asset.versions),
+            "version revision change at submitted_by files bytes virus_scan",
+        ),
+        (
+            f"Files of version {asset.contents_version}",
+            asset.contents[:most],
+            len(asset.contents),
+            "path size modified scan puid format",
+        ),
+        ("Copies", asset.copies, len(asset.copies), "outcome checked location"),
+        ("Events", asset.events[-most if most else 0 :], len(asset.events), "at type outcome detail"),
+    ):
+        typer.secho(f"\n{title}" + (f" ({len(rows)} of {total:,}; see --all)" if len(rows) < total else ""), bold=True)
+        output.table(rows, columns.split(), "  ") if rows else typer.echo("  None known. An audit finds out.")
+    return None

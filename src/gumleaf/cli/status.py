@@ -1,0 +1,47 @@
+"""`gumleaf status` and `doctor`."""
+
+import typer
+
+from gumleaf.cli.options import Json, archive
+
+app = typer.Typer()
+
+
+@app.command()
+def status(as_json: Json = False) -> None:
+    """Show what is waiting, running, held and quarantined, and recent results."""
+    from gumleaf.base.text import count
+    from gumleaf.cli import output
+
+    opened = archive()
+    found = opened.status()
+    if as_json:
+        return output.emit([found])
+    typer.echo(
+        f"Archive  {opened.home}: {count(found.assets, 'asset')}"
+        + (f", {found.damaged:,} DAMAGED" if found.damaged else "")
+        + (f", {found.infected:,} INFECTED" if found.infected else "")
+    )
+    typer.echo(f"Service  {found.ui or 'not running here; start it with `gumleaf serve`'}")
+    typer.echo(
+        f"SIPs     {found.waiting:,} waiting, {found.running:,} running, {found.retrying:,} to be retried, "
+        f"{found.held:,} held, {found.quarantined:,} quarantined"
+    )
+    if found.callbacks_pending:
+        typer.echo(f"         {count(found.callbacks_pending, 'callback')} not yet taken")
+    typer.echo()
+    return output.table(found.recent, ["started", "outcome", "sip", "external_id", "message"])
+
+
+@app.command()
+def doctor(as_json: Json = False) -> None:
+    """Try each configured service, and say how to mend what fails."""
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        checks = opened.doctor()
+    for check in checks:
+        output.emit([check]) if as_json else output.headline(
+            check.verdict, f"{' ' * (7 - len(check.verdict))}{check.service:<9}  {check.message}"
+        )
+    output.end(check.verdict for check in checks)

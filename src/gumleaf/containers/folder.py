@@ -1,0 +1,105 @@
+"""A folder, or one loose file, read as a container. Links are reported, never followed."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from gumleaf.base.problems import Code, SystemFault, fault
+from gumleaf.base.settings import Settings
+from gumleaf.base.streams import CHUNK
+from gumleaf.containers.member import Member, nothing, unreadable, within
+from gumleaf.model import names
+
+
+class Folder:
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self._path, self._limits = path, settings.limits
+
+    def survey(self) -> int:
+        within(self._limits, sum(1 for _ in islice(self._walk(), self._limits.max_files + 1)), 0)
+        total = sum(member.size for member in self._listed())
+        within(self._limits, 0, total)
+        return total
+
+    def members(self) -> Iterator[Member]:
+        listed = sorted(self._listed(), key=lambda member: (not names.describes_package(member.name), member.name))
+        yield from listed
+        # A file that appeared meanwhile would be left out without a word.
+        if sum(1 for _ in self._walk()) != len(listed):
+            raise changed(self._path.name)
+
+    def _listed(self) -> Iterator[Member]:
+        for name, entry in self._walk():
+            with _translated(name):
+                status = entry.stat(follow_symlinks=False)
+            yield _member(name, entry.path, status)
+
+    def _walk(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        waiting = [""]
+        while waiting:
+            prefix = waiting.pop()
+            with _translated(prefix or self._path.name), os.scandir(os.path.join(self._path, prefix)) as entries:
+                for entry in entries:
+                    yield (name := prefix + entry.name), entry
+                    if entry.is_dir(follow_symlinks=False) and self._is_within_limits(name):
+                        waiting.append(name + "/")
+
+    def _is_within_limits(self, name: str) -> bool:
+        """A folder past them is refused by its name, so there is no need to look inside."""
+        return name.count("/") <= self._limits.max_depth and len(os.fsencode(name)) <= names.MAX_PATH_BYTES
+
+
+class LooseFile:
+    """A single file that is itself the content."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def survey(self) -> int:
+        return self._path.lstat().st_size
+
+    def members(self) -> Iterator[Member]:
+        yield _member(self._path.name, str(self._path), self._path.lstat())
+
+
+def changed(name: str) -> SystemFault:
+    return fault(Code.SIP_CHANGED, "This changed while it was being read. Try again once it is complete.", name)
+
+
+@contextmanager
+def _translated(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise unreadable(name) from None
+    except FileNotFoundError:
+        raise changed(name) from None
+
+
+def _member(name: str, path: str, status: os.stat_result) -> Member:
+    if stat.S_ISREG(status.st_mode):
+        return Member(name, "file", status.st_size, status.st_mtime_ns, partial(_read, name, path, status))
+    return Member(name, "folder" if stat.S_ISDIR(status.st_mode) else "other", 0, status.st_mtime_ns, nothing)
+
+
+def _read(name: str, path: str, listed: os.stat_result) -> Iterator[bytes]:
+    with _translated(name):
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        left = listed.st_size
+        while left and (chunk := os.read(descriptor, min(left, CHUNK))):
+            left -= len(chunk)
+            yield chunk
+        found = os.fstat(descriptor)
+        if left or (found.st_ino, found.st_size, found.st_mtime_ns) != (
+            listed.st_ino,
+            listed.st_size,
+            listed.st_mtime_ns,
+        ):
+            raise changed(name)
+    finally:
+        os.close(descriptor)

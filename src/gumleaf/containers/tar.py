@@ -1,0 +1,172 @@
+"""Tar, plain or compressed. `tarfile` takes damage for the end of the archive; this reader does not."""
+
+import bz2
+import io
+import lzma
+import re
+import tarfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+from zlib_ng import gzip_ng
+
+from gumleaf.base.settings import Settings
+from gumleaf.base.streams import chunks_of
+from gumleaf.containers.member import INFLATE_ERROR, Member, damaged, is_disk_error, nothing, truncated, within
+
+_BLOCK = tarfile.BLOCKSIZE
+_COMPRESSIONS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip_ng.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
+_EXTENSIONS = (
+    tarfile.XHDTYPE,
+    tarfile.XGLTYPE,
+    tarfile.SOLARIS_XHDTYPE,
+    tarfile.GNUTYPE_LONGNAME,
+    tarfile.GNUTYPE_LONGLINK,
+)
+_MAX_EXTENSION_BYTES = 16 << 20
+_COUNT_AFTER = 10_001
+_PAX_SIZE = re.compile(rb"(?:^|\n)\d+ size=(\d+)\n")
+
+
+class _BadHeader(Exception):
+    """Not a HeaderError, which `tarfile` would swallow."""
+
+
+class _StrictInfo(tarfile.TarInfo):
+    __slots__ = ()
+
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(tar)
+        except (tarfile.TruncatedHeaderError, tarfile.EmptyHeaderError):  # type: ignore[attr-defined]
+            raise EOFError from None
+        except tarfile.InvalidHeaderError as error:  # type: ignore[attr-defined]
+            raise _BadHeader(f"{error} in a header") from None
+
+    def _proc_member(self, tar: tarfile.TarFile) -> Self:
+        if self.size < 0 or (self.type in _EXTENSIONS and self.size > _MAX_EXTENSION_BYTES):
+            raise _BadHeader("an impossible size in a header")
+        return super()._proc_member(tar)  # type: ignore[misc,no-any-return]
+
+
+def is_plain_tar(head: bytes) -> bool:
+    if head[257:262] == b"ustar" or head == bytes(_BLOCK):
+        return True
+    try:
+        tarfile.TarInfo.frombuf(head[:_BLOCK], "utf-8", "surrogateescape")
+    except tarfile.HeaderError:
+        return False
+    return True
+
+
+class Tar:
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self._path, self._limits = path, settings.limits
+        with path.open("rb") as file:
+            head = file.read(_BLOCK)
+        openers = [opener for magic, opener in _COMPRESSIONS.items() if head.startswith(magic)]
+        self._decompress = None if is_plain_tar(head) else openers[0]
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        return is_plain_tar(head) or head.startswith(tuple(_COMPRESSIONS))
+
+    def holds_a_tar(self) -> bool:
+        """False for a single compressed file, such as `table.csv.gz`."""
+        with self._translated(""), self._open() as stream:
+            head = stream.read(_BLOCK)
+        return is_plain_tar(head) and any(head)
+
+    def survey(self) -> int | None:
+        if self._decompress:
+            return None
+        size = self._path.stat().st_size
+        if size > self._limits.max_bytes:
+            self._count()
+        return size
+
+    def members(self) -> Iterator[Member]:
+        with (
+            self._translated(""),
+            self._open() as stream,
+            tarfile.TarFile(fileobj=stream, tarinfo=_StrictInfo, encoding="utf-8") as tar,
+        ):
+            for number, info in enumerate(iter(tar.next, None), 1):
+                tar.members.clear()  # type: ignore[attr-defined]
+                if number == _COUNT_AFTER:
+                    self._count()
+                mtime = int(Decimal(info.pax_headers.get("mtime") or info.mtime) * 10**9)
+                if info.isreg():
+                    yield Member(info.name, "file", info.size, mtime, partial(self._read, tar, stream, info))
+                else:
+                    yield Member(info.name, "folder" if info.isdir() else "other", 0, mtime, nothing)
+            # tarfile has read one block of zeros. Reading on to the end also checks a compressor's trailer.
+            rest = 0
+            for chunk in chunks_of(stream):
+                rest += len(chunk)
+                within(self._limits, 0, rest)
+                if chunk.count(0) != len(chunk):
+                    raise _BadHeader("data after the end marker")
+            if rest < _BLOCK or rest % _BLOCK:
+                raise EOFError
+
+    def _open(self) -> BinaryIO:
+        return self._decompress(self._path, "rb") if self._decompress else self._path.open("rb", buffering=1 << 16)
+
+    def _read(self, tar: tarfile.TarFile, stream: BinaryIO, info: tarfile.TarInfo) -> Iterator[bytes]:
+        with self._translated(info.name):
+            source = tar.extractfile(info) if info.issparse() else stream
+            assert source is not None
+            left = info.size
+            for chunk in chunks_of(source, left):
+                left -= len(chunk)
+                yield chunk
+            if left:
+                raise EOFError
+
+    def _count(self) -> None:
+        """Skims the headers, some 50 times as fast as unpacking, so that too many files are refused in seconds.
+
+        It gives up at anything unusual, because the limits are enforced again member by member.
+        """
+        entries = total = 0
+        pax_size = None
+        with self._translated(""), self._open() as stream:
+            while len(header := stream.read(_BLOCK)) == _BLOCK and (digits := header[124:136].strip(b" \0")).isdigit():
+                size = int(digits, 8)
+                if header[156:157] in _EXTENSIONS:
+                    if size > _MAX_EXTENSION_BYTES:
+                        return
+                    pax_size = _PAX_SIZE.search(stream.read(size + -size % _BLOCK))
+                    continue
+                size, pax_size = int(pax_size[1]) if pax_size else size, None
+                entries, total = entries + 1, total + size
+                within(self._limits, entries, total)
+                if size:
+                    stream.seek(size + -size % _BLOCK, io.SEEK_CUR)
+
+    @contextmanager
+    def _translated(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, tarfile.ReadError) as error:
+            if isinstance(error, EOFError) or re.search("end of data|(truncated|empty) header", str(error)):
+                raise truncated(name, "tar") from None
+            raise damaged(name, "tar", error) from None
+        except (
+            _BadHeader,
+            tarfile.TarError,
+            OSError,
+            INFLATE_ERROR,
+            lzma.LZMAError,
+            ValueError,
+            ArithmeticError,
+        ) as error:
+            if is_disk_error(error):
+                raise
+            raise damaged(name, "tar", error) from None

@@ -1,1 +1,0 @@
-"""The archivist's desk: assets in detail, reports, and tables for notebooks."""

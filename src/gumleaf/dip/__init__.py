@@ -1,1 +1,0 @@
-"""The dissemination information package: what the retriever's states do."""

@@ -1,0 +1,85 @@
+"""The SIP in Enduro's shared folder, and the bag that is left there for it."""
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from gumleaf.aip import bagging
+from gumleaf.base import durable, scratch
+from gumleaf.base.problems import Code, fault, rejection
+from gumleaf.base.progress import Meter
+from gumleaf.base.scratch import STAGING_LINK
+from gumleaf.base.streams import ahead, read_file, sha256, write_file
+from gumleaf.metadata.premis import premis
+from gumleaf.model import ids, names
+from gumleaf.model.files import FileRecord, Format
+from gumleaf.model.records import Event
+from gumleaf.repository import Repository
+from gumleaf.sip import extract
+from gumleaf.sip.extract import Entry
+from gumleaf.sip.model import Sip
+
+
+def shared_root(repository: Repository) -> Path:
+    if (path := repository.settings.enduro.shared_path) is None:
+        raise fault(Code.SETTINGS_INVALID, "Set enduro.shared_path to where this worker sees Enduro's sharedPath.")
+    return repository.home.resolve(path).resolve()
+
+
+def locate(root: Path, relative_path: str) -> Path:
+    """Enduro does not check that a path stays inside the shared root, and a link could lead out of it too."""
+    path = root if names.escapes(relative_path) else (root / relative_path).resolve()
+    if root not in path.parents:
+        raise fault(Code.UNSAFE_PATH, "RelativePath must lie inside enduro.shared_path.", relative_path[:1000])
+    if not path.exists() and "\ufffd" in relative_path:  # Go writes that for each byte that is not UTF-8.
+        raise rejection(Code.NAME_NOT_UTF8, "This name is not valid UTF-8. Rename the package.", relative_path)
+    if not path.exists():
+        message = "This is not in enduro.shared_path. Check that the worker sees the same storage as Enduro."
+        raise fault(Code.SIP_NOT_FOUND, message, relative_path)
+    return path
+
+
+def place_for_bag(root: Path, sip: Path, sip_id: str) -> Path:
+    """Alone in a fresh folder, since Enduro may upload the parent; inside the download folder, which Enduro removes."""
+    download, *below = sip.relative_to(root).parts
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", sip.name.partition(".")[0])[:100] or "sip"
+    return (root / download if below else root) / f"gumleaf-{sip_id}" / name
+
+
+def make_bag(sip: Sip, formats: Mapping[str, Format], events: Sequence[Event], target: Path, work: Path) -> None:
+    """The bag appears whole. One that an earlier try left is replaced."""
+    (made := work / "bag").mkdir()
+    safe = bagging.safe_names([*sip.content, *sip.empty_folders])
+    payload = {f"data/objects/{safe[path]}": entry for path, entry in sip.content.items()}
+    objects = (
+        FileRecord("content", path, f"data/objects/{safe[path]}", e.mtime_ns, e.size, 0, e.digests, formats.get(path))
+        for path, e in sip.content.items()
+    )
+    document = premis(ids.asset_id(sip.external_id), sip.external_id, objects, events)
+    payload["data/metadata/premis.xml"] = extract.keep(made, "premis.xml", document, time.time_ns())
+    payload["data/metadata/mets.xml"] = sip.mets
+    for path, stored_as in bagging.safe_names(sip.attachments).items():
+        payload[f"data/metadata/submissionDocumentation/{stored_as}"] = sip.attachments[path]
+    staging = scratch.beside(target.parent.parent, work.name)
+    (work / STAGING_LINK).symlink_to(staging)
+    bag = staging / target.name
+    meter = Meter("Bagging", sum(entry.size for entry in payload.values()))
+    for path, entry in (payload | bagging.tag_files(payload, sip.external_id, made)).items():
+        _put(entry, bag / path, meter)
+    for path in sip.empty_folders:
+        (bag / "data/objects" / safe[path]).mkdir(parents=True, exist_ok=True)
+    durable.remove(target.parent)
+    durable.move(staging, target.parent)
+
+
+def _put(entry: Entry, target: Path, meter: Meter) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(entry.blob, target)
+    except OSError:  # Another file system.
+        write_file(target, read_file(entry.blob))
+    os.utime(target, ns=(entry.mtime_ns, entry.mtime_ns))
+    if sha256(meter.counting(ahead(read_file(target), entry.size))) != entry.sha256:
+        raise fault(Code.SYSTEM_ERROR, "This file read back differently than it was written.", entry.path)

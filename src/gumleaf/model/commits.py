@@ -1,0 +1,22 @@
+"""What a commit is to its asset."""
+
+from typing import Literal
+
+from attrs import frozen
+
+CommitKind = Literal["content", "metadata"]
+"""A `content` commit is a version that stands alone. A `metadata` commit is a revision of the version before it."""
+
+
+@frozen
+class Position:
+    """Where a commit stands in its asset's history."""
+
+    kind: CommitKind
+    version: int
+    revision: int
+
+
+def kind_in_format_1(revision: int) -> CommitKind:
+    """That format has only these two kinds, and does not name them."""
+    return "content" if revision == 1 else "metadata"

@@ -1,0 +1,112 @@
+"""Rules for the names inside a package."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
+
+from gumleaf.base.problems import Code, Problem, rejection
+
+MAX_NAME_BYTES = 255
+MAX_PATH_BYTES = 3072  # Leaves room for the folder that a DIP is unpacked into, within Linux's 4,096.
+
+_LITTER = re.compile(r"(^|/)(__MACOSX(/|$)|(\.DS_Store|(?i:thumbs\.db|desktop\.ini)|\._[^/]*)$)")
+_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+_METS = re.compile(r"mets(\.[^/]*)?\.xml", re.IGNORECASE)
+_MENTIONS_METS = re.compile(r"(.*[._ -])?mets([._ -].*)?\.xml", re.IGNORECASE)
+MANIFEST = re.compile(r"(tag)?manifest-([\w-]+)\.txt")
+
+
+def nfc(name: str) -> str:
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
+
+
+def basename(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def is_litter(path: str) -> bool:
+    """What Finder and Explorer leave behind."""
+    return bool(_LITTER.search(path))
+
+
+def is_mets(path: str) -> bool:
+    """`mets.xml` in any letter case, and Archivematica's `METS.<uuid>.xml`."""
+    return bool(_METS.fullmatch(basename(path)))
+
+
+def mentions_mets(path: str) -> bool:
+    """Also names such as `vol17_mets.xml`."""
+    return "mets" in path.lower() and bool(_MENTIONS_METS.fullmatch(basename(path)))
+
+
+def wrapper(files: Collection[str], folders: Collection[str]) -> str | None:
+    """The one folder that everything but litter lies in."""
+    if any("/" not in path and not is_litter(path) for path in files):
+        return None
+    tops = {path.partition("/")[0] for path in [*files, *folders] if not is_litter(path)}
+    return tops.pop() if len(tops) == 1 else None
+
+
+def describes_package(path: str) -> bool:
+    """Whether a file may hold a package's id, or the checksums of its own rules."""
+    if path.count("/") > 2:
+        return False
+    name = basename(path)
+    if mentions_mets(name):
+        return path.count("/") < 2 or is_mets(name)
+    return name in ("bagit.txt", "bag-info.txt", "package-info.txt") or bool(MANIFEST.fullmatch(name))
+
+
+def escapes(path: str) -> bool:
+    return path.startswith("/") or ".." in path.split("/") or "\0" in path or bool(_DRIVE.match(path))
+
+
+def tidy(path: str) -> str:
+    return "/".join(part for part in path.split("/") if part not in ("", "."))
+
+
+def checked(name: str, max_depth: int) -> str:
+    """A member's path, without `./` and doubled slashes. Empty for the container's own root."""
+    if escapes(name):
+        message = "This path is absolute or leaves the package. Pack it again with paths relative to its root."
+        raise rejection(Code.UNSAFE_PATH, message, name)
+    path = tidy(name)
+    try:
+        raw = path.encode()
+    except UnicodeEncodeError:
+        raise rejection(Code.NAME_NOT_UTF8, "This name is not valid UTF-8. Rename the file.", name) from None
+    if raw.count(b"/") > max_depth:
+        message = f"This lies more than {max_depth} folders deep (limits.max_depth). Flatten the folders."
+        raise rejection(Code.TOO_DEEP, message, name[:200])
+    if len(raw) > MAX_NAME_BYTES and (len(raw) > MAX_PATH_BYTES or max(map(len, raw.split(b"/"))) > MAX_NAME_BYTES):
+        message = f"A name may have {MAX_NAME_BYTES} bytes of UTF-8, and a path {MAX_PATH_BYTES}. Shorten it."
+        raise rejection(Code.NAME_TOO_LONG, message, name[:1000])
+    return path
+
+
+def parents(paths: Iterable[str]) -> set[str]:
+    """Every folder that has one of these paths somewhere below it."""
+    found: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in found:
+            found.add(path)
+    return found
+
+
+def clashes(files: Collection[str], folders: Collection[str]) -> Iterator[Problem]:
+    """Names that no file system, or no METS, could tell apart."""
+    for path in sorted(parents([*files, *folders]).union(folders).intersection(files)):
+        yield Problem(Code.REPEATED_NAME, path, "This is both a file and a folder. Rename one of them.")
+    seen: dict[str, str] = {}
+    for path in files:
+        if seen.setdefault(nfc(path), path) != path:
+            message = "Two names differ only in how their accents are encoded (Unicode form). Rename one of them."
+            yield Problem(Code.UNICODE_TWINS, path, message)
+
+
+def case_twins(files: Iterable[str]) -> Iterator[Problem]:
+    seen: dict[str, str] = {}
+    for path in files:
+        if (first := seen.setdefault(path.casefold(), path)) != path:
+            message = f"Differs from {first} only in letter case, so Windows and macOS cannot unpack both."
+            yield Problem(Code.CASE_TWINS, path, message)

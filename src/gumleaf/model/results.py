@@ -1,0 +1,150 @@
+"""What the flows and the archive's questions return. Attribute names are the keys of `--json`."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import attrs
+from attrs import field, frozen
+
+from gumleaf.base.problems import Problem
+from gumleaf.model import display
+
+if TYPE_CHECKING:
+    import pandas
+
+IngestOutcome = Literal["stored", "migrated", "metadata_updated", "duplicate", "valid", "held", "rejected", "error"]
+RetrieveOutcome = Literal["delivered", "consistent", "damaged", "not_found", "error"]
+AuditOutcome = Literal["good", "repaired", "damaged", "unchecked"]
+VirusScan = Literal["clean", "partial", "not_scanned", "infected"]
+RequestType = Literal["asset", "fullmetadata", "checkconsistency", "simple_retrieve", "retrieveall"]
+DipFormat = Literal["zip", "tar", "tar.gz", "unpacked"]
+
+
+def _jsonable(_owner: object, _field: object, value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return str(value) if isinstance(value, Path) else value
+
+
+@frozen
+class Value:
+    """A result that can be written as JSON and that a notebook shows as a table."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return attrs.asdict(self, value_serializer=_jsonable)
+
+    def _repr_html_(self) -> str:
+        return display.card(self)
+
+
+V = TypeVar("V", bound=Value)
+
+
+class Table(list[V]):
+    """A list of results. `total` counts all that match, of which this may be one page."""
+
+    def __init__(self, rows: Iterable[V] = (), total: int | None = None) -> None:
+        super().__init__(rows)
+        self.total = len(self) if total is None else total
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        return display.dataframe(self)
+
+    def _repr_html_(self) -> str:
+        return display.table(self, self.total)
+
+
+@frozen
+class Step(Value):
+    """One visited state. The result, the Prefect artifact, PREMIS and Enduro's tasks are all made from these."""
+
+    name: str
+    outcome: Literal["success", "content_error", "system_error"]
+    message: str
+    started: datetime
+    ended: datetime
+
+
+@frozen(kw_only=True)
+class FlowResult(Value):
+    steps: list[Step] = field(factory=list, repr=False)
+    states: list[str] = field(factory=list)
+    problems: list[Problem] = field(factory=list)
+    warnings: list[Problem] = field(factory=list)
+    flow_run_id: str | None = None
+
+
+@frozen
+class Changes(Value):
+    """How many files a SIP adds to its asset, changes and removes, by path."""
+
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.added:,} added, {self.changed:,} changed, {self.removed:,} removed"
+
+
+@frozen(kw_only=True)
+class IngestResult(FlowResult):
+    outcome: IngestOutcome
+    sip: str
+    ingest_id: str
+    external_id: str | None = None
+    asset_id: str | None = None
+    version: int | None = None
+    revision: int | None = None
+    files: int = 0
+    bytes: int = 0
+    virus_scan: VirusScan = "not_scanned"
+    formats: dict[str, int] = field(factory=dict)
+    checksums_verified: int = 0
+    """How many of the depositor's checksums matched. Those that gumleaf made itself do not count."""
+    changes: Changes = field(factory=Changes)
+    would_be: IngestOutcome | None = None
+    """Set by a dry run alone: the outcome that a real ingest would have had."""
+
+
+@frozen(kw_only=True)
+class RetrieveResult(FlowResult):
+    outcome: RetrieveOutcome
+    type: RequestType
+    external_id: str | None = None
+    asset_id: str | None = None
+    version: int | None = None
+    revision: int | None = None
+    path: Path | None = None
+    url: str | None = None
+
+
+@frozen(kw_only=True)
+class AuditResult(Value):
+    external_id: str | None
+    asset_id: str
+    outcome: AuditOutcome
+    copies: dict[str, AuditOutcome] = field(factory=dict)
+    bytes: int = 0
+    problems: list[Problem] = field(factory=list)
+
+
+@frozen(kw_only=True)
+class Asset(Value):
+    external_id: str
+    title: str
+    version: int
+    revision: int
+    files: int
+    bytes: int
+    virus_scan: VirusScan
+    updated: datetime
+    asset_id: str
+
+
+@frozen(kw_only=True)
+class Hit(Asset):
+    score: int
+    field: str
+    snippet: str

@@ -1,0 +1,82 @@
+"""Which assets an audit checks: those named, all, or the longest-unchecked within a budget."""
+
+import heapq
+import time
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from gumleaf.base.problems import GumleafError, Problem, SystemFault, isolated, unknown
+from gumleaf.catalogue import damage, holdings
+from gumleaf.model import ids
+from gumleaf.model.results import AuditResult
+from gumleaf.preservation import audit, reconciling
+from gumleaf.repository import Repository, asset_lock
+from gumleaf.storage.locations import Locations
+
+_SHARE_FOR_RECONCILING = 0.25
+
+
+def audit_round(
+    repository: Repository, names: Sequence[str], everything: bool, max_seconds: float | None, max_bytes: int | None
+) -> Iterator[AuditResult]:
+    """A budget is checked between assets, so at least one is audited and none is left half done."""
+    started, read = time.monotonic(), 0
+    locations = repository.locations(set_up=_is_in_use(repository))
+    if not (names or everything):
+        budget = repository.settings.audit
+        max_seconds = budget.max_seconds if max_seconds is None else max_seconds
+        max_bytes = budget.max_bytes if max_bytes is None else max_bytes
+    first = [_asset_named(repository, locations, name) for name in names]
+    others: Iterator[str] = iter(())
+    if everything or not names:
+        # A catalogue that was lost or is stale must not make for a spotless audit.
+        unlisted: list[Problem] = []
+        seconds = None if max_seconds is None else max_seconds * _SHARE_FOR_RECONCILING
+        others = _longest_unchecked(repository, reconciling.reconcile(repository, locations, seconds, unlisted))
+        first += islice(others, 1)
+        if unlisted:
+            yield AuditResult(external_id=None, asset_id="", outcome="unchecked", problems=unlisted)
+    if not first and locations.down:
+        raise SystemFault(locations.down)
+    if roots := audit.audit_roots(locations, repair=repository.settings.audit.repair):
+        yield roots
+    taken = dict.fromkeys(first)
+    for asset_id in chain(taken, (other for other in others if other not in taken)):
+        yield (result := _audited(repository, locations, asset_id))
+        read += result.bytes
+        if (max_seconds is not None and time.monotonic() - started >= max_seconds) or (
+            max_bytes is not None and read >= max_bytes
+        ):
+            return
+
+
+def _audited(repository: Repository, locations: Locations, asset_id: str) -> AuditResult:
+    problems: list[Problem] = []
+    with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
+        return audit.audit(repository, locations, asset_id)
+    return AuditResult(external_id=None, asset_id=asset_id, outcome="unchecked", problems=problems)
+
+
+def _is_in_use(repository: Repository) -> bool:
+    return bool(repository.locations().up)
+
+
+def _longest_unchecked(repository: Repository, stuck: list[str]) -> Iterator[str]:
+    """Assets that could not be catalogued take their turn with the others."""
+    with repository.catalogue.reading() as connection:
+        uncatalogued = (asset_id for asset_id in stuck if not holdings.external_id(connection, asset_id))
+        dated = sorted((damage.last_checked(connection, asset_id), asset_id) for asset_id in uncatalogued)
+    return (asset_id for _, asset_id in heapq.merge(dated, holdings.longest_unchecked(repository.catalogue)))
+
+
+def _asset_named(repository: Repository, locations: Locations, name: str) -> str:
+    candidates = ids.candidates(name)
+    if known := next(filter(repository.known_commits, candidates), None):
+        return known
+    for asset_id in candidates:
+        try:
+            if repository.find(locations, asset_id):
+                return asset_id
+        except GumleafError:  # Something is there, or may be. The audit says which.
+            return asset_id
+    raise unknown(f"The archive has no asset {name}.")

@@ -1,0 +1,1 @@
+"""The registry of file formats, and the names that people use for them."""

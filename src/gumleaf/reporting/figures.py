@@ -1,0 +1,146 @@
+"""The figures of the archive's report."""
+
+from collections import Counter
+from datetime import date, datetime, timedelta
+from itertools import accumulate
+
+from attrs import frozen
+
+from gumleaf.base.clock import now
+from gumleaf.base.text import count, size
+from gumleaf.catalogue import damage, totals, verdicts
+from gumleaf.catalogue.database import Catalogue, Connection
+
+_MAX_ASSETS = 1000
+
+
+@frozen
+class Section:
+    key: str
+    title: str
+    note: str
+    headings: tuple[str, ...]
+    rows: list[tuple[str | int, ...]]
+    charted: int
+    """The column that the chart shows, against the first."""
+    when_empty: str = "None."
+
+
+@frozen
+class Figures:
+    made: datetime
+    headline: str
+    sections: list[Section]
+
+
+def collect(catalogue: Catalogue) -> Figures:
+    with catalogue.reading() as connection:
+        number, file_count, total = totals.holdings(connection)
+        headline = (
+            f"{count(number, 'asset')} with {count(file_count, 'file')} and {size(total)} in their latest versions"
+        )
+        alarms = [section for section in (_damaged(connection), _infected(connection)) if section.rows]
+        headline += "".join(f"; {len(section.rows):,} {section.key.upper()}" for section in alarms)
+        sections = [make(connection) for make in (_growth, _formats, _audits, _scans, _unscanned, _rejections)]
+        return Figures(now(), headline, alarms + sections)
+
+
+def _damaged(connection: Connection) -> Section:
+    note = "At least one copy of each is damaged. `gumleaf audit` repairs it if another is good."
+    return Section(
+        "damaged", "Damaged assets", note, ("Asset", "Title", "Bytes"), [*damage.damaged_assets(connection)], 2
+    )
+
+
+def _infected(connection: Connection) -> Section:
+    note = "A scan has found a virus in files of these assets since they were stored."
+    return Section(
+        "infected", "Infected assets", note, ("Asset", "Title", "Files"), [*verdicts.infected_assets(connection)], 2
+    )
+
+
+def _growth(connection: Connection) -> Section:
+    days = totals.growth_by_day(connection)
+    periods: list[str] = []
+    new_assets: Counter[str] = Counter()
+    new_bytes: Counter[str] = Counter()
+    if days:
+        first, last = date.fromisoformat(min(days)), date.fromisoformat(max(days))
+        span = (last - first).days
+        width = 10 if span <= 45 else 7 if span <= 4 * 365 else 4  # Days, months or years, as ISO dates cut short.
+        periods = list(dict.fromkeys(str(first + timedelta(offset))[:width] for offset in range(span + 1)))
+        for when, (number, total) in days.items():
+            new_assets[when[:width]] += number
+            new_bytes[when[:width]] += total
+    rows = zip(
+        periods, accumulate(new_assets[p] for p in periods), accumulate(new_bytes[p] for p in periods), strict=True
+    )
+    return Section(
+        "growth",
+        "Growth",
+        "Running totals. Bytes count the content of every version, once.",
+        ("Period", "Assets", "Bytes"),
+        list(rows),
+        2,
+    )
+
+
+def _formats(connection: Connection) -> Section:
+    rows = [(f"{name} ({puid})" if puid else name, n, total) for name, puid, n, total in totals.by_format(connection)]
+    return Section(
+        "formats",
+        "Formats",
+        "Files in the latest versions, by PRONOM format.",
+        ("Format", "Files", "Bytes"),
+        [*sorted(rows, key=lambda row: (-row[1], row[0]))],
+        1,
+    )
+
+
+def _audits(connection: Connection) -> Section:
+    labels = {
+        "month": "Good in the last 30 days",
+        "year": "Good in the last year",
+        "older": "Good over a year ago",
+        "changed": "Changed since its audit",
+        "never": "Never audited",
+        "unchecked": "Could not be checked",
+        "damaged": "Damaged",
+    }
+    found = totals.by_last_audit(connection)
+    rows: list[tuple[str | int, ...]] = [(text, found.get(key, 0)) for key, text in labels.items()]
+    return Section(
+        "audits",
+        "Audit coverage",
+        "Assets by their last audit. A repaired asset counts as good.",
+        ("Last audit", "Assets"),
+        rows,
+        1,
+    )
+
+
+def _scans(connection: Connection) -> Section:
+    found = totals.by_scan(connection)
+    labels = {"clean": "Clean", "not_scanned": "Not scanned", "infected": "Infected"}
+    rows: list[tuple[str | int, ...]] = [(label, found.get(verdict, 0)) for verdict, label in labels.items()]
+    return Section(
+        "scans", "Virus scan", "Files in the latest versions, by their latest verdict.", ("Verdict", "Files"), rows, 1
+    )
+
+
+def _unscanned(connection: Connection) -> Section:
+    note = f"The assets with the most, up to {_MAX_ASSETS:,}."
+    return Section(
+        "unscanned",
+        "Unscanned files",
+        note,
+        ("Asset", "Title", "Files"),
+        [*totals.most_unscanned(connection, _MAX_ASSETS)],
+        2,
+    )
+
+
+def _rejections(connection: Connection) -> Section:
+    reasons = totals.rejections_by_code(connection)
+    note = "Rejected SIPs by problem code. One SIP may have several."
+    return Section("rejections", "Reasons for rejections", note, ("Problem", "SIPs"), list(reasons.most_common()), 1)

@@ -1,0 +1,60 @@
+"""What the archive is doing: waiting, running, held, quarantined, and recent results."""
+
+import os
+
+from attrs import evolve, frozen
+
+from gumleaf.catalogue import damage, holdings, ingests, outbox, verdicts
+from gumleaf.catalogue.ingests import Ingest
+from gumleaf.ingest import inbox, tickets
+from gumleaf.model.results import Table, Value
+from gumleaf.repository import Repository, run_lock
+
+
+@frozen(kw_only=True)
+class Status(Value):
+    ui: str | None
+    assets: int
+    damaged: int
+    infected: int
+    waiting: int
+    retrying: int
+    running: int
+    held: int
+    quarantined: int
+    callbacks_pending: int
+    recent: Table[Ingest]
+
+
+def status(repository: Repository, api_url: str | None) -> Status:
+    home, catalogue = repository.home, repository.catalogue
+    with catalogue.reading() as connection:
+        begun = ingests.listed(connection, "running")
+        recent = ingests.listed(connection, limit=10)
+        total = holdings.asset_count(connection)
+        damaged, infected = damage.damaged_assets(connection), verdicts.infected_assets(connection)
+        pending = outbox.pending(connection)
+    running = set()
+    for ingest in begun:
+        with catalogue.try_lock(run_lock(ingest.flow_run_id)) as is_dead:
+            if not is_dead:
+                running.add(ingest.ingest_id)
+    found = [entry[1] for key in tickets.keys(home.claimed, home.held) if (entry := tickets.find(home, key))]
+    queued = [ticket for ticket in found if not ticket.awaits_review and ticket.ingest_id not in running]
+    retrying = sum(not ticket.is_due for ticket in queued)
+    return Status(
+        ui=api_url and api_url.rstrip("/").removesuffix("/api"),
+        assets=total,
+        damaged=len(damaged),
+        infected=len(infected),
+        waiting=len(inbox.waiting(home)) + len(queued) - retrying,
+        retrying=retrying,
+        running=len(running),
+        held=sum(ticket.awaits_review for ticket in found),
+        quarantined=len(os.listdir(home.quarantine)),
+        callbacks_pending=pending,
+        recent=Table(
+            evolve(i, outcome="interrupted") if i.outcome == "running" and i.ingest_id not in running else i
+            for i in recent
+        ),
+    )
