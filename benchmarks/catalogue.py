@@ -11,8 +11,8 @@ from sqlalchemy import text
 from benchmarks.rig import expect, row, sh
 from gumleaf.aip.reader import Reader
 from gumleaf.catalogue import holdings, index
-from gumleaf.metadata.description import Description
 from gumleaf.model import ids
+from gumleaf.model.records import Description
 from gumleaf.preservation.cataloguing import _read_entry
 from tests.support import servers
 from tests.support.packages import native
@@ -35,11 +35,11 @@ def _filled(rig, count, **settings):
                 record = model.record.model_copy(update={"external_id": name, "asset_id": ids.asset_id(name)})
                 words = " ".join(f"word{int(chance.paretovariate(0.3)) % 50_000}" for _ in range(20))
                 content = [
-                    evolve(f, digests={"sha256": hashlib.sha256(f"{name}{f.path}".encode()).hexdigest()})
+                    f._replace(digests={"sha256": hashlib.sha256(f"{name}{f.path}".encode()).hexdigest()})
                     for f in model.content
                 ]
                 entry = evolve(
-                    model, record=record, content=content, description=Description(f"Letters of name{number}", (words,))
+                    model, record=record, files=content, description=Description(f"Letters of name{number}", (words,))
                 )
                 index.add(connection, entry)
                 holdings.record(connection, entry)

@@ -4,11 +4,13 @@ import gc
 import sys
 
 from gumleaf.base.home import Home
-from gumleaf.service.connection import connected, flush
+from gumleaf.service.connection import connected
 
 import gumleaf.base.telemetry  # noqa: F401  # isort: skip
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
+
+from gumleaf.prefect_insides import flush_queues
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
@@ -27,5 +29,5 @@ if __name__ == "__main__":
     with connected(Home.at(sys.argv[1])):
         for _ in range(int(sys.argv[2])):
             twelve_empty_tasks()
-    flush()
+    flush_queues()
     print(sys.argv[2])

@@ -122,9 +122,9 @@ def rig(runs, folder=None):
             server.wait_until_ready()
             yield Rig(Path(scratch), server, runs)
         finally:
-            from gumleaf.service.connection import flush
+            from gumleaf.prefect_insides import flush_queues
 
-            flush()
+            flush_queues()
             server.stop()
 
 

@@ -73,7 +73,7 @@ def kill_at_random(site, producer, kills, log):
 
 
 def check(site, producer, server):
-    from gumleaf.flows import history
+    from gumleaf.flows.runtime import history
     from gumleaf.service.connection import connected
     from tests.support.judges import assert_valid_ocfl
 

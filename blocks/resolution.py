@@ -9,6 +9,7 @@ from gumleaf.base.problems import Code, fault
 from gumleaf.base.settings import S3Location, Settings, is_block_name
 from gumleaf.blocks.services import Callback, Catalogue, ClamAV, Enduro
 from gumleaf.blocks.storage import LocalStorage, S3Storage
+from gumleaf.prefect_insides import synchronously
 
 B = TypeVar("B", bound=Block)
 _SECTIONS: dict[str, type[Block]] = {"catalogue": Catalogue, "clamav": ClamAV, "callback": Callback, "enduro": Enduro}
@@ -56,8 +57,7 @@ def _load(type_: type[B], name: str) -> B | None:
     if slug not in ("", type_.get_block_type_slug()):
         return None
     try:
-        # Without `_sync`, this returns a coroutine wherever an event loop runs, as in a notebook.
-        block: B = type_.load(plain, _sync=True)  # type: ignore[call-arg,assignment]
+        block: B = synchronously(type_.load, plain)
     except RuntimeError as error:
         if not isinstance(invalid := error.__cause__, ValidationError):
             raise

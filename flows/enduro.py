@@ -1,29 +1,32 @@
 """The flows behind Enduro's child workflows. They reuse the loader's states."""
 
 import re
-from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
+import attrs
 from attrs import evolve, frozen
-from prefect import flow
 
-from gumleaf.base.problems import Code, Problem, fault
+from gumleaf.base.problems import Code, fault
+from gumleaf.base.spill import Spool
 from gumleaf.base.text import count, size
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers import Container, open_container_or_file
-from gumleaf.flows import checking, reports
-from gumleaf.flows.endings import END
-from gumleaf.flows.loader import load_within_a_flow
-from gumleaf.flows.loader_end import END_STATES, ended, failure, summary, tolerated
-from gumleaf.flows.run import Run, state
+from gumleaf.flows.loader import checking, finishing, load_sip
+from gumleaf.flows.loader.finishing import Verdict
+from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime.endings import end, tolerated
+from gumleaf.flows.runtime.engine import archive_flow, engine
+from gumleaf.flows.runtime.run import Run
+from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import enduro_bag, provenance
 from gumleaf.ingest.enduro_download import download
-from gumleaf.ingest.request import Handover
+from gumleaf.ingest.request import handed_over, handing_over
 from gumleaf.ingest.tickets import Decision
-from gumleaf.model.results import IngestOutcome, IngestResult
+from gumleaf.model.results import IngestResult
 from gumleaf.sip import kinds
-from gumleaf.sip.extract import Tree
+from gumleaf.sip.files import Tree
 from gumleaf.sip.model import Sip
 
 
@@ -33,100 +36,91 @@ class Preprocessed(IngestResult):
     """From the shared root."""
 
 
-@flow(name="enduro-preprocessing", flow_run_name="preprocess {name}", persist_result=False, retries=0)
-def preprocessing(
-    relative_path: str, sip_id: str, name: str, decision: Decision | None = None, home: str | None = None
-) -> Preprocessed:
+@archive_flow("enduro-preprocessing", "preprocess {name}")
+def preprocessing(relative_path: str, sip_id: str, name: str, home: str | None = None) -> Preprocessed:
     """Checks a SIP in Enduro's shared folder and leaves a bag beside it. It stores nothing in the archive."""
     with Run(home) as run:
+        bag = None
         try:
-            outcome, problems = _preprocess(run, relative_path, sip_id, decision)
+            verdict, bag = _preprocess(run, relative_path, sip_id)
         except Exception as error:
-            outcome, problems = failure(run, error)
+            verdict = finishing.failure(run, error)
         cleanup(run)
-        result = Preprocessed(outcome=outcome, sip=name, ingest_id=run.id, problems=list(problems), **run.record())
-        END[END_STATES.get(outcome, "Done")](run, summary(result) if problems else "The bag is ready for Enduro")
-        result = evolve(result, **run.record())
-        reports.ingest_report(result)
-        reports.event(f"gumleaf.preprocessing.{outcome}", sip_id or run.id, name, result.as_dict())
-        return ended(result)
+        checked = finishing.result_of(run, verdict, name, run.id)
+        result = Preprocessed(**attrs.asdict(evolve(checked, asset_id=None), recurse=False), bag=bag)
+        ending = finishing.ending_for(result)
+
+        def publish(final: Preprocessed) -> None:
+            reports.ingest_report(final)
+            reports.event(f"gumleaf.preprocessing.{final.outcome}", sip_id or run.id, name, final.as_dict())
+
+        return end(run, result, evolve(ending, summary="The bag is ready for Enduro") if bag else ending, publish)
 
 
-def _preprocess(
-    run: Run, relative_path: str, sip_id: str, decision: Decision | None
-) -> tuple[IngestOutcome, Sequence[Problem]]:
+def _preprocess(run: Run, relative_path: str, sip_id: str) -> tuple[Verdict, str | None]:
     path, container = init(run, relative_path, sip_id)
     scan = checking.scan_unless_skipped(run, container)
     sip = determine_sip_type(run, checking.extract(run, container, scan, path.name), path, sip_id)
     checking.validate_metadata(run, sip)
-    identified, ruling = checking.validate_file_types(run, sip)
-    if (review := sip.findings.review + ruling.review) and not decision:
-        return "held", review
-    create_bag(run, path, sip_id, sip, scan, identified, decision)
-    return "valid", ()
+    identified = checking.validate_file_types(run, sip)
+    decision = handed_over().decision
+    if (review := Spool(chain(sip.findings.review, identified.ruling.review))) and not decision:
+        return Verdict("held", review), None
+    return Verdict("valid"), create_bag(run, path, sip_id, sip, scan, identified, decision)
 
 
 @state("Init")
-def init(run: Run, relative_path: str, sip_id: str) -> tuple[Path, Container]:
-    repository = run.open()
+def init(run: Run, relative_path: str, sip_id: str) -> Visit[tuple[Path, Container]]:
+    repository = run.open_and_recover()
     path = enduro_bag.locate(enduro_bag.shared_root(repository), relative_path)
     if not re.fullmatch("[0-9a-f-]{36}", sip_id):
         raise fault(Code.SYSTEM_ERROR, "Enduro sent no SIPID.")
     run.stack.enter_context(repository.catalogue.lock(f"enduro {sip_id}"))  # An earlier try may still be winding down.
-    run.note(f"SIP {sip_id}")
-    return path, open_container_or_file(path, repository.settings)
+    return Visit((path, open_container_or_file(path, repository.settings)), f"SIP {sip_id}")
 
 
 @state("DetermineSIPType")
-def determine_sip_type(run: Run, tree: Tree, path: Path, sip_id: str) -> Sip:
+def determine_sip_type(run: Run, tree: Tree, path: Path, sip_id: str) -> Visit[Sip]:
     sip = kinds.read(tree, run.work, path.name if path.is_file() else "", fallback_id=sip_id)
-    run.note(f"A {sip.kind} package", external_id=sip.external_id, files=len(sip.content), bytes=sip.bytes)
-    run.facts["checksums_verified"] = sip.findings.checksums
-    return sip
+    return Visit(sip, f"A {sip.kind} package")
 
 
 @state("CreateBag")
 def create_bag(
     run: Run, path: Path, sip_id: str, sip: Sip, scan: Scan, identified: Identification, decision: Decision | None
-) -> None:
+) -> Visit[str]:
     root = enduro_bag.shared_root(run.repository)
     target = enduro_bag.place_for_bag(root, path, sip_id)
     events = list(provenance.events(run.steps, scan, sip.findings, {"ValidateFileTypes": identified.tool}, decision))
-    enduro_bag.make_bag(sip, identified.formats, events, target, run.work)
-    run.note(f"Bagged {count(len(sip.content), 'file')}", bag=str(target.relative_to(root)))
+    enduro_bag.make_bag(sip, events, target, run.work)
+    return Visit(str(target.relative_to(root)), f"Bagged {count(sip.files, 'file')}")
 
 
 @state("Cleanup")
-def cleanup(run: Run) -> None:
+def cleanup(run: Run) -> Visit[None]:
     with tolerated(run):
         run.clear()
+    return Visit(None)
 
 
-@flow(name="enduro-poststorage", flow_run_name="copy AIP {aip_uuid}", persist_result=False, retries=0)
-def poststorage(
-    aip_uuid: str,
-    name: str = "",
-    submitted_by: str = "Enduro",
-    decision: Decision | None = None,
-    home: str | None = None,
-) -> IngestResult:
+@archive_flow("enduro-poststorage", "copy AIP {aip_uuid}")
+def poststorage(aip_uuid: str, name: str = "", home: str | None = None) -> IngestResult:
     """Downloads an AIP that Enduro has stored, and runs the loader on it."""
     with Run(home) as run:
         try:
             path = download_aip(run, aip_uuid, name)
-            handover = Handover(submitted_by=submitted_by, decision=decision, may_hold=False)
-            loaded = load_within_a_flow(str(path), aip_uuid, home, handover, replace=True)
-            return ended(evolve(loaded, steps=run.steps + loaded.steps, states=["DownloadAIP", *loaded.states]))
+            with handing_over(evolve(handed_over(), may_hold=False)):
+                loaded = engine().subflow(load_sip, str(path), aip_uuid, home=home, replace=True)
         except Exception as error:
-            problems = list(run.translated(error).problems)
-        END["Fatal"](run, str(problems[0]))
-        return ended(IngestResult(outcome="error", sip=aip_uuid, ingest_id=run.id, problems=problems, **run.record()))
+            result = finishing.result_of(run, Verdict("error", run.translated(error).all_problems), aip_uuid, run.id)
+            return end(run, result, finishing.ending_for(result))
+        result = evolve(loaded, steps=run.steps + loaded.steps, states=["DownloadAIP", *loaded.states])
+        return end(run, result, evolve(finishing.ending_for(result), last_state=None))
 
 
 @state("DownloadAIP")
-def download_aip(run: Run, aip_uuid: str, name: str) -> Path:
+def download_aip(run: Run, aip_uuid: str, name: str) -> Visit[Path]:
     settings = run.open().settings.enduro
     stem = re.sub(r"[^\w.-]+", "_", name)[:50]
     target = run.work / (f"{stem}-{aip_uuid}" if stem else aip_uuid)
-    run.note(f"Downloaded {size(download(settings, aip_uuid, target))}")
-    return target
+    return Visit(target, f"Downloaded {size(download(settings, aip_uuid, target))}")

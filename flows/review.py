@@ -2,38 +2,41 @@
 
 from typing import Literal
 
-from prefect import flow
-
-from gumleaf.base.problems import UsageError
 from gumleaf.base.text import printable
-from gumleaf.flows.loader import load_within_a_flow
-from gumleaf.flows.run import Run, ending
+from gumleaf.flows.loader import load_sip
+from gumleaf.flows.runtime.endings import Ending, end
+from gumleaf.flows.runtime.engine import archive_flow, engine
+from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest import review as reviews
-from gumleaf.ingest.request import Handover
+from gumleaf.ingest.request import Handover, handing_over
 from gumleaf.ingest.tickets import Decision
 from gumleaf.model.results import IngestResult
 
 
-@flow(name="review", flow_run_name="{decision} {ingest}", persist_result=False, retries=0)
+@archive_flow("review", "{decision} {ingest}")
 def review(
-    ingest: str, decision: Literal["accept", "reject"], by: str, reason: str = "", home: str | None = None
+    ingest: str, decision: Literal["accept", "reject"], by: str = "", reason: str = "", home: str | None = None
 ) -> IngestResult:
     """Accepts or rejects a SIP that is held for review.
 
     Args:
         ingest: The ingest id from the held run's report, or its first few characters.
         decision: An accepted SIP is checked again and stored. A rejected one goes to quarantine.
-        by: Who decides. This goes into the AIP's provenance.
+        by: For whom you decide. Prefect cannot tell who starts a run, so this is recorded only as a remark.
         reason: Why. This goes into the AIP's provenance, or into the rejection's report.
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
     """
-    if not by.strip():
-        raise UsageError("Say who decides.")
-    decided = Decision(
-        accepted=decision == "accept", by=printable(by.strip()), reason=printable(" ".join(reason.split()))
-    )
-    with Run(home) as run, reviews.decided(run.open(), ingest, decided) as ticket:
-        result = load_within_a_flow(ticket.name, None, home, Handover(ticket=ticket.key))
-    went_wrong = result.outcome == "error" or (result.outcome == "rejected" and decided.accepted)
-    name = "Failed" if went_wrong else "Held" if result.outcome == "held" else f"{decision.title()}ed"
-    return ending(result, name, f"{result.sip}: {result.outcome}", failed=went_wrong)
+    with Run(home) as run:
+        remarks = [reason, f"(said to be for {by.strip()})" if by.strip() else ""]
+        decided = Decision(
+            accepted=decision == "accept",
+            by=printable(run.actor.name),
+            entered_by=run.actor.entered_by,
+            reason=printable(" ".join(" ".join(remarks).split())),
+        )
+        # The decision is written into the SIP's ticket, which is where the loader looks for it.
+        with reviews.decided(run.open(), ingest, decided) as ticket, handing_over(Handover(ticket=ticket.key)):
+            result = engine().subflow(load_sip, ticket.name, home=home)
+        went_wrong = result.outcome == "error" or (result.outcome == "rejected" and decided.accepted)
+        name = "Failed" if went_wrong else "Held" if result.outcome == "held" else f"{decision.title()}ed"
+        return end(run, result, Ending(name, f"{result.sip}: {result.outcome}", failed=went_wrong))

@@ -1,8 +1,6 @@
 import os
 import tempfile
-import uuid
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 
 import pytest
@@ -58,13 +56,13 @@ def shared():
 @pytest.fixture(scope="session")
 def prefect_server():
     from gumleaf.base.home import Home
-    from gumleaf.service.connection import flush
+    from gumleaf.prefect_insides import flush_queues
     from gumleaf.service.server import Server
 
     server = Server(Home.at(f"{_SCRATCH.name}/server"), _PORT, password=prefect_api.PASSWORD)
     server.wait_until_ready()
     yield server
-    flush()
+    flush_queues()
     server.stop()
 
 
@@ -77,37 +75,16 @@ def live(tmp_path, prefect_server):
 
 
 @pytest.fixture
-def site(tmp_path, monkeypatch):
-    """An archive whose flows and tasks run as plain functions: the same code at a tenth of the cost."""
-    from prefect import Flow, State, Task
-
-    from gumleaf.flows import history, reports, run
+def site(tmp_path):
+    """An archive whose flows and states run as plain functions: the same code at a tenth of the cost."""
+    from gumleaf.flows.runtime.engine import replaced_by
+    from tests.support.plain_engine import PlainEngine
     from tests.support.site import Site
 
-    run_id = ContextVar("run_id")
-
-    def call_flow(flow, *args, **kwargs):
-        token = run_id.set(uuid.uuid4())
-        try:
-            result = flow.fn(*args, **kwargs)
-        finally:
-            run_id.reset(token)
-        if isinstance(result, State) and result.is_failed():
-            raise result.data
-        return result.data if isinstance(result, State) else result
-
-    made = Site(tmp_path)
-    made.events, made.artifacts = [], []
-    monkeypatch.setattr(Flow, "__call__", call_flow)
-    monkeypatch.setattr(Task, "__call__", lambda task, *args, **kwargs: task.fn(*args, **kwargs))
-    monkeypatch.setattr(run.flow_run, "get_id", run_id.get)
-    monkeypatch.setattr(history, "mark_crashed", lambda home, dead: None)
-    monkeypatch.setattr(reports, "emit_event", lambda name, *_, **__: made.events.append(name))
-    monkeypatch.setattr(
-        reports, "create_markdown_artifact", lambda text, key, *_, **__: made.artifacts.append((key, text))
-    )
-    monkeypatch.setattr(reports, "_PROGRESS_EVERY", float("inf"))
-    return made
+    made, plain = Site(tmp_path), PlainEngine()
+    made.events, made.artifacts = plain.events, plain.artifacts
+    with replaced_by(plain):
+        yield made
 
 
 @pytest.fixture

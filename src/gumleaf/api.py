@@ -1,18 +1,21 @@
 """`gumleaf.Archive`: the archive from Python. Imports wait until they are needed, so a search never loads Prefect."""
 
+import functools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, cast, get_args
 
-from gumleaf.base import progress_bars, settings
+from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import UsageError
 from gumleaf.catalogue import details
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.database import Catalogue
+from gumleaf.model import actors
+from gumleaf.model.actors import Actor, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.results import (
     Asset,
@@ -34,18 +37,33 @@ if TYPE_CHECKING:
     from gumleaf.repository import Repository
     from gumleaf.service.doctor import Check
 
+P = ParamSpec("P")
+T = TypeVar("T")
 StrPath = str | os.PathLike[str]
+
+
+def _operation(method: Callable[Concatenate["Archive", P], T]) -> Callable[Concatenate["Archive", P], T]:
+    """Everything that an archive is asked to do passes through here, and is done for its actor."""
+
+    @functools.wraps(method)
+    def for_the_actor(archive: "Archive", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        with acting_as(archive.actor), spill.into(archive._home.work):
+            return method(archive, *args, **kwargs)
+
+    return for_the_actor
 
 
 class Archive:
     """One archive, in the folder `home`: by default `GUMLEAF_HOME`, or else the user's data folder.
 
     Calls are synchronous, in a notebook too. `ingest`, `retrieve` and `audit` report a failure in their result's
-    `outcome`. Settings are read afresh for each call.
+    `outcome`. Settings are read afresh for each call. `actor` is who the calls are recorded for: the user of this
+    process.
     """
 
     def __init__(self, home: StrPath | None = None) -> None:
         self._home = Home.at(home).make()
+        self.actor = actors.system_user()
 
     @property
     def home(self) -> Path:
@@ -66,6 +84,7 @@ class Archive:
 
         disconnect(self._home)
 
+    @_operation
     def pack(
         self, folder: StrPath, output: StrPath, id: str, title: str | None = None, *, metadata_only: bool = False
     ) -> Path:
@@ -75,6 +94,7 @@ class Archive:
         with progress_bars.shown():
             return pack(Path(folder).expanduser(), Path(output).expanduser(), id, title, metadata_only)
 
+    @_operation
     def ingest(
         self, path: StrPath, id: str | None = None, *, dry_run: bool = False, replace: bool = False
     ) -> IngestResult:
@@ -85,10 +105,10 @@ class Archive:
         sip = _text(os.path.abspath(os.path.expanduser(path)))
         with self._running():
             from gumleaf.flows.loader import load_sip
-            from gumleaf.flows.run import invoke
 
-            return invoke(load_sip, self._home, sip, id and _text(id), dry_run, str(self.home), replace=replace)
+            return self._invoke(load_sip, sip, id and _text(id), dry_run, str(self.home), replace=replace)
 
+    @_operation
     def retrieve(
         self,
         id: str,
@@ -107,11 +127,9 @@ class Archive:
         folder = None if to is None else _text(os.path.abspath(os.path.expanduser(to)))
         with self._running():
             from gumleaf.flows.retriever import retrieve
-            from gumleaf.flows.run import invoke
 
-            return invoke(
+            return self._invoke(
                 retrieve,
-                self._home,
                 _text(id),
                 type,
                 format,
@@ -122,6 +140,7 @@ class Archive:
                 str(self.home),
             )
 
+    @_operation
     def search(
         self,
         query: str = "",
@@ -139,18 +158,16 @@ class Archive:
         with self._catalogue().reading() as connection:
             return searching.search(connection, query, filters, limit, offset)
 
+    @_operation
     def list(self, *, limit: int | None = None, offset: int = 0) -> Table[Asset]:
         with self._catalogue().reading() as connection:
             return details.listed(connection, limit, offset)
 
+    @_operation
     def show(self, id: str, version: int | None = None) -> details.AssetDetail:
         """An asset's versions, files, copies and history. Raises UnknownAsset."""
         repository = self._repository()
-
-        def shown() -> details.AssetDetail:
-            with repository.catalogue.reading() as connection:
-                return details.show(connection, id, version, repository.location_names)
-
+        shown = functools.partial(details.show, repository.catalogue, id, version, repository.location_names)
         asset = shown()
         if all(event.outcome != UNCONFIRMED for event in asset.events):
             return asset
@@ -159,49 +176,54 @@ class Archive:
         confirm_events(repository, asset.asset_id)
         return shown()
 
+    @_operation
     def diff(self, id: str, old: int, new: int) -> Table[details.Change]:
         """The files that differ between two versions."""
-        with self._catalogue().reading() as connection:
-            return details.diff(connection, id, old, new)
+        return details.diff(self._catalogue(), id, old, new)
 
+    @_operation
     def report(self) -> "Report":
         from gumleaf.reporting import figures
         from gumleaf.reporting.report import Report
 
         return Report(figures.collect(self._catalogue()))
 
+    @_operation
     def held(self) -> "Table[Held]":
         """The SIPs that wait for review."""
         from gumleaf.ingest import review
 
         return review.waiting(self._home)
 
+    @_operation
     def accept(self, ingest_id: str, reason: str = "", *, by: str | None = None) -> IngestResult:
         """Stores a held SIP. Who decided, and why, goes into its provenance."""
         return self._review(ingest_id, "accept", by, reason)
 
+    @_operation
     def reject(self, ingest_id: str, reason: str = "", *, by: str | None = None) -> IngestResult:
         """Sends a held SIP to quarantine."""
         return self._review(ingest_id, "reject", by, reason)
 
+    @_operation
     def audit(
         self, *ids: str, all: bool = False, max_seconds: float | None = None, max_bytes: int | None = None
     ) -> Table[AuditResult]:
         """Checks and repairs every copy of these assets, of all, or else of the longest-unchecked within a budget."""
         with self._running():
             from gumleaf.flows.audit import audit
-            from gumleaf.flows.run import invoke
 
-            return invoke(audit, self._home, [_text(id) for id in ids], all, max_seconds, max_bytes, str(self.home))
+            return self._invoke(audit, [_text(id) for id in ids], all, max_seconds, max_bytes, str(self.home))
 
+    @_operation
     def rebuild(self) -> "RebuildResult":
         """Restores the catalogue and index from storage."""
         with self._running():
             from gumleaf.flows.audit import rebuild
-            from gumleaf.flows.run import invoke
 
-            return invoke(rebuild, self._home, str(self.home))
+            return self._invoke(rebuild, str(self.home))
 
+    @_operation
     def promote(self, location: StrPath, *, force: bool = False) -> None:
         """Makes a location the primary."""
         from gumleaf.preservation.rebuild import promote
@@ -209,6 +231,7 @@ class Archive:
         repository = self._repository()
         promote(repository, repository.backend_named(os.fspath(location)), force=force)
 
+    @_operation
     def adopt(self, location: StrPath) -> None:
         """Takes a replaced disk or bucket back as a copy, for the audit to fill."""
         from gumleaf.preservation.rebuild import adopt
@@ -216,6 +239,7 @@ class Archive:
         repository = self._repository()
         adopt(repository, repository.backend_named(os.fspath(location)))
 
+    @_operation
     def relocate(self) -> None:
         """Declares this home, after a move or a restore, to be the archive that its locations serve."""
         from gumleaf.storage.locations import relocate
@@ -223,12 +247,14 @@ class Archive:
         repository = self._repository()
         relocate(repository.backends, repository.catalogue)
 
+    @_operation
     def status(self) -> "Status":
         from gumleaf.reporting.status import status
         from gumleaf.service.server import served_at
 
         return status(self._repository(), served_at(self._home))
 
+    @_operation
     def doctor(self) -> "Table[Check]":
         from gumleaf.service.doctor import examine
 
@@ -237,20 +263,16 @@ class Archive:
     def _review(
         self, ingest_id: str, decision: Literal["accept", "reject"], by: str | None, reason: str
     ) -> IngestResult:
-        with self._running():
+        actor = Actor(_text(by.strip()), entered_by=self.actor.name) if by and by.strip() else self.actor
+        with self._running(), acting_as(actor):
             from gumleaf.flows.review import review
-            from gumleaf.flows.run import invoke
-            from gumleaf.ingest.request import current_user
 
-            return invoke(
-                review,
-                self._home,
-                _text(ingest_id),
-                decision,
-                _text(by or current_user()),
-                _text(reason),
-                str(self.home),
-            )
+            return self._invoke(review, _text(ingest_id), decision, reason=_text(reason), home=str(self.home))
+
+    def _invoke(self, flow: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        from gumleaf.flows.runtime.engine import engine
+
+        return cast(T, engine().invoke(cast(Any, flow), self._home, *args, **kwargs))
 
     @contextmanager
     def _running(self) -> Iterator[None]:

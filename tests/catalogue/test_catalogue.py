@@ -127,7 +127,9 @@ def test_an_entry_shows_only_once_the_catalogue_knows_its_version(site, monkeypa
         patch.setattr(holdings, "record", lambda *_: 1 / 0)
         assert site.send(native({"a": b"a"}, title="New")).states[-4:-2] == ["UpdateMDQI", "UpdateDataManagement"]
     assert [len(site.search(query)) for query in ("old", "new")] == [1, 0]
-    site.retrieve("anything")
+    site.retrieve("another")
+    assert [len(site.search(query)) for query in ("old", "new")] == [1, 0]  # A retrieval settles only its own asset.
+    site.retrieve("asset-1")
     assert [len(site.search(query)) for query in ("old", "new")] == [0, 1]
 
 

@@ -15,7 +15,8 @@ from tests.support import packages
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
 
 PDF = Format("fmt/18", "PDF", "1.4", "application/pdf", "byte match")
-NO_MIME = Format("fmt/583", "VML", "", "", "byte match")
+NO_MIME = Format("fmt/208", "Binary", "", "", "byte match")
+PAGE_FROM_WORD = Format("fmt/583", "VML", "", "", "byte match")
 GUESS = Format("fmt/208", "Binary", "", "", "extension match bin", "match on extension only")
 UNKNOWN = Format()
 
@@ -55,7 +56,9 @@ def warnings(site, files):
         ({"deny": ["fmt/18"], "allow": ["fmt/18"], "review": ["fmt/18"]}, PDF, "denied"),
         ({"review": ["fmt/18"], "allow": ["image/*"]}, PDF, "review"),
         ({"allow": ["text/*"]}, NO_MIME, "denied"),
-        ({"allow": ["fmt/583"]}, NO_MIME, None),
+        ({"allow": ["fmt/208"]}, NO_MIME, None),
+        ({"deny": ["text/html"]}, PAGE_FROM_WORD, "denied"),
+        ({"deny": ["image/*"]}, PAGE_FROM_WORD, None),
         ({"allow": ["fmt/18"]}, UNKNOWN, "denied"),
         ({"allow": ["fmt/18"], "unknown": "review"}, UNKNOWN, "review"),
         ({"unknown": "reject"}, GUESS, "denied"),
@@ -63,7 +66,7 @@ def warnings(site, files):
     ],
 )
 def test_the_policy(policy, found, expected):
-    ruling = rule({"file": found}, FormatSettings(**policy))
+    ruling = rule([("file", found)], FormatSettings(**policy))
     assert [name for name in ("denied", "review", "warnings") if getattr(ruling, name)] == [expected] * bool(expected)
 
 
@@ -102,10 +105,10 @@ def test_many_files_are_identified_in_other_processes_with_the_same_result(tmp_p
     samples = {"a.txt": b"text\n", "b": b"<!DOCTYPE html><html><head></head><body></body></html>", "c": b"\0\1"}
     folder = packages.write(tmp_path / "files", samples)
     paths = [str(folder / name) for name in samples] * 5
-    here = [match for _, batch in siegfried.identify(paths) for match in batch]
+    here = [match for _, batch in siegfried.identify(paths, len(paths)) for match in batch]
     monkeypatch.setattr(siegfried, "_FILES_PER_PROCESS", 2)
     monkeypatch.setattr(siegfried, "_BATCH", 2)
-    assert [match for _, batch in siegfried.identify(paths) for match in batch] == here
+    assert [match for _, batch in siegfried.identify(paths, len(paths)) for match in batch] == here
     assert [match[0] for match in here[:3]] == ["x-fmt/111", "fmt/471", ""]
 
 
@@ -163,7 +166,7 @@ def test_the_manuals_policy_stops_a_64_bit_program_and_holds_a_matroska_film(sit
 )
 def test_a_pattern_matches_what_a_person_means(pattern, meant, not_meant):
     files = {puid: Format(puid, "Name", basis="byte match") for puid in f"{meant} {not_meant}".split()}
-    assert [problem.path for problem in rule(files, FormatSettings(deny=[pattern])).denied] == meant.split()
+    assert [problem.path for problem in rule(files.items(), FormatSettings(deny=[pattern])).denied] == meant.split()
 
 
 def test_every_mime_type_that_gumleaf_adds_belongs_to_a_format_that_pygfried_knows():

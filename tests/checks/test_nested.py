@@ -163,7 +163,7 @@ def scan(tmp_path):
     def verdicts(address, files):
         settings = Settings(clamav={"socket": address})
         folder = files if isinstance(files, Path) else packages.write(tmp_path / "sip", files)
-        replies = viruses.scan(Folder(folder, settings), settings, tmp_path).replies
+        replies = viruses.scan(Folder(folder, settings), settings, tmp_path).files
         return {path: reply.verdict for path, reply in replies.items()}
 
     return verdicts

@@ -3,7 +3,7 @@
 import pytest
 
 from gumleaf.flows.loader import load_sip
-from gumleaf.flows.run import Unsuccessful
+from gumleaf.flows.runtime.engine import Unsuccessful
 from tests.flows.test_prefect import subflows
 from tests.support.packages import native, update
 from tests.support.site import codes

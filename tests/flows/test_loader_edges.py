@@ -5,7 +5,7 @@ import os
 import pytest
 
 from gumleaf.flows.loader import load_sip
-from gumleaf.flows.run import Unsuccessful
+from gumleaf.flows.runtime.engine import Unsuccessful
 from tests.support import packages
 from tests.support.packages import FILES, native, update
 from tests.support.servers import MARKER

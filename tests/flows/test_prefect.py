@@ -12,10 +12,10 @@ import pytest
 from prefect import get_client
 
 from gumleaf import SystemFault, blocks
-from gumleaf.flows import history, reports
-from gumleaf.flows.run import invoke
+from gumleaf.flows.runtime import history
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.scheduled import purge, report, sweep_inbox
-from gumleaf.service.connection import flush
+from gumleaf.prefect_insides import flush_queues
 from tests.support import prefect_api, servers
 from tests.support.packages import FILES, native, update
 from tests.support.servers import wait_for
@@ -72,7 +72,7 @@ def test_a_rejected_sip_is_a_failed_run_with_a_report_and_an_event(live):
 
 
 def test_a_long_step_shows_its_progress(live, monkeypatch):
-    monkeypatch.setattr(reports, "_PROGRESS_EVERY", 0)
+    monkeypatch.setattr("gumleaf.flows.runtime.engine._PROGRESS_EVERY", 0)
     run_id = live.send({"big": bytes(6 << 20)}, "folder", id="x").flow_run_id
     bars = api("artifacts", artifacts={"flow_run_id": {"any_": [run_id]}, "type": {"any_": ["progress"]}})
     assert {("Unpacking", 100), ("Storing", 100)} <= {(bar["description"], bar["data"]) for bar in bars}
@@ -98,7 +98,7 @@ def test_blocks_are_used_by_name_and_their_secrets_show_nowhere(live, moto, new_
     blocks.S3Storage(url="s3://no-such-bucket/a", endpoint_url=moto, **keys).save("offsite", overwrite=True)
     results.append(live.send(native(id="2")))
     assert codes(results[1].problems + results[1].warnings) == ["callback-pending", "storage-unavailable"]
-    flush()
+    flush_queues()
     ids = {"any_": [result.flow_run_id for result in results]}
     ended_tasks(results[1].flow_run_id, 6)
     shown = [wait_for(lambda: api("logs", logs={"flow_run_id": ids})), api("artifacts", artifacts={"flow_run_id": ids})]
@@ -115,7 +115,7 @@ def test_blocks_are_used_by_name_and_their_secrets_show_nowhere(live, moto, new_
 def test_where_a_dip_can_be_downloaded_is_in_an_artifact_and_in_no_event_state_or_log(live):
     live.configure(downloads__base_url="https://example.org/dips").store(native())
     result = live.retrieve("asset-1")
-    flush()
+    flush_queues()
     ids = {"any_": [result.flow_run_id]}
 
     def events():
@@ -135,7 +135,8 @@ def test_a_block_that_is_not_saved_is_named(live):
 
 KILLED_IN_A_SUBFLOW = """
 import os, sys
-from gumleaf import Archive, progress
+from gumleaf import Archive
+from gumleaf.base import progress
 with progress.listen(lambda label, *_: label == "Storing" and os.kill(os.getpid(), 9)):
     Archive(sys.argv[1]).ingest(sys.argv[2])
 """
@@ -158,11 +159,11 @@ def test_a_sweep_loads_each_sip_as_its_own_run_and_idle_sweeps_do_not_pile_up(li
     live.configure(inbox__settle_seconds=0, inbox__workers=1)
     live.drop(FILES, "bad.zip")
     live.drop(native(), "good.zip")
-    assert invoke(sweep_inbox, live._home, str(live.home)) == 2
+    assert engine().invoke(sweep_inbox, live._home, str(live.home)) == 2
     runs = [run_of(ingest.flow_run_id) for ingest in live.status().recent]
     assert {(run["state_name"], run["parent_task_run_id"]) for run in runs} == {("Stored", None), ("Rejected", None)}
     for _ in range(3):
-        invoke(sweep_inbox, live._home, str(live.home))
+        engine().invoke(sweep_inbox, live._home, str(live.home))
     own = {"tags": {"all_": [history.tag_of(live._home)]}}
     sweeps = api("flow_runs", flows={"name": {"any_": ["sweep-inbox"]}}, flow_runs=own)
     assert sorted(run["state_name"] for run in sweeps) == ["Idle", "Swept"]

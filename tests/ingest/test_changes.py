@@ -212,3 +212,50 @@ def test_a_sip_that_is_stored_again_for_its_bytes_does_not_undo_a_metadata_updat
     again = site.send(native() | ({".DS_Store": b"view"} if cause == "litter" else {}))
     assert (again.outcome, "earlier-revision" in codes(again.warnings)) == ("migrated", True)
     assert found(site, "embargo") == [1]
+
+
+def test_a_packed_sip_that_removes_most_files_says_so(site):
+    site.store(native(MANY))
+    result = site.ingest(packed(site, FILES))
+    assert result.outcome == "migrated" and "files-removed" in codes(result.warnings)
+
+
+def test_rights_of_one_file_stay_with_that_file_in_a_version_without_a_mets(site):
+    sip = described()
+    site.store(sip | {"mets.xml": sip["mets.xml"].replace(b'<file ID="F0"', b'<file ID="F0" ADMID="R"')})
+    site.store(FILES | {"a.txt": b"New"}, id="asset-1")
+    root = etree.fromstring(fullmetadata(site).encode())
+    [key] = root.xpath("//*[local-name()='rightsMD']/@ID")
+    [linked] = root.xpath("//*[contains(@ADMID, $key)]", key=key)
+    assert [href.rpartition("/")[2] for href in linked.xpath("*/@*[local-name()='href']")] == ["letter.txt"]
+
+
+def test_a_bag_that_would_undo_a_correction_of_its_fields_is_held(site):
+    info = "External-Identifier: asset-1\nExternal-Description: Leters\n"
+    site.store(bag(info=info))
+    assert send_mets(site, fullmetadata(site).replace("Leters", "Letters")).outcome == "metadata_updated"
+    result = site.send(bag(FILES | {"a.txt": b"New"}, info), id="asset-1")
+    assert (result.outcome, codes(result.problems)) == ("held", ["edit-stale"])
+
+
+def test_a_dip_that_does_not_name_its_revision_is_held_once_the_asset_has_changed(site):
+    site.store(native())
+    unmarked = re.sub('<altRecordID TYPE="gumleaf revision">.*?</altRecordID>', "", fullmetadata(site))
+    site.store(update())
+    result = send_mets(site, unmarked.replace("Letters", "Papers"))
+    assert (result.outcome, codes(result.problems)) == ("held", ["edit-stale"])
+
+
+def test_an_update_that_only_restores_checksums_or_adds_a_date_is_stored(site):
+    site.store(native())
+    send_mets(site, re.sub(r' (SIZE|CHECKSUM|CHECKSUMTYPE)="[^"]*"', "", fullmetadata(site)), replace=True)
+    assert site.send(update(title="Letters")).outcome == "metadata_updated"
+    dated = fullmetadata(site).replace('<file ID="F0"', '<file ID="F0" CREATED="1901-01-01T00:00:00"')
+    assert send_mets(site, dated).outcome == "metadata_updated"
+
+
+def test_a_new_title_leaves_a_superseded_one_as_it_is(site):
+    sip = native(title="Working title", extra=MODS)
+    site.store(sip | {"mets.xml": sip["mets.xml"].replace(b'<dmdSec ID="D"', b'<dmdSec ID="D" STATUS="superseded"')})
+    site.ingest(packed(site, FILES, "Letters", metadata_only=True))
+    assert site.show("asset-1").title == "Letters" and found(site, "working", "leters") == [1, 0]

@@ -49,7 +49,7 @@ def test_a_sip_that_kept_killing_its_worker_does_not_end_up_on_top_of_a_later_on
         for _ in range(5):
             with pytest.raises(Killed):
                 sweep(site)
-        patch.setattr("gumleaf.flows.checking.extraction.extract", extract)
+        patch.setattr("gumleaf.flows.loader.checking.extraction.extract", extract)
         with pytest.raises(Killed):
             sweep(site)
         sweep(site)

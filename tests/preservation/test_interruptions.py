@@ -9,7 +9,7 @@ import pytest
 
 from gumleaf.base.problems import Code, fault
 from gumleaf.catalogue.database import Catalogue
-from gumleaf.flows.run import Run
+from gumleaf.flows.runtime.run import Run
 from gumleaf.preservation import recovery
 from gumleaf.service.inbox_worker import drain
 from gumleaf.storage import attempts

@@ -9,9 +9,10 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.flow_engine import run_flow
 from prefect.states import Crashed, Pending, Running
 
-from gumleaf.flows import history
+from gumleaf.base import scratch
 from gumleaf.flows.loader import load_sip
-from gumleaf.flows.run import invoke
+from gumleaf.flows.runtime import history
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.scheduled import purge, sweep_inbox
 from tests.support.packages import native, update
 from tests.support.site import Site
@@ -88,7 +89,7 @@ def test_an_archive_at_the_same_path_on_another_machine_is_another_archive(live,
     theirs = live.store(native()).flow_run_id
     shutil.rmtree(live.home)
     mine = Site(live.folder).configure(history__keep_days=0)
-    invoke(purge, mine._home, str(mine.home))
+    engine().invoke(purge, mine._home, str(mine.home))
     assert found(client, id={"any_": [theirs]}) == {theirs}
 
 
@@ -99,6 +100,6 @@ def test_only_the_archives_own_dead_runs_are_marked_as_crashed(live, other, clie
         client.set_flow_run_state(run, state, force=True)
     assert list(history.dead_runs(live.repository, timedelta(0))) == [str(mine)]
     for run in (mine, theirs):  # As in a home that was copied while a run was under way.
-        (live.home / "work" / str(run)).mkdir()
+        scratch.make(live.home / "work" / str(run), live._home, "run")
     purge(str(live.home))
     assert [client.read_flow_run(run).state_name for run in (mine, theirs)] == ["Crashed", "Running"]

@@ -6,9 +6,11 @@ from attrs import evolve
 
 from gumleaf.base.problems import ContentError
 from gumleaf.base.settings import Settings
+from gumleaf.base.spill import Spool
 from gumleaf.containers import open_container
 from gumleaf.ingest import validation
 from gumleaf.metadata import mets
+from gumleaf.metadata.fingerprint import fingerprint
 from gumleaf.model import names
 from gumleaf.model.claims import Findings
 from gumleaf.sip import extract, kinds
@@ -65,6 +67,9 @@ METS_2 = (
     f'{section(premis(), "t", "md")}</mdSec><fileSec><file ID="f" MDID="t"><FLocat LOCREF="tide.txt"/></file>'
     "</fileSec></mets>"
 ).replace('ID="d"', 'ID="d" USE="DESCRIPTIVE"')
+DFXML = (
+    f'<dfxml><fileobject><filename>tide.txt</filename><hashdigest type="md5">{MD5}</hashdigest></fileobject></dfxml>'
+)
 ECH = (
     '<paket xmlns="http://bar.admin.ch/arelda/v4"><inhaltsverzeichnis><ordner><name>content</name><ordner>'
     f"<name>d1</name><datei><name>tide.txt</name><pruefalgorithmus>MD5</pruefalgorithmus><pruefsumme>{MD5}"
@@ -113,6 +118,9 @@ LISTS = {
     ),
     "SHA-3 without a label": ("checksums.txt", f"{hashlib.sha3_256(GOOD).hexdigest()}  tide.txt\n".encode()),
     "SFV": ("all.sfv", f"tide.txt {CRC32.upper()}\n".encode()),
+    "hashdeep": ("hashdeep.txt", f"%%%% HASHDEEP-1.0\n%%%% size,md5,filename\n## $ x\n19,{MD5},./tide.txt\n".encode()),
+    "CSV": ("checksums.csv", f"filename,md5\r\ntide.txt,{MD5}\r\n".encode("utf-8-sig")),
+    "TSV without a heading": ("checksums.tsv", f"tide.txt\t{MD5}\n".encode()),
     "listing itself": ("MD5SUMS", f"{hashlib.md5(b'').hexdigest()}  MD5SUMS\n".encode() + LIST),
 }
 REJECTING = {name: ({path: data}, "tide.txt") for name, (path, data) in LISTS.items()} | {
@@ -143,6 +151,11 @@ HOLDING = {
     "deep list from the root": ({"a/b/MD5SUMS": f"{MD5}  a/c/tide.txt".encode()}, "a/c/tide.txt"),
     "deep METS": ({"a/b/mets.xml": document()}, "a/b/tide.txt"),
     "deep bag": (below("a/b", bag({"tide.txt": GOOD})), "a/b/data/tide.txt"),
+    "MHL": (
+        {"card.mhl": f"<hashlist><hash><file>tide.txt</file><md5>{MD5}</md5></hash></hashlist>".encode()},
+        "tide.txt",
+    ),
+    "DFXML": ({"dfxml.xml": DFXML.encode()}, "tide.txt"),
     "PREMIS file": ({"metadata/premis.xml": premis(more="<originalName>tide.txt</originalName>").encode()}, "tide.txt"),
 }
 
@@ -212,8 +225,15 @@ def test_a_list_under_any_name_counts_once_a_checksum_matches(judge):
 )
 def test_what_only_looks_like_a_list_or_cannot_be_read_is_a_warning_and_verifies_nothing(judge, lookalike):
     found = judge(lookalike | {"tide.txt": BAD})
-    assert evolve(found, warnings=()) == Findings()
+    assert evolve(found, warnings=Spool()) == Findings()
     assert [(warning.code, warning.path) for warning in found.warnings] == [("checksum-unverified", *lookalike)]
+
+
+def test_a_name_in_another_encoding_is_reported_and_the_lines_around_it_are_verified(judge):
+    members = {"MD5SUMS": f"{MD5}  Müller.txt\r\n".encode("cp1252") + LIST, "Müller.txt": GOOD}
+    found = judge(members | {"tide.txt": GOOD})
+    assert (found.checksums, ["UTF-8" in warning.message for warning in found.warnings]) == (1, [True])
+    assert verdict(judge(members | {"tide.txt": BAD})) == ("rejected", [("checksum-mismatch", "tide.txt")])
 
 
 def test_a_missing_file_holds_a_package_only_if_nothing_else_shows_it_complete(judge):
@@ -298,15 +318,16 @@ def test_packing_only_metadata_is_not_stopped_by_a_stale_list(tmp_path):
 
 def test_checksums_that_gumleaf_wrote_are_compared_but_not_counted(site, judge, tmp_path):
     packed = pack(packages.write(tmp_path / "letters", FILES), tmp_path / "packed", "tides")
-    assert judge(packed) == Findings()
+    found = judge(packed)
+    assert (found.checksums, [*found.problems, *found.warnings, *found.review]) == (0, [])
     assert codes(judge(packages.read(packed) | {"content/letter.txt": FILES["letter.txt"].upper()}).problems) == [
         "checksum-mismatch"
     ]
     for id, members, supplied in [("plain", FILES, 0), ("native", native(), 2)]:
         site.store(members, id=id)
         assert judge(site.retrieve(id).path).checksums == supplied
-        root = mets.parse(site.retrieve(id, "fullmetadata").path, "mets.xml")
-        assert mets.is_written_by_gumleaf(root) == (not supplied)
+        delivered = mets.Mets(site.retrieve(id, "fullmetadata").path, "mets.xml")
+        assert delivered.summary.is_written_by_gumleaf == (not supplied)
 
 
 def test_a_sip_tells_whether_it_has_a_mets_of_its_own(unpack):
@@ -340,4 +361,5 @@ def test_a_mets_by_another_name_changes_neither_paths_nor_the_metadata_fingerpri
     members = below("box", {"vol17_mets.xml": document(), "tide.txt": GOOD})
     sip = kinds.read(*unpack(members))
     twin = kinds.read(*unpack(dict.fromkeys(members, GOOD)), given_id="tides")
-    assert (list(sip.content), sip.metadata_fingerprint) == (sorted(members), twin.metadata_fingerprint)
+    assert list(sip.content) == sorted(members)
+    assert fingerprint(sip.document, "tides") == fingerprint(twin.document, "tides")

@@ -177,7 +177,7 @@ def test_empty_folders_empty_files_and_dates_come_back(site, form):
 def fits(tree):
     return (
         len({names.nfc(path) for path in tree}) == len(tree)
-        and not names.parents(tree) & tree.keys()
+        and not any(other.startswith(f"{path}/") for path in tree for other in tree)
         and any(data is not None for data in tree.values())
     )
 

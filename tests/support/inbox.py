@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from gumleaf.flows.run import Run
+from gumleaf.flows.runtime.run import Run
 from gumleaf.service.inbox_worker import drain
 from gumleaf.storage import commits
 

@@ -6,7 +6,7 @@ import subprocess
 from itertools import count
 
 from gumleaf import Archive
-from gumleaf.flows.run import open_repository
+from gumleaf.flows.runtime.run import open_repository
 from tests.support import packages
 from tests.support.servers import BIN
 

@@ -1,7 +1,8 @@
 """`checkconsistency`: turns a stored bag back into a SIP, and lets the loader's own validation judge it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from pydantic import ByteSize
@@ -11,17 +12,19 @@ from gumleaf.aip.tarball import BAG
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.settings import Limits, Settings
+from gumleaf.base.spill import Spool
 from gumleaf.base.streams import read_file
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import events, holdings
 from gumleaf.containers import open_container
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import FileRecord, side_by_side
 from gumleaf.model.records import Event
 from gumleaf.repository import Repository
 from gumleaf.sip import extract, kinds
-from gumleaf.sip.extract import Tree
+from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.kinds.bag import Bag
 from gumleaf.sip.model import Sip
+from gumleaf.sip.verify import Verification
 
 # What is stored was within the limits of its day.
 _UNLIMITED = Limits.model_construct(
@@ -34,38 +37,42 @@ def unpack_bag(folder: Path, work: Path) -> Tree:
     return extract.extract(container, work / "bag", _UNLIMITED).below(BAG)
 
 
-def as_sip(source: Source, bag: Tree, listing: list[FileRecord], folder: Path, work: Path) -> tuple[Sip, list[Problem]]:
+def as_sip(
+    source: Source, bag: Tree, listing: Iterable[FileRecord], folder: Path, work: Path
+) -> tuple[Sip, Spool[Problem]]:
     """The SIP, with the current METS and the original names, and what is wrong with the bag and its file list."""
-    problems = list(Bag(bag, work).read().findings.problems)
-    for file in listing:
-        entry = bag.files.get(file.stored_as)
-        if file.role != "folder" and (entry is None or (entry.size, entry.sha256) != (file.size, file.sha256)):
-            problems.append(Problem(Code.COPY_DAMAGED, file.path, "The bag and files.jsonl disagree about this file."))
-    files = {
-        f"content/{f.path}": bag.files[f.stored_as] for f in listing if f.role == "content" and f.stored_as in bag.files
-    }
-    files["mets.xml"] = extract.keep(work, "current-mets.xml", read_file(folder / "mets.xml"), time.time_ns())
-    return kinds.read(Tree(files, {}), work, given_id=source.external_id), problems
+    verification = Verification(bag.files)
+    Bag(bag, work).read(verification)
+    problems = verification.findings.problems
+
+    def content() -> Iterator[PackageFile]:
+        for listed in (listed for listed in listing if listed.role != "folder"):
+            file = bag.files.get(listed.stored_as)
+            if file is None or (file.size, file.sha256) != (listed.size, listed.sha256):
+                message = "The bag and files.jsonl disagree about this file."
+                problems.append(Problem(Code.COPY_DAMAGED, listed.path, message))
+            if file and listed.role == "content":
+                yield file._replace(path=f"content/{listed.path}")
+
+    mets = extract.keep(work, "current-mets.xml", read_file(folder / "mets.xml"), time.time_ns())
+    tree = Tree.of(chain([mets._replace(path="mets.xml")], content()))
+    return kinds.read(tree, work, given_id=source.external_id), problems
 
 
-def against_catalogue(repository: Repository, source: Source, listing: list[FileRecord]) -> Iterator[Problem]:
+def against_catalogue(repository: Repository, source: Source, listing: Iterable[FileRecord]) -> Iterator[Problem]:
     commit = source.commit
     with repository.catalogue.reading() as connection:
         recorded = holdings.record_digest(connection, source.asset_id, commit.number)
-    known = {
-        (f.path, f.size, f.sha256) for f in holdings.files_of(repository.catalogue, source.asset_id, commit.version)
-    }
     if recorded != commit.files["record.json"].sha256:
-        yield Problem(
-            Code.CATALOGUE_MISMATCH, "", "The catalogue does not have this commit as stored. Run `gumleaf rebuild`."
-        )
+        message = "The catalogue does not have this commit as stored. Run `gumleaf rebuild`."
+        yield Problem(Code.CATALOGUE_MISMATCH, "", message)
         return
-    for path in sorted(
-        {row[0] for row in known ^ {(f.path, f.size, f.sha256) for f in listing if f.role == "content"}}
-    ):
-        yield Problem(
-            Code.CATALOGUE_MISMATCH, path, "The catalogue and storage disagree about this file. Run `gumleaf rebuild`."
-        )
+    message = "The catalogue and storage disagree about this file. Run `gumleaf rebuild`."
+    catalogued = holdings.files_of(repository.catalogue, source.asset_id, commit.version)
+    for known, stored in side_by_side(catalogued, (file for file in listing if file.role == "content")):
+        agree = known and stored and (known.size, known.sha256) == (stored.size, stored.sha256)
+        if not agree and (file := known or stored):
+            yield Problem(Code.CATALOGUE_MISMATCH, file.path, message)
 
 
 def record_verdict(repository: Repository, source: Source, outcome: str, problems: list[Problem]) -> None:

@@ -1,11 +1,11 @@
 """Packs a DIP and makes it appear, whole and by rename."""
 
-import logging
 import os
 import re
 import secrets
 import time
 import unicodedata
+from collections.abc import Iterable
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -13,7 +13,6 @@ from urllib.parse import quote
 
 from gumleaf.access.source import Source, as_member
 from gumleaf.base import scratch
-from gumleaf.base.problems import Problem, isolated
 from gumleaf.base.scratch import STAGING_LINK
 from gumleaf.base.streams import read_file
 from gumleaf.containers import Member
@@ -37,15 +36,13 @@ def name_of(source: Source, suffix: str = "") -> str:
     return f"{slug}_{suffix or f'v{source.commit.version}r{source.commit.revision}'}"
 
 
-def pack(folder: Path, listing: list[FileRecord], form: DipFormat) -> Path:
+def pack(folder: Path, listing: Iterable[FileRecord], form: DipFormat) -> Path:
     mets = folder / "mets.xml"
-    members = [Member("mets.xml", "file", mets.stat().st_size, time.time_ns(), partial(read_file, mets))]
-    members += [
-        as_member(f, partial(read_file, f"{folder}/content/{f.path}"))
-        for f in listing
-        if f.role in ("content", "folder")
-    ]
-    write_container(members, target := folder.with_name(f"{folder.name}.{form}"), form)
+    first = Member("mets.xml", "file", mets.stat().st_size, time.time_ns(), partial(read_file, mets))
+    wanted = (file for file in listing if file.role in ("content", "folder"))
+    members = (as_member(file, partial(read_file, f"{folder}/content/{file.path}")) for file in wanted)
+    total = first.size + sum(file.size for file in listing if file.role == "content")
+    write_container(chain([first], members), total, target := folder.with_name(f"{folder.name}.{form}"), form)
     return target
 
 
@@ -89,14 +86,5 @@ def _move_if_free(dip: Path, target: Path) -> None:
 
 
 def purge_expired(repository: Repository) -> int:
-    oldest = time.time() - repository.settings.downloads.keep_hours * 3600
-    home = repository.home
-    removed, problems = 0, list[Problem]()
-    for folder in scratch.marked_in(home.downloads, home, "download"):
-        with isolated(problems):
-            if folder.stat().st_mtime <= oldest:
-                scratch.remove(folder)
-                removed += 1
-    for problem in problems:
-        logging.getLogger(__name__).warning("An expired DIP could not be removed: %s", problem)
-    return removed
+    home, hours = repository.home, repository.settings.downloads.keep_hours
+    return scratch.remove_older(home.downloads, home, "download", hours * 3600)

@@ -1,6 +1,6 @@
 """The version and revision that a retrieval is of, and its files from storage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +16,12 @@ from gumleaf.catalogue import holdings, verdicts
 from gumleaf.containers import Member
 from gumleaf.containers.member import nothing
 from gumleaf.containers.writing import write_folder
+from gumleaf.metadata.editing import for_dip
+from gumleaf.metadata.marks import Origin
+from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, names
 from gumleaf.model.files import FileRecord
+from gumleaf.preservation import recovery
 from gumleaf.repository import Repository
 from gumleaf.storage import copies
 from gumleaf.storage.locations import Locations
@@ -40,6 +44,8 @@ class Source:
 def pin(repository: Repository, either_id: str, version: int | None, revision: int | None) -> Source:
     locations = repository.locations()
     candidates = ids.candidates(either_id)
+    for asset_id in candidates:
+        recovery.settle_if_abandoned(repository, locations, asset_id)
     known = [asset_id for asset_id in candidates if repository.known_commits(asset_id)]
     history = next(filter(None, (repository.find(locations, asset_id) for asset_id in known or candidates)), None)
     if history is None:
@@ -70,6 +76,14 @@ def copy(source: Source, name: str, folder: Path) -> None:
     source.reader.fetch(source.commit.files[name], partial(_write, folder / name, None))
 
 
+def edit_mets(source: Source, folder: Path) -> None:
+    """Only the DIP's copy is changed."""
+    stored = (folder / "mets.xml").rename(folder / "stored-mets.xml")
+    origin = Origin(source.asset_id, source.commit.version, source.commit.revision)
+    write_file(folder / "mets.xml", for_dip(Mets(stored, "mets.xml", is_stored=True), source.external_id, origin))
+    stored.unlink()
+
+
 def copy_object(source: Source, folder: Path) -> None:
     """The whole OCFL object."""
     for file in copies.expected_files(source.locations, source.reader.history.inventory):
@@ -83,13 +97,12 @@ def copy_object(source: Source, folder: Path) -> None:
             _write(folder / file.path, None, iter([file.data]))
 
 
-def unpack(source: Source, listing: list[FileRecord], folder: Path) -> None:
+def unpack(source: Source, listing: Iterable[FileRecord], total: int, folder: Path) -> None:
     """Cuts `content/` out of the tar as it streams by. The tar's digest and each file's are both verified."""
-    wanted = [file for file in listing if file.role in ("content", "folder")]
 
     def consume(chunks: Iterator[bytes]) -> None:
         durable.remove(folder / "content")
-        total = sum(file.size for file in wanted)
+        wanted = (file for file in listing if file.role in ("content", "folder"))
         meter, cursor = Meter("Unpacking", total), Cursor(ahead(chunks, total))
 
         def read(file: FileRecord) -> Iterator[bytes]:
@@ -117,9 +130,10 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord:
         for spelling in spellings if path.isprintable() else []:
             if known := holdings.file_named(connection, source.asset_id, source.commit.version, spelling):
                 return known
-    listed = {names.nfc(file.path): file for file in source.reader.files(source.commit) if file.role == "content"}
-    if found := next((listed[key] for key in map(names.nfc, spellings) if key in listed), None):
-        return found
+    listing = source.reader.files(source.commit)
+    for wanted in map(names.nfc, spellings):
+        if found := next((f for f in listing if f.role == "content" and names.nfc(f.path) == wanted), None):
+            return found
     raise unknown(f"Version {source.commit.version} has no such file. `gumleaf show` lists its files.", path)
 
 

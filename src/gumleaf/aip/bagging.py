@@ -2,31 +2,29 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from gumleaf.base.clock import now
 from gumleaf.base.streams import coalesced
 from gumleaf.base.version import VERSION
+from gumleaf.model.files import FileRecord
 from gumleaf.sip import extract
-from gumleaf.sip.extract import Entry
+from gumleaf.sip.files import PackageFile
 
 # Readers of manifests split lines at these, strip white space from a line's end, and decode %0A and %0D.
 _UNSAFE = re.compile("[\x00-\x1f\x85\u2028\u2029]|%0[AD]|\\s$", re.IGNORECASE)
 
 
-def safe_names(paths: Iterable[str]) -> dict[str, str]:
-    """Each path, or a stand-in for it where a manifest cannot carry it."""
-    names = {path: path for path in paths}
-    taken = set(names)
-    for path in [path for path in names if _UNSAFE.search(path)]:
-        safe = "/".join(_safe_part(part) if _UNSAFE.search(part) else part for part in path.split("/"))
-        while safe in taken:
-            folder, slash, name = safe.rpartition("/")
-            safe = folder + slash + _safe_part(name)
-        taken.add(safe)
-        names[path] = safe
-    return names
+def safe_name(path: str, is_taken: Callable[[str], bool]) -> str:
+    """The path, or a stand-in for it where a manifest cannot carry it."""
+    if not _UNSAFE.search(path):
+        return path
+    safe = "/".join(_safe_part(part) if _UNSAFE.search(part) else part for part in path.split("/"))
+    while is_taken(safe):
+        folder, slash, name = safe.rpartition("/")
+        safe = folder + slash + _safe_part(name)
+    return safe
 
 
 def _safe_part(part: str) -> str:
@@ -34,25 +32,37 @@ def _safe_part(part: str) -> str:
     return f"{tag}~{_UNSAFE.sub('_', part).encode()[-200:].decode(errors='ignore')}"
 
 
-def tag_files(payload: Mapping[str, Entry], external_id: str, folder: Path) -> dict[str, Entry]:
-    """For payload files by their paths in the bag. The tag files are written into `folder`."""
+def tag_files(listing: Iterable[FileRecord], external_id: str, folder: Path) -> dict[str, PackageFile]:
+    """For the payload, by its `stored_as`. The tag files are written into `folder`."""
     time = now()
     mtime = int(time.timestamp()) * 10**9
+    total = files = 0
+    has_percent_sign = False
+
+    def lines() -> Iterator[tuple[str, str]]:
+        nonlocal total, files, has_percent_sign
+        for file in listing:
+            if file.role != "folder":
+                total, files, has_percent_sign = total + file.size, files + 1, has_percent_sign or "%" in file.stored_as
+                yield file.stored_as, file.sha256
+
+    manifest = extract.keep(folder, "manifest-sha256.txt", _manifest(lines()), mtime)
     # Version 1.0 wants % written as %25, which bagit-python and Enduro cannot read; 0.97 takes it as it is.
-    version = "0.97" if any("%" in path for path in payload) else "1.0"
+    version = "0.97" if has_percent_sign else "1.0"
     info = (
         f"Bag-Software-Agent: gumleaf {VERSION}\nBagging-Date: {time.date()}\n"
         f"External-Identifier: {' '.join(external_id.split())}\n"
-        f"Payload-Oxum: {sum(entry.size for entry in payload.values())}.{len(payload)}\n"
+        f"Payload-Oxum: {total}.{files}\n"
     )
     texts = {
         "bagit.txt": [f"BagIt-Version: {version}\nTag-File-Character-Encoding: UTF-8\n".encode()],
         "bag-info.txt": [info.encode()],
-        "manifest-sha256.txt": _manifest(payload),
     }
     tags = {name: extract.keep(folder, name, chunks, mtime) for name, chunks in texts.items()}
-    return tags | {"tagmanifest-sha256.txt": extract.keep(folder, "tagmanifest-sha256.txt", _manifest(tags), mtime)}
+    tags[manifest.path] = manifest
+    of_tags = _manifest((name, file.sha256) for name, file in tags.items())
+    return tags | {"tagmanifest-sha256.txt": extract.keep(folder, "tagmanifest-sha256.txt", of_tags, mtime)}
 
 
-def _manifest(files: Mapping[str, Entry]) -> Iterator[bytes]:
-    return coalesced(f"{entry.sha256}  {path}\n".encode() for path, entry in files.items())
+def _manifest(lines: Iterable[tuple[str, str]]) -> Iterator[bytes]:
+    return coalesced(f"{digest}  {path}\n".encode() for path, digest in lines)

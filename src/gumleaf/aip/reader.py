@@ -1,11 +1,21 @@
 """Reads what one asset's commits hold, from whichever copy is good."""
 
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO
+
 from gumleaf.aip import file_list
 from gumleaf.aip.history import Commit, History
+from gumleaf.base import spill
+from gumleaf.base.spill import Spool
+from gumleaf.base.streams import chunks_of
+from gumleaf.metadata.mets import Mets
 from gumleaf.model import records
 from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Record
 from gumleaf.storage.locations import Locations
+from gumleaf.storage.ocfl import StoredFile
 from gumleaf.storage.reading import ObjectReader
 
 
@@ -17,5 +27,25 @@ class Reader(ObjectReader):
     def record(self, commit: Commit) -> Record:
         return records.load(self.small(commit.files["record.json"]))
 
-    def files(self, commit: Commit) -> list[FileRecord]:
-        return list(file_list.load(self.fetch(commit.files["files.jsonl"], list)))
+    def files(self, commit: Commit) -> Spool[FileRecord]:
+        """Nothing is parsed before all of it has been verified."""
+        with self._copy(commit.files["files.jsonl"]) as copy:
+            return Spool(file_list.load(chunks_of(copy)))
+
+    def mets(self, commit: Commit) -> Mets:
+        copy = self._copy(commit.files["mets.xml"])
+        document = Mets(copy, "mets.xml", is_stored=True)
+        weakref.finalize(document, copy.close)
+        return document
+
+    def _copy(self, file: StoredFile) -> IO[bytes]:
+        def consume(chunks: Iterator[bytes]) -> None:
+            copy.truncate(copy.seek(0))  # What a damaged copy gave.
+            copy.writelines(chunks)
+
+        with ExitStack() as unless_read:
+            copy = unless_read.enter_context(spill.temporary_file())
+            self.fetch(file, consume)
+            copy.seek(0)
+            unless_read.pop_all()
+        return copy

@@ -104,6 +104,10 @@ class Home:
         return self.path / "downloads"
 
     @property
+    def reports(self) -> Path:
+        return self.path / "reports"
+
+    @property
     def work(self) -> Path:
         return self.path / "work"
 

@@ -1,13 +1,18 @@
 """Problem codes, and the two families of errors: the package is at fault, or the system is."""
 
 import errno
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from itertools import islice
 
 from attrs import field, frozen
 
+from gumleaf.base.spill import Spool
 from gumleaf.base.text import printable
+
+MAX_LISTED = 1000
+_MAX_CHARACTERS = 4000
 
 
 class Code(StrEnum):
@@ -94,7 +99,12 @@ class Code(StrEnum):
 
 def _encodable(text: str) -> str:
     """A name that is not UTF-8 must still fit into JSON and the catalogue."""
-    return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace").replace("\0", "\\x00")
+    return (
+        text[:_MAX_CHARACTERS]
+        .encode("utf-8", "surrogateescape")
+        .decode("utf-8", "backslashreplace")
+        .replace("\0", "\\x00")
+    )
 
 
 @frozen
@@ -110,15 +120,24 @@ class Problem:
 
 
 class GumleafError(Exception):
-    """An expected failure, with every problem that was found."""
+    """An expected failure. `problems` has the first of those that were found, and `all_problems` every one."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
-        self.problems = tuple(problems)
+        self.all_problems: Spool[Problem] = problems if isinstance(problems, Spool) else Spool(problems)
+        self.problems = tuple(first_of(self.all_problems))
         super().__init__(self.problems)
 
     def __str__(self) -> str:
-        more = len(self.problems) - 1
-        return f"{self.problems[0]}{f' (and {more} more)' if more else ''}"
+        return summary_of(self.problems, len(self.all_problems))
+
+
+def first_of(problems: Iterable[Problem]) -> list[Problem]:
+    """As many as a result lists."""
+    return list(dict.fromkeys(islice(problems, MAX_LISTED)))
+
+
+def summary_of(first: Sequence[Problem], total: int) -> str:
+    return f"{first[0]}{f' (and {total - 1:,} more)' if total > 1 else ''}"
 
 
 class ContentError(GumleafError):
@@ -157,7 +176,8 @@ def classify(error: Exception) -> GumleafError:
     """Whatever was not translated where it arose is our fault, never the package's."""
     if isinstance(error, GumleafError):
         return error
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    if is_full or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
         return fault(Code.DISK_FULL, f"The disk is full ({error}). Free some space and try again.")
     return fault(Code.SYSTEM_ERROR, f"{type(error).__name__}: {error}")
 

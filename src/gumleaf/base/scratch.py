@@ -5,7 +5,9 @@ deleted because of how it is named.
 """
 
 import hashlib
+import logging
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +15,7 @@ from typing import Literal
 
 from gumleaf.base import durable
 from gumleaf.base.home import Home
+from gumleaf.base.problems import Problem, isolated
 
 STAGING_LINK = "staging"
 """In a work folder: leads to what the run is building elsewhere, so that recovery can find it."""
@@ -64,6 +67,19 @@ def remove(folder: Path) -> None:
             if name != MARK:
                 durable.remove(folder / name)
     durable.remove(folder)
+
+
+def remove_older(parent: Path, home: Home, purpose: Purpose, seconds: float) -> int:
+    oldest = time.time() - seconds
+    removed, problems = 0, list[Problem]()
+    for folder in marked_in(parent, home, purpose):
+        with isolated(problems):
+            if folder.stat().st_mtime <= oldest:
+                remove(folder)
+                removed += 1
+    for problem in problems:
+        logging.getLogger(__name__).warning("An expired %s could not be removed: %s", purpose, problem)
+    return removed
 
 
 def _owner(home: Home) -> bytes:

@@ -5,11 +5,14 @@ import hashlib
 import os
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
+T = TypeVar("T")
 CHUNK = 1 << 20
 WORTH_A_THREAD = 4 * CHUNK
 
@@ -94,6 +97,18 @@ def ahead(chunks: Iterable[bytes], size: int | None) -> Iterator[bytes]:
             put(chunk)
 
     return pulled(produce)
+
+
+def overlapped(jobs: Iterable[Callable[[], T]], threads: int, per_thread: int = 1) -> Generator[T, None, None]:
+    """The jobs' results in order. No more than `per_thread` for each thread are under way or waiting."""
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[T]] = deque()
+        for job in jobs:
+            running.append(pool.submit(job))
+            if len(running) >= threads * per_thread:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 class _Abandoned(BaseException):

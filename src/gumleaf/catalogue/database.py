@@ -74,6 +74,8 @@ def _engine(url: URL) -> Engine:
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
         if mode := connection.get_execution_options().get("begin", "DEFERRED"):
+            if mode == "IMMEDIATE":  # The default cache of 2 MB would spill the indexes of a large asset over and over.
+                connection.exec_driver_sql("PRAGMA cache_size = -96000")
             connection.exec_driver_sql(f"BEGIN {mode}")
 
     return engine

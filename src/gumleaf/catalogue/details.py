@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Literal
 
 import sqlalchemy
@@ -9,10 +10,14 @@ from attrs import frozen
 from sqlalchemy import Connection, func, select
 
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import tables
+from gumleaf.catalogue import holdings, tables
+from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.search import ASSET_COLUMNS, by_id
 from gumleaf.model import ids
-from gumleaf.model.results import Asset, Table, V, Value
+from gumleaf.model.files import FileRecord, side_by_side
+from gumleaf.model.results import Asset, LongTable, Table, V, Value
+
+_MAX_FILES_HELD = 10_000
 
 
 @frozen
@@ -73,7 +78,7 @@ class AssetDetail(Asset):
     audit_outcome: str | None
     versions: Table[Revision]
     contents_version: int
-    contents: Table[File]
+    contents: Table[File] | LongTable[File]
     copies: Table[Copy]
     events: Table[Happening]
 
@@ -94,63 +99,77 @@ def _asset_id(connection: Connection, either_id: str) -> str:
     raise unknown(f"The catalogue has no asset {either_id}. Try `gumleaf search`.")
 
 
-def show(connection: Connection, either_id: str, version: int | None, locations: Collection[str]) -> AssetDetail:
+def show(catalogue: Catalogue, either_id: str, version: int | None, locations: Collection[str]) -> AssetDetail:
     """What was once known of a copy counts only while its location is among the archive's."""
-    asset_id = _asset_id(connection, either_id)
     assets = tables.assets
-    audit = assets.c.audited.label("last_audit"), assets.c.audit_outcome
-    row = connection.execute(select(*ASSET_COLUMNS, *audit).where(assets.c.asset_id == asset_id)).one()
+    with catalogue.reading() as connection:
+        asset_id = _asset_id(connection, either_id)
+        audit = assets.c.audited.label("last_audit"), assets.c.audit_outcome
+        row = connection.execute(select(*ASSET_COLUMNS, *audit).where(assets.c.asset_id == asset_id)).one()
 
-    def rows(table: sqlalchemy.Table, kind: type[V], *order: str) -> Table[V]:
-        query = select(*(table.c[name] for name in kind.__annotations__)).where(table.c.asset_id == asset_id)
-        return Table(kind(*values) for values in connection.execute(query.order_by(*(table.c[name] for name in order))))
+        def rows(table: sqlalchemy.Table, kind: type[V], *order: str) -> Table[V]:
+            query = select(*(table.c[name] for name in kind.__annotations__)).where(table.c.asset_id == asset_id)
+            return Table(kind(*values) for values in connection.execute(query.order_by(*(table.c[n] for n in order))))
 
-    shown = row.version if version is None else version
+        versions, events = rows(tables.commits, Revision, "number"), rows(tables.events, Happening, "at", "id")
+        copies = Table(copy for copy in rows(tables.copies, Copy, "location") if copy.location in locations)
+        shown = row.version if version is None else version
+        _require_version(connection, asset_id, shown)
+        of_version = tables.files.c.asset_id == asset_id, tables.files.c.version == shown
+        total = connection.scalar(select(func.count()).where(*of_version)) or 0
+    read = partial(_files, catalogue, asset_id, shown)
     return AssetDetail(
         **row._mapping,
-        versions=rows(tables.commits, Revision, "number"),
+        versions=versions,
         contents_version=shown,
-        contents=Table(_files(connection, asset_id, shown)),
-        copies=Table(copy for copy in rows(tables.copies, Copy, "location") if copy.location in locations),
-        events=rows(tables.events, Happening, "at", "id"),
+        contents=LongTable(read, total) if total > _MAX_FILES_HELD else Table(read()),
+        copies=copies,
+        events=events,
     )
 
 
-def _files(connection: Connection, asset_id: str, version: int) -> list[File]:
+def _require_version(connection: Connection, asset_id: str, version: int) -> None:
     latest = connection.scalar(select(tables.assets.c.version).where(tables.assets.c.asset_id == asset_id))
     if not 1 <= version <= (latest or 0):
         raise unknown(f"There is no version {version}. The latest is {latest}.")
+
+
+def _files(catalogue: Catalogue, asset_id: str, version: int) -> Iterator[File]:
+    """In the order of the tar, which is that of their paths."""
     files, epoch = tables.files, datetime(1970, 1, 1, tzinfo=UTC)
-    found = [
-        File(
-            r.path,
-            r.size,
-            epoch + timedelta(microseconds=r.mtime_ns // 1000),
-            r.format,
-            r.puid,
-            r.mime,
-            r.scan,
-            r.sha256,
-        )
-        for r in connection.execute(select(files).where(files.c.asset_id == asset_id, files.c.version == version))
-    ]
-    return sorted(found, key=lambda file: file.path)
+    query = select(files).where(files.c.asset_id == asset_id, files.c.version == version)
+    for row in in_pages(catalogue, query, files.c.position):
+        modified = epoch + timedelta(microseconds=row.mtime_ns // 1000)
+        yield File(row.path, row.size, modified, row.format, row.puid, row.mime, row.scan, row.sha256)
 
 
-def diff(connection: Connection, either_id: str, old: int, new: int) -> Table[Change]:
-    asset_id = _asset_id(connection, either_id)
-    changes = _changes(_files(connection, asset_id, old), _files(connection, asset_id, new))
-    return Table(sorted(changes, key=lambda change: change.path))
+def diff(catalogue: Catalogue, either_id: str, old: int, new: int) -> Table[Change]:
+    with catalogue.reading() as connection:
+        asset_id = _asset_id(connection, either_id)
+        for version in (old, new):
+            _require_version(connection, asset_id, version)
+    before, after = (holdings.files_of(catalogue, asset_id, version) for version in (old, new))
+    return Table(sorted(_changes(before, after), key=lambda change: change.path))
 
 
-def _changes(old: Iterable[File], new: Iterable[File]) -> Iterator[Change]:
-    before, after = ({file.path: file.sha256 for file in files} for files in (old, new))
+def _changes(before: Iterable[FileRecord], after: Iterable[FileRecord]) -> Iterator[Change]:
+    """Only the files that differ are held."""
     gone: dict[str, list[str]] = {}
-    for path in sorted(before.keys() - after.keys(), reverse=True):
-        gone.setdefault(before[path], []).append(path)
-    for path, digest in after.items():
-        if path not in before:
-            yield Change("renamed", path, gone[digest].pop()) if gone.get(digest) else Change("added", path)
-        elif before[path] != digest:
-            yield Change("changed", path)
+    new: list[FileRecord] = []
+    for was, now_is in side_by_side(before, after):
+        if was and now_is:
+            if was.sha256 != now_is.sha256:
+                yield Change("changed", was.path)
+        elif was:
+            gone.setdefault(was.sha256, []).append(was.path)
+        elif now_is:
+            new.append(now_is)
+    for paths in gone.values():
+        paths.reverse()
+    for file in new:
+        yield (
+            Change("renamed", file.path, gone[file.sha256].pop())
+            if gone.get(file.sha256)
+            else Change("added", file.path)
+        )
     yield from (Change("removed", path) for paths in gone.values() for path in paths)

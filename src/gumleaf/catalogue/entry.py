@@ -1,10 +1,11 @@
 """All that the catalogue and the index take from one commit."""
 
+from collections.abc import Iterable, Iterator
+
 from attrs import frozen
 
-from gumleaf.metadata.description import Description
 from gumleaf.model.files import FileRecord
-from gumleaf.model.records import Record
+from gumleaf.model.records import Description, Record
 
 
 @frozen(repr=False)
@@ -13,5 +14,9 @@ class CommitEntry:
     record: Record
     record_sha256: str
     description: Description
-    content: list[FileRecord]
-    """The files of a new version. Empty for a metadata update."""
+    files: Iterable[FileRecord]
+    """The file list of a new version, which can be read more than once. Empty for a metadata update."""
+
+    @property
+    def content(self) -> Iterator[FileRecord]:
+        return (file for file in self.files if file.role == "content")

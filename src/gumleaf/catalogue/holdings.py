@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from gumleaf.base.clock import now
+from gumleaf.base.spill import batched
 from gumleaf.catalogue import damage, index, verdicts
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
@@ -49,7 +49,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
         for file in entry.content
         for found in [file.format or Format()]
     )
-    while batch := list(islice(rows, 5000)):
+    for batch in batched(rows, 5000):
         connection.execute(insert(files), batch)
     verdicts.apply(connection, made.asset_id, made.version, made.at)
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
@@ -93,6 +93,11 @@ def longest_unchecked(catalogue: Catalogue) -> Iterator[tuple[datetime, str]]:
 def external_id(connection: Connection, asset_id: str) -> str | None:
     found: str | None = connection.scalar(select(assets.c.external_id).where(assets.c.asset_id == asset_id))
     return found
+
+
+def was_ever_scanned(connection: Connection, asset_id: str) -> bool:
+    query = select(commits.c.number).where(commits.c.asset_id == asset_id, commits.c.virus_scan != "not_scanned")
+    return connection.scalar(query.limit(1)) is not None
 
 
 def record_digest(connection: Connection, asset_id: str, number: int) -> str | None:

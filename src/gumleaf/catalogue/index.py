@@ -1,17 +1,19 @@
 """Writes the search index: koala's metadata query interface."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert
 
+from gumleaf.base.spill import batched, without_recent_repeats
 from gumleaf.catalogue import words
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.tables import entries
+from gumleaf.model.files import Format
 
 _ROW_CHARACTERS = 8000
 _OVERLAP = 500
+_MAX_FORMATS = 20_000
 _DESCRIPTIVE = ("id", "title", "metadata")
 _OF_A_VERSION = ("path", "format")
 
@@ -20,18 +22,29 @@ def add(connection: Connection, entry: CommitEntry) -> None:
     """Safe to repeat. The rows show only once the catalogue has reached their commit."""
     record = entry.record
     connection.execute(delete(entries).where(entries.c.asset_id == record.asset_id, entries.c.number == entry.number))
-    formats = {(f.format.puid, f.format.name, f.format.mime) if f.format else () for f in entry.content}
+    formats: set[str] = set()
+
+    def paths() -> Iterator[str]:
+        for file in entry.content:
+            if len(formats) < _MAX_FORMATS:
+                found = file.format or Format()
+                formats.update((found.puid, found.name, found.mime, file.declared_format))
+            yield file.path
+
+    def format_names() -> Iterator[str]:
+        yield from sorted(formats)  # They are complete once the paths have been read.
+
     fields: dict[str, Iterable[str]] = {
         "id": [record.external_id, record.asset_id],
         "title": [entry.description.title],
         "metadata": entry.description.values,
-        "path": (file.path for file in entry.content),
-        "format": sorted({part for found in formats for part in found} | {f.declared_format for f in entry.content}),
-        "checksum": dict.fromkeys(digest for file in entry.content for digest in file.digests.values()),
+        "path": paths(),
+        "format": format_names(),
+        "checksum": without_recent_repeats(digest for file in entry.content for digest in file.digests.values()),
     }
     shared = {"asset_id": record.asset_id, "number": entry.number}
     rows = (shared | {"field": field} | row for field, values in fields.items() for row in _rows(values))
-    while batch := list(islice(rows, 200)):
+    for batch in batched(rows, 200):
         connection.execute(insert(entries), batch)
 
 

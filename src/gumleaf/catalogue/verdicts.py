@@ -1,13 +1,13 @@
 """Virus verdicts that were reached after the bytes were stored. They go by digest, and the latest one holds."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from itertools import islice
 
 from sqlalchemy import Connection, func, or_, select, update
 
 from gumleaf.base.clock import now
+from gumleaf.base.spill import DiskDict, batched
 from gumleaf.base.text import count
 from gumleaf.catalogue import damage
 from gumleaf.catalogue.database import upsert
@@ -21,19 +21,20 @@ _BATCH = 500
 def record(connection: Connection, scanned: Mapping[str, str], engine: str, detail: str) -> list[str]:
     """Applies verdicts, by SHA-256, to the stored files of those bytes. Returns the ids of their assets."""
     at = now()
-    changed: dict[tuple[str, str], set[str]] = defaultdict(set)
+    changed: Counter[tuple[str, str]] = Counter()
+    examples: dict[tuple[str, str], str] = {}
     holders: set[str] = set()
-    digests = iter(scanned)
-    while batch := list(islice(digests, _BATCH)):
+    for batch in batched(scanned, _BATCH):
         upsert(connection, verdicts, *({"sha256": digest, "scan": scanned[digest], "at": at} for digest in batch))
-        for file in connection.execute(select(files).where(files.c.sha256.in_(batch))).all():
+        for file in connection.execute(select(files).where(files.c.sha256.in_(batch))):
             holders.add(file.asset_id)
             if file.scan != scanned[file.sha256]:
-                changed[file.asset_id, scanned[file.sha256]].add(file.path)
-    for (asset_id, verdict), paths in changed.items():
+                changed[key := (file.asset_id, scanned[file.sha256])] += 1
+                examples.setdefault(key, file.path)
+    for (asset_id, verdict), number in changed.items():
         for version in range(1, _latest_version(connection, asset_id) + 1):
             apply(connection, asset_id, version, at)
-        said = f"{detail} The verdict holds for {count(len(paths), 'stored file')}, such as {min(paths)}."
+        said = f"{detail} The verdict holds for {count(number, 'stored file')}, such as {examples[asset_id, verdict]}."
         add_events(connection, asset_id, [Event(type="virus check", at=at, outcome=verdict, detail=said, agent=engine)])
         if verdict == "infected":
             damage.audit_first(connection, asset_id)
@@ -56,13 +57,14 @@ def apply(connection: Connection, asset_id: str, version: int, scanned_at: datet
         )
 
 
-def infected_digests(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(verdicts.c.sha256).where(verdicts.c.scan == "infected")))
+def infected_digests(connection: Connection) -> DiskDict[None]:
+    query = select(verdicts.c.sha256).where(verdicts.c.scan == "infected")
+    return DiskDict((digest, None) for digest in connection.scalars(query))
 
 
-def unscanned_digests(connection: Connection, asset_id: str) -> set[str]:
+def unscanned_digests(connection: Connection, asset_id: str) -> DiskDict[None]:
     query = select(files.c.sha256).where(files.c.asset_id == asset_id, files.c.scan == "not_scanned")
-    return set(connection.scalars(query))
+    return DiskDict((digest, None) for digest in connection.scalars(query))
 
 
 def infected_paths(connection: Connection, asset_id: str, version: int | None) -> list[str]:

@@ -1,66 +1,77 @@
 """Identifies formats with PRONOM, and applies the archive's policy to them."""
 
-from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import tee
 
-from attrs import frozen
+from attrs import field, frozen
 
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import FormatSettings
+from gumleaf.base.spill import Spool
 from gumleaf.checks import extensions, siegfried
 from gumleaf.model.files import Format
 from gumleaf.pronom import registry
-from gumleaf.sip.extract import Entry
-
-
-@frozen(repr=False)
-class Identification:
-    formats: Mapping[str, Format]
-    """By path. An empty file has no format, and no entry."""
-    tool: str
+from gumleaf.sip.files import Files
 
 
 @frozen
 class Ruling:
-    denied: tuple[Problem, ...]
-    review: tuple[Problem, ...]
-    warnings: tuple[Problem, ...]
+    denied: Spool[Problem] = field(factory=Spool)
+    review: Spool[Problem] = field(factory=Spool)
+    warnings: Spool[Problem] = field(factory=Spool)
 
 
-def identify(files: Mapping[str, Entry]) -> Identification:
+@frozen(repr=False)
+class Identification:
+    tool: str
+    counts: Counter[str]
+    """Files by the label of their format. An empty file has no format."""
+    ruling: Ruling
+
+
+def identify(files: Files, policy: FormatSettings, prefix: str = "") -> Identification:
+    """Notes each file's format in the table, and applies the policy."""
     make_format = lru_cache(maxsize=1024)(Format)
-    paths = [path for path, entry in files.items() if entry.size]
-    meter = Meter("Identifying formats", len(paths))
-    found: list[Format] = []
-    tool = ""
-    for named, batch in siegfried.identify([files[path].blob for path in paths], sum(e.size for e in files.values())):
-        tool = named
-        found += (make_format(*match) for match in batch)
-        meter.add(len(batch))
-    shared = cache(lambda format_: format_)  # Many files have the same format, and need only one object.
-    formats = {
-        path: shared(extensions.checked_for_text(format_, extensions.of(path), files[path].blob))
-        for path, format_ in zip(paths, found, strict=True)
-    }
-    return Identification(formats, tool)
+    total = len(files)
+    meter, counts, tool = Meter("Identifying formats", total), Counter[str](), ""
+
+    def identified() -> Iterator[tuple[str, Format]]:
+        nonlocal tool
+        sent, received = tee((path, file) for path, file in files.pairs() if file.size)
+        for named, matches in siegfried.identify((file.blob for _, file in sent), total, files.total_size()):
+            tool = named
+            batch = [
+                (path, file, extensions.checked_for_text(make_format(*match), extensions.of(path), file.blob))
+                for match, (path, file) in zip(matches, received, strict=False)
+            ]
+            files.note_formats((file, found) for _, file, found in batch)
+            counts.update(found.label for _, _, found in batch)
+            meter.add(len(batch))
+            yield from ((path, found) for path, _, found in batch)
+
+    ruling = rule(identified(), policy, prefix)
+    return Identification(tool, counts, ruling)
 
 
 def matches(found: Format, patterns: Iterable[str]) -> bool:
     return any(found.puid in registry.ids_matching(pattern) for pattern in patterns)
 
 
-def rule(formats: Mapping[str, Format], policy: FormatSettings, prefix: str = "") -> Ruling:
-    lists: dict[str, list[Problem]] = {"reject": [], "review": [], "warn": [], "allow": []}
-    judge = cache(lambda found: _judge(found, policy))
-    for path, found in formats.items():
+def rule(formats: Iterable[tuple[str, Format]], policy: FormatSettings, prefix: str = "") -> Ruling:
+    ruling = Ruling()
+    lists = {"reject": ruling.denied, "review": ruling.review, "warn": ruling.warnings}
+    judge = lru_cache(maxsize=1024)(lambda found: _judge(found, policy))
+    for path, found in formats:
         action, code, message = judge(found)
         if action != "allow":
             lists[action].append(Problem(code, prefix + path, message))
         if extensions.is_contradicted(extension := extensions.of(path), found):
             message = f"The name ends in {extension}, but the file is {found.label}. Check that it is the right file."
             lists["warn"].append(Problem(Code.EXTENSION_MISMATCH, prefix + path, message))
-    return Ruling(tuple(lists["reject"]), tuple(lists["review"]), tuple(lists["warn"]))
+    return ruling
 
 
 def _judge(found: Format, policy: FormatSettings) -> tuple[str, Code, str]:

@@ -5,9 +5,12 @@ import os
 import queue
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
+
+from gumleaf.base.spill import batched
+from gumleaf.base.streams import overlapped
 
 Match = list[str]
 """PRONOM id, name, version, MIME type, basis and warning."""
@@ -18,11 +21,11 @@ _FILES_PER_PROCESS = 2000  # Below this, starting one costs more than it saves.
 _LARGE = 1 << 30  # From here on a call may hold the GIL for long, and its 90 MB are better freed for the upload.
 
 
-def identify(paths: Sequence[str], total_bytes: int = 0) -> Iterator[Batch]:
+def identify(paths: Iterable[str], count: int, total_bytes: int = 0) -> Iterator[Batch]:
     """For each batch in turn: the tool with its signatures' version, and a match for each file."""
-    batches = [list(paths[start : start + _BATCH]) for start in range(0, len(paths), _BATCH)]
+    batches = batched(paths, _BATCH)
     cores = min(os.cpu_count() or 1, 8)
-    processes = min(cores, len(paths) // _FILES_PER_PROCESS)
+    processes = min(cores, count // _FILES_PER_PROCESS)
     if processes < 2 and total_bytes < _LARGE:
         yield from (_here(batch, cores) for batch in batches)
         return
@@ -46,9 +49,7 @@ def identify(paths: Sequence[str], total_bytes: int = 0) -> Iterator[Batch]:
             idle.put(
                 stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
             )
-        pool = ThreadPoolExecutor(processes or 1)
-        stack.callback(pool.shutdown, cancel_futures=True)
-        yield from pool.map(elsewhere, batches)
+        yield from overlapped((partial(elsewhere, batch) for batch in batches), processes or 1, 4)
 
 
 def _here(paths: list[str], workers: int) -> Batch:

@@ -3,15 +3,17 @@
 import hashlib
 import tempfile
 import time
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections import Counter, deque
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from attrs import field, frozen
 
 from gumleaf.base.problems import Code, ContentError, Problem, SystemFault
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import ClamavSettings, Settings
+from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import CHUNK, tap
 from gumleaf.base.text import count, size
 from gumleaf.checks import clamd, clamd_limits
@@ -22,54 +24,57 @@ from gumleaf.checks.nested.inspection import Inspection
 from gumleaf.containers import Container, Member
 from gumleaf.containers.folder import changed
 from gumleaf.model.results import VirusScan
-from gumleaf.sip.extract import Entry, Tree, checked_members
+from gumleaf.sip.extract import checked_members
+from gumleaf.sip.files import PackageFile, Tree
 
 _IN_FLIGHT = 8
 _NEAR_MAX_SCAN_TIME = 100  # clamd gives up after 120 seconds by default.
 _WORST_FIRST = ("infected", "not_scanned", "clean")
 
 
+class Scanned(NamedTuple):
+    sha256: str
+    verdict: str
+    note: str
+
+
 @frozen(repr=False)
 class Scan:
-    replies: Mapping[str, Reply] = field(factory=dict)
+    files: DiskDict[Scanned] = field(factory=DiskDict)
     """By path in the container."""
-    digests: Mapping[str, str] = field(factory=dict)
+    counts: Counter[str] = field(factory=Counter)
+    """Files by verdict."""
     engine: str = ""
     skipped: str = ""
     """Why there was no scan."""
-    warnings: tuple[Problem, ...] = ()
+    viruses: Spool[Problem] = field(factory=Spool)
+    unscanned: Spool[Problem] = field(factory=Spool)
 
     @property
     def verdict(self) -> VirusScan:
-        verdicts = {reply.verdict for reply in self.replies.values()}
-        if "infected" in verdicts:
+        if self.counts["infected"]:
             return "infected"
-        return "not_scanned" if "clean" not in verdicts else "clean" if len(verdicts) == 1 else "partial"
+        if not self.counts["clean"]:
+            return "not_scanned"
+        return "partial" if self.counts["not_scanned"] else "clean"
 
     @property
     def summary(self) -> str:
-        clean = sum(reply.verdict == "clean" for reply in self.replies.values())
-        return (
-            f"Not scanned: {self.skipped}" if self.skipped else f"{clean:,} of {count(len(self.replies), 'file')} clean"
-        )
+        if self.skipped:
+            return f"Not scanned: {self.skipped}"
+        return f"{self.counts['clean']:,} of {count(self.counts.total(), 'file')} clean"
 
-    def of(self, entry: Entry) -> tuple[str, str]:
+    def of(self, file: PackageFile) -> tuple[str, str]:
         """A verdict holds only for the very bytes that were scanned."""
-        if self.digests.get(entry.path) != entry.sha256:
-            return "not_scanned", ""
-        return self.replies[entry.path].verdict, self.replies[entry.path].note
-
-    def problems(self, settings: ClamavSettings) -> list[Problem]:
-        found = [
-            Problem(Code.VIRUS_FOUND, path, f"The virus scanner found {reply.note}. Remove or clean this file.")
-            for path, reply in self.replies.items()
-            if reply.verdict == "infected"
-        ]
-        return found + list(self.warnings if settings.require_complete else ())
+        scanned = self.files.get(file.path) if self.files else None
+        return (scanned.verdict, scanned.note) if scanned and scanned.sha256 == file.sha256 else ("not_scanned", "")
 
     def require_same(self, tree: Tree, name: str) -> None:
         """The container was read twice, and could have been swapped in between."""
-        if not self.skipped and self.digests != {path: entry.sha256 for path, entry in tree.files.items()}:
+        if self.skipped:
+            return
+        pairs = ((self.files.get(path), file) for path, file in tree.files.pairs())
+        if len(tree.files) != self.counts.total() or any(not s or s.sha256 != file.sha256 for s, file in pairs):
             raise changed(name)
 
 
@@ -84,28 +89,28 @@ def reason_to_skip(settings: ClamavSettings, has_scanned_before: bool) -> str | 
 
 def scan(container: Container, settings: Settings, work: Path) -> Scan:
     clamav = settings.clamav
-    replies: dict[str, Reply] = {}
-    digests: dict[str, str] = {}
-    engine = ""
+    advice = "This archive takes only what it can scan." if clamav.require_complete else "Scan it by other means."
+    result = Scan()
     try:
-        engine = clamd.Connection(clamav).engine()
+        result = Scan(engine=clamd.Connection(clamav).engine())
         for path, digest, reply in _scanned(container, settings, work):
-            replies[path], digests[path] = reply, digest
+            result.files[path] = Scanned(digest, reply.verdict, reply.note)
+            result.counts[reply.verdict] += 1
+            if reply.verdict == "infected":
+                message = f"The virus scanner found {reply.note}. Remove or clean this file."
+                result.viruses.append(Problem(Code.VIRUS_FOUND, path, message))
+            elif reply.verdict == "not_scanned":
+                message = f"Not scanned for viruses: {reply.note}. {advice}"
+                result.unscanned.append(Problem(Code.NOT_SCANNED, path, message))
     except (SystemFault, ContentError) as error:
-        if any(reply.verdict == "infected" for reply in replies.values()):
-            return Scan(replies, digests, engine)
+        if result.viruses:
+            return result
         outage = error.problems[0].code == Code.SCANNER_UNAVAILABLE
         if not (outage and clamav.continue_on_error and not clamav.require_complete):
             raise
         warning = Problem(Code.NOT_SCANNED, "", f"The package was not scanned. {error}")
-        return Scan(skipped="clamd was unreachable", warnings=(warning,))
-    advice = " Scan it by other means." if not clamav.require_complete else " This archive takes only what it can scan."
-    warnings = tuple(
-        Problem(Code.NOT_SCANNED, path, f"Not scanned for viruses: {reply.note}.{advice}")
-        for path, reply in replies.items()
-        if reply.verdict == "not_scanned"
-    )
-    return Scan(replies, digests, engine, warnings=warnings)
+        return Scan(skipped="clamd was unreachable", unscanned=Spool([warning]))
+    return result
 
 
 def _size_limit(settings: ClamavSettings, limits: ClamdLimits) -> tuple[int, str]:

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 from typing import NoReturn
 
 import attrs
@@ -12,18 +13,28 @@ import typer
 from gumleaf.base.problems import Code, ContentError, Problem, UsageError, classify
 from gumleaf.base.text import count, printable, size
 from gumleaf.model.display import plain
-from gumleaf.model.results import AuditResult, IngestResult, RetrieveResult, Value
+from gumleaf.model.results import AuditResult, FlowResult, IngestResult, LongTable, RetrieveResult, Value
 
 _STATUS = {"error": 1, "unchecked": 1, "failed": 1, "rejected": 3, "damaged": 3, "not_found": 3}
 _COLOURS = {1: "red", 3: "red", 0: "green"}
 _NOTEWORTHY = ("held", "repaired", "warning")
-_MAX_WARNINGS = 10
+_MAX_PROBLEMS, _MAX_WARNINGS = 50, 10
 _SCANS = {"clean": "no viruses", "partial": "partly scanned for viruses", "not_scanned": "not scanned for viruses"}
 
 
 def emit(values: Iterable[Value]) -> None:
     for value in values:
-        print(json.dumps(value.as_dict()), flush=True)
+        fields = attrs.asdict(value, recurse=False)
+        long = {name: rows for name, rows in fields.items() if isinstance(rows, LongTable)}
+        rest = attrs.evolve(value, **{name: [] for name in long}).as_dict() if long else value.as_dict()
+        sys.stdout.write(json.dumps({name: item for name, item in rest.items() if name not in long})[:-1])
+        for name, rows in long.items():  # A row at a time, so that a million of them need no memory.
+            sys.stdout.write(f', "{name}": [')
+            sys.stdout.writelines(
+                f"{', ' if number else ''}{json.dumps(row.as_dict())}" for number, row in enumerate(rows)
+            )
+            sys.stdout.write("]")
+        print("}", flush=True)
 
 
 def end(outcomes: Iterable[str], *, gravest: int = 1) -> NoReturn:
@@ -53,24 +64,34 @@ def headline(outcome: str, text: str) -> None:
     typer.echo(f"{typer.style(outcome.replace('_', ' '), fg=colour, bold=True)}  {printable(text)}")
 
 
-def problems(found: Sequence[Problem], warnings: Sequence[Problem] = ()) -> None:
+def problems(found: Sequence[Problem]) -> None:
     for problem in found:
         typer.echo(f"  - {problem} [{problem.code}]")
-    for warning in warnings[:_MAX_WARNINGS]:
+
+
+def _findings(result: FlowResult) -> None:
+    shown = result.problems[:_MAX_PROBLEMS] if result.full_list else result.problems
+    problems(shown)
+    where = f"{printable(str(result.full_list))} lists all" if result.full_list else "--json lists all"
+    if result.full_list and result.problem_count > len(shown):
+        typer.echo(f"  and {count(result.problem_count - len(shown), 'more problem')}; {where}")
+    for warning in result.warnings[:_MAX_WARNINGS]:
         typer.echo(f"  warning: {warning} [{warning.code}]")
-    if warnings[_MAX_WARNINGS:]:
-        typer.echo(f"  and {count(len(warnings) - _MAX_WARNINGS, 'more warning')}; --json lists all")
+    if result.warnings[_MAX_WARNINGS:]:
+        typer.echo(f"  and {count(result.warning_count - _MAX_WARNINGS, 'more warning')}; {where}")
 
 
 def table(rows: Sequence[Value], columns: Sequence[str], indent: str = "") -> None:
     from rich.cells import cell_len
 
-    cells = [
-        [name.replace("_", " ").upper() for name in columns],
-        *([plain(n, getattr(row, n)).replace("\n", "; ") for n in columns] for row in rows),
-    ]
-    widths = [min(48, max(cell_len(line[at]) for line in cells)) for at in range(len(columns))]
-    for number, line in enumerate(cells if rows else ()):
+    def cells(row: Value) -> list[str]:
+        return [plain(name, getattr(row, name)).replace("\n", "; ") for name in columns]
+
+    # The first rows set the widths, so that a long table is printed as it is read.
+    remaining = iter(rows)
+    first = [[name.replace("_", " ").upper() for name in columns], *map(cells, islice(remaining, 1000))]
+    widths = [min(48, max(cell_len(line[at]) for line in first)) for at in range(len(columns))]
+    for number, line in enumerate(chain(first, map(cells, remaining)) if rows else []):
         text = "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
         typer.secho(indent + text.rstrip(), dim=not number)
 
@@ -84,7 +105,7 @@ def ingested(result: IngestResult) -> None:
     headline(result.outcome, text)
     if result.files and (result.would_be or result.outcome) in ("migrated", "held"):
         typer.echo(f"  files: {result.changes}")
-    problems(result.problems, result.warnings)
+    _findings(result)
     if result.outcome == "valid":
         typer.echo(f"  Nothing was stored. A real ingest would end as: {result.would_be}")
     if result.outcome == "held":
@@ -96,7 +117,7 @@ def retrieved(result: RetrieveResult, asked: str) -> None:
         result.outcome,
         f"{result.external_id}, version {result.version}, revision {result.revision}" if result.version else asked,
     )
-    problems(result.problems, result.warnings)
+    _findings(result)
     for place in filter(None, (result.path, result.url)):
         typer.echo(printable(str(place)))
 

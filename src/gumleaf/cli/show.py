@@ -33,8 +33,13 @@ def show(
 
     if diff:
         changes = archive().diff(id, *diff)
-        output.emit(changes) if as_json else output.table(changes, ["change", "path", "was"])
-        return None if changes or as_json else typer.echo("These versions have the same files.")
+        if as_json:
+            output.emit(changes)
+        elif changes:
+            output.table(changes, ["change", "path", "was"])
+        else:
+            typer.echo("These versions have the same files.")
+        return None
     asset = archive().show(id, version)
     if as_json:
         return output.emit([asset])
@@ -58,7 +63,7 @@ def show(
         ),
         (
             f"Files of version {asset.contents_version}",
-            asset.contents[:most],
+            asset.contents[:most] if most else asset.contents,
             len(asset.contents),
             "path size modified scan puid format",
         ),
@@ -66,5 +71,8 @@ def show(
         ("Events", asset.events[-most if most else 0 :], len(asset.events), "at type outcome detail"),
     ):
         typer.secho(f"\n{title}" + (f" ({len(rows)} of {total:,}; see --all)" if len(rows) < total else ""), bold=True)
-        output.table(rows, columns.split(), "  ") if rows else typer.echo("  None known. An audit finds out.")
+        if rows:
+            output.table(rows, columns.split(), "  ")
+        else:
+            typer.echo("  None known. An audit finds out.")
     return None

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from gumleaf.base.problems import Code, SystemFault, fault
@@ -21,31 +21,34 @@ class Folder:
 
     def survey(self) -> int:
         within(self._limits, sum(1 for _ in islice(self._walk(), self._limits.max_files + 1)), 0)
-        total = sum(member.size for member in self._listed())
+        total = sum(_listed(name, entry).size for name, entry in self._walk())
         within(self._limits, 0, total)
         return total
 
     def members(self) -> Iterator[Member]:
-        listed = sorted(self._listed(), key=lambda member: (not names.describes_package(member.name), member.name))
-        yield from listed
+        """A package's own metadata comes first, since it says which digests to take of the rest."""
+        listed = 0
+        first = ((name, entry) for name, entry in self._walk(deepest=2) if names.describes_package(name))
+        rest = ((name, entry) for name, entry in self._walk() if not names.describes_package(name))
+        for name, entry in chain(first, rest):
+            yield _listed(name, entry)
+            listed += 1
         # A file that appeared meanwhile would be left out without a word.
-        if sum(1 for _ in self._walk()) != len(listed):
+        if sum(1 for _ in self._walk()) != listed:
             raise changed(self._path.name)
 
-    def _listed(self) -> Iterator[Member]:
-        for name, entry in self._walk():
-            with _translated(name):
-                status = entry.stat(follow_symlinks=False)
-            yield _member(name, entry.path, status)
-
-    def _walk(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def _walk(self, deepest: int = 2**31) -> Iterator[tuple[str, os.DirEntry[str]]]:
         waiting = [""]
         while waiting:
             prefix = waiting.pop()
             with _translated(prefix or self._path.name), os.scandir(os.path.join(self._path, prefix)) as entries:
                 for entry in entries:
                     yield (name := prefix + entry.name), entry
-                    if entry.is_dir(follow_symlinks=False) and self._is_within_limits(name):
+                    if (
+                        entry.is_dir(follow_symlinks=False)
+                        and name.count("/") < deepest
+                        and self._is_within_limits(name)
+                    ):
                         waiting.append(name + "/")
 
     def _is_within_limits(self, name: str) -> bool:
@@ -78,6 +81,14 @@ def _translated(name: str) -> Iterator[None]:
         raise unreadable(name) from None
     except FileNotFoundError:
         raise changed(name) from None
+
+
+def _listed(name: str, entry: os.DirEntry[str]) -> Member:
+    try:
+        return _member(name, entry.path, entry.stat(follow_symlinks=False))
+    except OSError:
+        with _translated(name):
+            raise
 
 
 def _member(name: str, path: str, status: os.stat_result) -> Member:

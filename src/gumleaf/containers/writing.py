@@ -8,18 +8,24 @@ import time
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import cast
 
 from zlib_ng import gzip_ng, zlib_ng
 
 from gumleaf.base.progress import Meter
+from gumleaf.base.spill import Spool
 from gumleaf.base.streams import ahead, coalesced, write_file
 from gumleaf.containers.member import Member
 from gumleaf.containers.zip import WINDOWS_EPOCH_TICKS
 from gumleaf.model.results import DipFormat
 
+_USTAR_TAIL = bytes(100) + b"ustar\x0000" + bytes(247)
+_USTAR_TAIL_SUM = sum(_USTAR_TAIL)
 
-def write_container(members: list[Member], target: Path, form: DipFormat) -> None:
-    meter = Meter("Packing", sum(member.size for member in members))
+
+def write_container(members: Iterable[Member], total: int, target: Path, form: DipFormat) -> None:
+    """`total` is the sum of their sizes."""
+    meter = Meter("Packing", total)
     if form == "unpacked":
         write_folder(members, target)
     elif form == "zip":
@@ -31,14 +37,14 @@ def write_container(members: list[Member], target: Path, form: DipFormat) -> Non
 
 
 def write_folder(members: Iterable[Member], target: Path) -> None:
-    made: set[str] = set()
-    dated = []
+    made = ""
+    dated: Spool[tuple[str, int]] = Spool()
     for member in members:
         path = f"{target}/{member.name}"
         folder = path if member.type == "folder" else path.rpartition("/")[0]
-        if folder not in made:
+        if folder != made:
             os.makedirs(folder, exist_ok=True)
-            made.add(folder)
+            made = folder
         if member.type == "folder":
             dated.append((path, member.mtime_ns))
         else:
@@ -49,6 +55,15 @@ def write_folder(members: Iterable[Member], target: Path) -> None:
 
 def tar_header(name: str, size: int | None, mtime_ns: int, *, exact_date: bool = True) -> bytes:
     """A pax header; a `size` of None makes a folder. Fractions of a second cost a further 1,024 bytes."""
+    seconds, fraction = divmod(mtime_ns, 10**9)
+    is_plain = len(name) <= 100 and name.isascii() and 0 <= seconds < 8**11 and not (exact_date and fraction)
+    if is_plain and size is not None and size < 8**11:  # The same bytes as below, in a tenth of the time.
+        head = b"%s0000644\x000000000\x000000000\x00%011o\x00%011o\x00" % (
+            name.encode().ljust(100, b"\0"),
+            size,
+            seconds,
+        )
+        return b"%s%06o\x00 0%s" % (head, sum(head) + sum(b"        0") + _USTAR_TAIL_SUM, _USTAR_TAIL)
     info = tarfile.TarInfo(name)
     info.type, info.mode, info.size = (tarfile.DIRTYPE, 0o755, 0) if size is None else (tarfile.REGTYPE, 0o644, size)
     info.mtime = mtime_ns // 10**9
@@ -58,7 +73,7 @@ def tar_header(name: str, size: int | None, mtime_ns: int, *, exact_date: bool =
     return info.tobuf(tarfile.PAX_FORMAT, "utf-8", "strict")
 
 
-def _tar(members: list[Member]) -> Iterator[bytes]:
+def _tar(members: Iterable[Member]) -> Iterator[bytes]:
     for member in members:
         yield tar_header(member.name, None if member.type == "folder" else member.size, member.mtime_ns)
         yield from member.read()
@@ -66,9 +81,12 @@ def _tar(members: list[Member]) -> Iterator[bytes]:
     yield bytes(2 * tarfile.BLOCKSIZE)
 
 
-def _write_zip(members: list[Member], target: Path, meter: Meter) -> None:
+def _write_zip(members: Iterable[Member], target: Path, meter: Meter) -> None:
     with zipfile.ZipFile(target, "x") as archive:
+        # zipfile keeps each entry until it writes the directory, and looks names up only to warn of repeats.
+        archive.filelist = cast(list[zipfile.ZipInfo], Spool())
         for member in members:
+            archive.NameToInfo.clear()
             info = _zip_info(member)
             if member.type == "folder":
                 archive.writestr(info, b"")

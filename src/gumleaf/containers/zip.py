@@ -53,8 +53,11 @@ class Zip:
 
     def members(self) -> Iterator[Member]:
         with self._open() as archive:
-            listed = [self._member(archive, info) for info in archive.infolist()]
-            yield from sorted(listed, key=lambda member: not names.describes_package(member.name))
+            # A package's own metadata comes first, since it says which digests to take of the rest.
+            for is_wanted in (True, False):
+                for info in archive.infolist():
+                    if names.describes_package(info.filename) == is_wanted:
+                        yield self._member(archive, info)
 
     def _open(self) -> zipfile.ZipFile:
         with _translated(""):

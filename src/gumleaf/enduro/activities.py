@@ -20,8 +20,10 @@ from gumleaf.enduro import wire
 from gumleaf.enduro.wire import Json
 from gumleaf.enduro.workflows import POSTSTORE, PREPROCESS
 from gumleaf.flows.enduro import poststorage, preprocessing
-from gumleaf.flows.run import invoke
+from gumleaf.flows.runtime.engine import engine
+from gumleaf.ingest.request import Handover, handing_over
 from gumleaf.ingest.tickets import Decision
+from gumleaf.model.actors import Actor, acting_as
 from gumleaf.service.connection import connected
 
 
@@ -46,9 +48,9 @@ class Activities:
                 accepted=True, by="a user of Enduro", reason=f"Answered {wire.CONTINUE} in Enduro", at=at
             )
         sip_id, name = str(params.sip_id or ""), printable(params.sip_name or "")[:255]
-        ran = invoke(
-            preprocessing, self._home, params.relative_path or "", sip_id, name, decision, str(self._home.path)
-        )
+        with acting_as(Actor(printable(params.submitted_by)[:300])), handing_over(Handover(decision=decision)):
+            path, home = params.relative_path or "", self._home
+            ran = engine().invoke(preprocessing, home, path, sip_id, name, str(home.path))
         facts = {
             "sip_id": sip_id,
             "sip_name": name,
@@ -60,7 +62,11 @@ class Activities:
             ran, {wire.PREPROCESSING_KEY: facts | {"review": decision and decision.model_dump(mode="json")}}
         )
         if ran.outcome == "held":
-            return result | {"Question": wire.listing(f"{count(len(ran.problems), 'file')} to review.", ran.problems)}
+            return result | {
+                "Question": wire.listing(
+                    f"{count(ran.problem_count, 'file')} to review.", ran.problems, ran.problem_count
+                )
+            }
         return result | {"RelativePath": ran.bag or ""}
 
     def _poststore(self, payload: object) -> Json:
@@ -72,7 +78,8 @@ class Activities:
             f", as SIP {earlier['sip_id']}" if earlier.get("sip_id") else ""
         )
         name = str(earlier.get("sip_name") or "")
-        ran = invoke(poststorage, self._home, str(params.aip_uuid), name, sender, decision, str(self._home.path))
+        with acting_as(Actor(sender)), handing_over(Handover(decision=decision)):
+            ran = engine().invoke(poststorage, self._home, str(params.aip_uuid), name, str(self._home.path))
         facts = {key: getattr(ran, key) for key in ("outcome", "asset_id", "version", "revision", "virus_scan")}
         return wire.from_flow(ran, {wire.POSTSTORAGE_KEY: facts})
 

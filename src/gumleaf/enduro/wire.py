@@ -69,11 +69,11 @@ def system_error(name: str, message: str, at: datetime, earlier: Iterable[Json] 
     return result(SYSTEM_ERROR, [*earlier, task(name, SYSTEM_ERROR, message[:2000], at, at)])
 
 
-def listing(headline: str, problems: Sequence[Problem]) -> str:
+def listing(headline: str, problems: Sequence[Problem], total: int) -> str:
     """The dashboard shows the first line and folds the rest. The cap keeps a result far below Temporal's 2 MiB."""
     shown = (Problem(p.code, p.path[-_MAX_PATH:], p.message) for p in problems[:_MAX_LISTED])
     lines = [f"- {str(problem)[:_MAX_LINE]} [{problem.code}]" for problem in shown]
-    more = [f"- and {len(problems) - _MAX_LISTED:,} more"] if problems[_MAX_LISTED:] else []
+    more = [f"- and {total - _MAX_LISTED:,} more"] if problems[_MAX_LISTED:] else []
     return "\n".join([headline[:_MAX_LINE], *([""] if lines else []), *lines, *more])
 
 
@@ -86,9 +86,9 @@ def from_flow(ran: IngestResult, metadata: Mapping[str, Any]) -> Json:
 def _as_task(step: Step, ran: IngestResult, outcome: int) -> Json:
     own, message = _STEP_OUTCOMES[step.outcome], step.message[:_MAX_LINE]
     if own != SUCCESS and ran.problems[1:]:
-        message = listing(f"{count(len(ran.problems), 'problem')} found.", ran.problems)
+        message = listing(f"{count(ran.problem_count, 'problem')} found.", ran.problems, ran.problem_count)
     elif step.name in ("LoaderError", "Fatal"):
         own = outcome
     elif step.name == "Done" and ran.warnings:
-        message = listing(f"{message}; {count(len(ran.warnings), 'warning')}.", ran.warnings)
+        message = listing(f"{message}; {count(ran.warning_count, 'warning')}.", ran.warnings, ran.warning_count)
     return task(step.name, own, message, step.started, step.ended)

@@ -1,61 +1,88 @@
 """The METS that a SIP gives an asset that exists: its own, or the asset's with what the SIP says put in."""
 
-import copy
+import itertools
 import time
+from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from attrs import evolve
 
-from gumleaf.metadata import inheriting, mets, writing
+from gumleaf.base.spill import Spool
+from gumleaf.metadata import editing, writing, xml
+from gumleaf.metadata.description import describe
 from gumleaf.metadata.fingerprint import fingerprint
-from gumleaf.metadata.xml import DC, Element, M
+from gumleaf.metadata.inheriting import Inheritance
+from gumleaf.metadata.mets import Mets
 from gumleaf.sip import extract
+from gumleaf.sip.files import PackageFile
 from gumleaf.sip.model import Sip
+
+
+class _Unmeasured:
+    """A fingerprint ignores sizes and checksums, so this can stand in for any file."""
+
+    size, sha256 = 0, ""
 
 
 class Described:
     """A depositor's METS, and an edited DIP's, replace the asset's. Any other says only what it was given."""
 
-    def __init__(self, sip: Sip) -> None:
-        self.sip = sip
-        self.root = mets.parse(sip.mets.blob, "mets.xml")
-        self._title = " ".join(self.root.findtext(f"{M}dmdSec/{M}mdWrap/{M}xmlData/{{{DC}}}title", "").split())
-        self._is_title_only = not writing.is_from_a_dip(self.root) and self._has_only_files_and_title()
-        self.replaces_all = sip.has_own_mets and not self._is_title_only
+    def __init__(self, sip: Sip, work: Path) -> None:
+        self._sip, self._work, self._numbers = sip, work, itertools.count()
+        self._title = self._lone_title()
+        self.replaces_all = sip.has_own_mets and self._title is None
 
-    def applied_to(self, stored: Element, *, same_files: bool) -> Element:
-        if self._is_title_only and same_files:
-            merged = copy.deepcopy(stored.getroottree()).getroot()
-        elif self._is_title_only:
-            merged = inheriting.parsed(b"".join(writing.generate(self.sip.external_id, self.sip.content, [])))
-            inheriting.inherit(merged, stored, self.sip.content)
-        else:
-            inheriting.inherit(merged := copy.deepcopy(self.root), stored, self.sip.content)
-        if self._is_title_only and self._title:
-            inheriting.set_title(merged, self._title)
-        return merged
+    def says_nothing_new(self, stored: Mets) -> bool:
+        """For a stored METS of the same files."""
+        if self._title is not None:
+            return self._title in ("", describe(stored).title) or self._is_like(stored)
+        if self._is_like(stored):
+            return True
+        return not self.replaces_all and self._fingerprint(self._inheriting(stored)[1]) == self._fingerprint(stored)
 
-    def says_nothing_new(self, stored: Element) -> bool:
-        """For a stored METS of the same files. Its fingerprint is taken afresh, since the rules may have changed."""
-        theirs = fingerprint(stored, self.sip.external_id)
-        if theirs == self.sip.metadata_fingerprint or self.replaces_all:
-            return theirs == self.sip.metadata_fingerprint
-        return theirs == fingerprint(self.applied_to(stored, same_files=True), self.sip.external_id)
+    def applied_to(self, stored: Mets, *, same_files: bool) -> Sip:
+        keeps_file_list = self._title is not None and same_files
+        file, document = (None, stored) if keeps_file_list else self._inheriting(stored)
+        if self._title and self._title != describe(document).title:
+            file, document = self._written(editing.with_title(document, self._title))
+        return evolve(self._sip, mets=file, document=document) if file else self.with_unchanged(stored)
 
-    def sip_for(self, stored: Element, work: Path, *, same_files: bool) -> Sip:
-        return self.sip_with(self.applied_to(stored, same_files=same_files), work)
+    def with_unchanged(self, stored: Mets) -> Sip:
+        file, document = self._written(stored.chunks())
+        return evolve(self._sip, mets=file, document=document)
 
-    def sip_with(self, merged: Element, work: Path) -> Sip:
-        entry = extract.keep(work, "inherited-mets.xml", [inheriting.serialised(merged)], time.time_ns())
-        return evolve(self.sip, mets=entry, metadata_fingerprint=fingerprint(merged, self.sip.external_id))
+    def _inheriting(self, stored: Mets) -> tuple[PackageFile, Mets]:
+        sip = self._sip
+        inheritance = Inheritance(stored, sip.content)
+        return self._written(
+            writing.generate(sip.external_id, sip.content.pairs(), sip.files, sip.sections(), inheritance)
+        )
 
-    def _has_only_files_and_title(self) -> bool:
-        """As `gumleaf pack` writes it, and as it is generated for a plain folder."""
-        if not mets.is_written_by_gumleaf(self.root):
-            return False
-        sip = self.sip
-        paths = sip.content or [claim.spellings[0].removeprefix("content/") for claim in sip.claims]
-        sections = [writing.title_section(self._title)] if self._title else []
-        # A fingerprint ignores sizes and checksums, so any file can stand in for each.
-        bare = b"".join(writing.generate(sip.external_id, dict.fromkeys(paths, sip.mets), sections))
-        return fingerprint(inheriting.parsed(bare), sip.external_id) == sip.metadata_fingerprint
+    def _lone_title(self) -> str | None:
+        """The title, or an empty one, if the METS has only that and a file list: as from `pack` or a plain folder."""
+        sip = self._sip
+        if sip.kind != "native":
+            return "" if next(iter(sip.sections()), None) is None and not sip.has_own_mets else None
+        if not sip.submitted.summary.is_written_by_gumleaf or sip.submitted.summary.is_from_a_dip:
+            return None
+        title = next(map(xml.text_of, sip.submitted.elements("dmdSec")), "")
+        paths = Spool(claim.spellings[0].removeprefix("content/") for claim in sip.submitted.claims())
+        files = ((path, _Unmeasured()) for path in paths)
+        bare = writing.generate(sip.external_id, files, len(paths), [writing.title_section(title)] if title else [])
+        return title if self._is_like(self._written(bare)[1]) else None
+
+    def _is_like(self, other: Mets) -> bool:
+        return self._fingerprint(other) == self._own_fingerprint
+
+    @cached_property
+    def _own_fingerprint(self) -> str:
+        return self._fingerprint(self._sip.submitted)
+
+    def _fingerprint(self, document: Mets) -> str:
+        """Dates of files change whenever they are packed. In a METS that comes alone, someone has changed them."""
+        return fingerprint(document, self._sip.external_id, with_file_dates=not self._sip.files)
+
+    def _written(self, chunks: Iterable[bytes]) -> tuple[PackageFile, Mets]:
+        file = extract.keep(self._work, f"mets-{next(self._numbers)}.xml", chunks, time.time_ns())
+        return file, Mets(file.blob, "mets.xml", is_stored=True)

@@ -1,16 +1,17 @@
 """Reasons to ask a person before a sound SIP changes an asset. Each names the state of the asset that it is about."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from gumleaf.aip.history import History
 from gumleaf.base.problems import Code, Problem
+from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
+from gumleaf.ingest.difference import Difference
 from gumleaf.ingest.request import Request
-from gumleaf.metadata import mets, writing
-from gumleaf.metadata.xml import Element
+from gumleaf.metadata.fingerprint import of_carried_sections
+from gumleaf.metadata.mets import Mets
+from gumleaf.model.claims import Claim
 from gumleaf.model.records import Record
-from gumleaf.sip.model import Sip
 
 
 def unknown_order(request: Request) -> Iterator[Problem]:
@@ -39,40 +40,52 @@ def overtaken(request: Request, stored: History, latest: Record | None) -> Itera
     yield Problem(Code.OUT_OF_ORDER, "", f"{latest_is} {cause}. Accept this one only if it should replace that.")
 
 
-def stale_edit(submitted: Element, stored: History) -> Iterator[Problem]:
-    head, origin = stored.head, writing.origin(submitted, stored.asset_id)
-    if origin and origin != (head.version, head.revision):
+def stale_edit(submitted: Mets, stored: History) -> Iterator[Problem]:
+    head, summary = stored.head, submitted.summary
+    latest = f"the latest is version {head.version}, revision {head.revision}"
+    if summary.origin and summary.origin.asset_id == stored.asset_id:
+        if (summary.origin.version, summary.origin.revision) == (head.version, head.revision):
+            return
+        cause = f"was retrieved as version {summary.origin.version}, revision {summary.origin.revision}, but {latest}"
+    elif summary.is_from_a_dip and summary.objid == stored.asset_id and head.number > 1:
+        cause = f"does not say which revision it was retrieved as, and {latest}"
+    else:
+        return
+    advice = "Accepting it undoes what has changed since. To keep that, retrieve the METS again and repeat the edit."
+    yield Problem(Code.EDIT_STALE, "", f"This METS {cause}. {advice}")
+
+
+def edited_fields(as_sent: Mets, latest: Mets, stored: History) -> Iterator[Problem]:
+    """A bag's fields replace those of the bag before. A person may have corrected those since."""
+    if of_carried_sections(as_sent) != of_carried_sections(latest):
         message = (
-            f"This METS was retrieved as version {origin[0]}, revision {origin[1]}, but the latest is version "
-            f"{head.version}, revision {head.revision}. Accepting it undoes what has changed since. "
-            "To keep that, retrieve the METS again and repeat the edit."
+            f"The description that came with the last bag has been edited, as version {stored.head.version}, revision "
+            f"{stored.head.revision} shows. Accepting this bag replaces that with its own fields."
         )
         yield Problem(Code.EDIT_STALE, "", message)
 
 
-def dropped_checksums(submitted: Element, stored: Element) -> Iterator[Problem]:
-    def stated(root: Element) -> set[tuple[str, str]]:
-        claims, _ = mets.claims(root, "mets.xml")
-        sizes = {(claim.spellings[0], "size") for claim in claims if claim.size is not None}
-        return sizes | {(claim.spellings[0], "checksum") for claim in claims if claim.checksums or claim.recorded}
+def dropped_checksums(submitted: Mets, stored: Mets) -> Iterator[Problem]:
+    def stated(claim: Claim) -> set[str]:
+        given = {"size": claim.size is not None, "checksum": claim.checksums or claim.recorded}
+        return {name for name, is_given in given.items() if is_given}
 
-    listed = {claim.spellings[0] for claim in mets.claims(submitted, "mets.xml")[0]}
-    if paths := listed.intersection(path for path, _ in stated(stored) - stated(submitted)):
+    before = DiskDict((claim.spellings[0], stated(claim)) for claim in stored.claims())
+    paths = Spool(c.spellings[0] for c in submitted.claims() if before.get(c.spellings[0], set()) - stated(c))
+    if paths:
         message = (
-            f"This METS drops the size or checksum of {count(len(paths), 'file')}, such as {min(paths)}. "
+            f"This METS drops the size or checksum of {count(len(paths), 'file')}, such as {next(iter(paths))}. "
             "Edit the METS from `fullmetadata`, and leave its file list as it is."
         )
         yield Problem(Code.CHECKSUMS_DROPPED, "", message)
 
 
-def most_files_removed(before: Mapping[str, str], sip: Sip, stored: History) -> Iterator[Problem]:
-    """`before` has the digests by path. A file that comes under another name is not lost."""
-    gone = Counter(digest for path, digest in before.items() if path not in sip.content)
-    gone -= Counter(entry.sha256 for path, entry in sip.content.items() if path not in before)
-    if gone.total() * 2 > len(before):
+def most_files_removed(
+    difference: Difference, stored: History, advice: str = "Send all files, or confirm it with --replace."
+) -> Iterator[Problem]:
+    if difference.lost * 2 > difference.before:
         message = (
-            f"This package lacks {gone.total():,} of the {count(len(before), 'file')} of version "
-            f"{stored.head.version}, and a new version holds only what its package brings. "
-            "Send all files, or confirm it with --replace."
+            f"This package lacks {difference.lost:,} of the {count(difference.before, 'file')} of version "
+            f"{stored.head.version}, and a new version holds only what its package brings. {advice}"
         )
         yield Problem(Code.FILES_REMOVED, "", message)

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from gumleaf.aip import bagging
@@ -11,14 +11,15 @@ from gumleaf.base import durable, scratch
 from gumleaf.base.problems import Code, fault, rejection
 from gumleaf.base.progress import Meter
 from gumleaf.base.scratch import STAGING_LINK
+from gumleaf.base.spill import Spool
 from gumleaf.base.streams import ahead, read_file, sha256, write_file
 from gumleaf.metadata.premis import premis
 from gumleaf.model import ids, names
-from gumleaf.model.files import FileRecord, Format
+from gumleaf.model.files import FileRecord, Role
 from gumleaf.model.records import Event
 from gumleaf.repository import Repository
 from gumleaf.sip import extract
-from gumleaf.sip.extract import Entry
+from gumleaf.sip.files import PackageFile
 from gumleaf.sip.model import Sip
 
 
@@ -48,33 +49,35 @@ def place_for_bag(root: Path, sip: Path, sip_id: str) -> Path:
     return (root / download if below else root) / f"gumleaf-{sip_id}" / name
 
 
-def make_bag(sip: Sip, formats: Mapping[str, Format], events: Sequence[Event], target: Path, work: Path) -> None:
+def make_bag(sip: Sip, events: Sequence[Event], target: Path, work: Path) -> None:
     """The bag appears whole. One that an earlier try left is replaced."""
     (made := work / "bag").mkdir()
-    safe = bagging.safe_names([*sip.content, *sip.empty_folders])
-    payload = {f"data/objects/{safe[path]}": entry for path, entry in sip.content.items()}
-    objects = (
-        FileRecord("content", path, f"data/objects/{safe[path]}", e.mtime_ns, e.size, 0, e.digests, formats.get(path))
-        for path, e in sip.content.items()
-    )
-    document = premis(ids.asset_id(sip.external_id), sip.external_id, objects, events)
-    payload["data/metadata/premis.xml"] = extract.keep(made, "premis.xml", document, time.time_ns())
-    payload["data/metadata/mets.xml"] = sip.mets
-    for path, stored_as in bagging.safe_names(sip.attachments).items():
-        payload[f"data/metadata/submissionDocumentation/{stored_as}"] = sip.attachments[path]
     staging = scratch.beside(target.parent.parent, work.name)
     (work / STAGING_LINK).symlink_to(staging)
-    bag = staging / target.name
-    meter = Meter("Bagging", sum(entry.size for entry in payload.values()))
-    for path, entry in (payload | bagging.tag_files(payload, sip.external_id, made)).items():
-        _put(entry, bag / path, meter)
-    for path in sip.empty_folders:
-        (bag / "data/objects" / safe[path]).mkdir(parents=True, exist_ok=True)
+    bag, meter = staging / target.name, Meter("Bagging", sip.bytes)
+    listed: Spool[FileRecord] = Spool()
+
+    def add(role: Role, path: str, stored_as: str, file: PackageFile) -> None:
+        _put(file, bag / stored_as, meter)
+        listed.append(FileRecord(role, path, stored_as, file.mtime_ns, file.size, 0, file.digests, file.format))
+
+    for path, file in sip.content.pairs():
+        add("content", path, f"data/objects/{bagging.safe_name(path, sip.has_path)}", file)
+    document = premis(ids.asset_id(sip.external_id), sip.external_id, listed, events)
+    add("provenance", "", "data/metadata/premis.xml", extract.keep(made, "premis.xml", document, time.time_ns()))
+    add("mets", "", "data/metadata/mets.xml", sip.mets)
+    for path, file in sip.attachments.pairs():
+        name = bagging.safe_name(path, sip.attachments.__contains__)
+        add("provenance", path, f"data/metadata/submissionDocumentation/{name}", file)
+    for name, file in bagging.tag_files(listed, sip.external_id, made).items():
+        _put(file, bag / name, meter)
+    for path, _ in sip.empty_folders:
+        (bag / "data/objects" / bagging.safe_name(path, sip.has_path)).mkdir(parents=True, exist_ok=True)
     durable.remove(target.parent)
     durable.move(staging, target.parent)
 
 
-def _put(entry: Entry, target: Path, meter: Meter) -> None:
+def _put(entry: PackageFile, target: Path, meter: Meter) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.link(entry.blob, target)

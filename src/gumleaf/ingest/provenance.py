@@ -1,6 +1,7 @@
 """Turns the record of visited states into the events and the record of a commit."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from attrs import frozen
 
@@ -50,6 +51,7 @@ def events(
             )
     if decision:
         detail = decision.reason or "No reason was given."
+        detail += f" (entered by {decision.entered_by})" if decision.entered_by else ""
         yield Event(
             type="appraisal", at=decision.at, outcome="accepted", detail=detail, agent=decision.by, agent_type="person"
         )
@@ -57,9 +59,9 @@ def events(
 
 def _fixity_check(step: Step, findings: Findings) -> Iterator[Event]:
     """Only a comparison with a depositor's checksum is one. A mismatch that a person accepted is still a mismatch."""
-    if differing := sorted({problem.path for problem in findings.review}):
-        named = ", ".join(differing[:20])
-        detail = f"{step.message}. {count(len(differing), 'file')} did not match a checksum list: {named}"
+    if findings.review:
+        named = ", ".join(problem.path for problem in islice(findings.review, 20))
+        detail = f"{step.message}. {count(len(findings.review), 'file')} did not match a checksum list: {named}"
         yield Event(type="fixity check", at=step.ended, outcome="fail", detail=detail, agent=SOFTWARE)
     elif findings.checksums:
         yield Event(type="fixity check", at=step.ended, outcome="success", detail=step.message, agent=SOFTWARE)
@@ -79,11 +81,10 @@ def for_version(request: Request, sip: Sip, target: Target, scan: Scan, happened
         package_kind=sip.kind,
         submitted_by=request.submitted_by,
         at=now(),
-        files=len(sip.content),
+        files=sip.files,
         bytes=sip.bytes,
         virus_scan=scan.verdict,
-        content_fingerprint=sip.content_fingerprint(),
-        metadata_fingerprint=sip.metadata_fingerprint,
+        content_fingerprint=sip.content_fingerprint,
         events=(*happened, _submission("ingestion", request)),
         checksums_verified=sip.findings.checksums,
         arrived=request.arrived if request.order == "known" else None,
@@ -104,11 +105,10 @@ def for_revision(request: Request, sip: Sip, previous: Record, happened: Iterato
             "package_kind": sip.kind,
             "submitted_by": request.submitted_by,
             "at": now(),
-            "metadata_fingerprint": sip.metadata_fingerprint,
             "events": (*happened, _submission("metadata modification", request)),
             "checksums_verified": 0,
             "arrived": request.arrived if request.order == "known" else None,
-            "attachments": tuple(entry.sha256 for entry in sip.attachments.values()),
+            "attachments": tuple(file.sha256 for _, file in sip.attachments.pairs()),
         }
     )
 

@@ -1,13 +1,13 @@
 """What the loader is asked to do."""
 
-import getpass
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
 
 from attrs import frozen
-from pydantic import BaseModel, ConfigDict, Field
 
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
@@ -15,17 +15,38 @@ from gumleaf.base.problems import Code, Problem, fault
 from gumleaf.base.text import printable
 from gumleaf.ingest import tickets, uploads
 from gumleaf.ingest.tickets import Decision, Order
+from gumleaf.model.actors import Actor
 
 
-class Handover(BaseModel):
-    """What the inbox, a review or Enduro tells the loader about a SIP."""
+@frozen
+class Handover:
+    """What the inbox, a review or Enduro tells a flow about a SIP.
 
-    model_config = ConfigDict(frozen=True)
+    It stays within the process and is no parameter, so that whoever may start a flow cannot make one up.
+    """
 
-    ticket: str | None = Field(None, description="The SIP's folder in claimed/ or held/.")
-    submitted_by: str | None = Field(None, description="Who sent the SIP, for the record.")
-    decision: Decision | None = Field(None, description="A review that has been answered already.")
-    may_hold: bool = Field(True, description="False where nobody can be asked: a review is then a rejection.")
+    ticket: str | None = None
+    """The SIP's folder in `claimed/` or `held/`. A decision on such a SIP is read from its ticket."""
+    decision: Decision | None = None
+    """Enduro's answer to a review."""
+    may_hold: bool = True
+    """False where nobody can be asked: a review is then a rejection."""
+
+
+_handover: ContextVar[Handover | None] = ContextVar("gumleaf_handover", default=None)
+
+
+@contextmanager
+def handing_over(given: Handover) -> Iterator[None]:
+    token = _handover.set(given)
+    try:
+        yield
+    finally:
+        _handover.reset(token)
+
+
+def handed_over() -> Handover:
+    return _handover.get() or Handover()
 
 
 @frozen
@@ -59,16 +80,17 @@ class Request:
 
 
 def requested(
-    home: Home, path: str, given_id: str | None, dry_run: bool, replace: bool, handover: Handover, run_id: str
+    home: Home, path: str, given_id: str | None, dry_run: bool, replace: bool, actor: Actor, run_id: str
 ) -> Request:
     """A SIP from the inbox keeps its ticket's ingest id through every retry. Any other takes its run's."""
+    handover = handed_over()
     if handover.ticket is None:
         sip = Path(os.path.abspath(os.path.expanduser(path)))
         return Request(
             sip,
             printable(sip.name),
             run_id,
-            handover.submitted_by or current_user(),
+            actor.name,
             arrived=now(),
             stamp=None if os.path.isdir(sip) else _stamp(sip, None),
             given_id=given_id,
@@ -101,10 +123,3 @@ def requested(
 def _stamp(path: Path, ticket: str | None) -> int:
     """A link is followed for a SIP given by path, and never for one from the inbox."""
     return uploads.stamp(path if ticket else Path(os.path.realpath(path)))
-
-
-def current_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's uid need not have a name.
-        return f"uid {os.getuid()}"

@@ -9,9 +9,7 @@ from gumleaf.aip.history import next_version
 from gumleaf.base.problems import SystemFault
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.ingest.classify import Plan
-from gumleaf.metadata import mets
 from gumleaf.metadata.description import describe
-from gumleaf.sip.model import Sip
 from gumleaf.storage import commits
 from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.locations import Locations
@@ -29,12 +27,11 @@ class Stored:
             commits.close(self.locations, self.attempt)
 
 
-def store(plan: Plan, sip: Sip, aip: Aip) -> Stored:
+def store(plan: Plan, aip: Aip) -> Stored:
     made = aip.record
-    description = describe(mets.parse(sip.mets.blob, "mets.xml"))
+    description = describe(plan.sip.document)
     attempt = Attempt.new(made.asset_id, plan.stored.head.number + 1 if plan.stored else 1, made.ingest_id)
     previous = plan.stored.inventory if plan.stored else None
     inventory = commits.commit(plan.locations, previous, attempt, aip.payloads, next_version(plan.stored, made))
-    content = [file for file in aip.files if file.role == "content"]
-    entry = CommitEntry(attempt.number, made, inventory.head.files["record.json"].sha256, description, content)
+    entry = CommitEntry(attempt.number, made, inventory.head.files["record.json"].sha256, description, aip.files)
     return Stored(entry, plan.locations, attempt)

@@ -9,7 +9,7 @@ The folder moves by rename from `claimed/` to `held/` or `quarantine/`, and goes
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -41,6 +41,7 @@ class Decision(BaseModel):
 
     accepted: bool
     by: str
+    entered_by: str | None = None
     reason: str = ""
     at: datetime = Field(default_factory=now)
 
@@ -136,9 +137,11 @@ def save(folder: Path, ticket: Ticket) -> None:
     durable.write(folder / "ticket.json", f"{ticket.model_dump_json(indent=2)}\n".encode())
 
 
-def reasons(problems: Iterable[Problem]) -> tuple[str, ...]:
-    lines = [str(problem) for problem in problems]
-    return (*lines[:_MAX_PROBLEMS], *([f"and {len(lines) - _MAX_PROBLEMS:,} more"] if lines[_MAX_PROBLEMS:] else []))
+def reasons(first: Sequence[Problem], total: int = 0) -> tuple[str, ...]:
+    """`total` counts the problems, where these are only the first."""
+    lines = [str(problem) for problem in first[:_MAX_PROBLEMS]]
+    more = max(total, len(first)) - _MAX_PROBLEMS
+    return (*lines, f"and {more:,} more") if more > 0 else tuple(lines)
 
 
 def is_among(problem: Problem, shown: Sequence[str]) -> bool:
@@ -195,9 +198,12 @@ def quarantine(home: Home, folder: Path, result: IngestResult, stored_as: int | 
         f"Id:     {result.external_id or 'unknown'}",
         f"Ingest: {result.ingest_id}",
         "",
-        f"{count(len(result.problems), 'problem')} to mend before it is sent again:",
+        f"{count(result.problem_count, 'problem')} to mend before it is sent again:",
         *(f"- [{problem.code}] {problem}" for problem in result.problems),
     ]
+    if result.full_list:
+        durable.copy(result.full_list, folder / result.full_list.name)
+        lines.append(f"These are the first. {result.full_list.name} has all of them.")
     (folder / scratch.MARK).unlink(missing_ok=True)
     durable.write(folder / "report.txt", "".join(f"{line}\n" for line in lines).encode())
     durable.write(folder / "report.json", f"{json.dumps(result.as_dict(), indent=2)}\n".encode())

@@ -3,70 +3,119 @@
 import base64
 import binascii
 from collections.abc import Iterator
+from itertools import chain
 
-from attrs import frozen
-
-from gumleaf.metadata import writing, xml
+from gumleaf.base.spill import Spool, without_recent_repeats
+from gumleaf.metadata import marks, mets, xml
+from gumleaf.metadata.document import Part
+from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.xml import LMER_OBJECT, Element, M
+from gumleaf.model.records import Description
 
 _MAX_TITLE = 1000
+_TITLES = ("title", "unittitle", "dc-title", "dc.title")
+_SEARCHED = tuple(f"{M}{tag}" for tag in ("metsHdr", "dmdSec", "rightsMD", "sourceMD"))
+_MAX_CANDIDATES = 10_000
 
 
-@frozen
-class Description:
-    title: str
-    values: tuple[str, ...]
+def describe(document: Mets) -> Description:
+    titles = _Titles()
+
+    def read() -> Iterator[str]:
+        for part in document.parts():
+            titles.read(part)
+            yield from filter(None, _values(part))
+
+    values = Spool(without_recent_repeats(read()))
+    title, section = titles.of_the_whole()
+    return Description(title[:_MAX_TITLE], values, section)
 
 
-def describe(root: Element) -> Description:
-    return Description(_title(root)[:_MAX_TITLE], tuple(dict.fromkeys(filter(None, _values(root)))))
+class _Titles:
+    def __init__(self) -> None:
+        self._by_section: dict[str, str] = {}
+        self._carried: set[str] = set()
+        self._linked: list[str] | None = None
+        self._fallback = self._label = ""
+
+    def read(self, part: Part) -> None:
+        for element in title_elements(part):
+            if len(self._by_section) < _MAX_CANDIDATES:
+                key = section_id(element)
+                self._by_section.setdefault(key, xml.text_of(element)[:_MAX_TITLE])
+                if next(element.iterancestors(f"{{{marks.FIELDS}}}carried"), None) is not None:
+                    self._carried.add(key)
+        if self._linked is None and (whole := next(mets.own(part, "div"), None)) is not None:
+            self._linked = whole.get("DMDID", "").split()
+        self._fallback = self._fallback or next(map(xml.text_of, _fields(part, "external-description")), "")
+        self._label = " ".join(part.root.get("LABEL", "").split())
+
+    def of_the_whole(self) -> tuple[str, str | None]:
+        """Sections that were carried over from another METS no longer show which of them is about the whole."""
+        key = next((key for key in [*(self._linked or ()), *self._by_section] if key in self._by_section), None)
+        if key is None:
+            return self._fallback or self._label, None
+        return self._by_section[key], None if key in self._carried and len(self._carried) > 1 else key
 
 
-def title_element(root: Element) -> Element | None:
+def section_id(element: Element) -> str:
+    return next(element.iterancestors(f"{M}dmdSec")).get("ID", "")
+
+
+def title_elements(part: Part) -> Iterator[Element]:
     """Dublin Core, MODS and most others say `title`; EAD says `unittitle`; DSpace and bags name a field.
 
     The title of a series or of a work that is cited is not the asset's.
     """
-    titles = _fields(root, "title", "unittitle", "dc-title", "dc.title")
-    own = (title for title in titles if next(title.iterancestors("{*}relatedItem", "{*}subject"), None) is None)
-    return next(own, None)
+    for title in _fields(part, *_TITLES):
+        holders = list(title.iterancestors("{*}relatedItem", "{*}subject", f"{M}dmdSec"))
+        if len(holders) == 1 and holders[0].get("STATUS", "").lower() not in ("superseded", "deleted"):
+            yield title
 
 
-def _title(root: Element) -> str:
-    element = title_element(root)
-    if element is None:
-        element = next(_fields(root, "external-description"), None)
-    return " ".join(root.get("LABEL", "").split()) if element is None else xml.text_of(element)
+def _sections(part: Part, *tags: str) -> Iterator[Element]:
+    return (section for section in part.with_continued(*tags) if not mets.is_carried(section))
 
 
-def _fields(root: Element, *wanted: str) -> Iterator[Element]:
-    for section in root.iterchildren(f"{M}dmdSec"):
-        for element in section.iter("{*}title", "{*}unittitle", "{*}field"):
+def _fields(part: Part, *wanted: str) -> Iterator[Element]:
+    for section in _sections(part, f"{M}dmdSec"):
+        for element in part.iter("{*}title", "{*}unittitle", "{*}field", below=section):
             name = (element.get("element") or element.get("name") or xml.local_name(element)).lower()
             if name in wanted and xml.text_of(element):
                 yield element
 
 
-def _values(root: Element) -> Iterator[str]:
-    yield root.get("LABEL", "")
-    yield root.get("OBJID", "")
-    sections = [
-        *root.iterchildren(f"{M}dmdSec"),
-        *root.iterfind(f"{M}amdSec/{M}rightsMD"),
-        *root.iterfind(f"{M}amdSec/{M}sourceMD"),
-    ]
-    header = root.iterfind(f"{M}metsHdr/*")
-    sections += [child for child in header if not (writing.is_our_agent(child) or writing.is_origin(child))]
-    for section in sections:
-        for element in section.iter("{*}*"):
-            if element.tag == f"{M}binData":
-                yield _decoded(element.text or "")
-            elif (element.text or "").strip() or any((child.tail or "").strip() for child in element):
-                yield xml.text_of(element)  # With its children, so that a phrase may run through inline markup.
-    for element in root.iter(f"{{{LMER_OBJECT}}}*"):
+def _values(part: Part) -> Iterator[str]:
+    if part.root not in part.continued:
+        yield from (part.root.get("LABEL", ""), part.root.get("OBJID", ""))
+    for section in _sections(part, *_SEARCHED):
+        yield from _texts(part, section)
+    for element in part.iter(f"{{{LMER_OBJECT}}}*"):
         yield "" if xml.local_name(element) == "numberOfFiles" else " ".join((element.text or "").split())
-    for division in root.iterfind(f"{M}structMap//{M}div[@LABEL]"):
+    for division in mets.own(part, "div"):
         yield division.get("LABEL", "")
+
+
+def _texts(part: Part, section: Element) -> Iterator[str]:
+    """Text with inline markup is taken as a whole too, so that a phrase may run through it."""
+    ours = [child for child in section if marks.is_our_agent(child) or marks.is_origin(child)]
+    skipped = {element for child in ours for element in child.iter()}
+    within_a_whole: set[Element] = set()
+    going_on = (element for element in part.continued if section in element.iterancestors())
+    for element in chain(going_on, part.iter("{*}*", below=section)):
+        if element.tag == f"{M}binData":
+            yield "" if element in part.continued else _decoded(element.text or "")
+        elif element in skipped:
+            continue
+        elif not len(element):
+            yield " ".join((element.text or "").split())
+        elif element not in within_a_whole and _has_own_text(element):
+            within_a_whole.update(element.iterdescendants())
+            yield xml.text_of(element)
+
+
+def _has_own_text(element: Element) -> bool:
+    return bool((element.text or "").strip()) or any((child.tail or "").strip() for child in element)
 
 
 def _decoded(text: str) -> str:

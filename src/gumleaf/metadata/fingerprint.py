@@ -5,62 +5,91 @@ package packed again, and a DIP sent back, have the fingerprint of the original.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from gumleaf.metadata import mets, writing
-from gumleaf.metadata.xml import HREF, Element, M
+from gumleaf.base.streams import sha256
+from gumleaf.metadata import hrefs, marks, mets
+from gumleaf.metadata.document import Part, Token
+from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.xml import HREF, PERSISTENT_IDENTIFIER, Element, M
 from gumleaf.model import ids
 from gumleaf.model.names import nfc
 
-_PACKING = {
-    f"{M}mets": {"OBJID"},
-    f"{M}metsHdr": {"CREATEDATE", "LASTMODDATE"},
-    f"{M}file": {"CREATED", "SIZE", "CHECKSUM", "CHECKSUMTYPE"},
+_IGNORED = {f"{M}mets": {"OBJID"}, f"{M}metsHdr": {"CREATEDATE", "LASTMODDATE"}, f"{M}file": {"CHECKSUMTYPE"}}
+_IS_OURS: dict[object, Callable[[Element], bool]] = {
+    f"{M}dmdSec": marks.is_packing_section,
+    f"{M}amdSec": marks.is_identifier_section,
+    f"{M}altRecordID": lambda element: marks.is_former_objid(element) or marks.is_origin(element),
+    f"{M}agent": marks.is_our_agent,
 }
 
 
-def fingerprint(root: Element, external_id: str) -> str:
-    others = {element.text or "" for element in root.iterfind(f"{M}metsHdr/*") if _is_former_objid(element)}
-    if (objid := root.get("OBJID", "").strip()) not in ("", external_id, ids.asset_id(external_id), mets.own_id(root)):
-        others.add(objid)
-    digest = hashlib.sha256(("\0".join(sorted(others)) + "\0").encode())
-    for line in _canonical(root):
-        digest.update(nfc(line).encode())
-    return digest.hexdigest()
+def fingerprint(document: Mets, external_id: str, *, with_file_dates: bool = False) -> str:
+    """Of a file's size, checksum and date it counts only that they are stated. The bytes vouch for the rest."""
+    stated_only = {"SIZE", "CHECKSUM"} if with_file_dates else {"SIZE", "CHECKSUM", "CREATED"}
+    summary = document.summary
+    usual_ids = ("", external_id, ids.asset_id(external_id), summary.own_id)
+    # A DIP has the depositor's OBJID as an altRecordID. A sum does not depend on where each stands.
+    other_ids = 0 if summary.objid in usual_ids else _as_number(summary.objid)
+    ours: set[Element] = set()
+
+    def find_ours(part: Part) -> None:
+        nonlocal other_ids
+        ours.clear()
+        for element in part.iter(*map(str, _IS_OURS)):
+            if part.is_whole(element) and _IS_OURS[element.tag](element):
+                ours.update(element.iter())
+                other_ids += _as_number(element.text or "") if marks.is_former_objid(element) else 0
+
+    digest = hashlib.sha256()
+    for piece in _canonical(document.tokens(find_ours), ours, stated_only):
+        digest.update(nfc(piece).encode())
+    return f"{digest.hexdigest()} {other_ids:x}"
 
 
-def _canonical(root: Element) -> Iterator[str]:
-    outside = [*root.itersiblings(preceding=True), *root.itersiblings()]
-    waiting = [(element, 0) for element in (*outside, root)]
-    while waiting:
-        element, depth = waiting.pop()
-        tag, attributes = element.tag, element.items()
-        if not isinstance(tag, str):  # A comment is supplied text, too.
-            yield f"{depth}\0!\0{' '.join((element.text or '').split())}\0{' '.join((element.tail or '').split())}\1"
+def of_carried_sections(document: Mets) -> str:
+    """Of the sections that gumleaf made from a package's files, wherever they stand."""
+    digests = 0
+    for section, tokens in document.subtrees(lambda part: mets.own(part, "dmdSec")):
+        if marks.source_of(section) and not marks.is_packing_section(section):
+            section.attrib.pop("ID", "")
+            digests += int(sha256(nfc(piece).encode() for piece in _canonical(tokens, set(), set())), 16)
+    return f"{digests:x}"
+
+
+def _canonical(tokens: Iterator[Token], ours: set[Element], stated_only: set[str]) -> Iterator[str]:
+    """White space counts only between words, and there as one space."""
+    is_text_ignored = has_words = space_is_due = False
+    for token in tokens:
+        if token[0] == "text":
+            if not is_text_ignored and (words := " ".join(token[1].split())):
+                yield " " + words if has_words and (space_is_due or token[1][0].isspace()) else words
+                has_words = True
+            space_is_due = token[1][-1].isspace()
             continue
-        if _is_ours(element, tag):
+        element = token[1]
+        is_text_ignored = token[0] == "start" and (element.tag == PERSISTENT_IDENTIFIER or element in ours)
+        has_words = False
+        if element in ours:
             continue
-        if ignored := _PACKING.get(tag):
-            attributes = [item for item in attributes if item[0] not in ignored]
-        elif tag == f"{M}FLocat":
-            attributes = [(name, mets.spellings(value)[0] if name == HREF else value) for name, value in attributes]
-        text = "" if tag == mets.PERSISTENT_IDENTIFIER else " ".join((element.text or "").split())
-        if attributes or tag != f"{M}metsHdr":
-            pairs = "\0".join(f"{name}={value}" for name, value in sorted(attributes))
-            yield f"{depth}\0{tag}\0{pairs}\0{text}\0{' '.join((element.tail or '').split())}\1"
-        waiting.extend((child, depth + 1) for child in reversed(element))
+        if token[0] == "aside":  # A comment is supplied text, too.
+            yield f"\1!{getattr(element, 'target', '')}\0{' '.join((element.text or '').split())}\2"
+        elif token[0] == "end":
+            yield "" if element.tag == f"{M}metsHdr" else "\3"
+        elif (attributes := _attributes(element, stated_only)) or element.tag != f"{M}metsHdr":
+            yield f"\1{element.tag!s}\0{attributes}\2"
 
 
-def _is_ours(element: Element, tag: str) -> bool:
-    if tag == f"{M}dmdSec":
-        return writing.is_packing_section(element)
-    if tag == f"{M}amdSec":
-        return writing.is_identifier_section(element)
-    if tag == f"{M}altRecordID":
-        return _is_former_objid(element) or writing.is_origin(element)
-    return tag == f"{M}agent" and writing.is_our_agent(element)
+def _attributes(element: Element, stated_only: set[str]) -> str:
+    tag, pairs = element.tag, element.items()
+    if ignored := _IGNORED.get(str(tag)):
+        pairs = [(name, value) for name, value in pairs if name not in ignored]
+    if tag == f"{M}file":
+        pairs = [(name, "" if name in stated_only else value) for name, value in pairs]
+    elif tag == f"{M}FLocat":
+        pairs = [(name, hrefs.spellings(value)[0] if name == HREF else value) for name, value in pairs]
+    return "\0".join([f"{name}={value}" for name, value in sorted(pairs)])
 
 
-def _is_former_objid(element: Element) -> bool:
-    is_alternative = element.tag == f"{M}altRecordID" and not len(element)
-    return is_alternative and element.items() == [("TYPE", writing.FORMER_OBJID)]
+def _as_number(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(nfc(text).encode()).digest())

@@ -1,46 +1,58 @@
 """Checksums in technical metadata: PREMIS 2 and 3, and Rosetta's DNX."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from gumleaf.base.spill import DiskDict
 from gumleaf.metadata import xml
 from gumleaf.metadata.xml import Element, M
 
 Checksums = tuple[tuple[str, str], ...]
 
 _PREMIS = ("info:lc/xmlns/premis-v2", "http://www.loc.gov/premis/v3", "http://www.loc.gov/standards/premis")
-_OBJECTS = tuple(f"{{{namespace}}}object" for namespace in _PREMIS)
+OBJECTS = tuple(f"{{{namespace}}}object" for namespace in _PREMIS)
+MAX_CHARACTERS = 200
+_MAX_PER_FILE = 32
 _DNX = "{http://www.exlibrisgroup.com/dps/dnx}"
 _TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 _DIGEST = re.compile(r"(0x)?[0-9a-f]+", re.IGNORECASE)
 
 
-def by_file(root: Element, files: list[Element]) -> dict[Element, Checksums]:
-    """What the technical metadata of a METS records for each of its files."""
-    sections: dict[str, Checksums] = {}
-    for parent in root.iterchildren(f"{M}amdSec"):
-        of_parent: list[tuple[str, str]] = []
-        # A sourceMD describes what the file was made from, and a superseded section what it used to be.
-        for section in parent.iterchildren(f"{M}techMD", f"{M}digiprovMD"):
-            if section.get("STATUS", "").lower() not in ("superseded", "deleted"):
-                sections[section.get("ID", "")] = found = _in_section(section)
-                of_parent += found
-        sections[parent.get("ID", "")] = tuple(of_parent)
-    if not any(sections.values()):
-        return {}
-    keys = {file: dict.fromkeys(file.get("ADMID", "").split()) for file in files}
-    # A section that several files share, such as a master's and its derivative's, does not say which it describes.
-    uses = Counter(key for of_file in keys.values() for key in of_file)
-    return {
-        file: tuple(checksum for key in of_file if uses[key] == 1 for checksum in sections.get(key, ()))
-        for file, of_file in keys.items()
-    }
+class Recorded:
+    """What the technical metadata of a METS records for each of its files.
+
+    A sourceMD describes what a file was made from, and a superseded section what it used to be, so neither counts.
+    """
+
+    def __init__(self, sections: Callable[[], Iterable[Element]], files: Callable[[], Iterable[Element]]) -> None:
+        self._by_id: DiskDict[Checksums] = DiskDict()
+        for section in sections():
+            if section.get("STATUS", "").lower() not in ("superseded", "deleted") and (found := _in_section(section)):
+                for holder in (section, *section.iterancestors(f"{M}amdSec")):
+                    key = holder.get("ID", "")
+                    self._by_id[key] = (self._by_id.get(key, ()) + found)[:_MAX_PER_FILE]
+        if not self._by_id:
+            return
+        # A section that several files share, such as a master's and its derivative's, does not say which it describes.
+        used: DiskDict[None] = DiskDict()
+        for file in files():
+            for key in _sections_of(file):
+                if not used.add(key, None):
+                    self._by_id[key] = ()
+
+    def of(self, file: Element) -> Checksums:
+        if not self._by_id:
+            return ()
+        return tuple(checksum for key in _sections_of(file) for checksum in self._by_id.get(key, ()))[:_MAX_PER_FILE]
 
 
-def premis_objects(root: Element) -> Iterator[tuple[Element, Checksums]]:
-    """The objects that are files and have checksums."""
-    for described in root.iter(*_OBJECTS):
+def _sections_of(file: Element) -> Iterable[str]:
+    return dict.fromkeys(file.get("ADMID", "").split())
+
+
+def premis_objects(objects: Iterable[Element]) -> Iterator[tuple[Element, Checksums]]:
+    """Those that are files and have checksums."""
+    for described in objects:
         kind = described.get(_TYPE) or described.findtext("{*}objectCategory") or "file"
         # Of a compressed or encrypted file, the outermost layer is the one that lies in the package.
         layer = max(described.iterfind("{*}objectCharacteristics"), key=_composition_level, default=None)
@@ -60,7 +72,7 @@ def _composition_level(layer: Element) -> int:
 
 
 def _in_section(section: Element) -> Checksums:
-    objects = [checksums for _, checksums in premis_objects(section)]
+    objects = [checksums for _, checksums in premis_objects(section.iter(*OBJECTS))]
     pairs: list[tuple[str | None, str | None]] = []
     for part in section.iter(f"{_DNX}section"):
         if part.get("id") == "fileFixity":
@@ -72,7 +84,7 @@ def _in_section(section: Element) -> Checksums:
 def _without_placeholders(pairs: list[tuple[str | None, str | None]]) -> Checksums:
     """Templates leave words such as `unknown` where a digest belongs."""
     return tuple(
-        ((label or "").strip() or "an unnamed algorithm", value.strip())
+        ((label or "").strip()[:MAX_CHARACTERS] or "an unnamed algorithm", value.strip()[:MAX_CHARACTERS])
         for label, value in pairs
         if value and _DIGEST.fullmatch(value.strip())
     )

@@ -1,99 +1,85 @@
-"""Carries an asset's description on, where a SIP's METS was written by gumleaf and says only what it was given."""
+"""Carries an asset's description, rights and provenance on into a METS that gumleaf writes for its next version."""
 
-import copy
-from collections.abc import Collection, Iterator
-from itertools import count
+from collections.abc import Iterator, Mapping
+from itertools import chain
 
-from lxml import etree
+from gumleaf.base.spill import DiskDict
+from gumleaf.metadata import hrefs, marks, mets
+from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.serialising import serialised
+from gumleaf.metadata.writing import NAMESPACES, Additions
+from gumleaf.metadata.xml import HREF, Element, M, escape
 
-from gumleaf.metadata import description, mets, writing, xml
-from gumleaf.metadata.xml import DC, HREF, Element, M
-
-_ADMINISTRATIVE = ("rightsMD", "sourceMD", "digiprovMD")
-
-
-def set_title(root: Element, title: str) -> None:
-    """Changes the title where it stands, or else adds one."""
-    former = description.describe(root).title
-    if title == former:
-        return
-    if former and root.get("LABEL", "").strip() == former:
-        root.set("LABEL", title)
-    element = description.title_element(root)
-    if element is None:
-        section = root.makeelement(f"{M}dmdSec", {"ID": next(_free_ids(root, "DMD"))})
-        data = etree.SubElement(etree.SubElement(section, f"{M}mdWrap", MDTYPE="DC"), f"{M}xmlData")
-        element = etree.SubElement(data, f"{{{DC}}}title", nsmap={"dc": DC})
-        writing.insert_after(root, section, "metsHdr")
-        _link(root, "DMDID", section)
-    del element[:]
-    element.text = title
+_LINKS = ("DMDID", "ADMID")
+Links = dict[str, list[str]]
 
 
-def inherit(new: Element, old: Element, paths: Collection[str]) -> None:
-    """Adds the description, rights and provenance of `old`, but for sections that `new` has from the same source."""
-    sources = {_source(section) for section in new.iterchildren(f"{M}dmdSec")} - {None}
-    taken = {element.get("ID") for element in new.iterfind(".//*[@ID]")}
-    free = _free_ids(new, "KEPT", old)
+class Inheritance(Additions):
+    """A section stays linked to what it was about: the whole, or a file of the same path. No link is made up."""
 
-    def kept(section: Element) -> Element:
-        made = copy.deepcopy(section)
-        made.attrib.pop("ADMID", "")
-        if made.get("ID") in taken:
-            made.set("ID", next(free))
-        for reference in made.iterchildren(f"{M}mdRef"):  # The file may have changed. The new file list vouches for it.
+    def __init__(self, stored: Mets, paths: Mapping[str, object]) -> None:
+        self._stored, self._paths = stored, paths
+        self._new_ids: DiskDict[list[str]] = DiskDict()
+        self._of_files: DiskDict[Links] = DiskDict()
+        self._of_whole: Links = {}
+        self._kept = 0
+
+    def root_attributes(self) -> str:
+        root = next(self._stored.parts()).root
+        return "".join(f' {name}="{escape(value)}"' for name in ("OBJID", "LABEL", "TYPE") if (value := root.get(name)))
+
+    def header(self) -> Iterator[str]:
+        for entry, tokens in self._stored.subtrees(lambda part: mets.own(part, "agent", "altRecordID")):
+            if not (marks.is_our_agent(entry) or marks.is_origin(entry)):
+                entry.attrib.pop("ID", "")
+                yield from serialised(tokens, NAMESPACES)
+
+    def sections(self, replaced: Mapping[str, None]) -> Iterator[str]:
+        for section, tokens in self._stored.subtrees(lambda part: mets.own(part, "dmdSec")):
+            source = marks.source_of(section)
+            if not (source and source in replaced) and not marks.is_packing_section(section) and self._keep(section):
+                yield from serialised(tokens, NAMESPACES)
+        administrative = ("rightsMD", "sourceMD", "digiprovMD")
+        for section, tokens in self._stored.subtrees(lambda part: mets.own(part, *administrative)):
+            if self._keep(section):
+                yield from chain(["<amdSec>"], serialised(tokens, NAMESPACES), ["</amdSec>\n"])
+        if self._kept:
+            self._read_links()
+
+    def links(self, path: str | None) -> Links:
+        return dict(self._of_whole) if path is None else self._of_files.get(path, {})
+
+    def _keep(self, section: Element) -> bool:
+        """False for a section that points at a file which the new version lacks. Any other gets its new ID."""
+        references = list(section.iterchildren(f"{M}mdRef"))
+        if not all(self._path_of(one) for one in references if one.get(HREF) and not hrefs.is_remote(one)):
+            return False
+        for reference in references:  # The file may have changed. The new file list vouches for it.
             for name in ("SIZE", "CHECKSUM", "CHECKSUMTYPE"):
                 reference.attrib.pop(name, "")
-        return made
+        self._kept += 1
+        for holder in (section, *section.iterancestors(f"{M}amdSec")):
+            if key := holder.get("ID"):
+                self._new_ids[key] = [*self._new_ids.get(key, [])[:1000], f"KEPT-{self._kept}"]
+        section.attrib.pop("ADMID", "")
+        section.set("ID", f"KEPT-{self._kept}")
+        return True
 
-    for section in old.iterchildren(f"{M}dmdSec"):
-        is_replaced = _source(section) in sources or writing.is_packing_section(section)
-        if not is_replaced and _leads_somewhere(section, paths):
-            writing.insert_after(new, made := kept(section), "metsHdr", "dmdSec")
-            _link(new, "DMDID", made)
-    administrative = new.makeelement(f"{M}amdSec")
-    for name in _ADMINISTRATIVE:
-        administrative.extend(kept(s) for s in old.iterfind(f"{M}amdSec/{M}{name}") if _leads_somewhere(s, paths))
-    if len(administrative):
-        writing.insert_after(new, administrative, "metsHdr", "dmdSec", "amdSec")
-        for section in administrative:
-            _link(new, "ADMID", section)
-    for name in ("OBJID", "LABEL", "TYPE"):
-        if name in old.attrib:
-            new.set(name, old.attrib[name])
-    header = next(new.iterchildren(f"{M}metsHdr"))
-    for name, after in (("agent", ["agent"]), ("altRecordID", ["agent", "altRecordID"])):
-        for entry in old.iterfind(f"{M}metsHdr/{M}{name}"):
-            if not (writing.is_our_agent(entry) or writing.is_origin(entry)):
-                writing.insert_after(header, kept(entry), *after)
+    def _read_links(self) -> None:
+        for element in self._stored.elements("file", "div"):
+            links = {
+                name: keys
+                for name in _LINKS
+                if (keys := [new for old in element.get(name, "").split() for new in self._new_ids.get(old, [])])
+            }
+            if not links:
+                continue
+            if element.tag == f"{M}file":
+                for path in filter(None, map(self._path_of, element.iterchildren(f"{M}FLocat"))):
+                    self._of_files[path] = links
+            elif not self._of_whole and next(element.iterancestors(f"{M}div"), None) is None:
+                self._of_whole = links
 
-
-def _source(section: Element) -> str | None:
-    """The file of a package that gumleaf made the section from."""
-    wrap = section.find(f"{M}mdWrap")
-    is_carried = wrap is not None and wrap.find(f"{M}xmlData/{{{writing.FIELDS}}}*") is not None
-    return wrap.get("OTHERMDTYPE") if wrap is not None and is_carried else None
-
-
-def _leads_somewhere(section: Element, paths: Collection[str]) -> bool:
-    """False for a section that points at a file which the new version lacks."""
-    local = [one.get(HREF, "") for one in section.iterchildren(f"{M}mdRef") if not mets.is_remote(one)]
-    return all(any(form.removeprefix("content/") in paths for form in mets.spellings(href)) for href in local if href)
-
-
-def _link(root: Element, attribute: str, section: Element) -> None:
-    if (whole := root.find(f"{M}structMap/{M}div")) is not None and section.get("ID"):
-        whole.set(attribute, " ".join([*whole.get(attribute, "").split(), section.attrib["ID"]]))
-
-
-def _free_ids(root: Element, stem: str, *others: Element) -> Iterator[str]:
-    taken = {element.get("ID") for document in (root, *others) for element in document.iterfind(".//*[@ID]")}
-    return (key for number in count(1) if (key := f"{stem}-{number}") not in taken)
-
-
-def serialised(root: Element) -> bytes:
-    return etree.tostring(root.getroottree(), encoding="UTF-8", xml_declaration=True)
-
-
-def parsed(data: bytes) -> Element:
-    return etree.fromstring(data, xml.parser())
+    def _path_of(self, locator: Element) -> str | None:
+        paths = (form.removeprefix("content/") for form in hrefs.spellings(locator.get(HREF, "")))
+        return next((path for path in paths if path in self._paths), None)

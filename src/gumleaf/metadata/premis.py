@@ -2,10 +2,11 @@
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from gumleaf.base.streams import coalesced
 from gumleaf.metadata.xml import escape
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import FileRecord, Format
 from gumleaf.model.records import Event
 
 
@@ -36,15 +37,11 @@ def _parts(
             f"</relationshipSubType>{_identifier('relatedObjectIdentifier', 'local', derived_from)}</relationship>"
         )
     yield "</object>\n"
-    formats: dict[object, str] = {}
     for file in files:
-        key = file.format, file.declared_format
-        if key not in formats:
-            formats[key] = _format(file)
         yield (
             f'<object xsi:type="file">{_identifier("objectIdentifier", "local", file.stored_as)}<objectCharacteristics>'
             f"<fixity><messageDigestAlgorithm>SHA-256</messageDigestAlgorithm><messageDigest>{file.sha256}</messageDigest>"
-            f"</fixity><size>{file.size}</size>{formats[key]}</objectCharacteristics>"
+            f"</fixity><size>{file.size}</size>{_format(file.format, file.declared_format)}</objectCharacteristics>"
             f"<originalName>{escape(file.path)}</originalName></object>\n"
         )
     for event in events:
@@ -65,10 +62,10 @@ def _parts(
     yield "</premis>\n"
 
 
-def _format(file: FileRecord) -> str:
-    found = file.format
+@lru_cache(maxsize=1024)
+def _format(found: Format | None, declared: str) -> str:
     notes = [found.basis, found.warning] if found else []
-    notes.append(f"declared as {file.declared_format}" if file.declared_format else "")
+    notes.append(f"declared as {declared}" if declared else "")
     version = f"<formatVersion>{escape(found.version)}</formatVersion>" if found and found.version else ""
     name = escape(found.name) if found and found.name else "unknown"
     registry = ""

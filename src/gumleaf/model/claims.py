@@ -1,25 +1,14 @@
 """What a package says about its files, and what comparing that with the files has found."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple
 
-from attrs import frozen
+from attrs import define, field
 
 from gumleaf.base.problems import Problem
+from gumleaf.base.spill import Spool
 
 
-class Measured(Protocol):
-    """A file whose size and digests are known: one just unpacked, or one in storage."""
-
-    @property
-    def size(self) -> int: ...
-
-    @property
-    def digests(self) -> Mapping[str, str]: ...
-
-
-@frozen
-class Claim:
+class Claim(NamedTuple):
     """What a METS or a manifest says about one file."""
 
     spellings: tuple[str, ...]
@@ -35,30 +24,19 @@ class Claim:
     """gumleaf wrote the document itself, so `checksums` is no evidence from the depositor."""
 
 
-@frozen
+@define
 class Findings:
-    problems: tuple[Problem, ...] = ()
-    warnings: tuple[Problem, ...] = ()
-    checksums: int = 0
-    """How many checksums that the depositor supplied were computed and matched."""
-    review: tuple[Problem, ...] = ()
+    """It is added to as a package is read."""
+
+    problems: Spool[Problem] = field(factory=Spool)
+    warnings: Spool[Problem] = field(factory=Spool)
+    review: Spool[Problem] = field(factory=Spool)
     """What may be wrong, and so is for a person to decide."""
-    damage: tuple[Problem, ...] = ()
+    damage: Spool[Problem] = field(factory=Spool)
     """Wrong checksums beyond the package's own rules: in a list, in technical metadata, or a CRC32.
 
     ValidateMetadata rejects them like `problems`. They are kept apart because a stored asset may hold such a
     checksum, and is still consistent, and the same as its resent SIP.
     """
-
-    def __add__(self, other: "Findings") -> "Findings":
-        return Findings.of_all([self, other])
-
-    @staticmethod
-    def of_all(parts: Sequence["Findings"]) -> "Findings":
-        return Findings(
-            tuple(problem for part in parts for problem in part.problems),
-            tuple(warning for part in parts for warning in part.warnings),
-            sum(part.checksums for part in parts),
-            tuple(question for part in parts for question in part.review),
-            tuple(problem for part in parts for problem in part.damage),
-        )
+    checksums: int = 0
+    """How many checksums that the depositor supplied were computed and matched."""

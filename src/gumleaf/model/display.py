@@ -14,7 +14,18 @@ if TYPE_CHECKING:
 
 _MAX_ROWS = 50
 _LEFT = 'style="text-align:left;vertical-align:top"'
-_ONLY_IN_CARDS = {"asset_id", "ingest_id", "flow_run_id", "steps", "states", "formats", "score"}
+_ONLY_IN_CARDS = {
+    "asset_id",
+    "ingest_id",
+    "flow_run_id",
+    "steps",
+    "states",
+    "formats",
+    "score",
+    "actor",
+    "problem_count",
+    "warning_count",
+}
 
 
 def plain(name: str, value: object) -> str:
@@ -67,15 +78,17 @@ def card(value: attrs.AttrsInstance) -> str:
     """Simple fields as one table, and each list of values as a table below it."""
     fields = {name: item for name, item in attrs.asdict(value, recurse=False).items() if name != "steps"}
     order = sorted(fields, key=lambda name: (name != "outcome", name in _ONLY_IN_CARDS))
-    lists = {
-        name: item for name, item in fields.items() if isinstance(item, list) and item and attrs.has(type(item[0]))
-    }
+    lists = {name: item for name, item in fields.items() if _is_a_table(item)}
     simple = [name for name in order if name not in lists and plain(name, fields[name])]
     top = "".join(f"<tr><th {_LEFT}>{name}</th>{_cell(name, fields[name])}</tr>" for name in simple)
     return _wrapped(
         f"<table>{top}</table>"
         + "".join(f"<p><b>{name}</b></p>{_rows(rows, len(rows))}" for name, rows in lists.items())
     )
+
+
+def _is_a_table(value: object) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str) and bool(value) and attrs.has(type(value[0]))
 
 
 def dataframe(rows: Sequence[attrs.AttrsInstance]) -> "pandas.DataFrame":

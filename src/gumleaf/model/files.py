@@ -1,8 +1,8 @@
 """A file in storage, and its format."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from attrs import frozen
 
@@ -31,8 +31,7 @@ class Format:
         return f"{self.name} ({self.puid})" if self.puid else "Unknown"
 
 
-@frozen
-class FileRecord:
+class FileRecord(NamedTuple):
     role: Role
     path: str
     """The original path: below `content/` for content and folders."""
@@ -55,3 +54,21 @@ class FileRecord:
     @property
     def modified(self) -> datetime:
         return _EPOCH + timedelta(microseconds=self.mtime_ns // 1000)
+
+
+def side_by_side(
+    left: Iterable[FileRecord], right: Iterable[FileRecord]
+) -> Iterator[tuple[FileRecord | None, FileRecord | None]]:
+    """Pairs the files of two lists by path. Each list must be in the order of its paths."""
+    lefts, rights = iter(left), iter(right)
+    one, other = next(lefts, None), next(rights, None)
+    while one or other:
+        if one and other and one.path == other.path:
+            yield one, other
+            one, other = next(lefts, None), next(rights, None)
+        elif one and (not other or one.path < other.path):
+            yield one, None
+            one = next(lefts, None)
+        else:
+            yield None, other
+            other = next(rights, None)

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
 
 from gumleaf.base.problems import Code, Problem, rejection
+from gumleaf.base.spill import DiskDict
 
 MAX_NAME_BYTES = 255
 MAX_PATH_BYTES = 3072  # Leaves room for the folder that a DIP is unpacked into, within Linux's 4,096.
@@ -39,12 +41,11 @@ def mentions_mets(path: str) -> bool:
     return "mets" in path.lower() and bool(_MENTIONS_METS.fullmatch(basename(path)))
 
 
-def wrapper(files: Collection[str], folders: Collection[str]) -> str | None:
-    """The one folder that everything but litter lies in."""
-    if any("/" not in path and not is_litter(path) for path in files):
-        return None
-    tops = {path.partition("/")[0] for path in [*files, *folders] if not is_litter(path)}
-    return tops.pop() if len(tops) == 1 else None
+def as_a_manifest_can_hold(path: str) -> str:
+    """The loosest way in which two spellings are one name: a line loses its trailing space, and `%0A` is ambiguous."""
+    if "%" in path:
+        path = re.sub("%0[AD]", lambda match: unquote(match[0]), path)
+    return nfc(path).rstrip()
 
 
 def describes_package(path: str) -> bool:
@@ -84,29 +85,10 @@ def checked(name: str, max_depth: int) -> str:
     return path
 
 
-def parents(paths: Iterable[str]) -> set[str]:
-    """Every folder that has one of these paths somewhere below it."""
-    found: set[str] = set()
-    for path in paths:
-        while (path := path.rpartition("/")[0]) and path not in found:
-            found.add(path)
-    return found
-
-
-def clashes(files: Collection[str], folders: Collection[str]) -> Iterator[Problem]:
-    """Names that no file system, or no METS, could tell apart."""
-    for path in sorted(parents([*files, *folders]).union(folders).intersection(files)):
-        yield Problem(Code.REPEATED_NAME, path, "This is both a file and a folder. Rename one of them.")
-    seen: dict[str, str] = {}
-    for path in files:
-        if seen.setdefault(nfc(path), path) != path:
-            message = "Two names differ only in how their accents are encoded (Unicode form). Rename one of them."
-            yield Problem(Code.UNICODE_TWINS, path, message)
-
-
 def case_twins(files: Iterable[str]) -> Iterator[Problem]:
-    seen: dict[str, str] = {}
+    seen: DiskDict[str] = DiskDict()
     for path in files:
-        if (first := seen.setdefault(path.casefold(), path)) != path:
+        if not seen.add(path.casefold(), path):
+            first = seen[path.casefold()]
             message = f"Differs from {first} only in letter case, so Windows and macOS cannot unpack both."
             yield Problem(Code.CASE_TWINS, path, message)

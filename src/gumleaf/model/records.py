@@ -1,9 +1,11 @@
 """`record.json`: what one commit is, who made it, and what was checked."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
+from attrs import frozen
 from pydantic import BaseModel, ConfigDict
 
 from gumleaf.base.problems import Code, SystemFault, fault
@@ -46,7 +48,6 @@ class Record(BaseModel):
     bytes: int
     virus_scan: VirusScan
     content_fingerprint: str
-    metadata_fingerprint: str
     events: tuple[Event, ...]
     checksums_verified: int | None = None
     """How many of the depositor's checksums matched."""
@@ -75,3 +76,13 @@ def load(data: bytes) -> Record:
 def too_new(what: str, version: object) -> SystemFault:
     message = f"{what} has format version {version}, which a newer gumleaf wrote. Nothing was changed. Upgrade gumleaf."
     return fault(Code.FORMAT_TOO_NEW, message)
+
+
+@frozen
+class Description:
+    """What the catalogue and the index take from a METS."""
+
+    title: str = ""
+    values: Iterable[str] = ()
+    title_section: str | None = None
+    """The ID of the dmdSec with the title, if it is certain that this is the title of the whole."""

@@ -1,9 +1,11 @@
 """What the flows and the archive's questions return. Attribute names are the keys of `--json`."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import attrs
 from attrs import field, frozen
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 IngestOutcome = Literal["stored", "migrated", "metadata_updated", "duplicate", "valid", "held", "rejected", "error"]
 RetrieveOutcome = Literal["delivered", "consistent", "damaged", "not_found", "error"]
 AuditOutcome = Literal["good", "repaired", "damaged", "unchecked"]
+StepOutcome = Literal["success", "content_error", "system_error"]
 VirusScan = Literal["clean", "partial", "not_scanned", "infected"]
 RequestType = Literal["asset", "fullmetadata", "checkconsistency", "simple_retrieve", "retrieveall"]
 DipFormat = Literal["zip", "tar", "tar.gz", "unpacked"]
@@ -25,6 +28,8 @@ DipFormat = Literal["zip", "tar", "tar.gz", "unpacked"]
 def _jsonable(_owner: object, _field: object, value: object) -> object:
     if isinstance(value, datetime):
         return value.isoformat()
+    if isinstance(value, LongTable):
+        return [row.as_dict() for row in value]
     return str(value) if isinstance(value, Path) else value
 
 
@@ -56,12 +61,51 @@ class Table(list[V]):
         return display.table(self, self.total)
 
 
+class LongTable(Sequence[V]):
+    """Results that are too many to hold. They are read a page at a time, each time that they are gone through."""
+
+    def __init__(self, read: Callable[[], Iterator[V]], total: int) -> None:
+        self._read, self.total = read, total
+
+    def __len__(self) -> int:
+        return self.total
+
+    def __iter__(self) -> Iterator[V]:
+        return self._read()
+
+    @overload
+    def __getitem__(self, index: int) -> V: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[V]: ...
+
+    def __getitem__(self, index: int | slice) -> V | list[V]:
+        if not isinstance(index, slice):
+            return next(islice(self, range(self.total)[index], None))
+        places = range(self.total)[index]
+        forward = places if places.step > 0 else places[::-1]
+        rows = list(islice(self, forward.start, forward.stop, forward.step)) if places else []
+        return rows if places.step > 0 else rows[::-1]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and len(other) == self.total and all(map(operator.eq, self, other))
+
+    def __repr__(self) -> str:
+        return f"LongTable of {self.total:,}"
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        return display.dataframe(self)
+
+    def _repr_html_(self) -> str:
+        return display.table(self, self.total)
+
+
 @frozen
 class Step(Value):
     """One visited state. The result, the Prefect artifact, PREMIS and Enduro's tasks are all made from these."""
 
     name: str
-    outcome: Literal["success", "content_error", "system_error"]
+    outcome: StepOutcome
     message: str
     started: datetime
     ended: datetime
@@ -73,6 +117,11 @@ class FlowResult(Value):
     states: list[str] = field(factory=list)
     problems: list[Problem] = field(factory=list)
     warnings: list[Problem] = field(factory=list)
+    problem_count: int = 0
+    warning_count: int = 0
+    full_list: Path | None = None
+    """A file with every problem and warning, where there are more than the result lists."""
+    actor: str = ""
     flow_run_id: str | None = None
 
 

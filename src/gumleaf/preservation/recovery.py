@@ -30,6 +30,15 @@ def settle(repository: Repository, locations: Locations, asset_id: str) -> Histo
     return history
 
 
+def settle_if_abandoned(repository: Repository, locations: Locations, asset_id: str) -> None:
+    """For a reader, who needs only this asset. If it cannot be settled now, it is read as it was before."""
+    with isolated([]):
+        if locations.has_primary and attempts.unfinished(locations.primary, asset_id):
+            with repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
+                if is_free:
+                    settle(repository, locations, asset_id)
+
+
 def recover(repository: Repository) -> set[str]:
     """Looks after everything that has no living owner. Returns the flow runs that are found dead.
 

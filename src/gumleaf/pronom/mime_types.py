@@ -35,6 +35,7 @@ MISSING = {
     "RF64 Multichannel Broadcast Wave format": "audio/x-wav",
     "Structured Query Language Data": "application/sql",
     "Tagged Image File Format": "image/tiff",
+    "Vector Markup Language": "text/html",  # What PRONOM calls the pages that Word saves.
     "Video Object File (MPEG-2 subset)": "video/mpeg",
     "Windows Media Video (WVC1)": "video/x-ms-wmv",
     "Windows New Executable": "application/x-dosexec",

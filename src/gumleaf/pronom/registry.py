@@ -64,7 +64,11 @@ def _known(puid: str, name: str, mime: str, classes: str) -> KnownFormat:
     types.update(mime_types.MISSING.get(name, "").split())
     # A container for video may hold only sound, and PRONOM classes it as both. People call it video.
     family = next((family for family in _FAMILIES if family in classes.lower()), None)
-    if family and "application/pdf" not in types and not any(type_.startswith(_FAMILIES) for type_ in types):
+    if (
+        family
+        and types.isdisjoint(("application/pdf", "text/html"))
+        and not any(type_.startswith(_FAMILIES) for type_ in types)
+    ):
         types.add(f"{family}/")
     return KnownFormat(puid, frozenset(types), "Text" in classes or any(map(mime_types.is_text, types)))
 

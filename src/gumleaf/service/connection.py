@@ -6,13 +6,14 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import gumleaf.base.telemetry  # noqa: F401
 from gumleaf.base import proxies
 from gumleaf.base.home import Home
 from gumleaf.base.progress import Meter
+from gumleaf.prefect_insides import flush_queues
 from gumleaf.service.server import Endpoint, Server, served
 
 _temporary: dict[Home, Server] = {}
@@ -32,7 +33,7 @@ class _Turns:
         with self._changed:
             self._changed.wait_for(lambda: self.endpoint == endpoint or not self.calls)
             if self.endpoint not in (None, endpoint):
-                flush()
+                flush_queues()
             self.endpoint = endpoint
             self.calls += 1
         try:
@@ -117,32 +118,13 @@ def disconnect(home: Home) -> None:
     """Stops the archive's temporary server, once it has recorded everything."""
     if server := _temporary.pop(home, None):
         if _turns.endpoint == server.endpoint:
-            flush()
+            flush_queues()
         server.stop()
-
-
-def flush() -> None:
-    """Sends the events and logs that Prefect still has queued. Task runs travel as events."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    def drain() -> None:
-        for worker in (EventsWorker, APILogWorker):
-            with suppress(Exception):
-                worker.drain_all(timeout=20)
-
-    # In a thread of its own, because where an event loop runs, as in a notebook, draining returns a coroutine.
-    thread = threading.Thread(target=drain)
-    try:
-        thread.start()
-        thread.join()
-    except RuntimeError:  # No thread can start while Python exits.
-        drain()
 
 
 def _quieten() -> None:
     """The result says what Prefect's console log would. Its logs still reach the UI."""
-    import gumleaf.flows.run  # noqa: F401  # Prefect makes its handlers when its flows are first imported.
+    import gumleaf.flows.runtime.engine  # noqa: F401  # Prefect makes its handlers when its flows are first imported.
 
     for logger in (
         logging.getLogger(),

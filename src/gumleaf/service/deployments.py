@@ -14,7 +14,8 @@ from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 
 from gumleaf.blocks import BLOCKS
-from gumleaf.flows.history import TAG
+from gumleaf.flows.runtime.history import TAG
+from gumleaf.prefect_insides import synchronously
 
 POOL = "gumleaf"
 
@@ -46,7 +47,7 @@ DEFINITIONS = (
 
 def register_blocks() -> None:
     for block in BLOCKS:
-        block.register_type_and_schema(_sync=True)  # type: ignore[call-arg]
+        synchronously(block.register_type_and_schema)
 
 
 def deploy(pool: str = POOL) -> list[str]:
@@ -58,6 +59,6 @@ def deploy(pool: str = POOL) -> list[str]:
     names = []
     for definition in DEFINITIONS:
         deployment = definition.build()
-        deployment.apply(work_pool_name=pool, _sync=True)  # type: ignore[call-arg]
+        synchronously(deployment.apply, work_pool_name=pool)
         names.append(deployment.full_name)
     return names

@@ -9,15 +9,18 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gumleaf.base import spill
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
 from gumleaf.base.problems import classify
-from gumleaf.flows import history
 from gumleaf.flows.loader import load_sip
-from gumleaf.flows.run import invoke, open_repository
+from gumleaf.flows.runtime import history
+from gumleaf.flows.runtime.engine import engine
+from gumleaf.flows.runtime.run import open_repository
 from gumleaf.flows.scheduled import keep_house
 from gumleaf.ingest import inbox
-from gumleaf.ingest.request import Handover
+from gumleaf.ingest.request import Handover, handing_over
+from gumleaf.model.actors import Actor, acting_as
 from gumleaf.preservation import recovery
 from gumleaf.repository import Repository
 from gumleaf.service.connection import connected
@@ -30,12 +33,13 @@ def drain(home: Home, stop: threading.Event) -> int:
     """Loads SIPs until none is due. Returns how many."""
     loaded = 0
     repository = open_repository(home.path)
-    with _slot(repository) as has_slot:
+    with _slot(repository) as has_slot, spill.into(home.work):
         while has_slot and not stop.is_set():
             with inbox.next_sip(repository) as ticket:
                 if ticket is None:
                     break
-                result = invoke(load_sip, home, ticket.name, home=str(home.path), handover=Handover(ticket=ticket.key))
+                with acting_as(Actor("inbox")), handing_over(Handover(ticket=ticket.key)):
+                    result = engine().invoke(load_sip, home, ticket.name, home=str(home.path))
             loaded += 1
             _say(f"{result.sip}: {result.outcome}" + (f". {result.problems[0]}" if result.problems else ""))
     return loaded
@@ -79,6 +83,7 @@ def main(home: Home, *, until_idle: bool) -> None:
     when_asked_to_stop(stop.set)
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     gc.freeze()
+    gc.set_threshold(20_000)  # A run makes a few objects for each file, and next to no cycles.
     with connected(home):
         if until_idle:
             print(drain(home, stop))

@@ -8,67 +8,35 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-
-from attrs import frozen
 
 from gumleaf.base import digests
 from gumleaf.base.problems import Code, ContentError, Problem, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import Limits
+from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import WORTH_A_THREAD, ahead, read_file, tap, write_file
 from gumleaf.base.text import size
 from gumleaf.containers import Container, Member
 from gumleaf.containers.member import within
 from gumleaf.model import names
-from gumleaf.sip.sniffing import Hint, Sniffer
+from gumleaf.sip.files import Files, FileTable, PackageFile, Tree
+from gumleaf.sip.sniffing import Sniffer
 
 _CHECKSUM_TYPE = re.compile(rb"""CHECKSUMTYPE\s*=\s*["']([\w -]+)""")
 _EXTENSION = re.compile(r"\.[A-Za-z0-9_+$#~-]{1,24}$")
 _EARLIEST, _LATEST = -(2**31) * 10**9, (2**33 - 1) * 10**9
 
 
-@frozen
-class Entry:
-    """An unpacked file."""
-
-    path: str
-    """Its path in the container."""
-    size: int
-    mtime_ns: int
-    blob: str
-    """Where its bytes lie in the work folder."""
-    digests: dict[str, str]
-    hint: Hint = ""
-    """Whether its first bytes suggest that it states checksums."""
-
-    @property
-    def sha256(self) -> str:
-        return self.digests["sha256"]
-
-
-@frozen
-class Tree:
-    """Files, and folders with their dates, by their paths below some root."""
-
-    files: Mapping[str, Entry]
-    folders: Mapping[str, int]
-
-    def below(self, folder: str) -> "Tree":
-        prefix = f"{folder}/"
-        return Tree(
-            {path[len(prefix) :]: entry for path, entry in self.files.items() if path.startswith(prefix)},
-            {path[len(prefix) :]: mtime for path, mtime in self.folders.items() if path.startswith(prefix)},
-        )
+_BLOBS_PER_FOLDER = 4096
 
 
 def checked_members(container: Container, limits: Limits) -> Iterator[tuple[str, Member]]:
     """Files and folders with their tidy paths. Raises after the last with everything that was wrong."""
-    problems: list[Problem] = []
-    files: dict[str, None] = {}
-    folders: set[str] = set()
+    problems: Spool[Problem] = Spool()
+    seen = _Names()
     total = 0
     try:
         for number, member in enumerate(container.members(), 1):
@@ -77,27 +45,51 @@ def checked_members(container: Container, limits: Limits) -> Iterator[tuple[str,
             try:
                 path = names.checked(member.name, limits.max_depth)
             except ContentError as error:
-                problems += error.problems
+                problems.extend(error.problems)
                 continue
-            if problem := _refused(path, member, path in files, limits):
+            if problem := _refused(path, member, limits) or seen.add(path, is_file=member.type == "file"):
                 problems.append(problem)
-            elif path:
-                files.setdefault(path) if member.type == "file" else folders.add(path)
-                if not problems:
-                    yield path, member
+            elif path and not problems:
+                yield path, member
     except ContentError as error:
-        problems += error.problems
-    if problems := problems + list(names.clashes(files, folders)):
+        problems.extend(error.problems)
+    problems.extend(seen.files_that_are_folders())
+    if problems:
         raise ContentError(problems)
 
 
-def _refused(path: str, member: Member, repeated: bool, limits: Limits) -> Problem | None:
+class _Names:
+    """Finds names that no file system, or no METS, could tell apart."""
+
+    def __init__(self) -> None:
+        self._files: DiskDict[str] = DiskDict()
+        self._folders: DiskDict[None] = DiskDict()
+        self._last_folder = ""
+
+    def add(self, path: str, *, is_file: bool) -> Problem | None:
+        folder = path.rpartition("/")[0] if is_file else path
+        if folder != self._last_folder:
+            self._last_folder = folder
+            while folder and self._folders.add(folder, None):
+                folder = folder.rpartition("/")[0]
+        if not is_file or self._files.add(names.nfc(path), path):
+            return None
+        if self._files[names.nfc(path)] == path:
+            return Problem(Code.REPEATED_NAME, path, "The container holds this name more than once. Pack it afresh.")
+        message = "Two names differ only in how their accents are encoded (Unicode form). Rename one of them."
+        return Problem(Code.UNICODE_TWINS, path, message)
+
+    def files_that_are_folders(self) -> Iterator[Problem]:
+        for path in self._folders:
+            if self._files.get(names.nfc(path)) == path:
+                yield Problem(Code.REPEATED_NAME, path, "This is both a file and a folder. Rename one of them.")
+
+
+def _refused(path: str, member: Member, limits: Limits) -> Problem | None:
     if member.type == "other":
         return Problem(Code.LINK_OR_DEVICE, path, "This is a link or a device. Put the file itself in its place.")
     if member.type == "file" and not path:
         return Problem(Code.UNSAFE_PATH, member.name, "A file has no name. Pack it again.")
-    if member.type == "file" and repeated:
-        return Problem(Code.REPEATED_NAME, path, "The container holds this name more than once. Pack it afresh.")
     if member.size > limits.max_mets_size and names.describes_package(path):
         message = f"Package metadata may have {size(limits.max_mets_size)} (limits.max_mets_size). Split the package."
         return Problem(Code.METS_TOO_LARGE, path, message)
@@ -110,30 +102,42 @@ def extract(container: Container, folder: Path, limits: Limits, only: Callable[[
     total = container.survey()
     if only is None:
         require_space(folder, total or 0)
-    meter = Meter("Unpacking", total)
-    files: dict[str, Entry] = {}
-    folders: dict[str, int] = {}
+    meter, table = Meter("Unpacking", total), FileTable()
     wanted = {"sha256"}
-    for path, member in checked_members(container, limits):
-        mtime = min(max(member.mtime_ns, _EARLIEST), _LATEST)
-        if member.type == "folder":
-            folders[path] = mtime
-            continue
-        if only and not only(path):
-            files[path] = Entry(path, member.size, mtime, "", {})
-            continue
-        if member.size >= WORTH_A_THREAD:
-            require_space(folder, member.size)
-        extension = _EXTENSION.search(path)  # Identification weighs it.
-        blob = f"{folder}/{len(files)}{extension[0] if extension else ''}"
-        hashes, sniffer = {name: digests.new(name) for name in wanted}, Sniffer()
-        chunks = tap(member.read(), sniffer.update, *(h.update for h in hashes.values()))
-        write_file(blob, meter.counting(ahead(chunks, member.size)))
-        taken = {name: h.hexdigest() for name, h in hashes.items()}
-        files[path] = Entry(path, member.size, mtime, blob, taken, sniffer.hint())
-        if names.describes_package(path):
-            wanted.update(_algorithms_named(path, blob))
-    return Tree(files, folders)
+
+    def unpacked() -> Iterator[PackageFile]:
+        written = 0
+        for path, member in checked_members(container, limits):
+            mtime = min(max(member.mtime_ns, _EARLIEST), _LATEST)
+            if member.type == "folder":
+                table.add_folder(path, mtime)
+            elif only and not only(path):
+                yield PackageFile(path, member.size, mtime, "", {})
+            else:
+                blob = _place_for(folder, written, path, member.size)
+                hashes, sniffer = {name: digests.new(name) for name in wanted}, Sniffer()
+                chunks = tap(member.read(), sniffer.update, *(h.update for h in hashes.values()))
+                write_file(blob, meter.counting(ahead(chunks, member.size)))
+                written += 1
+                taken = {name: h.hexdigest() for name, h in hashes.items()}
+                yield PackageFile(path, member.size, mtime, blob, taken, sniffer.hint())
+                if names.describes_package(path):
+                    wanted.update(_algorithms_named(path, blob))
+
+    table.add_files(unpacked())
+    return Tree(Files(table))
+
+
+def _place_for(folder: Path, number: int, path: str, size: int) -> str:
+    """The first few thousand lie in the folder itself, and later ones in subfolders of that many."""
+    if size >= WORTH_A_THREAD:
+        require_space(folder, size)
+    group, place = divmod(number, _BLOBS_PER_FOLDER)
+    parent = f"{folder}/from-{group}" if group else str(folder)
+    if group and not place:
+        os.mkdir(parent)
+    extension = _EXTENSION.search(path)  # Identification weighs it.
+    return f"{parent}/{number}{extension[0] if extension else ''}"
 
 
 def require_space(folder: Path, needed: int) -> None:
@@ -142,39 +146,18 @@ def require_space(folder: Path, needed: int) -> None:
 
 
 def _algorithms_named(path: str, blob: str) -> set[str]:
-    """A hint at the digests that the files still to come will need. `add_digests` makes up for a miss."""
+    """A hint at the digests that the files still to come will need. `Files.add_digests` makes up for a miss."""
     if manifest := names.MANIFEST.fullmatch(names.basename(path)):
         labels = {manifest[2]}
     else:
-        labels = {label.decode() for chunk in read_file(blob) for label in set(_CHECKSUM_TYPE.findall(chunk))}
+        found = (label for chunk in read_file(blob) for label in set(_CHECKSUM_TYPE.findall(chunk)))
+        labels = {label.decode() for label in islice(found, 10_000)}
     return {name for label in labels if (name := digests.algorithm(label))}
 
 
-def add_digests(needs: Iterable[tuple[Entry, Collection[str]]]) -> None:
-    """Reads files again for digests that were not known to be needed, as when a tar's METS comes last."""
-
-    def add(blob: str) -> None:
-        entry, algorithms = lacking[blob]
-        entry.digests.update(digests.of(algorithms, read_file(blob)))
-
-    lacking: dict[str, tuple[Entry, set[str]]] = {}
-    for entry, algorithms in needs:
-        if wanted := [name for name in algorithms if name not in entry.digests]:
-            lacking.setdefault(entry.blob, (entry, set()))[1].update(wanted)
-    large = []
-    for blob, (entry, _) in lacking.items():
-        if entry.size < WORTH_A_THREAD:
-            add(blob)
-        else:
-            large.append(blob)
-    if large:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-            list(pool.map(add, large))
-
-
-def keep(folder: Path, name: str, chunks: Iterable[bytes], mtime_ns: int) -> Entry:
+def keep(folder: Path, name: str, chunks: Iterable[bytes], mtime_ns: int) -> PackageFile:
     """A file that gumleaf makes itself, as an entry like any other."""
     digest = hashlib.sha256()
     blob = str(folder / name)
     written = write_file(blob, tap(chunks, digest.update))
-    return Entry(name, written, mtime_ns, blob, {"sha256": digest.hexdigest()})
+    return PackageFile(name, written, mtime_ns, blob, {"sha256": digest.hexdigest()})

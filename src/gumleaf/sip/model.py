@@ -1,16 +1,21 @@
 """The internal SIP. Every kind of package becomes one, so that no later state knows the difference."""
 
-import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import chain
 
-from attrs import field, frozen
+from attrs import frozen
 
-from gumleaf.model.claims import Claim, Findings
-from gumleaf.sip.extract import Entry
+from gumleaf.base.spill import DiskDict, Spool, batched
+from gumleaf.base.streams import sha256
+from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.writing import Section
+from gumleaf.model.claims import Findings
+from gumleaf.sip.files import Files, PackageFile, Tree
 
 
-@frozen(repr=False)
+@frozen(repr=False, eq=False)
 class Sip:
     kind: str
     content_prefix: str
@@ -18,26 +23,45 @@ class Sip:
     external_id: str
     id_is_confirmed: bool
     """False where the id was found in a foreign package, since unrelated packages often share such an id."""
-    content: Mapping[str, Entry]
+    has_own_mets: bool
+    """True for a native SIP, another METS package, and a bag with a METS at the top of its payload."""
+    content: Files
     """By path below `content/`."""
-    empty_folders: Mapping[str, int]
-    mets: Entry
-    metadata_fingerprint: str
+    files: int
+    bytes: int
+    empty_folders: Spool[tuple[str, int]]
+    """With their dates, in the order of their paths."""
+    mets: PackageFile
+    """The METS that it is to be stored with."""
+    document: Mets
+    """That METS, for reading."""
+    submitted: Mets
+    """The METS that it came with or was given, before anything was taken over from its asset."""
+    sections: Callable[[], Iterable[Section]]
+    """The descriptive metadata from which gumleaf wrote the METS, if it did."""
     findings: Findings
     """The verdict of the package's own rules, reported by ValidateMetadata."""
-    attachments: Mapping[str, Entry] = field(factory=dict)
+    attachments: DiskDict[PackageFile]
     """All else that came with the submission: tag files and system litter."""
-    declared_formats: Mapping[str, str] = field(factory=dict)
-    claims: tuple[Claim, ...] = ()
-    """Of a SIP without content: what its METS says about the files in storage."""
-    has_own_mets: bool = False
-    """True for a native SIP, another METS package, and a bag with a METS at the top of its payload."""
 
-    @property
-    def bytes(self) -> int:
-        return sum(entry.size for entry in self.content.values())
+    def has_path(self, path: str) -> bool:
+        """Whether it is that of a file or a folder of the content."""
+        is_folder = any(folder == path for folder, _ in Tree(self.content).folders(path))
+        return is_folder or path in self.content or self.content.has_any_below(f"{path}/")
 
+    @cached_property
     def content_fingerprint(self) -> str:
-        """The same for the same paths and bytes, however they were packed and dated."""
-        listing = sorted((path, entry.sha256) for path, entry in self.content.items()), sorted(self.empty_folders)
-        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+        """The same for the same paths and bytes, however they were packed and dated.
+
+        It is the SHA-256 of the JSON `[[[path, sha256], ...], [empty folder, ...]]`.
+        """
+        files = ([path, file.sha256] for path, file in self.content.pairs())
+        folders = (path for path, _ in self.empty_folders)
+        return sha256(piece.encode() for piece in chain(["["], _as_json(files), [", "], _as_json(folders), ["]"]))
+
+
+def _as_json(items: Iterable[object]) -> Iterator[str]:
+    yield "["
+    for number, batch in enumerate(batched(items, 1000)):
+        yield (", " if number else "") + json.dumps(batch)[1:-1]
+    yield "]"

@@ -4,13 +4,16 @@ import hashlib
 import time
 import uuid
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from gumleaf.base import durable
+from gumleaf.base import durable, spill
 from gumleaf.base.problems import Code, ContentError, Problem, UsageError, rejection
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import Settings
-from gumleaf.base.streams import ahead, sha256, tap
+from gumleaf.base.spill import Spool
+from gumleaf.base.streams import ahead, chunks_of, sha256, tap
 from gumleaf.containers import Member
 from gumleaf.containers.folder import Folder, changed
 from gumleaf.containers.member import nothing
@@ -19,7 +22,9 @@ from gumleaf.metadata import writing
 from gumleaf.model import ids
 from gumleaf.model.results import DipFormat
 from gumleaf.sip import checksums, extract
+from gumleaf.sip.files import Files, FileTable, PackageFile, Tree
 from gumleaf.sip.sniffing import Sniffer
+from gumleaf.sip.verify import Verification
 
 _SUFFIXES: dict[str, DipFormat] = {".zip": "zip", ".tar": "tar", ".tar.gz": "tar.gz", ".tgz": "tar.gz"}
 
@@ -41,49 +46,72 @@ def pack(folder: Path, output: Path, external_id: str, title: str | None = None,
     external_id, settings = ids.checked(external_id), Settings.model_construct()
     source = Folder(folder, settings)
     meter = Meter("Taking checksums", source.survey())
-    members = dict(extract.checked_members(source, settings.limits))
-    files = {path: _measured(folder, path, member, meter) for path, member in members.items() if member.type == "file"}
-    if not files:
+    table = FileTable()
+
+    def measured() -> Iterator[PackageFile]:
+        for path, member in extract.checked_members(source, settings.limits):
+            if member.type == "file":
+                yield _measured(folder, path, member, meter)
+            else:
+                table.add_folder(path, member.mtime_ns)
+
+    table.add_files(measured())
+    tree = Tree(Files(table))
+    if not tree.files:
         raise rejection(Code.NO_CONTENT, "The folder holds no file.", str(folder))
     if not metadata_only:
-        _refuse_damage(files)
-    mets = b"".join(writing.generate(external_id, files, [writing.title_section(title)] if title else []))
-    packed = [
-        Member("mets.xml", "file", len(mets), time.time_ns(), lambda: iter([mets])),
-        Member("content", "folder", 0, time.time_ns(), nothing),
-        *(_in_content(path, member, files.get(path)) for path, member in members.items() if not metadata_only),
-    ]
+        _refuse_damage(tree.files)
+    sections = [writing.title_section(title)] if title else []
     output.parent.mkdir(parents=True, exist_ok=True)
     temporary = output.with_name(f".{uuid.uuid4().hex}.tmp")  # The inbox leaves such a name alone.
     try:
-        write_container(packed, temporary, form)
+        with spill.temporary_file() as mets:
+            mets.writelines(writing.generate(external_id, tree.files.pairs(), len(tree.files), sections))
+            head = [
+                Member("mets.xml", "file", mets.tell(), time.time_ns(), partial(chunks_of, mets)),
+                Member("content", "folder", 0, time.time_ns(), nothing),
+            ]
+            total = mets.tell() + (0 if metadata_only else tree.files.total_size())
+            mets.seek(0)
+            write_container(chain(head, [] if metadata_only else _content(tree)), total, temporary, form)
         temporary.rename(output)
     finally:
         durable.remove(temporary)
     return output
 
 
-def _measured(folder: Path, path: str, member: Member, meter: Meter) -> extract.Entry:
+def _measured(folder: Path, path: str, member: Member, meter: Meter) -> PackageFile:
     sniffer = Sniffer()
     digest = sha256(meter.counting(ahead(tap(member.read(), sniffer.update), member.size)))
-    return extract.Entry(path, member.size, member.mtime_ns, f"{folder}/{path}", {"sha256": digest}, sniffer.hint())
+    return PackageFile(path, member.size, member.mtime_ns, f"{folder}/{path}", {"sha256": digest}, sniffer.hint())
 
 
-def _refuse_damage(files: dict[str, extract.Entry]) -> None:
+def _refuse_damage(files: Files) -> None:
     """Fresh checksums of a damaged file would vouch for it."""
-    findings, _ = checksums.verify_enclosed(files)
-    refused = [Problem(p.code, p.path, f"{p.message} Then pack again.") for p in findings.damage]
+    verification = Verification(files)
+    checksums.verify_enclosed(verification)
+    findings = verification.findings
+    refused = Spool(Problem(p.code, p.path, f"{p.message} Then pack again.") for p in findings.damage)
     advice = "Then pack again. Or ingest the folder itself with --id, and accept it in review."
-    refused += [Problem(p.code, p.path, f"{p.message} {advice}") for p in findings.review]
+    refused.extend(Problem(p.code, p.path, f"{p.message} {advice}") for p in findings.review)
     if refused:
         raise ContentError(refused)
 
 
-def _in_content(path: str, member: Member, listed: extract.Entry | None) -> Member:
-    def read() -> Iterator[bytes]:
-        digest = hashlib.sha256()
-        yield from tap(member.read(), digest.update)
-        if listed and digest.hexdigest() != listed.sha256:
-            raise changed(path)
+def _content(tree: Tree) -> Iterator[Member]:
+    for path, mtime_ns in tree.folders():
+        yield Member(f"content/{path}", "folder", 0, mtime_ns, nothing)
+    for path, file in tree.files.pairs():
+        yield Member(f"content/{path}", "file", file.size, file.mtime_ns, partial(_read_again, file))
 
-    return Member(f"content/{path}", member.type, member.size, member.mtime_ns, read)
+
+def _read_again(file: PackageFile) -> Iterator[bytes]:
+    digest = hashlib.sha256()
+    try:
+        with open(file.blob, "rb", buffering=0) as stream:
+            yield from tap(chunks_of(stream, file.size), digest.update)
+            has_grown = bool(stream.read(1))
+    except FileNotFoundError:
+        raise changed(file.path) from None
+    if has_grown or digest.hexdigest() != file.sha256:
+        raise changed(file.path)

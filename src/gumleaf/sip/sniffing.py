@@ -7,11 +7,21 @@ Hint = Literal["", "list", "xml"]
 
 _HEAD_BYTES = 4096
 _XML = re.compile(rb"[\xef\xbb\xbf\xfe\xff\s]*<")
-_NAMESPACES = (b"loc.gov/METS", b"loc.gov/premis", b"xmlns/premis-v2", b"bar.admin.ch/arelda")
+_NAMESPACES = (b"loc.gov/METS", b"loc.gov/premis", b"xmlns/premis-v2", b"bar.admin.ch/arelda", b"<hashlist", b"<dfxml")
 _LIST = re.compile(
     rb"[\xef\xbb\xbf\xfe\xff]*+(?:[ \t\r]*+(?:[#;][^\n]*+)?\n)*+"  # A byte-order mark, empty lines and comments
     rb"(?:\\?[0-9A-Fa-f]{32,128}[ \t]|\\?(?:MD5|SHA[\d-]+) ?\(|Algorithm +Hash +Path)"
 )
+# A table whose heading names a checksum, and whose next rows have one.
+_TABLE = re.compile(
+    rb"(?:%%%% HASHDEEP[^\n]*\n)?(?=[^\n]*[,;\t])[^\n]{0,300}?(?:md5|sha-?\d|hash|checksum).{0,500}?[0-9a-f]{32}",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def _is_table(head: bytes) -> bool:
+    heading = head[:300].partition(b"\n")[0].lower()  # This spares most files the slower pattern.
+    return any(word in heading for word in (b"md5", b"sha", b"hash", b"checksum")) and bool(_TABLE.match(head))
 
 
 class Sniffer:
@@ -25,4 +35,4 @@ class Sniffer:
         head = self._head.replace(b"\0", b"")  # All that is looked for is ASCII, which UTF-16 pads with zeros.
         if _XML.match(head):
             return "xml" if any(namespace in head for namespace in _NAMESPACES) else ""
-        return "list" if _LIST.match(head) else ""
+        return "list" if _LIST.match(head) or _is_table(head) else ""

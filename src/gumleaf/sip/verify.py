@@ -1,18 +1,19 @@
 """Compares what a package says about its files with the files themselves."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-
-from attrs import frozen
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
 
 from gumleaf.base import digests
 from gumleaf.base.problems import Code, Problem
+from gumleaf.base.spill import Spool, batched
 from gumleaf.model import names
-from gumleaf.model.claims import Claim, Findings, Measured
-from gumleaf.sip import extract
+from gumleaf.model.claims import Claim, Findings
+from gumleaf.sip.files import Files, FileSet, PackageFile, Read
+
+_BATCH = 1000
 
 
-@frozen
-class Comparison:
+class Comparison(NamedTuple):
     """One claim beside its file. `problems` and `damage` are those of `Findings`."""
 
     problems: tuple[Problem, ...]
@@ -32,81 +33,91 @@ class Comparison:
         return bool(self.computed) and not self.is_wrong
 
 
-@frozen
-class Matches:
-    found: list[tuple[str, Claim]]
-    missing: list[Claim]
-
-    @property
-    def paths(self) -> set[str]:
-        return {path for path, _ in self.found}
-
-    def needs(self) -> Iterator[tuple[str, list[str]]]:
-        """The digests that each file must have taken."""
-        for path, claim in self.found:
-            labels = (label for label, _ in (*claim.checksums, *claim.recorded))
-            yield path, [name for label in labels if (name := digests.algorithm(label))]
+class Match(NamedTuple):
+    claim: Claim
+    path: str
+    file: PackageFile
 
 
-def match(claims: Iterable[Claim], files: Mapping[str, Measured], key: Callable[[str], str] = names.nfc) -> Matches:
-    """Finds each claim's file by any of its spellings: exactly, or else by `key`."""
-    by_key: dict[str, str] = {}
-    matches = Matches([], [])
-    for claim in claims:
-        candidates = []
-        for spelling in claim.spellings:
-            if spelling in files:
-                candidates.append(spelling)
-                continue
-            by_key = by_key or {key(path): path for path in files}
-            if path := by_key.get(key(spelling)):
-                candidates.append(path)
-        if len(candidates) > 1:  # Both `a b` and `a%20b` exist: the checksum tells which is meant.
-            candidates.sort(key=lambda path: compare(path, claim, files[path]).is_wrong)
-        if candidates:
-            matches.found.append((candidates[0], claim))
-        else:
-            matches.missing.append(claim)
-    return matches
+class Verification:
+    """Compares claims with the files of one package, and remembers which files they list and verify."""
+
+    def __init__(self, files: Files, read: Read | None = None) -> None:
+        self.files, self.findings, self._read = files, Findings(), read
+        self.listed, self.verified, self._doubted = FileSet(files), FileSet(files), FileSet(files)
+        self._unverified: Spool[tuple[int, Problem]] = Spool()
+
+    def locate(self, claim: Claim, key: Callable[[str], str] = names.nfc) -> Match | None:
+        """Finds a claim's file by any of its spellings: exactly, or else by `key`."""
+        found = [Match(claim, *hit) for spelling in claim.spellings if (hit := self.files.find(spelling, key))]
+        if len(found) > 1:  # Both `a b` and `a%20b` exist: the checksum tells which is meant.
+            found.sort(key=lambda match: compare(match.path, claim, match.file).is_wrong)
+        return found[0] if found else None
+
+    def located(self, claims: Iterable[Claim]) -> Iterator[Match]:
+        """A claim without a file is a problem."""
+        for claim in claims:
+            if match := self.locate(claim):
+                yield match
+            else:
+                self.findings.problems.append(missing(claim))
+
+    def note_listed(self, matches: Collection[Match]) -> None:
+        for match in matches:
+            self.listed.add(match.file)
+        self.files.note_listed((match.file, match.claim.format) for match in matches)
+
+    def verify(self, matches: Iterable[Match]) -> None:
+        """For the package's own METS or manifests."""
+        for batch in batched(matches, _BATCH):
+            self.note_listed(batch)
+            for match, comparison in self.compared(batch):
+                if comparison.is_wrong:
+                    self.findings.problems.extend(comparison.problems)
+                    self.findings.damage.extend(comparison.damage)
+                self.findings.checksums += comparison.supplied
+                if comparison.computed:
+                    self.verified.add(match.file)
+                elif match.file.number not in self._doubted:
+                    self._doubted.add(match.file)
+                    self._unverified.append((match.file.number, _unverified(match, comparison)))
+
+    def compared(self, matches: Iterable[Match]) -> Iterator[tuple[Match, Comparison]]:
+        for batch in batched(matches, _BATCH):
+            self.files.add_digests(((match.file, _algorithms(match.claim)) for match in batch), self._read)
+            for match in batch:
+                yield match, compare(match.path, match.claim, match.file)
+
+    def finish(self) -> Findings:
+        """Only now is it known that nothing else has verified a file that its METS has no checksum for."""
+        self.findings.warnings.extend(warning for number, warning in self._unverified if number not in self.verified)
+        return self.findings
 
 
-def verify_unpacked(matches: Matches, files: Mapping[str, extract.Entry]) -> Findings:
-    extract.add_digests((files[path], algorithms) for path, algorithms in matches.needs())
-    return verify(matches, files)
+def missing(claim: Claim) -> Problem:
+    return Problem(
+        Code.FILE_MISSING, claim.spellings[0], f"{claim.source} lists this file, but it is not there. Add it."
+    )
 
 
-def verify(matches: Matches, files: Mapping[str, Measured]) -> Findings:
-    problems = [
-        Problem(Code.FILE_MISSING, claim.spellings[0], f"{claim.source} lists this file, but it is not there. Add it.")
-        for claim in matches.missing
-    ]
-    unverified: dict[str, Problem] = {}
-    verified: set[str] = set()
-    damage: list[Problem] = []
-    checksums = 0
-    for path, claim in matches.found:
-        comparison = compare(path, claim, files[path])
-        problems += comparison.problems
-        damage += comparison.damage
-        checksums += comparison.supplied
-        if comparison.computed:
-            verified.add(path)
-        elif comparison.unknown:
-            message = f"gumleaf cannot compute {comparison.unknown}, so the checksum was not verified."
-            unverified[path] = Problem(Code.CHECKSUM_UNVERIFIED, path, message)
-        else:
-            message = f"{claim.source} gives no checksum, so the file was not verified."
-            unverified.setdefault(path, Problem(Code.CHECKSUM_UNVERIFIED, path, message))
-    warnings = tuple(warning for path, warning in unverified.items() if path not in verified)
-    return Findings(tuple(dict.fromkeys(problems)), warnings, checksums, damage=tuple(dict.fromkeys(damage)))
-
-
-def unlisted(paths: Iterable[str], source: str) -> tuple[Problem, ...]:
+def unlisted(paths: Iterable[str], source: str) -> Iterator[Problem]:
     message = f"{source} does not list this file. List it or remove it."
-    return tuple(Problem(Code.FILE_UNLISTED, path, message) for path in sorted(paths))
+    return (Problem(Code.FILE_UNLISTED, path, message) for path in paths)
 
 
-def compare(path: str, claim: Claim, file: Measured) -> Comparison:
+def _algorithms(claim: Claim) -> list[str]:
+    return [name for label, _ in (*claim.checksums, *claim.recorded) if (name := digests.algorithm(label))]
+
+
+def _unverified(match: Match, comparison: Comparison) -> Problem:
+    if comparison.unknown:
+        message = f"gumleaf cannot compute {comparison.unknown}, so the checksum was not verified."
+    else:
+        message = f"{match.claim.source} gives no checksum, so the file was not verified."
+    return Problem(Code.CHECKSUM_UNVERIFIED, match.path, message)
+
+
+def compare(path: str, claim: Claim, file: PackageFile) -> Comparison:
     advice = f"Send the right file, or correct {claim.source}."
     problems: list[Problem] = []
     damage: list[Problem] = []

@@ -119,7 +119,7 @@ class ObjectReader:
     """Reads the files of one asset, turning to the next copy when one is damaged or down."""
 
     def __init__(self, locations: Locations, inventory: Inventory) -> None:
-        self._locations, self.inventory = locations, inventory
+        self.locations, self.inventory = locations, inventory
         self._failures = dict.fromkeys(locations.down)
 
     @property
@@ -131,8 +131,8 @@ class ObjectReader:
     ) -> T:
         """Calls `consume` once for each copy tried. With a span of start and length, the digest is that span's."""
         key = f"{self.inventory.root}/{file.path}"
-        failures = list(self._locations.down)
-        for backend in self._locations.up:
+        failures = list(self.locations.down)
+        for backend in self.locations.up:
             try:
                 chunks = verified(self._read(backend, key, span), file.sha256)
                 result = consume(chunks)
@@ -161,12 +161,12 @@ class ObjectReader:
 
     def _blame(self, backend: Backend, key: str, error: Exception) -> Sequence[Problem]:
         try:
-            self._locations.require_unchanged(backend)
+            self.locations.require_unchanged(backend)
         except SystemFault as outage:
             return outage.problems
         code, state = (Code.COPY_MISSING, "missing") if isinstance(error, Missing) else (Code.COPY_DAMAGED, "damaged")
         problem = Problem(code, f"{backend.name}/{key}", f"This stored file is {state}. Run `gumleaf audit`.")
-        self._locations.report_damage(self.inventory.asset_id, [backend.name], problem)
+        self.locations.report_damage(self.inventory.asset_id, [backend.name], problem)
         return [problem]
 
 

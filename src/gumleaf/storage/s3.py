@@ -5,41 +5,26 @@ s3fs's files commit a truncated object on an error, and its `rm` and `cat` expan
 """
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import s3fs
 
 from gumleaf.base import proxies
 from gumleaf.base.problems import Code, fault
 from gumleaf.base.settings import S3Location
-from gumleaf.base.streams import CHUNK, Cursor
+from gumleaf.base.streams import CHUNK, Cursor, overlapped
 from gumleaf.storage.backend import Missing
 
 _MIN_PART = 8 << 20
 _MAX_PARTS = 10_000
 _IN_FLIGHT_BYTES = 3 * _MIN_PART
-T = TypeVar("T")
 
 
 def part_size(size: int) -> int:
     return max(_MIN_PART, -(-size // (_MAX_PARTS * CHUNK)) * CHUNK)
-
-
-def _overlapped(jobs: Iterable[Callable[[], T]], width: int) -> Iterator[T]:
-    """The jobs' results in order, with at most `width` under way."""
-    with ThreadPoolExecutor(width) as pool:
-        running: deque[Future[T]] = deque()
-        for job in jobs:
-            running.append(pool.submit(job))
-            if len(running) >= width:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 class S3:
@@ -95,7 +80,7 @@ class S3:
         try:
             part = part_size(size)
             jobs = (partial(send, number, body) for number, body in enumerate(_parts(chunks, part), 1))
-            sent = list(_overlapped(jobs, max(1, _IN_FLIGHT_BYTES // part)))
+            sent = list(overlapped(jobs, max(1, _IN_FLIGHT_BYTES // part)))
             self._call("complete_multipart_upload", MultipartUpload={"Parts": sent}, **target, **condition)
         except BaseException:
             with suppress(Exception):  # `tidy` aborts what this cannot.
@@ -111,7 +96,7 @@ class S3:
         if len(first) == _MIN_PART:
             end = end or int(self._call("head_object", Key=self._prefix + key)["ContentLength"])
             starts = range(start + _MIN_PART, end, _MIN_PART)
-            for piece in _overlapped((partial(self._range, key, at, min(at + _MIN_PART, end)) for at in starts), 2):
+            for piece in overlapped((partial(self._range, key, at, min(at + _MIN_PART, end)) for at in starts), 2):
                 yield from (piece[at : at + CHUNK] for at in range(0, len(piece), CHUNK))
 
     def _range(self, key: str, start: int, end: int) -> bytes:

@@ -3,59 +3,55 @@
 Every kind of package passes through here, and so does a folder that `gumleaf pack` is given.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from attrs import evolve
 
 from gumleaf.base.problems import Code, Problem
+from gumleaf.base.spill import Spool
 from gumleaf.base.text import size
 from gumleaf.model import names
 from gumleaf.model.claims import Claim, Findings
-from gumleaf.sip import extract, verify
 from gumleaf.sip.checksums import documents, lists
 from gumleaf.sip.checksums.layout import Layout, Located, is_transfer_record, may_have_changed_since
 from gumleaf.sip.checksums.statement import Statement
-from gumleaf.sip.extract import Entry
+from gumleaf.sip.files import Files, PackageFile
+from gumleaf.sip.verify import Comparison, Match, Verification
 
-# Lists and XML are read into memory, and one that is known by its bytes alone may well be a large data file.
+# One that is known by its bytes alone may well be a large data file.
 _MAX_BYTES_IF_NAMED, _MAX_BYTES_OTHERWISE = 10**9, 64 * 10**6
 
 
 def verify_enclosed(
-    files: Mapping[str, Entry], content_prefix: str = "", read_already: Collection[str] = ()
-) -> tuple[Findings, set[str]]:
-    """The findings, and the paths of the files that were verified.
-
-    `read_already` names the package's own METS or manifests. If it has any, they show whether it is complete.
-    """
-    statements = list(_statements(files, read_already))
-    if not statements:
-        return Findings(), set()
-    layout = Layout(files, content_prefix)
-    located = [_labelled(_without_the_changeable(layout.locate(s), s), files) for s in statements]
-    extract.add_digests(
-        (files[path], algorithms) for one in located for path, algorithms in verify.Matches(one.found, []).needs()
-    )
-    findings: list[Findings] = []
-    verified: set[str] = set()
-    for statement, one in zip(statements, located, strict=True):
-        compared = [(path, verify.compare(path, claim, files[path])) for path, claim in one.found]
-        verified.update(path for path, comparison in compared if comparison.is_verified)
-        findings.append(_judged(statement, one, [c for _, c in compared], layout, is_complete=bool(read_already)))
-    return Findings.of_all(findings), verified
+    verification: Verification, content_prefix: str = "", is_read_already: Callable[[str], bool] | None = None
+) -> None:
+    """`is_read_already` tells the package's own METS or manifests. If it has any, they show whether it is complete."""
+    files = verification.files
+    layout = cache(lambda: Layout(files, content_prefix))
+    for statement in _statements(files, is_read_already):
+        located = _without_the_changeable(layout().locate(statement), statement)
+        tally = _Tally(statement)
+        for match, comparison in verification.compared(_labelled(located, files)):
+            tally.add(match, comparison)
+            if comparison.is_verified:
+                verification.verified.add(match.file)
+        _judge(statement, located, tally, layout(), verification.findings, is_complete=is_read_already is not None)
 
 
-def _statements(files: Mapping[str, Entry], read_already: Collection[str]) -> Iterator[Statement]:
+def _statements(files: Files, is_read_already: Callable[[str], bool] | None) -> Iterator[Statement]:
     reader = lists.Lists(files)
-    for path, entry in files.items():
-        is_list = entry.hint != "xml" and lists.is_named_like_a_list(path)
-        if not (entry.hint or is_list) or path in read_already or names.is_litter(path) or not entry.size:
+    for path, file in files.named_with_or_hinted(*lists.PARTS_OF_NAMES).pairs():
+        is_list = file.hint != "xml" and lists.is_named_like_a_list(path)
+        if not (file.hint or is_list) or names.is_litter(path) or not file.size:
+            continue
+        if is_read_already and is_read_already(path):
             continue
         limit = _MAX_BYTES_IF_NAMED if is_list or names.mentions_mets(path) else _MAX_BYTES_OTHERWISE
-        if entry.size > limit:
-            yield Statement(path, [], unread=f"It is larger than {size(limit)}.")
-        elif entry.hint == "xml":
-            yield documents.read(path, entry)
+        if file.size > limit:
+            yield Statement(path, unread=f"It is larger than {size(limit)}.")
+        elif file.hint == "xml":
+            yield documents.read(path, file)
         else:
             yield reader.read(path)
 
@@ -64,76 +60,90 @@ def _without_the_changeable(located: Located, statement: Statement) -> Located:
     """`md5sum * > MD5SUMS` lists the list itself, half written. Finder and Explorer rewrite their litter at will."""
     return evolve(
         located,
-        found=[(path, claim) for path, claim in located.found if path != statement.path and not names.is_litter(path)],
-        missing=[path for path in located.missing if not names.is_litter(path)],
+        found=Spool(pair for pair in located.found if pair[0] != statement.path and not names.is_litter(pair[0])),
+        missing=Spool(path for path in located.missing if not names.is_litter(path)),
     )
 
 
-def _labelled(located: Located, files: Mapping[str, Entry]) -> Located:
+def _labelled(located: Located, files: Files) -> Iterator[Match]:
     """Gives unlabelled digests their algorithm. Several have the same length, so the first file of each is tried."""
     chosen: dict[int, str] = {}
-
-    def labelled(entry: Entry, claim: Claim) -> Claim:
-        if len(claim.checksums) != 1 or claim.checksums[0][0]:
-            return claim
-        digest = claim.checksums[0][1]
-        if len(digest) not in chosen:
-            chosen[len(digest)] = _algorithm_of(digest, entry)
-        return evolve(claim, checksums=((chosen[len(digest)], digest),))
-
-    return evolve(located, found=[(path, labelled(files[path], claim)) for path, claim in located.found])
+    for path, claim in located.found:
+        file = files[path]
+        if len(claim.checksums) == 1 and not claim.checksums[0][0]:
+            digest = claim.checksums[0][1]
+            if len(digest) not in chosen:
+                chosen[len(digest)] = _algorithm_of(digest, file, files)
+            claim = claim._replace(checksums=((chosen[len(digest)], digest),))
+        yield Match(claim, path, file)
 
 
-def _algorithm_of(digest: str, entry: Entry) -> str:
+def _algorithm_of(digest: str, file: PackageFile, files: Files) -> str:
     candidates = lists.algorithms_of_length(digest) or ("an unnamed algorithm",)
     if len(candidates) > 1:
         for name in candidates:
-            extract.add_digests([(entry, [name])])
-            if entry.digests[name] == digest.lower():
+            files.add_digests([(file, [name])])
+            if file.digests[name] == digest.lower():
                 return name
     return candidates[0]
 
 
-def _judged(
-    statement: Statement, located: Located, compared: list[verify.Comparison], layout: Layout, *, is_complete: bool
-) -> Findings:
-    source = statement.path
-    mismatches = [problem for comparison in compared for problem in (*comparison.problems, *comparison.damage)]
-    wrong = tuple(problem for problem in mismatches if not may_have_changed_since(source, problem.path))
-    outdated = tuple(
-        Problem(Code.CHECKSUM_MISMATCH, problem.path, f"This has changed since {source} was written.")
-        for problem in mismatches
-        if may_have_changed_since(source, problem.path)
-    )
-    findings = Findings(warnings=outdated, checksums=sum(comparison.supplied for comparison in compared))
-    if _is_data(statement, located, compared):
-        return _unverified(source, "None of them fits a file of the package, so it was taken for data.")
+class _Tally:
+    """What comparing one statement with the files has found."""
+
+    def __init__(self, statement: Statement) -> None:
+        self._source = statement.path
+        self.wrong: Spool[Problem] = Spool()
+        self.outdated: Spool[Problem] = Spool()
+        self.first: Claim | None = None
+        self.any_matches = False
+        self.checksums = 0
+        self.unknown = ""
+
+    def add(self, match: Match, comparison: Comparison) -> None:
+        self.first = self.first or match.claim
+        self.any_matches |= comparison.is_verified
+        self.checksums += comparison.supplied
+        self.unknown = self.unknown or comparison.unknown
+        for problem in (*comparison.problems, *comparison.damage):
+            if may_have_changed_since(self._source, problem.path):
+                message = f"This has changed since {self._source} was written."
+                self.outdated.append(Problem(Code.CHECKSUM_MISMATCH, problem.path, message))
+            else:
+                self.wrong.append(problem)
+
+
+def _judge(
+    statement: Statement, located: Located, tally: _Tally, layout: Layout, findings: Findings, *, is_complete: bool
+) -> None:
+    source, warn = statement.path, findings.warnings.append
+    if _is_data(statement, located, tally):
+        return warn(_unverified(source, "None of them fits a file of the package, so it was taken for data."))
+    findings.warnings.extend(tally.outdated)
+    findings.checksums += tally.checksums
     if is_transfer_record(source):
-        return findings + Findings(review=wrong)
-    if located.missing and not compared and not statement.promises_completeness:
-        return _unverified(source, "It names no file of the package.")
+        return findings.review.extend(tally.wrong)
+    if located.missing and not tally.first and not statement.promises_completeness:
+        return warn(_unverified(source, "It names no file of the package."))
     if statement.unread:
-        findings += _unverified(source, statement.unread)
-    if unknown := next((comparison.unknown for comparison in compared if comparison.unknown), ""):
-        findings += _unverified(source, f"gumleaf cannot compute {unknown}.")
+        warn(_unverified(source, statement.unread))
+    if tally.unknown:
+        warn(_unverified(source, f"gumleaf cannot compute {tally.unknown}."))
     is_doubtful = statement.may_be_stale or statement.may_be_data or located.is_guess
     is_authoritative = layout.is_at_the_top(source) and not is_doubtful
-    findings += Findings(damage=wrong) if is_authoritative else Findings(review=wrong)
+    (findings.damage if is_authoritative else findings.review).extend(tally.wrong)
     message = f"{source} lists this file, but it is not there. Add it, or correct {source}."
-    missing = tuple(Problem(Code.FILE_MISSING, path, message) for path in located.missing)
-    if statement.promises_completeness or (is_authoritative and not is_complete):
-        return findings + Findings(review=missing)
-    return findings + Findings(warnings=missing)
+    is_question = statement.promises_completeness or (is_authoritative and not is_complete)
+    missing = (Problem(Code.FILE_MISSING, path, message) for path in located.missing)
+    return (findings.review if is_question else findings.warnings).extend(missing)
 
 
-def _is_data(statement: Statement, located: Located, compared: list[verify.Comparison]) -> bool:
+def _is_data(statement: Statement, located: Located, tally: _Tally) -> bool:
     """A doubtful list needs one matching checksum to show that it is about this package."""
-    if not compared or any(comparison.is_verified for comparison in compared):
+    if tally.first is None or tally.any_matches:
         return False
-    _, first = located.found[0]
-    return statement.may_be_data or (located.is_guess and not names.escapes(first.spellings[-1]))
+    return statement.may_be_data or (located.is_guess and not names.escapes(tally.first.spellings[-1]))
 
 
-def _unverified(source: str, cause: str) -> Findings:
-    message = f"Checksums that this file may hold were not verified. {cause}"
-    return Findings(warnings=(Problem(Code.CHECKSUM_UNVERIFIED, source, message),))
+def _unverified(source: str, cause: str) -> Problem:
+    return Problem(Code.CHECKSUM_UNVERIFIED, source, f"Checksums that this file may hold were not verified. {cause}")

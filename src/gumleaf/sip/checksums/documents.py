@@ -1,13 +1,17 @@
-"""Reads the checksums in XML that is not a package's own METS: any other METS, PREMIS, and eCH-0160."""
+"""Reads the checksums in XML that is not a package's own METS: any other METS, PREMIS, eCH-0160, MHL and DFXML."""
 
 from collections.abc import Iterator
 
+from gumleaf.base import digests
 from gumleaf.base.problems import ContentError
-from gumleaf.metadata import fixity, mets, mets2, xml
+from gumleaf.base.spill import Spool
+from gumleaf.metadata import fixity, hrefs, marks, mets, xml
+from gumleaf.metadata.document import Document
+from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.xml import HREF, Element, M
 from gumleaf.model.claims import Claim
 from gumleaf.sip.checksums.statement import Statement
-from gumleaf.sip.extract import Entry
+from gumleaf.sip.files import PackageFile
 
 _ECH = "{http://bar.admin.ch/arelda/"
 _PREMIS_PATHS = (
@@ -17,49 +21,68 @@ _PREMIS_PATHS = (
 )
 
 
-def read(path: str, entry: Entry) -> Statement:
+def read(path: str, file: PackageFile) -> Statement:
+    document = Mets(file.blob, path)
     try:
-        root = xml.parse(entry.blob, path)
+        if document.summary.is_mets:
+            return Statement(path, Spool(_of_mets(document)), bases=("streams",))
     except ContentError:
-        return Statement(path, [], unread="It is not well-formed XML, or defines entities.")
-    if root.tag in (f"{M}mets", mets2.ROOT):
-        root = mets2.as_mets_1(root) if root.tag == mets2.ROOT else root
-        return Statement(path, list(_of_mets(root, path)), bases=("streams",))
+        return Statement(path, unread="It is not well-formed XML, or defines entities.")
+    root = next(document.parts()).root
     if str(root.tag).startswith(_ECH):
-        return Statement(path, list(_of_ech(root, path)), bases=("..",))
+        return Statement(path, Spool(_of_ech(document)), bases=("..",))
     if xml.local_name(root) in ("premis", "object"):
         # PREMIS has no field that must hold a file's present path, so an object may describe an earlier state.
-        return Statement(path, list(_of_premis(root, path)), may_be_stale=True)
-    return Statement(path, [])
+        return Statement(path, Spool(_of_premis(document)), may_be_stale=True)
+    if xml.local_name(root) in ("hashlist", "dfxml"):
+        return Statement(path, Spool(_of_hash_list(document)), may_be_stale=True)
+    return Statement(path)
 
 
-def _of_mets(root: Element, path: str) -> Iterator[Claim]:
-    files = list(mets.own_sections(root, "fileSec", "file"))
-    recorded, generated = fixity.by_file(root, files), mets.is_written_by_gumleaf(root)
-    located = [(reference, reference) for reference in mets.references(root)]
-    for file in files:
+def _of_mets(document: Mets) -> Iterator[Claim]:
+    recorded, generated = mets.recorded_checksums(document), document.summary.is_written_by_gumleaf
+    for described in document.elements("file", "mdRef"):
         # Archivematica goes on listing the files that it has deleted.
-        if not any(group.get("USE") == "deleted" for group in file.iterancestors(f"{M}fileGrp")):
-            located += [(file, locator) for locator in file.iterchildren(f"{M}FLocat")]
-    for described, locator in located:
-        declared, further = mets.declared_checksums(described), recorded.get(described, ())
-        if (declared or further) and locator.get(HREF) and not mets.is_remote(locator):
-            spellings = mets.spellings(locator.get(HREF, ""))
-            yield Claim(spellings, path, checksums=declared, recorded=further, is_generated=generated)
+        if any(group.get("USE") == "deleted" for group in described.iterancestors(f"{M}fileGrp")):
+            continue
+        is_file = described.tag == f"{M}file"
+        declared, further = mets.declared_checksums(described), recorded.of(described) if is_file else ()
+        for locator in described.iterchildren(f"{M}FLocat") if is_file else [described]:
+            if (declared or further) and locator.get(HREF) and not hrefs.is_remote(locator):
+                spellings = hrefs.spellings(locator.get(HREF, ""))
+                yield Claim(spellings, document.name, checksums=declared, recorded=further, is_generated=generated)
 
 
-def _of_premis(root: Element, path: str) -> Iterator[Claim]:
-    agents = (xml.text_of(name) for name in root.iterfind("{*}agent/{*}agentName"))
-    generated = any(name.partition(" ")[0] == mets.AGENT for name in agents)
-    for described, checksums in fixity.premis_objects(root):
+def _of_premis(document: Document) -> Iterator[Claim]:
+    agents = (xml.text_of(name) for part in document.parts() for name in part.iter("{*}agentName"))
+    generated = any(name.partition(" ")[0] == marks.AGENT for name in agents)
+    objects = (described for part in document.parts() for described in part.iter(*fixity.OBJECTS))
+    for described, checksums in fixity.premis_objects(objects):
         written = [xml.text_of(element) for place in _PREMIS_PATHS for element in described.iterfind(place)]
-        if spellings := tuple(spelling for text in written for spelling in mets.spellings(text)):
-            yield Claim(spellings, path, checksums=checksums, is_generated=generated)
+        if spellings := tuple(spelling for text in written[:8] for spelling in hrefs.spellings(text)):
+            yield Claim(spellings, document.name, checksums=checksums, is_generated=generated)
 
 
-def _of_ech(root: Element, path: str) -> Iterator[Claim]:
-    for file in root.iterfind("{*}inhaltsverzeichnis//{*}datei"):
-        parts = [part.findtext("{*}name", "").strip() for part in (file, *file.iterancestors("{*}ordner"))]
-        label = file.findtext("{*}pruefalgorithmus", "").strip()
-        if value := file.findtext("{*}pruefsumme", "").strip():
-            yield Claim(("/".join(reversed(parts)),), path, checksums=((label, value),))
+def _of_hash_list(document: Document) -> Iterator[Claim]:
+    """A Media Hash List, or Digital Forensics XML."""
+    for entry in (entry for part in document.parts() for entry in part.iter("{*}hash", "{*}fileobject")):
+        written = next(map(xml.text_of, entry.iterchildren("{*}file", "{*}path", "{*}filename")), "")
+        labelled = ((child.get("type") or xml.local_name(child), xml.text_of(child)) for child in entry.iter("{*}*"))
+        checksums = [(label, value[:200]) for label, value in labelled if digests.algorithm(label) or "xx" in label]
+        if written and checksums:
+            yield Claim((written[:10_000].replace("\\", "/"),), document.name, checksums=tuple(checksums[:8]))
+
+
+def _of_ech(document: Document) -> Iterator[Claim]:
+    names: dict[Element, str] = {}
+    for part in document.parts():
+        # A large folder loses its name element when a part is cut off, so the name is remembered.
+        names = {folder: name for folder, name in names.items() if folder in part.continued}
+        names |= {folder: folder.findtext("{*}name", "").strip() for folder in part.iter("{*}ordner")}
+        for file in part.iter("{*}datei"):
+            is_listed = next(file.iterancestors("{*}inhaltsverzeichnis"), None) is not None
+            if is_listed and (value := file.findtext("{*}pruefsumme", "").strip()):
+                folders = [names[folder] for folder in file.iterancestors("{*}ordner")]
+                path = "/".join([*reversed(folders), file.findtext("{*}name", "").strip()])
+                label = file.findtext("{*}pruefalgorithmus", "").strip()
+                yield Claim((path[:10_000],), document.name, checksums=((label[:200], value[:200]),))

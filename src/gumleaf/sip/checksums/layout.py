@@ -2,15 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterable
+from functools import reduce
 
 from attrs import frozen
 
+from gumleaf.base.spill import Spool
 from gumleaf.model import names
 from gumleaf.model.claims import Claim
 from gumleaf.sip.checksums.statement import Statement
-from gumleaf.sip.extract import Entry
+from gumleaf.sip.files import Files, Tree
 
 _METADATA_FOLDERS = ("metadata", "header")  # Archivematica's and E-ARK's, and eCH-0160's
 _TRANSFER_RECORD = re.compile(r"(^|/)(submissionDocumentation|metadata/transfers|logs/transfers)/")
@@ -34,16 +35,16 @@ def may_have_changed_since(source: str, path: str) -> bool:
 
 @frozen
 class Located:
-    found: list[tuple[str, Claim]]
-    missing: list[str]
+    found: Spool[tuple[str, Claim]]
+    missing: Spool[str]
     is_guess: bool = False
     """The paths fit only without their leading folders."""
 
 
 class Layout:
-    def __init__(self, files: Mapping[str, Entry], content_prefix: str) -> None:
+    def __init__(self, files: Files, content_prefix: str) -> None:
         self._files = files
-        wrapper = "" if content_prefix else names.wrapper(files, ())
+        wrapper = "" if content_prefix else Tree(files).wrapper(counting_folders=False)
         self._tops = tuple(dict.fromkeys((wrapper or content_prefix.rstrip("/"), "")))
 
     def is_at_the_top(self, path: str) -> bool:
@@ -60,7 +61,10 @@ class Layout:
             if (located := self._below(tried, claims, "")).found:
                 return located
         # A list that was made from another folder has paths such as `/home/ada/scans/1.tif`.
-        shared = posixpath.commonprefix([claim.spellings[-1] for claim in claims]).split("/")[:-1]
+        written = (claim.spellings[-1] for claim in claims)
+        shared = reduce(lambda one, other: posixpath.commonprefix([one, other]), written, next(written, "")).split("/")[
+            :-1
+        ]
         for depth in range(len(shared), max(len(shared) - 4, 0), -1):
             if (located := self._below([folder], claims, "/".join(shared[:depth]) + "/")).found:
                 return Located(located.found, located.missing, is_guess=True)
@@ -76,9 +80,9 @@ class Layout:
             bases += [*self._tops, *(posixpath.join(top, "objects") for top in self._tops)]
         return list(dict.fromkeys(bases))
 
-    def _below(self, bases: list[str], claims: list[Claim], prefix: str) -> Located:
-        found: list[tuple[str, Claim]] = []
-        unfound: list[Claim] = []
+    def _below(self, bases: list[str], claims: Iterable[Claim], prefix: str) -> Located:
+        found: Spool[tuple[str, Claim]] = Spool()
+        unfound: Spool[Claim] = Spool()
         used = bases[0]
         for claim in claims:
             candidates = (
@@ -92,12 +96,8 @@ class Layout:
             else:
                 unfound.append(claim)
         missing = (posixpath.join(used, claim.spellings[-1].removeprefix(prefix)) for claim in unfound)
-        return Located(found, [posixpath.normpath(path) for path in missing])
+        return Located(found, Spool(posixpath.normpath(path) for path in missing))
 
     def _file(self, path: str) -> str | None:
-        path = posixpath.normpath(path)
-        return path if path in self._files else self._by_nfc.get(names.nfc(path))
-
-    @cached_property
-    def _by_nfc(self) -> dict[str, str]:
-        return {names.nfc(path): path for path in self._files}
+        found = self._files.find(posixpath.normpath(path))
+        return found[0] if found else None

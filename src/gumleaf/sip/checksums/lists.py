@@ -1,28 +1,33 @@
 """Reads checksum lists, sidecars, and the manifests of bags that lie among the content."""
 
-import math
+import csv
+import io
 import re
-from collections.abc import Mapping
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Iterator
+from functools import partial
 from urllib.parse import unquote
 
-import charset_normalizer
+from charset_normalizer.utils import identify_sig_or_bom
 
 from gumleaf.base import digests
+from gumleaf.base.spill import Spool
 from gumleaf.model import names
 from gumleaf.model.claims import Claim
 from gumleaf.sip.checksums.statement import Statement
-from gumleaf.sip.extract import Entry
+from gumleaf.sip.files import Files
 
 _ALGORITHM = r"md5|sha3[-_]?\d{3}|sha-?(?:1|224|256|384|512)"
 _BY_EXTENSION = re.compile(
     rf"(?P<subject>.*)\.(?P<label>{_ALGORITHM}|sha|sfv)(sums?)?(\.txt)?", re.IGNORECASE | re.DOTALL
 )
 _BY_NAME = re.compile(
-    rf"(.*[._ -])?((?P<label>{_ALGORITHM})([_ -]?(check)?sums?)?|(check|sha|b2)sums?)(\.(txt|lst|asc))?", re.IGNORECASE
+    rf"(.*[._ -])?((?P<label>{_ALGORITHM})([_ -]?(check)?sums?)?|(check|sha|b2)sums?|hashdeep)"
+    r"(\.(txt|lst|asc|csv|tsv))?",
+    re.IGNORECASE,
 )
-_PART_OF_EVERY_NAME = re.compile("md5|sha|sum|sfv|manifest")
+PARTS_OF_NAMES = ("md5", "sha", "sum", "sfv", "manifest", "hashdeep")
+"""One of these is in the name of every list."""
+_MAX_LINE = 1 << 16
 _DIGEST = r"(?P<digest>[0-9A-Fa-f]{32,128})"
 _LINES = tuple(
     re.compile(pattern)
@@ -33,7 +38,8 @@ _LINES = tuple(
     )
 )
 _SFV_LINES = (re.compile(r"(?P<name>.*\S)[ \t]+(?P<digest>[0-9A-Fa-f]{8}) *"),)
-_NO_ENTRY = re.compile(r"[#;].*|[\s-]*|Algorithm +Hash +Path *|\w+ hash of .*|CertUtil: .*")
+_NO_ENTRY = re.compile(r"[#;].*|[\s-]*|Algorithm +Hash +Path *|\w+ hash of .*|CertUtil: .*|%%%% .*")
+_HEADING = re.compile(r"(?=.*[,;\t])(?=.*(md5|sha|hash|sum))", re.IGNORECASE)
 _ESCAPES = {r"\\": "\\", r"\n": "\n", r"\r": "\r"}
 _BY_LENGTH = {
     32: ("md5",),
@@ -47,8 +53,6 @@ _BY_LENGTH = {
 
 def is_named_like_a_list(path: str) -> bool:
     name = names.basename(path)
-    if not _PART_OF_EVERY_NAME.search(name.lower()):  # This spares most files the slower patterns.
-        return False
     return bool(_BY_EXTENSION.fullmatch(name) or _BY_NAME.fullmatch(name) or names.MANIFEST.fullmatch(name))
 
 
@@ -58,7 +62,7 @@ def algorithms_of_length(digest: str) -> tuple[str, ...]:
 
 
 class Lists:
-    def __init__(self, files: Mapping[str, Entry]) -> None:
+    def __init__(self, files: Files) -> None:
         self._files = files
 
     def read(self, path: str) -> Statement:
@@ -67,32 +71,29 @@ class Lists:
         manifest, extension = names.MANIFEST.fullmatch(name), _BY_EXTENSION.fullmatch(name)
         titled = extension or _BY_NAME.fullmatch(name)
         label = manifest[2] if manifest else (titled and titled["label"]) or ""
-        # The library is to follow a byte-order mark and not to guess, so its judging of the text is turned off.
-        text = charset_normalizer.from_bytes(
-            Path(self._files[path].blob).read_bytes(),
-            cp_isolation=["utf_8", "utf_16"],
-            steps=1,
-            chunk_size=8,
-            threshold=math.inf,
-            preemptive_behaviour=False,
-        ).best()
-        if text is None:
-            return Statement(path, [], unread="It is not UTF-8, nor UTF-16 with a byte-order mark. Save it as UTF-8.")
-        lines = [line for line in re.split(r"\r\n?|\n", str(text)) if not _NO_ENTRY.fullmatch(line)]
-        claims = [claim for line in lines if (claim := _claim(line, path, label, is_manifest=bool(manifest)))]
-        if len(claims) == 1 and extension and (subject := self._subject(path, extension["subject"], claims[0])):
-            return Statement(path, [Claim((subject,), path, checksums=claims[0].checksums)], may_be_stale=True)
-        claims = [claim for claim in claims if claim.spellings]
+        lines, claims, first_two = 0, Spool[Claim](), list[Claim]()
+        for line in _lines(self._files[path].blob):
+            # A name in another encoding cannot be read, and the lines around it still can.
+            claim = None if "\ufffd" in line else _claim(line, path, label, is_manifest=bool(manifest))
+            is_heading = not lines and not claim and bool(_HEADING.match(line))
+            lines += not is_heading
+            if claim:
+                first_two = [*first_two, claim][:2]
+                if claim.spellings:
+                    claims.append(claim)
+        only = first_two[0] if len(first_two) == 1 else None
+        if only and extension and (subject := self._subject(path, extension["subject"], only)):
+            return Statement(path, Spool([Claim((subject,), path, checksums=only.checksums)]), may_be_stale=True)
         folder = path.removesuffix(name)
         is_bag = bool(manifest) and f"{folder}bagit.txt" in self._files
-        unread = len(lines) - len(claims)
+        unread = lines - len(claims)
         return Statement(
             path,
             claims,
             bases=(extension["subject"],) if extension else (),
             may_be_data=not (titled or is_bag) or unread > len(claims),
             promises_completeness=is_bag and f"{folder}fetch.txt" not in self._files,
-            unread=f"No file and checksum could be read from {unread:,} of its lines." if unread else "",
+            unread=f"No file and checksum could be read from {unread:,} of its lines. Is it UTF-8?" if unread else "",
         )
 
     def _subject(self, path: str, subject: str, claim: Claim) -> str | None:
@@ -101,23 +102,36 @@ class Lists:
         written = {names.basename(spelling) for spelling in claim.spellings}
         if beside in self._files:  # The name in a sidecar is often one that the file had before.
             return subject
-        siblings = [name for name in self._by_stem.get(beside, ()) if not written or name in written]
+        same_stem = (other for other, _ in self._files.pairs(f"{beside}.") if other.rpartition(".")[0] == beside)
+        others = (names.basename(other) for other in same_stem if "/" not in other[len(beside) :])
+        siblings = [name for name in others if not is_named_like_a_list(name) and (not written or name in written)]
         return siblings[0] if len(siblings) == 1 else None
 
-    @cached_property
-    def _by_stem(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for path in self._files:
-            if "." in (name := names.basename(path)) and not is_named_like_a_list(path):
-                found.setdefault(path.rpartition(".")[0], []).append(name)
-        return found
+
+def _lines(blob: str) -> Iterator[str]:
+    """Those that are no comment or heading. A byte-order mark is followed, and nothing is guessed."""
+    with open(blob, "rb") as file:
+        encoding, mark = identify_sig_or_bom(file.read(4))
+        file.seek(len(mark) if encoding == "utf_8" else 0)
+        with io.TextIOWrapper(file, encoding or "utf_8", errors="replace") as text:
+            lines = (line.removesuffix("\n") for line in iter(partial(text.readline, _MAX_LINE), ""))
+            yield from (line for line in lines if not _NO_ENTRY.fullmatch(line))
+
+
+def _row_of_a_table(line: str, source: str) -> Claim | None:
+    """As hashdeep and spreadsheets write it. Any cell may be the path, and the likeliest comes last."""
+    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=max("\t;,", key=line.count)), [])]
+    found = [cell for cell in cells if re.fullmatch(_DIGEST, cell) and algorithms_of_length(cell)]
+    others = (cell for cell in cells if cell and cell not in found and not digests.algorithm(cell))
+    paths = sorted((cell.replace("\\", "/") for cell in others), key=lambda cell: ("." in cell, "/" in cell))
+    return Claim(tuple(paths[-4:]), source, checksums=(("", max(found, key=len)),)) if found and paths else None
 
 
 def _claim(line: str, source: str, label: str, *, is_manifest: bool) -> Claim | None:
     is_sfv = label.lower() == "sfv"
     patterns = _SFV_LINES if is_sfv else _LINES
     if not (match := next(filter(None, (pattern.fullmatch(line.lstrip()) for pattern in patterns)), None)):
-        return None
+        return None if is_sfv else _row_of_a_table(line, source)
     parts = match.groupdict()
     digest, name = parts["digest"], parts["name"] or ""
     if is_sfv:

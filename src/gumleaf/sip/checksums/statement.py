@@ -1,14 +1,15 @@
 """What one file of a package states about the checksums of others."""
 
-from attrs import frozen
+from attrs import field, frozen
 
+from gumleaf.base.spill import Spool
 from gumleaf.model.claims import Claim
 
 
 @frozen
 class Statement:
     path: str
-    claims: list[Claim]
+    claims: Spool[Claim] = field(factory=Spool)
     """Their spellings are as the file has them, and not yet resolved against any folder."""
     bases: tuple[str, ...] = ()
     """Folders, relative to the file's own, that its format lets paths start from."""

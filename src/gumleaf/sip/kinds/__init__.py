@@ -1,28 +1,28 @@
 """One reader per kind of package. A new kind is one file here and one entry in `_KINDS`."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
-from attrs import evolve
-
 from gumleaf.base.problems import Code, ContentError, Problem
-from gumleaf.metadata import mets, writing
-from gumleaf.metadata.fingerprint import fingerprint
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.metadata import writing
+from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, names
-from gumleaf.model.claims import Findings
 from gumleaf.sip import checksums, extract
-from gumleaf.sip.extract import Tree
+from gumleaf.sip.files import Files, PackageFile, Tree
 from gumleaf.sip.kinds import bag, foreign, native, plain
-from gumleaf.sip.kinds.package import Package, Reading
+from gumleaf.sip.kinds.package import Package
 from gumleaf.sip.model import Sip
+from gumleaf.sip.verify import Verification
 
 _KINDS: tuple[Callable[[Tree, Path], Package | None], ...] = (bag.recognise, native.recognise, foreign.recognise)
 
 
 def recognise(tree: Tree, work: Path, container_name: str) -> Package:
     """Needs the bytes of only those files that `names.describes_package` picks."""
-    wrapper = names.wrapper(tree.files, tree.folders)
+    wrapper = tree.wrapper()
     for root in [tree, *([tree.below(wrapper)] if wrapper else [])]:
         for kind in _KINDS:
             if package := kind(root, work):
@@ -36,58 +36,48 @@ def recognise(tree: Tree, work: Path, container_name: str) -> Package:
 def read(tree: Tree, work: Path, container_name: str = "", given_id: str | None = None, fallback_id: str = "") -> Sip:
     """The internal SIP. What is wrong with it is in its findings, unless it cannot be read or has no id."""
     package = recognise(tree, work, container_name)
-    reading = package.read()
-    own_id = package.own_id()
-    findings = _with_enclosed_checksums(package, reading) + Findings(warnings=tuple(names.case_twins(reading.content)))
+    verification = Verification(package.tree.files)
+    reading = package.read(verification)
+    checksums.verify_enclosed(verification, package.content_prefix, reading.is_verified_document)
+    findings, own_id, content = verification.finish(), package.own_id(), reading.content.files.without_litter()
+    findings.warnings.extend(names.case_twins(content))
     if (chosen := given_id if given_id is not None else own_id or fallback_id or None) is None:
         message = f"The package names no id. {package.where_the_id_goes}, or give one with --id."
-        raise ContentError([Problem(Code.ID_MISSING, "", message), *findings.problems, *findings.damage])
-    external_id = ids.checked(chosen)
+        raise ContentError(chain([Problem(Code.ID_MISSING, "", message)], findings.problems, findings.damage))
+    external_id, count = ids.checked(chosen), len(content)
     if own_id and reading.mets and ids.normalised(own_id) != external_id:
         message = f"The METS names the id {own_id}. The given id was used instead."
-        findings += Findings(warnings=(Problem(Code.ID_OVERRIDDEN, "mets.xml", message),))
+        findings.warnings.append(Problem(Code.ID_OVERRIDDEN, "mets.xml", message))
     if reading.mets:
-        entry, root = reading.mets
+        mets_file, document = reading.mets
     else:
-        entry = extract.keep(
-            work, "mets.xml", writing.generate(external_id, reading.content, reading.sections), time.time_ns()
-        )
-        root = mets.parse(entry.blob, "mets.xml")
-    # Whatever a reader did not take as content is kept beside it, so that no kind can lose a file.
-    taken = {file.blob for file in [entry, *reading.content.values()]}
-    folders = {path: mtime for path, mtime in reading.folders.items() if "__MACOSX" not in path.split("/")}
-    filled = names.parents([*reading.content, *folders])
+        generated = writing.generate(external_id, content.pairs(), count, reading.sections())
+        mets_file = extract.keep(work, "mets.xml", generated, time.time_ns())
+        document = Mets(mets_file.blob, "mets.xml", is_stored=True)
     return Sip(
         kind=package.kind,
         content_prefix=package.content_prefix,
         external_id=external_id,
         id_is_confirmed=given_id is not None or reading.mets is not None,
-        content=dict(sorted(reading.content.items())),
-        empty_folders={path: mtime for path, mtime in sorted(folders.items()) if path not in filled},
-        mets=entry,
-        metadata_fingerprint=fingerprint(root, external_id),
-        findings=findings,
-        attachments=_attachments(tree, package, taken),
-        declared_formats=reading.declared_formats,
-        claims=reading.claims,
         has_own_mets=reading.has_own_mets,
+        content=content,
+        files=count,
+        bytes=content.total_size(),
+        empty_folders=Spool(reading.content.empty_folders()),
+        mets=mets_file,
+        document=document,
+        submitted=document,
+        sections=reading.sections,
+        findings=findings,
+        attachments=DiskDict(_attachments(tree.files.without(mets_file), package.tree.files.prefix, content)),
     )
 
 
-def _with_enclosed_checksums(package: Package, reading: Reading) -> Findings:
-    enclosed, verified = checksums.verify_enclosed(
-        package.tree.files, package.content_prefix, reading.verified_documents
-    )
-    # A file that its METS has no checksum for may have been verified by a list.
-    warnings = (w for w in reading.findings.warnings if w.code != Code.CHECKSUM_UNVERIFIED or w.path not in verified)
-    return evolve(reading.findings, warnings=tuple(warnings)) + enclosed
+def _attachments(files: Files, root: str, content: Files) -> Iterator[tuple[str, PackageFile]]:
+    """Whatever a reader did not take as content is kept beside it, so that no kind can lose a file.
 
-
-def _attachments(tree: Tree, package: Package, taken: set[str]) -> dict[str, extract.Entry]:
-    """By their paths below `provenance/`. Litter beside a wrapping folder lies outside the package's root."""
-    inside = {entry.blob: path for path, entry in package.tree.files.items() if entry.blob not in taken}
-    return {
-        f"submission/{inside[entry.blob]}" if entry.blob in inside else f"wrapping/{path}": entry
-        for path, entry in sorted(tree.files.items())
-        if entry.blob not in taken
-    }
+    The paths are below `provenance/`. Litter beside a wrapping folder lies outside the package's root.
+    """
+    for _, file in files.pairs_outside(content):
+        is_inside = file.path.startswith(root)
+        yield f"submission/{file.path.removeprefix(root)}" if is_inside else f"wrapping/{file.path}", file

@@ -1,12 +1,13 @@
-"""BagIt bags. `bagit` reads the tag files; the payload is verified against the digests that Extract took."""
+"""BagIt bags. `bagit` reads the tag files but the manifests, which it would hold in memory and are streamed here."""
 
 import codecs
 import logging
 import os
 import re
 import tempfile
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -14,19 +15,24 @@ import bagit
 
 from gumleaf.base import digests
 from gumleaf.base.problems import Code, ContentError, Problem, rejection
-from gumleaf.metadata import mets, writing
-from gumleaf.metadata.xml import Element
+from gumleaf.base.spill import DiskDict, batched
+from gumleaf.metadata import writing
+from gumleaf.metadata.marks import PACKING_FIELDS
+from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.writing import Section
 from gumleaf.model import names
 from gumleaf.model.claims import Claim, Findings
-from gumleaf.sip import extract, verify
-from gumleaf.sip.extract import Tree
-from gumleaf.sip.kinds import foreign
-from gumleaf.sip.kinds.package import Reading, without_litter
+from gumleaf.sip import verify
+from gumleaf.sip.files import Files, FileSet, Tree
+from gumleaf.sip.kinds import carrying
+from gumleaf.sip.kinds.package import Reading, top_files
+from gumleaf.sip.verify import Match, Verification
 
 logging.getLogger("bagit").setLevel(logging.CRITICAL)  # What it would log becomes a warning in the result.
 
 _STANDARD = ("bagit.txt", "bag-info.txt", "package-info.txt", "fetch.txt")
-_PACKING_FIELDS = ("bagging-date", "packing-date", "bag-software-agent", "payload-oxum", "bag-size", "package-size")
+_MAX_FIELDS_BYTES = 16 << 20
+_MAX_LINE = 1 << 16
 _ESCAPES = re.compile("%(0A|0D|25)", re.IGNORECASE)
 
 
@@ -37,23 +43,28 @@ def is_standard_tag_file(path: str) -> bool:
 def recognise(tree: Tree, work: Path) -> "Bag | None":
     if "bagit.txt" in tree.files:
         return Bag(tree, work)
-    has_payload = "data" in tree.folders or any(path.startswith("data/") for path in tree.files)
-    manifests = (names.MANIFEST.fullmatch(path) for path in tree.files)
-    if has_payload and any(manifest and digests.algorithm(manifest[2]) in digests.HASHES for manifest in manifests):
+    has_payload = tree.files.has_any_below("data/") or any(path == "data" for path, _ in tree.folders("data"))
+    if has_payload and any(digests.algorithm(manifest[2]) in digests.HASHES for manifest in _manifests(tree)):
         raise _invalid("bagit.txt", "This is a bag with a manifest and data/, but its bagit.txt is missing")
     return None
 
 
+def _manifests(tree: Tree) -> list[re.Match[str]]:
+    return [match for path in top_files(tree) if (match := names.MANIFEST.fullmatch(path))]
+
+
 class _TagFiles(bagit.Bag):  # type: ignore[misc]
-    def manifest_files(self) -> Iterator[str]:
-        yield from super().manifest_files()
-        if self.version_info < (0, 97):  # bagit would pass over the tag manifests of old bags.
-            yield from self.tagmanifest_files()
+    def _load_manifests(self) -> None:
+        pass
 
     def _path_is_dangerous(self, path: str) -> bool:
-        if names.escapes(path):
-            raise rejection(Code.UNSAFE_PATH, "A manifest points outside the bag. Make the bag again.", path)
+        _require_inside(path)
         return False
+
+
+def _require_inside(path: str) -> None:
+    if names.escapes(path):
+        raise rejection(Code.UNSAFE_PATH, "A manifest points outside the bag. Make the bag again.", path)
 
 
 class Bag:
@@ -64,9 +75,12 @@ class Bag:
     def __init__(self, tree: Tree, work: Path) -> None:
         self.tree = tree
         self._folder = Path(tempfile.mkdtemp(dir=work))
-        for path, entry in tree.files.items():
-            if is_standard_tag_file(path) and entry.blob:
-                os.symlink(entry.blob, self._folder / path)
+        for name in _STANDARD:
+            if (file := tree.files.get(name)) and file.blob:
+                if name != "fetch.txt" and file.size > _MAX_FIELDS_BYTES:
+                    message = f"This may have {_MAX_FIELDS_BYTES >> 20} MiB. Put such data in a file of its own."
+                    raise rejection(Code.METS_TOO_LARGE, message, name)
+                os.symlink(file.blob, self._folder / name)
         try:
             self._bag = _TagFiles(str(self._folder))
         except (bagit.BagError, UnicodeError, LookupError, TypeError, AttributeError) as error:
@@ -75,41 +89,85 @@ class Bag:
 
     def own_id(self) -> str | None:
         given = next((value for name, value in self._fields if name.lower() == "external-identifier" and value), None)
-        return given or (mets.own_id(self._payload_mets[1]) if self._payload_mets else None)
+        return given or (self._payload_mets.summary.own_id if self._payload_mets else None)
 
-    def read(self) -> Reading:
-        files, payload = self.tree.files, self.tree.below("data")
-        claims = [
-            Claim(self._spellings(path), "A manifest", None, tuple(sums.items()))
-            for path, sums in self._bag.entries.items()
-        ]
-        matches = verify.match(claims, files, key=_as_a_manifest_can_hold)
-        remote = self._fetch_list()
-        absent = [claim for claim in matches.missing if claim.spellings[0] in remote]
-        present = verify.Matches(
-            matches.found, [claim for claim in matches.missing if claim.spellings[0] not in remote]
-        )
-        listed = {path.removeprefix("data/") for path in matches.paths if path.startswith("data/")}
-        content = without_litter(payload.files, listed)
-        message = "The bag is incomplete: this file is only in fetch.txt, and nothing is downloaded. Include it."
-        findings = verify.verify_unpacked(present, files) + Findings(
-            (
-                *(Problem(Code.FILE_REMOTE, claim.spellings[0], message) for claim in absent),
-                *verify.unlisted((f"data/{path}" for path in content.keys() - listed), "The manifest"),
-                *self._broken_rules(matches),
-            ),
-            tuple(self._irregularities(matches)),
-        )
+    def read(self, verification: Verification) -> Reading:
+        findings, payload = verification.findings, self.tree.below("data")
+        findings.problems.extend(self._faults_of_the_declaration())
+        readable = []
+        for manifest in _manifests(self.tree):
+            if manifest[2] in digests.HASHES:
+                readable.append(manifest)
+            else:
+                message = f"gumleaf cannot compute {manifest[2]}, so this was not verified."
+                findings.warnings.append(Problem(Code.CHECKSUM_UNVERIFIED, manifest[0], message))
+        algorithms = {manifest[2] for manifest in readable if not manifest[1]}
+        if not algorithms:
+            cause = "The bag has no payload manifest with an algorithm that gumleaf can compute"
+            findings.problems.extend(_invalid("", cause).problems)
+        if len(algorithms - {"sha256"}) > 1:  # Each file is then read once for all of them, not once a manifest.
+            for batch in batched(payload.files.pairs(), 1000):
+                payload.files.add_digests((file, algorithms) for _, file in batch)
+        absent = _Absent(self._fetch_list(), findings)
+        listed = {manifest[0]: self._verify(manifest, verification, absent) for manifest in readable}
+        content = payload.files.without_litter()
+        unlisted = (f"data/{path}" for path in content.paths_not_in(verification.listed))
+        findings.problems.extend(verify.unlisted(unlisted, "The manifest"))
+        if self._is_strict and len(algorithms) > 1:
+            for name in sorted(f"manifest-{algorithm}.txt" for algorithm in algorithms):
+                lacking = (p for p in content.paths_not_in(listed[name]) if content[p].number in verification.listed)
+                findings.problems.extend(verify.unlisted((f"data/{path}" for path in lacking), name))
         if not findings.problems:
-            findings += Findings(tuple(self._wrong_oxum(content, payload)))
-        return Reading(
-            content,
-            payload.folders,
-            findings,
-            list(self._sections()),
-            verified_documents=set(filter(is_standard_tag_file, files)),
-            has_own_mets=self._payload_mets is not None,
-        )
+            findings.problems.extend(self._wrong_oxum(content, payload.files))
+        return Reading(payload, self._sections, None, is_standard_tag_file, self._payload_mets is not None)
+
+    def _verify(self, manifest: re.Match[str], verification: Verification, absent: "_Absent") -> FileSet:
+        """Returns the files that this manifest lists."""
+        listed = FileSet(self.tree.files)
+
+        def matches() -> Iterator[Match]:
+            for path, digest in self._lines(manifest[0], verification.findings):
+                claim = Claim(self._spellings(path), "A manifest", None, ((manifest[2], digest),))
+                if match := verification.locate(claim, names.as_a_manifest_can_hold):
+                    listed.add(match.file)
+                    yield match
+                else:
+                    absent.note(claim)
+
+        verification.verify(matches())
+        return listed
+
+    def _lines(self, name: str, findings: Findings) -> Iterator[tuple[str, str]]:
+        """Each path that a manifest lists, once, with its digest."""
+        seen: DiskDict[tuple[str, str]] = DiskDict()
+        oddities: dict[str, None] = {}
+        try:
+            with open(self.tree.files[name].blob, encoding=self._bag.encoding) as text:
+                for line in iter(partial(text.readline, _MAX_LINE), ""):
+                    fields = line.lstrip("\ufeff").strip().split(None, 1)
+                    if len(fields) != 2 or fields[0].startswith("#"):
+                        continue
+                    digest, written = fields
+                    if written.startswith(("*", "./")):
+                        oddities["Paths start with * or ./, which BagIt does not provide for."] = None
+                    path = os.path.normpath(written.lstrip("*")).replace("%0D", "\r").replace("%0A", "\n")
+                    _require_inside(path)
+                    if not seen.add(names.nfc(path), (path, digest)):
+                        oddities["A file is listed more than once."] = None
+                        first_path, first_digest = seen[names.nfc(path)]
+                        if first_path == path and (self._is_strict or first_digest != digest):
+                            values = "the same value" if first_digest == digest else "conflicting values"
+                            raise _invalid(name, f"This lists {path} multiple times with {values}")
+                        if first_path == path:
+                            continue
+                    yield path, digest[:200]
+        except UnicodeError as error:
+            raise _invalid(name, f"The bag's tag files cannot be read: {error}") from None
+        findings.warnings.extend(Problem(Code.BAG_IRREGULAR, name, message) for message in oddities)
+
+    @property
+    def _is_strict(self) -> bool:
+        return bool(self._bag.version_info >= (1,))
 
     @cached_property
     def _fields(self) -> list[tuple[str, str]]:
@@ -117,85 +175,67 @@ class Bag:
         return [(name.lstrip("\ufeff"), " ".join(value.split())) for name, several in values for value in several]
 
     @cached_property
-    def _payload_mets(self) -> tuple[str, Element] | None:
-        for path in sorted(
-            p for p in self.tree.files if p.startswith("data/") and p.count("/") == 1 and names.is_mets(p)
-        ):
-            try:
-                return path, mets.parse(self.tree.files[path].blob, path)
-            except ContentError:
-                continue  # Then it is payload like any other.
+    def _payload_mets(self) -> Mets | None:
+        for path in filter(names.is_mets, top_files(self.tree.below("data"))):
+            with suppress(ContentError):  # Then it is payload like any other.
+                return Mets(self.tree.files[f"data/{path}"].blob, f"data/{path}").checked()
         return None
 
     def _spellings(self, path: str) -> tuple[str, ...]:
+        if "%" not in path and "\\" not in path:
+            return (path,)
         decoded = _ESCAPES.sub(lambda match: unquote(match[0]), path)
-        forms = (decoded, path) if self._bag.version_info >= (1,) else (path, decoded)
+        forms = (decoded, path) if self._is_strict else (path, decoded)
         return tuple(dict.fromkeys((*forms, path.replace("\\", "/"))))
 
-    def _fetch_list(self) -> set[str]:
+    def _fetch_list(self) -> DiskDict[None]:
         try:
-            return {names.tidy(path) for path in self._bag.files_to_be_fetched()}
+            return DiskDict((names.tidy(path), None) for path in self._bag.files_to_be_fetched())
         except (bagit.BagError, ValueError) as error:
             raise _invalid("fetch.txt", f"fetch.txt cannot be read: {error}") from None
 
-    def _manifests(self) -> list[re.Match[str]]:
-        return [match for path in self.tree.files if (match := names.MANIFEST.fullmatch(path))]
-
-    def _broken_rules(self, matches: verify.Matches) -> Iterator[Problem]:
+    def _faults_of_the_declaration(self) -> Iterator[Problem]:
         declaration = (self._folder / "bagit.txt").read_bytes()
-        strict = self._bag.version_info >= (1,)
         if declaration.startswith(codecs.BOM_UTF8):
             yield from _invalid("bagit.txt", "bagit.txt must not start with a byte-order mark").problems
-        if strict and re.search(rb"^[\w-]+[ \t]+:", declaration, re.MULTILINE):
+        if self._is_strict and re.search(rb"^[\w-]+[ \t]+:", declaration, re.MULTILINE):
             yield from _invalid("bagit.txt", "BagIt 1.0 allows no white space before the colon").problems
-        algorithms = {match[2] for match in self._manifests() if not match[1] and match[2] in self._bag.algorithms}
-        if not algorithms:
-            yield from _invalid(
-                "", "The bag has no payload manifest with an algorithm that gumleaf can compute"
-            ).problems
-        for path, claim in matches.found if strict else ():
-            if path.startswith("data/") and (lacking := algorithms - dict(claim.checksums).keys()):
-                yield from verify.unlisted([path], f"manifest-{min(lacking)}.txt")
 
-    def _irregularities(self, matches: verify.Matches) -> Iterator[Problem]:
-        for match in self._manifests():
-            if match[2] not in self._bag.algorithms:
-                yield Problem(
-                    Code.CHECKSUM_UNVERIFIED, match[0], f"gumleaf cannot compute {match[2]}, so this was not verified."
-                )
-                continue
-            lines = (self._folder / match[0]).read_text(encoding=self._bag.encoding).splitlines()
-            paths = [names.nfc(parts[1]) for line in lines if len(parts := line.split(None, 1)) == 2]
-            if any(path.startswith(("*", "./")) for path in paths):
-                yield Problem(
-                    Code.BAG_IRREGULAR, match[0], "Paths start with * or ./, which BagIt does not provide for."
-                )
-            if len(set(paths)) < len(paths):
-                yield Problem(Code.BAG_IRREGULAR, match[0], "A file is listed more than once.")
-
-    def _wrong_oxum(self, content: dict[str, extract.Entry], payload: Tree) -> Iterator[Problem]:
-        right = [f"{sum(entry.size for entry in files.values())}.{len(files)}" for files in (content, payload.files)]
+    def _wrong_oxum(self, content: Files, with_litter: Files) -> Iterator[Problem]:
+        right = [f"{files.total_size()}.{len(files)}" for files in (content, with_litter)]
         for name, value in self._fields:
             if name.lower() == "payload-oxum" and value not in right:
                 yield from _invalid(
                     self._bag.tag_file_name, f"Payload-Oxum is {value}, but the payload is {right[0]}"
                 ).problems
 
-    def _sections(self) -> Iterator[tuple[str, bool]]:
+    def _sections(self) -> Iterator[Section]:
         if self._payload_mets:
-            yield from foreign.descriptive_sections(self._payload_mets[1], self._payload_mets[0], self.tree)
-        if supplied := sorted(field for field in self._fields if field[0].lower() not in _PACKING_FIELDS):
+            yield from carrying.sections_of_mets(self._payload_mets, self.tree.files)
+        if supplied := sorted(field for field in self._fields if field[0].lower() not in PACKING_FIELDS):
             yield writing.fields_section("bag-info.txt", supplied)
-        for path, entry in sorted(without_litter(self.tree.files).items()):
-            if not path.startswith("data/") and not is_standard_tag_file(path):
-                yield from foreign.file_section(path, entry)
-        if packing := [field for field in self._fields if field[0].lower() in _PACKING_FIELDS]:
-            yield writing.fields_section("bag-info.txt", packing, ours=True)
+        for path, file in self.tree.files.without_litter().pairs_outside(self.tree.files.below("data")):
+            if not is_standard_tag_file(path):
+                yield from carrying.sections_of_file(path, file)
+        if packing := [field for field in self._fields if field[0].lower() in PACKING_FIELDS]:
+            yield writing.fields_section("bag-info.txt", packing, is_ours=True)
 
 
-def _as_a_manifest_can_hold(path: str) -> str:
-    """`bagit` strips trailing white space, and decodes `%0A` whether or not it stood for a newline."""
-    return names.nfc(re.sub("%0[AD]", lambda match: unquote(match[0]), path)).rstrip()
+class _Absent:
+    """Reports each listed file that is not there once, however many manifests list it."""
+
+    def __init__(self, remote: Mapping[str, None], findings: Findings) -> None:
+        self._remote, self._findings = remote, findings
+        self._reported: DiskDict[None] = DiskDict()
+
+    def note(self, claim: Claim) -> None:
+        path = claim.spellings[0]
+        if self._reported.add(path, None):
+            message = "The bag is incomplete: this file is only in fetch.txt, and nothing is downloaded. Include it."
+            is_remote = path in self._remote
+            self._findings.problems.append(
+                Problem(Code.FILE_REMOTE, path, message) if is_remote else verify.missing(claim)
+            )
 
 
 def _invalid(path: str, cause: str) -> ContentError:

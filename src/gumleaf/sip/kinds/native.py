@@ -1,14 +1,18 @@
 """The native SIP: `mets.xml` and `content/`."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gumleaf.base.problems import Code, Problem
-from gumleaf.metadata import mets, xml
-from gumleaf.metadata.xml import HREF, Element, M
+from gumleaf.base.spill import batched
+from gumleaf.metadata import hrefs, rules
+from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.xml import HREF
 from gumleaf.model.claims import Findings
 from gumleaf.sip import verify
-from gumleaf.sip.extract import Tree
-from gumleaf.sip.kinds.package import Reading, root_mets, without_litter
+from gumleaf.sip.files import Tree
+from gumleaf.sip.kinds.package import Reading, root_mets
+from gumleaf.sip.verify import Match, Verification
 
 CONTENT = "content/"
 
@@ -17,15 +21,21 @@ def recognise(tree: Tree, _work: Path) -> "Native | None":
     """A METS that has LMER, or that points only into `content/`."""
     if (name := root_mets(tree)) is None:
         return None
-    if (root := xml.parse(tree.files[name].blob, name)).tag != f"{M}mets":
+    document = Mets(tree.files[name].blob, name)
+    if not document.summary.is_mets or document.summary.is_mets_2:
         return None
-    if mets.has_lmer(root):
-        return Native(tree, name, root)
-    locators = [*mets.own_sections(root, "fileSec", "FLocat"), *mets.references(root)]
-    paths = [mets.spellings(locator.get(HREF, "")) for locator in locators if not mets.is_remote(locator)]
-    inside = all(any(path.startswith(CONTENT) for path in forms) for forms in paths)
-    alone = all(path == name or path.startswith(CONTENT) for path in without_litter(tree.files))
-    return Native(tree, name, root) if inside and (paths or alone) else None
+    return Native(tree, document) if document.summary.has_lmer or _keeps_to_content(tree, document) else None
+
+
+def _keeps_to_content(tree: Tree, document: Mets) -> bool:
+    points_anywhere = False
+    for locator in document.elements("FLocat", "mdRef"):
+        if not hrefs.is_remote(locator):
+            points_anywhere = True
+            if not any(path.startswith(CONTENT) for path in hrefs.spellings(locator.get(HREF, ""))):
+                return False
+    others = (path for path in tree.files.without_litter() if path != document.name)
+    return points_anywhere or all(path.startswith(CONTENT) for path in others)
 
 
 class Native:
@@ -33,32 +43,42 @@ class Native:
     content_prefix = CONTENT
     where_the_id_goes = "Put it in lmerObject:persistentIdentifier or OBJID of mets.xml"
 
-    def __init__(self, tree: Tree, name: str, root: Element) -> None:
-        self.tree, self._name, self._root = tree, name, root
+    def __init__(self, tree: Tree, document: Mets) -> None:
+        self.tree, self._document = tree, document
 
     def own_id(self) -> str | None:
-        return mets.own_id(self._root)
+        return self._document.summary.own_id
 
-    def read(self) -> Reading:
-        claims, findings = mets.claims(self._root, self._name)
-        findings += Findings(tuple(mets.broken_rules(self._root, self._name)))
-        files = {path: entry for path, entry in self.tree.files.items() if path != self._name}
-        matches = verify.match(claims, files)
-        listed = matches.paths
-        present = without_litter(files, listed)
-        content = {path[len(CONTENT) :]: entry for path, entry in present.items() if path.startswith(CONTENT)}
-        if content:  # Without any, the claims are about the stored files.
-            findings += verify.verify_unpacked(matches, files)
-        message = "A native SIP keeps its files under content/. Move this file there and correct its href."
-        outside = [Problem(Code.METS_INVALID, path, message) for path in sorted(listed) if not path.startswith(CONTENT)]
-        findings += Findings((*outside, *verify.unlisted(present.keys() - listed, self._name)))
+    def read(self, verification: Verification) -> Reading:
+        document, findings = self._document, verification.findings
+        own_file, content = self.tree.files[document.name], self.tree.below("content")
+        if content.files.without_litter() or self._lists_a_file_that_is_there(verification):
+            verification.verify(self._under_content(verification.located(document.claims(findings)), findings))
+        else:  # The claims are about the stored files. They are read here for what is amiss in themselves.
+            found = filter(None, map(verification.locate, document.claims(findings)))
+            for batch in batched(self._under_content(found, findings), 1000):
+                verification.note_listed(batch)
+        findings.problems.extend(rules.broken_by(document))
+        others = self.tree.files.without_litter().without(own_file)
+        findings.problems.extend(verify.unlisted(others.paths_not_in(verification.listed), document.name))
         return Reading(
             content,
-            self.tree.below("content").folders,
-            findings,
-            mets=(self.tree.files[self._name], self._root),
-            declared_formats={path[len(CONTENT) :]: claim.format for path, claim in matches.found if claim.format},
-            claims=() if content else tuple(claims),
-            verified_documents={self._name},
+            mets=(own_file, document),
+            is_verified_document=lambda path: path == document.name,
             has_own_mets=True,
         )
+
+    def _lists_a_file_that_is_there(self, verification: Verification) -> bool:
+        """Even a file that is named like litter is content then."""
+        if not self.tree.files.has_any_below(CONTENT):
+            return False
+        matches = filter(None, map(verification.locate, self._document.claims()))
+        return any(match.path.startswith(CONTENT) for match in matches)
+
+    @staticmethod
+    def _under_content(matches: Iterable[Match], findings: Findings) -> Iterator[Match]:
+        message = "A native SIP keeps its files under content/. Move this file there and correct its href."
+        for match in matches:
+            if not match.path.startswith(CONTENT):
+                findings.problems.append(Problem(Code.METS_INVALID, match.path, message))
+            yield match

@@ -1,29 +1,26 @@
 """What a reader of one kind of package provides."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
-from attrs import field, frozen
+from attrs import frozen
 
-from gumleaf.metadata.xml import Element
-from gumleaf.model import names
-from gumleaf.model.claims import Claim, Findings
-from gumleaf.sip.extract import Entry, Tree
+from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.writing import Section
+from gumleaf.sip.files import PackageFile, Tree
+from gumleaf.sip.verify import Verification
 
 
 @frozen
 class Reading:
-    content: Mapping[str, Entry]
-    folders: Mapping[str, int]
-    findings: Findings = field(factory=Findings)
-    sections: Sequence[tuple[str, bool]] = ()
+    content: Tree
+    """Its litter is not content."""
+    sections: Callable[[], Iterable[Section]] = tuple
     """Descriptive metadata for the METS that gumleaf generates."""
-    mets: tuple[Entry, Element] | None = None
+    mets: tuple[PackageFile, Mets] | None = None
     """The package's own METS, where that is to be the asset's."""
-    declared_formats: Mapping[str, str] = field(factory=dict)
-    claims: tuple[Claim, ...] = ()
-    verified_documents: Collection[str] = ()
-    """The METS files or manifests whose checksums `findings` answers for."""
+    is_verified_document: Callable[[str], bool] | None = None
+    """Tells the METS files or manifests whose checksums the reader has verified, if the kind has any."""
     has_own_mets: bool = False
 
 
@@ -35,13 +32,15 @@ class Package(Protocol):
 
     def own_id(self) -> str | None: ...
 
-    def read(self) -> Reading: ...
+    def read(self, verification: Verification) -> Reading:
+        """Applies the kind's own rules. What they find goes to `verification`, which is of the files of `tree`."""
 
 
-def without_litter(files: Mapping[str, Entry], listed: Collection[str] = ()) -> dict[str, Entry]:
-    """A listed file is always content."""
-    return {path: entry for path, entry in files.items() if path in listed or not names.is_litter(path)}
+def top_files(tree: Tree) -> Iterator[str]:
+    """The files at the root that may describe the package."""
+    return (path for path in tree.files.describing_the_package() if "/" not in path)
 
 
 def root_mets(tree: Tree) -> str | None:
-    return min((path for path in tree.files if path.lower() == "mets.xml"), key=lambda p: p != "mets.xml", default=None)
+    found = (path for path in top_files(tree) if path.lower() == "mets.xml")
+    return min(found, key=lambda path: path != "mets.xml", default=None)

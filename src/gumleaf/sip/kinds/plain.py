@@ -1,10 +1,13 @@
 """Files without the structure of any other kind."""
 
+from itertools import islice
+
 from gumleaf.base.problems import ContentError
-from gumleaf.metadata import mets
+from gumleaf.metadata.mets import Mets
 from gumleaf.model import names
-from gumleaf.sip.extract import Tree
-from gumleaf.sip.kinds.package import Reading, without_litter
+from gumleaf.sip.files import Tree
+from gumleaf.sip.kinds.package import Reading, top_files
+from gumleaf.sip.verify import Verification
 
 
 class Plain:
@@ -17,17 +20,15 @@ class Plain:
 
     def own_id(self) -> str | None:
         """That of the one METS at the top, if its name gives it away: the inbox unpacks no other file."""
-        wrapper = names.wrapper(self.tree.files, self.tree.folders) if self._may_be_wrapped else None
+        wrapper = self.tree.wrapper() if self._may_be_wrapped else None
         top = self.tree.below(wrapper) if wrapper else self.tree
-        found = [
-            path for path in top.files if "/" not in path and names.mentions_mets(path) and not names.is_litter(path)
-        ]
+        found = list(islice((p for p in top_files(top) if names.mentions_mets(p) and not names.is_litter(p)), 2))
         if len(found) != 1:
             return None
         try:
-            return mets.own_id(mets.parse_any_version(top.files[found[0]].blob, found[0]))
+            return Mets(top.files[found[0]].blob, found[0]).checked().summary.own_id
         except ContentError:
             return None
 
-    def read(self) -> Reading:
-        return Reading(without_litter(self.tree.files), self.tree.folders)
+    def read(self, verification: Verification) -> Reading:
+        return Reading(self.tree)

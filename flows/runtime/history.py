@@ -12,7 +12,6 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
 from uuid import UUID
 
 import httpx
@@ -22,11 +21,12 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.context import FlowRunContext
-from prefect.exceptions import ObjectNotFound
+from prefect.exceptions import ObjectNotFound, PrefectException
 from prefect.states import Crashed
 
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
+from gumleaf.prefect_insides import delete_flow_runs
 from gumleaf.repository import Repository, run_lock
 
 TAG = "gumleaf"
@@ -34,7 +34,6 @@ _ARCHIVE_TAG = re.compile("archive-[0-9a-f]{16}")
 _PAGE = 200
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 _ENDED = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
-_BULK_DELETE: Any = "/flow_runs/bulk_delete"  # The client has no method for it, and its types do not list it.
 _TIME_TO_NOTE_THE_END = 5
 _TIME_TO_TAKE_THE_LOCK = timedelta(seconds=60)
 
@@ -170,8 +169,14 @@ def delete_ended(home: Home, older_than: timedelta, named: str = "") -> int:
 
 
 def _delete(client: SyncPrefectClient, ids: list[UUID]) -> int:
-    query = {"flow_runs": {"id": {"any_": [str(id) for id in ids]}}}
     deleted = 0
-    while deleted < len(ids) and (batch := client.request("POST", _BULK_DELETE, json=query).json()["deleted"]):
-        deleted += len(batch)
+    while deleted < len(ids) and (batch := delete_flow_runs(client, [str(id) for id in ids])):
+        deleted += batch
     return deleted
+
+
+def rename_subflows(run_id: str, ended: State[None]) -> None:
+    """Prefect's history is only for watching, so this may fail."""
+    with suppress(httpx.HTTPError, PrefectException, RuntimeError), get_client(sync_client=True) as client:
+        for subflow in _runs(client, parent_flow_run_id={"any_": [run_id]}):
+            client.set_flow_run_state(subflow.id, ended, force=True)

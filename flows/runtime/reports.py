@@ -1,28 +1,13 @@
-"""What the Prefect UI shows beside a run: artifacts, progress and events. None of it can fail the work."""
+"""What the Prefect UI shows beside a run: artifacts and events."""
 
-import logging
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from uuid import UUID
-
-from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
-from prefect.events import emit_event
+from collections.abc import Iterable, Mapping, Sequence
 
 from gumleaf.base.problems import Problem
 from gumleaf.base.text import count, markdown, size
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.model.results import AuditResult, FlowResult, IngestResult, RetrieveResult
 
 _MAX_ROWS = 100
-_PROGRESS_EVERY = 5.0
-
-
-@contextmanager
-def _optional() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        logging.getLogger(__name__).warning("Prefect did not take an artifact or event: %s", error)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -34,8 +19,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def artifact(key: str | None, text: str, description: str) -> None:
-    with _optional():
-        create_markdown_artifact(text, key, markdown(description), _sync=True)  # type: ignore[call-arg]
+    engine().artifact(key, text, markdown(description))
 
 
 def event(name: str, subject: str, label: str, payload: Mapping[str, object]) -> None:
@@ -47,10 +31,7 @@ def event(name: str, subject: str, label: str, payload: Mapping[str, object]) ->
         "prefect.resource.id": f"gumleaf.{subject.removeprefix('urn:uuid:')}",
         "prefect.resource.name": label[:200],
     }
-    with _optional():
-        emit_event(
-            name, resource, payload={key: value for key, value in brief.items() if key not in ("steps", "formats")}
-        )
+    engine().event(name, resource, {key: value for key, value in brief.items() if key not in ("steps", "formats")})
 
 
 def _problems(heading: str, problems: Sequence[Problem]) -> str:
@@ -79,6 +60,9 @@ def ingest_report(result: IngestResult) -> None:
     ]
     formats = f"## Formats\n\n{table(['Format', 'Files'], result.formats.items())}\n" if result.formats else ""
     text = f"# {markdown(result.sip)}\n\n{table(['Ingest', result.ingest_id], facts)}\n"
+    if result.full_list:
+        totals = f"{count(result.problem_count, 'problem')} and {count(result.warning_count, 'warning')}"
+        text += f"{markdown(str(result.full_list))} lists all {totals}.\n\n"
     text += _problems("Problems", result.problems)
     artifact(
         "ingest-report",
@@ -98,24 +82,3 @@ def audit_report(result: AuditResult) -> None:
     name = result.external_id or result.asset_id or "The storage root"
     text = f"# {markdown(name)}: {result.outcome}\n\n{table(['Location', 'Copy'], result.copies.items())}\n"
     artifact(f"audit-{result.outcome}", text + _problems("Findings", result.problems), f"{name}: {result.outcome}")
-
-
-class ProgressArtifacts:
-    """A progress bar for each step that takes more than a few seconds."""
-
-    def __init__(self) -> None:
-        self._due = time.monotonic() + _PROGRESS_EVERY
-        self._bars: dict[str, UUID] = {}
-
-    def __call__(self, label: str, done: int, total: int | None) -> None:
-        if not total or not (time.monotonic() >= self._due or (done >= total and label in self._bars)):
-            return
-        percent = min(100.0, 100 * done / total)
-        with _optional():
-            if label in self._bars:
-                update_progress_artifact(self._bars[label], percent, label, _sync=True)  # type: ignore[call-arg]
-            else:
-                self._bars[label] = create_progress_artifact(percent, None, label, _sync=True)  # type: ignore[call-arg,assignment]
-        if done >= total:
-            self._bars.pop(label, None)
-        self._due = time.monotonic() + _PROGRESS_EVERY

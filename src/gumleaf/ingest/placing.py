@@ -28,7 +28,11 @@ def log(repository: Repository, result: IngestResult) -> str | None:
 def place_sip(repository: Repository, request: Request, result: IngestResult, run_id: str) -> list[Problem]:
     """Returns warnings."""
     home = repository.home
-    noted = {"external_id": result.external_id, "identified": True, "reasons": tickets.reasons(result.problems)}
+    noted = {
+        "external_id": result.external_id,
+        "identified": True,
+        "reasons": tickets.reasons(result.problems, result.problem_count),
+    }
     if request.ticket is None:
         if result.outcome == "held":
             ticket = Ticket(

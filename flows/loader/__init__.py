@@ -1,0 +1,82 @@
+"""The loader. Read it beside the diagram in `docs/states.md`."""
+
+from itertools import chain
+from pathlib import Path
+
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, ContentError, Problem
+from gumleaf.base.spill import Spool
+from gumleaf.base.text import printable
+from gumleaf.containers.folder import changed
+from gumleaf.flows.loader import checking, finishing, states
+from gumleaf.flows.loader.finishing import Verdict
+from gumleaf.flows.loader.metadata_update import metadata_update
+from gumleaf.flows.loader.migration import migration
+from gumleaf.flows.runtime.engine import archive_flow, engine
+from gumleaf.flows.runtime.run import Run
+from gumleaf.ingest.provenance import Target
+from gumleaf.ingest.request import Request, requested
+from gumleaf.model.results import IngestResult
+
+
+@archive_flow("load-sip", lambda parameters: printable(Path(parameters["path"]).name)[:200] or "SIP")
+def load_sip(
+    path: str, id: str | None = None, dry_run: bool = False, home: str | None = None, replace: bool = False
+) -> IngestResult:
+    """Scans, verifies, stores and indexes one package.
+
+    Args:
+        path: The SIP, as the worker sees it: a zip, tar, 7z or folder. It is never changed, moved or deleted.
+        id: The external id. Needed only if the package names none, or to confirm the one that it names.
+        dry_run: Check the package, and store nothing.
+        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+        replace: Do not hold a package that removes most of an asset's files, or that undoes a later edit.
+    """
+    with Run(home) as run:
+        request = requested(Home.at(home), path, id, dry_run, replace, run.actor, run.id)
+        try:
+            verdict = _load(run, request)
+        except Exception as error:
+            # A package that is written to while it is read looks damaged, and may be sound once it is complete.
+            is_blameless = isinstance(error, ContentError) and request.has_changed()
+            verdict = finishing.failure(run, changed(request.name) if is_blameless else error)
+        return finishing.finish(run, request, verdict)
+
+
+def _load(run: Run, request: Request) -> Verdict:
+    container = states.init(run, request)
+    scan = checking.scan_unless_skipped(run, container)
+    tree = checking.extract(run, container, scan, request.name)
+    plan = states.determine_sip_type(run, request, tree, scan)
+    sip, name = plan.sip, printable(plan.sip.external_id)[:200]
+
+    if plan.type == "duplicate":
+        return Verdict("duplicate")
+    if plan.type == "committed" and plan.commit:  # By an earlier try of this ingest, which is now finished.
+        return Verdict(plan.reader.record(plan.commit).change)
+    if not sip.files and request.needs_review(plan.review):  # What it is checked against may be the wrong version.
+        return _held(request, Spool(plan.review))
+    if plan.type == "metadata_update":
+        if stored := engine().subflow(metadata_update, run, request, scan, plan, name):
+            states.update_mdqi(run, stored)
+        return Verdict("metadata_updated")
+
+    target = engine().subflow(migration, run, plan, name) if plan.type == "migration" else Target()
+    checking.validate_metadata(run, sip)
+    identified = checking.validate_file_types(run, sip)
+    if request.needs_review(review := Spool(chain(plan.review, sip.findings.review, identified.ruling.review))):
+        return _held(request, review)
+    if not request.dry_run:
+        aip = states.create_aip(run, request, sip, target, scan, identified)
+        stored = states.store_aip(run, plan, aip)
+        states.update_mdqi(run, stored)
+        states.update_data_management(run, stored)
+    return Verdict("migrated" if plan.type == "migration" else "stored")
+
+
+def _held(request: Request, review: Spool[Problem]) -> Verdict:
+    if request.may_hold:
+        return Verdict("held", review)
+    raise ContentError(
+        Problem(Code.REVIEW_UNANSWERED, p.path, f"{p.message} Nobody can be asked here.") for p in review
+    )

@@ -1,0 +1,106 @@
+"""An ingest's result, its Cleanup, and which of Done, Held, LoaderError and Fatal it ends in."""
+
+from attrs import evolve, field, frozen
+
+from gumleaf.base.problems import Code, ContentError, GumleafError, Problem, classify, fault, summary_of
+from gumleaf.base.spill import Spool
+from gumleaf.checks.formats import Identification
+from gumleaf.checks.viruses import Scan
+from gumleaf.flows.loader.migration import note_outcome
+from gumleaf.flows.runtime import endings, reports
+from gumleaf.flows.runtime.endings import Ending, name_for, tolerated
+from gumleaf.flows.runtime.run import Run
+from gumleaf.flows.runtime.states import Visit, state
+from gumleaf.ingest import placing as placing
+from gumleaf.ingest.classify import Plan
+from gumleaf.ingest.request import Request
+from gumleaf.ingest.storing import Stored
+from gumleaf.model import ids
+from gumleaf.model.results import IngestOutcome, IngestResult
+from gumleaf.sip.model import Sip
+
+_LAST_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal"}
+
+
+@frozen
+class Verdict:
+    outcome: IngestOutcome
+    problems: Spool[Problem] = field(factory=Spool)
+
+
+def failure(run: Run, error: Exception) -> Verdict:
+    known = run.translated(error)
+    # If recovery took this run for dead and cleared its folder, what the run then missed is no fault of the SIP.
+    if isinstance(known, ContentError) and run.is_open and not run.work.exists():
+        known = fault(Code.INTERRUPTED, f"This run lost its work folder: {known}")
+    return Verdict("rejected" if isinstance(known, ContentError) else "error", known.all_problems)
+
+
+def result_of(run: Run, verdict: Verdict, name: str, ingest_id: str) -> IngestResult:
+    """From the values of the states that the run has reached."""
+    result = IngestResult(outcome=verdict.outcome, sip=name, ingest_id=ingest_id)
+    if scan := run.latest(Scan):
+        result = evolve(result, virus_scan=scan.verdict)
+    if sip := run.latest(Sip):
+        result = evolve(result, external_id=sip.external_id, files=sip.files, bytes=sip.bytes)
+        result = evolve(result, asset_id=ids.asset_id(sip.external_id), checksums_verified=sip.findings.checksums)
+    if plan := run.latest(Plan):
+        result = evolve(result, changes=plan.changes)
+    if identified := run.latest(Identification):
+        result = evolve(result, formats=dict(identified.counts.most_common()))
+    stored = run.latest(Stored)
+    if place := stored.entry.record if stored else plan and plan.commit:
+        result = evolve(result, version=place.version, revision=place.revision)
+    return endings.with_problems(run, result, verdict.problems)
+
+
+def ending_for(result: IngestResult, callback: str | None = None) -> Ending:
+    if result.problems:
+        summary = summary_of(result.problems, result.problem_count)
+    else:
+        summary = f"Version {result.version}, revision {result.revision}" if result.version else "Nothing was stored"
+    failed = result.outcome in ("rejected", "error")
+    return Ending(name_for(result.outcome), summary, failed, _LAST_STATES.get(result.outcome, "Done"), callback)
+
+
+def finish(run: Run, request: Request, verdict: Verdict) -> IngestResult:
+    result = result_of(run, verdict, request.name, request.ingest_id)
+    if request.dry_run:
+        is_sound = verdict.outcome not in ("rejected", "error")
+        result = evolve(result, outcome="valid" if is_sound else verdict.outcome, would_be=verdict.outcome)
+    note_outcome(run, result.outcome)
+    result, callback = cleanup(run, request, result)
+
+    def publish(final: IngestResult) -> None:
+        reports.ingest_report(final)
+        if not request.dry_run:
+            subject, label = final.asset_id or final.ingest_id, final.external_id or final.sip
+            reports.event(f"gumleaf.ingest.{final.outcome}", subject, label, final.as_dict())
+
+    return endings.end(run, result, ending_for(result, callback), publish)
+
+
+@state("Cleanup")
+def cleanup(run: Run, request: Request, result: IngestResult) -> Visit[tuple[IngestResult, str | None]]:
+    """Gives the result and the id of its callback. Only a SIP that cannot be held changes the outcome."""
+    with tolerated(run):
+        run.clear()
+    if not run.is_open or request.dry_run:
+        return Visit((result, None))
+    repository, callback = run.repository, None
+    if result.outcome == "held":
+        try:
+            placing.place_sip(repository, request, result, run.id)
+        except (OSError, GumleafError) as error:
+            result = endings.with_problems(run, evolve(result, outcome="error"), classify(error).all_problems)
+    calls_back = ["CallbackUrl"] if repository.settings.callback_url else []
+    result = evolve(result, states=[*result.states, "Cleanup", *calls_back, _LAST_STATES.get(result.outcome, "Done")])
+    with tolerated(run):
+        if result.outcome == "error":
+            placing.place_sip(repository, request, result, run.id)
+    with tolerated(run):
+        callback = placing.log(repository, result)
+        # A SIP is let go only once its result is logged. Otherwise its retry, which finds the work done, logs it.
+        if result.outcome not in ("held", "error"):
+            run.warnings.extend(placing.place_sip(repository, request, result, run.id))
+    return Visit((result, callback))

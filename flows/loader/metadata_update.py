@@ -1,0 +1,36 @@
+"""The subflow for a SIP that brings new metadata and no content."""
+
+from gumleaf.aip import build
+from gumleaf.base.text import count
+from gumleaf.checks.viruses import Scan
+from gumleaf.flows.loader.checking import reported
+from gumleaf.flows.runtime.engine import archive_flow, engine
+from gumleaf.flows.runtime.run import Run
+from gumleaf.flows.runtime.states import Visit, state
+from gumleaf.ingest import provenance, storing, validation
+from gumleaf.ingest.classify import Plan
+from gumleaf.ingest.request import Request
+from gumleaf.ingest.storing import Stored
+
+
+@archive_flow("metadata-update", "update metadata of {name}", is_subflow=True)
+def metadata_update(run: Run, request: Request, scan: Scan, plan: Plan, name: str) -> Stored | None:
+    validate_update_metadata(run, plan)
+    if request.dry_run:
+        return engine().final_state(None, "Valid", "A dry run: nothing was stored.")
+    return update_metadata_archival_storage(run, request, scan, plan)
+
+
+@state("ValidateUpdateMetadata")
+def validate_update_metadata(run: Run, plan: Plan) -> Visit[None]:
+    return reported(validation.of_update(plan.sip, plan.reader), validation.against_schemas(run.repository, plan.sip))
+
+
+@state("UpdateMetadataArchivalStorage")
+def update_metadata_archival_storage(run: Run, request: Request, scan: Scan, plan: Plan) -> Visit[Stored]:
+    sip, reader = plan.sip, plan.reader
+    happened = provenance.events(run.steps, scan, sip.findings, {}, request.decision)
+    made = provenance.for_revision(request, sip, reader.record(reader.history.head), happened)
+    stored = storing.store(plan, build.revision(sip, made, run.work / "aip"))
+    places = count(len(plan.locations.up), "location")
+    return Visit(stored, f"Revision {made.revision} written to {places} and read back")

@@ -1,0 +1,74 @@
+"""The retriever. Read it beside the diagram in `docs/states.md`."""
+
+from pathlib import Path
+
+from gumleaf.base.problems import Problem, UsageError
+from gumleaf.base.spill import Spool
+from gumleaf.base.text import printable
+from gumleaf.flows.retriever import finishing, states
+from gumleaf.flows.retriever.states import Order
+from gumleaf.flows.runtime.engine import archive_flow
+from gumleaf.flows.runtime.run import Run
+from gumleaf.model.results import DipFormat, RequestType, RetrieveOutcome, RetrieveResult
+
+
+@archive_flow("retrieve", lambda parameters: f"retrieve {printable(str(parameters['id']))[:200]}")
+def retrieve(
+    id: str,
+    type: RequestType = "asset",
+    format: DipFormat = "zip",
+    version: int | None = None,
+    revision: int | None = None,
+    file: str | None = None,
+    to: str | None = None,
+    home: str | None = None,
+) -> RetrieveResult:
+    """Hands out a verified copy of an asset.
+
+    Args:
+        id: The external id or the asset id.
+        type: asset is the files and METS; fullmetadata the METS alone; checkconsistency a verdict;
+            simple_retrieve one stored AIP; retrieveall every version as stored.
+        format: How an asset is packed.
+        version: Empty for the latest.
+        revision: Of that version's metadata. Empty for the latest.
+        file: The path of one file to deliver instead of the whole asset.
+        to: A folder on the worker. Empty for the archive's download area.
+        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+    """
+    if file is not None and type != "asset":
+        raise UsageError(f"One file can be retrieved with the type asset, not {type}.")
+    folder = Path(to.strip()).expanduser().absolute() if to and to.strip() else None  # As typed into a form.
+    order = Order(id, type, format, version, revision, file, folder)
+    with Run(home, damage_is_content=True) as run:
+        try:
+            outcome, problems = _retrieve(run, order), Spool[Problem]()
+        except Exception as error:
+            outcome, problems = finishing.failure(run, error)
+        return finishing.finish(run, order, outcome, problems)
+
+
+def _retrieve(run: Run, order: Order) -> RetrieveOutcome:
+    source = states.init(run, order)
+    folder = states.prepare_folder(run, order, source)
+
+    if order.type == "checkconsistency":
+        with states.verdict_recorded(run, source):
+            listing = states.retrieve_asset(run, order, source, folder)
+            sip = states.convert(run, source, states.unpack_bag(run, folder), listing, folder)
+            states.validate_metadata(run, source, sip, listing)
+        states.cleanup(run)
+        return "consistent"
+
+    listing = states.retrieve_asset(run, order, source, folder)
+    dip = folder
+    if order.type == "asset":
+        dip = states.unpack(run, order, source, listing, folder)
+    if order.type in ("asset", "fullmetadata") and order.file is None:
+        states.edit_metadata(run, source, folder)
+        if order.type == "fullmetadata":
+            dip = folder / "mets.xml"
+        elif order.format != "unpacked":
+            dip = states.create_dip(run, order, listing, folder)
+    states.assemble_alias_path(run, order, source, dip)
+    return "delivered"

@@ -1,0 +1,62 @@
+"""A retrieval's result, and which of Ready, OK, RetrieverError and Fatal it ends in."""
+
+from attrs import evolve
+
+from gumleaf.access.source import Source
+from gumleaf.base.problems import ContentError, Problem, UnknownAsset, summary_of
+from gumleaf.base.spill import Spool
+from gumleaf.base.text import printable
+from gumleaf.flows.retriever.states import Delivery, Order
+from gumleaf.flows.runtime import endings, reports
+from gumleaf.flows.runtime.endings import Ending, name_for
+from gumleaf.flows.runtime.run import Run
+from gumleaf.model.results import RetrieveOutcome, RetrieveResult
+
+
+def failure(run: Run, error: Exception) -> tuple[RetrieveOutcome, Spool[Problem]]:
+    known = run.translated(error)
+    if isinstance(known, UnknownAsset):
+        return "not_found", known.all_problems
+    return "damaged" if isinstance(known, ContentError) else "error", known.all_problems
+
+
+def finish(run: Run, order: Order, outcome: RetrieveOutcome, problems: Spool[Problem]) -> RetrieveResult:
+    result = _result_of(run, RetrieveResult(outcome=outcome, type=order.type), problems)
+    event = f"gumleaf.retrieve.{outcome}"
+    # Whoever waits for a DIP is told of a failure too, though the diagram has no state for that.
+    calls_back = run.is_open and run.repository.settings.callback_url and outcome != "consistent"
+    delivered = ["CallbackUrl", "OK"] if calls_back else ["Ready"]
+    last = {"delivered": delivered, "consistent": ["OK"], "error": ["Fatal"]}.get(outcome, ["RetrieverError"])
+    callback = endings.enqueue(run, event, run.id, evolve(result, states=result.states + last)) if calls_back else None
+    # Whoever knows the path of a DIP in the download area can fetch it. Automations pass events on to mail and chat,
+    # and a state's message becomes an event and a log line, so only an artifact says where such a DIP is.
+    is_secret = result.path is not None and order.to is None
+
+    def publish(final: RetrieveResult) -> None:
+        if is_secret:
+            reports.dip_location(final)
+        public = evolve(final, path=None, url=None) if is_secret else final
+        reports.event(event, final.asset_id or run.id, final.external_id or "unknown", public.as_dict())
+
+    summary = _summary(result, is_secret=is_secret)
+    ending = Ending(name_for(outcome), summary, bool(problems), last[-1], callback, outcome == "delivered")
+    return endings.end(run, result, ending, publish)
+
+
+def _result_of(run: Run, result: RetrieveResult, problems: Spool[Problem]) -> RetrieveResult:
+    if source := run.latest(Source):
+        result = evolve(result, external_id=source.external_id, asset_id=source.asset_id)
+        result = evolve(result, version=source.commit.version, revision=source.commit.revision)
+    if delivered := run.latest(Delivery):
+        result = evolve(result, path=delivered.path, url=delivered.url)
+    return endings.with_problems(run, result, problems)
+
+
+def _summary(result: RetrieveResult, *, is_secret: bool) -> str:
+    """Someone who started the run from the UI reads here where the DIP is."""
+    if result.problems:
+        return summary_of(result.problems, result.problem_count)
+    pinned = f"Version {result.version}, revision {result.revision}"
+    if is_secret:
+        return f"{pinned}. The run's artifact says where the DIP is."
+    return f"{pinned}: {printable(str(result.path))}" if result.path else pinned

@@ -1,0 +1,130 @@
+"""How every flow ends: its callback, its last state, what it publishes, and the state that Prefect shows."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import TypeVar
+
+from attrs import evolve, frozen
+
+from gumleaf.administration import callbacks, full_lists
+from gumleaf.base.problems import MAX_LISTED, Code, GumleafError, Problem, classify, first_of
+from gumleaf.base.spill import Spool
+from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime.engine import engine
+from gumleaf.flows.runtime.run import Run
+from gumleaf.flows.runtime.states import Visit, state
+from gumleaf.model.results import AuditResult, FlowResult, Value
+
+R = TypeVar("R", bound=FlowResult)
+T = TypeVar("T")
+
+
+@frozen
+class Ending:
+    name: str
+    """What Prefect shows, such as Stored."""
+    summary: str
+    failed: bool = False
+    last_state: str | None = None
+    """In a flow that is a state machine."""
+    callback: str | None = None
+    """The id of a callback that waits to be sent."""
+    callback_is_a_state: bool = True
+
+
+def end(run: Run, result: T, ending: Ending, publish: Callable[[T], object] | None = None) -> T:
+    """Returns what the flow must return. `publish` gets the result once every step is in it."""
+    if ending.callback and ending.callback_is_a_state:
+        _callback_url(run, ending.callback)
+    elif ending.callback:
+        run.warnings.extend(send(run, ending.callback))
+    if ending.last_state:
+        _last_state(ending.last_state)(run, ending.summary)
+    if isinstance(result, FlowResult) and result.flow_run_id == run.id:  # That of a subflow is complete already.
+        result = with_steps(run, result)
+    if publish:
+        publish(result)
+    return engine().final_state(result, ending.name, ending.summary, failed=ending.failed)
+
+
+def name_for(outcome: str) -> str:
+    return outcome.title().replace("_", "")
+
+
+def with_steps(run: Run, result: R) -> R:
+    states = [step.name for step in run.steps]
+    warnings = first_of(run.warnings)
+    number = len(run.warnings) if len(run.warnings) > MAX_LISTED else len(warnings)
+    return evolve(
+        result,
+        steps=list(run.steps),
+        states=states,
+        warnings=warnings,
+        warning_count=number,
+        actor=run.actor.name,
+        flow_run_id=run.id,
+    )
+
+
+def with_problems(run: Run, result: R, problems: Spool[Problem]) -> R:
+    """Where there are more problems or warnings than a result lists, all of them go into a file."""
+    listed, full_list = first_of(problems), None
+    if max(len(problems), len(run.warnings)) > MAX_LISTED:
+        with suppress(OSError):  # The counts still say that there is more.
+            full_list = full_lists.write(run.repository.home, run.id, problems, run.warnings)
+    number = len(problems) if len(problems) > MAX_LISTED else len(listed)
+    return with_steps(run, evolve(result, problems=listed, problem_count=number, full_list=full_list))
+
+
+def enqueue(run: Run, event: str, subject: str, result: Value) -> str | None:
+    """Returns the id of a callback, if one is configured and the catalogue has taken it."""
+    if run.is_open and run.repository.settings.callback_url:
+        with suppress(GumleafError), run.repository.catalogue.writing() as connection:
+            return callbacks.enqueue(connection, event, subject, result.as_dict())
+    return None
+
+
+def send(run: Run, callback: str) -> list[Problem]:
+    """Returns a warning if it is not taken. It then stays in the catalogue, and cannot fail the work it reports."""
+    try:
+        cause = callbacks.deliver(run.repository, callback)
+    except GumleafError as error:
+        cause = str(error)
+    message = f"The callback was not taken ({cause}). It will be sent again."
+    return [Problem(Code.CALLBACK_PENDING, "", message)] if cause else []
+
+
+def announce(run: Run, result: AuditResult) -> None:
+    """Each repair and each loss is an artifact, an event and a callback, whichever flow has found it."""
+    outcomes = (result.outcome, *result.copies.values())
+    if outcome := next((outcome for outcome in ("damaged", "repaired") if outcome in outcomes), None):
+        event = f"gumleaf.audit.{outcome}"
+        reports.audit_report(result)
+        reports.event(event, result.asset_id or run.id, result.external_id or "storage", result.as_dict())
+        if callback := enqueue(run, event, f"{run.id}/{result.asset_id}", result):
+            run.warnings.extend(send(run, callback))
+
+
+@contextmanager
+def tolerated(run: Run) -> Iterator[None]:
+    """For clearing up, which cannot fail the work."""
+    try:
+        yield
+    except Exception as error:
+        message = f"A later run will finish the clean-up: {classify(error)}"
+        run.warnings.append(Problem(Code.CLEANUP_FAILED, "", message))
+
+
+@state("CallbackUrl")
+def _callback_url(run: Run, callback: str) -> Visit[None]:
+    warnings = send(run, callback)
+    return Visit(None, "Not taken; it will be sent again" if warnings else "Delivered", warnings)
+
+
+@cache
+def _last_state(name: str) -> Callable[[Run, str], None]:
+    def last(run: Run, summary: str) -> Visit[None]:
+        return Visit(None, summary)
+
+    return state(name)(last)

@@ -1,0 +1,200 @@
+"""All that a flow asks of Prefect. Tests of the archive's rules put a plain engine in its place."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, ParamSpec, TypeVar, cast
+from uuid import UUID
+
+from attrs import define, field
+from prefect import Flow, State, flow, tags, task
+from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.context import TagsContext
+from prefect.events import emit_event
+from prefect.runtime import deployment, flow_run
+from prefect.states import Completed, Failed
+
+from gumleaf.base import progress
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, ContentError, GumleafError, fault
+from gumleaf.flows.runtime import history
+from gumleaf.prefect_insides import synchronously
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_PROGRESS_EVERY = 5.0
+_MAX_MESSAGE = 2000
+
+
+class Unsuccessful(Exception):
+    """A flow that ends as Failed raises this when it is called directly. `result` says why."""
+
+    def __init__(self, message: str, result: object = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+@define
+class _Attempt:
+    """How far a flow has come, whatever Prefect has heard of it."""
+
+    has_started: bool = False
+    results: list[object] = field(factory=list)
+
+
+_attempt: ContextVar[_Attempt | None] = ContextVar("gumleaf_attempt", default=None)
+
+
+def archive_flow(
+    name: str, run_name: str | Callable[[dict[str, Any]], str], *, is_subflow: bool = False
+) -> Callable[[Callable[P, T]], Flow[P, T]]:
+    """Makes a function a flow. The parameters of a subflow are objects of this process, which Prefect cannot check."""
+    named = run_name if isinstance(run_name, str) else lambda: run_name(flow_run.get_parameters())
+    return flow(name=name, flow_run_name=named, persist_result=False, retries=0, validate_parameters=not is_subflow)
+
+
+class Engine:
+    def invoke(self, function: Flow[P, T], home: Home, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Runs a flow and returns its result, whatever the outcome.
+
+        A run that Prefect fails to start is tried again. One that has finished counts even if Prefect fails to note it.
+        """
+        pauses = [5.0, 2.0, 0.5]
+        while True:
+            token = _attempt.set(attempt := _Attempt())
+            try:
+                with tags(history.TAG, history.tag_of(home)):
+                    return function(*args, **kwargs)
+            except Exception as error:
+                if attempt.results:
+                    return cast(T, attempt.results[-1])
+                is_outage = history.is_outage(error)
+                if isinstance(error, GumleafError | ValueError) or (attempt.has_started and not is_outage):
+                    raise
+                if attempt.has_started or not pauses or not is_outage:
+                    raise fault(Code.PREFECT_UNAVAILABLE, f"Prefect failed: {error}") from error
+                time.sleep(pauses.pop())
+            finally:
+                _attempt.reset(token)
+
+    def subflow(self, function: Flow[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Its result, whatever the outcome."""
+        token = _attempt.set(None)  # Its ending is not that of the run around it.
+        try:
+            return function(*args, **kwargs)
+        except Unsuccessful as failure:
+            return cast(T, failure.result)
+        finally:
+            _attempt.reset(token)
+
+    def task(self, name: str, function: Callable[..., T], *args: object) -> T:
+        with TagsContext():  # A task that inherited the run's tags would ask the server about limits on them.
+            return cast(T, _as_task(name, function)(*args))
+
+    def start_run(self) -> str:
+        """Returns the run's id."""
+        if attempt := _attempt.get():
+            attempt.has_started = True
+        return str(flow_run.get_id())
+
+    def is_deployment(self) -> bool:
+        return bool(deployment.id)
+
+    def final_state(self, result: T, name: str, message: str, *, failed: bool = False) -> T:
+        """What a flow returns. Prefect shows the name, and hands a caller the result or raises Unsuccessful."""
+        if attempt := _attempt.get():
+            attempt.results.append(result)
+        return cast(T, _state(name, message, Unsuccessful(message, result) if failed else result, failed=failed))
+
+    def rename_subflows(self, run_id: str, name: str, message: str, *, failed: bool) -> None:
+        history.rename_subflows(run_id, _state(name, message, None, failed=failed))
+
+    def claim(self, home: Home) -> None:
+        history.claim(home)
+
+    def mark_crashed(self, home: Home, run_ids: Iterable[str]) -> None:
+        history.mark_crashed(home, run_ids)
+
+    def artifact(self, key: str | None, text: str, description: str) -> None:
+        with _optional():
+            synchronously(create_markdown_artifact, text, key, description)
+
+    def event(self, name: str, resource: dict[str, str], payload: dict[str, Any]) -> None:
+        with _optional():
+            emit_event(name, resource, payload=payload)
+
+    def progress_listener(self) -> progress.Listener:
+        return _ProgressArtifacts()
+
+
+_in_use = [Engine()]
+
+
+def engine() -> Engine:
+    return _in_use[-1]
+
+
+@contextmanager
+def replaced_by(other: Engine) -> Iterator[None]:
+    """For the whole process."""
+    _in_use.append(other)
+    try:
+        yield
+    finally:
+        _in_use.remove(other)
+
+
+@cache
+def _as_task(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    return task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False, retries=0)(function)
+
+
+def _state(name: str, message: str, data: object, *, failed: bool) -> State[Any]:
+    made: State[Any] = (Failed if failed else Completed)(name=name, message=message[:_MAX_MESSAGE], data=data)
+    return made
+
+
+@contextmanager
+def _optional() -> Iterator[None]:
+    """What is only there to be watched cannot fail the work."""
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger(__name__).warning("Prefect did not take an artifact or event: %s", error)
+
+
+class _ProgressArtifacts:
+    """A progress bar for each step that takes more than a few seconds."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _PROGRESS_EVERY
+        self._bars: dict[str, UUID] = {}
+
+    def __call__(self, label: str, done: int, total: int | None) -> None:
+        if not total or not (time.monotonic() >= self._due or (done >= total and label in self._bars)):
+            return
+        percent = min(100.0, 100 * done / total)
+        with _optional():
+            if label in self._bars:
+                synchronously(update_progress_artifact, self._bars[label], percent, label)
+            else:
+                self._bars[label] = synchronously(create_progress_artifact, percent, None, label)
+        if done >= total:
+            self._bars.pop(label, None)
+        self._due = time.monotonic() + _PROGRESS_EVERY
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """A rejected package is no bug, and its log should not read like one."""
+    if record.exc_info and isinstance(record.exc_info[1], ContentError):
+        record.msg, record.args = "%s", (str(record.exc_info[1]),)
+        record.exc_info = None
+    return True
+
+
+for logger in ("prefect.task_runs", "prefect.flow_runs"):
+    logging.getLogger(logger).addFilter(_without_traceback)

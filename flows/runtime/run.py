@@ -1,0 +1,106 @@
+"""One flow run: its archive, its work folder, and the states that it has visited."""
+
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self, TypeVar
+
+from gumleaf import blocks
+from gumleaf.base import progress, scratch, settings, spill
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault, classify, fault
+from gumleaf.base.spill import Spool
+from gumleaf.flows.runtime.engine import engine
+from gumleaf.model import actors
+from gumleaf.model.results import Step
+from gumleaf.preservation import recovery
+from gumleaf.repository import Repository, run_lock
+
+T = TypeVar("T")
+
+
+def open_repository(home: str | Path | None) -> Repository:
+    where = Home.at(home)
+    if engine().is_deployment() and not where.settings_file.exists():  # A slip in a form must not start an archive.
+        message = (
+            "There is no archive in this folder. Correct `home`, or the worker's GUMLEAF_HOME. "
+            "To start one there, run `gumleaf doctor` on it."
+        )
+        raise fault(Code.SETTINGS_INVALID, message, str(where.path))
+    return Repository(where, blocks.resolve(settings.load(where)))
+
+
+class Run:
+    """It has no fields that Prefect knows how to walk, so passing it to a task costs nothing."""
+
+    def __init__(self, home: str | None, *, damage_is_content: bool = False) -> None:
+        """Damage in storage is the answer to a retrieval, but never the fault of a SIP."""
+        self._home, self._damage_is_content = home, damage_is_content
+        self._repository: Repository | None = None
+        self._values: list[object] = []
+        self.id = engine().start_run()
+        self.actor = actors.current() or _unnamed_actor()
+        self.stack = ExitStack()
+        self.steps: list[Step] = []
+        self.warnings: Spool[Problem] = Spool()
+
+    def __enter__(self) -> Self:
+        self.stack.enter_context(progress.listen(engine().progress_listener()))
+        self.stack.enter_context(spill.into(Home.at(self._home).work))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):  # Recovery removes it later.
+            self.clear()
+        self.stack.close()
+        self._values.clear()
+
+    def open(self) -> Repository:
+        """Opens the archive, and shows this run to be alive."""
+        repository = open_repository(self._home)
+        repository.require_own_catalogue()
+        self.stack.enter_context(repository.catalogue.lock(run_lock(self.id)))
+        self._repository = repository
+        engine().claim(repository.home)
+        recovery.clear(self.work)  # A run that is retried from the UI keeps its id.
+        scratch.make(self.work, repository.home, "run", 0o700)
+        return repository
+
+    def open_and_recover(self) -> Repository:
+        """For a run that changes the archive. It first looks after what dead runs have left."""
+        repository = self.open()
+        engine().mark_crashed(repository.home, recovery.recover(repository))
+        return repository
+
+    @property
+    def is_open(self) -> bool:
+        return self._repository is not None
+
+    @property
+    def repository(self) -> Repository:
+        assert self._repository, "Init opens the archive"
+        return self._repository
+
+    @property
+    def work(self) -> Path:
+        return self.repository.home.work / self.id
+
+    def clear(self) -> None:
+        if self.is_open:
+            recovery.clear(self.work)
+
+    def keep(self, value: object) -> None:
+        self._values.append(value)
+
+    def latest(self, type_: type[T]) -> T | None:
+        """The last value of this type that a state has given. A result is made of these, however far the run came."""
+        return next((value for value in reversed(self._values) if isinstance(value, type_)), None)
+
+    def translated(self, error: Exception) -> GumleafError:
+        known = classify(error)
+        return SystemFault(known.all_problems) if isinstance(known, Damage) and not self._damage_is_content else known
+
+
+def _unnamed_actor() -> actors.Actor:
+    """Prefect's server does not know who has pressed the button."""
+    user = actors.system_user()
+    return actors.Actor(f"a deployment run as {user.name}") if engine().is_deployment() else user

@@ -1,0 +1,74 @@
+"""Every use of what Prefect does not document. `tests/test_library_insides.py` fails when one of them changes."""
+
+import re
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_WRITES = re.compile(
+    r"/api/(flow|task_runs|artifacts|deployments|work_|block_)(?!.*(filter|count|history|paginate|lateness))"
+)
+_is_write: ContextVar[bool] = ContextVar("gumleaf_is_write", default=False)
+
+
+def synchronously(function: Callable[..., Any], *arguments: object, **options: object) -> Any:
+    """Prefect's functions return a coroutine wherever an event loop runs, as in a notebook, unless told not to."""
+    return function(*arguments, **options, _sync=True)
+
+
+def delete_flow_runs(client: Any, ids: list[str]) -> int:
+    """Deletes one batch of them. The client has no method for it."""
+    return len(
+        client.request("POST", "/flow_runs/bulk_delete", json={"flow_runs": {"id": {"any_": ids}}}).json()["deleted"]
+    )
+
+
+def flush_queues() -> None:
+    """Sends the events and logs that Prefect still has queued. Task runs travel as events."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    def drain() -> None:
+        for worker in (EventsWorker, APILogWorker):
+            with suppress(Exception):
+                worker.drain_all(timeout=20)
+
+    # In a thread of its own, because where an event loop runs, as in a notebook, draining returns a coroutine.
+    thread = threading.Thread(target=drain)
+    try:
+        thread.start()
+        thread.join()
+    except RuntimeError:  # No thread can start while Python exits.
+        drain()
+
+
+def with_writers_waiting_their_turn(app: Any) -> Any:
+    """A transaction that reads and then writes fails at once with "database is locked" unless it began as a writer."""
+    from prefect.server.database.configurations import AioSqliteConfiguration
+
+    begin = AioSqliteConfiguration.begin_transaction
+
+    def begin_as_needed(self: AioSqliteConfiguration, session: Any, with_for_update: bool = False) -> Any:
+        return begin(self, session, with_for_update or _is_write.get())
+
+    async def marking_writes(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        _is_write.set(scope.get("method", "GET") != "GET" and bool(_WRITES.match(scope["path"])))
+        await app(scope, receive, send)
+
+    AioSqliteConfiguration.begin_transaction = begin_as_needed  # type: ignore[method-assign]
+    return marking_writes
+
+
+def await_queued_events() -> None:
+    """Task runs arrive as events. At its end the server writes those that it has taken up, and drops the rest."""
+    from prefect.server.utilities.messaging.memory import Topic
+
+    deadline, quiet = time.monotonic() + 10, 0
+    while quiet < 3 and time.monotonic() < deadline:
+        is_empty = all(subscription._queue.empty() for subscription in Topic.by_name("events")._subscriptions)
+        quiet = quiet + 1 if is_empty else 0
+        time.sleep(0.03)

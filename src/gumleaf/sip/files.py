@@ -1,0 +1,283 @@
+"""The files of a package, in a table on disk. Each state adds what it learns to it, and streams from it."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import attrs
+from attrs import evolve, frozen
+
+from gumleaf.base import digests, spill
+from gumleaf.base.streams import WORTH_A_THREAD, read_file
+from gumleaf.model import names
+from gumleaf.model.files import Format
+from gumleaf.sip.sniffing import Hint
+
+_PAGE = 2000
+_COLUMNS = "number, path, size, mtime_ns, blob, sha256, other_digests, hint, is_litter, format, declared_format"
+_SCHEMA = (
+    f"CREATE TABLE files ({_COLUMNS}, describes_package, loose_path, PRIMARY KEY (path)) WITHOUT ROWID",
+    "CREATE INDEX describing ON files (path) WHERE describes_package",
+    "CREATE INDEX loosely ON files (loose_path) WHERE loose_path IS NOT NULL",
+    "CREATE TABLE folders (path PRIMARY KEY, mtime_ns) WITHOUT ROWID",
+)
+_AFTER_ALL = "\U0010ffff\U0010ffff"
+
+
+class PackageFile(NamedTuple):
+    path: str
+    """Its path in the container."""
+    size: int
+    mtime_ns: int
+    blob: str
+    """Where its bytes lie."""
+    digests: dict[str, str]
+    hint: Hint = ""
+    """Whether its first bytes suggest that it states checksums."""
+    number: int = -1
+    """Its place in the table, for a `FileSet`."""
+    is_litter: bool = False
+    """It is named like what Finder and Explorer leave behind, and nothing lists it."""
+    format: Format | None = None
+    declared_format: str = ""
+
+    @property
+    def sha256(self) -> str:
+        return self.digests["sha256"]
+
+
+class FileTable:
+    def __init__(self) -> None:
+        self.database = spill.database(self)
+        self.size = 0
+        for statement in _SCHEMA:
+            self.database.execute(statement)
+
+    def add_files(self, files: Iterable[PackageFile]) -> None:
+        for batch in spill.batched(files, _PAGE):
+            rows = [_row(number, file) for number, file in enumerate(batch, self.size)]
+            self.database.executemany(f"INSERT INTO files VALUES ({', '.join('?' * len(rows[0]))})", rows)
+            self.size += len(rows)
+
+    def add_folder(self, path: str, mtime_ns: int) -> None:
+        self.database.execute("INSERT OR REPLACE INTO folders VALUES (?, ?)", (path, mtime_ns))
+
+
+class FileSet:
+    """Some of a table's files, at a byte for each."""
+
+    def __init__(self, files: "Files") -> None:
+        self._flags = bytearray(files.table.size)
+
+    def add(self, file: PackageFile) -> None:
+        self._flags[file.number] = 1
+
+    def __contains__(self, number: int) -> bool:
+        return bool(self._flags[number])
+
+
+@frozen(eq=False, repr=False)
+class Files(Mapping[str, PackageFile]):
+    """A view of the table: files by their paths below some folder, in the order of those paths."""
+
+    table: FileTable
+    prefix: str = ""
+    condition: str = "1"
+
+    def below(self, folder: str) -> "Files":
+        return evolve(self, prefix=f"{self.prefix}{folder}/")
+
+    def without_litter(self) -> "Files":
+        return self._where("NOT is_litter")
+
+    def without(self, file: PackageFile) -> "Files":
+        return self._where(f"number != {file.number:d}")
+
+    def describing_the_package(self) -> "Files":
+        return self._where("describes_package")
+
+    def named_with_or_hinted(self, *parts: str) -> "Files":
+        """Those with a hint, or with one of these words of ours anywhere in the path."""
+        return self._where(" OR ".join(["hint != ''", *(f"path LIKE '%{part}%'" for part in parts)]))
+
+    def __getitem__(self, path: str) -> PackageFile:
+        query = f"SELECT {_COLUMNS} FROM files WHERE path = ? AND {self.condition}"
+        if (row := self.table.database.execute(query, (self.prefix + path,)).fetchone()) is None:
+            raise KeyError(path)
+        return _file(row)
+
+    def __iter__(self) -> Iterator[str]:
+        start = len(self.prefix)
+        return (row[1][start:] for row in self._rows("number, path"))
+
+    def __len__(self) -> int:
+        return self._total("count(*)")
+
+    def __bool__(self) -> bool:
+        return self.has_any_below("")
+
+    def pairs(self, starting_with: str = "") -> Iterator[tuple[str, PackageFile]]:
+        """As `items`, in one pass. The table may be changed meanwhile."""
+        start = len(self.prefix)
+        return ((row[1][start:], _file(row)) for row in self._rows(_COLUMNS, starting_with))
+
+    def pairs_outside(self, other: "Files") -> Iterator[tuple[str, PackageFile]]:
+        literal = other.prefix.encode().hex()
+        inside = f"substr(path, 1, {len(other.prefix)}) = CAST(x'{literal}' AS TEXT) AND {other.condition}"
+        return self._where(f"NOT ({inside})").pairs()
+
+    def paths_not_in(self, files: FileSet) -> Iterator[str]:
+        start = len(self.prefix)
+        return (path[start:] for number, path in self._rows("number, path") if number not in files)
+
+    def total_size(self) -> int:
+        return self._total("sum(size)")
+
+    def has_any_below(self, start: str) -> bool:
+        query = f"SELECT 1 FROM files WHERE path >= ?1 AND path < ?1 || ?2 AND {self.condition} LIMIT 1"
+        return self.table.database.execute(query, (self.prefix + start, _AFTER_ALL)).fetchone() is not None
+
+    def find(self, path: str, key: Callable[[str], str] = names.nfc) -> tuple[str, PackageFile] | None:
+        """Exactly, or else by `key`, which may be no looser than `names.as_a_manifest_can_hold`."""
+        if file := self.get(path):
+            return path, file
+        query = f"SELECT {_COLUMNS} FROM files WHERE (path = ?1 OR loose_path = ?1) AND {self.condition}"
+        for row in self.table.database.execute(query, (names.as_a_manifest_can_hold(self.prefix + path),)).fetchall():
+            found = row[1].removeprefix(self.prefix)
+            if row[1].startswith(self.prefix) and key(found) == key(path):
+                return found, _file(row)
+        return None
+
+    def note_listed(self, files: Iterable[tuple[PackageFile, str]]) -> None:
+        """With the format that is declared for each. A listed file is never litter."""
+        rows = [(declared or file.declared_format, file.path) for file, declared in files if declared or file.is_litter]
+        self.table.database.executemany("UPDATE files SET is_litter = 0, declared_format = ? WHERE path = ?", rows)
+
+    def note_formats(self, files: Iterable[tuple[PackageFile, Format]]) -> None:
+        rows = [(_format_as_text(found), file.path) for file, found in files]
+        self.table.database.executemany("UPDATE files SET format = ? WHERE path = ?", rows)
+
+    def add_digests(self, needs: Iterable[tuple[PackageFile, Iterable[str]]], read: "Read | None" = None) -> None:
+        """Reads files again for digests that were not known to be needed, as when a tar's METS comes last.
+
+        The files that are passed get them too.
+        """
+        lacking: dict[str, tuple[list[PackageFile], set[str]]] = {}
+        for file, algorithms in needs:
+            if wanted := [name for name in algorithms if name not in file.digests]:
+                copies, all_wanted = lacking.setdefault(file.path, ([], set()))
+                copies.append(file)
+                all_wanted.update(wanted)
+
+        def take(path: str) -> tuple[str, str]:
+            copies, wanted = lacking[path]
+            taken = read(copies[0], wanted) if read else digests.of(wanted, read_file(copies[0].blob))
+            for file in copies:
+                file.digests.update(taken)
+            return _other_digests(copies[0].digests), path
+
+        large = {path for path, (copies, _) in lacking.items() if copies[0].size >= WORTH_A_THREAD}
+        rows = [take(path) for path in lacking if path not in large]
+        if large:
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+                rows += pool.map(take, large)
+        self.table.database.executemany("UPDATE files SET other_digests = ? WHERE path = ?", rows)
+
+    def _where(self, condition: str) -> "Files":
+        return evolve(self, condition=f"{self.condition} AND ({condition})")
+
+    def _total(self, function: str) -> int:
+        query = f"SELECT {function} FROM files WHERE path >= ?1 AND path < ?1 || ?2 AND {self.condition}"
+        return int(self.table.database.execute(query, (self.prefix, _AFTER_ALL)).fetchone()[0] or 0)
+
+    def _rows(self, columns: str, starting_with: str = "") -> Iterator[Any]:
+        last, end = self.prefix + starting_with, self.prefix + starting_with + _AFTER_ALL
+        query = f"SELECT {columns} FROM files WHERE path > ? AND path < ? AND {self.condition} ORDER BY path LIMIT ?"
+        while rows := self.table.database.execute(query, (last, end, _PAGE)).fetchall():
+            yield from rows
+            if len(rows) < _PAGE:
+                return
+            last = rows[-1][1]
+
+
+Read = Callable[[PackageFile, set[str]], dict[str, str]]
+"""Takes digests of a file whose bytes do not lie at its `blob`."""
+
+
+@frozen(repr=False)
+class Tree:
+    """The files and folders below some root."""
+
+    files: Files
+
+    @classmethod
+    def of(cls, files: Iterable[PackageFile]) -> "Tree":
+        (table := FileTable()).add_files(files)
+        return cls(Files(table))
+
+    def below(self, folder: str) -> "Tree":
+        return Tree(self.files.below(folder))
+
+    def folders(self, starting_with: str = "") -> Iterator[tuple[str, int]]:
+        """Those that the container names, with their dates."""
+        prefix, query = self.files.prefix, "SELECT path, mtime_ns FROM folders WHERE path >= ?1 AND path < ?1 || ?2"
+        for path, mtime_ns in self.files.table.database.execute(query, (prefix + starting_with, _AFTER_ALL)):
+            yield path[len(prefix) :], mtime_ns
+
+    def empty_folders(self) -> Iterator[tuple[str, int]]:
+        """Litter does not fill a folder, since it is kept apart from the content."""
+        content = self.files.without_litter()
+        for path, mtime_ns in self.folders():
+            if _is_finders(path) or content.has_any_below(f"{path}/"):
+                continue
+            if all(_is_finders(below) for below, _ in self.folders(f"{path}/")):
+                yield path, mtime_ns
+
+    def wrapper(self, *, counting_folders: bool = True) -> str | None:
+        """The one folder that everything but litter lies in."""
+        folders = (f"{path}/" for path, _ in self.folders() if counting_folders and not names.is_litter(path))
+        found = None
+        for path in chain(self.files.without_litter(), folders):
+            top, slash, _ = path.partition("/")
+            if not slash or found not in (None, top):
+                return None
+            found = top
+        return found
+
+
+def _is_finders(folder: str) -> bool:
+    return "__MACOSX" in folder.split("/")
+
+
+def _row(number: int, file: PackageFile) -> tuple[object, ...]:
+    path, loose = file.path, names.as_a_manifest_can_hold(file.path)
+    return (
+        *(number, path, file.size, file.mtime_ns, file.blob, file.digests.get("sha256"), _other_digests(file.digests)),
+        *(file.hint, names.is_litter(path), None, "", names.describes_package(path), None if loose == path else loose),
+    )
+
+
+def _file(row: Any) -> PackageFile:
+    number, path, size, mtime_ns, blob, sha256, others, hint, is_litter, found, declared = row
+    taken = {"sha256": sha256} if sha256 else {}
+    if others:
+        taken.update(pair.split("=") for pair in others.split())
+    return PackageFile(path, size, mtime_ns, blob, taken, hint, number, is_litter, found and _format(found), declared)
+
+
+def _other_digests(taken: Mapping[str, str]) -> str:
+    return " ".join([f"{name}={value}" for name, value in taken.items() if name != "sha256"])
+
+
+@lru_cache(maxsize=1024)
+def _format_as_text(found: Format) -> str:
+    return json.dumps(attrs.astuple(found))
+
+
+@lru_cache(maxsize=1024)
+def _format(text: str) -> Format:
+    return Format(*json.loads(text))
