@@ -11,7 +11,7 @@ from gumleaf.flows.runtime import endings, reports
 from gumleaf.flows.runtime.endings import Ending, name_for, tolerated
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest import placing as placing
+from gumleaf.ingest import placing
 from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored

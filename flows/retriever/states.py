@@ -83,7 +83,7 @@ def unpack(run: Run, order: Order, source: Source, listing: Listing, folder: Pat
     message = f"Verified {count(files, 'file')} ({size(total)})"
     if order.file is not None:
         return Visit(sources.copy_one(source, next(iter(listing)), folder), message)
-    sources.unpack(source, listing, total, folder)
+    sources.unpack(source, listing, total, folder, as_files=order.format == "unpacked")
     return Visit(folder, message)
 
 

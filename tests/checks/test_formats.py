@@ -109,6 +109,9 @@ def test_many_files_are_identified_in_other_processes_with_the_same_result(tmp_p
     monkeypatch.setattr(siegfried, "_FILES_PER_PROCESS", 2)
     monkeypatch.setattr(siegfried, "_BATCH", 2)
     assert [match for _, batch in siegfried.identify(paths, len(paths)) for match in batch] == here
+    (shared := tmp_path / "shared").write_bytes(b"".join(samples.values()))
+    stretches = [(str(shared), shared.read_bytes().index(data), len(data), name[1:]) for name, data in samples.items()]
+    assert [match for _, batch in siegfried.identify(stretches * 5, len(paths)) for match in batch] == here
     assert [match[0] for match in here[:3]] == ["x-fmt/111", "fmt/471", ""]
 
 

@@ -1,16 +1,22 @@
 """Lists of files and of problems move to disk as they grow. That changes no result."""
 
+import hashlib
 import json
+import os
 
 import pytest
 
 from gumleaf.base import spill
+from gumleaf.base.problems import SystemFault
+from gumleaf.base.settings import Settings
 from gumleaf.catalogue import details
+from gumleaf.containers import open_container
 from gumleaf.model.results import LongTable
 from tests.support import packages
 from tests.support.inbox import sweep
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import bag, native
+from tests.support.site import flip
 
 PAGES = {f"box {number % 3}/pagé {number}.txt": b"Page %d\n" % number for number in range(30)}
 MANY = {f"{number}.txt": b"%d" % number for number in range(1200)}
@@ -57,3 +63,37 @@ def test_the_full_list_goes_into_quarantine_with_its_sip(site):
     [folder] = (site.home / "quarantine").iterdir()
     assert len(listed_in(folder / "problems.jsonl")) == 1200
     assert "problems.jsonl" in (folder / "report.txt").read_text()
+
+
+@pytest.mark.parametrize("kind", [native, bag, dict])
+def test_the_name_that_sorts_last_of_all_is_stored(site, kind):
+    files = PAGES | {"\U0010ffff" * 9: b"Last"}
+    site.store(kind(files), id="asset-1")
+    assert site.content() == files
+
+
+@pytest.mark.parametrize("change", [os.remove, lambda path: path.write_bytes(b"Another")])
+def test_a_file_that_changes_before_a_folders_reader_reaches_it_is_noticed(tmp_path, change):
+    folder = packages.write(tmp_path / "sip", {"a.txt": b"A", "later/b.txt": b"B"})
+    members = open_container(folder, Settings.model_construct()).members()
+    next(members)
+    change(folder / "later/b.txt")
+    with pytest.raises(SystemFault, match="changed while"):
+        list(members)
+
+
+def test_a_rebuild_reports_each_damaged_commit(site):
+    for sip in (native(), packages.update(), native(PAGES)):
+        site.store(sip)
+    for path in site.stored_files("mets.xml"):
+        flip(path)
+    assert len(site.rebuild().problems) == 3
+
+
+def test_a_file_that_two_lists_name_counts_once_in_the_record(site):
+    def line(algorithm, name):
+        return f"{hashlib.new(algorithm, name.upper().encode()).hexdigest()}  {name}\n".encode()
+
+    lists = {f"x/y/{algorithm}SUMS": line(algorithm, "a") + line(algorithm, "b") for algorithm in ("MD5", "SHA1")}
+    site.accept(site.send(lists | {"top": b"T", "x/y/a": b"A", "x/y/b": b"Bad"}, id="asset-1").ingest_id)
+    assert '1 file did not match a checksum list: x/y/b"' in site.stored_files("record.json")[0].read_text()

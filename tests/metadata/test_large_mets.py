@@ -1,5 +1,6 @@
 """A METS of more than 2 MiB is read and rewritten in parts. Nobody can tell, wherever a part happens to end."""
 
+import base64
 import re
 
 import pytest
@@ -7,8 +8,10 @@ from lxml import etree
 
 from gumleaf.base.problems import ContentError
 from gumleaf.metadata import document
+from gumleaf.metadata.description import describe
 from gumleaf.metadata.mets import Mets
 from tests.ingest.test_changes import RIGHTS, described, fullmetadata, packed, send_mets
+from tests.sip.test_checksums import premis, section
 from tests.support.judges import assert_valid_xml
 from tests.support.packages import FILES, native
 from tests.support.site import Site, codes
@@ -84,3 +87,34 @@ def test_what_a_parser_must_hold_whole_has_a_limit(tmp_path, extra, words):
     with pytest.raises(ContentError, match=words):
         Mets(path, "mets.xml").checked()
     assert Mets(path, "mets.xml", is_stored=True).checked().summary.own_id == "asset-1"
+
+
+@pytest.mark.parametrize("place", [b"<a>word</a>", b"</x>"])
+def test_an_undefined_entity_is_named_wherever_it_stands(site, place):
+    sip = large()
+    [problem] = site.refuse(sip | {"mets.xml": sip["mets.xml"].replace(place, b"&nbsp;" + place, 1)})
+    assert problem.code == "xml-malformed" and "nbsp" in problem.message
+
+
+def test_a_checksum_at_the_end_of_a_large_section_is_verified(site):
+    technical = section(f'<tool xmlns="urn:x">{"<t>word</t>" * 300_000}</tool>{premis()}', "X")
+    text = native()["mets.xml"].decode().replace("</amdSec>", f"{technical}</amdSec>")
+    sip = native() | {"mets.xml": text.replace('<file ID="F0"', '<file ID="F0" ADMID="X"').encode()}
+    assert codes(site.refuse(sip)) == ["checksum-mismatch"]
+
+
+@pytest.mark.parametrize("part_bytes", [601, 602, 603, 1 << 20])
+def test_all_of_a_text_in_base64_is_read(tmp_path, monkeypatch, part_bytes):
+    words = [f"wörd{number}" for number in range(900)]
+    encoded = base64.encodebytes(" ".join(words).encode()).decode()
+    extra = f'<dmdSec ID="B"><mdWrap MDTYPE="OTHER"><binData>{encoded}</binData></mdWrap></dmdSec>'
+    (path := tmp_path / "mets.xml").write_bytes(native(extra=extra)["mets.xml"])
+    monkeypatch.setattr(document, "_PART_BYTES", part_bytes)
+    assert " ".join(describe(Mets(path, "mets.xml")).values).split() == ["Letters", *words, "asset-1"]
+
+
+def test_the_title_of_the_whole_is_found_behind_those_of_many_pages(tmp_path):
+    titles = (section(f"<dc:title>Page {number}</dc:title>", f"P{number}", "dmdSec") for number in range(20_000))
+    text = native(extra="".join(titles))["mets.xml"].replace(b'DMDID="D"', b'DMDID="P19999"')
+    (path := tmp_path / "mets.xml").write_bytes(text)
+    assert describe(Mets(path, "mets.xml")).title == "Page 19999"

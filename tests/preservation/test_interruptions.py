@@ -175,7 +175,7 @@ def test_damage_in_the_work_folder_is_caught_by_the_read_back(site):
 
     def rot(label, done, total):
         if label == "Identifying formats" and done:
-            blob = next(site.home.glob("work/*/files/*.txt"))
+            blob = next(site.home.glob("work/*/files/small"))
             blob.write_bytes(blob.read_bytes().swapcase())
 
     with progress.listen(rot):

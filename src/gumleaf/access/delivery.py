@@ -14,7 +14,7 @@ from urllib.parse import quote
 from gumleaf.access.source import Source, as_member
 from gumleaf.base import scratch
 from gumleaf.base.scratch import STAGING_LINK
-from gumleaf.base.streams import read_file
+from gumleaf.base.streams import Cursor, read_file
 from gumleaf.containers import Member
 from gumleaf.containers.writing import write_container
 from gumleaf.model.files import FileRecord
@@ -40,7 +40,8 @@ def pack(folder: Path, listing: Iterable[FileRecord], form: DipFormat) -> Path:
     mets = folder / "mets.xml"
     first = Member("mets.xml", "file", mets.stat().st_size, time.time_ns(), partial(read_file, mets))
     wanted = (file for file in listing if file.role in ("content", "folder"))
-    members = (as_member(file, partial(read_file, f"{folder}/content/{file.path}")) for file in wanted)
+    content = Cursor(read_file(folder / "content"))
+    members = (as_member(file, partial(content.take, file.size)) for file in wanted)
     total = first.size + sum(file.size for file in listing if file.role == "content")
     write_container(chain([first], members), total, target := folder.with_name(f"{folder.name}.{form}"), form)
     return target

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from attrs import frozen
@@ -11,7 +12,7 @@ from gumleaf.aip.reader import Reader
 from gumleaf.base import durable
 from gumleaf.base.problems import Code, Damage, Problem, unknown
 from gumleaf.base.progress import Meter
-from gumleaf.base.streams import Cursor, ahead, write_file
+from gumleaf.base.streams import Cursor, ahead, coalesced, write_file
 from gumleaf.catalogue import holdings, verdicts
 from gumleaf.containers import Member
 from gumleaf.containers.member import nothing
@@ -97,8 +98,11 @@ def copy_object(source: Source, folder: Path) -> None:
             _write(folder / file.path, None, iter([file.data]))
 
 
-def unpack(source: Source, listing: Iterable[FileRecord], total: int, folder: Path) -> None:
-    """Cuts `content/` out of the tar as it streams by. The tar's digest and each file's are both verified."""
+def unpack(source: Source, listing: Iterable[FileRecord], total: int, folder: Path, *, as_files: bool) -> None:
+    """Cuts `content/` out of the tar as it streams by. The tar's digest and each file's are both verified.
+
+    For a DIP that is to be packed, `content` is one file with the bytes of all, one after the other.
+    """
 
     def consume(chunks: Iterator[bytes]) -> None:
         durable.remove(folder / "content")
@@ -109,7 +113,11 @@ def unpack(source: Source, listing: Iterable[FileRecord], total: int, folder: Pa
             cursor.skip_to(file.offset)
             return meter.counting(verified(cursor.take(file.size), file.sha256))
 
-        write_folder((as_member(file, partial(read, file)) for file in wanted), folder)
+        if as_files:
+            write_folder((as_member(file, partial(read, file)) for file in wanted), folder)
+        else:
+            pieces = chain.from_iterable(read(file) for file in wanted if file.role == "content")
+            write_file(folder / "content", coalesced(pieces))
         cursor.finish()
 
     source.reader.fetch(source.commit.files["aip.tar"], consume)

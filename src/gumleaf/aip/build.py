@@ -43,7 +43,7 @@ class _File:
         return self.entry.size
 
     def chunks(self) -> Iterator[bytes]:
-        return read_file(self.entry.blob)
+        return self.entry.chunks()
 
     def matches(self, stored: Iterable[bytes]) -> bool:
         return sha256(stored) == self.entry.sha256
@@ -64,7 +64,7 @@ def revision(sip: Sip, made: Record, folder: Path) -> Aip:
 
 
 def _verified(entry: PackageFile) -> Iterator[bytes]:
-    return verified(read_file(entry.blob), entry.sha256)
+    return verified(entry.chunks(), entry.sha256)
 
 
 def _mets_and_record(sip: Sip, made: Record, folder: Path) -> dict[str, Payload]:

@@ -37,6 +37,14 @@ def read_file(path: str | Path) -> Iterator[bytes]:
         yield from chunks_of(file)
 
 
+def read_at(path: str, offset: int, size: int) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.pread(descriptor, size, offset)
+    finally:
+        os.close(descriptor)
+
+
 def write_file(path: str | Path, chunks: Iterable[bytes], mtime_ns: int | None = None) -> int:
     """Writes a new file, never over an existing one, and returns its size."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)

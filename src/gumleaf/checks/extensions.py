@@ -6,8 +6,10 @@ import os
 import re
 from functools import cache
 
+from gumleaf.base.streams import read_at
 from gumleaf.model.files import Format
 from gumleaf.pronom import mime_types, registry
+from gumleaf.sip.files import PackageFile
 
 _PLAIN_TEXT = Format("x-fmt/111", "Plain Text File", "", "text/plain", "text match", "match on text only")
 _OLE2 = "fmt/111"
@@ -67,7 +69,7 @@ def is_contradicted(extension: str, found: Format) -> bool:
     return not (is_zip_inside or is_some_office_file or is_interchangeable)
 
 
-def checked_for_text(found: Format, extension: str, blob: str) -> Format:
+def checked_for_text(found: Format, extension: str, file: PackageFile) -> Format:
     """Formats such as CSV have no signature, so siegfried goes by the name. This looks at the bytes as well."""
     if found.puid and not found.is_guess:
         return found
@@ -75,7 +77,7 @@ def checked_for_text(found: Format, extension: str, blob: str) -> Format:
     fits_text = registry.formats()[found.puid].is_text if found.puid else not promised
     if not (fits_text or mime_types.is_text(promised)):
         return found
-    if _is_text(blob):
+    if _is_text(file):
         if not found.puid:
             return _PLAIN_TEXT
         basis = f"{found.basis}; text match"
@@ -85,12 +87,12 @@ def checked_for_text(found: Format, extension: str, blob: str) -> Format:
     return found
 
 
-def _is_text(blob: str) -> bool:
+def _is_text(file: PackageFile) -> bool:
     """Both ends hold no control characters, in UTF-16 with its mark, or in any encoding that extends ASCII."""
-    with open(blob, "rb") as file:
-        head = file.read(_SAMPLE)
-        file.seek(max(len(head), (os.fstat(file.fileno()).st_size - _SAMPLE) & ~1))
-        sample = head + file.read()
+    start, tail = file.offset or 0, max(_SAMPLE, (file.size - _SAMPLE) & ~1)
+    sample = read_at(file.place, start, min(file.size, _SAMPLE))
+    if tail < file.size:
+        sample += read_at(file.place, start + tail, file.size - tail)
     if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return not _CONTROLS.search(sample.decode("latin-1"))
     return not _CONTROLS.search(sample.decode("utf-16", errors="replace"))

@@ -12,9 +12,10 @@ from gumleaf.base.progress import Meter
 from gumleaf.base.settings import FormatSettings
 from gumleaf.base.spill import Spool
 from gumleaf.checks import extensions, siegfried
+from gumleaf.model import names
 from gumleaf.model.files import Format
 from gumleaf.pronom import registry
-from gumleaf.sip.files import Files
+from gumleaf.sip.files import Files, PackageFile
 
 
 @frozen
@@ -41,10 +42,10 @@ def identify(files: Files, policy: FormatSettings, prefix: str = "") -> Identifi
     def identified() -> Iterator[tuple[str, Format]]:
         nonlocal tool
         sent, received = tee((path, file) for path, file in files.pairs() if file.size)
-        for named, matches in siegfried.identify((file.blob for _, file in sent), total, files.total_size()):
+        for named, matches in siegfried.identify((_for_siegfried(file) for _, file in sent), total, files.total_size()):
             tool = named
             batch = [
-                (path, file, extensions.checked_for_text(make_format(*match), extensions.of(path), file.blob))
+                (path, file, extensions.checked_for_text(make_format(*match), extensions.of(path), file))
                 for match, (path, file) in zip(matches, received, strict=False)
             ]
             files.note_formats((file, found) for _, file, found in batch)
@@ -54,6 +55,10 @@ def identify(files: Files, policy: FormatSettings, prefix: str = "") -> Identifi
 
     ruling = rule(identified(), policy, prefix)
     return Identification(tool, counts, ruling)
+
+
+def _for_siegfried(file: PackageFile) -> str | siegfried.Stretch:
+    return file.place if file.offset is None else (file.place, file.offset, file.size, names.safe_extension(file.path))
 
 
 def matches(found: Format, patterns: Iterable[str]) -> bool:

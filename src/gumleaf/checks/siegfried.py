@@ -5,13 +5,16 @@ import os
 import queue
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 
 from gumleaf.base.spill import batched
-from gumleaf.base.streams import overlapped
+from gumleaf.base.streams import overlapped, read_at, write_file
 
+Stretch = tuple[str, int, int, str]
+"""A small file among others: the file that holds it, its offset and size, and its extension."""
 Match = list[str]
 """PRONOM id, name, version, MIME type, basis and warning."""
 Batch = tuple[str, list[Match]]
@@ -21,9 +24,9 @@ _FILES_PER_PROCESS = 2000  # Below this, starting one costs more than it saves.
 _LARGE = 1 << 30  # From here on a call may hold the GIL for long, and its 90 MB are better freed for the upload.
 
 
-def identify(paths: Iterable[str], count: int, total_bytes: int = 0) -> Iterator[Batch]:
+def identify(files: Iterable[str | Stretch], count: int, total_bytes: int = 0) -> Iterator[Batch]:
     """For each batch in turn: the tool with its signatures' version, and a match for each file."""
-    batches = batched(paths, _BATCH)
+    batches = batched(files, _BATCH)
     cores = min(os.cpu_count() or 1, 8)
     processes = min(cores, count // _FILES_PER_PROCESS)
     if processes < 2 and total_bytes < _LARGE:
@@ -31,7 +34,7 @@ def identify(paths: Iterable[str], count: int, total_bytes: int = 0) -> Iterator
         return
     idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
 
-    def elsewhere(batch: list[str]) -> Batch:
+    def elsewhere(batch: list[str | Stretch]) -> Batch:
         process = idle.get()
         try:
             assert process.stdin and process.stdout
@@ -52,7 +55,21 @@ def identify(paths: Iterable[str], count: int, total_bytes: int = 0) -> Iterator
         yield from overlapped((partial(elsewhere, batch) for batch in batches), processes or 1, 4)
 
 
-def _here(paths: list[str], workers: int) -> Batch:
+def _here(files: list[str | Stretch], workers: int) -> Batch:
+    """pygfried takes only paths. Copies that are gone within a second never reach the disk."""
+    first = files[0] if isinstance(files[0], str) else files[0][0]
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(first)) as folder:
+        paths = [file if isinstance(file, str) else _copy(file, f"{folder}/{n}") for n, file in enumerate(files)]
+        return _identified(paths, workers)
+
+
+def _copy(stretch: Stretch, stem: str) -> str:
+    place, offset, size, extension = stretch
+    write_file(stem + extension, [read_at(place, offset, size)])
+    return stem + extension
+
+
+def _identified(paths: list[str], workers: int) -> Batch:
     import pygfried
 
     report = pygfried.identify_many(paths, workers=min(workers, len(paths)))

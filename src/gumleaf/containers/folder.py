@@ -18,23 +18,29 @@ from gumleaf.model import names
 class Folder:
     def __init__(self, path: Path, settings: Settings) -> None:
         self._path, self._limits = path, settings.limits
+        self._surveyed: int | None = None
 
     def survey(self) -> int:
         within(self._limits, sum(1 for _ in islice(self._walk(), self._limits.max_files + 1)), 0)
-        total = sum(_listed(name, entry).size for name, entry in self._walk())
+        total = self._surveyed = 0
+        for name, entry in self._walk():
+            member = _listed(name, entry)
+            total, self._surveyed = total + member.size, self._surveyed + _signature(member)
         within(self._limits, 0, total)
         return total
 
     def members(self) -> Iterator[Member]:
         """A package's own metadata comes first, since it says which digests to take of the rest."""
-        listed = 0
+        if self._surveyed is None:
+            self.survey()
+        listed = signatures = 0
         first = ((name, entry) for name, entry in self._walk(deepest=2) if names.describes_package(name))
         rest = ((name, entry) for name, entry in self._walk() if not names.describes_package(name))
         for name, entry in chain(first, rest):
-            yield _listed(name, entry)
-            listed += 1
-        # A file that appeared meanwhile would be left out without a word.
-        if sum(1 for _ in self._walk()) != listed:
+            yield (member := _listed(name, entry))
+            listed, signatures = listed + 1, signatures + _signature(member)
+        # A file that came or went meanwhile would be left out without a word.
+        if signatures != self._surveyed or sum(1 for _ in self._walk()) != listed:
             raise changed(self._path.name)
 
     def _walk(self, deepest: int = 2**31) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -89,6 +95,11 @@ def _listed(name: str, entry: os.DirEntry[str]) -> Member:
     except OSError:
         with _translated(name):
             raise
+
+
+def _signature(member: Member) -> int:
+    """Their sum stands for a whole listing, in whatever order."""
+    return hash((member.name, member.size, member.mtime_ns) if member.type == "file" else member.name)
 
 
 def _member(name: str, path: str, status: os.stat_result) -> Member:

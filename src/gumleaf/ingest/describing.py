@@ -85,4 +85,4 @@ class Described:
 
     def _written(self, chunks: Iterable[bytes]) -> tuple[PackageFile, Mets]:
         file = extract.keep(self._work, f"mets-{next(self._numbers)}.xml", chunks, time.time_ns())
-        return file, Mets(file.blob, "mets.xml", is_stored=True)
+        return file, Mets(file.on_its_own(), "mets.xml", is_stored=True)

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from gumleaf.aip import bagging
@@ -79,10 +80,11 @@ def make_bag(sip: Sip, events: Sequence[Event], target: Path, work: Path) -> Non
 
 def _put(entry: PackageFile, target: Path, meter: Meter) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(entry.blob, target)
-    except OSError:  # Another file system.
-        write_file(target, read_file(entry.blob))
+    if entry.offset is None:
+        with suppress(OSError):  # Another file system.
+            os.link(entry.place, target)
+    if not target.exists():
+        write_file(target, entry.chunks())
     os.utime(target, ns=(entry.mtime_ns, entry.mtime_ns))
     if sha256(meter.counting(ahead(read_file(target), entry.size))) != entry.sha256:
         raise fault(Code.SYSTEM_ERROR, "This file read back differently than it was written.", entry.path)

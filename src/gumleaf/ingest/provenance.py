@@ -6,6 +6,7 @@ from itertools import islice
 from attrs import frozen
 
 from gumleaf.base.clock import now
+from gumleaf.base.spill import DiskDict
 from gumleaf.base.text import count
 from gumleaf.base.version import SOFTWARE
 from gumleaf.checks.viruses import Scan
@@ -60,8 +61,9 @@ def events(
 def _fixity_check(step: Step, findings: Findings) -> Iterator[Event]:
     """Only a comparison with a depositor's checksum is one. A mismatch that a person accepted is still a mismatch."""
     if findings.review:
-        named = ", ".join(problem.path for problem in islice(findings.review, 20))
-        detail = f"{step.message}. {count(len(findings.review), 'file')} did not match a checksum list: {named}"
+        paths = DiskDict((problem.path, None) for problem in findings.review)
+        named = ", ".join(islice(paths, 20))
+        detail = f"{step.message}. {count(len(paths), 'file')} did not match a checksum list: {named}"
         yield Event(type="fixity check", at=step.ended, outcome="fail", detail=detail, agent=SOFTWARE)
     elif findings.checksums:
         yield Event(type="fixity check", at=step.ended, outcome="success", detail=step.message, agent=SOFTWARE)

@@ -160,7 +160,7 @@ class Document:
         last_chain: set[Element] = set()
         stalled = 0
         for chunk in _chunks(descriptor, _PART_BYTES):
-            parser.feed(chunk)
+            _feed(parser, chunk)
             for _, element in parser.read_events():
                 root = element if root is None else root
             if root is None:
@@ -169,8 +169,8 @@ class Document:
             has_news = pending is not None or unfinished != continued or _has_content(unfinished[-1])
             stalled = 0 if has_news else stalled + len(chunk)
             self._require_within_limits(stalled, etree.memory_debugger.dict_size() - names_before)  # type: ignore[attr-defined]
-            if schema and (errors := parser.feed_error_log.filter_from_errors()):
-                raise etree.XMLSyntaxError(errors[0].message, errors[0].type, errors[0].line, errors[0].column)
+            if schema:
+                _raise_first(parser.feed_error_log.filter_from_errors())
             last_chain = set(_last_children(root))
             yield Part(root, set(continued), set(unfinished), pending)
             for element, kept in zip(unfinished, [*unfinished[1:], pending], strict=True):
@@ -185,7 +185,7 @@ class Document:
         parser = etree.XMLPullParser(events=("start",), **parser_options())
         for number, chunk in enumerate(_chunks(descriptor, 4096)):
             self._require_within_limits(number * 4096, 0)
-            parser.feed(chunk)
+            _feed(parser, chunk)
             for _, element in parser.read_events():
                 return str(element.tag)
         return str(parser.close().tag)
@@ -220,6 +220,17 @@ class Document:
         cause = error.msg.partition(", line ")[0].strip()
         message = f"Not well-formed XML at line {line}, column {column}: {cause}. Correct it and send it again."
         return rejection(Code.XML_MALFORMED, message, self.name)
+
+
+def _feed(parser: etree.XMLPullParser, chunk: bytes) -> None:
+    """Left alone, lxml would pass over an undefined entity, and take the next chunk for a new document."""
+    parser.feed(chunk)
+    _raise_first(parser.feed_error_log.filter_from_fatals())
+
+
+def _raise_first(errors: "Iterable[etree._LogEntry]") -> None:
+    for error in errors:
+        raise etree.XMLSyntaxError(error.message, error.type, error.line, error.column)
 
 
 def _chunks(descriptor: int, size: int) -> Iterator[bytes]:

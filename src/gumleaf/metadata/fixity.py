@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from gumleaf.base.spill import DiskDict
 from gumleaf.metadata import xml
+from gumleaf.metadata.document import Part
 from gumleaf.metadata.xml import Element, M
 
 Checksums = tuple[tuple[str, str], ...]
@@ -24,10 +25,11 @@ class Recorded:
     A sourceMD describes what a file was made from, and a superseded section what it used to be, so neither counts.
     """
 
-    def __init__(self, sections: Callable[[], Iterable[Element]], files: Callable[[], Iterable[Element]]) -> None:
+    def __init__(self, sections: Iterable[tuple[Part, Element]], files: Callable[[], Iterable[Element]]) -> None:
+        """A large section comes once for each part that it runs through."""
         self._by_id: DiskDict[Checksums] = DiskDict()
-        for section in sections():
-            if section.get("STATUS", "").lower() not in ("superseded", "deleted") and (found := _in_section(section)):
+        for section, found in _by_section(sections):
+            if found and section.get("STATUS", "").lower() not in ("superseded", "deleted"):
                 for holder in (section, *section.iterancestors(f"{M}amdSec")):
                     key = holder.get("ID", "")
                     self._by_id[key] = (self._by_id.get(key, ()) + found)[:_MAX_PER_FILE]
@@ -71,14 +73,20 @@ def _composition_level(layer: Element) -> int:
     return int(level) if level.isdecimal() else 0
 
 
-def _in_section(section: Element) -> Checksums:
-    objects = [checksums for _, checksums in premis_objects(section.iter(*OBJECTS))]
-    pairs: list[tuple[str | None, str | None]] = []
-    for part in section.iter(f"{_DNX}section"):
-        if part.get("id") == "fileFixity":
-            records = ({key.get("id"): xml.text_of(key) for key in record.iter(f"{_DNX}key")} for record in part)
-            pairs += [(record.get("fixityType"), record.get("fixityValue")) for record in records]
-    return (objects[0] if len(objects) == 1 else ()) + _without_placeholders(pairs)
+def _by_section(sections: Iterable[tuple[Part, Element]]) -> Iterator[tuple[Element, Checksums]]:
+    """With several PREMIS objects, a section does not say which of them is the file."""
+    objects: list[Checksums] = []
+    in_dnx: Checksums = ()
+    for part, section in sections:
+        objects += (checksums for _, checksums in premis_objects(part.iter(*OBJECTS, below=section)))
+        for holder in part.iter(f"{_DNX}section", below=section):
+            if holder.get("id") == "fileFixity":
+                records = ({key.get("id"): xml.text_of(key) for key in record.iter(f"{_DNX}key")} for record in holder)
+                in_dnx += _without_placeholders([(one.get("fixityType"), one.get("fixityValue")) for one in records])
+        objects, in_dnx = objects[:2], in_dnx[:_MAX_PER_FILE]
+        if section not in part.unfinished:
+            yield section, (objects[0] if len(objects) == 1 else ()) + in_dnx
+            objects, in_dnx = [], ()
 
 
 def _without_placeholders(pairs: list[tuple[str | None, str | None]]) -> Checksums:

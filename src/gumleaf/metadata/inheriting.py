@@ -19,7 +19,7 @@ class Inheritance(Additions):
 
     def __init__(self, stored: Mets, paths: Mapping[str, object]) -> None:
         self._stored, self._paths = stored, paths
-        self._new_ids: DiskDict[list[str]] = DiskDict()
+        self._new_ids: DiskDict[range] = DiskDict()
         self._of_files: DiskDict[Links] = DiskDict()
         self._of_whole: Links = {}
         self._kept = 0
@@ -60,7 +60,8 @@ class Inheritance(Additions):
         self._kept += 1
         for holder in (section, *section.iterancestors(f"{M}amdSec")):
             if key := holder.get("ID"):
-                self._new_ids[key] = [*self._new_ids.get(key, [])[:1000], f"KEPT-{self._kept}"]
+                first = self._new_ids[key].start if holder is not section and key in self._new_ids else self._kept
+                self._new_ids[key] = range(first, self._kept + 1)  # The sections of an amdSec are kept in a row.
         section.attrib.pop("ADMID", "")
         section.set("ID", f"KEPT-{self._kept}")
         return True
@@ -70,7 +71,7 @@ class Inheritance(Additions):
             links = {
                 name: keys
                 for name in _LINKS
-                if (keys := [new for old in element.get(name, "").split() for new in self._new_ids.get(old, [])])
+                if (keys := [f"KEPT-{n}" for old in element.get(name, "").split() for n in self._new_ids.get(old, ())])
             }
             if not links:
                 continue

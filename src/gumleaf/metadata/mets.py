@@ -113,7 +113,13 @@ def declared_checksums(described: Element) -> fixity.Checksums:
 
 
 def recorded_checksums(document: Mets) -> fixity.Recorded:
-    return fixity.Recorded(lambda: document.elements("techMD", "digiprovMD"), lambda: document.elements("file"))
+    sections = (
+        (part, section)
+        for part in document.parts()
+        for section in part.with_continued(f"{M}techMD", f"{M}digiprovMD")
+        if not is_carried(section)
+    )
+    return fixity.Recorded(sections, lambda: document.elements("file"))
 
 
 def invalid(name: str, line: int | None, cause: str) -> Problem:

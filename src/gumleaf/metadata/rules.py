@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import cast
 
+from lxml import etree
+
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.metadata import mets, xml
@@ -13,6 +15,7 @@ from gumleaf.metadata.xml import LMER_OBJECT, PERSISTENT_IDENTIFIER, Element, M
 from gumleaf.model import names
 
 _REFERENCES = ("FILEID", "ADMID", "DMDID")
+_IDS_BELOW = etree.XPath("descendant::*/@ID", smart_strings=False)
 
 
 def broken_by(document: Mets) -> Iterator[Problem]:
@@ -44,10 +47,9 @@ class _IdsAreUniqueAndReferencesLeadToThem:
                     self._forward.extend((element.sourceline, attribute, key[:1000]) for key in unseen)
             if not has_id and element.tag == f"{M}file":
                 self._causes.append((element.sourceline, "file needs an ID"))
-        for key in cast(
-            list[str], part.root.xpath("//m:xmlData//@ID", namespaces={"m": xml.METS}, smart_strings=False)
-        ):
-            self._carried_ids.add(key, None)
+        for data in part.root.iter(f"{M}xmlData"):
+            for key in cast(list[str], _IDS_BELOW(data)):
+                self._carried_ids.add(key, None)
 
     def broken(self, name: str) -> Iterator[Problem]:
         yield from (mets.invalid(name, line, cause) for line, cause in self._causes)

@@ -15,6 +15,7 @@ _LITTER = re.compile(r"(^|/)(__MACOSX(/|$)|(\.DS_Store|(?i:thumbs\.db|desktop\.i
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 _METS = re.compile(r"mets(\.[^/]*)?\.xml", re.IGNORECASE)
 _MENTIONS_METS = re.compile(r"(.*[._ -])?mets([._ -].*)?\.xml", re.IGNORECASE)
+_SAFE_EXTENSION = re.compile(r"\.[A-Za-z0-9_+$#~-]{1,24}$")
 MANIFEST = re.compile(r"(tag)?manifest-([\w-]+)\.txt")
 
 
@@ -92,3 +93,9 @@ def case_twins(files: Iterable[str]) -> Iterator[Problem]:
             first = seen[path.casefold()]
             message = f"Differs from {first} only in letter case, so Windows and macOS cannot unpack both."
             yield Problem(Code.CASE_TWINS, path, message)
+
+
+def safe_extension(path: str) -> str:
+    """With its dot, or empty if it has anything that a file system might take amiss."""
+    found = _SAFE_EXTENSION.search(path)
+    return found[0] if found else ""

@@ -1,13 +1,15 @@
 """Fills the catalogue from storage. What storage can no longer tell, the catalogue keeps."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from attrs import evolve
 
 from gumleaf.aip.history import Commit, History
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Damage, GumleafError, Problem
+from gumleaf.base.spill import Spool
 from gumleaf.catalogue import damage, events, holdings
 from gumleaf.catalogue.database import Connection
 from gumleaf.catalogue.entry import CommitEntry
@@ -32,20 +34,22 @@ def afresh(repository: Repository, locations: Locations, history: History) -> li
     """Reads the whole asset again, and returns what could not be read. The caller holds the asset's lock."""
     asset_id = history.asset_id
     logged = dict(repairs.read_records(locations, history.inventory.root))
-    # The reader must not write to the catalogue while this transaction is open, so its reports wait.
-    reports: list[tuple[str, Sequence[str], Problem]] = []
-    reader = Reader(evolve(locations, report_damage=lambda *report: reports.append(report)), history)
-    unreadable: list[Problem] = []
-    try:
-        with repository.catalogue.writing() as connection:
-            _replace_commits(connection, reader)
-    except Damage as error:  # Nothing was replaced.
-        unreadable += error.problems
-    finally:
-        for report in reports:
-            repository.note_damage(*report)
+    reader, entries, unreadable = Reader(locations, history), _Entries(), list[Problem]()
+    for commit in history.commits:
+        try:
+            entry, problems = _read_entry(reader, commit)
+            entries.append(entry)
+            unreadable += problems
+        except Damage as error:
+            unreadable += error.problems
     if unreadable:
         catch_up(repository, locations, history)
+    else:
+        with repository.catalogue.writing() as connection:
+            if holdings.known_commits(connection, asset_id, for_update=True) <= history.head.number:
+                holdings.forget_commits(connection, asset_id)
+                for entry in entries:
+                    holdings.add(connection, entry)
     with repository.catalogue.writing() as connection:
         for name in sorted(logged.keys() - events.sources(connection, asset_id)):
             events.add_events(connection, asset_id, [logged[name]], name)
@@ -55,17 +59,31 @@ def afresh(repository: Repository, locations: Locations, history: History) -> li
     return unreadable
 
 
-def _replace_commits(connection: Connection, reader: Reader) -> None:
-    """One commit at a time, so that memory does not grow with their number."""
-    history = reader.history
-    if holdings.known_commits(connection, history.asset_id, for_update=True) > history.head.number:
-        return
-    holdings.forget_commits(connection, history.asset_id)
-    for commit in history.commits:
-        entry, problems = _read_entry(reader, commit)
-        if problems:
-            raise Damage(problems)
-        holdings.add(connection, entry)
+class _Entries:
+    """Commits wait here, so that nobody waits for the catalogue while storage is read. All but the last are on disk."""
+
+    def __init__(self) -> None:
+        self._heads: Spool[tuple[CommitEntry, int, int]] = Spool()
+        self._values: Spool[str] = Spool()
+        self._files: Spool[FileRecord] = Spool()
+        self._last: CommitEntry | None = None
+
+    def append(self, entry: CommitEntry) -> None:
+        if last := self._last:
+            values, files = len(self._values), len(self._files)
+            self._values.extend(last.description.values)
+            self._files.extend(last.files)
+            head = evolve(last, description=evolve(last.description, values=()), files=())
+            self._heads.append((head, len(self._values) - values, len(self._files) - files))
+        self._last = entry
+
+    def __iter__(self) -> Iterator[CommitEntry]:
+        all_values, all_files = iter(self._values), iter(self._files)
+        for head, values, files in self._heads:
+            description = evolve(head.description, values=Spool(islice(all_values, values)))
+            yield evolve(head, description=description, files=Spool(islice(all_files, files)))
+        if self._last:
+            yield self._last
 
 
 def confirm_events(repository: Repository, asset_id: str) -> None:

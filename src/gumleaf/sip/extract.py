@@ -1,7 +1,7 @@
 """Unpacks a container into a private folder, taking digests on the way.
 
 Files are unpacked under numbers. No name from a package ever reaches the file system, so none can escape, clash or
-be altered by it.
+be altered by it. Small ones share one file, since making and deleting a million takes a file system minutes.
 """
 
 import hashlib
@@ -9,15 +9,16 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
+from typing import BinaryIO
 
 from gumleaf.base import digests
 from gumleaf.base.problems import Code, ContentError, Problem, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import Limits
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.base.streams import WORTH_A_THREAD, ahead, read_file, tap, write_file
+from gumleaf.base.streams import CHUNK, WORTH_A_THREAD, ahead, read_file, tap, write_file
 from gumleaf.base.text import size
 from gumleaf.containers import Container, Member
 from gumleaf.containers.member import within
@@ -26,11 +27,11 @@ from gumleaf.sip.files import Files, FileTable, PackageFile, Tree
 from gumleaf.sip.sniffing import Sniffer
 
 _CHECKSUM_TYPE = re.compile(rb"""CHECKSUMTYPE\s*=\s*["']([\w -]+)""")
-_EXTENSION = re.compile(r"\.[A-Za-z0-9_+$#~-]{1,24}$")
 _EARLIEST, _LATEST = -(2**31) * 10**9, (2**33 - 1) * 10**9
 
 
 _BLOBS_PER_FOLDER = 4096
+_SMALL = 64 << 10
 
 
 def checked_members(container: Container, limits: Limits) -> Iterator[tuple[str, Member]]:
@@ -105,26 +106,32 @@ def extract(container: Container, folder: Path, limits: Limits, only: Callable[[
     meter, table = Meter("Unpacking", total), FileTable()
     wanted = {"sha256"}
 
-    def unpacked() -> Iterator[PackageFile]:
-        written = 0
+    def unpacked(shared: BinaryIO) -> Iterator[PackageFile]:
+        numbers = count()
         for path, member in checked_members(container, limits):
             mtime = min(max(member.mtime_ns, _EARLIEST), _LATEST)
             if member.type == "folder":
                 table.add_folder(path, mtime)
-            elif only and not only(path):
+                continue
+            if only and not only(path):
                 yield PackageFile(path, member.size, mtime, "", {})
+                continue
+            hashes, sniffer = {name: digests.new(name) for name in wanted}, Sniffer()
+            chunks = tap(member.read(), sniffer.update, *(h.update for h in hashes.values()))
+            describes_package = names.describes_package(path)
+            if member.size <= _SMALL and not describes_package:
+                place, offset = shared.name, shared.tell()
+                shared.writelines(meter.counting(chunks))
             else:
-                blob = _place_for(folder, written, path, member.size)
-                hashes, sniffer = {name: digests.new(name) for name in wanted}, Sniffer()
-                chunks = tap(member.read(), sniffer.update, *(h.update for h in hashes.values()))
-                write_file(blob, meter.counting(ahead(chunks, member.size)))
-                written += 1
-                taken = {name: h.hexdigest() for name, h in hashes.items()}
-                yield PackageFile(path, member.size, mtime, blob, taken, sniffer.hint())
-                if names.describes_package(path):
-                    wanted.update(_algorithms_named(path, blob))
+                place, offset = _place_for(folder, next(numbers), path, member.size), None
+                write_file(place, meter.counting(ahead(chunks, member.size)))
+            taken = {name: h.hexdigest() for name, h in hashes.items()}
+            yield PackageFile(path, member.size, mtime, place, taken, sniffer.hint(), offset=offset)
+            if describes_package:
+                wanted.update(_algorithms_named(path, place))
 
-    table.add_files(unpacked())
+    with open(folder / "small", "xb", buffering=CHUNK) as shared:
+        table.add_files(unpacked(shared))
     return Tree(Files(table))
 
 
@@ -136,8 +143,7 @@ def _place_for(folder: Path, number: int, path: str, size: int) -> str:
     parent = f"{folder}/from-{group}" if group else str(folder)
     if group and not place:
         os.mkdir(parent)
-    extension = _EXTENSION.search(path)  # Identification weighs it.
-    return f"{parent}/{number}{extension[0] if extension else ''}"
+    return f"{parent}/{number}{names.safe_extension(path)}"  # Identification weighs it.
 
 
 def require_space(folder: Path, needed: int) -> None:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -12,20 +13,21 @@ import attrs
 from attrs import evolve, frozen
 
 from gumleaf.base import digests, spill
-from gumleaf.base.streams import WORTH_A_THREAD, read_file
+from gumleaf.base.streams import WORTH_A_THREAD, read_at, read_file, write_file
 from gumleaf.model import names
 from gumleaf.model.files import Format
 from gumleaf.sip.sniffing import Hint
 
 _PAGE = 2000
-_COLUMNS = "number, path, size, mtime_ns, blob, sha256, other_digests, hint, is_litter, format, declared_format"
+_COLUMNS = "number, path, size, mtime_ns, place, start, sha256, other_digests, hint, is_litter, format, declared_format"
 _SCHEMA = (
     f"CREATE TABLE files ({_COLUMNS}, describes_package, loose_path, PRIMARY KEY (path)) WITHOUT ROWID",
     "CREATE INDEX describing ON files (path) WHERE describes_package",
     "CREATE INDEX loosely ON files (loose_path) WHERE loose_path IS NOT NULL",
     "CREATE TABLE folders (path PRIMARY KEY, mtime_ns) WITHOUT ROWID",
 )
-_AFTER_ALL = "\U0010ffff\U0010ffff"
+_BELOW = "path >= ?1 AND path < ?1 || CAST(x'ff' AS TEXT)"
+"""Paths that start with the first parameter. No UTF-8 has that byte."""
 
 
 class PackageFile(NamedTuple):
@@ -33,8 +35,8 @@ class PackageFile(NamedTuple):
     """Its path in the container."""
     size: int
     mtime_ns: int
-    blob: str
-    """Where its bytes lie."""
+    place: str
+    """The file in which its bytes lie."""
     digests: dict[str, str]
     hint: Hint = ""
     """Whether its first bytes suggest that it states checksums."""
@@ -44,10 +46,23 @@ class PackageFile(NamedTuple):
     """It is named like what Finder and Explorer leave behind, and nothing lists it."""
     format: Format | None = None
     declared_format: str = ""
+    offset: int | None = None
+    """Where its bytes start, if it is small and shares its place with others."""
 
     @property
     def sha256(self) -> str:
         return self.digests["sha256"]
+
+    def chunks(self) -> Iterator[bytes]:
+        return read_file(self.place) if self.offset is None else iter([read_at(self.place, self.offset, self.size)])
+
+    def on_its_own(self) -> str:
+        """A file with just its bytes, for a library that takes nothing else."""
+        if self.offset is None:
+            return self.place
+        with suppress(FileExistsError):
+            write_file(path := f"{self.place}-{self.offset}-{self.size}", self.chunks())
+        return path
 
 
 class FileTable:
@@ -138,8 +153,8 @@ class Files(Mapping[str, PackageFile]):
         return self._total("sum(size)")
 
     def has_any_below(self, start: str) -> bool:
-        query = f"SELECT 1 FROM files WHERE path >= ?1 AND path < ?1 || ?2 AND {self.condition} LIMIT 1"
-        return self.table.database.execute(query, (self.prefix + start, _AFTER_ALL)).fetchone() is not None
+        query = f"SELECT 1 FROM files WHERE {_BELOW} AND {self.condition} LIMIT 1"
+        return self.table.database.execute(query, (self.prefix + start,)).fetchone() is not None
 
     def find(self, path: str, key: Callable[[str], str] = names.nfc) -> tuple[str, PackageFile] | None:
         """Exactly, or else by `key`, which may be no looser than `names.as_a_manifest_can_hold`."""
@@ -175,7 +190,7 @@ class Files(Mapping[str, PackageFile]):
 
         def take(path: str) -> tuple[str, str]:
             copies, wanted = lacking[path]
-            taken = read(copies[0], wanted) if read else digests.of(wanted, read_file(copies[0].blob))
+            taken = read(copies[0], wanted) if read else digests.of(wanted, copies[0].chunks())
             for file in copies:
                 file.digests.update(taken)
             return _other_digests(copies[0].digests), path
@@ -191,13 +206,14 @@ class Files(Mapping[str, PackageFile]):
         return evolve(self, condition=f"{self.condition} AND ({condition})")
 
     def _total(self, function: str) -> int:
-        query = f"SELECT {function} FROM files WHERE path >= ?1 AND path < ?1 || ?2 AND {self.condition}"
-        return int(self.table.database.execute(query, (self.prefix, _AFTER_ALL)).fetchone()[0] or 0)
+        query = f"SELECT {function} FROM files WHERE {_BELOW} AND {self.condition}"
+        return int(self.table.database.execute(query, (self.prefix,)).fetchone()[0] or 0)
 
     def _rows(self, columns: str, starting_with: str = "") -> Iterator[Any]:
-        last, end = self.prefix + starting_with, self.prefix + starting_with + _AFTER_ALL
-        query = f"SELECT {columns} FROM files WHERE path > ? AND path < ? AND {self.condition} ORDER BY path LIMIT ?"
-        while rows := self.table.database.execute(query, (last, end, _PAGE)).fetchall():
+        start = last = self.prefix + starting_with
+        within = f"path > ?2 AND path < ?1 || CAST(x'ff' AS TEXT) AND {self.condition}"
+        query = f"SELECT {columns} FROM files WHERE {within} ORDER BY path LIMIT {_PAGE}"
+        while rows := self.table.database.execute(query, (start, last)).fetchall():
             yield from rows
             if len(rows) < _PAGE:
                 return
@@ -205,7 +221,7 @@ class Files(Mapping[str, PackageFile]):
 
 
 Read = Callable[[PackageFile, set[str]], dict[str, str]]
-"""Takes digests of a file whose bytes do not lie at its `blob`."""
+"""Takes digests of a file whose bytes do not lie at its `place`."""
 
 
 @frozen(repr=False)
@@ -224,8 +240,8 @@ class Tree:
 
     def folders(self, starting_with: str = "") -> Iterator[tuple[str, int]]:
         """Those that the container names, with their dates."""
-        prefix, query = self.files.prefix, "SELECT path, mtime_ns FROM folders WHERE path >= ?1 AND path < ?1 || ?2"
-        for path, mtime_ns in self.files.table.database.execute(query, (prefix + starting_with, _AFTER_ALL)):
+        prefix, query = self.files.prefix, f"SELECT path, mtime_ns FROM folders WHERE {_BELOW}"
+        for path, mtime_ns in self.files.table.database.execute(query, (prefix + starting_with,)):
             yield path[len(prefix) :], mtime_ns
 
     def empty_folders(self) -> Iterator[tuple[str, int]]:
@@ -256,17 +272,20 @@ def _is_finders(folder: str) -> bool:
 def _row(number: int, file: PackageFile) -> tuple[object, ...]:
     path, loose = file.path, names.as_a_manifest_can_hold(file.path)
     return (
-        *(number, path, file.size, file.mtime_ns, file.blob, file.digests.get("sha256"), _other_digests(file.digests)),
+        *(number, path, file.size, file.mtime_ns, file.place, file.offset),
+        *(file.digests.get("sha256"), _other_digests(file.digests)),
         *(file.hint, names.is_litter(path), None, "", names.describes_package(path), None if loose == path else loose),
     )
 
 
 def _file(row: Any) -> PackageFile:
-    number, path, size, mtime_ns, blob, sha256, others, hint, is_litter, found, declared = row
+    number, path, size, mtime_ns, place, offset, sha256, others, hint, is_litter, found, declared = row
     taken = {"sha256": sha256} if sha256 else {}
     if others:
         taken.update(pair.split("=") for pair in others.split())
-    return PackageFile(path, size, mtime_ns, blob, taken, hint, number, is_litter, found and _format(found), declared)
+    return PackageFile(
+        path, size, mtime_ns, place, taken, hint, number, is_litter, found and _format(found), declared, offset
+    )
 
 
 def _other_digests(taken: Mapping[str, str]) -> str:

@@ -108,7 +108,7 @@ def _content(tree: Tree) -> Iterator[Member]:
 def _read_again(file: PackageFile) -> Iterator[bytes]:
     digest = hashlib.sha256()
     try:
-        with open(file.blob, "rb", buffering=0) as stream:
+        with open(file.place, "rb", buffering=0) as stream:
             yield from tap(chunks_of(stream, file.size), digest.update)
             has_grown = bool(stream.read(1))
     except FileNotFoundError:

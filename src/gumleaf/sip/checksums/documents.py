@@ -22,7 +22,7 @@ _PREMIS_PATHS = (
 
 
 def read(path: str, file: PackageFile) -> Statement:
-    document = Mets(file.blob, path)
+    document = Mets(file.on_its_own(), path)
     try:
         if document.summary.is_mets:
             return Statement(path, Spool(_of_mets(document)), bases=("streams",))

@@ -14,7 +14,7 @@ from gumleaf.base.spill import Spool
 from gumleaf.model import names
 from gumleaf.model.claims import Claim
 from gumleaf.sip.checksums.statement import Statement
-from gumleaf.sip.files import Files
+from gumleaf.sip.files import Files, PackageFile
 
 _ALGORITHM = r"md5|sha3[-_]?\d{3}|sha-?(?:1|224|256|384|512)"
 _BY_EXTENSION = re.compile(
@@ -72,7 +72,7 @@ class Lists:
         titled = extension or _BY_NAME.fullmatch(name)
         label = manifest[2] if manifest else (titled and titled["label"]) or ""
         lines, claims, first_two = 0, Spool[Claim](), list[Claim]()
-        for line in _lines(self._files[path].blob):
+        for line in _lines(self._files[path]):
             # A name in another encoding cannot be read, and the lines around it still can.
             claim = None if "\ufffd" in line else _claim(line, path, label, is_manifest=bool(manifest))
             is_heading = not lines and not claim and bool(_HEADING.match(line))
@@ -108,9 +108,9 @@ class Lists:
         return siblings[0] if len(siblings) == 1 else None
 
 
-def _lines(blob: str) -> Iterator[str]:
+def _lines(entry: PackageFile) -> Iterator[str]:
     """Those that are no comment or heading. A byte-order mark is followed, and nothing is guessed."""
-    with open(blob, "rb") as file:
+    with open(entry.place, "rb") if entry.offset is None else io.BytesIO(b"".join(entry.chunks())) as file:
         encoding, mark = identify_sig_or_bom(file.read(4))
         file.seek(len(mark) if encoding == "utf_8" else 0)
         with io.TextIOWrapper(file, encoding or "utf_8", errors="replace") as text:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from gumleaf.base.problems import Code, ContentError, Problem
+from gumleaf.base.problems import Code, ContentError, Problem, fault
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.metadata import writing
 from gumleaf.metadata.mets import Mets
@@ -53,7 +53,10 @@ def read(tree: Tree, work: Path, container_name: str = "", given_id: str | None 
     else:
         generated = writing.generate(external_id, content.pairs(), count, reading.sections())
         mets_file = extract.keep(work, "mets.xml", generated, time.time_ns())
-        document = Mets(mets_file.blob, "mets.xml", is_stored=True)
+        document = Mets(mets_file.on_its_own(), "mets.xml", is_stored=True)
+    attachments = DiskDict(_attachments(tree.files.without(mets_file), package.tree.files.prefix, content))
+    if count + len(attachments) + bool(reading.mets) < tree.files.table.size:
+        raise fault(Code.SYSTEM_ERROR, "Reading this package would have left out some of its files.")
     return Sip(
         kind=package.kind,
         content_prefix=package.content_prefix,
@@ -69,7 +72,7 @@ def read(tree: Tree, work: Path, container_name: str = "", given_id: str | None 
         submitted=document,
         sections=reading.sections,
         findings=findings,
-        attachments=DiskDict(_attachments(tree.files.without(mets_file), package.tree.files.prefix, content)),
+        attachments=attachments,
     )
 
 

@@ -76,11 +76,11 @@ class Bag:
         self.tree = tree
         self._folder = Path(tempfile.mkdtemp(dir=work))
         for name in _STANDARD:
-            if (file := tree.files.get(name)) and file.blob:
+            if (file := tree.files.get(name)) and file.place:
                 if name != "fetch.txt" and file.size > _MAX_FIELDS_BYTES:
                     message = f"This may have {_MAX_FIELDS_BYTES >> 20} MiB. Put such data in a file of its own."
                     raise rejection(Code.METS_TOO_LARGE, message, name)
-                os.symlink(file.blob, self._folder / name)
+                os.symlink(file.on_its_own(), self._folder / name)
         try:
             self._bag = _TagFiles(str(self._folder))
         except (bagit.BagError, UnicodeError, LookupError, TypeError, AttributeError) as error:
@@ -142,7 +142,7 @@ class Bag:
         seen: DiskDict[tuple[str, str]] = DiskDict()
         oddities: dict[str, None] = {}
         try:
-            with open(self.tree.files[name].blob, encoding=self._bag.encoding) as text:
+            with open(self.tree.files[name].on_its_own(), encoding=self._bag.encoding) as text:
                 for line in iter(partial(text.readline, _MAX_LINE), ""):
                     fields = line.lstrip("\ufeff").strip().split(None, 1)
                     if len(fields) != 2 or fields[0].startswith("#"):
@@ -178,7 +178,7 @@ class Bag:
     def _payload_mets(self) -> Mets | None:
         for path in filter(names.is_mets, top_files(self.tree.below("data"))):
             with suppress(ContentError):  # Then it is payload like any other.
-                return Mets(self.tree.files[f"data/{path}"].blob, f"data/{path}").checked()
+                return Mets(self.tree.files[f"data/{path}"].on_its_own(), f"data/{path}").checked()
         return None
 
     def _spellings(self, path: str) -> tuple[str, ...]:

@@ -41,11 +41,11 @@ def sections_of_file(path: str, file: PackageFile) -> Iterator[Section]:
     """A metadata file, as XML or else as text. One that is neither stays just a file."""
     if file.size > MAX_CARRIED_BYTES:
         return
-    if (document := Document(file.blob, path)).is_well_formed():
+    if (document := Document(file.on_its_own(), path)).is_well_formed():
         for _, tokens in document.subtrees(lambda part: [] if part.continued else [part.root]):
             yield writing.carried_section(path, _defused(tokens))
         return
-    text = Path(file.blob).read_text(encoding="utf-8-sig", errors="replace")
+    text = Path(file.on_its_own()).read_text(encoding="utf-8-sig", errors="replace")
     if "\0" not in text and text.strip():
         yield writing.fields_section(path, [("text", text)])
 

@@ -30,7 +30,7 @@ class Foreign:
 
     def __init__(self, tree: Tree, name: str) -> None:
         self.tree = tree
-        self._document = Mets(tree.files[name].blob, name).checked()
+        self._document = Mets(tree.files[name].on_its_own(), name).checked()
         self._sound: Spool[str] = Spool()
 
     def own_id(self) -> str | None:
@@ -59,7 +59,7 @@ class Foreign:
         return Reading(self.tree, self._sections, is_verified_document=seen.__contains__, has_own_mets=True)
 
     def _opened(self, name: str) -> Mets:
-        return self._document if name == self._document.name else Mets(self.tree.files[name].blob, name)
+        return self._document if name == self._document.name else Mets(self.tree.files[name].on_its_own(), name)
 
     def _sections(self) -> Iterator[Section]:
         for name in self._sound:
@@ -76,7 +76,7 @@ def _noting_mets_files(matches: Iterable[Match], found: set[str]) -> Iterator[Ma
 def _is_mets(file: PackageFile) -> bool:
     """A deposited file may be called mets.xml without being a part of the package's structure."""
     try:
-        return "/data/" not in f"/{file.path}" and Mets(file.blob, file.path).summary.is_mets
+        return "/data/" not in f"/{file.path}" and Mets(file.on_its_own(), file.path).summary.is_mets
     except ContentError:
         return False
 

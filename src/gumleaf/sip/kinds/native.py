@@ -21,7 +21,7 @@ def recognise(tree: Tree, _work: Path) -> "Native | None":
     """A METS that has LMER, or that points only into `content/`."""
     if (name := root_mets(tree)) is None:
         return None
-    document = Mets(tree.files[name].blob, name)
+    document = Mets(tree.files[name].on_its_own(), name)
     if not document.summary.is_mets or document.summary.is_mets_2:
         return None
     return Native(tree, document) if document.summary.has_lmer or _keeps_to_content(tree, document) else None

@@ -26,7 +26,7 @@ class Plain:
         if len(found) != 1:
             return None
         try:
-            return Mets(top.files[found[0]].blob, found[0]).checked().summary.own_id
+            return Mets(top.files[found[0]].on_its_own(), found[0]).checked().summary.own_id
         except ContentError:
             return None
 
