@@ -5,13 +5,12 @@ import os
 import queue
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 
 from gumleaf.base.spill import batched
-from gumleaf.base.streams import overlapped, read_at, write_file
+from gumleaf.base.streams import overlapped, read_at, write_all
 
 Stretch = tuple[str, int, int, str]
 """A small file among others: the file that holds it, its offset and size, and its extension."""
@@ -30,7 +29,8 @@ def identify(files: Iterable[str | Stretch], count: int, total_bytes: int = 0) -
     cores = min(os.cpu_count() or 1, 8)
     processes = min(cores, count // _FILES_PER_PROCESS)
     if processes < 2 and total_bytes < _LARGE:
-        yield from (_here(batch, cores) for batch in batches)
+        copies = _Copies()
+        yield from (_here(copies.of(batch), cores) for batch in batches)
         return
     idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
 
@@ -55,21 +55,30 @@ def identify(files: Iterable[str | Stretch], count: int, total_bytes: int = 0) -
         yield from overlapped((partial(elsewhere, batch) for batch in batches), processes or 1, 4)
 
 
-def _here(files: list[str | Stretch], workers: int) -> Batch:
-    """pygfried takes only paths. Copies that are gone within a second never reach the disk."""
-    first = files[0] if isinstance(files[0], str) else files[0][0]
-    with tempfile.TemporaryDirectory(dir=os.path.dirname(first)) as folder:
-        paths = [file if isinstance(file, str) else _copy(file, f"{folder}/{n}") for n, file in enumerate(files)]
-        return _identified(paths, workers)
+class _Copies:
+    """pygfried takes only paths. Each batch overwrites the files of the last, which costs far less than making them."""
+
+    def __init__(self) -> None:
+        self._paths: dict[int, str] = {}
+
+    def of(self, files: list[str | Stretch]) -> list[str]:
+        return [file if isinstance(file, str) else self._copy(file, slot) for slot, file in enumerate(files)]
+
+    def _copy(self, stretch: Stretch, slot: int) -> str:
+        place, offset, size, extension = stretch
+        path = f"{place}-copy-{os.getpid()}-{slot}{extension}"
+        if self._paths.get(slot, path) != path:
+            os.rename(self._paths[slot], path)
+        self._paths[slot] = path
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            os.ftruncate(descriptor, write_all(descriptor, read_at(place, offset, size)))
+        finally:
+            os.close(descriptor)
+        return path
 
 
-def _copy(stretch: Stretch, stem: str) -> str:
-    place, offset, size, extension = stretch
-    write_file(stem + extension, [read_at(place, offset, size)])
-    return stem + extension
-
-
-def _identified(paths: list[str], workers: int) -> Batch:
+def _here(paths: list[str], workers: int) -> Batch:
     import pygfried
 
     report = pygfried.identify_many(paths, workers=min(workers, len(paths)))
@@ -85,5 +94,6 @@ def _identified(paths: list[str], workers: int) -> Batch:
 
 
 if __name__ == "__main__":
+    _copies = _Copies()
     for request in sys.stdin:
-        print(json.dumps(_here(json.loads(request), 1)), flush=True)
+        print(json.dumps(_here(_copies.of(json.loads(request)), 1)), flush=True)
