@@ -259,3 +259,19 @@ def test_a_new_title_leaves_a_superseded_one_as_it_is(site):
     site.store(sip | {"mets.xml": sip["mets.xml"].replace(b'<dmdSec ID="D"', b'<dmdSec ID="D" STATUS="superseded"')})
     site.ingest(packed(site, FILES, "Letters", metadata_only=True))
     assert site.show("asset-1").title == "Letters" and found(site, "working", "leters") == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "outcome"),
+    [
+        ("in <b>to</b>", "in<b>to</b>", "metadata_updated"),
+        ("<b>in</b> to", "<b>in</b>to", "metadata_updated"),
+        ("<b>New</b> <b>York</b>", "<b>New</b><b>York</b>", "metadata_updated"),
+        ('<p xml:space="preserve"><b> a</b></p>', '<p xml:space="preserve"><b>  a</b></p>', "metadata_updated"),
+        ("<p>a b</p><p>c</p>", "\n  <p>\n    a\n    b\n  </p>\n  <p>c</p>\n", "duplicate"),
+    ],
+)
+def test_white_space_is_an_edit_where_it_parts_words_and_not_where_it_indents(site, before, after, outcome):
+    note = '<dmdSec ID="N"><mdWrap MDTYPE="OTHER"><xmlData><note xmlns="urn:x">{}</note></xmlData></mdWrap></dmdSec>'
+    site.store(native(extra=note.format(before)))
+    assert site.send(update(title="Letters", extra=note.format(after))).outcome == outcome

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import pickle
 
 import pytest
 
@@ -16,7 +17,7 @@ from tests.support import packages
 from tests.support.inbox import sweep
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import bag, native
-from tests.support.site import flip
+from tests.support.site import codes, flip
 
 PAGES = {f"box {number % 3}/pagé {number}.txt": b"Page %d\n" % number for number in range(30)}
 MANY = {f"{number}.txt": b"%d" % number for number in range(1200)}
@@ -97,3 +98,25 @@ def test_a_file_that_two_lists_name_counts_once_in_the_record(site):
     lists = {f"x/y/{algorithm}SUMS": line(algorithm, "a") + line(algorithm, "b") for algorithm in ("MD5", "SHA1")}
     site.accept(site.send(lists | {"top": b"T", "x/y/a": b"A", "x/y/b": b"Bad"}, id="asset-1").ingest_id)
     assert '1 file did not match a checksum list: x/y/b"' in site.stored_files("record.json")[0].read_text()
+
+
+def test_a_short_result_shows_every_code(site):
+    result = site.send(with_wrong_checksums() | {"content/zz.txt": b"Unlisted"})
+    assert (codes(result.problems), len(result.problems)) == (["checksum-mismatch", "file-unlisted"], 1000)
+
+
+def test_the_full_list_stays_with_a_sip_that_is_held_and_then_rejected(site):
+    held = site.configure(formats__review=["text/*"]).send(native(MANY))
+    assert len(listed_in(site.held()[0].full_list)) == held.problem_count == 1200
+    site.reject(held.ingest_id, "No")
+    [folder] = (site.home / "quarantine").iterdir()
+    report = (folder / "report.txt").read_text()
+    assert "asset-1" in report and "A person must approve" in report
+    assert len(listed_in(folder / "problems.jsonl")) == 1200
+
+
+def test_a_long_table_is_read_once_by_a_loop_over_its_places():
+    reads = []
+    table = LongTable(lambda: reads.append(1) or iter(range(50)), 50)
+    assert ([table[place] for place in range(0, 50, 7)], len(reads)) == (list(range(0, 50, 7)), 1)
+    assert (table[3], table[3], pickle.loads(pickle.dumps(table))) == (3, 3, list(range(50)))

@@ -118,3 +118,10 @@ def test_the_title_of_the_whole_is_found_behind_those_of_many_pages(tmp_path):
     text = native(extra="".join(titles))["mets.xml"].replace(b'DMDID="D"', b'DMDID="P19999"')
     (path := tmp_path / "mets.xml").write_bytes(text)
     assert describe(Mets(path, "mets.xml")).title == "Page 19999"
+
+
+@pytest.mark.parametrize("encoding", ["UTF-16", "UTF-32", "ISO-8859-1"])
+def test_a_large_mets_is_read_in_the_encoding_that_it_declares(tmp_path, encoding):
+    text = large()["mets.xml"].decode().replace("UTF-8", encoding).replace("Letters", "Lettres d'été")
+    (path := tmp_path / "mets.xml").write_bytes(text.encode(encoding))
+    assert describe(Mets(path, "mets.xml")).title == "Lettres d'été"

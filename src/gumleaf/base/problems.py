@@ -132,8 +132,12 @@ class GumleafError(Exception):
 
 
 def first_of(problems: Iterable[Problem]) -> list[Problem]:
-    """As many as a result lists."""
-    return list(dict.fromkeys(islice(problems, MAX_LISTED)))
+    """As many as a result lists. The last places go to codes that would not show otherwise."""
+    remaining = iter(problems)
+    first = list(dict.fromkeys(islice(remaining, MAX_LISTED)))
+    by_code = {problem.code: problem for problem in reversed(first)}
+    others = [problem for problem in remaining if by_code.setdefault(problem.code, problem) is problem]
+    return first[: MAX_LISTED - len(others)] + others
 
 
 def summary_of(first: Sequence[Problem], total: int) -> str:

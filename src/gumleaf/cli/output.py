@@ -105,9 +105,9 @@ def ingested(result: IngestResult) -> None:
     headline(result.outcome, text)
     if result.files and (result.would_be or result.outcome) in ("migrated", "held"):
         typer.echo(f"  files: {result.changes}")
-    _findings(result)
     if result.outcome == "valid":
         typer.echo(f"  Nothing was stored. A real ingest would end as: {result.would_be}")
+    _findings(result)
     if result.outcome == "held":
         typer.echo(f"  Decide with: gumleaf review accept {result.ingest_id[:8]}   (or reject)")
 

@@ -18,6 +18,7 @@ By = Annotated[str | None, typer.Option(help="Who decides. Default: your login n
 @review.command("list")
 def list_held(as_json: Json = False) -> None:
     """List the SIPs that wait for a decision."""
+    from gumleaf.base.text import printable
     from gumleaf.cli import output
 
     held = archive().held()
@@ -28,6 +29,8 @@ def list_held(as_json: Json = False) -> None:
             "held", f"{sip.ingest_id[:8]}  {sip.sip} as {sip.external_id}, since {sip.since:%Y-%m-%d %H:%M} UTC"
         )
         typer.echo("".join(f"  - {reason}\n" for reason in sip.reasons), nl=False)
+        if sip.full_list:
+            typer.echo(printable(f"  {sip.full_list} lists all."))
     return None if held else typer.echo("Nothing is waiting for review.")
 
 

@@ -44,20 +44,21 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
                 replace=request.replace,
                 awaits_review=True,
             )
-            tickets.hold_copy(home, request.path, ticket.model_copy(update=noted), run_id)
+            tickets.hold_copy(home, request.path, ticket.model_copy(update=noted), result.full_list, run_id)
         return []
     if (found := tickets.find(home, request.ticket)) is None:  # A retry has dealt with it while this run slept.
         return []
     folder, ticket = found
     if result.outcome == "held":
         undecided = {"awaits_review": True, "decision": None, "reasons_shown": None, "attempts": 0, "not_before": None}
+        tickets.keep_full_list(folder, result.full_list)
         tickets.save(folder, ticket.model_copy(update=noted | undecided))
         durable.move(folder, home.held / folder.name)
     elif result.outcome == "rejected":
         with repository.catalogue.reading() as connection:
             asset_id = ids.asset_id(ticket.external_id or "")
             stored_as = holdings.version_made_by(connection, asset_id, ticket.ingest_id)
-        tickets.quarantine(home, folder, result, stored_as)
+        tickets.quarantine(home, folder, ticket, result, stored_as)
     elif result.outcome == "error":
         later = ticket.backed_off(repository.settings.inbox.retry_seconds)
         tickets.save(folder, later.model_copy(update={"reasons": noted["reasons"]}))

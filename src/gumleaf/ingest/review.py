@@ -23,6 +23,7 @@ class Held(Value):
     since: datetime
     reasons: list[str]
     path: Path | None
+    full_list: Path | None
 
 
 def waiting(home: Home) -> Table[Held]:
@@ -34,6 +35,7 @@ def waiting(home: Home) -> Table[Held]:
             datetime.fromtimestamp(t.arrival_ns // 10**9, UTC),
             list(t.reasons),
             tickets.sip_in(folder),
+            tickets.full_list_in(folder),
         )
         for folder, t in _undecided(home)
     )

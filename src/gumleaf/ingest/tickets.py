@@ -15,8 +15,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
+from attrs import evolve
 from pydantic import BaseModel, ConfigDict, Field
 
+from gumleaf.administration import full_lists
 from gumleaf.base import durable, scratch
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
@@ -149,12 +151,24 @@ def is_among(problem: Problem, shown: Sequence[str]) -> bool:
     return str(problem) in shown or (bool(problem.path) and len(shown) > _MAX_PROBLEMS)
 
 
-def hold_copy(home: Home, sip: Path, ticket: Ticket, run_id: str) -> None:
+def keep_full_list(folder: Path, full_list: Path | None) -> None:
+    """In place of any from before. It lasts as long as the SIP."""
+    (folder / full_lists.NAME).unlink(missing_ok=True)
+    if full_list:
+        durable.copy(full_list, folder / full_lists.NAME)
+
+
+def full_list_in(folder: Path) -> Path | None:
+    return path if (path := folder / full_lists.NAME).exists() else None
+
+
+def hold_copy(home: Home, sip: Path, ticket: Ticket, full_list: Path | None, run_id: str) -> None:
     """A SIP given by path stays where it is; the review is of our copy."""
     staging = scratch.make(scratch.beside(home.held, run_id), home, "run")
     try:
         (staging / "sip").mkdir()
         durable.copy(sip, staging / "sip" / sip.name)
+        keep_full_list(staging, full_list)
         save(staging, ticket)
         durable.move(staging, home.held / ticket.key)
     finally:
@@ -188,8 +202,9 @@ def remove_if_empty(folder: Path) -> None:
             folder.rmdir()
 
 
-def quarantine(home: Home, folder: Path, result: IngestResult, stored_as: int | None) -> None:
+def quarantine(home: Home, folder: Path, ticket: Ticket, result: IngestResult, stored_as: int | None) -> None:
     """`stored_as` is the version that the SIP had become before something was written into it."""
+    result = evolve(result, external_id=result.external_id or ticket.external_id)
     stored = f"It has changed since it was stored as version {stored_as}." if stored_as else "Nothing of it was stored."
     lines = [
         f"{result.sip} was rejected on {now():%Y-%m-%d at %H:%M} UTC. {stored}",
@@ -201,9 +216,12 @@ def quarantine(home: Home, folder: Path, result: IngestResult, stored_as: int | 
         f"{count(result.problem_count, 'problem')} to mend before it is sent again:",
         *(f"- [{problem.code}] {problem}" for problem in result.problems),
     ]
-    if result.full_list:
-        durable.copy(result.full_list, folder / result.full_list.name)
-        lines.append(f"These are the first. {result.full_list.name} has all of them.")
+    if ticket.decision and not ticket.decision.accepted:
+        lines += ["", "It had been held for this:", *(f"- {reason}" for reason in ticket.reasons)]
+    else:
+        keep_full_list(folder, result.full_list)
+    if full_list_in(folder):
+        lines.append(f"These are the first. {full_lists.NAME} has all of them.")
     (folder / scratch.MARK).unlink(missing_ok=True)
     durable.write(folder / "report.txt", "".join(f"{line}\n" for line in lines).encode())
     durable.write(folder / "report.json", f"{json.dumps(result.as_dict(), indent=2)}\n".encode())

@@ -5,13 +5,14 @@ part is cut off before the next. So each element is shown once, in the document'
 its whole subtree, or at least the first megabyte of that.
 """
 
+import codecs
 import os
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 from attrs import frozen
 from lxml import etree
@@ -152,9 +153,7 @@ class Document:
             )
             return
         names_before = etree.memory_debugger.dict_size()  # type: ignore[attr-defined]
-        parser = etree.XMLPullParser(
-            events=("start",), tag=self._root_tag(descriptor), schema=schema, **parser_options()
-        )
+        parser = _pull_parser(descriptor, tag=self._root_tag(descriptor), schema=schema)
         root: Element | None = None
         continued: list[Element] = []
         last_chain: set[Element] = set()
@@ -182,7 +181,7 @@ class Document:
 
     def _root_tag(self, descriptor: int) -> str:
         """Knowing it spares an event for every other element."""
-        parser = etree.XMLPullParser(events=("start",), **parser_options())
+        parser = _pull_parser(descriptor)
         for number, chunk in enumerate(_chunks(descriptor, 4096)):
             self._require_within_limits(number * 4096, 0)
             _feed(parser, chunk)
@@ -220,6 +219,12 @@ class Document:
         cause = error.msg.partition(", line ")[0].strip()
         message = f"Not well-formed XML at line {line}, column {column}: {cause}. Correct it and send it again."
         return rejection(Code.XML_MALFORMED, message, self.name)
+
+
+def _pull_parser(descriptor: int, **options: Any) -> etree.XMLPullParser:
+    """Unlike lxml's other parser, this one does not know the byte-order mark of UTF-32."""
+    is_utf_32 = os.pread(descriptor, 4, 0) in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
+    return etree.XMLPullParser(("start",), encoding="UTF-32" if is_utf_32 else None, **options, **parser_options())
 
 
 def _feed(parser: etree.XMLPullParser, chunk: bytes) -> None:

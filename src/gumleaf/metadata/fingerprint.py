@@ -15,6 +15,7 @@ from gumleaf.metadata.xml import HREF, PERSISTENT_IDENTIFIER, Element, M
 from gumleaf.model import ids
 from gumleaf.model.names import nfc
 
+_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _IGNORED = {f"{M}mets": {"OBJID"}, f"{M}metsHdr": {"CREATEDATE", "LASTMODDATE"}, f"{M}file": {"CHECKSUMTYPE"}}
 _IS_OURS: dict[object, Callable[[Element], bool]] = {
     f"{M}dmdSec": marks.is_packing_section,
@@ -58,26 +59,53 @@ def of_carried_sections(document: Mets) -> str:
 
 
 def _canonical(tokens: Iterator[Token], ours: set[Element], stated_only: set[str]) -> Iterator[str]:
-    """White space counts only between words, and there as one space."""
-    is_text_ignored = has_words = space_is_due = False
+    spacing, is_text_ignored = _Spacing(), False
     for token in tokens:
         if token[0] == "text":
-            if not is_text_ignored and (words := " ".join(token[1].split())):
-                yield " " + words if has_words and (space_is_due or token[1][0].isspace()) else words
-                has_words = True
-            space_is_due = token[1][-1].isspace()
+            yield "" if is_text_ignored else spacing.of_text(token[1])
             continue
         element = token[1]
         is_text_ignored = token[0] == "start" and (element.tag == PERSISTENT_IDENTIFIER or element in ours)
-        has_words = False
         if element in ours:
             continue
+        yield spacing.before(token[0], element)
         if token[0] == "aside":  # A comment is supplied text, too.
             yield f"\1!{getattr(element, 'target', '')}\0{' '.join((element.text or '').split())}\2"
         elif token[0] == "end":
             yield "" if element.tag == f"{M}metsHdr" else "\3"
         elif (attributes := _attributes(element, stated_only)) or element.tag != f"{M}metsHdr":
             yield f"\1{element.tag!s}\0{attributes}\2"
+
+
+class _Spacing:
+    """White space counts as one space where it may part words, and in full under `xml:space="preserve"`.
+
+    Indentation does not count, nor does white space at either end of an element.
+    """
+
+    def __init__(self) -> None:
+        self._last, self._gap, self._preserving = "start", "", 0
+
+    def of_text(self, text: str) -> str:
+        if self._preserving:
+            return text
+        if not (words := " ".join(text.split())):
+            self._gap = "\n" if "\n" in self._gap + text else " "
+            return ""
+        is_parted = self._last != "start" and (self._gap or text[0].isspace())
+        self._last, self._gap = "words", " " if text[-1].isspace() else ""
+        return f" {words}" if is_parted else words
+
+    def before(self, event: str, element: Element) -> str:
+        last, gap = self._last, self._gap
+        self._last, self._gap = event, ""
+        if event == "end":
+            self._preserving -= bool(self._preserving)
+            return ""
+        if event == "start" and (self._preserving or element.get(_SPACE) == "preserve"):
+            self._preserving += 1
+        is_inline = gap == " " and last == "end" and not str(element.tag).startswith(M)
+        return " " if is_inline or (gap and last == "words") else ""
 
 
 def _attributes(element: Element, stated_only: set[str]) -> str:

@@ -66,6 +66,8 @@ class LongTable(Sequence[V]):
 
     def __init__(self, read: Callable[[], Iterator[V]], total: int) -> None:
         self._read, self.total = read, total
+        self._ahead: Iterator[V] = iter(())
+        self._at = total
 
     def __len__(self) -> int:
         return self.total
@@ -81,11 +83,24 @@ class LongTable(Sequence[V]):
 
     def __getitem__(self, index: int | slice) -> V | list[V]:
         if not isinstance(index, slice):
-            return next(islice(self, range(self.total)[index], None))
+            return self._one(range(self.total)[index])
         places = range(self.total)[index]
         forward = places if places.step > 0 else places[::-1]
         rows = list(islice(self, forward.start, forward.stop, forward.step)) if places else []
         return rows if places.step > 0 else rows[::-1]
+
+    def _one(self, place: int) -> V:
+        """Goes on from the one before, so that a loop over places reads the rows once."""
+        if place < self._at:
+            self._ahead, self._at = self._read(), 0
+        skipped, self._at = place - self._at, place + 1
+        return next(islice(self._ahead, skipped, None))
+
+    def __reversed__(self) -> Iterator[V]:
+        return reversed(list(self))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Table, (list(self),)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and len(other) == self.total and all(map(operator.eq, self, other))
