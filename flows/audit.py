@@ -22,7 +22,7 @@ def audit(
     max_bytes: int | None = None,
     home: str | None = None,
 ) -> Table[AuditResult]:
-    """Reads every copy of the longest-unchecked assets, and repairs what is damaged from a good copy.
+    """Reads every copy of the longest-unchecked assets, and repairs what is damaged from a good copy or parity.
 
     Args:
         ids: External ids or asset ids. Empty for the longest-unchecked assets, within the budget.

@@ -73,9 +73,13 @@ def report(home: str | None = None) -> str:
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
     """
     with Run(home) as run:
-        found = figures.collect(run.open().catalogue)
+        repository = run.open()
+        found = figures.collect(repository.catalogue, repository.settings)
         tables = (reports.table(s.headings, s.rows) if s.rows else s.when_empty for s in found.sections)
-        parts = (f"## {section.title}\n\n{table}\n" for section, table in zip(found.sections, tables, strict=True))
+        parts = (
+            f"## {section.title}\n\n{section.note}\n\n{table}\n"
+            for section, table in zip(found.sections, tables, strict=True)
+        )
         text = f"# Archive report\n\n{found.headline}\n\n{''.join(parts)}"
         publish = partial(reports.artifact, "archive-report", description=found.headline)
         return end(run, text, Ending("Reported", found.headline), publish)

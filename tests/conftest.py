@@ -88,6 +88,12 @@ def site(tmp_path):
 
 
 @pytest.fixture
+def without_parity(monkeypatch):
+    """So that one flipped bit is beyond mending, as in an asset of format 1."""
+    monkeypatch.setenv("GUMLEAF_STORAGE__PARITY", "false")
+
+
+@pytest.fixture
 def start():
     """Starts a server for one test."""
     with ExitStack() as stack:

@@ -31,6 +31,6 @@ def update_metadata_archival_storage(run: Run, request: Request, scan: Scan, pla
     sip, reader = plan.sip, plan.reader
     happened = provenance.events(run.steps, scan, sip.findings, {}, request.decision)
     made = provenance.for_revision(request, sip, reader.record(reader.history.head), happened)
-    stored = storing.store(plan, build.revision(sip, made, run.work / "aip"))
+    stored = storing.store(plan, build.revision(sip, made, run.work / "aip"), run.repository.settings.storage)
     places = count(len(plan.locations.up), "location")
     return Visit(stored, f"Revision {made.revision} written to {places} and read back")

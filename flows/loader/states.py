@@ -82,7 +82,10 @@ def create_aip(
 @state("StoreAIP")
 def store_aip(run: Run, plan: Plan, aip: Aip) -> Visit[Stored]:
     places = count(len(plan.locations.up), "location")
-    return Visit(storing.store(plan, aip), f"Version {aip.record.version} written to {places} and read back")
+    return Visit(
+        storing.store(plan, aip, run.repository.settings.storage),
+        f"Version {aip.record.version} written to {places} and read back",
+    )
 
 
 @state("UpdateMDQI")

@@ -186,7 +186,7 @@ class Archive:
         from gumleaf.reporting import figures
         from gumleaf.reporting.report import Report
 
-        return Report(figures.collect(self._catalogue()))
+        return Report(figures.collect(self._catalogue(), settings.load(self._home)))
 
     @_operation
     def held(self) -> "Table[Held]":

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.support.packages import FILES, native
-from tests.support.site import flip, gumleaf
+from tests.support.site import gumleaf
 
 INGEST_KEYS = {"outcome", "external_id", "asset_id", "version", "revision", "files", "bytes", "virus_scan", "states"}
 
@@ -29,7 +29,8 @@ def test_json_is_one_object_a_line_and_the_status_tells_the_outcome(live):
         )
     ran = live.cli("show", "nothing", "--json")
     assert (ran.returncode, lines(ran)[0]["outcome"]) == (3, "not_found")
-    flip(live.stored_files("aip.tar")[0])
+    for path in (*live.stored_files("aip.tar"), *live.stored_files("*.parity")):
+        path.write_bytes(b"Lost")
     for command in (["retrieve", "asset-1"], ["audit"]):
         ran = live.cli(*command, "--json")
         assert (ran.returncode, lines(ran)[0]["outcome"]) == (3, "damaged")

@@ -89,6 +89,7 @@ def test_checkconsistency_judges_the_catalogue_too_and_records_its_verdict(stock
     ]
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_the_sound_files_of_a_damaged_aip_can_still_be_had_one_by_one(stocked):
     tar = stocked.stored_files("aip.tar")[0]
     flip(tar, tar.read_bytes().index(FILES["letter.txt"]))

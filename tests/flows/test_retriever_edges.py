@@ -36,6 +36,7 @@ def test_with_a_callback_url_it_ends_in_ok(stocked, receiver):
     assert [(call["url"], call["states"]) for call in receiver.calls] == [(result.url, result.states)]
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_an_unknown_asset_or_damage_ends_in_retriever_error_and_an_outage_in_fatal(stocked):
     assert stocked.retrieve("nothing").states == ["Init", "RetrieverError"]
     flip(stocked.stored_files("aip.tar")[0])

@@ -116,6 +116,7 @@ def test_a_title_is_added_to_an_asset_that_has_none(site, shared):
     assert_valid_xml(fullmetadata(site).encode(), shared / "schemas/mets.xsd")
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_a_title_alone_never_takes_the_place_of_a_description_that_is_damaged(site):
     site.store(described())
     flip(site.stored_files("mets.xml")[0])
@@ -204,6 +205,7 @@ def test_a_depositors_mets_replaces_the_description_and_the_files(site):
 
 
 @pytest.mark.parametrize("cause", ["litter", "damage"])
+@pytest.mark.usefixtures("without_parity")
 def test_a_sip_that_is_stored_again_for_its_bytes_does_not_undo_a_metadata_update(site, cause):
     site.store(native())
     send_mets(site, fullmetadata(site).replace("</amdSec>", f"{RIGHTS}</amdSec>"))

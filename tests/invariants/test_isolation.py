@@ -98,6 +98,7 @@ def test_a_stray_file_in_the_home_stops_nothing(site):
     assert (sweep(site), site.status().waiting, site.held()) == (1, 0, [])
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_an_asset_that_cannot_be_catalogued_does_not_use_up_every_audit(site):
     site.store(native(id="bad"))
     flip(site.stored_files("record.json")[0])

@@ -59,6 +59,7 @@ def test_a_retry_fills_a_disk_that_was_replaced_before_it_lets_the_sip_go(site):
     assert_valid_ocfl(site.home / "second", objects=1)
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_a_retry_whose_damaged_commit_has_been_superseded_is_held(site):
     site.drop(native(), "a.zip")
     killed_after_the_commit_point(site)

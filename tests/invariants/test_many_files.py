@@ -83,6 +83,7 @@ def test_a_file_that_changes_before_a_folders_reader_reaches_it_is_noticed(tmp_p
         list(members)
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_a_rebuild_reports_each_damaged_commit(site):
     for sip in (native(), packages.update(), native(PAGES)):
         site.store(sip)

@@ -35,6 +35,7 @@ FINDERS = {
 
 @pytest.mark.parametrize("finder", FINDERS)
 @pytest.mark.parametrize("harmed", [["storage"], ["storage", "second"]], ids=["one copy", "every copy"])
+@pytest.mark.usefixtures("without_parity")
 def test_damage_shows_everywhere_at_once_and_is_audited_first(site, finder, harmed):
     site.configure(storage__locations=["./storage", "./second"])
     asset = [site.store(native(id=id)) for id in "abc"][-1]
@@ -97,6 +98,7 @@ def test_the_clean_verdict_on_a_duplicate_is_kept(site, clamd):
 
 
 @pytest.mark.parametrize("catalogue", ["older", "deleted"])
+@pytest.mark.usefixtures("without_parity")
 def test_the_scheduled_audit_and_doctor_find_what_the_catalogue_lacks(site, catalogue):
     site.store(native(id="known"))
     shutil.copy(site.home / "catalogue.db", site.folder / "backup")
@@ -122,6 +124,7 @@ def test_a_small_budget_gets_round_all_of_storage_in_several_audits(site):
     assert len(site.list()) == 4
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_an_asset_too_damaged_to_be_catalogued_still_counts_as_damaged(site):
     site.store(native())
     flip(site.stored_files("record.json")[0])
@@ -173,6 +176,7 @@ def test_a_lasting_read_error_on_any_file_is_damage_and_is_repaired(site, bad_se
     assert_valid_ocfl(site.home / copy, objects=1)
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_a_read_error_is_damage_only_if_it_lasts_and_the_location_answers(site, bad_sector):
     site.store(native())
     [tar] = site.stored_files("aip.tar")
@@ -186,6 +190,7 @@ def test_a_read_error_is_damage_only_if_it_lasts_and_the_location_answers(site, 
 
 
 @pytest.mark.parametrize("name", ["files.jsonl", "mets.xml", "record.json"])
+@pytest.mark.usefixtures("without_parity")
 def test_a_rebuild_keeps_what_storage_can_no_longer_tell(site, name):
     site.store(native())
     before = site.show("asset-1")
@@ -204,6 +209,7 @@ def test_a_rebuild_keeps_the_repairs_of_a_location_that_is_away(site):
     assert [event.type for event in site.show("asset-1").events].count("recovery") == 1
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_what_a_rebuild_could_not_read_is_catalogued_once_it_is_mended(site):
     site.store(native())
     flip(listing := site.stored_files("files.jsonl")[0])

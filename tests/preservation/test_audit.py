@@ -31,7 +31,7 @@ def outcomes(site, *ids, **options):
 @pytest.mark.parametrize("copy", ["storage", "second"])
 def test_with_two_copies_harm_to_any_file_is_found_and_repaired(site, harm, copy):
     files = stock(site, "./storage", "./second").stored_files(location=copy)
-    assert len(files) == 19
+    assert len(files) == 22
     for file in files:
         original = file.read_bytes()
         harm(file)
@@ -44,11 +44,12 @@ def test_with_two_copies_harm_to_any_file_is_found_and_repaired(site, harm, copy
             kept.read_bytes() for kept in site.stored_files(file.name, copy) if "set-aside" in kept.parts
         ]
     assert outcomes(site) == ["good"]
-    assert [event.type for event in site.show("asset-1").events].count("recovery") == 19
+    assert [event.type for event in site.show("asset-1").events].count("recovery") == 22
     assert_valid_ocfl(site.home / copy, objects=1)
 
 
 @HARMS
+@pytest.mark.usefixtures("without_parity")
 def test_with_one_copy_harm_is_found_and_no_damaged_byte_is_delivered(site, harm):
     files = stock(site, "./storage").stored_files()
     requests = [(type, version) for type in ("asset", "simple_retrieve", "retrieveall") for version in (1, 2)]
@@ -104,6 +105,7 @@ def test_a_whole_object_that_is_lost_is_restored_or_reported_and_never_taken_for
     )
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_each_repair_and_loss_is_an_event_a_callback_and_an_artifact(site, receiver):
     stock(site, "./storage", "./second").configure(callback_url=receiver.url)
     flip(site.stored_files("aip.tar")[0])
@@ -117,6 +119,7 @@ def test_each_repair_and_loss_is_an_event_a_callback_and_an_artifact(site, recei
     assert site.status().damaged == 1
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_a_copy_that_cannot_be_read_is_neither_good_nor_damaged_nor_a_source(site, monkeypatch):
     stock(site, "./storage", "./second")
     read = Disk.read
@@ -172,6 +175,7 @@ def test_a_budget_takes_the_longest_unchecked_first(site, database):
 
 
 @pytest.mark.parametrize("name", ["aip.tar", "record.json", "files.jsonl"])
+@pytest.mark.usefixtures("without_parity")
 def test_a_resent_sip_is_stored_afresh_if_the_only_copy_is_damaged(site, name):
     site.store(native())
     flip(site.stored_files(name)[0])

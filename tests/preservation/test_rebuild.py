@@ -74,6 +74,7 @@ def test_an_ingest_without_a_current_catalogue_continues_the_asset(site, catalog
     assert_valid_ocfl(site.home / "storage", objects=1)
 
 
+@pytest.mark.usefixtures("without_parity")
 def test_a_rebuild_reports_damage_and_goes_on_and_refuses_empty_storage(site):
     with pytest.raises(SystemFault, match="mounted"):
         site.rebuild()

@@ -51,6 +51,27 @@ def test_it_opens_whole(frozen):
     assert_whole(frozen)
 
 
+def test_it_gains_parity_in_an_audit_and_stays_what_it_was(frozen):
+    assert (frozen.status().safety.with_parity, frozen.status().safety.without_parity) == (0, len(frozen.list()))
+    shown = [frozen.show(asset.external_id).versions for asset in frozen.list()]
+    assert {(result.outcome, *result.problems) for result in frozen.audit(all=True)} == {("good",)}
+    files = frozen.stored_files()
+    assert {result.outcome for result in frozen.audit(all=True)} == {"good"} and frozen.stored_files() == files
+    for location in ("storage", "second"):
+        for path in frozen.stored_files("aip.tar", location):
+            if "logs" not in path.parts:
+                flip(path)
+    assert {result.outcome for result in frozen.audit(all=True)} == {"repaired"}
+    for _ in range(2):
+        assert frozen.status().safety.without_parity == 0
+        assert [frozen.show(asset.external_id).versions for asset in frozen.list()] == shown
+        assert {frozen.retrieve(asset.external_id, "checkconsistency").outcome for asset in frozen.list()} == {
+            "consistent"
+        }
+        assert frozen.rebuild().problems == []
+    assert_valid_ocfl(frozen.home / "storage")
+
+
 def test_it_is_rebuilt_whole_from_storage(frozen):
     (frozen.home / "catalogue.db").unlink()
     assert frozen.rebuild().problems == []

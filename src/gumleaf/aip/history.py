@@ -5,16 +5,23 @@ The message of each OCFL version says what its commit is, so that the inventory 
 
 import re
 from collections.abc import Mapping
+from datetime import datetime
 
 from attrs import frozen
 
+from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, fault
 from gumleaf.model.commits import CommitKind, Position, kind_in_format_1
 from gumleaf.model.records import Record
+from gumleaf.storage import parity
 from gumleaf.storage.ocfl import Inventory, NextVersion, StoredFile, Version
 
 ATTACHMENTS = "attachments.zip"
-_KEPT: dict[CommitKind, tuple[str, ...]] = {"content": (), "metadata": ("aip.tar", "files.jsonl")}
+_KEPT: dict[CommitKind, tuple[str, ...]] = {
+    "content": (),
+    "metadata": ("aip.tar", "files.jsonl"),
+    "parity": ("aip.tar", "files.jsonl", "mets.xml", "record.json", ATTACHMENTS),
+}
 """What each kind of commit takes over from the one before."""
 _MESSAGE = re.compile(r"Version (?P<version>\d+), revision (?P<revision>\d+)(, (?P<kind>\w+),)? of ")
 
@@ -35,10 +42,13 @@ class Commit(Position):
 class History:
     inventory: Inventory
     commits: tuple[Commit, ...]
+    has_parity: bool
+    """Whether every commit has."""
 
     @classmethod
     def of(cls, inventory: Inventory) -> "History":
-        return cls(inventory, tuple(_commit(inventory.asset_id, version) for version in inventory.versions))
+        commits = tuple(_commit(inventory.asset_id, version) for version in inventory.versions)
+        return cls(inventory, commits, not any(parity.lacking(inventory)))
 
     @property
     def asset_id(self) -> str:
@@ -51,16 +61,26 @@ class History:
     def select(self, version: int | None = None, revision: int | None = None) -> Commit | None:
         """The latest version and its latest revision, unless named."""
         wanted = self.head.version if version is None else version
-        return next((c for c in reversed(self.commits) if c.version == wanted and revision in (None, c.revision)), None)
+        changes = (commit for commit in reversed(self.commits) if commit.kind != "parity")
+        return next((c for c in changes if c.version == wanted and revision in (None, c.revision)), None)
 
     def start_of(self, version: int) -> Commit:
         return next(commit for commit in self.commits if commit.version == version)
 
 
 def next_version(before: History | None, made: Record) -> NextVersion:
-    kept = {name: before.head.files[name] for name in _KEPT[made.kind]} if before else {}
-    message = f"Version {made.version}, revision {made.revision}, {made.kind}, of {made.external_id}"
-    return NextVersion(made.at, made.submitted_by, message, kept)
+    position = Position(made.kind, made.version, made.revision)
+    return _next(before, position, made.external_id, made.at, made.submitted_by)
+
+
+def next_for_parity(before: History, external_id: str, user: str) -> NextVersion:
+    return _next(before, Position("parity", before.head.version, before.head.revision), external_id, now(), user)
+
+
+def _next(before: History | None, position: Position, external_id: str, at: datetime, user: str) -> NextVersion:
+    kept = {name: file for name, file in before.head.files.items() if name in _KEPT[position.kind]} if before else {}
+    message = f"Version {position.version}, revision {position.revision}, {position.kind}, of {external_id}"
+    return NextVersion(at, user, message, kept)
 
 
 def _commit(asset_id: str, version: Version) -> Commit:

@@ -118,6 +118,7 @@ class S3Location(Section):
 
 class StorageSettings(Section):
     locations: Annotated[tuple[str | S3Location, ...], NoDecode, Listed, Field(min_length=1)] = ("./storage",)
+    parity: bool = True
 
 
 class CatalogueSettings(Section):
@@ -180,6 +181,7 @@ class AuditSettings(Section):
     repair: bool = True
     max_seconds: Seconds = 3600
     max_bytes: Size | None = None
+    within_days: Positive = 90
 
 
 class HistorySettings(Section):

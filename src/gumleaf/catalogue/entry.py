@@ -16,6 +16,8 @@ class CommitEntry:
     description: Description
     files: Iterable[FileRecord]
     """The file list of a new version, which can be read more than once. Empty for a metadata update."""
+    has_parity: bool
+    """Whether every commit of the asset has."""
 
     @property
     def content(self) -> Iterator[FileRecord]:

@@ -29,7 +29,8 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     shared = made.model_dump(include={"asset_id", "version", "revision", "files", "bytes", "virus_scan"})
     shared |= {"number": entry.number, "title": title}
     dates = {"created": made.at, "updated": made.at, "checked": made.at}
-    upsert(connection, assets, shared | dates | {"external_id": made.external_id}, keep=("created", "checked"))
+    own = {"external_id": made.external_id, "has_parity": entry.has_parity}
+    upsert(connection, assets, shared | dates | own, keep=("created", "checked"))
     about = made.model_dump(include={"change", "ingest_id", "submitted_by", "at"})
     connection.execute(insert(commits), shared | about | {"record_sha256": entry.record_sha256})
     rows = (
@@ -54,6 +55,12 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     verdicts.apply(connection, made.asset_id, made.version, made.at)
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
     index.retire(connection, entry)
+
+
+def record_parity(connection: Connection, asset_id: str, number: int, *, has_parity: bool) -> None:
+    """Of a commit that adds only parity, and so is no part of the asset's history."""
+    behind = assets.c.asset_id == asset_id, assets.c.number < number
+    connection.execute(update(assets).where(*behind).values(number=number, has_parity=has_parity))
 
 
 def forget_commits(connection: Connection, asset_id: str) -> None:

@@ -2,7 +2,20 @@
 
 from datetime import UTC, datetime
 
-from sqlalchemy import BigInteger, Column, DateTime, Dialect, Index, Integer, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    false,
+)
 
 
 class Utc(TypeDecorator[datetime]):
@@ -40,6 +53,7 @@ assets = Table(
     Column("checked", Utc, nullable=False),
     Column("audited", Utc, nullable=True),
     Column("audit_outcome", Text, nullable=True),
+    Column("has_parity", Boolean, nullable=False, server_default=false()),
     Index("assets_checked", "checked"),
 )
 

@@ -1,11 +1,12 @@
 """Counts and sums over the whole archive, for its report."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, and_, case, func, select
 
 from gumleaf.base.clock import now
+from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.tables import assets, commits, files, ingests
 
 _CURRENT_FILES = files.join(assets, and_(assets.c.asset_id == files.c.asset_id, assets.c.version == files.c.version))
@@ -15,6 +16,26 @@ def holdings(connection: Connection) -> tuple[int, int, int]:
     """The number of assets, and the files and bytes of their latest versions."""
     row = connection.execute(select(func.count(), func.sum(assets.c.files), func.sum(assets.c.bytes))).one()
     return row[0], int(row[1] or 0), int(row[2] or 0)
+
+
+def protection(connection: Connection) -> tuple[int, int, datetime | None, int]:
+    """The number of assets, how many have parity, the oldest check, and the bytes of all versions."""
+    # An audit that could not read an asset is no check of it.
+    checked = case((assets.c.audit_outcome.in_(("good", "repaired", "damaged")), assets.c.audited))
+    oldest = func.min(func.coalesce(checked, assets.c.created), type_=assets.c.created.type)
+    row = connection.execute(select(func.count(), func.count(case((assets.c.has_parity, 1))), oldest)).one()
+    stored = connection.scalar(select(func.sum(commits.c.bytes)).where(commits.c.revision == 1))
+    return row[0], row[1], row[2], int(stored or 0)
+
+
+def record_audit_pace(catalogue: Catalogue, audited: int, read: int) -> None:
+    catalogue.set_fact("audit pace", f"{audited} {read}")
+
+
+def audit_pace(catalogue: Catalogue) -> tuple[int, int] | None:
+    """The assets and bytes of the last audit that had the budget from the settings."""
+    audited, _, read = (catalogue.fact("audit pace") or "").partition(" ")
+    return (int(audited), int(read)) if audited else None
 
 
 def growth_by_day(connection: Connection) -> dict[str, tuple[int, int]]:

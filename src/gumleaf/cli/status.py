@@ -9,7 +9,7 @@ app = typer.Typer()
 
 @app.command()
 def status(as_json: Json = False) -> None:
-    """Show what is waiting, running, held and quarantined, and recent results."""
+    """Show how safe the holdings are, what is waiting, running, held and quarantined, and recent results."""
     from gumleaf.base.text import count
     from gumleaf.cli import output
 
@@ -22,6 +22,7 @@ def status(as_json: Json = False) -> None:
         + (f", {found.damaged:,} DAMAGED" if found.damaged else "")
         + (f", {found.infected:,} INFECTED" if found.infected else "")
     )
+    typer.echo("Safety   " + "\n         ".join(sentence for _, sentence in found.safety.verdicts()))
     typer.echo(f"Service  {found.ui or 'not running here; start it with `gumleaf serve`'}")
     typer.echo(
         f"SIPs     {found.waiting:,} waiting, {found.running:,} running, {found.retrying:,} to be retried, "

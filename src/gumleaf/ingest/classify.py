@@ -140,7 +140,8 @@ class _Comparison:
         warnings = tuple(checked.problems) if checked else ()
         plan = Plan("duplicate", self._sip, self._locations, self._stored, head, warnings=warnings, audit=checked)
         if commit.ingest_id != self._request.ingest_id:
-            return plan if commit == head else evolve(plan, warnings=(*warnings, _earlier_revision(commit, head)))
+            is_latest = (commit.version, commit.revision) == (head.version, head.revision)
+            return plan if is_latest else evolve(plan, warnings=(*warnings, _earlier_revision(commit, head)))
         changes = Changes(added=self._sip.files)
         if commit.kind == "content" and commit.number > 1:
             changes = self._difference_from(self._stored.commits[commit.number - 2]).changes
@@ -148,7 +149,7 @@ class _Comparison:
 
     def _with_its_mets(self, same: Commit | None) -> Sip:
         sip, head, described = self._sip, self._stored.head, self._described
-        is_superseded = same and sip.files and same.version == head.version and same != head
+        is_superseded = same and sip.files and same.version == head.version and same.revision != head.revision
         if same and is_superseded and self._latest_mets:
             # It is stored for its bytes. That must not undo the metadata updates since.
             self._warnings.append(_earlier_revision(same, head))

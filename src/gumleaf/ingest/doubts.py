@@ -47,7 +47,7 @@ def stale_edit(submitted: Mets, stored: History) -> Iterator[Problem]:
         if (summary.origin.version, summary.origin.revision) == (head.version, head.revision):
             return
         cause = f"was retrieved as version {summary.origin.version}, revision {summary.origin.revision}, but {latest}"
-    elif summary.is_from_a_dip and summary.objid == stored.asset_id and head.number > 1:
+    elif summary.is_from_a_dip and summary.objid == stored.asset_id and (head.version, head.revision) != (1, 1):
         cause = f"does not say which revision it was retrieved as, and {latest}"
     else:
         return

@@ -5,8 +5,9 @@ from contextlib import suppress
 from attrs import frozen
 
 from gumleaf.aip.build import Aip
-from gumleaf.aip.history import next_version
+from gumleaf.aip.history import History, next_version
 from gumleaf.base.problems import SystemFault
+from gumleaf.base.settings import StorageSettings
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.ingest.classify import Plan
 from gumleaf.metadata.description import describe
@@ -27,11 +28,13 @@ class Stored:
             commits.close(self.locations, self.attempt)
 
 
-def store(plan: Plan, aip: Aip) -> Stored:
+def store(plan: Plan, aip: Aip, settings: StorageSettings) -> Stored:
     made = aip.record
     description = describe(plan.sip.document)
     attempt = Attempt.new(made.asset_id, plan.stored.head.number + 1 if plan.stored else 1, made.ingest_id)
     previous = plan.stored.inventory if plan.stored else None
-    inventory = commits.commit(plan.locations, previous, attempt, aip.payloads, next_version(plan.stored, made))
-    entry = CommitEntry(attempt.number, made, inventory.head.files["record.json"].sha256, description, aip.files)
+    version = next_version(plan.stored, made)
+    inventory = commits.commit(plan.locations, previous, attempt, aip.payloads, version, with_parity=settings.parity)
+    digest, has_parity = inventory.head.files["record.json"].sha256, History.of(inventory).has_parity
+    entry = CommitEntry(attempt.number, made, digest, description, aip.files, has_parity)
     return Stored(entry, plan.locations, attempt)

@@ -4,8 +4,11 @@ from typing import Literal
 
 from attrs import frozen
 
-CommitKind = Literal["content", "metadata"]
-"""A `content` commit is a version that stands alone. A `metadata` commit is a revision of the version before it."""
+CommitKind = Literal["content", "metadata", "parity"]
+"""A `content` commit is a version that stands alone. A `metadata` commit is a revision of the version before it.
+
+A `parity` commit adds parity for earlier ones. It has the files and the record of the commit before it.
+"""
 
 
 @frozen

@@ -1,4 +1,4 @@
-"""Checks every copy of an asset against its digests, and repairs what a verified copy can mend."""
+"""Checks every copy of an asset against its digests, and repairs what another copy or parity can mend."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,10 +14,11 @@ from gumleaf.model.records import Event
 from gumleaf.model.results import AuditOutcome, AuditResult
 from gumleaf.preservation import cataloguing, recovery, repairs
 from gumleaf.repository import Repository
-from gumleaf.storage import attempts, commits, copies, ocfl
+from gumleaf.storage import attempts, commits, copies, mending, ocfl
 from gumleaf.storage.backend import Backend, Missing, Unreadable, get, put
 from gumleaf.storage.copies import Expected
 from gumleaf.storage.locations import Locations
+from gumleaf.storage.mending import Source
 from gumleaf.storage.ocfl import Inventory
 
 _BY_GRAVITY: tuple[AuditOutcome, ...] = ("good", "repaired", "unchecked", "damaged")
@@ -152,7 +153,7 @@ class _Check:
                 except SystemFault as error:
                     self._report(backend, "unchecked", *error.problems)
                 else:
-                    self._mend(backend, file, states[backend], good, quietly=backend in unfilled)
+                    self._mend(backend, inventory, file, states[backend], good, quietly=backend in unfilled)
         for backend in unfilled:
             if self.outcomes[backend.name] == "repaired":
                 self._log(
@@ -200,26 +201,38 @@ class _Check:
         if busy or self._latest() != inventory:
             raise SystemFault([Problem(Code.BUSY, "", "The asset is being written. Audit it again.")])
 
-    def _mend(self, backend: Backend, file: Expected, state: _State, good: list[Backend], *, quietly: bool) -> None:
+    def _mend(
+        self,
+        backend: Backend,
+        inventory: Inventory,
+        file: Expected,
+        state: _State,
+        good: list[Backend],
+        *,
+        quietly: bool,
+    ) -> None:
         code = Code.COPY_MISSING if state == "missing" else Code.COPY_DAMAGED
         where = f"{backend.name}/{self._root}/{file.path}"
         if not self._repository.settings.audit.repair:
             return self._report(
                 backend, "damaged", Problem(code, where, f"This file is {state}, and audit.repair is off.")
             )
+        key = f"{self._root}/{file.path}"
+        sources = [Source.copy_in(source, key, self._listings[source].get(file.path, 0)) for source in good]
+        origin = good[0].name if good else "its verified twin"
         if not good and file.data is None:
-            message = f"This file is {state}, and no copy that could be read is good. Restore it from a backup."
+            sources, origin = self._mended(inventory, file), "good blocks and parity"
+        if not sources and file.data is None:
+            message = f"This file is {state}, and neither another copy nor parity mends it. Restore it from a backup."
             return self._report(backend, "damaged", Problem(code, where, message))
         name = repairs.new_name()
         try:
             size = self._listings[backend].get(file.path, 0)
             kept = repairs.set_aside(backend, self._root, file.path, size, name) if state == "damaged" else ""
-            sources = [(source, self._listings[source].get(file.path, 0)) for source in good]
             if not copies.restore(backend, self._root, file, sources):
                 raise SystemFault([Problem(code, where, "The good copy went bad while it was being read.")])
             if quietly:
                 return self._report(backend, "repaired")
-            origin = good[0].name if good else "its verified twin"
             message = f"This file was {state}. It was restored from {origin}, and verified again."
             message += f" The damaged bytes are kept in {kept}." if kept else ""
             self._log(backend, name, "recovery", f"{file.path} in {backend.name}: {message}")
@@ -232,6 +245,11 @@ class _Check:
                 *error.problems,
             )
         return None
+
+    def _mended(self, inventory: Inventory, file: Expected) -> list[Source]:
+        """It is tried out first, so that nothing is set aside or written for a file that cannot be mended."""
+        guess = mending.guess(list(self._listings), inventory, file.path)
+        return [guess] if guess and sha256(Meter("Mending", guess.size).counting(guess.chunks())) == file.sha256 else []
 
     def _strays(self, inventory: Inventory, expected: set[str]) -> None:
         """Files that no inventory names make an object invalid. They are moved aside, never just deleted."""

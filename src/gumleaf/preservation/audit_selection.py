@@ -5,11 +5,13 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
+from attrs import evolve
+
 from gumleaf.base.problems import GumleafError, Problem, SystemFault, isolated, unknown
-from gumleaf.catalogue import damage, holdings
-from gumleaf.model import ids
+from gumleaf.catalogue import damage, holdings, totals
+from gumleaf.model import actors, ids
 from gumleaf.model.results import AuditResult
-from gumleaf.preservation import audit, reconciling
+from gumleaf.preservation import audit, protecting, reconciling
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage.locations import Locations
 
@@ -22,6 +24,7 @@ def audit_round(
     """A budget is checked between assets, so at least one is audited and none is left half done."""
     started, read = time.monotonic(), 0
     locations = repository.locations(set_up=_is_in_use(repository))
+    has_usual_budget = not (names or everything) and max_seconds is None and max_bytes is None
     if not (names or everything):
         budget = repository.settings.audit
         max_seconds = budget.max_seconds if max_seconds is None else max_seconds
@@ -41,20 +44,37 @@ def audit_round(
     if roots := audit.audit_roots(locations, repair=repository.settings.audit.repair):
         yield roots
     taken = dict.fromkeys(first)
-    for asset_id in chain(taken, (other for other in others if other not in taken)):
+    for number, asset_id in enumerate(chain(taken, (other for other in others if other not in taken)), 1):
         yield (result := _audited(repository, locations, asset_id))
         read += result.bytes
         if (max_seconds is not None and time.monotonic() - started >= max_seconds) or (
             max_bytes is not None and read >= max_bytes
         ):
+            if has_usual_budget:
+                totals.record_audit_pace(repository.catalogue, number, read)
             return
+    if has_usual_budget and first:
+        totals.record_audit_pace(repository.catalogue, number, read)
 
 
 def _audited(repository: Repository, locations: Locations, asset_id: str) -> AuditResult:
     problems: list[Problem] = []
     with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
-        return audit.audit(repository, locations, asset_id)
+        result = audit.audit(repository, locations, asset_id)
+        settings = repository.settings
+        if result.outcome in ("good", "repaired") and settings.storage.parity and settings.audit.repair:
+            return _with_parity(repository, locations, result)
+        return result
     return AuditResult(external_id=None, asset_id=asset_id, outcome="unchecked", problems=problems)
+
+
+def _with_parity(repository: Repository, locations: Locations, result: AuditResult) -> AuditResult:
+    """If that fails, as on a full disk, the asset is as good as it was found."""
+    problems = list(result.problems)
+    with isolated(problems):
+        user = (actors.current() or actors.system_user()).name
+        return evolve(result, bytes=result.bytes + protecting.add_parity(repository, locations, result.asset_id, user))
+    return evolve(result, problems=problems)
 
 
 def _is_in_use(repository: Repository) -> bool:

@@ -25,6 +25,10 @@ from gumleaf.storage.locations import Locations
 def catch_up(repository: Repository, locations: Locations, history: History) -> None:
     """Adds the commits that the catalogue lacks. The caller holds the asset's lock."""
     for commit in history.commits[repository.known_commits(history.asset_id) :]:
+        if commit.kind == "parity":
+            with repository.catalogue.writing() as connection:
+                holdings.record_parity(connection, history.asset_id, commit.number, has_parity=history.has_parity)
+            continue
         entry, problems = _read_entry(Reader(locations, history), commit)
         with repository.catalogue.writing() as connection:
             _add(connection, entry, problems)
@@ -35,7 +39,7 @@ def afresh(repository: Repository, locations: Locations, history: History) -> li
     asset_id = history.asset_id
     logged = dict(repairs.read_records(locations, history.inventory.root))
     reader, entries, unreadable = Reader(locations, history), _Entries(), list[Problem]()
-    for commit in history.commits:
+    for commit in (commit for commit in history.commits if commit.kind != "parity"):
         try:
             entry, problems = _read_entry(reader, commit)
             entries.append(entry)
@@ -50,6 +54,7 @@ def afresh(repository: Repository, locations: Locations, history: History) -> li
                 holdings.forget_commits(connection, asset_id)
                 for entry in entries:
                     holdings.add(connection, entry)
+                holdings.record_parity(connection, asset_id, history.head.number, has_parity=history.has_parity)
     with repository.catalogue.writing() as connection:
         for name in sorted(logged.keys() - events.sources(connection, asset_id)):
             events.add_events(connection, asset_id, [logged[name]], name)
@@ -117,4 +122,5 @@ def _read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Probl
     except Damage as error:
         problems += error.problems
     made = corrections.corrected(made, mets_is_gumleafs=is_gumleafs)
-    return CommitEntry(commit.number, made, commit.files["record.json"].sha256, description, files), problems
+    digest = commit.files["record.json"].sha256
+    return CommitEntry(commit.number, made, digest, description, files, reader.history.has_parity), problems

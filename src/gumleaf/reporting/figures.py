@@ -7,9 +7,11 @@ from itertools import accumulate
 from attrs import frozen
 
 from gumleaf.base.clock import now
+from gumleaf.base.settings import Settings
 from gumleaf.base.text import count, size
 from gumleaf.catalogue import damage, totals, verdicts
 from gumleaf.catalogue.database import Catalogue, Connection
+from gumleaf.reporting.safety import Safety, safety
 
 _MAX_ASSETS = 1000
 
@@ -33,7 +35,8 @@ class Figures:
     sections: list[Section]
 
 
-def collect(catalogue: Catalogue) -> Figures:
+def collect(catalogue: Catalogue, settings: Settings) -> Figures:
+    how_safe = _safety(safety(catalogue, settings))
     with catalogue.reading() as connection:
         number, file_count, total = totals.holdings(connection)
         headline = (
@@ -42,11 +45,11 @@ def collect(catalogue: Catalogue) -> Figures:
         alarms = [section for section in (_damaged(connection), _infected(connection)) if section.rows]
         headline += "".join(f"; {len(section.rows):,} {section.key.upper()}" for section in alarms)
         sections = [make(connection) for make in (_growth, _formats, _audits, _scans, _unscanned, _rejections)]
-        return Figures(now(), headline, alarms + sections)
+        return Figures(now(), headline, [*alarms, how_safe, *sections])
 
 
 def _damaged(connection: Connection) -> Section:
-    note = "At least one copy of each is damaged. `gumleaf audit` repairs it if another is good."
+    note = "At least one copy of each is damaged. `gumleaf audit` repairs what another copy or parity can mend."
     return Section(
         "damaged", "Damaged assets", note, ("Asset", "Title", "Bytes"), [*damage.damaged_assets(connection)], 2
     )
@@ -57,6 +60,12 @@ def _infected(connection: Connection) -> Section:
     return Section(
         "infected", "Infected assets", note, ("Asset", "Title", "Files"), [*verdicts.infected_assets(connection)], 2
     )
+
+
+def _safety(found: Safety) -> Section:
+    note = " ".join(sentence for _, sentence in found.verdicts())
+    rows: list[tuple[str | int, ...]] = [("With parity", found.with_parity), ("Without parity", found.without_parity)]
+    return Section("safety", "Safety", note, ("Protection", "Assets"), rows, 1)
 
 
 def _growth(connection: Connection) -> Section:

@@ -8,6 +8,7 @@ from gumleaf.catalogue import damage, holdings, ingests, outbox, verdicts
 from gumleaf.catalogue.ingests import Ingest
 from gumleaf.ingest import inbox, tickets
 from gumleaf.model.results import Table, Value
+from gumleaf.reporting.safety import Safety, safety
 from gumleaf.repository import Repository, run_lock
 
 
@@ -17,6 +18,7 @@ class Status(Value):
     assets: int
     damaged: int
     infected: int
+    safety: Safety
     waiting: int
     retrying: int
     running: int
@@ -47,6 +49,7 @@ def status(repository: Repository, api_url: str | None) -> Status:
         assets=total,
         damaged=len(damaged),
         infected=len(infected),
+        safety=safety(catalogue, repository.settings),
         waiting=len(inbox.waiting(home)) + len(queued) - retrying,
         retrying=retrying,
         running=len(running),

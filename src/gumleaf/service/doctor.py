@@ -22,6 +22,7 @@ from gumleaf.catalogue import damage, outbox, verdicts
 from gumleaf.checks import diagnosis
 from gumleaf.model.results import Table, Value
 from gumleaf.preservation import reconciling
+from gumleaf.reporting.safety import safety
 from gumleaf.repository import Repository
 from gumleaf.service.connection import pointed_at, running_server
 from gumleaf.storage import locations
@@ -136,6 +137,8 @@ def _holdings(repository: Repository) -> Iterator[tuple[Verdict, str]]:
         if rows:
             named = ", ".join(row[0] for row in rows[:_MAX_NAMED]) + (" and more" if rows[_MAX_NAMED:] else "")
             yield "failed", f"{count(len(rows), f'{state} asset')}: {named}. {advice}"
+    for is_well, sentence in safety(repository.catalogue, repository.settings).verdicts():
+        yield "ok" if is_well else "warning", sentence
 
 
 def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
@@ -161,8 +164,6 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
             yield "ok", backend.name + (" (primary)" if found.has_primary and backend is found.primary else "")
         elif not any(problem.path == backend.name for problem in found.down):
             yield "ok", f"{backend.name} is empty, and will be set up on first use"
-    if len(repository.backends) == 1:
-        yield "warning", "With one copy, damage is found but cannot be repaired. Add a second to storage.locations."
 
 
 def _clamav(repository: Repository) -> Iterator[tuple[Verdict, str]]:

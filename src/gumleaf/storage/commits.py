@@ -1,7 +1,7 @@
 """Commits, and the recovery of attempts that never finished. `docs/storage.md` derives this order from the invariants.
 
 1. Create the attempt's `.open` marker in the primary.
-2. Write the content to every location, and read it back.
+2. Write the content and its parity to every location, and read it back.
 3. Create the `.verdict` marker, holding the new inventory. A cleaner races for the same marker with ABANDON.
 4. Check that `.open` is still there. A cleaner removes it before its verdict, so a late writer cannot slip through.
 5. Create `vN/inventory.json` in the primary. This is the commit point.
@@ -9,14 +9,14 @@
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Protocol
 
 from gumleaf.base.problems import Code, GumleafError, SystemFault, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.streams import ahead, sha256, tap
-from gumleaf.storage import copies, ocfl, reading
+from gumleaf.storage import copies, ocfl, parity, reading
 from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.backend import Backend, Missing, get, put, put_once
 from gumleaf.storage.locations import Locations
@@ -41,6 +41,8 @@ def commit(
     attempt: Attempt,
     payloads: Mapping[str, Payload],
     version: NextVersion,
+    *,
+    with_parity: bool,
 ) -> Inventory:
     """Returns once every location has the new version. The caller updates the catalogue and then calls `close`."""
     primary = locations.require_all().primary
@@ -48,7 +50,7 @@ def commit(
         if previous:
             copies.fill(locations, previous)
         primary.create(attempt.open_key, [b"open\n"], 5)
-        written = {name: _write(locations, attempt, name, payload) for name, payload in payloads.items()}
+        written = _write_all(locations, attempt, payloads, with_parity)
         inventory = ocfl.extended(previous, attempt.asset_id, version, written)
         for backend in locations.up:
             locations.require_unchanged(backend)
@@ -67,12 +69,28 @@ def commit(
     return inventory
 
 
-def _write(locations: Locations, attempt: Attempt, name: str, payload: Payload) -> StoredFile:
+def _write_all(
+    locations: Locations, attempt: Attempt, payloads: Mapping[str, Payload], with_parity: bool
+) -> dict[str, StoredFile]:
+    if not with_parity:
+        return {name: _write(locations, attempt, name, payload) for name, payload in payloads.items()}
+    writer = parity.Writer({name: payload.size for name, payload in payloads.items()})
+    written = {name: _write(locations, attempt, name, payloads[name], writer.update) for name in sorted(payloads)}
+    writer.finish()
+    name = parity.name_for(attempt.number)
+    return written | {name: _write(locations, attempt, name, writer)}
+
+
+def _write(
+    locations: Locations, attempt: Attempt, name: str, payload: Payload, *sinks: Callable[[bytes], None]
+) -> StoredFile:
+    """The sinks see the bytes once, on their way to the primary."""
     key = f"{attempt.folder}/{name}"
     digest = hashlib.sha256()
     for backend in locations.up:
         is_first = backend is locations.primary
         chunks = ahead(tap(payload.chunks(), *([digest.update] if is_first else [])), payload.size)
+        chunks = tap(chunks, *sinks) if is_first else chunks
         backend.create(key, Meter("Storing", payload.size).counting(chunks), payload.size)
         stored = Meter("Reading back", payload.size).counting(ahead(backend.read(key, fresh=True), payload.size))
         with suppress(Missing):

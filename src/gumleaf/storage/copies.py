@@ -12,6 +12,7 @@ from gumleaf.base.streams import ahead, sha256
 from gumleaf.storage import ocfl, reading
 from gumleaf.storage.backend import Backend, Missing, Unreadable
 from gumleaf.storage.locations import Locations
+from gumleaf.storage.mending import Source
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory
 
 
@@ -33,6 +34,7 @@ def expected_files(locations: Locations, inventory: Inventory, since: int = 1) -
         yield Expected(file.path, file.sha256)
     for version in versions:
         found = reading.version_inventory(locations.up, inventory.asset_id, version.number, [inventory])
+        found = found or reading.inventory_as_of(locations.up, inventory, version.number)
         yield from _inventory_files(f"v{version.number}/", found)
     yield _known(*ocfl.DECLARATION)
     yield from _inventory_files("", inventory)
@@ -50,15 +52,15 @@ def _known(path: str, data: bytes) -> Expected:
     return Expected(path, hashlib.sha256(data).hexdigest(), data)
 
 
-def restore(target: Backend, root: str, file: Expected, sources: Iterable[tuple[Backend, int]]) -> bool:
+def restore(target: Backend, root: str, file: Expected, sources: Iterable[Source]) -> bool:
     """Writes the right bytes and reads them back. False, with nothing changed, if every source proves bad."""
     key = f"{root}/{file.path}"
     if file.data is not None:
         target.replace(key, [file.data], size := len(file.data))
     else:
-        for source, size in sources if file.sha256 else ():
+        for source in sources if file.sha256 else ():
             with suppress(Missing, Unreadable, reading.Mismatch):
-                chunks = reading.verified(source.read(key, fresh=True), file.sha256 or "")
+                chunks, size = reading.verified(source.chunks(), file.sha256 or ""), source.size
                 target.replace(key, Meter("Copying", size).counting(ahead(chunks, size)), size)
                 break
         else:
@@ -76,7 +78,9 @@ def fill(locations: Locations, inventory: Inventory) -> None:
         for file in expected_files(locations, inventory):
             if file.path not in listings[target]:
                 sources = [
-                    (backend, listing[file.path]) for backend, listing in listings.items() if file.path in listing
+                    Source.copy_in(backend, f"{inventory.root}/{file.path}", listing[file.path])
+                    for backend, listing in listings.items()
+                    if file.path in listing
                 ]
                 # What no copy has any more is for the audit to report. It must not keep a new version out.
                 restore(target, inventory.root, file, sources)

@@ -103,6 +103,18 @@ def parse(data: bytes) -> Inventory:
     return Inventory(document["id"], tuple(versions), data)
 
 
+def as_of(inventory: Inventory, number: int) -> Inventory:
+    """The inventory that an earlier commit had."""
+    document = json.loads(inventory.data)
+    versions = {f"v{at}": document["versions"][f"v{at}"] for at in range(1, number + 1)}
+    manifest = {
+        digest: earlier
+        for digest, paths in document["manifest"].items()
+        if (earlier := [path for path in paths if path.partition("/")[0] in versions])
+    }
+    return parse(_json(document | {"head": f"v{number}", "manifest": manifest, "versions": versions}))
+
+
 @frozen
 class NextVersion:
     at: datetime

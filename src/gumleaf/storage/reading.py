@@ -8,12 +8,13 @@ from typing import TypeVar
 
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault
 from gumleaf.base.streams import tap
-from gumleaf.storage import attempts, ocfl
+from gumleaf.storage import attempts, mending, ocfl
 from gumleaf.storage.backend import Backend, Missing, Unreadable, get
 from gumleaf.storage.locations import MARKER, Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
 
 T = TypeVar("T")
+_OTHER_COPY = "Another copy was used."
 _VERSION_INVENTORY = re.compile(r"v(\d+)/inventory\.json(\.sha256)?")
 
 
@@ -89,6 +90,15 @@ def version_inventory(
     return ready or _vouched(backends, asset_id, [f"{root}/v{number}", root], number)
 
 
+def inventory_as_of(backends: Sequence[Backend], latest: Inventory, number: int) -> Inventory | None:
+    """An earlier inventory follows from the latest. It counts if some copy has either its bytes or its digest."""
+    earlier = ocfl.as_of(latest, number)
+    expected = {INVENTORY: earlier.data, SIDECAR: ocfl.sidecar(earlier.data)}
+    folder = f"{latest.root}/v{number}"
+    found = (_if_readable(b, f"{folder}/{name}") == data for b in backends for name, data in expected.items())
+    return earlier if any(found) else None
+
+
 def _vouched(
     backends: Sequence[Backend], asset_id: str, folders: list[str], number: int | None = None
 ) -> Inventory | None:
@@ -116,15 +126,15 @@ def _if_readable(backend: Backend, key: str) -> bytes | None:
 
 
 class ObjectReader:
-    """Reads the files of one asset, turning to the next copy when one is damaged or down."""
+    """Reads the files of one asset, turning to the next copy when one is damaged or down, and at last to parity."""
 
     def __init__(self, locations: Locations, inventory: Inventory) -> None:
         self.locations, self.inventory = locations, inventory
-        self._failures = dict.fromkeys(locations.down)
+        self._failures = dict.fromkeys(locations.down, _OTHER_COPY)
 
     @property
     def warnings(self) -> list[Problem]:
-        return [Problem(p.code, p.path, f"{p.message} Another copy was used.") for p in self._failures]
+        return [Problem(p.code, p.path, f"{p.message} {way_round}") for p, way_round in self._failures.items()]
 
     def fetch(
         self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: tuple[int, int] | None = None
@@ -134,16 +144,18 @@ class ObjectReader:
         failures = list(self.locations.down)
         for backend in self.locations.up:
             try:
-                chunks = verified(self._read(backend, key, span), file.sha256)
-                result = consume(chunks)
-                for _ in chunks:
-                    pass
+                result = _consumed(verified(self._read(backend, key, span), file.sha256), consume)
             except _Down as error:
                 failures += error.problems
             except (Missing, Mismatch, Unreadable, EOFError) as error:
                 failures += self._blame(backend, key, error)
             else:
-                self._failures |= dict.fromkeys(failures)
+                self._failures |= dict.fromkeys(failures, _OTHER_COPY)
+                return result
+        if guess := mending.guess(self.locations.up, self.inventory, file.path, span):
+            with suppress(Mismatch, EOFError):
+                result = _consumed(verified(guess.chunks(), file.sha256), consume)
+                self._failures |= dict.fromkeys(failures, "It was mended as it was read, and verified.")
                 return result
         damaged_everywhere = all(problem.code in (Code.COPY_DAMAGED, Code.COPY_MISSING) for problem in failures)
         raise Damage(failures) if damaged_everywhere else SystemFault(failures)
@@ -168,6 +180,14 @@ class ObjectReader:
         problem = Problem(code, f"{backend.name}/{key}", f"This stored file is {state}. Run `gumleaf audit`.")
         self.locations.report_damage(self.inventory.asset_id, [backend.name], problem)
         return [problem]
+
+
+def _consumed(chunks: Iterator[bytes], consume: Callable[[Iterator[bytes]], T]) -> T:
+    """Reads to the end, which is where a digest is compared."""
+    result = consume(chunks)
+    for _ in chunks:
+        pass
+    return result
 
 
 class _Down(SystemFault):

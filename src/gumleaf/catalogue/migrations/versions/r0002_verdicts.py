@@ -1,7 +1,7 @@
-"""Virus verdicts that were reached after the bytes were stored, and events that said what was not so."""
+"""Virus verdicts that were reached after the bytes were stored, parity, and events that said what was not so."""
 
 from alembic import op
-from sqlalchemy import Column, DateTime, Text
+from sqlalchemy import Boolean, Column, DateTime, Text, false
 
 revision = "0002"
 down_revision = "0001"
@@ -16,6 +16,7 @@ def upgrade() -> None:
     )
     op.create_index("verdicts_scan", "verdicts", ["scan"])
     op.create_index("files_sha256", "files", ["sha256"])
+    op.add_column("assets", Column("has_parity", Boolean, nullable=False, server_default=false()))
     op.drop_index("files_version")
     op.create_index("files_position", "files", ["asset_id", "version", "position"])
     op.create_index("copies_outcome", "copies", ["outcome"])

@@ -1,0 +1,70 @@
+"""How safe the holdings are. `status`, `doctor` and the report all say it in these words."""
+
+import math
+from collections.abc import Iterator
+from datetime import datetime
+
+from attrs import frozen
+
+from gumleaf.base.clock import now
+from gumleaf.base.settings import Settings
+from gumleaf.base.text import count
+from gumleaf.catalogue import totals
+from gumleaf.catalogue.database import Catalogue
+from gumleaf.model.results import Value
+
+
+@frozen(kw_only=True)
+class Safety(Value):
+    copies: int
+    with_parity: int
+    without_parity: int
+    oldest_check: datetime | None
+    """The longest ago that an asset was last read whole, by an audit or as it was stored."""
+    days_per_round: int | None
+    """For daily audits to get round all assets, at most, going by the last one. None before the first."""
+    days_allowed: int
+
+    def verdicts(self) -> Iterator[tuple[bool, str]]:
+        """Whether each aspect is as it should be, and a sentence on it."""
+        if self.copies > 1:
+            yield True, f"There are {self.copies} copies."
+        else:
+            yield False, "There is one copy. Parity mends flaws, but is no second copy: add one to storage.locations."
+        if self.oldest_check is None:
+            return
+        if self.without_parity:
+            yield (
+                False,
+                f"No parity yet for {count(self.without_parity, 'asset')}. The audit adds it, if storage.parity is on.",
+            )
+        else:
+            yield True, "Every asset has parity."
+        is_in_time = (now() - self.oldest_check).days <= self.days_allowed
+        advice = "" if is_in_time else f" That is over {count(self.days_allowed, 'day')} ago: see that the audit runs."
+        yield is_in_time, f"The oldest check is of {self.oldest_check:%Y-%m-%d}.{advice}"
+        if self.days_per_round is not None:
+            is_enough = self.days_per_round <= self.days_allowed
+            advice = "" if is_enough else f" For {self.days_allowed:,}, raise audit.max_seconds or audit.max_bytes."
+            yield (
+                is_enough,
+                f"The audit's budget gets round the archive within {count(self.days_per_round, 'day')}.{advice}",
+            )
+
+
+def safety(catalogue: Catalogue, settings: Settings) -> Safety:
+    copies = len(settings.storage.locations)
+    with catalogue.reading() as connection:
+        assets, with_parity, oldest_check, stored_bytes = totals.protection(connection)
+    days = None
+    if pace := totals.audit_pace(catalogue):
+        audited, read = pace
+        days = max(math.ceil(max(assets / audited, stored_bytes * copies / max(read, 1))), 1)
+    return Safety(
+        copies=copies,
+        with_parity=with_parity,
+        without_parity=assets - with_parity,
+        oldest_check=oldest_check,
+        days_per_round=days,
+        days_allowed=settings.audit.within_days,
+    )

@@ -1,0 +1,179 @@
+"""Puts a file together that no copy has whole: from the good blocks of any copy, and from parity.
+
+The parity file may be damaged too, so what comes out is a best guess. Only the file's recorded digest can accept it.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import groupby
+
+from attrs import frozen
+
+from gumleaf.base.problems import SystemFault
+from gumleaf.base.streams import CHUNK, sha256, tap
+from gumleaf.model.names import basename
+from gumleaf.storage import parity
+from gumleaf.storage.backend import Backend, Missing, Unreadable
+from gumleaf.storage.ocfl import Inventory, StoredFile
+from gumleaf.storage.parity import DIGEST_BYTES, HEADER_BYTES, Group
+
+_MAX_UNREADABLE_BLOCKS = 256  # Of one stretch. A failing disk takes long over each.
+
+
+@frozen
+class Source:
+    """Where a file's bytes may be had. They are yet to be verified."""
+
+    size: int
+    chunks: Callable[[], Iterator[bytes]]
+
+    @classmethod
+    def copy_in(cls, backend: Backend, key: str, size: int) -> "Source":
+        return cls(size, partial(backend.read, key, fresh=True))
+
+
+def guess(
+    backends: Sequence[Backend], inventory: Inventory, path: str, span: tuple[int, int] | None = None
+) -> Source | None:
+    """For a file that a commit wrote, or a span of start and length in it. None if there is nothing to go by."""
+    root, parity_files = inventory.root, parity.files_in(inventory)
+    for number, file in parity_files.items():
+        if file.path == path:
+            return _parity_afresh(backends, root, parity.covered(inventory.versions[number - 1]))
+    version = next((one for one in inventory.versions if any(file.path == path for file in one.added)), None)
+    if version is None or (stored := parity_files.get(version.number)) is None:
+        return None
+    listings: dict[Backend, dict[str, int]] = {}
+    for backend in backends:
+        with suppress(SystemFault):
+            listings[backend] = backend.walk(root)
+    if (sizes := _sizes(listings, root, stored.path)) is None or basename(path) not in sizes:
+        return None
+    if sizes[basename(path)] > parity.WHOLLY_COVERED and not any(listing.get(path) for listing in listings.values()):
+        return None
+    start, length = span or (0, sizes[basename(path)])
+
+    def chunks() -> Iterator[bytes]:
+        for name, group in parity.layout(sizes):
+            if name == basename(path) and start < group.start + group.size and group.start < start + length:
+                data = _Mender(list(listings), f"{root}/{path}", f"{root}/{stored.path}", group).mended()
+                wanted = data[max(start - group.start, 0) : start + length - group.start]
+                yield from (bytes(wanted[at : at + CHUNK]) for at in range(0, len(wanted), CHUNK))
+                del data, wanted
+
+    return Source(length, chunks)
+
+
+def _sizes(listings: Mapping[Backend, Mapping[str, int]], root: str, path: str) -> dict[str, int] | None:
+    for backend, listing in listings.items():
+        for at in (0, max(listing.get(path, 0) - HEADER_BYTES, 0)):
+            if sizes := parity.sizes_in(_read(backend, f"{root}/{path}", at, HEADER_BYTES, HEADER_BYTES)):
+                return sizes
+    return None
+
+
+class _Mender:
+    def __init__(self, backends: Sequence[Backend], key: str, parity_key: str, group: Group) -> None:
+        self._backends, self._key, self._parity_key, self._group = backends, key, parity_key, group
+        length = group.spares_at - group.at
+        self._tables = [_read(backend, parity_key, group.at, length, 4096) for backend in backends]
+        self._data = memoryview(bytearray(group.size))
+
+    def mended(self) -> memoryview:
+        group, lacking = self._group, list(range(self._group.blocks))
+        for backend in self._backends:
+            lacking = [number for number, block in self._blocks(backend, lacking) if not self._take(number, block)]
+        if lacking:
+            spares, bad = self._sound_spares(), set(lacking)
+            for stripe in {number % group.stripes for number in lacking}:
+                self._solve(stripe, bad, spares)
+        return self._data
+
+    def _blocks(self, backend: Backend, numbers: list[int]) -> Iterator[tuple[int, bytes]]:
+        """Neighbours are read together, a few megabytes at a time."""
+        size = self._group.block_bytes
+        for _, pairs in groupby(enumerate(numbers), lambda pair: (pair[1] - pair[0], pair[0] // 512)):
+            run = [number for _, number in pairs]
+            data = _read(backend, self._key, self._group.start + run[0] * size, len(run) * size, size)
+            yield from ((number, data[at * size : (at + 1) * size]) for at, number in enumerate(run))
+
+    def _take(self, number: int, found: bytes) -> bool:
+        """A block that seems bad is kept for want of a better, since it may be its digest that is damaged."""
+        place = self._group.block(self._data, number)
+        is_sound = self._is_sound(number, block := found[: len(place)])
+        if is_sound or place == bytes(len(place)):
+            place[:] = block
+        return is_sound
+
+    def _is_sound(self, number: int, block: bytes) -> bool:
+        digest = hashlib.sha256(block).digest()
+        return any(table.startswith(digest, number * DIGEST_BYTES) for table in self._tables)
+
+    def _sound_spares(self) -> dict[int, bytes]:
+        group, size = self._group, self._group.block_bytes
+        sound: dict[int, bytes] = {}
+        for backend in self._backends:
+            data = _read(backend, self._parity_key, group.spares_at, group.spares * size, size)
+            spares = ((number, data[number * size : (number + 1) * size]) for number in range(group.spares))
+            sound |= {number: spare for number, spare in spares if self._is_sound(group.blocks + number, spare)}
+        return sound
+
+    def _solve(self, stripe: int, bad: set[int], spares: dict[int, bytes]) -> None:
+        group, size = self._group, self._group.block_bytes
+        blocks = group.blocks_of(stripe)
+        known = {at: bytes(group.block(self._data, number)) for at, number in enumerate(blocks) if number not in bad}
+        known |= {at: spares[one] for at, one in enumerate(group.spares_of(stripe), len(blocks)) if one in spares}
+        if len(known) >= len(blocks):
+            solved = parity.solve(known, len(blocks), group)
+            for at, number in enumerate(blocks):
+                place = group.block(self._data, number)
+                place[:] = solved[at * size : at * size + len(place)]
+
+
+def _read(backend: Backend, key: str, start: int, length: int, step: int) -> bytes:
+    """With zeros for whatever cannot be had. Past a bad sector it goes on in steps."""
+    data, failures = bytearray(), 0
+    with suppress(Missing, SystemFault):
+        try:
+            for chunk in backend.read(key, start, length, fresh=True):
+                data += chunk
+        except Unreadable:
+            while len(data) < length and failures < _MAX_UNREADABLE_BLOCKS:
+                wanted = min(step - len(data) % step, length - len(data))
+                try:
+                    data += b"".join(backend.read(key, start + len(data), wanted, fresh=True)).ljust(wanted, b"\0")
+                except Unreadable:
+                    data, failures = data + bytes(wanted), failures + 1
+    return bytes(data.ljust(length, b"\0"))
+
+
+def _parity_afresh(backends: Sequence[Backend], root: str, files: Sequence[StoredFile]) -> Source | None:
+    """It follows from the other files of its commit, if each is good somewhere."""
+    sources = {basename(file.path): _good_copy(backends, f"{root}/{file.path}", file.sha256) for file in files}
+    good = {name: source for name, source in sorted(sources.items()) if source}
+    if len(good) < len(sources):
+        return None
+    made = parity.Writer({name: source.size for name, source in good.items()})
+    with suppress(Missing, SystemFault):
+        for chunk in (chunk for source in good.values() for chunk in source.chunks()):
+            made.update(chunk)
+        made.finish()
+        return Source(made.size, made.chunks)
+    return None
+
+
+def _good_copy(backends: Sequence[Backend], key: str, digest: str) -> Source | None:
+    size = 0
+
+    def count(chunk: bytes) -> None:
+        nonlocal size
+        size += len(chunk)
+
+    for backend in backends:
+        with suppress(Missing, SystemFault):
+            size = 0
+            if sha256(tap(backend.read(key, fresh=True), count)) == digest:
+                return Source.copy_in(backend, key, size)
+    return None
