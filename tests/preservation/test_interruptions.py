@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psycopg
 import pytest
@@ -10,15 +10,16 @@ import pytest
 from gumleaf.base.problems import Code, fault
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.flows.runtime.run import Run
+from gumleaf.model import ids
 from gumleaf.preservation import recovery
 from gumleaf.service.inbox_worker import drain
-from gumleaf.storage import attempts
+from gumleaf.storage import attempts, ocfl
 from gumleaf.storage.disk import Disk
 from gumleaf.storage.s3 import S3
 from tests.support.inbox import Killed
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, native, update
-from tests.support.site import codes
+from tests.support.site import codes, flip
 
 SECOND = {"second.txt": b"version 2\n"}
 PATHS = {
@@ -43,7 +44,7 @@ def at_each_write(hook):
 
     original = Catalogue.writing
     with pytest.MonkeyPatch.context() as patch:
-        for backend, name in itertools.product((Disk, S3), ("create", "replace", "delete")):
+        for backend, name in itertools.product((Disk, S3), ("create", "replace", "duplicate", "delete")):
             patch.setattr(backend, name, before(getattr(backend, name)))
         patch.setattr(Catalogue, "writing", writing)
         yield patch
@@ -193,3 +194,31 @@ def test_writers_of_one_asset_take_turns(site, database):
     assert sorted(site.content(version=number)["n"] for number in range(1, 7)) == [
         b"%d" % number for number in range(6)
     ]
+
+
+@pytest.mark.parametrize("work", ["mending", "adding parity"])
+def test_an_audit_that_is_killed_at_any_write_is_finished_by_the_next(site, work):
+    site.configure(storage__locations=["./storage", "./second"])
+    for point in itertools.count():
+        site.configure(storage__parity=work == "mending").store(native(id=f"asset-{point}"))
+        site.configure(storage__parity=True)
+        root = ocfl.object_root(ids.asset_id(f"asset-{point}"))
+        for tar in site.home.glob(f"*/{root}/v1/content/*/aip.tar") if work == "mending" else ():
+            flip(tar)
+        writes = itertools.count()
+
+        def hook(_, writes=writes, point=point):
+            if next(writes) >= point:
+                raise Killed
+
+        with at_each_write(hook), suppress(Killed):
+            site.audit(f"asset-{point}")
+        assert site.content(f"asset-{point}") == FILES
+        assert site.audit(f"asset-{point}")[0].outcome in ("good", "repaired")
+        assert site.audit(f"asset-{point}")[0].outcome == "good"
+        if next(writes) <= point:
+            break
+    assert point > 5 and site.status().safety.without_parity == 0
+    assert not attempts.unfinished(site.repository.backends[0])
+    for location in ("storage", "second"):
+        assert_valid_ocfl(site.home / location, objects=point + 1)

@@ -206,3 +206,17 @@ def test_status_doctor_and_the_report_say_how_safe_the_holdings_are(site, databa
     words = ("no second copy", "No parity yet for 2 assets", "over 2 days ago", "within 3 days")
     assert all(word in warning for word, warning in zip(words, warnings, strict=True))
     assert " ".join(warnings) in [section.note for section in site.report().figures.sections]
+
+
+def test_a_repair_needs_room_for_the_file_only_once(site):
+    site.store(film(MIB), "sip.tar", id="asset-1")
+    flip(tar := site.stored_files("aip.tar")[0])
+    inode = tar.stat().st_ino
+    assert [result.outcome for result in site.audit()] == ["repaired"]
+    assert [path.stat().st_ino for path in site.stored_files("aip.tar") if "set-aside" in path.parts] == [inode]
+
+
+def test_doctor_notices_two_copies_on_one_disk(site):
+    site.configure(storage__locations=["./storage", "./second"]).store(native())
+    [warning] = (check.message for check in site.doctor() if (check.service, check.verdict) == ("storage", "warning"))
+    assert "one file system" in warning and "second" in warning

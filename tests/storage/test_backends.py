@@ -62,6 +62,13 @@ def test_a_write_that_fails_midway_leaves_nothing(backend, data):
     assert (backend.names(), get(backend, "old")) == (["old"], b"before")
 
 
+def test_a_duplicate_keeps_its_bytes_when_the_file_is_replaced(backend):
+    put(backend, "a/b", b"before")
+    backend.duplicate("a/b", "c/d/e", 6)
+    put(backend, "a/b", b"after")
+    assert (get(backend, "c/d/e"), get(backend, "a/b")) == (b"before", b"after")
+
+
 def test_of_many_writers_one_wins(backend):
     with ThreadPoolExecutor(6) as pool:
         won = list(pool.map(lambda n: backend.create("x/y/key", [b"%d" % n], 1), range(6)))

@@ -18,7 +18,7 @@ def new_name() -> str:
 
 def set_aside(backend: Backend, root: str, path: str, size: int, name: str) -> str:
     kept = f"logs/set-aside/{name}/{path}"
-    backend.replace(f"{root}/{kept}", backend.read(f"{root}/{path}"), size)
+    backend.duplicate(f"{root}/{path}", f"{root}/{kept}", size)
     return kept
 
 

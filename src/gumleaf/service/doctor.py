@@ -6,6 +6,7 @@ import socket
 import stat
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -164,6 +165,11 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
             yield "ok", backend.name + (" (primary)" if found.has_primary and backend is found.primary else "")
         elif not any(problem.path == backend.name for problem in found.down):
             yield "ok", f"{backend.name} is empty, and will be set up on first use"
+    by_device: dict[int, list[str]] = defaultdict(list)
+    for name in (backend.name for backend in found.up if "://" not in backend.name):
+        by_device[os.stat(name).st_dev].append(name)
+    for together in (names for names in by_device.values() if len(names) > 1):
+        yield "warning", f"{' and '.join(together)} lie on one file system, and would be lost together. Move one."
 
 
 def _clamav(repository: Repository) -> Iterator[tuple[Verdict, str]]:

@@ -27,6 +27,9 @@ class Backend(Protocol):
     def replace(self, key: str, chunks: Iterable[bytes], size: int) -> None:
         """Writes durably, all or nothing. An error raised by `chunks` leaves what was there."""
 
+    def duplicate(self, key: str, to: str, size: int) -> None:
+        """Durably gives a file's bytes a second, unused key, if possible without taking up room for them."""
+
     def read(self, key: str, start: int = 0, length: int | None = None, *, fresh: bool = False) -> Iterator[bytes]:
         """With `fresh`, from the medium and not from this machine's cache."""
 

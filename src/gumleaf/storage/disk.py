@@ -52,6 +52,17 @@ class Disk:
     def replace(self, key: str, chunks: Iterable[bytes], size: int) -> None:
         self._write(key, chunks, os.replace)
 
+    def duplicate(self, key: str, to: str, size: int) -> None:
+        """A link will do, since no stored file is ever written in place."""
+        source, target = self._root / key, self._root / to
+        with suppress(OSError):  # Another user's file may not be linked.
+            if not source.is_symlink():
+                self._make_folder(target.parent)
+                os.link(source, target)
+                durable.sync(target.parent)
+                return
+        self.replace(to, self.read(key), size)
+
     def _write(self, key: str, chunks: Iterable[bytes], place: Callable[[Path, Path], None]) -> None:
         with self._translated(FileExistsError), self._temporary() as (temporary, descriptor):
             written = flushed = 0

@@ -64,6 +64,9 @@ class S3:
     def replace(self, key: str, chunks: Iterable[bytes], size: int) -> None:
         self._write(key, chunks, size)
 
+    def duplicate(self, key: str, to: str, size: int) -> None:
+        self._write(to, self.read(key), size)
+
     def _write(self, key: str, chunks: Iterable[bytes], size: int, **condition: str) -> None:
         target = {"Key": self._prefix + key}
         if size <= _MIN_PART:
