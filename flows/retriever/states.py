@@ -45,7 +45,8 @@ Listing = Spool[FileRecord]
 
 @state("Init")
 def init(run: Run, order: Order) -> Visit[Source]:
-    source = sources.pin(run.open(), order.id, order.version, order.revision)
+    may_mend = order.type != "checkconsistency"  # That asks about what is stored, not what can be made of it.
+    source = sources.pin(run.open(), order.id, order.version, order.revision, may_mend=may_mend)
     return Visit(source, f"Version {source.commit.version}, revision {source.commit.revision}")
 
 

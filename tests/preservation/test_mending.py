@@ -8,8 +8,10 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from attrs import evolve
 
-from gumleaf.base.problems import Code, Problem
+from gumleaf.base.problems import Code, Problem, fault
+from gumleaf.preservation import protecting
 from gumleaf.reporting import safety
 from gumleaf.storage import parity
 from gumleaf.storage.backend import Unreadable
@@ -220,3 +222,54 @@ def test_doctor_notices_two_copies_on_one_disk(site):
     site.configure(storage__locations=["./storage", "./second"]).store(native())
     [warning] = (check.message for check in site.doctor() if (check.service, check.verdict) == ("storage", "warning"))
     assert "one file system" in warning and "second" in warning
+
+
+def test_an_outage_while_mending_is_no_loss(site, monkeypatch):
+    site.store(native())
+    flip(site.stored_files("aip.tar")[0])
+    read = Disk.read
+
+    def timing_out(disk, key, *span, **options):
+        if key.endswith(".parity"):
+            raise fault(Code.STORAGE_UNAVAILABLE, "Timed out")
+        return read(disk, key, *span, **options)
+
+    monkeypatch.setattr(Disk, "read", timing_out)
+    assert site.retrieve("asset-1").outcome == "error"
+    [result] = site.audit()
+    assert "storage-unavailable" in codes(result.problems) and "backup" not in str(result.problems)
+
+
+def test_what_only_parity_makes_whole_is_delivered_but_not_consistent(site):
+    site.store(native())
+    site.store(update())
+    before = digests(site)
+    flip(site.stored_files("aip.tar")[0])
+    flip(site.stored_files("v1.parity")[0], 600)
+    for path in site.stored_files("v1/inventory.json*"):
+        path.unlink()
+    assert [site.retrieve("asset-1", type).outcome for type in ("retrieveall", "checkconsistency")] == [
+        "delivered",
+        "damaged",
+    ]
+    assert ([result.outcome for result in site.audit()], digests(site)) == (["repaired"], before)
+
+
+def test_damage_that_shows_as_parity_is_made_counts_and_gets_no_parity(site, monkeypatch):
+    site.configure(storage__parity=False).store(native())
+    add = protecting.add_parity
+    monkeypatch.setattr(protecting, "add_parity", lambda *given: flip(site.stored_files("aip.tar")[0]) or add(*given))
+    assert [result.outcome for result in site.configure(storage__parity=True).audit()] == ["damaged"]
+    assert (site.status().damaged, site.stored_files("*.parity")) == (1, [])
+
+
+def test_safety_counts_only_copies_that_exist_and_audits_that_read(site):
+    site.store(native())
+    stored = site.status().safety.oldest_check
+    assert site.configure(storage__locations=["./storage", "./second"]).status().safety.lacking_copies == 1
+    site.audit()
+    audited = site.status().safety
+    assert (audited.lacking_copies, audited.days_per_round, audited.oldest_check > stored) == (0, 1, True)
+    (site.home / "second").rename(site.home / "away")
+    assert [result.outcome for result in site.audit()] == ["unchecked"]
+    assert site.status().safety == evolve(audited, lacking_copies=1)

@@ -42,7 +42,7 @@ class Source:
         return self.reader.history.asset_id
 
 
-def pin(repository: Repository, either_id: str, version: int | None, revision: int | None) -> Source:
+def pin(repository: Repository, either_id: str, version: int | None, revision: int | None, *, may_mend: bool) -> Source:
     locations = repository.locations()
     candidates = ids.candidates(either_id)
     for asset_id in candidates:
@@ -55,7 +55,7 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
         latest = {commit.version: commit.revision for commit in history.commits}
         has = ", ".join(f"version {number} up to revision {last}" for number, last in latest.items())
         raise unknown(f"There is no such version or revision. {either_id} has {has}.")
-    reader = Reader(locations, history)
+    reader = Reader(locations, history, may_mend=may_mend)
     return Source(locations, reader, commit, reader.record(commit).external_id)
 
 
@@ -88,10 +88,6 @@ def edit_mets(source: Source, folder: Path) -> None:
 def copy_object(source: Source, folder: Path) -> None:
     """The whole OCFL object."""
     for file in copies.expected_files(source.locations, source.reader.history.inventory):
-        if file.sha256 is None:
-            raise Damage(
-                [Problem(Code.COPY_DAMAGED, file.path, "No copy of this inventory is sound. Run `gumleaf audit`.")]
-            )
         if file.data is None:
             source.reader.fetch(StoredFile(file.path, file.sha256), partial(_write, folder / file.path, None))
         else:

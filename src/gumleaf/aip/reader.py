@@ -20,8 +20,8 @@ from gumleaf.storage.reading import ObjectReader
 
 
 class Reader(ObjectReader):
-    def __init__(self, locations: Locations, history: History) -> None:
-        super().__init__(locations, history.inventory)
+    def __init__(self, locations: Locations, history: History, *, may_mend: bool = True) -> None:
+        super().__init__(locations, history.inventory, may_mend=may_mend)
         self.history = history
 
     def record(self, commit: Commit) -> Record:

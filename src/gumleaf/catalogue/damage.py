@@ -31,12 +31,14 @@ def audit_first(connection: Connection, asset_id: str) -> None:
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(checked=_BEFORE_ALL_OTHERS))
 
 
-def record_audit(connection: Connection, result: AuditResult, at: datetime) -> None:
+def record_audit(connection: Connection, result: AuditResult, at: datetime, *, is_whole: bool) -> None:
     """An outage does not make known damage go away.
 
     `checked` moves on whatever the outcome, so that an asset that cannot be read does not starve the others.
     """
     values: dict[str, object] = {"checked": at}
+    if is_whole and "unchecked" not in result.copies.values():
+        values["read_whole"] = at
     if result.outcome != "unchecked" or not is_damaged(connection, result.asset_id):
         values |= {"audited": at, "audit_outcome": result.outcome}
     connection.execute(update(assets).where(assets.c.asset_id == result.asset_id).values(values))

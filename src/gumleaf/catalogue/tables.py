@@ -53,6 +53,7 @@ assets = Table(
     Column("checked", Utc, nullable=False),
     Column("audited", Utc, nullable=True),
     Column("audit_outcome", Text, nullable=True),
+    Column("read_whole", Utc, nullable=True),
     Column("has_parity", Boolean, nullable=False, server_default=false()),
     Index("assets_checked", "checked"),
 )

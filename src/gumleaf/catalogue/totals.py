@@ -1,14 +1,18 @@
 """Counts and sums over the whole archive, for its report."""
 
+import json
 from collections import Counter
 from datetime import datetime, timedelta
+from typing import Literal
 
 from sqlalchemy import Connection, and_, case, func, select
 
 from gumleaf.base.clock import now
 from gumleaf.catalogue.database import Catalogue
-from gumleaf.catalogue.tables import assets, commits, files, ingests
+from gumleaf.catalogue.tables import assets, commits, copies, files, ingests
 
+Pace = tuple[int, int] | Literal["all"]
+"""The assets and bytes that the last audit with the budget from the settings got through."""
 _CURRENT_FILES = files.join(assets, and_(assets.c.asset_id == files.c.asset_id, assets.c.version == files.c.version))
 
 
@@ -20,22 +24,26 @@ def holdings(connection: Connection) -> tuple[int, int, int]:
 
 def protection(connection: Connection) -> tuple[int, int, datetime | None, int]:
     """The number of assets, how many have parity, the oldest check, and the bytes of all versions."""
-    # An audit that could not read an asset is no check of it.
-    checked = case((assets.c.audit_outcome.in_(("good", "repaired", "damaged")), assets.c.audited))
-    oldest = func.min(func.coalesce(checked, assets.c.created), type_=assets.c.created.type)
+    oldest = func.min(func.coalesce(assets.c.read_whole, assets.c.created), type_=assets.c.created.type)
     row = connection.execute(select(func.count(), func.count(case((assets.c.has_parity, 1))), oldest)).one()
     stored = connection.scalar(select(func.sum(commits.c.bytes)).where(commits.c.revision == 1))
     return row[0], row[1], row[2], int(stored or 0)
 
 
-def record_audit_pace(catalogue: Catalogue, audited: int, read: int) -> None:
-    catalogue.set_fact("audit pace", f"{audited} {read}")
+def with_fewer_good_copies(connection: Connection, number: int) -> int:
+    good = select(func.count()).where(
+        copies.c.asset_id == assets.c.asset_id, copies.c.outcome.in_(("good", "repaired"))
+    )
+    return connection.scalar(select(func.count()).select_from(assets).where(good.scalar_subquery() < number)) or 0
 
 
-def audit_pace(catalogue: Catalogue) -> tuple[int, int] | None:
-    """The assets and bytes of the last audit that had the budget from the settings."""
-    audited, _, read = (catalogue.fact("audit pace") or "").partition(" ")
-    return (int(audited), int(read)) if audited else None
+def record_audit_pace(catalogue: Catalogue, pace: Pace) -> None:
+    catalogue.set_fact("audit pace", json.dumps(pace))
+
+
+def audit_pace(catalogue: Catalogue) -> Pace | None:
+    pace: Pace | None = json.loads(catalogue.fact("audit pace") or "null")
+    return pace
 
 
 def growth_by_day(connection: Connection) -> dict[str, tuple[int, int]]:

@@ -125,7 +125,7 @@ def retrieved(result: RetrieveResult, asked: str) -> None:
 def audited(results: Sequence[AuditResult]) -> None:
     said: set[Problem] = set()
     for result in results:
-        if result.outcome != "good" or len(results) <= 20:
+        if result.outcome != "good" or result.problems or len(results) <= 20:
             headline(result.outcome, result.external_id or result.asset_id or "the storage root")
             problems([problem for problem in result.problems if problem not in said])
             said.update(result.problems)

@@ -69,7 +69,7 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
         for name in sorted(check.events.keys() - events.sources(connection, asset_id)):
             events.add_events(connection, asset_id, [check.events[name]], name)
         if since == 1 or result.outcome == "damaged":  # Part of an asset being good says nothing about the rest.
-            damage.record_audit(connection, result, now())
+            damage.record_audit(connection, result, now(), is_whole=since == 1)
     return result
 
 
@@ -220,10 +220,14 @@ class _Check:
         key = f"{self._root}/{file.path}"
         sources = [Source.copy_in(source, key, self._listings[source].get(file.path, 0)) for source in good]
         origin = good[0].name if good else "its verified twin"
-        if not good and file.data is None:
-            sources, origin = self._mended(inventory, file), "good blocks and parity"
+        try:
+            if not good and file.data is None:
+                sources, origin = self._mended(inventory, file), "good blocks and parity"
+        except SystemFault as error:
+            message = f"This file is {state}, and what might mend it could not be read. Audit it again."
+            return self._report(backend, "damaged", Problem(code, where, message), *error.problems)
         if not sources and file.data is None:
-            message = f"This file is {state}, and neither another copy nor parity mends it. Restore it from a backup."
+            message = f"This file is {state}. No parity or copy that could be read mends it. Restore a backup."
             return self._report(backend, "damaged", Problem(code, where, message))
         name = repairs.new_name()
         try:
@@ -248,7 +252,8 @@ class _Check:
 
     def _mended(self, inventory: Inventory, file: Expected) -> list[Source]:
         """It is tried out first, so that nothing is set aside or written for a file that cannot be mended."""
-        guess = mending.guess(list(self._listings), inventory, file.path)
+        reachable = [backend for backend in self._listings if self.outcomes[backend.name] != "unchecked"]
+        guess = mending.guess(reachable, inventory, file.path)
         return [guess] if guess and sha256(Meter("Mending", guess.size).counting(guess.chunks())) == file.sha256 else []
 
     def _strays(self, inventory: Inventory, expected: set[str]) -> None:

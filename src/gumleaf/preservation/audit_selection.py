@@ -13,7 +13,9 @@ from gumleaf.model import actors, ids
 from gumleaf.model.results import AuditResult
 from gumleaf.preservation import audit, protecting, reconciling
 from gumleaf.repository import Repository, asset_lock
+from gumleaf.storage.backend import Missing, Unreadable
 from gumleaf.storage.locations import Locations
+from gumleaf.storage.reading import Mismatch
 
 _SHARE_FOR_RECONCILING = 0.25
 
@@ -22,7 +24,7 @@ def audit_round(
     repository: Repository, names: Sequence[str], everything: bool, max_seconds: float | None, max_bytes: int | None
 ) -> Iterator[AuditResult]:
     """A budget is checked between assets, so at least one is audited and none is left half done."""
-    started, read = time.monotonic(), 0
+    started, read, checked = time.monotonic(), 0, 0
     locations = repository.locations(set_up=_is_in_use(repository))
     has_usual_budget = not (names or everything) and max_seconds is None and max_bytes is None
     if not (names or everything):
@@ -44,17 +46,17 @@ def audit_round(
     if roots := audit.audit_roots(locations, repair=repository.settings.audit.repair):
         yield roots
     taken = dict.fromkeys(first)
-    for number, asset_id in enumerate(chain(taken, (other for other in others if other not in taken)), 1):
+    for asset_id in chain(taken, (other for other in others if other not in taken)):
         yield (result := _audited(repository, locations, asset_id))
-        read += result.bytes
+        read, checked = read + result.bytes, checked + (result.outcome != "unchecked")
         if (max_seconds is not None and time.monotonic() - started >= max_seconds) or (
             max_bytes is not None and read >= max_bytes
         ):
-            if has_usual_budget:
-                totals.record_audit_pace(repository.catalogue, number, read)
+            if has_usual_budget and checked:
+                totals.record_audit_pace(repository.catalogue, (checked, read))
             return
-    if has_usual_budget and first:
-        totals.record_audit_pace(repository.catalogue, number, read)
+    if has_usual_budget and checked:
+        totals.record_audit_pace(repository.catalogue, "all")
 
 
 def _audited(repository: Repository, locations: Locations, asset_id: str) -> AuditResult:
@@ -73,7 +75,11 @@ def _with_parity(repository: Repository, locations: Locations, result: AuditResu
     problems = list(result.problems)
     with isolated(problems):
         user = (actors.current() or actors.system_user()).name
-        return evolve(result, bytes=result.bytes + protecting.add_parity(repository, locations, result.asset_id, user))
+        try:
+            read = protecting.add_parity(repository, locations, result.asset_id, user)
+        except (Mismatch, Missing, Unreadable):  # It has gone bad since a moment ago.
+            return audit.audit(repository, locations, result.asset_id)
+        return evolve(result, bytes=result.bytes + read)
     return evolve(result, problems=problems)
 
 

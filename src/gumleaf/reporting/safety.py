@@ -17,6 +17,8 @@ from gumleaf.model.results import Value
 @frozen(kw_only=True)
 class Safety(Value):
     copies: int
+    lacking_copies: int
+    """Assets that are not known to be good in every location."""
     with_parity: int
     without_parity: int
     oldest_check: datetime | None
@@ -27,10 +29,13 @@ class Safety(Value):
 
     def verdicts(self) -> Iterator[tuple[bool, str]]:
         """Whether each aspect is as it should be, and a sentence on it."""
-        if self.copies > 1:
-            yield True, f"There are {self.copies} copies."
-        else:
+        if self.copies == 1:
             yield False, "There is one copy. Parity mends flaws, but is no second copy: add one to storage.locations."
+        elif self.lacking_copies:
+            lacking = count(self.lacking_copies, "asset")
+            yield False, f"Not known to be good in all {self.copies} locations: {lacking}. Run `gumleaf audit --all`."
+        else:
+            yield True, f"Every asset has {self.copies} copies."
         if self.oldest_check is None:
             return
         if self.without_parity:
@@ -56,12 +61,14 @@ def safety(catalogue: Catalogue, settings: Settings) -> Safety:
     copies = len(settings.storage.locations)
     with catalogue.reading() as connection:
         assets, with_parity, oldest_check, stored_bytes = totals.protection(connection)
-    days = None
-    if pace := totals.audit_pace(catalogue):
+        lacking_copies = totals.with_fewer_good_copies(connection, copies)
+    days = 1 if (pace := totals.audit_pace(catalogue)) else None
+    if pace and pace != "all":
         audited, read = pace
         days = max(math.ceil(max(assets / audited, stored_bytes * copies / max(read, 1))), 1)
     return Safety(
         copies=copies,
+        lacking_copies=lacking_copies,
         with_parity=with_parity,
         without_parity=assets - with_parity,
         oldest_check=oldest_check,

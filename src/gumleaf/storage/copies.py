@@ -21,8 +21,7 @@ class Expected:
     """A file that every copy of an object must have."""
 
     path: str
-    sha256: str | None
-    """None for an old inventory of which no sound copy is left."""
+    sha256: str
     data: bytes | None = None
     """Where the right bytes are at hand already."""
 
@@ -34,18 +33,14 @@ def expected_files(locations: Locations, inventory: Inventory, since: int = 1) -
         yield Expected(file.path, file.sha256)
     for version in versions:
         found = reading.version_inventory(locations.up, inventory.asset_id, version.number, [inventory])
-        found = found or reading.inventory_as_of(locations.up, inventory, version.number)
-        yield from _inventory_files(f"v{version.number}/", found)
+        yield from _inventory_files(f"v{version.number}/", found or ocfl.as_of(inventory, version.number))
     yield _known(*ocfl.DECLARATION)
     yield from _inventory_files("", inventory)
 
 
-def _inventory_files(folder: str, inventory: Inventory | None) -> Iterator[Expected]:
-    if inventory is None:
-        yield Expected(folder + INVENTORY, None)
-    else:
-        yield _known(folder + INVENTORY, inventory.data)
-        yield _known(folder + SIDECAR, ocfl.sidecar(inventory.data))
+def _inventory_files(folder: str, inventory: Inventory) -> Iterator[Expected]:
+    yield _known(folder + INVENTORY, inventory.data)
+    yield _known(folder + SIDECAR, ocfl.sidecar(inventory.data))
 
 
 def _known(path: str, data: bytes) -> Expected:
@@ -58,9 +53,9 @@ def restore(target: Backend, root: str, file: Expected, sources: Iterable[Source
     if file.data is not None:
         target.replace(key, [file.data], size := len(file.data))
     else:
-        for source in sources if file.sha256 else ():
+        for source in sources:
             with suppress(Missing, Unreadable, reading.Mismatch):
-                chunks, size = reading.verified(source.chunks(), file.sha256 or ""), source.size
+                chunks, size = reading.verified(source.chunks(), file.sha256), source.size
                 target.replace(key, Meter("Copying", size).counting(ahead(chunks, size)), size)
                 break
         else:

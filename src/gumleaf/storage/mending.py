@@ -1,6 +1,7 @@
 """Puts a file together that no copy has whole: from the good blocks of any copy, and from parity.
 
 The parity file may be damaged too, so what comes out is a best guess. Only the file's recorded digest can accept it.
+An outage is raised, and never taken for damage.
 """
 
 import hashlib
@@ -11,8 +12,7 @@ from itertools import groupby
 
 from attrs import frozen
 
-from gumleaf.base.problems import SystemFault
-from gumleaf.base.streams import CHUNK, sha256, tap
+from gumleaf.base.streams import CHUNK, sha256
 from gumleaf.model.names import basename
 from gumleaf.storage import parity
 from gumleaf.storage.backend import Backend, Missing, Unreadable
@@ -41,14 +41,11 @@ def guess(
     root, parity_files = inventory.root, parity.files_in(inventory)
     for number, file in parity_files.items():
         if file.path == path:
-            return _parity_afresh(backends, root, parity.covered(inventory.versions[number - 1]))
+            return _parity_afresh(backends, inventory, parity.covered(inventory.versions[number - 1]))
     version = next((one for one in inventory.versions if any(file.path == path for file in one.added)), None)
     if version is None or (stored := parity_files.get(version.number)) is None:
         return None
-    listings: dict[Backend, dict[str, int]] = {}
-    for backend in backends:
-        with suppress(SystemFault):
-            listings[backend] = backend.walk(root)
+    listings = {backend: backend.walk(root) for backend in backends}
     if (sizes := _sizes(listings, root, stored.path)) is None or basename(path) not in sizes:
         return None
     if sizes[basename(path)] > parity.WHOLLY_COVERED and not any(listing.get(path) for listing in listings.values()):
@@ -58,7 +55,7 @@ def guess(
     def chunks() -> Iterator[bytes]:
         for name, group in parity.layout(sizes):
             if name == basename(path) and start < group.start + group.size and group.start < start + length:
-                data = _Mender(list(listings), f"{root}/{path}", f"{root}/{stored.path}", group).mended()
+                data = _Mender(backends, f"{root}/{path}", f"{root}/{stored.path}", group).mended()
                 wanted = data[max(start - group.start, 0) : start + length - group.start]
                 yield from (bytes(wanted[at : at + CHUNK]) for at in range(0, len(wanted), CHUNK))
                 del data, wanted
@@ -133,9 +130,9 @@ class _Mender:
 
 
 def _read(backend: Backend, key: str, start: int, length: int, step: int) -> bytes:
-    """With zeros for whatever cannot be had. Past a bad sector it goes on in steps."""
+    """With zeros for whatever is lost. Past a bad sector it goes on in steps."""
     data, failures = bytearray(), 0
-    with suppress(Missing, SystemFault):
+    with suppress(Missing):
         try:
             for chunk in backend.read(key, start, length, fresh=True):
                 data += chunk
@@ -149,31 +146,28 @@ def _read(backend: Backend, key: str, start: int, length: int, step: int) -> byt
     return bytes(data.ljust(length, b"\0"))
 
 
-def _parity_afresh(backends: Sequence[Backend], root: str, files: Sequence[StoredFile]) -> Source | None:
-    """It follows from the other files of its commit, if each is good somewhere."""
-    sources = {basename(file.path): _good_copy(backends, f"{root}/{file.path}", file.sha256) for file in files}
+def _parity_afresh(backends: Sequence[Backend], inventory: Inventory, files: Sequence[StoredFile]) -> Source | None:
+    """It follows from the other files of its commit, if each can be had."""
+    sources = {basename(file.path): _sound(backends, inventory, file) for file in files}
     good = {name: source for name, source in sorted(sources.items()) if source}
     if len(good) < len(sources):
         return None
     made = parity.Writer({name: source.size for name, source in good.items()})
-    with suppress(Missing, SystemFault):
-        for chunk in (chunk for source in good.values() for chunk in source.chunks()):
-            made.update(chunk)
-        made.finish()
-        return Source(made.size, made.chunks)
-    return None
+    for chunk in (chunk for source in good.values() for chunk in source.chunks()):
+        made.update(chunk)
+    made.finish()
+    return Source(made.size, made.chunks)
 
 
-def _good_copy(backends: Sequence[Backend], key: str, digest: str) -> Source | None:
-    size = 0
+def _sound(backends: Sequence[Backend], inventory: Inventory, file: StoredFile) -> Source | None:
+    def candidates() -> Iterator[Source | None]:
+        for backend in backends:
+            size = backend.walk(inventory.root).get(file.path, 0)
+            yield Source.copy_in(backend, f"{inventory.root}/{file.path}", size)
+        yield guess(backends, inventory, file.path)
 
-    def count(chunk: bytes) -> None:
-        nonlocal size
-        size += len(chunk)
-
-    for backend in backends:
-        with suppress(Missing, SystemFault):
-            size = 0
-            if sha256(tap(backend.read(key, fresh=True), count)) == digest:
-                return Source.copy_in(backend, key, size)
+    for source in filter(None, candidates()):
+        with suppress(Missing, Unreadable):
+            if sha256(source.chunks()) == file.sha256:
+                return source
     return None

@@ -14,6 +14,7 @@ from gumleaf.storage.locations import MARKER, Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
 
 T = TypeVar("T")
+_DAMAGE = (Code.COPY_DAMAGED, Code.COPY_MISSING)
 _OTHER_COPY = "Another copy was used."
 _VERSION_INVENTORY = re.compile(r"v(\d+)/inventory\.json(\.sha256)?")
 
@@ -90,15 +91,6 @@ def version_inventory(
     return ready or _vouched(backends, asset_id, [f"{root}/v{number}", root], number)
 
 
-def inventory_as_of(backends: Sequence[Backend], latest: Inventory, number: int) -> Inventory | None:
-    """An earlier inventory follows from the latest. It counts if some copy has either its bytes or its digest."""
-    earlier = ocfl.as_of(latest, number)
-    expected = {INVENTORY: earlier.data, SIDECAR: ocfl.sidecar(earlier.data)}
-    folder = f"{latest.root}/v{number}"
-    found = (_if_readable(b, f"{folder}/{name}") == data for b in backends for name, data in expected.items())
-    return earlier if any(found) else None
-
-
 def _vouched(
     backends: Sequence[Backend], asset_id: str, folders: list[str], number: int | None = None
 ) -> Inventory | None:
@@ -128,8 +120,8 @@ def _if_readable(backend: Backend, key: str) -> bytes | None:
 class ObjectReader:
     """Reads the files of one asset, turning to the next copy when one is damaged or down, and at last to parity."""
 
-    def __init__(self, locations: Locations, inventory: Inventory) -> None:
-        self.locations, self.inventory = locations, inventory
+    def __init__(self, locations: Locations, inventory: Inventory, *, may_mend: bool = True) -> None:
+        self.locations, self.inventory, self._may_mend = locations, inventory, may_mend
         self._failures = dict.fromkeys(locations.down, _OTHER_COPY)
 
     @property
@@ -141,23 +133,24 @@ class ObjectReader:
     ) -> T:
         """Calls `consume` once for each copy tried. With a span of start and length, the digest is that span's."""
         key = f"{self.inventory.root}/{file.path}"
-        failures = list(self.locations.down)
+        failures, damaged = list(self.locations.down), list[Backend]()
         for backend in self.locations.up:
             try:
                 result = _consumed(verified(self._read(backend, key, span), file.sha256), consume)
             except _Down as error:
                 failures += error.problems
             except (Missing, Mismatch, Unreadable, EOFError) as error:
-                failures += self._blame(backend, key, error)
+                failures += (blamed := self._blame(backend, key, error))
+                damaged += [backend] if blamed[0].code in _DAMAGE else []
             else:
                 self._failures |= dict.fromkeys(failures, _OTHER_COPY)
                 return result
-        if guess := mending.guess(self.locations.up, self.inventory, file.path, span):
+        if self._may_mend and damaged and (guess := mending.guess(damaged, self.inventory, file.path, span)):
             with suppress(Mismatch, EOFError):
                 result = _consumed(verified(guess.chunks(), file.sha256), consume)
                 self._failures |= dict.fromkeys(failures, "It was mended as it was read, and verified.")
                 return result
-        damaged_everywhere = all(problem.code in (Code.COPY_DAMAGED, Code.COPY_MISSING) for problem in failures)
+        damaged_everywhere = all(problem.code in _DAMAGE for problem in failures)
         raise Damage(failures) if damaged_everywhere else SystemFault(failures)
 
     def small(self, file: StoredFile) -> bytes:

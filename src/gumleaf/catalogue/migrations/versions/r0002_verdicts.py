@@ -17,6 +17,8 @@ def upgrade() -> None:
     op.create_index("verdicts_scan", "verdicts", ["scan"])
     op.create_index("files_sha256", "files", ["sha256"])
     op.add_column("assets", Column("has_parity", Boolean, nullable=False, server_default=false()))
+    op.add_column("assets", Column("read_whole", DateTime, nullable=True))
+    op.execute("UPDATE assets SET read_whole = audited WHERE audit_outcome IN ('good', 'repaired')")
     op.drop_index("files_version")
     op.create_index("files_position", "files", ["asset_id", "version", "position"])
     op.create_index("copies_outcome", "copies", ["outcome"])
