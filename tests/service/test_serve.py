@@ -184,7 +184,8 @@ def test_doctor_names_what_is_wrong_and_how_to_mend_it(live, clamd, receiver):
     live.configure(clamav__socket=clamd, callback_url=receiver.url, storage__locations=["./storage", "./second"]).store(
         native()
     )
-    assert {check.verdict for check in live.doctor()} == {"ok"}
+    [warning] = (check for check in live.doctor() if check.verdict != "ok")
+    assert warning.verdict == "warning" and "one file system" in warning.message
     (live.home / "second/gumleaf.json").unlink()
     (live.home / "catalogue.db").unlink()
     live.configure(
