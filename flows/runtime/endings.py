@@ -55,13 +55,12 @@ def name_for(outcome: str) -> str:
 def with_steps(run: Run, result: R) -> R:
     states = [step.name for step in run.steps]
     warnings = first_of(run.warnings)
-    number = len(run.warnings) if len(run.warnings) > MAX_LISTED else len(warnings)
     return evolve(
         result,
         steps=list(run.steps),
         states=states,
         warnings=warnings,
-        warning_count=number,
+        warning_count=_count(run.warnings, warnings),
         actor=run.actor.name,
         flow_run_id=run.id,
     )
@@ -73,8 +72,13 @@ def with_problems(run: Run, result: R, problems: Spool[Problem]) -> R:
     if max(len(problems), len(run.warnings)) > MAX_LISTED:
         with suppress(OSError):  # The counts still say that there is more.
             full_list = full_lists.write(run.repository.home, run.id, problems, run.warnings)
-    number = len(problems) if len(problems) > MAX_LISTED else len(listed)
+    number = _count(problems, listed)
     return with_steps(run, evolve(result, problems=listed, problem_count=number, full_list=full_list))
+
+
+def _count(found: Spool[Problem], listed: list[Problem]) -> int:
+    """A list that is not cut short has no repeats, and then neither has its count."""
+    return len(found) if len(found) > MAX_LISTED else len(listed)
 
 
 def enqueue(run: Run, event: str, subject: str, result: Value) -> str | None:

@@ -37,6 +37,14 @@ def read_file(path: str | Path) -> Iterator[bytes]:
         yield from chunks_of(file)
 
 
+def read_from_start(descriptor: int, size: int = CHUNK) -> Iterator[bytes]:
+    """Whoever else is reading the open file."""
+    position = 0
+    while chunk := os.pread(descriptor, size, position):
+        position += len(chunk)
+        yield chunk
+
+
 def read_at(path: str, offset: int, size: int) -> bytes:
     descriptor = os.open(path, os.O_RDONLY)
     try:

@@ -73,12 +73,8 @@ def title_elements(part: Part) -> Iterator[Element]:
             yield title
 
 
-def _sections(part: Part, *tags: str) -> Iterator[Element]:
-    return (section for section in part.with_continued(*tags) if not mets.is_carried(section))
-
-
 def _fields(part: Part, *wanted: str) -> Iterator[Element]:
-    for section in _sections(part, f"{M}dmdSec"):
+    for section in mets.own_sections(part, f"{M}dmdSec"):
         for element in part.iter("{*}title", "{*}unittitle", "{*}field", below=section):
             name = (element.get("element") or element.get("name") or xml.local_name(element)).lower()
             if name in wanted and xml.text_of(element):
@@ -88,7 +84,7 @@ def _fields(part: Part, *wanted: str) -> Iterator[Element]:
 def _values(part: Part, embedded: "_Embedded") -> Iterator[str]:
     if part.root not in part.continued:
         yield from (part.root.get("LABEL", ""), part.root.get("OBJID", ""))
-    for section in _sections(part, *_SEARCHED):
+    for section in mets.own_sections(part, *_SEARCHED):
         yield from _texts(part, section, embedded)
     for element in part.iter(f"{{{LMER_OBJECT}}}*"):
         yield "" if xml.local_name(element) == "numberOfFiles" else " ".join((element.text or "").split())

@@ -18,6 +18,7 @@ from attrs import frozen
 from lxml import etree
 
 from gumleaf.base.problems import Code, ContentError, rejection
+from gumleaf.base.streams import read_from_start
 from gumleaf.metadata.xml import Element, parser_options
 
 Token = tuple[Literal["start", "end", "aside"], Element] | tuple[Literal["text"], str]
@@ -134,7 +135,7 @@ class Document:
     def chunks(self) -> Iterator[bytes]:
         """Its bytes as they are."""
         with self._opened() as stream:
-            yield from _chunks(stream.fileno(), _PART_BYTES)
+            yield from read_from_start(stream.fileno(), _PART_BYTES)
 
     def _opened(self) -> AbstractContextManager[IO[bytes]]:
         return open(self._file, "rb") if isinstance(self._file, str | Path) else nullcontext(self._file)
@@ -149,7 +150,9 @@ class Document:
     def _parsed(self, descriptor: int, schema: etree.XMLSchema | None) -> Iterator[Part]:
         if self.is_small:
             yield Part(
-                etree.fromstring(b"".join(_chunks(descriptor, _PART_BYTES)), etree.XMLParser(**parser_options()))
+                etree.fromstring(
+                    b"".join(read_from_start(descriptor, _PART_BYTES)), etree.XMLParser(**parser_options())
+                )
             )
             return
         names_before = etree.memory_debugger.dict_size()  # type: ignore[attr-defined]
@@ -158,7 +161,7 @@ class Document:
         continued: list[Element] = []
         last_chain: set[Element] = set()
         stalled = 0
-        for chunk in _chunks(descriptor, _PART_BYTES):
+        for chunk in read_from_start(descriptor, _PART_BYTES):
             _feed(parser, chunk)
             for _, element in parser.read_events():
                 root = element if root is None else root
@@ -182,7 +185,7 @@ class Document:
     def _root_tag(self, descriptor: int) -> str:
         """Knowing it spares an event for every other element."""
         parser = _pull_parser(descriptor)
-        for number, chunk in enumerate(_chunks(descriptor, 4096)):
+        for number, chunk in enumerate(read_from_start(descriptor, 4096)):
             self._require_within_limits(number * 4096, 0)
             _feed(parser, chunk)
             for _, element in parser.read_events():
@@ -236,14 +239,6 @@ def _feed(parser: etree.XMLPullParser, chunk: bytes) -> None:
 def _raise_first(errors: "Iterable[etree._LogEntry]") -> None:
     for error in errors:
         raise etree.XMLSyntaxError(error.message, error.type, error.line, error.column)
-
-
-def _chunks(descriptor: int, size: int) -> Iterator[bytes]:
-    """From the start, whoever else is reading the file."""
-    position = 0
-    while chunk := os.pread(descriptor, size, position):
-        position += len(chunk)
-        yield chunk
 
 
 def _last_children(root: Element) -> Iterator[Element]:

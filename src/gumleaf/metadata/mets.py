@@ -101,8 +101,10 @@ def own(part: Part, *tags: str) -> Iterator[Element]:
     return (element for element in part.iter(*qualified) if element not in carried)
 
 
-def is_carried(element: Element) -> bool:
-    return next(element.iterancestors(f"{M}xmlData"), None) is not None
+def own_sections(part: Part, *tags: str) -> Iterator[Element]:
+    """The same for qualified tags, and with the large ones that go on in this part."""
+    found = part.with_continued(*tags)
+    return (section for section in found if next(section.iterancestors(f"{M}xmlData"), None) is None)
 
 
 def declared_checksums(described: Element) -> fixity.Checksums:
@@ -113,12 +115,8 @@ def declared_checksums(described: Element) -> fixity.Checksums:
 
 
 def recorded_checksums(document: Mets) -> fixity.Recorded:
-    sections = (
-        (part, section)
-        for part in document.parts()
-        for section in part.with_continued(f"{M}techMD", f"{M}digiprovMD")
-        if not is_carried(section)
-    )
+    tags = f"{M}techMD", f"{M}digiprovMD"
+    sections = ((part, section) for part in document.parts() for section in own_sections(part, *tags))
     return fixity.Recorded(sections, lambda: document.elements("file"))
 
 

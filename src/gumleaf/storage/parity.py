@@ -5,7 +5,6 @@
 
 import hashlib
 import json
-import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -14,7 +13,7 @@ from typing import Any
 from attrs import frozen
 
 from gumleaf.base import spill
-from gumleaf.base.streams import CHUNK, sha256
+from gumleaf.base.streams import read_from_start, sha256
 from gumleaf.model.names import basename
 from gumleaf.storage.ocfl import Inventory, StoredFile, Version
 
@@ -151,7 +150,7 @@ class Writer:
         return self._target.tell()
 
     def chunks(self) -> Iterator[bytes]:
-        return (os.pread(self._target.fileno(), CHUNK, at) for at in range(0, self.size, CHUNK))
+        return read_from_start(self._target.fileno())
 
     def matches(self, stored: Iterable[bytes]) -> bool:
         return sha256(stored) == self._digest.hexdigest()
