@@ -76,7 +76,10 @@ class Code(StrEnum):
     COPY_MISSING = "copy-missing"
     COPY_REPAIRED = "copy-repaired"
     COPY_FILLED = "copy-filled"
+    COPY_COLD = "copy-cold"
     COPY_CONFLICT = "copy-conflict"
+    FILE_DAMAGED = "file-damaged"
+    COMMIT_LOST = "commit-lost"
     STRAY_FILE = "stray-file"
     CATALOGUE_MISMATCH = "catalogue-mismatch"
     # The system

@@ -14,6 +14,10 @@ class Unreadable(SystemFault):
     """The medium keeps failing on this one file. If the location answers otherwise, that is damage."""
 
 
+class Cold(SystemFault):
+    """The file is there, in a class of storage from which it must be restored before it can be read."""
+
+
 class Backend(Protocol):
     name: str
     """The folder or URL. It holds no secret."""
