@@ -7,13 +7,14 @@ from typing import Self, TypeVar
 from gumleaf import blocks
 from gumleaf.base import progress, scratch, settings, spill
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault, classify, fault
+from gumleaf.base.problems import Code, ContentError, Damage, GumleafError, Problem, SystemFault, classify, fault
 from gumleaf.base.spill import Spool
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.model import actors
 from gumleaf.model.results import Step
 from gumleaf.preservation import recovery
 from gumleaf.repository import Repository, run_lock
+from gumleaf.sip.files import Tree, require_unchanged
 
 T = TypeVar("T")
 
@@ -98,6 +99,17 @@ class Run:
     def translated(self, error: Exception) -> GumleafError:
         known = classify(error)
         return SystemFault(known.all_problems) if isinstance(known, Damage) and not self._damage_is_content else known
+
+    def diagnosed(self, error: Exception) -> GumleafError:
+        """Before the SIP is blamed, or nothing in particular, its unpacked files must be as they were unpacked."""
+        known = self.translated(error)
+        is_in_doubt = isinstance(known, ContentError) or known.problems[0].code == Code.SYSTEM_ERROR
+        if is_in_doubt and (tree := self.latest(Tree)) and self.work.exists():
+            try:
+                require_unchanged(file for _, file in tree.files.pairs())
+            except SystemFault as damage:
+                return damage
+        return known
 
 
 def _unnamed_actor() -> actors.Actor:

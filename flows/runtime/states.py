@@ -39,7 +39,7 @@ def state(name: str) -> Callable[[Callable[Concatenate[Run, P], Visit[T]]], Call
                 if visited.problems:
                     raise ContentError(visited.problems)
             except Exception as error:
-                known = run.translated(error)
+                known = run.diagnosed(error)
                 outcome: StepOutcome = "content_error" if isinstance(known, ContentError) else "system_error"
                 run.steps.append(Step(name, outcome, str(known), started, now()))
                 raise known from (None if known is error else error)

@@ -9,6 +9,7 @@ from attrs import frozen
 
 from gumleaf.aip import bagging, file_list
 from gumleaf.aip.history import ATTACHMENTS
+from gumleaf.aip.sources import Sources, read_exactly
 from gumleaf.aip.tarball import Tarball
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import read_file, sha256
@@ -20,10 +21,10 @@ from gumleaf.model import records
 from gumleaf.model.files import FileRecord, Role
 from gumleaf.model.records import Record
 from gumleaf.sip import extract
-from gumleaf.sip.files import PackageFile
+from gumleaf.sip.files import PackageFile, work_damaged
 from gumleaf.sip.model import Sip
 from gumleaf.storage.commits import Payload
-from gumleaf.storage.reading import verified
+from gumleaf.storage.reading import Mismatch, verified
 
 
 @frozen(repr=False)
@@ -34,19 +35,20 @@ class Aip:
     files: Iterable[FileRecord]
 
 
-@frozen
 class _File:
-    entry: PackageFile
-
-    @property
-    def size(self) -> int:
-        return self.entry.size
+    def __init__(self, entry: PackageFile) -> None:
+        self._entry, self._sources = entry, Sources(lambda: [entry])
+        self.size = entry.size
 
     def chunks(self) -> Iterator[bytes]:
-        return self.entry.chunks()
+        entry = self._entry
+        return self._sources.watched(read_exactly(entry.path, entry.place, entry.offset, entry.size))
 
     def matches(self, stored: Iterable[bytes]) -> bool:
-        return sha256(stored) == self.entry.sha256
+        if sha256(stored) == self._entry.sha256:
+            return True
+        self._sources.require_unchanged()
+        return False
 
 
 def revision(sip: Sip, made: Record, folder: Path) -> Aip:
@@ -64,7 +66,10 @@ def revision(sip: Sip, made: Record, folder: Path) -> Aip:
 
 
 def _verified(entry: PackageFile) -> Iterator[bytes]:
-    return verified(entry.chunks(), entry.sha256)
+    try:
+        yield from verified(entry.chunks(), entry.sha256)
+    except (Mismatch, OSError) as error:
+        raise work_damaged(entry.path, entry.place) from error
 
 
 def _mets_and_record(sip: Sip, made: Record, folder: Path) -> dict[str, Payload]:

@@ -1,10 +1,12 @@
 """Problem codes, and the two families of errors: the package is at fault, or the system is."""
 
 import errno
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from itertools import islice
+from pathlib import Path
 
 from attrs import field, frozen
 
@@ -92,6 +94,8 @@ class Code(StrEnum):
     ARCHIVE_COPIED = "archive-copied"
     FORMAT_TOO_NEW = "format-too-new"
     DISK_FULL = "disk-full"
+    LINK_BROKEN = "link-broken"
+    WORK_DAMAGED = "work-damaged"
     SIP_CHANGED = "sip-changed"
     BUSY = "busy"
     INTERRUPTED = "interrupted"
@@ -186,7 +190,17 @@ def classify(error: Exception) -> GumleafError:
     is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     if is_full or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
         return fault(Code.DISK_FULL, f"The disk is full ({error}). Free some space and try again.")
+    if isinstance(error, FileExistsError | FileNotFoundError) and (link := _broken_link(error.filename)):
+        message = f"This is a link to {os.path.realpath(link)}, which does not exist. Mount that, or correct the link."
+        return fault(Code.LINK_BROKEN, message, str(link))
     return fault(Code.SYSTEM_ERROR, f"{type(error).__name__}: {error}")
+
+
+def _broken_link(filename: object) -> Path | None:
+    if not isinstance(filename, str | Path):
+        return None
+    path = Path(filename)
+    return next((one for one in (path, *path.parents) if os.path.islink(one) and not os.path.exists(one)), None)
 
 
 @contextmanager

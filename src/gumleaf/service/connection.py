@@ -14,6 +14,7 @@ from gumleaf.base import proxies
 from gumleaf.base.home import Home
 from gumleaf.base.progress import Meter
 from gumleaf.prefect_insides import flush_queues
+from gumleaf.service import own_server
 from gumleaf.service.server import Endpoint, Server, served
 
 _temporary: dict[Home, Server] = {}
@@ -80,7 +81,8 @@ def connected(home: Home) -> Iterator[None]:
         _temporary_server(home)  # Before Prefect is imported, so that the two start side by side.
     endpoint = running_server(home) or _temporary_server(home).endpoint
     _quieten()
-    with pointed_at(endpoint), _turns.at(_in_effect()):
+    explained = own_server.explained(home) if endpoint.key else nullcontext()
+    with pointed_at(endpoint), _turns.at(_in_effect()), explained:
         yield
 
 

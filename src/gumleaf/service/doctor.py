@@ -18,6 +18,7 @@ from attrs import frozen
 
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, classify, fault
+from gumleaf.base.space import require_room
 from gumleaf.base.text import count, size
 from gumleaf.catalogue import damage, outbox, verdicts
 from gumleaf.checks import diagnosis
@@ -25,6 +26,7 @@ from gumleaf.model.results import Table, Value
 from gumleaf.preservation import reconciling
 from gumleaf.reporting.safety import safety
 from gumleaf.repository import Repository
+from gumleaf.service import own_server
 from gumleaf.service.connection import pointed_at, running_server
 from gumleaf.storage import locations
 from gumleaf.storage.backend import put_once
@@ -33,6 +35,12 @@ Verdict = Literal["ok", "warning", "failed"]
 _LITTLE_SPACE = 10**9
 _SECONDS_TO_COMPARE = 5
 _MAX_NAMED = 5
+_SERVICE_AT_FAULT = {
+    Code.SETTINGS_INVALID: "settings",
+    Code.PREFECT_UNAVAILABLE: "prefect",
+    Code.DISK_FULL: "home",
+    Code.LINK_BROKEN: "home",
+}
 
 
 @frozen
@@ -43,19 +51,19 @@ class Check(Value):
 
 
 def examine(home: Home, open_repository: Callable[[], Repository]) -> Table[Check]:
-    checks = list(_tried("prefect", lambda: _prefect(home)))
+    checks = [*_tried("prefect", partial(_prefect, home)), *_tried("home", partial(_home, home))]
     try:
         repository = open_repository()
     except Exception as error:
         for problem in classify(error).problems:
-            service = "settings" if problem.code == Code.SETTINGS_INVALID else "catalogue"
-            advice = (
-                " Check catalogue.url, and that the server runs." if problem.code == Code.CATALOGUE_UNAVAILABLE else ""
-            )
+            is_a_server = problem.code == Code.CATALOGUE_UNAVAILABLE and "://" in problem.path
+            advice = " Check catalogue.url, and that the server runs." if is_a_server else ""
+            checks = [check for check in checks if check.message != str(problem)]
+            service = _SERVICE_AT_FAULT.get(problem.code, "catalogue")
             checks.append(Check(service, "failed", f"{problem}{advice} The other services were not checked."))
         return Table(checks)
     for service, check in {
-        "home": _home,
+        "home": _privacy,
         "catalogue": _catalogue,
         "storage": _storage,
         "holdings": _holdings,
@@ -75,7 +83,10 @@ def _tried(service: str, check: Callable[[], Iterator[tuple[Verdict, str]]]) -> 
 
 
 def _prefect(home: Home) -> Iterator[tuple[Verdict, str]]:
-    if (endpoint := running_server(home)) is None:
+    endpoint = running_server(home)
+    if endpoint is None or endpoint.key:
+        own_server.require_sound_database(home)
+    if endpoint is None:
         yield "ok", "No server is running, so each command starts a temporary one. `gumleaf serve` is quicker."
         return
     from prefect.client.orchestration import get_client
@@ -93,8 +104,10 @@ def _prefect(home: Home) -> Iterator[tuple[Verdict, str]]:
         yield "ok", url
 
 
-def _home(repository: Repository) -> Iterator[tuple[Verdict, str]]:
-    home = repository.home
+def _home(home: Home) -> Iterator[tuple[Verdict, str]]:
+    home.make()
+    for folder in (home.path, home.inbox, home.work, home.downloads, home.prefect):
+        require_room(folder)
     if len({folder.stat().st_dev for folder in (home.inbox, home.claimed, home.held, home.quarantine)}) > 1:
         yield (
             "failed",
@@ -103,11 +116,14 @@ def _home(repository: Repository) -> Iterator[tuple[Verdict, str]]:
     for folder in (home.inbox, home.claimed, home.held, home.quarantine, home.downloads, home.work):
         if not os.access(folder, os.W_OK):
             yield "failed", f"{folder} is not writable. Give this user write permission."
-    folders = [home.path, *(Path(name) for name in repository.location_names if "://" not in name)]
-    for folder in (folder for folder in folders if folder.exists() and _is_open_to_all(folder)):
-        yield "warning", f"Every user of this machine can read {folder}. Close it with `chmod o-rwx`."
     free = shutil.disk_usage(home.work).free
     yield "ok" if free > _LITTLE_SPACE else "warning", f"{home.path}, with {size(free)} free for unpacking SIPs"
+
+
+def _privacy(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    folders = [repository.home.path, *(Path(name) for name in repository.location_names if "://" not in name)]
+    for folder in (folder for folder in folders if folder.exists() and _is_open_to_all(folder)):
+        yield "warning", f"Every user of this machine can read {folder}. Close it with `chmod o-rwx`."
 
 
 def _is_open_to_all(folder: Path) -> bool:

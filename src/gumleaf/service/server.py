@@ -15,6 +15,8 @@ from attrs import asdict, field, frozen
 from gumleaf.base.children import Child
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, fault
+from gumleaf.base.space import require_room
+from gumleaf.service import own_server
 from gumleaf.service.secret_files import new_secret, open_private, private_folder
 
 PASSWORD_VARIABLE = "_GUMLEAF_SERVER_PASSWORD"
@@ -64,7 +66,8 @@ class Server:
         environment: Mapping[str, str] | None = None,
     ) -> None:
         """Returns at once, so that the caller can import Prefect while the server starts."""
-        self._folder = private_folder(home)
+        self._home, self._folder = home, private_folder(home)
+        require_room(self._folder)
         # This process holds the port from now until `stop`, so no other program can answer in the server's place.
         self._listener = _listen(port)
         self.port: int = self._listener.getsockname()[1]
@@ -100,7 +103,7 @@ class Server:
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_TIMEOUT
-        with self._starting:
+        with self._starting, own_server.explained(self._home):
             while not _is_healthy(self.port):
                 if not self.is_alive or time.monotonic() > deadline:
                     self.stop()

@@ -13,7 +13,8 @@ import attrs
 from attrs import evolve, frozen
 
 from gumleaf.base import digests, spill
-from gumleaf.base.streams import WORTH_A_THREAD, read_at, read_file, write_file
+from gumleaf.base.problems import Code, SystemFault, fault
+from gumleaf.base.streams import WORTH_A_THREAD, read_at, read_file, sha256, write_file
 from gumleaf.model import names
 from gumleaf.model.files import Format
 from gumleaf.sip.sniffing import Hint
@@ -63,6 +64,23 @@ class PackageFile(NamedTuple):
         with suppress(FileExistsError):
             write_file(path := f"{self.place}-{self.offset}-{self.size}", self.chunks())
         return path
+
+
+def work_damaged(path: str, place: str) -> SystemFault:
+    message = (
+        f"Its copy in the work folder, {place}, has changed or cannot be read. The package and storage are not at "
+        "fault. Check that disk, and keep other programs, such as virus scanners and cleaners, out of that folder."
+    )
+    return fault(Code.WORK_DAMAGED, message, path)
+
+
+def require_unchanged(files: Iterable[PackageFile]) -> None:
+    """Reads and hashes them all again, so it is for finding the cause once something has failed."""
+    for file in files:
+        with suppress(OSError):
+            if sha256(file.chunks()) == file.sha256:
+                continue
+        raise work_damaged(file.path, file.place)
 
 
 class FileTable:
@@ -279,8 +297,8 @@ def _row(number: int, file: PackageFile) -> tuple[object, ...]:
 
 
 def _file(row: Any) -> PackageFile:
-    number, path, size, mtime_ns, place, offset, sha256, others, hint, is_litter, found, declared = row
-    taken = {"sha256": sha256} if sha256 else {}
+    number, path, size, mtime_ns, place, offset, digest, others, hint, is_litter, found, declared = row
+    taken = {"sha256": digest} if digest else {}
     if others:
         taken.update(pair.split("=") for pair in others.split())
     return PackageFile(
