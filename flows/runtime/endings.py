@@ -93,8 +93,8 @@ def send(run: Run, callback: str) -> list[Problem]:
     """Returns a warning if it is not taken. It then stays in the catalogue, and cannot fail the work it reports."""
     try:
         cause = callbacks.deliver(run.repository, callback)
-    except GumleafError as error:
-        cause = str(error)
+    except (GumleafError, OSError) as error:
+        cause = str(classify(error))
     message = f"The callback was not taken ({cause}). It will be sent again."
     return [Problem(Code.CALLBACK_PENDING, "", message)] if cause else []
 

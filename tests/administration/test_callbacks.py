@@ -38,3 +38,13 @@ def test_a_receiver_that_never_answers_times_out(site):
         site.configure(callback_url=f"http://127.0.0.1:{silent.getsockname()[1]}/token", callback__timeout=0.05)
         [warning] = site.send(native()).warnings
     assert "ReadTimeout" in warning.message and "token" not in warning.message
+
+
+def test_the_callbacks_of_one_ingest_arrive_in_order(site, receiver):
+    site.configure(callback_url=receiver.url, formats__review=["text/html"])
+    receiver.status = 503
+    held = site.send(native({"a.html": b"<!DOCTYPE html><html><head></head><body></body></html>"}))
+    receiver.status = 200
+    site.accept(held.ingest_id)
+    assert [call["outcome"] for call in receiver.calls] == ["held", "stored"]
+    assert site.status().callbacks_pending == 0

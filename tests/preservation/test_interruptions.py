@@ -149,6 +149,7 @@ def test_a_writer_that_stalls_anywhere_and_loses_its_lock_does_no_harm(site, new
                 with (
                     pytest.MonkeyPatch.context() as patch
                 ):  # The sleeper is on another machine, with its own work folder.
+                    patch.setattr("socket.gethostname", lambda: "another")
                     patch.setattr(recovery, "_scratch_folders", lambda _: ())
                     recovery.recover(site.repository) if meanwhile == "recovery" else site.store(native(third, id=id))
 
@@ -181,7 +182,7 @@ def test_damage_in_the_work_folder_is_caught_by_the_read_back(site):
 
     with progress.listen(rot):
         result = site.send(native())
-    assert (result.outcome, codes(result.problems), site.stored_files()) == ("error", ["storage-unavailable"], [])
+    assert (result.outcome, codes(result.problems), site.stored_files()) == ("error", ["work-damaged"], [])
 
 
 def test_writers_of_one_asset_take_turns(site, database):

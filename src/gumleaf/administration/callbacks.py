@@ -1,4 +1,8 @@
-"""HTTP callbacks. Each is kept in the catalogue until the receiver has taken it."""
+"""HTTP callbacks. Each is kept in the catalogue until the receiver has taken it.
+
+An ingest may have several results, and the last that arrives must be the one that holds. So a callback of an ingest is
+kept under the key `<ingest id>/<callback id>`, by which the others are found. Any other is kept under its id.
+"""
 
 import hashlib
 import hmac
@@ -25,13 +29,17 @@ _PAUSES = (0.2, 1.0)
 _LEASE = timedelta(minutes=2)
 
 
-def enqueue(connection: Connection, event: str, subject: str, result: Mapping[str, Any]) -> str:
-    """The id follows from the event and its subject, so a receiver can tell a repeat."""
-    key = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{event}/{subject}"))
+def enqueue(connection: Connection, event: str, subject: str, result: Mapping[str, Any]) -> str | None:
+    """Returns its key. There is none for the error of a try that another has overtaken."""
+    key = id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{event}/{subject}"))  # So a receiver can tell a repeat.
+    if ingest_id := result.get("ingest_id"):
+        if result["outcome"] == "error" and outbox.is_overtaken(connection, ingest_id, result["flow_run_id"]):
+            return None
+        key = f"{ingest_id}/{id}"
     capped = {
         name: value[:MAX_PROBLEMS] if name in ("problems", "warnings") else value for name, value in result.items()
     }
-    body = json.dumps({"id": key, "event": event, **capped})
+    body = json.dumps({"id": id, "event": event, **capped})
     outbox.add(connection, key, body, now() + _LEASE)
     return key
 
@@ -67,6 +75,20 @@ def give_up(repository: Repository) -> int:
 
 
 def _send(repository: Repository, key: str, pauses: tuple[float, ...]) -> str | None:
+    """Earlier results of the same ingest go first. One that is refused is dropped once this one is taken."""
+    ingest_id, _, _ = key.rpartition("/")
+    if not ingest_id:
+        return _send_one(repository, key, pauses, [])
+    with repository.catalogue.lock(f"callbacks of {ingest_id}"):
+        with repository.catalogue.reading() as connection:
+            earlier = outbox.made_before(connection, key, f"{ingest_id}/")
+        for older in earlier:
+            if _send_one(repository, older, (), []):
+                break
+        return _send_one(repository, key, pauses, earlier)
+
+
+def _send_one(repository: Repository, key: str, pauses: tuple[float, ...], outdated: list[str]) -> str | None:
     with repository.catalogue.reading() as connection:
         row = outbox.get(connection, key)
     if row is None:
@@ -81,7 +103,7 @@ def _send(repository: Repository, key: str, pauses: tuple[float, ...]) -> str | 
             due = now() + timedelta(seconds=min(15 * 2 ** min(row.attempts, 10), 3600))
             outbox.postpone(connection, key, due, error)
         else:
-            outbox.remove(connection, key)
+            outbox.remove(connection, key, *outdated)
     return error
 
 
@@ -95,7 +117,7 @@ def _client(url: str) -> httpx.Client:
 def _post(settings: Settings, key: str, body: bytes) -> str | None:
     """The URL may hold a token, so no error repeats it."""
     assert settings.callback_url
-    headers = {"Gumleaf-Id": key}
+    headers = {"Gumleaf-Id": key.rpartition("/")[2]}
     if secret := settings.callback.secret:
         headers["Gumleaf-Signature"] = (
             "sha256=" + hmac.new(secret.get_secret_value().encode(), body, hashlib.sha256).hexdigest()

@@ -1,10 +1,11 @@
 """The connection to SQLite or PostgreSQL: transactions, locks, migrations and a few remembered facts."""
 
 import os
+import socket
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import CatalogueSettings
+from gumleaf.base.space import require_room
 from gumleaf.catalogue import locks, tables
 from gumleaf.storage.ownership import Place
 
@@ -42,6 +44,9 @@ REVISION = "0002"
 _PAGE = 2000
 # PostgreSQL ends the session of a machine that has vanished, and with it its locks, after about a minute.
 _KEEPALIVES = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+# A session that holds a lock is idle for as long as the work takes. Servers before version 14 lack the setting.
+_NO_IDLE_TIMEOUT = "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
+_SECONDS_FOR_A_RESTART = 30
 
 
 @cache
@@ -63,6 +68,7 @@ def _engine(url: URL) -> Engine:
         @event.listens_for(engine, "connect")
         def keep_alive(connection: Any, _record: object) -> None:
             connection.execute(_KEEPALIVES, prepare=False)
+            connection.execute(_NO_IDLE_TIMEOUT, prepare=False)
             connection.commit()
 
         return engine
@@ -106,6 +112,8 @@ class Catalogue:
         )
         self.home = Place.of_home(str(home.path))
         self._lock_timeout = settings.lock_timeout
+        self._locks = home.path / "locks" if self.is_postgres else Path(self.name).parent / "locks"
+        self._waits_for_a_restart = False
         try:
             self.engine = _engine(url)
         except ImportError:
@@ -120,7 +128,7 @@ class Catalogue:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._translated(), self.engine.connect() as connection:
+        with self._translated(), self._connect() as connection:
             # PostgreSQL gives each statement its own snapshot anyway, so a transaction would only add two round trips.
             yield connection.execution_options(isolation_level="AUTOCOMMIT") if self.is_postgres else connection
 
@@ -129,23 +137,26 @@ class Catalogue:
         # A deferred SQLite transaction that starts to write fails at once where an immediate one waits its turn.
         with (
             self._translated(),
-            self.engine.connect().execution_options(begin="IMMEDIATE") as connection,
+            self._connect().execution_options(begin="IMMEDIATE") as connection,
             connection.begin(),
         ):
             yield connection
 
     @contextmanager
     def try_lock(self, name: str) -> Iterator[bool]:
-        with self._translated():
-            if self.is_postgres:
-                release = locks.try_session_lock(self.engine, name)
-            else:
-                release = locks.try_file_lock(Path(self.name).parent / "locks", name)
-        try:
+        """A restart of PostgreSQL frees its locks. So a file lock goes with each, and holds within this machine."""
+        with ExitStack() as held:
+            local_name = f"{name} in {self.name} on {socket.gethostname()}" if self.is_postgres else name
+            if release := locks.try_file_lock(self._locks, local_name):
+                held.callback(release)
+            if release and self.is_postgres:
+                with self._translated():
+                    release = locks.try_session_lock(self._connect(), name)
+                if release:
+                    held.callback(release)
+                else:
+                    held.close()
             yield release is not None
-        finally:
-            if release:
-                release()
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
@@ -170,6 +181,21 @@ class Catalogue:
     def set_fact(self, key: str, value: str) -> None:
         with self.writing() as connection:
             upsert(connection, tables.facts, {"key": key, "value": value})
+
+    def _connect(self) -> Connection:
+        """Work that has begun waits for PostgreSQL to restart. Once it has waited in vain, it fails at once."""
+        deadline = time.monotonic() + (_SECONDS_FOR_A_RESTART if self._waits_for_a_restart else 0)
+        while True:
+            try:
+                connection = self.engine.connect()
+            except OperationalError:
+                if time.monotonic() >= deadline:
+                    self._waits_for_a_restart = False
+                    raise
+                time.sleep(0.2)
+            else:
+                self._waits_for_a_restart = self.is_postgres
+                return connection
 
     def _revision(self) -> str | None:
         with self.reading() as connection:
@@ -203,6 +229,8 @@ class Catalogue:
             if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
                 raise fault(Code.DISK_FULL, "The catalogue's disk is full. Free some space.", self.name) from None
             if isinstance(error, OperationalError | InterfaceError):
+                if not self.is_postgres:  # Without room for its shared memory file, SQLite says "disk I/O error".
+                    require_room(Path(self.name).parent)
                 raise fault(Code.CATALOGUE_UNAVAILABLE, f"The catalogue failed: {cause}", self.name) from None
             if type(error) is DatabaseError:
                 message = f"The catalogue is damaged: {cause}. Move it away and run `gumleaf rebuild`."

@@ -1,4 +1,4 @@
-"""Named locks that a dead process cannot keep: file locks beside SQLite, session locks in PostgreSQL."""
+"""Named locks that a dead process cannot keep: file locks, and session locks in PostgreSQL."""
 
 import fcntl
 import hashlib
@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from sqlalchemy import Engine, func, select
+from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import DBAPIError
 
 Release = Callable[[], None]
@@ -35,9 +35,10 @@ def try_file_lock(folder: Path, name: str) -> Release | None:
     return release
 
 
-def try_session_lock(engine: Engine, name: str) -> Release | None:
+def try_session_lock(connection: Connection, name: str) -> Release | None:
+    """Takes the connection over, and closes it with the lock."""
     key = int.from_bytes(hashlib.sha256(f"gumleaf:{name}".encode()).digest()[:8], signed=True)
-    connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+    connection.execution_options(isolation_level="AUTOCOMMIT")
     try:
         taken = connection.scalar(select(func.pg_try_advisory_lock(key)))
     except BaseException:

@@ -1,0 +1,110 @@
+"""PostgreSQL ends sessions: when it restarts, and when they have been idle."""
+
+import os
+import signal
+import socket
+from contextlib import contextmanager
+
+import psutil
+import psycopg
+import pytest
+
+from gumleaf.base import progress
+from gumleaf.preservation import recovery
+from tests.support.inbox import sweep
+from tests.support.packages import native
+from tests.support.servers import wait_for
+
+SECOND = {"second.txt": b"2"}
+
+
+@pytest.fixture
+def url(site, new_database, receiver):
+    site.configure(catalogue__url=(url := new_database()), callback_url=receiver.url)
+    site.configure(inbox__settle_seconds=0, inbox__retry_seconds=0)
+    return url
+
+
+def answers(url):
+    try:
+        psycopg.connect(url).close()
+    except psycopg.OperationalError:
+        return False
+    return True
+
+
+def restart(url):
+    """PostgreSQL restarts when one of its processes crashes. Returns once every session has ended."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        sessions = [pid for (pid,) in connection.execute("SELECT pid FROM pg_stat_activity")]
+        os.kill(connection.info.backend_pid, signal.SIGKILL)
+        wait_for(lambda: not any(map(psutil.pid_exists, sessions)), "the sessions to end", pause=0.001)
+
+
+@contextmanager
+def once_at(step, action):
+    waiting = [action]
+    with progress.listen(lambda label, *_: label == step and waiting and waiting.pop()()):
+        yield
+    assert not waiting
+
+
+@contextmanager
+def on_another_machine():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket, "gethostname", lambda: "another")
+        yield
+
+
+def outcomes(receiver):
+    return [call["outcome"] for call in receiver.calls]
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "another worker"])
+def test_an_ingest_outlasts_a_restart(site, url, receiver, meanwhile):
+    site.store(native())
+    site.drop(native(SECOND), "second.zip")
+
+    def restart_and_go_on():
+        restart(url)
+        if meanwhile == "another worker":
+            wait_for(lambda: answers(url))
+            assert recovery.recover(site.repository) == set()
+            sweep(site)
+
+    with once_at("Identifying formats", restart_and_go_on):
+        sweep(site)
+    assert outcomes(receiver) == ["stored", "migrated"]
+    assert site.content() == SECOND
+
+
+def test_a_run_that_was_taken_for_dead_does_not_call_back_after_its_retry(site, url, receiver):
+    site.store(native())
+    site.drop(native(SECOND), "second.zip")
+
+    def restart_and_take_over():
+        restart(url)
+        wait_for(lambda: answers(url))
+        with on_another_machine():
+            assert sweep(site) == 1
+
+    with once_at("Identifying formats", restart_and_take_over):
+        sweep(site)
+    assert outcomes(receiver) == ["stored", "migrated"]
+
+
+def test_locks_hold_where_idle_sessions_time_out(site, url):
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"ALTER DATABASE {connection.info.dbname} SET idle_session_timeout = '500ms'")
+    found_dead = []
+
+    def idle_and_recover():
+        with psycopg.connect(url, autocommit=True) as witness:
+            pid = witness.info.backend_pid
+            wait_for(lambda: not psutil.pid_exists(pid), "an idle session to be ended")
+        with on_another_machine():
+            found_dead.extend(recovery.recover(site.repository))
+
+    with once_at("Identifying formats", idle_and_recover):
+        result = site.send(native())
+    assert (result.outcome, found_dead) == ("stored", [])
