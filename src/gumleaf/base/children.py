@@ -1,13 +1,23 @@
-"""Processes that gumleaf starts. Each stops when its standard input closes, so none outlives its parent."""
+"""Processes that gumleaf starts, of which none outlives its parent.
 
+The parent holds the other end of a child's standard input. A byte on it asks the child to stop, and the parent then
+waits. The end of the input means that the parent has died, so the child ends itself and all that it has started.
+"""
+
+import atexit
 import os
+import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import IO, Self
 
 from gumleaf.base import telemetry
+
+_SECONDS_AS_AN_ORPHAN = 3
 
 
 class Child:
@@ -25,6 +35,7 @@ class Child:
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", *command],
             env=inherited | telemetry.OFF | dict(environment or {}),
+            bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE if capture else log,
             stderr=log,
@@ -53,23 +64,43 @@ class Child:
 
     def ask_to_stop(self) -> None:
         assert self.process.stdin
-        self.process.stdin.close()
+        if not self.process.stdin.closed:
+            with suppress(BrokenPipeError):
+                self.process.stdin.write(b"\n")
 
     def stop(self, patience: float = 20) -> None:
+        """Also ends what the child has started and left running."""
+        assert self.process.stdin
+        if self.process.stdin.closed:
+            return
         self.ask_to_stop()
-        try:
-            self.process.wait(patience)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
+        with self.process.stdin:
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(patience)
+            with suppress(ProcessLookupError, PermissionError):  # Its group is empty.
+                os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 
 
 def when_asked_to_stop(action: Callable[[], object]) -> None:
-    """For the child's side."""
+    """For the child's side. If the parent dies, the child has a few seconds from when `action` returns."""
 
     def watch() -> None:
-        while os.read(0, 1):
-            pass
-        action()
+        if not os.read(0, 1):
+            atexit.register(_kill_own_group)
+        try:
+            action()
+        finally:
+            while os.read(0, 1):
+                pass
+            atexit.register(_kill_own_group)
+            time.sleep(_SECONDS_AS_AN_ORPHAN)
+            _kill_own_group()
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _kill_own_group() -> None:
+    """A process that was started by hand may share its group with others, and then ends alone."""
+    own = os.getpid()
+    (os.killpg if os.getsid(0) == own else os.kill)(own, signal.SIGKILL)

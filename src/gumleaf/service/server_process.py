@@ -7,6 +7,7 @@ import gc
 import os
 import socket
 import sys
+import time
 
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.prefect_insides import await_queued_events, with_writers_waiting_their_turn
@@ -37,6 +38,8 @@ def main(listener: socket.socket) -> None:
             await_queued_events()
         finally:
             server.should_exit = True
+        while not server.started:  # A kill in the middle of a migration could ruin the database.
+            time.sleep(0.1)
 
     when_asked_to_stop(stop)
     server.run([listener])
