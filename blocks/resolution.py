@@ -2,14 +2,15 @@
 
 from typing import Any, TypeVar
 
+from prefect import get_client
 from prefect.blocks.core import Block
+from prefect.exceptions import ObjectNotFound
 from pydantic import ValidationError
 
 from gumleaf.base.problems import Code, fault
 from gumleaf.base.settings import S3Location, Settings, is_block_name
 from gumleaf.blocks.services import Callback, Catalogue, ClamAV, Enduro
 from gumleaf.blocks.storage import LocalStorage, S3Storage
-from gumleaf.prefect_insides import synchronously
 
 B = TypeVar("B", bound=Block)
 _SECTIONS: dict[str, type[Block]] = {"catalogue": Catalogue, "clamav": ClamAV, "callback": Callback, "enduro": Enduro}
@@ -53,21 +54,20 @@ def _location(name: str) -> str | S3Location:
 
 
 def _load(type_: type[B], name: str) -> B | None:
+    """Not by `Block.load`, which emits an event each time. An idle service reads its settings every few seconds."""
     slug, _, plain = name.rpartition("/")
     if slug not in ("", type_.get_block_type_slug()):
         return None
     try:
-        block: B = synchronously(type_.load, plain)
-    except RuntimeError as error:
-        if not isinstance(invalid := error.__cause__, ValidationError):
-            raise
+        with get_client(sync_client=True) as client:
+            document = client.read_block_document_by_name(plain, type_.get_block_type_slug())
+    except ObjectNotFound:
+        return None
+    try:
+        return type_.model_validate(document.data)
+    except ValidationError as invalid:
         reasons = "; ".join(
             ": ".join([*map(str, detail["loc"]), detail["msg"].removeprefix("Value error, ")])
             for detail in invalid.errors()
         )
         raise fault(Code.SETTINGS_INVALID, f"The block {name} is not valid ({reasons}). Edit it.") from None
-    except ValueError as error:
-        if "Unable to find block" not in str(error):
-            raise fault(Code.SETTINGS_INVALID, f"The block {name} has values that are not valid. Edit it.") from None
-        return None
-    return block

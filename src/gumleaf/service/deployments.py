@@ -1,8 +1,13 @@
 """gumleaf's deployments. `prefect.yaml` says the same for `prefect deploy`; a test keeps the two alike."""
 
 import importlib
+import logging
+import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
+import httpx
 from attrs import frozen
 
 import gumleaf.base.telemetry  # noqa: F401  # isort: skip
@@ -18,6 +23,8 @@ from gumleaf.flows.runtime.history import TAG
 from gumleaf.prefect_insides import synchronously
 
 POOL = "gumleaf"
+_PATIENCE_SECONDS = 300
+_BUSY = (429, 502, 503, 504)
 
 
 @frozen
@@ -45,20 +52,47 @@ DEFINITIONS = (
 )
 
 
+def patiently(call: Callable[[], object]) -> None:
+    """Repeats a call for as long as the server says that it is busy. Prefect's client gives up after a minute."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            call()
+            return
+        except Exception as error:
+            if not _is_busy(error) or time.monotonic() > deadline:
+                raise
+            logging.getLogger(__name__).warning("The Prefect server is busy. Trying again.")
+            time.sleep(1)
+
+
+def _is_busy(error: BaseException | None) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code in _BUSY
+    # Prefect wraps some errors in its own, and stumbles over an answer that is not JSON.
+    return isinstance(error, httpx.ReadTimeout) or (
+        error is not None and _is_busy(error.__cause__ or error.__context__)
+    )
+
+
 def register_blocks() -> None:
     for block in BLOCKS:
-        synchronously(block.register_type_and_schema)
+        patiently(partial(synchronously, block.register_type_and_schema))
 
 
 def deploy(pool: str = POOL) -> list[str]:
     """Registers the block types and the deployments, on a process work pool that is made if need be."""
     register_blocks()
-    template = ProcessWorker.get_default_base_job_template()
-    with get_client(sync_client=True) as client, suppress(ObjectAlreadyExists):
-        client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
+    patiently(partial(_make_pool, pool))
     names = []
     for definition in DEFINITIONS:
         deployment = definition.build()
-        synchronously(deployment.apply, work_pool_name=pool)
+        patiently(partial(synchronously, deployment.apply, work_pool_name=pool))
         names.append(deployment.full_name)
     return names
+
+
+def _make_pool(name: str) -> None:
+    template = ProcessWorker.get_default_base_job_template()
+    with get_client(sync_client=True) as client, suppress(ObjectAlreadyExists):
+        client.create_work_pool(WorkPoolCreate(name=name, type="process", base_job_template=template))

@@ -1,4 +1,7 @@
-"""A warm process that loads SIPs from the inbox: `python -m gumleaf.service.inbox_worker HOME [--until-idle]`."""
+"""A warm process that loads SIPs from the inbox.
+
+python -m gumleaf.service.inbox_worker HOME [--until-idle | --announce]
+"""
 
 import gc
 import signal
@@ -9,12 +12,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from attrs import asdict
+
 from gumleaf.base import spill
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
-from gumleaf.base.problems import classify
+from gumleaf.base.problems import Code, Problem, classify
 from gumleaf.flows.loader import load_sip
-from gumleaf.flows.runtime import history
+from gumleaf.flows.runtime import history, reports
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.flows.scheduled import keep_house
@@ -27,6 +32,7 @@ from gumleaf.service.connection import connected
 
 _POLL_SECONDS = 1.0
 _HOUSEKEEPING_SECONDS = 15.0
+_RETRY_SECONDS = 5.0
 
 
 def drain(home: Home, stop: threading.Event) -> int:
@@ -56,21 +62,48 @@ def _slot(repository: Repository) -> Iterator[bool]:
     yield False
 
 
-def watch(home: Home, stop: threading.Event) -> None:
-    housekeeping, last_error = 0.0, ""
-    while not stop.is_set():
+class _Outages:
+    """Tells of each cause once, however often it is met, and of the end of the last."""
+
+    def __init__(self, home: Home, *, announces: bool) -> None:
+        self._home, self._announces = home, announces
+        self._causes: dict[str, tuple[Code, str]] = {}
+
+    @contextmanager
+    def outlasted(self, job: str) -> Iterator[None]:
         try:
-            if time.monotonic() >= housekeeping:
-                housekeeping = time.monotonic() + _HOUSEKEEPING_SECONDS
+            yield
+        except Exception as error:
+            known = classify(error)
+            cause = known.problems[0].code, known.problems[0].path  # A message may differ with each try.
+            if cause not in self._causes.values():
+                _say(f"Waiting: {known}")
+                self._announce("failed", known.problems)
+            self._causes[job] = cause
+        else:
+            if self._causes.pop(job, None) and not self._causes:
+                _say("Going on")
+                self._announce("recovered", ())
+
+    def _announce(self, what: str, problems: tuple[Problem, ...]) -> None:
+        if self._announces:
+            payload = {"host": socket.gethostname(), "problems": [asdict(problem) for problem in problems]}
+            reports.event(f"gumleaf.inbox.{what}", "inbox", str(self._home.inbox), payload)
+
+
+def watch(home: Home, stop: threading.Event, *, announces: bool) -> None:
+    housekeeping, outages = 0.0, _Outages(home, announces=announces)
+    while not stop.is_set():
+        if time.monotonic() >= housekeeping:
+            housekeeping = time.monotonic() + _RETRY_SECONDS
+            with outages.outlasted("housekeeping"):
                 repository = open_repository(home.path)
                 history.mark_crashed(home, recovery.recover(repository))
                 keep_house(repository)
+                housekeeping = time.monotonic() + _HOUSEKEEPING_SECONDS
+        with outages.outlasted("loading"):
             if inbox.has_work(home):
                 drain(home, stop)
-                last_error = ""
-        except Exception as error:  # An outage passes; the inbox is watched on.
-            if last_error != (last_error := str(classify(error))):
-                _say(f"Waiting: {last_error}")
         stop.wait(_POLL_SECONDS)
 
 
@@ -78,7 +111,7 @@ def _say(line: str) -> None:
     print(f"{time.strftime('%H:%M:%S')} {line}", file=sys.stderr, flush=True)
 
 
-def main(home: Home, *, until_idle: bool) -> None:
+def main(home: Home, *, until_idle: bool, announces: bool) -> None:
     stop = threading.Event()
     when_asked_to_stop(stop.set)
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
@@ -88,8 +121,8 @@ def main(home: Home, *, until_idle: bool) -> None:
         if until_idle:
             print(drain(home, stop))
         else:
-            watch(home, stop)
+            watch(home, stop, announces=announces)
 
 
 if __name__ == "__main__":
-    main(Home.at(sys.argv[1]), until_idle="--until-idle" in sys.argv)
+    main(Home.at(sys.argv[1]), until_idle="--until-idle" in sys.argv, announces="--announce" in sys.argv)

@@ -1,15 +1,18 @@
 """`gumleaf serve`: a Prefect server, the deployments and the inbox's workers, kept running until a signal."""
 
+import select
 import shlex
 import signal
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
 from gumleaf.base import proxies, settings
 from gumleaf.base.children import Child
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, fault
+from gumleaf.service import own_server
 from gumleaf.service.connection import configured_url
 from gumleaf.service.secret_files import ensure_password, open_private
 from gumleaf.service.server import Endpoint, Server, advertised, served_at
@@ -36,6 +39,7 @@ def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
             server = Server(home, port, password=_operators_password() or ensure_password(home))
             stack.callback(server.stop)
             server.wait_until_ready()
+            stack.enter_context(own_server.explained(home))
             endpoint = server.endpoint
         stack.enter_context(advertised(home, endpoint))
         proxies.bypass_for_loopback(endpoint.api_url)
@@ -45,18 +49,18 @@ def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
             with open_private(home.prefect / "deployments.log") as log:
                 return Child(["gumleaf.service.runner_process"], environment, log, capture=True)
 
-        def start_worker() -> Child:
-            return Child(["gumleaf.service.inbox_worker", str(home.path)], environment)
+        def start_worker(*options: str) -> Child:
+            return Child(["gumleaf.service.inbox_worker", str(home.path), *options], environment)
 
-        starters = [start_runner, *[start_worker] * workers]
-        children = [start() for start in starters]
+        children = [start_runner()]
         stack.callback(_stop_all, children)
-        assert children[0].process.stdout
-        if not children[0].process.stdout.readline():
-            raise fault(
-                Code.PREFECT_UNAVAILABLE,
-                f"The deployments could not be set up. See {home.prefect / 'deployments.log'}.",
-            )
+        # Workers with a long inbox would keep the server too busy to take the deployments.
+        if not _await_deployments(home, children[0], stop):
+            return
+        # All workers meet the same outage, so only the first tells Prefect of it.
+        starters: list[Callable[[], Child]] = [start_runner, partial(start_worker, "--announce")]
+        starters += [start_worker] * (workers - 1)
+        children += (start() for start in starters[1:])
         say(f"Prefect UI: {endpoint.api_url.rstrip('/').removesuffix('/api')}")
         if server:  # This output often goes to a journal that others can read, so the password is not in it.
             say(f"Password:   run `gumleaf --home {shlex.quote(str(home.path))} password`")
@@ -66,10 +70,24 @@ def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
                 raise fault(
                     Code.PREFECT_UNAVAILABLE, f"The Prefect server has stopped. See {home.prefect / 'server.log'}."
                 )
-            children[:] = [
-                child if child.is_alive else start() for child, start in zip(children, starters, strict=True)
-            ]
+            for place, child in enumerate(children):
+                if not child.is_alive:
+                    child.stop()
+                    children[place] = starters[place]()
         say("Stopping. A SIP that does not finish within 20 seconds is taken up again at the next start.")
+
+
+def _await_deployments(home: Home, runner: Child, stop: threading.Event) -> bool:
+    """False if a signal comes first."""
+    said = runner.process.stdout
+    assert said
+    while not select.select([said], [], [], 0.2)[0]:
+        if stop.is_set():
+            return False
+    if not said.readline():
+        message = f"The deployments could not be set up. See {home.prefect / 'deployments.log'}."
+        raise fault(Code.PREFECT_UNAVAILABLE, message)
+    return True
 
 
 def _operators_password() -> str | None:
