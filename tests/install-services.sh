@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the servers that the tests start, where they are missing: clamd, PostgreSQL, Chromium, Temporal, SeaweedFS.
-# What cannot be installed makes its tests skip, or in CI fail.
+# Also 7-Zip, which packs samples. What cannot be installed makes its tests skip, or in CI fail.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 services="$PWD/.services"
@@ -13,6 +13,7 @@ if have apt-get; then
     wanted=()
     compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || have initdb || wanted+=(postgresql)
     have chromium || have chromium-browser || wanted+=(chromium)
+    have 7zz || have 7z || wanted+=(7zip)
     need_clamd=false
     if ! have clamd && [ ! -x "$services/clamav/usr/sbin/clamd" ]; then need_clamd=true; fi
     if [ ${#wanted[@]} -gt 0 ] || $need_clamd; then

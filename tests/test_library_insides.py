@@ -17,6 +17,7 @@ from zlib_ng import zlib_ng
 
 from gumleaf import prefect_insides
 from gumleaf.checks.clamd import Connection
+from gumleaf.containers.sevenzip import directory
 from gumleaf.containers.tar import _StrictInfo
 from gumleaf.pronom import registry
 from gumleaf.sip.kinds.bag import _TagFiles
@@ -69,15 +70,13 @@ def test_the_decompressors_of_a_zip_can_be_made():
     assert lzma._decode_filter_properties(lzma.FILTER_LZMA1, b"\x5d\0\0\1\0")["dict_size"] == 1 << 16
 
 
-def test_py7zr_shows_its_raw_header_and_its_worker(tmp_path):
-    import py7zr
-    from py7zr.archiveinfo import Header
-
-    assert "._extract_header_info(" in inspect.getsource(Header)
-    with py7zr.SevenZipFile(packages.write(tmp_path / "a.7z", {"a": b"tide"})) as archive:
-        assert archive.afterheader == 32 and archive.sig_header.nextheadersize > 0
-        assert parameters(archive.worker.extract)[:3] == ["fp", "path", "parallel"]
-        assert len(parameters(archive.worker.register_filelike)) == 2
+def test_py7zr_shows_its_raw_header_and_how_each_block_was_packed(tmp_path):
+    path = packages.write(tmp_path / "a.7z", {"a": b"tide", "b": b"ebb"})
+    with path.open("rb") as stream:
+        assert "a\0b\0".encode("utf-16-le") in directory._header(stream).raw
+    first, second = directory.read_directory(path)
+    assert (second.block, second.offset, second.size, second.crc) == (first.block, 4, 3, zlib_ng.crc32(b"ebb"))
+    assert (first.block.output.method, first.block.output.size, first.block.output.inputs[0].offset) == (b"\x21", 7, 32)
 
 
 def test_lxml_counts_the_names_that_it_has_seen():

@@ -6,7 +6,7 @@ import lzma
 import re
 import tarfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -16,10 +16,10 @@ from zlib_ng import gzip_ng
 
 from gumleaf.base.settings import Settings
 from gumleaf.base.streams import chunks_of
+from gumleaf.containers import decompression
 from gumleaf.containers.member import INFLATE_ERROR, Member, damaged, is_disk_error, nothing, truncated, within
 
 _BLOCK = tarfile.BLOCKSIZE
-_COMPRESSIONS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip_ng.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
 _EXTENSIONS = (
     tarfile.XHDTYPE,
     tarfile.XGLTYPE,
@@ -30,6 +30,20 @@ _EXTENSIONS = (
 _MAX_EXTENSION_BYTES = 16 << 20
 _COUNT_AFTER = 10_001
 _PAX_SIZE = re.compile(rb"(?:^|\n)\d+ size=(\d+)\n")
+
+
+@contextmanager
+def _open_xz(path: Path) -> Iterator[BinaryIO]:
+    """`lzma.open` takes as much memory as the file asks for."""
+    with path.open("rb") as file:
+        yield io.BufferedReader(decompression.ForwardFile(decompression.xz(chunks_of(file))))
+
+
+_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {
+    b"\x1f\x8b": gzip_ng.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\0": _open_xz,
+}
 
 
 class _BadHeader(Exception):
@@ -115,8 +129,8 @@ class Tar:
             if rest < _BLOCK or rest % _BLOCK:
                 raise EOFError
 
-    def _open(self) -> BinaryIO:
-        return self._decompress(self._path, "rb") if self._decompress else self._path.open("rb", buffering=1 << 16)
+    def _open(self) -> AbstractContextManager[BinaryIO]:
+        return self._decompress(self._path) if self._decompress else self._path.open("rb", buffering=1 << 16)
 
     def _read(self, tar: tarfile.TarFile, stream: BinaryIO, info: tarfile.TarInfo) -> Iterator[bytes]:
         with self._translated(info.name):

@@ -1,5 +1,6 @@
 """Zip, as Windows, macOS and Unix tools each write it."""
 
+import bz2
 import lzma
 import os
 import stat
@@ -18,6 +19,7 @@ from zlib_ng import zlib_ng
 from gumleaf.base.problems import Code, rejection
 from gumleaf.base.settings import Settings
 from gumleaf.base.streams import chunks_of
+from gumleaf.containers import decompression
 from gumleaf.containers.member import (
     INFLATE_ERROR,
     Member,
@@ -153,33 +155,16 @@ def _read(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> Iterato
 
 def _decompressed(raw: Any, info: zipfile.ZipInfo) -> Iterator[bytes]:
     """In bounded pieces. zipfile lacks Deflate64, and unpacks bzip2 and LZMA without a bound."""
-    if info.compress_type == zipfile.ZIP_STORED:
-        yield from chunks_of(raw)
-    elif info.compress_type == DEFLATE64:
-        import inflate64
-
-        inflater = inflate64.Inflater()
-        while piece := raw.read(1024):  # It has no limit on output, and one byte can unpack to 30 kB.
-            yield inflater.inflate(piece)
-    else:
-        decompressor = _decompressor(raw, info.compress_type)
-        while not decompressor.eof:
-            piece = raw.read(1 << 18) if decompressor.needs_input else b""
-            if decompressor.needs_input and not piece:
-                return
-            yield decompressor.decompress(piece, 1 << 20)
-
-
-def _decompressor(raw: Any, method: int) -> Any:
-    if method == zipfile.ZIP_DEFLATED:
-        return zlib_ng._ZlibDecompressor(-15)
-    if method == zipfile.ZIP_BZIP2:
-        import bz2
-
-        return bz2.BZ2Decompressor()
-    properties = raw.read(struct.unpack("<2xH", raw.read(4))[0])
-    filters = [lzma._decode_filter_properties(lzma.FILTER_LZMA1, properties)]  # type: ignore[attr-defined]
-    return lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=filters)
+    if info.compress_type == zipfile.ZIP_DEFLATED:
+        return decompression.deflate(chunks_of(raw))
+    if info.compress_type == DEFLATE64:
+        return decompression.deflate64(chunks_of(raw))
+    if info.compress_type == zipfile.ZIP_BZIP2:
+        return decompression.one_stream(bz2.BZ2Decompressor(), chunks_of(raw))
+    if info.compress_type == zipfile.ZIP_LZMA:
+        properties = raw.read(struct.unpack("<2xH", raw.read(4))[0])
+        return decompression.raw_lzma(lzma.FILTER_LZMA1, properties, chunks_of(raw), info.file_size)
+    return chunks_of(raw)
 
 
 @contextmanager
