@@ -2,6 +2,8 @@ import io
 import json
 import random
 import struct
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -175,3 +177,22 @@ def test_a_pattern_matches_what_a_person_means(pattern, meant, not_meant):
 def test_every_mime_type_that_gumleaf_adds_belongs_to_a_format_that_pygfried_knows():
     assert len(registry.formats()) > 2500
     assert set(mime_types.MISSING) <= {name for _, name, *_ in registry._rows()}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can keep siegfried from mapping a file")
+def test_a_large_file_is_identified_without_being_held_in_memory(tmp_path):
+    size = 260 << 20
+    with (large := tmp_path / "large.pdf").open("wb") as file:
+        file.write(b"%PDF-1.4\n")
+        file.seek(size)
+        file.write(b"\n%%EOF\n")
+    (small := tmp_path / "small.txt").write_text("tide")
+    script = f"""
+import re, resource
+from gumleaf.checks import siegfried
+[(_, matches)] = siegfried.identify([{str(large)!r}, {str(small)!r}], 2, {size})
+own = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print(*(match[0] for match in matches), max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+"""
+    *formats, peak_kib = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert formats == ["fmt/18", "x-fmt/111"] and int(peak_kib) << 10 < size

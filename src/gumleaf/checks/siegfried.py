@@ -3,10 +3,11 @@
 import json
 import os
 import queue
+import resource
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from gumleaf.base.spill import batched
@@ -20,7 +21,10 @@ Batch = tuple[str, list[Match]]
 
 _BATCH = 500
 _FILES_PER_PROCESS = 2000  # Below this, starting one costs more than it saves.
-_LARGE = 1 << 30  # From here on a call may hold the GIL for long, and its 90 MB are better freed for the upload.
+_LARGE = 256 << 20
+"""siegfried maps a whole file into memory. From this size on, a helper process keeps it from doing so."""
+_MAY_MAP = "--may-map"
+_MARGIN = 16 << 20  # For what the process may free before siegfried tries.
 
 
 def identify(files: Iterable[str | Stretch], count: int, total_bytes: int = 0) -> Iterator[Batch]:
@@ -37,22 +41,35 @@ def identify(files: Iterable[str | Stretch], count: int, total_bytes: int = 0) -
     def elsewhere(batch: list[str | Stretch]) -> Batch:
         process = idle.get()
         try:
-            assert process.stdin and process.stdout
-            print(json.dumps(batch), file=process.stdin, flush=True)
-            if not (line := process.stdout.readline()):
+            if (answer := _ask(process, batch)) is None:  # A file may need more room than `_unmappable` leaves.
+                process = stack.enter_context(_helper(_MAY_MAP))
+                answer = _ask(process, batch)
+            if answer is None:
                 raise ChildProcessError("The process that identifies formats has ended.")
-            tool, matches = json.loads(line)
-            return tool, matches
+            return answer
         finally:
             idle.put(process)
 
     with ExitStack() as stack:
         for _ in range(processes or 1):
-            command = [sys.executable, "-P", "-m", __name__]
-            idle.put(
-                stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
-            )
+            idle.put(stack.enter_context(_helper()))
         yield from overlapped((partial(elsewhere, batch) for batch in batches), processes or 1, 4)
+
+
+def _helper(*arguments: str) -> subprocess.Popen[str]:
+    command = [sys.executable, "-P", "-m", __name__, *arguments]
+    environment = os.environ | {"MALLOC_ARENA_MAX": "1"}  # Otherwise each new thread reserves 64 MiB of addresses.
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment)
+
+
+def _ask(process: subprocess.Popen[str], batch: list[str | Stretch]) -> Batch | None:
+    """None if the process has ended."""
+    assert process.stdin and process.stdout
+    print(json.dumps(batch), file=process.stdin, flush=True)
+    if not (line := process.stdout.readline()):
+        return None
+    tool, matches = json.loads(line)
+    return tool, matches
 
 
 class _Copies:
@@ -93,7 +110,35 @@ def _here(paths: list[str], workers: int) -> Batch:
     return f"siegfried {report['siegfried']} ({report['identifiers'][0]['details']})", [found[path] for path in paths]
 
 
+def _without_mapping(paths: list[str]) -> Batch:
+    """The small files together, and each large one by itself."""
+    large = [path for path in paths if os.path.getsize(path) >= _LARGE]
+    small = [path for path in paths if path not in large]
+    # The first call loads the signatures, which should not count against a large file's room.
+    tool, matches = _here(small or [__file__], 1)
+    found = dict(zip(small, matches, strict=False))
+    for path in large:
+        with _unmappable(os.path.getsize(path)):
+            [found[path]] = _here([path], 1)[1]
+    return tool, [found[path] for path in paths]
+
+
+@contextmanager
+def _unmappable(size: int) -> Iterator[None]:
+    """Leaves this process too few addresses to map `size` bytes. siegfried then reads the file in pieces, as fast."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    with open("/proc/self/statm") as status:
+        limit = int(status.read().split()[0]) * resource.getpagesize() + size - _MARGIN
+    resource.setrlimit(resource.RLIMIT_AS, (limit if soft == resource.RLIM_INFINITY else min(limit, soft), hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+
+
 if __name__ == "__main__":
     _copies = _Copies()
+    _may_map = _MAY_MAP in sys.argv or sys.platform != "linux"
     for request in sys.stdin:
-        print(json.dumps(_here(_copies.of(json.loads(request)), 1)), flush=True)
+        _paths = _copies.of(json.loads(request))
+        print(json.dumps(_here(_paths, 1) if _may_map else _without_mapping(_paths)), flush=True)
