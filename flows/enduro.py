@@ -92,7 +92,7 @@ def create_bag(
     root = enduro_bag.shared_root(run.repository)
     target = enduro_bag.place_for_bag(root, path, sip_id)
     events = list(provenance.events(run.steps, scan, sip.findings, {"ValidateFileTypes": identified.tool}, decision))
-    enduro_bag.make_bag(sip, events, target, run.work)
+    enduro_bag.make_bag(sip, scan, events, target, run.work)
     return Visit(str(target.relative_to(root)), f"Bagged {count(sip.files, 'file')}")
 
 

@@ -14,8 +14,9 @@ from gumleaf.base.progress import Meter
 from gumleaf.base.scratch import STAGING_LINK
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import ahead, read_file, sha256, write_file
-from gumleaf.metadata.premis import premis
-from gumleaf.model import ids, names
+from gumleaf.checks.viruses import Scan
+from gumleaf.ingest import enduro_premis
+from gumleaf.model import names
 from gumleaf.model.files import FileRecord, Role
 from gumleaf.model.records import Event
 from gumleaf.repository import Repository
@@ -50,7 +51,7 @@ def place_for_bag(root: Path, sip: Path, sip_id: str) -> Path:
     return (root / download if below else root) / f"gumleaf-{sip_id}" / name
 
 
-def make_bag(sip: Sip, events: Sequence[Event], target: Path, work: Path) -> None:
+def make_bag(sip: Sip, scan: Scan, events: Sequence[Event], target: Path, work: Path) -> None:
     """The bag appears whole. One that an earlier try left is replaced."""
     (made := work / "bag").mkdir()
     staging = scratch.beside(target.parent.parent, work.name)
@@ -64,7 +65,7 @@ def make_bag(sip: Sip, events: Sequence[Event], target: Path, work: Path) -> Non
 
     for path, file in sip.content.pairs():
         add("content", path, f"data/objects/{bagging.safe_name(path, sip.has_path)}", file)
-    document = premis(ids.asset_id(sip.external_id), sip.external_id, listed, events)
+    document = enduro_premis.document(sip, scan, listed, events)
     add("provenance", "", "data/metadata/premis.xml", extract.keep(made, "premis.xml", document, time.time_ns()))
     add("mets", "", "data/metadata/mets.xml", sip.mets)
     for path, file in sip.attachments.pairs():
