@@ -13,7 +13,7 @@ if have apt-get; then
     wanted=()
     compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || have initdb || wanted+=(postgresql)
     have chromium || have chromium-browser || wanted+=(chromium)
-    have 7zz || have 7z || wanted+=(7zip)
+    have 7zz || 7z i 2>/dev/null | grep RISCV >/dev/null || wanted+=(7zip)
     need_clamd=false
     if ! have clamd && [ ! -x "$services/clamav/usr/sbin/clamd" ]; then need_clamd=true; fi
     if [ ${#wanted[@]} -gt 0 ] || $need_clamd; then
