@@ -124,6 +124,7 @@ def test_a_server_that_ignores_create_only_is_refused(site, bucket, monkeypatch)
 def test_an_s3_server_that_fails_mid_upload_leaves_nothing_visible_and_the_retry_succeeds(
     site, bucket, moto, monkeypatch
 ):
+    monkeypatch.setattr("gumleaf.storage.s3_client.sleep", lambda seconds: None)
     sip = site.configure(storage__locations=[bucket]).package({"big": LARGE * 2}, "folder")
     client, name = servers.s3_client(moto), bucket.split("/")[2]
     with web.proxy(moto) as proxy:

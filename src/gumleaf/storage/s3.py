@@ -1,26 +1,26 @@
-"""A storage location under an S3 prefix, through s3fs.
+"""A storage location under an S3 prefix."""
 
-s3fs's files commit a truncated object on an error, and its `rm` and `cat` expand globs. So this uses only its
-`*_file` methods and its plain calls.
-"""
-
-import os
+import base64
+import uuid
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import s3fs
-
-from gumleaf.base import proxies
-from gumleaf.base.problems import Code, fault
+from gumleaf.base.problems import Code, Problem
 from gumleaf.base.settings import S3Location
 from gumleaf.base.streams import CHUNK, Cursor, overlapped
-from gumleaf.storage.backend import Missing
+from gumleaf.storage import s3_versions
+from gumleaf.storage.backend import Cold, Missing
+from gumleaf.storage.s3_client import CONFLICT, MID_TRANSFER, USUAL, Client, Refused, Tries
 
 _MIN_PART = 8 << 20
 _MAX_PARTS = 10_000
 _IN_FLIGHT_BYTES = 3 * _MIN_PART
+_MAX_BEGINNINGS = 3
+_UPLOAD_IS_SPOILT = (CONFLICT, "NoSuchUpload")
+_TOKEN = "gumleaf-upload"
 
 
 def part_size(size: int) -> int:
@@ -30,35 +30,22 @@ def part_size(size: int) -> int:
 class S3:
     def __init__(self, location: S3Location) -> None:
         self.name = location.url.rstrip("/")
-        self._bucket, _, prefix = self.name.removeprefix("s3://").partition("/")
-        self._prefix = f"{prefix}/" if prefix else ""
-        key, secret = location.access_key_id, location.secret_access_key
-        environment = os.environ.get
-        endpoint = location.endpoint_url or environment("AWS_ENDPOINT_URL_S3") or environment("AWS_ENDPOINT_URL")
-        config: dict[str, object] = {"retries": {"total_max_attempts": 2}, "read_timeout": 120}
-        proxies.bypass_for_loopback()  # An AWS profile may name the endpoint.
-        if proxies.is_loopback(endpoint):
-            config["proxies"] = {}  # botocore does not find an IPv6 address in no_proxy.
-        # s3fs reuses a client for equal arguments, so what the environment decides is spelt out.
-        self._fs = s3fs.S3FileSystem(
-            endpoint_url=endpoint,
-            key=key.get_secret_value() if key else environment("AWS_ACCESS_KEY_ID"),
-            secret=secret.get_secret_value() if secret else environment("AWS_SECRET_ACCESS_KEY"),
-            token=None if key else environment("AWS_SESSION_TOKEN"),
-            client_kwargs={"region_name": location.region} if location.region else {},
-            config_kwargs=config,
-            use_listings_cache=False,
-        )
-        self._fs.retries = 3
+        bucket, _, prefix = self.name.removeprefix("s3://").partition("/")
+        self.prefix = f"{prefix}/" if prefix else ""
+        self.client = Client(location, bucket)
 
     def prepare(self) -> None:
-        self._call("head_bucket")  # A bucket's region, policy and versioning are for its owner to choose.
+        self.client.call("head_bucket")  # A bucket's region, policy and versioning are for its owner to choose.
 
     def create(self, key: str, chunks: Iterable[bytes], size: int) -> bool:
         try:
             self._write(key, chunks, size, IfNoneMatch="*")
-        except FileExistsError:
-            return False
+        except Refused as refusal:
+            if refusal.s3_code == "PreconditionFailed":
+                return False
+            if refusal.s3_code in _UPLOAD_IS_SPOILT and self._head(key):  # The other writer has won.
+                return False
+            raise
         return True
 
     def replace(self, key: str, chunks: Iterable[bytes], size: int) -> None:
@@ -68,58 +55,86 @@ class S3:
         self._write(to, self.read(key), size)
 
     def _write(self, key: str, chunks: Iterable[bytes], size: int, **condition: str) -> None:
-        target = {"Key": self._prefix + key}
         if size <= _MIN_PART:
-            self._call("put_object", Body=b"".join(chunks), **target, **condition)
+            body = b"".join(chunks)
+            self.client.call("put_object", USUAL, Key=self.prefix + key, **_with_checksum(body), **condition)
             return
-        target["UploadId"] = self._call("create_multipart_upload", **target)["UploadId"]
+        # After a conflict Amazon wants every part again. Only the caller can repeat a stream, by a new attempt.
+        for _ in range(0 if isinstance(chunks, Iterator) else _MAX_BEGINNINGS - 1):
+            try:
+                self._upload(key, chunks, size, condition)
+                return
+            except Refused as refusal:
+                if refusal.s3_code not in _UPLOAD_IS_SPOILT:
+                    raise
+        self._upload(key, chunks, size, condition)
+
+    def _upload(self, key: str, chunks: Iterable[bytes], size: int, condition: dict[str, str]) -> None:
+        call, token, target = self.client.call, uuid.uuid4().hex, {"Key": self.prefix + key}
+        begun = call("create_multipart_upload", USUAL, ChecksumAlgorithm="CRC32", Metadata={_TOKEN: token}, **target)
+        target["UploadId"] = begun["UploadId"]
 
         def send(number: int, body: bytes) -> dict[str, Any]:
-            return {
-                "PartNumber": number,
-                "ETag": self._call("upload_part", PartNumber=number, Body=body, **target)["ETag"],
-            }
+            reply = call("upload_part", MID_TRANSFER, PartNumber=number, **_with_checksum(body), **target)
+            # A server that knows the checksum repeats it, and wants it again at the end.
+            return {"PartNumber": number} | {name: reply[name] for name in ("ETag", "ChecksumCRC32") if reply.get(name)}
 
         try:
             part = part_size(size)
             jobs = (partial(send, number, body) for number, body in enumerate(_parts(chunks, part), 1))
             sent = list(overlapped(jobs, max(1, _IN_FLIGHT_BYTES // part)))
-            self._call("complete_multipart_upload", MultipartUpload={"Parts": sent}, **target, **condition)
+            try:
+                call("complete_multipart_upload", MID_TRANSFER, MultipartUpload={"Parts": sent}, **target, **condition)
+            except Refused:
+                # If a reply was lost, it is our own second try that is refused. The token tells.
+                if self._head(key).get("Metadata", {}).get(_TOKEN) != token:
+                    raise
         except BaseException:
             with suppress(Exception):  # `tidy` aborts what this cannot.
-                self._call("abort_multipart_upload", **target)
+                call("abort_multipart_upload", USUAL, **target)
             raise
+
+    def _head(self, key: str) -> dict[str, Any]:
+        """Empty if the server shows no such object."""
+        try:
+            head = self.client.call("head_object", MID_TRANSFER, Key=self.prefix + key)
+        except Refused:
+            return {}
+        return {**head, "Metadata": {name.lower(): value for name, value in head.get("Metadata", {}).items()}}
 
     def read(self, key: str, start: int = 0, length: int | None = None, *, fresh: bool = False) -> Iterator[bytes]:
         if length == 0:
             return
         end = start + length if length is not None else None
-        first = self._range(key, start, min(start + _MIN_PART, end or start + _MIN_PART))
+        first = self._range(key, start, min(start + _MIN_PART, end or start + _MIN_PART), USUAL)
         yield first
         if len(first) == _MIN_PART:
-            end = end or int(self._call("head_object", Key=self._prefix + key)["ContentLength"])
+            end = end or int(self.client.call("head_object", MID_TRANSFER, Key=self.prefix + key)["ContentLength"])
             starts = range(start + _MIN_PART, end, _MIN_PART)
-            for piece in overlapped((partial(self._range, key, at, min(at + _MIN_PART, end)) for at in starts), 2):
+            jobs = (partial(self._range, key, at, min(at + _MIN_PART, end), MID_TRANSFER) for at in starts)
+            for piece in overlapped(jobs, 2):
                 yield from (piece[at : at + CHUNK] for at in range(0, len(piece), CHUNK))
 
-    def _range(self, key: str, start: int, end: int) -> bytes:
-        with self._translated():
-            try:
-                return bytes(self._fs.cat_file(f"{self._bucket}/{self._prefix}{key}", start=start, end=end))
-            except OSError as error:
-                if _code(error) == "InvalidRange":  # It is shorter than that, or empty.
-                    return b""
-                if _code(error) in ("NoSuchKey", "404"):
-                    raise Missing(key) from None
-                raise
+    def _range(self, key: str, start: int, end: int, tries: Tries) -> bytes:
+        try:
+            return self.client.get(self.prefix + key, start, end, tries)
+        except Refused as refusal:
+            if refusal.s3_code == "InvalidRange":  # It is shorter than that, or empty.
+                return b""
+            if refusal.s3_code in ("NoSuchKey", "404"):
+                raise Missing(key) from None
+            if refusal.s3_code == "InvalidObjectState":
+                message = f"{key} is in cold storage. Restore it there to have it read."
+                raise Cold([Problem(Code.COPY_COLD, self.name, message)]) from None
+            raise
 
     def walk(self, folder: str) -> dict[str, int]:
-        prefix = f"{self._prefix}{folder}/" if folder else self._prefix
+        prefix = f"{self.prefix}{folder}/" if folder else self.prefix
         objects = (item for page in self._pages(Prefix=prefix) for item in page.get("Contents", ()))
         return {item["Key"][len(prefix) :]: item["Size"] for item in objects if not item["Key"].endswith("/")}
 
     def names(self, folder: str = "", starting: str = "") -> list[str]:
-        prefix = f"{self._prefix}{folder}/" if folder else self._prefix
+        prefix = f"{self.prefix}{folder}/" if folder else self.prefix
         found: set[str] = set()
         for page in self._pages(Prefix=prefix + starting, Delimiter="/"):
             found.update(item["Key"] for item in page.get("Contents", ()))
@@ -127,37 +142,41 @@ class S3:
         return sorted(filter(None, (key[len(prefix) :].rstrip("/") for key in found)))
 
     def _pages(self, **query: str) -> Iterator[dict[str, Any]]:
-        while True:
-            yield (page := self._call("list_objects_v2", **query))
-            if not page.get("IsTruncated"):
-                return
-            query["ContinuationToken"] = page["NextContinuationToken"]
+        return self.client.pages("list_objects_v2", "ContinuationToken", **query)
 
     def delete(self, key: str) -> None:
-        self._call("delete_object", Key=self._prefix + key)
+        """Only a versioned bucket answers with a delete marker. What cannot be erased there stays hidden behind it."""
+        if self.client.call("delete_object", Key=self.prefix + key).get("DeleteMarker"):
+            self.erase(key)
+
+    def erase(self, key: str, *, keep_current: bool = False) -> list[str]:
+        """Removes the key's versions for good, and looks again. Returns a sentence for each reason why one remains."""
+        return s3_versions.erase(self.client, self.prefix + key, keep_current=keep_current)
 
     def tidy(self, folder: str) -> None:
-        if folder:
-            for upload in self._call("list_multipart_uploads", Prefix=f"{self._prefix}{folder}/").get("Uploads", ()):
-                self._call("abort_multipart_upload", Key=upload["Key"], UploadId=upload["UploadId"])
+        if not folder:  # Uploads elsewhere in the location may have a living writer.
+            return
+        prefix = f"{self.prefix}{folder}/"
+        uploads = list(self._open_uploads(Prefix=prefix))
+        if not uploads:  # MinIO lists those of one exact key or of the whole bucket, but none by a folder.
+            with suppress(Refused):
+                uploads = [upload for upload in self._open_uploads() if upload["Key"].startswith(prefix)]
+        for upload in uploads:
+            try:
+                self.client.call("abort_multipart_upload", Key=upload["Key"], UploadId=upload["UploadId"])
+            except Refused as refusal:
+                if refusal.s3_code != "NoSuchUpload":
+                    raise
 
-    def _call(self, method: str, **arguments: Any) -> Any:
-        with self._translated():
-            return self._fs.call_s3(method, Bucket=self._bucket, **arguments)
+    def _open_uploads(self, **query: str) -> Iterator[dict[str, Any]]:
+        for page in self.client.pages("list_multipart_uploads", "KeyMarker", "UploadIdMarker", **query):
+            yield from page.get("Uploads", ())
 
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        try:
-            yield
-        except Missing:
-            raise
-        except Exception as error:  # botocore, aiohttp and s3fs each have their own.
-            if _code(error) == "PreconditionFailed":
-                raise FileExistsError from None
-            cause = (
-                "the bucket does not exist" if _code(error) == "NoSuchBucket" else str(error) or type(error).__name__
-            )
-            raise fault(Code.STORAGE_UNAVAILABLE, f"S3 failed: {cause}", self.name) from None
+
+def _with_checksum(body: bytes) -> dict[str, Any]:
+    """Object Lock demands one. Given beforehand it goes into a header, and CRC32 costs far less than MD5."""
+    checksum = base64.b64encode(zlib.crc32(body).to_bytes(4, "big")).decode()
+    return {"Body": body, "ChecksumAlgorithm": "CRC32", "ChecksumCRC32": checksum}
 
 
 def _parts(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
@@ -169,8 +188,3 @@ def _parts(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
         if not pieces:
             return
         yield b"".join(pieces)
-
-
-def _code(error: BaseException) -> str:
-    response = getattr(error.__cause__, "response", None) or getattr(error, "response", None)
-    return str(response.get("Error", {}).get("Code", "")) if isinstance(response, dict) else ""
