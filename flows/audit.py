@@ -38,7 +38,7 @@ def audit(
             results.append(result)
         counts = Counter(result.outcome for result in results)
         summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing to check"
-        worst = next((outcome for outcome in ("damaged", "unchecked", "repaired") if outcome in counts), "good")
+        worst = next((outcome for outcome in ("damaged", "unchecked", "repaired", "cold") if outcome in counts), "good")
 
         def publish(_: object) -> None:
             reports.artifact("audit-summary", reports.table(["Outcome", "Assets"], counts.items()), summary)

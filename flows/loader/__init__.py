@@ -14,7 +14,7 @@ from gumleaf.flows.loader.metadata_update import metadata_update
 from gumleaf.flows.loader.migration import migration
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
-from gumleaf.ingest.provenance import Target
+from gumleaf.ingest.provenance import target_of
 from gumleaf.ingest.request import Request, requested
 from gumleaf.model.results import IngestResult
 
@@ -61,13 +61,13 @@ def _load(run: Run, request: Request) -> Verdict:
             states.update_mdqi(run, stored)
         return Verdict("metadata_updated")
 
-    target = engine().subflow(migration, run, plan, name) if plan.type == "migration" else Target()
+    target = engine().subflow(migration, run, plan, name) if plan.type == "migration" else target_of(plan)
     checking.validate_metadata(run, sip)
     identified = checking.validate_file_types(run, sip)
     if request.needs_review(review := Spool(chain(plan.review, sip.findings.review, identified.ruling.review))):
         return _held(request, review)
     if not request.dry_run:
-        aip = states.create_aip(run, request, sip, target, scan, identified)
+        aip = states.create_aip(run, request, plan, target, scan, identified)
         stored = states.store_aip(run, plan, aip)
         states.update_mdqi(run, stored)
         states.update_data_management(run, stored)

@@ -28,9 +28,9 @@ def validate_update_metadata(run: Run, plan: Plan) -> Visit[None]:
 
 @state("UpdateMetadataArchivalStorage")
 def update_metadata_archival_storage(run: Run, request: Request, scan: Scan, plan: Plan) -> Visit[Stored]:
-    sip, reader = plan.sip, plan.reader
+    sip = plan.sip
     happened = provenance.events(run.steps, scan, sip.findings, {}, request.decision)
-    made = provenance.for_revision(request, sip, reader.record(reader.history.head), happened)
-    stored = storing.store(plan, build.revision(sip, made, run.work / "aip"), run.repository.settings.storage)
+    made = provenance.for_revision(request, plan, happened)
+    stored = storing.store(run.repository, plan, build.revision(sip, made, run.work / "aip"))
     places = count(len(plan.locations.up), "location")
     return Visit(stored, f"Revision {made.revision} written to {places} and read back")

@@ -5,7 +5,7 @@ from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest.classify import Plan
-from gumleaf.ingest.provenance import Target
+from gumleaf.ingest.provenance import Target, target_of
 from gumleaf.ingest.storing import Stored
 from gumleaf.model.results import IngestOutcome
 
@@ -21,8 +21,7 @@ def migration(run: Run, plan: Plan, name: str) -> Target:
 @state("HandleMigration")
 def handle_migration(run: Run, plan: Plan) -> Visit[Target]:
     assert plan.stored
-    head = plan.stored.head
-    target = Target(head.version + 1, f"{plan.stored.asset_id}#version={head.version}&revision={head.revision}")
+    head, target = plan.stored.head, target_of(plan)
     return Visit(target, f"Version {target.version} derives from version {head.version}, revision {head.revision}")
 
 

@@ -23,7 +23,6 @@ from gumleaf.model import ids
 from gumleaf.repository import asset_lock
 from gumleaf.sip import kinds
 from gumleaf.sip.files import Tree
-from gumleaf.sip.model import Sip
 
 _TYPES = {
     "new": "A new asset",
@@ -68,14 +67,15 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
 
 @state("CreateAIP")
 def create_aip(
-    run: Run, request: Request, sip: Sip, target: Target, scan: Scan, identified: Identification
+    run: Run, request: Request, plan: Plan, target: Target, scan: Scan, identified: Identification
 ) -> Visit[Aip]:
     if request.ticket and request.has_changed():
         raise changed(request.name)
+    sip = plan.sip
     happened = provenance.events(
         run.steps, scan, sip.findings, {"ValidateFileTypes": identified.tool}, request.decision
     )
-    aip = build.version(sip, scan, provenance.for_version(request, sip, target, scan, happened), run.work / "aip")
+    aip = build.version(sip, scan, provenance.for_version(request, plan, target, scan, happened), run.work / "aip")
     return Visit(aip, f"A bag of {size(aip.payloads['aip.tar'].size)}")
 
 
@@ -83,7 +83,7 @@ def create_aip(
 def store_aip(run: Run, plan: Plan, aip: Aip) -> Visit[Stored]:
     places = count(len(plan.locations.up), "location")
     return Visit(
-        storing.store(plan, aip, run.repository.settings.storage),
+        storing.store(run.repository, plan, aip),
         f"Version {aip.record.version} written to {places} and read back",
     )
 

@@ -9,6 +9,7 @@ from gumleaf.flows.retriever import finishing, states
 from gumleaf.flows.retriever.states import Order
 from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
+from gumleaf.model.files import ByteRange
 from gumleaf.model.results import DipFormat, RequestType, RetrieveOutcome, RetrieveResult
 
 
@@ -22,6 +23,7 @@ def retrieve(
     file: str | None = None,
     to: str | None = None,
     home: str | None = None,
+    range: str | None = None,
 ) -> RetrieveResult:
     """Hands out a verified copy of an asset.
 
@@ -35,40 +37,43 @@ def retrieve(
         file: The path of one file to deliver instead of the whole asset.
         to: A folder on the worker. Empty for the archive's download area.
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+        range: Just these bytes of the file, counted from 0, such as 1000-1999.
     """
     if file is not None and type != "asset":
         raise UsageError(f"One file can be retrieved with the type asset, not {type}.")
+    if range and file is None:
+        raise UsageError("A range is of one file. Name the file.")
     folder = Path(to.strip()).expanduser().absolute() if to and to.strip() else None  # As typed into a form.
-    order = Order(id, type, format, version, revision, file, folder)
+    order = Order(id, type, format, version, revision, file, ByteRange.parse(range) if range else None, folder)
     with Run(home, damage_is_content=True) as run:
         try:
-            outcome, problems = _retrieve(run, order), Spool[Problem]()
+            outcome, problems = _retrieve(run, order)
         except Exception as error:
             outcome, problems = finishing.failure(run, error)
         return finishing.finish(run, order, outcome, problems)
 
 
-def _retrieve(run: Run, order: Order) -> RetrieveOutcome:
+def _retrieve(run: Run, order: Order) -> tuple[RetrieveOutcome, Spool[Problem]]:
     source = states.init(run, order)
     folder = states.prepare_folder(run, order, source)
-
     if order.type == "checkconsistency":
         with states.verdict_recorded(run, source):
-            listing = states.retrieve_asset(run, order, source, folder)
+            listing = states.retrieve_asset(run, order, source, folder).listing
             sip = states.convert(run, source, states.unpack_bag(run, folder), listing, folder)
             states.validate_metadata(run, source, sip, listing)
         states.cleanup(run)
-        return "consistent"
+        return "consistent", Spool()
 
-    listing = states.retrieve_asset(run, order, source, folder)
-    dip = folder
-    if order.type == "asset":
-        dip = states.unpack(run, order, source, listing, folder)
-    if order.type in ("asset", "fullmetadata") and order.file is None:
+    contents, dip = states.retrieve_asset(run, order, source, folder), folder
+    if order.file is not None:
+        dip = states.unpack_one(run, order, source, contents)
+    elif order.type == "fullmetadata":
         states.edit_metadata(run, source, folder)
-        if order.type == "fullmetadata":
-            dip = folder / "mets.xml"
-        elif order.format != "unpacked":
-            dip = states.create_dip(run, order, listing, folder)
+        dip = folder / "mets.xml"
+    elif order.type == "asset":
+        contents = states.unpack(run, order, source, contents)
+        if contents.has_mets:
+            states.edit_metadata(run, source, contents.folder)
+        dip = contents.folder if order.format == "unpacked" else states.create_dip(run, order, contents)
     states.assemble_alias_path(run, order, source, dip)
-    return "delivered"
+    return "damaged" if contents.lacking else "delivered", contents.lacking

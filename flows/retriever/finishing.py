@@ -54,9 +54,10 @@ def _result_of(run: Run, result: RetrieveResult, problems: Spool[Problem]) -> Re
 
 def _summary(result: RetrieveResult, *, is_secret: bool) -> str:
     """Someone who started the run from the UI reads here where the DIP is."""
-    if result.problems:
-        return summary_of(result.problems, result.problem_count)
     pinned = f"Version {result.version}, revision {result.revision}"
+    if result.problems and result.path is None:
+        return summary_of(result.problems, result.problem_count)
+    pinned += ", without what is damaged" if result.problems else ""
     if is_secret:
         return f"{pinned}. The run's artifact says where the DIP is."
     return f"{pinned}: {printable(str(result.path))}" if result.path else pinned

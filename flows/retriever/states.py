@@ -6,9 +6,10 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from gumleaf.access import consistency, delivery
+from gumleaf.access import consistency, delivery, unpacking
 from gumleaf.access import source as sources
 from gumleaf.access.source import Source
+from gumleaf.access.unpacking import Contents
 from gumleaf.base.problems import ContentError
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count, size
@@ -16,7 +17,7 @@ from gumleaf.flows.loader.checking import reported
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import validation
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import ByteRange, FileRecord
 from gumleaf.model.results import DipFormat, RequestType
 from gumleaf.sip.extract import require_space
 from gumleaf.sip.files import Tree
@@ -31,6 +32,7 @@ class Order:
     version: int | None
     revision: int | None
     file: str | None
+    range: ByteRange | None
     to: Path | None
 
 
@@ -47,7 +49,8 @@ Listing = Spool[FileRecord]
 def init(run: Run, order: Order) -> Visit[Source]:
     may_mend = order.type != "checkconsistency"  # That asks about what is stored, not what can be made of it.
     source = sources.pin(run.open(), order.id, order.version, order.revision, may_mend=may_mend)
-    return Visit(source, f"Version {source.commit.version}, revision {source.commit.revision}")
+    warnings = [source.loss.problem("This is from before that.")] if source.loss else []
+    return Visit(source, f"Version {source.commit.version}, revision {source.commit.revision}", warnings)
 
 
 @state("PrepareFolder")
@@ -59,33 +62,50 @@ def prepare_folder(run: Run, order: Order, source: Source) -> Visit[Path]:
 
 
 @state("RetrieveAsset")
-def retrieve_asset(run: Run, order: Order, source: Source, folder: Path) -> Visit[Listing]:
+def retrieve_asset(run: Run, order: Order, source: Source, folder: Path) -> Visit[Contents]:
     viruses = sources.viruses(run.repository, source, all_versions=order.type == "retrieveall")
     if order.file is not None:
         file = sources.locate(run.repository, source, order.file)
-        return Visit(Spool([file]), warnings=[found for found in viruses if found.path == file.path])
+        return Visit(Contents(folder, Spool([file])), warnings=[one for one in viruses if one.path == file.path])
+    if order.type == "asset":
+        return Visit(unpacking.list_asset(source, folder), warnings=viruses)
     if order.type == "retrieveall":
         sources.copy_object(source, folder)
-        return Visit(Spool(), warnings=viruses)
-    sources.copy(source, "mets.xml", folder)
-    if order.type in ("simple_retrieve", "checkconsistency"):
-        sources.copy(source, "aip.tar", folder)
-    listing = source.reader.files(source.commit) if order.type in ("asset", "checkconsistency") else Spool()
-    return Visit(listing, warnings=[] if order.type == "fullmetadata" else viruses)
+        return Visit(Contents(folder), warnings=viruses)
+    sources.copy_mets(source, folder)
+    if order.type == "fullmetadata":
+        return Visit(Contents(folder))
+    sources.copy(source, "aip.tar", folder)
+    listing = source.reader.files(source.commit) if order.type == "checkconsistency" else Spool()
+    return Visit(Contents(folder, listing), warnings=viruses)
 
 
 @state("Unpack")
-def unpack(run: Run, order: Order, source: Source, listing: Listing, folder: Path) -> Visit[Path]:
+def unpack(run: Run, order: Order, source: Source, contents: Contents) -> Visit[Contents]:
+    _, total = _measure(contents.listing)
+    require_space(contents.folder, total)
+    unpacked = unpacking.unpack(source, contents, total, as_files=order.format == "unpacked")
+    files, total = _measure(unpacked.listing)
+    return Visit(unpacked, f"Verified {count(files, 'file')} ({size(total)})")
+
+
+def _measure(listing: Listing) -> tuple[int, int]:
     files = total = 0
     for file in listing:
         if file.role == "content":
             files, total = files + 1, total + file.size
-    require_space(folder, total)
-    message = f"Verified {count(files, 'file')} ({size(total)})"
-    if order.file is not None:
-        return Visit(sources.copy_one(source, next(iter(listing)), folder), message)
-    sources.unpack(source, listing, total, folder, as_files=order.format == "unpacked")
-    return Visit(folder, message)
+    return files, total
+
+
+@state("Unpack")
+def unpack_one(run: Run, order: Order, source: Source, contents: Contents) -> Visit[Path]:
+    [file] = contents.listing
+    if order.range:
+        path = sources.copy_part(source, file, contents.folder, order.range)
+    else:
+        require_space(contents.folder, file.size)
+        path = sources.copy_one(source, file, contents.folder)
+    return Visit(path, f"Verified {'a part of ' if order.range else ''}1 file ({size(path.stat().st_size)})")
 
 
 @state("EditMetadata")
@@ -95,8 +115,8 @@ def edit_metadata(run: Run, source: Source, folder: Path) -> Visit[None]:
 
 
 @state("CreateDIP")
-def create_dip(run: Run, order: Order, listing: Listing, folder: Path) -> Visit[Path]:
-    return Visit(delivery.pack(folder, listing, order.format))
+def create_dip(run: Run, order: Order, contents: Contents) -> Visit[Path]:
+    return Visit(delivery.pack(contents, order.format))
 
 
 @state("AssembleAliasPath")

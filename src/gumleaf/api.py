@@ -118,6 +118,7 @@ class Archive:
         version: int | None = None,
         revision: int | None = None,
         file: str | None = None,
+        range: str | None = None,
         to: StrPath | None = None,
     ) -> RetrieveResult:
         """Hands out a verified copy, into the folder `to` or else the archive's download area."""
@@ -138,6 +139,7 @@ class Archive:
                 file and _text(file),
                 folder,
                 str(self.home),
+                range and _text(range),
             )
 
     @_operation

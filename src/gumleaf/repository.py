@@ -7,6 +7,7 @@ from functools import cached_property
 from attrs import evolve
 
 from gumleaf.aip.history import History
+from gumleaf.aip.loss import Loss, Lost
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
 from gumleaf.base.settings import S3Location, Settings, is_block_name
@@ -18,6 +19,7 @@ from gumleaf.storage.disk import Disk
 from gumleaf.storage.locations import Locations
 
 _SCANNED = "has_scanned"
+_MAX_NAMED = 20
 _probed: set[str] = set()
 
 
@@ -86,8 +88,32 @@ class Repository:
 
     def find(self, where: Locations, asset_id: str) -> History | None:
         """Storage answers. The catalogue only keeps a lost asset from passing for one that never was."""
-        inventory = reading.find(where, asset_id, self.known_commits(asset_id))
+        try:
+            inventory = reading.find(where, asset_id, self.known_commits(asset_id))
+        except reading.NoInventory as error:
+            intact = History.of(error.intact) if error.intact else None
+            if (loss := self._loss(asset_id, intact, error)) is None:
+                return intact
+            lost = Lost(loss)
+            where.report_damage(asset_id, [backend.name for backend in where.up], lost.problems[0])
+            raise lost from None
         return History.of(inventory) if inventory else None
+
+    def _loss(self, asset_id: str, intact: History | None, error: reading.NoInventory) -> Loss | None:
+        """None if only parity has gone, or if the loss has been made up for and the catalogue has yet to learn that."""
+        left = intact.head.place if intact else (0, 0)
+        with self.catalogue.reading() as connection:
+            gone = holdings.commits_after(connection, asset_id, left)
+            known = holdings.known_commits(connection, asset_id)
+        if not gone and not error.has_traces:
+            return None
+        names = [f"Version {one.version}, revision {one.revision}, of {one.at:%Y-%m-%d}" for one in gone[:_MAX_NAMED]]
+        names += [f"{len(gone) - _MAX_NAMED:,} more"] if gone[_MAX_NAMED:] else []
+        version, revision = (gone[-1].version, gone[-1].revision) if gone else left
+        if (unknown := error.number - max(known, intact.head.number if intact else 0)) > 0:
+            names.append(f"the inventory of commit {error.number}")
+            version += unknown  # Each may have been a version.
+        return Loss(intact, version, revision, "; ".join(names) or f"the inventory of commit {error.number}")
 
     @property
     def has_scanned(self) -> bool:

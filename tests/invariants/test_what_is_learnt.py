@@ -185,7 +185,8 @@ def test_a_read_error_is_damage_only_if_it_lasts_and_the_location_answers(site, 
     bad_sector(tar)
     assert site.retrieve("asset-1").outcome == "damaged"
     assert [(r.outcome, r.problems[0].path) for r in site.audit()] == [("damaged", str(tar))]
-    bad_sector(site.home / "storage/gumleaf.json")
+    for marker in site.home.glob("storage/gumleaf.json*"):
+        bad_sector(marker)
     assert [result.outcome for result in site.audit()] == ["unchecked"]
 
 

@@ -69,7 +69,9 @@ def test_a_location_of_the_first_release_is_known_to_be_shared_too(site):
     site.configure(storage__locations=["./storage", site.folder / "offsite"]).store(native())
     for folder in (site.home / "storage", site.folder / "offsite"):
         marker = json.loads((folder / "gumleaf.json").read_text())
-        (folder / "gumleaf.json").write_text(json.dumps({key: marker[key] for key in marker.keys() - {"owner"}}))
+        (folder / "gumleaf.json").write_text(
+            json.dumps({key: marker[key] for key in marker.keys() - {"owner", "sha256"}})
+        )
     drill = copied(site)
     (drill.home / "catalogue.db").unlink()
     assert codes(drill.send(native(DRILL)).problems) == ["archive-copied"]

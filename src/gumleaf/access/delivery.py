@@ -5,19 +5,18 @@ import re
 import secrets
 import time
 import unicodedata
-from collections.abc import Iterable
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from urllib.parse import quote
 
-from gumleaf.access.source import Source, as_member
+from gumleaf.access.source import Source
+from gumleaf.access.unpacking import Contents, as_member
 from gumleaf.base import scratch
 from gumleaf.base.scratch import STAGING_LINK
 from gumleaf.base.streams import Cursor, read_file
 from gumleaf.containers import Member
 from gumleaf.containers.writing import write_container
-from gumleaf.model.files import FileRecord
 from gumleaf.model.results import DipFormat
 from gumleaf.repository import Repository
 
@@ -36,14 +35,16 @@ def name_of(source: Source, suffix: str = "") -> str:
     return f"{slug}_{suffix or f'v{source.commit.version}r{source.commit.revision}'}"
 
 
-def pack(folder: Path, listing: Iterable[FileRecord], form: DipFormat) -> Path:
-    mets = folder / "mets.xml"
-    first = Member("mets.xml", "file", mets.stat().st_size, time.time_ns(), partial(read_file, mets))
-    wanted = (file for file in listing if file.role in ("content", "folder"))
+def pack(contents: Contents, form: DipFormat) -> Path:
+    folder, mets = contents.folder, contents.folder / "mets.xml"
+    first = []
+    if contents.has_mets:
+        first.append(Member("mets.xml", "file", mets.stat().st_size, time.time_ns(), partial(read_file, mets)))
+    wanted = (file for file in contents.listing if file.role in ("content", "folder"))
     content = Cursor(read_file(folder / "content"))
     members = (as_member(file, partial(content.take, file.size)) for file in wanted)
-    total = first.size + sum(file.size for file in listing if file.role == "content")
-    write_container(chain([first], members), total, target := folder.with_name(f"{folder.name}.{form}"), form)
+    total = sum(member.size for member in first) + (folder / "content").stat().st_size
+    write_container(chain(first, members), total, target := folder.with_name(f"{folder.name}.{form}"), form)
     return target
 
 

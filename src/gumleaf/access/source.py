@@ -1,33 +1,30 @@
 """The version and revision that a retrieval is of, and its files from storage."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from attrs import frozen
 
+from gumleaf.aip import salvage
 from gumleaf.aip.history import Commit
+from gumleaf.aip.loss import Loss, Lost
 from gumleaf.aip.reader import Reader
-from gumleaf.base import durable
 from gumleaf.base.problems import Code, Damage, Problem, unknown
 from gumleaf.base.progress import Meter
-from gumleaf.base.streams import Cursor, ahead, coalesced, write_file
+from gumleaf.base.streams import ahead, write_file
+from gumleaf.base.text import count
 from gumleaf.catalogue import holdings, verdicts
-from gumleaf.containers import Member
-from gumleaf.containers.member import nothing
-from gumleaf.containers.writing import write_folder
 from gumleaf.metadata.editing import for_dip
 from gumleaf.metadata.marks import Origin
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, names
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import ByteRange, FileRecord
 from gumleaf.preservation import recovery
 from gumleaf.repository import Repository
 from gumleaf.storage import copies
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import StoredFile
-from gumleaf.storage.reading import verified
 
 
 @frozen(repr=False)
@@ -35,7 +32,12 @@ class Source:
     locations: Locations
     reader: Reader
     commit: Commit
-    external_id: str
+    loss: Loss | None = None
+    """Of commits after those that can be read."""
+
+    @property
+    def external_id(self) -> str:
+        return self.reader.history.external_id
 
     @property
     def asset_id(self) -> str:
@@ -48,15 +50,19 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
     for asset_id in candidates:
         recovery.settle_if_abandoned(repository, locations, asset_id)
     known = [asset_id for asset_id in candidates if repository.known_commits(asset_id)]
-    history = next(filter(None, (repository.find(locations, asset_id) for asset_id in known or candidates)), None)
+    try:
+        history, loss = next(filter(None, (repository.find(locations, one) for one in known or candidates)), None), None
+    except Lost as lost:  # What is left must never pass for the latest, so it has to be asked for by its number.
+        history, loss = lost.loss.intact, lost.loss
+        if history is None or version is None or history.select(version, revision) is None:
+            raise Damage(lost.problems) from None
     if history is None:
         raise unknown(f"The archive has no asset {either_id}. Try `gumleaf search`.")
     if (commit := history.select(version, revision)) is None:
         latest = {commit.version: commit.revision for commit in history.commits}
         has = ", ".join(f"version {number} up to revision {last}" for number, last in latest.items())
         raise unknown(f"There is no such version or revision. {either_id} has {has}.")
-    reader = Reader(locations, history, may_mend=may_mend)
-    return Source(locations, reader, commit, reader.record(commit).external_id)
+    return Source(locations, Reader(locations, history, may_mend=may_mend), commit, loss)
 
 
 def viruses(repository: Repository, source: Source, *, all_versions: bool = False) -> list[Problem]:
@@ -77,6 +83,23 @@ def copy(source: Source, name: str, folder: Path) -> None:
     source.reader.fetch(source.commit.files[name], partial(_write, folder / name, None))
 
 
+def copy_mets(source: Source, folder: Path) -> None:
+    """The tar holds a twin of a version's first METS."""
+    try:
+        copy(source, "mets.xml", folder)
+    except Damage as damage:
+        (folder / "mets.xml").unlink(missing_ok=True)
+        if not source.reader.may_mend or source.commit.revision > 1:
+            raise
+        twin = next(file for file in salvage.files(source.reader, source.commit) if file.role == "mets")
+        try:
+            copy_one(source, twin._replace(path="mets.xml"), folder)
+        except Damage:
+            (folder / "mets.xml").unlink(missing_ok=True)
+            raise damage from None
+        source.reader.went_round(damage, "Its twin in the tar was used.")
+
+
 def edit_mets(source: Source, folder: Path) -> None:
     """Only the DIP's copy is changed."""
     stored = (folder / "mets.xml").rename(folder / "stored-mets.xml")
@@ -94,39 +117,6 @@ def copy_object(source: Source, folder: Path) -> None:
             _write(folder / file.path, None, iter([file.data]))
 
 
-def unpack(source: Source, listing: Iterable[FileRecord], total: int, folder: Path, *, as_files: bool) -> None:
-    """Cuts `content/` out of the tar as it streams by. The tar's digest and each file's are both verified.
-
-    For a DIP that is to be packed, `content` is one file with the bytes of all, one after the other.
-    """
-
-    def consume(chunks: Iterator[bytes]) -> None:
-        durable.remove(folder / "content")
-        wanted = (file for file in listing if file.role in ("content", "folder"))
-        meter, cursor = Meter("Unpacking", total), Cursor(ahead(chunks, total))
-
-        def read(file: FileRecord) -> Iterator[bytes]:
-            cursor.skip_to(file.offset)
-            return meter.counting(verified(cursor.take(file.size), file.sha256))
-
-        if as_files:
-            write_folder((as_member(file, partial(read, file)) for file in wanted), folder)
-        else:
-            pieces = chain.from_iterable(read(file) for file in wanted if file.role == "content")
-            write_file(folder / "content", coalesced(pieces))
-        cursor.finish()
-
-    source.reader.fetch(source.commit.files["aip.tar"], consume)
-
-
-def as_member(file: FileRecord, read: "partial[Iterator[bytes]]") -> Member:
-    if names.escapes(file.path):  # gumleaf never wrote this; a storage root may have come from anywhere.
-        raise Damage([Problem(Code.UNSAFE_PATH, file.path, "files.jsonl names a path outside the package.")])
-    if file.role == "folder":
-        return Member(f"content/{file.path}", "folder", 0, file.mtime_ns, nothing)
-    return Member(f"content/{file.path}", "file", file.size, file.mtime_ns, read)
-
-
 def locate(repository: Repository, source: Source, path: str) -> FileRecord:
     """One file, by its path with or without `content/`. The catalogue spares us reading a long file list."""
     spellings = list(dict.fromkeys([names.tidy(path), names.tidy(path).removeprefix("content/")]))
@@ -134,7 +124,7 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord:
         for spelling in spellings if path.isprintable() else []:
             if known := holdings.file_named(connection, source.asset_id, source.commit.version, spelling):
                 return known
-    listing = source.reader.files(source.commit)
+    listing = salvage.files(source.reader, source.commit)
     for wanted in map(names.nfc, spellings):
         if found := next((f for f in listing if f.role == "content" and names.nfc(f.path) == wanted), None):
             return found
@@ -145,4 +135,16 @@ def copy_one(source: Source, file: FileRecord, folder: Path) -> Path:
     target = folder / names.basename(file.path)
     within_tar = StoredFile(source.commit.files["aip.tar"].path, file.sha256)
     source.reader.fetch(within_tar, partial(_write, target, file.mtime_ns), (file.offset, file.size))
+    return target
+
+
+def copy_part(source: Source, file: FileRecord, folder: Path, wanted: ByteRange) -> Path:
+    if wanted.first >= file.size:
+        raise unknown(f"The range starts past the end of this file, which has {count(file.size, 'byte')}.", file.path)
+    last = file.size - 1 if wanted.last is None else min(wanted.last, file.size - 1)
+    name = names.basename(file.path).encode()[:200].decode(errors="ignore")
+    target = folder / f"{name}.bytes-{wanted.first}-{last}"
+    within_tar = StoredFile(source.commit.files["aip.tar"].path, file.sha256)
+    part = wanted.first, last + 1 - wanted.first
+    source.reader.fetch_part(within_tar, partial(_write, target, None), (file.offset, file.size), part)
     return target

@@ -23,7 +23,9 @@ _KEPT: dict[CommitKind, tuple[str, ...]] = {
     "parity": ("aip.tar", "files.jsonl", "mets.xml", "record.json", ATTACHMENTS),
 }
 """What each kind of commit takes over from the one before."""
-_MESSAGE = re.compile(r"Version (?P<version>\d+), revision (?P<revision>\d+)(, (?P<kind>\w+),)? of ")
+_MESSAGE = re.compile(
+    r"Version (?P<version>\d+), revision (?P<revision>\d+)(, (?P<kind>\w+),)? of (?P<id>.*)", re.DOTALL
+)
 
 
 @frozen
@@ -55,6 +57,12 @@ class History:
         return self.inventory.asset_id
 
     @property
+    def external_id(self) -> str:
+        said = _MESSAGE.match(self.inventory.head.message)
+        assert said, "Each commit's message has been read"
+        return said["id"]
+
+    @property
     def head(self) -> Commit:
         return self.commits[-1]
 
@@ -73,8 +81,8 @@ def next_version(before: History | None, made: Record) -> NextVersion:
     return _next(before, position, made.external_id, made.at, made.submitted_by)
 
 
-def next_for_parity(before: History, external_id: str, user: str) -> NextVersion:
-    return _next(before, Position("parity", before.head.version, before.head.revision), external_id, now(), user)
+def next_for_parity(before: History, user: str) -> NextVersion:
+    return _next(before, Position("parity", before.head.version, before.head.revision), before.external_id, now(), user)
 
 
 def _next(before: History | None, position: Position, external_id: str, at: datetime, user: str) -> NextVersion:

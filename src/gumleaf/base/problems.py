@@ -81,7 +81,6 @@ class Code(StrEnum):
     COPY_COLD = "copy-cold"
     COPY_CONFLICT = "copy-conflict"
     FILE_DAMAGED = "file-damaged"
-    COMMIT_LOST = "commit-lost"
     STRAY_FILE = "stray-file"
     CATALOGUE_MISMATCH = "catalogue-mismatch"
     # The system

@@ -2,6 +2,7 @@
 
 import contextvars
 import hashlib
+import io
 import os
 import queue
 import threading
@@ -10,7 +11,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
 CHUNK = 1 << 20
@@ -162,6 +163,22 @@ def pulled(produce: Callable[[Callable[[bytes], None]], None]) -> Generator[byte
         while not ended and thread.is_alive():
             with suppress(queue.Empty):
                 pipe.get(timeout=0.01)
+
+
+class ChunkReader(io.RawIOBase):
+    """Chunks as a file, for a library that wants one."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks, self._rest = filter(None, chunks), memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        taken, self._rest = self._rest[: len(buffer)], self._rest[len(buffer) :]
+        buffer[: len(taken)] = taken
+        return len(taken)
 
 
 class Cursor:

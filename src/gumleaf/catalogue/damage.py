@@ -9,7 +9,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.events import add_events
-from gumleaf.catalogue.tables import assets, copies
+from gumleaf.catalogue.tables import assets, copies, events
 from gumleaf.model.records import Event
 from gumleaf.model.results import AuditResult
 
@@ -27,6 +27,13 @@ def record_damage(connection: Connection, asset_id: str, locations: Iterable[str
     audit_first(connection, asset_id)
 
 
+def record_finding(connection: Connection, asset_id: str, detail: str) -> None:
+    """Once, however many audits find the same."""
+    if not connection.scalar(select(func.count()).where(events.c.asset_id == asset_id, events.c.detail == detail)):
+        event = Event(type="fixity check", at=now(), outcome="damaged", detail=detail, agent=SOFTWARE)
+        add_events(connection, asset_id, [event])
+
+
 def audit_first(connection: Connection, asset_id: str) -> None:
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(checked=_BEFORE_ALL_OTHERS))
 
@@ -36,18 +43,19 @@ def record_audit(connection: Connection, result: AuditResult, at: datetime, *, i
 
     `checked` moves on whatever the outcome, so that an asset that cannot be read does not starve the others.
     """
-    values: dict[str, object] = {"checked": at}
-    if is_whole and "unchecked" not in result.copies.values():
-        values["read_whole"] = at
-    if result.outcome != "unchecked" or not is_damaged(connection, result.asset_id):
-        values |= {"audited": at, "audit_outcome": result.outcome}
-    connection.execute(update(assets).where(assets.c.asset_id == result.asset_id).values(values))
     known = _outcomes(connection, result.asset_id)
     learnt = {
         location: outcome
         for location, outcome in result.copies.items()
-        if outcome != "unchecked" or known.get(location) != "damaged"
+        if outcome not in ("unchecked", "cold") or known.get(location) != "damaged"
     }
+    values: dict[str, object] = {"checked": at}
+    if is_whole and "unchecked" not in result.copies.values() and set(result.copies.values()) != {"cold"}:
+        values["read_whole"] = at
+    damage_stands = result.outcome == "unchecked" or (result.outcome == "cold" and learnt != result.copies)
+    if not (damage_stands and is_damaged(connection, result.asset_id)):
+        values |= {"audited": at, "audit_outcome": result.outcome}
+    connection.execute(update(assets).where(assets.c.asset_id == result.asset_id).values(values))
     record_copies(connection, result.asset_id, learnt, at)
     connection.execute(
         delete(copies).where(copies.c.asset_id == result.asset_id, copies.c.location.not_in(result.copies))

@@ -130,7 +130,8 @@ def show(catalogue: Catalogue, either_id: str, version: int | None, locations: C
 
 def _require_version(connection: Connection, asset_id: str, version: int) -> None:
     latest = connection.scalar(select(tables.assets.c.version).where(tables.assets.c.asset_id == asset_id))
-    if not 1 <= version <= (latest or 0):
+    of_version = tables.commits.c.asset_id == asset_id, tables.commits.c.version == version
+    if not 1 <= version <= (latest or 0) or not connection.scalar(select(func.count()).where(*of_version)):
         raise unknown(f"There is no version {version}. The latest is {latest}.")
 
 

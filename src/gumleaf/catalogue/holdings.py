@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, literal, select, tuple_, update
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
@@ -19,6 +19,35 @@ from gumleaf.model.files import FileRecord, Format
 def known_commits(connection: Connection, asset_id: str, *, for_update: bool = False) -> int:
     query = select(assets.c.number).where(assets.c.asset_id == asset_id)
     return connection.scalar(query.with_for_update() if for_update else query) or 0
+
+
+class KnownCommit(NamedTuple):
+    version: int
+    revision: int
+    at: datetime
+
+
+def commits_after(connection: Connection, asset_id: str, place: tuple[int, int]) -> list[KnownCommit]:
+    """Those with a later version or revision."""
+    later = tuple_(commits.c.version, commits.c.revision) > tuple_(*map(literal, place))
+    query = select(commits.c.version, commits.c.revision, commits.c.at).where(commits.c.asset_id == asset_id, later)
+    return [KnownCommit(*row) for row in connection.execute(query.order_by(commits.c.number))]
+
+
+def latest_place(connection: Connection, asset_id: str) -> tuple[int, int]:
+    row = connection.execute(select(assets.c.version, assets.c.revision).where(assets.c.asset_id == asset_id)).first()
+    return (row.version, row.revision) if row else (0, 0)
+
+
+def ingest_of(connection: Connection, asset_id: str, number: int) -> str | None:
+    found: str | None = connection.scalar(
+        select(commits.c.ingest_id).where(commits.c.asset_id == asset_id, commits.c.number == number)
+    )
+    return found
+
+
+def has_parity(connection: Connection, asset_id: str) -> bool:
+    return bool(connection.scalar(select(assets.c.has_parity).where(assets.c.asset_id == asset_id)))
 
 
 def record(connection: Connection, entry: CommitEntry) -> None:

@@ -30,11 +30,15 @@ def protection(connection: Connection) -> tuple[int, int, datetime | None, int]:
     return row[0], row[1], row[2], int(stored or 0)
 
 
-def with_fewer_good_copies(connection: Connection, number: int) -> int:
+def with_fewer_copies(connection: Connection, number: int) -> int:
     good = select(func.count()).where(
-        copies.c.asset_id == assets.c.asset_id, copies.c.outcome.in_(("good", "repaired"))
+        copies.c.asset_id == assets.c.asset_id, copies.c.outcome.in_(("good", "repaired", "cold"))
     )
     return connection.scalar(select(func.count()).select_from(assets).where(good.scalar_subquery() < number)) or 0
+
+
+def with_cold_copies(connection: Connection) -> int:
+    return connection.scalar(select(func.count(copies.c.asset_id.distinct())).where(copies.c.outcome == "cold")) or 0
 
 
 def record_audit_pace(catalogue: Catalogue, pace: Pace) -> None:
@@ -65,6 +69,7 @@ def by_last_audit(connection: Connection) -> dict[str, int]:
     label = case(
         (assets.c.audit_outcome == "damaged", "damaged"),
         (assets.c.audit_outcome == "unchecked", "unchecked"),
+        (assets.c.audit_outcome == "cold", "cold"),
         (assets.c.audited.is_(None), "never"),
         (assets.c.audited < assets.c.updated, "changed"),
         (assets.c.audited < now() - timedelta(days=365), "older"),

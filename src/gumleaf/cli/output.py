@@ -17,7 +17,7 @@ from gumleaf.model.results import AuditResult, FlowResult, IngestResult, LongTab
 
 _STATUS = {"error": 1, "unchecked": 1, "failed": 1, "rejected": 3, "damaged": 3, "not_found": 3}
 _COLOURS = {1: "red", 3: "red", 0: "green"}
-_NOTEWORTHY = ("held", "repaired", "warning")
+_NOTEWORTHY = ("held", "repaired", "cold", "warning")
 _MAX_PROBLEMS, _MAX_WARNINGS = 50, 10
 _SCANS = {"clean": "no viruses", "partial": "partly scanned for viruses", "not_scanned": "not scanned for viruses"}
 
@@ -118,6 +118,8 @@ def retrieved(result: RetrieveResult, asked: str) -> None:
         f"{result.external_id}, version {result.version}, revision {result.revision}" if result.version else asked,
     )
     _findings(result)
+    if result.path and result.problems:
+        typer.echo("  All other files were verified, and are in:")
     for place in filter(None, (result.path, result.url)):
         typer.echo(printable(str(place)))
 

@@ -23,6 +23,7 @@ def retrieve(
     version: Annotated[int | None, typer.Option(help="Default: the latest.")] = None,
     revision: Annotated[int | None, typer.Option(help="Of that version's metadata. Default: the latest.")] = None,
     file: Annotated[str | None, typer.Option(metavar="PATH", help="Just this file.")] = None,
+    range: Annotated[str | None, typer.Option(metavar="FIRST-LAST", help="Just these bytes of it, from 0.")] = None,
     to: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the archive's downloads/ folder.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -37,6 +38,6 @@ def retrieve(
     from gumleaf.cli import output
 
     with archive() as opened:
-        result = opened.retrieve(id, type, format, version=version, revision=revision, file=file, to=to)
+        result = opened.retrieve(id, type, format, version=version, revision=revision, file=file, range=range, to=to)
         output.emit([result]) if as_json else output.retrieved(result, id)
     output.end([result.outcome])

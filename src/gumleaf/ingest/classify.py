@@ -10,6 +10,7 @@ from typing import Literal
 from attrs import evolve, field, frozen
 
 from gumleaf.aip.history import Commit, History
+from gumleaf.aip.loss import Loss, Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault
 from gumleaf.base.spill import DiskDict, Spool
@@ -19,6 +20,7 @@ from gumleaf.ingest.describing import Described
 from gumleaf.ingest.difference import Difference, between
 from gumleaf.ingest.request import Request
 from gumleaf.metadata.mets import Mets
+from gumleaf.model import ids
 from gumleaf.model.records import Record
 from gumleaf.model.results import AuditResult, Changes
 from gumleaf.preservation import audit, recovery
@@ -44,6 +46,15 @@ class Plan:
     review: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
     audit: AuditResult | None = None
+    loss: Loss | None = None
+    """Of commits after those that are `stored`."""
+
+    @property
+    def latest_place(self) -> tuple[int, int]:
+        """The version and revision that this SIP follows."""
+        if self.loss:
+            return self.loss.version, self.loss.revision
+        return self.stored.head.place if self.stored else (0, 0)
 
     @property
     def reader(self) -> Reader:
@@ -54,14 +65,39 @@ class Plan:
 def classify(repository: Repository, request: Request, sip: Sip, asset_id: str, work: Path) -> Plan:
     """Unless it is a dry run, the caller holds the asset's lock."""
     locations = repository.locations(set_up=not request.dry_run)
-    if request.dry_run:
-        stored = repository.find(locations, asset_id)
-    else:
-        stored = recovery.settle(repository, locations, asset_id)
+    try:
+        stored = (
+            repository.find(locations, asset_id)
+            if request.dry_run
+            else recovery.settle(repository, locations, asset_id)
+        )
+    except Lost as lost:
+        if lost.loss.has_cost_files and not sip.files:
+            raise
+        return _after_a_loss(repository, request, sip, locations, lost.loss, work)
     if stored is None:
-        review = tuple(doubts.unknown_order(request))
-        return Plan("new", sip, locations, changes=Changes(added=sip.files), review=review)
+        return _new(request, sip, locations)
     return _Comparison(repository, request, sip, Reader(locations, stored), work).decide()
+
+
+def _new(request: Request, sip: Sip, locations: Locations) -> Plan:
+    return Plan("new", sip, locations, changes=Changes(added=sip.files), review=tuple(doubts.unknown_order(request)))
+
+
+def _after_a_loss(
+    repository: Repository, request: Request, sip: Sip, locations: Locations, loss: Loss, work: Path
+) -> Plan:
+    """The SIP is no duplicate of what is left, since that is not the latest."""
+    if loss.intact:
+        plan = _Comparison(repository, request, sip, Reader(locations, loss.intact), work).as_a_change(None, None)
+    else:
+        plan = _new(request, sip, locations)
+    review = [doubt for doubt in plan.review if doubt.code == Code.OUT_OF_ORDER]
+    known = holdings.files_of(repository.catalogue, ids.asset_id(sip.external_id), loss.version)
+    if sip.files and not sip.id_is_confirmed and between(known, sip.content).changes != Changes():
+        review.append(doubts.ID_IN_USE)
+    warnings = (loss.problem("This SIP follows on, and the loss goes on record."), *plan.warnings)
+    return evolve(plan, review=tuple(review), warnings=warnings, loss=loss)
 
 
 class _Comparison:
@@ -77,10 +113,15 @@ class _Comparison:
         checked, commit = None, self._commit_that_says_the_same()
         if commit and self._has_the_attachments(commit):
             checked = None if self._request.dry_run else self._verify(commit)
-            if checked is None or checked.outcome != "damaged":
+            if checked is None or (checked.outcome != "damaged" and set(checked.copies.values()) != {"cold"}):
                 return self._already_stored(commit, checked)
-            message = f"The stored version {commit.version} is damaged, so this SIP is stored afresh."
-            self._warnings.append(Problem(Code.COPY_DAMAGED, "", message))
+            code, state = (Code.COPY_COLD, "cold") if checked.outcome == "cold" else (Code.COPY_DAMAGED, "damaged")
+            message = f"The stored version {commit.version} is {state}, so this SIP is stored afresh."
+            self._warnings.append(Problem(code, "", message))
+        return self.as_a_change(commit, checked)
+
+    def as_a_change(self, commit: Commit | None, checked: AuditResult | None) -> Plan:
+        """`commit` says the same as the SIP, but cannot stand in for it."""
         sip = self._with_its_mets(commit)
         difference = self._difference_from(self._stored.head) if sip.files else Difference()
         review = self._doubts(difference, says_the_same=commit is not None)
@@ -140,8 +181,11 @@ class _Comparison:
         warnings = tuple(checked.problems) if checked else ()
         plan = Plan("duplicate", self._sip, self._locations, self._stored, head, warnings=warnings, audit=checked)
         if commit.ingest_id != self._request.ingest_id:
-            is_latest = (commit.version, commit.revision) == (head.version, head.revision)
-            return plan if is_latest else evolve(plan, warnings=(*warnings, _earlier_revision(commit, head)))
+            return (
+                plan
+                if commit.place == head.place
+                else evolve(plan, warnings=(*warnings, _earlier_revision(commit, head)))
+            )
         changes = Changes(added=self._sip.files)
         if commit.kind == "content" and commit.number > 1:
             changes = self._difference_from(self._stored.commits[commit.number - 2]).changes
@@ -164,10 +208,7 @@ class _Comparison:
         request, sip, stored = self._request, self._sip, self._stored
         found = [*doubts.unknown_order(request), *doubts.overtaken(request, stored, self._latest)]
         if sip.files and not sip.id_is_confirmed and not self._has_the_files_of(self._latest):
-            message = (
-                "The package's own id names an asset with other content. Accept it as a new version, or give --id."
-            )
-            found.append(Problem(Code.ID_IN_USE, "", message))
+            found.append(doubts.ID_IN_USE)
         if request.replace or says_the_same or not (sip.files or self._update_fits):
             return tuple(found)  # An update that does not fit the files is rejected, so there is nothing to ask.
         found += doubts.stale_edit(sip.submitted, stored)

@@ -13,6 +13,12 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.model.claims import Claim
 from gumleaf.model.records import Record
 
+ID_IN_USE = Problem(
+    Code.ID_IN_USE,
+    "",
+    "The package's own id names an asset with other content. Accept it as a new version, or give --id.",
+)
+
 
 def unknown_order(request: Request) -> Iterator[Problem]:
     if request.order == "unknown":

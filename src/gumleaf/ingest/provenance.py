@@ -5,11 +5,14 @@ from itertools import islice
 
 from attrs import frozen
 
+from gumleaf.aip import salvage
 from gumleaf.base.clock import now
+from gumleaf.base.problems import Damage
 from gumleaf.base.spill import DiskDict
 from gumleaf.base.text import count
 from gumleaf.base.version import SOFTWARE
 from gumleaf.checks.viruses import Scan
+from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.tickets import Decision
 from gumleaf.model import ids
@@ -17,7 +20,7 @@ from gumleaf.model.claims import Findings
 from gumleaf.model.corrections import NEW_VERSION
 from gumleaf.model.records import FORMAT_VERSION, Event, Record
 from gumleaf.model.results import Step
-from gumleaf.sip.model import Sip
+from gumleaf.preservation import losses
 
 _EVENT_TYPES = {
     "VirusScan": "virus check",
@@ -32,8 +35,16 @@ _EVENT_TYPES = {
 class Target:
     """The version that a SIP with content becomes."""
 
-    version: int = 1
+    version: int
     derived_from: str = ""
+
+
+def target_of(plan: Plan) -> Target:
+    version = plan.latest_place[0] + 1
+    if not plan.stored:
+        return Target(version)
+    head = plan.stored.head
+    return Target(version, f"{plan.stored.asset_id}#version={head.version}&revision={head.revision}")
 
 
 def events(
@@ -69,7 +80,8 @@ def _fixity_check(step: Step, findings: Findings) -> Iterator[Event]:
         yield Event(type="fixity check", at=step.ended, outcome="success", detail=step.message, agent=SOFTWARE)
 
 
-def for_version(request: Request, sip: Sip, target: Target, scan: Scan, happened: Iterator[Event]) -> Record:
+def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happened: Iterator[Event]) -> Record:
+    sip = plan.sip
     return Record(
         kind="content",
         asset_id=ids.asset_id(sip.external_id),
@@ -87,19 +99,24 @@ def for_version(request: Request, sip: Sip, target: Target, scan: Scan, happened
         bytes=sip.bytes,
         virus_scan=scan.verdict,
         content_fingerprint=sip.content_fingerprint,
-        events=(*happened, _submission("ingestion", request)),
+        events=(*_losses(plan), *happened, _submission("ingestion", request)),
         checksums_verified=sip.findings.checksums,
         arrived=request.arrived if request.order == "known" else None,
     )
 
 
-def for_revision(request: Request, sip: Sip, previous: Record, happened: Iterator[Event]) -> Record:
+def for_revision(request: Request, plan: Plan, happened: Iterator[Event]) -> Record:
     """What is said of the content stays as it was: a clean METS says nothing about files that were never scanned."""
+    sip, reader = plan.sip, plan.reader
+    try:
+        previous = reader.record(reader.history.head)
+    except Damage:
+        previous = salvage.record_from_inventory(reader, reader.history.head)
     return previous.model_copy(
         update={
             "format_version": FORMAT_VERSION,
             "kind": "metadata",
-            "revision": previous.revision + 1,
+            "revision": plan.latest_place[1] + 1,
             "change": "metadata_updated",
             "derived_from": "",
             "ingest_id": request.ingest_id,
@@ -107,12 +124,16 @@ def for_revision(request: Request, sip: Sip, previous: Record, happened: Iterato
             "package_kind": sip.kind,
             "submitted_by": request.submitted_by,
             "at": now(),
-            "events": (*happened, _submission("metadata modification", request)),
+            "events": (*_losses(plan), *happened, _submission("metadata modification", request)),
             "checksums_verified": 0,
             "arrived": request.arrived if request.order == "known" else None,
             "attachments": tuple(file.sha256 for _, file in sip.attachments.pairs()),
         }
     )
+
+
+def _losses(plan: Plan) -> list[Event]:
+    return [losses.event_for(plan.loss)] if plan.loss else []
 
 
 def _submission(type_: str, request: Request) -> Event:

@@ -7,10 +7,11 @@ from attrs import frozen
 from gumleaf.aip.build import Aip
 from gumleaf.aip.history import History, next_version
 from gumleaf.base.problems import SystemFault
-from gumleaf.base.settings import StorageSettings
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.ingest.classify import Plan
 from gumleaf.metadata.description import describe
+from gumleaf.preservation import audit, losses
+from gumleaf.repository import Repository
 from gumleaf.storage import commits
 from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.locations import Locations
@@ -28,13 +29,17 @@ class Stored:
             commits.close(self.locations, self.attempt)
 
 
-def store(plan: Plan, aip: Aip, settings: StorageSettings) -> Stored:
-    made = aip.record
+def store(repository: Repository, plan: Plan, aip: Aip) -> Stored:
+    made, with_parity = aip.record, repository.settings.storage.parity
     description = describe(plan.sip.document)
     attempt = Attempt.new(made.asset_id, plan.stored.head.number + 1 if plan.stored else 1, made.ingest_id)
     previous = plan.stored.inventory if plan.stored else None
     version = next_version(plan.stored, made)
-    inventory = commits.commit(plan.locations, previous, attempt, aip.payloads, version, with_parity=settings.parity)
+    if plan.loss:
+        losses.make_room(plan.locations, made.asset_id, plan.loss)
+    inventory = commits.commit(plan.locations, previous, attempt, aip.payloads, version, with_parity=with_parity)
+    if plan.loss:  # This takes the lost commits out of the catalogue, and tells whether any damage is left.
+        audit.audit(repository, plan.locations, made.asset_id)
     digest, has_parity = inventory.head.files["record.json"].sha256, History.of(inventory).has_parity
     entry = CommitEntry(attempt.number, made, digest, description, aip.files, has_parity)
     return Stored(entry, plan.locations, attempt)

@@ -19,6 +19,11 @@ class Position:
     version: int
     revision: int
 
+    @property
+    def place(self) -> tuple[int, int]:
+        """It only ever grows, even where commits are lost."""
+        return self.version, self.revision
+
 
 def kind_in_format_1(revision: int) -> CommitKind:
     """That format has only these two kinds, and does not name them."""

@@ -1,10 +1,13 @@
 """A file in storage, and its format."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from attrs import frozen
+
+from gumleaf.base.problems import UsageError
 
 Role = Literal["content", "folder", "mets", "provenance"]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -72,3 +75,17 @@ def side_by_side(
         else:
             yield None, other
             other = next(rights, None)
+
+
+class ByteRange(NamedTuple):
+    """Counted from 0, with both ends included, as in HTTP."""
+
+    first: int
+    last: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> "ByteRange":
+        found = re.fullmatch(r"\s*([0-9]{1,18})\s*-\s*([0-9]{0,18})\s*", text)
+        if not found or (found[2] and int(found[2]) < int(found[1])):
+            raise UsageError(f"{text!r} is no range of bytes. Write it as 1000-1999, or as 1000- for the rest.")
+        return cls(int(found[1]), int(found[2]) if found[2] else None)

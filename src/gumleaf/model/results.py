@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 IngestOutcome = Literal["stored", "migrated", "metadata_updated", "duplicate", "valid", "held", "rejected", "error"]
 RetrieveOutcome = Literal["delivered", "consistent", "damaged", "not_found", "error"]
-AuditOutcome = Literal["good", "repaired", "damaged", "unchecked"]
+AuditOutcome = Literal["good", "repaired", "cold", "damaged", "unchecked"]
 StepOutcome = Literal["success", "content_error", "system_error"]
 VirusScan = Literal["clean", "partial", "not_scanned", "infected"]
 RequestType = Literal["asset", "fullmetadata", "checkconsistency", "simple_retrieve", "retrieveall"]

@@ -1,28 +1,34 @@
 """Checks every copy of an asset against its digests, and repairs what another copy or parity can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import Literal
 
 from gumleaf.aip.history import History
+from gumleaf.aip.loss import Lost
+from gumleaf.aip.reader import Reader
+from gumleaf.aip.salvage import Salvage
 from gumleaf.base.clock import now
-from gumleaf.base.problems import Code, Damage, Problem, SystemFault, classify, isolated
+from gumleaf.base.problems import Code, Damage, Problem, SystemFault, classify, first_of, isolated
 from gumleaf.base.progress import Meter
+from gumleaf.base.spill import Spool
 from gumleaf.base.streams import ahead, sha256
+from gumleaf.base.text import count, printable
 from gumleaf.catalogue import damage, events, holdings
-from gumleaf.model.records import Event
+from gumleaf.model.records import FORMAT_VERSION, Event
 from gumleaf.model.results import AuditOutcome, AuditResult
 from gumleaf.preservation import cataloguing, recovery, repairs
 from gumleaf.repository import Repository
-from gumleaf.storage import attempts, commits, copies, mending, ocfl
-from gumleaf.storage.backend import Backend, Missing, Unreadable, get, put
+from gumleaf.storage import attempts, commits, copies, markers, mending, ocfl
+from gumleaf.storage.backend import Backend, Cold, Missing, Source, Unreadable, get, put
 from gumleaf.storage.copies import Expected
-from gumleaf.storage.locations import Locations
-from gumleaf.storage.mending import Source
+from gumleaf.storage.locations import MARKERS_LOCK, Locations
 from gumleaf.storage.ocfl import Inventory
 
-_BY_GRAVITY: tuple[AuditOutcome, ...] = ("good", "repaired", "unchecked", "damaged")
-_State = Literal["good", "damaged", "unreadable", "missing", "unchecked"]
+_BY_GRAVITY: tuple[AuditOutcome, ...] = ("good", "repaired", "cold", "unchecked", "damaged")
+_MAX_NAMED = 20
+_State = Literal["good", "damaged", "unreadable", "missing", "cold", "unchecked"]
 
 
 def _gravest(outcomes: Iterable[AuditOutcome]) -> AuditOutcome:
@@ -43,16 +49,21 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
     with isolated(unsettled):
         recovery.settle(repository, locations, asset_id)
     try:
-        if history := repository.find(locations, asset_id):
+        if history := check.latest():
             check.run(history.inventory, since)
-            if since == 1 and _gravest(check.outcomes.values()) in ("good", "repaired"):
+            check.problems += _touched_files(repository, locations, history, check.beyond_mending)
+            if since == 1 and _gravest(check.outcomes.values()) in ("good", "repaired", "cold"):
                 _catalogue_what_was_unreadable(repository, locations, history)
-        else:
+        elif not check.lost:
             check.report_all("unchecked", [Problem(Code.NOT_FOUND, "", "The asset has no committed version.")])
     except Damage as error:
         check.report_all("damaged", error.problems)
     except Exception as error:
         check.report_all("unchecked", classify(error).problems)
+    if check.lost:
+        check.report_all("damaged", check.lost.problems)
+        with isolated(check.problems):
+            cataloguing.keep_what_is_intact(repository, locations, check.lost)
     # An outage or damage that kept the asset from settling has been found again above.
     if unforeseen := [problem for problem in unsettled if problem.code == Code.SYSTEM_ERROR]:
         check.report_all("unchecked", unforeseen)
@@ -73,6 +84,22 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
     return result
 
 
+def _touched_files(repository: Repository, locations: Locations, history: History, ruined: set[str]) -> list[Problem]:
+    """Names the files in each tar that is beyond mending, in the asset's history too."""
+    found: list[Problem] = []
+    for commit in (one for one in history.commits if one.kind == "content" and one.files["aip.tar"].path in ruined):
+        with isolated(found):
+            reader = Reader(locations, history)
+            touched = Spool(Salvage(reader, commit, reader.files(commit)).problems())
+            named = ", ".join(problem.path for problem in islice(touched, _MAX_NAMED))
+            said = f"Version {commit.version}: damage that cannot be mended touches {count(len(touched), 'file')}"
+            said += f": {named}{', and more' * (len(touched) > _MAX_NAMED)}." if touched else "."
+            found += [Problem(Code.COPY_DAMAGED, "", f"{said} All others can be retrieved."), *first_of(touched)]
+            with repository.catalogue.writing() as connection:
+                damage.record_finding(connection, history.asset_id, printable(said))
+    return found
+
+
 def _catalogue_what_was_unreadable(repository: Repository, locations: Locations, history: History) -> None:
     """While the asset was damaged, it may have been catalogued without its title or its files."""
     with repository.catalogue.reading() as connection:
@@ -84,25 +111,23 @@ def _catalogue_what_was_unreadable(repository: Repository, locations: Locations,
         cataloguing.catch_up(repository, locations, history)
 
 
-def audit_roots(locations: Locations, *, repair: bool) -> AuditResult | None:
-    """The few files that make a location an OCFL storage root. None if all is well."""
-    problems = []
+def audit_roots(repository: Repository, locations: Locations) -> AuditResult | None:
+    """The few files that make a location an OCFL storage root, and this archive's. None if all is well."""
+    problems, repair = [], repository.settings.audit.repair
+    code, words = (Code.COPY_REPAIRED, " It was written again.") if repair else (Code.COPY_DAMAGED, "")
     for backend in locations.up:
-        for key, data in ocfl.ROOT_FILES.items():
-            with suppress(SystemFault):  # The assets' results report an outage.
+        with suppress(SystemFault), repository.catalogue.lock(MARKERS_LOCK):  # The assets' results report an outage.
+            marker = markers.read(backend)
+            own = markers.files(marker) if marker and marker.format_version == FORMAT_VERSION else {}
+            for key, data in (ocfl.ROOT_FILES | own).items():
                 if not _holds(backend, key, data):
                     locations.require_writable(backend)
                     if repair:
                         put(backend, key, data)
-                    code, words = (Code.COPY_REPAIRED, "It was written again.") if repair else (Code.COPY_DAMAGED, "")
-                    problems.append(
-                        Problem(code, f"{backend.name}/{key}", f"This file was damaged or missing. {words}".strip())
-                    )
-    return (
-        AuditResult(external_id=None, asset_id="", outcome="repaired" if repair else "damaged", problems=problems)
-        if problems
-        else None
-    )
+                    problems.append(Problem(code, f"{backend.name}/{key}", f"This file was damaged or missing.{words}"))
+    if not problems:
+        return None
+    return AuditResult(external_id=None, asset_id="", outcome="repaired" if repair else "damaged", problems=problems)
 
 
 def _holds(backend: Backend, key: str, data: bytes) -> bool:
@@ -123,6 +148,8 @@ class _Check:
         self.problems = list(locations.down)
         self.events: dict[str, Event] = {}
         self.bytes = 0
+        self.beyond_mending: set[str] = set()
+        self.lost: Lost | None = None
 
     def report_all(self, outcome: AuditOutcome, problems: Iterable[Problem]) -> None:
         self.problems += problems
@@ -140,34 +167,45 @@ class _Check:
             except SystemFault as error:
                 self._report(backend, "unchecked", *error.problems)
         expected = list(copies.expected_files(self._locations, inventory, since))
+        if self.lost:  # What the object's root holds is all that may tell of the loss.
+            expected = [file for file in expected if "/" in file.path]
         unfilled = {
             backend for backend, listing in self._listings.items() if not listing and not self._has_held(backend)
         }
         for file in expected:
             states = {backend: self._state(backend, file) for backend in self._listings}
-            good = [backend for backend, state in states.items() if state == "good"]
-            for backend in (backend for backend, state in states.items() if state not in ("good", "unchecked")):
+            for backend in (b for b, state in states.items() if state not in ("good", "cold", "unchecked")):
                 try:
                     self._locations.require_writable(backend)
                     self._require_current(inventory)
                 except SystemFault as error:
                     self._report(backend, "unchecked", *error.problems)
                 else:
-                    self._mend(backend, inventory, file, states[backend], good, quietly=backend in unfilled)
+                    self._mend(backend, inventory, file, states, quietly=backend in unfilled)
         for backend in unfilled:
             if self.outcomes[backend.name] == "repaired":
                 self._log(
                     backend, repairs.new_name(), "replication", f"Copied the asset to {backend.name}, and verified it."
                 )
                 self.problems.append(Problem(Code.COPY_FILLED, backend.name, "This location now has a verified copy."))
+        if self.lost:
+            return
         if since == 1 and not (self._locations.down or self._locations.shared) and self._locations.has_primary:
             self._strays(inventory, {file.path for file in expected})
         if self.events and (latest := self._latest()) and latest != inventory:
             self._locations.require_own()
             commits.publish_root(self._locations, latest)
 
+    def latest(self) -> History | None:
+        """After a loss, what is left."""
+        try:
+            return self._repository.find(self._locations, self._asset_id)
+        except Lost as lost:
+            self.lost = lost
+            return lost.loss.intact
+
     def _latest(self) -> Inventory | None:
-        history = self._repository.find(self._locations, self._asset_id)
+        history = self.latest()
         return history.inventory if history else None
 
     def _has_held(self, backend: Backend) -> bool:
@@ -183,6 +221,9 @@ class _Check:
             return "missing"
         except Unreadable:
             return "unreadable"
+        except Cold as error:
+            self._report(backend, "cold", *error.problems)
+            return "cold"
         except SystemFault as error:
             self._report(backend, "unchecked", *error.problems)
             return "unchecked"
@@ -206,11 +247,11 @@ class _Check:
         backend: Backend,
         inventory: Inventory,
         file: Expected,
-        state: _State,
-        good: list[Backend],
+        states: Mapping[Backend, _State],
         *,
         quietly: bool,
     ) -> None:
+        state, good = states[backend], [other for other, its in states.items() if its == "good"]
         code = Code.COPY_MISSING if state == "missing" else Code.COPY_DAMAGED
         where = f"{backend.name}/{self._root}/{file.path}"
         if not self._repository.settings.audit.repair:
@@ -222,12 +263,15 @@ class _Check:
         origin = good[0].name if good else "its verified twin"
         try:
             if not good and file.data is None:
-                sources, origin = self._mended(inventory, file), "good blocks and parity"
+                sources, origin = self._mended(inventory, file, states), "good blocks and parity"
         except SystemFault as error:
             message = f"This file is {state}, and what might mend it could not be read. Audit it again."
             return self._report(backend, "damaged", Problem(code, where, message), *error.problems)
         if not sources and file.data is None:
-            message = f"This file is {state}. No parity or copy that could be read mends it. Restore a backup."
+            advice = "Restore the cold copy." if "cold" in states.values() else "Restore a backup."
+            message = f"This file is {state}. No parity or copy that could be read mends it. {advice}"
+            if not {"cold", "unchecked"} & {*states.values(), *self.outcomes.values()}:
+                self.beyond_mending.add(file.path)
             return self._report(backend, "damaged", Problem(code, where, message))
         name = repairs.new_name()
         try:
@@ -250,9 +294,9 @@ class _Check:
             )
         return None
 
-    def _mended(self, inventory: Inventory, file: Expected) -> list[Source]:
+    def _mended(self, inventory: Inventory, file: Expected, states: Mapping[Backend, _State]) -> list[Source]:
         """It is tried out first, so that nothing is set aside or written for a file that cannot be mended."""
-        reachable = [backend for backend in self._listings if self.outcomes[backend.name] != "unchecked"]
+        reachable = [b for b, state in states.items() if state != "cold" and self.outcomes[b.name] != "unchecked"]
         guess = mending.guess(reachable, inventory, file.path)
         return [guess] if guess and sha256(Meter("Mending", guess.size).counting(guess.chunks())) == file.sha256 else []
 

@@ -13,9 +13,8 @@ from gumleaf.model import actors, ids
 from gumleaf.model.results import AuditResult
 from gumleaf.preservation import audit, protecting, reconciling
 from gumleaf.repository import Repository, asset_lock
-from gumleaf.storage.backend import Missing, Unreadable
+from gumleaf.storage.backend import Mismatch, Missing, Unreadable
 from gumleaf.storage.locations import Locations
-from gumleaf.storage.reading import Mismatch
 
 _SHARE_FOR_RECONCILING = 0.25
 
@@ -43,7 +42,7 @@ def audit_round(
             yield AuditResult(external_id=None, asset_id="", outcome="unchecked", problems=unlisted)
     if not first and locations.down:
         raise SystemFault(locations.down)
-    if roots := audit.audit_roots(locations, repair=repository.settings.audit.repair):
+    if roots := audit.audit_roots(repository, locations):
         yield roots
     taken = dict.fromkeys(first)
     for asset_id in chain(taken, (other for other in others if other not in taken)):
@@ -64,7 +63,13 @@ def _audited(repository: Repository, locations: Locations, asset_id: str) -> Aud
     with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
         result = audit.audit(repository, locations, asset_id)
         settings = repository.settings
-        if result.outcome in ("good", "repaired") and settings.storage.parity and settings.audit.repair:
+        is_primary_warm = locations.has_primary and result.copies[locations.primary.name] != "cold"
+        if (
+            result.outcome in ("good", "repaired", "cold")
+            and is_primary_warm
+            and settings.storage.parity
+            and settings.audit.repair
+        ):
             return _with_parity(repository, locations, result)
         return result
     return AuditResult(external_id=None, asset_id=asset_id, outcome="unchecked", problems=problems)

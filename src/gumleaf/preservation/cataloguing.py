@@ -6,7 +6,9 @@ from itertools import islice
 
 from attrs import evolve
 
+from gumleaf.aip import salvage
 from gumleaf.aip.history import Commit, History
+from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Damage, GumleafError, Problem
 from gumleaf.base.spill import Spool
@@ -24,7 +26,14 @@ from gumleaf.storage.locations import Locations
 
 def catch_up(repository: Repository, locations: Locations, history: History) -> None:
     """Adds the commits that the catalogue lacks. The caller holds the asset's lock."""
-    for commit in history.commits[repository.known_commits(history.asset_id) :]:
+    with repository.catalogue.reading() as connection:
+        known = holdings.known_commits(connection, history.asset_id)
+        place = holdings.latest_place(connection, history.asset_id)
+    is_in_step = known <= history.head.number and (not known or history.commits[known - 1].place == place)
+    if not is_in_step and place <= history.head.place:  # Storage has lost commits, and has gone on without them.
+        _replace(repository, history, _read_all(locations, history)[0])
+        return
+    for commit in history.commits[known:]:
         if commit.kind == "parity":
             with repository.catalogue.writing() as connection:
                 holdings.record_parity(connection, history.asset_id, commit.number, has_parity=history.has_parity)
@@ -38,23 +47,11 @@ def afresh(repository: Repository, locations: Locations, history: History) -> li
     """Reads the whole asset again, and returns what could not be read. The caller holds the asset's lock."""
     asset_id = history.asset_id
     logged = dict(repairs.read_records(locations, history.inventory.root))
-    reader, entries, unreadable = Reader(locations, history), _Entries(), list[Problem]()
-    for commit in (commit for commit in history.commits if commit.kind != "parity"):
-        try:
-            entry, problems = _read_entry(reader, commit)
-            entries.append(entry)
-            unreadable += problems
-        except Damage as error:
-            unreadable += error.problems
+    entries, unreadable = _read_all(locations, history)
     if unreadable:
         catch_up(repository, locations, history)
     else:
-        with repository.catalogue.writing() as connection:
-            if holdings.known_commits(connection, asset_id, for_update=True) <= history.head.number:
-                holdings.forget_commits(connection, asset_id)
-                for entry in entries:
-                    holdings.add(connection, entry)
-                holdings.record_parity(connection, asset_id, history.head.number, has_parity=history.has_parity)
+        _replace(repository, history, entries)
     with repository.catalogue.writing() as connection:
         for name in sorted(logged.keys() - events.sources(connection, asset_id)):
             events.add_events(connection, asset_id, [logged[name]], name)
@@ -62,6 +59,34 @@ def afresh(repository: Repository, locations: Locations, history: History) -> li
     if was_scanned:
         repository.note_scan()
     return unreadable
+
+
+def _read_all(locations: Locations, history: History) -> tuple["_Entries", list[Problem]]:
+    reader, entries, unreadable = Reader(locations, history), _Entries(), list[Problem]()
+    for commit in (commit for commit in history.commits if commit.kind != "parity"):
+        entry, problems = _read_entry(reader, commit)
+        entries.append(entry)
+        unreadable += problems
+    return entries, unreadable
+
+
+def _replace(repository: Repository, history: History, entries: "_Entries") -> None:
+    """Unless the catalogue has got further meanwhile."""
+    asset_id = history.asset_id
+    with repository.catalogue.writing() as connection:
+        holdings.known_commits(connection, asset_id, for_update=True)
+        if holdings.latest_place(connection, asset_id) <= history.head.place:
+            holdings.forget_commits(connection, asset_id)
+            for entry in entries:
+                holdings.add(connection, entry)
+            holdings.record_parity(connection, asset_id, history.head.number, has_parity=history.has_parity)
+
+
+def keep_what_is_intact(repository: Repository, locations: Locations, lost: Lost) -> None:
+    """For a catalogue that was itself lost. The asset is listed, and is damaged."""
+    if (intact := lost.loss.intact) and repository.known_commits(intact.asset_id) < intact.head.number:
+        catch_up(repository, locations, intact)
+        repository.note_damage(intact.asset_id, (), lost.problems[0])
 
 
 class _Entries:
@@ -105,9 +130,12 @@ def _add(connection: Connection, entry: CommitEntry, unreadable: list[Problem]) 
 
 
 def _read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Problem]]:
-    """A damaged METS or file list is reported, and does not keep the asset out of the catalogue."""
-    made = reader.record(commit)
+    """A damaged record, METS or file list is reported, and does not keep the asset out of the catalogue."""
     description, problems = Description(), list[Problem]()
+    try:
+        made = reader.record(commit)
+    except Damage as error:
+        made, problems = salvage.record_from_inventory(reader, commit), list(error.problems)
     files: Iterable[FileRecord] = ()
     is_gumleafs = None
     try:

@@ -2,6 +2,7 @@
 
 from attrs import field, frozen
 
+from gumleaf.aip.loss import Lost
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault, isolated
 from gumleaf.base.progress import Meter
 from gumleaf.base.text import count
@@ -35,11 +36,19 @@ def rebuild(repository: Repository) -> RebuildResult:
     meter = Meter("Rebuilding", len(listed))
     for asset_id in sorted(listed):
         with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
-            if where.has_primary and not (where.down or where.shared) and attempts.unfinished(where.primary, asset_id):
-                recovery.settle(repository, where, asset_id)
-            if history := repository.find(where, asset_id):
-                problems += cataloguing.afresh(repository, where, history)
-                rebuilt += 1
+            try:
+                if (
+                    where.has_primary
+                    and not (where.down or where.shared)
+                    and attempts.unfinished(where.primary, asset_id)
+                ):
+                    recovery.settle(repository, where, asset_id)
+                if history := repository.find(where, asset_id):
+                    problems += cataloguing.afresh(repository, where, history)
+                    rebuilt += 1
+            except Lost as lost:
+                cataloguing.keep_what_is_intact(repository, where, lost)
+                raise
         meter.add(1)
     return RebuildResult(rebuilt, list(dict.fromkeys(problems)))
 

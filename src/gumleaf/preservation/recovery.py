@@ -10,24 +10,36 @@ from gumleaf.aip.history import History
 from gumleaf.base import durable, scratch
 from gumleaf.base.problems import Code, GumleafError, Problem, isolated
 from gumleaf.base.scratch import STAGING_LINK
-from gumleaf.catalogue import ingests
+from gumleaf.catalogue import holdings, ingests
 from gumleaf.preservation import cataloguing
 from gumleaf.repository import Repository, asset_lock, run_lock
 from gumleaf.storage import attempts, commits
+from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.locations import Locations
+from gumleaf.storage.reading import NoInventory
 
 
 def settle(repository: Repository, locations: Locations, asset_id: str) -> History | None:
     """Resolves the asset's open attempts and returns what it then is. The caller holds the asset's lock."""
-    unfinished = attempts.unfinished(locations.require_all().primary, asset_id)
-    for attempt in unfinished:
-        commits.resolve(locations, attempt, repository.known_commits(asset_id))
+    resolved = []
+    for attempt in attempts.unfinished(locations.require_all().primary, asset_id):
+        with suppress(NoInventory):  # `find` says what is lost.
+            commits.resolve(locations, attempt, _must_be_there(repository, attempt))
+            resolved.append(attempt)
     history = repository.find(locations, asset_id)
     if history:
         cataloguing.catch_up(repository, locations, history)
-    for attempt in unfinished:
+    for attempt in resolved:
         commits.close(locations, attempt)
     return history
+
+
+def _must_be_there(repository: Repository, attempt: Attempt) -> int:
+    """The commit that storage must have before the attempt may be judged. One that follows a loss has a used number."""
+    with repository.catalogue.reading() as connection:
+        if holdings.ingest_of(connection, attempt.asset_id, attempt.number) == attempt.id.rpartition("-")[0]:
+            return attempt.number
+    return attempt.number - 1
 
 
 def settle_if_abandoned(repository: Repository, locations: Locations, asset_id: str) -> None:

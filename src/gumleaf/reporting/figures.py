@@ -113,6 +113,7 @@ def _audits(connection: Connection) -> Section:
         "older": "Good over a year ago",
         "changed": "Changed since its audit",
         "never": "Never audited",
+        "cold": "With a copy in cold storage",
         "unchecked": "Could not be checked",
         "damaged": "Damaged",
     }

@@ -18,7 +18,8 @@ from gumleaf.model.results import Value
 class Safety(Value):
     copies: int
     lacking_copies: int
-    """Assets that are not known to be good in every location."""
+    """Assets that are not known to be good, or cold, in every location."""
+    with_cold_copies: int
     with_parity: int
     without_parity: int
     oldest_check: datetime | None
@@ -36,6 +37,8 @@ class Safety(Value):
             yield False, f"Not known to be good in all {self.copies} locations: {lacking}. Run `gumleaf audit --all`."
         else:
             yield True, f"Every asset has {self.copies} copies."
+        if self.with_cold_copies:
+            yield False, f"A copy in cold storage, which no audit can read: {count(self.with_cold_copies, 'asset')}."
         if self.oldest_check is None:
             return
         if self.without_parity:
@@ -61,7 +64,8 @@ def safety(catalogue: Catalogue, settings: Settings) -> Safety:
     copies = len(settings.storage.locations)
     with catalogue.reading() as connection:
         assets, with_parity, oldest_check, stored_bytes = totals.protection(connection)
-        lacking_copies = totals.with_fewer_good_copies(connection, copies)
+        lacking_copies = totals.with_fewer_copies(connection, copies)
+        with_cold_copies = totals.with_cold_copies(connection)
     days = 1 if (pace := totals.audit_pace(catalogue)) else None
     if pace and pace != "all":
         audited, read = pace
@@ -69,6 +73,7 @@ def safety(catalogue: Catalogue, settings: Settings) -> Safety:
     return Safety(
         copies=copies,
         lacking_copies=lacking_copies,
+        with_cold_copies=with_cold_copies,
         with_parity=with_parity,
         without_parity=assets - with_parity,
         oldest_check=oldest_check,

@@ -1,13 +1,20 @@
 """The small interface behind which a storage location lies."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Protocol
+
+from attrs import frozen
 
 from gumleaf.base.problems import SystemFault
 
 
 class Missing(Exception):
     """The location answered, and has no such key. Any other failure is a SystemFault."""
+
+
+class Mismatch(Exception):
+    """These are not the recorded bytes."""
 
 
 class Unreadable(SystemFault):
@@ -47,6 +54,18 @@ class Backend(Protocol):
 
     def tidy(self, folder: str) -> None:
         """Removes what interrupted writes to a folder have left: empty folders, temporary files, open uploads."""
+
+
+@frozen
+class Source:
+    """Where a file's bytes may be had. They are yet to be verified."""
+
+    size: int
+    chunks: Callable[[], Iterator[bytes]]
+
+    @classmethod
+    def copy_in(cls, backend: Backend, key: str, size: int) -> "Source":
+        return cls(size, partial(backend.read, key, fresh=True))
 
 
 def get(backend: Backend, key: str) -> bytes | None:

@@ -10,9 +10,8 @@ from gumleaf.base.problems import Code, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.streams import ahead, sha256
 from gumleaf.storage import ocfl, reading
-from gumleaf.storage.backend import Backend, Missing, Unreadable
+from gumleaf.storage.backend import Backend, Cold, Mismatch, Missing, Source, Unreadable
 from gumleaf.storage.locations import Locations
-from gumleaf.storage.mending import Source
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory
 
 
@@ -54,7 +53,7 @@ def restore(target: Backend, root: str, file: Expected, sources: Iterable[Source
         target.replace(key, [file.data], size := len(file.data))
     else:
         for source in sources:
-            with suppress(Missing, Unreadable, reading.Mismatch):
+            with suppress(Missing, Unreadable, Cold, Mismatch):
                 chunks, size = reading.verified(source.chunks(), file.sha256), source.size
                 target.replace(key, Meter("Copying", size).counting(ahead(chunks, size)), size)
                 break

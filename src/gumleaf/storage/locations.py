@@ -1,38 +1,22 @@
 """Which storage locations are this archive's, which are reachable, and which is the primary."""
 
-import json
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
 from attrs import frozen
-from pydantic import BaseModel, ConfigDict
 
 from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
-from gumleaf.model.records import FORMAT_VERSION, too_new
-from gumleaf.storage import ocfl
-from gumleaf.storage.backend import Backend, get, put, put_once
+from gumleaf.model.records import FORMAT_VERSION
+from gumleaf.storage import markers, ocfl
+from gumleaf.storage.backend import Backend, put
+from gumleaf.storage.markers import MARKER, TWIN, Marker
 from gumleaf.storage.ownership import Owner, Place, is_left_behind
 
-MARKER = "gumleaf.json"
+MARKERS_LOCK = "locations"
 _FACT = "storage"
 _UNUSED = {"lost+found", ".DS_Store", ".snapshot", ".zfs", *(key.partition("/")[0] for key in ocfl.ROOT_FILES)}
-
-
-class Marker(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    format_version: int = FORMAT_VERSION
-    archive_id: uuid.UUID
-    location_id: uuid.UUID
-    primary: bool
-    generation: int
-    """Counts promotions, so that a former primary that comes back is not taken for the present one."""
-    locations: tuple[str, ...]
-    """All that the archive has used. The catalogue knows them too; either may be lost."""
-    owner: Owner | None = None
-    """Set by the first write after the location was set up."""
 
 
 class Memory(Protocol):
@@ -87,7 +71,7 @@ class Locations:
 
     def require_unchanged(self, backend: Backend) -> None:
         """A disk that was unmounted since it was opened looks like an empty one, and even takes writes."""
-        before, after = self.markers[backend.name], _marker(backend)
+        before, after = self.markers[backend.name], markers.read(backend)
         if not after or (after.location_id, after.generation) != (before.location_id, before.generation):
             raise fault(
                 Code.STORAGE_UNAVAILABLE, "This location went away or changed its role meanwhile.", backend.name
@@ -99,7 +83,7 @@ def open_all(backends: Sequence[Backend], memory: Memory, *, set_up: bool) -> Lo
     found, fresh, known = _survey(backends, memory)
     set_up = set_up and not found.shared
     if set_up and fresh and (found.has_primary or (known is None and not found.down)):
-        with memory.lock("locations"):
+        with memory.lock(MARKERS_LOCK):
             found, fresh, known = _survey(backends, memory)
             for backend in fresh if found.has_primary or (known is None and not found.down) else ():
                 known = _mark(backend, known)
@@ -111,16 +95,16 @@ def open_all(backends: Sequence[Backend], memory: Memory, *, set_up: bool) -> Lo
 
 def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, list[Backend], Marker | None]:
     """The locations, those of them that are new, and all that the markers and the catalogue know together."""
-    markers: dict[str, Marker] = {}
+    marked: dict[str, Marker] = {}
     down: dict[str, Problem] = {}
     for backend in backends:
         try:
-            if marker := _marker(backend):
-                markers[backend.name] = marker
+            if marker := markers.read(backend):
+                marked[backend.name] = marker
         except SystemFault as error:
             down[backend.name] = error.problems[0]
     remembered = _remembered(memory)
-    witnesses = [*([remembered] if remembered else []), *markers.values()]
+    witnesses = [*([remembered] if remembered else []), *marked.values()]
     witnesses = [marker for marker in witnesses if marker.archive_id == witnesses[0].archive_id]
     used = tuple(sorted({name for marker in witnesses for name in marker.locations}))
     known = (
@@ -131,10 +115,10 @@ def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, lis
     up: list[Backend] = []
     fresh: list[Backend] = []
     for backend in (backend for backend in backends if backend.name not in down):
-        marker = markers.get(backend.name)
+        marker = marked.get(backend.name)
         if marker and known and marker.archive_id != known.archive_id:
             cause = "This location belongs to another archive. Check what is mounted there."
-        elif marker and any(markers[other.name].location_id == marker.location_id for other in up):
+        elif marker and any(marked[other.name].location_id == marker.location_id for other in up):
             cause = f"This has the id of another location. If it is a copy of that, delete its {MARKER} and adopt it."
         elif marker:
             up.append(backend)
@@ -149,14 +133,14 @@ def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, lis
             fresh.append(backend)
             continue
         down[backend.name] = Problem(Code.STORAGE_UNAVAILABLE, backend.name, cause)
-    primaries = [b for b in up if known and markers[b.name].primary and markers[b.name].generation == known.generation]
+    primaries = [b for b in up if known and marked[b.name].primary and marked[b.name].generation == known.generation]
     if known and not primaries:  # An archive whose primary is away must not start afresh in an empty folder.
         cause = "This location is empty, and the archive's primary is not among those that answer."
         down |= {backend.name: Problem(Code.STORAGE_UNAVAILABLE, backend.name, cause) for backend in fresh}
     up.sort(key=lambda backend: backend not in primaries)
     primary = primaries[0] if len(primaries) == 1 else None
-    shared = _shared(up, primary, markers, remembered, memory)
-    return Locations(tuple(up), markers, tuple(down.values()), primary is not None, shared), fresh, known
+    shared = _shared(up, primary, marked, remembered, memory)
+    return Locations(tuple(up), marked, tuple(down.values()), primary is not None, shared), fresh, known
 
 
 def _remembered(memory: Memory) -> Marker | None:
@@ -169,13 +153,13 @@ def _owner(backend: Backend, primary: Backend | None, memory: Memory) -> Owner:
 
 
 def _shared(
-    up: list[Backend], primary: Backend | None, markers: dict[str, Marker], remembered: Marker | None, memory: Memory
+    up: list[Backend], primary: Backend | None, marked: dict[str, Marker], remembered: Marker | None, memory: Memory
 ) -> dict[str, Problem]:
     """A marker without an owner still tells which names the archive had, and so whether the primary has a new one."""
     is_from_elsewhere = remembered is not None and (not remembered.owner or remembered.owner.home != memory.home)
     names = []
     for backend in up:
-        marker = markers[backend.name]
+        marker = marked[backend.name]
         if marker.owner:
             copied = is_from_elsewhere and not memory.is_postgres
             is_shared = is_left_behind(marker.owner, _owner(backend, primary, memory), catalogue_is_copied=copied)
@@ -203,23 +187,7 @@ def require_own_catalogue(backends: Sequence[Backend], memory: Memory) -> None:
 
 
 def _holds_something(backend: Backend) -> bool:
-    return bool(set(backend.names()) - _UNUSED - {MARKER})
-
-
-def _marker(backend: Backend) -> Marker | None:
-    if (data := get(backend, MARKER)) is None:
-        return None
-    try:
-        if (version := json.loads(data)["format_version"]) > FORMAT_VERSION:
-            raise too_new(f"The storage at {backend.name}", version)
-        return Marker.model_validate_json(data)
-    except (ValueError, KeyError, TypeError):
-        message = f"{MARKER} is damaged. Delete it, then run `gumleaf adopt LOCATION`."
-        raise fault(Code.STORAGE_UNAVAILABLE, message, backend.name) from None
-
-
-def _dump(marker: Marker) -> bytes:
-    return f"{marker.model_dump_json(indent=2)}\n".encode()
+    return bool(set(backend.names()) - _UNUSED - {MARKER, TWIN})
 
 
 def _mark(backend: Backend, known: Marker | None) -> Marker:
@@ -235,7 +203,7 @@ def _mark(backend: Backend, known: Marker | None) -> Marker:
         generation=known.generation if known else 1,
         locations=(*(known.locations if known else ()), backend.name),
     )
-    if not put_once(backend, MARKER, _dump(marker)):
+    if not markers.create(backend, marker):
         raise fault(Code.STORAGE_UNAVAILABLE, "Another archive took this location at the same moment.", backend.name)
     return (known or marker).model_copy(update={"locations": marker.locations})
 
@@ -252,19 +220,19 @@ def _remember(found: Locations, known: Marker, memory: Memory) -> None:
     """Brings the markers, and the catalogue's copy of the primary's, up to date with where everything lies."""
     used = tuple(sorted({*known.locations, *(backend.name for backend in found.up)}))
     primary = found.primary if found.has_primary else None
-    markers = {
+    updated = {
         backend: found.markers[backend.name].model_copy(
             update={"format_version": FORMAT_VERSION, "locations": used, "owner": _owner(backend, primary, memory)}
         )
         for backend in found.up
     }
-    summary = markers[primary] if primary else known.model_copy(update={"owner": markers[found.up[0]].owner})
-    if _remembered(memory) == summary and all(found.markers[b.name] == marker for b, marker in markers.items()):
+    summary = updated[primary] if primary else known.model_copy(update={"owner": updated[found.up[0]].owner})
+    if _remembered(memory) == summary and all(found.markers[b.name] == marker for b, marker in updated.items()):
         return
-    with memory.lock("locations"):
-        for backend, marker in markers.items():
+    with memory.lock(MARKERS_LOCK):
+        for backend, marker in updated.items():
             found.require_unchanged(backend)
-            put(backend, MARKER, _dump(marker))
+            markers.write(backend, marker)
         memory.set_fact(_FACT, summary.model_dump_json())
 
 
@@ -278,8 +246,8 @@ def relocate(backends: Sequence[Backend], memory: Memory) -> None:
 
 def adopt(backend: Backend, backends: Sequence[Backend], memory: Memory) -> None:
     """Marks a replaced disk, or a location that lost its marker, as a copy. The audit then fills it."""
-    with memory.lock("locations"):
-        if _marker(backend):
+    with memory.lock(MARKERS_LOCK):
+        if markers.read(backend):
             raise UsageError(f"{backend.name} has a marker already.")
         found, _, known = _survey(backends, memory)
         found.require_own()
@@ -287,7 +255,7 @@ def adopt(backend: Backend, backends: Sequence[Backend], memory: Memory) -> None
 
 
 def promote(backend: Backend, backends: Sequence[Backend], memory: Memory) -> None:
-    with memory.lock("locations"):
+    with memory.lock(MARKERS_LOCK):
         found, _, known = _survey(backends, memory)
         found.require_own()
         if known is None or backend not in found.up:
@@ -302,6 +270,6 @@ def promote(backend: Backend, backends: Sequence[Backend], memory: Memory) -> No
                 "locations": known.locations,
             }
             marker = found.markers[other.name].model_copy(update=change | {"owner": _owner(other, backend, memory)})
-            put(other, MARKER, _dump(marker))
+            markers.write(other, marker)
             if marker.primary:
                 memory.set_fact(_FACT, marker.model_dump_json())

@@ -5,7 +5,7 @@ An outage is raised, and never taken for damage.
 """
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
@@ -15,52 +15,81 @@ from attrs import frozen
 from gumleaf.base.streams import CHUNK, sha256
 from gumleaf.model.names import basename
 from gumleaf.storage import parity
-from gumleaf.storage.backend import Backend, Missing, Unreadable
+from gumleaf.storage.backend import Backend, Missing, Source, Unreadable
 from gumleaf.storage.ocfl import Inventory, StoredFile
 from gumleaf.storage.parity import DIGEST_BYTES, HEADER_BYTES, Group
 
+_STRETCH = 8 * CHUNK
 _MAX_UNREADABLE_BLOCKS = 256  # Of one stretch. A failing disk takes long over each.
-
-
-@frozen
-class Source:
-    """Where a file's bytes may be had. They are yet to be verified."""
-
-    size: int
-    chunks: Callable[[], Iterator[bytes]]
-
-    @classmethod
-    def copy_in(cls, backend: Backend, key: str, size: int) -> "Source":
-        return cls(size, partial(backend.read, key, fresh=True))
 
 
 def guess(
     backends: Sequence[Backend], inventory: Inventory, path: str, span: tuple[int, int] | None = None
 ) -> Source | None:
     """For a file that a commit wrote, or a span of start and length in it. None if there is nothing to go by."""
-    root, parity_files = inventory.root, parity.files_in(inventory)
-    for number, file in parity_files.items():
+    for number, file in parity.files_in(inventory).items():
         if file.path == path:
             return _parity_afresh(backends, inventory, parity.covered(inventory.versions[number - 1]))
-    version = next((one for one in inventory.versions if any(file.path == path for file in one.added)), None)
-    if version is None or (stored := parity_files.get(version.number)) is None:
+    if (cover := cover_of(backends, inventory, path)) is None or cover.is_hopeless:
         return None
-    listings = {backend: backend.walk(root) for backend in backends}
-    if (sizes := _sizes(listings, root, stored.path)) is None or basename(path) not in sizes:
-        return None
-    if sizes[basename(path)] > parity.WHOLLY_COVERED and not any(listing.get(path) for listing in listings.values()):
-        return None
-    start, length = span or (0, sizes[basename(path)])
+    start, length = span or (0, cover.size)
 
     def chunks() -> Iterator[bytes]:
-        for name, group in parity.layout(sizes):
-            if name == basename(path) and start < group.start + group.size and group.start < start + length:
-                data = _Mender(backends, f"{root}/{path}", f"{root}/{stored.path}", group).mended()
-                wanted = data[max(start - group.start, 0) : start + length - group.start]
-                yield from (bytes(wanted[at : at + CHUNK]) for at in range(0, len(wanted), CHUNK))
-                del data, wanted
+        for group in cover.groups(start, length):
+            data = _Mender(backends, f"{inventory.root}/{path}", cover.key, group).mended()
+            wanted = data[max(start - group.start, 0) : start + length - group.start]
+            yield from (bytes(wanted[at : at + CHUNK]) for at in range(0, len(wanted), CHUNK))
+            del data, wanted
 
     return Source(length, chunks)
+
+
+def remains(backends: Sequence[Backend], inventory: Inventory, path: str) -> list[Source]:
+    """All that is left of a file that cannot be mended, the most promising first. What is unreadable reads as zeros."""
+
+    def as_it_is(backend: Backend, size: int) -> Iterator[bytes]:
+        for at in range(0, size, _STRETCH):
+            yield _read(backend, f"{inventory.root}/{path}", at, min(_STRETCH, size - at), parity.BLOCK_BYTES)
+
+    sizes = {backend: backend.walk(inventory.root).get(path, 0) for backend in backends}
+    left = [Source(size, partial(as_it_is, backend, size)) for backend, size in sizes.items() if size]
+    if best := guess(backends, inventory, path):
+        return [best, *left] if len(left) > 1 else [best]
+    return left
+
+
+@frozen
+class Cover:
+    """The parity of one stored file."""
+
+    key: str
+    """Of the parity file."""
+    name: str
+    sizes: Mapping[str, int]
+    """Of all files of its commit, from which the layout follows."""
+    is_hopeless: bool
+    """No copy has a byte of the file, and it is too large for parity alone."""
+
+    @property
+    def size(self) -> int:
+        return self.sizes[self.name]
+
+    def groups(self, start: int, length: int) -> Iterator[Group]:
+        for name, group in parity.layout(self.sizes):
+            if name == self.name and start < group.start + group.size and group.start < start + length:
+                yield group
+
+
+def cover_of(backends: Sequence[Backend], inventory: Inventory, path: str) -> Cover | None:
+    root, name = inventory.root, basename(path)
+    version = next((one for one in inventory.versions if any(file.path == path for file in one.added)), None)
+    if version is None or (stored := parity.files_in(inventory).get(version.number)) is None:
+        return None
+    listings = {backend: backend.walk(root) for backend in backends}
+    if (sizes := _sizes(listings, root, stored.path)) is None or name not in sizes:
+        return None
+    is_gone = not any(listing.get(path) for listing in listings.values())
+    return Cover(f"{root}/{stored.path}", name, sizes, is_gone and sizes[name] > parity.WHOLLY_COVERED)
 
 
 def _sizes(listings: Mapping[Backend, Mapping[str, int]], root: str, path: str) -> dict[str, int] | None:
@@ -149,13 +178,10 @@ def _read(backend: Backend, key: str, start: int, length: int, step: int) -> byt
 def _parity_afresh(backends: Sequence[Backend], inventory: Inventory, files: Sequence[StoredFile]) -> Source | None:
     """It follows from the other files of its commit, if each can be had."""
     sources = {basename(file.path): _sound(backends, inventory, file) for file in files}
-    good = {name: source for name, source in sorted(sources.items()) if source}
+    good = {name: source for name, source in sources.items() if source}
     if len(good) < len(sources):
         return None
-    made = parity.Writer({name: source.size for name, source in good.items()})
-    for chunk in (chunk for source in good.values() for chunk in source.chunks()):
-        made.update(chunk)
-    made.finish()
+    made = parity.of(good)
     return Source(made.size, made.chunks)
 
 

@@ -60,6 +60,8 @@ class Version:
 
     number: int
     message: str
+    at: datetime
+    user: str
     files: Mapping[str, StoredFile]
     """Its state, by logical name."""
     added: tuple[StoredFile, ...]
@@ -99,7 +101,8 @@ def parse(data: bytes) -> Inventory:
         block = document["versions"][f"v{number}"]
         files = {name: latest[digest] for digest, names in block["state"].items() for name in names}
         written = tuple(sorted(added[number], key=lambda file: file.path))
-        versions.append(Version(number, block["message"], files, written))
+        at, user = datetime.fromisoformat(block["created"]), block["user"]["name"]
+        versions.append(Version(number, block["message"], at, user, files, written))
     return Inventory(document["id"], tuple(versions), data)
 
 

@@ -15,16 +15,17 @@ from attrs import frozen
 from gumleaf.base import spill
 from gumleaf.base.streams import read_from_start, sha256
 from gumleaf.model.names import basename
+from gumleaf.storage.backend import Source
 from gumleaf.storage.ocfl import Inventory, StoredFile, Version
 
 SUFFIX = ".parity"
 HEADER_BYTES = 512
 DIGEST_BYTES = 32
-_BLOCK_BYTES = 16 << 10
+BLOCK_BYTES = 16 << 10
 _DATA_PER_STRIPE = 224
 _SPARES_PER_STRIPE = 6
 _STRIPES_PER_GROUP = 32
-WHOLLY_COVERED = _SPARES_PER_STRIPE * _BLOCK_BYTES
+WHOLLY_COVERED = _SPARES_PER_STRIPE * BLOCK_BYTES
 """A file up to this size can be had from its parity alone."""
 
 
@@ -92,13 +93,13 @@ def layout(sizes: Mapping[str, int]) -> Iterator[tuple[str, Group]]:
     """The groups of each file, in the order of the files' names."""
     at = HEADER_BYTES
     for name, size in sorted(sizes.items()):
-        blocks = _ceiling(size, _BLOCK_BYTES)
+        blocks = _ceiling(size, BLOCK_BYTES)
         stripes = _ceiling(blocks, _DATA_PER_STRIPE)
         groups = _ceiling(stripes, _STRIPES_PER_GROUP)
         for number in range(groups):
             first, last = stripes * number // groups, stripes * (number + 1) // groups
-            start, end = (min(blocks * stripe // stripes * _BLOCK_BYTES, size) for stripe in (first, last))
-            yield name, (group := Group(start, end - start, min(_BLOCK_BYTES, size), last - first, at))
+            start, end = (min(blocks * stripe // stripes * BLOCK_BYTES, size) for stripe in (first, last))
+            yield name, (group := Group(start, end - start, min(BLOCK_BYTES, size), last - first, at))
             at = group.end
 
 
@@ -167,6 +168,16 @@ class Writer:
         self._put(b"".join([hashlib.sha256(block).digest() for block in blocks]))
         self._put(b"".join([hashlib.sha256(spare).digest() for spare in spares]))
         self._put(b"".join(spares))
+
+
+def of(files: Mapping[str, Source]) -> Writer:
+    """For files that are stored already, by their names."""
+    writer = Writer({name: source.size for name, source in files.items()})
+    for name in sorted(files):
+        for chunk in files[name].chunks():
+            writer.update(chunk)
+    writer.finish()
+    return writer
 
 
 def _spares_for(blocks: Sequence[memoryview], group: Group) -> list[bytes]:

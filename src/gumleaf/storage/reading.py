@@ -2,16 +2,18 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault
 from gumleaf.base.streams import tap
-from gumleaf.storage import attempts, mending, ocfl
-from gumleaf.storage.backend import Backend, Missing, Unreadable, get
-from gumleaf.storage.locations import MARKER, Locations
+from gumleaf.storage import attempts, markers, mending, ocfl, ranges
+from gumleaf.storage.backend import Backend, Mismatch, Missing, Unreadable, get
+from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
+from gumleaf.storage.ranges import Read, Span
 
 T = TypeVar("T")
 _DAMAGE = (Code.COPY_DAMAGED, Code.COPY_MISSING)
@@ -19,8 +21,14 @@ _OTHER_COPY = "Another copy was used."
 _VERSION_INVENTORY = re.compile(r"v(\d+)/inventory\.json(\.sha256)?")
 
 
-class Mismatch(Exception):
-    """These are not the recorded bytes."""
+class NoInventory(Damage):
+    """Every location has answered, and none has a sound inventory for the latest commits."""
+
+    def __init__(self, root: str, number: int, intact: Inventory | None, *, has_traces: bool) -> None:
+        message = f"No copy has a sound inventory for commit {number}."
+        super().__init__([Problem(Code.COPY_DAMAGED, f"{root}/v{number}/{INVENTORY}", message)])
+        self.number, self.intact, self.has_traces = number, intact, has_traces
+        """Without traces in storage, only the catalogue tells that there was such a commit."""
 
 
 def verified(chunks: Iterable[bytes], sha256: str) -> Iterator[bytes]:
@@ -39,7 +47,7 @@ def find(locations: Locations, asset_id: str, at_least: int = 0) -> Inventory | 
     root = ocfl.object_root(asset_id)
     down = list(locations.down)
     roots: dict[Backend, Inventory | None] = {}
-    newest = at_least
+    newest = 0
     for backend in locations.up:
         try:
             listing = backend.walk(root)
@@ -50,36 +58,35 @@ def find(locations: Locations, asset_id: str, at_least: int = 0) -> Inventory | 
         numbers = [int(match[1]) for path in listing if (match := _VERSION_INVENTORY.fullmatch(path))]
         was_committed = not {ocfl.DECLARATION[0], INVENTORY, SIDECAR}.isdisjoint(listing)
         newest = max(newest, was_committed, *numbers, *([found.head.number] if (found := roots[backend]) else []))
-    for number in range(newest, 0, -1):
-        if inventory := version_inventory(list(roots), asset_id, number, roots.values()):
-            if others := [
-                b.name
-                for b, other in roots.items()
-                if other and other.versions != inventory.versions[: len(other.versions)]
-            ]:
-                message = (
-                    f"This copy of {asset_id} has another history than the others. Nothing was changed; compare them."
-                )
-                conflicts = [Problem(Code.COPY_CONFLICT, name, message) for name in others]
-                locations.report_damage(asset_id, others, conflicts[0])
-                raise Damage(conflicts)
-            return inventory
+    latest, lost = None, 0
+    for number in range(max(newest, at_least), 0, -1):
+        if latest := version_inventory(list(roots), asset_id, number, roots.values()):
+            _require_one_history(locations, latest, roots)
+            break
         # A commit that is still being published is not damage. Its writer may have finished meanwhile, so look again.
         is_open = any(attempt.number == number for b in roots for attempt in attempts.unfinished(b, asset_id))
-        if inventory := version_inventory(list(roots), asset_id, number):
-            return inventory
+        if latest := version_inventory(list(roots), asset_id, number):
+            break
         if not is_open or number <= at_least:
-            if down:
-                raise SystemFault(down)
-            message = f"No copy of {asset_id} has a sound inventory for commit {number}. Restore it from a backup."
-            lost = Problem(Code.COPY_DAMAGED, f"{root}/v{number}/{INVENTORY}", message)
-            for backend in roots:
-                locations.require_unchanged(backend)
-            locations.report_damage(asset_id, [backend.name for backend in roots], lost)
-            raise Damage([lost])
-    if down:
+            lost = max(lost, number)
+    if down and (lost or latest is None):
         raise SystemFault(down)
-    return None
+    if lost:
+        for backend in roots:
+            locations.require_unchanged(backend)
+        raise NoInventory(root, lost, latest, has_traces=newest > (latest.head.number if latest else 0))
+    return latest
+
+
+def _require_one_history(locations: Locations, latest: Inventory, roots: Mapping[Backend, Inventory | None]) -> None:
+    others = [b.name for b, one in roots.items() if one and one.versions != latest.versions[: len(one.versions)]]
+    if others:
+        message = (
+            f"This copy of {latest.asset_id} has another history than the others. Nothing was changed; compare them."
+        )
+        conflicts = [Problem(Code.COPY_CONFLICT, name, message) for name in others]
+        locations.report_damage(latest.asset_id, others, conflicts[0])
+        raise Damage(conflicts)
 
 
 def version_inventory(
@@ -113,7 +120,7 @@ def _if_readable(backend: Backend, key: str) -> bytes | None:
     try:
         return get(backend, key)
     except Unreadable:
-        get(backend, MARKER)  # If this fails too, it is an outage.
+        markers.read(backend)  # If this fails too, it is an outage.
         return None
 
 
@@ -121,22 +128,42 @@ class ObjectReader:
     """Reads the files of one asset, turning to the next copy when one is damaged or down, and at last to parity."""
 
     def __init__(self, locations: Locations, inventory: Inventory, *, may_mend: bool = True) -> None:
-        self.locations, self.inventory, self._may_mend = locations, inventory, may_mend
+        self.locations, self.inventory, self.may_mend = locations, inventory, may_mend
         self._failures = dict.fromkeys(locations.down, _OTHER_COPY)
 
     @property
     def warnings(self) -> list[Problem]:
         return [Problem(p.code, p.path, f"{p.message} {way_round}") for p, way_round in self._failures.items()]
 
-    def fetch(
-        self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: tuple[int, int] | None = None
+    def went_round(self, damage: Damage, how: str) -> None:
+        self._failures |= dict.fromkeys(damage.problems, how)
+
+    def fetch(self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: Span | None = None) -> T:
+        """Calls `consume` once for each copy tried. With a span, the digest is that span's."""
+        return self._fetch(file.path, span, lambda _, chunks: verified(chunks, file.sha256), consume)
+
+    def fetch_part(self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: Span, part: Span) -> T:
+        """As `fetch`, for a part of the span. The whole span is read only if the digests of blocks do not serve."""
+        start, length = span[0] + part[0], part[1]
+        with suppress(Damage, SystemFault):
+            if cover := mending.cover_of(self.locations.up, self.inventory, file.path):
+                blocks = ranges.Blocks.around(cover, start, length)
+                within = start - blocks.start, length
+                return self._fetch(file.path, blocks.span, blocks.verified, lambda c: consume(ranges.cut(c, *within)))
+        return self.fetch(file, lambda chunks: consume(ranges.cut(chunks, *part)), span)
+
+    def _fetch(
+        self,
+        path: str,
+        span: Span | None,
+        verify: Callable[[Read, Iterator[bytes]], Iterator[bytes]],
+        consume: Callable[[Iterator[bytes]], T],
     ) -> T:
-        """Calls `consume` once for each copy tried. With a span of start and length, the digest is that span's."""
-        key = f"{self.inventory.root}/{file.path}"
+        key = f"{self.inventory.root}/{path}"
         failures, damaged = list(self.locations.down), list[Backend]()
         for backend in self.locations.up:
             try:
-                result = _consumed(verified(self._read(backend, key, span), file.sha256), consume)
+                result = _consumed(verify(partial(self._read, backend), self._read(backend, key, span)), consume)
             except _Down as error:
                 failures += error.problems
             except (Missing, Mismatch, Unreadable, EOFError) as error:
@@ -145,9 +172,9 @@ class ObjectReader:
             else:
                 self._failures |= dict.fromkeys(failures, _OTHER_COPY)
                 return result
-        if self._may_mend and damaged and (guess := mending.guess(damaged, self.inventory, file.path, span)):
-            with suppress(Mismatch, EOFError):
-                result = _consumed(verified(guess.chunks(), file.sha256), consume)
+        if self.may_mend and damaged and (guess := mending.guess(damaged, self.inventory, path, span)):
+            with suppress(Missing, Mismatch, Unreadable, EOFError):
+                result = _consumed(verify(partial(self._read, damaged[0]), guess.chunks()), consume)
                 self._failures |= dict.fromkeys(failures, "It was mended as it was read, and verified.")
                 return result
         damaged_everywhere = all(problem.code in _DAMAGE for problem in failures)
@@ -156,7 +183,7 @@ class ObjectReader:
     def small(self, file: StoredFile) -> bytes:
         return self.fetch(file, b"".join)
 
-    def _read(self, backend: Backend, key: str, span: tuple[int, int] | None) -> Iterator[bytes]:
+    def _read(self, backend: Backend, key: str, span: Span | None) -> Iterator[bytes]:
         try:
             yield from backend.read(key, *(span or ()))
         except Unreadable:

@@ -1,0 +1,109 @@
+"""Takes a version's files out of its tar, or as many of them as damage has left."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from attrs import evolve, field, frozen
+
+from gumleaf.access import source as sources
+from gumleaf.access.source import Source
+from gumleaf.aip import salvage
+from gumleaf.aip.salvage import Salvage
+from gumleaf.base import durable
+from gumleaf.base.problems import Code, Damage, Problem, fault
+from gumleaf.base.progress import Meter
+from gumleaf.base.spill import Spool
+from gumleaf.base.streams import Cursor, ahead, coalesced, write_file
+from gumleaf.containers import Member
+from gumleaf.containers.member import nothing
+from gumleaf.containers.writing import write_folder
+from gumleaf.model import names
+from gumleaf.model.files import FileRecord
+from gumleaf.storage.backend import Mismatch
+from gumleaf.storage.reading import verified
+
+
+@frozen(repr=False)
+class Contents:
+    """What goes into a DIP."""
+
+    folder: Path
+    listing: Spool[FileRecord] = field(factory=Spool)
+    has_mets: bool = True
+    lacking: Spool[Problem] = field(factory=Spool)
+    """Why it is incomplete, if it is."""
+
+
+def list_asset(source: Source, folder: Path) -> Contents:
+    """Copies the METS, too."""
+    contents = Contents(folder, salvage.files(source.reader, source.commit))
+    try:
+        sources.copy_mets(source, folder)
+    except Damage as damage:
+        lost = Problem(Code.FILE_DAMAGED, "mets.xml", "Damage that cannot be mended touches the metadata.")
+        return evolve(contents, has_mets=False, lacking=Spool([*damage.problems, lost]))
+    return contents
+
+
+def unpack(source: Source, contents: Contents, total: int, *, as_files: bool) -> Contents:
+    """Cuts `content/` out of the tar as it streams by. The tar's digest and each file's are both verified.
+
+    For a DIP that is to be packed, `content` is one file with the bytes of all, one after the other.
+    """
+
+    def consume(chunks: Iterator[bytes]) -> None:
+        cursor = Cursor(ahead(chunks, total))
+        wanted = (file for file in contents.listing if file.role in ("content", "folder"))
+        _write(((file, salvage.member(cursor, file)) for file in wanted), contents.folder, total, as_files)
+        cursor.finish()
+
+    try:
+        source.reader.fetch(source.commit.files["aip.tar"], consume)
+    except Damage as damage:
+        if any(problem.code == Code.UNSAFE_PATH for problem in damage.problems):
+            raise
+        contents = _salvaged(source, contents, damage, total, as_files)
+    if contents.lacking:  # The name travels with the DIP, where the result does not.
+        return evolve(contents, folder=contents.folder.rename(f"{contents.folder}_incomplete"))
+    return contents
+
+
+def _salvaged(source: Source, contents: Contents, damage: Damage, total: int, as_files: bool) -> Contents:
+    left = Salvage(source.reader, source.commit, contents.listing)
+    lacking = Spool(contents.lacking)
+    if next(left.problems(), None):
+        lacking.extend(chain(damage.problems, left.problems()))
+    else:
+        source.reader.went_round(damage, "No file is touched, and each was verified by its own digest.")
+    listing = Spool(file for file, _ in left.sound())
+    if not any(file.role == "content" for file in listing):
+        raise Damage(lacking)
+    try:
+        _write(left.sound(), contents.folder, total, as_files)
+    except (Mismatch, EOFError):
+        raise fault(Code.STORAGE_UNAVAILABLE, "The damaged tar reads differently each time. Try again.") from None
+    return evolve(contents, listing=listing, lacking=lacking)
+
+
+def _write(files: Iterable[tuple[FileRecord, Iterator[bytes]]], folder: Path, total: int, as_files: bool) -> None:
+    durable.remove(folder / "content")  # What a damaged copy gave.
+    meter = Meter("Unpacking", total)
+
+    def read(file: FileRecord, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        return meter.counting(verified(chunks, file.sha256))
+
+    if as_files:
+        write_folder((as_member(file, partial(read, file, chunks)) for file, chunks in files), folder)
+    else:
+        pieces = chain.from_iterable(read(file, chunks) for file, chunks in files if file.role == "content")
+        write_file(folder / "content", coalesced(pieces))
+
+
+def as_member(file: FileRecord, read: "partial[Iterator[bytes]]") -> Member:
+    if names.escapes(file.path):  # gumleaf never wrote this; a storage root may have come from anywhere.
+        raise Damage([Problem(Code.UNSAFE_PATH, file.path, "files.jsonl names a path outside the package.")])
+    if file.role == "folder":
+        return Member(f"content/{file.path}", "folder", 0, file.mtime_ns, nothing)
+    return Member(f"content/{file.path}", "file", file.size, file.mtime_ns, read)

@@ -1,0 +1,36 @@
+"""Commits that an asset once had, and that no copy has any more."""
+
+from attrs import frozen
+
+from gumleaf.aip.history import History
+from gumleaf.base.problems import Code, Damage, Problem
+
+
+@frozen
+class Loss:
+    intact: History | None
+    """What is left."""
+    version: int
+    revision: int
+    """The latest that the asset had. No number is given twice, so that one that was cited never means other bytes."""
+    what: str
+
+    @property
+    def has_cost_files(self) -> bool:
+        return self.intact is None or self.version > self.intact.head.version
+
+    @property
+    def sentence(self) -> str:
+        return f"Lost from every copy: {self.what}."
+
+    def problem(self, advice: str) -> Problem:
+        return Problem(Code.COPY_DAMAGED, "", f"{self.sentence} {advice}")
+
+
+class Lost(Damage):
+    def __init__(self, loss: Loss) -> None:
+        advice = "Restore a backup, or send the SIP again."
+        if loss.intact:
+            advice += f" What is intact can be retrieved with --version {loss.intact.head.version}."
+        super().__init__([loss.problem(advice)])
+        self.loss = loss
