@@ -94,3 +94,10 @@ def test_the_files_are_delivered_without_a_mets_that_is_damaged(site, without_pa
     result = site.retrieve("asset-1")
     assert (result.outcome, touched(result.problems)) == ("damaged", ["mets.xml"])
     assert packages.read(result.path) == packages.below("content", FILES)
+
+
+def test_a_name_that_only_the_damaged_list_knew_is_not_passed_off_as_right(site, without_parity):
+    site.store({"notes ": b"A name that ends in a space"}, id="asset-1")
+    flip(site.stored_files("files.jsonl")[0])
+    result = site.retrieve("asset-1")
+    assert (result.outcome, touched(result.problems)) == ("damaged", list(packages.content(result.path)))

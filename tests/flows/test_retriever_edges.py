@@ -3,7 +3,6 @@
 import pytest
 
 from tests.support.packages import native
-from tests.support.site import flip
 
 START = ["Init", "PrepareFolder", "RetrieveAsset"]
 END = ["AssembleAliasPath", "Ready"]
@@ -39,7 +38,7 @@ def test_with_a_callback_url_it_ends_in_ok(stocked, receiver):
 @pytest.mark.usefixtures("without_parity")
 def test_an_unknown_asset_or_damage_ends_in_retriever_error_and_an_outage_in_fatal(stocked):
     assert stocked.retrieve("nothing").states == ["Init", "RetrieverError"]
-    flip(stocked.stored_files("aip.tar")[0])
+    stocked.stored_files("aip.tar")[0].unlink()
     assert stocked.retrieve("asset-1").states == [*START, "Unpack", "RetrieverError"]
     (stocked.home / "storage").rename(stocked.home / "unmounted")
     result = stocked.retrieve("asset-1")

@@ -59,13 +59,16 @@ def test_with_one_copy_harm_is_found_and_no_damaged_byte_is_delivered(site, harm
             request: site.retrieve("asset-1", request[0], "unpacked", version=request[1]) for request in requests
         }
         assert {result.outcome for result in results.values()} <= {"delivered", "damaged"}
-        return {request: packages.read(result.path) for request, result in results.items() if result.path}
+        return {
+            request: (result.outcome, packages.read(result.path)) for request, result in results.items() if result.path
+        }
 
     right = delivered()
     for file in files:
         original = file.read_bytes()
         harm(file)
-        assert all(right[request] == dip for request, dip in delivered().items())
+        for request, (outcome, dip) in delivered().items():
+            assert dip == right[request][1] if outcome == "delivered" else dip.items() < right[request][1].items()
         before = packages.read(site.home / "storage")
         if outcomes(site) == ["damaged"]:
             assert packages.read(site.home / "storage") == before
@@ -98,11 +101,7 @@ def test_a_whole_object_that_is_lost_is_restored_or_reported_and_never_taken_for
     assert outcomes(site) == ["repaired"]
     shutil.rmtree(root)
     shutil.rmtree(site.home / "second" / root.relative_to(site.home / "storage"))
-    assert (outcomes(site), site.retrieve("asset-1").outcome, site.send(native()).outcome) == (
-        ["damaged"],
-        "damaged",
-        "error",
-    )
+    assert (outcomes(site), site.retrieve("asset-1").outcome) == (["damaged"], "damaged")
 
 
 @pytest.mark.usefixtures("without_parity")

@@ -9,6 +9,7 @@ import pytest
 
 from gumleaf import SystemFault
 from gumleaf.base.settings import S3Location
+from gumleaf.preservation import repairs
 from gumleaf.storage import buckets, s3_client
 from gumleaf.storage.backend import Cold, get, put, put_once
 from gumleaf.storage.s3 import S3
@@ -336,3 +337,11 @@ def test_a_bucket_that_does_not_show_its_settings_is_no_error(plain, proxy, repl
     assert plain.findings() == [
         "ok: Not checked, because the server does not show them: versioning, Object Lock, lifecycle rules."
     ]
+
+
+def test_a_file_that_is_moved_aside_keeps_its_versions(versioned):
+    for data in (b"good", b"bad"):
+        put(versioned.s3, "object/file", data)
+    repairs.move_aside(versioned.s3, "object", "file", 3, "now")
+    listed = versioned.s3.client.call("list_object_versions", Prefix=f"{versioned.s3.prefix}object/file")
+    assert (get(versioned.s3, "object/file"), len(listed["Versions"])) == (None, 2)

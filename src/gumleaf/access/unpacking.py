@@ -38,13 +38,15 @@ class Contents:
 
 def list_asset(source: Source, folder: Path) -> Contents:
     """Copies the METS, too."""
-    contents = Contents(folder, salvage.files(source.reader, source.commit))
+    lacking: Spool[Problem] = Spool()
+    listing = salvage.files(source.reader, source.commit, lacking)
     try:
         sources.copy_mets(source, folder)
     except Damage as damage:
         lost = Problem(Code.FILE_DAMAGED, "mets.xml", "Damage that cannot be mended touches the metadata.")
-        return evolve(contents, has_mets=False, lacking=Spool([*damage.problems, lost]))
-    return contents
+        lacking.extend([*damage.problems, lost])
+        return Contents(folder, listing, has_mets=False, lacking=lacking)
+    return Contents(folder, listing, lacking=lacking)
 
 
 def unpack(source: Source, contents: Contents, total: int, *, as_files: bool) -> Contents:

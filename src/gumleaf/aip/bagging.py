@@ -27,6 +27,10 @@ def safe_name(path: str, is_taken: Callable[[str], bool]) -> str:
     return safe
 
 
+def may_be_a_stand_in(path: str) -> bool:
+    return bool(re.search(r"(^|/)[0-9a-f]{12}~", path))
+
+
 def _safe_part(part: str) -> str:
     tag = hashlib.sha256(part.encode()).hexdigest()[:12]
     return f"{tag}~{_UNSAFE.sub('_', part).encode()[-200:].decode(errors='ignore')}"

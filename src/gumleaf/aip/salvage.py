@@ -4,6 +4,7 @@ import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from gumleaf.aip.bagging import may_be_a_stand_in
 from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.tarball import BAG
@@ -59,14 +60,19 @@ def member(cursor: Cursor, file: FileRecord) -> Iterator[bytes]:
     yield from cursor.take(file.size)
 
 
-def files(reader: Reader, commit: Commit) -> Spool[FileRecord]:
+def files(reader: Reader, commit: Commit, misnamed: Spool[Problem] | None = None) -> Spool[FileRecord]:
     """The file list, or else what the tar says of itself: no formats, dates to the second, and names as stored."""
     try:
         return reader.files(commit)
     except Damage as damage:
         with suppress(Damage):
             listing = reader.fetch(commit.files["aip.tar"], lambda chunks: Spool(_members(chunks)))
-            reader.went_round(damage, "The files were listed from the tar, and have the names that they have there.")
+            reader.went_round(damage, "The files were listed from the tar.")
+            if misnamed is not None:
+                message = "This is a stand-in. The file is sound, but its name was in the damaged list."
+                misnamed.extend(
+                    Problem(Code.FILE_DAMAGED, f.path, message) for f in listing if may_be_a_stand_in(f.path)
+                )
             return listing
         raise
 

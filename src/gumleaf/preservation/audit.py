@@ -312,8 +312,7 @@ class _Check:
                     self._report(backend, "damaged", Problem(Code.STRAY_FILE, where, "No inventory names this file."))
                     continue
                 with suppress(Missing):
-                    kept = repairs.set_aside(backend, self._root, path, listing[path], name := repairs.new_name())
-                    backend.delete(f"{self._root}/{path}")
+                    kept = repairs.move_aside(backend, self._root, path, listing[path], name := repairs.new_name())
                     self._log(
                         backend, name, "recovery", f"{path} in {backend.name}: no inventory names it. Moved to {kept}."
                     )

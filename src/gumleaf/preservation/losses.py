@@ -26,7 +26,6 @@ def make_room(locations: Locations, asset_id: str, loss: Loss) -> None:
         for path, size in sorted(backend.walk(root).items(), key=lambda item: ocfl.INVENTORY in item[0]):
             folder = re.match(r"v(\d+)/", path)
             if int(folder[1]) > intact if folder else not (intact or path.startswith("logs/")):
-                repairs.set_aside(backend, root, path, size, name)
-                backend.delete(f"{root}/{path}")
+                repairs.move_aside(backend, root, path, size, name)
     for attempt in attempts.unfinished(locations.primary, asset_id):  # They build on a history that has ended.
         commits.close(locations, attempt)

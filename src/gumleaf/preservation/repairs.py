@@ -22,6 +22,12 @@ def set_aside(backend: Backend, root: str, path: str, size: int, name: str) -> s
     return kept
 
 
+def move_aside(backend: Backend, root: str, path: str, size: int, name: str) -> str:
+    kept = set_aside(backend, root, path, size, name)
+    backend.delete(f"{root}/{path}", keep_versions=True)
+    return kept
+
+
 def write_record(backend: Backend, root: str, name: str, type_: str, detail: str) -> Event:
     event = Event(type=type_, at=now(), outcome="success", detail=printable(detail), agent=SOFTWARE)
     put(backend, f"{root}/logs/repair-{name}.json", f"{event.model_dump_json(indent=2)}\n".encode())

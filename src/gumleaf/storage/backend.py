@@ -50,7 +50,8 @@ class Backend(Protocol):
     def names(self, folder: str = "", starting: str = "") -> list[str]:
         """The files and folders directly in a folder."""
 
-    def delete(self, key: str) -> None: ...
+    def delete(self, key: str, *, keep_versions: bool = False) -> None:
+        """Where a location keeps a key's earlier versions, they go too, unless they are not gumleaf's to delete."""
 
     def tidy(self, folder: str) -> None:
         """Removes what interrupted writes to a folder have left: empty folders, temporary files, open uploads."""

@@ -163,7 +163,7 @@ class Disk:
             return sorted(name for name in listed if name.startswith(starting) and not name.startswith(_TEMPORARY))
         return []
 
-    def delete(self, key: str) -> None:
+    def delete(self, key: str, *, keep_versions: bool = False) -> None:
         path = self._root / key
         with self._translated(), suppress(FileNotFoundError):
             path.unlink()

@@ -144,9 +144,9 @@ class S3:
     def _pages(self, **query: str) -> Iterator[dict[str, Any]]:
         return self.client.pages("list_objects_v2", "ContinuationToken", **query)
 
-    def delete(self, key: str) -> None:
+    def delete(self, key: str, *, keep_versions: bool = False) -> None:
         """Only a versioned bucket answers with a delete marker. What cannot be erased there stays hidden behind it."""
-        if self.client.call("delete_object", Key=self.prefix + key).get("DeleteMarker"):
+        if self.client.call("delete_object", Key=self.prefix + key).get("DeleteMarker") and not keep_versions:
             self.erase(key)
 
     def erase(self, key: str, *, keep_current: bool = False) -> list[str]:
