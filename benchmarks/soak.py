@@ -1,17 +1,39 @@
-"""`make soak`: kills real inbox workers with SIGKILL at random while they work, then checks that nothing was harmed."""
+"""`make soak`: kills real workers and audits with SIGKILL, flips stored bits meanwhile, and checks that no harm is left."""
 
 import argparse
+import multiprocessing
 import os
 import random
+import re
+import signal
+import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 
 from benchmarks.rig import rig
-from gumleaf.base.children import Child
+from gumleaf.base import progress
+from gumleaf.model import ids
+from gumleaf.storage import attempts, ocfl
+from gumleaf.storage.backend import get, put
 from tests.support import prefect_api, servers
 from tests.support.packages import native, update
+
+KILLS_PER_ARCHIVE = 100
+# Victims are forked with their imports done. Starting each afresh would take most of the time.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(
+    [
+        
+        "gumleaf.service.inbox_worker",
+        "gumleaf.flows.audit",
+        "gumleaf.api",
+        "gumleaf.storage.s3",
+        "psycopg",
+    ]
+)
 
 
 class Producer:
@@ -38,58 +60,136 @@ class Producer:
         time.sleep(0.012)
 
 
-def kill_at_random(site, producer, kills, log):
-    """Each kill waits for the victim to be inside an ingest. Returns where in its work each one struck."""
-    command = ["gumleaf.service.inbox_worker", str(site.home)]
-    workers, struck = [Child(command, log=log) for _ in range(2)], Counter()
+class Rot:
+    """Flips bits in what is committed: one for each commit and copy, and one among an object's inventories."""
 
-    def is_loading(worker):
-        with suppress(OSError), os.scandir(f"/proc/{worker.process.pid}/fd") as descriptors:
-            links = [os.readlink(entry.path) for entry in descriptors]
-            return sum("/locks/" in link for link in links) >= 4  # Its slot, the ticket, the run and the asset.
+    def __init__(self, site, chance):
+        self.backends, self.chance, self.struck = site.repository.backends, chance, set()
 
-    for number in range(kills):
-        chance = producer.chance
-        time.sleep(chance.uniform(0, 2))
-        while len(os.listdir(site.home / "inbox")) + len(os.listdir(site.home / "claimed")) < 6:
-            producer.send()
-        if marker := chance.choice([None, "open", "verdict"]):  # A commit is too short to be hit by chance alone.
-            servers.wait_for(lambda m=marker: any((site.home / "storage").glob(f"*.{m}")), "a commit", pause=0.0005)
-        victim = servers.wait_for(lambda: next(filter(is_loading, workers), None), "a worker to load", pause=0.001)
-        time.sleep(chance.expovariate(1 / (0.002 if marker else 0.05)))
-        victim.process.kill()
-        victim.stop()
-        markers = {path.suffix for path in (site.home / "storage").glob("gumleaf-attempt*")}
-        struck[
-            "a commit decided" if ".verdict" in markers else "content being written" if markers else "no commit open"
-        ] += 1
-        workers[workers.index(victim)] = Child(command, log=log)
-        if number % 10 == 9:
-            print(f"{number + 1} kills, {producer.sent} SIPs sent", flush=True)
-    servers.wait_for(lambda: not [*site.home.glob("inbox/*"), *site.home.glob("claimed/*")], "the inbox to drain", 600)
-    for worker in workers:
-        worker.stop()
-    return struck
+    def sow(self, id):
+        asset_id, backend = ids.asset_id(id), self.chance.choice(self.backends)
+        paths = sorted(backend.walk(root := ocfl.object_root(asset_id)))
+        if attempts.unfinished(self.backends[0], asset_id):
+            return False
+        places = {
+            path: (backend.name, id, path.partition("/")[0] if "/content/" in path else "inventories")
+            for path in paths
+            if f"{path.partition('/')[0]}/{ocfl.SIDECAR}" in paths or re.match("inventory|0=", path)
+        }
+        if not (untouched := [path for path, place in places.items() if place not in self.struck]):
+            return False
+        path = self.chance.choice(untouched)
+        if not (data := bytearray(get(backend, f"{root}/{path}") or b"")):
+            return False
+        data[self.chance.randrange(len(data))] ^= 1 << self.chance.randrange(8)
+        put(backend, f"{root}/{path}", bytes(data))
+        self.struck.add(places[path])
+        return True
+
+
+def live(home, log, parent, audited, cue, skipped):
+    """In the victim. It tells its parent when it starts the step `cue`, and goes on."""
+    from gumleaf import Archive
+    from gumleaf.base.home import Home
+    from gumleaf.service import inbox_worker
+
+    def tell(label, done, _total):
+        nonlocal skipped
+        if label == cue and not done and (skipped := skipped - 1) == -1:
+            parent.send(label)
+
+    os.setsid()
+    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
+    os.dup2(parent.fileno(), 0)
+    with progress.listen(tell):
+        if audited:
+            Archive(home).audit(audited)
+        else:
+            inbox_worker.main(Home.at(home), until_idle=False, announces=False)
+
+
+class Victim:
+    def __init__(self, site, audited=None, cue=None, skipped=0):
+        self.pipe, theirs = FORKS.Pipe()
+        log = site.folder.parent / "workers.log"
+        self.process = FORKS.Process(target=live, args=(site.home, log, theirs, audited, cue, skipped))
+        self.process.start()
+        theirs.close()
+
+    def kill(self):
+        """Whether it was still running."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.join()
+        self.pipe.close()
+        return self.process.exitcode == -signal.SIGKILL
+
+
+class Soak:
+    def __init__(self, site, chance, commit_seconds):
+        self.site, self.chance, self.commit_seconds = site, chance, commit_seconds
+        self.producer, self.rot = Producer(site, chance), Rot(site, chance)
+        self.turn, self.struck = threading.Lock(), Counter()
+
+    def waiting(self):
+        return [*self.site.home.glob("inbox/*"), *self.site.home.glob("claimed/[!.]*")]
+
+    def feed(self):
+        with self.turn:
+            while len(self.waiting()) < 6:
+                self.producer.send()
+
+    def kill(self, times):
+        while times:
+            self.feed()
+            with self.turn:
+                id = self.chance.choice(list(self.producer.assets)[-12:])
+                is_audit = self.rot.sow(id) and self.chance.random() < 0.4
+                cue = "Auditing" if is_audit else self.chance.choice(["Unpacking", "Storing", "Storing", "Storing"])
+                skipped, pause = (
+                    self.chance.randrange(3 if cue == "Unpacking" else 8),
+                    self.chance.uniform(0, self.commit_seconds),
+                )
+            victim = Victim(self.site, id if is_audit else None, cue, skipped)
+            servers.wait_for(lambda v=victim: v.pipe.poll(1) or self.feed(), f"a victim to start {cue}", pause=0)
+            time.sleep(pause)
+            if victim.kill():
+                self.struck["an audit of a damaged asset" if is_audit else self.what_is_open()] += 1
+                times -= 1
+
+    def what_is_open(self):
+        names = self.rot.backends[0].names("", "gumleaf-attempt")
+        is_decided = any(name.endswith(".verdict") for name in names)
+        return "a commit decided" if is_decided else "content being written" if names else "no commit open"
+
+    def run(self, kills):
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(self.kill, (kills // 2, kills - kills // 2)))
+        last = Victim(self.site)
+        servers.wait_for(lambda: not self.waiting(), "the inbox to drain", 600)
+        last.pipe.send_bytes(b"stop")
+        last.process.join()
 
 
 def check(site, producer, server):
     from gumleaf.flows.runtime import history
+    from gumleaf.flows.runtime.engine import replaced_by
     from gumleaf.service.connection import connected
     from tests.support.judges import assert_valid_ocfl
+    from tests.support.plain_engine import PlainEngine
 
-    assert {result.outcome for result in site.audit(all=True)} == {"good"}
-    for id, versions in producer.assets.items():
-        expected = [
-            (number, revision + 1) for number, (_, revisions) in enumerate(versions, 1) for revision in range(revisions)
-        ]
-        assert [(v.version, v.revision) for v in site.show(id).versions] == expected, id
-        assert [site.content(id, "tar", version=n + 1) for n in range(len(versions))] == [
-            files for files, _ in versions
-        ], id
-    for location in ("storage", "second"):
-        assert_valid_ocfl(site.home / location, objects=len(producer.assets))
-    leftovers = ("quarantine/*", "held/*", "claimed/*", "work/*", "storage/*gumleaf-*", "second/*gumleaf-*")
-    assert not [path for pattern in leftovers for path in site.home.glob(pattern)]
+    assert not (bad := [one for one in site.audit(all=True) if one.outcome not in ("good", "repaired")]), bad
+    with replaced_by(PlainEngine()):
+        for id, versions in producer.assets.items():
+            expected = [(n, revision + 1) for n, (_, last) in enumerate(versions, 1) for revision in range(last)]
+            assert [(v.version, v.revision) for v in site.show(id).versions] == expected, id
+            delivered = [site.content(id, "tar", version=n + 1) for n in range(len(versions))]
+            assert delivered == [files for files, _ in versions], id
+    for backend in site.repository.backends:
+        assert_valid_ocfl(backend.name, objects=len(producer.assets))
+        assert not backend.names("", "gumleaf-")
+    leftovers = ("quarantine/*", "held/*", "claimed/*", "work/*", "storage/.gumleaf-*", "second/.gumleaf-*")
+    assert not (left := [path for pattern in leftovers for path in site.home.glob(pattern)]), left
     with connected(site._home):  # What the workers do every 15 seconds, without the minute's patience.
         history.mark_crashed(site._home, history.dead_runs(site.repository, timedelta(0)))
     still = {"flow_runs": {"state": {"type": {"any_": ["RUNNING", "PENDING"]}}}}
@@ -99,23 +199,38 @@ def check(site, producer, server):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=120)
+    parser.add_argument("--kills", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    with rig(1) as made, (made.folder / "workers.log").open("wb") as log:
-        site = made.site(storage__locations=["./storage", "./second"], inbox__settle_seconds=0, inbox__retry_seconds=0)
-        producer, started = Producer(site, random.Random(arguments.seed)), time.monotonic()
-        struck = kill_at_random(site, producer, arguments.kills, log)
-        minutes = (time.monotonic() - started) / 60
-        check(site, producer, made.server)
-    versions = [version for versions in producer.assets.values() for version in versions]
-    print(f"{arguments.kills} kills in {minutes:.1f} minutes, with {dict(struck)}")
-    print(
-        f"{producer.sent} SIPs made {len(producer.assets)} assets, {len(versions)} versions and {sum(r for _, r in versions)} commits."
-    )
-    print(
-        "Each is there once, in order and byte for byte. Both copies are valid OCFL, and nothing is left over or Running."
-    )
+    chance, totals, started = random.Random(arguments.seed), Counter(), time.monotonic()
+    per_archive = min(KILLS_PER_ARCHIVE, arguments.kills // 2)
+    with rig(1) as made, servers.postgres() as new_database, servers.moto() as endpoint:
+        os.environ["AWS_ENDPOINT_URL"] = endpoint
+        for number in range(arguments.kills // per_archive):
+            if is_remote := number % 2:
+                where = {
+                    "storage__locations": [f"s3://{servers.new_bucket(endpoint)}/a"],
+                    "catalogue__url": new_database(),
+                }
+            else:
+                where = {"storage__locations": ["./storage", "./second"]}
+            site = made.site(inbox__settle_seconds=0, inbox__retry_seconds=0, **where)
+            soak = Soak(site, chance, commit_seconds=0.6 if is_remote else 0.15)
+            try:
+                soak.run(per_archive)
+                check(site, soak.producer, made.server)
+            except BaseException:
+                print("The archive is kept in", made.folder.rename(f"{made.folder}-failed"), flush=True)
+                raise
+            versions = [version for versions in soak.producer.assets.values() for version in versions]
+            totals += soak.struck + Counter({"flipped bits": len(soak.rot.struck), "SIPs": soak.producer.sent})
+            totals += Counter(
+                assets=len(soak.producer.assets), versions=len(versions), commits=sum(r for _, r in versions)
+            )
+            minutes = (time.monotonic() - started) / 60
+            print(f"{(number + 1) * per_archive} kills in {minutes:.1f} minutes: {dict(totals)}", flush=True)
+            made.clear()
+    print("Each commit is there once, in order and byte for byte. Every copy is valid OCFL, and nothing is left over.")
 
 
 if __name__ == "__main__":

@@ -51,3 +51,14 @@ def test_a_sip_is_not_let_go_on_the_word_of_a_cold_copy_alone(site, bucket, free
     cold = site.retrieve("asset-1")
     assert (cold.outcome, codes(cold.problems)) == ("error", ["copy-cold"])
     assert (site.send(native()).outcome, site.content()) == ("migrated", FILES)
+
+
+def test_doctor_says_how_the_bucket_is_set_up(site, bucket, moto):
+    versioning = {"Bucket": bucket.split("/")[2], "VersioningConfiguration": {"Status": "Enabled"}}
+    servers.s3_client(moto).put_bucket_versioning(**versioning)
+    site.configure(storage__locations=[bucket]).store(native())
+    assert any(
+        "version" in check.message
+        for check in site.doctor()
+        if (check.service, check.verdict) == ("storage", "warning")
+    )

@@ -29,7 +29,7 @@ from gumleaf.repository import Repository
 from gumleaf.service import own_server
 from gumleaf.service.connection import pointed_at, running_server
 from gumleaf.storage import locations
-from gumleaf.storage.backend import put_once
+from gumleaf.storage.backend import Backend, put_once
 
 Verdict = Literal["ok", "warning", "failed"]
 _LITTLE_SPACE = 10**9
@@ -179,6 +179,7 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
                 )
             backend.delete(key)
             yield "ok", backend.name + (" (primary)" if found.has_primary and backend is found.primary else "")
+            yield from _bucket(backend)
         elif not any(problem.path == backend.name for problem in found.down):
             yield "ok", f"{backend.name} is empty, and will be set up on first use"
     by_device: dict[int, list[str]] = defaultdict(list)
@@ -186,6 +187,14 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
         by_device[os.stat(name).st_dev].append(name)
     for together in (names for names in by_device.values() if len(names) > 1):
         yield "warning", f"{' and '.join(together)} lie on one file system, and would be lost together. Move one."
+
+
+def _bucket(backend: Backend) -> Iterator[tuple[Verdict, str]]:
+    if "://" in backend.name:  # s3fs is slow to import.
+        from gumleaf.storage import buckets, s3
+
+        assert isinstance(backend, s3.S3)
+        yield from buckets.findings(backend)
 
 
 def _clamav(repository: Repository) -> Iterator[tuple[Verdict, str]]:
