@@ -26,11 +26,12 @@ KILLS_PER_ARCHIVE = 100
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
-        
         "gumleaf.service.inbox_worker",
         "gumleaf.flows.audit",
         "gumleaf.api",
         "gumleaf.storage.s3",
+        "fastapi",
+        "graphviz",
         "psycopg",
     ]
 )
