@@ -6,6 +6,7 @@ import pytest
 
 from gumleaf.sip import kinds
 from gumleaf.storage.disk import Disk
+from gumleaf.storage.s3 import S3
 from tests.support.packages import native, update
 from tests.support.site import codes, flip
 
@@ -42,6 +43,19 @@ def test_a_file_that_changes_before_it_is_stored_is_named(site, monkeypatch, loc
     result = site.send(native(LARGE))
     assert_work_is_blamed(site, result)
     assert result.problems[0].path.endswith("large.bin") and site.stored_files() == []
+
+
+def test_so_is_one_that_vanishes_on_its_way_to_s3(site, bucket, monkeypatch):
+    site.configure(storage__locations=["./storage", bucket])
+    create = S3.create
+
+    def create_after_a_loss(s3, key, chunks, size):
+        for path in site.home.glob("work/*/files/*.bin") if key.endswith("aip.tar") else ():
+            path.unlink()
+        return create(s3, key, chunks, size)
+
+    monkeypatch.setattr(S3, "create", create_after_a_loss)
+    assert_work_is_blamed(site, site.send(native(LARGE)))
 
 
 def test_so_is_the_mets_of_an_update(site, monkeypatch):
