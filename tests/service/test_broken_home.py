@@ -9,6 +9,7 @@ import pytest
 
 from gumleaf import SystemFault
 from gumleaf.flows.runtime.engine import replaced_by
+from tests.aip.test_work_files import before_writing
 from tests.support.packages import native
 from tests.support.plain_engine import PlainEngine
 from tests.support.site import Site, codes, without_a_server
@@ -57,6 +58,14 @@ def test_a_full_disk_is_named(small_disk, tmp_path):
     assert found[0][0] == "home" and all("is full" in message and ".url" not in message for _, message in found)
 
 
+def test_a_work_disk_that_fills_while_parity_is_made_is_not_taken_for_storage(site, small_disk, monkeypatch):
+    (site.home / "work").rmdir()
+    (site.home / "work").symlink_to(small_disk)
+    before_writing(monkeypatch, "storage", "aip.tar", lambda: fill(small_disk))
+    [problem] = site.send(native({"a.bin": os.urandom(2_000_000)})).problems
+    assert problem.code == "disk-full" and "storage" not in str(problem)
+
+
 def test_a_damaged_database_of_prefect_is_named(site):
     site.store(native())
     (site.home / "prefect").mkdir()
@@ -74,5 +83,7 @@ def test_a_link_to_a_missing_disk_is_named(site, tmp_path, name):
     [problem] = site.send(native()).problems
     assert (problem.code, problem.path) == ("link-broken", str(site.home / name)) and "unmounted" in problem.message
     assert [service for service, _ in failures(site)] == ["home"]
+    with pytest.raises(SystemFault, match="unmounted"):
+        Site(site.folder)
     ran = site.cli("doctor")
     assert ran.returncode == 1 and str(problem) in ran.stdout + ran.stderr

@@ -9,6 +9,8 @@ from pathlib import Path
 import platformdirs
 from attrs import frozen
 
+from gumleaf.base.problems import classify
+
 _FIRST_SETTINGS = """\
 # Settings of this gumleaf archive. GUMLEAF_* variables win over this file. Some that you may want:
 #
@@ -37,6 +39,13 @@ class Home:
         return cls(Path(chosen).expanduser().resolve())
 
     def make(self) -> "Home":
+        try:
+            self._make()
+        except OSError as error:
+            raise classify(error) from error
+        return self
+
+    def _make(self) -> None:
         # The home holds every SIP and may hold secrets. An operator opens it to others on purpose.
         self.path.mkdir(parents=True, exist_ok=True, mode=0o750)
         if not self.inbox.exists() and set(os.listdir(self.path)) <= {self.settings_file.name, "lost+found"}:
@@ -53,7 +62,6 @@ class Home:
         ):
             file.write(_FIRST_SETTINGS)
         self.restored_until()
-        return self
 
     def restored_until(self) -> int:
         """Until when, in nanoseconds, the change times of files here tell of a restore and not of their arrival.

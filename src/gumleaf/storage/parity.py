@@ -13,6 +13,7 @@ from typing import Any
 from attrs import frozen
 
 from gumleaf.base import spill
+from gumleaf.base.problems import classify
 from gumleaf.base.streams import read_from_start, sha256
 from gumleaf.model.names import basename
 from gumleaf.storage.backend import Source
@@ -158,7 +159,10 @@ class Writer:
 
     def _put(self, data: bytes) -> None:
         self._digest.update(data)
-        self._target.write(data)
+        try:
+            self._target.write(data)
+        except OSError as error:  # This runs within a write to storage, which would take the error for its own.
+            raise classify(error) from error
 
     def _write(self, group: Group) -> None:
         blocks = [group.block(self._held, number) for number in range(group.blocks)]
