@@ -4,6 +4,7 @@ from typing import Literal
 
 from gumleaf.base.text import printable
 from gumleaf.flows.loader import load_sip
+from gumleaf.flows.runtime import history, reports
 from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
@@ -36,7 +37,9 @@ def review(
         )
         # The decision is written into the SIP's ticket, which is where the loader looks for it.
         with reviews.decided(run.open(), ingest, decided) as ticket, handing_over(Handover(ticket=ticket.key)):
+            history.mark_decided(run.repository.home, ticket)
             result = engine().subflow(load_sip, ticket.name, home=home)
         went_wrong = result.outcome == "error" or (result.outcome == "rejected" and decided.accepted)
         name = "Failed" if went_wrong else "Held" if result.outcome == "held" else f"{decision.title()}ed"
-        return end(run, result, Ending(name, f"{result.sip}: {result.outcome}", failed=went_wrong))
+        advice = f". {reports.how_to_decide(result.ingest_id)}" if result.outcome == "held" else ""
+        return end(run, result, Ending(name, f"{result.sip}: {result.outcome}{advice}", failed=went_wrong))

@@ -12,6 +12,7 @@ from gumleaf.flows.loader import checking, finishing, states
 from gumleaf.flows.loader.finishing import Verdict
 from gumleaf.flows.loader.metadata_update import metadata_update
 from gumleaf.flows.loader.migration import migration
+from gumleaf.flows.loader.retrying import taking_up_what_it_held
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest.provenance import target_of
@@ -32,7 +33,7 @@ def load_sip(
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
         replace: Do not hold a package that removes most of an asset's files, or that undoes a later edit.
     """
-    with Run(home) as run:
+    with Run(home) as run, taking_up_what_it_held(run, Home.at(home)):
         request = requested(Home.at(home), path, id, dry_run, replace, run.actor, run.id)
         try:
             verdict = _load(run, request)

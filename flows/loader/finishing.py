@@ -11,7 +11,7 @@ from gumleaf.flows.runtime import endings, reports
 from gumleaf.flows.runtime.endings import Ending, name_for, tolerated
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest import placing
+from gumleaf.ingest import placing, review
 from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored
@@ -70,14 +70,18 @@ def finish(run: Run, request: Request, verdict: Verdict) -> IngestResult:
         result = evolve(result, outcome="valid" if is_sound else verdict.outcome, would_be=verdict.outcome)
     note_outcome(run, result.outcome)
     result, callback = cleanup(run, request, result)
+    ending, advice = ending_for(result, callback), ""
+    if result.outcome == "held":
+        advice = reports.how_to_decide(result.ingest_id)
+        ending = evolve(ending, summary=f"{advice} {ending.summary}")  # First, because a long message is cut.
 
     def publish(final: IngestResult) -> None:
-        reports.ingest_report(final)
+        reports.ingest_report(final, advice)
         if not request.dry_run:
             subject, label = final.asset_id or final.ingest_id, final.external_id or final.sip
             reports.event(f"gumleaf.ingest.{final.outcome}", subject, label, final.as_dict())
 
-    return endings.end(run, result, ending_for(result, callback), publish)
+    return endings.end(run, result, ending, publish)
 
 
 @state("Cleanup")
@@ -90,6 +94,8 @@ def cleanup(run: Run, request: Request, result: IngestResult) -> Visit[tuple[Ing
     repository, callback = run.repository, None
     if result.outcome == "held":
         try:
+            if request.ticket:
+                review.note_holder(repository.home, request.ticket, run.id)
             placing.place_sip(repository, request, result, run.id)
         except (OSError, GumleafError) as error:
             result = endings.with_problems(run, evolve(result, outcome="error"), classify(error).all_problems)

@@ -1,4 +1,4 @@
-"""Prefect's history of our runs: no run stays Running for ever, and the history does not grow without bound.
+"""Prefect's history of our runs: none stays Running or Held for ever, and the history does not grow without bound.
 
 Several archives may share a server, so each marks its runs with a tag, and leaves the others' alone.
 """
@@ -22,10 +22,12 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound, PrefectException
-from prefect.states import Crashed
+from prefect.states import Completed, Crashed
 
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
+from gumleaf.ingest import review
+from gumleaf.ingest.tickets import Ticket
 from gumleaf.prefect_insides import delete_flow_runs
 from gumleaf.repository import Repository, run_lock
 
@@ -34,6 +36,7 @@ _ARCHIVE_TAG = re.compile("archive-[0-9a-f]{16}")
 _PAGE = 200
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 _ENDED = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
+_HELD = {"type": {"any_": ["COMPLETED"]}, "name": {"any_": ["Held"]}}
 _TIME_TO_NOTE_THE_END = 5
 _TIME_TO_TAKE_THE_LOCK = timedelta(seconds=60)
 
@@ -152,8 +155,58 @@ def _is_unowned(repository: Repository, run: FlowRun) -> bool:
         return is_free
 
 
+def mark_decided(home: Home, ticket: Ticket) -> None:
+    """For the runs that have held this SIP. If Prefect misses it, the next sweep or purge makes up for it."""
+    if not (ticket.decision and _current_run()):
+        return
+    verb = "Accepted" if ticket.decision.accepted else "Rejected"
+    message = f"{verb} by {ticket.decision.by}. The latest review run of ingest {ticket.ingest_id} has the outcome."
+    with suppress(httpx.HTTPError, PrefectException), get_client(sync_client=True) as client:
+        _, over = _held_runs(client, home)
+        _end_holding(client, _family(client, _holders(over, [ticket])), message)
+
+
+def _held_runs(client: SyncPrefectClient, home: Home) -> tuple[list[FlowRun], list[FlowRun]]:
+    """Those whose SIPs wait, and the others."""
+    # The runs are read first: a run becomes Held only after its ticket is written.
+    held = list(_runs(client, tags={"all_": [tag_of(home)]}, state=_HELD))
+    holders = _holders(held, [ticket for _, ticket in review.undecided(home)]) if held else []
+    waiting = _family(client, holders)
+    ids = {run.id for run in waiting}
+    return waiting, [run for run in held if run.id not in ids]
+
+
+def _holders(runs: list[FlowRun], held: list[Ticket]) -> list[FlowRun]:
+    """A SIP that was given by path has its run's id. Where a ticket has lost its run, the SIP's name stands in."""
+    ids = {ticket.held_by or ticket.ingest_id for ticket in held}
+    found = {str(run.id) for run in runs}
+    names = {ticket.name[:200] for ticket in held if not ticket.held_by and ticket.ingest_id not in found}
+    return [run for run in runs if str(run.id) in ids or run.name in names]
+
+
+def _family(client: SyncPrefectClient, loaders: list[FlowRun]) -> list[FlowRun]:
+    """These runs, their subflows, and the reviews that have started them."""
+    family = list(loaders)
+    for start in range(0, len(loaders), _PAGE):
+        family += _subflows(client, [run.id for run in loaders[start : start + _PAGE]])
+    for task_run_id in filter(None, (run.parent_task_run_id for run in loaders)):
+        with suppress(ObjectNotFound):
+            if parent := client.read_task_run(task_run_id).flow_run_id:
+                family.append(client.read_flow_run(parent))
+    return family
+
+
+def _end_holding(client: SyncPrefectClient, runs: list[FlowRun], message: str) -> None:
+    for run_id in {run.id for run in runs if run.state_name == "Held"}:
+        with suppress(ObjectNotFound):
+            client.set_flow_run_state(run_id, Completed(name="Decided", message=message), force=True)
+
+
 def delete_ended(home: Home, older_than: timedelta, named: str = "") -> int:
-    """Deletes the archive's finished runs, or those whose end state has this name. Storage is the record, not these."""
+    """Deletes the archive's finished runs, or those whose end state has this name. Storage is the record, not these.
+
+    The runs of a SIP that waits for review stay. Any other that is still shown as Held is corrected.
+    """
     tag, states = tag_of(home), _ENDED | ({"name": {"any_": [named]}} if named else {})
     deleted = 0
     with get_client(sync_client=True) as client:
@@ -161,6 +214,10 @@ def delete_ended(home: Home, older_than: timedelta, named: str = "") -> int:
         own = [
             run.id for run in ended if _claimed_by(run) == tag or (not _claimed_by(run) and _was_meant_for(home, run))
         ]
+        waiting, over = _held_runs(client, home)
+        _end_holding(client, _family(client, over), "Its SIP no longer waits for this run's review.")
+        kept = {run.id for run in waiting}
+        own = [run_id for run_id in own if run_id not in kept]
         for start in range(0, len(own), _PAGE):
             parents = own[start : start + _PAGE]
             # Subflows go first, because nothing leads to them once their parent is gone.

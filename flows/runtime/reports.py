@@ -50,7 +50,15 @@ def _states(result: FlowResult) -> str:
     return f"## States\n\n{table(['State', 'Start (UTC)', 'Time', 'Result'], rows)}\n"
 
 
-def ingest_report(result: IngestResult) -> None:
+def how_to_decide(ingest_id: str) -> str:
+    return (
+        f"To decide, run `gumleaf review accept {ingest_id}` or `gumleaf review reject {ingest_id}`, "
+        "or the deployment `review` with this id as `ingest`."
+    )
+
+
+def ingest_report(result: IngestResult, advice: str = "") -> None:
+    """`advice` is Markdown."""
     facts = [
         ("Outcome", result.outcome),
         ("Id", result.external_id or "unknown"),
@@ -60,6 +68,8 @@ def ingest_report(result: IngestResult) -> None:
     ]
     formats = f"## Formats\n\n{table(['Format', 'Files'], result.formats.items())}\n" if result.formats else ""
     text = f"# {markdown(result.sip)}\n\n{table(['Ingest', result.ingest_id], facts)}\n"
+    if advice:
+        text += f"{advice}\n\n"
     if result.full_list:
         totals = f"{count(result.problem_count, 'problem')} and {count(result.warning_count, 'warning')}"
         text += f"{markdown(str(result.full_list))} lists all {totals}.\n\n"

@@ -37,11 +37,11 @@ def waiting(home: Home) -> Table[Held]:
             tickets.sip_in(folder),
             tickets.full_list_in(folder),
         )
-        for folder, t in _undecided(home)
+        for folder, t in undecided(home)
     )
 
 
-def _undecided(home: Home) -> list[tuple[Path, Ticket]]:
+def undecided(home: Home) -> list[tuple[Path, Ticket]]:
     found = (tickets.find(home, key) for key in tickets.keys(home.claimed, home.held))
     return [entry for entry in found if entry and entry[1].awaits_review]
 
@@ -50,8 +50,8 @@ def _undecided(home: Home) -> list[tuple[Path, Ticket]]:
 def decided(repository: Repository, ingest: str, decision: Decision) -> Iterator[Ticket]:
     """Writes the decision down and locks the SIP for loading. After a crash the inbox's next sweep carries it out."""
     home, wanted = repository.home, ingest.strip().lower()
-    keys = [ticket.key for _, ticket in _undecided(home) if wanted and ticket.ingest_id.startswith(wanted)]
-    if len(keys) > 1:
+    keys = [ticket.key for _, ticket in undecided(home) if wanted and ticket.ingest_id.startswith(wanted)]
+    if len({key.partition("_")[2] for key in keys}) > 1:
         raise UsageError(f"{len(keys)} held ingests start with {ingest}. Give more of the id.")
     if keys:
         with repository.catalogue.lock(tickets.lock_name(keys[0])):
@@ -62,3 +62,22 @@ def decided(repository: Repository, ingest: str, decision: Decision) -> Iterator
                 yield ticket
                 return
     raise unknown(f"No ingest {ingest} is waiting for review. See `gumleaf review list`.")
+
+
+def key_of(home: Home, ingest_id: str) -> str | None:
+    """The ticket of this ingest, if its SIP is in the archive's care."""
+    return next((key for key in tickets.keys(home.claimed, home.held) if key.endswith(f"_{ingest_id}")), None)
+
+
+@contextmanager
+def reopened(repository: Repository, key: str) -> Iterator[bool]:
+    """Locks a held SIP to be checked again, without a decision. False if it has been dealt with meanwhile."""
+    with repository.catalogue.lock(tickets.lock_name(key)):
+        if found := tickets.find(repository.home, key):
+            tickets.save(found[0], found[1].model_copy(update={"awaits_review": False, "attempts": 1}))
+        yield found is not None
+
+
+def note_holder(home: Home, key: str, run_id: str) -> None:
+    if found := tickets.find(home, key):
+        tickets.save(found[0], found[1].model_copy(update={"held_by": run_id}))

@@ -1,0 +1,28 @@
+"""A run that is retried from the UI keeps its id, which is also the ingest id of a SIP that it has held."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from gumleaf.base.home import Home
+from gumleaf.flows.runtime.engine import engine
+from gumleaf.flows.runtime.run import Run, open_repository
+from gumleaf.ingest import review
+from gumleaf.ingest.request import Handover, handed_over, handing_over
+
+
+@contextmanager
+def taking_up_what_it_held(run: Run, home: Home) -> Iterator[None]:
+    """Hands the run its held copy, in place of the path that it was given."""
+    key = None
+    if handed_over().ticket is None:
+        with suppress(OSError):  # Init says what is wrong with the home.
+            key = review.key_of(home, run.id)
+    if key is None:
+        yield
+        return
+    engine().rename_subflows(run.id, "Retried", "The parent run was started again.", failed=False)
+    with (
+        review.reopened(open_repository(home.path), key) as is_still_here,
+        handing_over(Handover(ticket=key if is_still_here else None)),
+    ):
+        yield
