@@ -14,6 +14,7 @@ if have apt-get; then
     compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || have initdb || wanted+=(postgresql)
     have chromium || have chromium-browser || wanted+=(chromium)
     have 7zz || 7z i 2>/dev/null | grep RISCV >/dev/null || wanted+=(7zip)
+    have bindfs || [ "$(id -u)" != 0 ] || wanted+=(bindfs)
     need_clamd=false
     if ! have clamd && [ ! -x "$services/clamav/usr/sbin/clamd" ]; then need_clamd=true; fi
     if [ ${#wanted[@]} -gt 0 ] || $need_clamd; then

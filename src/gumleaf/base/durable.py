@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import uuid
 from pathlib import Path
 
@@ -54,6 +55,15 @@ def remove(path: Path) -> None:
         return
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():  # A producer's read-only folders are in the way.
-        for folder, _, _ in os.walk(path):
-            os.chmod(folder, 0o700)
+        open_to_owner(path)
+        for folder, folders, _ in os.walk(path):
+            for name in folders:
+                open_to_owner(Path(folder, name))
         shutil.rmtree(path)
+
+
+def open_to_owner(path: Path) -> None:
+    """A read-only folder can be neither moved nor emptied. Only its owner can change that."""
+    status = path.lstat()
+    if stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and ~status.st_mode & stat.S_IRWXU:
+        path.chmod(stat.S_IMODE(status.st_mode) | stat.S_IRWXU)

@@ -30,6 +30,11 @@ def status(as_json: Json = False) -> None:
     )
     if found.callbacks_pending:
         typer.echo(f"         {count(found.callbacks_pending, 'callback')} not yet taken")
+    for number, delay in enumerate(found.delays):
+        label = "" if number else "Delayed"
+        typer.echo(f"{label:<9}{delay.sip}, since {delay.since:%Y-%m-%d %H:%M} UTC: {delay.reason}")
+    if more := found.delayed - len(found.delays):
+        typer.echo(f"         and {more:,} more")
     typer.echo()
     return output.table(found.recent, ["started", "outcome", "sip", "external_id", "message"])
 

@@ -14,7 +14,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem, SystemFault, isolated
 from gumleaf.base.text import printable
 from gumleaf.containers import open_container
-from gumleaf.ingest import arrivals, tickets, uploads
+from gumleaf.ingest import arrivals, obstacles, tickets, uploads
 from gumleaf.ingest.arrivals import Arrival
 from gumleaf.ingest.tickets import Ticket
 from gumleaf.model import ids, names
@@ -29,13 +29,17 @@ _WAIT_FOR_THE_REST_NS = 5 * 10**9
 _log = logging.getLogger(__name__)
 
 
+def listed(home: Home) -> list[str]:
+    """All that producers have put there on purpose."""
+    return [name for name in os.listdir(home.inbox) if not names.is_litter(name) and name != "lost+found"]
+
+
+def is_unfinished(name: str) -> bool:
+    return name.startswith(".") or name.lower().endswith(_UNFINISHED)
+
+
 def waiting(home: Home) -> list[str]:
-    listed = os.listdir(home.inbox)
-    return [
-        n
-        for n in listed
-        if not (n.startswith(".") or n.lower().endswith(_UNFINISHED) or names.is_litter(n) or n == "lost+found")
-    ]
+    return [name for name in listed(home) if not is_unfinished(name)]
 
 
 def has_work(home: Home) -> bool:
@@ -73,7 +77,7 @@ def claim(repository: Repository) -> int:
                 break
             for arrival in group:
                 is_due = arrival.at_ns <= settled and (in_doubt or claimed < _BATCH)
-                if is_due and not uploads.is_being_written(home.inbox / arrival.name):
+                if is_due and not obstacles.to_claiming(home, arrival.name):
                     claimed += _claim(home, arrival, in_doubt=in_doubt)
         return claimed
 
@@ -93,6 +97,7 @@ def _claim(home: Home, arrival: Arrival, *, in_doubt: bool) -> bool:
     tickets.save(folder, ticket)
     durable.sync(home.claimed)
     try:
+        durable.open_to_owner(home.inbox / name)
         durable.move(home.inbox / name, folder / "sip" / name)
     except OSError as error:
         if not tickets.sip_in(folder):

@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+_MOUNTS = Path("/proc/self/mountinfo")
+_NETWORK_SHARES = ("nfs", "nfs4", "cifs", "smb3")
+
 
 def last_change(path: Path) -> tuple[int, int] | None:
     """The inode's change time, which a write or a rename moves and no copying tool can set back. Then the date."""
@@ -34,7 +37,11 @@ def stamp(path: Path) -> int:
 
 
 def is_being_written(path: Path) -> bool:
-    """Catches a copy that has stalled: Linux refuses a read lease on a file that is open for writing."""
+    """Catches a copy that has stalled: Linux refuses a read lease on a file that is open for writing.
+
+    It answers only the file's owner, or a process with CAP_LEASE. On a network share it also refuses whenever the
+    server has not delegated the file to this machine, so there a refusal means nothing.
+    """
     for name in _tree(path) if hasattr(fcntl, "F_SETLEASE") else ():
         with suppress(OSError):
             if not stat.S_ISREG(os.lstat(name).st_mode):
@@ -44,7 +51,17 @@ def is_being_written(path: Path) -> bool:
                 try:
                     fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
                 except BlockingIOError:
-                    return True
+                    return not _is_on_a_network_share(os.fstat(file.fileno()).st_dev)
+    return False
+
+
+def _is_on_a_network_share(device: int) -> bool:
+    number = f"{os.major(device)}:{os.minor(device)}"
+    with suppress(OSError), _MOUNTS.open(errors="replace") as mounts:
+        for line in mounts:
+            mount, _, file_system = line.partition(" - ")
+            if mount.split()[2:3] == [number]:
+                return file_system.partition(" ")[0] in _NETWORK_SHARES
     return False
 
 

@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 from gumleaf.catalogue import damage, holdings, ingests, outbox, verdicts
 from gumleaf.catalogue.ingests import Ingest
 from gumleaf.ingest import inbox, tickets
+from gumleaf.ingest.delays import Delay, delays
 from gumleaf.model.results import Table, Value
 from gumleaf.reporting.safety import Safety, safety
 from gumleaf.repository import Repository, run_lock
@@ -24,6 +25,9 @@ class Status(Value):
     running: int
     held: int
     quarantined: int
+    delayed: int
+    """How many have waited long. `delays` has the first of them."""
+    delays: Table[Delay]
     callbacks_pending: int
     recent: Table[Ingest]
 
@@ -44,6 +48,7 @@ def status(repository: Repository, api_url: str | None) -> Status:
     found = [entry[1] for key in tickets.keys(home.claimed, home.held) if (entry := tickets.find(home, key))]
     queued = [ticket for ticket in found if not ticket.awaits_review and ticket.ingest_id not in running]
     retrying = sum(not ticket.is_due for ticket in queued)
+    delayed = delays(repository, found, running)
     return Status(
         ui=api_url and api_url.rstrip("/").removesuffix("/api"),
         assets=total,
@@ -55,6 +60,8 @@ def status(repository: Repository, api_url: str | None) -> Status:
         running=len(running),
         held=sum(ticket.awaits_review for ticket in found),
         quarantined=len(os.listdir(home.quarantine)),
+        delayed=delayed.total,
+        delays=delayed,
         callbacks_pending=pending,
         recent=Table(
             evolve(i, outcome="interrupted") if i.outcome == "running" and i.ingest_id not in running else i
