@@ -1,5 +1,7 @@
 """An ingest's result, its Cleanup, and which of Done, Held, LoaderError and Fatal it ends in."""
 
+from contextlib import suppress
+
 from attrs import evolve, field, frozen
 
 from gumleaf.base.problems import Code, ContentError, GumleafError, Problem, classify, fault, summary_of
@@ -30,6 +32,10 @@ class Verdict:
 
 def failure(run: Run, error: Exception) -> Verdict:
     known = run.translated(error)
+    if (stored := run.latest(Stored)) and known.problems[0].code == Code.CATALOGUE_UNAVAILABLE:
+        with suppress(GumleafError):  # If the catalogue is back, an error would be the last word, and untrue.
+            stored.catalogue_late(run.repository)
+            return Verdict(stored.entry.record.change)
     # If recovery took this run for dead and cleared its folder, what the run then missed is no fault of the SIP.
     if isinstance(known, ContentError) and run.is_open and not run.work.exists():
         known = fault(Code.INTERRUPTED, f"This run lost its work folder: {known}")

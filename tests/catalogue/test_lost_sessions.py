@@ -10,6 +10,7 @@ import psycopg
 import pytest
 
 from gumleaf.base import progress
+from gumleaf.catalogue import index
 from gumleaf.preservation import recovery
 from tests.support.inbox import sweep
 from tests.support.packages import native
@@ -108,3 +109,9 @@ def test_locks_hold_where_idle_sessions_time_out(site, url):
     with once_at("Identifying formats", idle_and_recover):
         result = site.send(native())
     assert (result.outcome, found_dead) == ("stored", [])
+
+
+def test_a_restart_just_after_the_commit_does_not_make_a_stored_sip_an_error(site, url, receiver, monkeypatch):
+    add, restarts = index.add, [restart]
+    monkeypatch.setattr(index, "add", lambda *given: (restarts and restarts.pop()(url), add(*given)))
+    assert (site.send(native()).outcome, outcomes(receiver), len(site.search("letters"))) == ("stored", ["stored"], 1)

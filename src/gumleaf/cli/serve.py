@@ -62,7 +62,7 @@ def deploy(
     \b
     Example:
       PREFECT_API_URL=http://127.0.0.1:4200/api gumleaf deploy
-      prefect worker start --pool gumleaf
+      gumleaf worker --pool gumleaf
     """
     import json
 
@@ -77,7 +77,7 @@ def deploy(
     for name in names:
         print(json.dumps({"deployment": name, "pool": pool}) if as_json else f"deployed  {name}")
     if not as_json:
-        print(f"Start a worker with: prefect worker start --pool {pool}")
+        print(f"Start a worker with: gumleaf worker --pool {pool}")
 
 
 @app.command()

@@ -7,6 +7,7 @@ from attrs import frozen
 from gumleaf.aip.build import Aip
 from gumleaf.aip.history import History, next_version
 from gumleaf.base.problems import SystemFault
+from gumleaf.catalogue import holdings
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.ingest.classify import Plan
 from gumleaf.metadata.description import describe
@@ -22,6 +23,12 @@ class Stored:
     entry: CommitEntry
     locations: Locations
     attempt: Attempt
+
+    def catalogue_late(self, repository: Repository) -> None:
+        """After the catalogue has failed for a moment."""
+        with repository.catalogue.writing() as connection:
+            holdings.add(connection, self.entry)
+        self.close()
 
     def close(self) -> None:
         """Once the catalogue has the commit. Until then its markers tell recovery to finish it."""
