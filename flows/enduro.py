@@ -27,7 +27,7 @@ from gumleaf.ingest.tickets import Decision
 from gumleaf.model.results import IngestResult
 from gumleaf.sip import kinds
 from gumleaf.sip.files import Tree
-from gumleaf.sip.model import Sip
+from gumleaf.sip.model import Given, Sip
 
 
 @frozen(kw_only=True)
@@ -81,7 +81,7 @@ def init(run: Run, relative_path: str, sip_id: str) -> Visit[tuple[Path, Contain
 
 @state("DetermineSIPType")
 def determine_sip_type(run: Run, tree: Tree, path: Path, sip_id: str) -> Visit[Sip]:
-    sip = kinds.read(tree, run.work, path.name if path.is_file() else "", fallback_id=sip_id)
+    sip = kinds.read(tree, run.work, Given(proposed_id=sip_id), path.name if path.is_file() else "")
     return Visit(sip, f"A {sip.kind} package")
 
 

@@ -17,12 +17,19 @@ from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest.provenance import target_of
 from gumleaf.ingest.request import Request, requested
+from gumleaf.model.fields import tidied
 from gumleaf.model.results import IngestResult
+from gumleaf.sip.model import Given
 
 
 @archive_flow("load-sip", lambda parameters: printable(Path(parameters["path"]).name)[:200] or "SIP")
 def load_sip(
-    path: str, id: str | None = None, dry_run: bool = False, home: str | None = None, replace: bool = False
+    path: str,
+    id: str | None = None,
+    dry_run: bool = False,
+    home: str | None = None,
+    replace: bool = False,
+    fields: dict[str, list[str]] | None = None,
 ) -> IngestResult:
     """Scans, verifies, stores and indexes one package.
 
@@ -32,9 +39,12 @@ def load_sip(
         dry_run: Check the package, and store nothing.
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
         replace: Do not hold a package that removes most of an asset's files, or that undoes a later edit.
+        fields: Descriptive fields, such as {"title": ["Letters"], "creator": ["Broham, Ada"]}.
     """
     with Run(home) as run, taking_up_what_it_held(run, Home.at(home)):
-        request = requested(Home.at(home), path, id, dry_run, replace, run.actor, run.id)
+        request = requested(
+            Home.at(home), path, Given(id, fields=tidied(fields or {})), dry_run, replace, run.actor, run.id
+        )
         try:
             verdict = _load(run, request)
         except Exception as error:

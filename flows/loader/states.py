@@ -52,7 +52,7 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
     repository = run.repository
     if request.has_changed():
         raise changed(request.name)
-    sip = kinds.read(tree, run.work, request.path.name if request.path.is_file() else "", request.given_id)
+    sip = kinds.read(tree, run.work, request.given, request.path.name if request.path.is_file() else "")
     run.keep(sip)  # The result names the asset even if storage now fails.
     asset_id = ids.asset_id(sip.external_id)
     if not request.dry_run:

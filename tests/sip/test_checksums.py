@@ -14,6 +14,7 @@ from gumleaf.metadata.fingerprint import fingerprint
 from gumleaf.model import names
 from gumleaf.model.claims import Findings
 from gumleaf.sip import extract, kinds
+from gumleaf.sip.model import Given
 from gumleaf.sip.packing import pack
 from tests.support import packages
 from tests.support.packages import FILES, bag, below, native
@@ -90,7 +91,7 @@ def unpack(tmp_path_factory):
 @pytest.fixture
 def judge(unpack):
     """The findings on a package, as ValidateMetadata reports them."""
-    return lambda source: validation.of_content(kinds.read(*unpack(source), given_id="tides"))
+    return lambda source: validation.of_content(kinds.read(*unpack(source), Given("tides")))
 
 
 def verdict(findings):
@@ -339,7 +340,7 @@ def test_a_sip_tells_whether_it_has_a_mets_of_its_own(unpack):
         bag({"a/mets.xml": document()}),
         FILES,
     ]
-    assert [kinds.read(*unpack(sip), given_id="x").has_own_mets for sip in sips] == [True] * 3 + [False] * 3
+    assert [kinds.read(*unpack(sip), Given("x")).has_own_mets for sip in sips] == [True] * 3 + [False] * 3
 
 
 @pytest.mark.parametrize("folder", ["", "box/"])
@@ -347,7 +348,7 @@ def test_a_sip_tells_whether_it_has_a_mets_of_its_own(unpack):
 def test_the_inbox_and_the_loader_find_the_same_id_in_a_mets(unpack, folder, name, data):
     members = {folder + name: data, f"{folder}tide.txt": GOOD, f"{folder}other.xml": document()}
     assert kinds.recognise(*unpack(members, names.describes_package), "").own_id() == "tides"
-    assert kinds.read(*unpack(members)).external_id == "tides"
+    assert kinds.read(*unpack(members), Given()).external_id == "tides"
 
 
 def test_a_mets_2_package_is_stored_under_its_id_and_title(site):
@@ -359,7 +360,7 @@ def test_a_mets_2_package_is_stored_under_its_id_and_title(site):
 
 def test_a_mets_by_another_name_changes_neither_paths_nor_the_metadata_fingerprint(unpack):
     members = below("box", {"vol17_mets.xml": document(), "tide.txt": GOOD})
-    sip = kinds.read(*unpack(members))
-    twin = kinds.read(*unpack(dict.fromkeys(members, GOOD)), given_id="tides")
+    sip = kinds.read(*unpack(members), Given())
+    twin = kinds.read(*unpack(dict.fromkeys(members, GOOD)), Given("tides"))
     assert list(sip.content) == sorted(members)
     assert fingerprint(sip.document, "tides") == fingerprint(twin.document, "tides")

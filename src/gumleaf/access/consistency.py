@@ -23,7 +23,7 @@ from gumleaf.repository import Repository
 from gumleaf.sip import extract, kinds
 from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.kinds.bag import Bag
-from gumleaf.sip.model import Sip
+from gumleaf.sip.model import Given, Sip
 from gumleaf.sip.verify import Verification
 
 # What is stored was within the limits of its day.
@@ -56,7 +56,7 @@ def as_sip(
 
     mets = extract.keep(work, "current-mets.xml", read_file(folder / "mets.xml"), time.time_ns())
     tree = Tree.of(chain([mets._replace(path="mets.xml")], content()))
-    return kinds.read(tree, work, given_id=source.external_id), problems
+    return kinds.read(tree, work, Given(source.external_id)), problems
 
 
 def against_catalogue(repository: Repository, source: Source, listing: Iterable[FileRecord]) -> Iterator[Problem]:

@@ -23,8 +23,9 @@ from gumleaf.model.records import Record
 from gumleaf.sip import extract
 from gumleaf.sip.files import PackageFile, work_damaged
 from gumleaf.sip.model import Sip
+from gumleaf.storage.backend import Mismatch
 from gumleaf.storage.commits import Payload
-from gumleaf.storage.reading import Mismatch, verified
+from gumleaf.storage.reading import verified
 
 
 @frozen(repr=False)

@@ -58,6 +58,12 @@ class Code(StrEnum):
     SIZE_MISMATCH = "size-mismatch"
     CHECKSUM_MISMATCH = "checksum-mismatch"
     CHECKSUM_UNVERIFIED = "checksum-unverified"
+    TEXT_NOT_UTF8 = "text-not-utf8"
+    # Sheets and deliveries
+    SHEET_INVALID = "sheet-invalid"
+    VALUE_AMBIGUOUS = "value-ambiguous"
+    ROW_MISSING = "row-missing"
+    ID_REPEATED = "id-repeated"
     # Viruses, formats, review
     VIRUS_FOUND = "virus-found"
     NOT_SCANNED = "not-scanned"

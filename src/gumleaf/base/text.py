@@ -1,5 +1,6 @@
 """Showing users' text as text: in a terminal, in Markdown, in XML and in a spreadsheet."""
 
+import codecs
 import re
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,6 +30,20 @@ def markdown(text: str) -> str:
 def spreadsheet(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     return f"'{text}" if text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def decoded(data: bytes) -> str:
+    """As its byte-order mark says, or else as UTF-8. Raises NotText, and never guesses."""
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = len(re.findall(rb"\r\n?|\n", error.object[: error.start])) + 1
+        raise NotText(f"Line {line} is not UTF-8. Save the file as UTF-8 (in Excel: CSV UTF-8).") from None
+
+
+class NotText(ValueError):
+    pass
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -133,7 +133,8 @@ class _Comparison:
         """The SIP of an earlier revision, sent again, must not undo the metadata updates since."""
         commits, head = self._stored.commits, self._stored.head
         own = [commit for commit in commits if commit.ingest_id == self._request.ingest_id][-1:]
-        others = [commit for commit in commits if commit.version == head.version] if self._sip.files else [head]
+        versions = [commit for commit in commits if commit.version == head.version or self._request.only_if_missing]
+        others = versions if self._sip.files else [head]
         return next(filter(self._says_the_same, [*own, *(c for c in reversed(others) if c not in own)]), None)
 
     def _says_the_same(self, commit: Commit) -> bool:
@@ -180,6 +181,9 @@ class _Comparison:
         head = self._stored.head
         warnings = tuple(checked.problems) if checked else ()
         plan = Plan("duplicate", self._sip, self._locations, self._stored, head, warnings=warnings, audit=checked)
+        if commit.ingest_id != self._request.ingest_id and commit.version != head.version:
+            message = f"This is stored as version {commit.version}. Version {head.version} has come since, and stays."
+            return evolve(plan, commit=commit, warnings=(*warnings, Problem(Code.EARLIER_REVISION, "", message)))
         if commit.ingest_id != self._request.ingest_id:
             return (
                 plan

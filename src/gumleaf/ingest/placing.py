@@ -40,7 +40,10 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
                 name=request.name,
                 arrival_ns=int(request.arrived.timestamp() * 10**6) * 1000,
                 submitted_by=request.submitted_by,
-                given_id=request.given_id,
+                given_id=request.given.id,
+                proposed_id=request.given.proposed_id,
+                fields=request.given.fields,
+                claims=request.given.claims,
                 replace=request.replace,
                 awaits_review=True,
             )

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
@@ -16,6 +16,8 @@ from gumleaf.base.text import printable
 from gumleaf.ingest import tickets, uploads
 from gumleaf.ingest.tickets import Decision, Order
 from gumleaf.model.actors import Actor
+from gumleaf.model.claims import Claim
+from gumleaf.sip.model import Given
 
 
 @frozen
@@ -31,6 +33,10 @@ class Handover:
     """Enduro's answer to a review."""
     may_hold: bool = True
     """False where nobody can be asked: a review is then a rejection."""
+    proposed_id: str | None = None
+    claims: tuple[Claim, ...] = ()
+    only_if_missing: bool = False
+    """A batch may be run again after a later version has come, and must not undo that."""
 
 
 _handover: ContextVar[Handover | None] = ContextVar("gumleaf_handover", default=None)
@@ -59,7 +65,7 @@ class Request:
     """Unless its `order` is known, it may have arrived at any time before this."""
     stamp: int | None
     """Of the SIP before it was read. None for a folder that is given by path, whose reader notices changes itself."""
-    given_id: str | None = None
+    given: Given = field(factory=Given)
     dry_run: bool = False
     replace: bool = False
     ticket: str | None = None
@@ -68,6 +74,7 @@ class Request:
     """What the person who decided was told. None where the decision answers everything."""
     may_hold: bool = True
     order: Order = "known"
+    only_if_missing: bool = False
 
     def has_changed(self) -> bool:
         return self.stamp is not None and self.stamp != _stamp(self.path, self.ticket)
@@ -79,9 +86,7 @@ class Request:
         return self.reasons_shown is not None and not all(tickets.is_among(one, self.reasons_shown) for one in doubts)
 
 
-def requested(
-    home: Home, path: str, given_id: str | None, dry_run: bool, replace: bool, actor: Actor, run_id: str
-) -> Request:
+def requested(home: Home, path: str, given: Given, dry_run: bool, replace: bool, actor: Actor, run_id: str) -> Request:
     """A SIP from the inbox keeps its ticket's ingest id through every retry. Any other takes its run's."""
     handover = handed_over()
     if handover.ticket is None:
@@ -93,11 +98,12 @@ def requested(
             actor.name,
             arrived=now(),
             stamp=None if os.path.isdir(sip) else _stamp(sip, None),
-            given_id=given_id,
+            given=evolve(given, proposed_id=handover.proposed_id, claims=handover.claims),
             dry_run=dry_run,
             replace=replace,
             decision=handover.decision,
             may_hold=handover.may_hold,
+            only_if_missing=handover.only_if_missing,
         )
     found = tickets.find(home, handover.ticket)
     if found is None or (kept := tickets.sip_in(found[0])) is None:
@@ -111,7 +117,7 @@ def requested(
         arrived=ticket.arrived,
         order=ticket.order,
         stamp=_stamp(kept, ticket.key),
-        given_id=ticket.given_id,
+        given=Given(ticket.given_id, ticket.proposed_id, ticket.fields, ticket.claims),
         dry_run=dry_run,
         replace=ticket.replace,
         ticket=ticket.key,

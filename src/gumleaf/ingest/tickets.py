@@ -24,6 +24,8 @@ from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem
 from gumleaf.base.text import count, printable
+from gumleaf.model.claims import Claim
+from gumleaf.model.fields import Fields
 from gumleaf.model.results import IngestResult
 
 _FOLDER = re.compile(r"\d{20}_[0-9a-f-]{36}")
@@ -58,6 +60,9 @@ class Ticket(BaseModel):
     dated_ns: int = 0
     order: Order = "known"
     given_id: str | None = None
+    proposed_id: str | None = None
+    fields: Fields = {}
+    claims: tuple[Claim, ...] = ()
     replace: bool = False
     external_id: str | None = None
     identified: bool = False

@@ -15,6 +15,7 @@ from gumleaf.metadata.document import Token
 from gumleaf.metadata.marks import AGENT, FIELDS, OURS
 from gumleaf.metadata.serialising import serialised
 from gumleaf.metadata.xml import DC, LMER_OBJECT, METS, XLINK, escape
+from gumleaf.model.fields import DUBLIN_CORE, Fields
 
 _MAX_LINKS = 1_000_000  # An attribute with more would be past what a METS may have in one tag.
 NAMESPACES: dict[str | None, str] = {None: METS, "xlink": XLINK, "dc": DC, "lmerObject": LMER_OBJECT}
@@ -58,6 +59,15 @@ class Additions:
 
 def title_section(title: str) -> Section:
     return Section([f'<mdWrap MDTYPE="DC"><xmlData><dc:title>{escape(title)}</dc:title></xmlData></mdWrap>'])
+
+
+def description_sections(fields: Fields) -> Iterator[Section]:
+    """Dublin Core's fields as such, and any others by name."""
+    pairs = [(name, value) for name, values in fields.items() for value in values]
+    if core := "".join(f"<dc:{name}>{escape(value)}</dc:{name}>" for name, value in pairs if name in DUBLIN_CORE):
+        yield Section([f'<mdWrap MDTYPE="DC"><xmlData>{core}</xmlData></mdWrap>'])
+    if others := [(name, value) for name, value in pairs if name not in DUBLIN_CORE]:
+        yield fields_section("fields", others)
 
 
 def fields_section(source: str, fields: Iterable[tuple[str, str]], *, is_ours: bool = False) -> Section:

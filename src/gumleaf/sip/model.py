@@ -5,14 +5,27 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 
-from attrs import frozen
+from attrs import field, frozen
 
 from gumleaf.base.spill import DiskDict, Spool, batched
 from gumleaf.base.streams import sha256
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
-from gumleaf.model.claims import Findings
+from gumleaf.model.claims import Claim, Findings
+from gumleaf.model.fields import Fields
 from gumleaf.sip.files import Files, PackageFile, Tree
+
+
+@frozen
+class Given:
+    """What is said of a package from outside it."""
+
+    id: str | None = None
+    proposed_id: str | None = None
+    """For a package that names none. It is a guess, such as its name, so it confirms nothing."""
+    fields: Fields = field(factory=dict)
+    claims: tuple[Claim, ...] = ()
+    """From the checksum lists of its delivery. Their paths start at the root of its container."""
 
 
 @frozen(repr=False, eq=False)

@@ -9,12 +9,13 @@ from gumleaf.base.problems import Code, ContentError, Problem, fault
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.metadata import writing
 from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.writing import Section
 from gumleaf.model import ids, names
 from gumleaf.sip import checksums, extract
 from gumleaf.sip.files import Files, PackageFile, Tree
 from gumleaf.sip.kinds import bag, foreign, native, plain
 from gumleaf.sip.kinds.package import Package
-from gumleaf.sip.model import Sip
+from gumleaf.sip.model import Given, Sip
 from gumleaf.sip.verify import Verification
 
 _KINDS: tuple[Callable[[Tree, Path], Package | None], ...] = (bag.recognise, native.recognise, foreign.recognise)
@@ -33,25 +34,31 @@ def recognise(tree: Tree, work: Path, container_name: str) -> Package:
     return plain.Plain(tree, may_be_wrapped=True)
 
 
-def read(tree: Tree, work: Path, container_name: str = "", given_id: str | None = None, fallback_id: str = "") -> Sip:
+def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
     """The internal SIP. What is wrong with it is in its findings, unless it cannot be read or has no id."""
     package = recognise(tree, work, container_name)
     verification = Verification(package.tree.files)
     reading = package.read(verification)
     checksums.verify_enclosed(verification, package.content_prefix, reading.is_verified_document)
+    _verify_given(tree, given, verification)
     findings, own_id, content = verification.finish(), package.own_id(), reading.content.files.without_litter()
     findings.warnings.extend(names.case_twins(content))
-    if (chosen := given_id if given_id is not None else own_id or fallback_id or None) is None:
+    if (chosen := given.id if given.id is not None else own_id or given.proposed_id) is None:
         message = f"The package names no id. {package.where_the_id_goes}, or give one with --id."
         raise ContentError(chain([Problem(Code.ID_MISSING, "", message)], findings.problems, findings.damage))
     external_id, count = ids.checked(chosen), len(content)
     if own_id and reading.mets and ids.normalised(own_id) != external_id:
         message = f"The METS names the id {own_id}. The given id was used instead."
         findings.warnings.append(Problem(Code.ID_OVERRIDDEN, "mets.xml", message))
+
+    def sections() -> Iterator[Section]:
+        yield from writing.description_sections(given.fields)
+        yield from reading.sections()
+
     if reading.mets:
         mets_file, document = reading.mets
     else:
-        generated = writing.generate(external_id, content.pairs(), count, reading.sections())
+        generated = writing.generate(external_id, content.pairs(), count, sections())
         mets_file = extract.keep(work, "mets.xml", generated, time.time_ns())
         document = Mets(mets_file.on_its_own(), "mets.xml", is_stored=True)
     attachments = DiskDict(_attachments(tree.files.without(mets_file), package.tree.files.prefix, content))
@@ -61,7 +68,7 @@ def read(tree: Tree, work: Path, container_name: str = "", given_id: str | None 
         kind=package.kind,
         content_prefix=package.content_prefix,
         external_id=external_id,
-        id_is_confirmed=given_id is not None or reading.mets is not None,
+        id_is_confirmed=given.id is not None or bool(reading.mets and own_id),
         has_own_mets=reading.has_own_mets,
         content=content,
         files=count,
@@ -70,10 +77,20 @@ def read(tree: Tree, work: Path, container_name: str = "", given_id: str | None 
         mets=mets_file,
         document=document,
         submitted=document,
-        sections=reading.sections,
+        sections=sections,
         findings=findings,
         attachments=attachments,
     )
+
+
+def _verify_given(tree: Tree, given: Given, of_package: Verification) -> None:
+    verification, findings = Verification(tree.files), of_package.findings
+    for match, comparison in verification.compared(verification.located(given.claims)):
+        findings.problems.extend((*comparison.problems, *comparison.damage))
+        findings.checksums += comparison.supplied
+        if comparison.is_verified:
+            of_package.verified.add(match.file)
+    findings.problems.extend(verification.findings.problems)
 
 
 def _attachments(files: Files, root: str, content: Files) -> Iterator[tuple[str, PackageFile]]:
