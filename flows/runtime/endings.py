@@ -101,7 +101,9 @@ def send(run: Run, callback: str) -> list[Problem]:
 
 def announce(run: Run, result: AuditResult) -> None:
     """Each repair and each loss is an artifact, an event and a callback, whichever flow has found it."""
-    outcomes = (result.outcome, *result.copies.values())
+    outcomes = {result.outcome, *result.copies.values()}
+    if any(problem.code == Code.COPY_REPAIRED for problem in result.problems):  # A cold copy is called cold even then.
+        outcomes.add("repaired")
     if outcome := next((outcome for outcome in ("damaged", "repaired") if outcome in outcomes), None):
         event = f"gumleaf.audit.{outcome}"
         reports.audit_report(result)

@@ -1,5 +1,6 @@
 """One archive's parts, put together from its settings."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -88,32 +89,43 @@ class Repository:
 
     def find(self, where: Locations, asset_id: str) -> History | None:
         """Storage answers. The catalogue only keeps a lost asset from passing for one that never was."""
+        with self.catalogue.reading() as connection:  # Before storage, which is then never the one that lags.
+            known, place = holdings.known_commits(connection, asset_id), holdings.latest_place(connection, asset_id)
+        noted = json.loads(self.catalogue.fact(_lost(asset_id)) or "null")
         try:
-            inventory = reading.find(where, asset_id, self.known_commits(asset_id))
+            inventory, unsound = reading.find(where, asset_id, known), None
         except reading.NoInventory as error:
-            intact = History.of(error.intact) if error.intact else None
-            if (loss := self._loss(asset_id, intact, error)) is None:
-                return intact
-            lost = Lost(loss)
-            where.report_damage(asset_id, [backend.name for backend in where.up], lost.problems[0])
-            raise lost from None
-        return History.of(inventory) if inventory else None
+            inventory, unsound = error.intact, error if error.has_traces else None
+        history = History.of(inventory) if inventory else None
+        left = history.head.place if history else (0, 0)
+        if noted and (noted["version"], noted["revision"]) >= max(left, place):
+            loss = Loss(history, **noted)
+        elif unsound or place > left:  # Otherwise only parity has gone, or the loss has been made up for.
+            loss = self._loss(asset_id, history, known, unsound)
+        else:
+            return history
+        if where.down:
+            raise SystemFault(where.down)
+        where.report_damage(asset_id, [backend.name for backend in where.up], (lost := Lost(loss)).problems[0])
+        raise lost
 
-    def _loss(self, asset_id: str, intact: History | None, error: reading.NoInventory) -> Loss | None:
-        """None if only parity has gone, or if the loss has been made up for and the catalogue has yet to learn that."""
+    def note_loss(self, asset_id: str, loss: Loss) -> None:
+        """Before its traces are moved. It stands until the asset has a later version or revision."""
+        noted = {"version": loss.version, "revision": loss.revision, "what": loss.what}
+        self.catalogue.set_fact(_lost(asset_id), json.dumps(noted))
+
+    def _loss(self, asset_id: str, intact: History | None, known: int, unsound: reading.NoInventory | None) -> Loss:
         left = intact.head.place if intact else (0, 0)
         with self.catalogue.reading() as connection:
             gone = holdings.commits_after(connection, asset_id, left)
-            known = holdings.known_commits(connection, asset_id)
-        if not gone and not error.has_traces:
-            return None
         names = [f"Version {one.version}, revision {one.revision}, of {one.at:%Y-%m-%d}" for one in gone[:_MAX_NAMED]]
         names += [f"{len(gone) - _MAX_NAMED:,} more"] if gone[_MAX_NAMED:] else []
         version, revision = (gone[-1].version, gone[-1].revision) if gone else left
-        if (unknown := error.number - max(known, intact.head.number if intact else 0)) > 0:
-            names.append(f"the inventory of commit {error.number}")
-            version += unknown  # Each may have been a version.
-        return Loss(intact, version, revision, "; ".join(names) or f"the inventory of commit {error.number}")
+        if unsound and (unsound.number > known or not gone):
+            names.append(f"the inventory of commit {unsound.number}")
+            # Each that the catalogue does not know may have been a version.
+            version += max(unsound.number - max(known, intact.head.number if intact else 0), 0)
+        return Loss(intact, version, revision, "; ".join(names))
 
     @property
     def has_scanned(self) -> bool:
@@ -123,6 +135,10 @@ class Repository:
         if not self.has_scanned:
             with self.catalogue.lock(_SCANNED):
                 self.catalogue.set_fact(_SCANNED, "true")
+
+
+def _lost(asset_id: str) -> str:
+    return f"lost of {asset_id}"
 
 
 def asset_lock(asset_id: str) -> str:

@@ -54,3 +54,9 @@ def test_damage_in_the_range_is_mended_and_made_known(site):
 def test_a_range_that_makes_no_sense_is_refused(site, options):
     with pytest.raises(UsageError, match="range"):
         site.retrieve("asset-1", **options)
+
+
+def test_a_damaged_digest_is_not_blamed_on_the_file(site):
+    site.store(native({"film.bin": FILM[:100]}), "sip.tar")
+    flip(site.stored_files("v1.parity")[0], 512)
+    assert (part(site, "0-1").path.read_bytes(), site.status().damaged) == (FILM[:2], 0)

@@ -1,5 +1,6 @@
 """Damage that cannot be mended costs only the files that it touches."""
 
+import json
 import random
 
 import pytest
@@ -101,3 +102,12 @@ def test_a_name_that_only_the_damaged_list_knew_is_not_passed_off_as_right(site,
     flip(site.stored_files("files.jsonl")[0])
     result = site.retrieve("asset-1")
     assert (result.outcome, touched(result.problems)) == ("damaged", list(packages.content(result.path)))
+
+
+def test_an_update_takes_what_it_says_of_the_files_from_a_record_that_is_sound(site, without_parity):
+    site.store(native())
+    site.store(update())
+    flip(site.stored_files("record.json")[-1])
+    site.store(update(title="Third"))
+    first, _, last = (path.read_text() for path in site.stored_files("record.json"))
+    assert json.loads(last)["content_fingerprint"] == json.loads(first)["content_fingerprint"]

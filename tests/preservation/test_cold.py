@@ -2,6 +2,7 @@
 
 import pytest
 
+from gumleaf.storage.backend import put
 from tests.support import servers
 from tests.support.packages import FILES, native
 from tests.support.site import codes, flip
@@ -62,3 +63,13 @@ def test_doctor_says_how_the_bucket_is_set_up(site, bucket, moto):
         for check in site.doctor()
         if (check.service, check.verdict) == ("storage", "warning")
     )
+
+
+def test_a_repair_beside_a_cold_tar_is_announced_and_ends_the_damage(site, bucket, freeze):
+    site.configure(storage__locations=[bucket, "./storage"]).store(native())
+    freeze()
+    backend = site.repository.backends[0]
+    put(backend, next(key for key in backend.walk("") if key.endswith("mets.xml")), b"rot")
+    assert (site.content(), site.status().damaged) == (FILES, 1)
+    site.audit()
+    assert (site.status().damaged, site.events[-1]) == (0, "gumleaf.audit.repaired")

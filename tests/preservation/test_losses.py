@@ -2,22 +2,35 @@
 
 import os
 import shutil
+from contextlib import nullcontext
 
 import pytest
 
+from gumleaf.catalogue.database import Catalogue
+from gumleaf.preservation import losses as losing
 from gumleaf.storage import commits
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, bag, native, update
 from tests.support.site import codes, flip
 
-SECOND = {"second.txt": b"Version 2\n"}
+SECOND, THIRD, FOURTH = ({f"{name}.txt": name.encode() * 9} for name in ("second", "third", "fourth"))
 
 
-def back_up(site):
+def back_up(site, name="backup"):
     """Returns the function that restores the objects."""
     [folder] = (site.home / "storage").glob("*/*/*/urn*")
-    shutil.copytree(folder, site.folder / "backup")
-    return lambda: (shutil.rmtree(folder), shutil.copytree(site.folder / "backup", folder))
+    shutil.copytree(folder, site.folder / name)
+    return lambda: (shutil.rmtree(folder), shutil.copytree(site.folder / name, folder))
+
+
+def lose_version_2(site):
+    """Returns the function that brings it back."""
+    site.store(native())
+    lose = back_up(site, "before")
+    site.store(native(SECOND))
+    bring_back = back_up(site, "after")
+    lose()
+    return bring_back
 
 
 def lose_the_object(site):
@@ -41,10 +54,7 @@ def after_losing_the_catalogue(site):
 
 
 def test_what_is_intact_is_delivered_but_never_as_the_latest(site):
-    site.store(native())
-    restore = back_up(site)
-    site.store(native(SECOND))
-    restore()
+    lose_version_2(site)
     latest, lost, first = (site.retrieve("asset-1", version=version) for version in (None, 2, 1))
     assert (latest.outcome, lost.outcome, latest.path, codes(latest.problems)) == (
         "damaged",
@@ -57,10 +67,7 @@ def test_what_is_intact_is_delivered_but_never_as_the_latest(site):
 
 
 def test_the_audit_still_mends_what_is_intact_and_keeps_the_loss_in_sight(site):
-    site.store(native())
-    restore = back_up(site)
-    site.store(native(SECOND))
-    restore()
+    lose_version_2(site)
     flip(site.stored_files("aip.tar")[0])
     assert [(result.outcome, codes(result.problems)) for _ in range(2) for result in site.audit()] == [
         ("damaged", ["copy-damaged", "copy-repaired"]),
@@ -151,10 +158,7 @@ def test_a_resend_that_is_killed_neither_hides_the_loss_nor_sticks(site, monkeyp
     def die(*_):
         raise Killed
 
-    site.store(native())
-    restore = back_up(site)
-    site.store(native(SECOND))
-    restore()
+    lose_version_2(site)
     with monkeypatch.context() as patched, pytest.raises(Killed):
         patched.setattr(commits, step, die)
         site.send(native(SECOND))
@@ -163,3 +167,46 @@ def test_a_resend_that_is_killed_neither_hides_the_loss_nor_sticks(site, monkeyp
     assert (history(site), len(losses(site)), site.content()) == ([(1, 1), (3, 1)], 1, SECOND)
     assert not [name for name in os.listdir(site.home / "storage") if name.startswith("gumleaf-attempt")]
     assert_valid_ocfl(site.home / "storage")
+
+
+def test_a_backup_that_is_restored_too_late_does_not_pass_for_the_latest(site):
+    bring_back = lose_version_2(site)
+    site.store(native(THIRD))
+    bring_back()
+    assert ([result.outcome for result in site.audit()], site.retrieve("asset-1").outcome) == (["damaged"], "damaged")
+    assert (site.store(native(FOURTH)).version, history(site)) == (4, [(1, 1), (2, 1), (4, 1)])
+    assert site.retrieve("asset-1", version=2, file="second.txt", range="0-5").path.read_bytes() == b"second"
+
+
+@pytest.mark.parametrize("meanwhile", ["a restore", "another writer"])
+def test_a_loss_that_has_been_made_up_for_meanwhile_moves_nothing_aside(site, monkeypatch, meanwhile):
+    bring_back, make_room = lose_version_2(site), losing.make_room
+
+    def stalled(*given):
+        monkeypatch.setattr(losing, "make_room", make_room)
+        monkeypatch.setattr(Catalogue, "lock", lambda *_: nullcontext())
+        bring_back() if meanwhile == "a restore" else site.store(native(SECOND))
+        make_room(*given)
+
+    monkeypatch.setattr(losing, "make_room", stalled)
+    assert (codes(site.send(native(THIRD)).problems), site.content()) == (["busy"], SECOND)
+
+
+def test_a_loss_is_remembered_once_its_traces_have_been_moved(site, monkeypatch):
+    site.store(native())
+    site.store(native(SECOND))
+    for path in (path for path in site.stored_files("inventory.json") if path.parent.name != "v1"):
+        flip(path)
+    for path in site.home.glob("catalogue.db*"):
+        path.unlink()
+    with monkeypatch.context() as patched:
+        patched.setattr(commits, "_write_all", lambda *_: 1 / 0)
+        assert site.send(native(THIRD)).outcome == "error"
+    assert (site.retrieve("asset-1").outcome, site.store(native(THIRD)).version, len(losses(site))) == ("damaged", 3, 1)
+
+
+def test_going_on_keeps_what_only_the_catalogue_knows(site, without_parity):
+    lose_version_2(site)
+    flip(site.stored_files("files.jsonl")[0])
+    site.store(native(SECOND))
+    assert [file.path for file in site.show("asset-1", 1).contents] == list(FILES)

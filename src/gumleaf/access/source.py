@@ -121,7 +121,9 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord:
     """One file, by its path with or without `content/`. The catalogue spares us reading a long file list."""
     spellings = list(dict.fromkeys([names.tidy(path), names.tidy(path).removeprefix("content/")]))
     with repository.catalogue.reading() as connection:
-        for spelling in spellings if path.isprintable() else []:
+        recorded = holdings.record_digest(connection, source.asset_id, source.commit.number)
+        is_in_step = recorded == source.commit.files["record.json"].sha256
+        for spelling in spellings if is_in_step and path.isprintable() else []:
             if known := holdings.file_named(connection, source.asset_id, source.commit.version, spelling):
                 return known
     listing = salvage.files(source.reader, source.commit)

@@ -96,6 +96,15 @@ def _members(chunks: Iterator[bytes]) -> Iterator[FileRecord]:
         raise Mismatch from None
 
 
+def record_of_version(reader: Reader) -> Record:
+    """Every record of the latest version says the same of its content."""
+    head = reader.history.head
+    for commit in (commit for commit in reversed(reader.history.commits) if commit.version == head.version):
+        with suppress(Damage):
+            return reader.record(commit)
+    return record_from_inventory(reader, head)
+
+
 def record_from_inventory(reader: Reader, commit: Commit) -> Record:
     """In place of a damaged record. It has no events, and no SIP is taken for a duplicate of it."""
     version = reader.inventory.versions[commit.number - 1]

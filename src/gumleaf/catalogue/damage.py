@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, delete, func, select, union, update
 
 from gumleaf.base.clock import now
+from gumleaf.base.problems import Code
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.events import add_events
@@ -44,10 +45,13 @@ def record_audit(connection: Connection, result: AuditResult, at: datetime, *, i
     `checked` moves on whatever the outcome, so that an asset that cannot be read does not starve the others.
     """
     known = _outcomes(connection, result.asset_id)
+    repaired = [problem.path for problem in result.problems if problem.code == Code.COPY_REPAIRED]
     learnt = {
         location: outcome
         for location, outcome in result.copies.items()
-        if outcome not in ("unchecked", "cold") or known.get(location) != "damaged"
+        if outcome not in ("unchecked", "cold")
+        or known.get(location) != "damaged"
+        or (outcome == "cold" and any(path.startswith(f"{location}/") for path in repaired))
     }
     values: dict[str, object] = {"checked": at}
     if is_whole and "unchecked" not in result.copies.values() and set(result.copies.values()) != {"cold"}:
@@ -70,6 +74,11 @@ def record_copies(connection: Connection, asset_id: str, outcomes: Mapping[str, 
 def forget_location(connection: Connection, location: str) -> None:
     """What was known of a disk says nothing of the one that replaces it."""
     connection.execute(delete(copies).where(copies.c.location == location))
+
+
+def forget_copies(connection: Connection, asset_id: str) -> None:
+    """The asset itself stays damaged, if it is, until an audit has looked at them."""
+    connection.execute(delete(copies).where(copies.c.asset_id == asset_id))
 
 
 def is_damaged(connection: Connection, asset_id: str) -> bool:

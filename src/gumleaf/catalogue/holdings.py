@@ -100,6 +100,17 @@ def forget_commits(connection: Connection, asset_id: str) -> None:
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(number=0))
 
 
+def rewind(connection: Connection, asset_id: str, number: int, version: int) -> None:
+    """Drops the commits after this one, of this version, since storage has others in their place."""
+    later = commits.c.asset_id == asset_id, commits.c.number > number
+    sources = [f"v{one}" for one in connection.scalars(select(commits.c.number).where(*later))]
+    connection.execute(delete(events).where(events.c.asset_id == asset_id, events.c.source.in_(sources)))
+    connection.execute(delete(commits).where(*later))
+    connection.execute(delete(entries).where(entries.c.asset_id == asset_id, entries.c.number > number))
+    connection.execute(delete(files).where(files.c.asset_id == asset_id, files.c.version > version))
+    connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(number=number, has_parity=False))
+
+
 def record_new_copies(connection: Connection, asset_id: str, locations: Iterable[str], at: datetime) -> None:
     """Of an asset's first commit, which was just read back whole. A later one says nothing of those before it."""
     if known_commits(connection, asset_id) == 1:

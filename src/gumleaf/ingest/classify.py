@@ -92,9 +92,9 @@ def _after_a_loss(
         plan = _Comparison(repository, request, sip, Reader(locations, loss.intact), work).as_a_change(None, None)
     else:
         plan = _new(request, sip, locations)
-    review = [doubt for doubt in plan.review if doubt.code == Code.OUT_OF_ORDER]
+    review = [doubt for doubt in plan.review if doubt.code == Code.OUT_OF_ORDER or not loss.has_cost_files]
     known = holdings.files_of(repository.catalogue, ids.asset_id(sip.external_id), loss.version)
-    if sip.files and not sip.id_is_confirmed and between(known, sip.content).changes != Changes():
+    if loss.has_cost_files and not sip.id_is_confirmed and between(known, sip.content).changes != Changes():
         review.append(doubts.ID_IN_USE)
     warnings = (loss.problem("This SIP follows on, and the loss goes on record."), *plan.warnings)
     return evolve(plan, review=tuple(review), warnings=warnings, loss=loss)

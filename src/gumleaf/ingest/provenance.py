@@ -7,7 +7,6 @@ from attrs import frozen
 
 from gumleaf.aip import salvage
 from gumleaf.base.clock import now
-from gumleaf.base.problems import Damage
 from gumleaf.base.spill import DiskDict
 from gumleaf.base.text import count
 from gumleaf.base.version import SOFTWARE
@@ -107,11 +106,7 @@ def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happen
 
 def for_revision(request: Request, plan: Plan, happened: Iterator[Event]) -> Record:
     """What is said of the content stays as it was: a clean METS says nothing about files that were never scanned."""
-    sip, reader = plan.sip, plan.reader
-    try:
-        previous = reader.record(reader.history.head)
-    except Damage:
-        previous = salvage.record_from_inventory(reader, reader.history.head)
+    sip, previous = plan.sip, salvage.record_of_version(plan.reader)
     return previous.model_copy(
         update={
             "format_version": FORMAT_VERSION,

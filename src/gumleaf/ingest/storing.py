@@ -43,7 +43,7 @@ def store(repository: Repository, plan: Plan, aip: Aip) -> Stored:
     previous = plan.stored.inventory if plan.stored else None
     version = next_version(plan.stored, made)
     if plan.loss:
-        losses.make_room(plan.locations, made.asset_id, plan.loss)
+        losses.make_room(repository, plan.locations, made.asset_id, plan.loss)
     inventory = commits.commit(plan.locations, previous, attempt, aip.payloads, version, with_parity=with_parity)
     if plan.loss:  # This takes the lost commits out of the catalogue, and tells whether any damage is left.
         audit.audit(repository, plan.locations, made.asset_id)

@@ -31,8 +31,7 @@ def catch_up(repository: Repository, locations: Locations, history: History) -> 
         place = holdings.latest_place(connection, history.asset_id)
     is_in_step = known <= history.head.number and (not known or history.commits[known - 1].place == place)
     if not is_in_step and place <= history.head.place:  # Storage has lost commits, and has gone on without them.
-        _replace(repository, history, _read_all(locations, history)[0])
-        return
+        known = _rewind(repository, history)
     for commit in history.commits[known:]:
         if commit.kind == "parity":
             with repository.catalogue.writing() as connection:
@@ -41,6 +40,21 @@ def catch_up(repository: Repository, locations: Locations, history: History) -> 
         entry, problems = _read_entry(Reader(locations, history), commit)
         with repository.catalogue.writing() as connection:
             _add(connection, entry, problems)
+
+
+def _rewind(repository: Repository, history: History) -> int:
+    """To the last commit that the catalogue has in common with storage. Returns its number."""
+    asset_id, number, version = history.asset_id, 0, 0
+    with repository.catalogue.writing() as connection:
+        known = holdings.known_commits(connection, asset_id, for_update=True)
+        if holdings.latest_place(connection, asset_id) > history.head.place:  # Another writer has got further.
+            return known
+        for commit in (commit for commit in history.commits if commit.kind != "parity"):
+            if holdings.record_digest(connection, asset_id, commit.number) != commit.files["record.json"].sha256:
+                break
+            number, version = commit.number, commit.version
+        holdings.rewind(connection, asset_id, number, version)
+    return number
 
 
 def afresh(repository: Repository, locations: Locations, history: History) -> list[Problem]:

@@ -69,6 +69,8 @@ def write(backend: Backend, marker: Marker) -> None:
 def create(backend: Backend, marker: Marker) -> bool:
     """False if another marker is there."""
     data = files(marker)[MARKER]
+    if get(backend, MARKER) is None and get(backend, TWIN) is not None:
+        backend.delete(TWIN)
     if is_ours := put_once(backend, MARKER, data):
         put(backend, TWIN, data)
     return is_ours

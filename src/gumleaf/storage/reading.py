@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import TypeVar
 
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault
@@ -13,7 +12,7 @@ from gumleaf.storage import attempts, markers, mending, ocfl, ranges
 from gumleaf.storage.backend import Backend, Mismatch, Missing, Unreadable, get
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
-from gumleaf.storage.ranges import Read, Span
+from gumleaf.storage.ranges import Span
 
 T = TypeVar("T")
 _DAMAGE = (Code.COPY_DAMAGED, Code.COPY_MISSING)
@@ -140,30 +139,11 @@ class ObjectReader:
 
     def fetch(self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: Span | None = None) -> T:
         """Calls `consume` once for each copy tried. With a span, the digest is that span's."""
-        return self._fetch(file.path, span, lambda _, chunks: verified(chunks, file.sha256), consume)
-
-    def fetch_part(self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: Span, part: Span) -> T:
-        """As `fetch`, for a part of the span. The whole span is read only if the digests of blocks do not serve."""
-        start, length = span[0] + part[0], part[1]
-        with suppress(Damage, SystemFault):
-            if cover := mending.cover_of(self.locations.up, self.inventory, file.path):
-                blocks = ranges.Blocks.around(cover, start, length)
-                within = start - blocks.start, length
-                return self._fetch(file.path, blocks.span, blocks.verified, lambda c: consume(ranges.cut(c, *within)))
-        return self.fetch(file, lambda chunks: consume(ranges.cut(chunks, *part)), span)
-
-    def _fetch(
-        self,
-        path: str,
-        span: Span | None,
-        verify: Callable[[Read, Iterator[bytes]], Iterator[bytes]],
-        consume: Callable[[Iterator[bytes]], T],
-    ) -> T:
-        key = f"{self.inventory.root}/{path}"
+        key = f"{self.inventory.root}/{file.path}"
         failures, damaged = list(self.locations.down), list[Backend]()
         for backend in self.locations.up:
             try:
-                result = _consumed(verify(partial(self._read, backend), self._read(backend, key, span)), consume)
+                result = _consumed(verified(self._read(backend, key, span), file.sha256), consume)
             except _Down as error:
                 failures += error.problems
             except (Missing, Mismatch, Unreadable, EOFError) as error:
@@ -172,13 +152,21 @@ class ObjectReader:
             else:
                 self._failures |= dict.fromkeys(failures, _OTHER_COPY)
                 return result
-        if self.may_mend and damaged and (guess := mending.guess(damaged, self.inventory, path, span)):
-            with suppress(Missing, Mismatch, Unreadable, EOFError):
-                result = _consumed(verify(partial(self._read, damaged[0]), guess.chunks()), consume)
+        if self.may_mend and damaged and (guess := mending.guess(damaged, self.inventory, file.path, span)):
+            with suppress(Mismatch, EOFError):
+                result = _consumed(verified(guess.chunks(), file.sha256), consume)
                 self._failures |= dict.fromkeys(failures, "It was mended as it was read, and verified.")
                 return result
         damaged_everywhere = all(problem.code in _DAMAGE for problem in failures)
         raise Damage(failures) if damaged_everywhere else SystemFault(failures)
+
+    def fetch_part(self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: Span, part: Span) -> T:
+        """As `fetch`, for a part of the span. If a block or its digest is damaged, the whole span shows which."""
+        for backend in self.locations.up:
+            with suppress(Missing, Mismatch, EOFError, SystemFault):
+                if chunks := ranges.verified(backend, self.inventory, file.path, span[0] + part[0], part[1]):
+                    return consume(chunks)
+        return self.fetch(file, lambda chunks: consume(ranges.cut(chunks, *part)), span)
 
     def small(self, file: StoredFile) -> bytes:
         return self.fetch(file, b"".join)
