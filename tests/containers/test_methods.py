@@ -3,6 +3,7 @@
 import lzma
 import random
 import re
+import stat
 import struct
 import subprocess
 import tracemalloc
@@ -208,3 +209,18 @@ def test_a_huge_dictionary_counts_only_as_far_as_the_file_can_fill_it(site, clai
     sip.write_bytes(data)
     result = site.ingest(sip, id="x")
     assert result.outcome == outcome and all("dictionary" in problem.message for problem in result.problems)
+
+
+def test_the_folders_of_a_7z_without_attributes_stay_folders(pack, tmp_path):
+    (tmp_path / "files/void").mkdir(parents=True)
+    sip, _ = pack({"letters/a": b"tide", "empty": b""}, "-mtr=off")
+    types = {member.name: member.type for member in open_container(sip, Settings()).members()}
+    assert types == {"void": "folder", "letters": "folder", "letters/a": "file", "empty": "file"}
+
+
+def test_a_7z_with_data_in_a_folders_entry_is_refused(site):
+    with py7zr.SevenZipFile(sip := site.folder / "s.7z", "w") as archive:
+        archive.writestr(b"tide", "a")
+        archive.writestr(b"ebb", "b")
+        archive.header.files_info.files[1]["attributes"] = stat.FILE_ATTRIBUTE_DIRECTORY
+    assert codes(site.refuse(sip, id="x")) == ["container-damaged"]

@@ -61,16 +61,21 @@ def read_directory(path: Path) -> list[Entry]:
     described = header.files_info.files if header.files_info else []
     files = [ArchiveFile(number, info) for number, info in enumerate(described)]
     places = _places(header.main_streams)
+    empty_files = iter(header.files_info.emptyfiles if header.files_info else ())
     entries = []
     for file, name in zip(files, _names(files, header.raw, path.stem), strict=True):
         ticks = file.lastwritetime
         mtime = time.time_ns() if ticks is None else (int(ticks) - WINDOWS_EPOCH_TICKS) * 100
         if file.emptystream:
-            entries.append(Entry(name, _type(file), mtime))
+            # Attributes are optional. Without them, what has no data and is not marked as an empty file is a folder.
+            is_folder = not next(empty_files, False) and file.file_properties().get("attributes") is None
+            entries.append(Entry(name, "folder" if is_folder else _type(file), mtime))
         elif place := next(places, None):
             entries.append(Entry(name, _type(file), mtime, *place))
         else:
             raise ValueError("it lists a file that has no data")
+    if any(entry.type == "folder" and entry.size for entry in entries):
+        raise ValueError("a folder has content of its own")
     if next(places, None):
         raise ValueError("it holds data that belongs to no file")
     return entries
