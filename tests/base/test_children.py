@@ -30,6 +30,19 @@ if sys.argv[1] == "was asked before":
 print("started", flush=True)
 sys.stdin.read()
 """
+FORKING = """
+import os, subprocess, sys
+from contextlib import suppress
+from gumleaf.base.children import Child
+with Child(["busy", "obeys"], capture=True) as child:
+    child.process.stdout.readline()
+    if not os.fork():
+        sys.exit()
+    os.wait()
+    with suppress(subprocess.TimeoutExpired):
+        child.process.wait(0.5)
+    assert child.is_alive
+"""
 
 
 @pytest.fixture
@@ -69,3 +82,16 @@ def test_what_a_dead_child_has_started_is_ended_too(family):
         child.process.kill()
     assert len(family) == 1
     wait_for(lambda: not living(family), "it to end", timeout=20)
+
+
+def test_the_id_of_a_child_that_has_given_its_output_is_not_used_again(monkeypatch):
+    """By then it may be another process's."""
+    killed = []
+    with Child(["platform"], capture=True) as child:
+        assert child.output()
+        monkeypatch.setattr(os, "killpg", lambda *call: killed.append(call))
+    assert killed == []
+
+
+def test_a_fork_that_ends_leaves_its_parents_child_running(family):
+    subprocess.run([sys.executable, "-c", FORKING], check=True, timeout=60)

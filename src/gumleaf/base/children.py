@@ -32,6 +32,7 @@ class Child:
     ) -> None:
         # A child's flow runs are its own, not parts of the deployment run that started it.
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT__")}
+        self._parent = os.getpid()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", *command],
             env=inherited | telemetry.OFF | dict(environment or {}),
@@ -58,7 +59,9 @@ class Child:
         assert self.process.stdout
         with self.process.stdout as stream:
             text = stream.read().decode()
-        if status := self.process.wait():
+        status = self.process.wait()
+        self.stop()  # Now, because its id may soon be another process's.
+        if status:
             raise ChildProcessError(f"{self.process.args[3]!s} ended with status {status}")  # type: ignore[index]
         return text
 
@@ -69,9 +72,9 @@ class Child:
                 self.process.stdin.write(b"\n")
 
     def stop(self, patience: float = 20) -> None:
-        """Also ends what the child has started and left running."""
+        """Also ends what the child has started and left running. In a fork of the parent, it does nothing."""
         assert self.process.stdin
-        if self.process.stdin.closed:
+        if self.process.stdin.closed or os.getpid() != self._parent:
             return
         self.ask_to_stop()
         with self.process.stdin:
