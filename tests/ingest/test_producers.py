@@ -21,7 +21,7 @@ from tests.support.inbox import sweep
 from tests.support.packages import FILES, native
 from tests.support.plain_engine import PlainEngine
 from tests.support.site import Site
-from tests.support.users import ARCHIVE, PRODUCER, STRANGER, become, command_of, shell_as, use_capabilities
+from tests.support.users import ARCHIVE, PRODUCER, STRANGER, become, command_of, may_use, shell_as, use_capabilities
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 PRODUCERS = grp.getgrgid(PRODUCER.pw_gid).gr_name
@@ -78,10 +78,13 @@ def deposit(archive, start):
     @contextmanager
     def mounted():
         if not os.path.exists("/dev/fuse"):
-            raise servers.NotInstalled("This machine has no FUSE")
+            pytest.skip("This machine has no FUSE")
         servers.program("bindfs")
         mount = ["mount", "-t", "fuse.bindfs", "-o", options.replace("producers", PRODUCERS)]
-        subprocess.run([*mount, archive.home / "inbox", folder], check=True)
+        ran = subprocess.run([*mount, archive.home / "inbox", folder], capture_output=True, text=True)
+        if re.search("Operation not permitted|Permission denied", ran.stderr):
+            pytest.skip(f"This machine does not allow the mount: {ran.stderr.strip()}")
+        assert ran.returncode == 0, ran.stderr
         try:
             yield folder
         finally:
@@ -146,6 +149,7 @@ def test_the_deposit_folder_admits_only_producers_and_gives_them_nothing_else(ar
         assert "Permission denied" in shell_as(user, command).stderr
 
 
+@pytest.mark.skipif(os.geteuid() != 0 or not may_use("CAP_LEASE"), reason="needs CAP_LEASE")
 @pytest.mark.parametrize("unit", ["gumleaf", "gumleaf-worker"])
 def test_the_units_can_tell_that_a_file_of_another_owner_is_still_open(archive, shared_inbox, unit):
     capabilities = units.service(unit).get("AmbientCapabilities", "").split()

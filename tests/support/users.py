@@ -3,7 +3,9 @@
 import ctypes
 import os
 import pwd
+import re
 import subprocess
+from pathlib import Path
 
 # Accounts that every Linux has.
 ARCHIVE, PRODUCER, STRANGER = (pwd.getpwnam(name) for name in ("daemon", "nobody", "bin"))
@@ -31,7 +33,14 @@ def become(user):
     use_capabilities([])
 
 
+def may_use(name):
+    """Root in a container lacks many capabilities."""
+    [permitted] = re.findall(r"^CapPrm:\s*(\w+)", Path("/proc/self/status").read_text(), re.MULTILINE)
+    return bool(int(permitted, 16) >> _CAPABILITIES[name] & 1)
+
+
 def use_capabilities(names):
-    effective, permitted = (sum(1 << _CAPABILITIES[name] for name in some) for some in (names, _CAPABILITIES))
+    kept = filter(may_use, _CAPABILITIES)
+    effective, permitted = (sum(1 << _CAPABILITIES[name] for name in some) for some in (names, kept))
     if _libc.capset((ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)(effective, permitted)):
         raise OSError(ctypes.get_errno(), "capset")
