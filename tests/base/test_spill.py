@@ -1,5 +1,7 @@
 import io
 import os
+import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -52,3 +54,13 @@ def test_a_tar_header_is_read_back_by_tarfile(name, size, mtime_ns, exact):
     info = tarfile.TarFile(fileobj=io.BytesIO(header), encoding="utf-8").firstmember
     assert (info.name, info.size, info.mode, info.isfile()) == (f"{name}x", size, 0o644, True)
     assert abs(info.mtime - mtime_ns / 1e9) <= (1e-5 if exact else 1)
+
+
+def test_the_name_that_a_killed_process_has_left_is_removed(tmp_path):
+    killed = "sqlite3.connect = lambda *_, **__: os._exit(9)"
+    script = f"import os, sqlite3, sys; from gumleaf.base import spill; {killed}\nwith spill.into(sys.argv[1]): spill.database(os)"
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=False)
+    (tmp_path / "another's").touch()
+    assert len(os.listdir(tmp_path)) == 2
+    spill.tidy(tmp_path)
+    assert os.listdir(tmp_path) == ["another's"]

@@ -10,7 +10,7 @@ import sqlite3
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ T = TypeVar("T")
 _ITEMS_IN_MEMORY = 16_384
 _CHARACTERS_IN_MEMORY = 8_000_000
 _PAGE = 2000
+_PREFIX = ".gumleaf-spill-"
 _folder: ContextVar[Path | None] = ContextVar("gumleaf_spill_folder", default=None)
 
 
@@ -39,14 +40,26 @@ def temporary_file() -> IO[bytes]:
 
 def database(owner: object) -> sqlite3.Connection:
     """An empty SQLite database that lasts as long as its owner."""
-    with tempfile.NamedTemporaryFile(dir=_folder.get()) as file:
-        connection = sqlite3.connect(file.name, isolation_level=None, check_same_thread=False)
+    descriptor, path = tempfile.mkstemp(prefix=_PREFIX, dir=_folder.get())
+    os.close(descriptor)
+    try:
+        connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         # One transaction that is never committed writes only what does not fit into the cache.
         connection.executescript(
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000; BEGIN"
         )
+    finally:
+        Path(path).unlink(missing_ok=True)
     weakref.finalize(owner, connection.close)
     return connection
+
+
+def tidy(folder: Path) -> None:
+    """SQLite needs a name for a moment. A process that is killed just then leaves an empty file."""
+    for path in folder.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            if not path.lstat().st_size:
+                path.unlink()
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gumleaf.aip.history import History
-from gumleaf.base import durable, scratch
+from gumleaf.base import durable, scratch, spill
 from gumleaf.base.problems import Code, GumleafError, Problem, isolated
 from gumleaf.base.scratch import STAGING_LINK
 from gumleaf.catalogue import holdings, ingests
@@ -70,6 +70,8 @@ def recover(repository: Repository) -> set[str]:
                 for folder in folders:
                     with suppress(OSError):
                         clear(folder)
+    if dead:
+        spill.tidy(repository.home.work)
     if _settle_all(repository, tidy=bool(dead)):
         for ingest in running:
             if ingest.flow_run_id in dead:
