@@ -14,6 +14,9 @@ deployments:
     name: load-sip
     entrypoint: gumleaf.flows.loader.load_sip
   - <<: *common
+    name: batch
+    entrypoint: gumleaf.flows.batch.batch
+  - <<: *common
     name: retrieve
     entrypoint: gumleaf.flows.retriever.retrieve
   - <<: *common

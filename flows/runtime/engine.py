@@ -22,6 +22,7 @@ from gumleaf.base import progress
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, ContentError, GumleafError, fault
 from gumleaf.flows.runtime import history
+from gumleaf.flows.runtime.worker import Worker
 from gumleaf.prefect_insides import synchronously
 
 P = ParamSpec("P")
@@ -94,6 +95,9 @@ class Engine:
     def task(self, name: str, function: Callable[..., T], *args: object) -> T:
         with TagsContext():  # A task that inherited the run's tags would ask the server about limits on them.
             return cast(T, _as_task(name, function)(*args))
+
+    def worker(self, home: Home) -> Worker:
+        return Worker(home)
 
     def start_run(self) -> str:
         """Returns the run's id."""

@@ -20,6 +20,7 @@ from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.results import (
     Asset,
     AuditResult,
+    BatchResult,
     DipFormat,
     Hit,
     IngestResult,
@@ -109,6 +110,20 @@ class Archive:
             return self._invoke(load_sip, sip, id and _text(id), dry_run, str(self.home), replace=replace)
 
     @_operation
+    def batch(
+        self, folder: StrPath, sheet: StrPath | None = None, *, dry_run: bool = False, receipt: StrPath | None = None
+    ) -> BatchResult:
+        """Takes in a delivery: a result for each item, and in `receipt` the file for the depositor.
+
+        Without a sheet, each subfolder is an item. Raises ContentError if the folder or the sheet cannot be read.
+        """
+        table, target = (None if path is None else _absolute(path) for path in (sheet, receipt))
+        with self._running():
+            from gumleaf.flows.batch import batch
+
+            return self._invoke(batch, _absolute(folder), table, dry_run, target, str(self.home))
+
+    @_operation
     def retrieve(
         self,
         id: str,
@@ -125,7 +140,7 @@ class Archive:
         for value, allowed in ((type, get_args(RequestType)), (format, get_args(DipFormat))):
             if value not in allowed:
                 raise UsageError(f"{value!r} is none of {', '.join(allowed)}.")
-        folder = None if to is None else _text(os.path.abspath(os.path.expanduser(to)))
+        folder = None if to is None else _absolute(to)
         with self._running():
             from gumleaf.flows.retriever import retrieve
 
@@ -299,6 +314,10 @@ class Archive:
         from gumleaf.repository import Repository
 
         return Repository(self._home, self._settings(lambda loaded: loaded.names_blocks))
+
+
+def _absolute(path: StrPath) -> str:
+    return _text(os.path.abspath(os.path.expanduser(path)))
 
 
 def _text(value: str) -> str:

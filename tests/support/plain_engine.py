@@ -1,6 +1,7 @@
 """Runs flows and states as the functions that they are, and notes what they would have told Prefect."""
 
 import uuid
+from types import SimpleNamespace
 
 from gumleaf.flows.runtime.engine import Engine
 
@@ -17,6 +18,9 @@ class PlainEngine(Engine):
 
     def task(self, name, function, *args):
         return function(*args)
+
+    def worker(self, home):
+        return SimpleNamespace(do=lambda job: job(), stop=lambda: None)
 
     def start_run(self):
         return str(uuid.uuid4())

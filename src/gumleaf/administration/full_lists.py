@@ -11,11 +11,16 @@ from gumleaf.base.problems import Problem
 NAME = "problems.jsonl"
 
 
-def write(home: Home, run_id: str, problems: Iterable[Problem], warnings: Iterable[Problem]) -> Path:
+def folder_for(home: Home, run_id: str) -> Path:
+    """It is purged with the run."""
     folder = home.reports / run_id
     home.reports.mkdir(0o750, exist_ok=True)
     scratch.remove(folder)
-    scratch.make(folder, home, "report")
+    return scratch.make(folder, home, "report")
+
+
+def write(home: Home, run_id: str, problems: Iterable[Problem], warnings: Iterable[Problem]) -> Path:
+    folder = folder_for(home, run_id)
     with (folder / NAME).open("w", encoding="utf-8") as file:
         for severity, found in (("problem", problems), ("warning", warnings)):
             for one in found:

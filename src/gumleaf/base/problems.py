@@ -63,6 +63,7 @@ class Code(StrEnum):
     SHEET_INVALID = "sheet-invalid"
     VALUE_AMBIGUOUS = "value-ambiguous"
     ROW_MISSING = "row-missing"
+    STILL_HELD = "still-held"
     ID_REPEATED = "id-repeated"
     # Viruses, formats, review
     VIRUS_FOUND = "virus-found"

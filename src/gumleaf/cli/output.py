@@ -105,7 +105,7 @@ def ingested(result: IngestResult) -> None:
     headline(result.outcome, text)
     if result.files and (result.would_be or result.outcome) in ("migrated", "held"):
         typer.echo(f"  files: {result.changes}")
-    if result.outcome == "valid":
+    if result.outcome == "valid" and result.would_be:
         typer.echo(f"  Nothing was stored. A real ingest would end as: {result.would_be}")
     _findings(result)
     if result.outcome == "held":

@@ -1,6 +1,7 @@
 """What the flows and the archive's questions return. Attribute names are the keys of `--json`."""
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
@@ -170,6 +171,17 @@ class IngestResult(FlowResult):
     changes: Changes = field(factory=Changes)
     would_be: IngestOutcome | None = None
     """Set by a dry run alone: the outcome that a real ingest would have had."""
+
+
+class BatchResult(Table[IngestResult]):
+    """A result for each item of a delivery, and for each part of it that belongs to none."""
+
+    receipt: Path | None = None
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(result.outcome.replace("_", " ") for result in self)
+        return ", ".join(f"{number:,} {outcome}" for outcome, number in counts.most_common())
 
 
 @frozen(kw_only=True)

@@ -3,15 +3,14 @@
 import csv
 import html
 import io
-from importlib import resources
 from pathlib import Path
 
-import jinja2
 from attrs import frozen
 
 from gumleaf.base.text import spreadsheet
 from gumleaf.model.display import plain
 from gumleaf.reporting.figures import Figures
+from gumleaf.reporting.pages import template
 
 
 @frozen(repr=False)
@@ -22,12 +21,7 @@ class Report:
         return f"Report({self.figures.headline!r})"
 
     def html(self) -> str:
-        environment = jinja2.Environment(
-            autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-        )
-        page = environment.from_string(
-            resources.files("gumleaf.reporting").joinpath("report.html").read_text(encoding="utf-8")
-        )
+        page = template("report.html")
         return page.render(figures=self.figures, shown=lambda heading, value: plain(heading.lower(), value))
 
     def csv(self) -> str:

@@ -43,6 +43,7 @@ class Definition:
 
 DEFINITIONS = (
     Definition("load-sip", "gumleaf.flows.loader.load_sip"),
+    Definition("batch", "gumleaf.flows.batch.batch"),
     Definition("retrieve", "gumleaf.flows.retriever.retrieve"),
     Definition("review", "gumleaf.flows.review.review"),
     Definition("sweep-inbox", "gumleaf.flows.scheduled.sweep_inbox", "* * * * *"),

@@ -1,0 +1,52 @@
+"""`gumleaf batch`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gumleaf.cli.options import Json, archive
+
+app = typer.Typer()
+_MAX_SHOWN = 20
+
+
+@app.command()
+def batch(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The delivery. It is left as it is.")],
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="CSV, XLSX or ODS, with a row for each item.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Compare sheet, files and checksum lists; store nothing.")
+    ] = False,
+    receipt: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An .html or .csv. Default: in the archive's reports/.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Take in a delivery of many items. Run again, it stores only what is missing.
+
+    \b
+    Examples:
+      gumleaf batch delivery/ --sheet delivery/items.xlsx --dry-run
+      gumleaf batch delivery/ --sheet delivery/items.xlsx --receipt receipt.html
+      gumleaf batch folders/
+    """
+    from gumleaf.base.text import printable
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        results = opened.batch(folder, sheet, dry_run=dry_run, receipt=receipt)
+    if as_json:
+        output.emit(results)
+    else:
+        for result in results:
+            if result.problems or len(results) <= _MAX_SHOWN:
+                output.ingested(result)
+        warned = sum(bool(result.warnings) for result in results)
+        typer.echo(
+            results.summary + (f"; {warned:,} with warnings." if warned else ".") + " Nothing was stored." * dry_run
+        )
+    typer.echo(f"Receipt: {printable(str(results.receipt))}", err=as_json)
+    output.end(result.outcome for result in results)

@@ -1,0 +1,79 @@
+"""Finds what does not add up in a delivery, before anything of it is loaded."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from attrs import frozen
+
+from gumleaf import sheets
+from gumleaf.base.problems import Code, ContentError, Problem, rejection
+from gumleaf.containers.member import unreadable
+from gumleaf.ingest.batch import items as matching
+from gumleaf.ingest.batch.checksums import Checksums, is_a_list
+from gumleaf.ingest.batch.items import Item, Listing
+
+RECEIPT_MARK = "gumleaf_ingest_id"
+"""Stands near the start of every receipt."""
+
+
+@frozen(repr=False)
+class Delivery:
+    folder: Path
+    items: list[Item]
+    """Those of the sheet, and then all that it lacks."""
+    checksums: Checksums
+
+
+def reconcile(folder: Path, sheet: Path | None, receipt: Path | None) -> Delivery:
+    """Raises only where the delivery or its sheet cannot be read at all."""
+    if not folder.is_dir():
+        raise rejection(Code.SIP_NOT_FOUND, "There is no such folder. Check the path.", str(folder))
+    if sheet and not sheet.is_file():
+        raise rejection(Code.SIP_NOT_FOUND, "There is no such sheet. Check the path.", str(sheet))
+    if closed := next((path for path in (folder, sheet) if path and not os.access(path, os.R_OK)), None):
+        raise unreadable(str(closed))
+    listing = Listing(folder, {path for path in (sheet, receipt) if path})
+    if sheet:
+        items = matching.of_rows(listing, sheets.read(sheet, ["id"], ["path"]), sheet.name)
+    else:
+        _require_no_sheet(listing)
+        items = matching.of_folders(listing)
+    outside = listing.outside({item.path for item in items if item.exists})
+    others = [path for path in outside if not is_a_receipt(folder / path)]
+    lists = dict.fromkeys(path for path in others if is_a_list(folder, path))
+    checksums = Checksums(folder, items)
+    checksums.read_columns(sheet.name if sheet else "")
+    checksums.read_lists(list(lists))
+    message = "The sheet has no row for this. Add one" if sheet else "This is no item. Put it into a folder"
+    for path in (path for path in others if path not in lists):
+        items.append(Item(path, problems=[Problem(Code.ROW_MISSING, path, f"{message}, or remove it.")]))
+    known = {item.path.partition("/")[0] for item in items if item.problems}
+    items += (Item(top, False, problems=[problem]) for top, problem in checksums.unplaced.items() if top not in known)
+    if not items:
+        raise rejection(Code.NO_CONTENT, "The delivery has no items. Check the folder and the sheet.", str(folder))
+    return Delivery(folder, items, checksums)
+
+
+def _require_no_sheet(listing: Listing) -> None:
+    """Items that were stored without their description could not simply be stored again with it."""
+    for path in (Path(entry) for entry in listing.entries("").values() if entry.is_file()):
+        if path.suffix.lower() in sheets.SUFFIXES and not is_a_receipt(path) and _has_items(path):
+            message = "This looks like the delivery's sheet. Name it with --sheet, or move it out of the folder."
+            raise rejection(Code.SHEET_INVALID, message, path.name)
+
+
+def _has_items(path: Path) -> bool:
+    try:
+        return bool(sheets.read(path, ["id"]))
+    except ContentError as error:
+        return error.problems[0].code == Code.TEXT_NOT_UTF8
+
+
+def is_a_receipt(path: Path) -> bool:
+    """Of an earlier run."""
+    if not path.is_file():
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return RECEIPT_MARK.encode() in file.read(512)
+    return False

@@ -1,0 +1,51 @@
+"""The results that an item gets without a loader."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from attrs import evolve
+
+from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, Problem, first_of
+from gumleaf.base.text import printable
+from gumleaf.ingest import review, tickets
+from gumleaf.ingest.batch.items import Item
+from gumleaf.model.results import IngestOutcome, IngestResult
+
+
+def without_a_run(item: Item, outcome: IngestOutcome, problems: Iterable[Problem] = ()) -> IngestResult:
+    found = list(problems)
+    result = IngestResult(outcome=outcome, sip="", ingest_id="", problems=first_of(found), problem_count=len(found))
+    return of_item(item, result)
+
+
+def of_item(item: Item, result: IngestResult) -> IngestResult:
+    """With what is known of the item beside its loader's result."""
+    return evolve(
+        result,
+        sip=printable(item.path),
+        external_id=result.external_id or item.id,
+        warnings=[*item.warnings, *result.warnings],
+        warning_count=len(item.warnings) + result.warning_count,
+    )
+
+
+class StillHeld:
+    """What an earlier run has left waiting for review. It is not held a second time."""
+
+    def __init__(self, home: Home) -> None:
+        self._waiting = {(one.given_id, one.name): (folder, one) for folder, one in review.undecided(home)}
+
+    def result_for(self, item: Item, path: Path) -> IngestResult | None:
+        folder, ticket = self._waiting.get((item.id, printable(path.name)), (None, None))
+        copy = folder and tickets.sip_in(folder)
+        if not (ticket and copy) or ticket.fields != item.fields or _listing(copy) != _listing(path):
+            return None
+        held = without_a_run(item, "held", (Problem(Code.STILL_HELD, "", reason) for reason in ticket.reasons))
+        return evolve(held, ingest_id=ticket.ingest_id, external_id=ticket.external_id)
+
+
+def _listing(top: Path) -> list[tuple[str, int, int]]:
+    paths = [top] if top.is_file() else (Path(folder, name) for folder, _, names in os.walk(top) for name in names)
+    return sorted((os.path.relpath(path, top), path.lstat().st_size, path.lstat().st_mtime_ns) for path in paths)

@@ -1,0 +1,88 @@
+"""What a depositor gets for a delivery: each item's outcome, and the files that were stored, with their checksums."""
+
+import csv
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from gumleaf.administration import full_lists
+from gumleaf.base.clock import now
+from gumleaf.base.home import Home
+from gumleaf.base.problems import UsageError
+from gumleaf.base.text import count, printable, size, spreadsheet
+from gumleaf.base.version import SOFTWARE
+from gumleaf.catalogue import holdings
+from gumleaf.catalogue.database import Catalogue
+from gumleaf.ingest.batch.reconciling import RECEIPT_MARK, is_a_receipt
+from gumleaf.model.files import FileRecord
+from gumleaf.model.results import BatchResult, IngestResult
+from gumleaf.reporting.pages import template
+
+OPEN = {"rejected": "Not stored", "error": "Not stored yet", "held": "Waits for review"}
+_DONE = {
+    "stored": "Stored",
+    "migrated": "Stored as a new version",
+    "metadata_updated": "Description updated",
+    "duplicate": "Stored already",
+    "valid": "In order",
+}
+
+
+def place_for(home: Home, run_id: str, wanted: Path | None, delivery: Path, sheet: Path | None) -> Path:
+    """Checked beforehand, so that a long batch does not end without its receipt."""
+    if wanted is None:
+        return full_lists.folder_for(home, run_id) / "receipt.html"
+    if wanted.suffix.lower() not in (".html", ".htm", ".csv"):
+        raise UsageError(f"A receipt is an .html or a .csv file, not {wanted.name}.")
+    if wanted.is_dir() or not wanted.parent.is_dir() or not os.access(wanted.parent, os.W_OK):
+        raise UsageError(f"The receipt cannot be written as {wanted}. Name a file in a folder that is writable.")
+    is_in_the_way = wanted == sheet or wanted.is_relative_to(delivery)
+    if is_in_the_way and not (wanted.parent == delivery and (not wanted.exists() or is_a_receipt(wanted))):
+        raise UsageError(f"{wanted} is a part of the delivery. Write the receipt elsewhere.")
+    return wanted
+
+
+def write(catalogue: Catalogue, name: str, results: BatchResult, target: Path, *, is_dry_run: bool) -> Path:
+    is_csv = target.suffix.lower() == ".csv"
+    with target.open("w", encoding="utf-8-sig" if is_csv else "utf-8", newline="") as file:  # Excel needs the mark.
+        if is_csv:
+            _write_csv(catalogue, results, file)
+        else:
+            done = [result for result in results if result.outcome not in OPEN]
+            page = template("receipt.html").generate(
+                name=printable(name),
+                is_dry_run=is_dry_run,
+                open=[result for result in results if result.outcome in OPEN],
+                done=done,
+                files_of=partial(_files, catalogue),
+                words=OPEN | _DONE,
+                made=now(),
+                mark=RECEIPT_MARK,
+                software=SOFTWARE,
+                count=count,
+                size=size,
+                printable=printable,
+            )
+            file.writelines(page)
+    return target
+
+
+def _files(catalogue: Catalogue, result: IngestResult) -> Iterator[FileRecord]:
+    if result.asset_id and result.version and result.outcome not in OPEN:
+        yield from holdings.files_of(catalogue, result.asset_id, result.version)
+
+
+def _write_csv(catalogue: Catalogue, results: BatchResult, file: IO[str]) -> None:
+    """A row for each file, and one for an item that has stored none. Remarks stand in an item's first row."""
+    writer = csv.writer(file)
+    writer.writerow(
+        ["item", "outcome", "id", "version", "file", "size", "sha256", "problems", "warnings", RECEIPT_MARK]
+    )
+    for result in results:
+        remarks = [spreadsheet("\n".join(map(str, found))) for found in (result.problems, result.warnings)]
+        item = spreadsheet(result.sip), result.outcome, spreadsheet(result.external_id or ""), result.version
+        rows = ((spreadsheet(one.path), one.size, one.sha256) for one in _files(catalogue, result))
+        writer.writerow([*item, *next(rows, ("", "", "")), *remarks, result.ingest_id])
+        writer.writerows([*item, *row, "", "", result.ingest_id] for row in rows)
