@@ -3,11 +3,13 @@
 import statistics
 import time
 from contextlib import ExitStack
+from functools import partial
 
+from benchmarks.rig import row
 from gumleaf.base.children import Child
 from gumleaf.base.home import Home
 from gumleaf.service.server import Server
-from tests.support import prefect_api, servers
+from tests.support import packages, prefect_api, servers
 from tests.support.packages import native
 
 SIPS = 200
@@ -41,10 +43,7 @@ def _compare(rig, name, prefect_database, new_catalogue):
         for _ in range(rig.runs):
             site = rig.site(inbox__settle_seconds=0, **new_catalogue())
             for number in range(SIPS):
-                site.drop(
-                    native({f"{n}.txt": b"file %d of %d\n" % (n, number) * 50 for n in range(5)}, f"sip-{number}"),
-                    f"{number}.zip",
-                )
+                site.drop(_small_sip(number), f"{number}.zip")
             ours.append(_rate(server, ["gumleaf.service.inbox_worker", str(site.home), "--until-idle"], 11))
             assert site.list().total == SIPS
             theirs.append(_rate(server, ["benchmarks.empty_flows", str(site.home), str(SIPS // 2)], 12))
@@ -58,6 +57,36 @@ def _compare(rig, name, prefect_database, new_catalogue):
     print(
         f"{SIPS} SIPs on {name}: {mine:.2f}/s; empty flows: {ceiling:.2f}/s; {mine / ceiling:.0%}, at least 75%; {failed} failed: {verdict}"
     )
+
+
+def batch(rig):
+    """The same packages both ways, each as a whole command, until Prefect has recorded the last task run."""
+
+    def prepared(is_batch):
+        site = rig.site(inbox__settle_seconds=0)
+        folder = site.folder / "delivery" if is_batch else site.home / "inbox"
+        for number in range(SIPS):
+            packages.write(folder / f"{number}.zip", _small_sip(number))
+        command = ["gumleaf.service.inbox_worker", str(site.home), "--until-idle"]
+        done = {"task_runs": {"state": {"type": {"any_": ["COMPLETED"]}}}}
+        expected = _count(rig.server, "task_runs", **done) + SIPS * 11
+
+        def work():
+            if is_batch:
+                site.cli("batch", folder, check=True)
+                servers.wait_for(lambda: _count(rig.server, "task_runs", **done) >= expected, pause=0.5)
+            else:
+                _rate(rig.server, command, 11)
+            assert site.list().total == SIPS
+
+        return work
+
+    ours, theirs = rig.medians(partial(prepared, True), partial(prepared, False))
+    row(f"A batch of {SIPS} small items", ours, theirs, "the inbox", 1)
+
+
+def _small_sip(number):
+    return native({f"{n}.txt": b"file %d of %d\n" % (n, number) * 50 for n in range(5)}, f"sip-{number}")
 
 
 def inbox_sqlite(rig):

@@ -68,7 +68,7 @@ def retrieve_asset(run: Run, order: Order, source: Source, folder: Path) -> Visi
         file = sources.locate(run.repository, source, order.file)
         return Visit(Contents(folder, Spool([file])), warnings=[one for one in viruses if one.path == file.path])
     if order.type == "asset":
-        return Visit(unpacking.list_asset(source, folder), warnings=viruses)
+        return Visit(unpacking.list_asset(run.repository, source, folder), warnings=viruses)
     if order.type == "retrieveall":
         sources.copy_object(source, folder)
         return Visit(Contents(folder), warnings=viruses)

@@ -111,3 +111,11 @@ def test_an_update_takes_what_it_says_of_the_files_from_a_record_that_is_sound(s
     site.store(update(title="Third"))
     first, _, last = (path.read_text() for path in site.stored_files("record.json"))
     assert json.loads(last)["content_fingerprint"] == json.loads(first)["content_fingerprint"]
+
+
+def test_the_catalogue_lists_the_files_where_the_list_and_the_tar_are_both_damaged(site, without_parity):
+    site.store(native(REELS))
+    flip(site.stored_files("files.jsonl")[0])
+    ruin(site.stored_files("aip.tar")[0], "reel-1.bin")
+    result = site.retrieve("asset-1")
+    assert (touched(result.problems), packages.content(result.path)) == (["reel-1.bin"], but("reel-1.bin"))

@@ -57,8 +57,10 @@ def test_a_tar_header_is_read_back_by_tarfile(name, size, mtime_ns, exact):
 
 
 def test_the_name_that_a_killed_process_has_left_is_removed(tmp_path):
-    killed = "sqlite3.connect = lambda *_, **__: os._exit(9)"
-    script = f"import os, sqlite3, sys; from gumleaf.base import spill; {killed}\nwith spill.into(sys.argv[1]): spill.database(os)"
+    script = (
+        "import os, sqlite3, sys; from gumleaf.base import spill; sqlite3.connect = lambda *_, **__: os._exit(9)\n"
+        "with spill.into(sys.argv[1]): spill.database(os)"
+    )
     subprocess.run([sys.executable, "-c", script, tmp_path], check=False)
     (tmp_path / "another's").touch()
     assert len(os.listdir(tmp_path)) == 2

@@ -273,3 +273,59 @@ def test_safety_counts_only_copies_that_exist_and_audits_that_read(site):
     (site.home / "second").rename(site.home / "away")
     assert [result.outcome for result in site.audit()] == ["unchecked"]
     assert site.status().safety == evolve(audited, lacking_copies=1)
+
+
+@pytest.mark.parametrize("harm", ["digest files lost", "digest files flipped", "both flipped"])
+def test_the_twins_of_an_inventory_make_up_for_each_other(site, harm):
+    site.store(native())
+    before = digests(site)
+    for number, path in enumerate(site.stored_files("inventory.json" if harm == "both flipped" else "*.sha256")):
+        path.unlink() if harm == "digest files lost" else flip(path, 10 + 20 * number)
+    assert ([result.outcome for result in site.audit()], digests(site)) == (["repaired"], before)
+
+
+def test_twins_with_the_same_damage_do_not_outvote_their_digest_files(site):
+    site.store(native())
+    for path in site.stored_files("inventory.json"):
+        flip(path, path.read_bytes().index(b"asset-1"))
+    assert [result.outcome for result in site.audit()] == ["damaged"]
+
+
+def test_a_lost_sector_of_digests_does_not_defeat_the_spares(site):
+    site.store(film(3 * MIB), "sip.tar", id="asset-1")
+    before = digests(site)
+    overwrite(site.stored_files("v1.parity")[0], 0, bytes(4096))
+    flip(site.stored_files("aip.tar")[0], 2_900_000)
+    assert ([result.outcome for result in site.audit()], digests(site)) == (["repaired"], before)
+
+
+def test_a_sip_that_is_sent_again_mends_the_version_that_it_had_made(site):
+    site.store(files := film(2 * MIB) | {"empty": None, "zz.bin": b"z" * 40_000}, "sip.tar", id="asset-1")
+    before = digests(site)
+    overwrite(tar := site.stored_files("aip.tar")[0], 0, bytes(2 * MIB + 20_000))
+    assert site.store(files, "sip.tar", id="asset-1").version == 2
+    assert ([result.outcome for result in site.audit()], digests(site)[tar], site.status().damaged) == (
+        ["repaired"],
+        before[tar],
+        0,
+    )
+
+
+def test_status_knows_of_parity_that_is_lost_and_of_a_location_that_is_away(site):
+    site.store(native())
+    for path in (*site.stored_files("v1.parity"), *site.stored_files("files.jsonl")):
+        path.unlink()
+    site.audit()
+    (site.home / "storage").rename(site.home / "away")
+    assert (site.status().safety.without_parity, codes(site.status().outages)) == (1, ["storage-unavailable"])
+
+
+def test_damage_that_no_copy_is_free_of_does_not_keep_one_from_being_promoted(site, without_parity):
+    site.store(native())
+    flip(site.stored_files("record.json")[0])
+    site.audit()
+    (site.home / "storage/gumleaf.json").unlink()
+    site.adopt("storage")
+    site.audit()
+    site.promote("storage")
+    assert site.store(native(id="other")).version == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ByteSize
 
-from gumleaf.access.source import Source
+from gumleaf.access.source import Source, is_catalogued
 from gumleaf.aip.tarball import BAG
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem
@@ -61,9 +61,7 @@ def as_sip(
 
 def against_catalogue(repository: Repository, source: Source, listing: Iterable[FileRecord]) -> Iterator[Problem]:
     commit = source.commit
-    with repository.catalogue.reading() as connection:
-        recorded = holdings.record_digest(connection, source.asset_id, commit.number)
-    if recorded != commit.files["record.json"].sha256:
+    if not is_catalogued(repository, source):
         message = "The catalogue does not have this commit as stored. Run `gumleaf rebuild`."
         yield Problem(Code.CATALOGUE_MISMATCH, "", message)
         return

@@ -61,6 +61,8 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
     if (commit := history.select(version, revision)) is None:
         latest = {commit.version: commit.revision for commit in history.commits}
         has = ", ".join(f"version {number} up to revision {last}" for number, last in latest.items())
+        if version is not None and 1 <= version < history.head.version and version not in latest:
+            raise unknown(f"Version {version} was lost, as `gumleaf show` tells. {either_id} has {has}.")
         raise unknown(f"There is no such version or revision. {either_id} has {has}.")
     return Source(locations, Reader(locations, history, may_mend=may_mend), commit, loss)
 
@@ -117,12 +119,18 @@ def copy_object(source: Source, folder: Path) -> None:
             _write(folder / file.path, None, iter([file.data]))
 
 
+def is_catalogued(repository: Repository, source: Source) -> bool:
+    """Whether the catalogue has this very commit, and so the places of its files."""
+    with repository.catalogue.reading() as connection:
+        recorded = holdings.record_digest(connection, source.asset_id, source.commit.number)
+    return recorded == source.commit.files["record.json"].sha256
+
+
 def locate(repository: Repository, source: Source, path: str) -> FileRecord:
     """One file, by its path with or without `content/`. The catalogue spares us reading a long file list."""
     spellings = list(dict.fromkeys([names.tidy(path), names.tidy(path).removeprefix("content/")]))
+    is_in_step = is_catalogued(repository, source)
     with repository.catalogue.reading() as connection:
-        recorded = holdings.record_digest(connection, source.asset_id, source.commit.number)
-        is_in_step = recorded == source.commit.files["record.json"].sha256
         for spelling in spellings if is_in_step and path.isprintable() else []:
             if known := holdings.file_named(connection, source.asset_id, source.commit.version, spelling):
                 return known

@@ -16,11 +16,13 @@ from gumleaf.base.problems import Code, Damage, Problem, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import Cursor, ahead, coalesced, write_file
+from gumleaf.catalogue import holdings
 from gumleaf.containers import Member
 from gumleaf.containers.member import nothing
 from gumleaf.containers.writing import write_folder
 from gumleaf.model import names
 from gumleaf.model.files import FileRecord
+from gumleaf.repository import Repository
 from gumleaf.storage.backend import Mismatch
 from gumleaf.storage.reading import verified
 
@@ -36,10 +38,16 @@ class Contents:
     """Why it is incomplete, if it is."""
 
 
-def list_asset(source: Source, folder: Path) -> Contents:
+def list_asset(repository: Repository, source: Source, folder: Path) -> Contents:
     """Copies the METS, too."""
     lacking: Spool[Problem] = Spool()
-    listing = salvage.files(source.reader, source.commit, lacking)
+    try:
+        listing = salvage.files(source.reader, source.commit, lacking)
+    except Damage as damage:  # The catalogue knows the files, but not the empty folders.
+        known = holdings.files_of(repository.catalogue, source.asset_id, source.commit.version)
+        if not (sources.is_catalogued(repository, source) and (listing := Spool(known))):
+            raise
+        lacking.extend(damage.problems)
     try:
         sources.copy_mets(source, folder)
     except Damage as damage:
@@ -73,7 +81,7 @@ def unpack(source: Source, contents: Contents, total: int, *, as_files: bool) ->
 
 
 def _salvaged(source: Source, contents: Contents, damage: Damage, total: int, as_files: bool) -> Contents:
-    left = Salvage(source.reader, source.commit, contents.listing)
+    left = Salvage.of(source.reader, source.commit, contents.listing)
     lacking = Spool(contents.lacking)
     if next(left.problems(), None):
         lacking.extend(chain(damage.problems, left.problems()))

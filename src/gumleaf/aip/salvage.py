@@ -16,7 +16,7 @@ from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Change, Record
 from gumleaf.model.results import VirusScan
 from gumleaf.storage import mending
-from gumleaf.storage.backend import Mismatch
+from gumleaf.storage.backend import Mismatch, Source
 
 _CONTENT = "data/content/"
 
@@ -24,9 +24,14 @@ _CONTENT = "data/content/"
 class Salvage:
     """The files that are sound in what is left of a tar. Finding that out reads it."""
 
-    def __init__(self, reader: Reader, commit: Commit, listing: Spool[FileRecord]) -> None:
-        self._listing, self._version = listing, commit.version
-        self._sources = mending.remains(reader.locations.up, reader.inventory, commit.files["aip.tar"].path)
+    @classmethod
+    def of(cls, reader: Reader, commit: Commit, listing: Spool[FileRecord]) -> "Salvage":
+        return cls(
+            mending.remains(reader.locations.up, reader.inventory, commit.files["aip.tar"].path), commit, listing
+        )
+
+    def __init__(self, sources: list[Source], commit: Commit, listing: Spool[FileRecord]) -> None:
+        self._sources, self._listing, self._version = sources, listing, commit.version
         self._origins = bytearray(len(listing))
         """For each line of the list, the number of the source that has the file, from 1."""
         for origin, source in enumerate(self._sources, 1):

@@ -92,6 +92,10 @@ def record_parity(connection: Connection, asset_id: str, number: int, *, has_par
     connection.execute(update(assets).where(*behind).values(number=number, has_parity=has_parity))
 
 
+def record_lost_parity(connection: Connection, asset_id: str) -> None:
+    connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(has_parity=False))
+
+
 def forget_commits(connection: Connection, asset_id: str) -> None:
     """Drops what has just been read from storage again. What audits, repairs and later scans found stays."""
     for table in (commits, files, entries):

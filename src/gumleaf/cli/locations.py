@@ -39,7 +39,9 @@ def adopt(location: Location, as_json: Json = False) -> None:
     """
     with archive() as opened:
         opened.adopt(location)
-    _done("adopted", location, "Fill it with `gumleaf audit --all`.", as_json)
+    _done(
+        "adopted", location, "Fill it with `gumleaf audit --all`. If it was the primary, `gumleaf promote` it.", as_json
+    )
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import NoReturn
@@ -130,8 +131,7 @@ def audited(results: Sequence[AuditResult]) -> None:
         if result.outcome != "good" or result.problems or len(results) <= 20:
             headline(result.outcome, result.external_id or result.asset_id or "the storage root")
             problems([problem for problem in result.problems if problem not in said])
-            said.update(result.problems)
-    good = sum(result.outcome == "good" for result in results)
-    typer.echo(
-        f"{good:,} of {count(len(results), 'asset')} good; {size(sum(result.bytes for result in results))} read."
-    )
+            said.update(problem for problem in result.problems if problem.code == Code.STORAGE_UNAVAILABLE)
+    counts = Counter(result.outcome for result in results if result.asset_id)
+    outcomes = "".join(f"{number:,} {outcome}, " for outcome, number in counts.most_common())
+    typer.echo(f"{count(counts.total(), 'asset')}: {outcomes}{size(sum(result.bytes for result in results))} read.")

@@ -31,7 +31,9 @@ def list_held(as_json: Json = False) -> None:
         typer.echo("".join(f"  - {reason}\n" for reason in sip.reasons), nl=False)
         if sip.full_list:
             typer.echo(printable(f"  {sip.full_list} lists all."))
-    return None if held else typer.echo("Nothing is waiting for review.")
+    return typer.echo(
+        "Decide with: gumleaf review accept INGEST   (or reject)" if held else "Nothing is waiting for review."
+    )
 
 
 @review.command()

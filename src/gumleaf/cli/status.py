@@ -23,11 +23,15 @@ def status(as_json: Json = False) -> None:
         + (f", {found.infected:,} INFECTED" if found.infected else "")
     )
     typer.echo("Safety   " + "\n         ".join(sentence for _, sentence in found.safety.verdicts()))
+    for outage in found.outages:
+        typer.secho(f"Storage  {outage}", fg="red")
     typer.echo(f"Service  {found.ui or 'not running here; start it with `gumleaf serve`'}")
     typer.echo(
         f"SIPs     {found.waiting:,} waiting, {found.running:,} running, {found.retrying:,} to be retried, "
         f"{found.held:,} held, {found.quarantined:,} quarantined"
     )
+    if found.held:
+        typer.echo("         `gumleaf review list` shows what waits for a decision")
     if found.callbacks_pending:
         typer.echo(f"         {count(found.callbacks_pending, 'callback')} not yet taken")
     for number, delay in enumerate(found.delays):

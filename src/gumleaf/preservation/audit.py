@@ -1,38 +1,26 @@
-"""Checks every copy of an asset against its digests, and repairs what another copy or parity can mend."""
+"""The audit of one asset, and of the storage roots, and what the catalogue learns from it."""
 
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import Literal
 
 from gumleaf.aip.history import History
-from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.salvage import Salvage
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, classify, first_of, isolated
-from gumleaf.base.progress import Meter
 from gumleaf.base.spill import Spool
-from gumleaf.base.streams import ahead, sha256
 from gumleaf.base.text import count, printable
 from gumleaf.catalogue import damage, events, holdings
-from gumleaf.model.records import FORMAT_VERSION, Event
-from gumleaf.model.results import AuditOutcome, AuditResult
-from gumleaf.preservation import cataloguing, recovery, repairs
+from gumleaf.model.records import FORMAT_VERSION
+from gumleaf.model.results import AuditResult
+from gumleaf.preservation import cataloguing, recovery
+from gumleaf.preservation.copy_check import CopyCheck, gravest
 from gumleaf.repository import Repository
-from gumleaf.storage import attempts, commits, copies, markers, mending, ocfl
-from gumleaf.storage.backend import Backend, Cold, Missing, Source, Unreadable, get, put
-from gumleaf.storage.copies import Expected
+from gumleaf.storage import markers, ocfl, parity
+from gumleaf.storage.backend import Backend, Unreadable, get, put
 from gumleaf.storage.locations import MARKERS_LOCK, Locations
-from gumleaf.storage.ocfl import Inventory
 
-_BY_GRAVITY: tuple[AuditOutcome, ...] = ("good", "repaired", "cold", "unchecked", "damaged")
 _MAX_NAMED = 20
-_State = Literal["good", "damaged", "unreadable", "missing", "cold", "unchecked"]
-
-
-def _gravest(outcomes: Iterable[AuditOutcome]) -> AuditOutcome:
-    return max(outcomes, key=_BY_GRAVITY.index)
 
 
 def audit(repository: Repository, locations: Locations, asset_id: str, since: int = 1) -> AuditResult:
@@ -44,7 +32,7 @@ def audit(repository: Repository, locations: Locations, asset_id: str, since: in
 
 
 def _audit(repository: Repository, locations: Locations, asset_id: str, since: int) -> AuditResult:
-    check = _Check(repository, locations, asset_id)
+    check = CopyCheck(repository, locations, asset_id)
     unsettled: list[Problem] = []
     with isolated(unsettled):
         recovery.settle(repository, locations, asset_id)
@@ -52,7 +40,7 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
         if history := check.latest():
             check.run(history.inventory, since)
             check.problems += _touched_files(repository, locations, history, check.beyond_mending)
-            if since == 1 and _gravest(check.outcomes.values()) in ("good", "repaired", "cold"):
+            if since == 1 and gravest(check.outcomes.values()) in ("good", "repaired", "cold"):
                 _catalogue_what_was_unreadable(repository, locations, history)
         elif not check.lost:
             check.report_all("unchecked", [Problem(Code.NOT_FOUND, "", "The asset has no committed version.")])
@@ -72,11 +60,13 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
         result = AuditResult(
             external_id=external_id,
             asset_id=asset_id,
-            outcome=_gravest(check.outcomes.values()),
+            outcome=gravest(check.outcomes.values()),
             copies=check.outcomes,
             bytes=check.bytes,
             problems=list(dict.fromkeys(check.problems)),
         )
+        if any(path.endswith(parity.SUFFIX) for path in check.beyond_mending):
+            holdings.record_lost_parity(connection, asset_id)
         for name in sorted(check.events.keys() - events.sources(connection, asset_id)):
             events.add_events(connection, asset_id, [check.events[name]], name)
         if since == 1 or result.outcome == "damaged":  # Part of an asset being good says nothing about the rest.
@@ -90,11 +80,17 @@ def _touched_files(repository: Repository, locations: Locations, history: Histor
     for commit in (one for one in history.commits if one.kind == "content" and one.files["aip.tar"].path in ruined):
         with isolated(found):
             reader = Reader(locations, history)
-            touched = Spool(Salvage(reader, commit, reader.files(commit)).problems())
+            touched = Spool(Salvage.of(reader, commit, reader.files(commit)).problems())
             named = ", ".join(problem.path for problem in islice(touched, _MAX_NAMED))
             said = f"Version {commit.version}: damage that cannot be mended touches {count(len(touched), 'file')}"
             said += f": {named}{', and more' * (len(touched) > _MAX_NAMED)}." if touched else "."
-            found += [Problem(Code.COPY_DAMAGED, "", f"{said} All others can be retrieved."), *first_of(touched)]
+            latest = history.head.files["aip.tar"].path
+            rest = (
+                "All others can be retrieved."
+                if latest in ruined
+                else f"Version {history.head.version}, the latest, is whole."
+            )
+            found += [Problem(Code.COPY_DAMAGED, "", f"{said} {rest}"), *first_of(touched)]
             with repository.catalogue.writing() as connection:
                 damage.record_finding(connection, history.asset_id, printable(said))
     return found
@@ -135,192 +131,3 @@ def _holds(backend: Backend, key: str, data: bytes) -> bool:
         return get(backend, key) == data
     except Unreadable:
         return False
-
-
-class _Check:
-    def __init__(self, repository: Repository, locations: Locations, asset_id: str) -> None:
-        self._repository, self._locations, self._asset_id = repository, locations, asset_id
-        self._root = ocfl.object_root(asset_id)
-        self._listings: dict[Backend, dict[str, int]] = {}
-        self.outcomes: dict[str, AuditOutcome] = {
-            backend.name: "good" if backend in locations.up else "unchecked" for backend in repository.backends
-        }
-        self.problems = list(locations.down)
-        self.events: dict[str, Event] = {}
-        self.bytes = 0
-        self.beyond_mending: set[str] = set()
-        self.lost: Lost | None = None
-
-    def report_all(self, outcome: AuditOutcome, problems: Iterable[Problem]) -> None:
-        self.problems += problems
-        for backend in self._locations.up:
-            self._report(backend, outcome)
-
-    def _report(self, backend: Backend, outcome: AuditOutcome, *problems: Problem) -> None:
-        self.outcomes[backend.name] = _gravest([self.outcomes[backend.name], outcome])
-        self.problems += problems
-
-    def run(self, inventory: Inventory, since: int) -> None:
-        for backend in self._locations.up:
-            try:
-                self._listings[backend] = backend.walk(self._root)
-            except SystemFault as error:
-                self._report(backend, "unchecked", *error.problems)
-        expected = list(copies.expected_files(self._locations, inventory, since))
-        if self.lost:  # What the object's root holds is all that may tell of the loss.
-            expected = [file for file in expected if "/" in file.path]
-        unfilled = {
-            backend for backend, listing in self._listings.items() if not listing and not self._has_held(backend)
-        }
-        for file in expected:
-            states = {backend: self._state(backend, file) for backend in self._listings}
-            for backend in (b for b, state in states.items() if state not in ("good", "cold", "unchecked")):
-                try:
-                    self._locations.require_writable(backend)
-                    self._require_current(inventory)
-                except SystemFault as error:
-                    self._report(backend, "unchecked", *error.problems)
-                else:
-                    self._mend(backend, inventory, file, states, quietly=backend in unfilled)
-        for backend in unfilled:
-            if self.outcomes[backend.name] == "repaired":
-                self._log(
-                    backend, repairs.new_name(), "replication", f"Copied the asset to {backend.name}, and verified it."
-                )
-                self.problems.append(Problem(Code.COPY_FILLED, backend.name, "This location now has a verified copy."))
-        if self.lost:
-            return
-        if since == 1 and not (self._locations.down or self._locations.shared) and self._locations.has_primary:
-            self._strays(inventory, {file.path for file in expected})
-        if self.events and (latest := self._latest()) and latest != inventory:
-            self._locations.require_own()
-            commits.publish_root(self._locations, latest)
-
-    def latest(self) -> History | None:
-        """After a loss, what is left."""
-        try:
-            return self._repository.find(self._locations, self._asset_id)
-        except Lost as lost:
-            self.lost = lost
-            return lost.loss.intact
-
-    def _latest(self) -> Inventory | None:
-        history = self.latest()
-        return history.inventory if history else None
-
-    def _has_held(self, backend: Backend) -> bool:
-        with self._repository.catalogue.reading() as connection:
-            return damage.has_held(connection, self._asset_id, backend.name)
-
-    def _state(self, backend: Backend, file: Expected) -> _State:
-        size = self._listings[backend].get(file.path)
-        try:
-            chunks = Meter("Auditing", size).counting(backend.read(f"{self._root}/{file.path}", fresh=True))
-            digest = sha256(ahead(chunks, size or 0))
-        except Missing:
-            return "missing"
-        except Unreadable:
-            return "unreadable"
-        except Cold as error:
-            self._report(backend, "cold", *error.problems)
-            return "cold"
-        except SystemFault as error:
-            self._report(backend, "unchecked", *error.problems)
-            return "unchecked"
-        self.bytes += size or 0
-        return "good" if digest == file.sha256 else "damaged"
-
-    def _require_current(self, inventory: Inventory) -> None:
-        """An auditor that lost its lock must not take a later commit for damage.
-
-        A commit is an open attempt before it is an inventory, so looking in that order cannot miss one.
-        """
-        busy = self._locations.has_primary and any(
-            attempt.number > inventory.head.number
-            for attempt in attempts.unfinished(self._locations.primary, self._asset_id)
-        )
-        if busy or self._latest() != inventory:
-            raise SystemFault([Problem(Code.BUSY, "", "The asset is being written. Audit it again.")])
-
-    def _mend(
-        self,
-        backend: Backend,
-        inventory: Inventory,
-        file: Expected,
-        states: Mapping[Backend, _State],
-        *,
-        quietly: bool,
-    ) -> None:
-        state, good = states[backend], [other for other, its in states.items() if its == "good"]
-        code = Code.COPY_MISSING if state == "missing" else Code.COPY_DAMAGED
-        where = f"{backend.name}/{self._root}/{file.path}"
-        if not self._repository.settings.audit.repair:
-            return self._report(
-                backend, "damaged", Problem(code, where, f"This file is {state}, and audit.repair is off.")
-            )
-        key = f"{self._root}/{file.path}"
-        sources = [Source.copy_in(source, key, self._listings[source].get(file.path, 0)) for source in good]
-        origin = good[0].name if good else "its verified twin"
-        try:
-            if not good and file.data is None:
-                sources, origin = self._mended(inventory, file, states), "good blocks and parity"
-        except SystemFault as error:
-            message = f"This file is {state}, and what might mend it could not be read. Audit it again."
-            return self._report(backend, "damaged", Problem(code, where, message), *error.problems)
-        if not sources and file.data is None:
-            advice = "Restore the cold copy." if "cold" in states.values() else "Restore a backup."
-            message = f"This file is {state}. No parity or copy that could be read mends it. {advice}"
-            if not {"cold", "unchecked"} & {*states.values(), *self.outcomes.values()}:
-                self.beyond_mending.add(file.path)
-            return self._report(backend, "damaged", Problem(code, where, message))
-        name = repairs.new_name()
-        try:
-            size = self._listings[backend].get(file.path, 0)
-            kept = repairs.set_aside(backend, self._root, file.path, size, name) if state == "damaged" else ""
-            if not copies.restore(backend, self._root, file, sources):
-                raise SystemFault([Problem(code, where, "The good copy went bad while it was being read.")])
-            if quietly:
-                return self._report(backend, "repaired")
-            message = f"This file was {state}. It was restored from {origin}, and verified again."
-            message += f" The damaged bytes are kept in {kept}." if kept else ""
-            self._log(backend, name, "recovery", f"{file.path} in {backend.name}: {message}")
-            self._report(backend, "repaired", Problem(Code.COPY_REPAIRED, where, message))
-        except SystemFault as error:
-            self._report(
-                backend,
-                "damaged",
-                Problem(code, where, f"This file is {state}, and the repair failed."),
-                *error.problems,
-            )
-        return None
-
-    def _mended(self, inventory: Inventory, file: Expected, states: Mapping[Backend, _State]) -> list[Source]:
-        """It is tried out first, so that nothing is set aside or written for a file that cannot be mended."""
-        reachable = [b for b, state in states.items() if state != "cold" and self.outcomes[b.name] != "unchecked"]
-        guess = mending.guess(reachable, inventory, file.path)
-        return [guess] if guess and sha256(Meter("Mending", guess.size).counting(guess.chunks())) == file.sha256 else []
-
-    def _strays(self, inventory: Inventory, expected: set[str]) -> None:
-        """Files that no inventory names make an object invalid. They are moved aside, never just deleted."""
-        for backend, listing in self._listings.items():
-            for path in sorted(listing.keys() - expected):
-                if path.startswith(("logs/", "extensions/")) or path.removesuffix(".sha256") in expected:
-                    continue
-                where = f"{backend.name}/{self._root}/{path}"
-                self._require_current(inventory)
-                if not self._repository.settings.audit.repair or "damaged" in self.outcomes.values():
-                    self._report(backend, "damaged", Problem(Code.STRAY_FILE, where, "No inventory names this file."))
-                    continue
-                with suppress(Missing):
-                    kept = repairs.move_aside(backend, self._root, path, listing[path], name := repairs.new_name())
-                    self._log(
-                        backend, name, "recovery", f"{path} in {backend.name}: no inventory names it. Moved to {kept}."
-                    )
-                    self._report(
-                        backend,
-                        "repaired",
-                        Problem(Code.STRAY_FILE, where, f"No inventory names this file. It was moved to {kept}."),
-                    )
-
-    def _log(self, backend: Backend, name: str, type_: str, detail: str) -> None:
-        self.events[name] = repairs.write_record(backend, self._root, name, type_, detail)

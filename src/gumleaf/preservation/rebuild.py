@@ -1,10 +1,11 @@
 """The catalogue and index from storage alone, and the change of primary."""
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from gumleaf.aip.loss import Lost
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault, isolated
 from gumleaf.base.progress import Meter
+from gumleaf.base.spill import Spool
 from gumleaf.base.text import count
 from gumleaf.catalogue import damage, holdings
 from gumleaf.model.results import Value
@@ -48,7 +49,9 @@ def rebuild(repository: Repository) -> RebuildResult:
                     rebuilt += 1
             except Lost as lost:
                 cataloguing.keep_what_is_intact(repository, where, lost)
-                raise
+                with repository.catalogue.reading() as connection:
+                    name = holdings.external_id(connection, asset_id) or asset_id
+                problems += (evolve(problem, path=name) for problem in lost.problems)
         meter.add(1)
     return RebuildResult(rebuilt, list(dict.fromkeys(problems)))
 
@@ -60,11 +63,14 @@ def promote(repository: Repository, backend: Backend, *, force: bool = False) ->
     recovery.recover(repository)
     if backend in where.up and not force:
         with repository.catalogue.reading() as connection:
-            damaged = damage.damaged_in(connection, backend.name)
-        known = holdings.asset_ids(repository.catalogue)
-        lacking = sum(one in damaged or not _is_complete(repository, where, backend, one) for one in known)
-        if lacking:
-            message = f"It lacks a sound copy of {count(lacking, 'asset')}. Audit first, or use --force."
+            damaged = [damage.damaged_in(connection, other.name) for other in repository.backends]
+        everywhere, here = set.intersection(*damaged), damaged[repository.backends.index(backend)]
+        known = (one for one in holdings.asset_ids(repository.catalogue) if one not in everywhere)
+        if lacking := Spool(one for one in known if one in here or not _is_complete(repository, where, backend, one)):
+            with repository.catalogue.reading() as connection:
+                example = holdings.external_id(connection, next(iter(lacking)))
+            which = f"{count(len(lacking), 'asset')}, such as {example}"
+            message = f"It lacks a sound copy of {which}. Audit first, or use --force."
             raise fault(Code.COPY_MISSING, message, backend.name)
     locations.promote(backend, repository.backends, repository.catalogue)
 

@@ -4,6 +4,7 @@ import os
 
 from attrs import evolve, frozen
 
+from gumleaf.base.problems import Problem
 from gumleaf.catalogue import damage, holdings, ingests, outbox, verdicts
 from gumleaf.catalogue.ingests import Ingest
 from gumleaf.ingest import inbox, tickets
@@ -20,6 +21,8 @@ class Status(Value):
     damaged: int
     infected: int
     safety: Safety
+    outages: list[Problem]
+    """Of storage locations. While there is one, nothing can be stored."""
     waiting: int
     retrying: int
     running: int
@@ -55,6 +58,7 @@ def status(repository: Repository, api_url: str | None) -> Status:
         damaged=len(damaged),
         infected=len(infected),
         safety=safety(catalogue, repository.settings),
+        outages=list(repository.locations().down),
         waiting=len(inbox.waiting(home)) + len(queued) - retrying,
         retrying=retrying,
         running=len(running),

@@ -5,10 +5,11 @@ An outage is raised, and never taken for damage.
 """
 
 import hashlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice, product
 
 from attrs import frozen
 
@@ -19,6 +20,7 @@ from gumleaf.storage.backend import Backend, Missing, Source, Unreadable
 from gumleaf.storage.ocfl import Inventory, StoredFile
 from gumleaf.storage.parity import DIGEST_BYTES, HEADER_BYTES, Group
 
+_MAX_DIFFERENCES = 10
 _STRETCH = 8 * CHUNK
 _MAX_UNREADABLE_BLOCKS = 256  # Of one stretch. A failing disk takes long over each.
 
@@ -56,6 +58,19 @@ def remains(backends: Sequence[Backend], inventory: Inventory, path: str) -> lis
     if best := guess(backends, inventory, path):
         return [best, *left] if len(left) > 1 else [best]
     return left
+
+
+def mixtures(one: bytes, other: bytes) -> Iterator[bytes]:
+    """For twins that are each damaged in a few places: every choice between them where they differ."""
+    if len(one) != len(other):
+        return
+    differences = (int.from_bytes(one) ^ int.from_bytes(other)).to_bytes(len(one))
+    places = [found.span() for found in islice(re.finditer(rb"[^\0]+", differences), _MAX_DIFFERENCES + 1)]
+    for choices in product((one, other), repeat=len(places)) if len(places) <= _MAX_DIFFERENCES else ():
+        mixed = bytearray(one)
+        for (start, end), chosen in zip(places, choices, strict=True):
+            mixed[start:end] = chosen[start:end]
+        yield bytes(mixed)
 
 
 @frozen
@@ -137,13 +152,22 @@ class _Mender:
         digest = hashlib.sha256(block).digest()
         return any(table.startswith(digest, number * DIGEST_BYTES) for table in self._tables)
 
+    def _has_no_digest(self, number: int) -> bool:
+        """A lost sector reads as zeros, and costs the digests of more blocks than parity can make up for."""
+        return all(table.startswith(bytes(DIGEST_BYTES), number * DIGEST_BYTES) for table in self._tables)
+
     def _sound_spares(self) -> dict[int, bytes]:
         group, size = self._group, self._group.block_bytes
         sound: dict[int, bytes] = {}
         for backend in self._backends:
             data = _read(backend, self._parity_key, group.spares_at, group.spares * size, size)
             spares = ((number, data[number * size : (number + 1) * size]) for number in range(group.spares))
-            sound |= {number: spare for number, spare in spares if self._is_sound(group.blocks + number, spare)}
+            sound |= {
+                number: spare
+                for number, spare in spares
+                if self._is_sound(group.blocks + number, spare)
+                or (self._has_no_digest(group.blocks + number) and any(spare))
+            }
         return sound
 
     def _solve(self, stripe: int, bad: set[int], spares: dict[int, bytes]) -> None:
@@ -151,6 +175,9 @@ class _Mender:
         blocks = group.blocks_of(stripe)
         known = {at: bytes(group.block(self._data, number)) for at, number in enumerate(blocks) if number not in bad}
         known |= {at: spares[one] for at, one in enumerate(group.spares_of(stripe), len(blocks)) if one in spares}
+        if len(known) < len(blocks):
+            unjudged = ((at, number) for at, number in enumerate(blocks) if self._has_no_digest(number))
+            known |= {at: bytes(group.block(self._data, number)) for at, number in unjudged}
         if len(known) >= len(blocks):
             solved = parity.solve(known, len(blocks), group)
             for at, number in enumerate(blocks):

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain, product
 from typing import TypeVar
 
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault
@@ -16,6 +17,8 @@ from gumleaf.storage.ranges import Span
 
 T = TypeVar("T")
 _DAMAGE = (Code.COPY_DAMAGED, Code.COPY_MISSING)
+_RUN_THE_AUDIT = "Run `gumleaf audit`."
+_PAST_MENDING = "No copy or parity mends it. Restore a backup, or send the SIP again."
 _OTHER_COPY = "Another copy was used."
 _VERSION_INVENTORY = re.compile(r"v(\d+)/inventory\.json(\.sha256)?")
 
@@ -100,19 +103,29 @@ def version_inventory(
 def _vouched(
     backends: Sequence[Backend], asset_id: str, folders: list[str], number: int | None = None
 ) -> Inventory | None:
-    """An inventory whose digest some digest file confirms."""
-    candidates: list[bytes] = []
-    sidecars: set[bytes | None] = set()
+    """An inventory that a digest file confirms, or failing that its twin."""
+
+    def first_of(candidates: Iterable[bytes]) -> Inventory | None:
+        for data in candidates:
+            with suppress(ValueError, LookupError):
+                inventory = ocfl.parse(data)
+                if inventory.asset_id == asset_id and number in (None, inventory.head.number):
+                    return inventory
+        return None
+
+    found: dict[str, list[bytes]] = {folder: [] for folder in folders}
+    sidecars: list[bytes] = []
     for folder in folders:
         for backend in backends:
-            candidates += filter(None, [_if_readable(backend, f"{folder}/{INVENTORY}")])
-            sidecars.add(_if_readable(backend, f"{folder}/{SIDECAR}"))
-            for data in (data for data in candidates if ocfl.sidecar(data) in sidecars):
-                with suppress(ValueError, LookupError):
-                    inventory = ocfl.parse(data)
-                    if inventory.asset_id == asset_id and number in (None, inventory.head.number):
-                        return inventory
-    return None
+            found[folder] += filter(None, [_if_readable(backend, f"{folder}/{INVENTORY}")])
+            sidecars += filter(None, [_if_readable(backend, f"{folder}/{SIDECAR}")])
+            if inventory := first_of(data for data in chain(*found.values()) if ocfl.sidecar(data) in sidecars):
+                return inventory
+    pairs = list(product(*found.values())) if len(folders) == 2 else []
+    mixed = (data for pair in pairs for data in mending.mixtures(*pair) if ocfl.sidecar(data) in sidecars)
+    # Digest files that agree with each other outweigh twins that do.
+    twins = (one for one, other in pairs if one == other and len(set(sidecars)) == len(sidecars))
+    return first_of(chain(mixed, twins))
 
 
 def _if_readable(backend: Backend, key: str) -> bytes | None:
@@ -157,8 +170,10 @@ class ObjectReader:
                 result = _consumed(verified(guess.chunks(), file.sha256), consume)
                 self._failures |= dict.fromkeys(failures, "It was mended as it was read, and verified.")
                 return result
-        damaged_everywhere = all(problem.code in _DAMAGE for problem in failures)
-        raise Damage(failures) if damaged_everywhere else SystemFault(failures)
+        if not all(problem.code in _DAMAGE for problem in failures):
+            raise SystemFault(failures)
+        advice = _PAST_MENDING if self.may_mend else _RUN_THE_AUDIT
+        raise Damage(Problem(one.code, one.path, one.message.replace(_RUN_THE_AUDIT, advice)) for one in failures)
 
     def fetch_part(self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: Span, part: Span) -> T:
         """As `fetch`, for a part of the span. If a block or its digest is damaged, the whole span shows which."""
@@ -185,7 +200,7 @@ class ObjectReader:
         except SystemFault as outage:
             return outage.problems
         code, state = (Code.COPY_MISSING, "missing") if isinstance(error, Missing) else (Code.COPY_DAMAGED, "damaged")
-        problem = Problem(code, f"{backend.name}/{key}", f"This stored file is {state}. Run `gumleaf audit`.")
+        problem = Problem(code, f"{backend.name}/{key}", f"This stored file is {state}. {_RUN_THE_AUDIT}")
         self.locations.report_damage(self.inventory.asset_id, [backend.name], problem)
         return [problem]
 
