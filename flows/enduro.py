@@ -12,7 +12,7 @@ from gumleaf.base.spill import Spool
 from gumleaf.base.text import count, size
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
-from gumleaf.containers import Container, open_container_or_file
+from gumleaf.containers import Container, open_container
 from gumleaf.flows.loader import checking, finishing, load_sip
 from gumleaf.flows.loader.finishing import Verdict
 from gumleaf.flows.runtime import reports
@@ -76,7 +76,7 @@ def init(run: Run, relative_path: str, sip_id: str) -> Visit[tuple[Path, Contain
     if not re.fullmatch("[0-9a-f-]{36}", sip_id):
         raise fault(Code.SYSTEM_ERROR, "Enduro sent no SIPID.")
     run.stack.enter_context(repository.catalogue.lock(f"enduro {sip_id}"))  # An earlier try may still be winding down.
-    return Visit((path, open_container_or_file(path, repository.settings)), f"SIP {sip_id}")
+    return Visit((path, open_container(path, repository.settings)), f"SIP {sip_id}")
 
 
 @state("DetermineSIPType")

@@ -33,7 +33,6 @@ def parameters(function):
     [
         (_StrictInfo, tarfile.TarInfo, "_proc_member"),
         (_TagFiles, bagit.Bag, "_load_manifests"),
-        (_TagFiles, bagit.Bag, "_path_is_dangerous"),
     ],
 )
 def test_an_overridden_method_is_still_called(ours, theirs, method):

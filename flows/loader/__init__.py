@@ -75,7 +75,8 @@ def _load(run: Run, request: Request) -> Verdict:
     target = engine().subflow(migration, run, plan, name) if plan.type == "migration" else target_of(plan)
     checking.validate_metadata(run, sip)
     identified = checking.validate_file_types(run, sip)
-    if request.needs_review(review := Spool(chain(plan.review, sip.findings.review, identified.ruling.review))):
+    review = Spool(chain(plan.review, request.doubts_about_name(sip), sip.findings.review, identified.ruling.review))
+    if request.needs_review(review):
         return _held(request, review)
     if not request.dry_run:
         aip = states.create_aip(run, request, plan, target, scan, identified)

@@ -77,10 +77,10 @@ def test_a_held_sip_whose_ticket_is_lost_is_still_held(site):
 
 
 def test_a_sip_whose_id_cannot_be_read_yet_backs_off_and_the_others_go_on(site, monkeypatch):
-    def peek(repository, sip, peek=inbox._peek):
+    def peek(repository, sip, proposed_id, peek=inbox._peek):
         if sip.name == "huge.zip":
             raise fault(Code.DISK_FULL, "No room for its METS")
-        return peek(repository, sip)
+        return peek(repository, sip, proposed_id)
 
     monkeypatch.setattr(inbox, "_peek", peek)
     site.drop(native(id="huge"), "huge.zip")

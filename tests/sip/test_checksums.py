@@ -10,7 +10,6 @@ from gumleaf.base.spill import Spool
 from gumleaf.containers import open_container
 from gumleaf.ingest import validation
 from gumleaf.metadata import mets
-from gumleaf.metadata.fingerprint import fingerprint
 from gumleaf.model import names
 from gumleaf.model.claims import Findings
 from gumleaf.sip import extract, kinds
@@ -220,7 +219,7 @@ def test_a_list_under_any_name_counts_once_a_checksum_matches(judge):
         {"MD5SUMS": f"{MD5}  elsewhere.iso\n".encode()},
         {"MD5SUMS": f"{MD5}  usr/share/tide.txt\n".encode()},
         {"tide.txt.md5": b"\xff\xfe\x00"},
-        {"other.xml": declaring("TIGER", MD5, "tide.txt")},
+        {"deep/other.xml": declaring("TIGER", MD5, "tide.txt")},
         {"other.xml": document()[:-9]},
     ],
 )
@@ -358,9 +357,6 @@ def test_a_mets_2_package_is_stored_under_its_id_and_title(site):
     assert site.ingest(site.retrieve("tides").path).outcome == "duplicate"
 
 
-def test_a_mets_by_another_name_changes_neither_paths_nor_the_metadata_fingerprint(unpack):
+def test_a_mets_by_another_name_changes_no_paths(unpack):
     members = below("box", {"vol17_mets.xml": document(), "tide.txt": GOOD})
-    sip = kinds.read(*unpack(members), Given())
-    twin = kinds.read(*unpack(dict.fromkeys(members, GOOD)), Given("tides"))
-    assert list(sip.content) == sorted(members)
-    assert fingerprint(sip.document, "tides") == fingerprint(twin.document, "tides")
+    assert list(kinds.read(*unpack(members), Given()).content) == sorted(members)

@@ -29,7 +29,7 @@ def test_a_container_cut_short_anywhere_is_rejected_as_that(tmp_path, form):
     end = len(whole.rstrip(b"\0")) + 1024 if form == "tar" else len(whole)
     settings = Settings()
     for length in sorted({*range(0, end, 97), *range(0, end, 512), *range(end - 30, end)}):
-        (cut := tmp_path / "cut").write_bytes(whole[:length])
+        (cut := tmp_path / f"cut.{form}").write_bytes(whole[:length])
         with pytest.raises(ContentError) as raised:
             extract.extract(open_container(cut, settings), tmp_path / str(length), settings.limits)
         assert codes(raised.value.problems) == ["container-truncated"], length
@@ -112,8 +112,8 @@ def test_an_href_that_escapes_is_refused(site, href):
 
 
 def test_what_is_no_package_is_rejected_with_the_reason(site):
-    (site.folder / "a.pdf").write_bytes(b"%PDF-1.4 and so on")
-    assert codes(site.refuse(site.folder / "a.pdf", id="x")) == ["unknown-container"]
+    (site.folder / "a.zip").write_bytes(b"%PDF-1.4 and so on")
+    assert codes(site.refuse(site.folder / "a.zip", id="x")) == ["unknown-container"]
     assert codes(site.refuse(site.folder / "nothing")) == ["sip-not-found"]
 
 
@@ -130,7 +130,7 @@ def test_random_damage_gives_a_rejection_or_the_right_bytes(site, form):
         data[at : at + length] = chance.choice(
             [chance.randbytes(length), bytes(length), b"", bytes([data[at] ^ 1]) + data[at + 1 : at + length]]
         )
-        (sip := site.folder / "damaged").write_bytes(data)
+        (sip := site.folder / f"damaged.{form}").write_bytes(data)
         result = site.ingest(sip, id=f"n{number}")
         outcomes.add(result.outcome)
         assert result.outcome in ("rejected", "stored"), (number, result.problems)

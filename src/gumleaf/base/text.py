@@ -32,14 +32,21 @@ def spreadsheet(text: str) -> str:
     return f"'{text}" if text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def decoded(data: bytes) -> str:
-    """As its byte-order mark says, or else as UTF-8. Raises NotText, and never guesses."""
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+def encoding_of(data: bytes, declared: str = "UTF-8") -> str:
+    """A byte-order mark overrules what is declared elsewhere."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "UTF-16"
+    return "UTF-8" if data.startswith(codecs.BOM_UTF8) else declared
+
+
+def decoded(data: bytes, declared: str = "UTF-8") -> str:
+    """As its byte-order mark says, or else as declared. Raises NotText, and never guesses."""
+    encoding = encoding_of(data, declared)
     try:
-        return data.decode(encoding)
+        return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = len(re.findall(rb"\r\n?|\n", error.object[: error.start])) + 1
-        raise NotText(f"Line {line} is not UTF-8. Save the file as UTF-8 (in Excel: CSV UTF-8).") from None
+        line = len(re.findall(r"\r\n?|\n", data[: error.start].decode(encoding, "ignore"))) + 1
+        raise NotText(f"Line {line} is not {encoding}. Save the file as UTF-8 (in Excel: CSV UTF-8).") from None
 
 
 class NotText(ValueError):

@@ -104,7 +104,7 @@ class Connection(pyclamd.pyclamd._ClamdGeneric):  # type: ignore[misc]
     def reply(self) -> Reply:
         try:
             with self.clamd_socket.makefile("rb") as stream:
-                line = stream.readline(4096).decode(errors="replace")
+                line = stream.readline(4096).decode(errors="backslashreplace")
         except OSError as error:
             raise self._outage(error) from None
         finally:

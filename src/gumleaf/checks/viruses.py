@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -93,8 +93,8 @@ def scan(container: Container, settings: Settings, work: Path) -> Scan:
     result = Scan()
     try:
         result = Scan(engine=clamd.Connection(clamav).engine())
-        for path, digest, reply in _scanned(container, settings, work):
-            result.files[path] = Scanned(digest, reply.verdict, reply.note)
+        for path, reply in _with_hard_links(container, settings, work, result.files):
+            result.files[path] = reply
             result.counts[reply.verdict] += 1
             if reply.verdict == "infected":
                 message = f"The virus scanner found {reply.note}. Remove or clean this file."
@@ -123,7 +123,20 @@ def _size_limit(settings: ClamavSettings, limits: ClamdLimits) -> tuple[int, str
     return limits.file_size, f"it is larger than clamd reads ({size(limits.file_size)})"
 
 
-def _scanned(container: Container, settings: Settings, work: Path) -> Iterator[tuple[str, str, Reply]]:
+def _with_hard_links(
+    container: Container, settings: Settings, work: Path, so_far: Mapping[str, Scanned]
+) -> Iterator[tuple[str, Scanned]]:
+    """A hard link has the bytes of its file, and so its verdict."""
+    links: Spool[tuple[str, str]] = Spool()
+    for path, digest, reply in _scanned(container, settings, work, links):
+        yield path, Scanned(digest, reply.verdict, reply.note)
+    for path, target in links:
+        yield path, so_far[target]
+
+
+def _scanned(
+    container: Container, settings: Settings, work: Path, links: Spool[tuple[str, str]]
+) -> Iterator[tuple[str, str, Reply]]:
     clamav = settings.clamav
     meter = Meter("Scanning", container.survey())
     limits = clamd_limits.probe(clamav)
@@ -152,7 +165,9 @@ def _scanned(container: Container, settings: Settings, work: Path) -> Iterator[t
 
     try:
         for path, member in checked_members(container, settings.limits):
-            if member.type == "file":
+            if member.type == "hard link":
+                links.append((path, member.target))
+            elif member.type == "file":
                 connection, started = clamd.Connection(clamav), time.monotonic()
                 try:
                     digest, of_parts = send(member, connection)

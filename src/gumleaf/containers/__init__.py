@@ -1,17 +1,20 @@
-"""One reader per container. The bytes decide which, never the extension."""
+"""One reader per container. The bytes decide which, and a file that is none is itself the content."""
 
+from collections import deque
 from pathlib import Path
 
 from gumleaf.base.problems import Code, rejection
 from gumleaf.base.settings import Settings
 from gumleaf.containers import folder, sevenzip, tar, zip
 from gumleaf.containers.member import Container, Member, truncated, unreadable
+from gumleaf.model import names
 
-__all__ = ["Container", "Member", "open_container", "open_container_or_file"]
+__all__ = ["Container", "Member", "open_container"]
 
 # A tar comes first: it starts with a file's name, which may look like any other signature.
 _READERS = (tar.Tar, zip.Zip, sevenzip.SevenZip)
 _MARKS_OF_A_DOCUMENT = {"mimetype", "[Content_Types].xml", "META-INF/MANIFEST.MF"}  # ODF, EPUB, Office, JAR
+_ZIPPED_FORMATS = (".cbz", ".idml", ".kmz", ".npz", ".qgz", ".siard", ".usdz", ".wacz")  # These have no such mark.
 
 
 def open_container(path: Path, settings: Settings) -> Container:
@@ -26,26 +29,36 @@ def open_container(path: Path, settings: Settings) -> Container:
             head = file.read(512)
     except PermissionError:
         raise unreadable(path.name) from None
+    if head and not names.CONTAINER_SUFFIX.search(path.name) and _is_one_file(path, head, settings):
+        return folder.LooseFile(path)
     for reader in _READERS:
         if reader.recognises(head):
             return reader(path, settings)
     if len(head) < 6 or (len(head) < 512 and b"\0" * 16 in head):
         raise truncated(path.name, "file")
-    message = "This is no zip, tar or 7z, or its start is damaged. Send one of those or a folder; see `gumleaf pack`."
+    message = "This is named like a zip, tar or 7z, but is none, or its start is damaged. Pack and send it again."
     raise rejection(Code.UNKNOWN_CONTAINER, message, path.name)
 
 
-def open_container_or_file(path: Path, settings: Settings) -> Container:
-    """For Enduro, whose SIP may be one file. What is named like a container must be one, or it is damaged."""
-    if not path.is_file() or path.name.lower().endswith((".zip", ".tar", ".7z", ".tgz", ".tar.gz")):
-        return open_container(path, settings)
-    with path.open("rb") as file:
-        head = file.read(512)
-    if zip.Zip.recognises(head) and not tar.is_plain_tar(head):
-        names = {member.name for member in zip.Zip(path, settings).members()}
-        is_container = not names & _MARKS_OF_A_DOCUMENT
-    else:
-        is_container = sevenzip.SevenZip.recognises(head) or (
-            tar.Tar.recognises(head) and tar.Tar(path, settings).holds_a_tar()
-        )
-    return open_container(path, settings) if is_container else folder.LooseFile(path)
+def _is_one_file(path: Path, head: bytes, settings: Settings) -> bool:
+    """What starts like a container is read to its end first, since damage may be why it does not look like one."""
+    if tar.Tar.recognises(head):
+        return tar.Tar(path, settings).is_another_file()
+    if zip.Zip.recognises(head):
+        archive = zip.Zip(path, settings)
+        if not path.name.lower().endswith(_ZIPPED_FORMATS) and not _is_document(archive):
+            return False
+        archive.survey()
+        for member in archive.members():
+            deque(member.read(), maxlen=0)
+        return True
+    return not sevenzip.SevenZip.recognises(head)
+
+
+def _is_document(archive: zip.Zip) -> bool:
+    for member in archive.members():  # A package's own metadata comes first.
+        if member.name.lower() in ("mets.xml", "bagit.txt"):
+            return False
+        if member.name in _MARKS_OF_A_DOCUMENT:
+            return True
+    return False

@@ -1,4 +1,4 @@
-"""A folder, or one loose file, read as a container. Links are reported, never followed."""
+"""A folder, or one loose file, read as a container. Links within a folder are reported, never followed."""
 
 import os
 import stat
@@ -69,10 +69,10 @@ class LooseFile:
         self._path = path
 
     def survey(self) -> int:
-        return self._path.lstat().st_size
+        return self._path.stat().st_size
 
     def members(self) -> Iterator[Member]:
-        yield _member(self._path.name, str(self._path), self._path.lstat())
+        yield _member(self._path.name, os.path.realpath(self._path), self._path.stat())
 
 
 def changed(name: str) -> SystemFault:

@@ -17,11 +17,13 @@ INFLATE_ERROR = cast(type[Exception], zlib_ng.error)
 class Member:
     name: str
     """As the container spells it; not yet checked."""
-    type: Literal["file", "folder", "other"]
+    type: Literal["file", "folder", "hard link", "other"]
     size: int
     mtime_ns: int
     read: Callable[[], Iterator[bytes]]
     """Gives exactly `size` bytes or raises. Valid until the next member is asked for."""
+    target: str = ""
+    """For a hard link, which has no bytes to read: the earlier member that has them."""
 
 
 class Container(Protocol):

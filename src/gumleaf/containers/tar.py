@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from decimal import Decimal
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -90,11 +91,16 @@ class Tar:
     def recognises(head: bytes) -> bool:
         return is_plain_tar(head) or head.startswith(tuple(_COMPRESSIONS))
 
-    def holds_a_tar(self) -> bool:
-        """False for a single compressed file, such as `table.csv.gz`."""
-        with self._translated(""), self._open() as stream:
+    def is_another_file(self) -> bool:
+        """True for one compressed file, such as `table.csv.gz`, and for one that starts with zeros, as an ISO does."""
+        with self._translated(self._path.name, "file"), self._open() as stream:
             head = stream.read(_BLOCK)
-        return is_plain_tar(head) and any(head)
+            if is_plain_tar(head) and any(head):
+                return False
+            if self._decompress:  # Its checksum comes last.
+                for total in accumulate(map(len, chunks_of(stream))):
+                    within(self._limits, 0, total)
+        return True
 
     def survey(self) -> int | None:
         if self._decompress:
@@ -117,6 +123,8 @@ class Tar:
                 mtime = int(Decimal(info.pax_headers.get("mtime") or info.mtime) * 10**9)
                 if info.isreg():
                     yield Member(info.name, "file", info.size, mtime, partial(self._read, tar, stream, info))
+                elif info.islnk():
+                    yield Member(info.name, "hard link", 0, mtime, nothing, info.linkname)
                 else:
                     yield Member(info.name, "folder" if info.isdir() else "other", 0, mtime, nothing)
             # tarfile has read one block of zeros. Reading on to the end also checks a compressor's trailer.
@@ -165,13 +173,13 @@ class Tar:
                     stream.seek(size + -size % _BLOCK, io.SEEK_CUR)
 
     @contextmanager
-    def _translated(self, name: str) -> Iterator[None]:
+    def _translated(self, name: str, kind: str = "tar") -> Iterator[None]:
         try:
             yield
         except (EOFError, tarfile.ReadError) as error:
             if isinstance(error, EOFError) or re.search("end of data|(truncated|empty) header", str(error)):
-                raise truncated(name, "tar") from None
-            raise damaged(name, "tar", error) from None
+                raise truncated(name, kind) from None
+            raise damaged(name, kind, error) from None
         except (
             _BadHeader,
             tarfile.TarError,
@@ -183,4 +191,4 @@ class Tar:
         ) as error:
             if is_disk_error(error):
                 raise
-            raise damaged(name, "tar", error) from None
+            raise damaged(name, kind, error) from None

@@ -144,7 +144,8 @@ class _Comparison:
             if sip.findings.problems or not self._has_the_files_of(self._reader.record(commit)):
                 return False
             is_same_mets = commit.files["mets.xml"].sha256 == sip.mets.sha256
-            if not is_same_mets and not self._described.says_nothing_new(self._reader.mets(commit)):
+            is_known = is_same_mets or self._came_as_this_package(commit)
+            if not is_known and not self._described.says_nothing_new(self._reader.mets(commit)):
                 return False
             return bool(sip.files) or commit.version != self._stored.head.version or self._update_fits
         return False
@@ -152,11 +153,20 @@ class _Comparison:
     def _has_the_files_of(self, made: Record | None) -> bool:
         return not self._sip.files or (made is not None and made.content_fingerprint == self._sip.content_fingerprint)
 
-    def _has_the_attachments(self, commit: Commit) -> bool:
+    def _came_as_this_package(self, commit: Commit) -> bool:
+        """gumleaf may now read more from a package than when it stored it. That does not make the package new."""
+        if commit.kind != "content" or not self._sip.files or self._request.given.fields:
+            return False
+        kinds = {self._sip.kind, self._reader.record(commit).package_kind}
+        is_alike = kinds == {"bag"} or not kinds & {"bag", "native"}
+        return is_alike and self._has_the_attachments(commit, every_one=True)
+
+    def _has_the_attachments(self, commit: Commit, *, every_one: bool = False) -> bool:
         """All but a bag's manifests and fields, which only repeat the files and the METS."""
-        attachments = self._sip.attachments.pairs()
         supplied = Spool(
-            f.sha256 for path, f in attachments if not is_standard_tag_file(path.removeprefix("submission/"))
+            file.sha256
+            for path, file in self._sip.attachments.pairs()
+            if every_one or not is_standard_tag_file(path.removeprefix("submission/"))
         )
         if not supplied:
             return True

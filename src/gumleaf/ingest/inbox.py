@@ -14,7 +14,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem, SystemFault, isolated
 from gumleaf.base.text import printable
 from gumleaf.containers import open_container
-from gumleaf.ingest import arrivals, obstacles, tickets, uploads
+from gumleaf.ingest import arrivals, naming, obstacles, tickets, uploads
 from gumleaf.ingest.arrivals import Arrival
 from gumleaf.ingest.tickets import Ticket
 from gumleaf.model import ids, names
@@ -91,6 +91,7 @@ def _claim(home: Home, arrival: Arrival, *, in_doubt: bool) -> bool:
         dated_ns=arrival.dated_ns,
         order="unsure" if in_doubt else "known",
         submitted_by="inbox",
+        proposed_id=naming.proposed_id(home.inbox / name),
     )
     folder = home.claimed / ticket.key
     (folder / "sip").mkdir(parents=True)
@@ -171,7 +172,7 @@ def _identified(repository: Repository, key: str) -> tuple[Path, Ticket] | None:
         tickets.save(folder, counted := ticket.model_copy(update={"attempts": ticket.attempts + 1}))
         problems: list[Problem] = []
         with isolated(problems):
-            external_id = _peek(repository, sip) if ticket.attempts < _FREE_CRASHES else None
+            external_id = _peek(repository, sip, ticket.proposed_id) if ticket.attempts < _FREE_CRASHES else None
             ticket = ticket.model_copy(update={"external_id": external_id, "identified": True})
         if problems:
             later = counted.backed_off(max(repository.settings.inbox.retry_seconds, 1))
@@ -180,7 +181,7 @@ def _identified(repository: Repository, key: str) -> tuple[Path, Ticket] | None:
     return folder, ticket
 
 
-def _peek(repository: Repository, sip: Path) -> str | None:
+def _peek(repository: Repository, sip: Path, proposed_id: str | None) -> str | None:
     """Reads only the package's metadata. One that cannot be read will be rejected, so its order is of no matter."""
     run_id = str(uuid.uuid4())
     work, settings = repository.home.work / run_id, repository.settings
@@ -189,9 +190,13 @@ def _peek(repository: Repository, sip: Path) -> str | None:
             if sip.is_symlink():
                 return None
             scratch.make(work, repository.home, "run", 0o700)
-            tree = extract(open_container(sip, settings), work / "files", settings.limits, only=names.describes_package)
+            container = open_container(sip, settings)
+            tree = extract(container, work / "files", settings.limits, only=names.describes_package)
             own_id = kinds.recognise(tree, work, sip.name).own_id()
-            return ids.checked(own_id) if own_id else None
+            if not own_id and any(names.may_describe_package(p) and not file.place for p, file in tree.files.pairs()):
+                tree = extract(container, work / "xml", settings.limits, only=names.may_describe_package)
+                own_id = kinds.recognise(tree, work, sip.name).own_id()
+            return ids.checked(own_id) if own_id else proposed_id
         except Exception as error:
             if isinstance(error, SystemFault | OSError):  # It will be readable later.
                 raise

@@ -13,11 +13,11 @@ from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, fault
 from gumleaf.base.text import printable
-from gumleaf.ingest import tickets, uploads
+from gumleaf.ingest import naming, tickets, uploads
 from gumleaf.ingest.tickets import Decision, Order
 from gumleaf.model.actors import Actor
 from gumleaf.model.claims import Claim
-from gumleaf.sip.model import Given
+from gumleaf.sip.model import Given, Sip
 
 
 @frozen
@@ -78,6 +78,10 @@ class Request:
 
     def has_changed(self) -> bool:
         return self.stamp is not None and self.stamp != _stamp(self.path, self.ticket)
+
+    def doubts_about_name(self, sip: Sip) -> Iterator[Problem]:
+        if self.submitted_by == "inbox" and not sip.id_is_confirmed and sip.external_id == self.given.proposed_id:
+            yield from naming.doubts(self.path, sip)
 
     def needs_review(self, doubts: Iterable[Problem]) -> bool:
         """A decision does not answer what has come up since, such as a later version."""

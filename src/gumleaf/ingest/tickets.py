@@ -24,6 +24,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem
 from gumleaf.base.text import count, printable
+from gumleaf.ingest import naming
 from gumleaf.model.claims import Claim
 from gumleaf.model.fields import Fields
 from gumleaf.model.results import IngestResult
@@ -130,6 +131,7 @@ def _afresh(folder: Path, *, is_held: bool) -> Ticket | None:
         name=printable(sip.name),
         arrival_ns=int(arrival),
         submitted_by="unknown" if is_held else "inbox",
+        proposed_id=None if is_held else naming.proposed_id(sip),
         reasons=("Its ticket was damaged. Accept it to have it checked again.",) if is_held else (),
         awaits_review=is_held,
     )

@@ -1,6 +1,8 @@
 """What the references in a METS lead to."""
 
+import posixpath
 import re
+from collections.abc import Iterator
 from urllib.parse import unquote
 
 from gumleaf.metadata.xml import HREF, Element
@@ -18,18 +20,43 @@ def is_remote(locator: Element) -> bool:
     return bool(_REMOTE.match(href)) or (locator.get("LOCTYPE") in _REMOTE_LOCATORS and not href.startswith("file:"))
 
 
-def spellings(href: str) -> tuple[str, ...]:
-    """The paths that an href may mean: percent-encoded, raw, with `+` for a space, or as typed on Windows."""
+def spellings(href: str, folder: str = "") -> tuple[str, ...]:
+    """The paths that an href may mean: percent-encoded, raw, with `+` for a space, or as typed on Windows.
+
+    `folder` is that of its METS. An href that leaves the package gives one path, which `names.escapes`.
+    """
     if len(href) > _MAX_HREF:  # It can name no file, and must not be multiplied.
         return (href[: names.MAX_PATH_BYTES + 1],)
     if plain := _PLAIN.fullmatch(href):
-        return (plain[1],)
+        return (f"{folder}/{plain[1]}" if folder else plain[1],)
     scheme = _FILE_SCHEME.match(href.lstrip())
     raw = href.lstrip()[scheme.end() :] if scheme else href
-    forms = [unquote(raw), raw, unquote(raw.replace("+", " "))] if "%" in raw or "+" in raw else [raw]
+    forms = [_unquoted(raw), raw, _unquoted(raw.replace("+", " "))] if "%" in raw or "+" in raw else [raw]
     # `file:///content/x` is koala's spelling of a relative path; any other absolute path is just that.
     if scheme and scheme[0].lower() in ("file:///", "file:/") and not forms[0].startswith("content/"):
         return (f"/{forms[0]}",)
     forms += [form.strip().replace("\\", "/") for form in forms]
-    safe = [names.tidy(form) for form in dict.fromkeys(forms) if not names.escapes(form)]
-    return tuple(dict.fromkeys(safe)) if not names.escapes(forms[0]) else (forms[0],)
+    paths = [_resolved(form, folder) for form in dict.fromkeys(forms)]
+    if names.escapes(paths[0]):
+        return (paths[0],)
+    return tuple(dict.fromkeys(path for path in paths if not names.escapes(path)))
+
+
+def from_other_folders(paths: tuple[str, ...], folder: str) -> Iterator[tuple[str, ...]]:
+    """The same spellings from Rosetta's `streams/`, and then from each folder above the METS up to the root."""
+    prefix = f"{folder}/" if folder else ""
+    if relative := [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]:
+        yield tuple(f"{prefix}streams/{path}" for path in relative)
+        while folder:
+            folder = posixpath.dirname(folder)
+            yield tuple(posixpath.join(folder, path) for path in relative)
+
+
+def _unquoted(href: str) -> str:
+    return unquote(href, errors="backslashreplace")
+
+
+def _resolved(form: str, folder: str) -> str:
+    if names.is_absolute(form):
+        return form
+    return names.tidy(form) and names.tidy(posixpath.normpath(posixpath.join(folder, form)))

@@ -161,7 +161,7 @@ class _Claims:
 
     def _claim(self, described: Element, locator: Element) -> Claim | None:
         name, href, problems = self._name, locator.get(HREF, ""), self._findings.problems
-        forms, size = hrefs.spellings(href), described.get("SIZE", "").strip()
+        forms, size = hrefs.spellings(href, self._folder), described.get("SIZE", "").strip()
         if names.escapes(forms[0]):
             message = f"{name} points outside the package. Use a path relative to {name}."
             problems.append(Problem(Code.UNSAFE_PATH, href, message))
@@ -174,7 +174,7 @@ class _Claims:
             keys = described.get("ADMID", "").split()
             declared = next((self._formats[key] for key in keys if key in self._formats), "")
             return Claim(
-                tuple(f"{self._folder}/{form}" for form in forms) if self._folder else forms,
+                forms,
                 name,
                 int(size) if size else None,
                 declared_checksums(described),

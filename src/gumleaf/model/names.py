@@ -17,6 +17,7 @@ _METS = re.compile(r"mets(\.[^/]*)?\.xml", re.IGNORECASE)
 _MENTIONS_METS = re.compile(r"(.*[._ -])?mets([._ -].*)?\.xml", re.IGNORECASE)
 _SAFE_EXTENSION = re.compile(r"\.[A-Za-z0-9_+$#~-]{1,24}$")
 MANIFEST = re.compile(r"(tag)?manifest-([\w-]+)\.txt")
+CONTAINER_SUFFIX = re.compile(r"\.(zip|7z|tar(\.(gz|bz2|xz))?|tgz|tbz2?|txz)\Z", re.IGNORECASE)
 
 
 def nfc(name: str) -> str:
@@ -59,8 +60,17 @@ def describes_package(path: str) -> bool:
     return name in ("bagit.txt", "bag-info.txt", "package-info.txt") or bool(MANIFEST.fullmatch(name))
 
 
+def may_describe_package(path: str) -> bool:
+    """Also XML near the top, since a METS may have any name."""
+    return describes_package(path) or (path.count("/") <= 2 and path.lower().endswith(".xml"))
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith("/") or bool(_DRIVE.match(path))
+
+
 def escapes(path: str) -> bool:
-    return path.startswith("/") or ".." in path.split("/") or "\0" in path or bool(_DRIVE.match(path))
+    return is_absolute(path) or ".." in path.split("/") or "\0" in path
 
 
 def tidy(path: str) -> str:
@@ -69,6 +79,8 @@ def tidy(path: str) -> str:
 
 def checked(name: str, max_depth: int) -> str:
     """A member's path, without `./` and doubled slashes. Empty for the container's own root."""
+    if name == "/":  # Dropbox writes this entry into its zips.
+        return ""
     if escapes(name):
         message = "This path is absolute or leaves the package. Pack it again with paths relative to its root."
         raise rejection(Code.UNSAFE_PATH, message, name)

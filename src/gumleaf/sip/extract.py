@@ -13,6 +13,8 @@ from itertools import count, islice
 from pathlib import Path
 from typing import BinaryIO
 
+from attrs import evolve
+
 from gumleaf.base import digests
 from gumleaf.base.problems import Code, ContentError, Problem, fault
 from gumleaf.base.progress import Meter
@@ -35,12 +37,15 @@ _SMALL = 64 << 10
 
 
 def checked_members(container: Container, limits: Limits) -> Iterator[tuple[str, Member]]:
-    """Files and folders with their tidy paths. Raises after the last with everything that was wrong."""
+    """Files, folders and hard links with their tidy paths. Raises after the last with everything that was wrong.
+
+    A hard link has the size of its file, and that file's tidy path as its target.
+    """
     problems: Spool[Problem] = Spool()
     seen = _Names()
     total = 0
     try:
-        for number, member in enumerate(container.members(), 1):
+        for number, member in enumerate(map(seen.resolved, container.members()), 1):
             total += member.size
             within(limits, number, total)
             try:
@@ -48,7 +53,7 @@ def checked_members(container: Container, limits: Limits) -> Iterator[tuple[str,
             except ContentError as error:
                 problems.extend(error.problems)
                 continue
-            if problem := _refused(path, member, limits) or seen.add(path, is_file=member.type == "file"):
+            if problem := _refused(path, member, limits) or seen.add(path, member):
                 problems.append(problem)
             elif path and not problems:
                 yield path, member
@@ -63,33 +68,48 @@ class _Names:
     """Finds names that no file system, or no METS, could tell apart."""
 
     def __init__(self) -> None:
-        self._files: DiskDict[str] = DiskDict()
+        self._files: DiskDict[tuple[str, int, str]] = DiskDict()
+        """The path, the size, and the target if it is a hard link."""
         self._folders: DiskDict[None] = DiskDict()
         self._last_folder = ""
 
-    def add(self, path: str, *, is_file: bool) -> Problem | None:
+    def resolved(self, member: Member) -> Member:
+        """A hard link is left without a target unless that is an earlier file."""
+        if member.type != "hard link":
+            return member
+        wanted = names.tidy(member.target)
+        path, size, target = self._files.get(names.nfc(wanted), ("", 0, ""))
+        if names.escapes(member.target) or path != wanted:
+            return evolve(member, target="")
+        return evolve(member, size=size, target=target or path)
+
+    def add(self, path: str, member: Member) -> Problem | None:
+        is_file = member.type != "folder"
         folder = path.rpartition("/")[0] if is_file else path
         if folder != self._last_folder:
             self._last_folder = folder
             while folder and self._folders.add(folder, None):
                 folder = folder.rpartition("/")[0]
-        if not is_file or self._files.add(names.nfc(path), path):
+        if not is_file or self._files.add(names.nfc(path), (path, member.size, member.target)):
             return None
-        if self._files[names.nfc(path)] == path:
+        if self._files[names.nfc(path)][0] == path:
             return Problem(Code.REPEATED_NAME, path, "The container holds this name more than once. Pack it afresh.")
         message = "Two names differ only in how their accents are encoded (Unicode form). Rename one of them."
         return Problem(Code.UNICODE_TWINS, path, message)
 
     def files_that_are_folders(self) -> Iterator[Problem]:
         for path in self._folders:
-            if self._files.get(names.nfc(path)) == path:
+            if (file := self._files.get(names.nfc(path))) and file[0] == path:
                 yield Problem(Code.REPEATED_NAME, path, "This is both a file and a folder. Rename one of them.")
 
 
 def _refused(path: str, member: Member, limits: Limits) -> Problem | None:
     if member.type == "other":
         return Problem(Code.LINK_OR_DEVICE, path, "This is a link or a device. Put the file itself in its place.")
-    if member.type == "file" and not path:
+    if member.type == "hard link" and not member.target:
+        message = "This is a hard link to something that is no file of the package. Put the file itself in its place."
+        return Problem(Code.LINK_OR_DEVICE, path, message)
+    if member.type != "folder" and not path:
         return Problem(Code.UNSAFE_PATH, member.name, "A file has no name. Pack it again.")
     if member.size > limits.max_mets_size and names.describes_package(path):
         message = f"Package metadata may have {size(limits.max_mets_size)} (limits.max_mets_size). Split the package."
@@ -104,17 +124,20 @@ def extract(container: Container, folder: Path, limits: Limits, only: Callable[[
     if only is None:
         require_space(folder, total or 0)
     meter, table = Meter("Unpacking", total), FileTable()
-    wanted = {"sha256"}
+    files, wanted, numbers = Files(table), {"sha256"}, count()
+    links: Spool[tuple[str, Member]] = Spool()
 
-    def unpacked(shared: BinaryIO) -> Iterator[PackageFile]:
-        numbers = count()
-        for path, member in checked_members(container, limits):
+    def unpacked(members: Iterable[tuple[str, Member]], shared: BinaryIO, meter: Meter) -> Iterator[PackageFile]:
+        for path, member in members:
             mtime = min(max(member.mtime_ns, _EARLIEST), _LATEST)
             if member.type == "folder":
                 table.add_folder(path, mtime)
                 continue
             if only and not only(path):
                 yield PackageFile(path, member.size, mtime, "", {})
+                continue
+            if member.type == "hard link":
+                links.append((path, member))
                 continue
             hashes, sniffer = {name: digests.new(name) for name in wanted}, Sniffer()
             chunks = tap(member.read(), sniffer.update, *(h.update for h in hashes.values()))
@@ -131,8 +154,15 @@ def extract(container: Container, folder: Path, limits: Limits, only: Callable[[
                 wanted.update(_algorithms_named(path, place))
 
     with open(folder / "small", "xb", buffering=CHUNK) as shared:
-        table.add_files(unpacked(shared))
-    return Tree(Files(table))
+        table.add_files(unpacked(checked_members(container, limits), shared, meter))
+        if only and (passed_over := DiskDict((link.target, None) for _, link in links if not only(link.target))):
+            return extract(container, folder / "again", limits, lambda path: only(path) or path in passed_over)
+        if links:  # Each becomes a copy of its unpacked file, since a compressed tar cannot be read backwards.
+            shared.flush()
+            require_space(folder, linked := sum(link.size for _, link in links))
+            copies = ((path, evolve(link, type="file", read=files[link.target].chunks)) for path, link in links)
+            table.add_files(unpacked(copies, shared, Meter("Copying hard links", linked)))
+    return Tree(files)
 
 
 def _place_for(folder: Path, number: int, path: str, size: int) -> str:

@@ -1,11 +1,12 @@
 """Compares what a package says about its files with the files themselves."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from gumleaf.base import digests
 from gumleaf.base.problems import Code, Problem
-from gumleaf.base.spill import Spool, batched
+from gumleaf.base.spill import DiskDict, Spool, batched
 from gumleaf.model import names
 from gumleaf.model.claims import Claim, Findings
 from gumleaf.sip.files import Files, FileSet, PackageFile, Read
@@ -60,7 +61,21 @@ class Verification:
             if match := self.locate(claim):
                 yield match
             else:
-                self.findings.problems.append(missing(claim))
+                self.findings.problems.append(self.missing(claim))
+
+    def missing(self, claim: Claim) -> Problem:
+        path, source = claim.spellings[0], claim.source
+        for spelling in claim.spellings:
+            if found := self._by_folded_path.get(names.nfc(spelling).casefold()):
+                message = f"{source} lists this file, but {found} differs from it in letter case. Make them the same."
+                return Problem(Code.FILE_MISSING, path, message)
+        return Problem(
+            Code.FILE_MISSING, path, f"{source} lists this file, but it is not there. Add it, or correct the entry."
+        )
+
+    @cached_property
+    def _by_folded_path(self) -> DiskDict[str]:
+        return DiskDict((names.nfc(path).casefold(), path) for path in self.files)
 
     def note_listed(self, matches: Collection[Match]) -> None:
         for match in matches:
@@ -92,12 +107,6 @@ class Verification:
         """Only now is it known that nothing else has verified a file that its METS has no checksum for."""
         self.findings.warnings.extend(warning for number, warning in self._unverified if number not in self.verified)
         return self.findings
-
-
-def missing(claim: Claim) -> Problem:
-    return Problem(
-        Code.FILE_MISSING, claim.spellings[0], f"{claim.source} lists this file, but it is not there. Add it."
-    )
 
 
 def unlisted(paths: Iterable[str], source: str) -> Iterator[Problem]:

@@ -12,7 +12,7 @@ from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import size
 from gumleaf.model import names
-from gumleaf.model.claims import Claim, Findings
+from gumleaf.model.claims import Claim
 from gumleaf.sip.checksums import documents, lists
 from gumleaf.sip.checksums.layout import Layout, Located, is_transfer_record, may_have_changed_since
 from gumleaf.sip.checksums.statement import Statement
@@ -36,7 +36,7 @@ def verify_enclosed(
             tally.add(match, comparison)
             if comparison.is_verified:
                 verification.verified.add(match.file)
-        _judge(statement, located, tally, layout(), verification.findings, is_complete=is_read_already is not None)
+        _judge(statement, located, tally, layout(), verification, is_complete=is_read_already is not None)
 
 
 def _statements(files: Files, is_read_already: Callable[[str], bool] | None) -> Iterator[Statement]:
@@ -114,8 +114,15 @@ class _Tally:
 
 
 def _judge(
-    statement: Statement, located: Located, tally: _Tally, layout: Layout, findings: Findings, *, is_complete: bool
+    statement: Statement,
+    located: Located,
+    tally: _Tally,
+    layout: Layout,
+    verification: Verification,
+    *,
+    is_complete: bool,
 ) -> None:
+    findings = verification.findings
     source, warn = statement.path, findings.warnings.append
     if _is_data(statement, located, tally):
         return warn(_unverified(source, "None of them fits a file of the package, so it was taken for data."))
@@ -132,9 +139,8 @@ def _judge(
     is_doubtful = statement.may_be_stale or statement.may_be_data or located.is_guess
     is_authoritative = layout.is_at_the_top(source) and not is_doubtful
     (findings.damage if is_authoritative else findings.review).extend(tally.wrong)
-    message = f"{source} lists this file, but it is not there. Add it, or correct {source}."
     is_question = statement.promises_completeness or (is_authoritative and not is_complete)
-    missing = (Problem(Code.FILE_MISSING, path, message) for path in located.missing)
+    missing = (verification.missing(Claim((path,), source)) for path in located.missing)
     return (findings.review if is_question else findings.warnings).extend(missing)
 
 

@@ -72,11 +72,14 @@ class Lists:
         titled = extension or _BY_NAME.fullmatch(name)
         label = manifest[2] if manifest else (titled and titled["label"]) or ""
         lines, claims, first_two = 0, Spool[Claim](), list[Claim]()
-        for line in _lines(self._files[path]):
+        first_unread = 0
+        for number, line in _lines(self._files[path]):
             # A name in another encoding cannot be read, and the lines around it still can.
             claim = None if "\ufffd" in line else _claim(line, path, label, is_manifest=bool(manifest))
             is_heading = not lines and not claim and bool(_HEADING.match(line))
             lines += not is_heading
+            if not (first_unread or is_heading or (claim and claim.spellings)):
+                first_unread = number
             if claim:
                 first_two = [*first_two, claim][:2]
                 if claim.spellings:
@@ -87,13 +90,17 @@ class Lists:
         folder = path.removesuffix(name)
         is_bag = bool(manifest) and f"{folder}bagit.txt" in self._files
         unread = lines - len(claims)
+        cause = (
+            f"No file and checksum could be read from {unread:,} of its lines, starting with line {first_unread}. "
+            "Correct that, or save the file as UTF-8."
+        )
         return Statement(
             path,
             claims,
             bases=(extension["subject"],) if extension else (),
             may_be_data=not (titled or is_bag) or unread > len(claims),
             promises_completeness=is_bag and f"{folder}fetch.txt" not in self._files,
-            unread=f"No file and checksum could be read from {unread:,} of its lines. Is it UTF-8?" if unread else "",
+            unread=cause if unread else "",
         )
 
     def _subject(self, path: str, subject: str, claim: Claim) -> str | None:
@@ -108,14 +115,14 @@ class Lists:
         return siblings[0] if len(siblings) == 1 else None
 
 
-def _lines(entry: PackageFile) -> Iterator[str]:
-    """Those that are no comment or heading. A byte-order mark is followed, and nothing is guessed."""
+def _lines(entry: PackageFile) -> Iterator[tuple[int, str]]:
+    """Those that are no comment or heading, numbered. A byte-order mark is followed, and nothing is guessed."""
     with open(entry.place, "rb") if entry.offset is None else io.BytesIO(b"".join(entry.chunks())) as file:
         encoding, mark = identify_sig_or_bom(file.read(4))
         file.seek(len(mark) if encoding == "utf_8" else 0)
         with io.TextIOWrapper(file, encoding or "utf_8", errors="replace") as text:
             lines = (line.removesuffix("\n") for line in iter(partial(text.readline, _MAX_LINE), ""))
-            yield from (line for line in lines if not _NO_ENTRY.fullmatch(line))
+            yield from ((number, line) for number, line in enumerate(lines, 1) if not _NO_ENTRY.fullmatch(line))
 
 
 def _row_of_a_table(line: str, source: str) -> Claim | None:
@@ -144,6 +151,11 @@ def _claim(line: str, source: str, label: str, *, is_manifest: bool) -> Claim | 
         label = ""  # People put the output of sha256sum into a file that is named after MD5.
     if parts.get("escaped"):
         name = re.sub(r"\\[\\nr]", lambda escape: _ESCAPES[escape[0]], name)
-    forms = (name, name.strip(), name.strip().replace("\\", "/"), unquote(name) if is_manifest else name)
+    forms = (
+        name,
+        name.strip(),
+        name.strip().replace("\\", "/"),
+        unquote(name, errors="backslashreplace") if is_manifest else name,
+    )
     spellings = () if name.strip() in ("", "-") else tuple(dict.fromkeys(forms))
     return Claim(spellings, source, checksums=((label, digest),))

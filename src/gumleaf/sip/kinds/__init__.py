@@ -22,7 +22,7 @@ _KINDS: tuple[Callable[[Tree, Path], Package | None], ...] = (bag.recognise, nat
 
 
 def recognise(tree: Tree, work: Path, container_name: str) -> Package:
-    """Needs the bytes of only those files that `names.describes_package` picks."""
+    """Needs the bytes of only those files that `names.may_describe_package` picks."""
     wrapper = tree.wrapper()
     for root in [tree, *([tree.below(wrapper)] if wrapper else [])]:
         for kind in _KINDS:
@@ -30,8 +30,9 @@ def recognise(tree: Tree, work: Path, container_name: str) -> Package:
                 return package
     # Without metadata to mark the root, only `photos/` in `photos.zip` is known to be mere wrapping.
     if wrapper and container_name.startswith(f"{wrapper}."):
-        return plain.Plain(tree.below(wrapper), may_be_wrapped=False)
-    return plain.Plain(tree, may_be_wrapped=True)
+        tree, wrapper = tree.below(wrapper), None
+    top = f"{wrapper}/" if wrapper else ""
+    return foreign.recognise_by_content(tree, top) or plain.Plain(tree, top)
 
 
 def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:

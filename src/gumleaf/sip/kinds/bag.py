@@ -1,4 +1,4 @@
-"""BagIt bags. `bagit` reads the tag files but the manifests, which it would hold in memory and are streamed here."""
+"""BagIt bags. `bagit` reads `bagit.txt`. The manifests, which it would hold in memory, are streamed here."""
 
 import codecs
 import logging
@@ -7,7 +7,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -23,16 +23,14 @@ from gumleaf.metadata.writing import Section
 from gumleaf.model import names
 from gumleaf.model.claims import Claim, Findings
 from gumleaf.sip import verify
-from gumleaf.sip.files import Files, FileSet, Tree
-from gumleaf.sip.kinds import carrying
+from gumleaf.sip.files import Files, FileSet, PackageFile, Tree
+from gumleaf.sip.kinds import carrying, renamed_mets, tag_files, text_files
 from gumleaf.sip.kinds.package import Reading, top_files
 from gumleaf.sip.verify import Match, Verification
 
 logging.getLogger("bagit").setLevel(logging.CRITICAL)  # What it would log becomes a warning in the result.
 
 _STANDARD = ("bagit.txt", "bag-info.txt", "package-info.txt", "fetch.txt")
-_MAX_FIELDS_BYTES = 16 << 20
-_MAX_LINE = 1 << 16
 _ESCAPES = re.compile("%(0A|0D|25)", re.IGNORECASE)
 
 
@@ -57,10 +55,6 @@ class _TagFiles(bagit.Bag):  # type: ignore[misc]
     def _load_manifests(self) -> None:
         pass
 
-    def _path_is_dangerous(self, path: str) -> bool:
-        _require_inside(path)
-        return False
-
 
 def _require_inside(path: str) -> None:
     if names.escapes(path):
@@ -76,20 +70,29 @@ class Bag:
         self.tree = tree
         self._folder = Path(tempfile.mkdtemp(dir=work))
         for name in _STANDARD:
-            if (file := tree.files.get(name)) and file.place:
-                if name != "fetch.txt" and file.size > _MAX_FIELDS_BYTES:
-                    message = f"This may have {_MAX_FIELDS_BYTES >> 20} MiB. Put such data in a file of its own."
-                    raise rejection(Code.METS_TOO_LARGE, message, name)
-                os.symlink(file.on_its_own(), self._folder / name)
+            if name != "fetch.txt" and (file := tree.files.get(name)) and file.size > tag_files.MAX_FIELDS_BYTES:
+                message = f"This may have {tag_files.MAX_FIELDS_BYTES >> 20} MiB. Put such data in a file of its own."
+                raise rejection(Code.METS_TOO_LARGE, message, name)
+        if declaration := tree.files.get("bagit.txt"):
+            os.symlink(declaration.on_its_own(), self._folder / "bagit.txt")
         try:
             self._bag = _TagFiles(str(self._folder))
+            "".encode(self._bag.encoding)  # Python also has codecs that are not for text, such as base64.
         except (bagit.BagError, UnicodeError, LookupError, TypeError, AttributeError) as error:
             cause = str(error).replace(f"{self._folder}/", "").replace(f"{self._folder}: ", "")
             raise _invalid("", f"The bag's tag files cannot be read: {cause}") from None
+        info = tree.files.get(self._bag.tag_file_name)
+        self._fields = tag_files.fields(self._bag.tag_file_name, info, self._bag.encoding) if info else []
 
     def own_id(self) -> str | None:
-        given = next((value for name, value in self._fields if name.lower() == "external-identifier" and value), None)
-        return given or (self._payload_mets.summary.own_id if self._payload_mets else None)
+        return (
+            self._field("external-identifier")
+            or (self._payload_mets and self._payload_mets.summary.own_id)
+            or self._field("ocrd-identifier")
+        )
+
+    def _field(self, label: str) -> str | None:
+        return next((value for name, value in self._fields if name.lower() == label and value), None)
 
     def read(self, verification: Verification) -> Reading:
         findings, payload = verification.findings, self.tree.below("data")
@@ -108,7 +111,7 @@ class Bag:
         if len(algorithms - {"sha256"}) > 1:  # Each file is then read once for all of them, not once a manifest.
             for batch in batched(payload.files.pairs(), 1000):
                 payload.files.add_digests((file, algorithms) for _, file in batch)
-        absent = _Absent(self._fetch_list(), findings)
+        absent = _Absent(self._fetch_list(), verification)
         listed = {manifest[0]: self._verify(manifest, verification, absent) for manifest in readable}
         content = payload.files.without_litter()
         unlisted = (f"data/{path}" for path in content.paths_not_in(verification.listed))
@@ -119,6 +122,9 @@ class Bag:
                 findings.problems.extend(verify.unlisted((f"data/{path}" for path in lacking), name))
         if not findings.problems:
             findings.problems.extend(self._wrong_oxum(content, payload.files))
+        for path, file in self._other_tag_files():
+            if file.size <= carrying.MAX_CARRIED_BYTES:
+                findings.warnings.extend(text_files.unreadable(path, file, self._bag.encoding))
         return Reading(payload, self._sections, None, is_standard_tag_file, self._payload_mets is not None)
 
     def _verify(self, manifest: re.Match[str], verification: Verification, absent: "_Absent") -> FileSet:
@@ -141,28 +147,24 @@ class Bag:
         """Each path that a manifest lists, once, with its digest."""
         seen: DiskDict[tuple[str, str]] = DiskDict()
         oddities: dict[str, None] = {}
-        try:
-            with open(self.tree.files[name].on_its_own(), encoding=self._bag.encoding) as text:
-                for line in iter(partial(text.readline, _MAX_LINE), ""):
-                    fields = line.lstrip("\ufeff").strip().split(None, 1)
-                    if len(fields) != 2 or fields[0].startswith("#"):
-                        continue
-                    digest, written = fields
-                    if written.startswith(("*", "./")):
-                        oddities["Paths start with * or ./, which BagIt does not provide for."] = None
-                    path = os.path.normpath(written.lstrip("*")).replace("%0D", "\r").replace("%0A", "\n")
-                    _require_inside(path)
-                    if not seen.add(names.nfc(path), (path, digest)):
-                        oddities["A file is listed more than once."] = None
-                        first_path, first_digest = seen[names.nfc(path)]
-                        if first_path == path and (self._is_strict or first_digest != digest):
-                            values = "the same value" if first_digest == digest else "conflicting values"
-                            raise _invalid(name, f"This lists {path} multiple times with {values}")
-                        if first_path == path:
-                            continue
-                    yield path, digest[:200]
-        except UnicodeError as error:
-            raise _invalid(name, f"The bag's tag files cannot be read: {error}") from None
+        for _, line in tag_files.lines(name, self.tree.files[name], self._bag.encoding):
+            fields = line.strip().split(None, 1)
+            if len(fields) != 2 or fields[0].startswith("#"):
+                continue
+            digest, written = fields
+            if written.startswith(("*", "./")):
+                oddities["Paths start with * or ./, which BagIt does not provide for."] = None
+            path = os.path.normpath(written.lstrip("*")).replace("%0D", "\r").replace("%0A", "\n")
+            _require_inside(path)
+            if not seen.add(names.nfc(path), (path, digest)):
+                oddities["A file is listed more than once."] = None
+                first_path, first_digest = seen[names.nfc(path)]
+                if first_path == path and (self._is_strict or first_digest != digest):
+                    values = "the same value" if first_digest == digest else "conflicting values"
+                    raise _invalid(name, f"This lists {path} multiple times with {values}")
+                if first_path == path:
+                    continue
+            yield path, digest[:200]
         findings.warnings.extend(Problem(Code.BAG_IRREGULAR, name, message) for message in oddities)
 
     @property
@@ -170,16 +172,11 @@ class Bag:
         return bool(self._bag.version_info >= (1,))
 
     @cached_property
-    def _fields(self) -> list[tuple[str, str]]:
-        values = ((name, value if isinstance(value, list) else [value]) for name, value in self._bag.info.items())
-        return [(name.lstrip("\ufeff"), " ".join(value.split())) for name, several in values for value in several]
-
-    @cached_property
     def _payload_mets(self) -> Mets | None:
         for path in filter(names.is_mets, top_files(self.tree.below("data"))):
             with suppress(ContentError):  # Then it is payload like any other.
                 return Mets(self.tree.files[f"data/{path}"].on_its_own(), f"data/{path}").checked()
-        return None
+        return renamed_mets.find(self.tree.files, "data/")
 
     def _spellings(self, path: str) -> tuple[str, ...]:
         if "%" not in path and "\\" not in path:
@@ -189,10 +186,18 @@ class Bag:
         return tuple(dict.fromkeys((*forms, path.replace("\\", "/"))))
 
     def _fetch_list(self) -> DiskDict[None]:
-        try:
-            return DiskDict((names.tidy(path), None) for path in self._bag.files_to_be_fetched())
-        except (bagit.BagError, ValueError) as error:
-            raise _invalid("fetch.txt", f"fetch.txt cannot be read: {error}") from None
+        remote: DiskDict[None] = DiskDict()
+        if file := self.tree.files.get("fetch.txt"):
+            for number, line in tag_files.lines("fetch.txt", file, self._bag.encoding):
+                if len(fields := line.strip().split(None, 2)) != 3:
+                    raise _invalid("fetch.txt", f"Line {number} of fetch.txt needs a URL, a length and a path")
+                _require_inside(fields[2])
+                remote[names.tidy(fields[2])] = None
+        return remote
+
+    def _other_tag_files(self) -> Iterator[tuple[str, PackageFile]]:
+        outside = self.tree.files.without_litter().pairs_outside(self.tree.files.below("data"))
+        return ((path, file) for path, file in outside if not is_standard_tag_file(path))
 
     def _faults_of_the_declaration(self) -> Iterator[Problem]:
         declaration = (self._folder / "bagit.txt").read_bytes()
@@ -214,9 +219,8 @@ class Bag:
             yield from carrying.sections_of_mets(self._payload_mets, self.tree.files)
         if supplied := sorted(field for field in self._fields if field[0].lower() not in PACKING_FIELDS):
             yield writing.fields_section("bag-info.txt", supplied)
-        for path, file in self.tree.files.without_litter().pairs_outside(self.tree.files.below("data")):
-            if not is_standard_tag_file(path):
-                yield from carrying.sections_of_file(path, file)
+        for path, file in self._other_tag_files():
+            yield from carrying.sections_of_file(path, file, self._bag.encoding)
         if packing := [field for field in self._fields if field[0].lower() in PACKING_FIELDS]:
             yield writing.fields_section("bag-info.txt", packing, is_ours=True)
 
@@ -224,8 +228,8 @@ class Bag:
 class _Absent:
     """Reports each listed file that is not there once, however many manifests list it."""
 
-    def __init__(self, remote: Mapping[str, None], findings: Findings) -> None:
-        self._remote, self._findings = remote, findings
+    def __init__(self, remote: Mapping[str, None], verification: Verification) -> None:
+        self._remote, self._verification = remote, verification
         self._reported: DiskDict[None] = DiskDict()
 
     def note(self, claim: Claim) -> None:
@@ -233,8 +237,8 @@ class _Absent:
         if self._reported.add(path, None):
             message = "The bag is incomplete: this file is only in fetch.txt, and nothing is downloaded. Include it."
             is_remote = path in self._remote
-            self._findings.problems.append(
-                Problem(Code.FILE_REMOTE, path, message) if is_remote else verify.missing(claim)
+            self._verification.findings.problems.append(
+                Problem(Code.FILE_REMOTE, path, message) if is_remote else self._verification.missing(claim)
             )
 
 

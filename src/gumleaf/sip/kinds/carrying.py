@@ -1,16 +1,19 @@
 """Carries a package's descriptive metadata into the METS that gumleaf generates, where search finds it."""
 
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
-from pathlib import Path
 
 from gumleaf.base.spill import Spool
+from gumleaf.base.text import NotText
 from gumleaf.metadata import hrefs, marks, mets, writing, xml
 from gumleaf.metadata.document import Document, Part, Token
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
 from gumleaf.metadata.xml import HREF, Element, M
 from gumleaf.sip.files import Files, PackageFile
+from gumleaf.sip.kinds import text_files
 
 MAX_CARRIED_BYTES = 64 << 20
 _NEEDS_OTHER_SCHEMAS = ("{http://www.w3.org/2001/XMLSchema-instance}type", "{http://www.w3.org/XML/1998/namespace}id")
@@ -18,7 +21,8 @@ _NEEDS_OTHER_SCHEMAS = ("{http://www.w3.org/2001/XMLSchema-instance}type", "{htt
 
 def paths_meant(document: Mets, locator: Element) -> tuple[str, ...]:
     folder = document.name.rpartition("/")[0]
-    return tuple(f"{folder}/{form}" if folder else form for form in hrefs.spellings(locator.get(HREF, "")))
+    paths = hrefs.spellings(locator.get(HREF, ""), folder)
+    return tuple(chain(paths, *hrefs.from_other_folders(paths, folder)))
 
 
 def sections_of_mets(document: Mets, files: Files) -> Iterator[Section]:
@@ -37,7 +41,7 @@ def sections_of_mets(document: Mets, files: Files) -> Iterator[Section]:
         yield writing.fields_section(document.name, given)
 
 
-def sections_of_file(path: str, file: PackageFile) -> Iterator[Section]:
+def sections_of_file(path: str, file: PackageFile, encoding: str = "UTF-8") -> Iterator[Section]:
     """A metadata file, as XML or else as text. One that is neither stays just a file."""
     if file.size > MAX_CARRIED_BYTES:
         return
@@ -45,9 +49,9 @@ def sections_of_file(path: str, file: PackageFile) -> Iterator[Section]:
         for _, tokens in document.subtrees(lambda part: [] if part.continued else [part.root]):
             yield writing.carried_section(path, _defused(tokens))
         return
-    text = Path(file.on_its_own()).read_text(encoding="utf-8-sig", errors="replace")
-    if "\0" not in text and text.strip():
-        yield writing.fields_section(path, [("text", text)])
+    with suppress(NotText):  # `text_files.unreadable` has warned of it.
+        if (text := text_files.text_of(file, encoding)).strip():
+            yield writing.fields_section(path, [("text", re.sub(r"\r\n?", "\n", text))])
 
 
 def _descriptive(part: Part) -> Iterator[Element]:

@@ -1,5 +1,6 @@
 """Other METS packages, such as E-ARK's and DSpace's. They are verified by their METS files and kept whole."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,17 +11,26 @@ from gumleaf.metadata import hrefs
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
 from gumleaf.metadata.xml import HREF
-from gumleaf.model import names
-from gumleaf.model.claims import Claim
-from gumleaf.sip.files import PackageFile, Tree
-from gumleaf.sip.kinds import carrying
+from gumleaf.model.claims import Claim, Findings
+from gumleaf.sip.files import Files, PackageFile, Tree
+from gumleaf.sip.kinds import carrying, renamed_mets, text_files
 from gumleaf.sip.kinds.package import Reading, root_mets
 from gumleaf.sip.verify import Match, Verification
+
+_OF_A_REPRESENTATION = re.compile(r"(^|/)(representations/[^/]+|submission)/mets\.xml\Z", re.IGNORECASE)
 
 
 def recognise(tree: Tree, _work: Path) -> "Foreign | None":
     name = root_mets(tree)
-    return Foreign(tree, name) if name else None
+    return Foreign(tree, Mets(tree.files[name].on_its_own(), name).checked()) if name else None
+
+
+def recognise_by_content(tree: Tree, top: str) -> "Foreign | None":
+    """For a METS under another name in the folder `top`, or in Rosetta's `content/` there."""
+    document = renamed_mets.find(tree.files, top)
+    if document is None and tree.files.has_any_below(f"{top}content/streams/"):
+        document = renamed_mets.find(tree.files, f"{top}content/")
+    return Foreign(tree, document, could_be_plain=True) if document else None
 
 
 class Foreign:
@@ -28,9 +38,8 @@ class Foreign:
     content_prefix = ""
     where_the_id_goes = "Put it in OBJID of the METS"
 
-    def __init__(self, tree: Tree, name: str) -> None:
-        self.tree = tree
-        self._document = Mets(tree.files[name].on_its_own(), name).checked()
+    def __init__(self, tree: Tree, document: Mets, *, could_be_plain: bool = False) -> None:
+        self.tree, self._document, self._could_be_plain = tree, document, could_be_plain
         self._sound: Spool[str] = Spool()
 
     def own_id(self) -> str | None:
@@ -50,9 +59,14 @@ class Foreign:
                 continue
             self._sound.append(name)
             nested: set[str] = set()
-            verification.verify(_noting_mets_files(verification.located(document.claims(findings)), nested))
+            claims = (_from_its_folder(claim, files) for claim in document.claims(findings))
+            verification.verify(_noting_mets_files(verification.located(claims), nested))
+            _warn_of_unreadable_text(document, files, findings)
             nested.update(match.path for match in verification.located(_pointers(document)))
             waiting.extend(path for path in sorted(nested) if seen.add(path, None))
+        if self._could_be_plain:  # It may be stored as a plain package, and is then a duplicate with all its faults.
+            findings.damage.extend(findings.problems)
+            findings.problems = Spool()
         message = "No METS of the package lists this file. It is kept all the same."
         unlisted = files.without_litter().paths_not_in(verification.listed)
         findings.warnings.extend(Problem(Code.FILE_UNLISTED, path, message) for path in unlisted)
@@ -66,15 +80,31 @@ class Foreign:
             yield from carrying.sections_of_mets(self._opened(name), self.tree.files)
 
 
+def _from_its_folder(claim: Claim, files: Files) -> Claim:
+    """Other folders count only if the METS's own lacks the file, so that no namesake covers for a damaged one."""
+    if any(map(files.find, claim.spellings)):
+        return claim
+    others = list(hrefs.from_other_folders(claim.spellings, claim.source.rpartition("/")[0]))
+    found = next((paths for paths in others if any(map(files.find, paths))), None)
+    return claim._replace(spellings=found or sum(others, claim.spellings))
+
+
+def _warn_of_unreadable_text(document: Mets, files: Files, findings: Findings) -> None:
+    for reference in document.elements("mdRef"):
+        found = next(filter(None, map(files.find, carrying.paths_meant(document, reference))), None)
+        if found and not hrefs.is_remote(reference) and found[1].size <= carrying.MAX_CARRIED_BYTES:
+            findings.warnings.extend(text_files.unreadable(*found))
+
+
 def _noting_mets_files(matches: Iterable[Match], found: set[str]) -> Iterator[Match]:
+    """A METS that no `mptr` points to is a part of the structure only where E-ARK has one. Any other is deposited."""
     for match in matches:
-        if names.is_mets(match.path) and _is_mets(match.file):
+        if _OF_A_REPRESENTATION.search(match.path) and _is_mets(match.file):
             found.add(match.path)
         yield match
 
 
 def _is_mets(file: PackageFile) -> bool:
-    """A deposited file may be called mets.xml without being a part of the package's structure."""
     try:
         return "/data/" not in f"/{file.path}" and Mets(file.on_its_own(), file.path).summary.is_mets
     except ContentError:

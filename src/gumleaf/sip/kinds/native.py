@@ -1,13 +1,15 @@
 """The native SIP: `mets.xml` and `content/`."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from gumleaf.base.problems import Code, Problem
+from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.spill import batched
 from gumleaf.metadata import hrefs, rules
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.xml import HREF
+from gumleaf.model import names
 from gumleaf.model.claims import Findings
 from gumleaf.sip import verify
 from gumleaf.sip.files import Tree
@@ -19,12 +21,23 @@ CONTENT = "content/"
 
 def recognise(tree: Tree, _work: Path) -> "Native | None":
     """A METS that has LMER, or that points only into `content/`."""
-    if (name := root_mets(tree)) is None:
+    if (name := root_mets(tree) or _retrieved_mets(tree)) is None:
         return None
     document = Mets(tree.files[name].on_its_own(), name)
     if not document.summary.is_mets or document.summary.is_mets_2:
         return None
     return Native(tree, document) if document.summary.has_lmer or _keeps_to_content(tree, document) else None
+
+
+def _retrieved_mets(tree: Tree) -> str | None:
+    """A METS from `fullmetadata` that comes alone is an update under any name, and no content."""
+    if tree.files.table.size == 1:
+        for path, file in tree.files.pairs():
+            with suppress(ContentError):
+                is_xml = file.hint == "xml" and "/" not in path and names.may_describe_package(path)
+                if is_xml and Mets(file.on_its_own(), path).summary.is_from_a_dip:
+                    return path
+    return None
 
 
 def _keeps_to_content(tree: Tree, document: Mets) -> bool:
