@@ -9,7 +9,7 @@ from benchmarks.rig import rig
 
 BENCHMARKS = {
     "bulk": ["large_files", "small_files", "many_files", "stored_2_gib", "virus_scan", "a3m"],
-    "inbox": ["inbox_sqlite", "inbox_postgresql"],
+    "inbox": ["inbox_sqlite", "inbox_postgresql", "batch"],
     "catalogue": ["catalogue_sqlite", "catalogue_postgresql", "start_up"],
     "scale": ["million_native", "million_bag", "million_problems", "dense_mets"],
     "bounds": ["memory", "one_file_from_s3", "limits"],

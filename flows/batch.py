@@ -10,7 +10,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import ContentError, GumleafError, isolated
 from gumleaf.base.progress import Meter
 from gumleaf.base.text import markdown, printable
-from gumleaf.containers import open_container_or_file
+from gumleaf.containers import open_container
 from gumleaf.containers.folder import LooseFile
 from gumleaf.flows.loader import load_sip
 from gumleaf.flows.runtime import reports, workers
@@ -114,11 +114,7 @@ class _Job:
 
     def __call__(self) -> IngestResult:
         item, path, claims, verified = self.item, self.folder / self.item.path, self.claims, 0
-        if (
-            claims
-            and path.is_file()
-            and not isinstance(open_container_or_file(path, settings.load(self.home)), LooseFile)
-        ):
+        if claims and path.is_file() and not isinstance(open_container(path, settings.load(self.home)), LooseFile):
             for comparison in checksums.compared(path, claims):  # The loader sees only what is inside.
                 if comparison.is_wrong:
                     raise ContentError((*comparison.problems, *comparison.damage))

@@ -93,7 +93,8 @@ class Checksums:
                 within = found.removeprefix(f"{item.path}/") if found != item.path else names.basename(found)
                 self._add(item, claim._replace(spellings=(within,), source=statement.path))
                 return item
-        missing = verify.missing(claim._replace(spellings=(inside[0][1] if inside else "/".join(parts),)))
+        message = f"{statement.path} lists this file, but it is not there. Send it, or correct the list."
+        missing = Problem(Code.FILE_MISSING, inside[0][1] if inside else "/".join(parts), message)
         if inside:
             inside[0][0].problems.append(missing)
         elif not any(map(self._on_disk, (*meant, parts[-1]))):
