@@ -136,6 +136,11 @@ def test_a_name_is_found_in_either_unicode_form_and_a_two_way_date_is_kept_with_
     )
 
 
+def test_a_date_that_has_become_a_count_of_days_is_not_passed_in_silence(site):
+    [result] = take(site, {"a/1.txt": b"1", "items.csv": b"id,date\na,45322\n"}, dry_run=True)
+    assert "count of days" in result.warnings[0].message
+
+
 def test_without_a_sheet_a_name_is_only_a_proposal_and_is_held_once(site):
     site.store({"other.txt": b"Of another delivery"}, id="b")
     members = ITEMS | packages.below("c", bag()) | {"notes.txt": b"Hello"}

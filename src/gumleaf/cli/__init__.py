@@ -1,6 +1,7 @@
 """The `gumleaf` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import gc
+import io
 import os
 import sys
 
@@ -52,6 +53,8 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(50_000, 20, 100)  # Imports and file lists make many objects and little garbage.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a letter must not cost the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="gumleaf")
     except Exception as error:

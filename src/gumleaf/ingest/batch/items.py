@@ -129,11 +129,17 @@ def _of_row(listing: Listing, row: Row, sheet: str) -> Item:
         item.path, item.exists = found, True
     elif written and not row.problems:
         refuse(Code.SIP_NOT_FOUND, column, _why_not_found(listing, written))
-    for value in fields.get("date", ()):
-        if (date := _TWO_WAY_DATE.search(value)) and int(date[1]) != int(date[2]):
-            message = f"{row.where('date')}: either number of {value} may be the month. It is kept as typed."
-            item.warnings.append(Problem(Code.VALUE_AMBIGUOUS, sheet, message))
+    for doubt in filter(None, map(_doubt_about_date, fields.get("date", ()))):
+        item.warnings.append(
+            Problem(Code.VALUE_AMBIGUOUS, sheet, f"{row.where('date')}: {doubt}. It is kept as typed.")
+        )
     return item
+
+
+def _doubt_about_date(value: str) -> str:
+    if (date := _TWO_WAY_DATE.search(value)) and int(date[1]) != int(date[2]):
+        return f"either number of {value} may be the month"
+    return f"{value} may be a spreadsheet's count of days" if re.fullmatch(r"\d{1,3}|\d{5}", value) else ""
 
 
 def _located(listing: Listing, written: str) -> str | None:
