@@ -39,7 +39,8 @@ def load_sip(
         dry_run: Check the package, and store nothing.
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
         replace: Do not hold a package that removes most of an asset's files, or that undoes a later edit.
-        fields: Descriptive fields, such as {"title": ["Letters"], "creator": ["Broham, Ada"]}.
+        fields: Descriptive fields, such as {"title": ["Letters"], "creator": ["Broham, Ada"]}. Each replaces
+            that field of the asset, and one without values is removed.
     """
     with Run(home) as run, taking_up_what_it_held(run, Home.at(home)):
         request = requested(
@@ -65,7 +66,8 @@ def _load(run: Run, request: Request) -> Verdict:
         return Verdict("duplicate")
     if plan.type == "committed" and plan.commit:  # By an earlier try of this ingest, which is now finished.
         return Verdict(plan.reader.record(plan.commit).change)
-    if not sip.files and request.needs_review(plan.review):  # What it is checked against may be the wrong version.
+    is_without_content = plan.type == "metadata_update" or not sip.files
+    if is_without_content and request.needs_review(plan.review):  # It may be checked against the wrong version.
         return _held(request, Spool(plan.review))
     if plan.type == "metadata_update":
         if stored := engine().subflow(metadata_update, run, request, scan, plan, name):

@@ -1,4 +1,4 @@
-"""The subflow for a SIP that brings new metadata and no content."""
+"""The subflow for a SIP that brings new metadata and no new content."""
 
 from gumleaf.aip import build
 from gumleaf.base.text import count
@@ -23,7 +23,10 @@ def metadata_update(run: Run, request: Request, scan: Scan, plan: Plan, name: st
 
 @state("ValidateUpdateMetadata")
 def validate_update_metadata(run: Run, plan: Plan) -> Visit[None]:
-    return reported(validation.of_update(plan.sip, plan.reader), validation.against_schemas(run.repository, plan.sip))
+    """A SIP that has files comes here only if they are the stored ones."""
+    sip = plan.sip
+    findings = validation.of_stored(sip) if sip.files else validation.of_update(sip, plan.reader)
+    return reported(findings, validation.against_schemas(run.repository, sip))
 
 
 @state("UpdateMetadataArchivalStorage")

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -17,12 +17,13 @@ from gumleaf.catalogue.database import Catalogue
 from gumleaf.model import actors
 from gumleaf.model.actors import Actor, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
+from gumleaf.model.fields import Fields, with_title
 from gumleaf.model.results import (
     Asset,
     AuditResult,
     BatchResult,
     DipFormat,
-    Hit,
+    Hits,
     IngestResult,
     RequestType,
     RetrieveResult,
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]
+FieldValues = Mapping[str, str | Iterable[str]]
 
 
 def _operation(method: Callable[Concatenate["Archive", P], T]) -> Callable[Concatenate["Archive", P], T]:
@@ -87,27 +89,43 @@ class Archive:
 
     @_operation
     def pack(
-        self, folder: StrPath, output: StrPath, id: str, title: str | None = None, *, metadata_only: bool = False
+        self,
+        folder: StrPath,
+        output: StrPath,
+        id: str,
+        title: str | None = None,
+        *,
+        fields: FieldValues | None = None,
+        metadata_only: bool = False,
     ) -> Path:
         """Turns a folder into a native SIP. The extension of `output` chooses zip, tar, tar.gz or a folder."""
         from gumleaf.sip.packing import pack
 
         with progress_bars.shown():
-            return pack(Path(folder).expanduser(), Path(output).expanduser(), id, title, metadata_only)
+            return pack(Path(folder).expanduser(), Path(output).expanduser(), id, _fields(fields, title), metadata_only)
 
     @_operation
     def ingest(
-        self, path: StrPath, id: str | None = None, *, dry_run: bool = False, replace: bool = False
+        self,
+        path: StrPath,
+        id: str | None = None,
+        *,
+        title: str | None = None,
+        fields: FieldValues | None = None,
+        dry_run: bool = False,
+        replace: bool = False,
     ) -> IngestResult:
         """Checks and stores one package, which is left as it is.
 
+        Each of `fields`, such as {"creator": "Broham, Ada"}, replaces that field. One without values is removed.
         Without `replace`, a package is held if it would remove most of an asset's files or undo a later edit.
         """
         sip = _text(os.path.abspath(os.path.expanduser(path)))
+        given = _fields(fields, title) or None
         with self._running():
             from gumleaf.flows.loader import load_sip
 
-            return self._invoke(load_sip, sip, id and _text(id), dry_run, str(self.home), replace=replace)
+            return self._invoke(load_sip, sip, id and _text(id), dry_run, str(self.home), replace=replace, fields=given)
 
     @_operation
     def batch(
@@ -162,15 +180,15 @@ class Archive:
         self,
         query: str = "",
         *,
-        field: searching.Field | None = None,
+        field: str | None = None,
         format: str | None = None,
         since: date | str | None = None,
         until: date | str | None = None,
         virus_scan: VirusScan | None = None,
         limit: int | None = 20,
         offset: int = 0,
-    ) -> Table[Hit]:
-        """Assets that match every word, best first. `total` on the result counts all of them."""
+    ) -> Hits:
+        """Assets that match, best first. On the result, `total` counts all of them and `notes` names unknown fields."""
         filters = searching.Filters(field, format, _date(since), _date(until), virus_scan)
         with self._catalogue().reading() as connection:
             return searching.search(connection, query, filters, limit, offset)
@@ -182,7 +200,7 @@ class Archive:
 
     @_operation
     def show(self, id: str, version: int | None = None) -> details.AssetDetail:
-        """An asset's versions, files, copies and history. Raises UnknownAsset."""
+        """An asset's fields, versions, files, copies and history. Raises UnknownAsset."""
         repository = self._repository()
         shown = functools.partial(details.show, repository.catalogue, id, version, repository.location_names)
         asset = shown()
@@ -327,6 +345,10 @@ def _text(value: str) -> str:
     except UnicodeEncodeError:
         raise UsageError(f"{value!a} is not valid UTF-8. Rename it.") from None
     return value
+
+
+def _fields(fields: FieldValues | None, title: str | None) -> Fields:
+    return {_text(name): [_text(value) for value in values] for name, values in with_title(fields, title).items()}
 
 
 def _date(value: date | str | None) -> date | None:

@@ -101,7 +101,22 @@ def test_filters_paging_and_snippets(stocked):
 
 
 def test_anything_is_a_valid_query(stocked):
-    pieces = st.sampled_from([*"\"'*():&|!<->%_\\\0 ^", "AND", "OR", "NEAR", "title:", "harbour", "x" * 3000, "\udce9"])
+    pieces = st.sampled_from(
+        [
+            *"\"'*():&|!<->%_\\\0 ^",
+            "AND",
+            "OR",
+            "NEAR",
+            "NOT ",
+            "title:",
+            "date:",
+            "..",
+            "1901",
+            "harbour",
+            "x" * 3000,
+            "\udce9",
+        ]
+    )
 
     @settings(max_examples=150)
     @given(st.lists(pieces | st.text(max_size=3), max_size=8).map("".join))

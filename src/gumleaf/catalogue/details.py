@@ -10,10 +10,11 @@ from attrs import frozen
 from sqlalchemy import Connection, func, select
 
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import holdings, tables
+from gumleaf.catalogue import fields, holdings, tables
 from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.search import ASSET_COLUMNS, by_id
 from gumleaf.model import ids
+from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord, side_by_side
 from gumleaf.model.results import Asset, LongTable, Table, V, Value
 
@@ -74,6 +75,7 @@ class Change(Value):
 class AssetDetail(Asset):
     """`version`, `revision` and the rest are the latest. `contents` are those of `contents_version`."""
 
+    fields: Fields
     last_audit: datetime | None
     audit_outcome: str | None
     versions: Table[Revision]
@@ -113,6 +115,7 @@ def show(catalogue: Catalogue, either_id: str, version: int | None, locations: C
 
         versions, events = rows(tables.commits, Revision, "number"), rows(tables.events, Happening, "at", "id")
         copies = Table(copy for copy in rows(tables.copies, Copy, "location") if copy.location in locations)
+        described = fields.of(connection, asset_id)
         shown = row.version if version is None else version
         _require_version(connection, asset_id, shown)
         of_version = tables.files.c.asset_id == asset_id, tables.files.c.version == shown
@@ -120,6 +123,7 @@ def show(catalogue: Catalogue, either_id: str, version: int | None, locations: C
     read = partial(_files, catalogue, asset_id, shown)
     return AssetDetail(
         **row._mapping,
+        fields=described,
         versions=versions,
         contents_version=shown,
         contents=LongTable(read, total) if total > _MAX_FILES_HELD else Table(read()),

@@ -8,13 +8,16 @@ from sqlalchemy import Connection, delete, insert
 from gumleaf.base.spill import batched, without_recent_repeats
 from gumleaf.catalogue import words
 from gumleaf.catalogue.entry import CommitEntry
+from gumleaf.catalogue.fields import key_of
 from gumleaf.catalogue.tables import entries
 from gumleaf.model.files import Format
 
+WEIGHTS = {"id": 16, "checksum": 12, "title": 8, "metadata": 4, "path": 2, "format": 1}
+DESCRIBED = "dc."
+"""Starts the name of a descriptive field in the index. Its values are in `metadata` too."""
 _ROW_CHARACTERS = 8000
 _OVERLAP = 500
 _MAX_FORMATS = 20_000
-_DESCRIPTIVE = ("id", "title", "metadata")
 _OF_A_VERSION = ("path", "format")
 
 
@@ -36,23 +39,26 @@ def add(connection: Connection, entry: CommitEntry) -> None:
 
     fields: dict[str, Iterable[str]] = {
         "id": [record.external_id, record.asset_id],
-        "title": [entry.description.title],
+        "title": entry.description.fields.get("title", [entry.description.title]),
         "metadata": entry.description.values,
         "path": paths(),
         "format": format_names(),
         "checksum": without_recent_repeats(digest for file in entry.content for digest in file.digests.values()),
     }
+    described = [
+        (f"{DESCRIBED}{key_of(name)}", one) for name, one in entry.description.fields.items() if name != "title"
+    ]
     shared = {"asset_id": record.asset_id, "number": entry.number}
-    rows = (shared | {"field": field} | row for field, values in fields.items() for row in _rows(values))
+    rows = (shared | {"field": field} | row for field, values in [*fields.items(), *described] for row in _rows(values))
     for batch in batched(rows, 200):
         connection.execute(insert(entries), batch)
 
 
 def retire(connection: Connection, entry: CommitEntry) -> None:
     """Drops what a commit has superseded. Checksums stay, so that the bytes of any version find their asset."""
-    fields = _DESCRIPTIVE + (_OF_A_VERSION if entry.record.kind == "content" else ())
+    kept = ("checksum", *(() if entry.record.kind == "content" else _OF_A_VERSION))
     older = entries.c.asset_id == entry.record.asset_id, entries.c.number < entry.number
-    connection.execute(delete(entries).where(*older, entries.c.field.in_(fields)))
+    connection.execute(delete(entries).where(*older, entries.c.field.not_in(kept)))
 
 
 def _rows(values: Iterable[str]) -> Iterator[dict[str, Any]]:

@@ -1,16 +1,19 @@
 """Searches the index. Anything that a person types is a valid query, and both databases find the same."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time
-from typing import Any, Literal, get_args
+from functools import cache, partial
+from itertools import islice
+from typing import Any, get_args
 
-from attrs import frozen
+from attrs import evolve, frozen
 from sqlalchemy import (
     ColumnElement,
     Connection,
     FromClause,
     Select,
+    and_,
+    bindparam,
     case,
     column,
     exists,
@@ -18,99 +21,186 @@ from sqlalchemy import (
     func,
     literal,
     literal_column,
+    or_,
     select,
     text,
+    union,
 )
 
 from gumleaf.base.problems import UsageError
-from gumleaf.catalogue import words
-from gumleaf.catalogue.tables import assets, entries, files
-from gumleaf.model.results import Asset, Hit, Table, VirusScan
+from gumleaf.catalogue import fields, words
+from gumleaf.catalogue.index import DESCRIBED, WEIGHTS
+from gumleaf.catalogue.query import AllOf, AnyOf, Node, Not, Query, Term, field_called, leaves
+from gumleaf.catalogue.tables import assets, entries, files, periods
+from gumleaf.model.dates import Period
+from gumleaf.model.results import Asset, Hit, Hits, VirusScan
 from gumleaf.pronom import registry
 
-Field = Literal["id", "title", "metadata", "path", "format", "checksum"]
-_WEIGHTS = {"id": 16, "checksum": 12, "title": 8, "metadata": 4, "path": 2, "format": 1}
-_TERM = re.compile(rf'(?:({"|".join(_WEIGHTS)}):)?(?:["“„]([^"“”]*)["“”]?(\*?)|([^\s"“„]+))', re.IGNORECASE)
 _RANKED_TERMS = 32
+_MANY = 200
+_MAX_NOTES = 5
 _SNIPPET_WORDS = 24
 ASSET_COLUMNS = [assets.c[name] for name in Asset.__annotations__]
 
 
 @frozen
-class Term:
-    """Tokens that must stand next to each other, as in a phrase, a path or `urn:nbn:de:1`."""
-
-    tokens: tuple[str, ...]
-    prefix: bool
-    field: str | None
-
-    @property
-    def needle(self) -> str:
-        return f" {' '.join(self.tokens)}{'' if self.prefix else ' '}"
-
-
-@frozen
 class Filters:
-    field: Field | None = None
+    field: str | None = None
     format: str | None = None
     since: date | None = None
     until: date | None = None
     virus_scan: VirusScan | None = None
 
 
-def parse(query: str, field: str | None = None) -> list[Term]:
-    terms = []
-    for named, phrase, star, word in _TERM.findall(query):
-        if (tokens := words.tokens(phrase or word)) and (word != "AND" or query.strip() == word):
-            terms.append(Term(tuple(tokens), bool(star) or word.endswith("*"), named.lower() or field))
-    return list(dict.fromkeys(terms))
-
-
 def by_id(connection: Connection) -> ColumnElement[Any]:
     return assets.c.external_id.collate("C") if connection.dialect.name == "postgresql" else assets.c.external_id
 
 
-def search(connection: Connection, query: str, filters: Filters, limit: int | None = 20, offset: int = 0) -> Table[Hit]:
+def search(connection: Connection, query: str, filters: Filters, limit: int | None = 20, offset: int = 0) -> Hits:
     if (limit or 0) < 0 or offset < 0:
         raise UsageError("The limit and the offset cannot be negative.")
-    terms = parse(query, filters.field)
+    is_known = cache(partial(fields.is_known, connection))
+    field = field_called(filters.field, is_known) if filters.field else None
+    if filters.field and not field:
+        raise UsageError(_no_such_field(connection, filters.field))
+    asked = Query(query, field, is_known)
     source: FromClause = assets
     score: ColumnElement[int] = literal(0)
-    conditions = _conditions(filters) + ([false()] if not terms and query.strip(" *") else [])
-    if terms:
-        # The index is asked for the rarest term only. The others are looked for in the assets that have that one.
-        ranked = sorted(terms[:_RANKED_TERMS], key=lambda term: _rough_count(connection, term)) if terms[1:] else terms
-        first, *others = ranked
-        found = (
-            select(entries.c.asset_id, func.max(_weight(connection, first)).label("weight"))
-            .join(assets, assets.c.asset_id == entries.c.asset_id)
-            .where(entries.c.id.in_(_indexed(connection, first)), *_has(connection, first))
-            .group_by(entries.c.asset_id)
-            .subquery()
-        )
-        source, score = found.join(assets, assets.c.asset_id == found.c.asset_id), found.c.weight
-        for term in others:
-            best = select(func.max(_weight(connection, term))).where(
-                entries.c.asset_id == assets.c.asset_id, *_has(connection, term)
-            )
-            score = score + best.correlate(assets).scalar_subquery()
-        conditions.append(score.is_not(None))
-        if rest := terms[_RANKED_TERMS:]:  # A pasted page would make a query deeper than a database allows.
-            candidates = list(connection.scalars(select(assets.c.asset_id).select_from(source).where(*conditions)))
-            conditions.append(assets.c.asset_id.in_([key for key in candidates if _has_all(connection, key, rest)]))
+    conditions = _conditions(filters)
+    terms: list[Term] = []
+    if asked.root:
+        wanted = dict.fromkeys(leaves(asked.root, wanted_only=True))
+        terms = [leaf for leaf in wanted if isinstance(leaf, Term)][:_RANKED_TERMS]
+        source, score, required = _plan(connection, asked.root, terms)
+        conditions += required
+    elif query.strip(" *"):
+        conditions.append(false())
     matching = select(*ASSET_COLUMNS, score.label("score")).select_from(source).where(*conditions)
     rows = connection.execute(
         matching.order_by(text("score DESC"), by_id(connection)).limit(limit).offset(offset)
     ).all()
     complete = not offset and (limit is None or len(rows) < limit)
     total = len(rows) if complete else connection.scalar(select(func.count()).select_from(matching.subquery()))
-    return Table((Hit(**row._mapping, **_snippet(connection, row.asset_id, terms)) for row in rows), total)
+    hits = (Hit(**row._mapping, **_snippet(connection, row.asset_id, terms)) for row in rows)
+    return Hits(hits, total, islice(_notes(connection, asked), _MAX_NOTES))
+
+
+def _plan(
+    connection: Connection, root: Node, ranked: Sequence[Term]
+) -> tuple[FromClause, ColumnElement[int], list[ColumnElement[bool]]]:
+    """The index is asked for the rarest part only. The others are looked for in the assets that have that one."""
+    source: FromClause = assets
+    score: ColumnElement[int] = literal(0)
+    parts: list[Node] = []
+    if len(list(leaves(root))) > _RANKED_TERMS:  # A pasted page would make a query deeper than a database allows.
+        conditions, first = [_is_among(_one_by_one(connection, root, None))], None
+    else:
+        parts = list(root.parts) if isinstance(root, AllOf) else [root]
+        conditions, first = [], _rarest(connection, parts)
+    if isinstance(first, Term):
+        found = _assets_with(connection, first).add_columns(func.max(_weight(connection, first)).label("weight"))
+        weighed = found.group_by(entries.c.asset_id).subquery()
+        source, score = weighed.join(assets, assets.c.asset_id == weighed.c.asset_id), weighed.c.weight
+    elif first:
+        candidates = [_assets_with(connection, leaf) for leaf in _ways_in(connection, first)]
+        conditions.append(assets.c.asset_id.in_(union(*candidates)))
+    for term in ranked:
+        if term != first:
+            of_asset = entries.c.asset_id == assets.c.asset_id, *_has(connection, term)
+            best = select(func.max(_weight(connection, term))).where(*of_asset).correlate(assets).scalar_subquery()
+            score = score + func.coalesce(best, 0)
+    unchecked = (part for part in parts if part != first or not isinstance(part, Term | Period))
+    return source, score, [*conditions, *(_matches(connection, part) for part in unchecked)]
+
+
+def _is_indexed(node: Node) -> bool:
+    """What an asset lacks is in no index."""
+    if isinstance(node, AllOf):
+        return any(map(_is_indexed, node.parts))
+    return all(map(_is_indexed, node.parts)) if isinstance(node, AnyOf) else not isinstance(node, Not)
+
+
+def _rarest(connection: Connection, parts: Sequence[Node]) -> Node | None:
+    indexed = list(filter(_is_indexed, parts))
+    if len(indexed) < 2:
+        return next(iter(indexed), None)
+    return min(indexed, key=lambda part: sum(_rough_count(connection, leaf) for leaf in _ways_in(connection, part)))
+
+
+def _ways_in(connection: Connection, node: Node | None) -> Iterator[Term | Period]:
+    """An asset that matches the node has at least one of these."""
+    if isinstance(node, AllOf):
+        yield from _ways_in(connection, _rarest(connection, node.parts))
+    elif isinstance(node, AnyOf):
+        for part in node.parts:
+            yield from _ways_in(connection, part)
+    elif isinstance(node, Term | Period):
+        yield node
+
+
+def _assets_with(connection: Connection, leaf: Term | Period) -> Select[Any]:
+    if isinstance(leaf, Period):
+        return select(periods.c.asset_id).where(_overlaps(leaf)).correlate(None)
+    shown = select(entries.c.asset_id).join(assets, assets.c.asset_id == entries.c.asset_id)
+    return shown.where(entries.c.id.in_(_indexed(connection, leaf)), *_has(connection, leaf)).correlate(None)
+
+
+def _matches(connection: Connection, node: Node) -> ColumnElement[bool]:
+    if isinstance(node, Term):
+        return exists().where(entries.c.asset_id == assets.c.asset_id, *_has(connection, node)).correlate(assets)
+    if isinstance(node, Period):
+        return exists().where(periods.c.asset_id == assets.c.asset_id, _overlaps(node)).correlate(assets)
+    if isinstance(node, Not):
+        return ~_matches(connection, node.part)
+    return (and_ if isinstance(node, AllOf) else or_)(*(_matches(connection, part) for part in node.parts))
+
+
+def _one_by_one(connection: Connection, node: Node, among: set[str] | None) -> set[str]:
+    """The assets that match, with a statement for each term."""
+    if isinstance(node, AnyOf):
+        return set().union(*(_one_by_one(connection, part, among) for part in node.parts))
+    if isinstance(node, AllOf):
+        for part in sorted(node.parts, key=lambda part: not _is_indexed(part)):
+            if not (among := _one_by_one(connection, part, among)):
+                break
+        return among or set()
+    if among is not None and len(among) < _MANY:
+        if isinstance(node, Not):
+            return among - _one_by_one(connection, node.part, among)
+        return set(connection.scalars(select(assets.c.asset_id).where(_is_among(among), _matches(connection, node))))
+    if isinstance(node, Not):
+        return (among or set(connection.scalars(select(assets.c.asset_id)))) - _one_by_one(connection, node.part, among)
+    found = set(connection.scalars(_assets_with(connection, node)))
+    return found if among is None else found & among
+
+
+def _is_among(asset_ids: set[str]) -> ColumnElement[bool]:
+    """Written out, because there may be more of them than a statement can have parameters."""
+    return assets.c.asset_id.in_(bindparam(None, sorted(asset_ids), expanding=True, literal_execute=True))
+
+
+def _overlaps(period: Period) -> ColumnElement[bool]:
+    return and_(periods.c.first_day <= period.last, periods.c.last_day >= period.first)
+
+
+def _notes(connection: Connection, asked: Query) -> Iterator[str]:
+    """Text that some asset has, such as `doi:10.1000/1`, was not meant as a field."""
+    for name, term in asked.unknown_fields.items():
+        is_text = len(term.tokens) > len(words.tokens(name))
+        if not is_text or connection.scalar(_assets_with(connection, term).limit(1)) is None:
+            yield f"{_no_such_field(connection, name)} It was searched for as plain words."
+    for written in asked.unread_dates:
+        yield f"{written!r} is no range of dates. Write it as date:1900..1910, the earlier one first."
+
+
+def _no_such_field(connection: Connection, name: str) -> str:
+    like = fields.most_like(connection, fields.key_of(name), tuple(WEIGHTS))
+    return f"No asset has a field {name!r}." + (f" Did you mean {like}?" if like else "")
 
 
 def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
-    for value, allowed in ((filters.field, get_args(Field)), (filters.virus_scan, get_args(VirusScan))):
-        if value and value not in allowed:
-            raise UsageError(f"{value!r} is none of {', '.join(allowed)}.")
+    if filters.virus_scan and filters.virus_scan not in get_args(VirusScan):
+        raise UsageError(f"{filters.virus_scan!r} is none of {', '.join(get_args(VirusScan))}.")
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
         matches = files.c.puid.in_(sorted(registry.ids_matching(filters.format[:1000])))
@@ -138,48 +228,54 @@ def _indexed(connection: Connection, term: Term) -> Select[Any]:
     return select(column("rowid")).select_from(text("entries_words")).where(column("entries_words").match(wanted))
 
 
-def _rough_count(connection: Connection, term: Term) -> int:
-    return connection.scalar(select(func.count()).select_from(_indexed(connection, term).limit(200).subquery())) or 0
+def _rough_count(connection: Connection, leaf: Term | Period) -> int:
+    rows = _indexed(connection, leaf) if isinstance(leaf, Term) else _assets_with(connection, leaf)
+    return connection.scalar(select(func.count()).select_from(rows.limit(_MANY).subquery())) or 0
 
 
-def _contains(connection: Connection, needle: str) -> ColumnElement[bool]:
+def _contains(
+    connection: Connection, needle: str, within: ColumnElement[str] = entries.c.tokens
+) -> ColumnElement[bool]:
     position = func.strpos if connection.dialect.name == "postgresql" else func.instr
-    return position(entries.c.tokens, needle) > 0
+    return position(within, needle) > 0
 
 
 def _has(connection: Connection, term: Term) -> list[ColumnElement[bool]]:
-    in_field = [entries.c.field == term.field] if term.field else []
-    return [entries.c.number <= assets.c.number, *in_field, _contains(connection, term.needle)]
-
-
-def _has_all(connection: Connection, asset_id: str, terms: Sequence[Term]) -> bool:
-    shown = select(entries.c.field, entries.c.tokens).join(assets, assets.c.asset_id == entries.c.asset_id)
-    rows = connection.execute(shown.where(entries.c.asset_id == asset_id, entries.c.number <= assets.c.number)).all()
-    return all(any(term.needle in row.tokens and term.field in (None, row.field) for row in rows) for term in terms)
+    anywhere = ~entries.c.field.startswith(DESCRIBED)
+    in_field = entries.c.field == term.field if term.field else anywhere
+    if term.label:
+        as_text = evolve(term, tokens=(*words.tokens(term.label), *term.tokens))
+        has_label = _contains(connection, f"{term.label}:", func.lower(entries.c.text))
+        in_field = or_(in_field, and_(anywhere, _contains(connection, as_text.needle), has_label))
+    return [entries.c.number <= assets.c.number, in_field, _contains(connection, term.needle)]
 
 
 def _weight(connection: Connection, term: Term) -> ColumnElement[int]:
     """By the field; double where the term is a whole value."""
-    return case(_WEIGHTS, value=entries.c.field) * case((_contains(connection, f"|{term.needle}|"), 2), else_=1)
+    of_field = case(WEIGHTS, value=entries.c.field, else_=WEIGHTS["metadata"])
+    return of_field * case((_contains(connection, f"|{term.needle}|"), 2), else_=1)
 
 
 def _snippet(connection: Connection, asset_id: str, terms: Sequence[Term]) -> dict[str, Any]:
-    if not terms:
-        return {"field": "", "snippet": ""}
+    """Of the first term that the asset has."""
+    found = (_snippet_of(connection, asset_id, term) for term in terms)
+    return next(filter(None, found), {"field": "", "snippet": ""})
+
+
+def _snippet_of(connection: Connection, asset_id: str, term: Term) -> dict[str, Any] | None:
     row = connection.execute(
         select(entries.c.field, entries.c.text)
         .join(assets, assets.c.asset_id == entries.c.asset_id)
-        .where(entries.c.asset_id == asset_id, *_has(connection, terms[0]))
-        .order_by(_weight(connection, terms[0]).desc(), entries.c.id)
+        .where(entries.c.asset_id == asset_id, *_has(connection, term))
+        .order_by(_weight(connection, term).desc(), entries.c.id)
         .limit(1)
     ).first()
-    if row is None:  # Superseded since the search.
-        return {"field": "", "snippet": ""}
-    value = next((v for v in row.text.split("\n") if terms[0].needle in f" {' '.join(words.tokens(v))} "), "")
+    if row is None:
+        return None
+    value = next((v for v in row.text.split("\n") if term.needle in f" {' '.join(words.tokens(v))} "), "")
     parts = value.split()
-    at = next(
-        (i for i, part in enumerate(parts) if any(t.startswith(terms[0].tokens[0]) for t in words.tokens(part))), 0
-    )
+    at = next((i for i, part in enumerate(parts) if any(t.startswith(term.tokens[0]) for t in words.tokens(part))), 0)
     start = max(0, min(at - _SNIPPET_WORDS // 3, len(parts) - _SNIPPET_WORDS))
     shown = " ".join(parts[start : start + _SNIPPET_WORDS])[:400]
-    return {"field": row.field, "snippet": f"{'… ' * (start > 0)}{shown}{' …' * (start + _SNIPPET_WORDS < len(parts))}"}
+    field = row.field.removeprefix(DESCRIBED)
+    return {"field": field, "snippet": f"{'… ' * (start > 0)}{shown}{' …' * (start + _SNIPPET_WORDS < len(parts))}"}

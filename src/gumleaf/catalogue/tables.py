@@ -140,6 +140,26 @@ entries = Table(
     Index("entries_asset", "asset_id", "number"),
 )
 
+fields = Table(
+    "fields",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("value", Text, nullable=False),
+    Index("fields_key", "key"),
+)
+
+periods = Table(
+    "periods",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("first_day", Integer, primary_key=True),
+    Column("last_day", Integer, primary_key=True),
+    Index("periods_days", "first_day", "last_day", "asset_id"),
+)
+
 ingests = Table(
     "ingests",
     metadata,

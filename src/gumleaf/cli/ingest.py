@@ -8,6 +8,11 @@ import typer
 from gumleaf.cli.options import Json, archive
 
 app = typer.Typer()
+Title = Annotated[str | None, typer.Option(help="The title.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="FIELD=VALUE", help="Replace a field. Repeat it for more; FIELD= removes one."),
+]
 
 
 @app.command()
@@ -25,9 +30,10 @@ def pack(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="A .zip, .tar or .tar.gz; any other name makes a folder.")
     ],
-    title: Annotated[str | None, typer.Option(help="The title.")] = None,
+    title: Title = None,
+    assignments: Assignments = None,
     metadata_only: Annotated[
-        bool, typer.Option("--metadata-only", help="Leave the files out: change only the title.")
+        bool, typer.Option("--metadata-only", help="Leave the files out: change only these fields.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -36,17 +42,19 @@ def pack(
     \b
     Examples:
       gumleaf pack letters/ --id letters-1 --title "Letters" -o letters.zip
-      gumleaf pack letters/ --id letters-1 --title "Better title" --metadata-only -o update.zip
+      gumleaf pack letters/ --id letters-1 --set date=1901 --metadata-only -o update.zip
     """
     import json
 
     from gumleaf.base import progress_bars
     from gumleaf.cli.output import headline
-    from gumleaf.model import ids
+    from gumleaf.model import fields, ids
     from gumleaf.sip import packing
 
     with progress_bars.shown():
-        packing.pack(folder, output, id, title, metadata_only)
+        packing.pack(
+            folder, output, id, fields.with_title(fields.from_assignments(assignments or ()), title), metadata_only
+        )
     if as_json:
         print(json.dumps({"outcome": "packed", "path": str(output.absolute()), "external_id": ids.normalised(id)}))
     else:
@@ -57,6 +65,8 @@ def pack(
 def ingest(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Zips, tars, 7z files or folders.")],
     id: Annotated[str | None, typer.Option("--id", help="The external id, for a package that names none.")] = None,
+    title: Title = None,
+    assignments: Assignments = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the packages, and store nothing.")] = False,
     replace: Annotated[
         bool, typer.Option("--replace", help="Do not ask if it removes most files, or undoes a later edit.")
@@ -68,11 +78,13 @@ def ingest(
     \b
     Examples:
       gumleaf ingest letters.zip bags/*.tar
-      gumleaf ingest photos/ --id photos-2026
+      gumleaf ingest photos/ --id photos-2026 --title Photos --set "creator=Broham, Ada"
       gumleaf ingest --dry-run letters.zip
     """
     from gumleaf.cli import output
+    from gumleaf.model.fields import from_assignments
 
+    fields = from_assignments(assignments or ())
     if id is not None and len(paths) > 1:
         raise typer.BadParameter(
             "One id would make these versions of one asset. Give them one at a time.", param_hint="--id"
@@ -80,7 +92,7 @@ def ingest(
     outcomes = []
     with archive() as opened:
         for path in paths:
-            result = opened.ingest(path, id, dry_run=dry_run, replace=replace)
+            result = opened.ingest(path, id, title=title, fields=fields, dry_run=dry_run, replace=replace)
             output.emit([result]) if as_json else output.ingested(result)
             outcomes.append(result.outcome)
     output.end(outcomes)

@@ -10,12 +10,13 @@ app = typer.Typer()
 Offset = Annotated[int, typer.Option(min=0, help="Skip this many, for the next page.")]
 
 
-@app.command(context_settings={"ignore_unknown_options": True})
+@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 def search(
-    query: Annotated[list[str] | None, typer.Argument(help='Words, "a phrase", a prefix*, or field:word.')] = None,
-    field: Annotated[
-        Literal["id", "title", "metadata", "path", "format", "checksum"] | None, typer.Option(help="Look only here.")
+    context: typer.Context,
+    query: Annotated[
+        list[str] | None, typer.Argument(help='Words, "a phrase", a prefix*, field:word, OR, NOT.')
     ] = None,
+    field: Annotated[str | None, typer.Option(help="Look only in this field, such as title or creator.")] = None,
     format: Annotated[str | None, typer.Option(help="Has a file of this PRONOM id or MIME pattern.")] = None,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Last changed on or after this day.")] = None,
     until: Annotated[str | None, typer.Option(metavar="DATE", help="Last changed on or before this day.")] = None,
@@ -32,11 +33,15 @@ def search(
     Examples:
       gumleaf search lighthouse keeper
       gumleaf search '"harbour traffic"' 'title:corresp*'
+      gumleaf search 'creator:broham date:1900..1910 (ferry OR barque) -draft'
       gumleaf search --format 'image/*' --scan not_scanned --since 2026-01-01
     """
     from gumleaf.base.text import count, printable
     from gumleaf.cli import output
 
+    if query == ["-h"]:  # It is no option here, or -harbour would be taken for it.
+        typer.echo(context.get_help())
+        return
     if misspelt := [word for word in query or () if word.startswith("--") and word[2:3].isalpha() and " " not in word]:
         raise typer.BadParameter(f"There is no option {misspelt[0]}.")
     hits = archive().search(
@@ -49,6 +54,8 @@ def search(
         limit=limit or None,
         offset=offset,
     )
+    for note in hits.notes:
+        typer.secho(printable(note), fg="yellow", err=True)
     shown = offset + len(hits)
     more = f"; {offset + 1:,} to {shown:,} shown. Go on with --offset {shown}" if hits and shown < hits.total else ""
     if as_json:

@@ -20,7 +20,7 @@ def show(
     everything: Annotated[bool, typer.Option("--all", help="List every file and event.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show an asset's versions, files, copies and history.
+    """Show an asset's fields, versions, files, copies and history.
 
     \b
     Examples:
@@ -53,6 +53,12 @@ def show(
     if infected := sorted({str(one.version) for one in asset.versions if one.virus_scan == "infected"}):
         typer.secho(f"INFECTED, in version {', '.join(infected)}.", fg="red", bold=True)
     typer.echo(f"Last audit: {when}")
+    if asset.fields:
+        typer.secho("\nFields", bold=True)
+    width = max((len(printable(name)) for name in asset.fields), default=0)
+    for name, values in asset.fields.items():
+        for value in values:
+            typer.echo(f"  {printable(name):{width}}  {printable(value)}")
     most = None if everything else _MAX_FILES
     for title, rows, total, columns in (
         (

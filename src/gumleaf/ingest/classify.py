@@ -12,6 +12,7 @@ from attrs import evolve, field, frozen
 from gumleaf.aip.history import Commit, History
 from gumleaf.aip.loss import Loss, Lost
 from gumleaf.aip.reader import Reader
+from gumleaf.aip.relinking import relinked
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import damage, holdings
@@ -21,7 +22,7 @@ from gumleaf.ingest.difference import Difference, between
 from gumleaf.ingest.request import Request
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids
-from gumleaf.model.records import Record
+from gumleaf.model.records import GivenFields, Record
 from gumleaf.model.results import AuditResult, Changes
 from gumleaf.preservation import audit, recovery
 from gumleaf.repository import Repository
@@ -48,6 +49,7 @@ class Plan:
     audit: AuditResult | None = None
     loss: Loss | None = None
     """Of commits after those that are `stored`."""
+    given: GivenFields | None = None
 
     @property
     def latest_place(self) -> tuple[int, int]:
@@ -76,12 +78,14 @@ def classify(repository: Repository, request: Request, sip: Sip, asset_id: str, 
             raise
         return _after_a_loss(repository, request, sip, locations, lost.loss, work)
     if stored is None:
-        return _new(request, sip, locations)
+        return _new(request, sip, locations, work)
     return _Comparison(repository, request, sip, Reader(locations, stored), work).decide()
 
 
-def _new(request: Request, sip: Sip, locations: Locations) -> Plan:
-    return Plan("new", sip, locations, changes=Changes(added=sip.files), review=tuple(doubts.unknown_order(request)))
+def _new(request: Request, sip: Sip, locations: Locations, work: Path) -> Plan:
+    described = Described(sip, request.given.fields, work)
+    review, given = tuple(doubts.unknown_order(request)), described.for_the_record(is_new=True)
+    return Plan("new", described.on_its_own(), locations, changes=Changes(added=sip.files), review=review, given=given)
 
 
 def _after_a_loss(
@@ -91,7 +95,7 @@ def _after_a_loss(
     if loss.intact:
         plan = _Comparison(repository, request, sip, Reader(locations, loss.intact), work).as_a_change(None, None)
     else:
-        plan = _new(request, sip, locations)
+        plan = _new(request, sip, locations, work)
     review = [doubt for doubt in plan.review if doubt.code == Code.OUT_OF_ORDER or not loss.has_cost_files]
     known = holdings.files_of(repository.catalogue, ids.asset_id(sip.external_id), loss.version)
     if loss.has_cost_files and not sip.id_is_confirmed and between(known, sip.content).changes != Changes():
@@ -106,28 +110,71 @@ class _Comparison:
     def __init__(self, repository: Repository, request: Request, sip: Sip, reader: Reader, work: Path) -> None:
         self._repository, self._request, self._sip, self._reader = repository, request, sip, reader
         self._locations, self._stored = reader.locations, reader.history
-        self._described = Described(sip, work)
+        self._described = Described(sip, request.given.fields, work)
         self._warnings: list[Problem] = []
 
     def decide(self) -> Plan:
         checked, commit = None, self._commit_that_says_the_same()
-        if commit and self._has_the_attachments(commit):
+        with_fields = commit and self._commit_with_its_fields(commit)
+        if commit and self._has_the_attachments(commit) and (with_fields or self._sip.files):
             checked = None if self._request.dry_run else self._verify(commit)
             if checked is None or (checked.outcome != "damaged" and set(checked.copies.values()) != {"cold"}):
-                return self._already_stored(commit, checked)
+                return self._already_stored(with_fields, checked) if with_fields else self._new_fields(checked)
             code, state = (Code.COPY_COLD, "cold") if checked.outcome == "cold" else (Code.COPY_DAMAGED, "damaged")
             message = f"The stored version {commit.version} is {state}, so this SIP is stored afresh."
             self._warnings.append(Problem(code, "", message))
-        return self.as_a_change(commit, checked)
+        if commit and not with_fields and self._sip.files and commit.version == self._stored.head.version:
+            return self.as_a_change(commit, checked, has_new_fields=True)
+        return self.as_a_change(with_fields, checked)
 
-    def as_a_change(self, commit: Commit | None, checked: AuditResult | None) -> Plan:
+    def as_a_change(self, commit: Commit | None, checked: AuditResult | None, *, has_new_fields: bool = False) -> Plan:
         """`commit` says the same as the SIP, but cannot stand in for it."""
-        sip = self._with_its_mets(commit)
+        latest = self._latest_mets if has_new_fields else None
+        sip = self._described.with_fields_in(latest) if latest else self._with_its_mets(commit)
         difference = self._difference_from(self._stored.head) if sip.files else Difference()
         review = self._doubts(difference, says_the_same=commit is not None)
         type_: SipType = "migration" if sip.files else "metadata_update"
         warnings = tuple(dict.fromkeys(self._warnings))
-        return Plan(type_, sip, self._locations, self._stored, None, difference.changes, review, warnings, checked)
+        plan = Plan(type_, sip, self._locations, self._stored, None, difference.changes, review, warnings, checked)
+        return evolve(plan, given=self._described.for_the_record())
+
+    def _new_fields(self, checked: AuditResult | None) -> Plan:
+        """All else of the SIP is stored, so its files are not stored again."""
+        if self._latest_mets is None:
+            raise Damage(self._warnings)
+        request, described = self._request, self._described
+        return Plan(
+            "metadata_update",
+            described.with_fields_in(self._latest_mets),
+            self._locations,
+            self._stored,
+            review=(*doubts.unknown_order(request), *doubts.overtaken(request, self._stored, self._latest)),
+            warnings=tuple(checked.problems) if checked else (),
+            audit=checked,
+            given=described.for_the_record(),
+        )
+
+    def _commit_with_its_fields(self, same: Commit) -> Commit | None:
+        """One that was given just these fields, or else the latest if it has them. `same` has the rest of the SIP."""
+        described, head = self._described, self._stored.head
+        if not described.fields or same.ingest_id == self._request.ingest_id:
+            return same
+        if self._latest_mets and described.has_its_fields(self._latest_mets):
+            return head if same.version == head.version else same
+        if not self._sip.files:
+            return None
+        since = (commit for commit in reversed(self._stored.commits) if commit.version >= same.version)
+        return next(filter(self._was_given_its_fields, since), None)
+
+    def _was_given_its_fields(self, commit: Commit) -> bool:
+        described = self._described
+        with self._noting_damage():
+            made = self._reader.record(commit)
+            if made.given:
+                return made.given.fields == described.fields
+            stored = self._reader.mets(commit)
+            return described.is_all_of(stored) or (made.format_version == 1 and described.has_its_fields(stored))
+        return False
 
     def _commit_that_says_the_same(self) -> Commit | None:
         """The SIP of an earlier revision, sent again, must not undo the metadata updates since."""
@@ -138,13 +185,15 @@ class _Comparison:
         return next(filter(self._says_the_same, [*own, *(c for c in reversed(others) if c not in own)]), None)
 
     def _says_the_same(self, commit: Commit) -> bool:
-        """Whether the commit has the SIP's files, and every statement of its METS."""
+        """Whether the commit has the SIP's files, and every statement of its METS but for the fields that it sets."""
         sip = self._sip
         with self._noting_damage():
             if sip.findings.problems or not self._has_the_files_of(self._reader.record(commit)):
                 return False
             is_same_mets = commit.files["mets.xml"].sha256 == sip.mets.sha256
-            is_known = is_same_mets or self._came_as_this_package(commit)
+            given = self._reader.record(commit).given
+            is_known = is_same_mets or (self._described.came_with(given) and bool(sip.files or self._described.fields))
+            is_known = is_known or (not self._described.fields and self._came_as_this_package(commit))
             if not is_known and not self._described.says_nothing_new(self._reader.mets(commit)):
                 return False
             return bool(sip.files) or commit.version != self._stored.head.version or self._update_fits
@@ -212,11 +261,14 @@ class _Comparison:
             # It is stored for its bytes. That must not undo the metadata updates since.
             self._warnings.append(_earlier_revision(same, head))
             return described.with_unchanged(self._latest_mets)
+        has_given_fields = described.fields or (self._latest and self._latest.given)
+        if same and sip.files and same.place == head.place and has_given_fields and self._latest_mets:
+            return described.with_unchanged(self._latest_mets)
         if not described.replaces_all and self._latest_mets:
             return described.applied_to(self._latest_mets, same_files=self._has_the_files_of(self._latest))
         if not described.replaces_all and not sip.files:
-            raise Damage(self._warnings)  # A title alone must not take the place of a description that may be mended.
-        return sip
+            raise Damage(self._warnings)  # Fields alone must not take the place of a description that may be mended.
+        return described.on_its_own()
 
     def _doubts(self, difference: Difference, *, says_the_same: bool) -> tuple[Problem, ...]:
         request, sip, stored = self._request, self._sip, self._stored
@@ -266,7 +318,7 @@ class _Comparison:
     @cached_property
     def _latest_mets(self) -> Mets | None:
         with self._noting_damage():
-            return self._reader.mets(self._stored.head)
+            return relinked(self._reader.mets(self._stored.head), self._reader, self._stored.head)
         return None
 
 

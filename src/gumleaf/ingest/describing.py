@@ -1,4 +1,4 @@
-"""The METS that a SIP gives an asset that exists: its own, or the asset's with what the SIP says put in."""
+"""The METS that a SIP gives an asset: its own, or the asset's with what the SIP says put in. Given fields come last."""
 
 import itertools
 import time
@@ -8,12 +8,14 @@ from pathlib import Path
 
 from attrs import evolve
 
-from gumleaf.base.spill import Spool
-from gumleaf.metadata import editing, writing, xml
-from gumleaf.metadata.description import describe
-from gumleaf.metadata.fingerprint import fingerprint
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.metadata import editing, marks, packed, writing
+from gumleaf.metadata.description import the_whole
+from gumleaf.metadata.fingerprint import fingerprint, of_carried_sections
 from gumleaf.metadata.inheriting import Inheritance
 from gumleaf.metadata.mets import Mets
+from gumleaf.model.fields import Fields
+from gumleaf.model.records import GivenFields
 from gumleaf.sip import extract
 from gumleaf.sip.files import PackageFile
 from gumleaf.sip.model import Sip
@@ -28,28 +30,69 @@ class _Unmeasured:
 class Described:
     """A depositor's METS, and an edited DIP's, replace the asset's. Any other says only what it was given."""
 
-    def __init__(self, sip: Sip, work: Path) -> None:
-        self._sip, self._work, self._numbers = sip, work, itertools.count()
-        self._title = self._lone_title()
-        self.replaces_all = sip.has_own_mets and self._title is None
+    def __init__(self, sip: Sip, given: Fields, work: Path) -> None:
+        self._sip, self._given, self._work, self._numbers = sip, given, work, itertools.count()
+
+    @property
+    def replaces_all(self) -> bool:
+        return self._sip.has_own_mets and self._packed is None
+
+    @cached_property
+    def fields(self) -> Fields:
+        """Those that it sets, whether `pack` or the ingest was given them."""
+        return (self._packed or {}) | self._given
+
+    def for_the_record(self, *, is_new: bool = False) -> GivenFields | None:
+        """The METS of a new asset from `pack` is stored as it is, and so shows by itself what was given."""
+        if is_new and not self._given:
+            return None
+        return GivenFields(fields=self.fields, mets_fingerprint=self._own_fingerprint) if self.fields else None
+
+    def came_with(self, given: GivenFields | None) -> bool:
+        """Whether those fields were put into this SIP's METS."""
+        return given is not None and given.mets_fingerprint == self._own_fingerprint
+
+    def is_all_of(self, stored: Mets) -> bool:
+        """Whether the stored METS is this one from `pack`, with no fields given beside it."""
+        return not self._given and self._is_like(stored)
+
+    def has_its_fields(self, stored: Mets) -> bool:
+        return not self.fields or not the_whole(stored).changes(self.fields)
 
     def says_nothing_new(self, stored: Mets) -> bool:
-        """For a stored METS of the same files."""
-        if self._title is not None:
-            return self._title in ("", describe(stored).title) or self._is_like(stored)
-        if self._is_like(stored):
+        """For a stored METS of the same files, and apart from the fields that it sets."""
+        if self._packed is not None or self._is_like(stored):
             return True
-        return not self.replaces_all and self._fingerprint(self._inheriting(stored)[1]) == self._fingerprint(stored)
+        if not self.replaces_all:
+            return self._fingerprint(self._inheriting(stored)[1]) == self._fingerprint(stored)
+        if self._sip.kind == "native" or any(section.get(marks.ABOUT) for section in stored.leading_sections()):
+            return False
+        # Storage format 1 carried less of another's METS. That METS is among the files, which are the same.
+        return of_carried_sections(stored) == of_carried_sections(self._sip.submitted) != "0"
+
+    def on_its_own(self) -> Sip:
+        """A depositor's METS that the given fields change is kept as it came, too."""
+        sip = self._sip
+        if not self._given or not the_whole(sip.submitted).changes(self._given):
+            return sip
+        changed = self.with_fields_in(sip.submitted)
+        if sip.kind != "native" or not self.replaces_all:
+            return changed
+        as_it_came = (f"submission/{sip.submitted.name}", sip.mets)
+        return evolve(changed, attachments=DiskDict(itertools.chain(sip.attachments.pairs(), [as_it_came])))
 
     def applied_to(self, stored: Mets, *, same_files: bool) -> Sip:
-        keeps_file_list = self._title is not None and same_files
-        file, document = (None, stored) if keeps_file_list else self._inheriting(stored)
-        if self._title and self._title != describe(document).title:
-            file, document = self._written(editing.with_title(document, self._title))
-        return evolve(self._sip, mets=file, document=document) if file else self.with_unchanged(stored)
+        keeps_file_list = self._packed is not None and same_files
+        return self.with_fields_in(stored if keeps_file_list else self._inheriting(stored)[1])
+
+    def with_fields_in(self, document: Mets) -> Sip:
+        return self._with(editing.with_fields(document, self.fields) if self.fields else document.chunks())
 
     def with_unchanged(self, stored: Mets) -> Sip:
-        file, document = self._written(stored.chunks())
+        return self._with(stored.chunks())
+
+    def _with(self, chunks: Iterable[bytes]) -> Sip:
+        file, document = self._written(chunks)
         return evolve(self._sip, mets=file, document=document)
 
     def _inheriting(self, stored: Mets) -> tuple[PackageFile, Mets]:
@@ -59,18 +102,19 @@ class Described:
             writing.generate(sip.external_id, sip.content.pairs(), sip.files, sip.sections(), inheritance)
         )
 
-    def _lone_title(self) -> str | None:
-        """The title, or an empty one, if the METS has only that and a file list: as from `pack` or a plain folder."""
+    @cached_property
+    def _packed(self) -> Fields | None:
+        """The fields, if the METS has only those and a file list: as from `pack` or a plain folder."""
         sip = self._sip
         if sip.kind != "native":
-            return "" if next(iter(sip.sections()), None) is None and not sip.has_own_mets else None
+            return {} if next(iter(sip.sections()), None) is None and not sip.has_own_mets else None
         if not sip.submitted.summary.is_written_by_gumleaf or sip.submitted.summary.is_from_a_dip:
             return None
-        title = next(map(xml.text_of, sip.submitted.elements("dmdSec")), "")
+        fields = packed.fields_in(sip.submitted)
         paths = Spool(claim.spellings[0].removeprefix("content/") for claim in sip.submitted.claims())
         files = ((path, _Unmeasured()) for path in paths)
-        bare = writing.generate(sip.external_id, files, len(paths), [writing.title_section(title)] if title else [])
-        return title if self._is_like(self._written(bare)[1]) else None
+        bare = writing.generate(sip.external_id, files, len(paths), packed.sections(fields))
+        return fields if self._is_like(self._written(bare)[1]) else None
 
     def _is_like(self, other: Mets) -> bool:
         return self._fingerprint(other) == self._own_fingerprint

@@ -99,6 +99,7 @@ def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happen
         virus_scan=scan.verdict,
         content_fingerprint=sip.content_fingerprint,
         events=(*_losses(plan), *happened, _submission("ingestion", request)),
+        given=plan.given,
         checksums_verified=sip.findings.checksums,
         arrived=request.arrived if request.order == "known" else None,
     )
@@ -121,6 +122,7 @@ def for_revision(request: Request, plan: Plan, happened: Iterator[Event]) -> Rec
             "at": now(),
             "events": (*_losses(plan), *happened, _submission("metadata modification", request)),
             "checksums_verified": 0,
+            "given": plan.given,
             "arrived": request.arrived if request.order == "known" else None,
             "attachments": tuple(file.sha256 for _, file in sip.attachments.pairs()),
         }

@@ -6,6 +6,7 @@ from attrs import frozen
 
 from gumleaf.aip.build import Aip
 from gumleaf.aip.history import History, next_version
+from gumleaf.aip.relinking import relinked
 from gumleaf.base.problems import SystemFault
 from gumleaf.catalogue import holdings
 from gumleaf.catalogue.entry import CommitEntry
@@ -38,7 +39,8 @@ class Stored:
 
 def store(repository: Repository, plan: Plan, aip: Aip) -> Stored:
     made, with_parity = aip.record, repository.settings.storage.parity
-    description = describe(plan.sip.document)
+    document = plan.sip.document
+    description = describe(relinked(document, plan.reader, plan.stored.head) if plan.stored else document)
     attempt = Attempt.new(made.asset_id, plan.stored.head.number + 1 if plan.stored else 1, made.ingest_id)
     previous = plan.stored.inventory if plan.stored else None
     version = next_version(plan.stored, made)

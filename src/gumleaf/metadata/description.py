@@ -5,80 +5,114 @@ import codecs
 from collections.abc import Iterator
 from itertools import chain
 
+from attrs import frozen
+
 from gumleaf.base.spill import DiskDict, Spool, without_recent_repeats
-from gumleaf.metadata import marks, mets, xml
+from gumleaf.base.text import xml_safe
+from gumleaf.metadata import crosswalk, marks, mets, xml
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.scopes import Scopes
 from gumleaf.metadata.xml import LMER_OBJECT, Element, M
+from gumleaf.model.fields import DUBLIN_CORE, Fields
 from gumleaf.model.records import Description
 
 _MAX_TITLE = 1000
-_TITLES = ("title", "unittitle", "dc-title", "dc.title")
+_MAX_VALUE = 20_000
+_MAX_VALUES = 5000
 _SEARCHED = tuple(f"{M}{tag}" for tag in ("metsHdr", "dmdSec", "rightsMD", "sourceMD"))
 
 
 def describe(document: Mets) -> Description:
-    titles, embedded = _Titles(), _Embedded()
+    reader, embedded = _WholeReader(), _Embedded()
 
     def read() -> Iterator[str]:
         for part in document.parts():
-            titles.read(part)
+            reader.read(part)
             yield from filter(None, _values(part, embedded))
 
     values = Spool(without_recent_repeats(read()))
-    title, section = titles.of_the_whole()
-    return Description(title[:_MAX_TITLE], values, section)
+    whole = reader.whole()
+    return Description(whole.title, values, whole.fields)
 
 
-class _Titles:
+@frozen
+class Whole:
+    """What a METS says of the whole object."""
+
+    fields: Fields
+    stand_in: str
+    """For a title that it lacks."""
+    sections: DiskDict[str]
+    """By ID, the sections that say it, each with its own title."""
+    is_linked: bool
+    """Whether a division of the structure map links to any of them."""
+
+    @property
+    def title(self) -> str:
+        return self.fields.get("title", [self.stand_in])[0][:_MAX_TITLE]
+
+    def changes(self, fields: Fields) -> Fields:
+        """Those of the fields that it does not have just so."""
+        listed = {name: list(dict.fromkeys(map(_as_listed, values))) for name, values in fields.items()}
+        own = ({"title": [self.stand_in]} if self.stand_in and fields.get("title") else {}) | self.fields
+        return {name: values for name, values in fields.items() if listed[name] != own.get(name, [])}
+
+
+def the_whole(document: Mets) -> Whole:
+    reader = _WholeReader()
+    for part in document.parts():
+        reader.read(part)
+    return reader.whole()
+
+
+def _as_listed(value: str) -> str:
+    return " ".join(xml_safe(value).split())[:_MAX_VALUE]
+
+
+class _WholeReader:
+    """The structure map comes last, so every section's statements wait until it has been read."""
+
     def __init__(self) -> None:
-        self._by_section: DiskDict[str] = DiskDict()
-        self._carried: DiskDict[None] = DiskDict()
-        self._first: list[str] = []
-        self._linked: list[str] | None = None
-        self._fallback = self._label = ""
+        self._scopes = Scopes()
+        self._statements: Spool[tuple[str, str, bool]] = Spool()
+        self._values: Spool[str] = Spool()
+        self._titles: DiskDict[str] = DiskDict()
+        self._label = ""
 
     def read(self, part: Part) -> None:
-        for element in title_elements(part):
-            key = section_id(element)
-            self._first = self._first or [key]
-            self._by_section.add(key, xml.text_of(element)[:_MAX_TITLE])
-            if next(element.iterancestors(f"{{{marks.FIELDS}}}carried"), None) is not None:
-                self._carried.add(key, None)
-        if self._linked is None and (whole := next(mets.own(part, "div"), None)) is not None:
-            self._linked = whole.get("DMDID", "").split()
-        self._fallback = self._fallback or next(map(xml.text_of, _fields(part, "external-description")), "")
+        self._scopes.read(part)
         self._label = " ".join(part.root.get("LABEL", "").split())
+        for section in mets.own_sections(part, f"{M}dmdSec"):
+            key = section.get("ID", "")
+            for one in crosswalk.statements(part, section):
+                self._statements.append((key, one.name, one.may_be_title))
+                self._values.append(one.value[:_MAX_VALUE])
+                if one.name == "title":
+                    self._titles.add(key, one.value[:_MAX_TITLE])
 
-    def of_the_whole(self) -> tuple[str, str | None]:
-        """Sections that were carried over from another METS no longer show which of them is about the whole."""
-        key = next((key for key in [*(self._linked or ()), *self._first] if key in self._by_section), None)
-        if key is None:
-            return self._fallback or self._label, None
-        return self._by_section[key], None if key in self._carried and len(self._carried) > 1 else key
-
-
-def section_id(element: Element) -> str:
-    return next(element.iterancestors(f"{M}dmdSec")).get("ID", "")
-
-
-def title_elements(part: Part) -> Iterator[Element]:
-    """Dublin Core, MODS and most others say `title`; EAD says `unittitle`; DSpace and bags name a field.
-
-    The title of a series or of a work that is cited is not the asset's.
-    """
-    for title in _fields(part, *_TITLES):
-        holders = list(title.iterancestors("{*}relatedItem", "{*}subject", f"{M}dmdSec"))
-        if len(holders) == 1 and holders[0].get("STATUS", "").lower() not in ("superseded", "deleted"):
-            yield title
-
-
-def _fields(part: Part, *wanted: str) -> Iterator[Element]:
-    for section in mets.own_sections(part, f"{M}dmdSec"):
-        for element in part.iter("{*}title", "{*}unittitle", "{*}field", below=section):
-            name = (element.get("element") or element.get("name") or xml.local_name(element)).lower()
-            if name in wanted and xml.text_of(element):
-                yield element
+    def whole(self) -> Whole:
+        scopes, titles, places = self._scopes, self._titles, self._scopes.places
+        titled = next((key for key in places if key in titles and scopes.of(key) == "whole"), None)
+        sections: DiskDict[str] = DiskDict()
+        linked: list[tuple[str, str, str, bool]] = []
+        others: list[tuple[str, str, str, bool]] = []
+        for (key, name, may_be_title), value in zip(self._statements, self._values, strict=True):
+            # A section that nothing links to, and that has another title than the whole, is about something else.
+            is_apart = titled is not None and key not in places and titles.get(key, titles[titled]) != titles[titled]
+            if scopes.of(key) == "whole" and not is_apart:
+                sections.add(key, titles.get(key, ""))
+                if len(kept := linked if key in places else others) < _MAX_VALUES:
+                    kept.append((key, name, value, may_be_title))
+        found: dict[str, dict[str, None]] = {name: {} for name in DUBLIN_CORE}
+        stand_in = ""
+        for key, name, value, may_be_title in sorted(linked, key=lambda one: places[one[0]]) + others:
+            titled = key if titled is None and name == "title" else titled
+            stand_in = stand_in or (value if may_be_title else "")
+            if name != "title" or key == titled:
+                found.setdefault(name, {})[value] = None
+        fields = {name: list(values) for name, values in found.items() if values}
+        return Whole(fields, stand_in or self._label, sections, bool(linked))
 
 
 def _values(part: Part, embedded: "_Embedded") -> Iterator[str]:
@@ -105,13 +139,9 @@ def _texts(part: Part, section: Element, embedded: "_Embedded") -> Iterator[str]
             continue
         elif not len(element):
             yield " ".join((element.text or "").split())
-        elif element not in within_a_whole and _has_own_text(element):
+        elif element not in within_a_whole and xml.has_own_text(element):
             within_a_whole.update(element.iterdescendants())
             yield xml.text_of(element)
-
-
-def _has_own_text(element: Element) -> bool:
-    return bool((element.text or "").strip()) or any((child.tail or "").strip() for child in element)
 
 
 class _Embedded:

@@ -52,8 +52,10 @@ def of_carried_sections(document: Mets) -> str:
     """Of the sections that gumleaf made from a package's files, wherever they stand."""
     digests = 0
     for section, tokens in document.subtrees(lambda part: mets.own(part, "dmdSec")):
-        if marks.source_of(section) and not marks.is_packing_section(section):
-            section.attrib.pop("ID", "")
+        is_carried = marks.source_of(section) not in (None, marks.OWN_FIELDS) and marks.scope_of(section) != "context"
+        if is_carried and not marks.is_packing_section(section):
+            for name in ("ID", marks.ABOUT):
+                section.attrib.pop(name, "")
             digests += int(sha256(nfc(piece).encode() for piece in _canonical(tokens, set(), set())), 16)
     return f"{digests:x}"
 

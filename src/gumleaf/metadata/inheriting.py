@@ -6,6 +6,7 @@ from itertools import chain
 from gumleaf.base.spill import DiskDict
 from gumleaf.metadata import hrefs, marks, mets
 from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.scopes import Scopes
 from gumleaf.metadata.serialising import serialised
 from gumleaf.metadata.writing import NAMESPACES, Additions
 from gumleaf.metadata.xml import HREF, Element, M, escape
@@ -35,7 +36,10 @@ class Inheritance(Additions):
                 yield from serialised(tokens, NAMESPACES)
 
     def sections(self, replaced: Mapping[str, None]) -> Iterator[str]:
+        scopes = Scopes(self._stored.parts())
         for section, tokens in self._stored.subtrees(lambda part: mets.own(part, "dmdSec")):
+            if scopes.of(section.get("ID", "")) == "part":  # Without its division, it would pass for the whole's.
+                section.set(marks.ABOUT, "part")
             source = marks.source_of(section)
             if not (source and source in replaced) and not marks.is_packing_section(section) and self._keep(section):
                 yield from serialised(tokens, NAMESPACES)

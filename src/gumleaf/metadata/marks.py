@@ -5,6 +5,7 @@ metadata, like any other.
 """
 
 import re
+from typing import Literal, get_args
 
 from attrs import frozen
 from lxml import etree
@@ -13,6 +14,11 @@ from gumleaf.metadata import xml
 from gumleaf.metadata.xml import Element, M
 
 FIELDS = "urn:gumleaf:fields"
+OWN_FIELDS = "fields"
+"""The source of fields that a person has named."""
+ABOUT = f"{{{FIELDS}}}about"
+Scope = Literal["whole", "part", "superseded", "context"]
+"""What a dmdSec is about, where the structure map that told it is gone. `context` is rights, sources and labels."""
 OURS = "GUMLEAF-"
 AGENT = "gumleaf"
 FORMER_OBJID = "OBJID as submitted"
@@ -43,6 +49,22 @@ def source_of(section: Element) -> str | None:
     wrap = section.find(f"{M}mdWrap")
     is_carried = wrap is not None and wrap.find(f"{M}xmlData/{{{FIELDS}}}*") is not None
     return wrap.get("OTHERMDTYPE") if wrap is not None and is_carried else None
+
+
+def is_carried_xml(section: Element) -> bool:
+    return section.find(f"{M}mdWrap/{M}xmlData/{{{FIELDS}}}carried") is not None
+
+
+def scope_of(section: Element) -> Scope | None:
+    """As far as the section itself says."""
+    if section.get("STATUS", "").lower().endswith(("superseded", "deleted")):
+        return "superseded"
+    return next((scope for scope in get_args(Scope) if scope == section.get(ABOUT)), None)
+
+
+def about(scope: Scope | None) -> str:
+    """The mark as attributes of a dmdSec."""
+    return f' xmlns:g="{FIELDS}" g:about="{scope}"' if scope else ""
 
 
 def is_former_objid(element: Element) -> bool:

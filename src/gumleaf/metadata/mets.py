@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 from typing import Self
 
 from attrs import frozen
@@ -88,6 +89,10 @@ class Mets(Document):
         """Each is valid until the next is asked for."""
         for part in self.parts():
             yield from own(part, *tags)
+
+    def leading_sections(self) -> Iterator[Element]:
+        """The dmdSecs before the file list, which is not read. In a METS that gumleaf wrote, that is all of them."""
+        return takewhile(lambda element: element.tag == f"{M}dmdSec", self.elements("dmdSec", "fileSec"))
 
     def claims(self, findings: Findings | None = None) -> Iterator[Claim]:
         """What it says about local files, with paths from the package's root. What is amiss goes to `findings`."""

@@ -5,6 +5,7 @@ from gumleaf.metadata.xml import HREF, Element, M
 
 M2 = "{http://www.loc.gov/METS/v2}"
 ROOT = f"{M2}mets"
+_SECTIONS = {"DESCRIPTIVE": "dmdSec", "RIGHTS": "rightsMD", "SOURCE": "sourceMD"}
 
 
 def rename(root: Element) -> None:
@@ -19,4 +20,4 @@ def rename(root: Element) -> None:
 
 def _section_name(section: Element) -> str:
     uses = (holder.get("USE", "").upper() for holder in (section, *section.iterancestors(f"{M}mdGrp")))
-    return {"DESCRIPTIVE": "dmdSec", "SOURCE": "sourceMD"}.get(next(filter(None, uses), ""), "techMD")
+    return _SECTIONS.get(next(filter(None, uses), ""), "techMD")

@@ -12,7 +12,7 @@ from gumleaf.base.spill import DiskDict
 from gumleaf.base.streams import coalesced
 from gumleaf.base.version import VERSION
 from gumleaf.metadata.document import Token
-from gumleaf.metadata.marks import AGENT, FIELDS, OURS
+from gumleaf.metadata.marks import AGENT, FIELDS, OURS, Scope, about
 from gumleaf.metadata.serialising import serialised
 from gumleaf.metadata.xml import DC, LMER_OBJECT, METS, XLINK, escape
 from gumleaf.model.fields import DUBLIN_CORE, Fields
@@ -29,6 +29,7 @@ class Section:
     source: str | None = None
     """The file of the package that it was made from."""
     is_ours: bool = False
+    scope: Scope | None = None
 
 
 class Measured(Protocol):
@@ -55,10 +56,6 @@ class Additions:
     def links(self, path: str | None) -> dict[str, list[str]]:
         """The values of DMDID and ADMID for a file, or with None for the whole."""
         return {}
-
-
-def title_section(title: str) -> Section:
-    return Section([f'<mdWrap MDTYPE="DC"><xmlData><dc:title>{escape(title)}</dc:title></xmlData></mdWrap>'])
 
 
 def description_sections(fields: Fields) -> Iterator[Section]:
@@ -119,9 +116,9 @@ def _lines(
     sources: DiskDict[None] = DiskDict()
     for number, section in enumerate(sections, 1):
         key = f"{OURS if section.is_ours else ''}DMD-{number}"
-        yield from chain([f'  <dmdSec ID="{key}">'], section.body, ["</dmdSec>\n"])
+        yield from chain([f'  <dmdSec ID="{key}"{about(section.scope)}>'], section.body, ["</dmdSec>\n"])
         sources.add(section.source or "", None)
-        if not section.is_ours and len(supplied) < _MAX_LINKS:
+        if not section.is_ours and section.scope in (None, "whole") and len(supplied) < _MAX_LINKS:
             supplied.append(key)
     yield from added.sections(sources)
     yield f"""  <amdSec>

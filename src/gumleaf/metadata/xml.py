@@ -40,5 +40,9 @@ def local_name(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
+def has_own_text(element: Element) -> bool:
+    return bool((element.text or "").strip()) or any((child.tail or "").strip() for child in element)
+
+
 def text_of(element: Element) -> str:
     return " ".join("".join(element.itertext()).split())

@@ -70,8 +70,8 @@ def _rows(rows: Sequence[attrs.AttrsInstance], total: int) -> str:
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"
 
 
-def table(rows: Sequence[attrs.AttrsInstance], total: int) -> str:
-    return _wrapped(_rows(rows, total))
+def table(rows: Sequence[attrs.AttrsInstance], total: int, notes: Sequence[str] = ()) -> str:
+    return _wrapped("".join(f"<p><b>{html.escape(printable(note))}</b></p>" for note in notes) + _rows(rows, total))
 
 
 def card(value: attrs.AttrsInstance) -> str:
@@ -79,12 +79,22 @@ def card(value: attrs.AttrsInstance) -> str:
     fields = {name: item for name, item in attrs.asdict(value, recurse=False).items() if name != "steps"}
     order = sorted(fields, key=lambda name: (name != "outcome", name in _ONLY_IN_CARDS))
     lists = {name: item for name, item in fields.items() if _is_a_table(item)}
-    simple = [name for name in order if name not in lists and plain(name, fields[name])]
+    simple = [name for name in order if name not in (*lists, "fields") and plain(name, fields[name])]
     top = "".join(f"<tr><th {_LEFT}>{name}</th>{_cell(name, fields[name])}</tr>" for name in simple)
     return _wrapped(
         f"<table>{top}</table>"
+        + _described(fields.get("fields") or {})
         + "".join(f"<p><b>{name}</b></p>{_rows(rows, len(rows))}" for name, rows in lists.items())
     )
+
+
+def _described(fields: dict[str, list[str]]) -> str:
+    rows = "".join(
+        f"<tr><th {_LEFT}>{html.escape(printable(name))}</th>"
+        f"<td {_LEFT}>{'<br>'.join(html.escape(printable(value)) for value in values)}</td></tr>"
+        for name, values in fields.items()
+    )
+    return f"<p><b>fields</b></p><table>{rows}</table>" if rows else ""
 
 
 def _is_a_table(value: object) -> bool:

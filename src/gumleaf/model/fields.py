@@ -21,6 +21,26 @@ def field_name(written: str) -> str:
     return _PREFIX.sub("", " ".join(unicodedata.normalize("NFC", written).lower().split()))
 
 
+def with_title(given: Mapping[str, str | Iterable[str]] | None, title: str | None) -> Fields:
+    fields = tidied(given or {})
+    if not title or not title.strip():
+        return fields
+    if fields.get("title", [title.strip()]) != [title.strip()]:
+        raise UsageError("The title is given twice, on its own and as a field. Give it once.")
+    return {"title": [title.strip()]} | fields
+
+
+def from_assignments(assignments: Iterable[str]) -> Fields:
+    """From `FIELD=VALUE`. A field that is named again gains a value."""
+    given: Fields = {}
+    for assignment in assignments:
+        name, sign, value = assignment.partition("=")
+        if not sign:
+            raise UsageError(f"{assignment!r} has no =. Write FIELD=VALUE, or FIELD= to remove the field.")
+        given.setdefault(name, []).append(value)
+    return tidied(given)
+
+
 def tidied(given: Mapping[str, str | Iterable[str]]) -> Fields:
     """As a person gives them. An empty value is none, and leaves its field without values."""
     fields: Fields = {}
@@ -28,7 +48,9 @@ def tidied(given: Mapping[str, str | Iterable[str]]) -> Fields:
         if not (name := field_name(written)):
             raise UsageError("A field needs a name, as in creator=Broham.")
         known = fields.setdefault(name, [])
-        for value in [values] if isinstance(values, str) else values:
+        for value in values if isinstance(values, Iterable) and not isinstance(values, str) else [values]:
+            if not isinstance(value, str):
+                raise UsageError(f"The field {name} takes text or a list of texts, not {value!r}.")
             if value.strip() and value.strip() not in known:
                 known.append(value.strip())
     return fields

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
 from pydantic import BaseModel, ConfigDict
 
 from gumleaf.base.problems import Code, SystemFault, fault
 from gumleaf.model.commits import CommitKind, kind_in_format_1
+from gumleaf.model.fields import Fields
 from gumleaf.model.results import VirusScan
 
 FORMAT_VERSION = 2
@@ -26,6 +27,16 @@ class Event(BaseModel):
     detail: str
     agent: str
     agent_type: Literal["software", "person"] = "software"
+
+
+class GivenFields(BaseModel):
+    """Fields that were put into a SIP's METS. With them, the same SIP and fields are known again."""
+
+    model_config = ConfigDict(frozen=True)
+
+    fields: Fields
+    mets_fingerprint: str
+    """Of the METS before that."""
 
 
 class Record(BaseModel):
@@ -55,6 +66,7 @@ class Record(BaseModel):
     """When the SIP reached the archive, if that is known."""
     attachments: tuple[str, ...] = ()
     """Of a metadata update: the SHA-256 of each file in its `attachments.zip`."""
+    given: GivenFields | None = None
 
     @property
     def arrival(self) -> datetime | None:
@@ -84,5 +96,5 @@ class Description:
 
     title: str = ""
     values: Iterable[str] = ()
-    title_section: str | None = None
-    """The ID of the dmdSec with the title, if it is certain that this is the title of the whole."""
+    fields: Fields = field(factory=dict)
+    """Of the whole object."""

@@ -224,3 +224,17 @@ class Hit(Asset):
     score: int
     field: str
     snippet: str
+
+
+class Hits(Table[Hit]):
+    """`notes` say where the query may not mean what it was meant to, such as a field that no asset has."""
+
+    def __init__(self, rows: Iterable[Hit] = (), total: int | None = None, notes: Iterable[str] = ()) -> None:
+        super().__init__(rows, total)
+        self.notes = list(notes)
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.notes, super().__repr__()])
+
+    def _repr_html_(self) -> str:
+        return display.table(self, self.total, self.notes)

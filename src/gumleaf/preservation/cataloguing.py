@@ -10,6 +10,7 @@ from gumleaf.aip import salvage
 from gumleaf.aip.history import Commit, History
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
+from gumleaf.aip.relinking import relinked
 from gumleaf.base.problems import Damage, GumleafError, Problem
 from gumleaf.base.spill import Spool
 from gumleaf.catalogue import damage, events, holdings
@@ -154,7 +155,7 @@ def _read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Probl
     is_gumleafs = None
     try:
         document = reader.mets(commit)
-        description = describe(document)
+        description = describe(relinked(document, reader, commit))
         is_gumleafs = document.summary.is_written_by_gumleaf if made.checksums_verified is None else None
     except Damage as error:
         problems += error.problems

@@ -18,8 +18,9 @@ from gumleaf.containers import Member
 from gumleaf.containers.folder import Folder, changed
 from gumleaf.containers.member import nothing
 from gumleaf.containers.writing import write_container
-from gumleaf.metadata import writing
+from gumleaf.metadata import packed, writing
 from gumleaf.model import ids
+from gumleaf.model.fields import Fields
 from gumleaf.model.results import DipFormat
 from gumleaf.sip import checksums, extract
 from gumleaf.sip.files import Files, FileTable, PackageFile, Tree
@@ -29,7 +30,9 @@ from gumleaf.sip.verify import Verification
 _SUFFIXES: dict[str, DipFormat] = {".zip": "zip", ".tar": "tar", ".tar.gz": "tar.gz", ".tgz": "tar.gz"}
 
 
-def pack(folder: Path, output: Path, external_id: str, title: str | None = None, metadata_only: bool = False) -> Path:
+def pack(
+    folder: Path, output: Path, external_id: str, fields: Fields | None = None, metadata_only: bool = False
+) -> Path:
     """Turns any folder into a native SIP. Every file is listed, so every file comes back."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.")
@@ -61,7 +64,7 @@ def pack(folder: Path, output: Path, external_id: str, title: str | None = None,
         raise rejection(Code.NO_CONTENT, "The folder holds no file.", str(folder))
     if not metadata_only:
         _refuse_damage(tree.files)
-    sections = [writing.title_section(title)] if title else []
+    sections = packed.sections(fields or {})
     output.parent.mkdir(parents=True, exist_ok=True)
     temporary = output.with_name(f".{uuid.uuid4().hex}.tmp")  # The inbox leaves such a name alone.
     try:

@@ -9,7 +9,6 @@ from gumleaf.base.problems import Code, ContentError, Problem, fault
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.metadata import writing
 from gumleaf.metadata.mets import Mets
-from gumleaf.metadata.writing import Section
 from gumleaf.model import ids, names
 from gumleaf.sip import checksums, extract
 from gumleaf.sip.files import Files, PackageFile, Tree
@@ -52,14 +51,10 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
         message = f"The METS names the id {own_id}. The given id was used instead."
         findings.warnings.append(Problem(Code.ID_OVERRIDDEN, "mets.xml", message))
 
-    def sections() -> Iterator[Section]:
-        yield from writing.description_sections(given.fields)
-        yield from reading.sections()
-
     if reading.mets:
         mets_file, document = reading.mets
     else:
-        generated = writing.generate(external_id, content.pairs(), count, sections())
+        generated = writing.generate(external_id, content.pairs(), count, reading.sections())
         mets_file = extract.keep(work, "mets.xml", generated, time.time_ns())
         document = Mets(mets_file.on_its_own(), "mets.xml", is_stored=True)
     attachments = DiskDict(_attachments(tree.files.without(mets_file), package.tree.files.prefix, content))
@@ -78,7 +73,7 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
         mets=mets_file,
         document=document,
         submitted=document,
-        sections=sections,
+        sections=reading.sections,
         findings=findings,
         attachments=attachments,
     )

@@ -1,15 +1,19 @@
 """Carries a package's descriptive metadata into the METS that gumleaf generates, where search finds it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-from gumleaf.base.spill import Spool
+from attrs import evolve
+
+from gumleaf.base.spill import Spool, without_recent_repeats
 from gumleaf.base.text import NotText
 from gumleaf.metadata import hrefs, marks, mets, writing, xml
 from gumleaf.metadata.document import Document, Part, Token
+from gumleaf.metadata.marks import Scope
 from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.scopes import Scopes
 from gumleaf.metadata.writing import Section
 from gumleaf.metadata.xml import HREF, Element, M
 from gumleaf.sip.files import Files, PackageFile
@@ -25,20 +29,48 @@ def paths_meant(document: Mets, locator: Element) -> tuple[str, ...]:
     return tuple(chain(paths, *hrefs.from_other_folders(paths, folder)))
 
 
-def sections_of_mets(document: Mets, files: Files) -> Iterator[Section]:
-    """Its descriptive metadata, wrapped or in files of its own."""
-    for element, tokens in document.subtrees(_descriptive):
-        if element.tag == f"{M}xmlData":
-            yield writing.carried_section(document.name, _defused(_children(tokens)))
-        elif element.tag == f"{M}binData":
-            yield writing.binary_section(document.name, (token[1] for token in tokens if token[0] == "text"))
+def sections_of_mets(document: Mets, files: Files, *, is_top: bool = True) -> Iterator[Section]:
+    """Its descriptive metadata, wrapped or in files of its own. A METS below the top describes a part."""
+    scope_of = scopes_in(document, is_top=is_top)
+    for element, tokens in document.subtrees(descriptive):
+        scope = scope_of(element)
+        if element.tag != f"{M}mdRef":
+            yield evolve(_wrapped(document, element, tokens), scope=scope)
         elif not hrefs.is_remote(element):
             for path, file in islice(filter(None, map(files.find, paths_meant(document, element))), 1):
-                yield from sections_of_file(path, file)
+                yield from (evolve(section, scope=scope) for section in sections_of_file(path, file))
     fields = [("OBJID", next(document.parts()).root.get("OBJID", "")), ("Title", document.summary.label)]
     agents = (("agent", xml.text_of(name)) for name in document.elements("name"))
     if given := Spool((key, value) for key, value in chain(fields, agents) if value.strip()):
-        yield writing.fields_section(document.name, given)
+        yield evolve(writing.fields_section(document.name, given), scope="whole" if is_top else "part")
+    yield from context_of(document)
+
+
+def scopes_in(document: Mets, *, is_top: bool) -> Callable[[Element], Scope]:
+    """Tells what an element within a dmdSec is about."""
+    scopes = Scopes(document.parts())
+
+    def scope_of(element: Element) -> Scope:
+        scope = scopes.of(next(element.iterancestors(f"{M}dmdSec")).get("ID", ""))
+        return "part" if scope == "whole" and not is_top else scope
+
+    return scope_of
+
+
+def context_of(document: Mets) -> Iterator[Section]:
+    """Its rights, its sources and the labels of its divisions."""
+    for element, tokens in document.subtrees(lambda part: _held_by(part, ("rightsMD", "sourceMD"))):
+        if element.tag != f"{M}mdRef":
+            yield evolve(_wrapped(document, element, tokens), scope="context")
+    labels = without_recent_repeats(division.get("LABEL", "").strip() for division in document.elements("div"))
+    if given := Spool(filter(None, labels)):
+        yield evolve(writing.fields_section(document.name, (("label", label) for label in given)), scope="context")
+
+
+def _wrapped(document: Mets, data: Element, tokens: Iterable[Token]) -> Section:
+    if data.tag == f"{M}xmlData":
+        return writing.carried_section(document.name, _defused(_children(tokens)))
+    return writing.binary_section(document.name, (token[1] for token in tokens if token[0] == "text"))
 
 
 def sections_of_file(path: str, file: PackageFile, encoding: str = "UTF-8") -> Iterator[Section]:
@@ -54,9 +86,13 @@ def sections_of_file(path: str, file: PackageFile, encoding: str = "UTF-8") -> I
             yield writing.fields_section(path, [("text", re.sub(r"\r\n?", "\n", text))])
 
 
-def _descriptive(part: Part) -> Iterator[Element]:
-    found = mets.own(part, "xmlData", "binData", "mdRef")
-    return (element for element in found if next(element.iterancestors(f"{M}dmdSec"), None) is not None)
+def descriptive(part: Part) -> Iterator[Element]:
+    return _held_by(part, ("dmdSec",))
+
+
+def _held_by(part: Part, sections: tuple[str, ...]) -> Iterator[Element]:
+    found, tags = mets.own(part, "xmlData", "binData", "mdRef"), [f"{M}{tag}" for tag in sections]
+    return (element for element in found if next(element.iterancestors(*tags), None) is not None)
 
 
 def _children(tokens: Iterable[Token]) -> Iterator[Token]:

@@ -77,7 +77,9 @@ class Foreign:
 
     def _sections(self) -> Iterator[Section]:
         for name in self._sound:
-            yield from carrying.sections_of_mets(self._opened(name), self.tree.files)
+            yield from carrying.sections_of_mets(
+                self._opened(name), self.tree.files, is_top=name == self._document.name
+            )
 
 
 def _from_its_folder(claim: Claim, files: Files) -> Claim:

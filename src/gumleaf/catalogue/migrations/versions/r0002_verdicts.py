@@ -1,7 +1,7 @@
-"""Virus verdicts that were reached after the bytes were stored, parity, and events that said what was not so."""
+"""Later virus verdicts, parity, descriptive fields, and events that said what was not so."""
 
 from alembic import op
-from sqlalchemy import Boolean, Column, DateTime, Text, false
+from sqlalchemy import Boolean, Column, DateTime, Integer, Text, false
 
 revision = "0002"
 down_revision = "0001"
@@ -15,6 +15,22 @@ def upgrade() -> None:
         Column("at", DateTime, nullable=False),
     )
     op.create_index("verdicts_scan", "verdicts", ["scan"])
+    op.create_table(
+        "fields",
+        Column("asset_id", Text, primary_key=True),
+        Column("position", Integer, primary_key=True),
+        Column("name", Text, nullable=False),
+        Column("key", Text, nullable=False),
+        Column("value", Text, nullable=False),
+    )
+    op.create_index("fields_key", "fields", ["key"])
+    op.create_table(
+        "periods",
+        Column("asset_id", Text, primary_key=True),
+        Column("first_day", Integer, primary_key=True),
+        Column("last_day", Integer, primary_key=True),
+    )
+    op.create_index("periods_days", "periods", ["first_day", "last_day", "asset_id"])
     op.create_index("files_sha256", "files", ["sha256"])
     op.add_column("assets", Column("has_parity", Boolean, nullable=False, server_default=false()))
     op.add_column("assets", Column("read_whole", DateTime, nullable=True))

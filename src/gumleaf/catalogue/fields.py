@@ -1,0 +1,44 @@
+"""The descriptive fields of each asset's latest revision, and the periods that its dates mean."""
+
+import difflib
+
+from sqlalchemy import Connection, delete, insert, select
+
+from gumleaf.catalogue import words
+from gumleaf.catalogue.tables import fields, periods
+from gumleaf.model import dates
+from gumleaf.model.fields import DUBLIN_CORE, Fields
+
+_MAX_KEY = 200
+
+
+def key_of(name: str) -> str:
+    """How a query names a field: `Shelf mark`, `shelf-mark` and `shelf_mark` are one."""
+    return "_".join(words.tokens(name))[:_MAX_KEY]
+
+
+def replace(connection: Connection, asset_id: str, described: Fields) -> None:
+    pairs = [(name, value) for name, values in described.items() for value in values]
+    named = [{"position": at, "name": n, "key": key_of(n), "value": value} for at, (n, value) in enumerate(pairs)]
+    meant = {one for name, value in pairs if name.partition(".")[0] == "date" for one in dates.periods(value)}
+    for table, rows in ((fields, named), (periods, [{"first_day": first, "last_day": last} for first, last in meant])):
+        connection.execute(delete(table).where(table.c.asset_id == asset_id))
+        if rows:
+            connection.execute(insert(table).values(asset_id=asset_id), rows)
+
+
+def of(connection: Connection, asset_id: str) -> Fields:
+    found: Fields = {}
+    query = select(fields.c.name, fields.c.value).where(fields.c.asset_id == asset_id).order_by(fields.c.position)
+    for name, value in connection.execute(query):
+        found.setdefault(name, []).append(value)
+    return found
+
+
+def is_known(connection: Connection, key: str) -> bool:
+    return key in DUBLIN_CORE or connection.scalar(select(fields.c.key).where(fields.c.key == key).limit(1)) is not None
+
+
+def most_like(connection: Connection, key: str, others: tuple[str, ...]) -> str | None:
+    known = {*others, *DUBLIN_CORE, *connection.scalars(select(fields.c.key).distinct())}
+    return next(iter(difflib.get_close_matches(key, known, n=1, cutoff=0.7)), None)

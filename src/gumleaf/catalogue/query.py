@@ -1,0 +1,166 @@
+"""Reads a query. Anything that a person types is valid: what is not an operator or a field is words."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from attrs import frozen
+
+from gumleaf.catalogue import words
+from gumleaf.catalogue.fields import key_of
+from gumleaf.catalogue.index import DESCRIBED, WEIGHTS
+from gumleaf.model import dates
+from gumleaf.model.dates import Period
+from gumleaf.model.fields import field_name
+
+_PHRASE = r'["“„](?P<phrase>[^"“”]*)["“”]?(?P<star>\*?)'
+_VALUE = re.compile(rf'{_PHRASE}|(?P<word>[^\s"“„]+)')
+_FIELD = re.compile(r'(?:(?P<bare>(?i:dc:|dcterms:)?[^\W\d_][\w.-]*)|["“„](?P<quoted>[^"“”]+)["“”]):(?=\S)')
+_SIGN = re.compile(r'\s+|[()]|(?<![^\s(])-(?=[\w"“„(])|(?:AND|OR|NOT)(?=[\s("“„]|$)')
+_MAX_DEPTH = 5
+
+
+@frozen
+class Term:
+    """Tokens that must stand next to each other, as in a phrase, a path or `urn:nbn:de:1`."""
+
+    tokens: tuple[str, ...]
+    prefix: bool
+    field: str | None
+    label: str = ""
+    """The field's name as it was typed. An id such as `source:12` has it as a part of its text."""
+
+    @property
+    def needle(self) -> str:
+        return f" {' '.join(self.tokens)}{'' if self.prefix else ' '}"
+
+
+@frozen
+class Not:
+    part: "Node"
+
+
+@frozen
+class AllOf:
+    parts: tuple["Node", ...]
+
+
+@frozen
+class AnyOf:
+    parts: tuple["Node", ...]
+
+
+Node = Term | Period | Not | AllOf | AnyOf
+
+
+class Query:
+    """NOT binds most closely, and OR least. `root` is None for a query without words."""
+
+    def __init__(self, text: str, field: str | None, is_known: Callable[[str], bool]) -> None:
+        self._is_known = is_known
+        self.unknown_fields: dict[str, Term] = {}
+        """What looks like a field's name but is none, with the words that were searched for instead."""
+        self.unread_dates: list[str] = []
+        self._fields = [field]
+        self._pieces = deque(self._split(text))
+        if all(piece in ("AND", "OR", "NOT") for piece in self._pieces):
+            self.root = _joined(AllOf, [self._term(word, False, field) for word in text.split()])
+        else:
+            self.root = self._alternatives()
+
+    def _split(self, text: str) -> Iterator["Node | str"]:
+        at = too_deep = 0
+        while at < len(text):
+            named = _FIELD.match(text, at)
+            name = named and (named["bare"] or named["quoted"])
+            field = field_called(name, self._is_known) if name else None
+            at = named.end() if named and field else at
+            if (sign := _SIGN.match(text, at)) and (not field or sign[0] == "("):
+                at = sign.end()
+                if sign[0] == "(" and len(self._fields) > _MAX_DEPTH:
+                    too_deep += 1
+                elif sign[0] == "(":
+                    self._fields.append(field or self._fields[-1])
+                    yield "("
+                elif sign[0] == ")" and too_deep:
+                    too_deep -= 1
+                elif sign[0] == ")" and len(self._fields) > 1:
+                    self._fields.pop()
+                    yield ")"
+                elif sign[0] != ")" and sign[0].strip():
+                    yield "NOT" if sign[0] == "-" else sign[0]
+                continue
+            value = _VALUE.match(text, at)
+            assert value, "All but white space is a value"
+            word = _without_closing(value["word"] or "")
+            at = at + len(word) if word else value.end()
+            written, prefix = word or value["phrase"] or "", bool(value["star"]) or word.endswith("*")
+            label = name if name and field and word and field not in WEIGHTS and name.isascii() else ""
+            if node := self._leaf(written, prefix, field or self._fields[-1], label.lower()):
+                if name and not field and isinstance(node, Term) and not re.search(":.*:|:[/\\\\]", word):
+                    self.unknown_fields.setdefault(name, node)
+                yield node
+
+    def _leaf(self, written: str, prefix: bool, field: str | None, label: str) -> Node | None:
+        term = self._term(written, prefix, field, label)
+        if field != f"{DESCRIBED}date" or prefix:
+            return term
+        if ".." not in written:
+            return _joined(AnyOf, [term, *dates.periods(written)])
+        start, _, end = written.partition("..")
+        first, last = (dates.periods(one) if one.strip() else [dates.ALWAYS] for one in (start, end))
+        if first and last and first[0].first <= last[-1].last:
+            return Period(first[0].first, last[-1].last)
+        self.unread_dates.append(written)
+        return term
+
+    @staticmethod
+    def _term(written: str, prefix: bool, field: str | None, label: str = "") -> Term | None:
+        return Term(tuple(tokens), prefix, field, label) if (tokens := words.tokens(written)) else None
+
+    def _alternatives(self) -> Node | None:
+        alternatives: list[list[Node | None]] = [[]]
+        is_negated = False
+        while self._pieces and (piece := self._pieces.popleft()) != ")":
+            if piece == "OR":
+                alternatives.append([])
+            elif piece == "NOT":
+                is_negated = not is_negated
+            elif piece != "AND":
+                node = self._alternatives() if isinstance(piece, str) else piece
+                alternatives[-1].append(Not(node) if node and is_negated else node)
+                is_negated = False
+        return _joined(AnyOf, [_joined(AllOf, parts) for parts in alternatives])
+
+
+def field_called(name: str, is_known: Callable[[str], bool]) -> str | None:
+    """The index's name for it. `format` is that of the files, and `dc.format` the described one."""
+    if name.lower() in WEIGHTS:
+        return name.lower()
+    key = key_of(field_name(name))
+    if key == "title":
+        return key
+    return f"{DESCRIBED}{key}" if key and is_known(key) else None
+
+
+def leaves(node: Node, *, wanted_only: bool = False) -> Iterator[Term | Period]:
+    if isinstance(node, Term | Period):
+        yield node
+    elif not isinstance(node, Not):
+        for part in node.parts:
+            yield from leaves(part, wanted_only=wanted_only)
+    elif not wanted_only:
+        yield from leaves(node.part)
+
+
+def _without_closing(word: str) -> str:
+    """Brackets that belong to the word stay, as in `scan(1)`."""
+    closing = min(word.count(")") - word.count("("), len(word) - len(word.rstrip(")")))
+    return word[:-closing] if closing > 0 else word
+
+
+def _joined(kind: type[AllOf | AnyOf], given: list[Node | None]) -> Node | None:
+    parts: dict[Node, None] = {}
+    for node in filter(None, given):
+        parts |= dict.fromkeys(node.parts if isinstance(node, kind) else [node])
+    return kind(tuple(parts)) if len(parts) > 1 else next(iter(parts), None)
