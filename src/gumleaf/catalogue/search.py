@@ -37,6 +37,7 @@ from gumleaf.model.results import Asset, Hit, Hits, VirusScan
 from gumleaf.pronom import registry
 
 _RANKED_TERMS = 32
+_COUNTED = 3000
 _MANY = 200
 _MAX_NOTES = 5
 _SNIPPET_WORDS = 24
@@ -230,7 +231,7 @@ def _indexed(connection: Connection, term: Term) -> Select[Any]:
 
 def _rough_count(connection: Connection, leaf: Term | Period) -> int:
     rows = _indexed(connection, leaf) if isinstance(leaf, Term) else _assets_with(connection, leaf)
-    return connection.scalar(select(func.count()).select_from(rows.limit(_MANY).subquery())) or 0
+    return connection.scalar(select(func.count()).select_from(rows.limit(_COUNTED).subquery())) or 0
 
 
 def _contains(
