@@ -313,7 +313,7 @@ def test_what_was_stored_despite_a_checksum_stays_consistent_and_a_duplicate(sit
 
 def test_packing_only_metadata_is_not_stopped_by_a_stale_list(tmp_path):
     folder = packages.write(tmp_path / "tides", {"tide.txt": BAD, "tide.txt.md5": LIST})
-    assert pack(folder, tmp_path / "update.zip", "tides", "Tides", metadata_only=True).exists()
+    assert pack(folder, tmp_path / "update.zip", "tides", {"title": ["Tides"]}, metadata_only=True).exists()
 
 
 def test_checksums_that_gumleaf_wrote_are_compared_but_not_counted(site, judge, tmp_path):
