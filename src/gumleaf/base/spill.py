@@ -38,6 +38,10 @@ def temporary_file() -> IO[bytes]:
     return tempfile.TemporaryFile(dir=_folder.get())
 
 
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(dir=_folder.get())
+
+
 def database(owner: object) -> sqlite3.Connection:
     """An empty SQLite database that lasts as long as its owner."""
     descriptor, path = tempfile.mkstemp(prefix=_PREFIX, dir=_folder.get())

@@ -61,14 +61,14 @@ class Described:
 
     def says_nothing_new(self, stored: Mets) -> bool:
         """For a stored METS of the same files, and apart from the fields that it sets."""
-        if self._packed is not None or self._is_like(stored):
+        if self._packed is not None or self._is_like(stored) or self._differs_only_by_its_files(stored):
             return True
         if not self.replaces_all:
             return self._fingerprint(self._inheriting(stored)[1]) == self._fingerprint(stored)
         if self._sip.kind == "native" or any(section.get(marks.ABOUT) for section in stored.leading_sections()):
             return False
         # Storage format 1 carried less of another's METS. That METS is among the files, which are the same.
-        return of_carried_sections(stored) == of_carried_sections(self._sip.submitted) != "0"
+        return of_carried_sections(stored) == of_carried_sections(self._without_repeats(None)) != "0"
 
     def on_its_own(self) -> Sip:
         """A depositor's METS that the given fields change is kept as it came, too."""
@@ -94,6 +94,19 @@ class Described:
     def _with(self, chunks: Iterable[bytes]) -> Sip:
         file, document = self._written(chunks)
         return evolve(self._sip, mets=file, document=document)
+
+    def _differs_only_by_its_files(self, stored: Mets) -> bool:
+        """Whether the stored METS is this one, but for the sections that repeat a file which both have."""
+        sip = self._sip
+        if not any(section.repeats_a_file for section in sip.sections()):
+            return False
+        forms = map(self._without_repeats, (None, Inheritance(stored, sip.content)))
+        return self._fingerprint(stored) in map(self._fingerprint, forms)
+
+    def _without_repeats(self, additions: Inheritance | None) -> Mets:
+        sip = self._sip
+        others = (section for section in sip.sections() if not section.repeats_a_file)
+        return self._written(writing.generate(sip.external_id, sip.content.pairs(), sip.files, others, additions))[1]
 
     def _inheriting(self, stored: Mets) -> tuple[PackageFile, Mets]:
         sip = self._sip

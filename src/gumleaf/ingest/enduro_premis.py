@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gumleaf.base.spill import DiskDict
 from gumleaf.checks.viruses import Scan
+from gumleaf.ingest import provenance
 from gumleaf.metadata.premis import transfer_premis
 from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Event
@@ -19,7 +20,7 @@ def document(sip: Sip, scan: Scan, files: Iterable[FileRecord], events: Sequence
 
     A failure that concerns no file of the content, such as a missing one, is linked to all, so that it is not lost.
     """
-    doubted = DiskDict((problem.path, None) for problem in sip.findings.review)
+    doubted = DiskDict((problem.path, None) for problem in provenance.mismatches(sip.findings))
     mismatched = DiskDict((path, None) for path, _ in sip.content.pairs() if sip.content_prefix + path in doubted)
     unscanned = DiskDict((path, None) for path, file in sip.content.pairs() if scan.of(file)[0] != "clean")
 

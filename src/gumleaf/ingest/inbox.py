@@ -192,10 +192,10 @@ def _peek(repository: Repository, sip: Path, proposed_id: str | None) -> str | N
             scratch.make(work, repository.home, "run", 0o700)
             container = open_container(sip, settings)
             tree = extract(container, work / "files", settings.limits, only=names.describes_package)
-            own_id = kinds.recognise(tree, work, sip.name).own_id()
+            own_id = kinds.id_of(kinds.recognise(tree, work, sip.name))
             if not own_id and any(names.may_describe_package(p) and not file.place for p, file in tree.files.pairs()):
                 tree = extract(container, work / "xml", settings.limits, only=names.may_describe_package)
-                own_id = kinds.recognise(tree, work, sip.name).own_id()
+                own_id = kinds.id_of(kinds.recognise(tree, work, sip.name))
             return ids.checked(own_id) if own_id else proposed_id
         except Exception as error:
             if isinstance(error, SystemFault | OSError):  # It will be readable later.

@@ -7,6 +7,7 @@ from attrs import frozen
 
 from gumleaf.aip import salvage
 from gumleaf.base.clock import now
+from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import DiskDict
 from gumleaf.base.text import count
 from gumleaf.base.version import SOFTWARE
@@ -20,7 +21,10 @@ from gumleaf.model.corrections import NEW_VERSION
 from gumleaf.model.records import FORMAT_VERSION, Event, Record
 from gumleaf.model.results import Step
 from gumleaf.preservation import losses
+from gumleaf.sip.files import Tree
+from gumleaf.sip.kinds import archivematica
 
+_OF_SHEETS = (Code.SHEET_INVALID, Code.VALUE_AMBIGUOUS, Code.TEXT_NOT_UTF8)
 _EVENT_TYPES = {
     "VirusScan": "virus check",
     "Extract": "message digest calculation",
@@ -68,10 +72,14 @@ def events(
         )
 
 
+def mismatches(findings: Findings) -> Iterator[Problem]:
+    """The doubts that are about the bytes of files, and not about how to read a sheet."""
+    return (problem for problem in findings.review if problem.code not in _OF_SHEETS)
+
+
 def _fixity_check(step: Step, findings: Findings) -> Iterator[Event]:
     """Only a comparison with a depositor's checksum is one. A mismatch that a person accepted is still a mismatch."""
-    if findings.review:
-        paths = DiskDict((problem.path, None) for problem in findings.review)
+    if paths := DiskDict((problem.path, None) for problem in mismatches(findings)):
         named = ", ".join(islice(paths, 20))
         detail = f"{step.message}. {count(len(paths), 'file')} did not match a checksum list: {named}"
         yield Event(type="fixity check", at=step.ended, outcome="fail", detail=detail, agent=SOFTWARE)
@@ -81,6 +89,7 @@ def _fixity_check(step: Step, findings: Findings) -> Iterator[Event]:
 
 def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happened: Iterator[Event]) -> Record:
     sip = plan.sip
+    earlier = archivematica.earlier_events(sip.kind, Tree(sip.content))
     return Record(
         kind="content",
         asset_id=ids.asset_id(sip.external_id),
@@ -98,7 +107,7 @@ def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happen
         bytes=sip.bytes,
         virus_scan=scan.verdict,
         content_fingerprint=sip.content_fingerprint,
-        events=(*_losses(plan), *happened, _submission("ingestion", request)),
+        events=(*earlier, *_losses(plan), *happened, _submission("ingestion", request)),
         given=plan.given,
         checksums_verified=sip.findings.checksums,
         arrived=request.arrived if request.order == "known" else None,

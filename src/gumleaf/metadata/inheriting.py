@@ -4,22 +4,21 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 
 from gumleaf.base.spill import DiskDict
-from gumleaf.metadata import hrefs, marks, mets
+from gumleaf.metadata import hrefs, marks, mets, rights
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.scopes import Scopes
 from gumleaf.metadata.serialising import serialised
-from gumleaf.metadata.writing import NAMESPACES, Additions
+from gumleaf.metadata.writing import NAMESPACES, Additions, Links
 from gumleaf.metadata.xml import HREF, Element, M, escape
 
 _LINKS = ("DMDID", "ADMID")
-Links = dict[str, list[str]]
 
 
 class Inheritance(Additions):
     """A section stays linked to what it was about: the whole, or a file of the same path. No link is made up."""
 
-    def __init__(self, stored: Mets, paths: Mapping[str, object]) -> None:
-        self._stored, self._paths = stored, paths
+    def __init__(self, stored: Mets, paths: Mapping[str, object], *, comes_first: bool = False) -> None:
+        self._stored, self._paths, self.comes_first = stored, paths, comes_first
         self._new_ids: DiskDict[range] = DiskDict()
         self._of_files: DiskDict[Links] = DiskDict()
         self._of_whole: Links = {}
@@ -40,12 +39,14 @@ class Inheritance(Additions):
         for section, tokens in self._stored.subtrees(lambda part: mets.own(part, "dmdSec")):
             if scopes.of(section.get("ID", "")) == "part":  # Without its division, it would pass for the whole's.
                 section.set(marks.ABOUT, "part")
-            source = marks.source_of(section)
+            source = marks.source_of(section) or _label_of(section)
             if not (source and source in replaced) and not marks.is_packing_section(section) and self._keep(section):
                 yield from serialised(tokens, NAMESPACES)
         administrative = ("rightsMD", "sourceMD", "digiprovMD")
         for section, tokens in self._stored.subtrees(lambda part: mets.own(part, *administrative)):
-            if self._keep(section):
+            # A rights statement is replaced only by its like, so no new package can end a restriction.
+            source = rights.identifier_in(section) or marks.source_of(section)
+            if not (source and source in replaced) and self._keep(section):
                 yield from chain(["<amdSec>"], serialised(tokens, NAMESPACES), ["</amdSec>\n"])
         if self._kept:
             self._read_links()
@@ -88,3 +89,8 @@ class Inheritance(Additions):
     def _path_of(self, locator: Element) -> str | None:
         paths = (form.removeprefix("content/") for form in hrefs.spellings(locator.get(HREF, "")))
         return next((path for path in paths if path in self._paths), None)
+
+
+def _label_of(section: Element) -> str | None:
+    """Dublin Core that gumleaf has read from a file is labelled with that file."""
+    return next((wrap.get("LABEL") for wrap in section.iterchildren(f"{M}mdWrap")), None)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
-from typing import Protocol
+from typing import Literal, Protocol
 from urllib.parse import quote
 
-from attrs import frozen
+from attrs import field, frozen
 
 from gumleaf.base.clock import now
-from gumleaf.base.spill import DiskDict
+from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import coalesced
 from gumleaf.base.version import VERSION
 from gumleaf.metadata.document import Token
@@ -18,14 +18,21 @@ from gumleaf.metadata.xml import DC, LMER_OBJECT, METS, XLINK, escape
 from gumleaf.model.fields import DUBLIN_CORE, Fields
 
 _MAX_LINKS = 1_000_000  # An attribute with more would be past what a METS may have in one tag.
+Links = dict[str, list[str]]
+"""The values of DMDID and ADMID."""
 NAMESPACES: dict[str | None, str] = {None: METS, "xlink": XLINK, "dc": DC, "lmerObject": LMER_OBJECT}
 
 
 @frozen
 class Section:
-    """The content of a dmdSec. `body` may be a stream, which must be read before the next section is asked for."""
+    """The content of a section. `body` may be a stream, which must be read before the next section is asked for."""
 
     body: Iterable[str]
+    tag: Literal["dmdSec", "rightsMD", "sourceMD"] = field(default="dmdSec", kw_only=True)
+    path: str = field(default="", kw_only=True)
+    """The file or folder of the content that it is about. Empty for the whole."""
+    repeats_a_file: bool = field(default=False, kw_only=True)
+    """It was read from a file that is stored with the asset, so a version of the same files says as much without it."""
     source: str | None = None
     """The file of the package that it was made from."""
     is_ours: bool = False
@@ -43,6 +50,9 @@ class Measured(Protocol):
 class Additions:
     """What an earlier METS adds to a new one. This adds nothing."""
 
+    comes_first = False
+    """Whether its description of the whole goes before the new one."""
+
     def root_attributes(self) -> str:
         return ""
 
@@ -53,18 +63,19 @@ class Additions:
         """Descriptive and administrative sections, but for those from a source that is `replaced`."""
         return ()
 
-    def links(self, path: str | None) -> dict[str, list[str]]:
-        """The values of DMDID and ADMID for a file, or with None for the whole."""
+    def links(self, path: str | None) -> Links:
+        """For a file, or with None for the whole."""
         return {}
 
 
-def description_sections(fields: Fields) -> Iterator[Section]:
+def description_sections(fields: Fields, source: str | None = None) -> Iterator[Section]:
     """Dublin Core's fields as such, and any others by name."""
     pairs = [(name, value) for name, values in fields.items() for value in values]
     if core := "".join(f"<dc:{name}>{escape(value)}</dc:{name}>" for name, value in pairs if name in DUBLIN_CORE):
-        yield Section([f'<mdWrap MDTYPE="DC"><xmlData>{core}</xmlData></mdWrap>'])
+        label = f' LABEL="{escape(source)}"' if source else ""
+        yield Section([f'<mdWrap MDTYPE="DC"{label}><xmlData>{core}</xmlData></mdWrap>'], source)
     if others := [(name, value) for name, value in pairs if name not in DUBLIN_CORE]:
-        yield fields_section("fields", others)
+        yield fields_section(source or "fields", others)
 
 
 def fields_section(source: str, fields: Iterable[tuple[str, str]], *, is_ours: bool = False) -> Section:
@@ -114,11 +125,21 @@ def _lines(
     yield "  </metsHdr>\n"
     supplied: list[str] = []
     sources: DiskDict[None] = DiskDict()
+    administrative: Spool[str] = Spool()
+    parts = _Parts()
     for number, section in enumerate(sections, 1):
+        if section.tag != "dmdSec":
+            key, tag = f"AMD-{number}", section.tag
+            administrative.extend(chain([f'  <amdSec><{tag} ID="{key}">'], section.body, [f"</{tag}></amdSec>\n"]))
+            sources.add(section.source or "", None)
+            parts.link(section.path, "ADMID", key)
+            continue
         key = f"{OURS if section.is_ours else ''}DMD-{number}"
         yield from chain([f'  <dmdSec ID="{key}"{about(section.scope)}>'], section.body, ["</dmdSec>\n"])
         sources.add(section.source or "", None)
-        if not section.is_ours and section.scope in (None, "whole") and len(supplied) < _MAX_LINKS:
+        if section.path:
+            parts.link(section.path, "DMDID", key)
+        elif not section.is_ours and section.scope in (None, "whole") and len(supplied) < _MAX_LINKS:
             supplied.append(key)
     yield from added.sections(sources)
     yield f"""  <amdSec>
@@ -127,21 +148,66 @@ def _lines(
       <lmerObject:numberOfFiles>{count}</lmerObject:numberOfFiles>
     </xmlData></mdWrap></techMD>
   </amdSec>
-  <fileSec>
-    <fileGrp ID="ASSET" ADMID="TECH-OBJECT">
 """
+    yield from administrative
+    yield '  <fileSec>\n    <fileGrp ID="ASSET" ADMID="TECH-OBJECT">\n'
     for number, (path, file) in enumerate(files, 1):
         yield (
             f'      <file ID="FILE-{number}" SIZE="{file.size}" CHECKSUMTYPE="SHA-256" '
-            f'CHECKSUM="{file.sha256}"{_as_attributes(added.links(path))}>'
+            f'CHECKSUM="{file.sha256}"{_as_attributes(_joined(parts.of_file(path, number), added.links(path)))}>'
             f'<FLocat LOCTYPE="URL" xlink:href="file://./content/{quote(path)}"/></file>\n'
         )
-    links = added.links(None)
-    links["DMDID"] = supplied + links.get("DMDID", [])
+    own, earlier = _joined({"DMDID": supplied}, parts.of_whole()), added.links(None)
+    links = _joined(earlier, own) if added.comes_first else _joined(own, earlier)
     yield f'    </fileGrp>\n  </fileSec>\n  <structMap TYPE="ASSET">\n    <div TYPE="ASSET"{_as_attributes(links)}>\n'
     for number in range(1, count + 1):
         yield f'      <fptr FILEID="FILE-{number}"/>\n'
+    yield from parts.folder_divisions()
     yield "    </div>\n  </structMap>\n</mets>\n"
+
+
+class _Parts:
+    """Links sections to files and folders. A folder's description gets a division, and its rights go to its files."""
+
+    def __init__(self) -> None:
+        self._links: DiskDict[Links] = DiskDict()
+        self._folders: DiskDict[range] = DiskDict()
+        self._files: DiskDict[None] = DiskDict()
+        self._of_whole: list[str] = []
+
+    def link(self, path: str, attribute: str, key: str) -> None:
+        if path:
+            self._links[path] = _joined(self._links.get(path, {}), {attribute: [key]})
+        elif len(self._of_whole) < _MAX_LINKS:
+            self._of_whole.append(key)
+
+    def of_whole(self) -> Links:
+        return {"ADMID": self._of_whole}
+
+    def of_file(self, path: str, number: int) -> Links:
+        """To be asked once for each file, in order. The files of a folder then come in a row."""
+        if not self._links:
+            return {}
+        if links := self._links.get(path, {}):
+            self._files.add(path, None)
+        while path := path.rpartition("/")[0]:
+            if of_folder := self._links.get(path):
+                self._folders[path] = range(self._folders.get(path, range(number, 0)).start, number + 1)
+                links = _joined(links, {"ADMID": of_folder.get("ADMID", [])})
+        return links
+
+    def folder_divisions(self) -> Iterator[str]:
+        for path, links in self._links.pairs():
+            if path not in self._files:
+                yield f'      <div TYPE="FOLDER" LABEL="{escape(path)}"{_as_attributes(links)}>\n'
+                yield from (f'        <fptr FILEID="FILE-{number}"/>\n' for number in self._folders.get(path, ()))
+                yield "      </div>\n"
+
+
+def _joined(first: Links, second: Links) -> Links:
+    if not first or not second:
+        return first or second
+    return {name: first.get(name, []) + second.get(name, []) for name in ("DMDID", "ADMID")}
 
 
 def _as_attributes(links: Mapping[str, list[str]]) -> str:

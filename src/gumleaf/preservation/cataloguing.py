@@ -20,7 +20,7 @@ from gumleaf.metadata.description import describe
 from gumleaf.model import corrections
 from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Description
-from gumleaf.preservation import repairs
+from gumleaf.preservation import archivematica, repairs
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage.locations import Locations
 
@@ -155,7 +155,8 @@ def _read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Probl
     is_gumleafs = None
     try:
         document = reader.mets(commit)
-        description = describe(relinked(document, reader, commit))
+        made, document = archivematica.completed(reader, commit, made, relinked(document, reader, commit))
+        description = describe(document)
         is_gumleafs = document.summary.is_written_by_gumleaf if made.checksums_verified is None else None
     except Damage as error:
         problems += error.problems

@@ -9,10 +9,11 @@ from gumleaf.base.problems import Code, ContentError, Problem, fault
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.metadata import writing
 from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.writing import Section
 from gumleaf.model import ids, names
 from gumleaf.sip import checksums, extract
 from gumleaf.sip.files import Files, PackageFile, Tree
-from gumleaf.sip.kinds import bag, foreign, native, plain
+from gumleaf.sip.kinds import archivematica, bag, foreign, native, plain
 from gumleaf.sip.kinds.package import Package
 from gumleaf.sip.model import Given, Sip
 from gumleaf.sip.verify import Verification
@@ -34,6 +35,12 @@ def recognise(tree: Tree, work: Path, container_name: str) -> Package:
     return foreign.recognise_by_content(tree, top) or plain.Plain(tree, top)
 
 
+def id_of(package: Package) -> str | None:
+    """The bag of an Archivematica AIP may name the id of the transfer that it was made from."""
+    content = package.tree.below("data") if package.kind == "bag" else package.tree
+    return (package.kind != "native" and archivematica.aip.uuid_of(content)) or package.own_id()
+
+
 def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
     """The internal SIP. What is wrong with it is in its findings, unless it cannot be read or has no id."""
     package = recognise(tree, work, container_name)
@@ -41,7 +48,8 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
     reading = package.read(verification)
     checksums.verify_enclosed(verification, package.content_prefix, reading.is_verified_document)
     _verify_given(tree, given, verification)
-    findings, own_id, content = verification.finish(), package.own_id(), reading.content.files.without_litter()
+    findings, own_id, content = verification.finish(), id_of(package), reading.content.files.without_litter()
+    from_archivematica = archivematica.sections(package.kind, reading.content, package.tree, findings)
     findings.warnings.extend(names.case_twins(content))
     if (chosen := given.id if given.id is not None else own_id or given.proposed_id) is None:
         message = f"The package names no id. {package.where_the_id_goes}, or give one with --id."
@@ -51,10 +59,14 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
         message = f"The METS names the id {own_id}. The given id was used instead."
         findings.warnings.append(Problem(Code.ID_OVERRIDDEN, "mets.xml", message))
 
+    def sections() -> Iterator[Section]:
+        yield from reading.sections()
+        yield from from_archivematica
+
     if reading.mets:
         mets_file, document = reading.mets
     else:
-        generated = writing.generate(external_id, content.pairs(), count, reading.sections())
+        generated = writing.generate(external_id, content.pairs(), count, sections())
         mets_file = extract.keep(work, "mets.xml", generated, time.time_ns())
         document = Mets(mets_file.on_its_own(), "mets.xml", is_stored=True)
     attachments = DiskDict(_attachments(tree.files.without(mets_file), package.tree.files.prefix, content))
@@ -73,7 +85,7 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
         mets=mets_file,
         document=document,
         submitted=document,
-        sections=reading.sections,
+        sections=sections,
         findings=findings,
         attachments=attachments,
     )
