@@ -115,4 +115,4 @@ class Run:
 def _unnamed_actor() -> actors.Actor:
     """Prefect's server does not know who has pressed the button."""
     user = actors.system_user()
-    return actors.Actor(f"a deployment run as {user.name}") if engine().is_deployment() else user
+    return actors.Actor(f"a deployment run as {user.name}", is_known=False) if engine().is_deployment() else user

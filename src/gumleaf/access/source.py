@@ -143,7 +143,7 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord:
 
 def copy_one(source: Source, file: FileRecord, folder: Path) -> Path:
     target = folder / names.basename(file.path)
-    within_tar = StoredFile(source.commit.files["aip.tar"].path, file.sha256)
+    within_tar = source.commit.within_tar(file)
     source.reader.fetch(within_tar, partial(_write, target, file.mtime_ns), (file.offset, file.size))
     return target
 
@@ -154,7 +154,7 @@ def copy_part(source: Source, file: FileRecord, folder: Path, wanted: ByteRange)
     last = file.size - 1 if wanted.last is None else min(wanted.last, file.size - 1)
     name = names.basename(file.path).encode()[:200].decode(errors="ignore")
     target = folder / f"{name}.bytes-{wanted.first}-{last}"
-    within_tar = StoredFile(source.commit.files["aip.tar"].path, file.sha256)
+    within_tar = source.commit.within_tar(file)
     part = wanted.first, last + 1 - wanted.first
     source.reader.fetch_part(within_tar, partial(_write, target, None), (file.offset, file.size), part)
     return target

@@ -31,6 +31,8 @@ def _fields(record: FileRecord) -> dict[str, Any]:
         fields["format"] = _format_fields(record.format)
     if record.declared_format:
         fields["declared_format"] = record.declared_format
+    if record.tar != "aip.tar":
+        fields["tar"] = record.tar
     if record.scan_note:
         fields["scan_note"] = record.scan_note
     return fields

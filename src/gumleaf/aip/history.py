@@ -12,6 +12,7 @@ from attrs import frozen
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, fault
 from gumleaf.model.commits import CommitKind, Position, kind_in_format_1
+from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Record
 from gumleaf.storage import parity
 from gumleaf.storage.ocfl import Inventory, NextVersion, StoredFile, Version
@@ -34,6 +35,10 @@ class Commit(Position):
     attempt: str
     files: Mapping[str, StoredFile]
     """By logical name."""
+
+    def within_tar(self, file: FileRecord) -> StoredFile:
+        """For reading one file by its span: the tar's path, with the file's digest."""
+        return StoredFile(self.files[file.tar].path, file.sha256)
 
     @property
     def ingest_id(self) -> str:
@@ -69,7 +74,7 @@ class History:
     def select(self, version: int | None = None, revision: int | None = None) -> Commit | None:
         """The latest version and its latest revision, unless named."""
         wanted = self.head.version if version is None else version
-        changes = (commit for commit in reversed(self.commits) if commit.kind != "parity")
+        changes = (commit for commit in reversed(self.commits) if commit.is_a_change)
         return next((c for c in changes if c.version == wanted and revision in (None, c.revision)), None)
 
     def start_of(self, version: int) -> Commit:

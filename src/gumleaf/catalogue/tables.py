@@ -187,3 +187,15 @@ callbacks = Table(
     Column("due", Utc, nullable=False),
     Index("callbacks_due", "due"),
 )
+
+log = Table(
+    "log",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("at", Utc, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("external_id", Text, nullable=True),
+    Column("actor", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+)

@@ -14,6 +14,8 @@ class Actor:
     name: str
     entered_by: str | None = None
     """The user of this machine who gave the name, where it is not their own."""
+    is_known: bool = True
+    """False where nobody can tell which person it is, as for a run that Prefect has started."""
 
 
 _current: ContextVar[Actor | None] = ContextVar("gumleaf_actor", default=None)

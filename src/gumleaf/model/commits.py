@@ -20,6 +20,11 @@ class Position:
     revision: int
 
     @property
+    def is_a_change(self) -> bool:
+        """Whether it made a version or a revision that can be retrieved."""
+        return self.kind in ("content", "metadata")
+
+    @property
     def place(self) -> tuple[int, int]:
         """It only ever grows, even where commits are lost."""
         return self.version, self.revision

@@ -43,12 +43,14 @@ class FileRecord(NamedTuple):
     mtime_ns: int
     size: int = 0
     offset: int = 0
-    """Where its bytes start in `aip.tar`."""
+    """Where its bytes start in its tar."""
     digests: Mapping[str, str] = {}
     format: Format | None = None
     declared_format: str = ""
     scan: str = "not_scanned"
     scan_note: str = ""
+    tar: str = "aip.tar"
+    """The logical name of the tar that has its bytes. An edited version points into earlier ones, as `v1.tar`."""
 
     @property
     def sha256(self) -> str:

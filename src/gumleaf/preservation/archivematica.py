@@ -20,7 +20,6 @@ from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.kinds import archivematica
 from gumleaf.sip.kinds.archivematica.aip import METS_NAME
 from gumleaf.sip.kinds.archivematica.transfer import SHEETS
-from gumleaf.storage.ocfl import StoredFile
 
 
 def completed(reader: Reader, commit: Commit, made: Record, document: Mets) -> tuple[Record, Mets]:
@@ -72,7 +71,7 @@ def _fetched(reader: Reader, commit: Commit, files: Spool[FileRecord], folder: P
         place = unread
         if _is_read(file.path) or file.path.startswith(sources):
             place = folder / str(number)
-            within_tar = StoredFile(commit.files["aip.tar"].path, file.sha256)
+            within_tar = commit.within_tar(file)
             reader.fetch(within_tar, partial(_write, place), (file.offset, file.size))
         yield PackageFile(file.path, file.size, file.mtime_ns, str(place), dict(file.digests))
 

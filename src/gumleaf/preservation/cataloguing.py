@@ -34,7 +34,7 @@ def catch_up(repository: Repository, locations: Locations, history: History) -> 
     if not is_in_step and place <= history.head.place:  # Storage has lost commits, and has gone on without them.
         known = _rewind(repository, history)
     for commit in history.commits[known:]:
-        if commit.kind == "parity":
+        if not commit.is_a_change:
             with repository.catalogue.writing() as connection:
                 holdings.record_parity(connection, history.asset_id, commit.number, has_parity=history.has_parity)
             continue
@@ -50,7 +50,7 @@ def _rewind(repository: Repository, history: History) -> int:
         known = holdings.known_commits(connection, asset_id, for_update=True)
         if holdings.latest_place(connection, asset_id) > history.head.place:  # Another writer has got further.
             return known
-        for commit in (commit for commit in history.commits if commit.kind != "parity"):
+        for commit in (commit for commit in history.commits if commit.is_a_change):
             if holdings.record_digest(connection, asset_id, commit.number) != commit.files["record.json"].sha256:
                 break
             number, version = commit.number, commit.version
@@ -78,7 +78,7 @@ def afresh(repository: Repository, locations: Locations, history: History) -> li
 
 def _read_all(locations: Locations, history: History) -> tuple["_Entries", list[Problem]]:
     reader, entries, unreadable = Reader(locations, history), _Entries(), list[Problem]()
-    for commit in (commit for commit in history.commits if commit.kind != "parity"):
+    for commit in (commit for commit in history.commits if commit.is_a_change):
         entry, problems = _read_entry(reader, commit)
         entries.append(entry)
         unreadable += problems

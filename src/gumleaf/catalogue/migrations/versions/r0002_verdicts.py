@@ -1,7 +1,7 @@
 """Later virus verdicts, parity, descriptive fields, and events that said what was not so."""
 
 from alembic import op
-from sqlalchemy import Boolean, Column, DateTime, Integer, Text, false
+from sqlalchemy import BigInteger, Boolean, Column, DateTime, Integer, Text, false
 
 revision = "0002"
 down_revision = "0001"
@@ -31,6 +31,7 @@ def upgrade() -> None:
         Column("last_day", Integer, primary_key=True),
     )
     op.create_index("periods_days", "periods", ["first_day", "last_day", "asset_id"])
+    _log()
     op.create_index("files_sha256", "files", ["sha256"])
     op.add_column("assets", Column("has_parity", Boolean, nullable=False, server_default=false()))
     op.add_column("assets", Column("read_whole", DateTime, nullable=True))
@@ -43,4 +44,17 @@ def upgrade() -> None:
     op.execute(
         "UPDATE events SET outcome = CASE WHEN substr(detail, 1, 11) = 'No checksum' "
         "THEN 'not_checked' ELSE 'unconfirmed' END WHERE type = 'fixity check'"
+    )
+
+
+def _log() -> None:
+    op.create_table(
+        "log",
+        Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+        Column("at", DateTime, nullable=False),
+        Column("type", Text, nullable=False),
+        Column("outcome", Text, nullable=False),
+        Column("external_id", Text, nullable=True),
+        Column("actor", Text, nullable=False),
+        Column("detail", Text, nullable=False),
     )
