@@ -23,6 +23,15 @@ deployments:
     name: review
     entrypoint: gumleaf.flows.review.review
   - <<: *common
+    name: request-deletion
+    entrypoint: gumleaf.flows.deletion.request_deletion
+  - <<: *common
+    name: approve-deletion
+    entrypoint: gumleaf.flows.deletion.approve_deletion
+  - <<: *common
+    name: cancel-deletion
+    entrypoint: gumleaf.flows.deletion.cancel_deletion
+  - <<: *common
     name: sweep-inbox
     entrypoint: gumleaf.flows.scheduled.sweep_inbox
     schedules: [{ cron: "* * * * *" }]

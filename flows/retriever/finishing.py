@@ -1,9 +1,12 @@
 """A retrieval's result, and which of Ready, OK, RetrieverError and Fatal it ends in."""
 
+from contextlib import suppress
+
 from attrs import evolve
 
 from gumleaf.access.source import Source
-from gumleaf.base.problems import ContentError, Problem, UnknownAsset, summary_of
+from gumleaf.access.withdrawals import Withdrawals
+from gumleaf.base.problems import Code, ContentError, Damage, Gone, Problem, SystemFault, UnknownAsset, summary_of
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import printable
 from gumleaf.flows.retriever.states import Delivery, Order
@@ -15,6 +18,15 @@ from gumleaf.model.results import RetrieveOutcome, RetrieveResult
 
 def failure(run: Run, error: Exception) -> tuple[RetrieveOutcome, Spool[Problem]]:
     known = run.translated(error)
+    if (source := run.latest(Source)) and not isinstance(known, Gone):
+        try:  # What a deletion has taken from under this run is no damage.
+            with suppress(SystemFault, Damage):
+                (withdrawals := Withdrawals(run.repository, source.locations, source.asset_id)).require_the_asset()
+                withdrawals.require_none_since(source.reader.history)
+        except Gone as gone:
+            known = gone
+    if isinstance(known, Gone):
+        return "deleted" if known.problems[0].code == Code.DELETED else "withdrawn", known.all_problems
     if isinstance(known, UnknownAsset):
         return "not_found", known.all_problems
     return "damaged" if isinstance(known, ContentError) else "error", known.all_problems

@@ -1,6 +1,6 @@
 """The retriever's states."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from gumleaf.access import consistency, delivery, unpacking
 from gumleaf.access import source as sources
 from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents
+from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.base.problems import ContentError
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count, size
@@ -17,8 +18,10 @@ from gumleaf.flows.loader.checking import reported
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import validation
+from gumleaf.model import names
 from gumleaf.model.files import ByteRange, FileRecord
 from gumleaf.model.results import DipFormat, RequestType
+from gumleaf.preservation import downloads
 from gumleaf.sip.extract import require_space
 from gumleaf.sip.files import Tree
 from gumleaf.sip.model import Sip
@@ -49,8 +52,29 @@ Listing = Spool[FileRecord]
 def init(run: Run, order: Order) -> Visit[Source]:
     may_mend = order.type != "checkconsistency"  # That asks about what is stored, not what can be made of it.
     source = sources.pin(run.open(), order.id, order.version, order.revision, may_mend=may_mend)
+    require_available(run, order, source)
     warnings = [source.loss.problem("This is from before that.")] if source.loss else []
     return Visit(source, f"Version {source.commit.version}, revision {source.commit.revision}", warnings)
+
+
+def require_available(run: Run, order: Order, source: Source) -> None:
+    """At the start, and again at the end: a deletion may have been asked for or carried out meanwhile."""
+    withdrawals = Withdrawals(run.repository, source.locations, source.asset_id)
+    withdrawals.require_the_asset()
+    withdrawals.require_none_since(source.reader.history)
+    if withdrawals.requested and order.type != "checkconsistency":
+        withdrawals.require_files(_files_asked_for(order, source))
+
+
+def _files_asked_for(order: Order, source: Source) -> Iterable[FileRecord] | None:
+    """None where it is about more than the files of one version."""
+    if order.type in ("retrieveall", "simple_retrieve"):
+        return None
+    listing = Spool(source.reader.files(source.commit))
+    if order.file is None:
+        return listing
+    wanted = {names.nfc(names.tidy(order.file)), names.nfc(names.tidy(order.file).removeprefix("content/"))}
+    return Spool(f for f in listing if any(f"{names.nfc(f.path)}/".startswith(f"{one}/".lstrip("/")) for one in wanted))
 
 
 @state("PrepareFolder")
@@ -121,7 +145,9 @@ def create_dip(run: Run, order: Order, contents: Contents) -> Visit[Path]:
 
 @state("AssembleAliasPath")
 def assemble_alias_path(run: Run, order: Order, source: Source, dip: Path) -> Visit[Delivery]:
-    path, url = delivery.deliver(run.repository, dip, order.to)
+    with downloads.turn(run.repository, source.asset_id):
+        require_available(run, order, source)
+        path, url = delivery.deliver(run.repository, source.asset_id, dip, order.to)
     return Visit(Delivery(path, url), path.name, source.reader.warnings)
 
 

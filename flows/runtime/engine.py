@@ -123,6 +123,9 @@ class Engine:
     def mark_crashed(self, home: Home, run_ids: Iterable[str]) -> None:
         history.mark_crashed(home, run_ids)
 
+    def delete_runs(self, run_ids: list[str]) -> None:
+        history.delete_runs(run_ids)
+
     def artifact(self, key: str | None, text: str, description: str) -> None:
         with _optional():
             synchronously(create_markdown_artifact, text, key, description)

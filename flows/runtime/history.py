@@ -225,6 +225,14 @@ def delete_ended(home: Home, older_than: timedelta, named: str = "") -> int:
     return deleted
 
 
+def delete_runs(run_ids: list[str]) -> None:
+    with get_client(sync_client=True) as client:
+        for start in range(0, len(run_ids), _PAGE):
+            parents = [run.id for run in _runs(client, id={"any_": run_ids[start : start + _PAGE]}, state=_ENDED)]
+            _delete(client, [run.id for run in _subflows(client, parents)])
+            _delete(client, parents)
+
+
 def _delete(client: SyncPrefectClient, ids: list[UUID]) -> int:
     deleted = 0
     while deleted < len(ids) and (batch := delete_flow_runs(client, [str(id) for id in ids])):

@@ -17,6 +17,7 @@ from gumleaf.catalogue.database import Catalogue
 from gumleaf.model import actors
 from gumleaf.model.actors import Actor, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
+from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.fields import Fields, with_title
 from gumleaf.model.results import (
     Asset,
@@ -239,6 +240,36 @@ class Archive:
     def reject(self, ingest_id: str, reason: str = "", *, by: str | None = None) -> IngestResult:
         """Sends a held SIP to quarantine."""
         return self._review(ingest_id, "reject", by, reason)
+
+    @_operation
+    def request_deletion(self, id: str, reason: str, *, file: str | None = None) -> DeletionResult:
+        """Withdraws an asset, or one file in all its versions, until the request is approved or cancelled."""
+        with self._running():
+            from gumleaf.flows.deletion import request_deletion
+
+            return self._invoke(request_deletion, _text(id), _text(reason), file and _text(file), str(self.home))
+
+    @_operation
+    def approve_deletion(self, request_id: str) -> DeletionResult:
+        """Erases it for good. It takes another person than the one who asked."""
+        with self._running():
+            from gumleaf.flows.deletion import approve_deletion
+
+            return self._invoke(approve_deletion, _text(request_id), str(self.home))
+
+    @_operation
+    def cancel_deletion(self, request_id: str) -> DeletionResult:
+        with self._running():
+            from gumleaf.flows.deletion import cancel_deletion
+
+            return self._invoke(cancel_deletion, _text(request_id), str(self.home))
+
+    @_operation
+    def deletions(self) -> Table[DeletionResult]:
+        """Every request for deletion, the oldest first."""
+        from gumleaf.administration.deleting import listed
+
+        return listed(self._repository())
 
     @_operation
     def audit(

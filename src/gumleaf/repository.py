@@ -3,16 +3,18 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, partial
 
 from attrs import evolve
 
 from gumleaf.aip.history import History
 from gumleaf.aip.loss import Loss, Lost
+from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
 from gumleaf.base.settings import S3Location, Settings, is_block_name
-from gumleaf.catalogue import damage, holdings
+from gumleaf.catalogue import damage, deletions, holdings
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.storage import locations, reading
 from gumleaf.storage.backend import Backend
@@ -72,12 +74,13 @@ class Repository:
         if set_up and found.has_primary and not found.shared and found.primary.name not in _probed:
             locations.require_create_only(found.primary)
             _probed.add(found.primary.name)
-        return evolve(found, report_damage=self.note_damage)
+        return evolve(found, report_damage=partial(self.note_damage, since=now()))
 
-    def note_damage(self, asset_id: str, names: Sequence[str], problem: Problem) -> None:
+    def note_damage(self, asset_id: str, names: Sequence[str], problem: Problem, since: datetime | None = None) -> None:
         """Every reader of storage reports here. If the catalogue is down, the reader's result still says so."""
         with suppress(SystemFault), self.catalogue.writing() as connection:
-            damage.record_damage(connection, asset_id, names, str(problem))
+            if not (since and deletions.has_overlapped(connection, asset_id, since)):  # Then files went by right.
+                damage.record_damage(connection, asset_id, names, str(problem))
 
     def require_own_catalogue(self) -> None:
         if self.catalogue.is_postgres:

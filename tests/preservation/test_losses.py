@@ -153,7 +153,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("step", ["_write_all", "_reach_commit_point", "_publish", "publish_root"])
+@pytest.mark.parametrize("step", ["write_payloads", "_reach_commit_point", "_publish", "publish_root"])
 def test_a_resend_that_is_killed_neither_hides_the_loss_nor_sticks(site, monkeypatch, step):
     def die(*_):
         raise Killed
@@ -200,7 +200,7 @@ def test_a_loss_is_remembered_once_its_traces_have_been_moved(site, monkeypatch)
     for path in site.home.glob("catalogue.db*"):
         path.unlink()
     with monkeypatch.context() as patched:
-        patched.setattr(commits, "_write_all", lambda *_: 1 / 0)
+        patched.setattr(commits, "write_payloads", lambda *_: 1 / 0)
         assert site.send(native(THIRD)).outcome == "error"
     assert (site.retrieve("asset-1").outcome, site.store(native(THIRD)).version, len(losses(site))) == ("damaged", 3, 1)
 

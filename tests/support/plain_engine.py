@@ -48,3 +48,6 @@ class PlainEngine(Engine):
 
     def mark_crashed(self, home, run_ids):
         pass
+
+    def delete_runs(self, run_ids):
+        pass

@@ -18,6 +18,7 @@ from gumleaf.base.streams import Cursor, read_file
 from gumleaf.containers import Member
 from gumleaf.containers.writing import write_container
 from gumleaf.model.results import DipFormat
+from gumleaf.preservation import downloads
 from gumleaf.repository import Repository
 
 
@@ -48,12 +49,13 @@ def pack(contents: Contents, form: DipFormat) -> Path:
     return target
 
 
-def deliver(repository: Repository, dip: Path, to: Path | None) -> tuple[Path, str | None]:
+def deliver(repository: Repository, asset_id: str, dip: Path, to: Path | None) -> tuple[Path, str | None]:
     """Returns the DIP's path and URL. Nothing that is there is ever overwritten."""
     if to:
         return _beside_others(dip, to), None
     token, parcel = secrets.token_hex(16), dip.parent / secrets.token_hex(8)
     scratch.make(parcel, repository.home, "download")
+    downloads.label(parcel, asset_id)
     dip.rename(parcel / dip.name)
     parcel.rename(folder := repository.home.downloads / token)
     base = repository.settings.downloads.base_url

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.aip import salvage
 from gumleaf.aip.history import Commit
 from gumleaf.aip.loss import Loss, Lost
@@ -49,6 +50,9 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
     candidates = ids.candidates(either_id)
     for asset_id in candidates:
         recovery.settle_if_abandoned(repository, locations, asset_id)
+    withdrawals = {asset_id: Withdrawals(repository, locations, asset_id) for asset_id in candidates}
+    for of_asset in withdrawals.values():
+        of_asset.require_the_asset()
     known = [asset_id for asset_id in candidates if repository.known_commits(asset_id)]
     try:
         history, loss = next(filter(None, (repository.find(locations, one) for one in known or candidates)), None), None
@@ -59,7 +63,9 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
     if history is None:
         raise unknown(f"The archive has no asset {either_id}. Try `gumleaf search`.")
     if (commit := history.select(version, revision)) is None:
-        latest = {commit.version: commit.revision for commit in history.commits}
+        if any(one.kind == "erased" and version in (None, one.version) for one in history.commits):
+            withdrawals[history.asset_id].require_not_deleted(None)
+        latest = {commit.version: commit.revision for commit in history.commits if commit.is_a_change}
         has = ", ".join(f"version {number} up to revision {last}" for number, last in latest.items())
         if version is not None and 1 <= version < history.head.version and version not in latest:
             raise unknown(f"Version {version} was lost, as `gumleaf show` tells. {either_id} has {has}.")
@@ -138,6 +144,7 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord:
     for wanted in map(names.nfc, spellings):
         if found := next((f for f in listing if f.role == "content" and names.nfc(f.path) == wanted), None):
             return found
+    Withdrawals(repository, source.locations, source.asset_id).require_not_deleted(path)
     raise unknown(f"Version {source.commit.version} has no such file. `gumleaf show` lists its files.", path)
 
 

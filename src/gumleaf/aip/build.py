@@ -36,7 +36,7 @@ class Aip:
     files: Iterable[FileRecord]
 
 
-class _File:
+class FilePayload:
     def __init__(self, entry: PackageFile) -> None:
         self._entry, self._sources = entry, Sources(lambda: [entry])
         self.size = entry.size
@@ -62,7 +62,7 @@ def revision(sip: Sip, made: Record, folder: Path) -> Aip:
             for path, file in sip.attachments.pairs()
         )
         write_container(members, 0, packed := folder / "packed.zip", "zip")
-        payloads[ATTACHMENTS] = _File(extract.keep(folder, ATTACHMENTS, read_file(packed), time.time_ns()))
+        payloads[ATTACHMENTS] = FilePayload(extract.keep(folder, ATTACHMENTS, read_file(packed), time.time_ns()))
     return Aip(made, payloads, [])
 
 
@@ -75,7 +75,7 @@ def _verified(entry: PackageFile) -> Iterator[bytes]:
 
 def _mets_and_record(sip: Sip, made: Record, folder: Path) -> dict[str, Payload]:
     written = extract.keep(folder, "record.json", [records.dump(made)], time.time_ns())
-    return {"mets.xml": _File(sip.mets), "record.json": _File(written)}
+    return {"mets.xml": FilePayload(sip.mets), "record.json": FilePayload(written)}
 
 
 def version(sip: Sip, scan: Scan, made: Record, folder: Path) -> Aip:
@@ -106,4 +106,6 @@ def version(sip: Sip, scan: Scan, made: Record, folder: Path) -> Aip:
     for name, file in bagging.tag_files(listed, made.external_id, folder).items():
         tarball.add(name, file, file.mtime_ns)
     listing = extract.keep(folder, "files.jsonl", file_list.dump(listed), time.time_ns())
-    return Aip(made, {"aip.tar": tarball, "files.jsonl": _File(listing), **_mets_and_record(sip, made, folder)}, listed)
+    return Aip(
+        made, {"aip.tar": tarball, "files.jsonl": FilePayload(listing), **_mets_and_record(sip, made, folder)}, listed
+    )

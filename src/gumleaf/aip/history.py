@@ -22,6 +22,8 @@ _KEPT: dict[CommitKind, tuple[str, ...]] = {
     "content": (),
     "metadata": ("aip.tar", "files.jsonl"),
     "parity": ("aip.tar", "files.jsonl", "mets.xml", "record.json", ATTACHMENTS),
+    "tombstone": (),
+    "erased": (),
 }
 """What each kind of commit takes over from the one before."""
 _MESSAGE = re.compile(
@@ -68,6 +70,15 @@ class History:
         return said["id"]
 
     @property
+    def is_deleted(self) -> bool:
+        return self.head.kind == "tombstone" and "record.json" not in self.head.files
+
+    @property
+    def tombstones(self) -> dict[str, Commit]:
+        """By the id of the request."""
+        return {commit.ingest_id: commit for commit in self.commits if commit.kind == "tombstone"}
+
+    @property
     def head(self) -> Commit:
         return self.commits[-1]
 
@@ -92,8 +103,11 @@ def next_for_parity(before: History, user: str) -> NextVersion:
 
 def _next(before: History | None, position: Position, external_id: str, at: datetime, user: str) -> NextVersion:
     kept = {name: file for name, file in before.head.files.items() if name in _KEPT[position.kind]} if before else {}
-    message = f"Version {position.version}, revision {position.revision}, {position.kind}, of {external_id}"
-    return NextVersion(at, user, message, kept)
+    return NextVersion(at, user, message_for(position, external_id), kept)
+
+
+def message_for(position: Position, external_id: str) -> str:
+    return f"Version {position.version}, revision {position.revision}, {position.kind}, of {external_id}"
 
 
 def _commit(asset_id: str, version: Version) -> Commit:

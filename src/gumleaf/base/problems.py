@@ -88,6 +88,10 @@ class Code(StrEnum):
     COPY_COLD = "copy-cold"
     COPY_CONFLICT = "copy-conflict"
     FILE_DAMAGED = "file-damaged"
+    WITHDRAWN = "withdrawn"
+    DELETED = "deleted"
+    DELETION_REFUSED = "deletion-refused"
+    DELETION_PENDING = "deletion-pending"
     STRAY_FILE = "stray-file"
     CATALOGUE_MISMATCH = "catalogue-mismatch"
     # The system
@@ -167,6 +171,10 @@ class Damage(ContentError):
 
 class UnknownAsset(ContentError):
     """The archive has no such asset, version, revision or file."""
+
+
+class Gone(ContentError):
+    """What was asked for is withdrawn or deleted."""
 
 
 class SystemFault(GumleafError):

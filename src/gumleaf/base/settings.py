@@ -184,6 +184,10 @@ class AuditSettings(Section):
     within_days: Positive = 90
 
 
+class DeletionSettings(Section):
+    second_person: bool = True
+
+
 class HistorySettings(Section):
     keep_days: Seconds = 30
 
@@ -239,6 +243,7 @@ class Settings(Trimmed, BaseSettings):
     downloads: DownloadSettings = DownloadSettings()
     inbox: InboxSettings = InboxSettings()
     audit: AuditSettings = AuditSettings()
+    deletion: DeletionSettings = DeletionSettings()
     history: HistorySettings = HistorySettings()
     enduro: EnduroSettings = EnduroSettings()
 

@@ -143,6 +143,12 @@ class Catalogue:
             yield connection
 
     @contextmanager
+    def outside_a_transaction(self) -> Iterator[Connection]:
+        options = {"isolation_level": "AUTOCOMMIT"} if self.is_postgres else {"begin": ""}
+        with self._translated(), self.engine.connect().execution_options(**options) as connection:
+            yield connection
+
+    @contextmanager
     def try_lock(self, name: str) -> Iterator[bool]:
         """A restart of PostgreSQL frees its locks. So a file lock goes with each, and holds within this machine."""
         with ExitStack() as held:

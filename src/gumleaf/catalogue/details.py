@@ -12,6 +12,7 @@ from sqlalchemy import Connection, func, select
 from gumleaf.base.problems import UsageError, unknown
 from gumleaf.catalogue import fields, holdings, tables
 from gumleaf.catalogue.database import Catalogue, in_pages
+from gumleaf.catalogue.deletions import ASSET_IS_SHOWN
 from gumleaf.catalogue.search import ASSET_COLUMNS, by_id
 from gumleaf.model import ids
 from gumleaf.model.fields import Fields
@@ -88,9 +89,12 @@ class AssetDetail(Asset):
 def listed(connection: Connection, limit: int | None = None, offset: int = 0) -> Table[Asset]:
     if (limit or 0) < 0 or offset < 0:
         raise UsageError("The limit and the offset cannot be negative.")
-    rows = connection.execute(select(*ASSET_COLUMNS).order_by(by_id(connection)).limit(limit).offset(offset))
+    rows = connection.execute(
+        select(*ASSET_COLUMNS).where(ASSET_IS_SHOWN).order_by(by_id(connection)).limit(limit).offset(offset)
+    )
     return Table(
-        [Asset(**row._mapping) for row in rows], connection.scalar(select(func.count()).select_from(tables.assets))
+        [Asset(**row._mapping) for row in rows],
+        connection.scalar(select(func.count()).select_from(tables.assets).where(ASSET_IS_SHOWN)),
     )
 
 

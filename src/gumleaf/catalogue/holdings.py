@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, literal, select, tuple_
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import damage, fields, index, verdicts
+from gumleaf.catalogue import damage, deletions, fields, index, verdicts
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.events import add_events
@@ -85,6 +85,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
     fields.replace(connection, made.asset_id, entry.description.fields)
     index.retire(connection, entry)
+    deletions.hide_in_index(connection, made.asset_id)
 
 
 def record_parity(connection: Connection, asset_id: str, number: int, *, has_parity: bool) -> None:

@@ -1,9 +1,9 @@
 """Writes the search index: koala's metadata query interface."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert
+from sqlalchemy import Connection, delete, insert, select
 
 from gumleaf.base.spill import batched, without_recent_repeats
 from gumleaf.catalogue import words
@@ -59,6 +59,20 @@ def retire(connection: Connection, entry: CommitEntry) -> None:
     kept = ("checksum", *(() if entry.record.kind == "content" else _OF_A_VERSION))
     older = entries.c.asset_id == entry.record.asset_id, entries.c.number < entry.number
     connection.execute(delete(entries).where(*older, entries.c.field.not_in(kept)))
+
+
+def remove_values(connection: Connection, asset_id: str, values: Collection[str]) -> None:
+    """From the rows of paths and checksums."""
+    unwanted = {value.replace("\n", " ") for value in values}
+    own = entries.c.asset_id == asset_id, entries.c.field.in_(("path", "checksum"))
+    for id in list(connection.scalars(select(entries.c.id).where(*own))):
+        row = connection.execute(select(entries).where(entries.c.id == id)).one()
+        if not unwanted.isdisjoint(had := row.text.split("\n")):
+            connection.execute(delete(entries).where(entries.c.id == id))
+            if kept := [value for value in had if value not in unwanted]:
+                connection.execute(
+                    insert(entries), {"asset_id": asset_id, "number": row.number, "field": row.field} | _row(kept)
+                )
 
 
 def _rows(values: Iterable[str]) -> Iterator[dict[str, Any]]:

@@ -29,6 +29,7 @@ from sqlalchemy import (
 
 from gumleaf.base.problems import UsageError
 from gumleaf.catalogue import fields, words
+from gumleaf.catalogue.deletions import ASSET_IS_SHOWN
 from gumleaf.catalogue.index import DESCRIBED, WEIGHTS
 from gumleaf.catalogue.query import AllOf, AnyOf, Node, Not, Query, Term, field_called, leaves
 from gumleaf.catalogue.tables import assets, entries, files, periods
@@ -67,7 +68,7 @@ def search(connection: Connection, query: str, filters: Filters, limit: int | No
     asked = Query(query, field, is_known)
     source: FromClause = assets
     score: ColumnElement[int] = literal(0)
-    conditions = _conditions(filters)
+    conditions = [ASSET_IS_SHOWN, *_conditions(filters)]
     terms: list[Term] = []
     if asked.root:
         wanted = dict.fromkeys(leaves(asked.root, wanted_only=True))

@@ -199,3 +199,28 @@ log = Table(
     Column("actor", Text, nullable=False),
     Column("detail", Text, nullable=False),
 )
+
+deletions = Table(
+    "deletions",
+    metadata,
+    Column("request_id", Text, primary_key=True),
+    Column("asset_id", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    # When the catalogue let go of what was deleted.
+    Column("forgotten", Utc, nullable=True),
+    # What the last try to finish it has found, as JSON.
+    Column("report", Text, nullable=True),
+    Index("deletions_asset", "asset_id"),
+)
+
+withdrawn = Table(
+    "withdrawn",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    # Empty for the whole asset.
+    Column("sha256", Text, primary_key=True),
+    Column("request_id", Text, primary_key=True),
+)
+
+deleted_digests = Table("deleted_digests", metadata, Column("sha256", Text, primary_key=True))

@@ -8,7 +8,21 @@ import sys
 import typer
 
 from gumleaf.base.version import SOFTWARE
-from gumleaf.cli import audit, batch, ingest, locations, report, retrieve, review, search, serve, show, status, worker
+from gumleaf.cli import (
+    audit,
+    batch,
+    delete,
+    ingest,
+    locations,
+    report,
+    retrieve,
+    review,
+    search,
+    serve,
+    show,
+    status,
+    worker,
+)
 from gumleaf.cli.options import Home
 
 _HELP = """A long-term digital archive. It scans, verifies, stores, indexes and returns packages.
@@ -30,7 +44,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for commands in (ingest, batch, retrieve, review, search, show, report, audit, locations, serve, worker, status):
+for commands in (
+    ingest,
+    batch,
+    retrieve,
+    review,
+    search,
+    show,
+    report,
+    delete,
+    audit,
+    locations,
+    serve,
+    worker,
+    status,
+):
     app.add_typer(commands.app)
 
 

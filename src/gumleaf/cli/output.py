@@ -17,6 +17,7 @@ from gumleaf.model.display import plain
 from gumleaf.model.results import AuditResult, FlowResult, IngestResult, LongTable, RetrieveResult, Value
 
 _STATUS = {"error": 1, "unchecked": 1, "failed": 1, "rejected": 3, "damaged": 3, "not_found": 3}
+_STATUS |= {"withdrawn": 3, "refused": 3, "pending": 1}
 _COLOURS = {1: "red", 3: "red", 0: "green"}
 _NOTEWORTHY = ("held", "repaired", "cold", "warning")
 _MAX_PROBLEMS, _MAX_WARNINGS = 50, 10

@@ -40,4 +40,4 @@ def retrieve(
     with archive() as opened:
         result = opened.retrieve(id, type, format, version=version, revision=revision, file=file, range=range, to=to)
         output.emit([result]) if as_json else output.retrieved(result, id)
-    output.end([result.outcome])
+    output.end(["not_found" if result.outcome == "deleted" else result.outcome])  # For `delete` that is success.

@@ -13,10 +13,10 @@ from gumleaf.aip.history import Commit, History
 from gumleaf.aip.loss import Loss, Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
-from gumleaf.base.problems import Code, Damage, Problem, SystemFault
+from gumleaf.base.problems import Code, Damage, Problem, SystemFault, first_of
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import damage, holdings
-from gumleaf.ingest import doubts, validation
+from gumleaf.ingest import doubts, returns, validation
 from gumleaf.ingest.describing import Described
 from gumleaf.ingest.difference import Difference, between
 from gumleaf.ingest.request import Request
@@ -51,12 +51,20 @@ class Plan:
     """Of commits after those that are `stored`."""
     given: GivenFields | None = None
 
+    deleted: History | None = None
+    """What a deletion has left of the asset."""
+
+    @property
+    def before(self) -> History | None:
+        """What the next commit builds on."""
+        return self.stored or self.deleted
+
     @property
     def latest_place(self) -> tuple[int, int]:
         """The version and revision that this SIP follows."""
         if self.loss:
             return self.loss.version, self.loss.revision
-        return self.stored.head.place if self.stored else (0, 0)
+        return self.before.head.place if self.before else (0, 0)
 
     @property
     def reader(self) -> Reader:
@@ -77,9 +85,13 @@ def classify(repository: Repository, request: Request, sip: Sip, asset_id: str, 
         if lost.loss.has_cost_files and not sip.files:
             raise
         return _after_a_loss(repository, request, sip, locations, lost.loss, work)
-    if stored is None:
-        return _new(request, sip, locations, work)
-    return _Comparison(repository, request, sip, Reader(locations, stored), work).decide()
+    if stored is None or stored.is_deleted:
+        plan = evolve(_new(request, sip, locations, work), deleted=stored)
+    else:
+        plan = _Comparison(repository, request, sip, Reader(locations, stored), work).decide()
+    return evolve(
+        plan, review=(*plan.review, *first_of(returns.doubts(repository, sip, asset_id, is_deleted=bool(plan.deleted))))
+    )
 
 
 def _new(request: Request, sip: Sip, locations: Locations, work: Path) -> Plan:
@@ -163,7 +175,11 @@ class _Comparison:
             return head if same.version == head.version else same
         if not self._sip.files:
             return None
-        since = (commit for commit in reversed(self._stored.commits) if commit.version >= same.version)
+        since = (
+            commit
+            for commit in reversed(self._stored.commits)
+            if commit.version >= same.version and "record.json" in commit.files
+        )
         return next(filter(self._was_given_its_fields, since), None)
 
     def _was_given_its_fields(self, commit: Commit) -> bool:
@@ -178,7 +194,7 @@ class _Comparison:
 
     def _commit_that_says_the_same(self) -> Commit | None:
         """The SIP of an earlier revision, sent again, must not undo the metadata updates since."""
-        commits, head = self._stored.commits, self._stored.head
+        commits, head = [one for one in self._stored.commits if "record.json" in one.files], self._stored.head
         own = [commit for commit in commits if commit.ingest_id == self._request.ingest_id][-1:]
         versions = [commit for commit in commits if commit.version == head.version or self._request.only_if_missing]
         others = versions if self._sip.files else [head]
@@ -250,7 +266,11 @@ class _Comparison:
                 else evolve(plan, warnings=(*warnings, _earlier_revision(commit, head)))
             )
         changes = Changes(added=self._sip.files)
-        if commit.kind == "content" and commit.number > 1:
+        if (
+            commit.kind == "content"
+            and commit.number > 1
+            and "files.jsonl" in self._stored.commits[commit.number - 2].files
+        ):
             changes = self._difference_from(self._stored.commits[commit.number - 2]).changes
         return evolve(plan, type="committed", commit=commit, changes=changes)
 

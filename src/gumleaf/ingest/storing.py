@@ -41,9 +41,9 @@ def store(repository: Repository, plan: Plan, aip: Aip) -> Stored:
     made, with_parity = aip.record, repository.settings.storage.parity
     document = plan.sip.document
     description = describe(relinked(document, plan.reader, plan.stored.head) if plan.stored else document)
-    attempt = Attempt.new(made.asset_id, plan.stored.head.number + 1 if plan.stored else 1, made.ingest_id)
-    previous = plan.stored.inventory if plan.stored else None
-    version = next_version(plan.stored, made)
+    attempt = Attempt.new(made.asset_id, plan.before.head.number + 1 if plan.before else 1, made.ingest_id)
+    previous = plan.before.inventory if plan.before else None
+    version = next_version(plan.before, made)
     if plan.loss:
         losses.make_room(repository, plan.locations, made.asset_id, plan.loss)
     inventory = commits.commit(plan.locations, previous, attempt, aip.payloads, version, with_parity=with_parity)

@@ -236,3 +236,16 @@ def quarantine(home: Home, folder: Path, ticket: Ticket, result: IngestResult, s
     durable.write(folder / "report.json", f"{json.dumps(result.as_dict(), indent=2)}\n".encode())
     name = re.sub(r"[^A-Za-z0-9.-]+", "_", result.sip)[:100]
     durable.move(folder, home.quarantine / f"{now():%Y%m%dT%H%M%SZ}_{name}_{result.ingest_id[:8]}")
+
+
+def folders_of(home: Home, external_id: str) -> list[Path]:
+    """Those that wait, are held or lie in quarantine with a SIP for this asset."""
+    found = []
+    for path in (
+        *home.claimed.glob("*/ticket.json"),
+        *home.held.glob("*/ticket.json"),
+        *home.quarantine.glob("*/report.json"),
+    ):
+        with suppress(OSError, ValueError):
+            found += [path.parent] if json.loads(path.read_bytes()).get("external_id") == external_id else []
+    return found

@@ -17,6 +17,10 @@ class Actor:
     is_known: bool = True
     """False where nobody can tell which person it is, as for a run that Prefect has started."""
 
+    @property
+    def person(self) -> str:
+        return self.name
+
 
 _current: ContextVar[Actor | None] = ContextVar("gumleaf_actor", default=None)
 

@@ -4,10 +4,11 @@ from typing import Literal
 
 from attrs import frozen
 
-CommitKind = Literal["content", "metadata", "parity"]
+CommitKind = Literal["content", "metadata", "parity", "tombstone", "erased"]
 """A `content` commit is a version that stands alone. A `metadata` commit is a revision of the version before it.
 
 A `parity` commit adds parity for earlier ones. It has the files and the record of the commit before it.
+So has a `tombstone`, which records a deletion. A commit of which a deletion has left nothing is `erased`.
 """
 
 

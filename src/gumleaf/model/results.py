@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas
 
 IngestOutcome = Literal["stored", "migrated", "metadata_updated", "duplicate", "valid", "held", "rejected", "error"]
-RetrieveOutcome = Literal["delivered", "consistent", "damaged", "not_found", "error"]
+RetrieveOutcome = Literal["delivered", "consistent", "damaged", "not_found", "withdrawn", "deleted", "error"]
 AuditOutcome = Literal["good", "repaired", "cold", "damaged", "unchecked"]
 StepOutcome = Literal["success", "content_error", "system_error"]
 VirusScan = Literal["clean", "partial", "not_scanned", "infected"]

@@ -37,6 +37,8 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
     with isolated(unsettled):
         recovery.settle(repository, locations, asset_id)
     try:
+        if any(problem.code == Code.DELETION_PENDING for problem in unsettled):  # A repair would work against it.
+            raise SystemFault(unsettled)
         if history := check.latest():
             check.run(history.inventory, since)
             check.problems += _touched_files(repository, locations, history, check.beyond_mending)

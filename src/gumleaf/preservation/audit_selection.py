@@ -11,8 +11,9 @@ from gumleaf.base.problems import GumleafError, Problem, SystemFault, isolated, 
 from gumleaf.catalogue import damage, holdings, totals
 from gumleaf.model import actors, ids
 from gumleaf.model.results import AuditResult
-from gumleaf.preservation import audit, protecting, reconciling
+from gumleaf.preservation import audit, erasing, protecting, reconciling
 from gumleaf.repository import Repository, asset_lock
+from gumleaf.storage import deletions
 from gumleaf.storage.backend import Mismatch, Missing, Unreadable
 from gumleaf.storage.locations import Locations
 
@@ -36,7 +37,9 @@ def audit_round(
         # A catalogue that was lost or is stale must not make for a spotless audit.
         unlisted: list[Problem] = []
         seconds = None if max_seconds is None else max_seconds * _SHARE_FOR_RECONCILING
-        others = _longest_unchecked(repository, reconciling.reconcile(repository, locations, seconds, unlisted))
+        tombstones = _spread_deletions(repository, locations, unlisted)
+        stuck = reconciling.reconcile(repository, locations, seconds, unlisted)
+        others = _longest_unchecked(repository, list(dict.fromkeys([*stuck, *tombstones])))
         first += islice(others, 1)
         if unlisted:
             yield AuditResult(external_id=None, asset_id="", outcome="unchecked", problems=unlisted)
@@ -56,6 +59,16 @@ def audit_round(
             return
     if has_usual_budget and checked:
         totals.record_audit_pace(repository.catalogue, "all")
+
+
+def _spread_deletions(repository: Repository, locations: Locations, problems: list[Problem]) -> list[str]:
+    """Returns the assets that have tombstones. Their objects are audited too, though the assets are gone."""
+    with isolated(problems):
+        known = erasing.learn(repository, locations)
+        if repository.settings.audit.repair and not locations.shared:
+            deletions.spread(locations)
+        return [one.asset_id for one in known if one.state == "approved"]
+    return []
 
 
 def _audited(repository: Repository, locations: Locations, asset_id: str) -> AuditResult:

@@ -6,14 +6,15 @@ from itertools import islice
 
 from attrs import evolve
 
-from gumleaf.aip import salvage
+from gumleaf.aip import salvage, tombstones
 from gumleaf.aip.history import Commit, History
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
+from gumleaf.base.clock import now
 from gumleaf.base.problems import Damage, GumleafError, Problem
 from gumleaf.base.spill import Spool
-from gumleaf.catalogue import damage, events, holdings
+from gumleaf.catalogue import damage, deletions, events, forgetting, holdings
 from gumleaf.catalogue.database import Connection
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.metadata.description import describe
@@ -27,6 +28,7 @@ from gumleaf.storage.locations import Locations
 
 def catch_up(repository: Repository, locations: Locations, history: History) -> None:
     """Adds the commits that the catalogue lacks. The caller holds the asset's lock."""
+    _forget_what_is_deleted(repository, locations, history)
     with repository.catalogue.reading() as connection:
         known = holdings.known_commits(connection, history.asset_id)
         place = holdings.latest_place(connection, history.asset_id)
@@ -41,6 +43,18 @@ def catch_up(repository: Repository, locations: Locations, history: History) -> 
         entry, problems = _read_entry(Reader(locations, history), commit)
         with repository.catalogue.writing() as connection:
             _add(connection, entry, problems)
+
+
+def _forget_what_is_deleted(repository: Repository, locations: Locations, history: History) -> None:
+    for request_id, commit in history.tombstones.items():
+        with repository.catalogue.reading() as connection:
+            if deletions.is_forgotten(connection, request_id):
+                continue
+        deletion, digests = tombstones.read(Reader(locations, history), commit)
+        with repository.catalogue.writing() as connection:
+            deletions.record(connection, deletion)
+            forgetting.forget(connection, deletion)
+            deletions.note_forgotten(connection, request_id, digests, now())
 
 
 def _rewind(repository: Repository, history: History) -> int:
@@ -61,6 +75,7 @@ def _rewind(repository: Repository, history: History) -> int:
 def afresh(repository: Repository, locations: Locations, history: History) -> list[Problem]:
     """Reads the whole asset again, and returns what could not be read. The caller holds the asset's lock."""
     asset_id = history.asset_id
+    _forget_what_is_deleted(repository, locations, history)
     logged = dict(repairs.read_records(locations, history.inventory.root))
     entries, unreadable = _read_all(locations, history)
     if unreadable:

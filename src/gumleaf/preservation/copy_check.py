@@ -202,7 +202,9 @@ class CopyCheck:
         if found := fits(mending.guess(reachable, inventory, file.path)):
             return found, "the files that it is for" if file.path.endswith(parity.SUFFIX) else "good blocks and parity"
         history = History.of(inventory)
-        if commit := next((one for one in history.commits if one.files["aip.tar"].path == file.path), None):
+        if commit := next(
+            (one for one in history.commits if one.kind == "content" and one.files["aip.tar"].path == file.path), None
+        ):
             for backend in reachable:
                 with suppress(Damage, Missing, Unreadable, EOFError):
                     if found := fits(patched(Reader(self._locations, history), commit, backend)):

@@ -9,7 +9,7 @@ from gumleaf.base.spill import Spool
 from gumleaf.base.text import count
 from gumleaf.catalogue import damage, holdings
 from gumleaf.model.results import Value
-from gumleaf.preservation import cataloguing, reconciling, recovery
+from gumleaf.preservation import cataloguing, erasing, reconciling, recovery
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, copies, locations
 from gumleaf.storage.backend import Backend
@@ -31,6 +31,8 @@ def rebuild(repository: Repository) -> RebuildResult:
     where = repository.locations(set_up=True)
     listed = set(holdings.asset_ids(repository.catalogue))
     rebuilt, problems = 0, list(where.down)
+    with isolated(problems):
+        erasing.learn(repository, where)
     for folder in reconciling.top_folders(where):
         with isolated(problems):
             listed.update(reconciling.stored_in(where, folder))
@@ -38,6 +40,8 @@ def rebuild(repository: Repository) -> RebuildResult:
     for asset_id in sorted(listed):
         with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
             try:
+                if not where.shared:
+                    erasing.finish(repository, where, asset_id)
                 if (
                     where.has_primary
                     and not (where.down or where.shared)
@@ -46,7 +50,7 @@ def rebuild(repository: Repository) -> RebuildResult:
                     recovery.settle(repository, where, asset_id)
                 if history := repository.find(where, asset_id):
                     problems += cataloguing.afresh(repository, where, history)
-                    rebuilt += 1
+                    rebuilt += not history.is_deleted
             except Lost as lost:
                 cataloguing.keep_what_is_intact(repository, where, lost)
                 with repository.catalogue.reading() as connection:
@@ -84,7 +88,11 @@ def _is_complete(repository: Repository, where: Locations, backend: Backend, ass
     assert history, "The catalogue knows the asset, so its absence is damage"
     with repository.catalogue.reading() as connection:
         ends = holdings.least_tar_sizes(connection, asset_id)
-    least = {commit.files["aip.tar"].path: ends.get(commit.version, 1) for commit in history.commits}
+    least = {
+        commit.files["aip.tar"].path: ends.get(commit.version, 1)
+        for commit in history.commits
+        if commit.kind == "content"
+    }
     sizes = backend.walk(history.inventory.root)
     return all(
         sizes.get(file.path, 0) >= least.get(file.path, 1) for file in copies.expected_files(where, history.inventory)

@@ -11,9 +11,9 @@ from gumleaf.base import durable, scratch, spill
 from gumleaf.base.problems import Code, GumleafError, Problem, isolated
 from gumleaf.base.scratch import STAGING_LINK
 from gumleaf.catalogue import holdings, ingests
-from gumleaf.preservation import cataloguing
+from gumleaf.preservation import cataloguing, erasing
 from gumleaf.repository import Repository, asset_lock, run_lock
-from gumleaf.storage import attempts, commits
+from gumleaf.storage import attempts, commits, deletions
 from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.reading import NoInventory
@@ -21,6 +21,7 @@ from gumleaf.storage.reading import NoInventory
 
 def settle(repository: Repository, locations: Locations, asset_id: str) -> History | None:
     """Resolves the asset's open attempts and returns what it then is. The caller holds the asset's lock."""
+    erasing.finish(repository, locations, asset_id)
     resolved = []
     for attempt in attempts.unfinished(locations.require_all().primary, asset_id):
         with suppress(NoInventory):  # `find` says what is lost.
@@ -45,7 +46,9 @@ def _must_be_there(repository: Repository, attempt: Attempt) -> int:
 def settle_if_abandoned(repository: Repository, locations: Locations, asset_id: str) -> None:
     """For a reader, who needs only this asset. If it cannot be settled now, it is read as it was before."""
     with isolated([]):
-        if locations.has_primary and attempts.unfinished(locations.primary, asset_id):
+        if locations.has_primary and (
+            attempts.unfinished(locations.primary, asset_id) or deletions.unfinished(locations, asset_id)
+        ):
             with repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
                 if is_free:
                     settle(repository, locations, asset_id)
@@ -80,6 +83,14 @@ def recover(repository: Repository) -> set[str]:
     return dead
 
 
+def _finish_deletions(repository: Repository, locations: Locations) -> None:
+    """Unlike a commit, a deletion goes on while a location is away."""
+    for asset_id in deletions.unfinished(locations):
+        with isolated([]), repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
+            if is_free:
+                erasing.finish(repository, locations, asset_id)
+
+
 def _is_logged_as_running(repository: Repository, run_id: str) -> bool:
     with repository.catalogue.reading() as connection:
         return any(ingest.flow_run_id == run_id for ingest in ingests.listed(connection, "running"))
@@ -87,7 +98,8 @@ def _is_logged_as_running(repository: Repository, run_id: str) -> bool:
 
 def _settle_all(repository: Repository, *, tidy: bool) -> bool:
     try:
-        locations = repository.locations().require_all()
+        _finish_deletions(repository, locations := repository.locations())
+        locations.require_all()
         waiting = {attempt.asset_id for attempt in attempts.unfinished(locations.primary)}
         for backend in locations.up if tidy else ():
             backend.tidy("")

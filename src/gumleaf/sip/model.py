@@ -64,13 +64,16 @@ class Sip:
 
     @cached_property
     def content_fingerprint(self) -> str:
-        """The same for the same paths and bytes, however they were packed and dated.
+        files = ((path, file.sha256) for path, file in self.content.pairs())
+        return content_fingerprint(files, (path for path, _ in self.empty_folders))
 
-        It is the SHA-256 of the JSON `[[[path, sha256], ...], [empty folder, ...]]`.
-        """
-        files = ([path, file.sha256] for path, file in self.content.pairs())
-        folders = (path for path, _ in self.empty_folders)
-        return sha256(piece.encode() for piece in chain(["["], _as_json(files), [", "], _as_json(folders), ["]"]))
+
+def content_fingerprint(files: Iterable[tuple[str, str]], folders: Iterable[str]) -> str:
+    """The same for the same paths and bytes, however they were packed and dated.
+
+    It is the SHA-256 of the JSON `[[[path, sha256], ...], [empty folder, ...]]`.
+    """
+    return sha256(piece.encode() for piece in chain(["["], _as_json(files), [", "], _as_json(folders), ["]"]))
 
 
 def _as_json(items: Iterable[object]) -> Iterator[str]:

@@ -53,6 +53,9 @@ class Backend(Protocol):
     def delete(self, key: str, *, keep_versions: bool = False) -> None:
         """Where a location keeps a key's earlier versions, they go too, unless they are not gumleaf's to delete."""
 
+    def erase_versions(self, folder: str) -> list[str]:
+        """Removes all that a location keeps below a folder beside its present files. Says why any of that remains."""
+
     def tidy(self, folder: str) -> None:
         """Removes what interrupted writes to a folder have left: empty folders, temporary files, open uploads."""
 

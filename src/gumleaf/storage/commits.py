@@ -50,7 +50,7 @@ def commit(
         if previous:
             copies.fill(locations, previous)
         primary.create(attempt.open_key, [b"open\n"], 5)
-        written = _write_all(locations, attempt, payloads, with_parity)
+        written = write_payloads(locations, attempt, payloads, with_parity)
         inventory = ocfl.extended(previous, attempt.asset_id, version, written)
         for backend in locations.up:
             locations.require_unchanged(backend)
@@ -69,7 +69,7 @@ def commit(
     return inventory
 
 
-def _write_all(
+def write_payloads(
     locations: Locations, attempt: Attempt, payloads: Mapping[str, Payload], with_parity: bool
 ) -> dict[str, StoredFile]:
     if not with_parity:

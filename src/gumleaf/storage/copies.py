@@ -32,7 +32,9 @@ def expected_files(locations: Locations, inventory: Inventory, since: int = 1) -
         yield Expected(file.path, file.sha256)
     for version in versions:
         found = reading.version_inventory(locations.up, inventory.asset_id, version.number, [inventory])
-        yield from _inventory_files(f"v{version.number}/", found or ocfl.as_of(inventory, version.number))
+        if not found or found.versions != inventory.versions[: version.number]:  # A deletion may have outdated it.
+            found = ocfl.as_of(inventory, version.number)
+        yield from _inventory_files(f"v{version.number}/", found)
     yield _known(*ocfl.DECLARATION)
     yield from _inventory_files("", inventory)
 

@@ -170,6 +170,9 @@ class Disk:
             durable.sync(path.parent)
             self._prune(path.parent)
 
+    def erase_versions(self, folder: str) -> list[str]:
+        return []  # A file system's snapshots are not to be seen from here.
+
     def tidy(self, folder: str) -> None:
         with self._translated():
             if folder:

@@ -14,6 +14,8 @@ from attrs import field, frozen
 _LAYOUT = "0003-hash-and-id-n-tuple-storage-layout"
 INVENTORY = "inventory.json"
 SIDECAR = "inventory.json.sha256"
+TOMBSTONE = "tombstone.json"
+"""The commit that has this file has rewritten those before it."""
 DECLARATION = "0=ocfl_object_1.1", b"ocfl_object_1.1\n"
 
 

@@ -81,7 +81,13 @@ def find(locations: Locations, asset_id: str, at_least: int = 0) -> Inventory | 
 
 
 def _require_one_history(locations: Locations, latest: Inventory, roots: Mapping[Backend, Inventory | None]) -> None:
-    others = [b.name for b, one in roots.items() if one and one.versions != latest.versions[: len(one.versions)]]
+    def differs(one: Inventory) -> bool:
+        """A copy from before a deletion has another history by right, until it is cleaned."""
+        later = (file for version in latest.versions[len(one.versions) :] for file in version.added)
+        is_outdated = any(file.path.endswith(f"/{ocfl.TOMBSTONE}") for file in later)
+        return not is_outdated and one.versions != latest.versions[: len(one.versions)]
+
+    others = [backend.name for backend, one in roots.items() if one and differs(one)]
     if others:
         message = (
             f"This copy of {latest.asset_id} has another history than the others. Nothing was changed; compare them."

@@ -153,6 +153,9 @@ class S3:
         """Removes the key's versions for good, and looks again. Returns a sentence for each reason why one remains."""
         return s3_versions.erase(self.client, self.prefix + key, keep_current=keep_current)
 
+    def erase_versions(self, folder: str) -> list[str]:
+        return s3_versions.erase_earlier(self.client, f"{self.prefix}{folder}/")
+
     def tidy(self, folder: str) -> None:
         if not folder:  # Uploads elsewhere in the location may have a living writer.
             return

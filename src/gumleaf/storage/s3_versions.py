@@ -6,6 +6,8 @@ from attrs import frozen
 
 from gumleaf.storage.s3_client import Client, Refused
 
+_NOT_LISTED = "The server does not list versions, so earlier ones may remain. That takes s3:ListBucketVersions."
+
 
 @frozen
 class _Version:
@@ -33,11 +35,25 @@ def erase(client: Client, key: str, *, keep_current: bool) -> list[str]:
         reasons |= _remove(client, key, versions)
         versions = _listed(client, key)
     if versions is None:
-        return ["The server does not list versions, so earlier ones may remain. That takes s3:ListBucketVersions."]
+        return [_NOT_LISTED]
     left = [one for one in versions if not (keep_current and one.is_current)]
     with_content = [one for one in left if not one.is_delete_marker]
     unexplained = "The server still lists a version, which it has kept or which was written meanwhile."
     return sorted({reasons.get(one.id, unexplained) for one in with_content or left})
+
+
+def erase_earlier(client: Client, prefix: str) -> list[str]:
+    """Of every key below a prefix, all but a current version that has content."""
+    earlier: dict[str, None] = {}
+    visible: set[str] = set()
+    try:
+        for page in client.pages("list_object_versions", "KeyMarker", "VersionIdMarker", Prefix=prefix):
+            earlier |= {item["Key"]: None for item in page.get("DeleteMarkers", ())}
+            earlier |= {item["Key"]: None for item in page.get("Versions", ()) if not item["IsLatest"]}
+            visible |= {item["Key"] for item in page.get("Versions", ()) if item["IsLatest"]}
+    except Refused:
+        return [_NOT_LISTED]
+    return sorted({reason for key in earlier for reason in erase(client, key, keep_current=key in visible)})
 
 
 def _listed(client: Client, key: str) -> list[_Version] | None:

@@ -7,6 +7,26 @@ revision = "0002"
 down_revision = "0001"
 
 
+def _deletions() -> None:
+    op.create_table(
+        "deletions",
+        Column("request_id", Text, primary_key=True),
+        Column("asset_id", Text, nullable=False),
+        Column("state", Text, nullable=False),
+        Column("body", Text, nullable=False),
+        Column("forgotten", DateTime, nullable=True),
+        Column("report", Text, nullable=True),
+    )
+    op.create_index("deletions_asset", "deletions", ["asset_id"])
+    op.create_table(
+        "withdrawn",
+        Column("asset_id", Text, primary_key=True),
+        Column("sha256", Text, primary_key=True),
+        Column("request_id", Text, primary_key=True),
+    )
+    op.create_table("deleted_digests", Column("sha256", Text, primary_key=True))
+
+
 def upgrade() -> None:
     op.create_table(
         "verdicts",
@@ -37,6 +57,7 @@ def upgrade() -> None:
     op.add_column("assets", Column("read_whole", DateTime, nullable=True))
     op.execute("UPDATE assets SET read_whole = audited WHERE audit_outcome IN ('good', 'repaired')")
     op.drop_index("files_version")
+    _deletions()
     op.create_index("files_position", "files", ["asset_id", "version", "position"])
     op.create_index("copies_outcome", "copies", ["outcome"])
     op.execute("UPDATE events SET type = 'information package creation' WHERE type = 'migration'")

@@ -1,0 +1,89 @@
+"""Deletion: one person asks, and another approves. Who they are is never a parameter."""
+
+from collections.abc import Callable
+
+from attrs import evolve
+
+from gumleaf.administration import deleting
+from gumleaf.base.problems import ContentError, GumleafError, UnknownAsset, isolated
+from gumleaf.catalogue import forgetting
+from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime.endings import Ending, end, name_for
+from gumleaf.flows.runtime.engine import archive_flow, engine
+from gumleaf.flows.runtime.run import Run
+from gumleaf.ingest import tickets
+from gumleaf.model.deletions import DeletionOutcome, DeletionResult
+
+
+@archive_flow("request-deletion", "request a deletion")
+def request_deletion(id: str, reason: str, file: str | None = None, home: str | None = None) -> DeletionResult:
+    """Withdraws an asset or a file from search and delivery, until its deletion is approved or cancelled.
+
+    Args:
+        id: The external id or the asset id.
+        reason: Why. It is kept for ever, so it should not repeat what is to be deleted.
+        file: The path of one file, which is then deleted from every version. Empty for the whole asset.
+        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+    """
+    with Run(home) as run:
+        return _ended(run, lambda: deleting.request(run.open_and_recover(), run.actor, id, file, reason))
+
+
+@archive_flow("cancel-deletion", "cancel {request}")
+def cancel_deletion(request: str, home: str | None = None) -> DeletionResult:
+    """Ends a request for deletion, and makes what it withdrew available again.
+
+    Args:
+        request: The request's id, or its first few characters.
+        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+    """
+    with Run(home) as run:
+        return _ended(run, lambda: deleting.cancel(run.open_and_recover(), run.actor, request))
+
+
+@archive_flow("approve-deletion", "approve {request}")
+def approve_deletion(request: str, home: str | None = None) -> DeletionResult:
+    """Erases what a request has withdrawn, for good. A run that Prefect starts cannot be the second person.
+
+    Args:
+        request: The request's id, or its first few characters.
+        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+    """
+    with Run(home) as run:
+        return _ended(run, lambda: _beyond_storage(run, deleting.approve(run.open_and_recover(), run.actor, request)))
+
+
+def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:
+    """Prefect's runs of the asset's ingests name its files. A depositor's SIP is not gumleaf's to delete."""
+    home, external_id = run.repository.home, result.external_id or ""
+    with isolated([]), run.repository.catalogue.reading() as connection:
+        engine().delete_runs(forgetting.runs_of(connection, external_id))
+    left = [
+        f"The SIP in {folder} has this asset's id. Remove it by hand."
+        for folder in tickets.folders_of(home, external_id)
+    ]
+    history = "Prefect's events and other runs may name the asset and its files, until they expire."
+    return evolve(result, out_of_reach=[*result.out_of_reach, *left, history])
+
+
+def _ended(run: Run, work: Callable[[], DeletionResult]) -> DeletionResult:
+    try:
+        result = work()
+    except GumleafError as error:
+        outcome: DeletionOutcome = "refused" if isinstance(error, ContentError) else "error"
+        result = DeletionResult(
+            outcome="not_found" if isinstance(error, UnknownAsset) else outcome, problems=list(error.problems)
+        )
+
+    def publish(_: object) -> None:
+        public = evolve(result, files=[], problems=[])
+        reports.event(
+            f"gumleaf.deletion.{result.outcome}",
+            result.request_id or run.id,
+            result.external_id or "deletion",
+            public.as_dict(),
+        )
+
+    summary = result.problems[0].message if result.problems else f"Request {result.request_id}"
+    failed = result.outcome in ("refused", "not_found", "error", "pending")
+    return end(run, result, Ending(name_for(result.outcome), summary, failed), publish)

@@ -1,0 +1,259 @@
+"""Asks for a deletion, cancels it, or approves it."""
+
+import uuid
+from collections.abc import Iterator
+from typing import Literal
+
+from attrs import evolve
+
+from gumleaf.administration import log
+from gumleaf.aip import rewriting
+from gumleaf.aip.history import History
+from gumleaf.aip.loss import Lost
+from gumleaf.aip.reader import Reader
+from gumleaf.base.clock import now
+from gumleaf.base.problems import (
+    Code,
+    ContentError,
+    Problem,
+    UsageError,
+    fault,
+    isolated,
+    rejection,
+    unknown,
+)
+from gumleaf.base.text import printable
+from gumleaf.catalogue import deletions as catalogued
+from gumleaf.catalogue import holdings
+from gumleaf.model import ids, names
+from gumleaf.model.actors import Actor
+from gumleaf.model.deletions import Deletion, DeletionOutcome, DeletionResult, hidden
+from gumleaf.model.log import LogEntry
+from gumleaf.model.results import Table
+from gumleaf.preservation import audit, cataloguing, downloads, erasing, recovery
+from gumleaf.repository import Repository, asset_lock
+from gumleaf.storage import attempts, deletions
+from gumleaf.storage.locations import Locations
+
+_MAX_NAMED = 10
+
+
+def request(repository: Repository, actor: Actor, either_id: str, path: str | None, reason: str) -> DeletionResult:
+    """It does not wait for the asset's lock: an audit must not delay a withdrawal."""
+    if not reason.strip():
+        raise UsageError("A deletion needs a reason.")
+    locations = _with_primary(repository)
+    asset_id, external_id, history = _asset(repository, locations, either_id)
+    asked = Deletion(
+        request_id=str(uuid.uuid4()),
+        asset_id=asset_id,
+        external_id=external_id,
+        reason=printable(" ".join(reason.split())),
+        requested_by=printable(actor.name),
+        requester=actor.person if actor.is_known else "",
+        requested_at=now(),
+    )
+    if path is not None:
+        asked = _of_file(locations, history, asked, path)
+    for other in erasing.learn(repository, locations, asset_id):
+        if other.state == "requested" and other.path_sha256 == asked.path_sha256:
+            raise _refusal(f"{other.requested_by} has asked for this already, in request {other.request_id[:8]}.")
+    deletions.write(locations, asked)
+    erasing.learn(repository, locations, asset_id)
+    downloads.remove(repository, asset_id)
+    _log(repository, actor, asked, "requested")
+    return result_of(repository, asked)
+
+
+def cancel(repository: Repository, actor: Actor, wanted: str) -> DeletionResult:
+    locations = _with_primary(repository)
+    asked = _named(repository, locations, wanted)
+    with repository.catalogue.lock(asset_lock(asked.asset_id)):
+        ended = _end(repository, locations, actor, asked, "cancelled")
+        if not asked.is_of_the_whole and (history := repository.find(locations, asked.asset_id)):
+            cataloguing.afresh(repository, locations, history)  # This puts the file back into the index.
+    return result_of(repository, ended)
+
+
+def approve(repository: Repository, actor: Actor, wanted: str) -> DeletionResult:
+    """Of one that is approved already, it tries again what is left."""
+    asked = _named(repository, _with_primary(repository), wanted)
+    with repository.catalogue.lock(asset_lock(asked.asset_id)):
+        locations, holders = _with_primary(repository), set[str]()
+        if asked.state != "approved":
+            _require_a_second_person(repository, actor, asked)
+            history = _ready(repository, locations, asked)
+            with repository.catalogue.reading() as connection:
+                digests = erasing.digests_of(repository, locations, history, asked)
+                holders = catalogued.other_holders(connection, asked.asset_id, digests)
+            deletions.mark(locations, asked.asset_id, "open")
+            asked = _end(repository, locations, actor, asked, "approved")
+        problems: list[Problem] = []
+        with isolated(problems):
+            erasing.finish(repository, locations, asked.asset_id, again=True)
+    result = result_of(repository, asked)
+    if problems:
+        result = evolve(result, outcome="pending", pending=list(dict.fromkeys([*result.pending, *map(str, problems)])))
+    with isolated([]):
+        _log(repository, actor, asked, result.outcome)
+    return evolve(result, out_of_reach=[*result.out_of_reach, *_elsewhere(repository, holders)])
+
+
+def listed(repository: Repository) -> Table[DeletionResult]:
+    with repository.catalogue.reading() as connection:
+        found = catalogued.listed(connection)
+    return Table(result_of(repository, deletion) for deletion, _ in found)
+
+
+def result_of(repository: Repository, deletion: Deletion) -> DeletionResult:
+    with repository.catalogue.reading() as connection:
+        reports = {one.request_id: report for one, report in catalogued.listed(connection, deletion.asset_id)}
+        paths = catalogued.paths_of(connection, deletion.asset_id, deletion.digests)
+    report = reports.get(deletion.request_id) or {}
+    outcome: DeletionOutcome = "requested" if deletion.state == "requested" else "cancelled"
+    if deletion.state == "approved":
+        outcome = "deleted" if report and not (report["pending"] or report["out_of_reach"]) else "pending"
+    return DeletionResult(
+        outcome=outcome,
+        scope="asset" if deletion.is_of_the_whole else "file",
+        files=paths if deletion.state == "requested" else [],
+        erased=report.get("erased", []),
+        pending=report.get("pending", []),
+        out_of_reach=report.get("out_of_reach", []),
+        **deletion.model_dump(
+            include={"request_id", "external_id", "reason", "requested_by", "requested_at", "decided_by", "decided_at"}
+        ),
+    )
+
+
+def _with_primary(repository: Repository) -> Locations:
+    locations = repository.locations()
+    locations.require_own()
+    if not locations.has_primary and (locations.up or locations.down):
+        locations.require_all()
+    return locations
+
+
+def _asset(repository: Repository, locations: Locations, either_id: str) -> tuple[str, str, History | None]:
+    """An asset that is lost can still be deleted: the catalogue knows of it, and storage may have remains."""
+    for asset_id in ids.candidates(either_id):
+        try:
+            history = repository.find(locations, asset_id)
+        except Lost as lost:
+            with repository.catalogue.reading() as connection:
+                return asset_id, holdings.external_id(connection, asset_id) or either_id, lost.loss.intact
+        if history and history.is_deleted:
+            raise _refusal(f"{history.external_id} has been deleted already.")
+        if history and "files.jsonl" in history.head.files:
+            return asset_id, history.external_id, history
+    raise unknown(f"The archive has no asset {either_id}. Try `gumleaf search`.")
+
+
+def _of_file(locations: Locations, history: History | None, asked: Deletion, path: str) -> Deletion:
+    for spelling in dict.fromkeys([names.tidy(path), names.tidy(path).removeprefix("content/")]):
+        named = asked.model_copy(update={"path_sha256": hidden(spelling)})
+        if history and (digests := {file.sha256 for file in rewriting.covered(Reader(locations, history), named)}):
+            found = named.model_copy(update={"digests": tuple(sorted(digests))})
+            _require_other_files(locations, history, found)
+            return found
+    raise unknown("No version has such a file. `gumleaf show` lists the files.", path)
+
+
+def _require_other_files(locations: Locations, history: History, asked: Deletion) -> None:
+    listing = Reader(locations, history).files(history.head)
+    if all(rewriting.is_covered(asked, file) for file in listing if file.role == "content"):
+        raise _refusal("The latest version has no other file. Ask for the whole asset to be deleted.")
+
+
+def _named(repository: Repository, locations: Locations, wanted: str) -> Deletion:
+    start = wanted.strip().lower()
+    found = [one for one in erasing.learn(repository, locations) if start and one.request_id.startswith(start)]
+    if len(found) > 1:
+        raise UsageError(f"{len(found)} requests start with {wanted}. Give more of the id.")
+    if not found:
+        raise unknown(f"There is no request {wanted}. See `gumleaf delete list`.")
+    return found[0]
+
+
+def _require_a_second_person(repository: Repository, actor: Actor, asked: Deletion) -> None:
+    if (
+        asked.state == "requested"
+        and repository.settings.deletion.second_person
+        and (cause := _same_person(actor, asked))
+    ):
+        _log(repository, actor, asked, "refused")
+        raise _refusal(
+            f"{cause} Someone else must approve it, or in an archive of one person set deletion.second_person = false."
+        )
+
+
+def _same_person(actor: Actor, asked: Deletion) -> str:
+    if not asked.requester:
+        return "Nobody can tell who asked for this, since Prefect started the run. Cancel it, and ask by name."
+    if not actor.is_known:
+        return "Nobody can tell who has started this run."
+    return "You asked for this yourself." if actor.person == asked.requester else ""
+
+
+def _ready(repository: Repository, locations: Locations, asked: Deletion) -> History | None:
+    """After the decision there is no way back, so whatever could keep it from being carried out is looked for now."""
+    _require_open(asked)
+    erasing.finish(repository, locations, asked.asset_id)
+    try:
+        if not locations.down:
+            recovery.settle(repository, locations, asked.asset_id)
+        history = repository.find(locations, asked.asset_id)
+    except Lost as lost:
+        if not asked.is_of_the_whole:
+            raise
+        return lost.loss.intact
+    if attempts.unfinished(locations.primary, asked.asset_id):
+        raise fault(Code.BUSY, "An ingest of this asset is unfinished, and waits for a location that is away.")
+    if history is None or history.is_deleted:
+        raise _refusal("The asset has been deleted already. Cancel this request.")
+    if not asked.is_of_the_whole:
+        _require_other_files(locations, history, asked)
+        checked = audit.audit(repository, locations, asked.asset_id)
+        if not {"good", "repaired"} & set(checked.copies.values()):
+            raise _refusal("No copy of this asset is whole and can be read, so its other files cannot be stored again.")
+    return history
+
+
+def _end(
+    repository: Repository, locations: Locations, actor: Actor, asked: Deletion, state: Literal["approved", "cancelled"]
+) -> Deletion:
+    _require_open(asked)
+    ended = asked.model_copy(update={"state": state, "decided_by": printable(actor.name), "decided_at": now()})
+    if not deletions.write(locations, ended):
+        raise _refusal("Someone else has decided this request meanwhile.")
+    with isolated([]):  # It is decided, whatever the catalogue does.
+        erasing.learn(repository, locations, asked.asset_id)
+        _log(repository, actor, ended, state)
+    return ended
+
+
+def _require_open(asked: Deletion) -> None:
+    if asked.state != "requested":
+        raise _refusal(f"{asked.decided_by} has {asked.state} this request. That cannot be undone.")
+
+
+def _elsewhere(repository: Repository, holders: set[str]) -> Iterator[str]:
+    if holders:
+        named = ", ".join(sorted(holders)[:_MAX_NAMED]) + ", and more" * (len(holders) > _MAX_NAMED)
+        yield f"Other assets have some of the same files, and keep them: {named}."
+    if repository.catalogue.is_postgres:
+        yield "PostgreSQL may keep names and description in its free space and its write-ahead log."
+    yield "Backups, snapshots, receipts, DIPs that were handed out, and the depositor's SIP are as they were."
+
+
+def _refusal(message: str) -> ContentError:
+    return rejection(Code.DELETION_REFUSED, message)
+
+
+def _log(repository: Repository, actor: Actor, deletion: Deletion, outcome: str) -> None:
+    what = "the asset" if deletion.is_of_the_whole else "one file"
+    detail = f"Request {deletion.request_id}, for {what}: {deletion.reason}"
+    log.record(
+        repository,
+        LogEntry(type="deletion", outcome=outcome, external_id=deletion.external_id, actor=actor.name, detail=detail),
+    )

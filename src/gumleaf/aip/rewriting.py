@@ -1,0 +1,152 @@
+"""Makes again what an asset's commits hold, without one file."""
+
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from gumleaf.aip import bagging, file_list
+from gumleaf.aip.build import FilePayload
+from gumleaf.aip.history import ATTACHMENTS, Commit
+from gumleaf.aip.reader import Reader
+from gumleaf.aip.salvage import member
+from gumleaf.aip.tarball import Tarball
+from gumleaf.base import durable
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.base.streams import CHUNK, Cursor, write_file
+from gumleaf.metadata.premis import premis
+from gumleaf.metadata.removing import GAP, Removal
+from gumleaf.model import records
+from gumleaf.model.deletions import Deletion
+from gumleaf.model.files import FileRecord
+from gumleaf.model.records import Record
+from gumleaf.sip import extract
+from gumleaf.sip.files import PackageFile
+from gumleaf.sip.model import content_fingerprint
+from gumleaf.storage.commits import Payload
+from gumleaf.storage.reading import verified
+
+_PREMIS = "data/provenance/premis.xml"
+
+
+def is_covered(deletion: Deletion, file: FileRecord) -> bool:
+    """The same bytes may also have come beside the content."""
+    path = file.path if file.role == "content" else ""
+    return file.role in ("content", "provenance") and deletion.covers(path, file.sha256, file.size)
+
+
+def covered(reader: Reader, deletion: Deletion) -> Iterator[FileRecord]:
+    """In every version."""
+    for commit in (commit for commit in reader.history.commits if commit.is_a_change and commit.revision == 1):
+        yield from (file for file in reader.files(commit) if is_covered(deletion, file))
+
+
+class Rewriter:
+    """Is asked about the commits in their order, since a later file list may point into an earlier tar."""
+
+    def __init__(self, reader: Reader, deletion: Deletion, work: Path) -> None:
+        self._reader, self._deletion, self._work = reader, deletion, work
+        self._names = {file.path for file in covered(reader, deletion) if file.role == "content"}
+        self._offsets: DiskDict[int] = DiskDict()
+        """Where a file now starts, by the former path of its tar and its former offset."""
+
+    def leaves_nothing(self, commit: Commit) -> bool:
+        return not any(file.role == "content" for file in self._kept(commit))
+
+    def payloads(self, commit: Commit) -> Mapping[str, Payload]:
+        """In place of all that the commit wrote. Empty if it stays as it is. Valid until the next call."""
+        durable.remove(folder := self._work / "commit")
+        folder.mkdir()
+        listing = self._reader.files(commit)
+        gone = [file for file in listing if is_covered(self._deletion, file)]
+        document = self._reader.mets(commit)
+        removal = Removal(document, [file.path for file in gone if file.role == "content"], self._names)
+        has_moved = commit.revision == 1 and any(self._key(commit, file) in self._offsets for file in listing)
+        if not (gone or removal or has_moved):
+            return {}
+        keep = partial(extract.keep, folder, mtime_ns=time.time_ns())
+        mets, made = keep("mets.xml", removal.chunks() if removal else document.chunks()), self._record(commit)
+        found: dict[str, Payload] = {
+            "mets.xml": FilePayload(mets),
+            "record.json": FilePayload(keep("record.json", [records.dump(made)])),
+        }
+        if commit.revision == 1:
+            found["aip.tar"], listed = self._tar(commit, made, mets, folder)
+            found["files.jsonl"] = FilePayload(keep("files.jsonl", file_list.dump(listed)))
+        elif ATTACHMENTS in commit.files:
+            found[ATTACHMENTS] = FilePayload(keep(ATTACHMENTS, [self._reader.small(commit.files[ATTACHMENTS])]))
+        return found
+
+    def _kept(self, commit: Commit) -> Spool[FileRecord]:
+        return Spool(file for file in self._reader.files(commit) if not is_covered(self._deletion, file))
+
+    def _key(self, commit: Commit, file: FileRecord) -> str:
+        return f"{commit.files[file.tar].path} {file.offset}" if file.role != "folder" else ""
+
+    def _record(self, commit: Commit) -> Record:
+        made, kept = self._reader.record(commit), self._kept(commit)
+        content = Spool(file for file in kept if file.role == "content")
+        folders = (file.path for file in kept if file.role == "folder")
+        return made.model_copy(
+            update={
+                "files": len(content),
+                "bytes": sum(file.size for file in content),
+                "content_fingerprint": content_fingerprint(((file.path, file.sha256) for file in content), folders),
+                "sip": self._without_names(made.sip),
+                "events": tuple(
+                    one.model_copy(update={"detail": self._without_names(one.detail)}) for one in made.events
+                ),
+            }
+        )
+
+    def _without_names(self, text: str) -> str:
+        return without_names(text, self._names)
+
+    def _tar(self, commit: Commit, made: Record, mets: PackageFile, folder: Path) -> tuple[Tarball, Spool[FileRecord]]:
+        kept, tarball, listed = self._kept(commit), Tarball(), Spool[FileRecord]()
+        copied = (f for f in kept if f.tar == "aip.tar" and f.role not in ("mets", "folder") and f.stored_as != _PREMIS)
+        unpacked = iter(self._reader.fetch(commit.files["aip.tar"], partial(_unpack, Spool(copied), folder / "files")))
+        content = (file for file in kept if file.role == "content")
+        events = extract.keep(
+            folder, "premis.xml", premis(made.asset_id, made.external_id, content, made.events, made.derived_from), 0
+        )
+        for file in kept:
+            if file.tar != "aip.tar":
+                listed.append(file._replace(offset=self._offsets.get(self._key(commit, file), file.offset)))
+            elif file.role == "folder":
+                tarball.add(file.stored_as, None, file.mtime_ns)
+                listed.append(file)
+            else:
+                source = mets if file.role == "mets" else events if file.stored_as == _PREMIS else next(unpacked)
+                self._offsets[self._key(commit, file)] = offset = tarball.add(file.stored_as, source, file.mtime_ns)
+                listed.append(file._replace(offset=offset, size=source.size, digests=source.digests))
+        own = Spool(file for file in listed if file.tar == "aip.tar")
+        for name, tag in bagging.tag_files(own, made.external_id, folder).items():
+            tarball.add(name, tag, tag.mtime_ns)
+        return tarball, listed
+
+
+def without_names(text: str, paths: Iterable[str]) -> str:
+    for path in sorted(paths, key=len, reverse=True):
+        text = re.sub(rf"(?<![\w.-]){re.escape(path)}(?![\w-]|\.\w)", GAP, text)
+    return text
+
+
+def _unpack(files: Spool[FileRecord], folder: Path, chunks: Iterator[bytes]) -> Spool[PackageFile]:
+    """Only the files that stay touch the disk. Small ones share a file."""
+    durable.remove(folder)  # What a damaged copy gave.
+    folder.mkdir()
+    cursor, unpacked = Cursor(chunks), Spool[PackageFile]()
+    with open(folder / "small", "wb") as small:
+        for number, file in enumerate(files):
+            data = verified(member(cursor, file), file.sha256)
+            place, offset = (small.name, small.tell()) if file.size <= CHUNK else (str(folder / str(number)), None)
+            if offset is None:
+                write_file(place, data)
+            else:
+                small.writelines(data)
+            unpacked.append(
+                PackageFile(file.path, file.size, file.mtime_ns, str(place), dict(file.digests), offset=offset)
+            )
+    return unpacked

@@ -1,0 +1,101 @@
+"""Requests for deletion, what they withdraw, and the digests of what has been deleted."""
+
+import json
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, or_, select, update
+
+from gumleaf.base.spill import batched
+from gumleaf.catalogue import index
+from gumleaf.catalogue.database import upsert
+from gumleaf.catalogue.tables import assets, deleted_digests, deletions, files, withdrawn
+from gumleaf.model.deletions import Deletion
+
+Report = dict[str, list[str]]
+
+ASSET_IS_SHOWN: ColumnElement[bool] = assets.c.asset_id.not_in(
+    select(withdrawn.c.asset_id).where(withdrawn.c.sha256 == "")
+)
+FILE_IS_SHOWN: ColumnElement[bool] = ~exists().where(
+    withdrawn.c.asset_id == files.c.asset_id, or_(withdrawn.c.sha256 == "", withdrawn.c.sha256 == files.c.sha256)
+)
+
+
+def record(connection: Connection, deletion: Deletion) -> bool:
+    """Whether it is news. A request that has ended is never opened again."""
+    row = connection.execute(select(deletions).where(deletions.c.request_id == deletion.request_id)).first()
+    if row and (row.state != "requested" or deletion.state == "requested"):
+        return False
+    ids = {"request_id": deletion.request_id, "asset_id": deletion.asset_id}
+    upsert(connection, deletions, ids | {"state": deletion.state, "body": deletion.model_dump_json()})
+    connection.execute(delete(withdrawn).where(withdrawn.c.request_id == deletion.request_id))
+    if deletion.state != "cancelled":
+        digests = [""] if deletion.is_of_the_whole else deletion.digests
+        connection.execute(insert(withdrawn), [ids | {"sha256": digest} for digest in digests])
+        hide_in_index(connection, deletion.asset_id)
+    return True
+
+
+def hide_in_index(connection: Connection, asset_id: str) -> None:
+    """The names and checksums of withdrawn files. A withdrawn asset is hidden by `ASSET_IS_SHOWN`."""
+    digests = set(connection.scalars(select(withdrawn.c.sha256).where(withdrawn.c.asset_id == asset_id))) - {""}
+    if digests:
+        index.remove_values(connection, asset_id, {*digests, *paths_of(connection, asset_id, digests)})
+
+
+def paths_of(connection: Connection, asset_id: str, digests: Iterable[str]) -> list[str]:
+    query = select(files.c.path).where(files.c.asset_id == asset_id, files.c.sha256.in_(list(digests)))
+    return sorted(set(connection.scalars(query)))
+
+
+def listed(connection: Connection, asset_id: str | None = None) -> list[tuple[Deletion, Report | None]]:
+    query = select(deletions) if asset_id is None else select(deletions).where(deletions.c.asset_id == asset_id)
+    found = [
+        (Deletion.model_validate_json(row.body), json.loads(row.report or "null")) for row in connection.execute(query)
+    ]
+    return sorted(found, key=lambda pair: pair[0].requested_at)
+
+
+def is_forgotten(connection: Connection, request_id: str) -> bool:
+    return connection.scalar(select(deletions.c.forgotten).where(deletions.c.request_id == request_id)) is not None
+
+
+def note_forgotten(connection: Connection, request_id: str, digests: Iterable[str], at: datetime) -> None:
+    connection.execute(update(deletions).where(deletions.c.request_id == request_id).values(forgotten=at))
+    connection.execute(delete(withdrawn).where(withdrawn.c.request_id == request_id))
+    for batch in batched(digests, 2000):
+        upsert(connection, deleted_digests, *({"sha256": digest} for digest in dict.fromkeys(batch)))
+
+
+def note_report(connection: Connection, request_id: str, report: Report) -> None:
+    connection.execute(update(deletions).where(deletions.c.request_id == request_id).values(report=json.dumps(report)))
+
+
+def has_overlapped(connection: Connection, asset_id: str, since: datetime) -> bool:
+    """Whether a deletion has been at work on the asset at any time from then on."""
+    at_work = or_(deletions.c.forgotten.is_(None), deletions.c.forgotten >= since)
+    query = select(deletions.c.request_id).where(
+        deletions.c.asset_id == asset_id, deletions.c.state == "approved", at_work
+    )
+    return connection.scalar(query.limit(1)) is not None
+
+
+def deleted_among(connection: Connection, digests: Iterable[str]) -> Iterator[str]:
+    """Not those that another asset still has, such as a licence that comes with every package."""
+    if connection.scalar(select(deleted_digests.c.sha256).limit(1)) is None:
+        return
+    is_held_elsewhere = exists().where(files.c.sha256 == deleted_digests.c.sha256)
+    for batch in batched(digests, 500):
+        yield from connection.scalars(
+            select(deleted_digests.c.sha256).where(deleted_digests.c.sha256.in_(batch), ~is_held_elsewhere)
+        )
+
+
+def other_holders(connection: Connection, asset_id: str, digests: Iterable[str]) -> set[str]:
+    """The ids of other assets that have any of these bytes."""
+    query = select(assets.c.external_id).join(files, files.c.asset_id == assets.c.asset_id).distinct()
+    others = query.where(assets.c.asset_id != asset_id, files.c.size > 0)
+    return {
+        name for batch in batched(digests, 500) for name in connection.scalars(others.where(files.c.sha256.in_(batch)))
+    }

@@ -1,0 +1,53 @@
+"""Takes all that the catalogue knows of deleted content out of it, and out of the free pages of its file."""
+
+from sqlalchemy import Connection, delete, false, or_, select, update
+
+from gumleaf.base.problems import Code, fault
+from gumleaf.catalogue import deletions, holdings, tables
+from gumleaf.catalogue.database import Catalogue, upsert
+from gumleaf.catalogue.tables import callbacks, events, facts, ingests
+from gumleaf.model.deletions import Deletion
+
+_HAS_REMAINS = "has deleted rows"
+_KEPT = ("deletions", "withdrawn", "log")
+
+
+def forget(connection: Connection, deletion: Deletion) -> None:
+    """What is left of the asset must then be read from storage again."""
+    asset_id = deletion.asset_id
+    if not holdings.external_id(connection, asset_id):
+        return
+    if deletion.is_of_the_whole:
+        for table in (one for one in tables.metadata.sorted_tables if "asset_id" in one.c and one.name not in _KEPT):
+            connection.execute(delete(table).where(table.c.asset_id == asset_id))
+        connection.execute(delete(facts).where(facts.c.key.endswith(asset_id, autoescape=True)))
+    else:
+        named = (
+            events.c.detail.contains(path, autoescape=True)
+            for path in deletions.paths_of(connection, asset_id, deletion.digests)
+        )
+        connection.execute(delete(events).where(events.c.asset_id == asset_id, or_(false(), *named)))
+        holdings.forget_commits(connection, asset_id)
+    connection.execute(update(ingests).where(ingests.c.external_id == deletion.external_id).values(sip="", message=""))
+    connection.execute(delete(callbacks).where(callbacks.c.body.contains(asset_id)))
+    upsert(connection, facts, {"key": _HAS_REMAINS, "value": "true"})
+
+
+def runs_of(connection: Connection, external_id: str) -> list[str]:
+    return list(connection.scalars(select(ingests.c.flow_run_id).where(ingests.c.external_id == external_id)))
+
+
+def erase_free_space(catalogue: Catalogue) -> None:
+    """SQLite keeps deleted rows in free pages, in its full-text index and in its write-ahead log."""
+    if not catalogue.fact(_HAS_REMAINS):
+        return
+    with catalogue.outside_a_transaction() as connection:
+        if catalogue.is_postgres:
+            connection.exec_driver_sql("VACUUM")
+        else:
+            connection.exec_driver_sql("INSERT INTO entries_words (entries_words) VALUES ('optimize')")
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                raise fault(Code.BUSY, "A reader keeps the catalogue's old pages in use.", catalogue.name)
+    with catalogue.writing() as connection:
+        connection.execute(delete(facts).where(facts.c.key == _HAS_REMAINS))

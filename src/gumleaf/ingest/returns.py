@@ -1,0 +1,32 @@
+"""A SIP must not bring back what was deleted, or add to what is about to be, without a person's word."""
+
+from collections.abc import Iterator
+
+from gumleaf.base.problems import Code, Problem
+from gumleaf.base.spill import DiskDict
+from gumleaf.catalogue import deletions
+from gumleaf.repository import Repository
+from gumleaf.sip.model import Sip
+
+
+def doubts(repository: Repository, sip: Sip, asset_id: str, *, is_deleted: bool) -> Iterator[Problem]:
+    """The catalogue has just learnt what storage knows of this asset's deletions."""
+    with repository.catalogue.reading() as connection:
+        known = [deletion for deletion, _ in deletions.listed(connection, asset_id)]
+        gone = DiskDict(
+            (digest, None) for digest in deletions.deleted_among(connection, (f.sha256 for _, f in sip.content.pairs()))
+        )
+    for deletion in (one for one in known if one.state == "requested"):
+        message = f"Request {deletion.request_id[:8]} for a deletion in this asset is open. Decide that first."
+        yield Problem(Code.WITHDRAWN, "", message)
+    if is_deleted:
+        yield Problem(Code.DELETED, "", "This asset was deleted. Accept this SIP only if it is to come back.")
+        return
+    own = [one for one in known if one.state == "approved" and not one.is_of_the_whole]
+    for path, file in sip.content.pairs() if gone or own else ():
+        if file.sha256 in gone or any(file.size and file.sha256 in one.digests for one in own):
+            yield Problem(
+                Code.DELETED,
+                path,
+                "These bytes were deleted from the archive. Accept this SIP only if they are to come back.",
+            )
