@@ -22,6 +22,7 @@ def test_an_encoding_that_a_mark_or_the_bag_declares_is_used(site, declared, use
     members["manifest-md5.txt"] = members["manifest-md5.txt"].decode().encode(used)
     assert "text-not-utf8" not in codes(site.store(declaring(declared, members)).warnings)
     assert [hit.external_id for hit in site.search("Créac")] == ["île-1"]
+    assert "<dc:title>Phare de Créac<" in site.retrieve("île-1", "fullmetadata").path.read_text("utf-8")
 
 
 @pytest.mark.parametrize(("used", "line"), [("cp1252", 2), ("utf-16-le", 1)])

@@ -38,13 +38,15 @@ class Row:
         return place(self.number, self.columns.get(name, 0))
 
 
-def read(path: Path, keys: Sequence[str], exact: Collection[str] = (), name: str = "") -> list[Row]:
+def read(
+    path: Path, keys: Sequence[str], exact: Collection[str] = (), name: str = "", encoding: str = "UTF-8"
+) -> list[Row]:
     """The header is the row that has one of the `keys`. Those and the `exact` columns hold one name each.
 
     A fault of the whole file is a ContentError, under `name`. A fault of one row is among that row's problems.
     """
     name = name or path.name
-    grids = _grids(path, name)
+    grids = _grids(path, name, encoding)
     found = [(grid, header) for grid in grids if (header := _header_of(grid, keys))]
     if not found:
         wanted = " or ".join(f"“{key}”" for key in keys)
@@ -58,7 +60,7 @@ def read(path: Path, keys: Sequence[str], exact: Collection[str] = (), name: str
     return list(_rows(grid, at, {*keys, *exact}, name))
 
 
-def _grids(path: Path, name: str) -> list[Grid]:
+def _grids(path: Path, name: str, encoding: str) -> list[Grid]:
     """A workbook's worksheets, or a text as each separator would split it."""
     _require_small(path.stat().st_size, name)
     with path.open("rb") as file:
@@ -67,7 +69,7 @@ def _grids(path: Path, name: str) -> list[Grid]:
         message = "This is an XLS file, or has a password. Save it as XLSX, ODS or CSV, without one."
         raise rejection(Code.SHEET_INVALID, message, name)
     if head != b"PK\x03\x04":
-        return delimited.grids(path.read_bytes(), name)
+        return delimited.grids(path.read_bytes(), name, encoding)
     from gumleaf.sheets import ods, xlsx  # Their libraries are slow to import.
 
     try:

@@ -8,10 +8,10 @@ from gumleaf.base.text import NotText, decoded
 from gumleaf.sheets.cells import Grid, of_text
 
 
-def grids(data: bytes, name: str) -> list[Grid]:
+def grids(data: bytes, name: str, encoding: str) -> list[Grid]:
     """One for each separator. The header shows which is right."""
     try:
-        text = decoded(data).removesuffix("\x1a")
+        text = decoded(data, encoding).removesuffix("\x1a")
     except NotText as error:
         raise rejection(Code.TEXT_NOT_UTF8, str(error), name) from None
     if "\0" in text:

@@ -49,7 +49,9 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
     checksums.verify_enclosed(verification, package.content_prefix, reading.is_verified_document)
     _verify_given(tree, given, verification)
     findings, own_id, content = verification.finish(), id_of(package), reading.content.files.without_litter()
-    from_archivematica = archivematica.sections(package.kind, reading.content, package.tree, findings)
+    from_archivematica = archivematica.sections(
+        package.kind, reading.content, package.tree, findings, reading.tag_encoding
+    )
     findings.warnings.extend(names.case_twins(content))
     if (chosen := given.id if given.id is not None else own_id or given.proposed_id) is None:
         message = f"The package names no id. {package.where_the_id_goes}, or give one with --id."

@@ -125,7 +125,8 @@ class Bag:
         for path, file in self._other_tag_files():
             if file.size <= carrying.MAX_CARRIED_BYTES:
                 findings.warnings.extend(text_files.unreadable(path, file, self._bag.encoding))
-        return Reading(payload, self._sections, None, is_standard_tag_file, self._payload_mets is not None)
+        has_own_mets = self._payload_mets is not None
+        return Reading(payload, self._sections, None, is_standard_tag_file, has_own_mets, self._bag.encoding)
 
     def _verify(self, manifest: re.Match[str], verification: Verification, absent: "_Absent") -> FileSet:
         """Returns the files that this manifest lists."""

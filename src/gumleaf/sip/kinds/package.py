@@ -22,6 +22,8 @@ class Reading:
     is_verified_document: Callable[[str], bool] | None = None
     """Tells the METS files or manifests whose checksums the reader has verified, if the kind has any."""
     has_own_mets: bool = False
+    tag_encoding: str = "UTF-8"
+    """Of the text files beside a bag's payload."""
 
 
 class Package(Protocol):

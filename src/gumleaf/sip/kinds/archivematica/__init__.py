@@ -12,14 +12,16 @@ from gumleaf.sip.files import Tree
 from gumleaf.sip.kinds.archivematica import aip, events, metadata_csv, rights_csv, transfer
 
 
-def sections(kind: str, content: Tree, package: Tree, findings: Findings) -> Spool[Section]:
+def sections(
+    kind: str, content: Tree, package: Tree, findings: Findings, tag_encoding: str = "UTF-8"
+) -> Spool[Section]:
     """For the METS that gumleaf generates. There are none for any other package."""
     found: Spool[Section] = Spool()
     if kind == "native":
         return found
     if stored := aip.find(content, findings):
         read = stored.sections(with_description=kind == "plain")
-    elif kind != "mets" and (sent := transfer.find(content, package, findings)):
+    elif kind != "mets" and (sent := transfer.find(content, package, findings, tag_encoding)):
         read = chain(metadata_csv.sections(sent), rights_csv.sections(sent))
     else:
         return found

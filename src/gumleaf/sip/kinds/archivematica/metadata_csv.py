@@ -50,7 +50,7 @@ def _json_entries(transfer: Transfer) -> list[dict[str, object]]:
     if file.size > carrying.MAX_CARRIED_BYTES:
         raise rejection(Code.SHEET_INVALID, "This is too large to be read. Send it as metadata.csv.", path)
     try:
-        read = json.loads(decoded(b"".join(file.chunks())), parse_int=str, parse_float=str)
+        read = json.loads(decoded(b"".join(file.chunks()), transfer.encoding), parse_int=str, parse_float=str)
     except NotText as error:
         raise rejection(Code.TEXT_NOT_UTF8, str(error), path) from None
     except (ValueError, RecursionError) as error:

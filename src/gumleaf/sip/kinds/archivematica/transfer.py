@@ -24,10 +24,13 @@ class Transfer:
     folder: str
     """Where that lies in the package."""
     findings: Findings
+    encoding: str
 
     def rows(self, name: str, keys: tuple[str, ...], exact: tuple[str, ...] = ()) -> list[Row]:
         file = self.metadata.get(name)
-        return sheets.read(Path(file.on_its_own()), keys, exact, self.path_of(name)) if file and file.size else []
+        if not file or not file.size:
+            return []
+        return sheets.read(Path(file.on_its_own()), keys, exact, self.path_of(name), self.encoding)
 
     def path_of(self, name: str) -> str:
         """For messages."""
@@ -62,12 +65,13 @@ class Transfer:
         return None
 
 
-def find(content: Tree, package: Tree, findings: Findings) -> Transfer | None:
-    """A bag may have `metadata/` beside its payload."""
+def find(content: Tree, package: Tree, findings: Findings, tag_encoding: str) -> Transfer | None:
+    """A bag may have `metadata/` beside its payload, where its sheets are tag files."""
     wrapper = content.wrapper()
     places = [("", content), *([(f"{wrapper}/", content.below(wrapper))] if wrapper else []), ("", package)]
     for root, tree in places:
         metadata = tree.files.below("metadata")
         if any(name in metadata for name in SHEETS):
-            return Transfer(content, root, metadata, metadata.prefix.removeprefix(package.files.prefix), findings)
+            folder = metadata.prefix.removeprefix(package.files.prefix)
+            return Transfer(content, root, metadata, folder, findings, tag_encoding if tree is package else "UTF-8")
     return None
