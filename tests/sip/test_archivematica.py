@@ -276,3 +276,10 @@ def test_what_format_1_stored_as_mere_files_is_described_by_a_rebuild_and_not_st
         assert site.send(members, id=id).outcome == "duplicate"
         assert site.retrieve(id, "checkconsistency").outcome == "consistent"
     assert packages.content(site.retrieve("t").path) == sent["t"]
+    for title in ("Beacon", "Lamp"):
+        assert site.send(sent["t"], id="t", title=title).outcome == "metadata_updated"
+        assert (site.show("t").title, site.show("t").fields["shelf"], found(site, "paraffin")) == (
+            title,
+            ["B12"],
+            ["t"],
+        )

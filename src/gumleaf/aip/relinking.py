@@ -52,7 +52,7 @@ def relinked(document: Mets, reader: Reader, commit: Commit) -> Mets:
                     additions.extend(chain([start], added.body, ["</dmdSec>"]))
     if not scopes and not additions:
         return document
-    return _temporary((piece.encode() for piece in _rewritten(document, scopes, additions)), document.name)
+    return temporary_mets((piece.encode() for piece in _rewritten(document, scopes, additions)), document.name)
 
 
 def _read_scopes(original: Mets, carried: int, scopes: DiskDict[Scope]) -> None:
@@ -113,12 +113,12 @@ def _originals(reader: Reader, commit: Commit) -> Callable[[str], Mets | None]:
         if (place := places().get(source) or places().get(source.removeprefix("data/"))) is None:
             return None
         within_tar = StoredFile(commit.files["aip.tar"].path, place[0])
-        return reader.fetch(within_tar, lambda chunks: _temporary(chunks, source), place[1:])
+        return reader.fetch(within_tar, lambda chunks: temporary_mets(chunks, source), place[1:])
 
     return original
 
 
-def _temporary(chunks: Iterable[bytes], name: str) -> Mets:
+def temporary_mets(chunks: Iterable[bytes], name: str) -> Mets:
     file = spill.temporary_file()
     try:
         file.writelines(chunks)

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from attrs import frozen
 
+from gumleaf.aip import salvage
 from gumleaf.aip.build import Aip
 from gumleaf.aip.history import History, next_version
 from gumleaf.aip.relinking import relinked
@@ -12,7 +13,7 @@ from gumleaf.catalogue import holdings
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.ingest.classify import Plan
 from gumleaf.metadata.description import describe
-from gumleaf.preservation import audit, losses
+from gumleaf.preservation import archivematica, audit, losses
 from gumleaf.repository import Repository
 from gumleaf.storage import commits
 from gumleaf.storage.attempts import Attempt
@@ -40,7 +41,12 @@ class Stored:
 def store(repository: Repository, plan: Plan, aip: Aip) -> Stored:
     made, with_parity = aip.record, repository.settings.storage.parity
     document = plan.sip.document
-    description = describe(relinked(document, plan.reader, plan.stored.head) if plan.stored else document)
+    if plan.stored:
+        reader, head = plan.reader, plan.stored.head
+        document = relinked(document, reader, head)
+        if made.kind == "metadata":
+            _, document = archivematica.completed(reader, head, salvage.record_of_version(reader), document)
+    description = describe(document)
     attempt = Attempt.new(made.asset_id, plan.before.head.number + 1 if plan.before else 1, made.ingest_id)
     previous = plan.before.inventory if plan.before else None
     version = next_version(plan.before, made)

@@ -1,12 +1,12 @@
 """Storage format 1 took Archivematica's transfers and AIPs as mere files. What they say is read from those files."""
 
-import weakref
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
+from gumleaf.aip.relinking import temporary_mets
 from gumleaf.base import spill
 from gumleaf.base.problems import Code, Damage, SystemFault
 from gumleaf.base.spill import Spool
@@ -44,16 +44,8 @@ def completed(reader: Reader, commit: Commit, made: Record, document: Mets) -> t
         raise
     stored = Inheritance(document, content.files, comes_first=True)
     chunks = writing.generate(made.external_id, content.files.pairs(), len(files), sections, stored)
-    return made.model_copy(update={"events": (*events, *made.events)}), _as_mets(chunks) if sections else document
-
-
-def _as_mets(chunks: Iterable[bytes]) -> Mets:
-    file = spill.temporary_file()
-    file.writelines(chunks)
-    file.flush()
-    document = Mets(file, "mets.xml", is_stored=True)
-    weakref.finalize(document, file.close)
-    return document
+    made = made.model_copy(update={"events": (*events, *made.events)})
+    return made, temporary_mets(chunks, "mets.xml") if sections else document
 
 
 def _is_read(path: str) -> bool:
