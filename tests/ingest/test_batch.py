@@ -14,7 +14,7 @@ from gumleaf.base.problems import ContentError, UsageError
 from gumleaf.flows.runtime import workers
 from tests.support import packages
 from tests.support.packages import FILES, bag, native
-from tests.support.site import codes
+from tests.support.site import codes, flip
 
 ITEMS = {"a/1.txt": b"One\n", "a/more/2.txt": b"Two\n", "b/1.txt": b"Three\n"}
 SHEET = {"items.csv": b"id,title,Shelf mark\na,Ferry log,X 1\nb,Letters,\n"}
@@ -204,3 +204,50 @@ def test_a_job_that_kills_its_worker_costs_only_itself(live):
     killed, failed, pid = workers.shared_out(live._home, 1, jobs)
     assert (codes(killed.problems), codes(failed.problems)) == (["interrupted"], ["system-error"])
     assert pid != os.getpid() and not psutil.pid_exists(pid)
+
+
+@pytest.mark.parametrize("since", ["litter", "damage"])
+@pytest.mark.usefixtures("without_parity")
+def test_an_item_that_would_be_stored_again_after_a_later_version_is_held(site, since):
+    take(site, ITEMS | SHEET)
+    first = list(site.stored_files("aip.tar"))
+    site.store({"later.txt": b"4"}, id="a", replace=True)
+    for path in first if since == "damage" else ():
+        flip(path)
+    again = take(site, {"a/.DS_Store": b"view"} if since == "litter" else {})
+    assert (told(again)[0], site.content("a")) == (("a", "held", "out-of-order"), {"later.txt": b"4"})
+
+
+def test_the_receipt_names_the_version_that_has_the_items_files(site):
+    take(site, ITEMS | SHEET)
+    site.store({"later.txt": b"4"}, id="a", replace=True, title="Ferry log", fields={"shelf mark": "X 1"})
+    site.store({"later.txt": b"4"}, id="a", title="Better")
+    again = take(site, {})[0]
+    assert (again.outcome, again.version, site.show("a").title) == ("duplicate", 1, "Better")
+
+
+def test_a_changed_row_does_not_describe_a_later_version_unasked(site):
+    take(site, ITEMS | SHEET)
+    site.store(site.content("a") | {"later.txt": b"4"}, id="a", title="Better")
+    again = take(site, {"items.csv": SHEET["items.csv"].replace(b"X 1", b"X 2")})
+    assert (told(again)[0], site.show("a").title) == (("a", "held", "out-of-order"), "Better")
+    assert (site.accept(again[0].ingest_id).version, site.show("a").fields["shelf mark"]) == (3, ["X 2"])
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_checksum_of_no_known_algorithm_is_a_warning(site, dry_run):
+    sheet = f"id,checksum\nx,{hashlib.md5(b'Scan').hexdigest()[:-1]}\n".encode()
+    [result] = take(site, {"x.txt": b"Scan", "items.csv": sheet}, dry_run=dry_run)
+    assert (result.checksums_verified, codes(result.warnings)) == (0, ["checksum-unverified"])
+
+
+@pytest.mark.parametrize("column", ["Checksum (MD5)", "md5 hash", "checksum_md5", "MD5-Checksum", "md5sum", "Hash"])
+def test_a_column_of_checksums_is_verified_however_it_is_headed(site, column):
+    sheet = f"id,{column}\nx,{hashlib.md5(b'Other').hexdigest()}\n".encode()
+    results = take(site, {"x.txt": b"Scan", "items.csv": sheet}, dry_run=True)
+    assert told(results) == [("x.txt", "rejected", "checksum-mismatch")]
+
+
+def test_every_suffix_of_a_container_makes_an_item(site):
+    packed = site.package(FILES, "a.tar.xz").read_bytes()
+    assert told(take(site, {"a.txz": packed}, dry_run=True)) == [("a.txz", "valid")]

@@ -148,3 +148,8 @@ def test_commands_and_notebooks_take_show_and_search_fields(site):
     assert "&lt;b&gt;Ada&lt;/b&gt;<br>x=y" in site.show("a")._repr_html_()
     ran = site.cli("search", "--json", "-harbour", "ada", "OR", "craetor:x")
     assert (json.loads(ran.stdout)["external_id"], "Did you mean creator?" in ran.stderr) == ("a", True)
+
+
+def test_a_bag_whose_tag_file_has_another_name_is_no_duplicate(site):
+    site.store(bag() | {"open.txt": b"letter.txt\n"}, id="a")
+    assert site.send(bag() | {"closed.txt": b"letter.txt\n"}, id="a").outcome == "migrated"

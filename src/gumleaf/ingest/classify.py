@@ -126,8 +126,14 @@ class _Comparison:
         self._warnings: list[Problem] = []
 
     def decide(self) -> Plan:
-        checked, commit = None, self._commit_that_says_the_same()
-        with_fields = commit and self._commit_with_its_fields(commit)
+        commit, head = self._commit_that_says_the_same(), self._stored.head
+        plan = self._plan(commit)
+        if commit and commit.version != head.version and self._request.only_if_missing and not plan.commit:
+            return evolve(plan, review=(*plan.review, doubts.earlier_version(commit, head)))
+        return plan
+
+    def _plan(self, commit: Commit | None) -> Plan:
+        checked, with_fields = None, commit and self._commit_with_its_fields(commit)
         if commit and self._has_the_attachments(commit) and (with_fields or self._sip.files):
             checked = None if self._request.dry_run else self._verify(commit)
             if checked is None or (checked.outcome != "damaged" and set(checked.copies.values()) != {"cold"}):
@@ -180,7 +186,8 @@ class _Comparison:
             for commit in reversed(self._stored.commits)
             if commit.version >= same.version and "record.json" in commit.files
         )
-        return next(filter(self._was_given_its_fields, since), None)
+        found = next(filter(self._was_given_its_fields, since), None)
+        return same if found and found.version != same.version else found
 
     def _was_given_its_fields(self, commit: Commit) -> bool:
         described = self._described
@@ -223,15 +230,18 @@ class _Comparison:
         if commit.kind != "content" or not self._sip.files or self._request.given.fields:
             return False
         kinds = {self._sip.kind, self._reader.record(commit).package_kind}
-        is_alike = kinds == {"bag"} or not kinds & {"bag", "native"}
-        return is_alike and self._has_the_attachments(commit, every_one=True)
+        if kinds != {"bag"} and kinds & {"bag", "native"}:
+            return False
+        stored = self._reader.files(commit) if self._sip.attachments else ()
+        kept = DiskDict((file.path, file.sha256) for file in stored if file.role == "provenance")
+        return all(kept.get(path) == file.sha256 for path, file in self._sip.attachments.pairs())
 
-    def _has_the_attachments(self, commit: Commit, *, every_one: bool = False) -> bool:
+    def _has_the_attachments(self, commit: Commit) -> bool:
         """All but a bag's manifests and fields, which only repeat the files and the METS."""
         supplied = Spool(
             file.sha256
             for path, file in self._sip.attachments.pairs()
-            if every_one or not is_standard_tag_file(path.removeprefix("submission/"))
+            if not is_standard_tag_file(path.removeprefix("submission/"))
         )
         if not supplied:
             return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gumleaf.aip.history import History
+from gumleaf.aip.history import Commit, History
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
@@ -44,6 +44,14 @@ def overtaken(request: Request, stored: History, latest: Record | None) -> Itera
         return
     latest_is = f"Version {head.version}, revision {head.revision}"
     yield Problem(Code.OUT_OF_ORDER, "", f"{latest_is} {cause}. Accept this one only if it should replace that.")
+
+
+def earlier_version(same: Commit, head: Commit) -> Problem:
+    message = (
+        f"These files are stored as version {same.version}, and version {head.version} has come since. "
+        "Accept this one only if it should replace that."
+    )
+    return Problem(Code.OUT_OF_ORDER, "", message)
 
 
 def stale_edit(submitted: Mets, stored: History) -> Iterator[Problem]:

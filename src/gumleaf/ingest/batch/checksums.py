@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -21,6 +22,8 @@ from gumleaf.sip.checksums import lists
 from gumleaf.sip.checksums.statement import Statement
 from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.sniffing import Sniffer
+
+_AROUND_AN_ALGORITHM = re.compile(r"check ?sum|hash|(?<=\d)[ _-]?sum|[()]")
 
 
 def is_a_list(root: Path, path: str) -> bool:
@@ -66,7 +69,7 @@ class Checksums:
     def read_columns(self, sheet: str) -> None:
         for item in self._items.values():
             for column, values in item.fields.items():
-                label = column.removesuffix("checksum").removesuffix("sum").strip(" _-")
+                label = _AROUND_AN_ALGORITHM.sub("", column).strip(" _-")
                 if label and not digests.algorithm(label):
                     continue
                 if (self._root / item.path).is_file():
@@ -106,6 +109,9 @@ class Checksums:
             (label or next(iter(lists.algorithms_of_length(digest)), "an unnamed algorithm"), digest)
             for label, digest in claim.checksums
         )
+        for label in (label for label, _ in labelled if not digests.algorithm(label)):
+            message = f"gumleaf cannot compute {label}, so the checksum in {claim.source} was not verified."
+            item.warnings.append(Problem(Code.CHECKSUM_UNVERIFIED, claim.spellings[0], message))
         self._claims[f"{self._counts[item.path]} {item.path}"] = claim._replace(checksums=labelled)
         self._counts[item.path] += 1
 

@@ -20,7 +20,7 @@ _OF_THE_DISK = re.compile(
     r"lost\+found|System Volume Information|\$RECYCLE\.BIN|\.(Trash.*|Spotlight-V100|fseventsd|TemporaryItems)"
     r"|\.~lock\..*#|~\$.*"  # The lock files of an open sheet
 )
-_CONTAINER = re.compile(r"(.+?)\.(zip|7z|tgz|tar(\.(gz|bz2|xz))?)", re.IGNORECASE)
+_CONTAINER = re.compile(f"(.+?){names.CONTAINER_SUFFIX.pattern}", re.IGNORECASE)
 _TWO_WAY_DATE = re.compile(r"\b(0?[1-9]|1[0-2])[/-](0?[1-9]|1[0-2])[/-](\d{4}|\d\d)\b")
 
 
