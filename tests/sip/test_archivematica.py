@@ -283,3 +283,6 @@ def test_what_format_1_stored_as_mere_files_is_described_by_a_rebuild_and_not_st
             ["B12"],
             ["t"],
         )
+    assert site.send(transfer(), id="t").outcome == "migrated"
+    assert (site.show("t").title, site.show("t").fields["shelf"]) == ("Lamp", ["B12"])
+    assert grants_of(mets_of(site), "objects/log.txt") == [["disseminate", "Disallow", "2020-01-01", "2040-12-31"]]

@@ -24,7 +24,7 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids
 from gumleaf.model.records import GivenFields, Record
 from gumleaf.model.results import AuditResult, Changes
-from gumleaf.preservation import audit, recovery
+from gumleaf.preservation import archivematica, audit, recovery
 from gumleaf.repository import Repository
 from gumleaf.sip.kinds.bag import is_standard_tag_file
 from gumleaf.sip.model import Sip
@@ -295,7 +295,10 @@ class _Comparison:
         if same and sip.files and same.place == head.place and has_given_fields and self._latest_mets:
             return described.with_unchanged(self._latest_mets)
         if not described.replaces_all and self._latest_mets:
-            return described.applied_to(self._latest_mets, same_files=self._has_the_files_of(self._latest))
+            latest, same_files = self._latest_mets, self._has_the_files_of(self._latest)
+            if self._latest and not same_files:  # The new version may lack the sheets that describe this one.
+                _, latest = archivematica.completed(self._reader, head, self._latest, latest)
+            return described.applied_to(latest, same_files=same_files)
         if not described.replaces_all and not sip.files:
             raise Damage(self._warnings)  # Fields alone must not take the place of a description that may be mended.
         return described.on_its_own()
