@@ -72,14 +72,18 @@ def _typed(path: str | None) -> Path | None:
 def _checked(delivery: Delivery) -> Iterator[tuple[Item, IngestResult]]:
     meter = Meter("Checking items", len(delivery.items))
     for item in delivery.items:
-        problems, verified = list(item.problems), 0
-        with isolated(problems):
-            for comparison in checksums.compared(delivery.folder / item.path, delivery.checksums.of(item)):
-                problems += (*comparison.problems, *comparison.damage)
-                verified += comparison.supplied
-        result = results.without_a_run(item, "rejected" if problems else "valid", problems)
-        yield item, evolve(result, checksums_verified=verified)
+        yield item, _as_it_lies(delivery, item)
         meter.add(1)
+
+
+def _as_it_lies(delivery: Delivery, item: Item) -> IngestResult:
+    problems, verified = list(item.problems), 0
+    with isolated(problems):
+        for comparison in checksums.compared(delivery.folder / item.path, delivery.checksums.of(item)):
+            problems += (*comparison.problems, *comparison.damage)
+            verified += comparison.supplied
+    result = results.without_a_run(item, "rejected" if problems else "valid", problems)
+    return evolve(result, checksums_verified=verified)
 
 
 def _loaded(run: Run, delivery: Delivery) -> Iterator[tuple[Item, IngestResult]]:
@@ -89,7 +93,8 @@ def _loaded(run: Run, delivery: Delivery) -> Iterator[tuple[Item, IngestResult]]
         if item.problems:
             yield item, results.without_a_run(item, "rejected", item.problems)
         elif held := still_held.result_for(item, delivery.folder / item.path):
-            yield item, held
+            checked = _as_it_lies(delivery, item)  # The delivery's lists may have changed since.
+            yield item, checked if checked.problems else held
         else:
             sound.append(item)
     meter = Meter("Loading items", len(sound))

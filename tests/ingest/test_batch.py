@@ -251,3 +251,8 @@ def test_a_column_of_checksums_is_verified_however_it_is_headed(site, column):
 def test_every_suffix_of_a_container_makes_an_item(site):
     packed = site.package(FILES, "a.tar.xz").read_bytes()
     assert told(take(site, {"a.txz": packed}, dry_run=True)) == [("a.txz", "valid")]
+
+
+def test_a_list_that_comes_while_an_item_is_held_is_compared(site):
+    assert take(site, {"a/1.txt": b"1", "a/1.txt.md5": b"0" * 32})[0].outcome == "held"
+    assert told(take(site, {"MD5SUMS": md5s({"a/1.txt": b"2"})})) == [("a", "rejected", "checksum-mismatch")]
