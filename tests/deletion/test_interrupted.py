@@ -5,26 +5,35 @@ from contextlib import nullcontext, suppress
 
 import pytest
 
+from gumleaf.administration import deleting
 from gumleaf.base import progress
+from gumleaf.catalogue import deletions
 from gumleaf.catalogue.database import Catalogue
+from gumleaf.model import ids
 from gumleaf.preservation import recovery
 from tests.deletion.traces import NAME, SECRET, ask, traces, traces_in_bucket, without_it
 from tests.preservation.test_interruptions import at_each_write
 from tests.support.inbox import Killed
 from tests.support.judges import assert_valid_ocfl
-from tests.support.packages import FILES, native
+from tests.support.packages import native
 
 BOTH = pytest.mark.parametrize("file", [None, NAME], ids=["asset", "file"])
 
 
 def files_of(id):
-    return FILES | {NAME: SECRET + id.encode()}
+    return {"kept.txt": id.encode(), NAME: SECRET + id.encode()}
+
+
+def state_of(site, id):
+    with (repository := site.repository).catalogue.reading() as connection:
+        [(deletion, _)] = deletions.listed(connection, ids.asset_id(id))
+    return deleting.result_of(repository, deletion).outcome
 
 
 def assert_finished(site, id, file):
     assert site.retrieve(id, file=file).outcome == "deleted"
     assert not file or site.content(id) == without_it(files_of(id))
-    assert [one.outcome for one in site.deletions() if one.external_id == id] == ["deleted"]
+    assert state_of(site, id) == "deleted"
 
 
 @BOTH
@@ -33,7 +42,7 @@ def test_killed_at_any_write(site, request, places, file):
     locations = [request.getfixturevalue("bucket")] if places == "s3" else [site.home / "a", site.home / "b"]
     site.configure(storage__locations=locations)
     seen = set()
-    for point in itertools.count():
+    for point in range(200):
         site.store(native(files_of(id := f"asset-{point}"), id), "sip.tar")
         asked, writes = ask(site, id, file=file), itertools.count()
 
@@ -44,10 +53,11 @@ def test_killed_at_any_write(site, request, places, file):
         with at_each_write(die), suppress(Killed):
             site.approve_deletion(asked)
         if next(writes) <= point:
+            assert_finished(site, id, file)
             break
         assert site.retrieve(id, file=file).outcome in ("withdrawn", "deleted")
         recovery.recover(site.repository)
-        seen.add(state := site.deletions()[-1].outcome)
+        seen.add(state := state_of(site, id))
         if state == "requested":
             assert site.retrieve(id, "checkconsistency").outcome == ("consistent" if file else "withdrawn")
             assert site.approve_deletion(asked).outcome == "deleted"

@@ -167,12 +167,13 @@ def _require_other_files(locations: Locations, history: History, asked: Deletion
 
 def _named(repository: Repository, locations: Locations, wanted: str) -> Deletion:
     start = wanted.strip().lower()
-    found = [one for one in erasing.learn(repository, locations) if start and one.request_id.startswith(start)]
+    found = deletions.assets_of(locations, start) if start else {}
     if len(found) > 1:
         raise UsageError(f"{len(found)} requests start with {wanted}. Give more of the id.")
     if not found:
         raise unknown(f"There is no request {wanted}. See `gumleaf delete list`.")
-    return found[0]
+    [(request_id, asset_id)] = found.items()
+    return next(one for one in erasing.learn(repository, locations, asset_id) if one.request_id == request_id)
 
 
 def _require_a_second_person(repository: Repository, actor: Actor, asked: Deletion) -> None:

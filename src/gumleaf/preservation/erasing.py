@@ -25,9 +25,12 @@ from gumleaf.storage.ocfl import Inventory
 def learn(repository: Repository, locations: Locations, asset_id: str = "") -> list[Deletion]:
     """What storage knows of deletions, and the catalogue too from now on."""
     known = deletions.known(locations, asset_id)
-    for deletion in known:
-        with repository.catalogue.writing() as connection:
-            catalogued.record(connection, deletion)
+    if known:
+        with repository.catalogue.reading() as connection:
+            states = {one.request_id: one.state for one, _ in catalogued.listed(connection, asset_id or None)}
+        for deletion in (one for one in known if states.get(one.request_id) != one.state):
+            with repository.catalogue.writing() as connection:
+                catalogued.record(connection, deletion)
     return known
 
 
@@ -40,7 +43,9 @@ def finish(repository: Repository, locations: Locations, asset_id: str, *, again
         (one for one in known if one.state == "approved"), key=lambda one: one.decided_at or one.requested_at
     )
     is_marked = again or bool(deletions.unfinished(locations, asset_id))
-    if not is_marked and not any(_has_an_outdated_copy(locations, one) for one in approved):
+    with repository.catalogue.reading() as connection:
+        is_reported = all(report for one, report in catalogued.listed(connection, asset_id) if one.state == "approved")
+    if not is_marked and is_reported and not any(_has_an_outdated_copy(locations, one) for one in approved):
         return
     problems: list[Problem] = []
     with isolated(problems):
@@ -48,7 +53,7 @@ def finish(repository: Repository, locations: Locations, asset_id: str, *, again
         deletions.mark(locations, asset_id, "open")
         deletions.spread(locations, asset_id)
         for deletion in approved:
-            problems += _carry_out(repository, locations, deletion)
+            problems += _carry_out(repository, locations, deletion, is_marked=is_marked)
             if problems:
                 break
         else:
@@ -66,7 +71,8 @@ def _has_an_outdated_copy(locations: Locations, deletion: Deletion) -> bool:
     return any(backend.walk(ocfl.object_root(deletion.asset_id)) for backend in lacking)
 
 
-def _carry_out(repository: Repository, locations: Locations, deletion: Deletion) -> list[Problem]:
+def _carry_out(repository: Repository, locations: Locations, deletion: Deletion, *, is_marked: bool) -> list[Problem]:
+    """Without a marker, a copy that has switched was verified long ago, and what it has set aside since must stay."""
     asset_id, request_id = deletion.asset_id, deletion.request_id
     downloads.remove(repository, asset_id)
     inventory = switching.planned(locations, asset_id, request_id) or _write_tombstone(repository, locations, deletion)
@@ -74,7 +80,9 @@ def _carry_out(repository: Repository, locations: Locations, deletion: Deletion)
     report: catalogued.Report = {"erased": [], "out_of_reach": []}
     for backend in locations.up:
         with isolated(problems):
-            reasons = switching.switch(locations, backend, inventory, request_id)
+            if is_marked or not switching.has_switched(backend, asset_id, request_id):
+                switching.switch(locations, backend, inventory, request_id)
+            reasons = backend.erase_versions(inventory.root)
             report["out_of_reach"] += [f"{backend.name}: {reason}" for reason in reasons]
             report["erased"] += [] if reasons else [backend.name]
     with isolated(problems):

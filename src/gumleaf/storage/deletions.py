@@ -30,6 +30,12 @@ def known(locations: Locations, asset_id: str = "") -> list[Deletion]:
     return sorted(found.values(), key=lambda deletion: deletion.requested_at)
 
 
+def assets_of(locations: Locations, start: str) -> dict[str, str]:
+    """The asset of each request whose id starts so."""
+    names = (name for name in _names(locations, "") if name[37:].startswith(start))
+    return {name[37:73]: f"urn:uuid:{name[:36]}" for name in names}
+
+
 def write(locations: Locations, deletion: Deletion) -> bool:
     """False if the request has ended otherwise meanwhile."""
     key, data = _key(deletion), _dump(deletion)

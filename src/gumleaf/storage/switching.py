@@ -43,8 +43,8 @@ def planned(locations: Locations, asset_id: str, request_id: str) -> Inventory |
     return None
 
 
-def switch(locations: Locations, backend: Backend, inventory: Inventory, request_id: str) -> list[str]:
-    """Safe to repeat. Returns why earlier versions remain in a bucket, if any do."""
+def switch(locations: Locations, backend: Backend, inventory: Inventory, request_id: str) -> None:
+    """Safe to repeat."""
     root, expected = inventory.root, list(copies.expected_files(locations, inventory))
     locations.require_writable(backend)
     listing = backend.walk(root)
@@ -64,7 +64,6 @@ def switch(locations: Locations, backend: Backend, inventory: Inventory, request
     backend.tidy(root)
     if left := _doomed(backend.walk(root), inventory, {file.path for file in expected}, request_id):
         raise fault(Code.STORAGE_UNAVAILABLE, f"{left[0]} is still there after it was deleted.", backend.name)
-    return backend.erase_versions(root)
 
 
 def _doomed(listing: dict[str, int], inventory: Inventory, expected: set[str], request_id: str) -> list[str]:
