@@ -17,6 +17,15 @@ deployments:
     name: batch
     entrypoint: gumleaf.flows.batch.batch
   - <<: *common
+    name: edit
+    entrypoint: gumleaf.flows.edit.edit
+  - <<: *common
+    name: edit-sheet
+    entrypoint: gumleaf.flows.sheets.edit_sheet
+  - <<: *common
+    name: export-sheet
+    entrypoint: gumleaf.flows.sheets.export_sheet
+  - <<: *common
     name: retrieve
     entrypoint: gumleaf.flows.retriever.retrieve
   - <<: *common

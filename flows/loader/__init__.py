@@ -15,7 +15,7 @@ from gumleaf.flows.loader.migration import migration
 from gumleaf.flows.loader.retrying import taking_up_what_it_held
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
-from gumleaf.ingest.provenance import target_of
+from gumleaf.ingest.provenance import NOTHING_TO_SCAN, target_of
 from gumleaf.ingest.request import Request, requested
 from gumleaf.model.fields import tidied
 from gumleaf.model.results import IngestResult
@@ -46,18 +46,24 @@ def load_sip(
         request = requested(
             Home.at(home), path, Given(id, fields=tidied(fields or {})), dry_run, replace, run.actor, run.id
         )
-        try:
-            verdict = _load(run, request)
-        except Exception as error:
-            # A package that is written to while it is read looks damaged, and may be sound once it is complete.
-            is_blameless = isinstance(error, ContentError) and request.has_changed()
-            verdict = finishing.failure(run, changed(request.name) if is_blameless else error)
-        return finishing.finish(run, request, verdict)
+        return carry_out(run, request)
+
+
+def carry_out(run: Run, request: Request) -> IngestResult:
+    """Takes a SIP or an edit through the states."""
+    try:
+        verdict = _load(run, request)
+    except Exception as error:
+        # A package that is written to while it is read looks damaged, and may be sound once it is complete.
+        is_blameless = isinstance(error, ContentError) and request.has_changed()
+        verdict = finishing.failure(run, changed(request.name) if is_blameless else error)
+    return finishing.finish(run, request, verdict)
 
 
 def _load(run: Run, request: Request) -> Verdict:
     container = states.init(run, request)
-    scan = checking.scan_unless_skipped(run, container)
+    adds_nothing = request.edit is not None and not request.edit.add
+    scan = NOTHING_TO_SCAN if adds_nothing else checking.scan_unless_skipped(run, container)
     tree = checking.extract(run, container, scan, request.name)
     plan = states.determine_sip_type(run, request, tree, scan)
     sip, name = plan.sip, printable(plan.sip.external_id)[:200]
@@ -76,7 +82,7 @@ def _load(run: Run, request: Request) -> Verdict:
 
     target = engine().subflow(migration, run, plan, name) if plan.type == "migration" else target_of(plan)
     checking.validate_metadata(run, sip)
-    identified = checking.validate_file_types(run, sip)
+    identified = checking.validate_file_types(run, plan.arriving)
     review = Spool(chain(plan.review, request.doubts_about_name(sip), sip.findings.review, identified.ruling.review))
     if request.needs_review(review):
         return _held(request, review)

@@ -52,6 +52,8 @@ def result_of(run: Run, verdict: Verdict, name: str, ingest_id: str) -> IngestRe
         result = evolve(result, asset_id=ids.asset_id(sip.external_id), checksums_verified=sip.findings.checksums)
     if plan := run.latest(Plan):
         result = evolve(result, changes=plan.changes)
+        if plan.edit:
+            result = evolve(result, virus_scan=plan.edit.virus_scan)
     if identified := run.latest(Identification):
         result = evolve(result, formats=dict(identified.counts.most_common()))
     stored = run.latest(Stored)
@@ -74,6 +76,10 @@ def finish(run: Run, request: Request, verdict: Verdict) -> IngestResult:
     if request.dry_run:
         is_sound = verdict.outcome not in ("rejected", "error")
         result = evolve(result, outcome="valid" if is_sound else verdict.outcome, would_be=verdict.outcome)
+    if request.edit:
+        result = evolve(result, external_id=result.external_id or request.given.id)
+        if (plan := run.latest(Plan)) and plan.edit:  # If it is held, a later change to the asset must show.
+            request = evolve(request, edit=request.edit.model_copy(update={"of": plan.edit.of}))
     note_outcome(run, result.outcome)
     result, callback = cleanup(run, request, result)
     ending, advice = ending_for(result, callback), ""

@@ -25,6 +25,8 @@ def metadata_update(run: Run, request: Request, scan: Scan, plan: Plan, name: st
 def validate_update_metadata(run: Run, plan: Plan) -> Visit[None]:
     """A SIP that has files comes here only if they are the stored ones."""
     sip = plan.sip
+    if plan.edit:  # Its METS is the stored one, with the file list as it was.
+        return Visit(None, "Only fields change")
     findings = validation.of_stored(sip) if sip.files else validation.of_update(sip, plan.reader)
     return reported(findings, validation.against_schemas(run.repository, sip))
 

@@ -9,6 +9,7 @@ from gumleaf.catalogue import holdings, index, ingests
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers import open_container
+from gumleaf.containers.chosen import Chosen
 from gumleaf.containers.folder import changed
 from gumleaf.containers.member import Container
 from gumleaf.flows.runtime.endings import announce
@@ -16,6 +17,7 @@ from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import provenance, storing, verdicts
 from gumleaf.ingest.classify import Plan, classify
+from gumleaf.ingest.edits import planning
 from gumleaf.ingest.provenance import Target
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored
@@ -44,6 +46,8 @@ def init(run: Run, request: Request) -> Visit[Container]:
         raise rejection(Code.REVIEW_REJECTED, f"Rejected in review by {decision.by}: {reason}")
     if request.ticket and request.path.is_symlink():  # A producer could point it at anything that we can read.
         raise rejection(Code.LINK_OR_DEVICE, "This is a link. Put the package itself into the inbox.", request.name)
+    if request.edit and not request.ticket:
+        return Visit(Chosen(request.edit.add, repository.settings), f"Ingest {request.ingest_id}")
     return Visit(open_container(request.path, repository.settings), f"Ingest {request.ingest_id}")
 
 
@@ -52,6 +56,8 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
     repository = run.repository
     if request.has_changed():
         raise changed(request.name)
+    if request.edit:
+        return _plan_edit(run, request, tree, scan)
     sip = kinds.read(tree, run.work, request.given, request.path.name if request.path.is_file() else "")
     run.keep(sip)  # The result names the asset even if storage now fails.
     asset_id = ids.asset_id(sip.external_id)
@@ -60,6 +66,19 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
     plan = classify(repository, request, sip, asset_id, run.work)
     if plan.stored and not request.dry_run:
         verdicts.share_with_asset(repository, scan, asset_id)
+    if plan.audit:
+        announce(run, plan.audit)
+    return Visit(plan, _TYPES[plan.type], plan.warnings)
+
+
+def _plan_edit(run: Run, request: Request, tree: Tree, scan: Scan) -> Visit[Plan]:
+    repository = run.repository
+    asset_id = planning.asset_meant(repository, request.given.id or "")
+    if not request.dry_run:
+        run.stack.enter_context(repository.catalogue.lock(asset_lock(asset_id)))
+        verdicts.share_with_asset(repository, scan, asset_id)
+    plan = planning.plan(repository, request, asset_id, tree, scan, run.work)
+    run.keep(plan.sip)
     if plan.audit:
         announce(run, plan.audit)
     return Visit(plan, _TYPES[plan.type], plan.warnings)
@@ -75,7 +94,8 @@ def create_aip(
     happened = provenance.events(
         run.steps, scan, sip.findings, {"ValidateFileTypes": identified.tool}, request.decision
     )
-    aip = build.version(sip, scan, provenance.for_version(request, plan, target, scan, happened), run.work / "aip")
+    made = provenance.for_version(request, plan, target, scan, happened)
+    aip = build.version(plan.arriving, scan, made, run.work / "aip", plan.edit.kept if plan.edit else ())
     return Visit(aip, f"A bag of {size(aip.payloads['aip.tar'].size)}")
 
 

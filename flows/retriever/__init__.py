@@ -24,6 +24,7 @@ def retrieve(
     to: str | None = None,
     home: str | None = None,
     range: str | None = None,
+    premis: bool = False,
 ) -> RetrieveResult:
     """Hands out a verified copy of an asset.
 
@@ -34,17 +35,20 @@ def retrieve(
         format: How an asset is packed.
         version: Empty for the latest.
         revision: Of that version's metadata. Empty for the latest.
-        file: The path of one file to deliver instead of the whole asset.
+        file: The path of one file or folder to deliver instead of the whole asset.
         to: A folder on the worker. Empty for the archive's download area.
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
         range: Just these bytes of the file, counted from 0, such as 1000-1999.
+        premis: Add the history of the asset to its DIP, as premis.xml.
     """
     if file is not None and type != "asset":
         raise UsageError(f"One file can be retrieved with the type asset, not {type}.")
     if range and file is None:
         raise UsageError("A range is of one file. Name the file.")
+    if premis and (file is not None or type != "asset"):
+        raise UsageError("The PREMIS history comes with a whole asset, and not with a file or another type.")
     folder = Path(to.strip()).expanduser().absolute() if to and to.strip() else None  # As typed into a form.
-    order = Order(id, type, format, version, revision, file, ByteRange.parse(range) if range else None, folder)
+    order = Order(id, type, format, version, revision, file, ByteRange.parse(range) if range else None, folder, premis)
     with Run(home, damage_is_content=True) as run:
         try:
             outcome, problems = _retrieve(run, order)
@@ -59,13 +63,13 @@ def _retrieve(run: Run, order: Order) -> tuple[RetrieveOutcome, Spool[Problem]]:
     if order.type == "checkconsistency":
         with states.verdict_recorded(run, source):
             listing = states.retrieve_asset(run, order, source, folder).listing
-            sip = states.convert(run, source, states.unpack_bag(run, folder), listing, folder)
+            sip = states.convert(run, source, states.unpack_bags(run, source, folder), listing, folder)
             states.validate_metadata(run, source, sip, listing)
         states.cleanup(run)
         return "consistent", Spool()
 
     contents, dip = states.retrieve_asset(run, order, source, folder), folder
-    if order.file is not None:
+    if contents.extent == "file":
         dip = states.unpack_one(run, order, source, contents)
     elif order.type == "fullmetadata":
         states.edit_metadata(run, source, folder)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from gumleaf.access import consistency, delivery, unpacking
+from gumleaf.access import consistency, delivery, history, unpacking
 from gumleaf.access import source as sources
 from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents
 from gumleaf.access.withdrawals import Withdrawals
-from gumleaf.base.problems import ContentError
+from gumleaf.base.problems import ContentError, unknown
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count, size
 from gumleaf.flows.loader.checking import reported
@@ -37,6 +37,7 @@ class Order:
     file: str | None
     range: ByteRange | None
     to: Path | None
+    premis: bool = False
 
 
 @frozen
@@ -89,8 +90,8 @@ def prepare_folder(run: Run, order: Order, source: Source) -> Visit[Path]:
 def retrieve_asset(run: Run, order: Order, source: Source, folder: Path) -> Visit[Contents]:
     viruses = sources.viruses(run.repository, source, all_versions=order.type == "retrieveall")
     if order.file is not None:
-        file = sources.locate(run.repository, source, order.file)
-        return Visit(Contents(folder, Spool([file])), warnings=[one for one in viruses if one.path == file.path])
+        part = _part(order, sources.locate(run.repository, source, order.file), folder)
+        return Visit(part, warnings=[one for one in viruses if any(one.path == file.path for file in part.listing)])
     if order.type == "asset":
         return Visit(unpacking.list_asset(run.repository, source, folder), warnings=viruses)
     if order.type == "retrieveall":
@@ -99,9 +100,17 @@ def retrieve_asset(run: Run, order: Order, source: Source, folder: Path) -> Visi
     sources.copy_mets(source, folder)
     if order.type == "fullmetadata":
         return Visit(Contents(folder))
-    sources.copy(source, "aip.tar", folder)
+    sources.copy_aip(source, folder)
     listing = source.reader.files(source.commit) if order.type == "checkconsistency" else Spool()
     return Visit(Contents(folder, listing), warnings=viruses)
+
+
+def _part(order: Order, found: FileRecord | Listing, folder: Path) -> Contents:
+    if isinstance(found, FileRecord):
+        return Contents(folder, Spool([found]), extent="file")
+    if order.range:
+        raise unknown("This is a folder, and a range is of one file.", order.file or "")
+    return Contents(folder.rename(f"{folder}_part"), found, has_mets=False, extent="folder")
 
 
 @state("Unpack")
@@ -110,7 +119,8 @@ def unpack(run: Run, order: Order, source: Source, contents: Contents) -> Visit[
     require_space(contents.folder, total)
     unpacked = unpacking.unpack(source, contents, total, as_files=order.format == "unpacked")
     files, total = _measure(unpacked.listing)
-    return Visit(unpacked, f"Verified {count(files, 'file')} ({size(total)})")
+    warnings = history.write(run.repository, source, unpacked) if order.premis else []
+    return Visit(unpacked, f"Verified {count(files, 'file')} ({size(total)})", warnings)
 
 
 def _measure(listing: Listing) -> tuple[int, int]:
@@ -152,13 +162,13 @@ def assemble_alias_path(run: Run, order: Order, source: Source, dip: Path) -> Vi
 
 
 @state("Unpack")
-def unpack_bag(run: Run, folder: Path) -> Visit[Tree]:
-    return Visit(consistency.unpack_bag(folder, run.work))
+def unpack_bags(run: Run, source: Source, folder: Path) -> Visit[Tree]:
+    return Visit(consistency.unpack_bags(source, folder, run.work))
 
 
 @state("Convert")
-def convert(run: Run, source: Source, bag: Tree, listing: Listing, folder: Path) -> Visit[Sip]:
-    sip, problems = consistency.as_sip(source, bag, listing, folder, run.work)
+def convert(run: Run, source: Source, bags: Tree, listing: Listing, folder: Path) -> Visit[Sip]:
+    sip, problems = consistency.as_sip(source, bags, listing, folder, run.work)
     return Visit(sip, "The bag is valid", problems=problems)
 
 

@@ -14,7 +14,7 @@ from gumleaf.base.problems import UsageError
 from gumleaf.catalogue import details
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.database import Catalogue
-from gumleaf.model import actors
+from gumleaf.model import actors, edits
 from gumleaf.model.actors import Actor, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.deletions import DeletionResult
@@ -33,6 +33,7 @@ from gumleaf.model.results import (
 )
 
 if TYPE_CHECKING:
+    from gumleaf.ingest.edits.exporting import ExportedSheet
     from gumleaf.ingest.review import Held
     from gumleaf.preservation.rebuild import RebuildResult
     from gumleaf.reporting.report import Report
@@ -143,6 +144,44 @@ class Archive:
             return self._invoke(batch, _absolute(folder), table, dry_run, target, str(self.home))
 
     @_operation
+    def edit(
+        self,
+        id: str,
+        *,
+        fields: FieldValues | None = None,
+        add: Mapping[str, StrPath] | Iterable[StrPath] | StrPath = (),
+        remove: Iterable[str] | str = (),
+        dry_run: bool = False,
+    ) -> IngestResult:
+        """Sets fields, and adds, replaces or removes files. All else stays, and only new bytes are stored.
+
+        `add` has files or folders, which keep their names, or maps each path in the asset to what goes there.
+        """
+        added = {_text(path): _absolute(source) for path, source in edits.by_path(add).items()}
+        removed = [_text(path) for path in ([remove] if isinstance(remove, str) else remove)]
+        with self._running():
+            from gumleaf.flows.edit import edit
+
+            return self._invoke(edit, _text(id), _fields(fields, None), added, removed, dry_run, home=str(self.home))
+
+    @_operation
+    def export_sheet(self, output: StrPath, *ids: str, query: str | None = None) -> "ExportedSheet":
+        """Writes the fields of these assets, and of those that `query` finds, to a new .csv or .xlsx file."""
+        with self._running():
+            from gumleaf.flows.sheets import export_sheet
+
+            named = [_text(id) for id in ids]
+            return self._invoke(export_sheet, _absolute(output), named, query and _text(query), str(self.home))
+
+    @_operation
+    def edit_sheet(self, sheet: StrPath, *, dry_run: bool = False) -> BatchResult:
+        """Applies what was changed in a sheet: a result for each row. A changed row that is stale is held."""
+        with self._running():
+            from gumleaf.flows.sheets import edit_sheet
+
+            return self._invoke(edit_sheet, _absolute(sheet), dry_run, str(self.home))
+
+    @_operation
     def retrieve(
         self,
         id: str,
@@ -153,6 +192,7 @@ class Archive:
         revision: int | None = None,
         file: str | None = None,
         range: str | None = None,
+        premis: bool = False,
         to: StrPath | None = None,
     ) -> RetrieveResult:
         """Hands out a verified copy, into the folder `to` or else the archive's download area."""
@@ -174,6 +214,7 @@ class Archive:
                 folder,
                 str(self.home),
                 range and _text(range),
+                premis=premis,
             )
 
     @_operation

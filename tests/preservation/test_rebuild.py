@@ -85,14 +85,19 @@ def test_a_rebuild_reports_damage_and_goes_on_and_refuses_empty_storage(site):
     assert (result.assets, codes(result.problems)) == (3, ["copy-damaged"])
 
 
-def test_an_asset_comes_back_by_the_manuals_steps_without_gumleaf(site):
-    for members in (
-        native(id="other"),
-        native({"old": b"1"}, id="letters-1"),
-        native(id="letters-1"),
-        update(id="letters-1"),
-    ):
-        site.store(members)
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_an_asset_comes_back_by_the_manuals_steps_without_gumleaf(site, is_edited):
+    odd = {'a "quoted" \\n *.txt': b"odd", "-é.txt": b"odder"}
+    site.store(native(id="other"))
+    site.store(native({"old": b"1"} | FILES | odd, id="letters-1"))
+    if is_edited:
+        new = site.package({"a": b"new", "b": b"newer"}, "new")
+        assert site.edit("letters-1", add={"scans/a": new / "a"}, remove="old").outcome == "migrated"
+        assert site.edit("letters-1", add=new / "b").outcome == "migrated"
+    else:
+        site.store(native({"other": b"2"}, id="letters-1"))
+        site.store(native(FILES | odd, id="letters-1"))
+    assert site.edit("letters-1", fields={"title": "Better"}).outcome == "metadata_updated"
     steps = "\n".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/without-gumleaf.md").read_text(), re.DOTALL))
     (tools := site.folder / "tools").mkdir()
     for name in ("tar", "sha256sum"):
@@ -104,7 +109,8 @@ def test_an_asset_comes_back_by_the_manuals_steps_without_gumleaf(site):
         return subprocess.run([shutil.which("sh"), "-ec", steps], env=environment, capture_output=True, text=True)
 
     assert (ran := follow()).returncode == 0, ran.stderr
-    assert packages.read(out / "aip/data/content") == FILES
+    added = {"scans/a": b"new", "b": b"newer"} if is_edited else {}
+    assert packages.read(out / "aip/data/content") == FILES | odd | added
     for tar in site.stored_files("aip.tar"):
         flip(tar, tar.read_bytes().find(FILES["letter.txt"]))
     assert follow().returncode != 0

@@ -1,10 +1,11 @@
 """`checkconsistency`: turns a stored bag back into a SIP, and lets the loader's own validation judge it."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 
+from attrs import evolve, frozen
 from pydantic import ByteSize
 
 from gumleaf.access.source import Source, is_catalogued
@@ -16,7 +17,7 @@ from gumleaf.base.spill import Spool
 from gumleaf.base.streams import read_file
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import events, holdings
-from gumleaf.containers import open_container
+from gumleaf.containers import Container, Member, open_container
 from gumleaf.model.files import FileRecord, side_by_side
 from gumleaf.model.records import Event
 from gumleaf.repository import Repository
@@ -32,22 +33,41 @@ _UNLIMITED = Limits.model_construct(
 )
 
 
-def unpack_bag(folder: Path, work: Path) -> Tree:
-    container = open_container(folder / "aip.tar", Settings.model_construct(limits=_UNLIMITED))
-    return extract.extract(container, work / "bag", _UNLIMITED).below(BAG)
+@frozen
+class _Bags:
+    """A version's tars as one container, with each bag in a folder of its tar's name."""
+
+    tars: Mapping[str, Container]
+
+    def survey(self) -> int:
+        return sum(container.survey() or 0 for container in self.tars.values())
+
+    def members(self) -> Iterator[Member]:
+        for tar, container in self.tars.items():
+            for member in container.members():
+                if member.name.startswith(f"{BAG}/"):
+                    yield evolve(member, name=tar + member.name.removeprefix(BAG))
+
+
+def unpack_bags(source: Source, folder: Path, work: Path) -> Tree:
+    settings = Settings.model_construct(limits=_UNLIMITED)
+    bags = _Bags({tar: open_container(folder / tar, settings) for tar in source.commit.tars})
+    return extract.extract(bags, work / "bags", _UNLIMITED)
 
 
 def as_sip(
-    source: Source, bag: Tree, listing: Iterable[FileRecord], folder: Path, work: Path
+    source: Source, bags: Tree, listing: Iterable[FileRecord], folder: Path, work: Path
 ) -> tuple[Sip, Spool[Problem]]:
-    """The SIP, with the current METS and the original names, and what is wrong with the bag and its file list."""
-    verification = Verification(bag.files)
-    Bag(bag, work).read(verification)
-    problems = verification.findings.problems
+    """The SIP, with the current METS and the original names, and what is wrong with the bags and the file list."""
+    problems: Spool[Problem] = Spool()
+    for bag in map(bags.below, source.commit.tars):
+        verification = Verification(bag.files)
+        Bag(bag, work).read(verification)
+        problems.extend(verification.findings.problems)
 
     def content() -> Iterator[PackageFile]:
         for listed in (listed for listed in listing if listed.role != "folder"):
-            file = bag.files.get(listed.stored_as)
+            file = bags.files.get(f"{listed.tar}/{listed.stored_as}")
             if file is None or (file.size, file.sha256) != (listed.size, listed.sha256):
                 message = "The bag and files.jsonl disagree about this file."
                 problems.append(Problem(Code.COPY_DAMAGED, listed.path, message))

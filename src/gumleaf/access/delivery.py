@@ -17,6 +17,7 @@ from gumleaf.base.scratch import STAGING_LINK
 from gumleaf.base.streams import Cursor, read_file
 from gumleaf.containers import Member
 from gumleaf.containers.writing import write_container
+from gumleaf.metadata import sealed_history
 from gumleaf.model.results import DipFormat
 from gumleaf.preservation import downloads
 from gumleaf.repository import Repository
@@ -37,10 +38,10 @@ def name_of(source: Source, suffix: str = "") -> str:
 
 
 def pack(contents: Contents, form: DipFormat) -> Path:
-    folder, mets = contents.folder, contents.folder / "mets.xml"
-    first = []
-    if contents.has_mets:
-        first.append(Member("mets.xml", "file", mets.stat().st_size, time.time_ns(), partial(read_file, mets)))
+    folder = contents.folder
+    beside = [folder / "mets.xml"] if contents.has_mets else []
+    beside += folder.glob(sealed_history.NAME)
+    first = [Member(one.name, "file", one.stat().st_size, time.time_ns(), partial(read_file, one)) for one in beside]
     wanted = (file for file in contents.listing if file.role in ("content", "folder"))
     content = Cursor(read_file(folder / "content"))
     members = (as_member(file, partial(content.take, file.size)) for file in wanted)

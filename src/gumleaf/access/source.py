@@ -13,6 +13,7 @@ from gumleaf.aip.loss import Loss, Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Damage, Problem, unknown
 from gumleaf.base.progress import Meter
+from gumleaf.base.spill import Spool
 from gumleaf.base.streams import ahead, write_file
 from gumleaf.base.text import count
 from gumleaf.catalogue import holdings, verdicts
@@ -91,6 +92,14 @@ def copy(source: Source, name: str, folder: Path) -> None:
     source.reader.fetch(source.commit.files[name], partial(_write, folder / name, None))
 
 
+def copy_aip(source: Source, folder: Path) -> None:
+    """An edited version needs its earlier tars too, and the list that says what it takes from them."""
+    for tar in source.commit.tars:
+        copy(source, tar, folder)
+    if source.reader.history.is_edited(source.commit):
+        copy(source, "files.jsonl", folder)
+
+
 def copy_mets(source: Source, folder: Path) -> None:
     """The tar holds a twin of a version's first METS."""
     try:
@@ -132,8 +141,11 @@ def is_catalogued(repository: Repository, source: Source) -> bool:
     return recorded == source.commit.files["record.json"].sha256
 
 
-def locate(repository: Repository, source: Source, path: str) -> FileRecord:
-    """One file, by its path with or without `content/`. The catalogue spares us reading a long file list."""
+def locate(repository: Repository, source: Source, path: str) -> FileRecord | Spool[FileRecord]:
+    """One file, or all in a folder, by its path with or without `content/`.
+
+    For a file, the catalogue spares us reading a long file list.
+    """
     spellings = list(dict.fromkeys([names.tidy(path), names.tidy(path).removeprefix("content/")]))
     is_in_step = is_catalogued(repository, source)
     with repository.catalogue.reading() as connection:
@@ -144,8 +156,12 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord:
     for wanted in map(names.nfc, spellings):
         if found := next((f for f in listing if f.role == "content" and names.nfc(f.path) == wanted), None):
             return found
+    for wanted in map(names.nfc, spellings):
+        content = (file for file in listing if file.role in ("content", "folder"))
+        if within := Spool(file for file in content if f"{names.nfc(file.path)}/".startswith(f"{wanted}/")):
+            return within
     Withdrawals(repository, source.locations, source.asset_id).require_not_deleted(path)
-    raise unknown(f"Version {source.commit.version} has no such file. `gumleaf show` lists its files.", path)
+    raise unknown(f"Version {source.commit.version} has no such file or folder. `gumleaf show` lists its files.", path)
 
 
 def copy_one(source: Source, file: FileRecord, folder: Path) -> Path:

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO, Literal
 
 from attrs import evolve, field, frozen
 
 from gumleaf.access import source as sources
 from gumleaf.access.source import Source
-from gumleaf.aip import salvage
+from gumleaf.aip import ranged, salvage
 from gumleaf.aip.salvage import Salvage
 from gumleaf.base import durable
 from gumleaf.base.problems import Code, Damage, Problem, fault
@@ -36,6 +37,7 @@ class Contents:
     has_mets: bool = True
     lacking: Spool[Problem] = field(factory=Spool)
     """Why it is incomplete, if it is."""
+    extent: Literal["asset", "folder", "file"] = "asset"
 
 
 def list_asset(repository: Repository, source: Source, folder: Path) -> Contents:
@@ -60,6 +62,7 @@ def list_asset(repository: Repository, source: Source, folder: Path) -> Contents
 def unpack(source: Source, contents: Contents, total: int, *, as_files: bool) -> Contents:
     """Cuts `content/` out of the tar as it streams by. The tar's digest and each file's are both verified.
 
+    A folder and an edited version are only parts of their tars, so their files are read by ranges.
     For a DIP that is to be packed, `content` is one file with the bytes of all, one after the other.
     """
 
@@ -70,7 +73,10 @@ def unpack(source: Source, contents: Contents, total: int, *, as_files: bool) ->
         cursor.finish()
 
     try:
-        source.reader.fetch(source.commit.files["aip.tar"], consume)
+        if contents.extent == "asset" and not source.reader.history.is_edited(source.commit):
+            source.reader.fetch(source.commit.files["aip.tar"], consume)
+        else:
+            _by_ranges(source, contents, total, as_files)
     except Damage as damage:
         if any(problem.code == Code.UNSAFE_PATH for problem in damage.problems):
             raise
@@ -78,6 +84,32 @@ def unpack(source: Source, contents: Contents, total: int, *, as_files: bool) ->
     if contents.lacking:  # The name travels with the DIP, where the result does not.
         return evolve(contents, folder=contents.folder.rename(f"{contents.folder}_incomplete"))
     return contents
+
+
+def _by_ranges(source: Source, contents: Contents, total: int, as_files: bool) -> None:
+    meter, folder = Meter("Unpacking", total), contents.folder
+    wanted = (file for file in contents.listing if file.role in ("content", "folder"))
+    found = ranged.fetches(source.reader, source.commit, wanted)
+    if as_files:
+        for file, fetch in found:
+            fetch(partial(_write_one, folder, file, meter))
+        return
+    with (folder / "content").open("wb") as joined:
+        for _, fetch in found:
+            fetch(partial(_write_at, joined, joined.tell(), meter))
+
+
+def _write_one(folder: Path, file: FileRecord, meter: Meter, chunks: Iterator[bytes]) -> None:
+    member = as_member(file, partial(meter.counting, chunks))
+    if member.type == "file":
+        (folder / member.name).unlink(missing_ok=True)  # What a damaged copy gave.
+    write_folder([member], folder)
+
+
+def _write_at(joined: BinaryIO, start: int, meter: Meter, chunks: Iterator[bytes]) -> None:
+    if joined.tell() != start:  # What a damaged copy gave.
+        joined.truncate(joined.seek(start))
+    joined.writelines(meter.counting(chunks))
 
 
 def _salvaged(source: Source, contents: Contents, damage: Damage, total: int, as_files: bool) -> Contents:

@@ -1,5 +1,6 @@
 """Builds what one commit stores."""
 
+import heapq
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
@@ -78,7 +79,8 @@ def _mets_and_record(sip: Sip, made: Record, folder: Path) -> dict[str, Payload]
     return {"mets.xml": FilePayload(sip.mets), "record.json": FilePayload(written)}
 
 
-def version(sip: Sip, scan: Scan, made: Record, folder: Path) -> Aip:
+def version(sip: Sip, scan: Scan, made: Record, folder: Path, kept: Iterable[FileRecord] = ()) -> Aip:
+    """An edit has only its new files in `sip`. Those that are `kept` lie in earlier tars, and are only listed."""
     folder.mkdir()
     tarball = Tarball()
     listed: Spool[FileRecord] = Spool()
@@ -90,11 +92,14 @@ def version(sip: Sip, scan: Scan, made: Record, folder: Path) -> Aip:
             FileRecord(role, path, stored_as, file.mtime_ns, file.size, offset, file.digests, *formats, *scan.of(file))
         )
 
+    def is_taken(path: str) -> bool:
+        return sip.has_path(path) or any(f"{file.stored_as}/".startswith(f"data/content/{path}/") for file in kept)
+
     add("mets", "mets.xml", "data/mets.xml", sip.mets)
     for path, file in sip.content.pairs():
-        add("content", path, f"data/content/{bagging.safe_name(path, sip.has_path)}", file)
+        add("content", path, f"data/content/{bagging.safe_name(path, is_taken)}", file)
     for path, mtime in sip.empty_folders:
-        stored_as = f"data/content/{bagging.safe_name(path, sip.has_path)}"
+        stored_as = f"data/content/{bagging.safe_name(path, is_taken)}"
         tarball.add(stored_as, None, mtime)
         listed.append(FileRecord("folder", path, stored_as, mtime))
     for path, file in sip.attachments.pairs():
@@ -105,7 +110,15 @@ def version(sip: Sip, scan: Scan, made: Record, folder: Path) -> Aip:
     add("provenance", "premis.xml", "data/provenance/premis.xml", written)
     for name, file in bagging.tag_files(listed, made.external_id, folder).items():
         tarball.add(name, file, file.mtime_ns)
-    listing = extract.keep(folder, "files.jsonl", file_list.dump(listed), time.time_ns())
+    whole = Spool(heapq.merge(listed, kept, key=_place_in_list)) if made.kind == "edit" else listed
+    listing = extract.keep(folder, "files.jsonl", file_list.dump(whole), time.time_ns())
     return Aip(
-        made, {"aip.tar": tarball, "files.jsonl": FilePayload(listing), **_mets_and_record(sip, made, folder)}, listed
+        made, {"aip.tar": tarball, "files.jsonl": FilePayload(listing), **_mets_and_record(sip, made, folder)}, whole
     )
+
+
+def _place_in_list(file: FileRecord) -> tuple[int, str]:
+    """The METS comes first, then the content in the order of its paths, and then all else as it lies in the tar."""
+    if file.role == "content":
+        return 1, file.path
+    return 0 if file.role == "mets" else 2, ""

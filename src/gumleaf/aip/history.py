@@ -4,15 +4,15 @@ The message of each OCFL version says what its commit is, so that the inventory 
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, fault
 from gumleaf.model.commits import CommitKind, Position, kind_in_format_1
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.model.records import Record
 from gumleaf.storage import parity
 from gumleaf.storage.ocfl import Inventory, NextVersion, StoredFile, Version
@@ -20,12 +20,14 @@ from gumleaf.storage.ocfl import Inventory, NextVersion, StoredFile, Version
 ATTACHMENTS = "attachments.zip"
 _KEPT: dict[CommitKind, tuple[str, ...]] = {
     "content": (),
+    "edit": (),
     "metadata": ("aip.tar", "files.jsonl"),
     "parity": ("aip.tar", "files.jsonl", "mets.xml", "record.json", ATTACHMENTS),
     "tombstone": (),
     "erased": (),
 }
-"""What each kind of commit takes over from the one before."""
+"""What each kind of commit takes over from the one before. Earlier tars go wherever `aip.tar` goes."""
+_EARLIER_TAR = re.compile(r"v\d+\.tar")
 _MESSAGE = re.compile(
     r"Version (?P<version>\d+), revision (?P<revision>\d+)(, (?P<kind>\w+),)? of (?P<id>.*)", re.DOTALL
 )
@@ -41,6 +43,15 @@ class Commit(Position):
     def within_tar(self, file: FileRecord) -> StoredFile:
         """For reading one file by its span: the tar's path, with the file's digest."""
         return StoredFile(self.files[file.tar].path, file.sha256)
+
+    @property
+    def tars(self) -> dict[str, StoredFile]:
+        """Its own, and for an edited version the earlier ones that it needs."""
+        return {name: file for name, file in self.files.items() if name == OWN_TAR or _EARLIER_TAR.fullmatch(name)}
+
+    def handed_on(self, file: FileRecord) -> FileRecord:
+        """The file as a later version lists it. A tar is named after the commit that wrote it."""
+        return file._replace(tar=_name_later(self.files[file.tar]))
 
     @property
     def ingest_id(self) -> str:
@@ -91,10 +102,27 @@ class History:
     def start_of(self, version: int) -> Commit:
         return next(commit for commit in self.commits if commit.version == version)
 
+    def is_edited(self, commit: Commit) -> bool:
+        return self.start_of(commit.version).kind == "edit"
 
-def next_version(before: History | None, made: Record) -> NextVersion:
+    def last_sip_before(self, commit: Commit) -> Commit:
+        """The start of its version, or for an edited one the version that the edits began with."""
+        return next(one for one in reversed(self.commits[: commit.number]) if one.kind == "content")
+
+
+def _name_later(tar: StoredFile) -> str:
+    return f"{tar.path.partition('/')[0]}.tar"
+
+
+def next_version(before: History | None, made: Record, listing: Iterable[FileRecord] = ()) -> NextVersion:
+    """An edit keeps the earlier tars that its `listing` points into."""
     position = Position(made.kind, made.version, made.revision)
-    return _next(before, position, made.external_id, made.at, made.submitted_by)
+    version = _next(before, position, made.external_id, made.at, made.submitted_by)
+    if before is None or made.kind != "edit":
+        return version
+    needed = {file.tar for file in listing}
+    earlier = {_name_later(tar): tar for tar in before.head.tars.values()}
+    return evolve(version, kept={name: tar for name, tar in earlier.items() if name in needed})
 
 
 def next_for_parity(before: History, user: str) -> NextVersion:
@@ -103,6 +131,8 @@ def next_for_parity(before: History, user: str) -> NextVersion:
 
 def _next(before: History | None, position: Position, external_id: str, at: datetime, user: str) -> NextVersion:
     kept = {name: file for name, file in before.head.files.items() if name in _KEPT[position.kind]} if before else {}
+    if before and OWN_TAR in kept:
+        kept |= before.head.tars
     return NextVersion(at, user, message_for(position, external_id), kept)
 
 

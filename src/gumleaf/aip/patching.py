@@ -6,9 +6,10 @@ from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.salvage import Salvage
 from gumleaf.aip.tarball import BAG
-from gumleaf.base.spill import DiskDict
+from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import Cursor, coalesced
 from gumleaf.containers.writing import tar_header
+from gumleaf.model.files import OWN_TAR
 from gumleaf.storage import mending
 from gumleaf.storage.backend import Backend, Source
 
@@ -20,9 +21,11 @@ def patched(reader: Reader, commit: Commit, backend: Backend) -> Source | None:
         left := mending.remains([backend], inventory, commit.files["aip.tar"].path)
     ):
         return None
-    listing, donor = reader.files(commit), f"{inventory.root}/{head.files['aip.tar'].path}"
-    offsets = DiskDict((file.sha256, file.offset) for file in reader.files(head) if file.role != "folder")
-    touched = DiskDict((problem.path, None) for problem in Salvage([left[0]], commit, listing).problems())
+    listing = Spool(file for file in reader.files(commit) if file.tar == OWN_TAR)
+    latest = (file for file in reader.files(head) if file.role != "folder")
+    elsewhere = (file for file in latest if head.files[file.tar] != commit.files[OWN_TAR])
+    donors = DiskDict((file.sha256, (head.within_tar(file).path, file.offset)) for file in elsewhere)
+    touched = DiskDict((file.path, None) for file in Salvage({OWN_TAR: left[:1]}, commit, listing).touched())
 
     def pieces() -> Iterator[bytes]:
         old, at = Cursor(left[0].chunks()), 0
@@ -34,8 +37,9 @@ def patched(reader: Reader, commit: Commit, backend: Backend) -> Source | None:
                 )
             )
             at += len(header)
-            if file.size and (file.role != "content" or file.path in touched) and file.sha256 in offsets:
-                yield from backend.read(donor, offsets[file.sha256], file.size)
+            if file.size and (file.role != "content" or file.path in touched) and file.sha256 in donors:
+                tar, offset = donors[file.sha256]
+                yield from backend.read(f"{inventory.root}/{tar}", offset, file.size)
             elif file.role == "mets":
                 yield from reader.mets(commit).chunks()
             elif file.size:

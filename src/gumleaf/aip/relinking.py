@@ -24,8 +24,8 @@ from gumleaf.metadata.serialising import serialised
 from gumleaf.metadata.writing import NAMESPACES
 from gumleaf.metadata.xml import M, escape
 from gumleaf.model import names
+from gumleaf.model.files import FileRecord
 from gumleaf.sip.kinds import carrying
-from gumleaf.storage.ocfl import StoredFile
 
 _DECLARATIONS = " ".join(f'xmlns{f":{key}" if key else ""}="{escape(uri)}"' for key, uri in NAMESPACES.items())
 
@@ -104,16 +104,17 @@ def _rewritten(document: Mets, scopes: DiskDict[Scope], additions: Iterable[str]
 
 def _originals(reader: Reader, commit: Commit) -> Callable[[str], Mets | None]:
     @cache
-    def places() -> DiskDict[tuple[str, int, int]]:
+    def places() -> DiskDict[FileRecord]:
         files = (file for file in reader.files(commit) if file.role == "content")
-        return DiskDict((f.path, (f.sha256, f.offset, f.size)) for f in files if "mets" in f.path.lower())
+        return DiskDict((f.path, f) for f in files if "mets" in f.path.lower())
 
     def original(source: str) -> Mets | None:
         """A bag's METS is named by its path in the bag."""
-        if (place := places().get(source) or places().get(source.removeprefix("data/"))) is None:
+        if (file := places().get(source) or places().get(source.removeprefix("data/"))) is None:
             return None
-        within_tar = StoredFile(commit.files["aip.tar"].path, place[0])
-        return reader.fetch(within_tar, lambda chunks: temporary_mets(chunks, source), place[1:])
+        return reader.fetch(
+            commit.within_tar(file), lambda chunks: temporary_mets(chunks, source), (file.offset, file.size)
+        )
 
     return original
 

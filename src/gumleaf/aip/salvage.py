@@ -1,20 +1,22 @@
 """What can still be had where a stored file is beyond mending."""
 
 import tarfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 
-from gumleaf.aip.bagging import may_be_a_stand_in
+from gumleaf.aip.bagging import may_be_a_stand_in, safe_name
 from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.tarball import BAG
 from gumleaf.base.problems import Code, Damage, Problem
 from gumleaf.base.progress import Meter
-from gumleaf.base.spill import Spool
+from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import ChunkReader, Cursor, ahead, chunks_of, sha256
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.model.records import Change, Record
 from gumleaf.model.results import VirusScan
+from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.storage import mending
 from gumleaf.storage.backend import Mismatch, Source
 
@@ -22,42 +24,52 @@ _CONTENT = "data/content/"
 
 
 class Salvage:
-    """The files that are sound in what is left of a tar. Finding that out reads it."""
+    """The files of a list that are sound in what is left of their tars. Finding that out reads those."""
 
     @classmethod
     def of(cls, reader: Reader, commit: Commit, listing: Spool[FileRecord]) -> "Salvage":
-        return cls(
-            mending.remains(reader.locations.up, reader.inventory, commit.files["aip.tar"].path), commit, listing
-        )
+        paths = {file.tar: commit.files[file.tar].path for file in listing}
+        left = {tar: mending.remains(reader.locations.up, reader.inventory, path) for tar, path in paths.items()}
+        return cls(left, commit, listing)
 
-    def __init__(self, sources: list[Source], commit: Commit, listing: Spool[FileRecord]) -> None:
+    def __init__(self, sources: Mapping[str, list[Source]], commit: Commit, listing: Spool[FileRecord]) -> None:
+        """`sources` has what is left of each tar, by its logical name."""
         self._sources, self._listing, self._version = sources, listing, commit.version
         self._origins = bytearray(len(listing))
-        """For each line of the list, the number of the source that has the file, from 1."""
-        for origin, source in enumerate(self._sources, 1):
-            cursor = Cursor(Meter("Salvaging", source.size).counting(ahead(source.chunks(), source.size)))
-            with suppress(EOFError):
-                for line, file in self._lacking():
-                    cursor.skip_to(file.offset)
-                    if sha256(cursor.take(file.size)) == file.sha256:
-                        self._origins[line] = origin
+        """For each line of the list, the number of the source of its tar that has the file, from 1."""
+        for tar, left in sources.items():
+            for origin, source in enumerate(left, 1):
+                self._search(tar, origin, source)
+
+    def _search(self, tar: str, origin: int, source: Source) -> None:
+        cursor = Cursor(Meter("Salvaging", source.size).counting(ahead(source.chunks(), source.size)))
+        with suppress(EOFError):
+            for line, file in self._lacking():
+                if file.tar == tar and sha256(member(cursor, file)) == file.sha256:
+                    self._origins[line] = origin
 
     def _lacking(self) -> Iterator[tuple[int, FileRecord]]:
         lines = enumerate(self._listing)
         return ((at, file) for at, file in lines if file.role == "content" and file.size and not self._origins[at])
 
+    def touched(self) -> Iterator[FileRecord]:
+        return (file for _, file in self._lacking())
+
     def problems(self) -> Iterator[Problem]:
-        message = f"Version {self._version}: damage that cannot be mended touches this file."
-        return (Problem(Code.FILE_DAMAGED, file.path, message) for _, file in self._lacking())
+        return (beyond_mending(self._version, file) for file in self.touched())
 
     def sound(self) -> Iterator[tuple[FileRecord, Iterator[bytes]]]:
         """Each file and folder that is left, with its bytes, which must be read in turn and verified again."""
-        cursors = [Cursor(source.chunks()) for source in self._sources]
+        cursors = {tar: [Cursor(source.chunks()) for source in left] for tar, left in self._sources.items()}
         for origin, file in zip(self._origins, self._listing, strict=True):
             if origin:
-                yield file, member(cursors[origin - 1], file)
+                yield file, member(cursors[file.tar][origin - 1], file)
             elif file.role in ("content", "folder") and not file.size:
                 yield file, iter(())
+
+
+def beyond_mending(version: int, file: FileRecord) -> Problem:
+    return Problem(Code.FILE_DAMAGED, file.path, f"Version {version}: damage that cannot be mended touches this file.")
 
 
 def member(cursor: Cursor, file: FileRecord) -> Iterator[bytes]:
@@ -71,7 +83,9 @@ def files(reader: Reader, commit: Commit, misnamed: Spool[Problem] | None = None
         return reader.files(commit)
     except Damage as damage:
         with suppress(Damage):
-            listing = reader.fetch(commit.files["aip.tar"], lambda chunks: Spool(_members(chunks)))
+            listing = _listed_from(reader, commit, OWN_TAR)
+            if reader.history.is_edited(commit):
+                listing = _with_kept_files(reader, commit, listing, damage)
             reader.went_round(damage, "The files were listed from the tar.")
             if misnamed is not None:
                 message = "This is a stand-in. The file is sound, but its name was in the damaged list."
@@ -80,6 +94,26 @@ def files(reader: Reader, commit: Commit, misnamed: Spool[Problem] | None = None
                 )
             return listing
         raise
+
+
+def _listed_from(reader: Reader, commit: Commit, tar: str) -> Spool[FileRecord]:
+    return reader.fetch(commit.files[tar], lambda chunks: Spool(file._replace(tar=tar) for file in _members(chunks)))
+
+
+def _with_kept_files(reader: Reader, commit: Commit, own: Spool[FileRecord], damage: Damage) -> Spool[FileRecord]:
+    """The METS says which files an edited version has. Each lies in the latest tar that has its path."""
+    earlier = sorted(commit.tars.keys() - {OWN_TAR}, key=lambda tar: int(tar[1:].removesuffix(".tar")))
+    members = chain(chain.from_iterable(_listed_from(reader, commit, tar) for tar in earlier), own)
+    latest = DiskDict((file.path, file) for file in members if file.role == "content")
+    wanted: DiskDict[FileRecord] = DiskDict()
+    for claim in reader.mets(commit).claims():
+        spellings = (spelling.removeprefix("content/") for spelling in claim.spellings)
+        stored = (safe_name(path, lambda _: False) for path in spellings)
+        if (path := next((path for path in stored if path in latest), None)) is None:
+            raise damage
+        wanted[path] = latest[path]
+    in_order = Tree.of(PackageFile(path, 0, 0, "", {}) for path in wanted).files
+    return Spool(chain((wanted[path] for path in in_order), (file for file in own if file.role != "content")))
 
 
 def _members(chunks: Iterator[bytes]) -> Iterator[FileRecord]:

@@ -144,7 +144,7 @@ def _require_version(connection: Connection, asset_id: str, version: int) -> Non
 
 
 def _files(catalogue: Catalogue, asset_id: str, version: int) -> Iterator[File]:
-    """In the order of the tar, which is that of their paths."""
+    """In the order of their paths."""
     files, epoch = tables.files, datetime(1970, 1, 1, tzinfo=UTC)
     query = select(files).where(files.c.asset_id == asset_id, files.c.version == version)
     for row in in_pages(catalogue, query, files.c.position):

@@ -16,6 +16,12 @@ def add_events(connection: Connection, asset_id: str, happened: Iterable[Event],
         connection.execute(insert(events), rows)
 
 
+def outside_commits(connection: Connection, asset_id: str) -> list[Event]:
+    """Audits, repairs, later scans and the like, in their order."""
+    query = select(events).where(events.c.asset_id == asset_id, ~events.c.source.startswith("v"))
+    return [Event.model_validate(dict(row._mapping)) for row in connection.execute(query.order_by(events.c.id))]
+
+
 def has_unconfirmed(connection: Connection, asset_id: str) -> bool:
     query = select(events.c.id).where(events.c.asset_id == asset_id, events.c.outcome == UNCONFIRMED)
     return connection.scalar(query.limit(1)) is not None

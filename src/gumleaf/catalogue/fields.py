@@ -1,12 +1,14 @@
 """The descriptive fields of each asset's latest revision, and the periods that its dates mean."""
 
 import difflib
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select
 
 from gumleaf.catalogue import words
-from gumleaf.catalogue.tables import fields, periods
-from gumleaf.model import dates
+from gumleaf.catalogue.tables import assets, fields, periods
+from gumleaf.model import dates, ids
+from gumleaf.model.edits import Revision
 from gumleaf.model.fields import DUBLIN_CORE, Fields
 
 _MAX_KEY = 200
@@ -33,6 +35,27 @@ def of(connection: Connection, asset_id: str) -> Fields:
     for name, value in connection.execute(query):
         found.setdefault(name, []).append(value)
     return found
+
+
+class Described(NamedTuple):
+    external_id: str
+    asset_id: str
+    revision: Revision
+    fields: Fields
+
+
+def of_asset(connection: Connection, either_id: str) -> Described | None:
+    """The fields with the revision that they are of. One query, so that no commit can come between the two."""
+    columns = assets.c.external_id, assets.c.version, assets.c.revision, fields.c.name, fields.c.value
+    query = select(*columns).outerjoin(fields, fields.c.asset_id == assets.c.asset_id).order_by(fields.c.position)
+    for asset_id in ids.candidates(either_id):
+        if rows := connection.execute(query.where(assets.c.asset_id == asset_id)).all():
+            found: Fields = {}
+            for row in rows:
+                if row.name is not None:
+                    found.setdefault(row.name, []).append(row.value)
+            return Described(rows[0].external_id, asset_id, Revision(rows[0].version, rows[0].revision), found)
+    return None
 
 
 def is_known(connection: Connection, key: str) -> bool:

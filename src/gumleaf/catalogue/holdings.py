@@ -13,7 +13,7 @@ from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import assets, commits, entries, events, files
-from gumleaf.model.files import FileRecord, Format
+from gumleaf.model.files import OWN_TAR, FileRecord, Format
 
 
 def known_commits(connection: Connection, asset_id: str, *, for_update: bool = False) -> int:
@@ -61,7 +61,8 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     own = {"external_id": made.external_id, "has_parity": entry.has_parity}
     upsert(connection, assets, shared | dates | own, keep=("created", "checked"))
     about = made.model_dump(include={"change", "ingest_id", "submitted_by", "at"})
-    connection.execute(insert(commits), shared | about | {"record_sha256": entry.record_sha256})
+    new_bytes = made.bytes if made.kind == "content" else sum(f.size for f in entry.content if f.tar == OWN_TAR)
+    connection.execute(insert(commits), shared | about | {"record_sha256": entry.record_sha256, "new_bytes": new_bytes})
     rows = (
         {
             "asset_id": made.asset_id,
@@ -69,14 +70,16 @@ def record(connection: Connection, entry: CommitEntry) -> None:
             "path": file.path,
             "size": file.size,
             "mtime_ns": file.mtime_ns,
-            "position": file.offset,
+            "position": position,
+            "tar": file.tar,
+            "start": file.offset,
             "sha256": file.sha256,
             "puid": found.puid,
             "mime": found.mime,
             "format": found.name,
             "scan": file.scan,
         }
-        for file in entry.content
+        for position, file in enumerate(entry.content)
         for found in [file.format or Format()]
     )
     for batch in batched(rows, 5000):
@@ -172,16 +175,17 @@ def file_named(connection: Connection, asset_id: str, version: int, path: str) -
 
 
 def files_of(catalogue: Catalogue, asset_id: str, version: int) -> Iterator[FileRecord]:
-    """In the order of the tar, which is that of their paths."""
+    """In the order of their paths."""
     query = select(files).where(files.c.asset_id == asset_id, files.c.version == version)
     return map(_as_record, in_pages(catalogue, query, files.c.position))
 
 
 def _as_record(row: Any) -> FileRecord:
-    return FileRecord("content", row.path, "", row.mtime_ns, row.size, row.position, {"sha256": row.sha256})
+    return FileRecord("content", row.path, "", row.mtime_ns, row.size, row.start, {"sha256": row.sha256}, tar=row.tar)
 
 
 def least_tar_sizes(connection: Connection, asset_id: str) -> dict[int, int]:
-    """By version: where the last of its files ends."""
-    query = select(files.c.version, func.max(files.c.position + files.c.size)).where(files.c.asset_id == asset_id)
+    """By version: where the last file of its own tar ends."""
+    own = files.c.asset_id == asset_id, files.c.tar == OWN_TAR
+    query = select(files.c.version, func.max(files.c.start + files.c.size)).where(*own)
     return {version: int(end) for version, end in connection.execute(query.group_by(files.c.version))}

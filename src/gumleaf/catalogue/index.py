@@ -56,7 +56,7 @@ def add(connection: Connection, entry: CommitEntry) -> None:
 
 def retire(connection: Connection, entry: CommitEntry) -> None:
     """Drops what a commit has superseded. Checksums stay, so that the bytes of any version find their asset."""
-    kept = ("checksum", *(() if entry.record.kind == "content" else _OF_A_VERSION))
+    kept = ("checksum", *(() if entry.record.kind in ("content", "edit") else _OF_A_VERSION))
     older = entries.c.asset_id == entry.record.asset_id, entries.c.number < entry.number
     connection.execute(delete(entries).where(*older, entries.c.field.not_in(kept)))
 

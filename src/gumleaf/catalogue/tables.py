@@ -73,6 +73,7 @@ commits = Table(
     Column("submitted_by", Text, nullable=False),
     Column("virus_scan", Text, nullable=False),
     Column("record_sha256", Text, nullable=False),
+    Column("new_bytes", BigInteger, nullable=False, server_default="0"),  # Of the content that this commit wrote.
     Column("at", Utc, nullable=False),
 )
 
@@ -89,7 +90,9 @@ files = Table(
     Column("version", Integer, nullable=False),
     Column("size", BigInteger, nullable=False),
     Column("mtime_ns", BigInteger, nullable=False),
-    Column("position", BigInteger, nullable=False),
+    Column("position", BigInteger, nullable=False),  # It grows in the order of a version's paths.
+    Column("tar", Text, nullable=False, server_default="aip.tar"),
+    Column("start", BigInteger, nullable=False, server_default="0"),  # Where its bytes start in that tar.
     Index("files_position", "asset_id", "version", "position"),
     Index("files_sha256", "sha256"),
 )

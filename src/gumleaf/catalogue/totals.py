@@ -23,10 +23,10 @@ def holdings(connection: Connection) -> tuple[int, int, int]:
 
 
 def protection(connection: Connection) -> tuple[int, int, datetime | None, int]:
-    """The number of assets, how many have parity, the oldest check, and the bytes of all versions."""
+    """The number of assets, how many have parity, the oldest check, and the bytes that all versions store."""
     oldest = func.min(func.coalesce(assets.c.read_whole, assets.c.created), type_=assets.c.created.type)
     row = connection.execute(select(func.count(), func.count(case((assets.c.has_parity, 1))), oldest)).one()
-    stored = connection.scalar(select(func.sum(commits.c.bytes)).where(commits.c.revision == 1))
+    stored = connection.scalar(select(func.sum(commits.c.new_bytes)))
     return row[0], row[1], row[2], int(stored or 0)
 
 
@@ -53,7 +53,7 @@ def audit_pace(catalogue: Catalogue) -> Pace | None:
 def growth_by_day(connection: Connection) -> dict[str, tuple[int, int]]:
     """New assets and new bytes, by ISO date."""
     day, is_new = func.date(commits.c.at), case((commits.c.number == 1, 1), else_=0)
-    query = select(day, func.sum(is_new), func.sum(commits.c.bytes)).where(commits.c.revision == 1).group_by(day)
+    query = select(day, func.sum(is_new), func.sum(commits.c.new_bytes)).where(commits.c.revision == 1).group_by(day)
     return {str(row[0]): (int(row[1]), int(row[2])) for row in connection.execute(query)}
 
 

@@ -13,6 +13,7 @@ from gumleaf.catalogue import damage
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import assets, commits, files, verdicts
+from gumleaf.model.files import OWN_TAR
 from gumleaf.model.records import Event
 
 _BATCH = 500
@@ -47,7 +48,8 @@ def apply(connection: Connection, asset_id: str, version: int, scanned_at: datet
     known = select(verdicts.c.scan).where(verdicts.c.sha256 == files.c.sha256)
     if not connection.scalar(select(files.c.sha256).where(*of_version, known.exists()).limit(1)):
         return
-    later = known.where(or_(verdicts.c.at >= scanned_at, files.c.scan == "not_scanned"))
+    # A file that an edit has kept was not scanned again.
+    later = known.where(or_(verdicts.c.at >= scanned_at, files.c.scan == "not_scanned", files.c.tar != OWN_TAR))
     connection.execute(update(files).where(*of_version, later.exists()).values(scan=later.scalar_subquery()))
     found = set(connection.scalars(select(files.c.scan).where(*of_version).distinct()))
     summary = "infected" if "infected" in found else found.pop() if len(found) == 1 else "partial"

@@ -12,6 +12,7 @@ from gumleaf.cli import (
     audit,
     batch,
     delete,
+    edit,
     ingest,
     locations,
     report,
@@ -47,6 +48,7 @@ app = typer.Typer(
 for commands in (
     ingest,
     batch,
+    edit,
     retrieve,
     review,
     search,

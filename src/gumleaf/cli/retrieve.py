@@ -22,8 +22,9 @@ def retrieve(
     ] = "zip",
     version: Annotated[int | None, typer.Option(help="Default: the latest.")] = None,
     revision: Annotated[int | None, typer.Option(help="Of that version's metadata. Default: the latest.")] = None,
-    file: Annotated[str | None, typer.Option(metavar="PATH", help="Just this file.")] = None,
+    file: Annotated[str | None, typer.Option(metavar="PATH", help="Just this file or folder.")] = None,
     range: Annotated[str | None, typer.Option(metavar="FIRST-LAST", help="Just these bytes of it, from 0.")] = None,
+    premis: Annotated[bool, typer.Option("--premis", help="Add the asset's history, as premis.xml.")] = False,
     to: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the archive's downloads/ folder.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -33,11 +34,14 @@ def retrieve(
     Examples:
       gumleaf retrieve letters-1 --format unpacked --to .
       gumleaf retrieve letters-1 --version 1 --file scans/page-1.tif --to .
+      gumleaf retrieve letters-1 --file scans --format tar --to .
       gumleaf retrieve letters-1 --type checkconsistency
     """
     from gumleaf.cli import output
 
     with archive() as opened:
-        result = opened.retrieve(id, type, format, version=version, revision=revision, file=file, range=range, to=to)
+        result = opened.retrieve(
+            id, type, format, version=version, revision=revision, file=file, range=range, premis=premis, to=to
+        )
         output.emit([result]) if as_json else output.retrieved(result, id)
     output.end(["not_found" if result.outcome == "deleted" else result.outcome])  # For `delete` that is success.

@@ -20,10 +20,14 @@ from gumleaf.ingest import doubts, returns, validation
 from gumleaf.ingest.describing import Described
 from gumleaf.ingest.difference import Difference, between
 from gumleaf.ingest.request import Request
+from gumleaf.metadata import sealed_history
+from gumleaf.metadata.fingerprint import of_each_section
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids
+from gumleaf.model.edits import Revision
+from gumleaf.model.files import FileRecord
 from gumleaf.model.records import GivenFields, Record
-from gumleaf.model.results import AuditResult, Changes
+from gumleaf.model.results import AuditResult, Changes, VirusScan
 from gumleaf.preservation import archivematica, audit, recovery
 from gumleaf.repository import Repository
 from gumleaf.sip.kinds.bag import is_standard_tag_file
@@ -31,6 +35,19 @@ from gumleaf.sip.model import Sip
 from gumleaf.storage.locations import Locations
 
 SipType = Literal["new", "migration", "metadata_update", "duplicate", "committed"]
+
+
+@frozen(repr=False)
+class Edited:
+    """What an edit comes to. Its plan's SIP is the whole new version, of which only the new files can be read."""
+
+    of: Revision
+    """The one that the edit was asked of, which may no longer be the latest."""
+    new: Sip
+    """With only the files that are checked and stored."""
+    kept: Spool[FileRecord]
+    virus_scan: VirusScan
+    """Of all files, by the verdicts that they are stored with."""
 
 
 @frozen(repr=False)
@@ -50,6 +67,12 @@ class Plan:
     loss: Loss | None = None
     """Of commits after those that are `stored`."""
     given: GivenFields | None = None
+    edit: Edited | None = None
+
+    @property
+    def arriving(self) -> Sip:
+        """The files that are yet to be checked and stored."""
+        return self.edit.new if self.edit else self.sip
 
     deleted: History | None = None
     """What a deletion has left of the asset."""
@@ -217,10 +240,18 @@ class _Comparison:
             given = self._reader.record(commit).given
             is_known = is_same_mets or (self._described.came_with(given) and bool(sip.files or self._described.fields))
             is_known = is_known or (not self._described.fields and self._came_as_this_package(commit))
+            is_known = is_known or self._is_said_by_edited(commit)
             if not is_known and not self._described.says_nothing_new(self._reader.mets(commit)):
                 return False
             return bool(sip.files) or commit.version != self._stored.head.version or self._update_fits
         return False
+
+    def _is_said_by_edited(self, commit: Commit) -> bool:
+        """An edit leaves a file list that gumleaf would not write afresh, so only the sections can be compared."""
+        if not self._sip.files or self._sip.has_own_mets or not self._stored.is_edited(commit):
+            return False
+        stored = DiskDict((digest, None) for digest in of_each_section(self._reader.mets(commit)))
+        return all(digest in stored for digest in of_each_section(self._sip.submitted))
 
     def _has_the_files_of(self, made: Record | None) -> bool:
         return not self._sip.files or (made is not None and made.content_fingerprint == self._sip.content_fingerprint)
@@ -237,23 +268,28 @@ class _Comparison:
         return all(kept.get(path) == file.sha256 for path, file in self._sip.attachments.pairs())
 
     def _has_the_attachments(self, commit: Commit) -> bool:
-        """All but a bag's manifests and fields, which only repeat the files and the METS."""
+        """All but a bag's manifests and fields, which only repeat the files and the METS, and a DIP's history."""
         supplied = Spool(
             file.sha256
             for path, file in self._sip.attachments.pairs()
             if not is_standard_tag_file(path.removeprefix("submission/"))
+            if path != f"submission/{sealed_history.NAME}" or not sealed_history.is_intact(file.chunks(), file.size)
         )
         if not supplied:
             return True
         with self._noting_damage():
-            of_version = (file.sha256 for file in self._reader.files(commit) if file.role == "provenance")
+            of_version = (
+                file.sha256
+                for file in self._reader.files(self._stored.last_sip_before(commit))
+                if file.role == "provenance"
+            )
             kept = DiskDict((digest, None) for digest in chain(self._reader.record(commit).attachments, of_version))
             return all(digest in kept for digest in supplied)
         return False
 
     def _verify(self, commit: Commit) -> AuditResult:
         """The SIP may be the last good copy, so it is let go only once every stored copy has been read."""
-        asset_id, first = self._stored.asset_id, self._stored.start_of(commit.version).number
+        asset_id, first = self._stored.asset_id, self._stored.last_sip_before(commit).number
         checked = audit.audit(self._repository, self._locations, asset_id, since=first)
         if checked.outcome == "unchecked":
             raise SystemFault(checked.problems)

@@ -45,6 +45,7 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
                 fields=request.given.fields,
                 claims=request.given.claims,
                 replace=request.replace,
+                edit=request.edit,
                 awaits_review=True,
             )
             tickets.hold_copy(home, request.path, ticket.model_copy(update=noted), result.full_list, run_id)

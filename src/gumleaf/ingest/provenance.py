@@ -24,6 +24,7 @@ from gumleaf.preservation import losses
 from gumleaf.sip.files import Tree
 from gumleaf.sip.kinds import archivematica
 
+NOTHING_TO_SCAN = Scan(skipped="the edit adds no file")
 _OF_SHEETS = (Code.SHEET_INVALID, Code.VALUE_AMBIGUOUS, Code.TEXT_NOT_UTF8)
 _EVENT_TYPES = {
     "VirusScan": "virus check",
@@ -54,7 +55,7 @@ def events(
     steps: Sequence[Step], scan: Scan, findings: Findings, tools: Mapping[str, str], decision: Decision | None
 ) -> Iterator[Event]:
     agents = {"VirusScan": scan.engine, **tools}
-    if not any(step.name == "VirusScan" for step in steps):
+    if scan is not NOTHING_TO_SCAN and not any(step.name == "VirusScan" for step in steps):
         yield Event(type="virus check", at=steps[0].ended, outcome="not_scanned", detail=scan.summary, agent=SOFTWARE)
     for step in steps:
         if step.name == "ValidateMetadata":
@@ -89,9 +90,10 @@ def _fixity_check(step: Step, findings: Findings) -> Iterator[Event]:
 
 def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happened: Iterator[Event]) -> Record:
     sip = plan.sip
-    earlier = archivematica.earlier_events(sip.kind, Tree(sip.content))
+    earlier = [] if plan.edit else archivematica.earlier_events(sip.kind, Tree(sip.content))
+    submission = _submission("modification" if plan.edit else "ingestion", request, plan)
     return Record(
-        kind="content",
+        kind="edit" if plan.edit else "content",
         asset_id=ids.asset_id(sip.external_id),
         external_id=sip.external_id,
         version=target.version,
@@ -105,9 +107,9 @@ def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happen
         at=now(),
         files=sip.files,
         bytes=sip.bytes,
-        virus_scan=scan.verdict,
+        virus_scan=plan.edit.virus_scan if plan.edit else scan.verdict,
         content_fingerprint=sip.content_fingerprint,
-        events=(*earlier, *_losses(plan), *happened, _submission("ingestion", request)),
+        events=(*earlier, *_losses(plan), *happened, submission),
         given=plan.given,
         checksums_verified=sip.findings.checksums,
         arrived=request.arrived if request.order == "known" else None,
@@ -129,7 +131,7 @@ def for_revision(request: Request, plan: Plan, happened: Iterator[Event]) -> Rec
             "package_kind": sip.kind,
             "submitted_by": request.submitted_by,
             "at": now(),
-            "events": (*_losses(plan), *happened, _submission("metadata modification", request)),
+            "events": (*_losses(plan), *happened, _submission("metadata modification", request, plan)),
             "checksums_verified": 0,
             "given": plan.given,
             "arrived": request.arrived if request.order == "known" else None,
@@ -142,6 +144,10 @@ def _losses(plan: Plan) -> list[Event]:
     return [losses.event_for(plan.loss)] if plan.loss else []
 
 
-def _submission(type_: str, request: Request) -> Event:
+def _submission(type_: str, request: Request, plan: Plan) -> Event:
     detail = f"From {request.name}, submitted by {request.submitted_by}"
+    if plan.edit:
+        detail = f"Edited by {request.submitted_by}."
+        detail += f" Files: {plan.changes}." if plan.sip.files else ""
+        detail += f" Fields: {', '.join(request.given.fields)}." if request.given.fields else ""
     return Event(type=type_, at=now(), outcome="success", detail=detail, agent=SOFTWARE)

@@ -17,7 +17,11 @@ from gumleaf.ingest import naming, tickets, uploads
 from gumleaf.ingest.tickets import Decision, Order
 from gumleaf.model.actors import Actor
 from gumleaf.model.claims import Claim
+from gumleaf.model.edits import Edit
 from gumleaf.sip.model import Given, Sip
+
+_EDIT = "edit"
+"""What an edit has in place of a SIP's name."""
 
 
 @frozen
@@ -75,6 +79,7 @@ class Request:
     may_hold: bool = True
     order: Order = "known"
     only_if_missing: bool = False
+    edit: Edit | None = None
 
     def has_changed(self) -> bool:
         return self.stamp is not None and self.stamp != _stamp(self.path, self.ticket)
@@ -127,7 +132,15 @@ def requested(home: Home, path: str, given: Given, dry_run: bool, replace: bool,
         ticket=ticket.key,
         decision=ticket.decision,
         reasons_shown=ticket.reasons_shown,
+        edit=ticket.edit,
     )
+
+
+def requested_edit(home: Home, given: Given, edit: Edit, dry_run: bool, actor: Actor, run_id: str) -> Request:
+    """A run that is retried takes up the copy that it has held."""
+    if handed_over().ticket:
+        return requested(home, _EDIT, given, dry_run, False, actor, run_id)
+    return Request(Path(_EDIT), _EDIT, run_id, actor.name, now(), None, given, dry_run, edit=edit)
 
 
 def _stamp(path: Path, ticket: str | None) -> int:

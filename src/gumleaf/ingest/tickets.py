@@ -25,7 +25,9 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem
 from gumleaf.base.text import count, printable
 from gumleaf.ingest import naming
+from gumleaf.model import names
 from gumleaf.model.claims import Claim
+from gumleaf.model.edits import Edit
 from gumleaf.model.fields import Fields
 from gumleaf.model.results import IngestResult
 
@@ -65,6 +67,8 @@ class Ticket(BaseModel):
     fields: Fields = {}
     claims: tuple[Claim, ...] = ()
     replace: bool = False
+    edit: Edit | None = None
+    """If it is an edit, its SIP is a folder of the files that it adds."""
     external_id: str | None = None
     identified: bool = False
     """Whether the SIP has been searched for its id. Until then it could be for any asset."""
@@ -176,12 +180,24 @@ def hold_copy(home: Home, sip: Path, ticket: Ticket, full_list: Path | None, run
     staging = scratch.make(scratch.beside(home.held, run_id), home, "run")
     try:
         (staging / "sip").mkdir()
-        durable.copy(sip, staging / "sip" / sip.name)
+        if ticket.edit:
+            _copy_additions(ticket.edit, staging / "sip" / sip.name)
+        else:
+            durable.copy(sip, staging / "sip" / sip.name)
         keep_full_list(staging, full_list)
         save(staging, ticket)
         durable.move(staging, home.held / ticket.key)
     finally:
         scratch.remove(staging)
+
+
+def _copy_additions(edit: Edit, target: Path) -> None:
+    target.mkdir()
+    for path, source in edit.add.items():
+        (copy := target / names.tidy(path)).parent.mkdir(parents=True, exist_ok=True)
+        durable.copy(Path(source), copy)
+    for folder, _, _ in os.walk(target.parent):
+        durable.sync(folder)
 
 
 def discard(home: Home, folder: Path, run_id: str, is_kept: Callable[[Path], bool]) -> bool:

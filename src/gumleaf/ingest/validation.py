@@ -45,7 +45,7 @@ def of_update(sip: Sip, reader: Reader) -> Findings:
 
     def read_again(file: PackageFile, algorithms: set[str]) -> dict[str, str]:
         """The update uses an algorithm that the original did not."""
-        within_tar = StoredFile(head.files["aip.tar"].path, file.sha256)
+        within_tar = StoredFile(head.files[file.place].path, file.sha256)
         return reader.fetch(within_tar, partial(digests.of, algorithms), (offsets[file.number], file.size))
 
     verification = Verification(stored, read_again)
@@ -72,14 +72,14 @@ def of_update(sip: Sip, reader: Reader) -> Findings:
 
 
 def _stored_files(reader: Reader) -> tuple[Files, Sequence[int]]:
-    """The files of the latest version as a SIP would have them, and where each starts in the tar."""
+    """The latest version's files as a SIP would have them, each with its tar as its place, and their offsets."""
     offsets = array("q")
 
     def content() -> Iterator[PackageFile]:
         for file in reader.files(reader.history.head):
             if file.role == "content":
                 offsets.append(file.offset)
-                yield PackageFile(f"content/{file.path}", file.size, file.mtime_ns, "", dict(file.digests))
+                yield PackageFile(f"content/{file.path}", file.size, file.mtime_ns, file.tar, dict(file.digests))
 
     return Tree.of(content()).files, offsets
 

@@ -60,6 +60,14 @@ def of_carried_sections(document: Mets) -> str:
     return f"{digests:x}"
 
 
+def of_each_section(document: Mets) -> Iterator[str]:
+    """Of each section that describes, or states rights or a source, whatever its ID."""
+    for section, tokens in document.subtrees(lambda part: mets.own(part, "dmdSec", "rightsMD", "sourceMD")):
+        if not marks.is_packing_section(section):
+            section.attrib.pop("ID", "")
+            yield sha256(nfc(piece).encode() for piece in _canonical(tokens, set(), set()))
+
+
 def _canonical(tokens: Iterator[Token], ours: set[Element], stated_only: set[str]) -> Iterator[str]:
     spacing, is_text_ignored = _Spacing(), False
     for token in tokens:

@@ -4,9 +4,10 @@ from typing import Literal
 
 from attrs import frozen
 
-CommitKind = Literal["content", "metadata", "parity", "tombstone", "erased"]
+CommitKind = Literal["content", "edit", "metadata", "parity", "tombstone", "erased"]
 """A `content` commit is a version that stands alone. A `metadata` commit is a revision of the version before it.
 
+An `edit` commit is a version whose tar has only the new bytes. Its other files lie in earlier tars.
 A `parity` commit adds parity for earlier ones. It has the files and the record of the commit before it.
 So has a `tombstone`, which records a deletion. A commit of which a deletion has left nothing is `erased`.
 """
@@ -23,7 +24,12 @@ class Position:
     @property
     def is_a_change(self) -> bool:
         """Whether it made a version or a revision that can be retrieved."""
-        return self.kind in ("content", "metadata")
+        return self.kind in ("content", "edit", "metadata")
+
+    @property
+    def is_a_version(self) -> bool:
+        """Whether it wrote a tar and a file list."""
+        return self.kind in ("content", "edit")
 
     @property
     def place(self) -> tuple[int, int]:

@@ -10,6 +10,7 @@ from attrs import frozen
 from gumleaf.base.problems import UsageError
 
 Role = Literal["content", "folder", "mets", "provenance"]
+OWN_TAR = "aip.tar"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -49,7 +50,7 @@ class FileRecord(NamedTuple):
     declared_format: str = ""
     scan: str = "not_scanned"
     scan_note: str = ""
-    tar: str = "aip.tar"
+    tar: str = OWN_TAR
     """The logical name of the tar that has its bytes. An edited version points into earlier ones, as `v1.tar`."""
 
     @property

@@ -5,12 +5,13 @@ from itertools import islice
 
 from gumleaf.aip.history import History
 from gumleaf.aip.reader import Reader
-from gumleaf.aip.salvage import Salvage
+from gumleaf.aip.salvage import Salvage, beyond_mending
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, classify, first_of, isolated
-from gumleaf.base.spill import Spool
+from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count, printable
 from gumleaf.catalogue import damage, events, holdings
+from gumleaf.model.files import OWN_TAR
 from gumleaf.model.records import FORMAT_VERSION
 from gumleaf.model.results import AuditResult
 from gumleaf.preservation import cataloguing, recovery
@@ -77,24 +78,36 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
 
 
 def _touched_files(repository: Repository, locations: Locations, history: History, ruined: set[str]) -> list[Problem]:
-    """Names the files in each tar that is beyond mending, in the asset's history too."""
+    """Names the files in each tar that is beyond mending, for each version that has them. In the history too."""
     found: list[Problem] = []
-    for commit in (one for one in history.commits if one.kind == "content" and one.files["aip.tar"].path in ruined):
+    reader, damaged, searched = Reader(locations, history), DiskDict[None](), set[str]()
+    by_version: dict[int, Spool[Problem]] = {}
+    concerned = [c for c in history.commits if c.is_a_version and any(tar.path in ruined for tar in c.tars.values())]
+    for commit in concerned:
         with isolated(found):
-            reader = Reader(locations, history)
-            touched = Spool(Salvage.of(reader, commit, reader.files(commit)).problems())
-            named = ", ".join(problem.path for problem in islice(touched, _MAX_NAMED))
-            said = f"Version {commit.version}: damage that cannot be mended touches {count(len(touched), 'file')}"
-            said += f": {named}{', and more' * (len(touched) > _MAX_NAMED)}." if touched else "."
-            latest = history.head.files["aip.tar"].path
-            rest = (
-                "All others can be retrieved."
-                if latest in ruined
-                else f"Version {history.head.version}, the latest, is whole."
-            )
-            found += [Problem(Code.COPY_DAMAGED, "", f"{said} {rest}"), *first_of(touched)]
-            with repository.catalogue.writing() as connection:
-                damage.record_finding(connection, history.asset_id, printable(said))
+            places = Spool((commit.files[file.tar].path, file) for file in reader.files(commit))
+            new = Spool(file for tar, file in places if tar in ruined and tar not in searched)
+            for file in Salvage.of(reader, commit, new).touched():
+                damaged.add(f"{commit.files[file.tar].path} {file.offset}", None)
+            searched.update(tar.path for tar in commit.tars.values())
+            lost = (file for tar, file in places if file.size and f"{tar} {file.offset}" in damaged)
+            by_version[commit.version] = Spool(beyond_mending(commit.version, file) for file in lost)
+    # An edited version is whole if the damage lies only in files that it no longer has.
+    spared = {
+        c.version for c in concerned if c.files[OWN_TAR].path not in ruined and by_version.get(c.version) == Spool()
+    }
+    latest, rest = history.head.version, "All others can be retrieved."
+    if latest in spared or all(commit.version != latest for commit in concerned):
+        rest = f"Version {latest}, the latest, is whole."
+    for version, touched in by_version.items():
+        if version in spared:
+            continue
+        named = ", ".join(problem.path for problem in islice(touched, _MAX_NAMED))
+        said = f"Version {version}: damage that cannot be mended touches {count(len(touched), 'file')}"
+        said += f": {named}{', and more' * (len(touched) > _MAX_NAMED)}." if touched else "."
+        found += [Problem(Code.COPY_DAMAGED, "", f"{said} {rest}"), *first_of(touched)]
+        with isolated(found), repository.catalogue.writing() as connection:
+            damage.record_finding(connection, history.asset_id, printable(said))
     return found
 
 

@@ -176,7 +176,7 @@ def _read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Probl
     except Damage as error:
         problems += error.problems
     try:
-        if commit.kind == "content":
+        if commit.is_a_version:
             files = reader.files(commit)
     except Damage as error:
         problems += error.problems

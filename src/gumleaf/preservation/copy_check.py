@@ -203,7 +203,7 @@ class CopyCheck:
             return found, "the files that it is for" if file.path.endswith(parity.SUFFIX) else "good blocks and parity"
         history = History.of(inventory)
         if commit := next(
-            (one for one in history.commits if one.kind == "content" and one.files["aip.tar"].path == file.path), None
+            (one for one in history.commits if one.is_a_version and one.files["aip.tar"].path == file.path), None
         ):
             for backend in reachable:
                 with suppress(Damage, Missing, Unreadable, EOFError):

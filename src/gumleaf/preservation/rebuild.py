@@ -89,9 +89,7 @@ def _is_complete(repository: Repository, where: Locations, backend: Backend, ass
     with repository.catalogue.reading() as connection:
         ends = holdings.least_tar_sizes(connection, asset_id)
     least = {
-        commit.files["aip.tar"].path: ends.get(commit.version, 1)
-        for commit in history.commits
-        if commit.kind == "content"
+        commit.files["aip.tar"].path: ends.get(commit.version, 1) for commit in history.commits if commit.is_a_version
     }
     sizes = backend.walk(history.inventory.root)
     return all(

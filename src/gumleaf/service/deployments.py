@@ -44,6 +44,9 @@ class Definition:
 DEFINITIONS = (
     Definition("load-sip", "gumleaf.flows.loader.load_sip"),
     Definition("batch", "gumleaf.flows.batch.batch"),
+    Definition("edit", "gumleaf.flows.edit.edit"),
+    Definition("edit-sheet", "gumleaf.flows.sheets.edit_sheet"),
+    Definition("export-sheet", "gumleaf.flows.sheets.export_sheet"),
     Definition("retrieve", "gumleaf.flows.retriever.retrieve"),
     Definition("review", "gumleaf.flows.review.review"),
     Definition("request-deletion", "gumleaf.flows.deletion.request_deletion"),

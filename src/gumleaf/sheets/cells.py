@@ -9,7 +9,7 @@ from attrs import frozen
 
 _ERRORS = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|#+)|Err:\d{3}")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
-_KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([-+=@].*|\d+)""", re.DOTALL)
+_KEPT_AS_TEXT = re.compile(r"""="(.*)"|'('*(?:[-+=@].*|\d+))""", re.DOTALL)
 _INVISIBLE = "\ufeff\u200b"
 MAX_ROWS, MAX_COLUMNS = 1 << 20, 1 << 14
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.spill import batched
-from gumleaf.metadata import hrefs, rules
+from gumleaf.metadata import hrefs, rules, sealed_history
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.xml import HREF
 from gumleaf.model import names
@@ -72,12 +72,18 @@ class Native:
             for batch in batched(self._under_content(found, findings), 1000):
                 verification.note_listed(batch)
         findings.problems.extend(rules.broken_by(document))
+        beside = self.tree.files.get(sealed_history.NAME)
+        history = beside if beside and sealed_history.is_intact(beside.chunks(), beside.size) else None
+        if history:
+            verification.listed.add(history)
         others = self.tree.files.without_litter().without(own_file)
         findings.problems.extend(verify.unlisted(others.paths_not_in(verification.listed), document.name))
         return Reading(
             content,
             mets=(own_file, document),
-            is_verified_document=lambda path: path == document.name,
+            is_verified_document=lambda path: (
+                path == document.name or (history is not None and path == sealed_history.NAME)
+            ),
             has_own_mets=True,
         )
 

@@ -52,6 +52,7 @@ def upgrade() -> None:
     )
     op.create_index("periods_days", "periods", ["first_day", "last_day", "asset_id"])
     _log()
+    _edits()
     op.create_index("files_sha256", "files", ["sha256"])
     op.add_column("assets", Column("has_parity", Boolean, nullable=False, server_default=false()))
     op.add_column("assets", Column("read_whole", DateTime, nullable=True))
@@ -66,6 +67,14 @@ def upgrade() -> None:
         "UPDATE events SET outcome = CASE WHEN substr(detail, 1, 11) = 'No checksum' "
         "THEN 'not_checked' ELSE 'unconfirmed' END WHERE type = 'fixity check'"
     )
+
+
+def _edits() -> None:
+    op.add_column("files", Column("tar", Text, nullable=False, server_default="aip.tar"))
+    op.add_column("files", Column("start", BigInteger, nullable=False, server_default="0"))
+    op.execute("UPDATE files SET start = position")
+    op.add_column("commits", Column("new_bytes", BigInteger, nullable=False, server_default="0"))
+    op.execute("UPDATE commits SET new_bytes = bytes WHERE revision = 1")
 
 
 def _log() -> None:

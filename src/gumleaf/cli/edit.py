@@ -1,0 +1,93 @@
+"""`gumleaf edit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gumleaf.cli.ingest import Assignments
+from gumleaf.cli.options import Json, archive
+
+app = typer.Typer()
+
+
+@app.command()
+def edit(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="The asset, or those to export.")] = None,
+    assignments: Assignments = None,
+    add: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Add this file or folder, or replace the one of its path.")
+    ] = None,
+    paths: Annotated[
+        list[str] | None, typer.Option("--as", metavar="PATH", help="Its path in the asset; one for each --add.")
+    ] = None,
+    remove: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Remove this file or folder.")] = None,
+    export: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the assets' fields to a new .csv or .xlsx.")
+    ] = None,
+    query: Annotated[str | None, typer.Option(help="Export the assets that this search finds.")] = None,
+    sheet: Annotated[Path | None, typer.Option(metavar="FILE", help="Apply what was changed in this sheet.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the edit, and store nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Change an asset's fields or files. All else stays, and so does every earlier version.
+
+    \b
+    Examples:
+      gumleaf edit letters-1 --set "creator=Broham, Ada"
+      gumleaf edit letters-1 --add rescan.tif --as scans/page-1.tif --remove draft.txt
+      gumleaf edit --export letters.xlsx --query creator:broham
+      gumleaf edit --sheet letters.xlsx
+    """
+    from gumleaf.base.problems import UsageError
+    from gumleaf.cli import output
+    from gumleaf.model.edits import placed
+    from gumleaf.model.fields import from_assignments
+
+    ids, add = ids or [], add or []
+    if sum(map(bool, (assignments or add or paths or remove, export, sheet))) != 1:
+        raise UsageError("Give either --set, --add and --remove, or --export, or --sheet.")
+    if (query is not None and not export) or (dry_run and export) or (ids and sheet):
+        raise UsageError("--query is only for --export, --dry-run is not for it, and a sheet names its own assets.")
+    if export:
+        _export(export, ids, query, as_json)
+    elif sheet:
+        _apply(sheet, dry_run, as_json)
+    elif len(ids) != 1:
+        raise UsageError("Name one asset. To change the fields of many, use --export and --sheet.")
+    elif paths and len(paths) != len(add):
+        raise UsageError("Give one --as for each --add, or none.")
+    else:
+        added = placed(zip(paths or [""] * len(add), add, strict=True))
+        fields = from_assignments(assignments or ())
+        with archive() as opened:
+            result = opened.edit(ids[0], fields=fields, add=added, remove=remove or (), dry_run=dry_run)
+        output.emit([result]) if as_json else output.ingested(result)
+        output.end([result.outcome])
+
+
+def _export(target: Path, ids: list[str], query: str | None, as_json: bool) -> None:
+    from gumleaf.base.text import count
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        exported = opened.export_sheet(target, *ids, query=query)
+    if as_json:
+        output.emit([exported])
+    else:
+        output.headline(exported.outcome, f"{count(exported.assets, 'asset')} to {exported.path}")
+
+
+def _apply(sheet: Path, dry_run: bool, as_json: bool) -> None:
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        results = opened.edit_sheet(sheet, dry_run=dry_run)
+    if as_json:
+        output.emit(results)
+    else:
+        for result in results:
+            if result.outcome != "duplicate":
+                output.ingested(result)
+        typer.echo(f"{results.summary or 'The sheet has no rows'}.{' Nothing was stored.' * dry_run}")
+    output.end(result.outcome for result in results)

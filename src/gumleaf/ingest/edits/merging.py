@@ -1,0 +1,116 @@
+"""The files of an edited version: those that stay, and those that come."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from attrs import frozen
+
+from gumleaf.aip.reader import Reader
+from gumleaf.base.problems import Code, ContentError, Damage, Problem
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.metadata.file_edits import FileChanges
+from gumleaf.model import names
+from gumleaf.model.edits import Edit
+from gumleaf.model.files import FileRecord
+from gumleaf.model.results import Changes
+from gumleaf.sip.files import Files, PackageFile, Tree
+
+
+@frozen(repr=False)
+class Merged:
+    kept: Spool[FileRecord]
+    new: Files
+    whole: Files
+    """Both. Those that are kept have no bytes to read."""
+    empty_folders: Spool[tuple[str, int]]
+    changes: Changes
+    for_mets: FileChanges
+    differs: bool
+
+
+def merged(reader: Reader, edit: Edit, sent: Tree, *, is_stale: bool) -> Merged:
+    """What a stale edit is to remove may have gone meanwhile."""
+    head, content = reader.history.head, sent.files.without_litter()
+    listing = Spool(file for file in reader.files(head) if file.role in ("content", "folder"))
+    doomed = _paths_to_remove(edit, listing, head.version, must_exist=not is_stale)
+    kept: Spool[FileRecord] = Spool()
+    stored, removed, replaced, same = DiskDict[str](), DiskDict[None](), DiskDict[PackageFile](), DiskDict[None]()
+    for file in (file for file in listing if file.role == "content"):
+        stored[names.nfc(file.path)] = file.path
+        path, arrival = content.find(file.path) or ("", None)
+        if arrival and path == file.path and arrival.sha256 == file.sha256 and _is_sound(reader, file):
+            same.add(path, None)
+            kept.append(head.handed_on(file))
+        elif arrival and path == file.path:
+            replaced[path] = arrival
+        elif arrival or _is_within(file.path, doomed):  # Two spellings of one name cannot both stay.
+            removed.add(file.path, None)
+        else:
+            kept.append(head.handed_on(file))
+    new = Tree.of(file for path, file in content.pairs() if path not in same).files
+    stand_ins = (PackageFile(file.path, file.size, file.mtime_ns, "", dict(file.digests)) for file in kept)
+    whole = Tree.of(chain(stand_ins, (file for _, file in new.pairs())))
+    before = Spool((file.path, file.mtime_ns) for file in listing if file.role == "folder")
+    for path, mtime_ns in chain(sent.empty_folders(), (one for one in before if not _is_within(one[0], doomed))):
+        whole.files.table.add_folder(path, mtime_ns)
+    if problems := Spool(_clashes(whole, new, kept)):
+        raise ContentError(problems)
+    folders = Spool(_empty_folders(whole))
+    added = Spool((path, file) for path, file in new.pairs() if path not in replaced)
+    changes = Changes(len(added), len(replaced), len(removed))
+    differs = changes != Changes() or Spool(path for path, _ in folders) != Spool(path for path, _ in before)
+    for_mets = FileChanges(lambda path: stored.get(names.nfc(path)), removed, replaced, added)
+    return Merged(kept, new, whole.files, folders, changes, for_mets, differs)
+
+
+def _paths_to_remove(edit: Edit, listing: Iterable[FileRecord], version: int, *, must_exist: bool) -> set[str]:
+    """Each is given with or without `content/`, as for a retrieval."""
+    spellings = {given: (path := names.nfc(names.tidy(given)), path.removeprefix("content/")) for given in edit.remove}
+    wanted = set(chain(*spellings.values()))
+    present = {path for file in listing for path in _with_folders(names.nfc(file.path)) if path in wanted}
+    found = {given: next((path for path in paths if path in present), None) for given, paths in spellings.items()}
+    if must_exist and (unknown := [given for given, path in found.items() if path is None]):
+        message = f"Version {version} has no such file or folder. `gumleaf show` lists its files."
+        raise ContentError(Problem(Code.FILE_MISSING, given, message) for given in unknown)
+    return set(filter(None, found.values()))
+
+
+def _with_folders(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+
+
+def _is_within(path: str, paths: set[str]) -> bool:
+    return bool(paths) and not paths.isdisjoint(_with_folders(names.nfc(path)))
+
+
+def _is_sound(reader: Reader, file: FileRecord) -> bool:
+    """The same bytes are stored afresh where damage has touched them."""
+    try:
+        if file.size:
+            reader.fetch(reader.history.head.within_tar(file), lambda _: None, (file.offset, file.size))
+    except Damage:
+        return False
+    return True
+
+
+def _empty_folders(whole: Tree) -> Iterator[tuple[str, int]]:
+    for path, mtime_ns in whole.folders():
+        if not whole.files.has_any_below(f"{path}/") and next(whole.folders(f"{path}/"), None) is None:
+            yield path, mtime_ns
+
+
+def _clashes(whole: Tree, new: Files, kept: Iterable[FileRecord]) -> Iterator[Problem]:
+    message = "This would be both a file and a folder. Remove the one that is there, or choose another path."
+    folders = chain((path.rpartition("/")[0] for path in new), (path for path, _ in whole.folders()))
+    seen: DiskDict[None] = DiskDict()
+    for path in chain.from_iterable(map(_with_folders, folders)):
+        if seen.add(path, None) and path in whole.files:
+            yield Problem(Code.REPEATED_NAME, path, message)
+    for path in new:
+        if path not in seen and whole.files.has_any_below(f"{path}/"):
+            yield Problem(Code.REPEATED_NAME, path, message)
+    for file in kept:
+        if (stand_in := file.stored_as.removeprefix("data/content/")) != file.path and stand_in in new:
+            yield Problem(Code.REPEATED_NAME, stand_in, "Another file is stored under this name. Choose another.")

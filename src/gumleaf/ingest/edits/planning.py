@@ -1,0 +1,191 @@
+"""DetermineSIPType for an edit: the SIP that the stored asset and the edit make together."""
+
+import time
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from attrs import evolve
+
+from gumleaf.aip.history import Commit, History
+from gumleaf.aip.reader import Reader
+from gumleaf.aip.relinking import relinked
+from gumleaf.aip.salvage import record_of_version
+from gumleaf.base.problems import Code, Problem, SystemFault, rejection, unknown
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.catalogue import verdicts
+from gumleaf.checks.viruses import Scan
+from gumleaf.containers.member import within
+from gumleaf.ingest.classify import Edited, Plan
+from gumleaf.ingest.edits.merging import Merged, merged
+from gumleaf.ingest.request import Request
+from gumleaf.metadata import editing, rules
+from gumleaf.metadata.description import the_whole
+from gumleaf.metadata.file_edits import with_files
+from gumleaf.metadata.mets import Mets
+from gumleaf.model import ids, names
+from gumleaf.model.claims import Findings
+from gumleaf.model.edits import Edit, Revision
+from gumleaf.model.results import VirusScan
+from gumleaf.preservation import archivematica, audit, recovery
+from gumleaf.repository import Repository
+from gumleaf.sip import checksums, extract
+from gumleaf.sip.files import Files, PackageFile, Tree
+from gumleaf.sip.model import Sip
+from gumleaf.sip.verify import Verification, compare
+
+
+def asset_meant(repository: Repository, either_id: str) -> str:
+    candidates = ids.candidates(either_id)
+    return next(filter(repository.known_commits, candidates), candidates[0])
+
+
+def plan(repository: Repository, request: Request, asset_id: str, sent: Tree, scan: Scan, work: Path) -> Plan:
+    """Unless it is a dry run, the caller holds the asset's lock."""
+    locations = repository.locations(set_up=not request.dry_run)
+    stored = (
+        repository.find(locations, asset_id) if request.dry_run else recovery.settle(repository, locations, asset_id)
+    )
+    if stored is None:
+        raise unknown(f"The archive has no asset {request.given.id}. Try `gumleaf search`.")
+    return _Planner(repository, request, Reader(locations, stored), sent, work).plan(scan)
+
+
+class _Planner:
+    def __init__(self, repository: Repository, request: Request, reader: Reader, sent: Tree, work: Path) -> None:
+        assert request.edit
+        self._repository, self._request, self._reader, self._sent, self._work = repository, request, reader, sent, work
+        self._edit, self._stored, self._head = request.edit, reader.history, reader.history.head
+        self._of = self._edit.of or Revision(*self._head.place)
+
+    def plan(self, scan: Scan) -> Plan:
+        edit, reader, fields = self._edit, self._reader, self._request.given.fields
+        document = relinked(reader.mets(self._head), reader, self._head)
+        findings = _checked(self._sent, edit)
+        if own := [commit for commit in self._stored.commits if commit.ingest_id == self._request.ingest_id]:
+            return self._committed(own[-1], document)
+        if edit.add or edit.remove:
+            files = merged(reader, edit, self._sent, is_stale=self._of != self._head.place)
+            if files.differs:
+                return self._new_version(files, document, findings, scan)
+        if not the_whole(document).changes(fields):
+            return evolve(self._without_files(document.chunks()), type="duplicate", commit=self._head)
+        return self._without_files(editing.with_fields(document, fields))
+
+    def _committed(self, commit: Commit, document: Mets) -> Plan:
+        """An earlier try has stored it. Its held files are let go only once every copy has been read."""
+        plan = evolve(self._without_files(document.chunks()), type="committed", commit=commit)
+        if self._request.dry_run:
+            return plan
+        checked = audit.audit(self._repository, plan.locations, self._stored.asset_id, since=commit.number)
+        if checked.outcome in ("unchecked", "damaged"):
+            raise SystemFault(checked.problems)
+        return evolve(plan, audit=checked, warnings=tuple(checked.problems))
+
+    def _without_files(self, mets: Iterable[bytes]) -> Plan:
+        sip = self._sip(Tree.of(()).files, mets, Findings())
+        edited = Edited(self._of, sip, Spool(), record_of_version(self._reader).virus_scan)
+        review = tuple(_stale(self._of, self._stored))
+        return Plan("metadata_update", sip, self._reader.locations, self._stored, review=review, edit=edited)
+
+    def _new_version(self, files: Merged, document: Mets, findings: Findings, scan: Scan) -> Plan:
+        if not files.whole:
+            raise rejection(Code.NO_CONTENT, "This would remove every file, and an asset needs at least one.")
+        if files.new:
+            within(self._repository.settings.limits, len(files.whole), files.whole.total_size())
+        # What is read from the files of a format 1 version must be written down, since the next is of format 2.
+        _, document = archivematica.completed(self._reader, self._head, record_of_version(self._reader), document)
+        _, changed = self._written("with-files.xml", with_files(document, files.for_mets))
+        mets = editing.with_fields(changed, fields) if (fields := self._request.given.fields) else changed.chunks()
+        sip = evolve(self._sip(files.whole, mets, findings), empty_folders=files.empty_folders)
+        findings.problems.extend(chain(rules.broken_by(sip.document), _disagreements(sip.document, files.whole)))
+        findings.warnings.extend(
+            twin
+            for twin in names.case_twins(chain((one.path for one in files.kept), files.new))
+            if twin.path in files.new
+        )
+        new = evolve(sip, content=files.new, files=len(files.new), bytes=files.new.total_size())
+        scans = chain((file.scan for file in files.kept), (scan.of(file)[0] for _, file in files.new.pairs()))
+        return Plan(
+            "migration",
+            sip,
+            self._reader.locations,
+            self._stored,
+            changes=files.changes,
+            review=tuple(_stale(self._of, self._stored)),
+            warnings=(*self._reader.warnings, *self._viruses_that_stay(files)),
+            edit=Edited(self._of, new, files.kept, _summary(set(scans))),
+        )
+
+    def _viruses_that_stay(self, files: Merged) -> Iterator[Problem]:
+        with self._repository.catalogue.reading() as connection:
+            paths = verdicts.infected_paths(connection, self._stored.asset_id, self._head.version)
+        message = "A scan has found a virus in this file since it was stored, and the edit keeps it."
+        return (
+            Problem(Code.VIRUS_FOUND, path, message) for path in paths if path in files.whole and path not in files.new
+        )
+
+    def _sip(self, content: Files, mets: Iterable[bytes], findings: Findings) -> Sip:
+        file, document = self._written("edited-mets.xml", mets)
+        litter = self._sent.files.pairs_outside(self._sent.files.without_litter())
+        return Sip(
+            kind="edit",
+            content_prefix="",
+            external_id=self._stored.external_id,
+            id_is_confirmed=True,
+            has_own_mets=True,
+            content=content,
+            files=len(content),
+            bytes=content.total_size(),
+            empty_folders=Spool(),
+            mets=file,
+            document=document,
+            submitted=document,
+            sections=tuple,
+            findings=findings,
+            attachments=DiskDict((f"submission/{path}", one) for path, one in litter),
+        )
+
+    def _written(self, name: str, chunks: Iterable[bytes]) -> tuple[PackageFile, Mets]:
+        file = extract.keep(self._work, name, chunks, time.time_ns())
+        return file, Mets(file.on_its_own(), "mets.xml", is_stored=True)
+
+
+def _checked(sent: Tree, edit: Edit) -> Findings:
+    """Compares the new files with checksum lists among them. Such a list may name files that are stored already."""
+    named = (sent.files.get(names.tidy(path)) for path in edit.add)
+    sent.files.note_listed((file, "") for file in named if file)  # A file that is added by name is never litter.
+    verification = Verification(sent.files)
+    checksums.verify_enclosed(verification, "", None)
+    findings = verification.finish()
+    return evolve(findings, review=Spool(doubt for doubt in findings.review if doubt.code != Code.FILE_MISSING))
+
+
+def _disagreements(document: Mets, files: Files) -> Iterator[Problem]:
+    """The edited METS must list just these files. Only digests that are known are compared, so nothing is read."""
+    verification = Verification(files)
+    for claim in document.claims():
+        paths = tuple(spelling.removeprefix("content/") for spelling in claim.spellings)
+        if match := verification.locate(claim._replace(spellings=paths)):
+            verification.listed.add(match.file)
+            yield from compare(match.path, claim, match.file).problems
+        else:
+            yield Problem(Code.FILE_MISSING, paths[0], "The METS would still list this file. Send a whole SIP.")
+    for path in files.paths_not_in(verification.listed):
+        yield Problem(Code.FILE_UNLISTED, path, "The METS would no longer list this file. Send a whole SIP.")
+
+
+def _summary(scans: set[str]) -> VirusScan:
+    if "clean" not in scans:
+        return "not_scanned"
+    return "clean" if len(scans) == 1 else "partial"
+
+
+def _stale(of: Revision, stored: History) -> Iterator[Problem]:
+    head = stored.head
+    if of != head.place:
+        message = (
+            f"This edit is of version {of.version}, revision {of.revision}, but the latest is version {head.version}, "
+            f"revision {head.revision}. Accepting it sets its fields and files on the latest, and keeps all else."
+        )
+        yield Problem(Code.EDIT_STALE, "", message)

@@ -1,0 +1,121 @@
+"""What each row of a sheet changes: the fields in which it differs from the revision that it was exported as."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from gumleaf import sheets
+from gumleaf.aip.reader import Reader
+from gumleaf.aip.relinking import relinked
+from gumleaf.base.problems import Code, ContentError, Damage, Problem, UsageError, classify, first_of, rejection
+from gumleaf.catalogue import fields
+from gumleaf.catalogue.fields import Described
+from gumleaf.ingest import review
+from gumleaf.ingest.edits.exporting import ID, NO_FIELDS, REVISION
+from gumleaf.metadata.description import the_whole
+from gumleaf.model.edits import Revision
+from gumleaf.model.fields import Fields
+from gumleaf.model.results import IngestOutcome, IngestResult
+from gumleaf.preservation import archivematica
+from gumleaf.repository import Repository
+from gumleaf.sheets import Row
+
+
+@frozen
+class ChangedRow:
+    name: str
+    external_id: str
+    fields: Fields
+    of: Revision | None
+
+
+def compared(repository: Repository, sheet: Path) -> Iterator[ChangedRow | IngestResult]:
+    """For each row its changes, or its result where there is nothing to run."""
+    if not sheet.is_file():
+        raise rejection(Code.SIP_NOT_FOUND, "There is no such file. Check the path.", str(sheet))
+    rows = sheets.read(sheet, [ID], [REVISION])
+    with repository.catalogue.reading() as connection:
+        assets = [fields.of_asset(connection, row.one(ID)) for row in rows]
+    mentions = Counter(asset.asset_id for asset in assets if asset)
+    comparison = _Comparison(repository, sheet.name)
+    for row, asset in zip(rows, assets, strict=True):
+        try:
+            yield comparison.of(row, asset, is_repeated=asset is not None and mentions[asset.asset_id] > 1)
+        except Exception as error:
+            yield failed(_name_of(row), row.one(ID), error)
+
+
+def failed(name: str, external_id: str, error: Exception) -> IngestResult:
+    known = classify(error)
+    is_its_fault = isinstance(known, ContentError) and not isinstance(known, Damage)
+    return _result(name, external_id, "rejected" if is_its_fault else "error", known.problems)
+
+
+def _result(name: str, external_id: str, outcome: IngestOutcome, problems: Iterable[Problem] = ()) -> IngestResult:
+    found = first_of(problems)
+    return IngestResult(
+        outcome=outcome,
+        sip=name,
+        ingest_id="",
+        external_id=external_id or None,
+        problems=found,
+        problem_count=len(found),
+    )
+
+
+def _name_of(row: Row) -> str:
+    return f"Row {row.number}"
+
+
+class _Comparison:
+    def __init__(self, repository: Repository, sheet: str) -> None:
+        self._repository, self._sheet = repository, sheet
+        waiting = (ticket for _, ticket in review.undecided(repository.home))
+        self._held = [ticket for ticket in waiting if ticket.edit and not (ticket.edit.add or ticket.edit.remove)]
+
+    def of(self, row: Row, asset: Described | None, *, is_repeated: bool) -> ChangedRow | IngestResult:
+        if row.problems:
+            raise ContentError(row.problems)
+        if not row.one(ID):
+            raise self._refusal(Code.ID_MISSING, row, ID, "The id is empty.")
+        if asset is None:
+            raise self._refusal(Code.NOT_FOUND, row, ID, f"The archive has no asset {row.one(ID)}.")
+        if is_repeated:
+            raise self._refusal(Code.ID_REPEATED, row, ID, "Another row is of the same asset. Keep one.")
+        try:
+            of = Revision.parse(row.one(REVISION)) if row.one(REVISION) else None
+        except UsageError as error:
+            raise self._refusal(Code.SHEET_INVALID, row, REVISION, str(error)) from None
+        # A row that was not exported never showed the field, so its empty cell does not ask to remove that.
+        typed = {name: values for name, values in row.values.items() if name not in NO_FIELDS and (values or of)}
+        changes = _differing(typed, asset.fields)
+        if changes and of and of != asset.revision:
+            changes = _differing(changes, self._fields_as_of(row, asset, of))
+        name = _name_of(row)
+        if not changes:
+            unchanged = _result(name, asset.external_id, "duplicate")
+            return evolve(unchanged, asset_id=asset.asset_id, **asset.revision._asdict())
+        for ticket in self._held:
+            if (ticket.external_id, ticket.fields) == (asset.external_id, changes) and of != asset.revision:
+                reasons = (Problem(Code.STILL_HELD, "", reason) for reason in ticket.reasons)
+                return evolve(_result(name, asset.external_id, "held", reasons), ingest_id=ticket.ingest_id)
+        return ChangedRow(name, asset.external_id, changes, of)
+
+    def _fields_as_of(self, row: Row, asset: Described, of: Revision) -> Fields:
+        locations = self._repository.locations()
+        history = self._repository.find(locations, asset.asset_id)
+        if history is None or (commit := history.select(*of)) is None:
+            raise self._refusal(Code.SHEET_INVALID, row, REVISION, f"The asset has no revision {of}. Export it again.")
+        reader = Reader(locations, history)
+        document = relinked(reader.mets(commit), reader, commit)
+        return the_whole(archivematica.completed(reader, commit, reader.record(commit), document)[1]).fields
+
+    def _refusal(self, code: Code, row: Row, column: str, message: str) -> ContentError:
+        return rejection(code, f"{row.where(column)}: {message}", self._sheet)
+
+
+def _differing(typed: Fields, stored: Fields) -> Fields:
+    listed = {name: [" ".join(value.split()) for value in values] for name, values in typed.items()}
+    return {name: values for name, values in typed.items() if listed[name] != stored.get(name, [])}
