@@ -1,17 +1,23 @@
 """The audit and the rebuild."""
 
 from collections import Counter
+from collections.abc import Iterator
 
+from attrs import evolve
+
+from gumleaf.administration import log_check, log_entries
+from gumleaf.base.clock import now
 from gumleaf.base.problems import GumleafError
 from gumleaf.base.text import count
 from gumleaf.flows.runtime import reports
-from gumleaf.flows.runtime.endings import Ending, announce, end, name_for
+from gumleaf.flows.runtime.endings import Ending, announce, end, logged_if_possible, name_for
 from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
 from gumleaf.model.results import AuditResult, Table
 from gumleaf.preservation import rebuild as rebuilding
 from gumleaf.preservation.audit_selection import audit_round
 from gumleaf.preservation.rebuild import RebuildResult
+from gumleaf.repository import Repository
 
 
 @archive_flow("audit", "audit")
@@ -33,7 +39,10 @@ def audit(
     """
     results: list[AuditResult] = []
     with Run(home) as run:
-        for result in audit_round(run.open_and_recover(), ids or [], all, max_seconds, max_bytes):
+        started = now()
+        for result in _audited(run.open_and_recover(), ids or [], all, max_seconds, max_bytes):
+            with logged_if_possible(run):
+                log_entries.record_audit(run.repository, result, run.actor.name, started)
             announce(run, result)
             results.append(result)
         counts = Counter(result.outcome for result in results)
@@ -48,15 +57,32 @@ def audit(
         return end(run, Table(results), Ending(name_for(worst), summary, worst in ("damaged", "unchecked")), publish)
 
 
+def _audited(
+    repository: Repository, ids: list[str], everything: bool, max_seconds: float | None, max_bytes: int | None
+) -> Iterator[AuditResult]:
+    """The assets, and then the log, unless only some assets are asked for."""
+    yield from audit_round(repository, ids, everything, max_seconds, max_bytes)
+    if ids and not everything:
+        return
+    if max_seconds is None and not everything:
+        max_seconds = repository.settings.audit.max_seconds
+    if result := log_check.audit(repository, max_seconds):
+        yield result
+
+
 @archive_flow("rebuild", "rebuild")
 def rebuild(home: str | None = None) -> RebuildResult:
-    """Restores the catalogue and the search index from storage.
+    """Restores the catalogue, the search index and the log from storage.
 
     Args:
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
     """
     with Run(home) as run:
-        result = rebuilding.rebuild(run.open_and_recover())
+        repository = run.open_and_recover()
+        of_the_log = log_check.restore(repository)
+        result = rebuilding.rebuild(repository)
+        log_check.restore_last_audits(repository)
+        result = evolve(result, problems=list(dict.fromkeys(result.problems + of_the_log)))
         summary = count(result.assets, "asset")
         if result.problems:
             return end(run, result, Ending("Incomplete", f"{summary}; {GumleafError(result.problems)}", failed=True))

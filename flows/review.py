@@ -2,15 +2,17 @@
 
 from typing import Literal
 
+from gumleaf.administration import log
 from gumleaf.base.text import printable
 from gumleaf.flows.loader import load_sip
 from gumleaf.flows.runtime import history, reports
-from gumleaf.flows.runtime.endings import Ending, end
+from gumleaf.flows.runtime.endings import Ending, end, logged_if_possible
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest import review as reviews
 from gumleaf.ingest.request import Handover, handing_over
-from gumleaf.ingest.tickets import Decision
+from gumleaf.ingest.tickets import Decision, Ticket
+from gumleaf.model.log import REVIEW, LogEntry
 from gumleaf.model.results import IngestResult
 
 
@@ -37,9 +39,23 @@ def review(
         )
         # The decision is written into the SIP's ticket, which is where the loader looks for it.
         with reviews.decided(run.open(), ingest, decided) as ticket, handing_over(Handover(ticket=ticket.key)):
+            with logged_if_possible(run):
+                log.record(run.repository, _entry(ticket, decided))
             history.mark_decided(run.repository.home, ticket)
             result = engine().subflow(load_sip, ticket.name, home=home)
         went_wrong = result.outcome == "error" or (result.outcome == "rejected" and decided.accepted)
         name = "Failed" if went_wrong else "Held" if result.outcome == "held" else f"{decision.title()}ed"
         advice = f". {reports.how_to_decide(result.ingest_id)}" if result.outcome == "held" else ""
         return end(run, result, Ending(name, f"{result.sip}: {result.outcome}{advice}", failed=went_wrong))
+
+
+def _entry(ticket: Ticket, decision: Decision) -> LogEntry:
+    entered = f", entered by {decision.entered_by}" if decision.entered_by else ""
+    reason = f": {decision.reason}" if decision.reason else ""
+    return LogEntry(
+        type=REVIEW,
+        outcome="accepted" if decision.accepted else "rejected",
+        external_id=ticket.external_id,
+        actor=decision.by,
+        detail=f"Ingest {ticket.ingest_id}{entered}{reason}",
+    )

@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from gumleaf.access import delivery
-from gumleaf.administration import callbacks, full_lists
+from gumleaf.administration import callbacks, full_lists, log
 from gumleaf.base import children
 from gumleaf.base.text import count
 from gumleaf.flows.runtime import history, reports
@@ -20,6 +20,7 @@ from gumleaf.repository import Repository
 def keep_house(repository: Repository) -> int:
     """What has to be done now and then, beyond the recovery that starts every change. Returns the callbacks sent."""
     history.mark_crashed(repository.home, history.dead_runs(repository))
+    log.write_in_housekeeping(repository)
     return callbacks.deliver_due(repository)
 
 
@@ -48,7 +49,7 @@ def sweep_inbox(home: str | None = None) -> int:
 
 @archive_flow("purge", "purge")
 def purge(home: str | None = None) -> dict[str, int]:
-    """Removes expired DIPs, the work folders of dead runs, and old flow runs. It never touches a SIP or storage.
+    """Removes expired DIPs, the work folders of dead runs, and old flow runs. It never touches a SIP or an asset.
 
     Args:
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.

@@ -6,6 +6,7 @@ from attrs import evolve
 
 from gumleaf.access.source import Source
 from gumleaf.access.withdrawals import Withdrawals
+from gumleaf.administration import log_entries
 from gumleaf.base.problems import Code, ContentError, Damage, Gone, Problem, SystemFault, UnknownAsset, summary_of
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import printable
@@ -34,6 +35,9 @@ def failure(run: Run, error: Exception) -> tuple[RetrieveOutcome, Spool[Problem]
 
 def finish(run: Run, order: Order, outcome: RetrieveOutcome, problems: Spool[Problem]) -> RetrieveResult:
     result = _result_of(run, RetrieveResult(outcome=outcome, type=order.type), problems)
+    if run.is_open:
+        with endings.logged_if_possible(run):
+            log_entries.record_retrieval(run.repository, result, order.id, is_part=order.file is not None)
     event = f"gumleaf.retrieve.{outcome}"
     # Whoever waits for a DIP is told of a failure too, though the diagram has no state for that.
     calls_back = run.is_open and run.repository.settings.callback_url and outcome != "consistent"

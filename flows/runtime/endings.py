@@ -1,4 +1,4 @@
-"""How every flow ends: its callback, its last state, what it publishes, and the state that Prefect shows."""
+"""How every flow ends: its log entries, callback and last state, what it publishes, and what Prefect shows."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from attrs import evolve, frozen
 
-from gumleaf.administration import callbacks, full_lists
+from gumleaf.administration import callbacks, full_lists, log
 from gumleaf.base.problems import MAX_LISTED, Code, GumleafError, Problem, classify, first_of
 from gumleaf.base.spill import Spool
 from gumleaf.flows.runtime import reports
@@ -35,6 +35,9 @@ class Ending:
 
 def end(run: Run, result: T, ending: Ending, publish: Callable[[T], object] | None = None) -> T:
     """Returns what the flow must return. `publish` gets the result once every step is in it."""
+    if run.is_open:
+        with tolerated(run):
+            log.write_after_run(run.repository)
     if ending.callback and ending.callback_is_a_state:
         _callback_url(run, ending.callback)
     elif ending.callback:
@@ -120,6 +123,15 @@ def tolerated(run: Run) -> Iterator[None]:
     except Exception as error:
         message = f"A later run will finish the clean-up: {classify(error)}"
         run.warnings.append(Problem(Code.CLEANUP_FAILED, "", message))
+
+
+@contextmanager
+def logged_if_possible(run: Run) -> Iterator[None]:
+    """For the entry of something that has happened, and that a failure to log it would not undo."""
+    try:
+        yield
+    except GumleafError as error:
+        run.warnings.append(Problem(Code.CATALOGUE_UNAVAILABLE, "", f"This could not be logged: {error}"))
 
 
 @state("CallbackUrl")

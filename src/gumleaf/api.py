@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, Ty
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import UsageError
-from gumleaf.catalogue import details
+from gumleaf.catalogue import details, file_listing, log
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.model import actors, edits
@@ -19,6 +19,7 @@ from gumleaf.model.actors import Actor, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.fields import Fields, with_title
+from gumleaf.model.log import LogEntry, LogVerification
 from gumleaf.model.results import (
     Asset,
     AuditResult,
@@ -26,9 +27,11 @@ from gumleaf.model.results import (
     DipFormat,
     Hits,
     IngestResult,
+    LongTable,
     RequestType,
     RetrieveResult,
     Table,
+    Validity,
     VirusScan,
 )
 
@@ -257,6 +260,36 @@ class Archive:
     def diff(self, id: str, old: int, new: int) -> Table[details.Change]:
         """The files that differ between two versions."""
         return details.diff(self._catalogue(), id, old, new)
+
+    @_operation
+    def files(
+        self,
+        id: str | None = None,
+        *,
+        format: str | None = None,
+        validity: Validity | None = None,
+        sha256: str | None = None,
+        duplicates: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Table[file_listing.ArchivedFile] | LongTable[file_listing.ArchivedFile]:
+        """The files of each asset's latest version. More than 10,000 are read as you go through them."""
+        filters = file_listing.Filters(id, format, validity, sha256, duplicates)
+        return file_listing.listed(self._catalogue(), filters, limit, offset)
+
+    @_operation
+    def log(
+        self, id: str | None = None, *, since: date | str | None = None, limit: int | None = None, offset: int = 0
+    ) -> Table[LogEntry] | LongTable[LogEntry]:
+        """The log's entries, oldest first. More than 10,000 are read as you go through them."""
+        return log.listed(self._catalogue(), id, _date(since), limit, offset)
+
+    @_operation
+    def verify_log(self) -> LogVerification:
+        """Looks for a changed or missing entry, in every location and in the catalogue."""
+        from gumleaf.administration.log_check import verify
+
+        return verify(self._repository())
 
     @_operation
     def report(self) -> "Report":

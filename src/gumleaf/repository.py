@@ -30,6 +30,7 @@ class Repository:
     def __init__(self, home: Home, settings: Settings) -> None:
         self.home, self.settings = home.make(), settings
         self.catalogue = Catalogue(settings.catalogue, home)
+        self.last_locations: Locations | None = None
 
     @cached_property
     def backends(self) -> list[Backend]:
@@ -74,7 +75,8 @@ class Repository:
         if set_up and found.has_primary and not found.shared and found.primary.name not in _probed:
             locations.require_create_only(found.primary)
             _probed.add(found.primary.name)
-        return evolve(found, report_damage=partial(self.note_damage, since=now()))
+        self.last_locations = evolve(found, report_damage=partial(self.note_damage, since=now()))
+        return self.last_locations
 
     def note_damage(self, asset_id: str, names: Sequence[str], problem: Problem, since: datetime | None = None) -> None:
         """Every reader of storage reports here. If the catalogue is down, the reader's result still says so."""

@@ -23,6 +23,10 @@ def stock(site, *locations):
     return site
 
 
+def stored_but_for_the_log(site):
+    return {key: data for key, data in packages.read(site.home / "storage").items() if "gumleaf-log/" not in key}
+
+
 def outcomes(site, *ids, **options):
     return [result.outcome for result in site.audit(*ids, **options)]
 
@@ -69,9 +73,9 @@ def test_with_one_copy_harm_is_found_and_no_damaged_byte_is_delivered(site, harm
         harm(file)
         for request, (outcome, dip) in delivered().items():
             assert dip == right[request][1] if outcome == "delivered" else dip.items() < right[request][1].items()
-        before = packages.read(site.home / "storage")
+        before = stored_but_for_the_log(site)
         if outcomes(site) == ["damaged"]:
-            assert packages.read(site.home / "storage") == before
+            assert stored_but_for_the_log(site) == before
             file.write_bytes(original)
         else:  # The latest inventory has a twin in the object's root.
             assert file.read_bytes() == original and "content" not in file.parts
@@ -138,8 +142,8 @@ def test_a_copy_that_cannot_be_read_is_neither_good_nor_damaged_nor_a_source(sit
 
 def test_with_repair_off_nothing_is_changed(site):
     flip(stock(site, "./storage", "./second").configure(audit__repair=False).stored_files("aip.tar")[0])
-    before = packages.read(site.home / "storage")
-    assert outcomes(site) == ["damaged"] and packages.read(site.home / "storage") == before
+    before = stored_but_for_the_log(site)
+    assert outcomes(site) == ["damaged"] and stored_but_for_the_log(site) == before
 
 
 def test_stray_files_are_moved_aside_and_the_roots_own_files_are_restored(site):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, literal, select, tuple_
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import damage, deletions, fields, index, verdicts
+from gumleaf.catalogue import damage, deletions, fields, index, log, verdicts
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.events import add_events
@@ -86,6 +86,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
         connection.execute(insert(files), batch)
     verdicts.apply(connection, made.asset_id, made.version, made.at)
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
+    log.add_ingest(connection, made)
     fields.replace(connection, made.asset_id, entry.description.fields)
     index.retire(connection, entry)
     deletions.hide_in_index(connection, made.asset_id)

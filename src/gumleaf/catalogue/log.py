@@ -1,11 +1,191 @@
-"""The log, as the catalogue has it."""
+"""The log, as the catalogue has it: its entries, and the bytes of each batch. An entry without a batch is waiting."""
+
+import uuid
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from typing import Any
 
 import attrs
-from sqlalchemy import Connection, insert
+from attrs import frozen
+from sqlalchemy import Connection, delete, func, or_, select, update
+from sqlalchemy.dialects import postgresql, sqlite
 
-from gumleaf.catalogue.tables import log
-from gumleaf.model.log import LogEntry
+from gumleaf.base.problems import unknown
+from gumleaf.base.text import xml_safe
+from gumleaf.catalogue import damage, paging
+from gumleaf.catalogue.database import Catalogue, in_pages, upsert
+from gumleaf.catalogue.tables import assets, log, log_batches
+from gumleaf.model import ids
+from gumleaf.model.log import AUDIT, INGEST, RETRIEVAL, LogEntry
+from gumleaf.model.records import Record
+from gumleaf.model.results import LongTable, Table
+from gumleaf.storage.log_batches import Batch, parse
+
+_NAMES = tuple(attrs.fields_dict(LogEntry))
+_ENTRIES = select(*(log.c[name] for name in _NAMES))
+
+
+@frozen
+class KnownBatch:
+    sha256: str
+    previous: str | None
+    holders: frozenset[str]
+    """The ids of the locations that are known to have had it."""
+    is_suspect: bool
+    batch: Batch | None
+    """None if the catalogue's own copy is damaged."""
 
 
 def add(connection: Connection, entry: LogEntry) -> None:
-    connection.execute(insert(log), attrs.asdict(entry))
+    row = {name: xml_safe(value) if isinstance(value, str) else value for name, value in _row(entry).items()}
+    _insert_new(connection, [row])
+
+
+def add_ingest(connection: Connection, made: Record) -> None:
+    """The entry follows from the commit alone, so whoever catalogues that, however often, logs it once."""
+    name = f"{made.asset_id} {made.ingest_id} {made.version} {made.revision}"
+    entry = LogEntry(
+        at=made.at,
+        type=INGEST,
+        outcome=made.change,
+        external_id=made.external_id,
+        actor=made.submitted_by,
+        detail=f"Version {made.version}, revision {made.revision}, by ingest {made.ingest_id}",
+        entry_id=uuid.uuid5(uuid.NAMESPACE_URL, name).hex,
+    )
+    add(connection, entry)
+
+
+def _row(entry: LogEntry) -> dict[str, Any]:
+    return attrs.asdict(entry) | {"asset_id": entry.external_id and ids.asset_id(entry.external_id)}
+
+
+def _insert_new(connection: Connection, rows: list[dict[str, Any]]) -> None:
+    statement = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(log)
+    connection.execute(statement.on_conflict_do_nothing(index_elements=["entry_id"]), rows)
+
+
+def _as_entry(row: Any) -> LogEntry:
+    return LogEntry(**dict(zip(_NAMES, row, strict=False)))
+
+
+def listed(
+    catalogue: Catalogue, either_id: str | None, since: date | None, limit: int | None, offset: int
+) -> Table[LogEntry] | LongTable[LogEntry]:
+    """Oldest first. The log also knows assets that the archive no longer has."""
+    query = _ENTRIES
+    if either_id is not None:
+        query = query.where(log.c.asset_id == _asset_named(catalogue, either_id))
+    if since:
+        start = since.astimezone(UTC) if isinstance(since, datetime) else datetime.combine(since, time(), UTC)
+        query = query.where(log.c.at >= start)
+    total = paging.count(catalogue, query)
+    return paging.page(catalogue, query, [log.c.at, log.c.entry_id], _as_entry, total=total, limit=limit, offset=offset)
+
+
+def _asset_named(catalogue: Catalogue, either_id: str) -> str:
+    with catalogue.reading() as connection:
+        for table in (assets, log):
+            for asset_id in ids.candidates(either_id):
+                if connection.scalar(select(table.c.asset_id).where(table.c.asset_id == asset_id).limit(1)):
+                    return asset_id
+    raise unknown(f"Neither the catalogue nor the log knows {either_id}. Try `gumleaf search`.")
+
+
+def waiting(connection: Connection, most: int) -> list[LogEntry]:
+    query = _ENTRIES.where(log.c.batch.is_(None)).order_by(log.c.id).limit(most)
+    return [_as_entry(row) for row in connection.execute(query)]
+
+
+def has_waiting(connection: Connection, *, but_for_ingests: bool = False) -> bool:
+    query = select(log.c.id).where(log.c.batch.is_(None)).limit(1)
+    return connection.scalar(query.where(log.c.type != INGEST) if but_for_ingests else query) is not None
+
+
+def count_waiting(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(log.c.batch.is_(None))) or 0
+
+
+def is_waiting(connection: Connection, entry: LogEntry) -> bool:
+    query = select(log.c.id).where(log.c.entry_id == entry.entry_id, log.c.batch.is_(None))
+    return connection.scalar(query) is not None
+
+
+def head(connection: Connection) -> int:
+    """The number of the latest batch, or 0."""
+    return connection.scalar(select(func.max(log_batches.c.number))) or 0
+
+
+def known_batch(connection: Connection, number: int) -> KnownBatch | None:
+    row = connection.execute(select(log_batches).where(log_batches.c.number == number)).first()
+    if row is None:
+        return None
+    batch = None
+    with suppress(zlib.error):
+        batch = parse(number, zlib.decompress(row.data))
+    sound = batch if batch and batch.sha256 == row.sha256 else None
+    return KnownBatch(row.sha256, row.previous, frozenset(row.holders.split()), row.is_suspect, sound)
+
+
+def record_batch(connection: Connection, batch: Batch, holders: Collection[str]) -> None:
+    """The batch's entries take the place of any that wait under their ids, and of whatever it was thought to hold."""
+    row = {"number": batch.number, "sha256": batch.sha256, "previous": batch.previous, "is_suspect": False}
+    upsert(connection, log_batches, row | {"data": zlib.compress(batch.data), "holders": " ".join(sorted(holders))})
+    connection.execute(delete(log).where(log.c.batch == batch.number))
+    connection.execute(delete(log).where(log.c.entry_id.in_([entry.entry_id for entry in batch.entries])))
+    if batch.entries:
+        _insert_new(connection, [_row(entry) | {"batch": batch.number} for entry in batch.entries])
+
+
+def agrees_with(connection: Connection, batch: Batch) -> bool:
+    """Whether the entries that `listed` gives are those of the batch."""
+    own = or_(log.c.batch == batch.number, log.c.entry_id.in_([entry.entry_id for entry in batch.entries]))
+    return set(map(_as_entry, connection.execute(_ENTRIES.where(own)))) == set(batch.entries)
+
+
+def record_check(connection: Connection, number: int, holders: Collection[str], *, is_suspect: bool) -> None:
+    values = {"holders": " ".join(sorted(holders)), "is_suspect": is_suspect}
+    connection.execute(update(log_batches).where(log_batches.c.number == number).values(values))
+
+
+def count_suspect(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(log_batches.c.is_suspect)) or 0
+
+
+def numbers(catalogue: Catalogue, after: int) -> Iterator[int]:
+    return (row[0] for row in in_pages(catalogue, select().where(log_batches.c.number > after), log_batches.c.number))
+
+
+def urgent_numbers(catalogue: Catalogue, location_ids: Collection[str]) -> Iterator[int]:
+    """The batches that were found damaged, or that one of these locations has never had."""
+    lacking = (~log_batches.c.holders.contains(location_id) for location_id in location_ids)
+    query = select().where(or_(log_batches.c.is_suspect, *lacking))
+    return (row[0] for row in in_pages(catalogue, query, log_batches.c.number))
+
+
+def last_audit(connection: Connection, asset_id: str) -> datetime | None:
+    audited: datetime | None = connection.scalar(select(assets.c.audited).where(assets.c.asset_id == asset_id))
+    return audited
+
+
+def restore_last_audit(connection: Connection, asset_id: str) -> None:
+    """Where the log knows of a later audit than the catalogue. Damage that has been found since still stands."""
+    own = assets.c.asset_id == asset_id
+    known = connection.execute(select(assets.c.created, assets.c.audited).where(own)).one()
+    later = _ENTRIES.where(log.c.asset_id == asset_id, log.c.at > (known.audited or known.created))
+    later = later.order_by(log.c.at.desc()).limit(1)
+    audit = connection.execute(later.where(log.c.type == AUDIT, log.c.outcome != "unchecked")).first()
+    found = connection.execute(later.where(log.c.type.in_((AUDIT, RETRIEVAL)), log.c.outcome == "damaged")).first()
+    read = connection.execute(later.where(log.c.type == AUDIT, log.c.outcome.in_(("good", "repaired")))).first()
+    is_damaged = damage.is_damaged(connection, asset_id) or (found and not (read and read.at > found.at))
+    values: dict[str, object] = {"read_whole": read.at} if read else {}
+    if audit:
+        values |= {"audited": audit.at, "checked": audit.at, "audit_outcome": audit.outcome}
+    if is_damaged:
+        values["audit_outcome"] = "damaged"
+    if audit or found:
+        connection.execute(update(assets).where(own).values(values))
+        if is_damaged:
+            damage.audit_first(connection, asset_id)

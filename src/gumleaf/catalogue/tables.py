@@ -10,6 +10,7 @@ from sqlalchemy import (
     Dialect,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -201,6 +202,24 @@ log = Table(
     Column("external_id", Text, nullable=True),
     Column("actor", Text, nullable=False),
     Column("detail", Text, nullable=False),
+    Column("entry_id", Text, nullable=False),
+    Column("asset_id", Text, nullable=True),
+    Column("batch", BigInteger, nullable=True),
+    Index("log_entry", "entry_id", unique=True),
+    Index("log_at", "at", "entry_id"),
+    Index("log_asset", "asset_id", "at"),
+    Index("log_batch", "batch", "id"),
+)
+
+log_batches = Table(
+    "log_batches",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("sha256", Text, nullable=False),
+    Column("previous", Text, nullable=True),
+    Column("holders", Text, nullable=False),
+    Column("is_suspect", Boolean, nullable=False),
+    Column("data", LargeBinary, nullable=False),
 )
 
 deletions = Table(

@@ -13,8 +13,10 @@ from gumleaf.cli import (
     batch,
     delete,
     edit,
+    files,
     ingest,
     locations,
+    log,
     report,
     retrieve,
     review,
@@ -62,6 +64,8 @@ for commands in (
     status,
 ):
     app.add_typer(commands.app)
+app.add_typer(files.app)
+app.add_typer(log.app)
 
 
 def _version(wanted: bool) -> None:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 Home = Annotated[Path | None, typer.Option(help="The archive's folder. Default: GUMLEAF_HOME, or your data folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV, and nothing else.")]
 AssetId = Annotated[str, typer.Argument(metavar="ID", help="An external id or an asset id.")]
 
 

@@ -17,6 +17,7 @@ _LEFT = 'style="text-align:left;vertical-align:top"'
 _ONLY_IN_CARDS = {
     "asset_id",
     "ingest_id",
+    "entry_id",
     "flow_run_id",
     "steps",
     "states",
@@ -63,6 +64,8 @@ def _rows(rows: Sequence[attrs.AttrsInstance], total: int) -> str:
     shown = rows[:_MAX_ROWS]
     fields = [field.name for field in attrs.fields(type(rows[0]))]
     hidden = _ONLY_IN_CARDS - {fields[0]}
+    if "entry_id" in fields:  # In the log, who acted is the point.
+        hidden.discard("actor")
     names = [name for name in fields if name not in hidden and any(plain(name, getattr(row, name)) for row in shown)]
     head = "".join(f"<th {_LEFT}>{name}</th>" for name in names)
     body = "".join(f"<tr>{''.join(_cell(name, getattr(row, name)) for name in names)}</tr>" for row in shown)

@@ -1,11 +1,16 @@
-"""An entry of the archive's log."""
+"""An entry of the archive's log, and the result of verifying the log."""
 
+import uuid
 from datetime import datetime
+from typing import Literal
 
 from attrs import field, frozen
 
 from gumleaf.base.clock import now
+from gumleaf.base.problems import Problem
 from gumleaf.model.results import Value
+
+AUDIT, INGEST, RETRIEVAL, REVIEW = "audit", "ingest", "retrieval", "review"
 
 
 @frozen(kw_only=True)
@@ -18,3 +23,17 @@ class LogEntry(Value):
     external_id: str | None
     actor: str
     detail: str = ""
+    entry_id: str = field(factory=lambda: uuid.uuid4().hex)
+    """An entry that is recorded again under the same id is kept once."""
+
+
+@frozen(kw_only=True)
+class LogVerification(Value):
+    outcome: Literal["good", "damaged", "unchecked"]
+    entries: int
+    batches: int
+    waiting: int
+    """Entries that are only in the catalogue so far. Nothing vouches for them."""
+    head: str | None
+    """The SHA-256 of the latest batch, which vouches for all before it."""
+    problems: list[Problem] = field(factory=list)

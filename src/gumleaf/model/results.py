@@ -22,6 +22,7 @@ RetrieveOutcome = Literal["delivered", "consistent", "damaged", "not_found", "wi
 AuditOutcome = Literal["good", "repaired", "cold", "damaged", "unchecked"]
 StepOutcome = Literal["success", "content_error", "system_error"]
 VirusScan = Literal["clean", "partial", "not_scanned", "infected"]
+Validity = Literal["intact", "damaged", "encrypted", "unchecked"]
 RequestType = Literal["asset", "fullmetadata", "checkconsistency", "simple_retrieve", "retrieveall"]
 DipFormat = Literal["zip", "tar", "tar.gz", "unpacked"]
 

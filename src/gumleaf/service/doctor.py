@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 import httpx
 from attrs import frozen
 
+from gumleaf.administration import log_check
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, classify, fault
 from gumleaf.base.space import require_room
@@ -67,6 +68,7 @@ def examine(home: Home, open_repository: Callable[[], Repository]) -> Table[Chec
         "catalogue": _catalogue,
         "storage": _storage,
         "holdings": _holdings,
+        "log": _log,
         "clamav": _clamav,
         "callback": _callback,
         "enduro": _enduro,
@@ -195,6 +197,11 @@ def _bucket(backend: Backend) -> Iterator[tuple[Verdict, str]]:
 
         assert isinstance(backend, s3.S3)
         yield from buckets.findings(backend)
+
+
+def _log(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    if damaged := log_check.known_damage(repository):
+        yield "failed", f"Damage was found in {count(damaged, 'batch', 'batches')} of the log. Run `gumleaf audit`."
 
 
 def _clamav(repository: Repository) -> Iterator[tuple[Verdict, str]]:

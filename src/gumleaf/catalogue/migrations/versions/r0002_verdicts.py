@@ -1,7 +1,7 @@
 """Later virus verdicts, parity, descriptive fields, and events that said what was not so."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, DateTime, Integer, Text, false
+from sqlalchemy import BigInteger, Boolean, Column, DateTime, Index, Integer, LargeBinary, Text, false
 
 revision = "0002"
 down_revision = "0001"
@@ -87,4 +87,20 @@ def _log() -> None:
         Column("external_id", Text, nullable=True),
         Column("actor", Text, nullable=False),
         Column("detail", Text, nullable=False),
+        Column("entry_id", Text, nullable=False),
+        Column("asset_id", Text, nullable=True),
+        Column("batch", BigInteger, nullable=True),
+        Index("log_entry", "entry_id", unique=True),
+        Index("log_at", "at", "entry_id"),
+        Index("log_asset", "asset_id", "at"),
+        Index("log_batch", "batch", "id"),
+    )
+    op.create_table(
+        "log_batches",
+        Column("number", BigInteger, primary_key=True, autoincrement=False),
+        Column("sha256", Text, nullable=False),
+        Column("previous", Text, nullable=True),
+        Column("holders", Text, nullable=False),
+        Column("is_suspect", Boolean, nullable=False),
+        Column("data", LargeBinary, nullable=False),
     )

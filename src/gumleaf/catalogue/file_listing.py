@@ -1,0 +1,101 @@
+"""The files of the whole archive: those of each asset's latest version."""
+
+import re
+from typing import Any, get_args
+
+from attrs import field, frozen
+from sqlalchemy import ColumnElement, Connection, FromClause, exists, literal, or_, select
+
+from gumleaf.base.problems import UsageError, unknown
+from gumleaf.catalogue import holdings, paging
+from gumleaf.catalogue.database import Catalogue
+from gumleaf.catalogue.search import by_id
+from gumleaf.catalogue.tables import assets, files
+from gumleaf.model import ids
+from gumleaf.model.results import LongTable, Table, Validity, Value
+from gumleaf.pronom import registry
+
+
+@frozen(kw_only=True)
+class ArchivedFile(Value):
+    external_id: str
+    path: str
+    size: int
+    sha256: str
+    puid: str
+    mime: str
+    format: str
+    scan: str
+    validity: Validity = "unchecked"
+    properties: dict[str, object] = field(factory=dict)
+    derived_from: str | None = None
+    version: int
+    asset_id: str
+
+
+@frozen
+class Filters:
+    id: str | None = None
+    format: str | None = None
+    validity: Validity | None = None
+    sha256: str | None = None
+    duplicates: bool = False
+
+
+_NAMES = ("external_id", "path", "size", "sha256", "puid", "mime", "format", "scan", "version", "asset_id")
+
+
+def _is_listed(file: FromClause, asset: FromClause) -> list[ColumnElement[bool]]:
+    """A file that fails one of these is not listed, and makes no other a duplicate."""
+    return [
+        file.c.asset_id == asset.c.asset_id,
+        file.c.version == asset.c.version,
+    ]
+
+
+def listed(
+    catalogue: Catalogue, filters: Filters, limit: int | None, offset: int
+) -> Table[ArchivedFile] | LongTable[ArchivedFile]:
+    query = select(assets.c.external_id, *(files.c[name] for name in _NAMES[1:]))
+    query = query.where(*_is_listed(files, assets), *_conditions(filters))
+    with catalogue.reading() as connection:
+        external_id = by_id(connection)
+        if filters.id is not None:
+            query = query.where(files.c.asset_id == _asset_named(connection, filters.id))
+    total = paging.count(catalogue, query)
+    # A long list follows an index, since every page of it would otherwise sort all of it.
+    by_asset = [external_id] if total <= paging.MAX_HELD else [files.c.asset_id, files.c.version]
+    by_content = [files.c.sha256] if filters.duplicates else []
+    order = [*by_content, *by_asset, files.c.position]
+    return paging.page(catalogue, query, order, _as_file, total=total, limit=limit, offset=offset)
+
+
+def _asset_named(connection: Connection, either_id: str) -> str:
+    for asset_id in ids.candidates(either_id):
+        if holdings.known_commits(connection, asset_id):
+            return asset_id
+    raise unknown(f"The catalogue has no asset {either_id}. Try `gumleaf search`.")
+
+
+def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = []
+    if filters.format:
+        conditions.append(files.c.puid.in_(sorted(registry.ids_matching(filters.format[:1000]))))
+    if filters.validity and filters.validity not in get_args(Validity):
+        raise UsageError(f"{filters.validity!r} is none of {', '.join(get_args(Validity))}.")
+    if filters.validity:  # gumleaf validates no format, so all files have the same.
+        conditions.append(literal("unchecked") == filters.validity)
+    if filters.sha256 is not None:
+        digest = filters.sha256.strip().lower()
+        if not re.fullmatch("[0-9a-f]{64}", digest):
+            raise UsageError(f"{filters.sha256!r} is no SHA-256, which has 64 hexadecimal digits.")
+        conditions.append(files.c.sha256 == digest)
+    if filters.duplicates:
+        other, its_asset = files.alias(), assets.alias()
+        is_another = or_(other.c.asset_id != files.c.asset_id, other.c.path != files.c.path)
+        conditions.append(exists().where(other.c.sha256 == files.c.sha256, is_another, *_is_listed(other, its_asset)))
+    return conditions
+
+
+def _as_file(row: Any) -> ArchivedFile:
+    return ArchivedFile(**dict(zip(_NAMES, row, strict=False)))

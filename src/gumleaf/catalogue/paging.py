@@ -1,0 +1,45 @@
+"""One page of a query's results, or all of them, in bounded memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Select, func, select
+
+from gumleaf.base.problems import UsageError
+from gumleaf.catalogue.database import Catalogue, in_pages
+from gumleaf.model.results import LongTable, Table, V
+
+MAX_HELD = 10_000
+Query = Select[*tuple[Any, ...]]
+
+
+def count(catalogue: Catalogue, query: Query) -> int:
+    with catalogue.reading() as connection:
+        return connection.scalar(select(func.count()).select_from(query.subquery())) or 0
+
+
+def page(
+    catalogue: Catalogue,
+    query: Query,
+    order: Sequence[Any],
+    as_value: Callable[[Any], V],
+    *,
+    total: int,
+    limit: int | None,
+    offset: int,
+) -> Table[V] | LongTable[V]:
+    """The order must be unique. More rows than can be held are read as they are gone through."""
+    if (limit or 0) < 0 or offset < 0:
+        raise UsageError("The limit and the offset cannot be negative.")
+    wanted = max(0, total - offset if limit is None else min(limit, total - offset))
+    if not wanted:
+        return Table([], total)
+    if wanted <= MAX_HELD:
+        with catalogue.reading() as connection:
+            return Table(map(as_value, connection.execute(query.order_by(*order).limit(wanted).offset(offset))), total)
+
+    def read() -> Iterator[V]:
+        return map(as_value, islice(in_pages(catalogue, query, *order), offset, offset + wanted))
+
+    return LongTable(read, wanted)

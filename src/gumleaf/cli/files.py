@@ -1,0 +1,53 @@
+"""`gumleaf files`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from gumleaf.cli.options import Csv, Json, archive
+from gumleaf.cli.search import Offset
+
+app = typer.Typer()
+_SHOWN = 100
+
+
+@app.command()
+def files(
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only this asset's files.")] = None,
+    format: Annotated[str | None, typer.Option(help="A PRONOM id or MIME pattern.")] = None,
+    validity: Annotated[
+        Literal["intact", "damaged", "encrypted", "unchecked"] | None, typer.Option(help="Has this validity.")
+    ] = None,
+    sha256: Annotated[str | None, typer.Option(help="Has this checksum.")] = None,
+    duplicates: Annotated[bool, typer.Option("--duplicates", help="Has the same bytes as another file.")] = False,
+    limit: Annotated[
+        int | None, typer.Option(min=0, help=f"Show at most this many; 0 for all. Default: {_SHOWN}, or all as data.")
+    ] = None,
+    offset: Offset = 0,
+    as_csv: Csv = False,
+    as_json: Json = False,
+) -> None:
+    """List the files of each asset's latest version.
+
+    \b
+    Examples:
+      gumleaf files letters-1
+      gumleaf files --format 'image/*' --csv > images.csv
+      gumleaf files --duplicates
+    """
+    from gumleaf.catalogue.file_listing import ArchivedFile
+    from gumleaf.cli import listing, output
+
+    listing.require_one_form(as_json=as_json, as_csv=as_csv)
+    if limit is None and not (as_json or as_csv):
+        limit = _SHOWN
+    found = archive().files(
+        id, format=format, validity=validity, sha256=sha256, duplicates=duplicates, limit=limit or None, offset=offset
+    )
+    if as_json:
+        output.emit(found)
+    elif as_csv:
+        listing.as_csv(found, ArchivedFile)
+    else:
+        columns = ["external_id", "path", "size", "scan", "puid", "sha256" if duplicates else "format"]
+        listing.as_table(found, columns, offset, "file")

@@ -1,0 +1,65 @@
+"""`gumleaf log`."""
+
+from typing import Annotated
+
+import typer
+
+from gumleaf.cli.options import Csv, Json, archive
+from gumleaf.cli.search import Offset
+
+app = typer.Typer()
+
+
+@app.command()
+def log(
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only this asset's entries.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="On or after this day, in UTC.")] = None,
+    verify: Annotated[bool, typer.Option("--verify", help="Check the whole log in every location.")] = False,
+    limit: Annotated[int, typer.Option(min=0, help="Show at most this many; 0 for all.")] = 0,
+    offset: Offset = 0,
+    as_csv: Csv = False,
+    as_json: Json = False,
+) -> None:
+    """List ingests, audits, retrievals, decisions and deletions, oldest first.
+
+    \b
+    Examples:
+      gumleaf log letters-1
+      gumleaf log --since 2026-01-01 --csv > log.csv
+      gumleaf log --verify
+    """
+    from gumleaf.cli import listing, output
+    from gumleaf.model.log import LogEntry
+
+    if verify:
+        if id or since or limit or offset or as_csv:
+            raise typer.BadParameter("It checks the whole log. Use it alone, or with --json.", param_hint="--verify")
+        return _verify(as_json)
+    listing.require_one_form(as_json=as_json, as_csv=as_csv)
+    entries = archive().log(id, since=since, limit=limit or None, offset=offset)
+    if as_json:
+        return output.emit(entries)
+    if as_csv:
+        return listing.as_csv(entries, LogEntry)
+    columns = ["at", "type", "outcome", "external_id", "actor", "detail"]
+    return listing.as_table(entries, columns, offset, "entry", "entries")
+
+
+def _verify(as_json: bool) -> None:
+    from gumleaf.base.text import count
+    from gumleaf.cli import output
+
+    result = archive().verify_log()
+    if as_json:
+        output.emit([result])
+        output.end([result.outcome])
+    checked = f"{count(result.entries, 'entry', 'entries')} in {count(result.batches, 'batch', 'batches')}"
+    output.headline(result.outcome, checked)
+    output.problems(result.problems)
+    if result.outcome == "damaged":
+        typer.echo("  `gumleaf audit` mends what another copy or the catalogue still has.")
+    if result.waiting:
+        typer.echo(f"  Not yet in storage: {count(result.waiting, 'entry', 'entries')}")
+    if result.head:
+        typer.echo(f"  SHA-256 of the latest batch: {result.head}")
+    output.end([result.outcome])

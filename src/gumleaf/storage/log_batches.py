@@ -1,0 +1,119 @@
+"""The log's batches as files. `docs/log.md` gives the format."""
+
+import hashlib
+import heapq
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import groupby
+
+import attrs
+from attrs import frozen
+
+from gumleaf.base.problems import Code, fault
+from gumleaf.model.log import LogEntry
+from gumleaf.model.records import FORMAT_VERSION
+from gumleaf.storage.backend import Backend, Unreadable, get, put, put_once
+
+FOLDER = "extensions/gumleaf-log"
+
+
+@frozen
+class Batch:
+    number: int
+    previous: str | None
+    """The SHA-256 of the batch before. None in the first, and after one that no copy could supply."""
+    entries: tuple[LogEntry, ...]
+    data: bytes
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+
+def keys(number: int) -> tuple[str, str]:
+    """Of the batch and its twin. A folder holds a hundred batches, so the latest is found by three short listings."""
+    digits = f"{number:09}"
+    key = f"{FOLDER}/{digits[:5]}/{digits[5:7]}/{digits}.jsonl"
+    return key, f"{key}.twin"
+
+
+def make(number: int, previous: str | None, entries: Sequence[LogEntry]) -> Batch:
+    header = {"previous": previous, "batch": number, "format_version": FORMAT_VERSION}
+    body = b"".join(map(_line, [header, *(entry.as_dict() for entry in entries)]))
+    return Batch(number, previous, tuple(entries), body + _seal(body))
+
+
+def parse(number: int, data: bytes | None) -> Batch | None:
+    """None unless the bytes match their own last line, and are the batch of this number."""
+    lines = (data or b"").splitlines(keepends=True)
+    if not data or lines[-1] != _seal(b"".join(lines[:-1])):
+        return None
+    with suppress(ValueError, KeyError, TypeError):
+        header, *rows = map(json.loads, lines[:-1])
+        if header["batch"] == number:
+            return Batch(number, header["previous"], tuple(map(_entry, rows)), data)
+    return None
+
+
+def _entry(row: dict[str, str]) -> LogEntry:
+    texts = {name: row[name] for name in attrs.fields_dict(LogEntry) if name != "at"}
+    return LogEntry(at=datetime.fromisoformat(row["at"]), **texts)
+
+
+def _line(value: object) -> bytes:
+    return f"{json.dumps(value, ensure_ascii=False)}\n".encode()
+
+
+def _seal(body: bytes) -> bytes:
+    return _line({"sha256": hashlib.sha256(body).hexdigest()})
+
+
+def read(backend: Backend, key: str) -> bytes | None:
+    """None if the file is missing. One on which the medium fails reads as empty."""
+    try:
+        return get(backend, key)
+    except Unreadable:
+        return b""
+
+
+def numbers(backends: Iterable[Backend], after: int) -> Iterator[int]:
+    """In order, those for which any of the locations has a file."""
+    return merged(*(_numbers(backend, after) for backend in backends))
+
+
+def merged(*ordered: Iterable[int]) -> Iterator[int]:
+    return (number for number, _ in groupby(heapq.merge(*ordered)))
+
+
+def _numbers(backend: Backend, after: int) -> Iterator[int]:
+    least = f"{after + 1:09}"
+    for outer in backend.names(FOLDER):
+        if not outer.isdecimal() or outer < least[:5]:
+            continue
+        for inner in backend.names(f"{FOLDER}/{outer}"):
+            if outer + inner < least[:7]:
+                continue
+            folder = f"{FOLDER}/{outer}/{inner}"
+            for name in backend.names(folder):
+                digits = name.partition(".")[0]
+                if digits.isdecimal() and digits >= least and f"{folder}/{name}" in keys(int(digits)):
+                    yield int(digits)
+
+
+def copy_to(backend: Backend, batch: Batch) -> bool:
+    """Replaces nothing. Returns whether the location now has the batch and its twin."""
+    return all(put_once(backend, key, batch.data) for key in keys(batch.number))
+
+
+def restore(backend: Backend, key: str, data: bytes) -> None:
+    put(backend, key, data)
+    if get(backend, key) != data:
+        raise fault(Code.STORAGE_UNAVAILABLE, f"{key} read back differently than it was written.", backend.name)
+
+
+def set_aside(backend: Backend, key: str, data: bytes) -> None:
+    """Wrong bytes may be evidence, so they are kept before they are replaced."""
+    name = f"{key.rpartition('/')[2]}-{hashlib.sha256(data).hexdigest()[:16]}"
+    restore(backend, f"{FOLDER}/set-aside/{name}", data)
