@@ -49,6 +49,7 @@ def batch(
         delivery = reconcile(top, table, wanted)
         found = dict(_checked(delivery) if dry_run else _loaded(run, delivery))
         result = BatchResult(found[item] for item in delivery.items)
+        result.columns = delivery.columns
         result.receipt = receipts.write(repository.catalogue, top.name, result, target, is_dry_run=dry_run)
         open_ = [one for one in result if one.outcome in receipts.OPEN]
 
@@ -125,7 +126,9 @@ class _Job:
                     raise ContentError((*comparison.problems, *comparison.damage))
                 verified += comparison.supplied
             claims = ()
-        handover = Handover(proposed_id=item.proposed_id, claims=claims, only_if_missing=True)
+        handover = Handover(
+            proposed_id=item.proposed_id, claims=claims, only_if_missing=True, empty_columns=item.empty_columns
+        )
         with acting_as(self.actor), handing_over(handover):
             result = engine().invoke(
                 load_sip, self.home, str(path), item.id, home=str(self.home.path), fields=item.fields

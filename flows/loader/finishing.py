@@ -15,6 +15,7 @@ from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import placing, review
 from gumleaf.ingest.classify import Plan
+from gumleaf.ingest.field_changes import FieldChanges
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored
 from gumleaf.model import ids
@@ -59,6 +60,8 @@ def result_of(run: Run, verdict: Verdict, name: str, ingest_id: str) -> IngestRe
     stored = run.latest(Stored)
     if place := stored.entry.record if stored else plan and plan.commit:
         result = evolve(result, version=place.version, revision=place.revision)
+    if (fields := run.latest(FieldChanges)) and verdict.outcome not in ("rejected", "error"):
+        result = evolve(result, changed_fields=fields.names(stored.entry.description.fields if stored else None))
     return endings.with_problems(run, result, verdict.problems)
 
 

@@ -15,7 +15,7 @@ from gumleaf.containers.member import Container
 from gumleaf.flows.runtime.endings import announce
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest import provenance, storing, verdicts
+from gumleaf.ingest import field_changes, provenance, storing, verdicts
 from gumleaf.ingest.classify import Plan, classify
 from gumleaf.ingest.edits import planning
 from gumleaf.ingest.provenance import Target
@@ -68,7 +68,8 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
         verdicts.share_with_asset(repository, scan, asset_id)
     if plan.audit:
         announce(run, plan.audit)
-    return Visit(plan, _TYPES[plan.type], plan.warnings)
+    run.keep(changes := field_changes.of(repository, request, plan))
+    return Visit(plan, _TYPES[plan.type], (*plan.warnings, *field_changes.warnings(request, plan, changes)))
 
 
 def _plan_edit(run: Run, request: Request, tree: Tree, scan: Scan) -> Visit[Plan]:

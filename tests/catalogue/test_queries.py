@@ -58,3 +58,48 @@ def test_what_a_query_finds_and_what_is_said_about_it(site):
     assert site.search("ark:/1/2 oai:x:1").notes == []
     with pytest.raises(UsageError, match="Did you mean creator"):
         site.search("x", field="craetor")
+
+
+def test_dates_are_compared_and_fields_are_asked_for_as_people_type_it(site):
+    assets = {
+        "a": {"date": "1900", "creator": "Quill", "title": "Ferry"},
+        "b": {"date": "before 1900", "title": "Subject: barque"},
+        "c": {"date": "after 1925", "creator": "?"},
+        "d": {"dcterms.created": "1777"},
+        "e": {"Date Created": "1925-12-31"},
+        "f": {"date scanned": "1777"},
+    }
+    for id, fields in assets.items():
+        site.store({"scan.txt": id.encode()}, id=id, fields=fields)
+    expected = {
+        "date:>1925": "c",
+        "date:>=1925": "ce",
+        "date:<1900": "bd",
+        "date:<= 1900": "abd",
+        "date:<1926": "abde",
+        'date:>"November 1925"': "ce",
+        "date:(>1899 <1901)": "a",
+        "date:1900": "a",
+        "date:1925": "e",
+        "date:1777": "bd",
+        "created:1777": "d",
+        "date:1770..1780": "bd",
+        "date:1900 .. 1925": "ae",
+        "(date:1900.. 1925)": "ae",
+        "date:1900 .. ferry": "a",
+        "date: [1900 TO 1925]": "ae",
+        "date:[1901 TO *]": "ce",
+        "creator: quill": "a",
+        "creator: ferry": "",
+        "Subject: barque": "b",
+        "creator:*": "ac",
+        "creator:* ferry": "a",
+        "-date:*": "f",
+        " OR ".join(f"word{number}" for number in range(40)) + " OR creator:*": "ac",
+    }
+    results = {query: site.search(query) for query in expected}
+    assert {query: "".join(sorted(hit.external_id for hit in hits)) for query, hits in results.items()} == expected
+    assert [hits.notes for hits in results.values() if hits.notes] == []
+    assert site.search("date:1900")[0].snippet == "1900"
+    assert "capitals: OR" in site.search("ferry or barque").notes[0]
+    assert "no range" in site.search("date:>soon").notes[0]

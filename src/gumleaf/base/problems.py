@@ -77,6 +77,8 @@ class Code(StrEnum):
     CHECKSUMS_DROPPED = "checksums-dropped"
     FILES_REMOVED = "files-removed"
     EARLIER_REVISION = "earlier-revision"
+    FIELD_KEPT = "field-kept"
+    FIELD_NAME_UNUSUAL = "field-name-unusual"
     REVIEW_REJECTED = "review-rejected"
     REVIEW_UNANSWERED = "review-unanswered"
     # What is stored

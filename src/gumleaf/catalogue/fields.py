@@ -9,7 +9,7 @@ from gumleaf.catalogue import words
 from gumleaf.catalogue.tables import assets, fields, periods
 from gumleaf.model import dates, ids
 from gumleaf.model.edits import Revision
-from gumleaf.model.fields import DUBLIN_CORE, Fields
+from gumleaf.model.fields import DUBLIN_CORE, Fields, is_a_date
 
 _MAX_KEY = 200
 
@@ -22,7 +22,7 @@ def key_of(name: str) -> str:
 def replace(connection: Connection, asset_id: str, described: Fields) -> None:
     pairs = [(name, value) for name, values in described.items() for value in values]
     named = [{"position": at, "name": n, "key": key_of(n), "value": value} for at, (n, value) in enumerate(pairs)]
-    meant = {one for name, value in pairs if name.partition(".")[0] == "date" for one in dates.periods(value)}
+    meant = {one for name, value in pairs if is_a_date(name) for one in dates.periods(value)}
     for table, rows in ((fields, named), (periods, [{"first_day": first, "last_day": last} for first, last in meant])):
         connection.execute(delete(table).where(table.c.asset_id == asset_id))
         if rows:

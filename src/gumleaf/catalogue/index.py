@@ -10,6 +10,7 @@ from gumleaf.catalogue import words
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.fields import key_of
 from gumleaf.catalogue.tables import entries
+from gumleaf.model.fields import is_a_date
 from gumleaf.model.files import Format
 
 WEIGHTS = {"id": 16, "checksum": 12, "title": 8, "metadata": 4, "path": 2, "format": 1}
@@ -47,6 +48,11 @@ def add(connection: Connection, entry: CommitEntry) -> None:
     }
     described = [
         (f"{DESCRIBED}{key_of(name)}", one) for name, one in entry.description.fields.items() if name != "title"
+    ]
+    described += [
+        (f"{DESCRIBED}date", one)
+        for name, one in entry.description.fields.items()
+        if name != "date" and is_a_date(name)
     ]
     shared = {"asset_id": record.asset_id, "number": entry.number}
     rows = (shared | {"field": field} | row for field, values in [*fields.items(), *described] for row in _rows(values))

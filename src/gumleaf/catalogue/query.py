@@ -15,14 +15,27 @@ from gumleaf.model.fields import field_name
 
 _PHRASE = r'["“„](?P<phrase>[^"“”]*)["“”]?(?P<star>\*?)'
 _VALUE = re.compile(rf'{_PHRASE}|(?P<word>[^\s"“„]+)')
-_FIELD = re.compile(r'(?:(?P<bare>(?i:dc:|dcterms:)?[^\W\d_][\w.-]*)|["“„](?P<quoted>[^"“”]+)["“”]):(?=\S)')
+_FIELD = re.compile(r'(?:(?P<bare>(?i:dc:|dcterms:)?[^\W\d_][\w.-]*)|["“„](?P<quoted>[^"“”]+)["“”]):(?=\s*\S)')
+_GAP = re.compile(r"\s*")
+_BOUND = r'(?:"[^"]*"|[^\s"()\[\]]+)'
+_RANGES = (
+    re.compile(r"\[(?P<start>[^\[\]]{1,40}) (?:TO|to|\.\.) (?P<end>[^\[\]]{1,40})\]"),
+    re.compile(r"(?P<start>\d[\d/-]*)(?:\s*\.\.\s+|\s+\.\.|\s+(?:TO|to|-)\s+)\s*(?P<end>\d{4}[^\s()]*)"),
+    re.compile(r"(?P<start>\d[\d/-]*)\s+\.\.(?P<end>)(?![^\s)])"),
+    re.compile(r"(?P<start>)\.\.\s+(?P<end>\d{4}[^\s()]*)"),
+)
+_COMPARISON = re.compile(rf"(?P<sign>[<>]=?)\s*(?P<date>{_BOUND})")
+_DATE = f"{DESCRIBED}date"
 _SIGN = re.compile(r'\s+|[()]|(?<![^\s(])-(?=[\w"“„(])|(?:AND|OR|NOT)(?=[\s("“„]|$)')
 _MAX_DEPTH = 5
 
 
 @frozen
 class Term:
-    """Tokens that must stand next to each other, as in a phrase, a path or `urn:nbn:de:1`."""
+    """Tokens that must stand next to each other, as in a phrase, a path or `urn:nbn:de:1`.
+
+    Without tokens, it is any value of its field.
+    """
 
     tokens: tuple[str, ...]
     prefix: bool
@@ -32,6 +45,8 @@ class Term:
 
     @property
     def needle(self) -> str:
+        if not self.tokens:
+            return "|"  # Every row of the index starts so.
         return f" {' '.join(self.tokens)}{'' if self.prefix else ' '}"
 
 
@@ -61,6 +76,8 @@ class Query:
         self.unknown_fields: dict[str, Term] = {}
         """What looks like a field's name but is none, with the words that were searched for instead."""
         self.unread_dates: list[str] = []
+        self.small_operators: dict[str, None] = {}
+        """Words such as `or`, which are operators only in capitals."""
         self._fields = [field]
         self._pieces = deque(self._split(text))
         if all(piece in ("AND", "OR", "NOT") for piece in self._pieces):
@@ -71,10 +88,12 @@ class Query:
     def _split(self, text: str) -> Iterator["Node | str"]:
         at = too_deep = 0
         while at < len(text):
-            named = _FIELD.match(text, at)
-            name = named and (named["bare"] or named["quoted"])
-            field = field_called(name, self._is_known) if name else None
-            at = named.end() if named and field else at
+            name, field, at = self._field_at(text, at)
+            is_spaced = bool(field) and text[at - 1].isspace()
+            if (field or self._fields[-1]) == _DATE and (span := self._span_at(text, at)):
+                found, at = span
+                yield from filter(None, [found])
+                continue
             if (sign := _SIGN.match(text, at)) and (not field or sign[0] == "("):
                 at = sign.end()
                 if sign[0] == "(" and len(self._fields) > _MAX_DEPTH:
@@ -95,24 +114,65 @@ class Query:
             word = _without_closing(value["word"] or "")
             at = at + len(word) if word else value.end()
             written, prefix = word or value["phrase"] or "", bool(value["star"]) or word.endswith("*")
-            label = name if name and field and word and field not in WEIGHTS and name.isascii() else ""
+            may_be_text = is_spaced or field not in WEIGHTS
+            label = name if name and field and word and may_be_text and name.isascii() else ""
+            if not field and word.lower() in ("or", "and", "not"):
+                self.small_operators[word] = None
             if node := self._leaf(written, prefix, field or self._fields[-1], label.lower()):
                 if name and not field and isinstance(node, Term) and not re.search(":.*:|:[/\\\\]", word):
                     self.unknown_fields.setdefault(name, node)
                 yield node
 
+    def _field_at(self, text: str, at: int) -> tuple[str | None, str | None, int]:
+        """What looks like a field's name, the field if it is one, and where the value starts."""
+        if not (named := _FIELD.match(text, at)):
+            return None, None, at
+        name, gap = named["bare"] or named["quoted"], _GAP.match(text, named.end())
+        assert gap
+        field, sign = field_called(name, self._is_known), _SIGN.match(text, gap.end())
+        if gap[0] and (not field or (sign and sign[0] != "(")):  # A colon as in any sentence
+            return None, None, at
+        return name, field, gap.end() if field else at
+
+    def _span_at(self, text: str, at: int) -> tuple[Node | None, int] | None:
+        """A comparison of dates, or a range that is written in several words, and where it ends."""
+        if found := next(filter(None, (form.match(text, at) for form in _RANGES)), None):
+            return self._range(found["start"], found["end"], found[0]), found.end()
+        if not (found := _COMPARISON.match(text, at)):
+            return None
+        sign, meant = found["sign"], dates.periods(found["date"])
+        if not meant:
+            self.unread_dates.append(found[0])
+            return self._term(found[0], False, _DATE), found.end()
+        first, last = meant[0], meant[-1]
+        periods = {
+            "<": dates.before(first),
+            ">": dates.after(last),
+            "<=": Period(dates.ALWAYS.first, last.last),
+            ">=": Period(first.first, dates.ALWAYS.last),
+        }
+        return periods[sign], found.end()
+
     def _leaf(self, written: str, prefix: bool, field: str | None, label: str) -> Node | None:
+        if field and prefix and not written.strip("*"):
+            return Term((), True, field)
         term = self._term(written, prefix, field, label)
-        if field != f"{DESCRIBED}date" or prefix:
+        if field != _DATE or prefix:
             return term
-        if ".." not in written:
-            return _joined(AnyOf, [term, *dates.periods(written)])
-        start, _, end = written.partition("..")
-        first, last = (dates.periods(one) if one.strip() else [dates.ALWAYS] for one in (start, end))
+        if ".." in written:
+            start, _, end = written.partition("..")
+            return self._range(start, end, written)
+        if not (meant := dates.periods(written)):
+            return term
+        # The words only rank and give the snippet. On their own, 1900 would find "before 1900".
+        return _joined(AnyOf, [*meant, _joined(AllOf, [term, meant[0]])])
+
+    def _range(self, start: str, end: str, written: str) -> Node | None:
+        first, last = (dates.periods(one) if one.strip(" *") else [dates.ALWAYS] for one in (start, end))
         if first and last and first[0].first <= last[-1].last:
             return Period(first[0].first, last[-1].last)
         self.unread_dates.append(written)
-        return term
+        return self._term(written, False, _DATE)
 
     @staticmethod
     def _term(written: str, prefix: bool, field: str | None, label: str = "") -> Term | None:

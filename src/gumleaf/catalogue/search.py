@@ -72,7 +72,7 @@ def search(connection: Connection, query: str, filters: Filters, limit: int | No
     terms: list[Term] = []
     if asked.root:
         wanted = dict.fromkeys(leaves(asked.root, wanted_only=True))
-        terms = [leaf for leaf in wanted if isinstance(leaf, Term)][:_RANKED_TERMS]
+        terms = [leaf for leaf in wanted if isinstance(leaf, Term) and leaf.tokens][:_RANKED_TERMS]
         source, score, required = _plan(connection, asked.root, terms)
         conditions += required
     elif query.strip(" *"):
@@ -84,7 +84,7 @@ def search(connection: Connection, query: str, filters: Filters, limit: int | No
     complete = not offset and (limit is None or len(rows) < limit)
     total = len(rows) if complete else connection.scalar(select(func.count()).select_from(matching.subquery()))
     hits = (Hit(**row._mapping, **_snippet(connection, row.asset_id, terms)) for row in rows)
-    return Hits(hits, total, islice(_notes(connection, asked), _MAX_NOTES))
+    return Hits(hits, total, islice(_notes(connection, asked, total), _MAX_NOTES))
 
 
 def _plan(
@@ -116,7 +116,9 @@ def _plan(
 
 
 def _is_indexed(node: Node) -> bool:
-    """What an asset lacks is in no index."""
+    """What an asset lacks is in no index, and neither is a term without words."""
+    if isinstance(node, Term):
+        return bool(node.tokens)
     if isinstance(node, AllOf):
         return any(map(_is_indexed, node.parts))
     return all(map(_is_indexed, node.parts)) if isinstance(node, AnyOf) else not isinstance(node, Not)
@@ -144,7 +146,9 @@ def _assets_with(connection: Connection, leaf: Term | Period) -> Select[Any]:
     if isinstance(leaf, Period):
         return select(periods.c.asset_id).where(_overlaps(leaf)).correlate(None)
     shown = select(entries.c.asset_id).join(assets, assets.c.asset_id == entries.c.asset_id)
-    return shown.where(entries.c.id.in_(_indexed(connection, leaf)), *_has(connection, leaf)).correlate(None)
+    if leaf.tokens:
+        shown = shown.where(entries.c.id.in_(_indexed(connection, leaf)))
+    return shown.where(*_has(connection, leaf)).correlate(None)
 
 
 def _matches(connection: Connection, node: Node) -> ColumnElement[bool]:
@@ -185,7 +189,7 @@ def _overlaps(period: Period) -> ColumnElement[bool]:
     return and_(periods.c.first_day <= period.last, periods.c.last_day >= period.first)
 
 
-def _notes(connection: Connection, asked: Query) -> Iterator[str]:
+def _notes(connection: Connection, asked: Query, total: int | None) -> Iterator[str]:
     """Text that some asset has, such as `doi:10.1000/1`, was not meant as a field."""
     for name, term in asked.unknown_fields.items():
         is_text = len(term.tokens) > len(words.tokens(name))
@@ -193,6 +197,9 @@ def _notes(connection: Connection, asked: Query) -> Iterator[str]:
             yield f"{_no_such_field(connection, name)} It was searched for as plain words."
     for written in asked.unread_dates:
         yield f"{written!r} is no range of dates. Write it as date:1900..1910, the earlier one first."
+    if not total:
+        for word in asked.small_operators:
+            yield f"{word!r} was searched for as a word. As an operator, write it in capitals: {word.upper()}."
 
 
 def _no_such_field(connection: Connection, name: str) -> str:

@@ -9,6 +9,7 @@ from gumleaf.cli.options import Json, archive
 
 app = typer.Typer()
 _MAX_SHOWN = 20
+_INTERRUPTED = 130
 
 
 @app.command()
@@ -36,13 +37,20 @@ def batch(
     from gumleaf.base.text import printable
     from gumleaf.cli import output
 
-    with archive() as opened:
-        results = opened.batch(folder, sheet, dry_run=dry_run, receipt=receipt)
+    try:
+        with archive() as opened:
+            results = opened.batch(folder, sheet, dry_run=dry_run, receipt=receipt)
+    except KeyboardInterrupt:
+        state = "Nothing was stored." if dry_run else "What is stored stays. Run the same command again to go on."
+        typer.echo(f"The batch was interrupted. {state}", err=True)
+        raise typer.Exit(_INTERRUPTED) from None
+    if dry_run and results.columns:
+        typer.echo("\n  ".join(["The sheet's columns:", *map(printable, results.columns)]), err=as_json)
     if as_json:
         output.emit(results)
     else:
         for result in results:
-            if result.problems or len(results) <= _MAX_SHOWN:
+            if result.problems or result.changed_fields or len(results) <= _MAX_SHOWN:
                 output.ingested(result)
         warned = sum(bool(result.warnings) for result in results)
         typer.echo(

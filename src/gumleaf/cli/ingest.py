@@ -48,13 +48,14 @@ def pack(
 
     from gumleaf.base import progress_bars
     from gumleaf.cli.output import headline
-    from gumleaf.model import fields, ids
+    from gumleaf.model import field_doubts, fields, ids
     from gumleaf.sip import packing
 
+    given = fields.with_title(fields.from_assignments(assignments or ()), title)
     with progress_bars.shown():
-        packing.pack(
-            folder, output, id, fields.with_title(fields.from_assignments(assignments or ()), title), metadata_only
-        )
+        packing.pack(folder, output, id, given, metadata_only)
+    for warning in field_doubts.warnings(given):
+        typer.echo(f"warning: {warning} [{warning.code}]", err=True)
     if as_json:
         print(json.dumps({"outcome": "packed", "path": str(output.absolute()), "external_id": ids.normalised(id)}))
     else:

@@ -107,6 +107,9 @@ def ingested(result: IngestResult) -> None:
     headline(result.outcome, text)
     if result.files and (result.would_be or result.outcome) in ("migrated", "held"):
         typer.echo(f"  files: {result.changes}")
+    if result.changed_fields:
+        label = "fields that would change" if result.outcome in ("valid", "held") else "fields changed"
+        typer.echo(f"  {label}: {printable(', '.join(result.changed_fields))}")
     if result.outcome == "valid" and result.would_be:
         typer.echo(f"  Nothing was stored. A real ingest would end as: {result.would_be}")
     _findings(result)

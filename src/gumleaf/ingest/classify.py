@@ -16,11 +16,12 @@ from gumleaf.aip.relinking import relinked
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, first_of
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import damage, holdings
-from gumleaf.ingest import doubts, returns, validation
+from gumleaf.ingest import doubts, edit_command, returns, validation
 from gumleaf.ingest.describing import Described
 from gumleaf.ingest.difference import Difference, between
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import sealed_history
+from gumleaf.metadata.description import the_whole
 from gumleaf.metadata.fingerprint import of_each_section
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids
@@ -309,7 +310,7 @@ class _Comparison:
             return (
                 plan
                 if commit.place == head.place
-                else evolve(plan, warnings=(*warnings, _earlier_revision(commit, head)))
+                else evolve(plan, warnings=(*warnings, _earlier_revision(commit, head, self._way_back())))
             )
         changes = Changes(added=self._sip.files)
         if (
@@ -325,7 +326,7 @@ class _Comparison:
         is_superseded = same and sip.files and same.version == head.version and same.revision != head.revision
         if same and is_superseded and self._latest_mets:
             # It is stored for its bytes. That must not undo the metadata updates since.
-            self._warnings.append(_earlier_revision(same, head))
+            self._warnings.append(_earlier_revision(same, head, self._way_back()))
             return described.with_unchanged(self._latest_mets)
         has_given_fields = described.fields or (self._latest and self._latest.given)
         if same and sip.files and same.place == head.place and has_given_fields and self._latest_mets:
@@ -338,6 +339,12 @@ class _Comparison:
         if not described.replaces_all and not sip.files:
             raise Damage(self._warnings)  # Fields alone must not take the place of a description that may be mended.
         return described.on_its_own()
+
+    def _way_back(self) -> str:
+        fields = self._described.fields
+        if fields and self._latest_mets and (differing := the_whole(self._latest_mets).changes(fields)):
+            return f"To go back: {edit_command.setting(self._sip.external_id, differing)}"
+        return "To go back, send the METS alone."
 
     def _doubts(self, difference: Difference, *, says_the_same: bool) -> tuple[Problem, ...]:
         request, sip, stored = self._request, self._sip, self._stored
@@ -391,9 +398,9 @@ class _Comparison:
         return None
 
 
-def _earlier_revision(commit: Commit, head: Commit) -> Problem:
+def _earlier_revision(commit: Commit, head: Commit, way_back: str) -> Problem:
     message = (
         f"This SIP has the metadata of revision {commit.revision}. That has been updated since, and the metadata of "
-        f"revision {head.revision} stays. To go back, send the METS alone."
+        f"revision {head.revision} stays. {way_back}"
     )
     return Problem(Code.EARLIER_REVISION, "", message)

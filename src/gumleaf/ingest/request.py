@@ -41,6 +41,8 @@ class Handover:
     claims: tuple[Claim, ...] = ()
     only_if_missing: bool = False
     """A batch may be run again after a later version has come, and must not undo that."""
+    empty_columns: tuple[str, ...] | None = None
+    """None unless the SIP is an item of a batch."""
 
 
 _handover: ContextVar[Handover | None] = ContextVar("gumleaf_handover", default=None)
@@ -80,6 +82,7 @@ class Request:
     order: Order = "known"
     only_if_missing: bool = False
     edit: Edit | None = None
+    empty_columns: tuple[str, ...] | None = None
 
     def has_changed(self) -> bool:
         return self.stamp is not None and self.stamp != _stamp(self.path, self.ticket)
@@ -113,6 +116,7 @@ def requested(home: Home, path: str, given: Given, dry_run: bool, replace: bool,
             decision=handover.decision,
             may_hold=handover.may_hold,
             only_if_missing=handover.only_if_missing,
+            empty_columns=handover.empty_columns,
         )
     found = tickets.find(home, handover.ticket)
     if found is None or (kept := tickets.sip_in(found[0])) is None:

@@ -35,6 +35,10 @@ _FORMS = [
 _START = re.compile(r"(?<!\d)\d|\b[a-z]", re.ASCII)
 _TIME = re.compile(r"[t ]\d\d:\d\d(:\d\d(\.\d+)?)?(z|[+-]\d\d:?\d\d)?")
 _UNTIL = re.compile(r"[\s?~\]]*(-+|/|\.\.|to|until|bis)[\s\[]*((c|ca|circa)\.? ?)?")
+_OPEN_END = re.compile(
+    r"\b(?P<negated>not |nicht )?(?:(?P<before>before|pre|prior to|vor|avant)|after|post|nach|apres)"
+    r"[\s\[-]*(?:(?:c|ca|circa)\.? ?)?$"
+)
 _MAX_CHARACTERS = 500
 
 
@@ -55,11 +59,31 @@ def periods(written: str) -> list[Period]:
     for match in _dates(text):
         period, between = _period(match.groupdict()), text[end : match.start()]
         is_joined = _UNTIL.fullmatch(between) or (between.strip() == "and" and "between" in text)
+        if open_end := _OPEN_END.search(between):
+            period = _open_ended(period, is_before=bool(open_end["before"]), is_negated=bool(open_end["negated"]))
+            is_joined = bool(found) and found[-1].last == ALWAYS.last and period.first == ALWAYS.first
         if found and is_joined and found[-1].first <= period.last:
             period = Period(found.pop().first, period.last)
         found.append(period)
         end = match.end()
     return found
+
+
+def before(period: Period) -> Period:
+    """As everywhere here, each month has 31 days."""
+    day = period.first
+    return Period(ALWAYS.first, day - 1 if day % 100 > 1 else day - 70 if day % 10_000 > 101 else day - 8870)
+
+
+def after(period: Period) -> Period:
+    day = period.last
+    return Period(day + 1 if day % 100 < 31 else day + 70 if day % 10_000 < 1231 else day + 8870, ALWAYS.last)
+
+
+def _open_ended(period: Period, *, is_before: bool, is_negated: bool) -> Period:
+    if is_negated:
+        return Period(period.first, ALWAYS.last) if is_before else Period(ALWAYS.first, period.last)
+    return before(period) if is_before else after(period)
 
 
 def _dates(text: str) -> Iterator[re.Match[str]]:

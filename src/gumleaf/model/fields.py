@@ -14,11 +14,17 @@ DUBLIN_CORE = (
     "source", "language", "relation", "coverage", "rights",
 )  # fmt: skip
 _PREFIX = re.compile(r"^(dc|dcterms) ?[.:_ ] ?(?=\w)")
+_DATE = re.compile(r"date(\..*)?|(date[ _-]?)?(created|issued)|date[ _-]?copyrighted|creation[ _-]?date")
 
 
 def field_name(written: str) -> str:
     """`DC.Title`, `dc:title` and ` title ` are one name."""
     return _PREFIX.sub("", " ".join(unicodedata.normalize("NFC", written).lower().split()))
+
+
+def is_a_date(name: str) -> bool:
+    """`date`, or a refinement of it such as `created`."""
+    return bool(_DATE.fullmatch(name))
 
 
 def with_title(given: Mapping[str, str | Iterable[str]] | None, title: str | None) -> Fields:

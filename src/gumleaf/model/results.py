@@ -170,6 +170,8 @@ class IngestResult(FlowResult):
     checksums_verified: int = 0
     """How many of the depositor's checksums matched. Those that gumleaf made itself do not count."""
     changes: Changes = field(factory=Changes)
+    changed_fields: list[str] = field(factory=list)
+    """The descriptive fields that it adds to an asset that exists, changes or removes."""
     would_be: IngestOutcome | None = None
     """Set by a dry run alone: the outcome that a real ingest would have had."""
 
@@ -178,6 +180,8 @@ class BatchResult(Table[IngestResult]):
     """A result for each item of a delivery, and for each part of it that belongs to none."""
 
     receipt: Path | None = None
+    columns: tuple[str, ...] = ()
+    """How the sheet's columns were understood: a line for each kind."""
 
     @property
     def summary(self) -> str:

@@ -1,5 +1,6 @@
 """Reads a CSV, XLSX or ODS file as people save it: a table near the top, with a column that names each row."""
 
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -18,6 +19,12 @@ __all__ = ["SUFFIXES", "Row", "read"]
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".ods")
 _MAX_BYTES = 200 * 10**6
 _HEADER_WITHIN = 100
+_LIKE_AN_ID = (  # The likeliest first
+    re.compile(r"(?<![a-z])id(?![a-z])|identif|(item|object|asset|record)id"),
+    re.compile(r"\bref|signatur|shelf|accession|barcode|call.?n"),
+    re.compile(r"number|nummer|\b(no|nr|code|key)\b"),
+    re.compile(r"folder|directory|item|object|file|path|name"),
+)
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
@@ -50,7 +57,10 @@ def read(
     found = [(grid, header) for grid in grids if (header := _header_of(grid, keys))]
     if not found:
         wanted = " or ".join(f"“{key}”" for key in keys)
-        raise rejection(Code.SHEET_INVALID, f"No column is headed {wanted}. Add a header row that has it.", name)
+        advice = "Add a header row that has it."
+        if "id" in keys and (likeliest := _likeliest_id(grids)):
+            advice = f"Rename the column that names each item to “id”, perhaps “{likeliest[:50]}”, or add a header row."
+        raise rejection(Code.SHEET_INVALID, f"No column is headed {wanted}. {advice}", name)
     if len(titles := list(dict.fromkeys(grid.title for grid, _ in found))) > 1:
         message = f"The worksheets {', '.join(titles)} each have such a table. Put the rows into one."
         raise rejection(Code.SHEET_INVALID, message, name)
@@ -97,6 +107,14 @@ def _header_of(grid: Grid, keys: Sequence[str]) -> tuple[tuple[int, int], int] |
         if not set(keys).isdisjoint(names):
             candidates.append(((len(known.intersection(names)), len(names)), at))
     return max(candidates, key=lambda candidate: candidate[0], default=None)
+
+
+def _likeliest_id(grids: list[Grid]) -> str:
+    """Of the row that is most like a header: by its name, or else the first column that is none of Dublin Core."""
+    rows = ([cell.text for cell in cells if cell.text] for grid in grids for _, cells in grid.rows[:_HEADER_WITHIN])
+    header = max(rows, key=lambda row: (sum(field_name(one) in DUBLIN_CORE for one in row), len(row)), default=[])
+    by_name = (one for form in _LIKE_AN_ID for one in header if form.search(field_name(one)))
+    return next(by_name, "") or next((one for one in header if field_name(one) not in DUBLIN_CORE), "")
 
 
 def _rows(grid: Grid, header_at: int, exact: set[str], name: str) -> Iterator[Row]:

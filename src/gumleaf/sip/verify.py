@@ -127,7 +127,8 @@ def _unverified(match: Match, comparison: Comparison) -> Problem:
 
 
 def compare(path: str, claim: Claim, file: PackageFile) -> Comparison:
-    advice = f"Send the right file, or correct {claim.source}."
+    source = "a manifest" if claim.source == "A manifest" else claim.source
+    advice = f"Send the right file, or correct {source}."
     problems: list[Problem] = []
     damage: list[Problem] = []
     if claim.size is not None and claim.size != file.size:
@@ -142,7 +143,8 @@ def compare(path: str, claim: Claim, file: PackageFile) -> Comparison:
             continue
         computed.add(name)
         if not digests.agree(name, actual := file.digests[name], declared):
-            wrong = Problem(Code.CHECKSUM_MISMATCH, path, f"The {label} is {actual}, not {declared[:200]}. {advice}")
+            found = f"The {label} is {actual}, not {declared[:200]}, which the depositor gives in {source}."
+            wrong = Problem(Code.CHECKSUM_MISMATCH, path, f"{found} The file may be damaged. {advice}")
             if is_recorded or name not in digests.HASHES:
                 damage.append(wrong)
             else:

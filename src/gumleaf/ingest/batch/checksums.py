@@ -11,10 +11,10 @@ from pathlib import Path
 
 from gumleaf.base import digests
 from gumleaf.base.problems import Code, Problem
-from gumleaf.base.spill import DiskDict
+from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import read_at
 from gumleaf.base.text import count, printable
-from gumleaf.ingest.batch.items import Item
+from gumleaf.ingest.batch.items import Item, loosely
 from gumleaf.model import names
 from gumleaf.model.claims import Claim
 from gumleaf.sip import verify
@@ -36,6 +36,12 @@ def is_a_list(root: Path, path: str) -> bool:
     return False
 
 
+def label_of_column(column: str) -> str | None:
+    """The algorithm that a heading names. Empty for a plain `checksum`, and None for a column of anything else."""
+    label = _AROUND_AN_ALGORITHM.sub("", column).strip(" _-")
+    return label if not label or digests.algorithm(label) else None
+
+
 class Checksums:
     """Deals each checksum out to its item, whose loader compares it with the bytes that it stores."""
 
@@ -44,6 +50,9 @@ class Checksums:
         self._claims: DiskDict[Claim] = DiskDict()
         self._counts: Counter[str] = Counter()
         self._general: list[str] = []
+        self._alike: dict[str, list[Item]] = {}
+        for path, item in self._items.items():
+            self._alike.setdefault(_loose_path(path), []).append(item)
         self.unplaced: dict[str, Problem] = {}
         """What a list names that is nowhere in the delivery, by its top folder, and lists that cannot be read."""
 
@@ -55,8 +64,7 @@ class Checksums:
         loose = (path for path in self._items if (self._root / path).is_file() and printable(path) == path)
         files = Tree.of(PackageFile(path, 0, 0, str(self._root / path), {}) for path in (*paths, *loose)).files
         for statement in map(lists.Lists(files).read, paths):
-            covered = {item for claim in statement.claims if (item := self._place(statement, claim))}
-            if len(covered) > 1:
+            if len(self._deal_out(statement)) > 1:
                 self._general.append(statement.path)
             if statement.unread or not statement.claims:
                 message = (
@@ -69,8 +77,7 @@ class Checksums:
     def read_columns(self, sheet: str) -> None:
         for item in self._items.values():
             for column, values in item.fields.items():
-                label = _AROUND_AN_ALGORITHM.sub("", column).strip(" _-")
-                if label and not digests.algorithm(label):
+                if (label := label_of_column(column)) is None:
                     continue
                 if (self._root / item.path).is_file():
                     checksums = tuple((label, value) for value in values)
@@ -79,30 +86,53 @@ class Checksums:
                     message = f"The column “{column}” was not verified, since a folder has no one checksum."
                     item.warnings.append(Problem(Code.CHECKSUM_UNVERIFIED, item.path, message))
 
-    def _place(self, statement: Statement, claim: Claim) -> Item | None:
-        folder = posixpath.dirname(statement.path)
-        bases = dict.fromkeys((*(posixpath.join(folder, base) for base in statement.bases), folder, ""))
-        meant = [names.tidy(f"{base}/{one}") for base in bases for one in reversed(claim.spellings)]
-        meant = [path for path in meant if not names.escapes(path)]
-        inside = [(item, path) for path in meant if (item := self._item_of(path))]
-        # A list that was made from another folder has paths such as `/mnt/out/item-1/a.tif`.
-        parts = names.tidy(claim.spellings[-1]).split("/")
-        tails = ("/".join(parts[start:]) for start in range(1, len(parts)) if ".." not in parts[start:])
-        inside = inside or [(item, path) for path in tails if (item := self._item_of(path))]
-        if names.is_litter(parts[-1]):
-            return None
+    def _deal_out(self, statement: Statement) -> set[Item]:
+        """Gives the items that the list covers. One that it names as it is called was not renamed from another."""
+        named: set[Item] = set()
+        strays: Spool[Claim] = Spool()
+        for claim in statement.claims:
+            if names.is_litter(names.basename(names.tidy(claim.spellings[-1]))):
+                continue
+            meant, tails = _readings(statement, claim)
+            inside = [(item, path) for path in meant if (item := self._item_of(path))]
+            if inside := inside or [(item, path) for path in tails if (item := self._item_of(path))]:
+                named.add(self._place(statement, claim, inside))
+            else:
+                strays.append(claim)
+        renamed: dict[Item, str] = {}
+        for claim in strays:
+            meant, tails = _readings(statement, claim)
+            found = next(filter(None, map(self._renamed, (*meant, *tails))), None)
+            parts = names.tidy(claim.spellings[-1]).split("/")
+            if found and found[0] not in named:
+                item, former, rest = found
+                renamed[self._place(statement, claim, [(item, f"{item.path}{rest}")])] = former
+            elif not any(map(self._on_disk, (*meant, parts[-1]))):
+                self.unplaced.setdefault(parts[0], _missing(statement, "/".join(parts)))
+        for item, former in renamed.items():
+            message = f"{statement.path} lists {former}, which is not there. Its checksums were taken for this item's."
+            item.warnings.append(Problem(Code.VALUE_AMBIGUOUS, item.path, message))
+        return named | renamed.keys()
+
+    def _renamed(self, path: str) -> tuple[Item, str, str] | None:
+        """The one item that is named nearly as a start of the path that is gone; that start; and the rest."""
+        former = path
+        while former and not any(os.path.lexists(self._root / form) for form in _forms(former)):
+            alike = self._alike.get(_loose_path(former), [])
+            if len(alike) == 1 and (self._root / alike[0].path).is_dir() == (former != path):
+                return alike[0], former, path.removeprefix(former)
+            former = former.rpartition("/")[0]
+        return None
+
+    def _place(self, statement: Statement, claim: Claim, inside: list[tuple[Item, str]]) -> Item:
         for item, path in inside:
             if found := self._on_disk(path):
                 within = found.removeprefix(f"{item.path}/") if found != item.path else names.basename(found)
                 self._add(item, claim._replace(spellings=(within,), source=statement.path))
                 return item
-        message = f"{statement.path} lists this file, but it is not there. Send it, or correct the list."
-        missing = Problem(Code.FILE_MISSING, inside[0][1] if inside else "/".join(parts), message)
-        if inside:
-            inside[0][0].problems.append(missing)
-        elif not any(map(self._on_disk, (*meant, parts[-1]))):
-            self.unplaced.setdefault(parts[0], missing)
-        return inside[0][0] if inside else None
+        item, path = inside[0]
+        item.problems.append(_missing(statement, path))
+        return item
 
     def _add(self, item: Item, claim: Claim) -> None:
         labelled = tuple(
@@ -138,6 +168,28 @@ class Checksums:
                 f"{self._general[0]} leaves out {count(len(unlisted), 'file')} of this item, such as {min(unlisted)}."
             )
             item.warnings.append(Problem(Code.CHECKSUM_UNVERIFIED, item.path, message))
+
+
+def _readings(statement: Statement, claim: Claim) -> tuple[list[str], list[str]]:
+    """The paths in the delivery that a line may mean, and the ends of its path.
+
+    A list that was made from another folder has paths such as `/mnt/out/item-1/a.tif`.
+    """
+    folder = posixpath.dirname(statement.path)
+    bases = dict.fromkeys((*(posixpath.join(folder, base) for base in statement.bases), folder, ""))
+    meant = [names.tidy(f"{base}/{one}") for base in bases for one in reversed(claim.spellings)]
+    parts = names.tidy(claim.spellings[-1]).split("/")
+    tails = ["/".join(parts[start:]) for start in range(1, len(parts)) if ".." not in parts[start:]]
+    return [path for path in meant if not names.escapes(path)], tails
+
+
+def _missing(statement: Statement, path: str) -> Problem:
+    message = f"{statement.path} lists this file, but it is not there. Send it, or correct the list."
+    return Problem(Code.FILE_MISSING, path, message)
+
+
+def _loose_path(path: str) -> str:
+    return "/".join(map(loosely, path.split("/")))
 
 
 def _forms(path: str) -> Iterable[str]:

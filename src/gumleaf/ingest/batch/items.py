@@ -11,7 +11,7 @@ from attrs import define, field
 
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.text import printable
-from gumleaf.model import ids, names
+from gumleaf.model import field_doubts, ids, names
 from gumleaf.model.fields import Fields
 from gumleaf.sheets import Row
 from gumleaf.sip.checksums.lists import is_named_like_a_list
@@ -21,7 +21,6 @@ _OF_THE_DISK = re.compile(
     r"|\.~lock\..*#|~\$.*"  # The lock files of an open sheet
 )
 _CONTAINER = re.compile(f"(.+?){names.CONTAINER_SUFFIX.pattern}", re.IGNORECASE)
-_TWO_WAY_DATE = re.compile(r"\b(0?[1-9]|1[0-2])[/-](0?[1-9]|1[0-2])[/-](\d{4}|\d\d)\b")
 
 
 @define(eq=False)
@@ -37,6 +36,7 @@ class Item:
     fields: Fields = field(factory=dict)
     problems: list[Problem] = field(factory=list)
     warnings: list[Problem] = field(factory=list)
+    empty_columns: tuple[str, ...] = ()
 
 
 class Listing:
@@ -128,18 +128,11 @@ def _of_row(listing: Listing, row: Row, sheet: str) -> Item:
     if found := _located(listing, written):
         item.path, item.exists = found, True
     elif written and not row.problems:
-        refuse(Code.SIP_NOT_FOUND, column, _why_not_found(listing, written))
-    for doubt in filter(None, map(_doubt_about_date, fields.get("date", ()))):
-        item.warnings.append(
-            Problem(Code.VALUE_AMBIGUOUS, sheet, f"{row.where('date')}: {doubt}. It is kept as typed.")
-        )
+        refuse(Code.SIP_NOT_FOUND, column, _why_not_found(listing, written, has_paths="path" in row.columns))
+    for name, doubt in field_doubts.about_dates(fields):
+        item.warnings.append(Problem(Code.VALUE_AMBIGUOUS, sheet, f"{row.where(name)}: {doubt}. It is kept as typed."))
+    item.empty_columns = tuple(name for name, values in row.values.items() if not values and name not in ("id", "path"))
     return item
-
-
-def _doubt_about_date(value: str) -> str:
-    if (date := _TWO_WAY_DATE.search(value)) and int(date[1]) != int(date[2]):
-        return f"either number of {value} may be the month"
-    return f"{value} may be a spreadsheet's count of days" if re.fullmatch(r"\d{1,3}|\d{5}", value) else ""
 
 
 def _located(listing: Listing, written: str) -> str | None:
@@ -167,17 +160,19 @@ def _stem(name: str) -> str:
     return names.nfc(packed[1] if packed else name.rpartition(".")[0])
 
 
-def _why_not_found(listing: Listing, written: str) -> str:
+def _why_not_found(listing: Listing, written: str, *, has_paths: bool) -> str:
     if names.escapes(written.replace("\\", "/")) or not names.tidy(written):
         return f"{written} is no path within the delivery. Write it from the delivery's folder on."
     folder, _, name = names.tidy(written.replace("\\", "/")).rpartition("/")
     if len(several := _with_extension(listing, folder, name)) > 1:
         return f"{written} could be {' or '.join(several[:5])}. Name one under `path`, or put them into a folder."
-    alike = listing.alike(folder, name, _loosely)
-    return f"The delivery has no {written}." + (f" Is it {alike[0]}?" if alike else " Send it, or remove the row.")
+    naming = "name it under `path`" if has_paths else "name it under `path`, in a new column"
+    if alike := listing.alike(folder, name, loosely):
+        return f"The delivery has no {written}. Is it {f'{folder}/{alike[0]}'.lstrip('/')}? Then {naming}."
+    return f"The delivery has no {written}. Send it, or remove the row. If it is there by another name, {naming}."
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     """Letter case, separators and leading zeros are what typing and spreadsheets change."""
     return re.sub(r"(?<!\d)0+(?=\d)|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 

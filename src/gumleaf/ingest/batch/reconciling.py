@@ -9,6 +9,7 @@ from attrs import frozen
 from gumleaf import sheets
 from gumleaf.base.problems import Code, ContentError, Problem, rejection
 from gumleaf.containers.member import unreadable
+from gumleaf.ingest.batch import columns
 from gumleaf.ingest.batch import items as matching
 from gumleaf.ingest.batch.checksums import Checksums, is_a_list
 from gumleaf.ingest.batch.items import Item, Listing
@@ -23,6 +24,8 @@ class Delivery:
     items: list[Item]
     """Those of the sheet, and then all that it lacks."""
     checksums: Checksums
+    columns: tuple[str, ...] = ()
+    """How those of the sheet are understood."""
 
 
 def reconcile(folder: Path, sheet: Path | None, receipt: Path | None) -> Delivery:
@@ -34,8 +37,9 @@ def reconcile(folder: Path, sheet: Path | None, receipt: Path | None) -> Deliver
     if closed := next((path for path in (folder, sheet) if path and not os.access(path, os.R_OK)), None):
         raise unreadable(str(closed))
     listing = Listing(folder, {path for path in (sheet, receipt) if path})
+    rows = sheets.read(sheet, ["id"], ["path"]) if sheet else []
     if sheet:
-        items = matching.of_rows(listing, sheets.read(sheet, ["id"], ["path"]), sheet.name)
+        items = matching.of_rows(listing, rows, sheet.name)
     else:
         _require_no_sheet(listing)
         items = matching.of_folders(listing)
@@ -45,14 +49,25 @@ def reconcile(folder: Path, sheet: Path | None, receipt: Path | None) -> Deliver
     checksums = Checksums(folder, items)
     checksums.read_columns(sheet.name if sheet else "")
     checksums.read_lists(list(lists))
-    message = "The sheet has no row for this. Add one" if sheet else "This is no item. Put it into a folder"
     for path in (path for path in others if path not in lists):
-        items.append(Item(path, problems=[Problem(Code.ROW_MISSING, path, f"{message}, or remove it.")]))
+        message = _why_left_out(folder, path, has_sheet=bool(sheet))
+        items.append(Item(path, problems=[Problem(Code.ROW_MISSING, path, message)]))
     known = {item.path.partition("/")[0] for item in items if item.problems}
     items += (Item(top, False, problems=[problem]) for top, problem in checksums.unplaced.items() if top not in known)
     if not items:
         raise rejection(Code.NO_CONTENT, "The delivery has no items. Check the folder and the sheet.", str(folder))
-    return Delivery(folder, items, checksums)
+    return Delivery(folder, items, checksums, columns.explained(rows[0].columns) if rows else ())
+
+
+def _why_left_out(folder: Path, path: str, *, has_sheet: bool) -> str:
+    if "/" not in path and (folder / path).is_file():
+        keeping = "give it a row in the sheet" if has_sheet else "put it into a folder"
+        return (
+            "This file belongs to no item, and was not stored. If it is only a note about the delivery, nothing is "
+            f"missing: move it out of the folder. To store it, {keeping}."
+        )
+    message = "The sheet has no row for this. Add one" if has_sheet else "This is no item. Put it into a folder"
+    return f"{message}, or remove it."
 
 
 def _require_no_sheet(listing: Listing) -> None:

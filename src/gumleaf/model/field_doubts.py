@@ -1,0 +1,36 @@
+"""What may be a slip in the fields that a person gives. They are kept as typed all the same."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from gumleaf.base.problems import Code, Problem
+from gumleaf.model.fields import DUBLIN_CORE, Fields, is_a_date
+
+_TWO_WAY_DATE = re.compile(r"\b(0?[1-9]|1[0-2])[/-](0?[1-9]|1[0-2])[/-](\d{4}|\d\d)\b")
+
+
+def warnings(fields: Fields) -> Iterator[Problem]:
+    for name, doubt in about_dates(fields):
+        yield Problem(Code.VALUE_AMBIGUOUS, "", f"The field {name}: {doubt}. It is kept as typed.")
+    for name, values in fields.items():
+        if values and (meant := near_dublin_core(name)):
+            message = f"“{name}” is kept as a field of its own. Did you mean Dublin Core's {meant}?"
+            yield Problem(Code.FIELD_NAME_UNUSUAL, "", message)
+
+
+def about_dates(fields: Fields) -> Iterator[tuple[str, str]]:
+    """Each doubt, after the name of its field."""
+    for name in filter(is_a_date, fields):
+        for value in fields[name]:
+            if (date := _TWO_WAY_DATE.search(value)) and int(date[1]) != int(date[2]):
+                yield name, f"either number of {value} may be the month"
+            elif re.fullmatch(r"\d{1,3}|\d{5}", value):
+                yield name, f"{value} may be a spreadsheet's count of days"
+
+
+def near_dublin_core(name: str) -> str | None:
+    """The name that may have been meant. One with a qualifier, such as `subject.lcsh`, is no slip."""
+    if name.partition(".")[0] in DUBLIN_CORE:
+        return None
+    return next(iter(difflib.get_close_matches(name, DUBLIN_CORE, n=1, cutoff=0.8)), None)
