@@ -41,6 +41,12 @@ deployments:
     name: cancel-deletion
     entrypoint: gumleaf.flows.deletion.cancel_deletion
   - <<: *common
+    name: set-role
+    entrypoint: gumleaf.flows.users.set_role
+  - <<: *common
+    name: remove-user
+    entrypoint: gumleaf.flows.users.remove_user
+  - <<: *common
     name: sweep-inbox
     entrypoint: gumleaf.flows.scheduled.sweep_inbox
     schedules: [{ cron: "* * * * *" }]

@@ -39,7 +39,7 @@ class Run:
         self._repository: Repository | None = None
         self._values: list[object] = []
         self.id = engine().start_run()
-        self.actor = actors.current() or _unnamed_actor()
+        self.actor = actors.acting()
         self.stack = ExitStack()
         self.steps: list[Step] = []
         self.warnings: Spool[Problem] = Spool()
@@ -110,9 +110,3 @@ class Run:
             except SystemFault as damage:
                 return damage
         return known
-
-
-def _unnamed_actor() -> actors.Actor:
-    """Prefect's server does not know who has pressed the button."""
-    user = actors.system_user()
-    return actors.Actor(f"a deployment run as {user.name}", is_known=False) if engine().is_deployment() else user

@@ -1,6 +1,7 @@
 """`gumleaf.Archive`: the archive from Python. Imports wait until they are needed, so a search never loads Prefect."""
 
 import functools
+import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, cast, get_args
 
+from gumleaf.administration import credentials, permissions
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import UsageError
@@ -15,7 +17,7 @@ from gumleaf.catalogue import details, file_listing, log
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.model import actors, edits
-from gumleaf.model.actors import Actor, acting_as
+from gumleaf.model.actors import acting_as
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.fields import Fields, with_title
@@ -34,6 +36,7 @@ from gumleaf.model.results import (
     Validity,
     VirusScan,
 )
+from gumleaf.model.users import User, UserChange
 
 if TYPE_CHECKING:
     from gumleaf.ingest.edits.exporting import ExportedSheet
@@ -51,11 +54,14 @@ FieldValues = Mapping[str, str | Iterable[str]]
 
 
 def _operation(method: Callable[Concatenate["Archive", P], T]) -> Callable[Concatenate["Archive", P], T]:
-    """Everything that an archive is asked to do passes through here, and is done for its actor."""
+    """Everything that an archive is asked to do passes through here, and is done for its actor if that has the role."""
+    signature = inspect.signature(method)
 
     @functools.wraps(method)
     def for_the_actor(archive: "Archive", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        with acting_as(archive.actor), spill.into(archive._home.work):
+        arguments = signature.bind(archive, *args, **kwargs).arguments
+        actor = permissions.authorised(archive._home, method.__name__, archive.actor, arguments)
+        with acting_as(actor), spill.into(archive._home.work):
             return method(archive, *args, **kwargs)
 
     return for_the_actor
@@ -65,13 +71,14 @@ class Archive:
     """One archive, in the folder `home`: by default `GUMLEAF_HOME`, or else the user's data folder.
 
     Calls are synchronous, in a notebook too. `ingest`, `retrieve` and `audit` report a failure in their result's
-    `outcome`. Settings are read afresh for each call. `actor` is who the calls are recorded for: the user of this
-    process.
+    `outcome`. Settings are read afresh for each call. `actor` is who the calls are recorded for: the account of
+    `token`, or else of `GUMLEAF_TOKEN`, or else the user of this process, as an admin. A token that is not valid, and
+    a call that the actor's role does not allow, raise NotAllowed.
     """
 
-    def __init__(self, home: StrPath | None = None) -> None:
+    def __init__(self, home: StrPath | None = None, *, token: str | None = None) -> None:
         self._home = Home.at(home).make()
-        self.actor = actors.system_user()
+        self.actor = credentials.signed_in(self._home, token)
 
     @property
     def home(self) -> Path:
@@ -400,10 +407,60 @@ class Archive:
 
         return examine(self._home, self._repository)
 
+    @_operation
+    def users(self, *, removed: bool = False) -> Table[User]:
+        """The accounts, and with `removed` also those that were removed."""
+        from gumleaf.administration import accounts
+
+        return accounts.listed(self._home, with_removed=removed)
+
+    @_operation
+    def add_user(self, name: str, role: str, *, reuse_name: bool = False) -> UserChange:
+        """Adds a reader, depositor, archivist or admin. The result has the `token`, which cannot be shown again."""
+        from gumleaf.administration import accounts
+
+        return accounts.add(self._repository(), actors.acting(), name, role, reuse_name=reuse_name)
+
+    @_operation
+    def remove_user(self, name: str) -> UserChange:
+        with self._running():
+            from gumleaf.flows.users import remove_user
+
+            return self._invoke(remove_user, _text(name), str(self.home))
+
+    @_operation
+    def set_role(self, name: str, role: str) -> UserChange:
+        from gumleaf.administration import accounts
+
+        new = accounts.valid_role(role)
+        with self._running():
+            from gumleaf.flows.users import set_role
+
+            return self._invoke(set_role, _text(name), new, str(self.home))
+
+    @_operation
+    def issue_token(self, name: str) -> UserChange:
+        """The result has the new `token`. The one before ends, also for this object if it was opened with that."""
+        from gumleaf.administration import accounts
+
+        return accounts.issue_token(self._repository(), actors.acting(), name)
+
+    @_operation
+    def revoke_token(self, name: str) -> UserChange:
+        from gumleaf.administration import accounts
+
+        return accounts.revoke_token(self._repository(), actors.acting(), name)
+
+    @_operation
+    def set_password(self, name: str, password: str) -> UserChange:
+        from gumleaf.administration import accounts
+
+        return accounts.set_password(self._repository(), actors.acting(), name, password)
+
     def _review(
         self, ingest_id: str, decision: Literal["accept", "reject"], by: str | None, reason: str
     ) -> IngestResult:
-        actor = Actor(_text(by.strip()), entered_by=self.actor.name) if by and by.strip() else self.actor
+        actor = actors.acting().speaking_for(_text(by.strip())) if by and by.strip() else actors.acting()
         with self._running(), acting_as(actor):
             from gumleaf.flows.review import review
 

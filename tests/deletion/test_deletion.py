@@ -1,11 +1,15 @@
 """A request withdraws at once. A second person's approval erases, everywhere."""
 
 import hashlib
+import inspect
+import json
 import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from gumleaf import Archive, NotAllowed
+from gumleaf.flows import deletion
 from gumleaf.preservation import recovery
 from tests.deletion.traces import (
     FIRST,
@@ -19,9 +23,10 @@ from tests.deletion.traces import (
     traces_in_bucket,
     without_it,
 )
-from tests.support import packages, servers
+from tests.support import packages, prefect_api, servers
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
 from tests.support.packages import FILES, bag, native, update
+from tests.support.plain_engine import PlainEngine
 from tests.support.site import codes, flip
 
 BOTH = pytest.mark.parametrize("file", [None, NAME], ids=["asset", "file"])
@@ -220,3 +225,58 @@ def test_what_cannot_be_asked_for_is_refused(site):
         "not_found",
         "not_found",
     ]
+
+
+def test_a_file_goes_from_the_versions_that_edits_have_made_too(site):
+    site.store(native(FIRST), "sip.tar")
+    (extra := site.folder / "zz.txt").write_bytes(b"Added by an edit")
+    (secret := site.folder / "again.txt").write_bytes(SECRET * 5)
+    assert site.edit("asset-1", add={"zz.txt": extra}).version == 2
+    assert site.edit("asset-1", add={NAME: secret}, fields={"title": "Edited"}).version == 3
+    request = ask(site, file=NAME)
+    assert (len(site.files()), site.edit("asset-1", fields={"title": "Meanwhile"}).outcome) == (3, "held")
+    assert site.approve_deletion(request).outcome == "deleted"
+    assert [site.content(version=number) for number in (1, 2, 3)] == [
+        FILES,
+        *[FILES | {"zz.txt": extra.read_bytes()}] * 2,
+    ]
+    assert site.retrieve("asset-1", file="scans/page 1.txt").path.read_bytes() == FILES["scans/page 1.txt"]
+    assert {site.retrieve("asset-1", "checkconsistency", version=number).outcome for number in (1, 2, 3)} == {
+        "consistent"
+    }
+    assert (traces(site.home), [entry.outcome for entry in site.log() if entry.type == "deletion"]) == (
+        [],
+        ["requested", "approved", "deleted"],
+    )
+    assert_valid_ocfl(site.home / "storage", objects=1)
+
+
+def test_no_one_person_can_delete(site, monkeypatch):
+    site.store(native())
+    request = site.request_deletion("asset-1", "Mine").request_id
+    monkeypatch.setenv("USER", "another")
+    monkeypatch.setenv("LOGNAME", "another")
+    puppet = Archive(site.home, token=site.add_user("puppet", "archivist").token)
+    assert [one.approve_deletion(request).outcome for one in (site, Archive(site.home), puppet)] == ["refused"] * 3
+    with pytest.raises(NotAllowed):
+        Archive(site.home, token=site.add_user("reader", "reader").token).approve_deletion(request)
+    assert set(inspect.signature(deletion.approve_deletion.fn).parameters) == {"request", "home"}
+    site.cancel_deletion(request)
+    with monkeypatch.context() as patched:
+        patched.setattr(PlainEngine, "is_deployment", lambda _: True)
+        unnamed = deletion.request_deletion.fn("asset-1", "From the UI", home=str(site.home)).request_id
+    assert (site.approve_deletion(unnamed).outcome, site.cancel_deletion(unnamed).outcome) == ("refused", "cancelled")
+    request = ask(site)
+    with monkeypatch.context() as patched:
+        patched.setattr(PlainEngine, "is_deployment", lambda _: True)
+        assert deletion.approve_deletion.fn(request, str(site.home)).outcome == "refused"
+    assert (site.cancel_deletion(request).outcome, site.content()) == ("cancelled", FILES)
+
+
+def test_an_archive_of_one_person_can_say_so_and_prefect_forgets_the_ingest(live):
+    run = live.configure(deletion__second_person=False).store(native()).flow_run_id
+    asked = live.cli("delete", "request", "asset-1", "--reason", "Sent in error", "--json")
+    approved = live.cli("delete", "approve", json.loads(asked.stdout)["request_id"][:8])
+    assert (approved.returncode, approved.stdout.split()[0]) == (0, "deleted"), approved
+    with prefect_api.client() as client:
+        assert client.get(f"/flow_runs/{run}").status_code == 404

@@ -25,7 +25,7 @@ def without_it(files):
 
 @contextmanager
 def as_(site, name):
-    before, site.actor = site.actor, Actor(name)
+    before, site.actor = site.actor, Actor(name, is_known=True, role="archivist")
     try:
         yield site
     finally:

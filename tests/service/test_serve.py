@@ -22,7 +22,7 @@ from gumleaf.base.home import Home
 from gumleaf.service.connection import running_server
 from gumleaf.service.server import served
 from tests.support import prefect_api, servers, web
-from tests.support.packages import FILES, native, update
+from tests.support.packages import native, update
 from tests.support.prefect_api import run_deployment
 from tests.support.servers import wait_for
 from tests.support.site import Site
@@ -64,7 +64,7 @@ def test_serve_runs_the_inbox_and_the_deployments_and_stops_cleanly(tmp_path, pr
         api, password = f"{serve.ui}/api", site.cli("password").stdout.strip()
         server = stack.enter_context(prefect_api.client(api, password))
         site.drop(native(), "good.zip")
-        site.drop(FILES, "bad.zip")
+        site.drop(native() | {"mets.xml": b"<mets"}, "bad.zip")
         wait_for(lambda: site.list() and list(site.home.glob("quarantine/*/report.txt")), "the inbox")
 
         page = site.package(native({"a.html": b"<!DOCTYPE html><html><head></head><body></body></html>"}, "page"))

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 
 from attrs import evolve
@@ -16,6 +17,7 @@ from gumleaf.base.problems import (
     Code,
     ContentError,
     Problem,
+    SystemFault,
     UsageError,
     fault,
     isolated,
@@ -61,7 +63,8 @@ def request(repository: Repository, actor: Actor, either_id: str, path: str | No
     deletions.write(locations, asked)
     erasing.learn(repository, locations, asset_id)
     downloads.remove(repository, asset_id)
-    _log(repository, actor, asked, "requested")
+    with isolated([]):  # It is withdrawn, whatever becomes of the entry.
+        _log(repository, actor, asked, "requested")
     return result_of(repository, asked)
 
 
@@ -193,7 +196,10 @@ def _same_person(actor: Actor, asked: Deletion) -> str:
         return "Nobody can tell who asked for this, since Prefect started the run. Cancel it, and ask by name."
     if not actor.is_known:
         return "Nobody can tell who has started this run."
-    return "You asked for this yourself." if actor.person == asked.requester else ""
+    if actor.person == asked.requester:
+        return "You asked for this yourself."
+    is_independent = actor.is_independent_of(asked.requester, asked.requested_at)
+    return "" if is_independent else f"{asked.requested_by} has given out this token since asking."
 
 
 def _ready(repository: Repository, locations: Locations, asked: Deletion) -> History | None:
@@ -258,3 +264,5 @@ def _log(repository: Repository, actor: Actor, deletion: Deletion, outcome: str)
         repository,
         LogEntry(type="deletion", outcome=outcome, external_id=deletion.external_id, actor=actor.name, detail=detail),
     )
+    with suppress(SystemFault):  # Housekeeping writes it later.
+        log.write_now(repository)

@@ -107,7 +107,7 @@ class Rewriter:
         kept, tarball, listed = self._kept(commit), Tarball(), Spool[FileRecord]()
         copied = (f for f in kept if f.tar == "aip.tar" and f.role not in ("mets", "folder") and f.stored_as != _PREMIS)
         unpacked = iter(self._reader.fetch(commit.files["aip.tar"], partial(_unpack, Spool(copied), folder / "files")))
-        content = (file for file in kept if file.role == "content")
+        content = (file for file in kept if file.role == "content" and file.tar == "aip.tar")
         events = extract.keep(
             folder, "premis.xml", premis(made.asset_id, made.external_id, content, made.events, made.derived_from), 0
         )

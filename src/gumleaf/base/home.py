@@ -92,6 +92,10 @@ class Home:
         return self.path / "gumleaf.toml"
 
     @property
+    def accounts_file(self) -> Path:
+        return self.path / "accounts.json"
+
+    @property
     def inbox(self) -> Path:
         return self.path / "inbox"
 

@@ -96,6 +96,11 @@ class Code(StrEnum):
     DELETION_PENDING = "deletion-pending"
     STRAY_FILE = "stray-file"
     CATALOGUE_MISMATCH = "catalogue-mismatch"
+    # Accounts
+    NOT_ALLOWED = "not-allowed"
+    CREDENTIAL_INVALID = "credential-invalid"
+    ASSET_OF_ANOTHER = "asset-of-another"
+    ACCOUNTS_UNREADABLE = "accounts-unreadable"
     # The system
     SETTINGS_INVALID = "settings-invalid"
     SCANNER_UNAVAILABLE = "scanner-unavailable"
@@ -183,6 +188,10 @@ class SystemFault(GumleafError):
     """gumleaf or a service is at fault. The same request may succeed later."""
 
 
+class NotAllowed(GumleafError):
+    """The actor lacks the role, or the token or password is not valid. Nothing was done."""
+
+
 class UsageError(ValueError):
     """The request itself makes no sense."""
 
@@ -193,6 +202,10 @@ def rejection(code: Code, message: str, path: str = "") -> ContentError:
 
 def fault(code: Code, message: str, path: str = "") -> SystemFault:
     return SystemFault([Problem(code, path, message)])
+
+
+def refusal(code: Code, message: str) -> NotAllowed:
+    return NotAllowed([Problem(code, "", message)])
 
 
 def unknown(message: str, path: str = "") -> UnknownAsset:

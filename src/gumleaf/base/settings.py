@@ -321,7 +321,8 @@ def _values(path: Path, text: str) -> dict[str, Any]:
 
 
 def _is_misspelt(variable: str) -> bool:
-    ours = variable.startswith("GUMLEAF_") and variable != "GUMLEAF_HOME" and not variable.startswith("GUMLEAF_TEST_")
+    is_no_setting = variable in ("GUMLEAF_HOME", "GUMLEAF_TOKEN") or variable.startswith("GUMLEAF_TEST_")
+    ours = variable.startswith("GUMLEAF_") and not is_no_setting
     return ours and variable[8:].lower().split("__")[0] not in Settings.model_fields
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, FromClause, delete, exists, insert, or_, select, update
 
 from gumleaf.base.spill import batched
 from gumleaf.catalogue import index
@@ -17,9 +17,11 @@ Report = dict[str, list[str]]
 ASSET_IS_SHOWN: ColumnElement[bool] = assets.c.asset_id.not_in(
     select(withdrawn.c.asset_id).where(withdrawn.c.sha256 == "")
 )
-FILE_IS_SHOWN: ColumnElement[bool] = ~exists().where(
-    withdrawn.c.asset_id == files.c.asset_id, or_(withdrawn.c.sha256 == "", withdrawn.c.sha256 == files.c.sha256)
-)
+
+
+def is_not_withdrawn(file: FromClause) -> ColumnElement[bool]:
+    covers = or_(withdrawn.c.sha256 == "", withdrawn.c.sha256 == file.c.sha256)
+    return ~exists().where(withdrawn.c.asset_id == file.c.asset_id, covers)
 
 
 def record(connection: Connection, deletion: Deletion) -> bool:

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, FromClause, exists, literal, o
 from gumleaf.base.problems import UsageError, unknown
 from gumleaf.catalogue import holdings, paging
 from gumleaf.catalogue.database import Catalogue
+from gumleaf.catalogue.deletions import is_not_withdrawn
 from gumleaf.catalogue.search import by_id
 from gumleaf.catalogue.tables import assets, files
 from gumleaf.model import ids
@@ -50,6 +51,7 @@ def _is_listed(file: FromClause, asset: FromClause) -> list[ColumnElement[bool]]
     return [
         file.c.asset_id == asset.c.asset_id,
         file.c.version == asset.c.version,
+        is_not_withdrawn(file),
     ]
 
 

@@ -24,6 +24,7 @@ from gumleaf.cli import (
     serve,
     show,
     status,
+    users,
     worker,
 )
 from gumleaf.cli.options import Home
@@ -37,7 +38,7 @@ Examples:
   gumleaf search lighthouse
   gumleaf retrieve photos-2026 --to .
 
-Exit status: 0 done; 1 system error; 2 wrong usage; 3 rejected, damaged or unknown.
+Exit status: 0 done; 1 system error; 2 wrong usage; 3 rejected, refused, damaged or unknown.
 """
 
 app = typer.Typer(
@@ -55,6 +56,8 @@ for commands in (
     review,
     search,
     show,
+    files,
+    log,
     report,
     delete,
     audit,
@@ -62,10 +65,9 @@ for commands in (
     serve,
     worker,
     status,
+    users,
 ):
     app.add_typer(commands.app)
-app.add_typer(files.app)
-app.add_typer(log.app)
 
 
 def _version(wanted: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import Json, archive
+from gumleaf.cli.options import Json, archive, require_role_for
 
 app = typer.Typer()
 Title = Annotated[str | None, typer.Option(help="The title.")]
@@ -51,6 +51,7 @@ def pack(
     from gumleaf.model import field_doubts, fields, ids
     from gumleaf.sip import packing
 
+    require_role_for("pack")
     given = fields.with_title(fields.from_assignments(assignments or ()), title)
     with progress_bars.shown():
         packing.pack(folder, output, id, given, metadata_only)

@@ -18,3 +18,11 @@ def archive() -> "Archive":
     from gumleaf.api import Archive
 
     return Archive()
+
+
+def require_role_for(command: str) -> None:
+    """For the commands that are no operation of `Archive`."""
+    from gumleaf.administration import permissions
+    from gumleaf.base import home
+
+    permissions.authorised(home.Home.at(), command)

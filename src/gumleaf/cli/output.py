@@ -11,13 +11,13 @@ from typing import NoReturn
 import attrs
 import typer
 
-from gumleaf.base.problems import Code, ContentError, Problem, UsageError, classify
+from gumleaf.base.problems import Code, ContentError, NotAllowed, Problem, UsageError, classify
 from gumleaf.base.text import count, printable, size
 from gumleaf.model.display import plain
 from gumleaf.model.results import AuditResult, FlowResult, IngestResult, LongTable, RetrieveResult, Value
 
-_STATUS = {"error": 1, "unchecked": 1, "failed": 1, "rejected": 3, "damaged": 3, "not_found": 3}
-_STATUS |= {"withdrawn": 3, "refused": 3, "pending": 1}
+_STATUS = dict.fromkeys(("error", "unchecked", "failed", "pending"), 1)
+_STATUS |= dict.fromkeys(("rejected", "damaged", "not_found", "refused", "withdrawn"), 3)
 _COLOURS = {1: "red", 3: "red", 0: "green"}
 _NOTEWORTHY = ("held", "repaired", "cold", "warning")
 _MAX_PROBLEMS, _MAX_WARNINGS = 50, 10
@@ -52,13 +52,17 @@ def fail(error: Exception, *, as_json: bool) -> int:
     if os.environ.get("PYTHONDEVMODE"):
         raise error
     known = classify(error)
-    is_content = isinstance(known, ContentError)
+    if isinstance(known, NotAllowed):
+        outcome = "refused"
+    elif isinstance(known, ContentError):
+        outcome = "not_found" if known.problems[0].code == Code.NOT_FOUND else "rejected"
+    else:
+        outcome = "error"
     if as_json:
-        outcome = "not_found" if known.problems[0].code == Code.NOT_FOUND else "rejected" if is_content else "error"
         print(json.dumps({"outcome": outcome, "problems": [attrs.asdict(problem) for problem in known.problems]}))
     for problem in known.problems:
         print(f"Error: {problem} [{problem.code}]", file=sys.stderr)
-    return 3 if is_content else 1
+    return _STATUS[outcome]
 
 
 def headline(outcome: str, text: str) -> None:

@@ -12,7 +12,7 @@ app.add_typer(review, name="review")
 
 Ingest = Annotated[str, typer.Argument(metavar="INGEST", help="The ingest id, or its first few characters.")]
 Reason = Annotated[str, typer.Option(help="Why. It is recorded with the decision.")]
-By = Annotated[str | None, typer.Option(help="Who decides. Default: your login name.")]
+By = Annotated[str | None, typer.Option(help="Who decides. Default: your account or system user.")]
 
 
 @review.command("list")

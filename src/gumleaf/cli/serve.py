@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import Json
+from gumleaf.cli.options import Json, require_role_for
 
 app = typer.Typer()
 
@@ -23,6 +23,7 @@ def serve(
     from gumleaf.base.home import Home
     from gumleaf.service import serve
 
+    require_role_for("serve")
     serve.serve(Home.at(), port, typer.echo)
 
 
@@ -42,6 +43,7 @@ def password(as_json: Json = False) -> None:
     from gumleaf.service.secret_files import saved_password
     from gumleaf.service.server import served
 
+    require_role_for("password")
     home = Home.at()
     running = served(home)
     if running and not running.password:
@@ -70,6 +72,7 @@ def deploy(
     from gumleaf.base.problems import UsageError
     from gumleaf.service import connection, deployments
 
+    require_role_for("deploy")
     if not connection.configured_url():
         raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
     with connection.connected(Home.at()):
@@ -93,6 +96,7 @@ def enduro_worker() -> None:
     from gumleaf.base.home import Home
     from gumleaf.base.problems import Code, fault
 
+    require_role_for("enduro-worker")
     if not find_spec("temporalio"):
         raise fault(Code.SETTINGS_INVALID, "This needs gumleaf's extra `enduro`. Install it.")
     from gumleaf.enduro import worker

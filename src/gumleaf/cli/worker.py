@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from gumleaf.cli.options import require_role_for
+
 app = typer.Typer()
 
 
@@ -21,4 +23,5 @@ def worker(
     from gumleaf.base.home import Home
     from gumleaf.service.pool_worker import work
 
+    require_role_for("worker")
     raise typer.Exit(work(Home.at(), pool, limit))

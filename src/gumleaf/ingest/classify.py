@@ -13,10 +13,10 @@ from gumleaf.aip.history import Commit, History
 from gumleaf.aip.loss import Loss, Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
-from gumleaf.base.problems import Code, Damage, Problem, SystemFault, first_of
+from gumleaf.base.problems import Code, Damage, Problem, SystemFault
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import damage, holdings
-from gumleaf.ingest import doubts, edit_command, returns, validation
+from gumleaf.ingest import doubts, edit_command, validation
 from gumleaf.ingest.describing import Described
 from gumleaf.ingest.difference import Difference, between
 from gumleaf.ingest.request import Request
@@ -110,12 +110,8 @@ def classify(repository: Repository, request: Request, sip: Sip, asset_id: str, 
             raise
         return _after_a_loss(repository, request, sip, locations, lost.loss, work)
     if stored is None or stored.is_deleted:
-        plan = evolve(_new(request, sip, locations, work), deleted=stored)
-    else:
-        plan = _Comparison(repository, request, sip, Reader(locations, stored), work).decide()
-    return evolve(
-        plan, review=(*plan.review, *first_of(returns.doubts(repository, sip, asset_id, is_deleted=bool(plan.deleted))))
-    )
+        return evolve(_new(request, sip, locations, work), deleted=stored)
+    return _Comparison(repository, request, sip, Reader(locations, stored), work).decide()
 
 
 def _new(request: Request, sip: Sip, locations: Locations, work: Path) -> Plan:

@@ -46,6 +46,7 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
                 claims=request.given.claims,
                 replace=request.replace,
                 edit=request.edit,
+                only_own_assets=request.only_own_assets,
                 awaits_review=True,
             )
             tickets.hold_copy(home, request.path, ticket.model_copy(update=noted), result.full_list, run_id)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
+from gumleaf.administration.permissions import may_change_any_asset
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, fault
@@ -83,6 +84,8 @@ class Request:
     only_if_missing: bool = False
     edit: Edit | None = None
     empty_columns: tuple[str, ...] | None = None
+    only_own_assets: bool = False
+    """Whether it comes from a mere depositor."""
 
     def has_changed(self) -> bool:
         return self.stamp is not None and self.stamp != _stamp(self.path, self.ticket)
@@ -117,6 +120,7 @@ def requested(home: Home, path: str, given: Given, dry_run: bool, replace: bool,
             may_hold=handover.may_hold,
             only_if_missing=handover.only_if_missing,
             empty_columns=handover.empty_columns,
+            only_own_assets=not may_change_any_asset(actor),
         )
     found = tickets.find(home, handover.ticket)
     if found is None or (kept := tickets.sip_in(found[0])) is None:
@@ -137,6 +141,7 @@ def requested(home: Home, path: str, given: Given, dry_run: bool, replace: bool,
         decision=ticket.decision,
         reasons_shown=ticket.reasons_shown,
         edit=ticket.edit,
+        only_own_assets=ticket.only_own_assets or not may_change_any_asset(actor),
     )
 
 

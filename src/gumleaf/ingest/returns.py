@@ -2,15 +2,23 @@
 
 from collections.abc import Iterator
 
-from gumleaf.base.problems import Code, Problem
+from attrs import evolve
+
+from gumleaf.base.problems import Code, Problem, first_of
 from gumleaf.base.spill import DiskDict
 from gumleaf.catalogue import deletions
+from gumleaf.ingest.classify import Plan
+from gumleaf.model import ids
 from gumleaf.repository import Repository
-from gumleaf.sip.model import Sip
 
 
-def doubts(repository: Repository, sip: Sip, asset_id: str, *, is_deleted: bool) -> Iterator[Problem]:
+def held_if_deleted(repository: Repository, plan: Plan) -> Plan:
     """The catalogue has just learnt what storage knows of this asset's deletions."""
+    return evolve(plan, review=(*plan.review, *first_of(_doubts(repository, plan))))
+
+
+def _doubts(repository: Repository, plan: Plan) -> Iterator[Problem]:
+    sip, asset_id = plan.arriving, ids.asset_id(plan.sip.external_id)
     with repository.catalogue.reading() as connection:
         known = [deletion for deletion, _ in deletions.listed(connection, asset_id)]
         gone = DiskDict(
@@ -19,7 +27,7 @@ def doubts(repository: Repository, sip: Sip, asset_id: str, *, is_deleted: bool)
     for deletion in (one for one in known if one.state == "requested"):
         message = f"Request {deletion.request_id[:8]} for a deletion in this asset is open. Decide that first."
         yield Problem(Code.WITHDRAWN, "", message)
-    if is_deleted:
+    if plan.deleted:
         yield Problem(Code.DELETED, "", "This asset was deleted. Accept this SIP only if it is to come back.")
         return
     own = [one for one in known if one.state == "approved" and not one.is_of_the_whole]

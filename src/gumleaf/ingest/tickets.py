@@ -69,6 +69,7 @@ class Ticket(BaseModel):
     replace: bool = False
     edit: Edit | None = None
     """If it is an edit, its SIP is a folder of the files that it adds."""
+    only_own_assets: bool = False
     external_id: str | None = None
     identified: bool = False
     """Whether the SIP has been searched for its id. Until then it could be for any asset."""

@@ -1,36 +1,71 @@
 """Who an operation is done for. It is looked up where it is needed, so that no parameter of a flow can name anyone."""
 
-import getpass
 import os
-from collections.abc import Iterator
+import pwd
+import unicodedata
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import datetime
+from typing import Literal, get_args
 
-from attrs import frozen
+from attrs import evolve, field, frozen
+
+Role = Literal["reader", "depositor", "archivist", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+"""Each may do all that those before it may."""
+
+
+def person_named(name: str) -> str:
+    """What names are compared by: neither case nor Unicode form counts."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
 @frozen
 class Actor:
     name: str
     entered_by: str | None = None
-    """The user of this machine who gave the name, where it is not their own."""
-    is_known: bool = True
-    """False where nobody can tell which person it is, as for a run that Prefect has started."""
+    """Who gave the name, where it is not their own."""
+    is_known: bool = False
+    """True only for the system user, or one who has shown a token or a password, and who acts in person."""
+    role: Role | None = None
+    """None for a mere name, such as the inbox's. It acts with the role of the process."""
+    credential: str | None = None
+    """The id of the token or password that was shown. It is no secret, and tells whether that is still valid."""
+    vouched_for_by: Mapping[str, datetime] = field(factory=dict, hash=False)
+    """The persons who made this account or its credential, and those who made theirs, each with the latest time."""
 
     @property
     def person(self) -> str:
-        return self.name
+        """Equal for the same human, as far as gumleaf can tell. It proves nothing unless the actor `is_known`."""
+        return person_named(self.entered_by or self.name)
+
+    def has_role(self, least: Role) -> bool:
+        return self.role is not None and ROLES.index(self.role) >= ROLES.index(least)
+
+    def is_independent_of(self, person: str, since: datetime) -> bool:
+        """Whether this is a second person, and not a credential that `person` has given out from `since` on."""
+        vouched = self.vouched_for_by.get(person)
+        return self.is_known and self.person != person and (vouched is None or vouched < since)
+
+    def speaking_for(self, name: str) -> "Actor":
+        """A name that is only typed in brings no rights of its own."""
+        return evolve(self, name=name, entered_by=self.entered_by or self.name, is_known=False)
 
 
 _current: ContextVar[Actor | None] = ContextVar("gumleaf_actor", default=None)
 
 
 def system_user() -> Actor:
-    """Whoever can write to the home can do anything to the archive, so their login is all that can be known."""
+    """Whoever can write to the home can do anything to the archive, so they are an admin.
+
+    The name is that of the uid, since anyone can set $USER and $LOGNAME.
+    """
     try:
-        return Actor(getpass.getuser())
-    except (KeyError, OSError):  # A container's uid need not have a name.
-        return Actor(f"uid {os.getuid()}")
+        name = pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # A container's uid need not have a name.
+        name = f"uid {os.getuid()}"
+    return Actor(name, is_known=True, role="admin")
 
 
 @contextmanager
@@ -43,5 +78,12 @@ def acting_as(actor: Actor) -> Iterator[None]:
 
 
 def current() -> Actor | None:
-    """None where a flow was started by Prefect, or called directly."""
+    """None outside every operation and flow."""
     return _current.get()
+
+
+def acting() -> Actor:
+    """For use within an operation or a flow."""
+    actor = current()
+    assert actor, "Every operation and every flow is done for an actor"
+    return actor

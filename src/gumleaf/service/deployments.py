@@ -52,6 +52,8 @@ DEFINITIONS = (
     Definition("request-deletion", "gumleaf.flows.deletion.request_deletion"),
     Definition("approve-deletion", "gumleaf.flows.deletion.approve_deletion"),
     Definition("cancel-deletion", "gumleaf.flows.deletion.cancel_deletion"),
+    Definition("set-role", "gumleaf.flows.users.set_role"),
+    Definition("remove-user", "gumleaf.flows.users.remove_user"),
     Definition("sweep-inbox", "gumleaf.flows.scheduled.sweep_inbox", "* * * * *"),
     Definition("purge", "gumleaf.flows.scheduled.purge", "20 */6 * * *"),
     Definition("audit", "gumleaf.flows.audit.audit", "0 2 * * *"),

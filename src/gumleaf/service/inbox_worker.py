@@ -14,6 +14,7 @@ from contextlib import contextmanager
 
 from attrs import asdict
 
+from gumleaf.administration import permissions
 from gumleaf.base import spill
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
@@ -41,10 +42,11 @@ def drain(home: Home, stop: threading.Event) -> int:
     repository = open_repository(home.path)
     with _slot(repository) as has_slot, spill.into(home.work):
         while has_slot and not stop.is_set():
+            actor = permissions.authorised(home, load_sip.name, Actor("inbox"))  # A refusal must cost no SIP a try.
             with inbox.next_sip(repository) as ticket:
                 if ticket is None:
                     break
-                with acting_as(Actor("inbox")), handing_over(Handover(ticket=ticket.key)):
+                with acting_as(actor), handing_over(Handover(ticket=ticket.key)):
                     result = engine().invoke(load_sip, home, ticket.name, home=str(home.path))
             loaded += 1
             _say(f"{result.sip}: {result.outcome}" + (f". {result.problems[0]}" if result.problems else ""))

@@ -16,6 +16,7 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import verdicts
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers.member import within
+from gumleaf.ingest import returns
 from gumleaf.ingest.classify import Edited, Plan
 from gumleaf.ingest.edits.merging import Merged, merged
 from gumleaf.ingest.request import Request
@@ -46,9 +47,11 @@ def plan(repository: Repository, request: Request, asset_id: str, sent: Tree, sc
     stored = (
         repository.find(locations, asset_id) if request.dry_run else recovery.settle(repository, locations, asset_id)
     )
-    if stored is None:
+    if stored is None or stored.is_deleted:
         raise unknown(f"The archive has no asset {request.given.id}. Try `gumleaf search`.")
-    return _Planner(repository, request, Reader(locations, stored), sent, work).plan(scan)
+    return returns.held_if_deleted(
+        repository, _Planner(repository, request, Reader(locations, stored), sent, work).plan(scan)
+    )
 
 
 class _Planner:

@@ -1,0 +1,34 @@
+"""What the operations on accounts return."""
+
+from datetime import datetime
+
+from attrs import field, frozen
+
+from gumleaf.model.actors import Role
+from gumleaf.model.results import Value
+
+
+@frozen(kw_only=True)
+class User(Value):
+    name: str
+    role: Role
+    created: datetime
+    created_by: str
+    token_issued: datetime | None
+    token_issued_by: str | None
+    has_password: bool
+    removed: datetime | None
+
+
+@frozen(kw_only=True)
+class UserChange(Value):
+    outcome: str
+    name: str
+    role: Role
+    actor: str
+    token: str | None = field(default=None, repr=False)
+    """A new token. It is stored only as a hash, and cannot be shown again."""
+
+    def _repr_html_(self) -> str:
+        """A notebook saves what it shows, so the token is left out."""
+        return Value._repr_html_(UserChange(outcome=self.outcome, name=self.name, role=self.role, actor=self.actor))
