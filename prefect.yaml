@@ -47,6 +47,15 @@ deployments:
     name: remove-user
     entrypoint: gumleaf.flows.users.remove_user
   - <<: *common
+    name: add-collection
+    entrypoint: gumleaf.flows.curating.add_collection
+  - <<: *common
+    name: move
+    entrypoint: gumleaf.flows.curating.move
+  - <<: *common
+    name: restrict
+    entrypoint: gumleaf.flows.curating.restrict
+  - <<: *common
     name: sweep-inbox
     entrypoint: gumleaf.flows.scheduled.sweep_inbox
     schedules: [{ cron: "* * * * *" }]

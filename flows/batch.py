@@ -17,7 +17,7 @@ from gumleaf.flows.runtime import reports, workers
 from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
-from gumleaf.ingest.batch import checksums, results
+from gumleaf.ingest.batch import checksums, collections, results
 from gumleaf.ingest.batch.items import Item
 from gumleaf.ingest.batch.reconciling import Delivery, reconcile
 from gumleaf.ingest.request import Handover, handing_over
@@ -31,7 +31,12 @@ _MAX_ROWS_IN_ARTIFACT = 200
 
 @archive_flow("batch", lambda parameters: f"batch {printable(Path(parameters['folder']).name)[:200]}")
 def batch(
-    folder: str, sheet: str | None = None, dry_run: bool = False, receipt: str | None = None, home: str | None = None
+    folder: str,
+    sheet: str | None = None,
+    dry_run: bool = False,
+    receipt: str | None = None,
+    home: str | None = None,
+    collection: str | None = None,
 ) -> BatchResult:
     """Takes in a delivery of many items, and writes a receipt. Run again, it stores only what is missing.
 
@@ -41,12 +46,14 @@ def batch(
         dry_run: Compare the sheet, the files and the delivery's checksum lists, and store nothing.
         receipt: An .html or .csv file to write. Empty for one in the archive's reports/ folder.
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+        collection: The collection for each item whose row names none.
     """
     top, table, wanted = Path(folder.strip()).expanduser().resolve(), _typed(sheet), _typed(receipt)
     with Run(home) as run:
         repository = run.open()
         target = receipts.place_for(repository.home, run.id, wanted, top, table)
         delivery = reconcile(top, table, wanted)
+        collections.assign(repository, delivery.items, (collection or "").strip() or None)
         found = dict(_checked(delivery) if dry_run else _loaded(run, delivery))
         result = BatchResult(found[item] for item in delivery.items)
         result.columns = delivery.columns
@@ -131,6 +138,12 @@ class _Job:
         )
         with acting_as(self.actor), handing_over(handover):
             result = engine().invoke(
-                load_sip, self.home, str(path), item.id, home=str(self.home.path), fields=item.fields
+                load_sip,
+                self.home,
+                str(path),
+                item.id,
+                home=str(self.home.path),
+                fields=item.fields,
+                collection=item.collection,
             )
         return results.of_item(item, evolve(result, checksums_verified=result.checksums_verified + verified))

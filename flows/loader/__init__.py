@@ -15,6 +15,7 @@ from gumleaf.flows.loader.migration import migration
 from gumleaf.flows.loader.retrying import taking_up_what_it_held
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
+from gumleaf.ingest import curating
 from gumleaf.ingest.provenance import NOTHING_TO_SCAN, target_of
 from gumleaf.ingest.request import Request, requested
 from gumleaf.model.fields import tidied
@@ -30,6 +31,7 @@ def load_sip(
     home: str | None = None,
     replace: bool = False,
     fields: dict[str, list[str]] | None = None,
+    collection: str | None = None,
 ) -> IngestResult:
     """Scans, verifies, stores and indexes one package.
 
@@ -41,11 +43,11 @@ def load_sip(
         replace: Do not hold a package that removes most of an asset's files, or that undoes a later edit.
         fields: Descriptive fields, such as {"title": ["Letters"], "creator": ["Broham, Ada"]}. Each replaces
             that field of the asset, and one without values is removed.
+        collection: The collection to put the asset into, unless it is in one already.
     """
+    given = Given(id, fields=tidied(fields or {}), collection=(collection or "").strip() or None)
     with Run(home) as run, taking_up_what_it_held(run, Home.at(home)):
-        request = requested(
-            Home.at(home), path, Given(id, fields=tidied(fields or {})), dry_run, replace, run.actor, run.id
-        )
+        request = requested(Home.at(home), path, given, dry_run, replace, run.actor, run.id)
         return carry_out(run, request)
 
 
@@ -68,6 +70,9 @@ def _load(run: Run, request: Request) -> Verdict:
     plan = states.determine_sip_type(run, request, tree, scan)
     sip, name = plan.sip, printable(plan.sip.external_id)[:200]
 
+    if plan.type == "duplicate" and plan.joins:
+        run.keep(plan if request.dry_run else curating.join(run.repository, request, plan))
+        return Verdict("metadata_updated")
     if plan.type == "duplicate":
         return Verdict("duplicate")
     if plan.type == "committed" and plan.commit:  # By an earlier try of this ingest, which is now finished.

@@ -15,7 +15,7 @@ from gumleaf.containers.member import Container
 from gumleaf.flows.runtime.endings import announce
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest import depositors, field_changes, provenance, returns, storing, verdicts
+from gumleaf.ingest import curating, depositors, field_changes, provenance, returns, storing, verdicts
 from gumleaf.ingest.classify import Plan, classify
 from gumleaf.ingest.edits import planning
 from gumleaf.ingest.provenance import Target
@@ -65,6 +65,7 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
         run.stack.enter_context(repository.catalogue.lock(asset_lock(asset_id)))
     plan = depositors.held_if_anothers(request, classify(repository, request, sip, asset_id, run.work))
     plan = returns.held_if_deleted(repository, plan)
+    plan = curating.placed(repository, request, plan)
     if plan.stored and not request.dry_run:
         verdicts.share_with_asset(repository, scan, asset_id)
     if plan.audit:

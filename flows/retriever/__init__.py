@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from attrs import evolve
+
 from gumleaf.base.problems import Problem, UsageError
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import printable
@@ -25,6 +27,7 @@ def retrieve(
     home: str | None = None,
     range: str | None = None,
     premis: bool = False,
+    override: str | None = None,
 ) -> RetrieveResult:
     """Hands out a verified copy of an asset.
 
@@ -40,6 +43,7 @@ def retrieve(
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
         range: Just these bytes of the file, counted from 0, such as 1000-1999.
         premis: Add the history of the asset to its DIP, as premis.xml.
+        override: An archivist's reason for retrieving what is restricted. It is logged.
     """
     if file is not None and type != "asset":
         raise UsageError(f"One file can be retrieved with the type asset, not {type}.")
@@ -49,6 +53,7 @@ def retrieve(
         raise UsageError("The PREMIS history comes with a whole asset, and not with a file or another type.")
     folder = Path(to.strip()).expanduser().absolute() if to and to.strip() else None  # As typed into a form.
     order = Order(id, type, format, version, revision, file, ByteRange.parse(range) if range else None, folder, premis)
+    order = evolve(order, override=printable(" ".join((override or "").split())) or None)
     with Run(home, damage_is_content=True) as run:
         try:
             outcome, problems = _retrieve(run, order)

@@ -7,7 +7,17 @@ from attrs import evolve
 from gumleaf.access.source import Source
 from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.administration import log_entries
-from gumleaf.base.problems import Code, ContentError, Damage, Gone, Problem, SystemFault, UnknownAsset, summary_of
+from gumleaf.base.problems import (
+    Code,
+    ContentError,
+    Damage,
+    Gone,
+    Problem,
+    Restricted,
+    SystemFault,
+    UnknownAsset,
+    summary_of,
+)
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import printable
 from gumleaf.flows.retriever.states import Delivery, Order
@@ -30,6 +40,8 @@ def failure(run: Run, error: Exception) -> tuple[RetrieveOutcome, Spool[Problem]
         return "deleted" if known.problems[0].code == Code.DELETED else "withdrawn", known.all_problems
     if isinstance(known, UnknownAsset):
         return "not_found", known.all_problems
+    if isinstance(known, Restricted):
+        return "restricted", known.all_problems
     return "damaged" if isinstance(known, ContentError) else "error", known.all_problems
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from gumleaf.access import consistency, delivery, history, unpacking
+from gumleaf.access import consistency, delivery, history, restrictions, unpacking
 from gumleaf.access import source as sources
 from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents
@@ -19,6 +19,7 @@ from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import validation
 from gumleaf.model import names
+from gumleaf.model.curation import Curation
 from gumleaf.model.files import ByteRange, FileRecord
 from gumleaf.model.results import DipFormat, RequestType
 from gumleaf.preservation import downloads
@@ -38,6 +39,7 @@ class Order:
     range: ByteRange | None
     to: Path | None
     premis: bool = False
+    override: str | None = None
 
 
 @frozen
@@ -53,7 +55,9 @@ Listing = Spool[FileRecord]
 def init(run: Run, order: Order) -> Visit[Source]:
     may_mend = order.type != "checkconsistency"  # That asks about what is stored, not what can be made of it.
     source = sources.pin(run.open(), order.id, order.version, order.revision, may_mend=may_mend)
+    run.keep(source)  # The result names the asset even if it is refused.
     require_available(run, order, source)
+    run.keep(restrictions.admit(run.repository, source, order.type, order.file, order.override, run.actor.name))
     warnings = [source.loss.problem("This is from before that.")] if source.loss else []
     return Visit(source, f"Version {source.commit.version}, revision {source.commit.revision}", warnings)
 
@@ -145,6 +149,7 @@ def unpack_one(run: Run, order: Order, source: Source, contents: Contents) -> Vi
 @state("EditMetadata")
 def edit_metadata(run: Run, source: Source, folder: Path) -> Visit[None]:
     sources.edit_mets(source, folder)
+    restrictions.put_into_mets(run.latest(Curation) or Curation(), folder)
     return Visit(None)
 
 

@@ -15,6 +15,8 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import UsageError
 from gumleaf.catalogue import details, file_listing, log
 from gumleaf.catalogue import search as searching
+from gumleaf.catalogue.collections import Collection
+from gumleaf.catalogue.collections import listed as listed_collections
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.model import actors, edits
 from gumleaf.model.actors import acting_as
@@ -26,6 +28,7 @@ from gumleaf.model.results import (
     Asset,
     AuditResult,
     BatchResult,
+    CurationResult,
     DipFormat,
     Hits,
     IngestResult,
@@ -126,6 +129,7 @@ class Archive:
         fields: FieldValues | None = None,
         dry_run: bool = False,
         replace: bool = False,
+        collection: str | None = None,
     ) -> IngestResult:
         """Checks and stores one package, which is left as it is.
 
@@ -137,11 +141,26 @@ class Archive:
         with self._running():
             from gumleaf.flows.loader import load_sip
 
-            return self._invoke(load_sip, sip, id and _text(id), dry_run, str(self.home), replace=replace, fields=given)
+            return self._invoke(
+                load_sip,
+                sip,
+                id and _text(id),
+                dry_run,
+                str(self.home),
+                replace=replace,
+                fields=given,
+                collection=collection and _text(collection),
+            )
 
     @_operation
     def batch(
-        self, folder: StrPath, sheet: StrPath | None = None, *, dry_run: bool = False, receipt: StrPath | None = None
+        self,
+        folder: StrPath,
+        sheet: StrPath | None = None,
+        *,
+        dry_run: bool = False,
+        receipt: StrPath | None = None,
+        collection: str | None = None,
     ) -> BatchResult:
         """Takes in a delivery: a result for each item, and in `receipt` the file for the depositor.
 
@@ -151,7 +170,9 @@ class Archive:
         with self._running():
             from gumleaf.flows.batch import batch
 
-            return self._invoke(batch, _absolute(folder), table, dry_run, target, str(self.home))
+            return self._invoke(
+                batch, _absolute(folder), table, dry_run, target, str(self.home), collection and _text(collection)
+            )
 
     @_operation
     def edit(
@@ -204,8 +225,14 @@ class Archive:
         range: str | None = None,
         premis: bool = False,
         to: StrPath | None = None,
+        override: str | None = None,
     ) -> RetrieveResult:
-        """Hands out a verified copy, into the folder `to` or else the archive's download area."""
+        """Hands out a verified copy, into the folder `to` or else the archive's download area.
+
+        What is restricted needs an archivist's reason in `override`, which is logged.
+        """
+        if override is not None and not override.strip():
+            raise UsageError("An override needs a reason.")
         for value, allowed in ((type, get_args(RequestType)), (format, get_args(DipFormat))):
             if value not in allowed:
                 raise UsageError(f"{value!r} is none of {', '.join(allowed)}.")
@@ -225,6 +252,7 @@ class Archive:
                 str(self.home),
                 range and _text(range),
                 premis=premis,
+                override=override and _text(override),
             )
 
     @_operation
@@ -237,11 +265,12 @@ class Archive:
         since: date | str | None = None,
         until: date | str | None = None,
         virus_scan: VirusScan | None = None,
+        collection: str | None = None,
         limit: int | None = 20,
         offset: int = 0,
     ) -> Hits:
         """Assets that match, best first. On the result, `total` counts all of them and `notes` names unknown fields."""
-        filters = searching.Filters(field, format, _date(since), _date(until), virus_scan)
+        filters = searching.Filters(field, format, _date(since), _date(until), virus_scan, collection)
         with self._catalogue().reading() as connection:
             return searching.search(connection, query, filters, limit, offset)
 
@@ -253,7 +282,10 @@ class Archive:
     @_operation
     def show(self, id: str, version: int | None = None) -> details.AssetDetail:
         """An asset's fields, versions, files, copies and history. Raises UnknownAsset."""
+        from gumleaf.preservation.curation import catalogue_if_unread
+
         repository = self._repository()
+        catalogue_if_unread(repository, id)
         shown = functools.partial(details.show, repository.catalogue, id, version, repository.location_names)
         asset = shown()
         if all(event.outcome != UNCONFIRMED for event in asset.events):
@@ -297,6 +329,39 @@ class Archive:
         from gumleaf.administration.log_check import verify
 
         return verify(self._repository())
+
+    @_operation
+    def add_collection(self, id: str, title: str, parent: str | None = None) -> CurationResult:
+        """Adds a collection, or gives one a new title. Raises ContentError if an asset has the id."""
+        with self._running():
+            from gumleaf.flows.curating import add_collection
+
+            return self._invoke(add_collection, _text(id), _text(title), parent and _text(parent), str(self.home))
+
+    @_operation
+    def collections(self) -> Table[Collection]:
+        """Each is followed by those below it, which its totals include."""
+        with self._catalogue().reading() as connection:
+            return listed_collections(connection)
+
+    @_operation
+    def move(self, id: str, to: str | None) -> CurationResult:
+        """Puts an asset or a collection into a collection, or with None into none. Raises ContentError for a cycle."""
+        with self._running():
+            from gumleaf.flows.curating import move
+
+            return self._invoke(move, _text(id), to and _text(to), str(self.home))
+
+    @_operation
+    def restrict(
+        self, id: str, reason: str = "", *, until: date | str | None = None, lift: bool = False
+    ) -> CurationResult:
+        """Keeps an asset or a collection from being retrieved, through the day `until`. `lift` ends that."""
+        last_day = _date(until)
+        with self._running():
+            from gumleaf.flows.curating import restrict
+
+            return self._invoke(restrict, _text(id), _text(reason), last_day, lift, str(self.home))
 
     @_operation
     def report(self) -> "Report":

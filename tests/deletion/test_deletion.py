@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from gumleaf import Archive, NotAllowed
+from gumleaf.base.problems import ContentError
 from gumleaf.flows import deletion
 from gumleaf.preservation import recovery
 from tests.deletion.traces import (
@@ -273,10 +274,28 @@ def test_no_one_person_can_delete(site, monkeypatch):
     assert (site.cancel_deletion(request).outcome, site.content()) == ("cancelled", FILES)
 
 
-def test_an_archive_of_one_person_can_say_so_and_prefect_forgets_the_ingest(live):
+def test_an_archive_of_one_person_can_say_so_and_prefect_forgets_the_ingest(live, prefect_server):
     run = live.configure(deletion__second_person=False).store(native()).flow_run_id
     asked = live.cli("delete", "request", "asset-1", "--reason", "Sent in error", "--json")
     approved = live.cli("delete", "approve", json.loads(asked.stdout)["request_id"][:8])
     assert (approved.returncode, approved.stdout.split()[0]) == (0, "deleted"), approved
-    with prefect_api.client() as client:
+    with prefect_api.client(prefect_server.api_url) as client:
         assert client.get(f"/flow_runs/{run}").status_code == 404
+
+
+def test_a_collection_and_a_restriction_outlast_the_deletion_of_a_file(site):
+    site.add_collection("papers", "Papers")
+    stock(site).move("asset-1", "papers")
+    site.restrict("asset-1", "Embargo")
+    assert site.approve_deletion(ask(site, file=NAME)).outcome == "deleted"
+    lose_the_catalogue(site)
+    assert (site.rebuild().problems, site.show("asset-1").collection, traces(site.home)) == ([], "papers", [])
+    assert (site.retrieve("asset-1").outcome, site.content(override="A test")) == ("restricted", without_it(SECOND))
+    assert (site.request_deletion("papers", "Why").outcome, site.approve_deletion(ask(site)).outcome) == (
+        "refused",
+        "deleted",
+    )
+    assert (site.collections()[0].assets, site.verify_log().problems) == (0, [])
+    with pytest.raises(ContentError, match="deleted"):
+        site.restrict("asset-1", "Too late")
+    assert_valid_ocfl(site.home / "storage", objects=2)

@@ -10,7 +10,15 @@ from tests.support.packages import native
 
 
 def test_the_loader_takes_no_decision_and_no_name_as_a_parameter():
-    assert list(inspect.signature(load_sip.fn).parameters) == ["path", "id", "dry_run", "home", "replace", "fields"]
+    assert list(inspect.signature(load_sip.fn).parameters) == [
+        "path",
+        "id",
+        "dry_run",
+        "home",
+        "replace",
+        "fields",
+        "collection",
+    ]
 
 
 def test_an_operation_is_recorded_for_the_archives_actor(site):

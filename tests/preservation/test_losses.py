@@ -128,7 +128,9 @@ def test_files_that_no_sound_inventory_names_any_more_are_set_aside_and_never_de
     for path in site.home.glob("catalogue.db*"):
         path.unlink()
     assert (codes(site.rebuild().problems), history(site)) == (["copy-damaged"], [(1, 1)])
-    assert (site.store(native(SECOND)).version, site.content()) == (3, SECOND)
+    assert (site.store(native(SECOND)).version, site.retrieve("asset-1").outcome) == (3, "restricted")
+    site.restrict("asset-1", lift=True)  # Only a person can know that the lost commit was no restriction.
+    assert site.content() == SECOND
     assert [path.read_bytes() for path in site.stored_files("aip.tar") if "set-aside" in path.parts] == [kept]
     assert_valid_ocfl(site.home / "storage")
 

@@ -2,12 +2,13 @@ import hashlib
 import json
 
 import pytest
+from attrs import evolve
 from lxml import etree
 
+from gumleaf.aip import history
 from gumleaf.base.spill import Spool
-from gumleaf.ingest import provenance
+from gumleaf.ingest import provenance, storing
 from gumleaf.sip.kinds import archivematica
-from tests.support import packages
 from tests.support.judges import assert_valid_xml
 from tests.support.packages import bag, below
 from tests.support.site import codes
@@ -259,6 +260,10 @@ def test_the_history_of_an_aip_does_not_grow_with_its_files(site):
     assert found(site, file_uuid(59)) == [UUID]
 
 
+def without_its_kind(version):
+    return evolve(version, message=version.message.replace(", content,", ""))
+
+
 def test_what_format_1_stored_as_mere_files_is_described_by_a_rebuild_and_not_stored_again(site, monkeypatch):
     sent = {"t": transfer(metadata=DESCRIPTION, rights=EMBARGO), UUID: bag(aip(), "")}
     for_version = provenance.for_version
@@ -266,6 +271,7 @@ def test_what_format_1_stored_as_mere_files_is_described_by_a_rebuild_and_not_st
         patch.setattr(archivematica, "sections", lambda *_: Spool())
         patch.setattr(archivematica, "earlier_events", lambda *_: [])
         patch.setattr(provenance, "for_version", lambda *a: for_version(*a).model_copy(update={"format_version": 1}))
+        patch.setattr(storing, "next_version", lambda *a: without_its_kind(history.next_version(*a)))
         for id, members in sent.items():
             site.store(members, id=id)
     assert (site.show("t").title, earlier_events(site)) == ("", [])
@@ -275,7 +281,7 @@ def test_what_format_1_stored_as_mere_files_is_described_by_a_rebuild_and_not_st
     for id, members in sent.items():
         assert site.send(members, id=id).outcome == "duplicate"
         assert site.retrieve(id, "checkconsistency").outcome == "consistent"
-    assert packages.content(site.retrieve("t").path) == sent["t"]
+    assert site.content("t", override="A test") == sent["t"]
     for title in ("Beacon", "Lamp"):
         assert site.send(sent["t"], id="t", title=title).outcome == "metadata_updated"
         assert (site.show("t").title, site.show("t").fields["shelf"], found(site, "paraffin")) == (
@@ -285,4 +291,6 @@ def test_what_format_1_stored_as_mere_files_is_described_by_a_rebuild_and_not_st
         )
     assert site.send(transfer(), id="t").outcome == "migrated"
     assert (site.show("t").title, site.show("t").fields["shelf"]) == ("Lamp", ["B12"])
-    assert grants_of(mets_of(site), "objects/log.txt") == [["disseminate", "Disallow", "2020-01-01", "2040-12-31"]]
+    for file in site.home.glob("catalogue*"):
+        file.unlink()
+    assert [site.retrieve(id, file="objects/log.txt").outcome for id in sent] == ["restricted"] * 2

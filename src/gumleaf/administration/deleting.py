@@ -8,7 +8,7 @@ from typing import Literal
 from attrs import evolve
 
 from gumleaf.administration import log
-from gumleaf.aip import rewriting
+from gumleaf.aip import curation, rewriting
 from gumleaf.aip.history import History
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
@@ -16,6 +16,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import (
     Code,
     ContentError,
+    Damage,
     Problem,
     SystemFault,
     UsageError,
@@ -147,7 +148,10 @@ def _asset(repository: Repository, locations: Locations, either_id: str) -> tupl
                 return asset_id, holdings.external_id(connection, asset_id) or either_id, lost.loss.intact
         if history and history.is_deleted:
             raise _refusal(f"{history.external_id} has been deleted already.")
-        if history and "files.jsonl" in history.head.files:
+        if history:
+            with suppress(Damage):
+                if curation.read(Reader(locations, history), history.head).is_collection:
+                    raise _refusal(f"{history.external_id} is a collection, and only assets and files can be deleted.")
             return asset_id, history.external_id, history
     raise unknown(f"The archive has no asset {either_id}. Try `gumleaf search`.")
 

@@ -18,11 +18,12 @@ from gumleaf.storage import parity
 from gumleaf.storage.ocfl import Inventory, NextVersion, StoredFile, Version
 
 ATTACHMENTS = "attachments.zip"
+CURATION = "curation.xml"
 _KEPT: dict[CommitKind, tuple[str, ...]] = {
     "content": (),
     "edit": (),
     "metadata": ("aip.tar", "files.jsonl"),
-    "parity": ("aip.tar", "files.jsonl", "mets.xml", "record.json", ATTACHMENTS),
+    "parity": ("aip.tar", "files.jsonl", "mets.xml", "record.json", ATTACHMENTS, CURATION),
     "tombstone": (),
     "erased": (),
 }
@@ -98,6 +99,10 @@ class History:
         wanted = self.head.version if version is None else version
         changes = (commit for commit in reversed(self.commits) if commit.is_a_change)
         return next((c for c in changes if c.version == wanted and revision in (None, c.revision)), None)
+
+    def is_of_format_1(self, commit: Commit) -> bool:
+        said = _MESSAGE.match(self.inventory.versions[commit.number - 1].message)
+        return bool(said and not said["kind"])
 
     def start_of(self, version: int) -> Commit:
         return next(commit for commit in self.commits if commit.version == version)

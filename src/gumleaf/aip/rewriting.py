@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from gumleaf.aip import bagging, file_list
+from attrs import evolve
+
+from gumleaf.aip import bagging, curation, file_list
 from gumleaf.aip.build import FilePayload
 from gumleaf.aip.history import ATTACHMENTS, Commit
 from gumleaf.aip.reader import Reader
@@ -20,6 +22,7 @@ from gumleaf.metadata.removing import GAP, Removal
 from gumleaf.model import records
 from gumleaf.model.deletions import Deletion
 from gumleaf.model.files import FileRecord
+from gumleaf.model.names import basename
 from gumleaf.model.records import Record
 from gumleaf.sip import extract
 from gumleaf.sip.files import PackageFile
@@ -63,7 +66,11 @@ class Rewriter:
         document = self._reader.mets(commit)
         removal = Removal(document, [file.path for file in gone if file.role == "content"], self._names)
         has_moved = commit.revision == 1 and any(self._key(commit, file) in self._offsets for file in listing)
-        if not (gone or removal or has_moved):
+        curated = curation.read(self._reader, commit)
+        others = Spool(
+            one for one in curated.restrictions if not (one.path in self._names or one.sha256 in self._deletion.digests)
+        )
+        if not (gone or removal or has_moved or len(others) < len(curated.restrictions)):
             return {}
         keep = partial(extract.keep, folder, mtime_ns=time.time_ns())
         mets, made = keep("mets.xml", removal.chunks() if removal else document.chunks()), self._record(commit)
@@ -71,12 +78,15 @@ class Rewriter:
             "mets.xml": FilePayload(mets),
             "record.json": FilePayload(keep("record.json", [records.dump(made)])),
         }
+        wrote = {basename(file.path) for file in self._reader.inventory.versions[commit.number - 1].added}
         if commit.revision == 1:
             found["aip.tar"], listed = self._tar(commit, made, mets, folder)
             found["files.jsonl"] = FilePayload(keep("files.jsonl", file_list.dump(listed)))
-        elif ATTACHMENTS in commit.files:
-            found[ATTACHMENTS] = FilePayload(keep(ATTACHMENTS, [self._reader.small(commit.files[ATTACHMENTS])]))
-        return found
+        if ATTACHMENTS in wrote:
+            copy = partial(_keep_again, folder, ATTACHMENTS)
+            found[ATTACHMENTS] = FilePayload(self._reader.fetch(commit.files[ATTACHMENTS], copy))
+        found |= curation.payloads(evolve(curated, restrictions=others))
+        return {name: payload for name, payload in found.items() if name in wrote}
 
     def _kept(self, commit: Commit) -> Spool[FileRecord]:
         return Spool(file for file in self._reader.files(commit) if not is_covered(self._deletion, file))
@@ -131,6 +141,11 @@ def without_names(text: str, paths: Iterable[str]) -> str:
     for path in sorted(paths, key=len, reverse=True):
         text = re.sub(rf"(?<![\w.-]){re.escape(path)}(?![\w-]|\.\w)", GAP, text)
     return text
+
+
+def _keep_again(folder: Path, name: str, chunks: Iterator[bytes]) -> PackageFile:
+    durable.remove(folder / name)  # What a damaged copy gave.
+    return extract.keep(folder, name, chunks, time.time_ns())
 
 
 def _unpack(files: Spool[FileRecord], folder: Path, chunks: Iterator[bytes]) -> Spool[PackageFile]:

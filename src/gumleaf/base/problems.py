@@ -81,6 +81,11 @@ class Code(StrEnum):
     FIELD_NAME_UNUSUAL = "field-name-unusual"
     REVIEW_REJECTED = "review-rejected"
     REVIEW_UNANSWERED = "review-unanswered"
+    # Collections and restrictions
+    RESTRICTED = "restricted"
+    ID_TAKEN = "id-taken"
+    COLLECTION_CYCLE = "collection-cycle"
+    COLLECTION_KEPT = "collection-kept"
     # What is stored
     NOT_FOUND = "not-found"
     COPY_DAMAGED = "copy-damaged"
@@ -174,6 +179,10 @@ class ContentError(GumleafError):
 
 class Damage(ContentError):
     """What is stored does not match its digests, in any copy."""
+
+
+class Restricted(ContentError):
+    """A restriction forbids handing this out."""
 
 
 class UnknownAsset(ContentError):

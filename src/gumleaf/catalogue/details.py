@@ -10,7 +10,9 @@ from attrs import frozen
 from sqlalchemy import Connection, func, select
 
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import fields, holdings, tables
+from gumleaf.catalogue import curation, fields, holdings, tables
+from gumleaf.catalogue.collections import IS_ASSET
+from gumleaf.catalogue.curation import ShownRestriction
 from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.deletions import ASSET_IS_SHOWN
 from gumleaf.catalogue.search import ASSET_COLUMNS, by_id
@@ -77,6 +79,9 @@ class AssetDetail(Asset):
     """`version`, `revision` and the rest are the latest. `contents` are those of `contents_version`."""
 
     fields: Fields
+    is_collection: bool
+    collection: str | None
+    restrictions: Table[ShownRestriction] | LongTable[ShownRestriction]
     last_audit: datetime | None
     audit_outcome: str | None
     versions: Table[Revision]
@@ -90,11 +95,10 @@ def listed(connection: Connection, limit: int | None = None, offset: int = 0) ->
     if (limit or 0) < 0 or offset < 0:
         raise UsageError("The limit and the offset cannot be negative.")
     rows = connection.execute(
-        select(*ASSET_COLUMNS).where(ASSET_IS_SHOWN).order_by(by_id(connection)).limit(limit).offset(offset)
+        select(*ASSET_COLUMNS).where(IS_ASSET, ASSET_IS_SHOWN).order_by(by_id(connection)).limit(limit).offset(offset)
     )
     return Table(
-        [Asset(**row._mapping) for row in rows],
-        connection.scalar(select(func.count()).select_from(tables.assets).where(ASSET_IS_SHOWN)),
+        [Asset(**row._mapping) for row in rows], connection.scalar(select(func.count()).where(IS_ASSET, ASSET_IS_SHOWN))
     )
 
 
@@ -111,7 +115,8 @@ def show(catalogue: Catalogue, either_id: str, version: int | None, locations: C
     with catalogue.reading() as connection:
         asset_id = _asset_id(connection, either_id)
         audit = assets.c.audited.label("last_audit"), assets.c.audit_outcome
-        row = connection.execute(select(*ASSET_COLUMNS, *audit).where(assets.c.asset_id == asset_id)).one()
+        place = assets.c.is_collection, assets.c.collection
+        row = connection.execute(select(*ASSET_COLUMNS, *audit, *place).where(assets.c.asset_id == asset_id)).one()
 
         def rows(table: sqlalchemy.Table, kind: type[V], *order: str) -> Table[V]:
             query = select(*(table.c[name] for name in kind.__annotations__)).where(table.c.asset_id == asset_id)
@@ -128,6 +133,7 @@ def show(catalogue: Catalogue, either_id: str, version: int | None, locations: C
     return AssetDetail(
         **row._mapping,
         fields=described,
+        restrictions=curation.shown(catalogue, asset_id),
         versions=versions,
         contents_version=shown,
         contents=LongTable(read, total) if total > _MAX_FILES_HELD else Table(read()),

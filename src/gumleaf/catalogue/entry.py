@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from attrs import frozen
 
+from gumleaf.model.curation import Curation
 from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Description, Record
 
@@ -18,6 +19,8 @@ class CommitEntry:
     """The file list of a new version, which can be read more than once. Empty for a metadata update."""
     has_parity: bool
     """Whether every commit of the asset has."""
+    curation: Curation | None = None
+    """None where it could not be read, or a later commit has the one that counts."""
 
     @property
     def content(self) -> Iterator[FileRecord]:

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, delete, func, insert, literal, select, tuple_
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import damage, deletions, fields, index, log, verdicts
+from gumleaf.catalogue import curation, damage, deletions, fields, index, log, verdicts
+from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.events import add_events
@@ -88,6 +89,8 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
     log.add_ingest(connection, made)
     fields.replace(connection, made.asset_id, entry.description.fields)
+    if entry.curation:
+        curation.record(connection, made.asset_id, entry.record_sha256, entry.curation)
     index.retire(connection, entry)
     deletions.hide_in_index(connection, made.asset_id)
 
@@ -134,7 +137,7 @@ def add(connection: Connection, entry: CommitEntry) -> None:
 
 
 def asset_count(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).select_from(assets)) or 0
+    return connection.scalar(select(func.count()).where(IS_ASSET)) or 0
 
 
 def asset_ids(catalogue: Catalogue) -> Iterator[str]:

@@ -28,7 +28,7 @@ from sqlalchemy import (
 )
 
 from gumleaf.base.problems import UsageError
-from gumleaf.catalogue import fields, words
+from gumleaf.catalogue import collections, fields, words
 from gumleaf.catalogue.deletions import ASSET_IS_SHOWN
 from gumleaf.catalogue.index import DESCRIBED, WEIGHTS
 from gumleaf.catalogue.query import AllOf, AnyOf, Node, Not, Query, Term, field_called, leaves
@@ -52,6 +52,7 @@ class Filters:
     since: date | None = None
     until: date | None = None
     virus_scan: VirusScan | None = None
+    collection: str | None = None
 
 
 def by_id(connection: Connection) -> ColumnElement[Any]:
@@ -68,7 +69,9 @@ def search(connection: Connection, query: str, filters: Filters, limit: int | No
     asked = Query(query, field, is_known)
     source: FromClause = assets
     score: ColumnElement[int] = literal(0)
-    conditions = [ASSET_IS_SHOWN, *_conditions(filters)]
+    conditions = [collections.IS_ASSET, ASSET_IS_SHOWN, *_conditions(filters)]
+    if filters.collection is not None:
+        conditions.append(collections.is_within(connection, filters.collection))
     terms: list[Term] = []
     if asked.root:
         wanted = dict.fromkeys(leaves(asked.root, wanted_only=True))

@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     DateTime,
     Dialect,
     Index,
@@ -56,7 +57,29 @@ assets = Table(
     Column("audit_outcome", Text, nullable=True),
     Column("read_whole", Utc, nullable=True),
     Column("has_parity", Boolean, nullable=False, server_default=false()),
+    Column("is_collection", Boolean, nullable=False, server_default=false()),
+    Column("collection", Text, nullable=True),
+    Column("collection_id", Text, nullable=True),
+    # The digest of the record of the commit whose collection and restrictions these are.
+    Column("curation_of", Text, nullable=True),
+    Index("assets_collection", "collection_id"),
     Index("assets_checked", "checked"),
+)
+
+restrictions = Table(
+    "restrictions",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("since", Date, nullable=True),
+    Column("until", Date, nullable=True),
+    Column("path", Text, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("at", Utc, nullable=True),
+    Column("is_lifted", Boolean, nullable=False),
 )
 
 commits = Table(

@@ -8,24 +8,32 @@ from typing import Literal
 from sqlalchemy import Connection, and_, case, func, select
 
 from gumleaf.base.clock import now
+from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.tables import assets, commits, copies, files, ingests
 
 Pace = tuple[int, int] | Literal["all"]
 """The assets and bytes that the last audit with the budget from the settings got through."""
-_CURRENT_FILES = files.join(assets, and_(assets.c.asset_id == files.c.asset_id, assets.c.version == files.c.version))
+_CURRENT_FILES = files.join(
+    assets, and_(assets.c.asset_id == files.c.asset_id, assets.c.version == files.c.version, IS_ASSET)
+)
+_OF_AN_ASSET = commits.c.asset_id.not_in(select(assets.c.asset_id).where(assets.c.is_collection))
 
 
 def holdings(connection: Connection) -> tuple[int, int, int]:
     """The number of assets, and the files and bytes of their latest versions."""
-    row = connection.execute(select(func.count(), func.sum(assets.c.files), func.sum(assets.c.bytes))).one()
+    row = connection.execute(
+        select(func.count(), func.sum(assets.c.files), func.sum(assets.c.bytes)).where(IS_ASSET)
+    ).one()
     return row[0], int(row[1] or 0), int(row[2] or 0)
 
 
 def protection(connection: Connection) -> tuple[int, int, datetime | None, int]:
     """The number of assets, how many have parity, the oldest check, and the bytes that all versions store."""
     oldest = func.min(func.coalesce(assets.c.read_whole, assets.c.created), type_=assets.c.created.type)
-    row = connection.execute(select(func.count(), func.count(case((assets.c.has_parity, 1))), oldest)).one()
+    row = connection.execute(
+        select(func.count(), func.count(case((assets.c.has_parity, 1))), oldest).where(IS_ASSET)
+    ).one()
     stored = connection.scalar(select(func.sum(commits.c.new_bytes)))
     return row[0], row[1], row[2], int(stored or 0)
 
@@ -34,7 +42,10 @@ def with_fewer_copies(connection: Connection, number: int) -> int:
     good = select(func.count()).where(
         copies.c.asset_id == assets.c.asset_id, copies.c.outcome.in_(("good", "repaired", "cold"))
     )
-    return connection.scalar(select(func.count()).select_from(assets).where(good.scalar_subquery() < number)) or 0
+    return (
+        connection.scalar(select(func.count()).select_from(assets).where(IS_ASSET, good.scalar_subquery() < number))
+        or 0
+    )
 
 
 def with_cold_copies(connection: Connection) -> int:
@@ -54,6 +65,7 @@ def growth_by_day(connection: Connection) -> dict[str, tuple[int, int]]:
     """New assets and new bytes, by ISO date."""
     day, is_new = func.date(commits.c.at), case((commits.c.number == 1, 1), else_=0)
     query = select(day, func.sum(is_new), func.sum(commits.c.new_bytes)).where(commits.c.revision == 1).group_by(day)
+    query = query.where(_OF_AN_ASSET)
     return {str(row[0]): (int(row[1]), int(row[2])) for row in connection.execute(query)}
 
 
@@ -76,7 +88,7 @@ def by_last_audit(connection: Connection) -> dict[str, int]:
         (assets.c.audited < now() - timedelta(days=30), "year"),
         else_="month",
     )
-    inner = select(label.label("label")).subquery()
+    inner = select(label.label("label")).where(IS_ASSET).subquery()
     return dict(connection.execute(select(inner.c.label, func.count()).group_by(inner.c.label)).all())
 
 

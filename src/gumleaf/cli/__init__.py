@@ -11,6 +11,7 @@ from gumleaf.base.version import SOFTWARE
 from gumleaf.cli import (
     audit,
     batch,
+    collection,
     delete,
     edit,
     files,
@@ -38,7 +39,7 @@ Examples:
   gumleaf search lighthouse
   gumleaf retrieve photos-2026 --to .
 
-Exit status: 0 done; 1 system error; 2 wrong usage; 3 rejected, refused, damaged or unknown.
+Exit status: 0 done; 1 system error; 2 wrong usage; 3 rejected, refused, restricted, damaged or unknown.
 """
 
 app = typer.Typer(
@@ -68,6 +69,7 @@ for commands in (
     users,
 ):
     app.add_typer(commands.app)
+app.add_typer(collection.app)
 
 
 def _version(wanted: bool) -> None:

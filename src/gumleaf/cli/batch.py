@@ -24,6 +24,7 @@ def batch(
     receipt: Annotated[
         Path | None, typer.Option(metavar="FILE", help="An .html or .csv. Default: in the archive's reports/.")
     ] = None,
+    collection: Annotated[str | None, typer.Option(metavar="ID", help="For each item whose row names none.")] = None,
     as_json: Json = False,
 ) -> None:
     """Take in a delivery of many items. Run again, it stores only what is missing.
@@ -39,7 +40,7 @@ def batch(
 
     try:
         with archive() as opened:
-            results = opened.batch(folder, sheet, dry_run=dry_run, receipt=receipt)
+            results = opened.batch(folder, sheet, dry_run=dry_run, receipt=receipt, collection=collection)
     except KeyboardInterrupt:
         state = "Nothing was stored." if dry_run else "What is stored stays. Run the same command again to go on."
         typer.echo(f"The batch was interrupted. {state}", err=True)

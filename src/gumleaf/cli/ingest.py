@@ -73,6 +73,7 @@ def ingest(
     replace: Annotated[
         bool, typer.Option("--replace", help="Do not ask if it removes most files, or undoes a later edit.")
     ] = False,
+    collection: Annotated[str | None, typer.Option(metavar="ID", help="Put new assets into this collection.")] = None,
     as_json: Json = False,
 ) -> None:
     """Check and store packages. They are left as they are.
@@ -94,7 +95,9 @@ def ingest(
     outcomes = []
     with archive() as opened:
         for path in paths:
-            result = opened.ingest(path, id, title=title, fields=fields, dry_run=dry_run, replace=replace)
+            result = opened.ingest(
+                path, id, title=title, fields=fields, dry_run=dry_run, replace=replace, collection=collection
+            )
             output.emit([result]) if as_json else output.ingested(result)
             outcomes.append(result.outcome)
     output.end(outcomes)

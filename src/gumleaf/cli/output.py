@@ -17,7 +17,7 @@ from gumleaf.model.display import plain
 from gumleaf.model.results import AuditResult, FlowResult, IngestResult, LongTable, RetrieveResult, Value
 
 _STATUS = dict.fromkeys(("error", "unchecked", "failed", "pending"), 1)
-_STATUS |= dict.fromkeys(("rejected", "damaged", "not_found", "refused", "withdrawn"), 3)
+_STATUS |= dict.fromkeys(("rejected", "damaged", "not_found", "refused", "restricted", "withdrawn"), 3)
 _COLOURS = {1: "red", 3: "red", 0: "green"}
 _NOTEWORTHY = ("held", "repaired", "cold", "warning")
 _MAX_PROBLEMS, _MAX_WARNINGS = 50, 10

@@ -26,6 +26,7 @@ def retrieve(
     range: Annotated[str | None, typer.Option(metavar="FIRST-LAST", help="Just these bytes of it, from 0.")] = None,
     premis: Annotated[bool, typer.Option("--premis", help="Add the asset's history, as premis.xml.")] = False,
     to: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the archive's downloads/ folder.")] = None,
+    override: Annotated[str | None, typer.Option(metavar="REASON", help="Despite a restriction. It is logged.")] = None,
     as_json: Json = False,
 ) -> None:
     """Hand out a verified copy of an asset.
@@ -41,7 +42,16 @@ def retrieve(
 
     with archive() as opened:
         result = opened.retrieve(
-            id, type, format, version=version, revision=revision, file=file, range=range, premis=premis, to=to
+            id,
+            type,
+            format,
+            version=version,
+            revision=revision,
+            file=file,
+            range=range,
+            premis=premis,
+            to=to,
+            override=override,
         )
         output.emit([result]) if as_json else output.retrieved(result, id)
     output.end(["not_found" if result.outcome == "deleted" else result.outcome])  # For `delete` that is success.

@@ -23,6 +23,9 @@ def search(
     scan: Annotated[
         Literal["clean", "partial", "not_scanned", "infected"] | None, typer.Option(help="Has this virus scan verdict.")
     ] = None,
+    collection: Annotated[
+        str | None, typer.Option(metavar="ID", help="Lies in this collection, or in one below.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=0, help="Show at most this many; 0 for all.")] = 20,
     offset: Offset = 0,
     as_json: Json = False,
@@ -51,6 +54,7 @@ def search(
         since=since,
         until=until,
         virus_scan=scan,
+        collection=collection,
         limit=limit or None,
         offset=offset,
     )

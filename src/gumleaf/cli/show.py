@@ -45,6 +45,10 @@ def show(
         return output.emit([asset])
     typer.secho(printable(f"{asset.external_id}  {asset.title}"), bold=True)
     typer.echo(f"Asset id: {asset.asset_id}")
+    if asset.is_collection:
+        typer.echo("This is a collection. `gumleaf search --collection` lists its assets.")
+    if asset.collection:
+        typer.echo(f"Collection: {printable(asset.collection)}")
     when = f"{plain('', asset.last_audit)} UTC" if asset.last_audit else "never"
     if asset.audit_outcome == "damaged":  # A retrieval may have found that since the last audit.
         typer.secho("DAMAGED. `gumleaf audit` repairs it if a copy is good.", fg="red", bold=True)
@@ -53,13 +57,18 @@ def show(
     if infected := sorted({str(one.version) for one in asset.versions if one.virus_scan == "infected"}):
         typer.secho(f"INFECTED, in version {', '.join(infected)}.", fg="red", bold=True)
     typer.echo(f"Last audit: {when}")
+    most = None if everything else _MAX_FILES
+    if asset.restrictions:
+        more = f" ({most} of {len(asset.restrictions):,}; see --all)" if most and len(asset.restrictions) > most else ""
+        typer.secho(f"\nRestrictions{more}", fg="yellow", bold=True)
+        restrictions = asset.restrictions[:most] if most else asset.restrictions
+        output.table(restrictions, ["set_on", "path", "since", "until", "by", "reason"], "  ")
     if asset.fields:
         typer.secho("\nFields", bold=True)
     width = max((len(printable(name)) for name in asset.fields), default=0)
     for name, values in asset.fields.items():
         for value in values:
             typer.echo(f"  {printable(name):{width}}  {printable(value)}")
-    most = None if everything else _MAX_FILES
     for title, rows, total, columns in (
         (
             "Versions",

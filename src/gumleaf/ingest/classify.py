@@ -68,15 +68,16 @@ class Plan:
     loss: Loss | None = None
     """Of commits after those that are `stored`."""
     given: GivenFields | None = None
+    joins: str | None = None
+    """The collection that this SIP puts its asset into."""
     edit: Edited | None = None
+    deleted: History | None = None
+    """What a deletion has left of the asset."""
 
     @property
     def arriving(self) -> Sip:
         """The files that are yet to be checked and stored."""
         return self.edit.new if self.edit else self.sip
-
-    deleted: History | None = None
-    """What a deletion has left of the asset."""
 
     @property
     def before(self) -> History | None:

@@ -44,6 +44,7 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
                 proposed_id=request.given.proposed_id,
                 fields=request.given.fields,
                 claims=request.given.claims,
+                collection=request.given.collection,
                 replace=request.replace,
                 edit=request.edit,
                 only_own_assets=request.only_own_assets,

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from attrs import frozen
 
-from gumleaf.aip import salvage
+from gumleaf.aip import curation, salvage
 from gumleaf.aip.build import Aip
 from gumleaf.aip.history import History, next_version
 from gumleaf.aip.relinking import relinked
@@ -12,6 +12,7 @@ from gumleaf.base.problems import SystemFault
 from gumleaf.catalogue import holdings
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.ingest.classify import Plan
+from gumleaf.ingest.curating import curated
 from gumleaf.metadata.description import describe
 from gumleaf.preservation import archivematica, audit, losses
 from gumleaf.repository import Repository
@@ -50,11 +51,13 @@ def store(repository: Repository, plan: Plan, aip: Aip) -> Stored:
     attempt = Attempt.new(made.asset_id, plan.before.head.number + 1 if plan.before else 1, made.ingest_id)
     previous = plan.before.inventory if plan.before else None
     version = next_version(plan.before, made, aip.files)
-    if plan.loss:
-        losses.make_room(repository, plan.locations, made.asset_id, plan.loss)
-    inventory = commits.commit(plan.locations, previous, attempt, aip.payloads, version, with_parity=with_parity)
+    with curated(repository, plan, aip) as kept:
+        if plan.loss:
+            losses.make_room(repository, plan.locations, made.asset_id, plan.loss)
+        payloads = {**aip.payloads, **curation.payloads(kept)}
+        inventory = commits.commit(plan.locations, previous, attempt, payloads, version, with_parity=with_parity)
     if plan.loss:  # This takes the lost commits out of the catalogue, and tells whether any damage is left.
         audit.audit(repository, plan.locations, made.asset_id)
     digest, has_parity = inventory.head.files["record.json"].sha256, History.of(inventory).has_parity
-    entry = CommitEntry(attempt.number, made, digest, description, aip.files, has_parity)
+    entry = CommitEntry(attempt.number, made, digest, description, aip.files, has_parity, kept)
     return Stored(entry, plan.locations, attempt)

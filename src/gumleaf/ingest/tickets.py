@@ -66,6 +66,7 @@ class Ticket(BaseModel):
     proposed_id: str | None = None
     fields: Fields = {}
     claims: tuple[Claim, ...] = ()
+    collection: str | None = None
     replace: bool = False
     edit: Edit | None = None
     """If it is an edit, its SIP is a folder of the files that it adds."""

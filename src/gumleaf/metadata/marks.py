@@ -4,6 +4,8 @@ Each test is true only of an element that is exactly as gumleaf writes it. What 
 metadata, like any other.
 """
 
+import hashlib
+import json
 import re
 from typing import Literal, get_args
 
@@ -20,6 +22,7 @@ ABOUT = f"{{{FIELDS}}}about"
 Scope = Literal["whole", "part", "superseded", "context"]
 """What a dmdSec is about, where the structure map that told it is gone. `context` is rights, sources and labels."""
 OURS = "GUMLEAF-"
+RESTRICTIONS = f"{OURS}RESTRICTIONS"
 AGENT = "gumleaf"
 FORMER_OBJID = "OBJID as submitted"
 ORIGIN = "gumleaf revision"
@@ -88,6 +91,16 @@ def is_our_agent(element: Element) -> bool:
 
 def is_identifier_section(element: Element) -> bool:
     return element.get("ID") == f"{OURS}ID" and _shape(element) == _shape(identifier_section(element))
+
+
+def id_of_restrictions(section: Element) -> str:
+    """It has a digest of the section, which thereby shows whether a person has changed it."""
+    said = [_shape(section)[1:], [" ".join(text.split()) for text in section.itertext() if text.strip()]]
+    return f"{RESTRICTIONS}-{hashlib.sha256(json.dumps(said, sort_keys=True, default=str).encode()).hexdigest()[:16]}"
+
+
+def is_restrictions_section(element: Element) -> bool:
+    return element.get("ID", "").startswith(RESTRICTIONS) and element.get("ID") == id_of_restrictions(element)
 
 
 def is_packing_section(element: Element) -> bool:

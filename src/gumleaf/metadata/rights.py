@@ -12,6 +12,7 @@ from gumleaf.model import typed_dates
 
 PREMIS = "http://www.loc.gov/premis/v3"
 RESTRICTIONS = ("Allow", "Disallow", "Conditional")
+_OWN = "gumleaf"
 OPEN = "OPEN"
 UNKNOWN = "UNKNOWN"
 """In place of a date that could not be read, or not in just one way."""
@@ -80,6 +81,19 @@ def section(statement: Statement, path: str) -> Section:
     written = f'<rightsStatement xmlns="{PREMIS}">{_identifier("rightsStatementIdentifier", "UUID", key)}{body}'
     wrapped = f'<mdWrap MDTYPE="PREMIS:RIGHTS"><xmlData>{written}</rightsStatement></xmlData></mdWrap>'
     return Section([wrapped], key, tag="rightsMD", path=path)
+
+
+def own_statement(statement: Statement, key: str, links: dict[str, str]) -> str:
+    """With an identifier of gumleaf's. `links` are the identifiers of its object, by their type."""
+    linked = (_identifier("linkingObjectIdentifier", type_, value) for type_, value in links.items() if value)
+    body = _basis(statement) + "".join(map(_grant, statement.grants)) + "".join(linked)
+    identifier = _identifier("rightsStatementIdentifier", _OWN, key)
+    return f'<rightsStatement xmlns="{PREMIS}">{identifier}{body}</rightsStatement>'
+
+
+def own_key_of(element: Element) -> str | None:
+    is_own = element.findtext(f".//{{{PREMIS}}}rightsStatementIdentifierType") == _OWN
+    return identifier_in(element) if is_own else None
 
 
 def identifier_in(rights_section: Element) -> str | None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 
 from attrs import field, frozen
@@ -14,6 +14,8 @@ from gumleaf.model.fields import Fields
 from gumleaf.model.results import VirusScan
 
 FORMAT_VERSION = 2
+BEFORE_ANY_SIP = datetime(1970, 1, 1, tzinfo=UTC)
+"""The arrival of a commit that follows no SIP's."""
 Change = Literal["stored", "migrated", "metadata_updated"]
 
 

@@ -3,7 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
@@ -18,8 +18,11 @@ if TYPE_CHECKING:
     import pandas
 
 IngestOutcome = Literal["stored", "migrated", "metadata_updated", "duplicate", "valid", "held", "rejected", "error"]
-RetrieveOutcome = Literal["delivered", "consistent", "damaged", "not_found", "withdrawn", "deleted", "error"]
+RetrieveOutcome = Literal[
+    "delivered", "consistent", "damaged", "restricted", "not_found", "withdrawn", "deleted", "error"
+]
 AuditOutcome = Literal["good", "repaired", "cold", "damaged", "unchecked"]
+CurationOutcome = Literal["added", "retitled", "moved", "restricted", "lifted", "unchanged"]
 StepOutcome = Literal["success", "content_error", "system_error"]
 VirusScan = Literal["clean", "partial", "not_scanned", "infected"]
 Validity = Literal["intact", "damaged", "encrypted", "unchecked"]
@@ -28,7 +31,7 @@ DipFormat = Literal["zip", "tar", "tar.gz", "unpacked"]
 
 
 def _jsonable(_owner: object, _field: object, value: object) -> object:
-    if isinstance(value, datetime):
+    if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, LongTable):
         return [row.as_dict() for row in value]
@@ -199,6 +202,15 @@ class RetrieveResult(FlowResult):
     revision: int | None = None
     path: Path | None = None
     url: str | None = None
+
+
+@frozen(kw_only=True)
+class CurationResult(FlowResult):
+    outcome: CurationOutcome
+    external_id: str
+    asset_id: str
+    version: int
+    revision: int
 
 
 @frozen(kw_only=True)

@@ -22,8 +22,13 @@ from gumleaf.sip.kinds.archivematica.aip import METS_NAME
 from gumleaf.sip.kinds.archivematica.transfer import SHEETS
 
 
-def completed(reader: Reader, commit: Commit, made: Record, document: Mets) -> tuple[Record, Mets]:
-    """The record and the METS of a commit, with what an ingest would add to them today. Storage is not changed."""
+def completed(
+    reader: Reader, commit: Commit, made: Record, document: Mets, *, must_read: bool = False
+) -> tuple[Record, Mets]:
+    """The record and the METS of a commit, with what an ingest would add to them today. Storage is not changed.
+
+    Files that are damaged or cold add nothing, unless it `must_read` them.
+    """
     first = reader.history.start_of(commit.version)
     try:
         version = made if first == commit else reader.record(first)
@@ -37,9 +42,11 @@ def completed(reader: Reader, commit: Commit, made: Record, document: Mets) -> t
             sections = archivematica.sections(version.package_kind, content, content, Findings())
             events = archivematica.earlier_events(version.package_kind, content) if first == commit else []
     except Damage:  # The reader has noted it, and the METS still describes the asset.
+        if must_read:
+            raise
         return made, document
     except SystemFault as error:
-        if all(problem.code == Code.COPY_COLD for problem in error.problems):
+        if not must_read and all(problem.code == Code.COPY_COLD for problem in error.problems):
             return made, document
         raise
     stored = Inheritance(document, content.files, comes_first=True)

@@ -7,12 +7,12 @@ from itertools import islice
 from attrs import evolve
 
 from gumleaf.aip import salvage, tombstones
-from gumleaf.aip.history import Commit, History
+from gumleaf.aip.history import CURATION, Commit, History
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
 from gumleaf.base.clock import now
-from gumleaf.base.problems import Damage, GumleafError, Problem
+from gumleaf.base.problems import Code, Damage, GumleafError, Problem
 from gumleaf.base.spill import Spool
 from gumleaf.catalogue import damage, deletions, events, forgetting, holdings
 from gumleaf.catalogue.database import Connection
@@ -21,7 +21,7 @@ from gumleaf.metadata.description import describe
 from gumleaf.model import corrections
 from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Description
-from gumleaf.preservation import archivematica, repairs
+from gumleaf.preservation import archivematica, curation, repairs
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage.locations import Locations
 
@@ -182,4 +182,9 @@ def _read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Probl
         problems += error.problems
     made = corrections.corrected(made, mets_is_gumleafs=is_gumleafs)
     digest = commit.files["record.json"].sha256
-    return CommitEntry(commit.number, made, digest, description, files, reader.history.has_parity), problems
+    entry = CommitEntry(commit.number, made, digest, description, files, reader.history.has_parity)
+    if commit == reader.history.select():
+        entry = evolve(entry, curation=curation.readable(None, reader))
+        if entry.curation is None and CURATION in commit.files:
+            problems.append(Problem(Code.COPY_DAMAGED, made.external_id, f"{curation.UNREADABLE}."))
+    return entry, problems

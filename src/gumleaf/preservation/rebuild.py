@@ -7,7 +7,7 @@ from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault, iso
 from gumleaf.base.progress import Meter
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count
-from gumleaf.catalogue import damage, holdings
+from gumleaf.catalogue import collections, damage, holdings
 from gumleaf.model.results import Value
 from gumleaf.preservation import cataloguing, erasing, reconciling, recovery
 from gumleaf.repository import Repository, asset_lock
@@ -50,7 +50,8 @@ def rebuild(repository: Repository) -> RebuildResult:
                     recovery.settle(repository, where, asset_id)
                 if history := repository.find(where, asset_id):
                     problems += cataloguing.afresh(repository, where, history)
-                    rebuilt += not history.is_deleted
+                    with repository.catalogue.reading() as connection:
+                        rebuilt += not (history.is_deleted or collections.is_collection(connection, asset_id))
             except Lost as lost:
                 cataloguing.keep_what_is_intact(repository, where, lost)
                 with repository.catalogue.reading() as connection:

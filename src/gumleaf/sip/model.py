@@ -26,6 +26,7 @@ class Given:
     fields: Fields = field(factory=dict)
     claims: tuple[Claim, ...] = ()
     """From the checksum lists of its delivery. Their paths start at the root of its container."""
+    collection: str | None = None
 
 
 @frozen(repr=False, eq=False)

@@ -6,7 +6,7 @@ from gumleaf.ingest.batch.checksums import label_of_column
 from gumleaf.model.field_doubts import near_dublin_core
 from gumleaf.model.fields import DUBLIN_CORE, is_a_date
 
-_OF_THE_ITEM = ("id", "path")
+_OF_THE_ITEM = ("id", "path", "collection")
 
 
 def explained(columns: Iterable[str]) -> tuple[str, ...]:

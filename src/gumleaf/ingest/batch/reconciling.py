@@ -37,7 +37,7 @@ def reconcile(folder: Path, sheet: Path | None, receipt: Path | None) -> Deliver
     if closed := next((path for path in (folder, sheet) if path and not os.access(path, os.R_OK)), None):
         raise unreadable(str(closed))
     listing = Listing(folder, {path for path in (sheet, receipt) if path})
-    rows = sheets.read(sheet, ["id"], ["path"]) if sheet else []
+    rows = sheets.read(sheet, ["id"], ["path", "collection"]) if sheet else []
     if sheet:
         items = matching.of_rows(listing, rows, sheet.name)
     else:

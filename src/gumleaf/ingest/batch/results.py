@@ -40,7 +40,8 @@ class StillHeld:
     def result_for(self, item: Item, path: Path) -> IngestResult | None:
         folder, ticket = self._waiting.get((item.id, printable(path.name)), (None, None))
         copy = folder and tickets.sip_in(folder)
-        if not (ticket and copy) or ticket.fields != item.fields or _listing(copy) != _listing(path):
+        is_as_given = ticket and (ticket.fields, ticket.collection) == (item.fields, item.collection)
+        if not (ticket and copy and is_as_given) or _listing(copy) != _listing(path):
             return None
         held = without_a_run(item, "held", (Problem(Code.STILL_HELD, "", reason) for reason in ticket.reasons))
         return evolve(held, ingest_id=ticket.ingest_id, external_id=ticket.external_id)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.spill import batched
-from gumleaf.metadata import hrefs, rules, sealed_history
+from gumleaf.metadata import dspace, hrefs, rules, sealed_history
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.xml import HREF
 from gumleaf.model import names
@@ -25,6 +25,8 @@ def recognise(tree: Tree, _work: Path) -> "Native | None":
         return None
     document = Mets(tree.files[name].on_its_own(), name)
     if not document.summary.is_mets or document.summary.is_mets_2:
+        return None
+    if not document.summary.has_lmer and dspace.place_of(document) != dspace.Place():  # It may list no file at all.
         return None
     return Native(tree, document) if document.summary.has_lmer or _keeps_to_content(tree, document) else None
 

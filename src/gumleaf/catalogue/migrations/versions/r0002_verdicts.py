@@ -1,7 +1,7 @@
 """Later virus verdicts, parity, descriptive fields, and events that said what was not so."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, DateTime, Index, Integer, LargeBinary, Text, false
+from sqlalchemy import BigInteger, Boolean, Column, Date, DateTime, Index, Integer, LargeBinary, Text, false
 
 revision = "0002"
 down_revision = "0001"
@@ -57,6 +57,7 @@ def upgrade() -> None:
     op.add_column("assets", Column("has_parity", Boolean, nullable=False, server_default=false()))
     op.add_column("assets", Column("read_whole", DateTime, nullable=True))
     op.execute("UPDATE assets SET read_whole = audited WHERE audit_outcome IN ('good', 'repaired')")
+    _curation()
     op.drop_index("files_version")
     _deletions()
     op.create_index("files_position", "files", ["asset_id", "version", "position"])
@@ -75,6 +76,27 @@ def _edits() -> None:
     op.execute("UPDATE files SET start = position")
     op.add_column("commits", Column("new_bytes", BigInteger, nullable=False, server_default="0"))
     op.execute("UPDATE commits SET new_bytes = bytes WHERE revision = 1")
+
+
+def _curation() -> None:
+    op.add_column("assets", Column("is_collection", Boolean, nullable=False, server_default=false()))
+    for name in ("collection", "collection_id", "curation_of"):
+        op.add_column("assets", Column(name, Text, nullable=True))
+    op.create_index("assets_collection", "assets", ["collection_id"])
+    op.create_table(
+        "restrictions",
+        Column("asset_id", Text, primary_key=True),
+        Column("position", Integer, primary_key=True),
+        Column("key", Text, nullable=False),
+        Column("reason", Text, nullable=False),
+        Column("since", Date, nullable=True),
+        Column("until", Date, nullable=True),
+        Column("path", Text, nullable=False),
+        Column("sha256", Text, nullable=False),
+        Column("by", Text, nullable=False),
+        Column("at", DateTime, nullable=True),
+        Column("is_lifted", Boolean, nullable=False),
+    )
 
 
 def _log() -> None:

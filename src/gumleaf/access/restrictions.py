@@ -1,0 +1,103 @@
+"""Keeps a retrieval from handing out what is restricted, unless an archivist overrides that."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from gumleaf.access.source import Source
+from gumleaf.administration import log
+from gumleaf.aip import salvage
+from gumleaf.base.clock import now
+from gumleaf.base.problems import Code, Damage, Problem, Restricted, unknown
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.base.streams import write_file
+from gumleaf.metadata.curation import with_restrictions
+from gumleaf.metadata.mets import Mets
+from gumleaf.model import names
+from gumleaf.model.curation import BY_COMMAND, Curation, Restriction
+from gumleaf.model.log import LogEntry
+from gumleaf.model.results import RequestType
+from gumleaf.preservation import curation
+from gumleaf.repository import Repository
+
+_UNKNOWN = Problem(
+    Code.RESTRICTED,
+    "",
+    "Its restrictions cannot be read, so nothing is delivered. Run `gumleaf audit`, or use --override.",
+)
+
+
+def admit(
+    repository: Repository, source: Source, type_: RequestType, path: str | None, override: str | None, actor: str
+) -> Curation:
+    """Raises unless the retrieval may go on. An override is in the log before this returns."""
+    own = Curation()
+    try:
+        own = _own(repository, source)
+        if own.is_collection and type_ == "asset" and not source.reader.record(source.commit).files:
+            raise unknown(f"{source.external_id} is a collection. `gumleaf search --collection` lists its assets.")
+        if obstacles := Spool(_obstacles(repository, source, own, type_, path)):
+            raise Restricted(obstacles)
+    except (Restricted, Damage) as error:
+        if override is None:
+            raise Damage([*error.problems, _UNKNOWN]) if isinstance(error, Damage) else error from None
+        detail = f"Version {source.commit.version}, revision {source.commit.revision}, {type_}: {override}"
+        entry = LogEntry(type="override", outcome="granted", external_id=source.external_id, actor=actor, detail=detail)
+        log.record(repository, entry)
+    return own
+
+
+def _own(repository: Repository, source: Source) -> Curation:
+    if source.loss is None:
+        curation.catalogue_if_unread(repository, source.asset_id)  # The next retrieval is then spared the METS.
+        return curation.current(repository, source.reader)
+    if known := curation.before_a_loss(repository, source.asset_id, source.loss):
+        return known
+    raise Damage([source.loss.problem("That may have restricted the asset.")])
+
+
+def _obstacles(
+    repository: Repository, source: Source, own: Curation, type_: RequestType, path: str | None
+) -> Iterator[Problem]:
+    today = now().date()
+    in_force = Spool(one for one in own.restrictions if one.is_in_force(today))
+    yield from (_problem(source.external_id, one) for one in in_force if not one.path)
+    for name, collection in curation.above(repository, source.locations, own.collection):
+        on_the_whole = (one for one in collection.restrictions if one.is_in_force(today) and not one.path)
+        yield from (_problem(f"The collection {name}", one) for one in on_the_whole)
+    of_files = Spool(one for one in in_force if one.path)
+    if not of_files or type_ in ("fullmetadata", "checkconsistency"):
+        return
+    # An earlier tar may hold files that this version no longer lists.
+    has_other_tars = sum(name.endswith(".tar") for name in source.commit.files) > 1
+    if type_ == "retrieveall" or (type_ == "simple_retrieve" and has_other_tars):
+        yield from (_problem("This file", one, one.path) for one in of_files)
+    else:
+        yield from _among_the_files(source, of_files, path)
+
+
+def _among_the_files(source: Source, restrictions: Spool[Restriction], wanted: str | None) -> Iterator[Problem]:
+    by_path = DiskDict((names.nfc(one.path), one) for one in restrictions)
+    by_digest = DiskDict((one.sha256, one) for one in restrictions if one.sha256)
+    tidy = names.nfc(names.tidy(wanted or ""))
+    spellings = {tidy, tidy.removeprefix("content/"), "" if tidy == "content" else tidy}
+    starts = tuple(f"{one}/" if one else "" for one in spellings)
+    for file in salvage.files(source.reader, source.commit):
+        path = names.nfc(file.path)
+        is_wanted = file.role == "content" and f"{path}/".startswith(starts)
+        if is_wanted and (restriction := by_path.get(path) or by_digest.get(file.sha256)):
+            yield _problem("This file", restriction, file.path)
+
+
+def _problem(what: str, restriction: Restriction, path: str = "") -> Problem:
+    message = f"{what} is restricted {restriction.term} ({restriction.reason}). An archivist can use --override."
+    return Problem(Code.RESTRICTED, path, message)
+
+
+def put_into_mets(own: Curation, folder: Path) -> None:
+    """Into a DIP's METS, those that commands have set. What a SIP has stated is in its METS already."""
+    commanded = [one for one in own.restrictions if one.key.startswith(BY_COMMAND)]
+    if commanded:
+        before = (folder / "mets.xml").rename(folder / "stored-mets.xml")
+        standing = (one for one in commanded if not one.is_lifted)
+        write_file(folder / "mets.xml", with_restrictions(Mets(before, "mets.xml", is_stored=True), standing))
+        before.unlink()
