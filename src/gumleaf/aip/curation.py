@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from gumleaf.aip.history import CURATION, Commit
 from gumleaf.aip.reader import Reader
+from gumleaf.aip.relinking import temporary_mets
 from gumleaf.base import spill
 from gumleaf.base.streams import read_from_start, sha256
 from gumleaf.metadata import curation as as_xml
@@ -15,7 +16,7 @@ from gumleaf.storage.commits import Payload
 
 
 class Written:
-    """Bytes in a temporary file, to be stored or parsed."""
+    """Bytes in a temporary file, to be stored."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._file = spill.temporary_file()
@@ -35,11 +36,6 @@ class Written:
     def matches(self, stored: Iterable[bytes]) -> bool:
         return sha256(stored) == self._digest
 
-    def as_xml(self, name: str) -> Mets:
-        document = Mets(self._file, name, is_stored=True)
-        weakref.finalize(document, id, self)  # The file stays open for as long as the document lives.
-        return document
-
 
 def payloads(curation: Curation) -> dict[str, Payload]:
     return {} if curation.is_empty else {CURATION: Written(as_xml.dump(curation))}
@@ -48,8 +44,9 @@ def payloads(curation: Curation) -> dict[str, Payload]:
 def read(reader: Reader, commit: Commit) -> Curation:
     if CURATION not in commit.files:
         return Curation()
-    return as_xml.load(reader.fetch(commit.files[CURATION], Written).as_xml(CURATION))
+    return as_xml.load(reader.fetch(commit.files[CURATION], lambda chunks: temporary_mets(chunks, CURATION)))
 
 
 def stored_xml(reader: Reader, commit: Commit, file: FileRecord) -> Mets:
-    return reader.fetch(commit.within_tar(file), Written, (file.offset, file.size)).as_xml(file.path)
+    span = file.offset, file.size
+    return reader.fetch(commit.within_tar(file), lambda chunks: temporary_mets(chunks, file.path), span)

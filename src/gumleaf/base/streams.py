@@ -166,19 +166,35 @@ def pulled(produce: Callable[[Callable[[bytes], None]], None]) -> Generator[byte
 
 
 class ChunkReader(io.RawIOBase):
-    """Chunks as a file, for a library that wants one."""
+    """Chunks as a file, for a library that wants one. It can seek forwards only."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks, self._rest = filter(None, chunks), memoryview(b"")
+        self._chunks, self._rest, self._position = filter(None, chunks), memoryview(b""), 0
 
     def readable(self) -> bool:
         return True
 
+    def seekable(self) -> bool:
+        return True
+
     def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
-        taken, self._rest = self._rest[: len(buffer)], self._rest[len(buffer) :]
-        buffer[: len(taken)] = taken
-        return len(taken)
+        piece = self._take(len(buffer))
+        buffer[: len(piece)] = piece
+        return len(piece)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        target = self._position + offset if whence == io.SEEK_CUR else offset
+        if whence == io.SEEK_END or target < self._position:
+            raise io.UnsupportedOperation("a step backwards")
+        while self._position < target and self._take(target - self._position):
+            pass
+        return self._position
+
+    def _take(self, length: int) -> memoryview:
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        piece, self._rest = rest[:length], rest[length:]
+        self._position += len(piece)
+        return piece
 
 
 class Cursor:

@@ -1,13 +1,12 @@
 """Decompression in bounded pieces, however much a few bytes unpack to. Each function turns chunks into chunks."""
 
-import io
 import lzma
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain
-from typing import Any, Protocol
+from typing import Protocol
 
 from zlib_ng import zlib_ng
 
@@ -129,35 +128,3 @@ def zstandard(packed: Iterator[bytes]) -> Iterator[bytes]:
 
 def _cut(data: bytes, length: int) -> Iterator[bytes]:
     return (data[start : start + length] for start in range(0, len(data), length))
-
-
-class ForwardFile(io.RawIOBase):
-    """Chunks as a file that can seek forwards only."""
-
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks, self._rest, self._position = filter(None, chunks), memoryview(b""), 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        piece = self._take(len(buffer))
-        buffer[: len(piece)] = piece
-        return len(piece)
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        target = self._position + offset if whence == io.SEEK_CUR else offset
-        if whence == io.SEEK_END or target < self._position:
-            raise io.UnsupportedOperation("a step backwards")
-        while self._position < target and self._take(target - self._position):
-            pass
-        return self._position
-
-    def _take(self, length: int) -> memoryview:
-        rest = self._rest or memoryview(next(self._chunks, b""))
-        piece, self._rest = rest[:length], rest[length:]
-        self._position += len(piece)
-        return piece

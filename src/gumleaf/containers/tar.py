@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, Self
 from zlib_ng import gzip_ng
 
 from gumleaf.base.settings import Settings
-from gumleaf.base.streams import chunks_of
+from gumleaf.base.streams import ChunkReader, chunks_of
 from gumleaf.containers import decompression
 from gumleaf.containers.member import INFLATE_ERROR, Member, damaged, is_disk_error, nothing, truncated, within
 
@@ -37,7 +37,7 @@ _PAX_SIZE = re.compile(rb"(?:^|\n)\d+ size=(\d+)\n")
 def _open_xz(path: Path) -> Iterator[BinaryIO]:
     """`lzma.open` takes as much memory as the file asks for."""
     with path.open("rb") as file:
-        yield io.BufferedReader(decompression.ForwardFile(decompression.xz(chunks_of(file))))
+        yield io.BufferedReader(ChunkReader(decompression.xz(chunks_of(file))))
 
 
 _COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {
