@@ -50,12 +50,13 @@ def review(
 
 
 def _entry(ticket: Ticket, decision: Decision) -> LogEntry:
-    entered = f", entered by {decision.entered_by}" if decision.entered_by else ""
+    """Its actor is who has really acted, and never a name that was only typed in."""
+    on_behalf = f", for {decision.by}" if decision.entered_by else ""
     reason = f": {decision.reason}" if decision.reason else ""
     return LogEntry(
         type=REVIEW,
         outcome="accepted" if decision.accepted else "rejected",
         external_id=ticket.external_id,
-        actor=decision.by,
-        detail=f"Ingest {ticket.ingest_id}{entered}{reason}",
+        actor=decision.entered_by or decision.by,
+        detail=f"Ingest {ticket.ingest_id}{on_behalf}{reason}",
     )

@@ -71,6 +71,8 @@ def _load(run: Run, request: Request) -> Verdict:
     sip, name = plan.sip, printable(plan.sip.external_id)[:200]
 
     if plan.type == "duplicate" and plan.joins:
+        if request.needs_review(plan.review):
+            return _held(request, Spool(plan.review))
         run.keep(plan if request.dry_run else curating.join(run.repository, request, plan))
         return Verdict("metadata_updated")
     if plan.type == "duplicate":

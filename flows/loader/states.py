@@ -57,15 +57,17 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
     if request.has_changed():
         raise changed(request.name)
     if request.edit:
-        return _plan_edit(run, request, tree, scan)
-    sip = kinds.read(tree, run.work, request.given, request.path.name if request.path.is_file() else "")
-    run.keep(sip)  # The result names the asset even if storage now fails.
-    asset_id = ids.asset_id(sip.external_id)
-    if not request.dry_run:
-        run.stack.enter_context(repository.catalogue.lock(asset_lock(asset_id)))
-    plan = depositors.held_if_anothers(request, classify(repository, request, sip, asset_id, run.work))
-    plan = returns.held_if_deleted(repository, plan)
-    plan = curating.placed(repository, request, plan)
+        asset_id = planning.asset_meant(repository, request.given.id or "")
+        _lock(run, request, asset_id)
+        plan = planning.plan(repository, request, asset_id, tree, scan, run.work)
+        run.keep(plan.sip)
+    else:
+        sip = kinds.read(tree, run.work, request.given, request.path.name if request.path.is_file() else "")
+        run.keep(sip)  # The result names the asset even if storage now fails.
+        _lock(run, request, asset_id := ids.asset_id(sip.external_id))
+        plan = classify(repository, request, sip, asset_id, run.work)
+    plan = curating.placed(repository, request, returns.held_if_deleted(repository, plan))
+    plan = depositors.held_if_anothers(request, plan)
     if plan.stored and not request.dry_run:
         verdicts.share_with_asset(repository, scan, asset_id)
     if plan.audit:
@@ -74,17 +76,9 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
     return Visit(plan, _TYPES[plan.type], (*plan.warnings, *field_changes.warnings(request, plan, changes)))
 
 
-def _plan_edit(run: Run, request: Request, tree: Tree, scan: Scan) -> Visit[Plan]:
-    repository = run.repository
-    asset_id = planning.asset_meant(repository, request.given.id or "")
+def _lock(run: Run, request: Request, asset_id: str) -> None:
     if not request.dry_run:
-        run.stack.enter_context(repository.catalogue.lock(asset_lock(asset_id)))
-        verdicts.share_with_asset(repository, scan, asset_id)
-    plan = planning.plan(repository, request, asset_id, tree, scan, run.work)
-    run.keep(plan.sip)
-    if plan.audit:
-        announce(run, plan.audit)
-    return Visit(plan, _TYPES[plan.type], plan.warnings)
+        run.stack.enter_context(run.repository.catalogue.lock(asset_lock(asset_id)))
 
 
 @state("CreateAIP")

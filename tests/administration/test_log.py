@@ -95,7 +95,7 @@ def test_retrievals_and_decisions_are_logged_without_a_word_of_the_content(site,
         ("retrieval", "not_found", "asset-1"),
         ("retrieval", "not_found", "nothing\\x00"),
     ]
-    assert site.log()[0].actor == "the registrar" and site.log()[0].detail.endswith(": Known donor")
+    assert site.log()[0].actor == site.actor.name and site.log()[0].detail.endswith("for the registrar: Known donor")
     assert stored_entries(site) == [entry.as_dict() for entry in site.log()]
     assert not any(word in str(stored_entries(site)).lower() for word in ("letter", "secret", "sip.zip"))
     assert site.log("asset-1", limit=2, offset=1) == site.log()[1:3] and site.verify_log().outcome == "good"

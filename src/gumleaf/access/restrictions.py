@@ -1,9 +1,9 @@
 """Keeps a retrieval from handing out what is restricted, unless an archivist overrides that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from gumleaf.access.source import Source
+from gumleaf.access.source import Source, locate
 from gumleaf.administration import log
 from gumleaf.aip import salvage
 from gumleaf.base.clock import now
@@ -14,6 +14,7 @@ from gumleaf.metadata.curation import with_restrictions
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import names
 from gumleaf.model.curation import BY_COMMAND, Curation, Restriction
+from gumleaf.model.files import FileRecord
 from gumleaf.model.log import LogEntry
 from gumleaf.model.results import RequestType
 from gumleaf.preservation import curation
@@ -72,19 +73,20 @@ def _obstacles(
     if type_ == "retrieveall" or (type_ == "simple_retrieve" and has_other_tars):
         yield from (_problem("This file", one, one.path) for one in of_files)
     else:
-        yield from _among_the_files(source, of_files, path)
+        yield from _among(_files_asked_for(repository, source, path), of_files)
 
 
-def _among_the_files(source: Source, restrictions: Spool[Restriction], wanted: str | None) -> Iterator[Problem]:
+def _files_asked_for(repository: Repository, source: Source, path: str | None) -> Iterable[FileRecord]:
+    """Found as the delivery finds them, so that the two cannot differ."""
+    found = salvage.files(source.reader, source.commit) if path is None else locate(repository, source, path)
+    return [found] if isinstance(found, FileRecord) else found
+
+
+def _among(files: Iterable[FileRecord], restrictions: Spool[Restriction]) -> Iterator[Problem]:
     by_path = DiskDict((names.nfc(one.path), one) for one in restrictions)
     by_digest = DiskDict((one.sha256, one) for one in restrictions if one.sha256)
-    tidy = names.nfc(names.tidy(wanted or ""))
-    spellings = {tidy, tidy.removeprefix("content/"), "" if tidy == "content" else tidy}
-    starts = tuple(f"{one}/" if one else "" for one in spellings)
-    for file in salvage.files(source.reader, source.commit):
-        path = names.nfc(file.path)
-        is_wanted = file.role == "content" and f"{path}/".startswith(starts)
-        if is_wanted and (restriction := by_path.get(path) or by_digest.get(file.sha256)):
+    for file in (file for file in files if file.role == "content"):
+        if restriction := by_path.get(names.nfc(file.path)) or by_digest.get(file.sha256):
             yield _problem("This file", restriction, file.path)
 
 

@@ -106,7 +106,8 @@ def copy_mets(source: Source, folder: Path) -> None:
         copy(source, "mets.xml", folder)
     except Damage as damage:
         (folder / "mets.xml").unlink(missing_ok=True)
-        if not source.reader.may_mend or source.commit.revision > 1:
+        first = source.reader.history.start_of(source.commit.version)
+        if not source.reader.may_mend or not source.commit.has_the_mets_of(first):
             raise
         twin = next(file for file in salvage.files(source.reader, source.commit) if file.role == "mets")
         try:

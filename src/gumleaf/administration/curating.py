@@ -7,7 +7,6 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from gumleaf.administration import log
 from gumleaf.aip import build, salvage
 from gumleaf.aip import curation as stored
 from gumleaf.aip.history import History, next_version
@@ -19,7 +18,6 @@ from gumleaf.checks.viruses import Scan
 from gumleaf.metadata import writing
 from gumleaf.model import ids, records
 from gumleaf.model.curation import Curation
-from gumleaf.model.log import LogEntry
 from gumleaf.model.records import FORMAT_VERSION, Event, Record
 from gumleaf.preservation import cataloguing, curation, recovery
 from gumleaf.repository import Repository, asset_lock
@@ -114,7 +112,7 @@ class Curator:
             )
             aip = build.version(sip, Scan(skipped="A collection has no files"), made, work / "aip")
             payloads = {**aip.payloads, **stored.payloads(Curation(is_collection=True, collection=parent))}
-            return self._commit(None, made, payloads, next_version(None, made), change)
+            return self._commit(None, made, payloads, next_version(None, made))
 
     def revise(self, history: History, new: Curation, change: Change, mets: Payload | None = None) -> History:
         """A revision, so that its loss would be noticed. Unless it is given a METS, it keeps the one before."""
@@ -143,7 +141,7 @@ class Curator:
         else:
             latest = history.select() or history.head
             version = evolve(version, kept={**version.kept, "mets.xml": latest.files["mets.xml"]})
-        return self._commit(history, made, payloads, version, change)
+        return self._commit(history, made, payloads, version)
 
     def _event(self, type_: str, change: Change) -> Event:
         return Event(
@@ -151,7 +149,7 @@ class Curator:
         )
 
     def _commit(
-        self, before: History | None, made: Record, payloads: dict[str, Payload], version: NextVersion, change: Change
+        self, before: History | None, made: Record, payloads: dict[str, Payload], version: NextVersion
     ) -> History:
         attempt = Attempt.new(made.asset_id, before.head.number + 1 if before else 1, self.run_id)
         with_parity = self.repository.settings.storage.parity
@@ -159,13 +157,6 @@ class Curator:
         after = History.of(
             commits.commit(self.locations, previous, attempt, payloads, version, with_parity=with_parity)
         )
-        cataloguing.catch_up(self.repository, self.locations, after)
-        self.log(made.external_id, change)
+        cataloguing.catch_up(self.repository, self.locations, after)  # This logs it, too.
         commits.close(self.locations, attempt)
         return after
-
-    def log(self, external_id: str, change: Change) -> None:
-        entry = LogEntry(
-            type=change.type, outcome=change.outcome, external_id=external_id, actor=self.actor, detail=change.detail
-        )
-        log.record(self.repository, entry)

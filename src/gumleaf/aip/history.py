@@ -50,6 +50,10 @@ class Commit(Position):
         """Its own, and for an edited version the earlier ones that it needs."""
         return {name: file for name, file in self.files.items() if name == OWN_TAR or _EARLIER_TAR.fullmatch(name)}
 
+    def has_the_mets_of(self, other: "Commit") -> bool:
+        own, others = self.files.get("mets.xml"), other.files.get("mets.xml")
+        return own is not None and others is not None and own.sha256 == others.sha256
+
     def handed_on(self, file: FileRecord) -> FileRecord:
         """The file as a later version lists it. A tar is named after the commit that wrote it."""
         return file._replace(tar=_name_later(self.files[file.tar]))
@@ -99,6 +103,11 @@ class History:
         wanted = self.head.version if version is None else version
         changes = (commit for commit in reversed(self.commits) if commit.is_a_change)
         return next((c for c in changes if c.version == wanted and revision in (None, c.revision)), None)
+
+    def is_current(self, version: int, revision: int) -> bool:
+        """Whether it has the latest files and METS. Moving or restricting an asset changes neither."""
+        commit = self.select(version, revision)
+        return commit is not None and version == self.head.version and commit.has_the_mets_of(self.head)
 
     def is_of_format_1(self, commit: Commit) -> bool:
         said = _MESSAGE.match(self.inventory.versions[commit.number - 1].message)

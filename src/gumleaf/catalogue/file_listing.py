@@ -7,7 +7,7 @@ from attrs import field, frozen
 from sqlalchemy import ColumnElement, Connection, FromClause, exists, literal, or_, select
 
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import holdings, paging
+from gumleaf.catalogue import collections, holdings, paging
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.deletions import is_not_withdrawn
 from gumleaf.catalogue.search import by_id
@@ -51,6 +51,7 @@ def _is_listed(file: FromClause, asset: FromClause) -> list[ColumnElement[bool]]
     return [
         file.c.asset_id == asset.c.asset_id,
         file.c.version == asset.c.version,
+        ~asset.c.is_collection,
         is_not_withdrawn(file),
     ]
 
@@ -63,7 +64,7 @@ def listed(
     with catalogue.reading() as connection:
         external_id = by_id(connection)
         if filters.id is not None:
-            query = query.where(files.c.asset_id == _asset_named(connection, filters.id))
+            query = query.where(_is_of(connection, filters.id))
     total = paging.count(catalogue, query)
     # A long list follows an index, since every page of it would otherwise sort all of it.
     by_asset = [external_id] if total <= paging.MAX_HELD else [files.c.asset_id, files.c.version]
@@ -72,10 +73,13 @@ def listed(
     return paging.page(catalogue, query, order, _as_file, total=total, limit=limit, offset=offset)
 
 
-def _asset_named(connection: Connection, either_id: str) -> str:
+def _is_of(connection: Connection, either_id: str) -> ColumnElement[bool]:
+    """Of this asset, or of those in and below this collection."""
     for asset_id in ids.candidates(either_id):
+        if collections.is_collection(connection, asset_id):
+            return collections.is_within(connection, either_id)
         if holdings.known_commits(connection, asset_id):
-            return asset_id
+            return files.c.asset_id == asset_id
     raise unknown(f"The catalogue has no asset {either_id}. Try `gumleaf search`.")
 
 

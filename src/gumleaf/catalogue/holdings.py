@@ -87,7 +87,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
         connection.execute(insert(files), batch)
     verdicts.apply(connection, made.asset_id, made.version, made.at)
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
-    log.add_ingest(connection, made)
+    log.add_commit(connection, made)
     fields.replace(connection, made.asset_id, entry.description.fields)
     if entry.curation:
         curation.record(connection, made.asset_id, entry.record_sha256, entry.curation)

@@ -18,7 +18,7 @@ from gumleaf.catalogue import damage, paging
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.tables import assets, log, log_batches
 from gumleaf.model import ids
-from gumleaf.model.log import AUDIT, INGEST, RETRIEVAL, LogEntry
+from gumleaf.model.log import AUDIT, COLLECTION, INGEST, RESTRICTION, RETRIEVAL, LogEntry
 from gumleaf.model.records import Record
 from gumleaf.model.results import LongTable, Table
 from gumleaf.storage.log_batches import Batch, parse
@@ -43,7 +43,7 @@ def add(connection: Connection, entry: LogEntry) -> None:
     _insert_new(connection, [row])
 
 
-def add_ingest(connection: Connection, made: Record) -> None:
+def add_commit(connection: Connection, made: Record) -> None:
     """The entry follows from the commit alone, so whoever catalogues that, however often, logs it once."""
     name = f"{made.asset_id} {made.ingest_id} {made.version} {made.revision}"
     entry = LogEntry(
@@ -55,6 +55,10 @@ def add_ingest(connection: Connection, made: Record) -> None:
         detail=f"Version {made.version}, revision {made.revision}, by ingest {made.ingest_id}",
         entry_id=uuid.uuid5(uuid.NAMESPACE_URL, name).hex,
     )
+    if not made.sip and made.events:  # A command has made it, and its one event says what was done.
+        event = made.events[0]
+        type_ = RESTRICTION if event.type == RESTRICTION else COLLECTION
+        entry = attrs.evolve(entry, type=type_, outcome=event.outcome, detail=event.detail)
     add(connection, entry)
 
 

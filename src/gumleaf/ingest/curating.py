@@ -7,7 +7,7 @@ from itertools import chain
 
 from attrs import evolve
 
-from gumleaf.administration import collections, curating
+from gumleaf.administration import collections, curating, log
 from gumleaf.administration.curating import NESTING_LOCK, Change, Curator
 from gumleaf.aip import curation as stored
 from gumleaf.aip import salvage
@@ -22,6 +22,7 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids
 from gumleaf.model.curation import Curation, Restriction
 from gumleaf.model.files import FileRecord
+from gumleaf.model.log import LogEntry
 from gumleaf.preservation import curation
 from gumleaf.repository import Repository
 from gumleaf.sip.model import Sip
@@ -32,6 +33,8 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
     locations, external_id, place = plan.locations, plan.sip.external_id, _place_in_dspace(plan.sip)
     known, review, warnings = _inherited(repository, plan), plan.review, list(plan.warnings)
     if known.is_collection and plan.type not in ("duplicate", "committed"):
+        if plan.sip.files and plan.edit:
+            raise rejection(Code.ID_TAKEN, f"{external_id} is a collection, so only its fields can be edited.")
         if plan.sip.files and not place.is_collection:
             raise rejection(Code.ID_TAKEN, f"{external_id} is the id of a collection. Give the package another.")
         if plan.stored and not salvage.record_of_version(plan.reader).files:  # It has only waited for its package.
@@ -91,11 +94,18 @@ def curated(repository: Repository, plan: Plan, aip: Aip) -> Iterator[Curation]:
         yield Curation(is_collection=is_collection, collection=known.collection or plan.joins, restrictions=combined)
     with suppress(SystemFault):  # The SIP is stored, and its record says the same.
         if is_collection and not plan.stored:
-            curator.log(made.external_id, Change("collection", "added", "From a DSpace package"))
+            _log(curator, made.external_id, Change("collection", "added", "From a DSpace package"))
         if plan.joins:
-            curator.log(made.external_id, collections.moved(None, plan.joins))
+            _log(curator, made.external_id, collections.moved(None, plan.joins))
         if added:
-            curator.log(made.external_id, Change("restriction", "set", f"{count(added, 'restriction')} from a SIP"))
+            _log(curator, made.external_id, Change("restriction", "set", f"{count(added, 'restriction')} from a SIP"))
+
+
+def _log(curator: Curator, external_id: str, change: Change) -> None:
+    entry = LogEntry(
+        type=change.type, outcome=change.outcome, external_id=external_id, actor=curator.actor, detail=change.detail
+    )
+    log.record(curator.repository, entry)
 
 
 def join(repository: Repository, request: Request, plan: Plan) -> Plan:

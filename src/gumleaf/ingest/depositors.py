@@ -18,7 +18,7 @@ _OF_ANOTHER = Problem(
 
 def held_if_anothers(request: Request, plan: Plan) -> Plan:
     """`replace` does not answer this doubt."""
-    changes_an_asset = plan.type not in ("duplicate", "committed") and (plan.stored or plan.loss)
+    changes_an_asset = (plan.type not in ("duplicate", "committed") or plan.joins) and (plan.stored or plan.loss)
     if request.only_own_assets and changes_an_asset and not _is_own(request, plan):
         return evolve(plan, review=(_OF_ANOTHER, *plan.review))
     return plan

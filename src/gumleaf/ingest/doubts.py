@@ -58,8 +58,7 @@ def stale_edit(submitted: Mets, stored: History) -> Iterator[Problem]:
     head, summary = stored.head, submitted.summary
     latest = f"the latest is version {head.version}, revision {head.revision}"
     if summary.origin and summary.origin.asset_id == stored.asset_id:
-        origin = stored.select(summary.origin.version, summary.origin.revision)
-        if origin and origin.version == head.version and _has_the_mets_of(origin, head):
+        if stored.is_current(summary.origin.version, summary.origin.revision):
             return
         cause = f"was retrieved as version {summary.origin.version}, revision {summary.origin.revision}, but {latest}"
     elif summary.is_from_a_dip and summary.objid == stored.asset_id and (head.version, head.revision) != (1, 1):
@@ -68,11 +67,6 @@ def stale_edit(submitted: Mets, stored: History) -> Iterator[Problem]:
         return
     advice = "Accepting it undoes what has changed since. To keep that, retrieve the METS again and repeat the edit."
     yield Problem(Code.EDIT_STALE, "", f"This METS {cause}. {advice}")
-
-
-def _has_the_mets_of(commit: Commit, other: Commit) -> bool:
-    """A revision that only moves or restricts an asset leaves its METS as it is."""
-    return commit.files["mets.xml"].sha256 == other.files["mets.xml"].sha256
 
 
 def edited_fields(as_sent: Mets, latest: Mets, stored: History) -> Iterator[Problem]:

@@ -8,6 +8,7 @@ from itertools import chain
 from attrs import frozen
 
 from gumleaf.base.spill import DiskDict, Spool, without_recent_repeats
+from gumleaf.base.streams import sha256
 from gumleaf.base.text import xml_safe
 from gumleaf.metadata import crosswalk, marks, mets, xml
 from gumleaf.metadata.document import Part
@@ -18,7 +19,7 @@ from gumleaf.model.fields import DUBLIN_CORE, Fields
 from gumleaf.model.records import Description
 
 _MAX_TITLE = 1000
-_MAX_VALUE = 20_000
+MAX_VALUE = 20_000
 _MAX_VALUES = 5000
 _SEARCHED = tuple(f"{M}{tag}" for tag in ("metsHdr", "dmdSec", "rightsMD", "sourceMD"))
 
@@ -47,6 +48,8 @@ class Whole:
     """By ID, the sections that say it, each with its own title."""
     is_linked: bool
     """Whether a division of the structure map links to any of them."""
+    long_values: DiskDict[None]
+    """The digests of the values of which only the start is listed."""
 
     @property
     def title(self) -> str:
@@ -56,7 +59,14 @@ class Whole:
         """Those of the fields that it does not have just so."""
         listed = {name: list(dict.fromkeys(map(_as_listed, values))) for name, values in fields.items()}
         own = ({"title": [self.stand_in]} if self.stand_in and fields.get("title") else {}) | self.fields
-        return {name: values for name, values in fields.items() if listed[name] != own.get(name, [])}
+        return {
+            name: values
+            for name, values in fields.items()
+            if listed[name] != own.get(name, []) or any(map(self._may_end_otherwise, values))
+        }
+
+    def _may_end_otherwise(self, value: str) -> bool:
+        return len(text := _in_one_line(value)) >= MAX_VALUE and sha256([text.encode()]) not in self.long_values
 
 
 def the_whole(document: Mets) -> Whole:
@@ -67,7 +77,11 @@ def the_whole(document: Mets) -> Whole:
 
 
 def _as_listed(value: str) -> str:
-    return " ".join(xml_safe(value).split())[:_MAX_VALUE]
+    return _in_one_line(value)[:MAX_VALUE]
+
+
+def _in_one_line(value: str) -> str:
+    return " ".join(xml_safe(value).split())
 
 
 class _WholeReader:
@@ -78,6 +92,7 @@ class _WholeReader:
         self._statements: Spool[tuple[str, str, bool]] = Spool()
         self._values: Spool[str] = Spool()
         self._titles: DiskDict[str] = DiskDict()
+        self._long_values: DiskDict[None] = DiskDict()
         self._label = ""
 
     def read(self, part: Part) -> None:
@@ -87,7 +102,9 @@ class _WholeReader:
             key = section.get("ID", "")
             for one in crosswalk.statements(part, section):
                 self._statements.append((key, one.name, one.may_be_title))
-                self._values.append(one.value[:_MAX_VALUE])
+                self._values.append(one.value[:MAX_VALUE])
+                if len(one.value) >= MAX_VALUE:
+                    self._long_values.add(sha256([one.value.encode()]), None)
                 if one.name == "title":
                     self._titles.add(key, one.value[:_MAX_TITLE])
 
@@ -112,7 +129,7 @@ class _WholeReader:
             if name != "title" or key == titled:
                 found.setdefault(name, {})[value] = None
         fields = {name: list(values) for name, values in found.items() if values}
-        return Whole(fields, stand_in or self._label, sections, bool(linked))
+        return Whole(fields, stand_in or self._label, sections, bool(linked), self._long_values)
 
 
 def _values(part: Part, embedded: "_Embedded") -> Iterator[str]:

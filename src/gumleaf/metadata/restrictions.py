@@ -96,11 +96,22 @@ class _Reading:
         for number, restriction in self._found.pairs():
             if number in placed:
                 continue
-            files = [self._content.find(name, name.removeprefix(self._prefix)) for name in self._named[number]]
+            names = [name for name in self._named[number] if not self._is_gone(restriction, name)]
+            files = [self._content.find(name, name.removeprefix(self._prefix)) for name in names]
             if files and all(files):
                 yield from (_about(restriction, file) for file in files)
             elif not self._has_lost_its_files(number):
                 yield restriction
+
+    def _is_gone(self, restriction: Restriction, name: str) -> bool:
+        """Whether the statement was about a file of this name, which the version no longer has."""
+        paths = name, name.removeprefix(self._prefix)
+        was_about_it = any(f"{restriction.key}/{nfc(path)}" in self._known_files for path in paths)
+        return was_about_it and not self._content.find(*paths)
+
+    @cached_property
+    def _known_files(self) -> DiskDict[None]:
+        return DiskDict((f"{one.key}/{nfc(one.path)}", None) for one in self._known if one.path)
 
     def _has_lost_its_files(self, number: str) -> bool:
         """A statement stays in the METS when its files go, or their links. That does not make it the whole's."""
@@ -175,7 +186,9 @@ class _Reading:
                 yield from ((number, file) for file in files)
                 if not files:  # It is embedded in the METS, or cannot be told from the others.
                     yield number, None
-        yield from ((number, None) for number in linked if number not in with_files and not self._named[number])
+        for number in linked:
+            if number not in with_files and not self._named[number] and not self._has_lost_its_files(number):
+                yield number, None
 
     def _linked_from(self, elements: Iterable[Element]) -> list[str]:
         links = (link for element in elements for link in element.get("ADMID", "").split())

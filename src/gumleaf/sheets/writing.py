@@ -1,6 +1,7 @@
 """Writes a table as CSV or XLSX, so that no value runs as a formula and each is read back as it was."""
 
 import csv
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from gumleaf.sheets.cells import Cell, of_text
 
 SUFFIXES = (".csv", ".xlsx")
 _COLUMN_WIDTH = 24
+_LIKE_AN_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
+"""XLSX writes some characters as `_x000D_`, so text of that form has its first `_` written so."""
 
 
 def write(path: Path, suffix: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -33,7 +36,7 @@ def _write_xlsx(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]
         sheet.column_dimensions[get_column_letter(number)].width = _COLUMN_WIDTH
 
     def as_text(value: str) -> object:
-        cell = WriteOnlyCell(sheet, xml_safe(_readable(value)) or None)
+        cell = WriteOnlyCell(sheet, _LIKE_AN_ESCAPE.sub("_x005F_", xml_safe(_readable(value))) or None)
         cell.number_format = "@"  # What is typed into it later stays text, too.
         if value:
             cell.data_type = "s"

@@ -16,7 +16,6 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import verdicts
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers.member import within
-from gumleaf.ingest import returns
 from gumleaf.ingest.classify import Edited, Plan
 from gumleaf.ingest.edits.merging import Merged, merged
 from gumleaf.ingest.request import Request
@@ -49,9 +48,7 @@ def plan(repository: Repository, request: Request, asset_id: str, sent: Tree, sc
     )
     if stored is None or stored.is_deleted:
         raise unknown(f"The archive has no asset {request.given.id}. Try `gumleaf search`.")
-    return returns.held_if_deleted(
-        repository, _Planner(repository, request, Reader(locations, stored), sent, work).plan(scan)
-    )
+    return _Planner(repository, request, Reader(locations, stored), sent, work).plan(scan)
 
 
 class _Planner:
@@ -68,7 +65,7 @@ class _Planner:
         if own := [commit for commit in self._stored.commits if commit.ingest_id == self._request.ingest_id]:
             return self._committed(own[-1], document)
         if edit.add or edit.remove:
-            files = merged(reader, edit, self._sent, is_stale=self._of != self._head.place)
+            files = merged(reader, edit, self._sent, is_stale=not self._stored.is_current(*self._of))
             if files.differs:
                 return self._new_version(files, document, findings, scan)
         if not the_whole(document).changes(fields):
@@ -186,7 +183,7 @@ def _summary(scans: set[str]) -> VirusScan:
 
 def _stale(of: Revision, stored: History) -> Iterator[Problem]:
     head = stored.head
-    if of != head.place:
+    if not stored.is_current(*of):
         message = (
             f"This edit is of version {of.version}, revision {of.revision}, but the latest is version {head.version}, "
             f"revision {head.revision}. Accepting it sets its fields and files on the latest, and keeps all else."

@@ -14,7 +14,7 @@ from gumleaf.catalogue import fields
 from gumleaf.catalogue.fields import Described
 from gumleaf.ingest import review
 from gumleaf.ingest.edits.exporting import ID, NO_FIELDS, REVISION
-from gumleaf.metadata.description import the_whole
+from gumleaf.metadata.description import MAX_VALUE, the_whole
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import Fields
 from gumleaf.model.results import IngestOutcome, IngestResult
@@ -93,6 +93,10 @@ class _Comparison:
         changes = _differing(typed, asset.fields)
         if changes and of and of != asset.revision:
             changes = _differing(changes, self._fields_as_of(row, asset, of))
+        for field in (field for field, values in changes.items() if values and of):
+            if any(len(value) >= MAX_VALUE for value in asset.fields.get(field, [])):
+                message = f"The export has only the start of this long {field}. Use `gumleaf edit --set` for it."
+                raise self._refusal(Code.SHEET_INVALID, row, field, message)
         name = _name_of(row)
         if not changes:
             unchanged = _result(name, asset.external_id, "duplicate")
@@ -117,5 +121,8 @@ class _Comparison:
 
 
 def _differing(typed: Fields, stored: Fields) -> Fields:
-    listed = {name: [" ".join(value.split()) for value in values] for name, values in typed.items()}
-    return {name: values for name, values in typed.items() if listed[name] != stored.get(name, [])}
+    return {name: values for name, values in typed.items() if _words(values) != _words(stored.get(name, []))}
+
+
+def _words(values: list[str]) -> list[list[str]]:
+    return [value.split() for value in values]
