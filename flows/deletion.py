@@ -62,7 +62,10 @@ def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:
         f"The SIP in {folder} has this asset's id. Remove it by hand."
         for folder in tickets.folders_of(home, external_id)
     ]
-    history = "Prefect's events and other runs may name the asset and its files, until they expire."
+    history = (
+        "Prefect's events, other runs and their reports may name the asset and its files until they expire, "
+        "and the free space of Prefect's database for longer."
+    )
     return evolve(result, out_of_reach=[*result.out_of_reach, *left, history])
 
 

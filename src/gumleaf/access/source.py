@@ -64,7 +64,8 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
     if history is None:
         raise unknown(f"The archive has no asset {either_id}. Try `gumleaf search`.")
     if (commit := history.select(version, revision)) is None:
-        if any(one.kind == "erased" and version in (None, one.version) for one in history.commits):
+        is_erased = any(one.kind == "erased" and version in (None, one.version) for one in history.commits)
+        if is_erased or history.is_deleted:
             withdrawals[history.asset_id].require_not_deleted(None)
         latest = {commit.version: commit.revision for commit in history.commits if commit.is_a_change}
         has = ", ".join(f"version {number} up to revision {last}" for number, last in latest.items())

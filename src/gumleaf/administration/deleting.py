@@ -1,5 +1,6 @@
 """Asks for a deletion, cancels it, or approves it."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,7 +26,7 @@ from gumleaf.base.problems import (
     rejection,
     unknown,
 )
-from gumleaf.base.text import printable
+from gumleaf.base.text import printable, size
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import holdings
 from gumleaf.model import ids, names
@@ -100,7 +101,7 @@ def approve(repository: Repository, actor: Actor, wanted: str) -> DeletionResult
         result = evolve(result, outcome="pending", pending=list(dict.fromkeys([*result.pending, *map(str, problems)])))
     with isolated([]):
         _log(repository, actor, asked, result.outcome)
-    return evolve(result, out_of_reach=[*result.out_of_reach, *_elsewhere(repository, holders)])
+    return evolve(result, out_of_reach=[*result.out_of_reach, *_elsewhere(repository, asked, holders)])
 
 
 def listed(repository: Repository) -> Table[DeletionResult]:
@@ -112,7 +113,7 @@ def listed(repository: Repository) -> Table[DeletionResult]:
 def result_of(repository: Repository, deletion: Deletion) -> DeletionResult:
     with repository.catalogue.reading() as connection:
         reports = {one.request_id: report for one, report in catalogued.listed(connection, deletion.asset_id)}
-        paths = catalogued.paths_of(connection, deletion.asset_id, deletion.digests)
+        paths = catalogued.paths_of(connection, deletion)
     report = reports.get(deletion.request_id) or {}
     outcome: DeletionOutcome = "requested" if deletion.state == "requested" else "cancelled"
     if deletion.state == "approved":
@@ -224,10 +225,18 @@ def _ready(repository: Repository, locations: Locations, asked: Deletion) -> His
         raise _refusal("The asset has been deleted already. Cancel this request.")
     if not asked.is_of_the_whole:
         _require_other_files(locations, history, asked)
+        _require_room(repository, asked)
         checked = audit.audit(repository, locations, asked.asset_id)
         if not {"good", "repaired"} & set(checked.copies.values()):
             raise _refusal("No copy of this asset is whole and can be read, so its other files cannot be stored again.")
     return history
+
+
+def _require_room(repository: Repository, asked: Deletion) -> None:
+    with repository.catalogue.reading() as connection:
+        needed = max(holdings.least_tar_sizes(connection, asked.asset_id).values(), default=0)
+    if needed > (free := shutil.disk_usage(repository.home.work).free):
+        raise _refusal(f"Storing the other files again takes {size(needed)} in work/, and {size(free)} is free.")
 
 
 def _end(
@@ -248,10 +257,15 @@ def _require_open(asked: Deletion) -> None:
         raise _refusal(f"{asked.decided_by} has {asked.state} this request. That cannot be undone.")
 
 
-def _elsewhere(repository: Repository, holders: set[str]) -> Iterator[str]:
+def _elsewhere(repository: Repository, deletion: Deletion, holders: set[str]) -> Iterator[str]:
     if holders:
         named = ", ".join(sorted(holders)[:_MAX_NAMED]) + ", and more" * (len(holders) > _MAX_NAMED)
         yield f"Other assets have some of the same files, and keep them: {named}."
+    if not deletion.is_of_the_whole:
+        yield (
+            "The asset's other files and its description may name or quote the file, and so may a manifest or a METS "
+            "that is kept as the depositor sent it."
+        )
     if repository.catalogue.is_postgres:
         yield "PostgreSQL may keep names and description in its free space and its write-ahead log."
     yield "Backups, snapshots, receipts, DIPs that were handed out, and the depositor's SIP are as they were."

@@ -120,8 +120,9 @@ class History:
         return self.start_of(commit.version).kind == "edit"
 
     def last_sip_before(self, commit: Commit) -> Commit:
-        """The start of its version, or for an edited one the version that the edits began with."""
-        return next(one for one in reversed(self.commits[: commit.number]) if one.kind == "content")
+        """The start of its version, or for an edited one the version that the edits began with, if that is left."""
+        versions = [one for one in self.commits[: commit.number] if one.is_a_version]
+        return next((one for one in reversed(versions) if one.kind == "content"), versions[0])
 
 
 def _name_later(tar: StoredFile) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from attrs import evolve
 
 from gumleaf.aip import bagging, curation, file_list
 from gumleaf.aip.build import FilePayload
-from gumleaf.aip.history import ATTACHMENTS, Commit
+from gumleaf.aip.history import ATTACHMENTS, CURATION, Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.salvage import member
 from gumleaf.aip.tarball import Tarball
@@ -20,6 +20,7 @@ from gumleaf.base.streams import CHUNK, Cursor, write_file
 from gumleaf.metadata.premis import premis
 from gumleaf.metadata.removing import GAP, Removal
 from gumleaf.model import records
+from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion
 from gumleaf.model.files import FileRecord
 from gumleaf.model.names import basename
@@ -41,16 +42,24 @@ def is_covered(deletion: Deletion, file: FileRecord) -> bool:
 
 def covered(reader: Reader, deletion: Deletion) -> Iterator[FileRecord]:
     """In every version."""
-    for commit in (commit for commit in reader.history.commits if commit.is_a_change and commit.revision == 1):
+    for commit in (commit for commit in reader.history.commits if commit.is_a_version):
         yield from (file for file in reader.files(commit) if is_covered(deletion, file))
 
 
 class Rewriter:
     """Is asked about the commits in their order, since a later file list may point into an earlier tar."""
 
-    def __init__(self, reader: Reader, deletion: Deletion, work: Path) -> None:
-        self._reader, self._deletion, self._work = reader, deletion, work
-        self._names = {file.path for file in covered(reader, deletion) if file.role == "content"}
+    def __init__(self, reader: Reader, deletion: Deletion, implied: Curation, work: Path) -> None:
+        """`implied` is what format 1 has only in its files. It is written down, since that file may go."""
+        self._reader, self._deletion, self._implied, self._work = reader, deletion, implied, work
+        self._paths = {file.path for file in covered(reader, deletion) if file.role == "content"}
+        self._names = self._paths | set(map(basename, self._paths))
+        """Those that no other file has, in any version."""
+        self._own_paths = set(self._paths)
+        for commit in (commit for commit in reader.history.commits if commit.is_a_version):
+            for file in (file for file in self._kept(commit) if file.role == "content"):
+                self._names -= {file.path, basename(file.path)}
+                self._own_paths.discard(file.path)
         self._offsets: DiskDict[int] = DiskDict()
         """Where a file now starts, by the former path of its tar and its former offset."""
 
@@ -64,13 +73,13 @@ class Rewriter:
         listing = self._reader.files(commit)
         gone = [file for file in listing if is_covered(self._deletion, file)]
         document = self._reader.mets(commit)
-        removal = Removal(document, [file.path for file in gone if file.role == "content"], self._names)
+        former = self._paths.difference(file.path for file in self._kept(commit) if file.role == "content")
+        removal = Removal(document, [file.path for file in gone if file.role == "content"], former, self._names)
         has_moved = commit.revision == 1 and any(self._key(commit, file) in self._offsets for file in listing)
-        curated = curation.read(self._reader, commit)
-        others = Spool(
-            one for one in curated.restrictions if not (one.path in self._names or one.sha256 in self._deletion.digests)
-        )
-        if not (gone or removal or has_moved or len(others) < len(curated.restrictions)):
+        gains_curation = commit == self._reader.history.select() and not self._implied.is_empty
+        curated = self._implied if gains_curation else curation.read(self._reader, commit)
+        others = Spool(one for one in curated.restrictions if one.path not in self._own_paths)
+        if not (gone or removal or has_moved or gains_curation or len(others) < len(curated.restrictions)):
             return {}
         keep = partial(extract.keep, folder, mtime_ns=time.time_ns())
         mets, made = keep("mets.xml", removal.chunks() if removal else document.chunks()), self._record(commit)
@@ -86,7 +95,7 @@ class Rewriter:
             copy = partial(_keep_again, folder, ATTACHMENTS)
             found[ATTACHMENTS] = FilePayload(self._reader.fetch(commit.files[ATTACHMENTS], copy))
         found |= curation.payloads(evolve(curated, restrictions=others))
-        return {name: payload for name, payload in found.items() if name in wrote}
+        return {name: payload for name, payload in found.items() if name in wrote or name == CURATION}
 
     def _kept(self, commit: Commit) -> Spool[FileRecord]:
         return Spool(file for file in self._reader.files(commit) if not is_covered(self._deletion, file))
@@ -111,7 +120,9 @@ class Rewriter:
         )
 
     def _without_names(self, text: str) -> str:
-        return without_names(text, self._names)
+        for path in sorted(self._own_paths, key=len, reverse=True):
+            text = re.sub(rf"(?<![\w.-]){re.escape(path)}(?![\w-]|\.\w)", GAP, text)
+        return text
 
     def _tar(self, commit: Commit, made: Record, mets: PackageFile, folder: Path) -> tuple[Tarball, Spool[FileRecord]]:
         kept, tarball, listed = self._kept(commit), Tarball(), Spool[FileRecord]()
@@ -135,12 +146,6 @@ class Rewriter:
         for name, tag in bagging.tag_files(own, made.external_id, folder).items():
             tarball.add(name, tag, tag.mtime_ns)
         return tarball, listed
-
-
-def without_names(text: str, paths: Iterable[str]) -> str:
-    for path in sorted(paths, key=len, reverse=True):
-        text = re.sub(rf"(?<![\w.-]){re.escape(path)}(?![\w-]|\.\w)", GAP, text)
-    return text
 
 
 def _keep_again(folder: Path, name: str, chunks: Iterator[bytes]) -> PackageFile:

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gumleaf.aip.build import FilePayload
-from gumleaf.aip.history import Commit, History, message_for
+from gumleaf.aip.history import CURATION, Commit, History, message_for
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.rewriting import Rewriter
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, fault
 from gumleaf.base.streams import coalesced
 from gumleaf.model.commits import Position
+from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion
 from gumleaf.model.names import basename
 from gumleaf.sip import extract
@@ -32,11 +33,15 @@ def write(
     place: tuple[int, int],
     deletion: Deletion,
     digests: Iterable[str],
+    implied: Curation,
     work: Path,
 ) -> Inventory:
     """Returns once the new inventory is in the primary, which is the commit point. `place` is the asset's latest."""
     attempt = secrets.token_hex(4)
-    before = _without(locations, history, deletion, attempt, work) if history else None
+    before = None
+    if history:
+        rewriter = None if deletion.is_of_the_whole else Rewriter(Reader(locations, history), deletion, implied, work)
+        before = _without(locations, history, deletion, attempt, rewriter)
     number = before.head.number + 1 if before else 1
     contents = {
         TOMBSTONE: [f"{deletion.model_dump_json(indent=2)}\n".encode()],
@@ -59,9 +64,10 @@ def write(
     return inventory
 
 
-def _without(locations: Locations, history: History, deletion: Deletion, attempt: str, work: Path) -> Inventory | None:
+def _without(
+    locations: Locations, history: History, deletion: Deletion, attempt: str, rewriter: Rewriter | None
+) -> Inventory | None:
     """Each commit keeps its number, date and user. One that had the file has new files, in a folder beside the old."""
-    rewriter = None if deletion.is_of_the_whole else Rewriter(Reader(locations, history), deletion, work)
     replaced: dict[str, StoredFile | None] = {}
     outdated_parity: set[str] = set()
     inventory = None
@@ -80,6 +86,8 @@ def _without(locations: Locations, history: History, deletion: Deletion, attempt
         replaced |= {file.path: written.get(name) for name, file in old.items()}
         kept = {name: new for name, file in version.files.items() if name not in old and (new := replaced[file.path])}
         kept = kept if written or not commit.is_a_change else {}
+        if inventory and not commit.is_a_change and CURATION in inventory.head.files:  # Format 1 may have gained one.
+            kept[CURATION] = inventory.head.files[CURATION]
         inventory = ocfl.extended(
             inventory, deletion.asset_id, NextVersion(version.at, version.user, message, kept), written
         )

@@ -41,14 +41,18 @@ def record(connection: Connection, deletion: Deletion) -> bool:
 
 def hide_in_index(connection: Connection, asset_id: str) -> None:
     """The names and checksums of withdrawn files. A withdrawn asset is hidden by `ASSET_IS_SHOWN`."""
-    digests = set(connection.scalars(select(withdrawn.c.sha256).where(withdrawn.c.asset_id == asset_id))) - {""}
-    if digests:
-        index.remove_values(connection, asset_id, {*digests, *paths_of(connection, asset_id, digests)})
+    of_files = select(withdrawn.c.request_id).where(withdrawn.c.asset_id == asset_id, withdrawn.c.sha256 != "")
+    for body in connection.scalars(select(deletions.c.body).where(deletions.c.request_id.in_(of_files))).all():
+        deletion = Deletion.model_validate_json(body)
+        index.remove_values(connection, asset_id, {*deletion.digests, *paths_of(connection, deletion)})
 
 
-def paths_of(connection: Connection, asset_id: str, digests: Iterable[str]) -> list[str]:
-    query = select(files.c.path).where(files.c.asset_id == asset_id, files.c.sha256.in_(list(digests)))
-    return sorted(set(connection.scalars(query)))
+def paths_of(connection: Connection, deletion: Deletion) -> list[str]:
+    """The names of the one file that it is about."""
+    query = select(files.c.path, files.c.sha256, files.c.size).where(
+        files.c.asset_id == deletion.asset_id, files.c.sha256.in_(deletion.digests)
+    )
+    return sorted({row.path for row in connection.execute(query) if deletion.covers(*row)})
 
 
 def listed(connection: Connection, asset_id: str | None = None) -> list[tuple[Deletion, Report | None]]:

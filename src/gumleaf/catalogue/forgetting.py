@@ -22,10 +22,7 @@ def forget(connection: Connection, deletion: Deletion) -> None:
             connection.execute(delete(table).where(table.c.asset_id == asset_id))
         connection.execute(delete(facts).where(facts.c.key.endswith(asset_id, autoescape=True)))
     else:
-        named = (
-            events.c.detail.contains(path, autoescape=True)
-            for path in deletions.paths_of(connection, asset_id, deletion.digests)
-        )
+        named = (events.c.detail.contains(path, autoescape=True) for path in deletions.paths_of(connection, deletion))
         connection.execute(delete(events).where(events.c.asset_id == asset_id, or_(false(), *named)))
         holdings.forget_commits(connection, asset_id)
     connection.execute(update(ingests).where(ingests.c.external_id == deletion.external_id).values(sip="", message=""))

@@ -1,10 +1,8 @@
 """A depositor adds to their own assets freely. To change another's takes an archivist's decision."""
 
-from contextlib import suppress
-
 from attrs import evolve
 
-from gumleaf.base.problems import Code, Damage, Problem
+from gumleaf.base.problems import Code, Problem
 from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.model.actors import person_named
@@ -25,9 +23,9 @@ def held_if_anothers(request: Request, plan: Plan) -> Plan:
 
 
 def _is_own(request: Request, plan: Plan) -> bool:
-    """An asset is its first depositor's. Where the record of that is lost, it is nobody's."""
-    if plan.stored:
-        with suppress(Damage):
-            first = plan.reader.record(plan.stored.commits[0])
-            return person_named(first.submitted_by) == person_named(request.submitted_by)
-    return False
+    """An asset is its first depositor's. The inventory names them, even for a version that is erased."""
+    if plan.stored is None:
+        return False
+    ends = (one.number for one in plan.stored.tombstones.values() if "record.json" not in one.files)
+    first = plan.stored.inventory.versions[max(ends, default=0)]  # An asset that was deleted has begun anew.
+    return person_named(first.user) == person_named(request.submitted_by)

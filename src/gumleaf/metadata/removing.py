@@ -16,10 +16,15 @@ _LINKS = ("DMDID", "ADMID")
 
 
 class Removal:
-    def __init__(self, document: Mets, paths: Collection[str], former_paths: Collection[str]) -> None:
-        """`paths` are the file's in this version, and `former_paths` its names in any, all below `content/`."""
+    def __init__(
+        self, document: Mets, paths: Collection[str], former_paths: Collection[str], texts: Collection[str]
+    ) -> None:
+        """`paths` are the file's in this version, and `former_paths` those in any that no other file has here.
+
+        All are below `content/`. A value or a label that is one of the `texts` can only mean this file.
+        """
         self._document, self._paths, self._former = document, set(map(names.nfc, paths)), set(former_paths)
-        self._names = self._former | set(map(names.basename, former_paths))
+        self._names = texts
         self._ids: set[str] = set()
         linked: set[str] = set()
         for file in filter(self._is_entry, document.elements("file")):

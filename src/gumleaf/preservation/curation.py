@@ -43,6 +43,11 @@ def from_storage(reader: Reader) -> Curation:
     return Curation(restrictions=found)
 
 
+def implied(reader: Reader) -> Curation:
+    """What an asset of format 1 has only in its METS and its files. Nothing, once a commit has written it down."""
+    return Curation() if CURATION in _latest(reader.history).files else from_storage(reader)
+
+
 def _latest(history: History) -> Commit:
     return history.select() or history.head
 

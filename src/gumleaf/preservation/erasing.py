@@ -14,8 +14,9 @@ from gumleaf.base.problems import Code, Damage, Problem, SystemFault, isolated
 from gumleaf.base.spill import DiskDict
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import forgetting, holdings
+from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion
-from gumleaf.preservation import cataloguing, downloads, losses
+from gumleaf.preservation import cataloguing, curation, downloads, losses
 from gumleaf.repository import Repository, run_lock
 from gumleaf.storage import deletions, ocfl, switching
 from gumleaf.storage.locations import Locations
@@ -65,6 +66,15 @@ def finish(repository: Repository, locations: Locations, asset_id: str, *, again
         raise SystemFault([unfinished, *problems])
 
 
+def hand_over(repository: Repository) -> None:
+    """Tells a new primary of the deletions that the one before had still to finish."""
+    with repository.catalogue.reading() as connection:
+        known = catalogued.listed(connection)
+    for deletion, report in known:
+        if deletion.state == "approved" and (not report or report["pending"]):
+            deletions.mark(repository.locations(), deletion.asset_id, "open")
+
+
 def _has_an_outdated_copy(locations: Locations, deletion: Deletion) -> bool:
     """As in a location that was out of the settings meanwhile, or after a backup was restored."""
     lacking = (b for b in locations.up if not switching.has_switched(b, deletion.asset_id, deletion.request_id))
@@ -86,12 +96,23 @@ def _carry_out(repository: Repository, locations: Locations, deletion: Deletion,
             report["out_of_reach"] += [f"{backend.name}: {reason}" for reason in reasons]
             report["erased"] += [] if reasons else [backend.name]
     with isolated(problems):
+        _remove_reports(repository, deletion)
         cataloguing.catch_up(repository, locations, History.of(inventory))
         forgetting.erase_free_space(repository.catalogue)
     report["pending"] = [str(problem) for problem in (*locations.down, *problems)]
     with repository.catalogue.writing() as connection:
         catalogued.note_report(connection, request_id, report)
     return problems
+
+
+def _remove_reports(repository: Repository, deletion: Deletion) -> None:
+    """The full lists of its ingests' problems."""
+    with repository.catalogue.reading() as connection:
+        runs = set(forgetting.runs_of(connection, deletion.external_id))
+    with suppress(FileNotFoundError):
+        for folder in scratch.marked_in(repository.home.reports, repository.home, "report"):
+            if folder.name in runs:
+                scratch.remove(folder)
 
 
 def _write_tombstone(repository: Repository, locations: Locations, deletion: Deletion) -> Inventory:
@@ -103,10 +124,11 @@ def _write_tombstone(repository: Repository, locations: Locations, deletion: Del
             raise
         losses.make_room(repository, locations, deletion.asset_id, lost.loss)
         history, place = lost.loss.intact, (lost.loss.version, lost.loss.revision)
+    digests, implied = digests_of(repository, locations, history, deletion), Curation()
+    if history and not deletion.is_of_the_whole:
+        implied = curation.implied(Reader(locations, history))
     with _work_folder(repository) as work:
-        return tombstones.write(
-            locations, history, place, deletion, digests_of(repository, locations, history, deletion), work
-        )
+        return tombstones.write(locations, history, place, deletion, digests, implied, work)
 
 
 def digests_of(

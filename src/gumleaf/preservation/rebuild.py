@@ -78,6 +78,7 @@ def promote(repository: Repository, backend: Backend, *, force: bool = False) ->
             message = f"It lacks a sound copy of {which}. Audit first, or use --force."
             raise fault(Code.COPY_MISSING, message, backend.name)
     locations.promote(backend, repository.backends, repository.catalogue)
+    erasing.hand_over(repository)
 
 
 def _is_complete(repository: Repository, where: Locations, backend: Backend, asset_id: str) -> bool:

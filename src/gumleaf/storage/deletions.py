@@ -106,9 +106,10 @@ def mark(locations: Locations, asset_id: str, stage: Stage | None) -> None:
     start = _MARKER + asset_id.removeprefix("urn:uuid:")
     if stage:
         locations.primary.create(f"{start}.{stage}", [b"deletion\n"], 9)
-    for name in locations.primary.names("", start):
-        if name != f"{start}.{stage}":
-            locations.primary.delete(name)
+    for backend in locations.up[:1] if stage else reversed(locations.up):  # A former primary may have one too.
+        for name in backend.names("", start):
+            if name != f"{start}.{stage}":
+                backend.delete(name)
 
 
 def unfinished(locations: Locations, asset_id: str = "") -> set[str]:
