@@ -12,6 +12,7 @@ from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.endings import Ending, end, name_for
 from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
+from gumleaf.model.curation import term_of
 from gumleaf.model.results import CurationResult
 
 
@@ -39,8 +40,11 @@ def move(id: str, to: str | None = None, home: str | None = None) -> CurationRes
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
     """
     with Run(home) as run:
-        done = collections.move(curator := _curator(run), id, _given(to))
-        run.warnings.extend(restricting.from_above(curator, done[1]))
+        done, ended = collections.move(curator := _curator(run), id, _given(to))
+        run.warnings.extend(ended)
+        run.warnings.extend(from_above := restricting.from_above(curator, done[1]))
+        if from_above:
+            run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
         return _finish(run, done)
 
 
@@ -69,7 +73,9 @@ def restrict(
             run.warnings.extend(restricting.from_above(curator, done[1]))
         elif until and until < now().date():
             run.warnings.append(Problem(Code.VALUE_AMBIGUOUS, "", f"{until} has passed, so this restricts nothing."))
-        return _finish(run, done)
+        else:
+            run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
+        return _finish(run, done, "" if lift else term_of(until))
 
 
 def _given(id: str | None) -> str | None:
@@ -82,7 +88,7 @@ def _curator(run: Run) -> Curator:
     return Curator(repository, repository.locations(set_up=True), run.id, run.actor.name)
 
 
-def _finish(run: Run, done: Done) -> CurationResult:
+def _finish(run: Run, done: Done, term: str = "") -> CurationResult:
     outcome, history = done
     result = CurationResult(
         outcome=outcome,
@@ -90,6 +96,7 @@ def _finish(run: Run, done: Done) -> CurationResult:
         asset_id=history.asset_id,
         version=history.head.version,
         revision=history.head.revision,
+        term=term,
         flow_run_id=run.id,
     )
 

@@ -12,6 +12,7 @@ from gumleaf.flows.runtime.endings import Ending, end, name_for
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest import tickets
+from gumleaf.model import ids
 from gumleaf.model.deletions import DeletionOutcome, DeletionResult
 
 
@@ -26,7 +27,7 @@ def request_deletion(id: str, reason: str, file: str | None = None, home: str | 
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
     """
     with Run(home) as run:
-        return _ended(run, lambda: deleting.request(run.open_and_recover(), run.actor, id, file, reason))
+        return _ended(run, lambda: deleting.request(run.open_and_recover(), run.actor, id, file, reason, run.id))
 
 
 @archive_flow("cancel-deletion", "cancel {request}")
@@ -54,12 +55,14 @@ def approve_deletion(request: str, home: str | None = None) -> DeletionResult:
 
 
 def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:
-    """Prefect's runs of the asset's ingests name its files. A depositor's SIP is not gumleaf's to delete."""
+    """Prefect's runs of ingests and requests name the files. A depositor's SIP is not gumleaf's to delete."""
     home, external_id = run.repository.home, result.external_id or ""
     with isolated([]), run.repository.catalogue.reading() as connection:
-        engine().delete_runs(forgetting.runs_of(connection, external_id))
+        requests = forgetting.runs_of_requests(connection, ids.asset_id(external_id))
+        engine().delete_runs([*forgetting.runs_of(connection, external_id), *requests])
     left = [
-        f"The SIP in {folder} has this asset's id. Remove it by hand."
+        f"The SIP in {folder} has this asset's id, and may hold what was deleted. "
+        "Decide on a held SIP with `gumleaf review`. One in quarantine stays until it is removed by hand."
         for folder in tickets.folders_of(home, external_id)
     ]
     history = (

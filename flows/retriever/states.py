@@ -57,9 +57,16 @@ def init(run: Run, order: Order) -> Visit[Source]:
     source = sources.pin(run.open(), order.id, order.version, order.revision, may_mend=may_mend)
     run.keep(source)  # The result names the asset even if it is refused.
     require_available(run, order, source)
-    run.keep(restrictions.admit(run.repository, source, order.type, order.file, order.override, run.actor.name))
+    run.keep(admission := _admit(run, order, source))
+    run.keep(admission.own)
     warnings = [source.loss.problem("This is from before that.")] if source.loss else []
     return Visit(source, f"Version {source.commit.version}, revision {source.commit.revision}", warnings)
+
+
+def _admit(run: Run, order: Order, source: Source) -> restrictions.Admission:
+    """At the start, and again at the end: it may have been restricted meanwhile."""
+    earlier = run.latest(restrictions.Admission)
+    return restrictions.admit(run.repository, source, order.type, order.file, order.override, run.actor.name, earlier)
 
 
 def require_available(run: Run, order: Order, source: Source) -> None:
@@ -162,6 +169,7 @@ def create_dip(run: Run, order: Order, contents: Contents) -> Visit[Path]:
 def assemble_alias_path(run: Run, order: Order, source: Source, dip: Path) -> Visit[Delivery]:
     with downloads.turn(run.repository, source.asset_id):
         require_available(run, order, source)
+        _admit(run, order, source)
         path, url = delivery.deliver(run.repository, source.asset_id, dip, order.to)
     return Visit(Delivery(path, url), path.name, source.reader.warnings)
 

@@ -7,7 +7,7 @@ from gumleaf.base.version import VERSION
 
 if TYPE_CHECKING:
     from gumleaf.api import Archive
-    from gumleaf.base.problems import ContentError, NotAllowed, Problem, SystemFault, UnknownAsset, UsageError
+    from gumleaf.base.problems import ContentError, Gone, NotAllowed, Problem, SystemFault, UnknownAsset, UsageError
     from gumleaf.model.results import AuditResult, IngestResult, RetrieveResult
 
 __version__ = VERSION
@@ -15,6 +15,7 @@ __all__ = [
     "Archive",
     "AuditResult",
     "ContentError",
+    "Gone",
     "IngestResult",
     "NotAllowed",
     "Problem",

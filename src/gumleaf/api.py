@@ -281,12 +281,15 @@ class Archive:
 
     @_operation
     def show(self, id: str, version: int | None = None) -> details.AssetDetail:
-        """An asset's fields, versions, files, copies and history. Raises UnknownAsset."""
+        """An asset's fields, versions, files, copies and history. Raises UnknownAsset, or Gone."""
         from gumleaf.preservation.curation import catalogue_if_unread
 
         repository = self._repository()
         catalogue_if_unread(repository, id)
-        shown = functools.partial(details.show, repository.catalogue, id, version, repository.location_names)
+        may_see = permissions.may_see_withdrawn(actors.acting())
+        shown = functools.partial(
+            details.show, repository.catalogue, id, version, repository.location_names, with_withdrawn=may_see
+        )
         asset = shown()
         if all(event.outcome != UNCONFIRMED for event in asset.events):
             return asset
@@ -298,7 +301,9 @@ class Archive:
     @_operation
     def diff(self, id: str, old: int, new: int) -> Table[details.Change]:
         """The files that differ between two versions."""
-        return details.diff(self._catalogue(), id, old, new)
+        return details.diff(
+            self._catalogue(), id, old, new, with_withdrawn=permissions.may_see_withdrawn(actors.acting())
+        )
 
     @_operation
     def files(

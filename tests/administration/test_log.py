@@ -250,6 +250,35 @@ def test_a_retrieval_delivers_while_the_primary_is_away_or_full_and_is_logged_la
     assert [entry["type"] for entry in stored_entries(two)] == ["ingest", "retrieval", "retrieval"]
 
 
+def test_writing_now_ends_though_entries_keep_coming(site, monkeypatch):
+    site.store(native())
+    step, late = log._step, iter(["late", "later", "last"])
+
+    def step_amid_traffic(repository, where):
+        step(repository, where)
+        log.record(repository, LogEntry(type="note", outcome="made", external_id=None, actor="bo", detail=next(late)))
+
+    monkeypatch.setattr(log, "_step", step_amid_traffic)
+    note(site, "mine")
+    assert (notes(site), stored_entries(site)[-1]["detail"]) == (["mine", "late"], "mine")
+
+
+def test_a_location_that_is_away_fails_or_is_yet_to_be_filled_is_named_once(two, monkeypatch):
+    def fail_in_the_mirror(backend, key, read=log_batches.read):
+        if backend.name.endswith("mirror"):
+            raise fault(Code.STORAGE_UNAVAILABLE, f"Reading {key} failed.", backend.name)
+        return read(backend, key)
+
+    (two.home / "mirror").rename(two.home / "away")
+    note(two, "a", "b")
+    assert len(two.verify_log().problems) == 1
+    (two.home / "away").rename(two.home / "mirror")
+    [problem] = two.verify_log().problems
+    assert "lacks 2 batches" in problem.message
+    monkeypatch.setattr(log_batches, "read", fail_in_the_mirror)
+    assert [problem.code for problem in two.verify_log().problems] == [Code.STORAGE_UNAVAILABLE]
+
+
 def test_the_audit_fills_a_location_that_was_away_or_is_new(two):
     (two.home / "mirror").rename(two.home / "away")
     note(two, "a", "b")

@@ -12,6 +12,7 @@ from gumleaf import Archive, NotAllowed
 from gumleaf.base.problems import ContentError
 from gumleaf.flows import deletion
 from gumleaf.preservation import recovery
+from gumleaf.storage import deletions
 from tests.deletion.traces import (
     FIRST,
     NAME,
@@ -277,10 +278,13 @@ def test_no_one_person_can_delete(site, monkeypatch):
 def test_an_archive_of_one_person_can_say_so_and_prefect_forgets_the_ingest(live, prefect_server):
     run = live.configure(deletion__second_person=False).store(native()).flow_run_id
     asked = live.cli("delete", "request", "asset-1", "--reason", "Sent in error", "--json")
+    [request] = deletions.known(live.repository.locations())
+    with prefect_api.client(prefect_server.api_url) as client:
+        assert client.get(f"/flow_runs/{request.flow_run_id}").status_code == 200
     approved = live.cli("delete", "approve", json.loads(asked.stdout)["request_id"][:8])
     assert (approved.returncode, approved.stdout.split()[0]) == (0, "deleted"), approved
     with prefect_api.client(prefect_server.api_url) as client:
-        assert client.get(f"/flow_runs/{run}").status_code == 404
+        assert [client.get(f"/flow_runs/{one}").status_code for one in (run, request.flow_run_id)] == [404, 404]
 
 
 def test_a_collection_and_a_restriction_outlast_the_deletion_of_a_file(site):

@@ -3,9 +3,13 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from attrs import evolve, frozen
+
 from gumleaf.access.source import Source, locate
 from gumleaf.administration import log
 from gumleaf.aip import salvage
+from gumleaf.aip.loss import Lost
+from gumleaf.aip.reader import Reader
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem, Restricted, unknown
 from gumleaf.base.spill import DiskDict, Spool
@@ -27,13 +31,30 @@ _UNKNOWN = Problem(
 )
 
 
+@frozen
+class Admission:
+    own: Curation
+    is_overridden: bool
+
+
 def admit(
-    repository: Repository, source: Source, type_: RequestType, path: str | None, override: str | None, actor: str
-) -> Curation:
-    """Raises unless the retrieval may go on. An override is in the log before this returns."""
+    repository: Repository,
+    source: Source,
+    type_: RequestType,
+    path: str | None,
+    override: str | None,
+    actor: str,
+    earlier: Admission | None = None,
+) -> Admission:
+    """Raises unless the retrieval may go on. An override is in the log before this returns, and only once.
+
+    With the `earlier` admission of the same retrieval, it looks for what has been restricted since.
+    """
+    if earlier and earlier.is_overridden:
+        return earlier
     own = Curation()
     try:
-        own = _own(repository, source)
+        own = _own_by_now(repository, source, earlier.own) if earlier else _own(repository, source)
         if own.is_collection and type_ == "asset" and not source.reader.record(source.commit).files:
             raise unknown(f"{source.external_id} is a collection. `gumleaf search --collection` lists its assets.")
         if obstacles := Spool(_obstacles(repository, source, own, type_, path)):
@@ -44,7 +65,20 @@ def admit(
         detail = f"Version {source.commit.version}, revision {source.commit.revision}, {type_}: {override}"
         entry = LogEntry(type="override", outcome="granted", external_id=source.external_id, actor=actor, detail=detail)
         log.record(repository, entry)
-    return own
+        return Admission(own, is_overridden=True)
+    return Admission(own, is_overridden=False)
+
+
+def _own_by_now(repository: Repository, source: Source, before: Curation) -> Curation:
+    try:
+        history = repository.find(source.locations, source.asset_id)
+    except Lost as lost:
+        return _own(repository, evolve(source, loss=lost.loss))
+    if history is None:
+        raise Damage([Problem(Code.COPY_MISSING, "", "No location holds this asset any more.")])
+    if history.head == source.reader.history.head:
+        return before
+    return curation.current(repository, Reader(source.locations, history))
 
 
 def _own(repository: Repository, source: Source) -> Curation:

@@ -6,7 +6,7 @@ from gumleaf.aip.history import History
 from gumleaf.base.problems import Code, Gone, Problem
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.model import names
-from gumleaf.model.deletions import Deletion, hidden
+from gumleaf.model.deletions import deleted_error, hidden, withdrawn_error
 from gumleaf.model.files import FileRecord
 from gumleaf.repository import Repository
 from gumleaf.storage import deletions, switching
@@ -32,14 +32,14 @@ class Withdrawals:
     def require_the_asset(self) -> None:
         for deletion in self._unfinished:
             message = "A file of this asset is being deleted. Try again when that is done."
-            raise deleted(deletion) if deletion.is_of_the_whole else Gone([Problem(Code.WITHDRAWN, "", message)])
+            raise deleted_error(deletion) if deletion.is_of_the_whole else Gone([Problem(Code.WITHDRAWN, "", message)])
         for deletion in (one for one in self.requested if one.is_of_the_whole):
-            raise _withdrawn(deletion, "This asset")
+            raise withdrawn_error(deletion, "This asset")
 
     def require_none_since(self, history: History) -> None:
         for deletion in (one for one in self.approved if one.request_id not in history.tombstones):
             message = "A file of this asset was deleted meanwhile. Try again."
-            raise deleted(deletion) if deletion.is_of_the_whole else Gone([Problem(Code.WITHDRAWN, "", message)])
+            raise deleted_error(deletion) if deletion.is_of_the_whole else Gone([Problem(Code.WITHDRAWN, "", message)])
 
     def require_files(self, files: Iterable[FileRecord] | None) -> None:
         """None stands for all that the asset has stored, as in its tars and its metadata."""
@@ -47,35 +47,13 @@ class Withdrawals:
             if files is None or any(
                 one.role == "content" and deletion.covers(one.path, one.sha256, one.size) for one in files
             ):
-                raise _withdrawn(deletion, "A file that this would contain", " Other files can be had with --file.")
+                raise withdrawn_error(
+                    deletion, "A file that this would contain", " Other files can be had with --file."
+                )
 
     def require_not_deleted(self, path: str | None) -> None:
         """For a file, or without one a version, that was not found."""
         spellings = {hidden(names.tidy(path)), hidden(names.tidy(path).removeprefix("content/"))} if path else set()
         for deletion in reversed(self.approved):
             if path is None or deletion.path_sha256 in spellings:
-                raise deleted(deletion)
-
-
-def deleted(deletion: Deletion) -> Gone:
-    return Gone(
-        [
-            Problem(
-                Code.DELETED,
-                "",
-                f"This was deleted on {deletion.decided_at:%Y-%m-%d}, by request {deletion.request_id[:8]}.",
-            )
-        ]
-    )
-
-
-def _withdrawn(deletion: Deletion, what: str, advice: str = "") -> Gone:
-    return Gone(
-        [
-            Problem(
-                Code.WITHDRAWN,
-                "",
-                f"{what} is withdrawn, until request {deletion.request_id[:8]} for its deletion is decided.{advice}",
-            )
-        ]
-    )
+                raise deleted_error(deletion)

@@ -1,5 +1,9 @@
 """Adds collections, and moves assets and collections among them."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
 from attrs import evolve
 
 from gumleaf.administration import curating
@@ -7,7 +11,8 @@ from gumleaf.administration.curating import NESTING_LOCK, Change, Curator
 from gumleaf.aip.curation import Written
 from gumleaf.aip.history import History
 from gumleaf.aip.reader import Reader
-from gumleaf.base.problems import Code, UsageError, rejection, unknown
+from gumleaf.base.clock import now
+from gumleaf.base.problems import Code, Damage, Problem, SystemFault, UsageError, rejection, unknown
 from gumleaf.metadata import editing
 from gumleaf.metadata.description import the_whole
 from gumleaf.model import ids
@@ -47,17 +52,36 @@ def asset_id_of(curator: Curator, either_id: str) -> str:
     return history.asset_id
 
 
-def move(curator: Curator, either_id: str, to: str | None) -> Done:
+def move(curator: Curator, either_id: str, to: str | None) -> tuple[Done, list[Problem]]:
+    """With a warning for each restriction that no longer covers it."""
     repository, locations = curator.repository, curator.locations
     with curator.holding(asset_id_of(curator, either_id)) as history, repository.catalogue.lock(NESTING_LOCK):
         assert history, "It has just been found"
         target = curating.collection_named(repository, locations, to) if to else None
         known = curation.inherited(repository, history.asset_id, Reader(locations, history))
         if target == known.collection:
-            return "unchanged", history
+            return ("unchanged", history), []
         if target and known.is_collection:
             curating.require_no_cycle(repository, locations, history.external_id, target)
-        return "moved", curator.revise(history, evolve(known, collection=target), moved(known.collection, target))
+        ended, change = list(_ended_restrictions(curator, known.collection, target)), moved(known.collection, target)
+        change = evolve(change, detail=". ".join([change.detail, *ended]))
+        after = curator.revise(history, evolve(known, collection=target), change)
+        return ("moved", after), [Problem(Code.RESTRICTED, "", f"{sentence}.") for sentence in ended]
+
+
+def _ended_restrictions(curator: Curator, source: str | None, target: str | None) -> Iterator[str]:
+    """Without their reasons, which may be a SIP's text and so must stay out of the log."""
+    above, staying = partial(curation.above, curator.repository, curator.locations), set[str]()
+    with suppress(Damage, SystemFault):
+        staying.update(name for name, _ in above(target))
+    try:
+        for name, collection in above(source):
+            if name in staying:
+                return
+            if any(not (one.path or one.is_over(now().date())) for one in collection.restrictions):
+                yield f"The restriction on {name} no longer covers it"
+    except (Damage, SystemFault):  # A move is also the way out of a collection that is damaged.
+        yield f"The restrictions of {source} could not all be read, and this may have ended one"
 
 
 def moved(source: str | None, target: str | None) -> Change:

@@ -29,12 +29,13 @@ from gumleaf.base.problems import (
 from gumleaf.base.text import printable, size
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import holdings
+from gumleaf.catalogue.curation import shown
 from gumleaf.model import ids, names
 from gumleaf.model.actors import Actor
-from gumleaf.model.deletions import Deletion, DeletionOutcome, DeletionResult, hidden
-from gumleaf.model.log import LogEntry
+from gumleaf.model.deletions import Deletion, DeletionResult, hidden
 from gumleaf.model.results import Table
 from gumleaf.preservation import audit, cataloguing, downloads, erasing, recovery
+from gumleaf.preservation.curation import catalogue_if_unread
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, deletions
 from gumleaf.storage.locations import Locations
@@ -42,7 +43,9 @@ from gumleaf.storage.locations import Locations
 _MAX_NAMED = 10
 
 
-def request(repository: Repository, actor: Actor, either_id: str, path: str | None, reason: str) -> DeletionResult:
+def request(
+    repository: Repository, actor: Actor, either_id: str, path: str | None, reason: str, run_id: str
+) -> DeletionResult:
     """It does not wait for the asset's lock: an audit must not delay a withdrawal."""
     if not reason.strip():
         raise UsageError("A deletion needs a reason.")
@@ -56,6 +59,7 @@ def request(repository: Repository, actor: Actor, either_id: str, path: str | No
         requested_by=printable(actor.name),
         requester=actor.person if actor.is_known else "",
         requested_at=now(),
+        flow_run_id=run_id,
     )
     if path is not None:
         asked = _of_file(locations, history, asked, path)
@@ -91,16 +95,20 @@ def approve(repository: Repository, actor: Actor, wanted: str) -> DeletionResult
             with repository.catalogue.reading() as connection:
                 digests = erasing.digests_of(repository, locations, history, asked)
                 holders = catalogued.other_holders(connection, asked.asset_id, digests)
+            asked = asked.model_copy(update={"was_restricted": _ends_a_restriction(repository, asked)})
             deletions.mark(locations, asked.asset_id, "open")
             asked = _end(repository, locations, actor, asked, "approved")
         problems: list[Problem] = []
         with isolated(problems):
             erasing.finish(repository, locations, asked.asset_id, again=True)
     result = result_of(repository, asked)
+    with isolated([]):
+        if result.outcome == "pending":  # Whoever finishes it logs that.
+            _log(repository, actor, asked, "pending")
+        else:
+            log.write_now(repository)
     if problems:
         result = evolve(result, outcome="pending", pending=list(dict.fromkeys([*result.pending, *map(str, problems)])))
-    with isolated([]):
-        _log(repository, actor, asked, result.outcome)
     return evolve(result, out_of_reach=[*result.out_of_reach, *_elsewhere(repository, asked, holders)])
 
 
@@ -115,11 +123,8 @@ def result_of(repository: Repository, deletion: Deletion) -> DeletionResult:
         reports = {one.request_id: report for one, report in catalogued.listed(connection, deletion.asset_id)}
         paths = catalogued.paths_of(connection, deletion)
     report = reports.get(deletion.request_id) or {}
-    outcome: DeletionOutcome = "requested" if deletion.state == "requested" else "cancelled"
-    if deletion.state == "approved":
-        outcome = "deleted" if report and not (report["pending"] or report["out_of_reach"]) else "pending"
     return DeletionResult(
-        outcome=outcome,
+        outcome=catalogued.outcome_of(deletion, report),
         scope="asset" if deletion.is_of_the_whole else "file",
         files=paths if deletion.state == "requested" else [],
         erased=report.get("erased", []),
@@ -232,6 +237,14 @@ def _ready(repository: Repository, locations: Locations, asked: Deletion) -> His
     return history
 
 
+def _ends_a_restriction(repository: Repository, asked: Deletion) -> bool:
+    """An asset leaves its collection too. The catalogue answers, since it also knows an asset that is damaged."""
+    catalogue_if_unread(repository, asked.asset_id)
+    with repository.catalogue.reading() as connection:
+        paths = catalogued.paths_of(connection, asked)
+    return any(asked.is_of_the_whole or one.path in paths for one in shown(repository.catalogue, asked.asset_id))
+
+
 def _require_room(repository: Repository, asked: Deletion) -> None:
     with repository.catalogue.reading() as connection:
         needed = max(holdings.least_tar_sizes(connection, asked.asset_id).values(), default=0)
@@ -276,11 +289,6 @@ def _refusal(message: str) -> ContentError:
 
 
 def _log(repository: Repository, actor: Actor, deletion: Deletion, outcome: str) -> None:
-    what = "the asset" if deletion.is_of_the_whole else "one file"
-    detail = f"Request {deletion.request_id}, for {what}: {deletion.reason}"
-    log.record(
-        repository,
-        LogEntry(type="deletion", outcome=outcome, external_id=deletion.external_id, actor=actor.name, detail=detail),
-    )
+    log.record(repository, deletion.log_entry(outcome, actor.name))
     with suppress(SystemFault):  # Housekeeping writes it later.
         log.write_now(repository)

@@ -34,10 +34,12 @@ def record(repository: Repository, entry: LogEntry) -> None:
 
 
 def write_now(repository: Repository) -> None:
-    """Returns once all that was recorded is in the primary. Raises a SystemFault if it cannot be."""
+    """Returns once all that was recorded before the call is in the primary. Raises a SystemFault if it cannot be."""
     where = repository.locations()
+    with repository.catalogue.reading() as connection:
+        last = log.last_waiting(connection)
     with repository.catalogue.lock(LOCK):
-        while _has_waiting(repository):
+        while _has_waiting(repository, up_to=last):
             _step(repository, where)
 
 
@@ -66,9 +68,9 @@ def _write_some(repository: Repository, where: Locations, steps: int) -> None:
             return
 
 
-def _has_waiting(repository: Repository, *, but_for_ingests: bool = False) -> bool:
+def _has_waiting(repository: Repository, *, but_for_ingests: bool = False, up_to: int | None = None) -> bool:
     with repository.catalogue.reading() as connection:
-        return log.has_waiting(connection, but_for_ingests=but_for_ingests)
+        return log.has_waiting(connection, but_for_ingests=but_for_ingests, up_to=up_to)
 
 
 def _step(repository: Repository, where: Locations) -> None:

@@ -1,6 +1,7 @@
 """Compares the log's copies, its chain and the catalogue: for `log --verify`, the audit and the rebuild."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -8,6 +9,7 @@ from itertools import chain
 from gumleaf.administration.log import LOCK, Foreign, location_id, take_in
 from gumleaf.base.problems import Code, Problem, SystemFault, first_of
 from gumleaf.base.spill import Spool, batched
+from gumleaf.base.text import count
 from gumleaf.catalogue import holdings, log
 from gumleaf.catalogue.log import KnownBatch
 from gumleaf.model.log import LogVerification
@@ -32,8 +34,9 @@ class _Check:
         self.lost: Spool[Problem] = Spool()
         """What nothing can mend."""
         self.damaged: Spool[Problem] = Spool()
-        self.unfilled: Spool[Problem] = Spool()
-        """Files that are missing in a location that is not known to have had them."""
+        self.unfilled: Counter[str] = Counter()
+        """For each location, how many batches it lacks that it is not known to have had."""
+        self._failing: set[str] = set()
         self.repaired: Spool[Problem] = Spool()
         self.unread: Spool[Problem] = Spool(self.where.down)
         self.has_outage = bool(where.down)
@@ -63,6 +66,14 @@ class _Check:
             yield from log_batches.numbers([backend], after)
         except SystemFault as error:
             self.has_outage = True
+            self._note_failure(backend, error)
+
+    def _note_failure(self, backend: Backend, error: SystemFault) -> None:
+        """An outage is said once for each location. Cold storage is a matter of one file."""
+        if all(problem.code == Code.COPY_COLD for problem in error.problems):
+            self.unread.extend(error.problems)
+        elif backend.name not in self._failing:
+            self._failing.add(backend.name)
             self.unread.extend(error.problems)
 
     def _note_gap(self, first: int, last: int) -> None:
@@ -98,10 +109,12 @@ class _Check:
         holders = set(known.holders)
         for backend in self.where.up:
             own = location_id(self.where, backend)
-            files = ((key, data) for holder, key, data in copies if holder is backend)
+            files = [(key, data) for holder, key, data in copies if holder is backend]
             sound = [self._check_file(backend, key, data, batch, had_it=own in known.holders) for key, data in files]
             if sound == [True, True]:
                 holders.add(own)
+            elif own not in known.holders and any(data is None for _, data in files):
+                self.unfilled[backend.name] += 1
         is_suspect = len(self.damaged) > damaged_before
         if holders != known.holders or is_suspect != known.is_suspect:
             with self.catalogue.writing() as connection:
@@ -121,7 +134,7 @@ class _Check:
                 try:
                     found.append((backend, key, log_batches.read(backend, key)))
                 except SystemFault as error:
-                    self.unread.extend(error.problems)
+                    self._note_failure(backend, error)
         return found
 
     def _check_catalogue(self, known: KnownBatch, batch: Batch) -> None:
@@ -154,8 +167,8 @@ class _Check:
                 if is_news:
                     self.repaired.append(Problem(Code.COPY_REPAIRED, path, f"{said} It was written again."))
                 return True
-        problem = Problem(Code.COPY_MISSING if data is None else Code.COPY_DAMAGED, path, said)
-        (self.damaged if is_news else self.unfilled).append(problem)
+        if is_news:
+            self.damaged.append(Problem(Code.COPY_MISSING if data is None else Code.COPY_DAMAGED, path, said))
         return False
 
     def _deal_with_foreign(self, first: int) -> None:
@@ -187,14 +200,21 @@ def verify(repository: Repository) -> LogVerification:
         waiting = log.count_waiting(connection)
     if check.batches and not (check.where.up or check.unread):
         check.unread.append(Problem(Code.STORAGE_UNAVAILABLE, "", "No location holds an archive. Is it mounted?"))
-    is_damaged = check.lost or check.damaged or check.unfilled
+    advice = "as after it was away or is new. `gumleaf audit` fills it."
+    unfilled = [
+        Problem(
+            Code.COPY_MISSING, name, f"This location lacks {count(number, 'batch', 'batches')} of the log, {advice}"
+        )
+        for name, number in check.unfilled.items()
+    ]
+    is_damaged = check.lost or check.damaged or unfilled
     return LogVerification(
         outcome="damaged" if is_damaged else "unchecked" if check.unread else "good",
         entries=check.entries,
         batches=check.batches,
         waiting=waiting,
         head=check.head,
-        problems=first_of(chain(check.lost, check.damaged, check.unfilled, check.unread)),
+        problems=first_of(chain(check.lost, check.damaged, unfilled, check.unread)),
     )
 
 

@@ -93,6 +93,11 @@ def require(actor: Actor, operation: str, arguments: Mapping[str, object]) -> No
             raise refusal(Code.NOT_ALLOWED, f"{what} needs the role {least}, and {who} has the role {actor.role}.")
 
 
+def may_see_withdrawn(actor: Actor) -> bool:
+    """Whoever decides on a deletion must see what it is about."""
+    return actor.has_role("archivist")
+
+
 def may_change_any_asset(actor: Actor) -> bool:
     """A depositor's SIP for an asset that another has deposited is held for review."""
     return actor.has_role("archivist")

@@ -14,7 +14,7 @@ from gumleaf.base.problems import Code, Problem, isolated
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count
 from gumleaf.model.curation import BY_COMMAND, Restriction
-from gumleaf.preservation import curation
+from gumleaf.preservation import curation, downloads
 
 
 def restrict(curator: Curator, either_id: str, reason: str, until: date | None) -> Done:
@@ -46,6 +46,22 @@ def lift(curator: Curator, either_id: str, reason: str) -> Done:
         lifted = Spool(evolve(one, is_lifted=True) for one in known.restrictions)
         change = Change("restriction", "lifted", count(number, "restriction") + (f": {reason}" if reason else ""))
         return "lifted", curator.revise(history, evolve(known, restrictions=lifted), change)
+
+
+def take_back_dips(curator: Curator, asset_id: str) -> list[Problem]:
+    """Returns a warning if that fails, since the restriction stands."""
+    failures: list[Problem] = []
+    with isolated(failures):
+        downloads.remove_within(curator.repository, asset_id)
+    return [Problem(Code.CLEANUP_FAILED, "", f"Its DIPs may still be in downloads/: {one}") for one in failures]
+
+
+def restricts(curator: Curator, collection: str | None) -> bool:
+    """Whether this collection restricts what lies in it. What cannot be read does."""
+    with isolated([]):
+        line = curation.above(curator.repository, curator.locations, collection)
+        return any(one.is_in_force(now().date()) and not one.path for _, above in line for one in above.restrictions)
+    return True
 
 
 def from_above(curator: Curator, history: History) -> list[Problem]:

@@ -1,6 +1,7 @@
 """Lists collections with their totals, and tells which assets lie in one."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from attrs import frozen
@@ -9,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
 from gumleaf.base.clock import now
 from gumleaf.base.problems import unknown
 from gumleaf.catalogue.curation import is_not_over
+from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.tables import assets, restrictions
 from gumleaf.model import ids
 from gumleaf.model.results import Table, Value
@@ -46,6 +48,15 @@ def is_within(connection: Connection, either_id: str) -> ColumnElement[bool]:
     tree = select(first.c.asset_id).where(first.c.asset_id == top).cte("tree", recursive=True)
     below = select(child.c.asset_id).where(child.c.collection_id == tree.c.asset_id, child.c.is_collection)
     return assets.c.collection_id.in_(select(tree.union(below).c.asset_id))
+
+
+def members(catalogue: Catalogue, asset_id: str) -> Iterator[str]:
+    """The asset ids of all in and below a collection. An asset has none."""
+    with catalogue.reading() as connection:
+        if not is_collection(connection, asset_id):
+            return
+        query = select(assets.c.asset_id).where(is_within(connection, asset_id))
+    yield from (row[0] for row in in_pages(catalogue, query, assets.c.number))
 
 
 def listed(connection: Connection) -> Table[Collection]:

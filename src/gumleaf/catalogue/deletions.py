@@ -1,6 +1,7 @@
 """Requests for deletion, what they withdraw, and the digests of what has been deleted."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -10,7 +11,7 @@ from gumleaf.base.spill import batched
 from gumleaf.catalogue import index
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.tables import assets, deleted_digests, deletions, files, withdrawn
-from gumleaf.model.deletions import Deletion
+from gumleaf.model.deletions import Deletion, DeletionOutcome
 
 Report = dict[str, list[str]]
 
@@ -61,6 +62,28 @@ def listed(connection: Connection, asset_id: str | None = None) -> list[tuple[De
         (Deletion.model_validate_json(row.body), json.loads(row.report or "null")) for row in connection.execute(query)
     ]
     return sorted(found, key=lambda pair: pair[0].requested_at)
+
+
+def outcome_of(deletion: Deletion, report: Report | None) -> DeletionOutcome:
+    if deletion.state != "approved":
+        return deletion.state
+    return "deleted" if report and not (report["pending"] or report["out_of_reach"]) else "pending"
+
+
+def count_outcomes(connection: Connection) -> Counter[str]:
+    return Counter(outcome_of(deletion, report) for deletion, report in listed(connection))
+
+
+def withdrawing(connection: Connection, asset_id: str) -> list[Deletion]:
+    """Those that are neither cancelled, nor carried out in the catalogue."""
+    own = select(withdrawn.c.request_id).where(withdrawn.c.asset_id == asset_id)
+    bodies = connection.scalars(select(deletions.c.body).where(deletions.c.request_id.in_(own)))
+    return [Deletion.model_validate_json(body) for body in bodies]
+
+
+def external_id(connection: Connection, asset_id: str) -> str | None:
+    """It is known here after the asset has gone."""
+    return next((deletion.external_id for deletion, _ in listed(connection, asset_id)), None)
 
 
 def is_forgotten(connection: Connection, request_id: str) -> bool:

@@ -1,22 +1,23 @@
 """Lists assets, and shows one with its versions, files, copies and history."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Literal
 
 import sqlalchemy
-from attrs import frozen
+from attrs import evolve, frozen
 from sqlalchemy import Connection, func, select
 
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import curation, fields, holdings, tables
+from gumleaf.catalogue import curation, deletions, fields, holdings, tables
 from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.curation import ShownRestriction
 from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.deletions import ASSET_IS_SHOWN
 from gumleaf.catalogue.search import ASSET_COLUMNS, by_id
 from gumleaf.model import ids
+from gumleaf.model.deletions import Deletion, deleted_error, withdrawn_error
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord, side_by_side
 from gumleaf.model.results import Asset, LongTable, Table, V, Value
@@ -48,6 +49,7 @@ class File(Value):
     mime: str
     scan: str
     sha256: str
+    withdrawn: bool = False
 
 
 @frozen
@@ -72,6 +74,7 @@ class Change(Value):
     path: str
     was: str = ""
     """The former path of a renamed file."""
+    withdrawn: bool = False
 
 
 @frozen(kw_only=True)
@@ -79,6 +82,10 @@ class AssetDetail(Asset):
     """`version`, `revision` and the rest are the latest. `contents` are those of `contents_version`."""
 
     fields: Fields
+    withdrawn: bool
+    """Whether the deletion of the whole asset is requested."""
+    withdrawn_files: list[str]
+    """The names, in any version, of files whose own deletion is requested."""
     is_collection: bool
     collection: str | None
     restrictions: Table[ShownRestriction] | LongTable[ShownRestriction]
@@ -106,14 +113,49 @@ def _asset_id(connection: Connection, either_id: str) -> str:
     for asset_id in ids.candidates(either_id):
         if connection.scalar(select(tables.assets.c.number).where(tables.assets.c.asset_id == asset_id)):
             return asset_id
+    for asset_id in ids.candidates(either_id):
+        for deletion, _ in reversed(deletions.listed(connection, asset_id)):
+            if deletion.state == "approved" and deletion.is_of_the_whole:
+                raise deleted_error(deletion)
     raise unknown(f"The catalogue has no asset {either_id}. Try `gumleaf search`.")
 
 
-def show(catalogue: Catalogue, either_id: str, version: int | None, locations: Collection[str]) -> AssetDetail:
+@frozen
+class _Withdrawn:
+    requests: list[Deletion]
+    paths: set[str]
+    """Of the files that are asked for on their own."""
+
+    def covers(self, file: File) -> bool:
+        return any(one.covers(file.path, file.sha256, file.size) for one in self.requests)
+
+    @property
+    def is_the_whole(self) -> bool:
+        return any(one.is_of_the_whole for one in self.requests)
+
+    def is_named_in(self, text: str) -> bool:
+        return any(path in text for path in self.paths)
+
+
+def _withdrawn(connection: Connection, asset_id: str, *, with_withdrawn: bool) -> _Withdrawn:
+    """Raises Gone if nothing of the asset may be shown."""
+    requests = deletions.withdrawing(connection, asset_id)
+    for whole in (one for one in requests if one.is_of_the_whole):
+        if whole.state == "approved":
+            raise deleted_error(whole)
+        if not with_withdrawn:
+            raise withdrawn_error(whole, "This asset")
+    return _Withdrawn(requests, {path for one in requests for path in deletions.paths_of(connection, one)})
+
+
+def show(
+    catalogue: Catalogue, either_id: str, version: int | None, locations: Collection[str], *, with_withdrawn: bool
+) -> AssetDetail:
     """What was once known of a copy counts only while its location is among the archive's."""
     assets = tables.assets
     with catalogue.reading() as connection:
         asset_id = _asset_id(connection, either_id)
+        withdrawn = _withdrawn(connection, asset_id, with_withdrawn=with_withdrawn)
         audit = assets.c.audited.label("last_audit"), assets.c.audit_outcome
         place = assets.c.is_collection, assets.c.collection
         row = connection.execute(select(*ASSET_COLUMNS, *audit, *place).where(assets.c.asset_id == asset_id)).one()
@@ -129,9 +171,11 @@ def show(catalogue: Catalogue, either_id: str, version: int | None, locations: C
         _require_version(connection, asset_id, shown)
         of_version = tables.files.c.asset_id == asset_id, tables.files.c.version == shown
         total = connection.scalar(select(func.count()).where(*of_version)) or 0
-    read = partial(_files, catalogue, asset_id, shown)
-    return AssetDetail(
+    read = partial(_files, catalogue, asset_id, shown, withdrawn)
+    detail = AssetDetail(
         **row._mapping,
+        withdrawn=withdrawn.is_the_whole,
+        withdrawn_files=sorted(withdrawn.paths),
         fields=described,
         restrictions=curation.shown(catalogue, asset_id),
         versions=versions,
@@ -140,6 +184,25 @@ def show(catalogue: Catalogue, either_id: str, version: int | None, locations: C
         copies=copies,
         events=events,
     )
+    return _without(detail, withdrawn) if withdrawn.requests and not with_withdrawn else detail
+
+
+def _without(detail: AssetDetail, withdrawn: _Withdrawn) -> AssetDetail:
+    described = {name: [one for one in values if one not in withdrawn.paths] for name, values in detail.fields.items()}
+    return evolve(
+        detail,
+        withdrawn_files=[],
+        fields={name: values for name, values in described.items() if values},
+        restrictions=_only(detail.restrictions, lambda one: one.path not in withdrawn.paths),
+        contents=_only(detail.contents, lambda one: not one.withdrawn),
+        events=Table(one for one in detail.events if not withdrawn.is_named_in(one.detail)),
+    )
+
+
+def _only(rows: Table[V] | LongTable[V], is_wanted: Callable[[V], bool]) -> Table[V] | LongTable[V]:
+    if isinstance(rows, LongTable):
+        return LongTable(lambda: filter(is_wanted, rows), sum(map(is_wanted, rows)))
+    return Table(filter(is_wanted, rows))
 
 
 def _require_version(connection: Connection, asset_id: str, version: int) -> None:
@@ -149,22 +212,28 @@ def _require_version(connection: Connection, asset_id: str, version: int) -> Non
         raise unknown(f"There is no version {version}. The latest is {latest}.")
 
 
-def _files(catalogue: Catalogue, asset_id: str, version: int) -> Iterator[File]:
+def _files(catalogue: Catalogue, asset_id: str, version: int, withdrawn: _Withdrawn) -> Iterator[File]:
     """In the order of their paths."""
     files, epoch = tables.files, datetime(1970, 1, 1, tzinfo=UTC)
     query = select(files).where(files.c.asset_id == asset_id, files.c.version == version)
     for row in in_pages(catalogue, query, files.c.position):
         modified = epoch + timedelta(microseconds=row.mtime_ns // 1000)
-        yield File(row.path, row.size, modified, row.format, row.puid, row.mime, row.scan, row.sha256)
+        file = File(row.path, row.size, modified, row.format, row.puid, row.mime, row.scan, row.sha256)
+        yield evolve(file, withdrawn=True) if withdrawn.covers(file) else file
 
 
-def diff(catalogue: Catalogue, either_id: str, old: int, new: int) -> Table[Change]:
+def diff(catalogue: Catalogue, either_id: str, old: int, new: int, *, with_withdrawn: bool) -> Table[Change]:
     with catalogue.reading() as connection:
         asset_id = _asset_id(connection, either_id)
+        withdrawn = _withdrawn(connection, asset_id, with_withdrawn=with_withdrawn)
         for version in (old, new):
             _require_version(connection, asset_id, version)
     before, after = (holdings.files_of(catalogue, asset_id, version) for version in (old, new))
-    return Table(sorted(_changes(before, after), key=lambda change: change.path))
+    marked = (
+        evolve(one, withdrawn=withdrawn.is_the_whole or not withdrawn.paths.isdisjoint((one.path, one.was)))
+        for one in _changes(before, after)
+    )
+    return Table(sorted((one for one in marked if with_withdrawn or not one.withdrawn), key=lambda one: one.path))
 
 
 def _changes(before: Iterable[FileRecord], after: Iterable[FileRecord]) -> Iterator[Change]:

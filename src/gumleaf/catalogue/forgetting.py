@@ -34,6 +34,12 @@ def runs_of(connection: Connection, external_id: str) -> list[str]:
     return list(connection.scalars(select(ingests.c.flow_run_id).where(ingests.c.external_id == external_id)))
 
 
+def runs_of_requests(connection: Connection, asset_id: str) -> list[str]:
+    """Of those that have ended. One that was cancelled may have named the same file."""
+    ended = (one for one, _ in deletions.listed(connection, asset_id) if one.state != "requested")
+    return [one.flow_run_id for one in ended if one.flow_run_id]
+
+
 def erase_free_space(catalogue: Catalogue) -> None:
     """SQLite keeps deleted rows in free pages, in its full-text index and in its write-ahead log."""
     if not catalogue.fact(_HAS_REMAINS):

@@ -103,8 +103,15 @@ def waiting(connection: Connection, most: int) -> list[LogEntry]:
     return [_as_entry(row) for row in connection.execute(query)]
 
 
-def has_waiting(connection: Connection, *, but_for_ingests: bool = False) -> bool:
+def last_waiting(connection: Connection) -> int:
+    """Its place in the queue, or 0."""
+    return connection.scalar(select(func.max(log.c.id)).where(log.c.batch.is_(None))) or 0
+
+
+def has_waiting(connection: Connection, *, but_for_ingests: bool = False, up_to: int | None = None) -> bool:
     query = select(log.c.id).where(log.c.batch.is_(None)).limit(1)
+    if up_to is not None:
+        query = query.where(log.c.id <= up_to)
     return connection.scalar(query.where(log.c.type != INGEST) if but_for_ingests else query) is not None
 
 

@@ -95,5 +95,5 @@ def _print(result: "CurationResult", as_json: bool) -> None:
     if as_json:
         output.emit([result])
     else:
-        output.headline(result.outcome, result.external_id)
+        output.headline(result.outcome, result.external_id + (f", {result.term}" if result.term else ""))
         output.problems(result.warnings)

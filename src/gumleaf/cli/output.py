@@ -11,7 +11,7 @@ from typing import NoReturn
 import attrs
 import typer
 
-from gumleaf.base.problems import Code, ContentError, NotAllowed, Problem, UsageError, classify
+from gumleaf.base.problems import Code, ContentError, Gone, NotAllowed, Problem, UsageError, classify
 from gumleaf.base.text import count, printable, size
 from gumleaf.model.display import plain
 from gumleaf.model.results import AuditResult, FlowResult, IngestResult, LongTable, RetrieveResult, Value
@@ -54,6 +54,8 @@ def fail(error: Exception, *, as_json: bool) -> int:
     known = classify(error)
     if isinstance(known, NotAllowed):
         outcome = "refused"
+    elif isinstance(known, Gone):
+        outcome = "deleted" if known.problems[0].code == Code.DELETED else "withdrawn"
     elif isinstance(known, ContentError):
         outcome = "not_found" if known.problems[0].code == Code.NOT_FOUND else "rejected"
     else:
@@ -62,7 +64,7 @@ def fail(error: Exception, *, as_json: bool) -> int:
         print(json.dumps({"outcome": outcome, "problems": [attrs.asdict(problem) for problem in known.problems]}))
     for problem in known.problems:
         print(f"Error: {problem} [{problem.code}]", file=sys.stderr)
-    return _STATUS[outcome]
+    return _STATUS["not_found" if outcome == "deleted" else outcome]  # Only for an approval is `deleted` a success.
 
 
 def headline(outcome: str, text: str) -> None:

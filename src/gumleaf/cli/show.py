@@ -36,7 +36,7 @@ def show(
         if as_json:
             output.emit(changes)
         elif changes:
-            output.table(changes, ["change", "path", "was"])
+            output.table(changes, ["change", "path", "was", *["withdrawn"] * any(one.withdrawn for one in changes)])
         else:
             typer.echo("These versions have the same files.")
         return None
@@ -45,6 +45,10 @@ def show(
         return output.emit([asset])
     typer.secho(printable(f"{asset.external_id}  {asset.title}"), bold=True)
     typer.echo(f"Asset id: {asset.asset_id}")
+    if asset.withdrawn:
+        typer.secho("WITHDRAWN. Its deletion is requested; see `gumleaf delete list`.", fg="yellow", bold=True)
+    for path in asset.withdrawn_files:
+        typer.secho(f"WITHDRAWN: {printable(path)}; see `gumleaf delete list`.", fg="yellow", bold=True)
     if asset.is_collection:
         typer.echo("This is a collection. `gumleaf search --collection` lists its assets.")
     if asset.collection:
@@ -80,7 +84,7 @@ def show(
             f"Files of version {asset.contents_version}",
             asset.contents[:most] if most else asset.contents,
             len(asset.contents),
-            "path size modified scan puid format",
+            "path size modified scan puid format" + (" withdrawn" if asset.withdrawn_files else ""),
         ),
         ("Copies", asset.copies, len(asset.copies), "outcome checked location"),
         ("Events", asset.events[-most if most else 0 :], len(asset.events), "at type outcome detail"),

@@ -39,6 +39,9 @@ def status(as_json: Json = False) -> None:
         typer.echo(f"{label:<9}{delay.sip}, since {delay.since:%Y-%m-%d %H:%M} UTC: {delay.reason}")
     if more := found.delayed - len(found.delays):
         typer.echo(f"         and {more:,} more")
+    if found.deletions_requested or found.deletions_pending:
+        requested = count(found.deletions_requested, "deletion")
+        typer.echo(f"Delete   {requested} requested, {found.deletions_pending:,} pending; see `gumleaf delete list`")
     typer.echo()
     return output.table(found.recent, ["started", "outcome", "sip", "external_id", "message"])
 

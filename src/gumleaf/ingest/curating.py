@@ -7,7 +7,7 @@ from itertools import chain
 
 from attrs import evolve
 
-from gumleaf.administration import collections, curating, log
+from gumleaf.administration import collections, curating, log, restricting
 from gumleaf.administration.curating import NESTING_LOCK, Change, Curator
 from gumleaf.aip import curation as stored
 from gumleaf.aip import salvage
@@ -92,6 +92,8 @@ def curated(repository: Repository, plan: Plan, aip: Aip) -> Iterator[Curation]:
     is_collection = known.is_collection or (not plan.stored and _place_in_dspace(plan.sip).is_collection)
     with _joining(curator, plan, is_collection=is_collection):
         yield Curation(is_collection=is_collection, collection=known.collection or plan.joins, restrictions=combined)
+    if plan.stored and (added or restricting.restricts(curator, plan.joins)):
+        restricting.take_back_dips(curator, made.asset_id)
     with suppress(SystemFault):  # The SIP is stored, and its record says the same.
         if is_collection and not plan.stored:
             _log(curator, made.external_id, Change("collection", "added", "From a DSpace package"))
@@ -117,6 +119,8 @@ def join(repository: Repository, request: Request, plan: Plan) -> Plan:
     )
     with _joining(curator, plan, is_collection=known.is_collection):
         after = curator.revise(plan.stored, evolve(known, collection=plan.joins), collections.moved(None, plan.joins))
+    if restricting.restricts(curator, plan.joins):
+        restricting.take_back_dips(curator, after.asset_id)
     return evolve(plan, stored=after, commit=after.head)
 
 

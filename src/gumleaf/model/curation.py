@@ -34,7 +34,11 @@ class Restriction:
 
     @property
     def term(self) -> str:
-        return f"until {self.until}" if self.until else "with no end date"
+        return term_of(self.until)
+
+
+def term_of(until: date | None) -> str:
+    return f"until {until}" if until else "with no end date"
 
 
 @frozen(kw_only=True)

@@ -7,8 +7,9 @@ from typing import Literal
 from attrs import field, frozen
 from pydantic import BaseModel, ConfigDict
 
-from gumleaf.base.problems import Problem
+from gumleaf.base.problems import Code, Gone, Problem
 from gumleaf.model import names
+from gumleaf.model.log import LogEntry
 from gumleaf.model.results import Value
 
 DeletionOutcome = Literal["requested", "deleted", "pending", "cancelled", "refused", "not_found", "error"]
@@ -31,9 +32,13 @@ class Deletion(BaseModel):
     requester: str
     """The person, as far as gumleaf can tell. Empty where it cannot."""
     requested_at: datetime
+    flow_run_id: str | None = None
+    """Of the run that asked, whose parameters name the file."""
     state: Literal["requested", "approved", "cancelled"] = "requested"
     decided_by: str | None = None
     decided_at: datetime | None = None
+    was_restricted: bool = False
+    """Whether a restriction ended with what was deleted. Its reason is not kept."""
 
     @property
     def is_of_the_whole(self) -> bool:
@@ -43,9 +48,38 @@ class Deletion(BaseModel):
         """The same bytes under another name are the same file, renamed or copied. Empty files are not."""
         return self.is_of_the_whole or (size > 0 and sha256 in self.digests) or hidden(path) == self.path_sha256
 
+    def log_entry(self, outcome: str, actor: str) -> LogEntry:
+        what = "the asset" if self.is_of_the_whole else "one file"
+        detail = f"Request {self.request_id}, for {what}: {self.reason}"
+        return LogEntry(type="deletion", outcome=outcome, external_id=self.external_id, actor=actor, detail=detail)
+
 
 def hidden(path: str) -> str:
     return hashlib.sha256(names.nfc(path).encode(errors="replace")).hexdigest()
+
+
+def deleted_error(deletion: Deletion) -> Gone:
+    return Gone(
+        [
+            Problem(
+                Code.DELETED,
+                "",
+                f"This was deleted on {deletion.decided_at:%Y-%m-%d}, by request {deletion.request_id[:8]}.",
+            )
+        ]
+    )
+
+
+def withdrawn_error(deletion: Deletion, what: str, advice: str = "") -> Gone:
+    return Gone(
+        [
+            Problem(
+                Code.WITHDRAWN,
+                "",
+                f"{what} is withdrawn, until request {deletion.request_id[:8]} for its deletion is decided.{advice}",
+            )
+        ]
+    )
 
 
 @frozen(kw_only=True)

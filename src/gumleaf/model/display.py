@@ -33,7 +33,9 @@ def plain(name: str, value: object) -> str:
     """A value as a person would write it."""
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M:%S}"
-    if isinstance(value, int) and not isinstance(value, bool):
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
         return size(value) if name in ("bytes", "size") else f"{value:,}"
     if isinstance(value, dict):
         return "\n".join(f"{printable(str(key))}: {plain('', item)}" for key, item in value.items())

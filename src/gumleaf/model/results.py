@@ -211,6 +211,8 @@ class CurationResult(FlowResult):
     asset_id: str
     version: int
     revision: int
+    term: str = ""
+    """Of the restriction that was asked for, such as "until 2040-12-31"."""
 
 
 @frozen(kw_only=True)

@@ -10,7 +10,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, classify, first_of, isolated
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count, printable
-from gumleaf.catalogue import damage, events, holdings
+from gumleaf.catalogue import damage, deletions, events, holdings
 from gumleaf.model.files import OWN_TAR
 from gumleaf.model.records import FORMAT_VERSION
 from gumleaf.model.results import AuditResult
@@ -59,7 +59,7 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
     if unforeseen := [problem for problem in unsettled if problem.code == Code.SYSTEM_ERROR]:
         check.report_all("unchecked", unforeseen)
     with repository.catalogue.writing() as connection:
-        external_id = holdings.external_id(connection, asset_id)
+        external_id = holdings.external_id(connection, asset_id) or deletions.external_id(connection, asset_id)
         result = AuditResult(
             external_id=external_id,
             asset_id=asset_id,

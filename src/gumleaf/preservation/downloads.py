@@ -1,17 +1,21 @@
-"""Which asset each DIP in the download area is of, so that a withdrawal can take it back."""
+"""Which asset each DIP in the download area is of, so that a withdrawal or a restriction can take it back."""
 
 import hashlib
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
+from itertools import chain
 from pathlib import Path
 
 from gumleaf.base import durable, scratch
+from gumleaf.base.spill import DiskDict
+from gumleaf.catalogue import collections
 from gumleaf.repository import Repository
 
 _LABEL = ".gumleaf-asset"
 
 
 def turn(repository: Repository, asset_id: str) -> AbstractContextManager[None]:
-    """A DIP appears either before a withdrawal looks for it, or not at all."""
+    """A DIP appears either before a withdrawal or a restriction looks for it, or not at all."""
     return repository.catalogue.lock(f"downloads of {asset_id}")
 
 
@@ -20,15 +24,32 @@ def label(parcel: Path, asset_id: str) -> None:
 
 
 def remove(repository: Repository, asset_id: str) -> None:
-    with turn(repository, asset_id):
-        for parcel in scratch.marked_in(repository.home.downloads, repository.home, "download"):
-            with suppress(FileNotFoundError):
-                if (parcel / _LABEL).read_text() == _digest(asset_id):
-                    # The label goes last but for the mark, so that a removal that is interrupted is finished.
-                    for path in parcel.iterdir():
-                        if path.name not in (_LABEL, scratch.MARK):
-                            durable.remove(path)
-                    scratch.remove(parcel)
+    _remove_all(repository, [asset_id])
+
+
+def remove_within(repository: Repository, asset_id: str) -> None:
+    """Of an asset, or of a collection and all in and below it."""
+    _remove_all(repository, chain([asset_id], collections.members(repository.catalogue, asset_id)))
+
+
+def _remove_all(repository: Repository, asset_ids: Iterable[str]) -> None:
+    by_label: DiskDict[str] = DiskDict()
+    for asset_id in asset_ids:
+        with turn(repository, asset_id):  # A delivery that has passed its last check is waited for.
+            by_label[_digest(asset_id)] = asset_id
+    for parcel in scratch.marked_in(repository.home.downloads, repository.home, "download"):
+        with suppress(FileNotFoundError):
+            if owner := by_label.get((parcel / _LABEL).read_text()):
+                with turn(repository, owner):
+                    _remove_parcel(parcel)
+
+
+def _remove_parcel(parcel: Path) -> None:
+    """The label goes last but for the mark, so that a removal that is interrupted is finished."""
+    for path in parcel.iterdir():
+        if path.name not in (_LABEL, scratch.MARK):
+            durable.remove(path)
+    scratch.remove(parcel)
 
 
 def _digest(asset_id: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from attrs import evolve
+
 from gumleaf.aip import rewriting, tombstones
 from gumleaf.aip.history import History
 from gumleaf.aip.loss import Lost
@@ -13,7 +15,7 @@ from gumleaf.base import scratch
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, isolated
 from gumleaf.base.spill import DiskDict
 from gumleaf.catalogue import deletions as catalogued
-from gumleaf.catalogue import forgetting, holdings
+from gumleaf.catalogue import forgetting, holdings, log
 from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion
 from gumleaf.preservation import cataloguing, curation, downloads, losses
@@ -102,6 +104,10 @@ def _carry_out(repository: Repository, locations: Locations, deletion: Deletion,
     report["pending"] = [str(problem) for problem in (*locations.down, *problems)]
     with repository.catalogue.writing() as connection:
         catalogued.note_report(connection, request_id, report)
+        if catalogued.outcome_of(deletion, report) == "deleted":
+            # The id follows from the request, so the log has it once, however often this is repeated.
+            entry_id = uuid.uuid5(uuid.NAMESPACE_URL, f"{request_id} deleted").hex
+            log.add(connection, evolve(deletion.log_entry("deleted", deletion.decided_by or ""), entry_id=entry_id))
     return problems
 
 

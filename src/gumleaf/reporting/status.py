@@ -5,7 +5,7 @@ import os
 from attrs import evolve, frozen
 
 from gumleaf.base.problems import Problem
-from gumleaf.catalogue import damage, holdings, ingests, outbox, verdicts
+from gumleaf.catalogue import damage, deletions, holdings, ingests, outbox, verdicts
 from gumleaf.catalogue.ingests import Ingest
 from gumleaf.ingest import inbox, tickets
 from gumleaf.ingest.delays import Delay, delays
@@ -32,6 +32,9 @@ class Status(Value):
     """How many have waited long. `delays` has the first of them."""
     delays: Table[Delay]
     callbacks_pending: int
+    deletions_requested: int
+    deletions_pending: int
+    """Approved, and not yet erased everywhere."""
     recent: Table[Ingest]
 
 
@@ -43,6 +46,7 @@ def status(repository: Repository, api_url: str | None) -> Status:
         total = holdings.asset_count(connection)
         damaged, infected = damage.damaged_assets(connection), verdicts.infected_assets(connection)
         pending = outbox.pending(connection)
+        outcomes = deletions.count_outcomes(connection)
     running = set()
     for ingest in begun:
         with catalogue.try_lock(run_lock(ingest.flow_run_id)) as is_dead:
@@ -67,6 +71,8 @@ def status(repository: Repository, api_url: str | None) -> Status:
         delayed=delayed.total,
         delays=delayed,
         callbacks_pending=pending,
+        deletions_requested=outcomes["requested"],
+        deletions_pending=outcomes["pending"],
         recent=Table(
             evolve(i, outcome="interrupted") if i.outcome == "running" and i.ingest_id not in running else i
             for i in recent

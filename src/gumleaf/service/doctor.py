@@ -21,7 +21,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, classify, fault
 from gumleaf.base.space import require_room
 from gumleaf.base.text import count, size
-from gumleaf.catalogue import damage, outbox, verdicts
+from gumleaf.catalogue import damage, deletions, outbox, verdicts
 from gumleaf.checks import diagnosis
 from gumleaf.model.results import Table, Value
 from gumleaf.preservation import reconciling
@@ -68,6 +68,7 @@ def examine(home: Home, open_repository: Callable[[], Repository]) -> Table[Chec
         "catalogue": _catalogue,
         "storage": _storage,
         "holdings": _holdings,
+        "deletions": _deletions,
         "log": _log,
         "clamav": _clamav,
         "callback": _callback,
@@ -197,6 +198,14 @@ def _bucket(backend: Backend) -> Iterator[tuple[Verdict, str]]:
 
         assert isinstance(backend, s3.S3)
         yield from buckets.findings(backend)
+
+
+def _deletions(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    with repository.catalogue.reading() as connection:
+        outcomes = deletions.count_outcomes(connection)
+    for outcome, meaning in (("requested", "not yet decided"), ("pending", "not yet erased everywhere")):
+        if number := outcomes[outcome]:
+            yield "warning", f"{count(number, 'deletion')} {outcome}, and {meaning}. See `gumleaf delete list`."
 
 
 def _log(repository: Repository) -> Iterator[tuple[Verdict, str]]:
