@@ -94,7 +94,8 @@ def test_a_restriction_ends_after_its_last_day_and_others_stay(site):
 
 def test_a_dip_that_is_sent_back_changes_no_restriction(site):
     site.store(native())
-    before, its_mets = site.retrieve("asset-1").path, site.retrieve("asset-1", "fullmetadata").path.read_bytes()
+    before = site.retrieve("asset-1", to=site.folder / "reader").path
+    its_mets = site.retrieve("asset-1", "fullmetadata").path.read_bytes()
     site.restrict("asset-1", "Embargo")
     during = site.retrieve("asset-1", override="Review").path
     assert (site.ingest(before).outcome, site.ingest(during).outcome) == ("duplicate", "duplicate")

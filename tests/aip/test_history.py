@@ -39,7 +39,7 @@ def test_a_commit_is_what_it_says_whatever_its_files_are_named():
     ]
 
 
-@pytest.mark.parametrize("message", ["Version 1, revision 2, tombstone, of a", "Deleted"])
+@pytest.mark.parametrize("message", ["Version 1, revision 2, hologram, of a", "Deleted"])
 def test_a_commit_of_an_unknown_kind_is_never_read_as_a_revision(message):
     with pytest.raises(SystemFault, match="newer gumleaf"):
         History.of(extended(FIRST, message, {}, "record.json"))

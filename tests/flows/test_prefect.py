@@ -157,7 +157,7 @@ def test_the_next_run_marks_a_killed_one_as_crashed(live):
 
 def test_a_sweep_loads_each_sip_as_its_own_run_and_idle_sweeps_do_not_pile_up(live):
     live.configure(inbox__settle_seconds=0, inbox__workers=1)
-    live.drop(FILES, "bad.zip")
+    live.drop(native() | {"letter.txt": b"changed"}, "bad.zip")
     live.drop(native(), "good.zip")
     assert engine().invoke(sweep_inbox, live._home, str(live.home)) == 2
     runs = [run_of(ingest.flow_run_id) for ingest in live.status().recent]

@@ -51,7 +51,9 @@ def test_damage_shows_everywhere_at_once_and_is_audited_first(site, finder, harm
     assert "1 DAMAGED" in site.report().figures.headline
     assert ["c" in message.split(": ")[1] for message in failed_checks(site)] == [True]
     [first] = site.configure(audit__repair=True).audit(max_bytes=1)
-    assert (first.external_id, site.status().damaged) == ("c", len(harmed) - 1)
+    # The audit mends from an intact copy, or from the version that a resend has stored.
+    mendable = len(harmed) == 1 or finder == "resend"
+    assert (first.external_id, site.status().damaged) == ("c", 0 if mendable else 1)
 
 
 def test_an_asset_that_a_retrieval_finds_gone_is_known_as_damaged(site):

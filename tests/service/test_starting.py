@@ -27,7 +27,10 @@ class BusyAtFirst(web.Handler):
 
     def relay(self):
         body, server = self.body(), self.server
-        if (self.command, self.path) == ("POST", "/api/deployments/"):
+        is_update = self.command == "PATCH" and self.path.startswith(
+            "/api/deployments/"
+        )  # An earlier test has made it.
+        if is_update or (self.command, self.path) == ("POST", "/api/deployments/"):
             server.workers += workers_of(server.home)
             server.refusals -= 1
             if server.refusals >= 0:
