@@ -26,6 +26,9 @@ deployments:
     name: export-sheet
     entrypoint: gumleaf.flows.sheets.export_sheet
   - <<: *common
+    name: convert
+    entrypoint: gumleaf.flows.convert.convert
+  - <<: *common
     name: retrieve
     entrypoint: gumleaf.flows.retriever.retrieve
   - <<: *common
@@ -67,6 +70,10 @@ deployments:
     name: audit
     entrypoint: gumleaf.flows.audit.audit
     schedules: [{ cron: "0 2 * * *" }]
+  - <<: *common
+    name: examine
+    entrypoint: gumleaf.flows.examine.examine
+    schedules: [{ cron: "0 4 * * *" }]
   - <<: *common
     name: report
     entrypoint: gumleaf.flows.scheduled.report

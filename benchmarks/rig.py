@@ -113,7 +113,8 @@ class Rig:
 def rig(runs, folder=None):
     """Call it before Prefect is imported. Nothing here can reach a real archive, bucket or server."""
     for name in [name for name in os.environ if name.startswith(("GUMLEAF_", "PREFECT_", "AWS_"))]:
-        del os.environ[name]
+        if not name.startswith("GUMLEAF_TEST_"):
+            del os.environ[name]
     with tempfile.TemporaryDirectory(prefix="gumleaf-bench-", dir=folder) as scratch:
         server = Server(Home.at(f"{scratch}/server"))
         os.environ |= servers.AWS | server.endpoint.variables | {"PREFECT_HOME": f"{scratch}/client"}

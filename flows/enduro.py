@@ -91,7 +91,7 @@ def create_bag(
 ) -> Visit[str]:
     root = enduro_bag.shared_root(run.repository)
     target = enduro_bag.place_for_bag(root, path, sip_id)
-    events = list(provenance.events(run.steps, scan, sip.findings, {"ValidateFileTypes": identified.tool}, decision))
+    events = list(provenance.events(run.steps, scan, sip.findings, identified, decision))
     enduro_bag.make_bag(sip, scan, events, target, run.work)
     return Visit(str(target.relative_to(root)), f"Bagged {count(sip.files, 'file')}")
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the servers that the tests start, where they are missing: clamd, PostgreSQL, Chromium, Temporal, SeaweedFS.
-# Also 7-Zip, which packs samples. What cannot be installed makes its tests skip, or in CI fail.
+# Also 7-Zip and LibreOffice. What cannot be installed makes its tests skip, or in CI fail.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 services="$PWD/.services"
@@ -14,6 +14,7 @@ if have apt-get; then
     compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || have initdb || wanted+=(postgresql)
     have chromium || have chromium-browser || wanted+=(chromium)
     have 7zz || 7z i 2>/dev/null | grep RISCV >/dev/null || wanted+=(7zip)
+    have soffice || wanted+=(libreoffice-writer-nogui)
     have bindfs || [ "$(id -u)" != 0 ] || wanted+=(bindfs)
     need_clamd=false
     if ! have clamd && [ ! -x "$services/clamav/usr/sbin/clamd" ]; then need_clamd=true; fi

@@ -12,7 +12,7 @@ from tests.support.servers import ROOT
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 AT_RUN_TIME = [
     *PROJECT["dependencies"],
-    *(line for extra in ("enduro", "postgres") for line in PROJECT["optional-dependencies"][extra]),
+    *(line for extra in ("enduro", "media", "postgres") for line in PROJECT["optional-dependencies"][extra]),
 ]
 ALLOWED = {canonicalize_name(each.name): each.specifier for each in map(Requirement, AT_RUN_TIME)}
 

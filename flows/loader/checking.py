@@ -6,7 +6,7 @@ from itertools import chain
 from gumleaf.base.problems import Problem
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count, size
-from gumleaf.checks import formats, viruses
+from gumleaf.checks import formats, validity, viruses
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers.member import Container
@@ -61,6 +61,8 @@ def reported(findings: Findings, further: Iterable[Problem] = ()) -> Visit[None]
 @state("ValidateFileTypes")
 def validate_file_types(run: Run, sip: Sip) -> Visit[Identification]:
     found = formats.identify(sip.content, run.repository.settings.formats, sip.content_prefix)
+    found = validity.with_policy(found, sip.content, run.repository.settings, sip.content_prefix)
     known = found.counts.total() - found.counts[Format().label]
     message = f"Identified {known:,} of {count(sip.files, 'file')}"
+    message += f"; {validity.summary(found.validity)}" if found.validation else ""
     return Visit(found, message, found.ruling.warnings, found.ruling.denied)

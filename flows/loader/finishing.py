@@ -56,7 +56,7 @@ def result_of(run: Run, verdict: Verdict, name: str, ingest_id: str) -> IngestRe
         if plan.edit:
             result = evolve(result, virus_scan=plan.edit.virus_scan)
     if identified := run.latest(Identification):
-        result = evolve(result, formats=dict(identified.counts.most_common()))
+        result = evolve(result, formats=dict(identified.counts.most_common()), validity=dict(identified.validity))
     stored = run.latest(Stored)
     if place := stored.entry.record if stored else plan and plan.commit:
         result = evolve(result, version=place.version, revision=place.revision)

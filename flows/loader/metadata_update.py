@@ -34,7 +34,7 @@ def validate_update_metadata(run: Run, plan: Plan) -> Visit[None]:
 @state("UpdateMetadataArchivalStorage")
 def update_metadata_archival_storage(run: Run, request: Request, scan: Scan, plan: Plan) -> Visit[Stored]:
     sip = plan.sip
-    happened = provenance.events(run.steps, scan, sip.findings, {}, request.decision)
+    happened = provenance.events(run.steps, scan, sip.findings, None, request.decision)
     made = provenance.for_revision(request, plan, happened)
     stored = storing.store(run.repository, plan, build.revision(sip, made, run.work / "aip"))
     places = count(len(plan.locations.up), "location")

@@ -37,7 +37,7 @@ _TYPES = {
 
 @state("Init")
 def init(run: Run, request: Request) -> Visit[Container]:
-    repository = run.open_and_recover()
+    repository = run.open() if request.is_of_a_batch else run.open_and_recover()  # A batch does that once for all.
     if not request.dry_run:
         with repository.catalogue.writing() as connection:
             ingests.begin(connection, request.ingest_id, request.name, run.id)
@@ -88,11 +88,10 @@ def create_aip(
     if request.ticket and request.has_changed():
         raise changed(request.name)
     sip = plan.sip
-    happened = provenance.events(
-        run.steps, scan, sip.findings, {"ValidateFileTypes": identified.tool}, request.decision
-    )
+    happened = provenance.events(run.steps, scan, sip.findings, identified, request.decision)
     made = provenance.for_version(request, plan, target, scan, happened)
-    aip = build.version(plan.arriving, scan, made, run.work / "aip", plan.edit.kept if plan.edit else ())
+    kept, derivations = (plan.edit.kept, request.edit.derivations) if plan.edit and request.edit else ((), {})
+    aip = build.version(plan.arriving, scan, made, run.work / "aip", kept, derivations)
     return Visit(aip, f"A bag of {size(aip.payloads['aip.tar'].size)}")
 
 

@@ -23,6 +23,7 @@ from gumleaf.model.actors import acting_as
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.fields import Fields, with_title
+from gumleaf.model.findings import ExamineResult
 from gumleaf.model.log import LogEntry, LogVerification
 from gumleaf.model.results import (
     Asset,
@@ -35,6 +36,7 @@ from gumleaf.model.results import (
     LongTable,
     RequestType,
     RetrieveResult,
+    Risk,
     Table,
     Validity,
     VirusScan,
@@ -314,11 +316,13 @@ class Archive:
         validity: Validity | None = None,
         sha256: str | None = None,
         duplicates: bool = False,
+        risk: Risk | None = None,
         limit: int | None = None,
         offset: int = 0,
     ) -> Table[file_listing.ArchivedFile] | LongTable[file_listing.ArchivedFile]:
         """The files of each asset's latest version. More than 10,000 are read as you go through them."""
-        filters = file_listing.Filters(id, format, validity, sha256, duplicates)
+        at_risk = settings.load(self._home).formats.at_risk
+        filters = file_listing.Filters(id, format, validity, sha256, duplicates, risk, at_risk)
         return file_listing.listed(self._catalogue(), filters, limit, offset)
 
     @_operation
@@ -431,6 +435,30 @@ class Archive:
             from gumleaf.flows.audit import audit
 
             return self._invoke(audit, [_text(id) for id in ids], all, max_seconds, max_bytes, str(self.home))
+
+    @_operation
+    def examine(
+        self, *ids: str, all: bool = False, max_seconds: float | None = None, max_bytes: int | None = None
+    ) -> Table[ExamineResult]:
+        """Scans, identifies and validates stored files again, and indexes their text.
+
+        Of these assets and collections, of all, or else of those that today's tools have not seen, within a budget.
+        """
+        with self._running():
+            from gumleaf.flows.examine import examine
+
+            return self._invoke(examine, [_text(id) for id in ids], all, max_seconds, max_bytes, str(self.home))
+
+    @_operation
+    def convert(self, *ids: str, format: str, to: str, dry_run: bool = False) -> BatchResult:
+        """Adds a preservation copy beside each file of this format: a result for each asset that has one.
+
+        `to` is tiff, flac, wav, ffv1 or pdf. Without ids, it is for the whole archive.
+        """
+        with self._running():
+            from gumleaf.flows.convert import convert
+
+            return self._invoke(convert, _text(format), _text(to), [_text(id) for id in ids], dry_run, str(self.home))
 
     @_operation
     def rebuild(self) -> "RebuildResult":

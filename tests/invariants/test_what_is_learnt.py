@@ -77,9 +77,10 @@ def test_a_virus_in_a_resent_sip_is_known_of_its_stored_twins(site, clamd, datab
         site.send(update(INFECTED))
         site.rebuild()
     for options in ({}, {"type": "simple_retrieve"}, {"type": "retrieveall"}, {"file": "macro.bin"}):
-        assert [(w.code, w.path) for w in site.retrieve("asset-1", **options).warnings] == [
+        refused, forced = (site.retrieve("asset-1", **options, override=reason) for reason in (None, "To study it"))
+        assert [(one.code, one.path) for one in refused.problems + forced.warnings] == [
             ("virus-found", "macro.bin")
-        ]
+        ] * 2
     assert site.retrieve("asset-1", file="letter.txt").warnings == []
 
 

@@ -127,3 +127,9 @@ def test_a_check_that_cannot_be_confirmed_during_an_outage_is_not_shown_as_passe
     for location in ("storage", "second"):
         (frozen.home / location).rename(frozen.folder / location)
     assert [e.outcome for e in frozen.show("maps").events if e.type == "fixity check"] == ["unconfirmed"]
+
+
+def test_an_examination_gives_it_findings_and_text_and_leaves_it_whole(frozen):
+    assert {result.outcome for result in frozen.examine()} <= {"changed", "unchanged"}
+    assert frozen.search("text:*").total >= 2
+    assert_whole(frozen)

@@ -87,11 +87,16 @@ def clamav_environment():
 
 
 @contextmanager
-def clamd(*settings):
-    """Yields the socket's path and the process. Its one signature is MARKER."""
+def installed(name):
+    yield program(name)
+
+
+@contextmanager
+def clamd(*settings, markers=(MARKER,)):
+    """Yields the socket's path and the process. It has a signature for each marker."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "test.ndb").write_text(f"Gumleaf.Test.Marker:0:*:{MARKER.hex()}\n")
+        (folder / "test.ndb").write_text("".join(f"Gumleaf.Test.Marker:0:*:{one.hex()}\n" for one in markers))
         address = folder / "clamd.sock"
         lines = [f"LocalSocket {address}", f"DatabaseDirectory {folder}", "Foreground yes", *settings]
         (folder / "clamd.conf").write_text("\n".join(lines) + "\n")

@@ -52,6 +52,19 @@ def receiver():
     return serving(_Receiver, status=200, tries=0, calls=[], raw=[])
 
 
+class _Watcher(Handler):
+    def note(self):
+        self.server.requests.append(self.path)
+        self.answer(404)
+
+    do_GET = do_HEAD = do_OPTIONS = do_PROPFIND = note
+
+
+def watcher():
+    """For links that nothing may follow."""
+    return serving(_Watcher, requests=[])
+
+
 class _Relay(socketserver.BaseRequestHandler):
     def handle(self):
         with socket.create_connection(("127.0.0.1", self.server.target)) as upstream:

@@ -1,10 +1,11 @@
-"""Keeps a retrieval from handing out what is restricted, unless an archivist overrides that."""
+"""Keeps a retrieval from handing out what is restricted or infected, unless an archivist overrides that."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from attrs import evolve, frozen
 
+from gumleaf.access import withholding
 from gumleaf.access.source import Source, locate
 from gumleaf.administration import log
 from gumleaf.aip import salvage
@@ -99,15 +100,19 @@ def _obstacles(
     for name, collection in curation.above(repository, source.locations, own.collection):
         on_the_whole = (one for one in collection.restrictions if one.is_in_force(today) and not one.path)
         yield from (_problem(f"The collection {name}", one) for one in on_the_whole)
-    of_files = Spool(one for one in in_force if one.path)
-    if not of_files or type_ in ("fullmetadata", "checkconsistency"):
+    if type_ in ("fullmetadata", "checkconsistency"):
         return
+    of_files = Spool(one for one in in_force if one.path)
+    infected = withholding.infected_digests(repository, source)
     # An earlier tar may hold files that this version no longer lists.
     has_other_tars = sum(name.endswith(".tar") for name in source.commit.files) > 1
     if type_ == "retrieveall" or (type_ == "simple_retrieve" and has_other_tars):
         yield from (_problem("This file", one, one.path) for one in of_files)
-    else:
-        yield from _among(_files_asked_for(repository, source, path), of_files)
+        yield from withholding.among(withholding.in_every_version(source), infected) if infected else ()
+    elif of_files or infected:
+        asked_for = _files_asked_for(repository, source, path)
+        yield from _among(asked_for, of_files)
+        yield from withholding.among(asked_for, infected)
 
 
 def _files_asked_for(repository: Repository, source: Source, path: str | None) -> Iterable[FileRecord]:

@@ -14,7 +14,7 @@ from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Damage, Problem, unknown
 from gumleaf.base.progress import Meter
 from gumleaf.base.spill import Spool
-from gumleaf.base.streams import ahead, write_file
+from gumleaf.base.streams import ahead, write_afresh, write_file
 from gumleaf.base.text import count
 from gumleaf.catalogue import holdings, verdicts
 from gumleaf.metadata.editing import for_dip
@@ -85,8 +85,7 @@ def viruses(repository: Repository, source: Source, *, all_versions: bool = Fals
 
 def _write(target: Path, mtime_ns: int | None, chunks: Iterator[bytes]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.unlink(missing_ok=True)  # What a damaged copy gave.
-    write_file(target, Meter("Reading").counting(ahead(chunks, None)), mtime_ns)
+    write_afresh(target, Meter("Reading").counting(ahead(chunks, None)), mtime_ns)
 
 
 def copy(source: Source, name: str, folder: Path) -> None:

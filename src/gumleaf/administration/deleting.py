@@ -166,6 +166,8 @@ def _of_file(locations: Locations, history: History | None, asked: Deletion, pat
     for spelling in dict.fromkeys([names.tidy(path), names.tidy(path).removeprefix("content/")]):
         named = asked.model_copy(update={"path_sha256": hidden(spelling)})
         if history and (digests := {file.sha256 for file in rewriting.covered(Reader(locations, history), named)}):
+            by_bytes = named.model_copy(update={"digests": tuple(digests)})  # It finds the copies of its twins too.
+            digests |= {file.sha256 for file in rewriting.covered(Reader(locations, history), by_bytes)}
             found = named.model_copy(update={"digests": tuple(sorted(digests))})
             _require_other_files(locations, history, found)
             return found

@@ -1,4 +1,4 @@
-"""What the log says of an audit and of a retrieval. Problems give only their codes, since their texts name files."""
+"""What the log says of audits, examinations and retrievals. Problems give only their codes: their texts name files."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,7 +10,8 @@ from gumleaf.base.problems import Problem
 from gumleaf.base.text import count
 from gumleaf.catalogue import holdings, log
 from gumleaf.model import ids
-from gumleaf.model.log import AUDIT, RETRIEVAL, LogEntry
+from gumleaf.model.findings import ExamineResult
+from gumleaf.model.log import AUDIT, EXAMINATION, RETRIEVAL, LogEntry
 from gumleaf.model.results import AuditResult, RetrieveResult
 from gumleaf.repository import Repository
 
@@ -32,6 +33,15 @@ def record_audit(repository: Repository, result: AuditResult, actor: str, starte
         external_id=external_id,
         actor=actor,
         detail=", ".join(parts + _codes(result.problems)),
+    )
+    record(repository, entry)
+
+
+def record_examination(repository: Repository, result: ExamineResult, actor: str) -> None:
+    parts = [count(result.files, "file"), "scanned" if result.scanned else "not scanned"]
+    detail = ", ".join([*parts, count(result.change_count, "change"), *_codes(result.problems)])
+    entry = LogEntry(
+        type=EXAMINATION, outcome=result.outcome, external_id=result.external_id, actor=actor, detail=detail
     )
     record(repository, entry)
 

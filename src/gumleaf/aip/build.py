@@ -19,7 +19,7 @@ from gumleaf.containers import Member
 from gumleaf.containers.writing import write_container
 from gumleaf.metadata.premis import premis
 from gumleaf.model import records
-from gumleaf.model.files import FileRecord, Role
+from gumleaf.model.files import OWN_TAR, Derivation, FileRecord, Role
 from gumleaf.model.records import Record
 from gumleaf.sip import extract
 from gumleaf.sip.files import PackageFile, work_damaged
@@ -79,7 +79,14 @@ def _mets_and_record(sip: Sip, made: Record, folder: Path) -> dict[str, Payload]
     return {"mets.xml": FilePayload(sip.mets), "record.json": FilePayload(written)}
 
 
-def version(sip: Sip, scan: Scan, made: Record, folder: Path, kept: Iterable[FileRecord] = ()) -> Aip:
+def version(
+    sip: Sip,
+    scan: Scan,
+    made: Record,
+    folder: Path,
+    kept: Iterable[FileRecord] = (),
+    derivations: Mapping[str, Derivation] = {},
+) -> Aip:
     """An edit has only its new files in `sip`. Those that are `kept` lie in earlier tars, and are only listed."""
     folder.mkdir()
     tarball = Tarball()
@@ -87,10 +94,12 @@ def version(sip: Sip, scan: Scan, made: Record, folder: Path, kept: Iterable[Fil
 
     def add(role: Role, path: str, stored_as: str, file: PackageFile) -> None:
         offset = tarball.add(stored_as, file, file.mtime_ns)
-        formats = (file.format, file.declared_format) if role == "content" else (None, "")
-        listed.append(
-            FileRecord(role, path, stored_as, file.mtime_ns, file.size, offset, file.digests, *formats, *scan.of(file))
-        )
+        place = role, path, stored_as, file.mtime_ns, file.size, offset, file.digests
+        if role == "content":
+            found = file.format, file.declared_format, *scan.of(file)
+            listed.append(FileRecord(*place, *found, OWN_TAR, file.validation, derivations.get(path)))
+        else:
+            listed.append(FileRecord(*place, None, "", *scan.of(file)))
 
     def is_taken(path: str) -> bool:
         return sip.has_path(path) or any(f"{file.stored_as}/".startswith(f"data/content/{path}/") for file in kept)

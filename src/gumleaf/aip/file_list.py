@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
+import attrs
+
 from gumleaf.base.streams import coalesced
-from gumleaf.model.files import FileRecord, Format
+from gumleaf.model.files import Derivation, FileRecord, Format, Validation
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -35,6 +37,10 @@ def _fields(record: FileRecord) -> dict[str, Any]:
         fields["tar"] = record.tar
     if record.scan_note:
         fields["scan_note"] = record.scan_note
+    if record.validation:
+        fields["validation"] = attrs.asdict(record.validation)
+    if record.derived_from:
+        fields["derived_from"] = record.derived_from._asdict()
     return fields
 
 
@@ -47,4 +53,8 @@ def load(chunks: Iterable[bytes]) -> Iterator[FileRecord]:
             del fields["date"]
             if "format" in fields:
                 fields["format"] = make_format(**fields["format"])
+            if "validation" in fields:
+                fields["validation"] = Validation(**fields["validation"])
+            if "derived_from" in fields:
+                fields["derived_from"] = Derivation(**fields["derived_from"])
             yield FileRecord(**fields)

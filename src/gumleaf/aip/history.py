@@ -19,11 +19,14 @@ from gumleaf.storage.ocfl import Inventory, NextVersion, StoredFile, Version
 
 ATTACHMENTS = "attachments.zip"
 CURATION = "curation.xml"
+FINDINGS = "findings.jsonl"
+_ALL_OF_A_REVISION = ("aip.tar", "files.jsonl", "mets.xml", "record.json", ATTACHMENTS, CURATION)
 _KEPT: dict[CommitKind, tuple[str, ...]] = {
     "content": (),
     "edit": (),
     "metadata": ("aip.tar", "files.jsonl"),
-    "parity": ("aip.tar", "files.jsonl", "mets.xml", "record.json", ATTACHMENTS, CURATION),
+    "parity": _ALL_OF_A_REVISION,
+    "findings": _ALL_OF_A_REVISION,
     "tombstone": (),
     "erased": (),
 }
@@ -140,8 +143,9 @@ def next_version(before: History | None, made: Record, listing: Iterable[FileRec
     return evolve(version, kept={name: tar for name, tar in earlier.items() if name in needed})
 
 
-def next_for_parity(before: History, user: str) -> NextVersion:
-    return _next(before, Position("parity", before.head.version, before.head.revision), before.external_id, now(), user)
+def next_in_place(before: History, kind: CommitKind, user: str) -> NextVersion:
+    """For a commit that is neither a version nor a revision."""
+    return _next(before, Position(kind, *before.head.place), before.external_id, now(), user)
 
 
 def _next(before: History | None, position: Position, external_id: str, at: datetime, user: str) -> NextVersion:

@@ -22,7 +22,7 @@ def fetches(
     reader: Reader, commit: Commit, files: Iterable[FileRecord]
 ) -> Iterator[tuple[FileRecord, Callable[[Consume], None]]]:
     """Each file with a function that hands its bytes to a consumer, and verifies them, as `Reader.fetch` does."""
-    for batch in _batches(files):
+    for batch in batches(files, _BATCH_BYTES, _BATCH_FILES):
         at_hand: dict[str, bytes] = {}
         for run in _neighbours(batch):
             if len(run) > 1:
@@ -38,17 +38,18 @@ def _hand_over(data: bytes, consume: Consume) -> None:
     consume(iter([data]))
 
 
-def _batches(files: Iterable[FileRecord]) -> Iterator[list[FileRecord]]:
+def batches(files: Iterable[FileRecord], max_bytes: int, max_files: int) -> Iterator[list[FileRecord]]:
     """A large file is a batch by itself."""
     batch: list[FileRecord] = []
     total = 0
     for file in files:
-        if total + file.size > _BATCH_BYTES or len(batch) == _BATCH_FILES:
+        if batch and (total + file.size > max_bytes or len(batch) == max_files):
             yield batch
             batch, total = [], 0
         batch.append(file)
         total += file.size
-    yield batch
+    if batch:
+        yield batch
 
 
 def _neighbours(batch: list[FileRecord]) -> Iterator[list[FileRecord]]:

@@ -29,16 +29,16 @@ class Reader(ObjectReader):
 
     def files(self, commit: Commit) -> Spool[FileRecord]:
         """Nothing is parsed before all of it has been verified."""
-        with self._copy(commit.files["files.jsonl"]) as copy:
+        with self.verified_copy(commit.files["files.jsonl"]) as copy:
             return Spool(file_list.load(chunks_of(copy)))
 
     def mets(self, commit: Commit) -> Mets:
-        copy = self._copy(commit.files["mets.xml"])
+        copy = self.verified_copy(commit.files["mets.xml"])
         document = Mets(copy, "mets.xml", is_stored=True)
         weakref.finalize(document, copy.close)
         return document
 
-    def _copy(self, file: StoredFile) -> IO[bytes]:
+    def verified_copy(self, file: StoredFile) -> IO[bytes]:
         def consume(chunks: Iterator[bytes]) -> None:
             copy.truncate(copy.seek(0))  # What a damaged copy gave.
             copy.writelines(chunks)

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from attrs import evolve
 
-from gumleaf.aip import bagging, curation, file_list
+from gumleaf.aip import bagging, curation, file_list, findings
 from gumleaf.aip.build import FilePayload
-from gumleaf.aip.history import ATTACHMENTS, CURATION, Commit
+from gumleaf.aip.history import ATTACHMENTS, CURATION, FINDINGS, Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.salvage import member
 from gumleaf.aip.tarball import Tarball
 from gumleaf.base import durable
+from gumleaf.base.problems import Damage
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import CHUNK, Cursor, write_file
 from gumleaf.metadata.premis import premis
@@ -35,7 +36,9 @@ _PREMIS = "data/provenance/premis.xml"
 
 
 def is_covered(deletion: Deletion, file: FileRecord) -> bool:
-    """The same bytes may also have come beside the content."""
+    """The same bytes may also have come beside the content. A preservation copy goes with its original."""
+    if (original := file.derived_from) and deletion.covers(original.path, original.sha256, file.size):
+        return True
     path = file.path if file.role == "content" else ""
     return file.role in ("content", "provenance") and deletion.covers(path, file.sha256, file.size)
 
@@ -53,6 +56,7 @@ class Rewriter:
         """`implied` is what format 1 has only in its files. It is written down, since that file may go."""
         self._reader, self._deletion, self._implied, self._work = reader, deletion, implied, work
         self._paths = {file.path for file in covered(reader, deletion) if file.role == "content"}
+        self._digests = {file.sha256 for file in covered(reader, deletion) if file.size}
         self._names = self._paths | set(map(basename, self._paths))
         """Those that no other file has, in any version."""
         self._own_paths = set(self._paths)
@@ -96,6 +100,17 @@ class Rewriter:
             found[ATTACHMENTS] = FilePayload(self._reader.fetch(commit.files[ATTACHMENTS], copy))
         found |= curation.payloads(evolve(curated, restrictions=others))
         return {name: payload for name, payload in found.items() if name in wrote or name == CURATION}
+
+    def findings(self, commit: Commit) -> Mapping[str, Payload] | None:
+        """In place of what an examination wrote. None if that stays as it is."""
+        try:
+            had = findings.read(self._reader, commit)
+        except Damage:  # It may be about the file. The next examination finds the rest again.
+            return {}
+        kept = Spool(one for one in had if one.sha256 not in self._digests)
+        if len(kept) == len(had):
+            return None
+        return {FINDINGS: curation.Written(findings.dump(kept))} if kept else {}
 
     def _kept(self, commit: Commit) -> Spool[FileRecord]:
         return Spool(file for file in self._reader.files(commit) if not is_covered(self._deletion, file))

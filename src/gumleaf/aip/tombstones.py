@@ -2,11 +2,11 @@
 
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from gumleaf.aip.build import FilePayload
-from gumleaf.aip.history import CURATION, Commit, History, message_for
+from gumleaf.aip.history import CURATION, FINDINGS, Commit, History, message_for
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.rewriting import Rewriter
 from gumleaf.base.clock import now
@@ -53,7 +53,7 @@ def write(
     kept = {
         n: f
         for n, f in (before.head.files if before else {}).items()
-        if n not in _OWN and not n.endswith(parity.SUFFIX)
+        if n not in (*_OWN, FINDINGS) and not n.endswith(parity.SUFFIX)
     }
     message = message_for(Position("tombstone", *place), deletion.external_id)
     version = NextVersion(deletion.decided_at or now(), deletion.decided_by or "", message, kept)
@@ -71,17 +71,22 @@ def _without(
     replaced: dict[str, StoredFile | None] = {}
     outdated_parity: set[str] = set()
     inventory = None
+
+    def write_again(commit: Commit, payloads: Mapping[str, commits.Payload]) -> dict[str, StoredFile]:
+        folder = f"{commit.ingest_id}-{switching.suffix_for(deletion.request_id, attempt)}"
+        again = Attempt(deletion.asset_id, commit.number, folder)
+        return commits.write_payloads(locations, again, payloads, with_parity=True)
+
     for commit, version in zip(history.commits, history.inventory.versions, strict=True):
         old = {basename(file.path): file for file in version.added}
         written, message = {name: file for name, file in old.items() if name not in outdated_parity}, version.message
         if commit.is_a_change and (rewriter is None or rewriter.leaves_nothing(commit)):
             written, message = {}, message_for(Position("erased", *commit.place), history.external_id)
         elif commit.is_a_change and rewriter and (payloads := rewriter.payloads(commit)):
-            folder = f"{commit.ingest_id}-{switching.suffix_for(deletion.request_id, attempt)}"
-            written = commits.write_payloads(
-                locations, Attempt(deletion.asset_id, commit.number, folder), payloads, with_parity=True
-            )
-        if commit.is_a_change and written != old:
+            written = write_again(commit, payloads)
+        elif commit.kind == "findings" and (left := rewriter.findings(commit) if rewriter else {}) is not None:
+            written = write_again(commit, left) if left else {}
+        if (commit.is_a_change or commit.kind == "findings") and written != old:
             outdated_parity.add(parity.name_for(commit.number))
         replaced |= {file.path: written.get(name) for name, file in old.items()}
         kept = {name: new for name, file in version.files.items() if name not in old and (new := replaced[file.path])}

@@ -142,6 +142,24 @@ class FormatSettings(Section):
     deny: Patterns = ()
     review: Patterns = ()
     unknown: Annotated[Literal["allow", "warn", "review", "reject"], BeforeValidator(_lower)] = "warn"
+    at_risk: Patterns = ()
+
+
+class ValidationSettings(Section):
+    enabled: bool = True
+    damaged: Annotated[Literal["warn", "review", "reject"], BeforeValidator(_lower)] = "warn"
+    encrypted: Annotated[Literal["allow", "warn", "review", "reject"], BeforeValidator(_lower)] = "warn"
+
+
+class ParserSettings(Section):
+    max_seconds: Annotated[float, Field(ge=0.001, le=10**6)] = 60
+    max_memory: Annotated[Size, Field(ge=100_000_000)] = ByteSize(4 * 10**9)
+
+
+class ExamineSettings(Section):
+    index_text: bool = True
+    max_seconds: Seconds = 3600
+    max_bytes: Size | None = None
 
 
 class MetadataSettings(Section):
@@ -235,6 +253,9 @@ class Settings(Trimmed, BaseSettings):
     catalogue: CatalogueSettings = CatalogueSettings()
     clamav: ClamavSettings = ClamavSettings()
     formats: FormatSettings = FormatSettings()
+    validation: ValidationSettings = ValidationSettings()
+    parsers: ParserSettings = ParserSettings()
+    examine: ExamineSettings = ExamineSettings()
     metadata: MetadataSettings = MetadataSettings()
     limits: Limits = Limits()
     containers: ContainerSettings = ContainerSettings()

@@ -66,6 +66,12 @@ def write_file(path: str | Path, chunks: Iterable[bytes], mtime_ns: int | None =
         os.close(descriptor)
 
 
+def write_afresh(path: Path, chunks: Iterable[bytes], mtime_ns: int | None = None) -> None:
+    """In place of what an earlier try, as from a damaged copy, has written."""
+    path.unlink(missing_ok=True)
+    write_file(path, chunks, mtime_ns)
+
+
 def write_all(descriptor: int, chunk: bytes) -> int:
     written = os.write(descriptor, chunk)
     while written < len(chunk):

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy
 from attrs import evolve, frozen
 from sqlalchemy import Connection, func, select
 
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import curation, deletions, fields, holdings, tables
+from gumleaf.catalogue import curation, deletions, fields, findings, holdings, tables
 from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.curation import ShownRestriction
 from gumleaf.catalogue.database import Catalogue, in_pages
@@ -20,9 +20,10 @@ from gumleaf.model import ids
 from gumleaf.model.deletions import Deletion, deleted_error, withdrawn_error
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord, side_by_side
-from gumleaf.model.results import Asset, LongTable, Table, V, Value
+from gumleaf.model.results import Asset, LongTable, Table, V, Validity, Value
 
 _MAX_FILES_HELD = 10_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @frozen
@@ -49,6 +50,12 @@ class File(Value):
     mime: str
     scan: str
     sha256: str
+    validity: Validity
+    reason: str
+    validated_with: str
+    properties: dict[str, object]
+    derived_from: str | None
+    lossless: bool | None
     withdrawn: bool = False
 
 
@@ -214,12 +221,16 @@ def _require_version(connection: Connection, asset_id: str, version: int) -> Non
 
 def _files(catalogue: Catalogue, asset_id: str, version: int, withdrawn: _Withdrawn) -> Iterator[File]:
     """In the order of their paths."""
-    files, epoch = tables.files, datetime(1970, 1, 1, tzinfo=UTC)
+    files = tables.files
     query = select(files).where(files.c.asset_id == asset_id, files.c.version == version)
-    for row in in_pages(catalogue, query, files.c.position):
-        modified = epoch + timedelta(microseconds=row.mtime_ns // 1000)
-        file = File(row.path, row.size, modified, row.format, row.puid, row.mime, row.scan, row.sha256)
+    for file in map(as_file, in_pages(catalogue, query, files.c.position)):
         yield evolve(file, withdrawn=True) if withdrawn.covers(file) else file
+
+
+def as_file(row: Any) -> File:
+    modified = _EPOCH + timedelta(microseconds=row.mtime_ns // 1000)
+    known = findings.shown(row)
+    return File(row.path, row.size, modified, row.format, row.puid, row.mime, row.scan, row.sha256, **known)
 
 
 def diff(catalogue: Catalogue, either_id: str, old: int, new: int, *, with_withdrawn: bool) -> Table[Change]:

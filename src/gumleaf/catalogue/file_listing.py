@@ -1,19 +1,20 @@
 """The files of the whole archive: those of each asset's latest version."""
 
 import re
+from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
-from attrs import field, frozen
-from sqlalchemy import ColumnElement, Connection, FromClause, exists, literal, or_, select
+from attrs import frozen
+from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, exists, func, or_, select
 
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import collections, holdings, paging
-from gumleaf.catalogue.database import Catalogue
+from gumleaf.catalogue import collections, findings, holdings, paging
+from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.deletions import is_not_withdrawn
 from gumleaf.catalogue.search import by_id
 from gumleaf.catalogue.tables import assets, files
 from gumleaf.model import ids
-from gumleaf.model.results import LongTable, Table, Validity, Value
+from gumleaf.model.results import LongTable, Risk, Table, Validity, Value
 from gumleaf.pronom import registry
 
 
@@ -27,9 +28,12 @@ class ArchivedFile(Value):
     mime: str
     format: str
     scan: str
-    validity: Validity = "unchecked"
-    properties: dict[str, object] = field(factory=dict)
-    derived_from: str | None = None
+    validity: Validity
+    reason: str
+    validated_with: str
+    properties: dict[str, object]
+    derived_from: str | None
+    lossless: bool | None
     version: int
     asset_id: str
 
@@ -41,6 +45,9 @@ class Filters:
     validity: Validity | None = None
     sha256: str | None = None
     duplicates: bool = False
+    risk: Risk | None = None
+    formats_at_risk: Sequence[str] = ()
+    """The site's patterns."""
 
 
 _NAMES = ("external_id", "path", "size", "sha256", "puid", "mime", "format", "scan", "version", "asset_id")
@@ -59,7 +66,9 @@ def _is_listed(file: FromClause, asset: FromClause) -> list[ColumnElement[bool]]
 def listed(
     catalogue: Catalogue, filters: Filters, limit: int | None, offset: int
 ) -> Table[ArchivedFile] | LongTable[ArchivedFile]:
-    query = select(assets.c.external_id, *(files.c[name] for name in _NAMES[1:]))
+    query = select(
+        assets.c.external_id, *(files.c[name] for name in _NAMES[1:]), files.c.validation, files.c.derivation
+    )
     query = query.where(*_is_listed(files, assets), *_conditions(filters))
     with catalogue.reading() as connection:
         external_id = by_id(connection)
@@ -73,13 +82,39 @@ def listed(
     return paging.page(catalogue, query, order, _as_file, total=total, limit=limit, offset=offset)
 
 
+def assets_with(catalogue: Catalogue, filters: Filters) -> Iterator[str]:
+    """The asset ids of those that have such a file."""
+    query = select(assets.c.asset_id).where(exists().where(*_is_listed(files, assets), *_conditions(filters)))
+    if filters.id is not None:
+        with catalogue.reading() as connection:
+            query = query.where(_is_of(connection, filters.id))
+    return (row[0] for row in in_pages(catalogue, query, assets.c.asset_id))
+
+
+def by_risk(connection: Connection, formats_at_risk: Sequence[str]) -> dict[Risk, int]:
+    """How many files have each."""
+    counts = [func.count(case((_has_risk(risk, formats_at_risk), 1))) for risk in get_args(Risk)]
+    row = connection.execute(select(*counts).select_from(files).where(*_is_listed(files, assets))).one()
+    return dict(zip(get_args(Risk), row, strict=True))
+
+
+def _has_risk(risk: Risk, formats_at_risk: Sequence[str]) -> ColumnElement[bool]:
+    if risk == "at-risk":
+        return files.c.puid.in_(sorted({puid for one in formats_at_risk for puid in registry.ids_matching(one)}))
+    if risk == "unidentified":
+        return and_(files.c.puid == "", files.c.size > 0)
+    if risk in ("infected", "unscanned"):
+        return files.c.scan == ("infected" if risk == "infected" else "not_scanned")
+    return files.c.validity == risk
+
+
 def _is_of(connection: Connection, either_id: str) -> ColumnElement[bool]:
     """Of this asset, or of those in and below this collection."""
     for asset_id in ids.candidates(either_id):
         if collections.is_collection(connection, asset_id):
             return collections.is_within(connection, either_id)
         if holdings.known_commits(connection, asset_id):
-            return files.c.asset_id == asset_id
+            return assets.c.asset_id == asset_id
     raise unknown(f"The catalogue has no asset {either_id}. Try `gumleaf search`.")
 
 
@@ -89,8 +124,12 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
         conditions.append(files.c.puid.in_(sorted(registry.ids_matching(filters.format[:1000]))))
     if filters.validity and filters.validity not in get_args(Validity):
         raise UsageError(f"{filters.validity!r} is none of {', '.join(get_args(Validity))}.")
-    if filters.validity:  # gumleaf validates no format, so all files have the same.
-        conditions.append(literal("unchecked") == filters.validity)
+    if filters.validity:
+        conditions.append(files.c.validity == filters.validity)
+    if filters.risk and filters.risk not in get_args(Risk):
+        raise UsageError(f"{filters.risk!r} is none of {', '.join(get_args(Risk))}.")
+    if filters.risk:
+        conditions.append(_has_risk(filters.risk, filters.formats_at_risk))
     if filters.sha256 is not None:
         digest = filters.sha256.strip().lower()
         if not re.fullmatch("[0-9a-f]{64}", digest):
@@ -104,4 +143,4 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
 
 
 def _as_file(row: Any) -> ArchivedFile:
-    return ArchivedFile(**dict(zip(_NAMES, row, strict=False)))
+    return ArchivedFile(**dict(zip(_NAMES, row, strict=False)), **findings.shown(row))

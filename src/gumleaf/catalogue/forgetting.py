@@ -1,9 +1,11 @@
 """Takes all that the catalogue knows of deleted content out of it, and out of the free pages of its file."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import Connection, delete, false, or_, select, update
 
 from gumleaf.base.problems import Code, fault
-from gumleaf.catalogue import deletions, holdings, tables
+from gumleaf.catalogue import deletions, holdings, tables, texts
 from gumleaf.catalogue.database import Catalogue, upsert
 from gumleaf.catalogue.tables import callbacks, events, facts, ingests
 from gumleaf.model.deletions import Deletion
@@ -12,7 +14,7 @@ _HAS_REMAINS = "has deleted rows"
 _KEPT = ("deletions", "withdrawn", "log")
 
 
-def forget(connection: Connection, deletion: Deletion) -> None:
+def forget(connection: Connection, deletion: Deletion, digests: Iterable[str]) -> None:
     """What is left of the asset must then be read from storage again."""
     asset_id = deletion.asset_id
     if not holdings.external_id(connection, asset_id):
@@ -24,6 +26,7 @@ def forget(connection: Connection, deletion: Deletion) -> None:
     else:
         named = (events.c.detail.contains(path, autoescape=True) for path in deletions.paths_of(connection, deletion))
         connection.execute(delete(events).where(events.c.asset_id == asset_id, or_(false(), *named)))
+        texts.remove(connection, asset_id, digests)
         holdings.forget_commits(connection, asset_id)
     connection.execute(update(ingests).where(ingests.c.external_id == deletion.external_id).values(sip="", message=""))
     connection.execute(delete(callbacks).where(callbacks.c.body.contains(asset_id)))

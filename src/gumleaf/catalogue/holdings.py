@@ -8,13 +8,13 @@ from sqlalchemy import Connection, delete, func, insert, literal, select, tuple_
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import curation, damage, deletions, fields, index, log, verdicts
+from gumleaf.catalogue import curation, damage, deletions, fields, findings, index, log, verdicts
 from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import assets, commits, entries, events, files
-from gumleaf.model.files import OWN_TAR, FileRecord, Format
+from gumleaf.model.files import OWN_TAR, FileRecord
 
 
 def known_commits(connection: Connection, asset_id: str, *, for_update: bool = False) -> int:
@@ -75,13 +75,12 @@ def record(connection: Connection, entry: CommitEntry) -> None:
             "tar": file.tar,
             "start": file.offset,
             "sha256": file.sha256,
-            "puid": found.puid,
-            "mime": found.mime,
-            "format": found.name,
             "scan": file.scan,
+            **findings.derivation_columns(file),
+            **findings.format_columns(file),
+            **findings.validity_columns(file),
         }
         for position, file in enumerate(entry.content)
-        for found in [file.format or Format()]
     )
     for batch in batched(rows, 5000):
         connection.execute(insert(files), batch)
@@ -95,8 +94,8 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     deletions.hide_in_index(connection, made.asset_id)
 
 
-def record_parity(connection: Connection, asset_id: str, number: int, *, has_parity: bool) -> None:
-    """Of a commit that adds only parity, and so is no part of the asset's history."""
+def advance(connection: Connection, asset_id: str, number: int, *, has_parity: bool) -> None:
+    """To a commit that is neither a version nor a revision."""
     behind = assets.c.asset_id == asset_id, assets.c.number < number
     connection.execute(update(assets).where(*behind).values(number=number, has_parity=has_parity))
 
@@ -106,9 +105,10 @@ def record_lost_parity(connection: Connection, asset_id: str) -> None:
 
 
 def forget_commits(connection: Connection, asset_id: str) -> None:
-    """Drops what has just been read from storage again. What audits, repairs and later scans found stays."""
-    for table in (commits, files, entries):
+    """Drops what has just been read from storage again. What audits and scans found stays, and so does text."""
+    for table in (commits, files):
         connection.execute(delete(table).where(table.c.asset_id == asset_id))
+    connection.execute(delete(entries).where(entries.c.asset_id == asset_id, entries.c.field != index.TEXT))
     connection.execute(delete(events).where(events.c.asset_id == asset_id, events.c.source.startswith("v")))
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(number=0))
 

@@ -9,11 +9,13 @@ from gumleaf.base.spill import batched, without_recent_repeats
 from gumleaf.catalogue import words
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.fields import key_of
-from gumleaf.catalogue.tables import entries
+from gumleaf.catalogue.tables import assets, entries, files
 from gumleaf.model.fields import is_a_date
 from gumleaf.model.files import Format
 
-WEIGHTS = {"id": 16, "checksum": 12, "title": 8, "metadata": 4, "path": 2, "format": 1}
+TEXT = "text"
+"""The field for what files say. Its rows belong to no commit."""
+WEIGHTS = {"id": 16, "checksum": 12, "title": 8, "metadata": 4, "path": 2, "format": 1, TEXT: 1}
 DESCRIBED = "dc."
 """Starts the name of a descriptive field in the index. Its values are in `metadata` too."""
 _ROW_CHARACTERS = 8000
@@ -55,14 +57,26 @@ def add(connection: Connection, entry: CommitEntry) -> None:
         if name != "date" and is_a_date(name)
     ]
     shared = {"asset_id": record.asset_id, "number": entry.number}
-    rows = (shared | {"field": field} | row for field, values in [*fields.items(), *described] for row in _rows(values))
+    rows = (
+        shared | {"field": field} | row for field, values in [*fields.items(), *described] for row in rows_for(values)
+    )
     for batch in batched(rows, 200):
         connection.execute(insert(entries), batch)
 
 
+def add_formats(connection: Connection, asset_id: str, number: int, version: int) -> None:
+    """Those that an examination has found, if this is the latest version."""
+    if connection.scalar(select(assets.c.version).where(assets.c.asset_id == asset_id)) == version:
+        query = select(files.c.puid, files.c.format, files.c.mime).distinct().limit(_MAX_FORMATS)
+        found = connection.execute(query.where(files.c.asset_id == asset_id, files.c.version == version))
+        shared = {"asset_id": asset_id, "number": number, "field": "format"}
+        for row in rows_for(sorted({name for names in found for name in names})):
+            connection.execute(insert(entries), shared | row)
+
+
 def retire(connection: Connection, entry: CommitEntry) -> None:
     """Drops what a commit has superseded. Checksums stay, so that the bytes of any version find their asset."""
-    kept = ("checksum", *(() if entry.record.kind in ("content", "edit") else _OF_A_VERSION))
+    kept = ("checksum", TEXT, *(() if entry.record.kind in ("content", "edit") else _OF_A_VERSION))
     older = entries.c.asset_id == entry.record.asset_id, entries.c.number < entry.number
     connection.execute(delete(entries).where(*older, entries.c.field.not_in(kept)))
 
@@ -81,7 +95,7 @@ def remove_values(connection: Connection, asset_id: str, values: Collection[str]
                 )
 
 
-def _rows(values: Iterable[str]) -> Iterator[dict[str, Any]]:
+def rows_for(values: Iterable[str]) -> Iterator[dict[str, Any]]:
     """Many values share a row. The bars between them keep a phrase from running from one into the next."""
     batch: list[str] = []
     size = 0

@@ -28,9 +28,9 @@ from sqlalchemy import (
 )
 
 from gumleaf.base.problems import UsageError
-from gumleaf.catalogue import collections, fields, words
+from gumleaf.catalogue import collections, fields, texts, words
 from gumleaf.catalogue.deletions import ASSET_IS_SHOWN
-from gumleaf.catalogue.index import DESCRIBED, WEIGHTS
+from gumleaf.catalogue.index import DESCRIBED, TEXT, WEIGHTS
 from gumleaf.catalogue.query import AllOf, AnyOf, Node, Not, Query, Term, field_called, leaves
 from gumleaf.catalogue.tables import assets, entries, files, periods
 from gumleaf.model.dates import Period
@@ -259,7 +259,12 @@ def _has(connection: Connection, term: Term) -> list[ColumnElement[bool]]:
         as_text = evolve(term, tokens=(*words.tokens(term.label), *term.tokens))
         has_label = _contains(connection, f"{term.label}:", func.lower(entries.c.text))
         in_field = or_(in_field, and_(anywhere, _contains(connection, as_text.needle), has_label))
-    return [entries.c.number <= assets.c.number, in_field, _contains(connection, term.needle)]
+    conditions = [entries.c.number <= assets.c.number, in_field]
+    if term.field in (None, TEXT) or term.label:
+        # Text is long, so only those of its rows are read that the index names.
+        is_named = [entries.c.id.in_(_indexed(connection, term))] if term.tokens else []
+        conditions.append(or_(entries.c.field != TEXT, and_(*is_named, texts.MAY_BE_FOUND)))
+    return [*conditions, _contains(connection, term.needle)]
 
 
 def _weight(connection: Connection, term: Term) -> ColumnElement[int]:
@@ -276,7 +281,7 @@ def _snippet(connection: Connection, asset_id: str, terms: Sequence[Term]) -> di
 
 def _snippet_of(connection: Connection, asset_id: str, term: Term) -> dict[str, Any] | None:
     row = connection.execute(
-        select(entries.c.field, entries.c.text)
+        select(entries.c.id, entries.c.field, entries.c.text)
         .join(assets, assets.c.asset_id == entries.c.asset_id)
         .where(entries.c.asset_id == asset_id, *_has(connection, term))
         .order_by(_weight(connection, term).desc(), entries.c.id)
@@ -286,8 +291,17 @@ def _snippet_of(connection: Connection, asset_id: str, term: Term) -> dict[str, 
         return None
     value = next((v for v in row.text.split("\n") if term.needle in f" {' '.join(words.tokens(v))} "), "")
     parts = value.split()
-    at = next((i for i, part in enumerate(parts) if any(t.startswith(term.tokens[0]) for t in words.tokens(part))), 0)
+    at = _place_of(term, parts)
     start = max(0, min(at - _SNIPPET_WORDS // 3, len(parts) - _SNIPPET_WORDS))
     shown = " ".join(parts[start : start + _SNIPPET_WORDS])[:400]
     field = row.field.removeprefix(DESCRIBED)
-    return {"field": field, "snippet": f"{'… ' * (start > 0)}{shown}{' …' * (start + _SNIPPET_WORDS < len(parts))}"}
+    snippet = f"{'… ' * (start > 0)}{shown}{' …' * (start + _SNIPPET_WORDS < len(parts))}"
+    path = connection.scalar(select(texts.PATH).where(entries.c.id == row.id)) if row.field == TEXT else ""
+    return {"field": field, "snippet": snippet, "path": path or ""}
+
+
+def _place_of(term: Term, parts: list[str]) -> int:
+    """The first of the parts at which the whole term stands."""
+    tokens = [(place, token) for place, part in enumerate(parts) for token in words.tokens(part)]
+    joined = f" {' '.join(token for _, token in tokens)} "
+    return tokens[joined.count(" ", 0, at)][0] if (at := joined.find(term.needle)) >= 0 else 0

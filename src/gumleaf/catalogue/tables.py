@@ -117,6 +117,9 @@ files = Table(
     Column("position", BigInteger, nullable=False),  # It grows in the order of a version's paths.
     Column("tar", Text, nullable=False, server_default="aip.tar"),
     Column("start", BigInteger, nullable=False, server_default="0"),  # Where its bytes start in that tar.
+    Column("validity", Text, nullable=False, server_default="unchecked"),
+    Column("validation", Text, nullable=True),  # As JSON, and so is the next.
+    Column("derivation", Text, nullable=True),
     Index("files_position", "asset_id", "version", "position"),
     Index("files_sha256", "sha256"),
 )
@@ -128,6 +131,15 @@ verdicts = Table(
     Column("scan", Text, nullable=False),
     Column("at", Utc, nullable=False),
     Index("verdicts_scan", "scan"),
+)
+
+examinations = Table(
+    "examinations",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("at", Utc, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("tools", Text, nullable=False),  # Empty if it could not be finished.
 )
 
 events = Table(
@@ -164,6 +176,7 @@ entries = Table(
     Column("text", Text, nullable=False),
     Column("tokens", Text, nullable=False),
     Column("number", Integer, nullable=False),
+    Column("sha256", Text, nullable=True),  # Of the file, in a row of its text.
     Index("entries_asset", "asset_id", "number"),
 )
 

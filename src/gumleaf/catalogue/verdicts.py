@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, or_, select, update
 from gumleaf.base.clock import now
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.base.text import count
-from gumleaf.catalogue import damage
+from gumleaf.catalogue import damage, examinations
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import assets, commits, files, verdicts
@@ -19,13 +19,31 @@ from gumleaf.model.records import Event
 _BATCH = 500
 
 
-def record(connection: Connection, scanned: Mapping[str, str], engine: str, detail: str) -> list[str]:
-    """Applies verdicts, by SHA-256, to the stored files of those bytes. Returns the ids of their assets."""
-    at = now()
+def record(
+    connection: Connection,
+    scanned: Mapping[str, str],
+    engine: str,
+    detail: str,
+    at: datetime | None = None,
+    *,
+    but_for: str = "",
+) -> list[str]:
+    """Applies verdicts, by SHA-256, to the stored files of those bytes. Returns the ids of their assets.
+
+    Each asset that this changes gets an event, `but_for` one that has its own.
+    """
+    at = at or now()
     changed: Counter[tuple[str, str]] = Counter()
     examples: dict[tuple[str, str], str] = {}
     holders: set[str] = set()
-    for batch in batched(scanned, _BATCH):
+    for digests in batched(scanned, _BATCH):
+        known = connection.execute(select(verdicts).where(verdicts.c.sha256.in_(digests)))
+        # A scan that could not read a file does not clear it.
+        standing = {
+            one.sha256 for one in known if one.at > at or (one.scan, scanned[one.sha256]) == ("infected", "not_scanned")
+        }
+        if not (batch := [digest for digest in digests if digest not in standing]):
+            continue
         upsert(connection, verdicts, *({"sha256": digest, "scan": scanned[digest], "at": at} for digest in batch))
         for file in connection.execute(select(files).where(files.c.sha256.in_(batch))):
             holders.add(file.asset_id)
@@ -36,7 +54,10 @@ def record(connection: Connection, scanned: Mapping[str, str], engine: str, deta
         for version in range(1, _latest_version(connection, asset_id) + 1):
             apply(connection, asset_id, version, at)
         said = f"{detail} The verdict holds for {count(number, 'stored file')}, such as {examples[asset_id, verdict]}."
-        add_events(connection, asset_id, [Event(type="virus check", at=at, outcome=verdict, detail=said, agent=engine)])
+        if asset_id != but_for:
+            event = Event(type="virus check", at=at, outcome=verdict, detail=said, agent=engine)
+            add_events(connection, asset_id, [event])
+            examinations.put_first(connection, asset_id)  # That writes the verdict into its storage.
         if verdict == "infected":
             damage.audit_first(connection, asset_id)
     return sorted(_external_ids(connection, holders))
@@ -62,6 +83,20 @@ def apply(connection: Connection, asset_id: str, version: int, scanned_at: datet
 def infected_digests(connection: Connection) -> DiskDict[None]:
     query = select(verdicts.c.sha256).where(verdicts.c.scan == "infected")
     return DiskDict((digest, None) for digest in connection.scalars(query))
+
+
+def infected_among(connection: Connection, asset_id: str) -> set[str]:
+    """The digests, in any version."""
+    query = select(files.c.sha256).select_from(_INFECTED).where(*_IS_INFECTED, files.c.asset_id == asset_id)
+    return set(connection.scalars(query))
+
+
+def holders_of(connection: Connection, digests: Iterable[str]) -> set[str]:
+    """Their asset ids."""
+    query = select(files.c.asset_id).distinct()
+    return {
+        one for batch in batched(digests, _BATCH) for one in connection.scalars(query.where(files.c.sha256.in_(batch)))
+    }
 
 
 def unscanned_digests(connection: Connection, asset_id: str) -> DiskDict[None]:

@@ -14,6 +14,7 @@ from gumleaf.base.spill import Spool
 from gumleaf.checks import extensions, siegfried
 from gumleaf.model import names
 from gumleaf.model.files import Format
+from gumleaf.model.records import Event
 from gumleaf.pronom import registry
 from gumleaf.sip.files import Files, PackageFile
 
@@ -24,6 +25,10 @@ class Ruling:
     review: Spool[Problem] = field(factory=Spool)
     warnings: Spool[Problem] = field(factory=Spool)
 
+    def add(self, action: str, problem: Problem) -> None:
+        if action != "allow":
+            {"reject": self.denied, "review": self.review, "warn": self.warnings}[action].append(problem)
+
 
 @frozen(repr=False)
 class Identification:
@@ -31,6 +36,9 @@ class Identification:
     counts: Counter[str]
     """Files by the label of their format. An empty file has no format."""
     ruling: Ruling
+    validity: Counter[str] = field(factory=Counter)
+    validation: Event | None = None
+    """None where no file was of a format that can be checked."""
 
 
 def identify(files: Files, policy: FormatSettings, prefix: str = "") -> Identification:
@@ -67,15 +75,14 @@ def matches(found: Format, patterns: Iterable[str]) -> bool:
 
 def rule(formats: Iterable[tuple[str, Format]], policy: FormatSettings, prefix: str = "") -> Ruling:
     ruling = Ruling()
-    lists = {"reject": ruling.denied, "review": ruling.review, "warn": ruling.warnings}
     judge = lru_cache(maxsize=1024)(lambda found: _judge(found, policy))
     for path, found in formats:
         action, code, message = judge(found)
         if action != "allow":
-            lists[action].append(Problem(code, prefix + path, message))
+            ruling.add(action, Problem(code, prefix + path, message))
         if extensions.is_contradicted(extension := extensions.of(path), found):
             message = f"The name ends in {extension}, but the file is {found.label}. Check that it is the right file."
-            lists["warn"].append(Problem(Code.EXTENSION_MISMATCH, prefix + path, message))
+            ruling.warnings.append(Problem(Code.EXTENSION_MISMATCH, prefix + path, message))
     return ruling
 
 

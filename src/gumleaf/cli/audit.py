@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import Json, archive
+from gumleaf.cli.options import Json, MaxBytes, MaxSeconds, archive
 
 app = typer.Typer()
 
@@ -15,10 +15,8 @@ def audit(
         list[str] | None, typer.Argument(metavar="[ID]...", help="Default: the longest-unchecked assets.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every asset, with no budget.")] = False,
-    max_seconds: Annotated[float | None, typer.Option(min=0, help="Start no further asset after this time.")] = None,
-    max_bytes: Annotated[
-        int | None, typer.Option(min=0, help="Start no further asset after reading this much.")
-    ] = None,
+    max_seconds: MaxSeconds = None,
+    max_bytes: MaxBytes = None,
     as_json: Json = False,
 ) -> None:
     """Verify every copy, and repair damage from a good one.

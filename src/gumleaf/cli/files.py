@@ -18,6 +18,10 @@ def files(
     validity: Annotated[
         Literal["intact", "damaged", "encrypted", "unchecked"] | None, typer.Option(help="Has this validity.")
     ] = None,
+    risk: Annotated[
+        Literal["damaged", "encrypted", "infected", "unscanned", "unidentified", "at-risk"] | None,
+        typer.Option(help="Is counted under this risk in the report."),
+    ] = None,
     sha256: Annotated[str | None, typer.Option(help="Has this checksum.")] = None,
     duplicates: Annotated[bool, typer.Option("--duplicates", help="Has the same bytes as another file.")] = False,
     limit: Annotated[
@@ -42,12 +46,21 @@ def files(
     if limit is None and not (as_json or as_csv):
         limit = _SHOWN
     found = archive().files(
-        id, format=format, validity=validity, sha256=sha256, duplicates=duplicates, limit=limit or None, offset=offset
+        id,
+        format=format,
+        validity=validity,
+        sha256=sha256,
+        duplicates=duplicates,
+        risk=risk,
+        limit=limit or None,
+        offset=offset,
     )
     if as_json:
         output.emit(found)
     elif as_csv:
         listing.as_csv(found, ArchivedFile)
     else:
-        columns = ["external_id", "path", "size", "scan", "puid", "sha256" if duplicates else "format"]
+        columns = ["external_id", "path", "size", "scan", "validity", "puid"]
+        asks_why = validity not in (None, "intact") or risk in ("damaged", "encrypted")
+        columns.append("sha256" if duplicates else "reason" if asks_why else "format")
         listing.as_table(found, columns, offset, "file")

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 Home = Annotated[Path | None, typer.Option(help="The archive's folder. Default: GUMLEAF_HOME, or your data folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
 Csv = Annotated[bool, typer.Option("--csv", help="Print CSV, and nothing else.")]
+MaxSeconds = Annotated[float | None, typer.Option(min=0, help="Start no further asset after this time.")]
+MaxBytes = Annotated[int | None, typer.Option(min=0, help="Start no further asset after reading this much.")]
 AssetId = Annotated[str, typer.Argument(metavar="ID", help="An external id or an asset id.")]
 
 

@@ -19,7 +19,7 @@ from gumleaf.model.results import AuditResult, FlowResult, IngestResult, LongTab
 _STATUS = dict.fromkeys(("error", "unchecked", "failed", "pending"), 1)
 _STATUS |= dict.fromkeys(("rejected", "damaged", "not_found", "refused", "restricted", "withdrawn"), 3)
 _COLOURS = {1: "red", 3: "red", 0: "green"}
-_NOTEWORTHY = ("held", "repaired", "cold", "warning")
+_NOTEWORTHY = ("held", "repaired", "cold", "warning", "changed")
 _MAX_PROBLEMS, _MAX_WARNINGS = 50, 10
 _SCANS = {"clean": "no viruses", "partial": "partly scanned for viruses", "not_scanned": "not scanned for viruses"}
 

@@ -30,7 +30,7 @@ def search(
     offset: Offset = 0,
     as_json: Json = False,
 ) -> None:
-    """Find assets by their metadata, ids, paths, checksums or formats.
+    """Find assets by their metadata, ids, paths, checksums, formats or the text of their files.
 
     \b
     Examples:
@@ -70,7 +70,7 @@ def search(
             + f"  v{hit.version} r{hit.revision}  {printable(hit.title)}"
         )
         if hit.field not in ("", "id") and hit.snippet != hit.title:
-            typer.secho(f"  {hit.field}: {printable(hit.snippet)}", dim=True)
+            typer.secho(printable(f"  {hit.path or hit.field}: {hit.snippet}"), dim=True)
     if more or not as_json:
         typer.echo(f"{count(hits.total, 'asset')} found{more}.", err=as_json)
 

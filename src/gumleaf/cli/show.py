@@ -84,7 +84,7 @@ def show(
             f"Files of version {asset.contents_version}",
             asset.contents[:most] if most else asset.contents,
             len(asset.contents),
-            "path size modified scan puid format" + (" withdrawn" if asset.withdrawn_files else ""),
+            "path size modified scan validity puid format properties" + (" withdrawn" if asset.withdrawn_files else ""),
         ),
         ("Copies", asset.copies, len(asset.copies), "outcome checked location"),
         ("Events", asset.events[-most if most else 0 :], len(asset.events), "at type outcome detail"),

@@ -89,6 +89,9 @@ def curated(repository: Repository, plan: Plan, aip: Aip) -> Iterator[Curation]:
     if aip.record.kind != "metadata":
         followed = restrictions.following_their_files(known.restrictions, _new_content(plan, aip))
         combined = restrictions.added_to(combined, followed)
+    content = _stored_content(plan) if aip.record.kind == "metadata" else _new_content(plan, aip)
+    if added or aip.record.kind == "edit":
+        combined = restrictions.added_to(combined, restrictions.following_into_copies(combined, content))
     is_collection = known.is_collection or (not plan.stored and _place_in_dspace(plan.sip).is_collection)
     with _joining(curator, plan, is_collection=is_collection):
         yield Curation(is_collection=is_collection, collection=known.collection or plan.joins, restrictions=combined)

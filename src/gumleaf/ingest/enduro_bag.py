@@ -61,7 +61,8 @@ def make_bag(sip: Sip, scan: Scan, events: Sequence[Event], target: Path, work: 
 
     def add(role: Role, path: str, stored_as: str, file: PackageFile) -> None:
         _put(file, bag / stored_as, meter)
-        listed.append(FileRecord(role, path, stored_as, file.mtime_ns, file.size, 0, file.digests, file.format))
+        record = FileRecord(role, path, stored_as, file.mtime_ns, file.size, 0, file.digests, file.format)
+        listed.append(record._replace(validation=file.validation))
 
     for path, file in sip.content.pairs():
         add("content", path, f"data/objects/{bagging.safe_name(path, sip.has_path)}", file)

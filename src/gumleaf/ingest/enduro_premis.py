@@ -14,9 +14,12 @@ from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Event
 from gumleaf.sip.model import Sip
 
+_OF_VALIDITY = {"intact": "success", "damaged": "fail"}
+_OUTCOMES = {"virus check": ["clean", "not_scanned"], "validation": list(_OF_VALIDITY.values())}
+
 
 def document(sip: Sip, scan: Scan, files: Iterable[FileRecord], events: Sequence[Event]) -> Iterator[bytes]:
-    """A file is linked to the virus check with its own verdict, and to a failed fixity check only if it failed.
+    """A file is linked to the checks with its own verdict, and to a failed fixity check only if it failed.
 
     A failure that concerns no file of the content, such as a missing one, is linked to all, so that it is not lost.
     """
@@ -27,6 +30,8 @@ def document(sip: Sip, scan: Scan, files: Iterable[FileRecord], events: Sequence
     def concerns(event: Event, file: FileRecord) -> bool:
         if event.type == "virus check":
             return (event.outcome == "clean") != (file.path in unscanned)
+        if event.type == "validation":
+            return event.outcome == _OF_VALIDITY.get(file.validation.validity if file.validation else "")
         if event.type == "fixity check" and event.outcome == "fail" and len(mismatched):
             return file.path in mismatched
         return True
@@ -37,5 +42,5 @@ def document(sip: Sip, scan: Scan, files: Iterable[FileRecord], events: Sequence
 def _for_files(events: Sequence[Event]) -> Iterator[Event]:
     for event in events:
         detail = f"For the whole package: {event.detail}"
-        outcomes = ["clean", "not_scanned"] if event.type == "virus check" else [event.outcome]
+        outcomes = _OUTCOMES.get(event.type, [event.outcome])
         yield from (event.model_copy(update={"detail": detail, "outcome": outcome}) for outcome in outcomes)

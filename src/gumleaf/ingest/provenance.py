@@ -1,6 +1,7 @@
 """Turns the record of visited states into the events and the record of a commit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from attrs import frozen
@@ -11,6 +12,7 @@ from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import DiskDict
 from gumleaf.base.text import count
 from gumleaf.base.version import SOFTWARE
+from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
 from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.request import Request
@@ -52,9 +54,9 @@ def target_of(plan: Plan) -> Target:
 
 
 def events(
-    steps: Sequence[Step], scan: Scan, findings: Findings, tools: Mapping[str, str], decision: Decision | None
+    steps: Sequence[Step], scan: Scan, findings: Findings, identified: Identification | None, decision: Decision | None
 ) -> Iterator[Event]:
-    agents = {"VirusScan": scan.engine, **tools}
+    agents = {"VirusScan": scan.engine, "ValidateFileTypes": identified.tool if identified else ""}
     if scan is not NOTHING_TO_SCAN and not any(step.name == "VirusScan" for step in steps):
         yield Event(type="virus check", at=steps[0].ended, outcome="not_scanned", detail=scan.summary, agent=SOFTWARE)
     for step in steps:
@@ -65,6 +67,8 @@ def events(
             yield Event(
                 type=type_, at=step.ended, outcome=outcome, detail=step.message, agent=agents.get(step.name) or SOFTWARE
             )
+    if identified and identified.validation:
+        yield identified.validation
     if decision:
         detail = decision.reason or "No reason was given."
         detail += f" (entered by {decision.entered_by})" if decision.entered_by else ""
@@ -109,7 +113,7 @@ def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happen
         bytes=sip.bytes,
         virus_scan=plan.edit.virus_scan if plan.edit else scan.verdict,
         content_fingerprint=sip.content_fingerprint,
-        events=(*earlier, *_losses(plan), *happened, submission),
+        events=(*earlier, *_losses(plan), *_conversions(request), *happened, submission),
         given=plan.given,
         checksums_verified=sip.findings.checksums,
         arrived=request.arrived if request.order == "known" else None,
@@ -138,6 +142,14 @@ def for_revision(request: Request, plan: Plan, happened: Iterator[Event]) -> Rec
             "attachments": tuple(file.sha256 for _, file in sip.attachments.pairs()),
         }
     )
+
+
+def _conversions(request: Request) -> Iterator[Event]:
+    derivations = request.edit.derivations.values() if request.edit else ()
+    for (tool, is_lossless), number in Counter((one.tool, one.is_lossless) for one in derivations).items():
+        copies = count(number, "preservation copy", "preservation copies")
+        detail = f"{copies}, {'shown' if is_lossless else 'not claimed'} to be lossless"
+        yield Event(type="normalization", at=request.arrived, outcome="success", detail=detail, agent=tool)
 
 
 def _losses(plan: Plan) -> list[Event]:

@@ -1,7 +1,7 @@
 """What the loader is asked to do."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
@@ -19,6 +19,7 @@ from gumleaf.ingest.tickets import Decision, Order
 from gumleaf.model.actors import Actor
 from gumleaf.model.claims import Claim
 from gumleaf.model.edits import Edit
+from gumleaf.model.files import Derivation
 from gumleaf.sip.model import Given, Sip
 
 _EDIT = "edit"
@@ -44,6 +45,8 @@ class Handover:
     """A batch may be run again after a later version has come, and must not undo that."""
     empty_columns: tuple[str, ...] | None = None
     """None unless the SIP is an item of a batch."""
+    derivations: Mapping[str, Derivation] = field(factory=dict)
+    """From a conversion, for its edit."""
 
 
 _handover: ContextVar[Handover | None] = ContextVar("gumleaf_handover", default=None)
@@ -86,6 +89,10 @@ class Request:
     empty_columns: tuple[str, ...] | None = None
     only_own_assets: bool = False
     """Whether it comes from a mere depositor."""
+
+    @property
+    def is_of_a_batch(self) -> bool:
+        return self.empty_columns is not None
 
     def has_changed(self) -> bool:
         return self.stamp is not None and self.stamp != _stamp(self.path, self.ticket)
@@ -149,6 +156,7 @@ def requested_edit(home: Home, given: Given, edit: Edit, dry_run: bool, actor: A
     """A run that is retried takes up the copy that it has held."""
     if handed_over().ticket:
         return requested(home, _EDIT, given, dry_run, False, actor, run_id)
+    edit = edit.model_copy(update={"derivations": dict(handed_over().derivations)})
     return Request(Path(_EDIT), _EDIT, run_id, actor.name, now(), None, given, dry_run, edit=edit)
 
 

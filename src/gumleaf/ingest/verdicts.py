@@ -4,6 +4,8 @@ from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import DiskDict
 from gumleaf.catalogue import verdicts
 from gumleaf.checks.viruses import Scan
+from gumleaf.model import ids
+from gumleaf.preservation import downloads
 from gumleaf.repository import Repository
 
 _MAX_NAMED = 10
@@ -22,6 +24,8 @@ def share_viruses(repository: Repository, scan: Scan) -> list[Problem]:
     detail = f"In another package: {next(iter(scan.viruses)).message.partition('. ')[0]}."
     with repository.catalogue.writing() as connection:
         holders = verdicts.record(connection, infected, scan.engine, detail)
+    for holder in holders:
+        downloads.remove(repository, ids.asset_id(holder))
     named = ", ".join(holders[:_MAX_NAMED]) + (" and more" if holders[_MAX_NAMED:] else "")
     message = f"The same bytes are stored already, in {named}. They are now marked as infected there."
     return [Problem(Code.VIRUS_FOUND, "", message)] if holders else []

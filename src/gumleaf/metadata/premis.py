@@ -40,13 +40,10 @@ def _parts(
     yield '<object xsi:type="representation">'
     yield _identifier("objectIdentifier", "URN", asset_id) + _identifier("objectIdentifier", "external", external_id)
     if derived_from:
-        yield (
-            "<relationship><relationshipType>derivation</relationshipType><relationshipSubType>has source"
-            f"</relationshipSubType>{_identifier('relatedObjectIdentifier', 'local', derived_from)}</relationship>"
-        )
+        yield _has_source(_identifier("relatedObjectIdentifier", "local", derived_from))
     yield "</object>\n"
     for file in files:
-        yield f'<object xsi:type="file">{_file(file, file.path)}</object>\n'
+        yield f'<object xsi:type="file">{_file(file, file.path)}{_source_of(file)}</object>\n'
     for event in events:
         yield _event(str(uuid.uuid4()), event, _identifier("linkingObjectIdentifier", "URN", asset_id))
     yield from _agents(events)
@@ -84,6 +81,21 @@ def _file(file: FileRecord, original_name: str) -> str:
         f"<fixity><messageDigestAlgorithm>SHA-256</messageDigestAlgorithm><messageDigest>{file.sha256}</messageDigest>"
         f"</fixity><size>{file.size}</size>{_format(file.format, file.declared_format)}</objectCharacteristics>"
         f"<originalName>{escape(original_name)}</originalName>"
+    )
+
+
+def _source_of(file: FileRecord) -> str:
+    if (original := file.derived_from) is None:
+        return ""
+    beside = f"{file.stored_as.partition('content/')[0]}content/{original.path}"
+    related = "relatedObjectIdentifier"
+    return _has_source(_identifier(related, "local", beside) + _identifier(related, "SHA-256", original.sha256))
+
+
+def _has_source(identifiers: str) -> str:
+    return (
+        "<relationship><relationshipType>derivation</relationshipType><relationshipSubType>has source"
+        f"</relationshipSubType>{identifiers}</relationship>"
     )
 
 

@@ -19,7 +19,7 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.rights import Grant, Statement, Term
 from gumleaf.metadata.xml import HREF, Element, M
 from gumleaf.model.curation import Restriction
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import Derivation, FileRecord
 from gumleaf.model.names import nfc
 
 _HANDING_OUT = re.compile(r"disseminat|publish|publicat|access|display|^(unknown|all|any)?$", re.IGNORECASE)
@@ -38,6 +38,9 @@ class Content:
     @cached_property
     def _files(self) -> DiskDict[FileRecord]:
         return DiskDict((nfc(file.path), file) for file in self._listing() if file.role == "content")
+
+    def copies(self) -> Iterator[tuple[FileRecord, Derivation]]:
+        return ((file, file.derived_from) for _, file in self._files.pairs() if file.derived_from)
 
     def find(self, *paths: str) -> FileRecord | None:
         return next(filter(None, (self._files.get(nfc(path)) for path in paths)), None)
@@ -263,3 +266,14 @@ def following_their_files(known: Iterable[Restriction], content: Content) -> Ite
     for one in known:
         if one.path and not one.is_lifted and (file := content.find(one.path)):
             yield _about(one, file)
+
+
+def following_into_copies(known: Iterable[Restriction], content: Content) -> Iterator[Restriction]:
+    """The restrictions of files, for their preservation copies."""
+    by_file: DiskDict[tuple[Restriction, ...]] = DiskDict()
+    for one in (one for one in known if one.path and not one.is_lifted):
+        for key in filter(None, (nfc(one.path), one.sha256)):
+            by_file[key] = (*by_file.get(key, ()), one)
+    for copy, original in content.copies() if by_file else ():
+        for one in (*by_file.get(nfc(original.path), ()), *by_file.get(original.sha256, ())):
+            yield _about(one, copy)

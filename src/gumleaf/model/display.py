@@ -22,6 +22,7 @@ _ONLY_IN_CARDS = {
     "steps",
     "states",
     "formats",
+    "validated_with",
     "score",
     "actor",
     "problem_count",

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from gumleaf.base.problems import UsageError
+from gumleaf.model.files import Derivation
 
 _StrPath = str | os.PathLike[str]
 
@@ -37,6 +38,8 @@ class Edit(BaseModel):
     remove: tuple[str, ...] = ()
     of: Revision | None = None
     """If it is not the latest, the edit is stale."""
+    derivations: dict[str, Derivation] = {}
+    """Of the added files that are preservation copies."""
 
 
 def by_path(add: Mapping[str, _StrPath] | Iterable[_StrPath] | _StrPath) -> dict[str, _StrPath]:

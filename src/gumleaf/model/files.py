@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 from gumleaf.base.problems import UsageError
+from gumleaf.model.results import Validity
 
 Role = Literal["content", "folder", "mets", "provenance"]
 OWN_TAR = "aip.tar"
@@ -35,6 +36,31 @@ class Format:
         return f"{self.name} ({self.puid})" if self.puid else "Unknown"
 
 
+@frozen
+class Validation:
+    """Whether a file is whole by the rules of its format."""
+
+    validity: Validity = "unchecked"
+    reason: str = ""
+    tool: str = ""
+    at: str = ""
+    properties: Mapping[str, int | float | str] = field(factory=dict, hash=False)
+
+
+NO_VALIDATION = Validation(reason="Nothing has checked it")
+
+
+class Derivation(NamedTuple):
+    """What a preservation copy was made from."""
+
+    path: str
+    sha256: str
+    tool: str
+    is_lossless: bool
+    note: str
+    """What was compared, and what was not carried over."""
+
+
 class FileRecord(NamedTuple):
     role: Role
     path: str
@@ -52,6 +78,8 @@ class FileRecord(NamedTuple):
     scan_note: str = ""
     tar: str = OWN_TAR
     """The logical name of the tar that has its bytes. An edited version points into earlier ones, as `v1.tar`."""
+    validation: Validation | None = None
+    derived_from: Derivation | None = None
 
     @property
     def sha256(self) -> str:

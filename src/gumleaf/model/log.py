@@ -11,7 +11,7 @@ from gumleaf.base.problems import Problem
 from gumleaf.model.results import Value
 
 AUDIT, INGEST, RETRIEVAL, REVIEW = "audit", "ingest", "retrieval", "review"
-COLLECTION, RESTRICTION = "collection", "restriction"
+COLLECTION, EXAMINATION, RESTRICTION = "collection", "examination", "restriction"
 
 
 @frozen(kw_only=True)

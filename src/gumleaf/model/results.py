@@ -26,6 +26,7 @@ CurationOutcome = Literal["added", "retitled", "moved", "restricted", "lifted", 
 StepOutcome = Literal["success", "content_error", "system_error"]
 VirusScan = Literal["clean", "partial", "not_scanned", "infected"]
 Validity = Literal["intact", "damaged", "encrypted", "unchecked"]
+Risk = Literal["damaged", "encrypted", "infected", "unscanned", "unidentified", "at-risk"]
 RequestType = Literal["asset", "fullmetadata", "checkconsistency", "simple_retrieve", "retrieveall"]
 DipFormat = Literal["zip", "tar", "tar.gz", "unpacked"]
 
@@ -170,6 +171,8 @@ class IngestResult(FlowResult):
     bytes: int = 0
     virus_scan: VirusScan = "not_scanned"
     formats: dict[str, int] = field(factory=dict)
+    validity: dict[str, int] = field(factory=dict)
+    """The files that it brings, by their validity."""
     checksums_verified: int = 0
     """How many of the depositor's checksums matched. Those that gumleaf made itself do not count."""
     changes: Changes = field(factory=Changes)
@@ -243,6 +246,8 @@ class Hit(Asset):
     score: int
     field: str
     snippet: str
+    path: str = ""
+    """Of the file, if the snippet is from its text."""
 
 
 class Hits(Table[Hit]):

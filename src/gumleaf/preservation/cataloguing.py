@@ -6,7 +6,7 @@ from itertools import islice
 
 from attrs import evolve
 
-from gumleaf.aip import salvage, tombstones
+from gumleaf.aip import findings, salvage, tombstones
 from gumleaf.aip.history import CURATION, Commit, History
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
@@ -15,11 +15,13 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, GumleafError, Problem
 from gumleaf.base.spill import Spool
 from gumleaf.catalogue import damage, deletions, events, forgetting, holdings
+from gumleaf.catalogue import findings as catalogued_findings
 from gumleaf.catalogue.database import Connection
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.metadata.description import describe
 from gumleaf.model import corrections
 from gumleaf.model.files import FileRecord
+from gumleaf.model.findings import Finding
 from gumleaf.model.records import Description
 from gumleaf.preservation import archivematica, curation, repairs
 from gumleaf.repository import Repository, asset_lock
@@ -37,12 +39,23 @@ def catch_up(repository: Repository, locations: Locations, history: History) -> 
         known = _rewind(repository, history)
     for commit in history.commits[known:]:
         if not commit.is_a_change:
+            found = _findings_of(Reader(locations, history), commit)
             with repository.catalogue.writing() as connection:
-                holdings.record_parity(connection, history.asset_id, commit.number, has_parity=history.has_parity)
+                if found and holdings.known_commits(connection, history.asset_id, for_update=True) < commit.number:
+                    catalogued_findings.record(connection, history.asset_id, commit.number, commit.version, found)
+                holdings.advance(connection, history.asset_id, commit.number, has_parity=history.has_parity)
             continue
         entry, problems = _read_entry(Reader(locations, history), commit)
         with repository.catalogue.writing() as connection:
             _add(connection, entry, problems)
+
+
+def _findings_of(reader: Reader, commit: Commit) -> Spool[Finding]:
+    """The reader reports damage, and the next examination finds again what that has taken."""
+    try:
+        return findings.read(reader, commit)
+    except Damage:
+        return Spool()
 
 
 def _forget_what_is_deleted(repository: Repository, locations: Locations, history: History) -> None:
@@ -53,7 +66,7 @@ def _forget_what_is_deleted(repository: Repository, locations: Locations, histor
         deletion, digests = tombstones.read(Reader(locations, history), commit)
         with repository.catalogue.writing() as connection:
             deletions.record(connection, deletion)
-            forgetting.forget(connection, deletion)
+            forgetting.forget(connection, deletion, digests)
             deletions.note_forgotten(connection, request_id, digests, now())
 
 
@@ -81,7 +94,7 @@ def afresh(repository: Repository, locations: Locations, history: History) -> li
     if unreadable:
         catch_up(repository, locations, history)
     else:
-        _replace(repository, history, entries)
+        _replace(repository, Reader(locations, history), entries)
     with repository.catalogue.writing() as connection:
         for name in sorted(logged.keys() - events.sources(connection, asset_id)):
             events.add_events(connection, asset_id, [logged[name]], name)
@@ -100,16 +113,19 @@ def _read_all(locations: Locations, history: History) -> tuple["_Entries", list[
     return entries, unreadable
 
 
-def _replace(repository: Repository, history: History, entries: "_Entries") -> None:
+def _replace(repository: Repository, reader: Reader, entries: "_Entries") -> None:
     """Unless the catalogue has got further meanwhile."""
-    asset_id = history.asset_id
+    history, asset_id = reader.history, reader.history.asset_id
+    later = [(commit, _findings_of(reader, commit)) for commit in history.commits if commit.kind == "findings"]
     with repository.catalogue.writing() as connection:
         holdings.known_commits(connection, asset_id, for_update=True)
         if holdings.latest_place(connection, asset_id) <= history.head.place:
             holdings.forget_commits(connection, asset_id)
             for entry in entries:
                 holdings.add(connection, entry)
-            holdings.record_parity(connection, asset_id, history.head.number, has_parity=history.has_parity)
+            for commit, found in later:
+                catalogued_findings.record(connection, asset_id, commit.number, commit.version, found)
+            holdings.advance(connection, asset_id, history.head.number, has_parity=history.has_parity)
 
 
 def keep_what_is_intact(repository: Repository, locations: Locations, lost: Lost) -> None:

@@ -34,7 +34,7 @@ def add_parity(repository: Repository, locations: Locations, asset_id: str, user
     sizes = primary.walk(root)
     payloads = {parity.name_for(version.number): _parity_of(primary, root, version, sizes) for version in lacking}
     attempt = Attempt.new(asset_id, history.head.number + 1, "parity")
-    version = histories.next_for_parity(history, user)
+    version = histories.next_in_place(history, "parity", user)
     inventory = commits.commit(locations, history.inventory, attempt, payloads, version, with_parity=False)
     cataloguing.catch_up(repository, locations, History.of(inventory))
     commits.close(locations, attempt)

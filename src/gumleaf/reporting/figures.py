@@ -4,16 +4,26 @@ from collections import Counter
 from datetime import date, datetime, timedelta
 from itertools import accumulate
 
-from attrs import frozen
+from attrs import field, frozen
 
 from gumleaf.base.clock import now
 from gumleaf.base.settings import Settings
 from gumleaf.base.text import count, size
-from gumleaf.catalogue import damage, totals, verdicts
+from gumleaf.catalogue import damage, file_listing, totals, verdicts
 from gumleaf.catalogue.database import Catalogue, Connection
+from gumleaf.model.results import Risk
 from gumleaf.reporting.safety import Safety, safety
 
 _MAX_ASSETS = 1000
+_MAX_FILES = 100
+RISKS: dict[Risk, str] = {
+    "damaged": "Damaged files",
+    "encrypted": "Encrypted files",
+    "infected": "Infected files",
+    "unscanned": "Files not scanned",
+    "unidentified": "Unidentified files",
+    "at-risk": "Files in formats at risk",
+}
 
 
 @frozen
@@ -26,6 +36,8 @@ class Section:
     charted: int
     """The column that the chart shows, against the first."""
     when_empty: str = "None."
+    leads_to: dict[str, str] = field(factory=dict)
+    """For a row's label, the key of the section with more."""
 
 
 @frozen
@@ -45,7 +57,26 @@ def collect(catalogue: Catalogue, settings: Settings) -> Figures:
         alarms = [section for section in (_damaged(connection), _infected(connection)) if section.rows]
         headline += "".join(f"; {len(section.rows):,} {section.key.upper()}" for section in alarms)
         sections = [make(connection) for make in (_growth, _formats, _audits, _scans, _unscanned, _rejections)]
-        return Figures(now(), headline, [*alarms, how_safe, *sections])
+        risks = file_listing.by_risk(connection, settings.formats.at_risk)
+    headline += f"; {count(risks['damaged'], 'file')} damaged within" if risks["damaged"] else ""
+    lists = [_at_risk(catalogue, settings, risk) for risk, number in risks.items() if number]
+    return Figures(now(), headline, [*alarms, how_safe, _risks(risks), *sections, *lists])
+
+
+def _risks(counts: dict[Risk, int]) -> Section:
+    note = "Files in the latest versions. A damaged file is stored as it came, and breaks the rules of its format."
+    rows: list[tuple[str | int, ...]] = [(RISKS[risk], number) for risk, number in counts.items()]
+    leads_to = {RISKS[risk]: f"risk-{risk}" for risk, number in counts.items() if number}
+    return Section("risks", "Risks", note, ("Risk", "Files"), rows, 1, leads_to=leads_to)
+
+
+def _at_risk(catalogue: Catalogue, settings: Settings, risk: Risk) -> Section:
+    filters = file_listing.Filters(risk=risk, formats_at_risk=settings.formats.at_risk)
+    files = file_listing.listed(catalogue, filters, _MAX_FILES, 0)
+    note = f"The first {_MAX_FILES} of {files.total:,}. " if files.total > _MAX_FILES else ""
+    rows: list[tuple[str | int, ...]] = [(file.external_id, file.path, file.size) for file in files]
+    note += f"`gumleaf files --risk {risk}` lists them with more detail."
+    return Section(f"risk-{risk}", RISKS[risk], note, ("Asset", "Path", "Bytes"), rows, 2)
 
 
 def _damaged(connection: Connection) -> Section:

@@ -26,7 +26,7 @@ class Report:
 
     def csv(self) -> str:
         """One table for all sections, so that it can be filtered and pivoted."""
-        columns = ["title", "assets", "files", "bytes", "sips"]
+        columns = ["title", "assets", "files", "bytes", "sips", "path"]
         writer = csv.DictWriter(output := io.StringIO(), ["section", "label", *columns])
         writer.writeheader()
         for section in self.figures.sections:

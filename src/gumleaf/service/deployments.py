@@ -47,6 +47,7 @@ DEFINITIONS = (
     Definition("edit", "gumleaf.flows.edit.edit"),
     Definition("edit-sheet", "gumleaf.flows.sheets.edit_sheet"),
     Definition("export-sheet", "gumleaf.flows.sheets.export_sheet"),
+    Definition("convert", "gumleaf.flows.convert.convert"),
     Definition("retrieve", "gumleaf.flows.retriever.retrieve"),
     Definition("review", "gumleaf.flows.review.review"),
     Definition("request-deletion", "gumleaf.flows.deletion.request_deletion"),
@@ -60,6 +61,7 @@ DEFINITIONS = (
     Definition("sweep-inbox", "gumleaf.flows.scheduled.sweep_inbox", "* * * * *"),
     Definition("purge", "gumleaf.flows.scheduled.purge", "20 */6 * * *"),
     Definition("audit", "gumleaf.flows.audit.audit", "0 2 * * *"),
+    Definition("examine", "gumleaf.flows.examine.examine", "0 4 * * *"),
     Definition("report", "gumleaf.flows.scheduled.report", "0 6 * * 1"),
 )
 

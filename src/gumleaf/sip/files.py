@@ -16,11 +16,12 @@ from gumleaf.base import digests, spill
 from gumleaf.base.problems import Code, SystemFault, fault
 from gumleaf.base.streams import WORTH_A_THREAD, read_at, read_file, sha256, write_file
 from gumleaf.model import names
-from gumleaf.model.files import Format
+from gumleaf.model.files import Format, Validation
 from gumleaf.sip.sniffing import Hint
 
 _PAGE = 2000
 _COLUMNS = "number, path, size, mtime_ns, place, start, sha256, other_digests, hint, is_litter, format, declared_format"
+_COLUMNS += ", validation"
 _SCHEMA = (
     f"CREATE TABLE files ({_COLUMNS}, describes_package, loose_path, PRIMARY KEY (path)) WITHOUT ROWID",
     "CREATE INDEX describing ON files (path) WHERE describes_package",
@@ -49,6 +50,12 @@ class PackageFile(NamedTuple):
     declared_format: str = ""
     offset: int | None = None
     """Where its bytes start, if it is small and shares its place with others."""
+    validation: Validation | None = None
+
+    @property
+    def source(self) -> tuple[str, int | None, int]:
+        """For a parser."""
+        return self.place, self.offset, self.size
 
     @property
     def sha256(self) -> str:
@@ -194,6 +201,10 @@ class Files(Mapping[str, PackageFile]):
         rows = [(_format_as_text(found), file.path) for file, found in files]
         self.table.database.executemany("UPDATE files SET format = ? WHERE path = ?", rows)
 
+    def note_validations(self, files: Iterable[tuple[PackageFile, Validation]]) -> None:
+        rows = [(json.dumps(attrs.astuple(found, recurse=False)), file.path) for file, found in files]
+        self.table.database.executemany("UPDATE files SET validation = ? WHERE path = ?", rows)
+
     def add_digests(self, needs: Iterable[tuple[PackageFile, Iterable[str]]], read: "Read | None" = None) -> None:
         """Reads files again for digests that were not known to be needed, as when a tar's METS comes last.
 
@@ -292,18 +303,18 @@ def _row(number: int, file: PackageFile) -> tuple[object, ...]:
     return (
         *(number, path, file.size, file.mtime_ns, file.place, file.offset),
         *(file.digests.get("sha256"), _other_digests(file.digests)),
-        *(file.hint, names.is_litter(path), None, "", names.describes_package(path), None if loose == path else loose),
+        *(file.hint, names.is_litter(path), None, "", None),
+        *(names.describes_package(path), None if loose == path else loose),
     )
 
 
 def _file(row: Any) -> PackageFile:
-    number, path, size, mtime_ns, place, offset, digest, others, hint, is_litter, found, declared = row
+    number, path, size, mtime_ns, place, offset, digest, others, hint, is_litter, found, declared, checked = row
     taken = {"sha256": digest} if digest else {}
     if others:
         taken.update(pair.split("=") for pair in others.split())
-    return PackageFile(
-        path, size, mtime_ns, place, taken, hint, number, is_litter, found and _format(found), declared, offset
-    )
+    found, checked = found and _format(found), checked and Validation(*json.loads(checked))
+    return PackageFile(path, size, mtime_ns, place, taken, hint, number, is_litter, found, declared, offset, checked)
 
 
 def _other_digests(taken: Mapping[str, str]) -> str:

@@ -5,6 +5,7 @@ from itertools import chain
 
 from attrs import frozen
 
+from gumleaf.aip import findings
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, ContentError, Damage, Problem
 from gumleaf.base.spill import DiskDict, Spool
@@ -31,7 +32,7 @@ class Merged:
 def merged(reader: Reader, edit: Edit, sent: Tree, *, is_stale: bool) -> Merged:
     """What a stale edit is to remove may have gone meanwhile."""
     head, content = reader.history.head, sent.files.without_litter()
-    listing = Spool(file for file in reader.files(head) if file.role in ("content", "folder"))
+    listing = Spool(file for file in findings.current_files(reader) if file.role in ("content", "folder"))
     doomed = _paths_to_remove(edit, listing, head.version, must_exist=not is_stale)
     kept: Spool[FileRecord] = Spool()
     stored, removed, replaced, same = DiskDict[str](), DiskDict[None](), DiskDict[PackageFile](), DiskDict[None]()

@@ -13,7 +13,7 @@ from gumleaf.aip.relinking import relinked
 from gumleaf.aip.salvage import record_of_version
 from gumleaf.base.problems import Code, Problem, SystemFault, rejection, unknown
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.catalogue import verdicts
+from gumleaf.catalogue import deletions, verdicts
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers.member import within
 from gumleaf.ingest.classify import Edited, Plan
@@ -91,6 +91,7 @@ class _Planner:
     def _new_version(self, files: Merged, document: Mets, findings: Findings, scan: Scan) -> Plan:
         if not files.whole:
             raise rejection(Code.NO_CONTENT, "This would remove every file, and an asset needs at least one.")
+        self._require_originals(files)
         if files.new:
             within(self._repository.settings.limits, len(files.whole), files.whole.total_size())
         # What is read from the files of a format 1 version must be written down, since the next is of format 2.
@@ -116,6 +117,16 @@ class _Planner:
             warnings=(*self._reader.warnings, *self._viruses_that_stay(files)),
             edit=Edited(self._of, new, files.kept, _summary(set(scans))),
         )
+
+    def _require_originals(self, files: Merged) -> None:
+        """A copy must not outlast a deletion that was asked for while it was being made."""
+        with self._repository.catalogue.reading() as connection:
+            requests = deletions.withdrawing(connection, self._stored.asset_id)
+        for original in self._edit.derivations.values():
+            now_there = files.whole.get(original.path)
+            is_withdrawn = any(request.covers(original.path, original.sha256, 1) for request in requests)
+            if now_there is None or now_there.sha256 != original.sha256 or is_withdrawn:
+                raise rejection(Code.NOT_CONVERTED, "An original has changed or gone meanwhile. Convert again.")
 
     def _viruses_that_stay(self, files: Merged) -> Iterator[Problem]:
         with self._repository.catalogue.reading() as connection:
@@ -176,6 +187,8 @@ def _disagreements(document: Mets, files: Files) -> Iterator[Problem]:
 
 
 def _summary(scans: set[str]) -> VirusScan:
+    if "infected" in scans:
+        return "infected"
     if "clean" not in scans:
         return "not_scanned"
     return "clean" if len(scans) == 1 else "partial"

@@ -53,6 +53,7 @@ def upgrade() -> None:
     op.create_index("periods_days", "periods", ["first_day", "last_day", "asset_id"])
     _log()
     _edits()
+    _examinations()
     op.create_index("files_sha256", "files", ["sha256"])
     op.add_column("assets", Column("has_parity", Boolean, nullable=False, server_default=false()))
     op.add_column("assets", Column("read_whole", DateTime, nullable=True))
@@ -76,6 +77,20 @@ def _edits() -> None:
     op.execute("UPDATE files SET start = position")
     op.add_column("commits", Column("new_bytes", BigInteger, nullable=False, server_default="0"))
     op.execute("UPDATE commits SET new_bytes = bytes WHERE revision = 1")
+
+
+def _examinations() -> None:
+    op.add_column("files", Column("validity", Text, nullable=False, server_default="unchecked"))
+    op.add_column("files", Column("validation", Text, nullable=True))
+    op.add_column("files", Column("derivation", Text, nullable=True))
+    op.add_column("entries", Column("sha256", Text, nullable=True))
+    op.create_table(
+        "examinations",
+        Column("asset_id", Text, primary_key=True),
+        Column("at", DateTime, nullable=False),
+        Column("version", Integer, nullable=False),
+        Column("tools", Text, nullable=False),
+    )
 
 
 def _curation() -> None:

@@ -1,0 +1,35 @@
+"""Keeps files from being delivered that were found infected after they were stored."""
+
+from collections.abc import Iterable, Iterator
+
+from gumleaf.access.source import Source
+from gumleaf.aip import findings, salvage
+from gumleaf.base.problems import Code, Problem
+from gumleaf.catalogue import verdicts
+from gumleaf.model.files import FileRecord
+from gumleaf.repository import Repository
+
+_ADVICE = "Other files can be had with --file. An archivist can use --override, or remove it with `gumleaf edit`."
+
+
+def infected_digests(repository: Repository, source: Source) -> set[str]:
+    """Storage is asked for what the catalogue lacks, since that may be lost."""
+    known = repository.known_commits(source.asset_id)
+    with repository.catalogue.reading() as connection:
+        found = verdicts.infected_among(connection, source.asset_id)
+    for commit in source.reader.history.commits[known:]:
+        for finding in (one for one in findings.read(source.reader, commit) if one.check == "virus"):
+            if finding.verdict != "not_scanned":
+                (found.add if finding.verdict == "infected" else found.discard)(finding.sha256)
+    return found
+
+
+def in_every_version(source: Source) -> Iterator[FileRecord]:
+    for commit in (commit for commit in source.reader.history.commits if commit.is_a_version):
+        yield from salvage.files(source.reader, commit)
+
+
+def among(files: Iterable[FileRecord], infected: set[str]) -> list[Problem]:
+    paths = {file.path for file in files if file.role == "content" and file.sha256 in infected}
+    message = f"A scan has found a virus in this file since it was stored, so it is withheld. {_ADVICE}"
+    return [Problem(Code.VIRUS_FOUND, path, message) for path in sorted(paths)]

@@ -1,0 +1,241 @@
+"""Pictures to uncompressed TIFF, a page for each page or frame."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from gumleaf.parsers import boxes, pictures
+from gumleaf.parsers.sources import with_version
+from gumleaf.parsers.verdicts import Refusal, mapped
+
+_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "JPEG2000")
+_TEXT_TAGS = (269, 270, 271, 272, 285, 306, 315, 33432)
+"""The document's name, description, make, model, page's name, date, artist and copyright."""
+_ORIENTATION, _XMP, _ICC = 274, 700, 34675
+_RGB, _PALETTE, _CMYK, _YCBCR, _JPEG = 2, 3, 5, 6, 7
+_WITHOUT_BIGTIFF = 3_900_000_000
+
+
+class _Seen(NamedTuple):
+    """A page, as a decoder shows it."""
+
+    size: tuple[int, ...]
+    bit_depth: object
+    colour_profile: bytes
+    orientation: int
+    samples: str
+
+
+def write(source: str, copy: str, _target: str) -> str:
+    import tifffile
+
+    read = _tiff_pages if _is_tiff(source) else _other_pages
+    try:
+        _write(tifffile.TiffWriter(copy), read(source), _WITHOUT_BIGTIFF)
+    except OverflowError:
+        _write(tifffile.TiffWriter(copy, bigtiff=True), read(source), 1 << 62)
+    return ", ".join(map(with_version, ("tifffile", "imagecodecs", "pillow")))
+
+
+def _write(writer: Any, pages: Iterator[dict[str, Any]], room: int) -> None:
+    with writer:
+        for page in pages:
+            if (room := room - page["data"].nbytes) < 0:
+                raise OverflowError
+            writer.write(**page, metadata=None, software=False, rowsperstrip=64)
+
+
+def _is_tiff(path: str) -> bool:
+    return mapped(path)[:2] in (b"II", b"MM")
+
+
+def _tiff_pages(path: str) -> Iterator[dict[str, Any]]:
+    import tifffile
+
+    with tifffile.TiffFile(path) as tiff:
+        for page in list[Any](tiff.pages):
+            if page.photometric == _YCBCR and page.compression != _JPEG:
+                raise Refusal("a TIFF in YCbCr cannot be converted exactly")
+            samples = page.asarray(maxworkers=1)
+            tags = {tag.code: tag.value for tag in page.tags.values() if tag.code in (*_TEXT_TAGS, _ORIENTATION, _XMP)}
+            yield {
+                "data": samples.view("uint8") if samples.dtype == bool and page.photometric == _PALETTE else samples,
+                "photometric": _as_decoded(page),
+                "planarconfig": page.planarconfig if page.samplesperpixel > 1 else None,
+                "extrasamples": page.extrasamples or None,
+                "bitspersample": page.bitspersample,
+                "colormap": page.colormap,
+                "iccprofile": page.tags.valueof(_ICC),
+                "resolution": page.resolution,
+                "resolutionunit": page.resolutionunit,
+                **_tags(tags),
+            }
+
+
+def _as_decoded(page: Any) -> int:
+    return _RGB if page.photometric == _YCBCR else int(page.photometric)
+
+
+def _tags(values: dict[int, Any]) -> dict[str, Any]:
+    """tifffile wants two of them as arguments."""
+    text = {code: str(value).encode() for code, value in values.items() if code in _TEXT_TAGS and value}
+    extra: list[tuple[int, str, int, object, bool]] = [
+        (code, "s", 0, one, False) for code, one in text.items() if code != 270
+    ]
+    if values.get(_ORIENTATION) in range(1, 9):
+        extra.append((_ORIENTATION, "H", 1, int(values[_ORIENTATION]), False))
+    if isinstance(xmp := values.get(_XMP), bytes):
+        extra.append((_XMP, "B", len(xmp), xmp, False))
+    return {"description": text.get(270), "extratags": extra}
+
+
+def _other_pages(path: str) -> Iterator[dict[str, Any]]:
+    with _opened(path) as picture:
+        tags = dict(picture.getexif()) | {_XMP: picture.info.get("xmp")}
+        profile, dpi = _profile_of_jp2(path) or picture.info.get("icc_profile"), picture.info.get("dpi")
+        for samples in _frames(path, picture):
+            channels = samples.shape[2] if samples.ndim == 3 else 1
+            is_cmyk = picture.mode == "CMYK"
+            yield {
+                "data": samples,
+                "photometric": "separated" if is_cmyk else "rgb" if channels > 2 else "minisblack",
+                "planarconfig": "contig" if channels > 1 else None,
+                "extrasamples": ["unassalpha"] if channels in (2, 4) and not is_cmyk else None,
+                "iccprofile": profile or None,
+                "resolution": tuple(map(float, dpi)) if dpi and all(one > 0 for one in dpi) else None,
+                **_tags(tags),
+            }
+
+
+def _opened(path: str) -> Any:
+    from PIL import UnidentifiedImageError
+
+    try:
+        return pictures.opened(path, *_FORMATS)
+    except UnidentifiedImageError:
+        raise Refusal("only TIFF, PNG, JPEG, JPEG 2000, GIF, BMP and WebP can be converted to TIFF") from None
+
+
+def _frames(path: str, picture: Any) -> Iterator[Any]:
+    """Pillow cuts colour of 16 bits to 8, so it reads only formats that have no more."""
+    import imagecodecs
+    import numpy
+    from PIL import ImageSequence
+
+    if picture.format in ("PNG", "MPO") and picture.n_frames > 1:
+        raise Refusal(f"it has {picture.n_frames} pictures, of which the decoders read only the first")
+    if picture.format == "PNG":
+        yield imagecodecs.png_decode(mapped(path))
+    elif picture.format == "JPEG2000" and _is_deep_jp2(path):
+        yield _plain_jp2(path)
+    elif picture.format in ("GIF", "WEBP"):
+        yield from (_with_alpha(numpy.asarray(frame.convert("RGBA"))) for frame in ImageSequence.Iterator(picture))
+    else:
+        yield numpy.asarray(picture.convert({"1": "L", "P": "RGB"}.get(picture.mode, picture.mode)))
+
+
+def _with_alpha(samples: Any) -> Any:
+    """Decoders of animations differ in the colour that they give to what is wholly transparent."""
+    import numpy
+
+    if samples.shape[2] == 3 or samples[..., 3].min() == 255:
+        return samples[..., :3]
+    return numpy.where(samples[..., 3:] == 0, 0, samples).astype(samples.dtype)
+
+
+def _is_deep_jp2(path: str) -> bool:
+    data = mapped(path)
+    at = data.find(b"\xff\x4f\xff\x51") + 40
+    depths = {data[at + 2 + 3 * number] + 1 for number in range(int.from_bytes(data[at : at + 2]))}
+    if depths not in ({8}, {16}):
+        raise Refusal("only JPEG 2000 of 8 or 16 bits can be converted exactly")
+    return depths == {16}
+
+
+def _plain_jp2(path: str) -> Any:
+    """Without its boxes if they have a colour profile, which imagecodecs would apply to the samples."""
+    import imagecodecs
+
+    data = mapped(path)
+    start = next(at for name, at, _ in boxes.at_the_top(data) if name == b"jp2c") if _profile_of_jp2(path) else 0
+    return imagecodecs.jpeg2k_decode(data[start:])
+
+
+def _profile_of_jp2(path: str) -> bytes:
+    data = mapped(path)
+    at = data.find(b"colr\2", 0, max(data.find(b"jp2c"), 0)) if data[4:8] == b"jP  " else -1
+    return data[at + 7 : at - 4 + int.from_bytes(data[at - 4 : at])] if at > 0 else b""
+
+
+def compare(source: str, copy: str) -> tuple[bool, str]:
+    """libtiff reads the copy. The original is read by another library than the one that `write` used."""
+    if _is_tiff(source):
+        decoder, pages = "libtiff", list(_seen_by_libtiff(source, as_stored=True))
+    else:
+        decoder, pages = _seen_by_another(source)
+    copied = list(_seen_by_libtiff(copy, as_stored=_is_tiff(source)))
+    if len(copied) != len(pages):
+        raise Refusal(f"the original has {len(pages)} pages, and the copy {len(copied)}")
+    for number, (was, now) in enumerate(zip(pages, copied, strict=True), 1):
+        if differing := [name for name, a, b in zip(_Seen._fields, was, now, strict=True) if a != b]:
+            raise Refusal(f"page {number} of the copy differs in its {differing[0].replace('_', ' ')}")
+    if not decoder:
+        return False, "No second decoder reads this original. The copy has the samples that the first one gave."
+    return True, f"{decoder} shows the same samples, bit depth, pages and colour profile."
+
+
+def _seen(samples: Any, depth: object, profile: bytes | None, orientation: int | None) -> _Seen:
+    import numpy
+
+    digest = hashlib.sha256(numpy.ascontiguousarray(samples).view("uint8").data).hexdigest()
+    size = tuple(length for length in samples.shape if length != 1)
+    return _Seen(
+        size,
+        depth or samples.dtype.name,
+        profile or b"",
+        orientation if orientation and orientation <= 8 else 1,
+        digest,
+    )
+
+
+def _seen_by_libtiff(path: str, *, as_stored: bool) -> Iterator[_Seen]:
+    """Between two TIFFs, what the samples stand for is compared too."""
+    import imagecodecs
+    import pyvips
+    import tifffile
+
+    with tifffile.TiffFile(path) as tiff:
+        for number, page in enumerate(list[Any](tiff.pages)):
+            if page.photometric == _CMYK:  # imagecodecs would turn it into RGB of 8 bits.
+                samples = pyvips.Image.tiffload(path, page=number, fail_on="error", revalidate=True).numpy()
+            else:
+                samples = imagecodecs.tiff_decode(mapped(path), index=number)
+            palette = None if page.colormap is None else page.colormap.tobytes()
+            meaning = _as_decoded(page), page.extrasamples, palette
+            depth = (page.bitspersample, meaning) if as_stored else None
+            yield _seen(samples, depth, page.tags.valueof(_ICC), page.tags.valueof(_ORIENTATION))
+
+
+def _seen_by_another(path: str) -> tuple[str, list[_Seen]]:
+    import imagecodecs
+    import numpy
+    import pyvips
+
+    with _opened(path) as picture:
+        kind, profile = picture.format, _profile_of_jp2(path) or picture.info.get("icc_profile")
+        if kind == "BMP":
+            samples = imagecodecs.bmp_decode(mapped(path), asrgb=True if picture.mode in ("1", "L", "P") else None)
+            samples = samples[..., 0] if picture.mode in ("1", "L") else samples
+            return "imagecodecs", [_seen(samples, None, profile, 1)]
+        if kind == "JPEG2000" and picture.mode == "I;16":
+            return "Pillow", [_seen(numpy.asarray(picture), None, profile, 1)]
+        if kind == "JPEG2000":
+            decoder = "" if _is_deep_jp2(path) else "imagecodecs"
+            return decoder, [_seen(_plain_jp2(path), None, profile, 1)]
+    pyvips.cache_set_max(0)
+    load = getattr(pyvips.Image, f"{kind.lower()}load")
+    is_animated = kind in ("GIF", "WEBP")
+    image = load(path, fail_on="error", access="sequential", **({"n": -1} if is_animated else {}))
+    profile, orientation = (image.get(n) if image.get_typeof(n) else None for n in ("icc-profile-data", "orientation"))
+    frames = numpy.split(image.numpy().reshape(image.height, image.width, -1), image.height // image.get_page_height())
+    return "libvips", [_seen(_with_alpha(one) if is_animated else one, None, profile, orientation) for one in frames]

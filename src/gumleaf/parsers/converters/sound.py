@@ -1,0 +1,111 @@
+"""Sound to FLAC or WAV. FFmpeg decodes and libsndfile writes. Both then read what they can of both files."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from gumleaf.parsers import media
+from gumleaf.parsers.sources import with_version
+from gumleaf.parsers.verdicts import Refusal
+
+_DEPTHS = {
+    "PCM_U8": "8",
+    "PCM_S8": "8",
+    "PCM_16": "16",
+    "PCM_24": "24",
+    "PCM_32": "32",
+    "FLOAT": "FLOAT",
+    "DOUBLE": "DOUBLE",
+}
+"""By libsndfile's names."""
+_OF_FFMPEG = {"u8": "8", "s16": "16", "s32": "32", "flt": "FLOAT", "dbl": "DOUBLE"}
+_WITHOUT_RF64 = 3_900_000_000
+
+
+def write(source: str, copy: str, target: str) -> str:
+    import soundfile
+
+    with media.opened(source) as container:
+        stream = _only_stream(container)
+        depth, rate, channels = _plain_depth(source) or _decoded_depth(stream), stream.rate, stream.channels
+        if target == "flac" and (depth not in ("8", "16", "24") or channels > 8):
+            raise Refusal("FLAC cannot hold this sound exactly. Convert it to wav")
+        subtype = {"8": "PCM_S8" if target == "flac" else "PCM_U8"}.get(
+            depth, f"PCM_{depth}" if depth.isdigit() else depth
+        )
+        size = (container.duration or 0) / 1e6 * rate * channels * {"FLOAT": 4, "DOUBLE": 8}.get(depth, 4)
+        kind = "FLAC" if target == "flac" else "RF64" if size > _WITHOUT_RF64 else "WAVEX" if channels > 2 else "WAV"
+        with soundfile.SoundFile(copy, "w", rate, channels, subtype, format=kind) as written:
+            for samples in _decoded(container, "s32" if depth.isdigit() else "dbl"):
+                written.write(samples.reshape(-1, channels))
+    return ", ".join(map(with_version, ("av", "soundfile")))
+
+
+def compare(source: str, copy: str) -> tuple[bool, str]:
+    with media.opened(source) as container:
+        stream = _only_stream(container)
+        depth, is_lossy = _plain_depth(source) or _decoded_depth(stream), not stream.codec_context.codec.lossless
+    if _plain_depth(copy) != depth:
+        raise Refusal("the copy differs in its bit depth")
+    heard = {_by_ffmpeg(source), _by_ffmpeg(copy), _by_libsndfile(copy)}
+    if len(heard | ({_by_libsndfile(source)} if _plain_depth(source) else set())) > 1:
+        raise Refusal("the copy differs in its samples, channels or rate")
+    if is_lossy:
+        return False, "The copy has the samples that FFmpeg decodes. Decoders of a lossy format differ slightly."
+    return True, "FFmpeg and libsndfile show the same samples, bit depth, channels and rate."
+
+
+def _only_stream(container: Any) -> Any:
+    import av
+
+    if any(not one.disposition & av.stream.Disposition.attached_pic for one in container.streams.video):
+        raise Refusal("it has video. Convert it to ffv1")
+    if len(container.streams.audio) != 1:
+        raise Refusal(f"it has {len(container.streams.audio)} sound tracks, and a copy can have only one")
+    return container.streams.audio[0]
+
+
+def _plain_depth(path: str) -> str | None:
+    """If libsndfile reads it, and it has plain samples."""
+    import soundfile
+
+    with suppress(soundfile.LibsndfileError):
+        return _DEPTHS.get(soundfile.info(path).subtype)
+    return None
+
+
+def _decoded_depth(stream: Any) -> str:
+    """FFmpeg gives 24 bits as 32. If that guess is wrong, the comparison shows it."""
+    depth = _OF_FFMPEG[stream.format.packed.name]
+    return "24" if depth == "32" and "32" not in stream.codec_context.name else depth
+
+
+def _decoded(container: Any, form: str) -> Iterator[Any]:
+    """Only the form of the numbers changes, to one that holds them all."""
+    import av
+
+    resampler = av.AudioResampler(format=form)
+    for frame in container.decode(container.streams.audio[0]):
+        yield from (one.to_ndarray() for one in resampler.resample(frame))
+    yield from (one.to_ndarray() for one in resampler.resample(None))
+
+
+def _by_ffmpeg(path: str) -> tuple[int, int, str]:
+    with media.opened(path) as container:
+        stream = container.streams.audio[0]
+        return stream.rate, stream.channels, _digest(_decoded(container, "dbl"))
+
+
+def _by_libsndfile(path: str) -> tuple[int, int, str]:
+    import soundfile
+
+    with soundfile.SoundFile(path) as file:
+        return file.samplerate, file.channels, _digest(file.blocks(1 << 16, dtype="float64"))
+
+
+def _digest(blocks: Iterable[Any]) -> str:
+    digest = hashlib.sha256()
+    for block in blocks:
+        digest.update(block.tobytes())
+    return digest.hexdigest()

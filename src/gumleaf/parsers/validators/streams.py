@@ -1,0 +1,26 @@
+"""FLAC, MP3, Ogg, AVI and MPEG video. Only decoding shows that they are whole, and that takes the extra `media`."""
+
+import re
+
+from gumleaf.parsers import media, playing
+from gumleaf.parsers.verdicts import Damaged, Properties, Sample, Unchecked, mapped
+
+EXTENSIONS = (".flac",)
+LIBRARIES = playing.LIBRARIES
+_START = re.compile(rb"fLaC|OggS\0|RIFF....AVI |\0\0\x01\xba", re.DOTALL)
+_OF_MP3 = re.compile(rb"ID3[\2-\4]|\xff[\xe2-\xff]")
+
+
+def is_for(sample: Sample) -> bool:
+    is_meant = sample.extension in (".mp3", ".flac") or sample.mime == "audio/mpeg"
+    return bool(_START.match(sample.start) or (is_meant and _OF_MP3.match(sample.start)))
+
+
+def check(path: str, properties: Properties) -> None:
+    playing.describe(path, properties)
+    if not media.is_installed():
+        raise Unchecked("Checking this format takes gumleaf's extra `media`")
+    start = mapped(path)[:4]
+    seconds = playing.decode(path, has_loose_ends=bool(_OF_MP3.match(start)))
+    if start == b"fLaC" and seconds < float(properties.get("seconds", 0)) - 0.002:
+        raise Damaged(f"It has {seconds:.3f} of its {properties['seconds']} seconds. It may be cut short")

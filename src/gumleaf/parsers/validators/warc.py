@@ -1,0 +1,59 @@
+"""WARC, plain or gzipped: every record is as long as it says, and has the digests that it states."""
+
+import gzip
+import io
+import zlib
+from contextlib import suppress
+
+from gumleaf.parsers.verdicts import Damaged, Properties, Sample, cut_short, damaged_if, mapped
+
+EXTENSIONS = (".warc",)
+LIBRARIES = ("warcio",)
+_GZIP, _PIECE = b"\x1f\x8b", 1 << 20
+
+
+def is_for(sample: Sample) -> bool:
+    start = sample.start
+    if start.startswith(_GZIP):
+        with suppress(zlib.error):
+            start = zlib.decompressobj(31).decompress(start, 16)
+    return start.startswith((b"WARC/1.", b"WARC/0."))
+
+
+def check(path: str, properties: Properties) -> None:
+    from warcio.archiveiterator import WARCIterator
+    from warcio.exceptions import ArchiveLoadFailed
+    from warcio.statusandheaders import StatusAndHeadersParserException
+
+    errors = ArchiveLoadFailed, StatusAndHeadersParserException, EOFError, gzip.BadGzipFile, zlib.error
+    # warcio passes over a gzip member that is cut short, so the standard library unpacks.
+    with damaged_if(*errors), gzip.open(path) if mapped(path)[:2] == _GZIP else open(path, "rb") as file:
+        records = WARCIterator(watched := _Watched(file), check_digests="raise")
+        for number, record in enumerate(records, 1):
+            while record.raw_stream.read(_PIECE):
+                pass
+            if record.length is None or record.raw_stream.limit:
+                raise Damaged(f"Record {number:,} is shorter than it says. The file may be cut short")
+            properties["records"] = number
+        if records.err_count:
+            raise Damaged("A record is longer or shorter than it says")
+        if not watched.last.endswith(b"\r\n\r\n"):
+            raise cut_short()
+
+
+class _Watched:
+    """Remembers the last bytes that were read."""
+
+    def __init__(self, file: io.BufferedIOBase) -> None:
+        self._file, self.last = file, b""
+
+    def read(self, size: int) -> bytes:
+        try:
+            data = self._file.read(size)
+        except EOFError:  # warcio would take it for the end of the records.
+            raise cut_short() from None
+        self.last = (self.last + data[-4:])[-4:]
+        return data
+
+    def tell(self) -> int:
+        return self._file.tell()

@@ -1,0 +1,97 @@
+"""The examination of one asset, in all its versions."""
+
+from itertools import chain
+from pathlib import Path
+
+from gumleaf.aip import findings
+from gumleaf.aip.curation import Written
+from gumleaf.aip.history import FINDINGS, History, next_in_place
+from gumleaf.aip.reader import Reader
+from gumleaf.base.problems import Code, Problem, first_of, isolated, rejection
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.catalogue import examinations, texts, verdicts
+from gumleaf.model.findings import ExamineResult, Finding
+from gumleaf.preservation import cataloguing, curation, downloads, recovery
+from gumleaf.preservation.examining.comparing import Differences
+from gumleaf.preservation.examining.looking import Look, Tools
+from gumleaf.repository import Repository
+from gumleaf.storage import commits
+from gumleaf.storage.attempts import Attempt
+from gumleaf.storage.locations import Locations
+
+
+def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, user: str) -> ExamineResult:
+    """The caller holds the asset's lock."""
+    locations = repository.locations()
+    # While a location is away nothing can be stored, but a virus can still be found and withheld.
+    is_writable = not (locations.down or locations.shared)
+    history = recovery.settle(repository, locations, asset_id) if is_writable else repository.find(locations, asset_id)
+    if history is None or history.is_deleted:
+        raise rejection(Code.DELETED, "The asset has been deleted.")
+    curation.catalogue_if_unread(repository, asset_id)
+    with repository.catalogue.reading() as connection:
+        indexed = texts.indexed(connection, asset_id)
+    reader, differences, failures = Reader(locations, history), Differences(), list[Problem]()
+    look, later = Look(repository, reader, tools, work / "files", indexed), findings.Later(reader)
+    for commit in (commit for commit in reversed(history.commits) if commit.is_a_version):
+        with isolated(failures):
+            listing = Spool(later.applied(reader.files(commit), commit))
+            try:
+                look.at(commit, listing)
+            finally:  # What was found before something failed still counts.
+                differences.add(commit.version, listing, look.found)
+            if commit.version == history.head.version:
+                _drop_old_text(repository, asset_id, DiskDict((f.sha256, None) for f in listing if f.role == "content"))
+    with isolated(failures):
+        if differences.findings:
+            _commit(repository, locations, history, differences.findings, user)
+    _share_verdicts(repository, asset_id, look)
+    is_complete = not (failures or look.problems)
+    with repository.catalogue.writing() as connection:
+        examinations.record(connection, asset_id, history.head.version, tools.fingerprint if is_complete else "")
+    return ExamineResult(
+        external_id=history.external_id,
+        asset_id=asset_id,
+        outcome="unchecked" if not is_complete else "changed" if differences.findings else "unchanged",
+        files=look.files,
+        bytes=look.bytes,
+        scanned=tools.scans,
+        texts_indexed=look.texts_indexed,
+        change_count=len(differences.findings),
+        changes=differences.changes,
+        problems=first_of(chain(failures, differences.problems, look.problems)),
+        warnings=first_of(chain(reader.warnings, look.warnings)),
+    )
+
+
+def _drop_old_text(repository: Repository, asset_id: str, current: DiskDict[None]) -> None:
+    is_wanted = repository.settings.examine.index_text
+    with repository.catalogue.reading() as connection:
+        old = Spool(digest for digest in texts.indexed(connection, asset_id) if not (is_wanted and digest in current))
+    if old:
+        with repository.catalogue.writing() as connection:
+            texts.remove(connection, asset_id, old)
+
+
+def _commit(repository: Repository, locations: Locations, history: History, found: Spool[Finding], user: str) -> None:
+    attempt = Attempt.new(history.asset_id, history.head.number + 1, "findings")
+    payloads, version = {FINDINGS: Written(findings.dump(found))}, next_in_place(history, "findings", user)
+    with_parity = repository.settings.storage.parity
+    inventory = commits.commit(locations, history.inventory, attempt, payloads, version, with_parity=with_parity)
+    cataloguing.catch_up(repository, locations, History.of(inventory))
+    commits.close(locations, attempt)
+
+
+def _share_verdicts(repository: Repository, asset_id: str, look: Look) -> None:
+    """Where the catalogue still disagrees: the commit has failed, or it had a verdict from another asset."""
+    with repository.catalogue.reading() as connection:
+        suspected = verdicts.infected_among(connection, asset_id)
+    scans = (one for _, found in look.found.pairs() for one in found if one.verdict in ("clean", "infected"))
+    of_note = [one for one in scans if one.verdict == "infected" or one.sha256 in suspected]
+    news = {one.sha256: one.verdict for one in of_note if (one.verdict == "infected") != (one.sha256 in suspected)}
+    with repository.catalogue.writing() as connection:
+        if news:
+            verdicts.record(connection, news, of_note[0].tool, "Found by an examination.")
+        holders = verdicts.holders_of(connection, [one.sha256 for one in of_note if one.verdict == "infected"])
+    for holder in holders:
+        downloads.remove(repository, holder)
