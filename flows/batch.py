@@ -50,7 +50,7 @@ def batch(
     """
     top, table, wanted = Path(folder.strip()).expanduser().resolve(), _typed(sheet), _typed(receipt)
     with Run(home) as run:
-        repository = run.open()
+        repository = run.open_and_recover()
         target = receipts.place_for(repository.home, run.id, wanted, top, table)
         delivery = reconcile(top, table, wanted)
         collections.assign(repository, delivery.items, (collection or "").strip() or None)
