@@ -91,7 +91,9 @@ def finish(run: Run, request: Request, verdict: Verdict) -> IngestResult:
         ending = evolve(ending, summary=f"{advice} {ending.summary}")  # First, because a long message is cut.
 
     def publish(final: IngestResult) -> None:
-        reports.ingest_report(final, advice)
+        # A batch's receipt has its items. Hundreds of reports without a remark would bury those that have one.
+        if not request.is_of_a_batch or final.problems or final.warnings:
+            reports.ingest_report(final, advice)
         if not request.dry_run:
             subject, label = final.asset_id or final.ingest_id, final.external_id or final.sip
             reports.event(f"gumleaf.ingest.{final.outcome}", subject, label, final.as_dict())
