@@ -204,3 +204,23 @@ def test_the_report_counts_risks_and_leads_to_their_files(site):
     assert 'href="#risk-damaged"' in report.html() and 'id="risk-damaged"' in report.html()
     assert "risk-damaged,asset-1" in report.csv()
     assert [file.path for file in site.files(risk="unidentified")] == ["odd.qqq", "scan.jpg"]
+
+
+def test_padding_and_tags_around_a_file_are_no_damage_and_hide_none(tmp_path):
+    pdf, flac = samples.pdf("One"), samples.sound("FLAC")
+    first_tag, last_tag = b"ID3\3\0\0\0\0\1\0" + bytes(128), b"TAG" + b"x" * 125
+    good = {"zeros.pdf": pdf + bytes(4096), "page.pdf": pdf + b"<p>Served</p>" * 200}
+    good |= {"last.flac": flac + last_tag, "both.flac": first_tag + flac + last_tag}
+    bad = {"wiped.pdf": halved(pdf) + bytes(4096), "table.pdf": pdf.replace(b"startxref", b"startxxxx") + bytes(4096)}
+    bad |= {"cut.flac": halved(flac) + last_tag, "first.flac": first_tag + flac[:-50]}
+    found = validated(tmp_path, good | bad)
+    expected = dict.fromkeys(good, "intact") | dict.fromkeys(bad, "damaged")
+    assert {name: one.validity for name, one in found.items()} == expected
+    assert "BytesIO" not in found["table.pdf"].reason
+
+
+def test_a_blank_file_is_damaged_under_a_loose_name_too_and_an_owner_file_is_not(tmp_path):
+    blank = {"wiped.doc": bytes(9000), "empty.xls": b"", "wiped.mp3": bytes(9000)}
+    others = {"readme.doc": b"READ ME\r\n\x1a", "~$report.docx": b"\3Ada".ljust(162, b"\0")}
+    found = {name: one.validity for name, one in validated(tmp_path, blank | others).items()}
+    assert found == dict.fromkeys(blank, "damaged")

@@ -26,6 +26,10 @@ Validated = tuple[str, PackageFile, Validation]
 _GAVE_UP = "The check gave up"
 _MAX_NAMED = 20
 _AHEAD = 64  # So that one slow file does not keep the other helpers idle.
+_LOOSE_EXTENSIONS = (".doc", ".xls", ".ppt", ".mp3", ".ogg", ".avi", ".mpg", ".mpeg")
+"""Good files of other formats have these too, or have no fixed start. So they promise only that there is something."""
+_BLANK_BYTES = 1 << 16
+_MAX_OWNER_FILE = 165
 
 
 def with_policy(identified: Identification, files: Files, settings: Settings, prefix: str) -> Identification:
@@ -102,7 +106,16 @@ def _validator_for(path: str, file: PackageFile) -> str | None:
 def _is_misnamed(path: str, file: PackageFile) -> bool:
     """A file of another known format is not damaged. It gets the warning that its name is wrong."""
     is_unknown = not (file.format and file.format.puid) or file.format.is_guess
-    return is_unknown and extension_of(path) in validators.promising_extensions()
+    if not is_unknown or _is_owner_file(path, file):
+        return False
+    if extension_of(path) in _LOOSE_EXTENSIONS:
+        return not file.size or not any(read_at(file.place, file.offset or 0, min(file.size, _BLANK_BYTES)))
+    return extension_of(path) in validators.promising_extensions()
+
+
+def _is_owner_file(path: str, file: PackageFile) -> bool:
+    """Microsoft Office leaves `~$report.docx` behind, which says only who had the document open."""
+    return path.rpartition("/")[2].startswith("~$") and file.size <= _MAX_OWNER_FILE
 
 
 def _not_as_named(path: str, file: PackageFile) -> Validated:

@@ -1,5 +1,6 @@
 """PDF: the cross-reference table leads to every object, and every Flate and JPEG stream decodes."""
 
+import io
 import re
 import zlib
 from typing import Any
@@ -20,6 +21,9 @@ _HARMLESS = re.compile(
 )
 """Habits of common PDF writers, by which nothing is lost."""
 _PIECE = 1 << 16
+_MAX_TAIL = 900
+"""qpdf looks for the table only in a file's last kilobyte or so."""
+_STREAM_NAME = re.compile(r"^stream <[^>]*>")
 
 
 def is_for(sample: Sample) -> bool:
@@ -34,8 +38,9 @@ def check(path: str, properties: Properties) -> None:
     # One that is cut within an update, or after its first page's table, would still open.
     if (end := data.rfind(b"%%EOF")) < 0 or _LATER_OBJECT.match(data[end + 5 : end + 200]):
         raise cut_short()
+    is_padded = len(data) - end > _MAX_TAIL and data.find(b"endobj", end) < 0
     try:
-        with _opened(path) as pdf:
+        with _opened(io.BytesIO(data[: end + 5]) if is_padded else path) as pdf:
             properties["pages"] = len(pdf.pages)
             for stream in (one for one in pdf.objects if isinstance(one, pikepdf.Stream)):
                 _decode(stream)
@@ -50,14 +55,14 @@ def check(path: str, properties: Properties) -> None:
 
 
 def _broken(cause: str) -> Damaged:
-    return Damaged(f"Its structure is broken, though a viewer may get round that{cause}")
+    return Damaged(f"Its structure is broken, though a viewer may get round that{_STREAM_NAME.sub('', cause)}")
 
 
-def _opened(path: str) -> Any:
+def _opened(file: str | io.BytesIO) -> Any:
     import pikepdf
 
     try:
-        return pikepdf.open(path, attempt_recovery=False, inherit_page_attributes=False)
+        return pikepdf.open(file, attempt_recovery=False, inherit_page_attributes=False)
     except pikepdf.PdfError as error:
         if "unsupported encryption filter" in str(error).lower():
             raise Encrypted("It needs a certificate or a rights server") from None

@@ -20,7 +20,7 @@ def check(path: str, properties: Properties) -> None:
     playing.describe(path, properties)
     if not media.is_installed():
         raise Unchecked("Checking this format takes gumleaf's extra `media`")
-    start = mapped(path)[:4]
-    seconds = playing.decode(path, has_loose_ends=bool(_OF_MP3.match(start)))
-    if start == b"fLaC" and seconds < float(properties.get("seconds", 0)) - 0.002:
+    is_flac = media.is_flac(path)
+    seconds = playing.decode(path, has_loose_ends=not is_flac and bool(_OF_MP3.match(mapped(path)[:4])))
+    if is_flac and seconds < float(properties.get("seconds", 0)) - 0.002:
         raise Damaged(f"It has {seconds:.3f} of its {properties['seconds']} seconds. It may be cut short")
