@@ -3,11 +3,14 @@
 import email
 import email.policy
 import mailbox
+import re
 from collections.abc import Callable, Iterable, Iterator
 from email.message import Message
 from typing import Any
 
 from gumleaf.parsers import sources
+from gumleaf.parsers.encodings import decoded
+from gumleaf.parsers.verdicts import Encrypted, Refusal, Verdict
 
 MAX_CHARACTERS = 5_000_000
 LIBRARIES = ("pypdfium2", "firecrawl-anydoc", "charset-normalizer", "lxml")
@@ -15,6 +18,11 @@ _OFFICE = (".doc", ".docx", ".docm", ".odt", ".rtf", ".epub", ".ppt", ".pptx", "
 _OFFICE_TYPES = ("msword", "ms-excel", "ms-powerpoint", "officedocument", "opendocument", "/rtf", "/epub")
 _HEADERS = ("From", "To", "Cc", "Subject")
 _WITHIN_A_WORD = {"a", "abbr", "b", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup", "u", "wbr"}
+_WITHIN_A_WORD_OF_XML = ("hi", "emph", "ex", "supplied", "unclear", "c", "g", "italic", "bold", "sc")
+"""Those of TEI, EAD and JATS."""
+_PLAIN = (".txt", ".srt", ".vtt")
+_FIELD = re.compile(rb"[\w-]+: ")
+_MAX_HEADER = 1 << 16
 
 
 def kind_of(mime: str, extension: str) -> str | None:
@@ -30,7 +38,7 @@ def kind_of(mime: str, extension: str) -> str | None:
         return "html"
     if mime in ("application/xml", "text/xml"):
         return "xml"
-    is_plain = mime.startswith("text/") or mime == "application/json" or (extension == ".txt" and not mime)
+    is_plain = mime.startswith("text/") or mime == "application/json" or (extension in _PLAIN and not mime)
     return "plain" if is_plain else None
 
 
@@ -47,7 +55,11 @@ def extract(kind: str, source: sources.Source) -> str:
 def _of_pdf(path: str) -> Iterator[str]:
     import pypdfium2
 
-    with pypdfium2.PdfDocument(path) as document:
+    try:
+        document = pypdfium2.PdfDocument(path)
+    except pypdfium2.PdfiumError as error:
+        raise Refusal("it needs a password" if "password" in str(error) else f"it cannot be read ({error})") from None
+    with document:
         for page in document:
             yield page.get_textpage().get_text_range().replace("\ufffe", "")  # That marks a hyphen at a line's end.
             page.close()
@@ -57,8 +69,25 @@ def _of_office(path: str) -> Iterator[str]:
     import anydoc
 
     with open(path, "rb") as file:
-        document = anydoc.to_document(file.read())
+        data = file.read()
+    try:
+        document = anydoc.to_document(data)
+    except anydoc.ConvertError as error:
+        if isinstance(error, anydoc.EncryptedError) or _is_locked(path):
+            raise Refusal("it needs a password") from None
+        is_unknown = isinstance(error, anydoc.UnsupportedError)
+        raise Refusal("there is no reader for its format" if is_unknown else f"it cannot be read ({error})") from None
     yield from _of_blocks([*document.blocks, *(block for note in document.notes for block in note.blocks)])
+
+
+def _is_locked(path: str) -> bool:
+    from gumleaf.parsers.validators import ole
+
+    try:
+        ole.check(path, {})
+    except Verdict as verdict:
+        return isinstance(verdict, Encrypted)
+    return False
 
 
 def _of_blocks(blocks: Iterable[Any]) -> Iterator[str]:
@@ -74,12 +103,6 @@ def _of_line(parts: Iterable[Any]) -> str:
     return "".join(" " if one.kind == "line_break" else one.text or _of_line(one.content or ()) for one in parts)
 
 
-def _decoded(data: bytes) -> str:
-    import charset_normalizer
-
-    return str(charset_normalizer.from_bytes(data).best() or "")
-
-
 def _start_of(path: str) -> bytes:
     """Enough for the limit, up to a space so that no letter is cut."""
     with open(path, "rb") as file:
@@ -88,11 +111,16 @@ def _start_of(path: str) -> bytes:
 
 
 def _of_plain(path: str) -> Iterator[str]:
-    yield _decoded(_start_of(path))
+    """Mail in a maildir has no extension, and PRONOM does not know all of it."""
+    header = (data := _start_of(path))[:_MAX_HEADER].replace(b"\r", b"").partition(b"\n\n")[0]
+    if _FIELD.match(header) and all(re.search(rb"(?im)^%b:" % name, header) for name in (b"From", b"MIME-Version")):
+        yield from _of_mail(path)
+    else:
+        yield decoded(data)
 
 
 def _of_html(path: str) -> Iterator[str]:
-    yield _without_markup(_decoded(_start_of(path)))
+    yield _without_markup(decoded(_start_of(path)))
 
 
 def _without_markup(text: str) -> str:
@@ -113,7 +141,11 @@ def _of_xml(path: str) -> Iterator[str]:
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
     with open(path, "rb") as file:
         root = etree.parse(file, parser).getroot()
-    yield from (word.get("CONTENT", "") for word in root.iter("{*}String"))
+    for word in root.iter("{*}String"):
+        whole, part = word.get("SUBS_CONTENT"), word.get("SUBS_TYPE")
+        if not (whole and part == "HypPart2"):
+            yield whole if whole and part == "HypPart1" else word.get("CONTENT", "")
+    etree.strip_tags(root, *(f"{{*}}{name}" for name in _WITHIN_A_WORD_OF_XML))
     yield from root.itertext()
 
 
@@ -136,7 +168,7 @@ def _of_message(message: Message) -> Iterator[str]:
             try:
                 text = data.decode(part.get_content_charset() or "ascii")
             except (LookupError, UnicodeDecodeError):
-                text = _decoded(data)
+                text = decoded(data)
             yield _without_markup(text) if part.get_content_subtype() == "html" else text
 
 
