@@ -10,7 +10,9 @@ import soundfile
 import tifffile
 
 from gumleaf import UnknownAsset, UsageError
-from gumleaf.parsers import pool, text
+from gumleaf.parsers import media, pool, text
+from gumleaf.parsers.converters import images, sound
+from gumleaf.parsers.verdicts import Refusal
 from tests.access.test_restrictions import rights
 from tests.deletion.traces import ask, traces
 from tests.support import packages, samples, servers, web
@@ -191,3 +193,47 @@ def test_a_copy_is_deleted_with_its_original_and_replaced_after_it(site):
         FILES,
         [],
     )
+
+
+def converted(folder, converter, data, to):
+    """The copy, and whether it is called lossless."""
+    (source := folder / "original").write_bytes(data)
+    converter.write(str(source), copy := str(folder / f"copy.{to}"), to)
+    return copy, converter.compare(str(source), copy)[0]
+
+
+@pytest.mark.parametrize(("layout", "fits_flac"), [("2.1", False), ("4.0", False), ("5.1", True), ("7.1", True)])
+def test_a_lossless_copy_sends_each_channel_to_its_speaker(tmp_path, layout, fits_flac):
+    copy, lossless = converted(tmp_path, sound, samples.surround(layout), "wav")
+    with media.opened(copy) as container:
+        assert (container.streams.audio[0].layout.name, lossless) == (layout, True)
+    assert converted(tmp_path, sound, samples.surround(layout), "flac")[1] == fits_flac
+
+
+def test_flac_with_a_tag_at_its_end_converts(tmp_path):
+    assert converted(tmp_path, sound, samples.sound("FLAC") + b"TAG" + b"x" * 125, "wav")[1]
+
+
+def test_only_previews_below_a_page_may_be_left_out(tmp_path):
+    def nested(upper, lower):
+        with tifffile.TiffWriter(output := io.BytesIO()) as tiff:
+            tiff.write(samples.noise(upper, upper), subifds=1, subfiletype=int(upper < lower))
+            tiff.write(samples.noise(lower, lower), subfiletype=int(lower < upper))
+        return output.getvalue()
+
+    assert converted(tmp_path, images, nested(32, 8), "tiff")[1]
+    with pytest.raises(Refusal, match="SubIFDs"):
+        converted(tmp_path, images, nested(8, 32), "tiff")
+
+
+def test_a_copy_keeps_its_place_on_earth_and_the_accents_of_its_artist(tmp_path):
+    from PIL import Image
+
+    places = [(33550, "d", 3, (30.0, 30.0, 0.0)), (34735, "H", 4, (1, 1, 0, 0)), (34737, "s", 0, "WGS 84|")]
+    for order in "<>":
+        tifffile.imwrite(original := io.BytesIO(), samples.noise(9, 9), byteorder=order, extratags=places)
+        with tifffile.TiffFile(converted(tmp_path, images, original.getvalue(), "tiff")[0]) as tiff:
+            assert [tiff.pages[0].tags[code].value for code, *_ in places] == [one[3] for one in places]
+    (exif := Image.Exif())[315] = "Jörg".encode()
+    with tifffile.TiffFile(converted(tmp_path, images, picture(exif=exif.tobytes()), "tiff")[0]) as tiff:
+        assert tiff.pages[0].tags["Artist"].value == "Jörg"

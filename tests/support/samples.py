@@ -53,6 +53,17 @@ def sound(format="WAV", subtype="PCM_24"):
     return output.getvalue()
 
 
+def surround(layout):
+    import av
+
+    with av.open(output := io.BytesIO(), "w", format="wav") as container:
+        stream = container.add_stream("pcm_s16le", 8000, layout=layout)
+        frame = av.AudioFrame.from_ndarray(noise(1, 800 * stream.channels, dtype="int16"), "s16", layout)
+        frame.sample_rate = 8000
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return output.getvalue()
+
+
 def film(format="mp4", codec="mpeg4", form="yuv420p", **options):
     import av
 

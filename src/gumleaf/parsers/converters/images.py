@@ -1,7 +1,7 @@
 """Pictures to uncompressed TIFF, a page for each page or frame."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from gumleaf.parsers import boxes, pictures
@@ -11,6 +11,9 @@ from gumleaf.parsers.verdicts import Refusal, mapped
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "JPEG2000")
 _TEXT_TAGS = (269, 270, 271, 272, 285, 306, 315, 33432)
 """The document's name, description, make, model, page's name, date, artist and copyright."""
+_GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
+"""Where on earth a GeoTIFF lies, and GDAL's notes on what its samples mean."""
+_Tag = tuple[int, str, int, object, bool]
 _ORIENTATION, _XMP, _ICC = 274, 700, 34675
 _RGB, _PALETTE, _CMYK, _YCBCR, _JPEG = 2, 3, 5, 6, 7
 _WITHOUT_BIGTIFF = 3_900_000_000
@@ -56,6 +59,8 @@ def _tiff_pages(path: str) -> Iterator[dict[str, Any]]:
         for page in list[Any](tiff.pages):
             if page.photometric == _YCBCR and page.compression != _JPEG:
                 raise Refusal("a TIFF in YCbCr cannot be converted exactly")
+            if any(not (one.is_reduced and one.size < page.size) for one in page.pages or ()):
+                raise Refusal("it has pictures below its pages (SubIFDs), which a copy would lack")
             samples = page.asarray(maxworkers=1)
             tags = {tag.code: tag.value for tag in page.tags.values() if tag.code in (*_TEXT_TAGS, _ORIENTATION, _XMP)}
             yield {
@@ -68,30 +73,42 @@ def _tiff_pages(path: str) -> Iterator[dict[str, Any]]:
                 "iccprofile": page.tags.valueof(_ICC),
                 "resolution": page.resolution,
                 "resolutionunit": page.resolutionunit,
-                **_tags(tags),
+                **_tags(tags, _places(page)),
             }
+
+
+def _places(page: Any) -> list[_Tag]:
+    return [
+        (tag.code, tag.dtype, tag.count, tag.value.encode() if isinstance(tag.value, str) else tag.value, False)
+        for tag in page.tags.values()
+        if tag.code in _GEO_TAGS
+    ]
 
 
 def _as_decoded(page: Any) -> int:
     return _RGB if page.photometric == _YCBCR else int(page.photometric)
 
 
-def _tags(values: dict[int, Any]) -> dict[str, Any]:
+def _tags(values: dict[int, Any], others: Iterable[_Tag] = ()) -> dict[str, Any]:
     """tifffile wants two of them as arguments."""
-    text = {code: str(value).encode() for code, value in values.items() if code in _TEXT_TAGS and value}
-    extra: list[tuple[int, str, int, object, bool]] = [
-        (code, "s", 0, one, False) for code, one in text.items() if code != 270
-    ]
+    text = {
+        code: value if isinstance(value, bytes) else str(value).encode()
+        for code, value in values.items()
+        if code in _TEXT_TAGS and value
+    }
+    extra: list[_Tag] = [(code, "s", 0, one, False) for code, one in text.items() if code != 270]
     if values.get(_ORIENTATION) in range(1, 9):
         extra.append((_ORIENTATION, "H", 1, int(values[_ORIENTATION]), False))
     if isinstance(xmp := values.get(_XMP), bytes):
         extra.append((_XMP, "B", len(xmp), xmp, False))
-    return {"description": text.get(270), "extratags": extra}
+    return {"description": text.get(270), "extratags": [*extra, *others]}
 
 
 def _other_pages(path: str) -> Iterator[dict[str, Any]]:
     with _opened(path) as picture:
-        tags = dict(picture.getexif()) | {_XMP: picture.info.get("xmp")}
+        # Pillow reads the bytes of a tag as Latin-1, though most programs write UTF-8.
+        tags = {code: one.encode("latin-1") if isinstance(one, str) else one for code, one in picture.getexif().items()}
+        tags |= {_XMP: picture.info.get("xmp")}
         profile, dpi = _profile_of_jp2(path) or picture.info.get("icc_profile"), picture.info.get("dpi")
         for samples in _frames(path, picture):
             channels = samples.shape[2] if samples.ndim == 3 else 1

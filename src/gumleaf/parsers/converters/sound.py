@@ -21,6 +21,8 @@ _DEPTHS = {
 """By libsndfile's names."""
 _OF_FFMPEG = {"u8": "8", "s16": "16", "s32": "32", "flt": "FLOAT", "dbl": "DOUBLE"}
 _WITHOUT_RF64 = 3_900_000_000
+_SPEAKERS = "FL FR FC LFE BL BR FLC FRC BC SL SR TC TFL TFC TFR TBL TBC TBR"
+"""By FFmpeg's names, in the order of the bits of a WAV's mask."""
 
 
 def write(source: str, copy: str, target: str) -> str:
@@ -39,7 +41,33 @@ def write(source: str, copy: str, target: str) -> str:
         with soundfile.SoundFile(copy, "w", rate, channels, subtype, format=kind) as written:
             for samples in _decoded(container, "s32" if depth.isdigit() else "dbl"):
                 written.write(samples.reshape(-1, channels))
+    if target == "wav" and channels > 2:
+        _name_speakers(copy, _speakers(source))
     return ", ".join(map(with_version, ("av", "soundfile")))
+
+
+def _speakers(path: str) -> list[str]:
+    """Empty for mono and stereo, and if the file does not say which channel is for which."""
+    with media.opened(path) as container:
+        names = [channel.name for channel in container.streams.audio[0].layout.channels]
+    return names if len(names) > 2 and "NONE" not in names else []
+
+
+def _name_speakers(path: str, speakers: list[str]) -> None:
+    """libsndfile guesses them from the number of channels."""
+    mask = sum(1 << bit for bit, name in enumerate(_SPEAKERS.split()) if name in speakers)
+    with open(path, "r+b") as file:
+        if (at := file.read(200).find(b"fmt \x28\0\0\0\xfe\xff")) >= 0:
+            file.seek(at + 28)
+            file.write(mask.to_bytes(4, "little"))
+
+
+def _is_for_other_speakers(source: str, copy: str) -> bool:
+    """The one pair of surround speakers is at the back to some formats, and at the side to others."""
+    was, now = _speakers(source), _speakers(copy)
+    if not {"BL", "SL"} <= set(was):
+        was, now = ([{"BL": "SL", "BR": "SR"}.get(name, name) for name in names] for names in (was, now))
+    return bool(was) and was != now
 
 
 def compare(source: str, copy: str) -> tuple[bool, str]:
@@ -51,6 +79,8 @@ def compare(source: str, copy: str) -> tuple[bool, str]:
     heard = {_by_ffmpeg(source), _by_ffmpeg(copy), _by_libsndfile(copy)}
     if len(heard | ({_by_libsndfile(source)} if _plain_depth(source) else set())) > 1:
         raise Refusal("the copy differs in its samples, channels or rate")
+    if _is_for_other_speakers(source, copy):
+        return False, f"The copy has the samples, but does not say that they are for {', '.join(_speakers(source))}."
     if is_lossy:
         return False, "The copy has the samples that FFmpeg decodes. Decoders of a lossy format differ slightly."
     return True, "FFmpeg and libsndfile show the same samples, bit depth, channels and rate."

@@ -46,7 +46,9 @@ def _only_video(container: Any) -> Any:
     import av
 
     videos = [one for one in container.streams.video if not one.disposition & av.stream.Disposition.attached_pic]
-    if len(videos) != 1:
+    if not videos:
+        raise Refusal("it has no video. Convert sound to flac or wav")
+    if len(videos) > 1:
         raise Refusal(f"it has {len(videos)} video tracks, and only one can be converted")
     return videos[0]
 
