@@ -101,10 +101,11 @@ def convert(
     else:
         for result in results:
             if result.outcome == "duplicate":
-                output.headline(result.outcome, f"{result.external_id} has its copies already")
+                output.headline("unchanged", f"{result.external_id} has its copies already")
             else:
                 output.ingested(evolve(result, sip=result.external_id or "", external_id=None))
-        typer.echo(f"{results.summary or 'No asset has such a file'}.{' Nothing was stored.' * dry_run}")
+        summary = results.summary.replace("duplicate", "unchanged") or "No asset has such a file"
+        typer.echo(f"{summary}.{' Nothing was stored.' * dry_run}")
     # A file without its copy counts as a rejection, though the asset's other copies are stored.
     lacking = ("rejected" for one in results for warning in one.warnings if warning.code == Code.NOT_CONVERTED)
     output.end([*(one.outcome for one in results), *lacking])
