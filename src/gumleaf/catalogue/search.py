@@ -86,7 +86,8 @@ def search(connection: Connection, query: str, filters: Filters, limit: int | No
     ).all()
     complete = not offset and (limit is None or len(rows) < limit)
     total = len(rows) if complete else connection.scalar(select(func.count()).select_from(matching.subquery()))
-    hits = (Hit(**row._mapping, **_snippet(connection, row.asset_id, terms)) for row in rows)
+    snippets = _snippets(connection, {row.asset_id for row in rows}, terms)
+    hits = (Hit(**row._mapping, **snippets[row.asset_id]) for row in rows)
     return Hits(hits, total, islice(_notes(connection, asked, total), _MAX_NOTES))
 
 
@@ -261,8 +262,10 @@ def _has(connection: Connection, term: Term) -> list[ColumnElement[bool]]:
         in_field = or_(in_field, and_(anywhere, _contains(connection, as_text.needle), has_label))
     conditions = [entries.c.number <= assets.c.number, in_field]
     if term.field in (None, TEXT) or term.label:
-        # Text is long, so only those of its rows are read that the index names.
-        is_named = [entries.c.id.in_(_indexed(connection, term))] if term.tokens else []
+        # Text is long, so for a rare term only the rows are read that the index names. PostgreSQL goes through a list
+        # again for each row if it may be long: the limit, which is never reached, tells it that this one is not.
+        is_rare = term.tokens and _rough_count(connection, term) < _COUNTED
+        is_named = [entries.c.id.in_(_indexed(connection, term).limit(4 * _COUNTED))] if is_rare else []
         conditions.append(or_(entries.c.field != TEXT, and_(*is_named, texts.MAY_BE_FOUND)))
     return [*conditions, _contains(connection, term.needle)]
 
@@ -273,22 +276,29 @@ def _weight(connection: Connection, term: Term) -> ColumnElement[int]:
     return of_field * case((_contains(connection, f"|{term.needle}|"), 2), else_=1)
 
 
-def _snippet(connection: Connection, asset_id: str, terms: Sequence[Term]) -> dict[str, Any]:
-    """Of the first term that the asset has."""
-    found = (_snippet_of(connection, asset_id, term) for term in terms)
-    return next(filter(None, found), {"field": "", "snippet": ""})
+def _snippets(connection: Connection, asset_ids: set[str], terms: Sequence[Term]) -> dict[str, dict[str, Any]]:
+    """Of the first term that each asset has. They are sought together, since each statement asks the index anew."""
+    found = {asset_id: {"field": "", "snippet": ""} for asset_id in asset_ids}
+    for term in terms:
+        rows = connection.execute(_best_rows(connection, asset_ids, term)) if asset_ids else ()
+        snippets = {row.asset_id: _snippet_of(row, term) for row in rows}
+        found, asset_ids = found | snippets, asset_ids - snippets.keys()
+    return found
 
 
-def _snippet_of(connection: Connection, asset_id: str, term: Term) -> dict[str, Any] | None:
-    row = connection.execute(
-        select(entries.c.id, entries.c.field, entries.c.text)
+def _best_rows(connection: Connection, asset_ids: set[str], term: Term) -> Select[Any]:
+    order = _weight(connection, term).desc(), entries.c.id
+    ranked = (
+        select(entries.c.id, func.row_number().over(partition_by=entries.c.asset_id, order_by=order).label("place"))
         .join(assets, assets.c.asset_id == entries.c.asset_id)
-        .where(entries.c.asset_id == asset_id, *_has(connection, term))
-        .order_by(_weight(connection, term).desc(), entries.c.id)
-        .limit(1)
-    ).first()
-    if row is None:
-        return None
+        .where(_is_among(asset_ids), *_has(connection, term))
+        .subquery()
+    )
+    columns = entries.c.asset_id, entries.c.field, entries.c.text, texts.PATH.label("path")
+    return select(*columns).join(ranked, ranked.c.id == entries.c.id).where(ranked.c.place == 1)
+
+
+def _snippet_of(row: Any, term: Term) -> dict[str, str]:
     value = next((v for v in row.text.split("\n") if term.needle in f" {' '.join(words.tokens(v))} "), "")
     parts = value.split()
     at = _place_of(term, parts)
@@ -296,8 +306,7 @@ def _snippet_of(connection: Connection, asset_id: str, term: Term) -> dict[str, 
     shown = " ".join(parts[start : start + _SNIPPET_WORDS])[:400]
     field = row.field.removeprefix(DESCRIBED)
     snippet = f"{'… ' * (start > 0)}{shown}{' …' * (start + _SNIPPET_WORDS < len(parts))}"
-    path = connection.scalar(select(texts.PATH).where(entries.c.id == row.id)) if row.field == TEXT else ""
-    return {"field": field, "snippet": snippet, "path": path or ""}
+    return {"field": field, "snippet": snippet, "path": row.path or ""}
 
 
 def _place_of(term: Term, parts: list[str]) -> int:

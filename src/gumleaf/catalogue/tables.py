@@ -80,6 +80,7 @@ restrictions = Table(
     Column("by", Text, nullable=False),
     Column("at", Utc, nullable=True),
     Column("is_lifted", Boolean, nullable=False),
+    Index("restrictions_sha256", "asset_id", "sha256"),
 )
 
 commits = Table(
@@ -121,7 +122,7 @@ files = Table(
     Column("validation", Text, nullable=True),  # As JSON, and so is the next.
     Column("derivation", Text, nullable=True),
     Index("files_position", "asset_id", "version", "position"),
-    Index("files_sha256", "sha256"),
+    Index("files_sha256", "sha256", "asset_id", "version"),
 )
 
 verdicts = Table(

@@ -31,9 +31,10 @@ def _restricted_collections() -> Select[Any]:
 def _open_files() -> Select[Any]:
     """The paths of a row's file in the latest version, unless anything keeps that from being delivered."""
     file, asset = files.alias(), assets.alias()
-    is_about_it = or_(
-        restrictions.c.path == "", restrictions.c.path == file.c.path, restrictions.c.sha256 == file.c.sha256
-    )
+    in_force = restrictions.c.asset_id == asset.c.asset_id, _IS_IN_FORCE
+    # A restriction of a path is repeated for all bytes that come to lie there, so the digest finds it.
+    by_digest = restrictions.c.sha256 == file.c.sha256
+    without_digest = restrictions.c.sha256 == "", or_(restrictions.c.path == "", restrictions.c.path == file.c.path)
     is_latest = commits.c.version == asset.c.version, commits.c.revision == asset.c.revision
     # Otherwise the restrictions of its latest commit could not be read.
     is_known = commits.c.asset_id == asset.c.asset_id, commits.c.record_sha256 == asset.c.curation_of, *is_latest
@@ -42,7 +43,7 @@ def _open_files() -> Select[Any]:
         .where(asset.c.asset_id == entries.c.asset_id, file.c.sha256 == entries.c.sha256)
         .where(file.c.asset_id == asset.c.asset_id, file.c.version == asset.c.version)
         .where(file.c.scan != "infected", is_not_withdrawn(file), exists().where(*is_known))
-        .where(~exists().where(restrictions.c.asset_id == asset.c.asset_id, _IS_IN_FORCE, is_about_it))
+        .where(~exists().where(*in_force, by_digest), ~exists().where(*in_force, *without_digest))
         .where(or_(asset.c.collection_id.is_(None), asset.c.collection_id.not_in(_restricted_collections())))
         .correlate(entries)
     )

@@ -54,7 +54,7 @@ def upgrade() -> None:
     _log()
     _edits()
     _examinations()
-    op.create_index("files_sha256", "files", ["sha256"])
+    op.create_index("files_sha256", "files", ["sha256", "asset_id", "version"])
     op.add_column("assets", Column("has_parity", Boolean, nullable=False, server_default=false()))
     op.add_column("assets", Column("read_whole", DateTime, nullable=True))
     op.execute("UPDATE assets SET read_whole = audited WHERE audit_outcome IN ('good', 'repaired')")
@@ -112,6 +112,7 @@ def _curation() -> None:
         Column("at", DateTime, nullable=True),
         Column("is_lifted", Boolean, nullable=False),
     )
+    op.create_index("restrictions_sha256", "restrictions", ["asset_id", "sha256"])
 
 
 def _log() -> None:
