@@ -108,7 +108,8 @@ def _obstacles(
     has_other_tars = sum(name.endswith(".tar") for name in source.commit.files) > 1
     if type_ == "retrieveall" or (type_ == "simple_retrieve" and has_other_tars):
         yield from (_problem("This file", one, one.path) for one in of_files)
-        yield from withholding.among(withholding.in_every_version(source), infected) if infected else ()
+        if infected:
+            yield from withholding.among(withholding.in_tars(source, of_all_versions=type_ == "retrieveall"), infected)
     elif of_files or infected:
         asked_for = _files_asked_for(repository, source, path)
         yield from _among(asked_for, of_files)
@@ -125,8 +126,11 @@ def _among(files: Iterable[FileRecord], restrictions: Spool[Restriction]) -> Ite
     by_path = DiskDict((names.nfc(one.path), one) for one in restrictions)
     by_digest = DiskDict((one.sha256, one) for one in restrictions if one.sha256)
     for file in (file for file in files if file.role == "content"):
-        if restriction := by_path.get(names.nfc(file.path)) or by_digest.get(file.sha256):
-            yield _problem("This file", restriction, file.path)
+        # A restriction that came after a preservation copy had left the latest version names only the original.
+        for one in (file, file.derived_from or file):
+            if restriction := by_path.get(names.nfc(one.path)) or by_digest.get(one.sha256):
+                yield _problem("This file", restriction, file.path)
+                break
 
 
 def _problem(what: str, restriction: Restriction, path: str = "") -> Problem:

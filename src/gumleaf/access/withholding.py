@@ -6,7 +6,7 @@ from gumleaf.access.source import Source
 from gumleaf.aip import findings, salvage
 from gumleaf.base.problems import Code, Problem
 from gumleaf.catalogue import verdicts
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.repository import Repository
 
 _ADVICE = "Other files can be had with --file. An archivist can use --override, or remove it with `gumleaf edit`."
@@ -19,14 +19,16 @@ def infected_digests(repository: Repository, source: Source) -> set[str]:
         found = verdicts.infected_among(connection, source.asset_id)
     for commit in source.reader.history.commits[known:]:
         for finding in (one for one in findings.read(source.reader, commit) if one.check == "virus"):
-            if finding.verdict != "not_scanned":
-                (found.add if finding.verdict == "infected" else found.discard)(finding.sha256)
+            (found.add if finding.verdict == "infected" else found.discard)(finding.sha256)
     return found
 
 
-def in_every_version(source: Source) -> Iterator[FileRecord]:
+def in_tars(source: Source, *, of_all_versions: bool) -> Iterator[FileRecord]:
+    """All that lies in the tars which this version needs, or in every tar."""
+    needed = set(source.commit.tars.values())
     for commit in (commit for commit in source.reader.history.commits if commit.is_a_version):
-        yield from salvage.files(source.reader, commit)
+        if of_all_versions or commit.files[OWN_TAR] in needed:
+            yield from (file for file in salvage.files(source.reader, commit) if file.tar == OWN_TAR)
 
 
 def among(files: Iterable[FileRecord], infected: set[str]) -> list[Problem]:

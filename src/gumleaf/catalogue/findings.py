@@ -37,10 +37,14 @@ def derivation_columns(file: FileRecord) -> dict[str, str | None]:
     return {"derivation": json.dumps(file.derived_from._asdict()) if file.derived_from else None}
 
 
+def derivation_in(row: Any) -> Derivation | None:
+    return Derivation(**json.loads(row.derivation)) if row.derivation else None
+
+
 def shown(row: Any) -> dict[str, Any]:
     """From a row of the files, for those who list them."""
     found = Validation(**json.loads(row.validation)) if row.validation else NO_VALIDATION
-    original = Derivation(**json.loads(row.derivation)) if row.derivation else None
+    original = derivation_in(row)
     return {
         "validity": found.validity,
         "reason": found.reason,

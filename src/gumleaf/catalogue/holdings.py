@@ -185,7 +185,8 @@ def files_of(catalogue: Catalogue, asset_id: str, version: int) -> Iterator[File
 
 
 def _as_record(row: Any) -> FileRecord:
-    return FileRecord("content", row.path, "", row.mtime_ns, row.size, row.start, {"sha256": row.sha256}, tar=row.tar)
+    place = row.path, "", row.mtime_ns, row.size, row.start, {"sha256": row.sha256}
+    return FileRecord("content", *place, tar=row.tar, derived_from=findings.derivation_in(row))
 
 
 def least_tar_sizes(connection: Connection, asset_id: str) -> dict[int, int]:

@@ -14,7 +14,7 @@ from gumleaf.aip.relinking import relinked
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, GumleafError, Problem
 from gumleaf.base.spill import Spool
-from gumleaf.catalogue import damage, deletions, events, forgetting, holdings
+from gumleaf.catalogue import damage, deletions, events, examinations, forgetting, holdings
 from gumleaf.catalogue import findings as catalogued_findings
 from gumleaf.catalogue.database import Connection
 from gumleaf.catalogue.entry import CommitEntry
@@ -39,7 +39,7 @@ def catch_up(repository: Repository, locations: Locations, history: History) -> 
         known = _rewind(repository, history)
     for commit in history.commits[known:]:
         if not commit.is_a_change:
-            found = _findings_of(Reader(locations, history), commit)
+            found = _findings_of(repository, Reader(locations, history), commit)
             with repository.catalogue.writing() as connection:
                 if found and holdings.known_commits(connection, history.asset_id, for_update=True) < commit.number:
                     catalogued_findings.record(connection, history.asset_id, commit.number, commit.version, found)
@@ -50,11 +50,13 @@ def catch_up(repository: Repository, locations: Locations, history: History) -> 
             _add(connection, entry, problems)
 
 
-def _findings_of(reader: Reader, commit: Commit) -> Spool[Finding]:
+def _findings_of(repository: Repository, reader: Reader, commit: Commit) -> Spool[Finding]:
     """The reader reports damage, and the next examination finds again what that has taken."""
     try:
         return findings.read(reader, commit)
     except Damage:
+        with repository.catalogue.writing() as connection:
+            examinations.put_first(connection, reader.history.asset_id)
         return Spool()
 
 
@@ -116,7 +118,7 @@ def _read_all(locations: Locations, history: History) -> tuple["_Entries", list[
 def _replace(repository: Repository, reader: Reader, entries: "_Entries") -> None:
     """Unless the catalogue has got further meanwhile."""
     history, asset_id = reader.history, reader.history.asset_id
-    later = [(commit, _findings_of(reader, commit)) for commit in history.commits if commit.kind == "findings"]
+    later = [(one, _findings_of(repository, reader, one)) for one in history.commits if one.kind == "findings"]
     with repository.catalogue.writing() as connection:
         holdings.known_commits(connection, asset_id, for_update=True)
         if holdings.latest_place(connection, asset_id) <= history.head.place:

@@ -91,7 +91,9 @@ class _Planner:
     def _new_version(self, files: Merged, document: Mets, findings: Findings, scan: Scan) -> Plan:
         if not files.whole:
             raise rejection(Code.NO_CONTENT, "This would remove every file, and an asset needs at least one.")
-        self._require_originals(files)
+        if self._edit.derivations:
+            self._require_originals(files)
+            self._require_free_names()
         if files.new:
             within(self._repository.settings.limits, len(files.whole), files.whole.total_size())
         # What is read from the files of a format 1 version must be written down, since the next is of format 2.
@@ -127,6 +129,13 @@ class _Planner:
             is_withdrawn = any(request.covers(original.path, original.sha256, 1) for request in requests)
             if now_there is None or now_there.sha256 != original.sha256 or is_withdrawn:
                 raise rejection(Code.NOT_CONVERTED, "An original has changed or gone meanwhile. Convert again.")
+
+    def _require_free_names(self) -> None:
+        """A copy replaces only an earlier copy."""
+        wanted = set(map(names.nfc, self._edit.derivations))
+        for file in self._reader.files(self._head):
+            if file.role == "content" and not file.derived_from and names.nfc(file.path) in wanted:
+                raise rejection(Code.NOT_CONVERTED, "Another file has taken the name of a copy. Convert again.")
 
     def _viruses_that_stay(self, files: Merged) -> Iterator[Problem]:
         with self._repository.catalogue.reading() as connection:

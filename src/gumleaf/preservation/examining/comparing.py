@@ -40,9 +40,9 @@ class Differences:
 
 
 def _is_news(check: Check, before: FileRecord, after: FileRecord) -> bool:
-    """A check that could not tell takes back no verdict that warns."""
+    """A check that could not tell takes back no verdict."""
     if check == "virus":
-        return before.scan != after.scan and (before.scan, after.scan) != ("infected", "not_scanned")
+        return after.scan not in (before.scan, "not_scanned")
     if check == "format":
         return (before.format or Format()).puid != (after.format or Format()).puid
     was, now = before.validation, after.validation
