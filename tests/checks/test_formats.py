@@ -135,7 +135,7 @@ def test_text_files_and_names_that_promise_nothing_are_no_news(site):
 
 def test_rubbish_is_unknown_whatever_its_name(site):
     files = dict.fromkeys(["a.csv", "a.bin", "a.log", "a.pdf"], RUBBISH) | {"b.csv": b"a,b\n" * 50_000 + RUBBISH}
-    assert warnings(site, files) == {(name, "format-unknown") for name in files}
+    assert warnings(site, files) == {(name, "format-unknown") for name in files} | {("a.pdf", "format-damaged")}
     site.configure(formats__allow=["text/csv"], formats__unknown="reject")
     refused = site.refuse(packages.native({"good.csv": TEXT.encode(), "bad.csv": RUBBISH}, id="other"))
     assert [problem.path for problem in refused] == ["content/bad.csv"]
