@@ -92,4 +92,4 @@ def _ended(run: Run, work: Callable[[], DeletionResult]) -> DeletionResult:
 
     summary = result.problems[0].message if result.problems else f"Request {result.request_id}"
     failed = result.outcome in ("refused", "not_found", "error", "pending")
-    return end(run, result, Ending(name_for(result.outcome), summary, failed), publish)
+    return end(run, evolve(result, flow_run_id=run.id), Ending(name_for(result.outcome), summary, failed), publish)

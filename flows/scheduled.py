@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
 
-from gumleaf.access import delivery
+from gumleaf.access import delivery, previews
 from gumleaf.administration import callbacks, full_lists, log
 from gumleaf.base import children
 from gumleaf.base.text import count
@@ -59,6 +59,7 @@ def purge(home: str | None = None) -> dict[str, int]:
         keep_house(repository)
         removed = {
             "DIPs": delivery.purge_expired(repository),
+            "assets' previews": previews.purge_expired(repository),
             "lists of problems": full_lists.purge(repository.home, repository.settings.history.keep_days),
             "callbacks": callbacks.give_up(repository),
             "flow runs": history.delete_ended(repository.home, timedelta(days=repository.settings.history.keep_days)),

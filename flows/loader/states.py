@@ -40,7 +40,8 @@ def init(run: Run, request: Request) -> Visit[Container]:
     repository = run.open() if request.is_of_a_batch else run.open_and_recover()  # A batch does that once for all.
     if not request.dry_run:
         with repository.catalogue.writing() as connection:
-            ingests.begin(connection, request.ingest_id, request.name, run.id)
+            ingests.begin(connection, request.ingest_id, request.name, run.id, request.submitted_by)
+        run.is_watched = request.is_deposit
     if (decision := request.decision) and not decision.accepted:
         reason = decision.reason or "no reason was given"
         raise rejection(Code.REVIEW_REJECTED, f"Rejected in review by {decision.by}: {reason}")

@@ -17,6 +17,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import TagsContext
 from prefect.events import emit_event
 from prefect.runtime import deployment, flow_run
+from prefect.settings import get_current_settings
 from prefect.states import Completed, Failed
 
 from gumleaf.administration import credentials, permissions
@@ -127,7 +128,9 @@ class Engine:
             return cast(T, _as_task(name, function)(*args))
 
     def worker(self, home: Home) -> Worker:
-        return Worker(home)
+        api = get_current_settings().api  # The flow's own server, which may be a temporary one.
+        key = {"PREFECT_API_AUTH_STRING": api.auth_string.get_secret_value()} if api.auth_string else {}
+        return Worker(home, {"PREFECT_API_URL": str(api.url)} | key)
 
     def start_run(self) -> str:
         """Returns the run's id."""

@@ -9,6 +9,7 @@ from gumleaf.base import progress, scratch, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, ContentError, Damage, GumleafError, Problem, SystemFault, classify, fault
 from gumleaf.base.spill import Spool
+from gumleaf.catalogue import ingests
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.model import actors
 from gumleaf.model.results import Step
@@ -43,6 +44,7 @@ class Run:
         self.stack = ExitStack()
         self.steps: list[Step] = []
         self.warnings: Spool[Problem] = Spool()
+        self.is_watched = False
 
     def __enter__(self) -> Self:
         self.stack.enter_context(progress.listen(engine().progress_listener()))
@@ -88,6 +90,12 @@ class Run:
     def clear(self) -> None:
         if self.is_open:
             recovery.clear(self.work)
+
+    def enter_state(self, name: str) -> None:
+        """Only an ingest that someone may be watching is worth a write for each state."""
+        if self.is_watched:
+            with suppress(GumleafError), self.repository.catalogue.writing() as connection:
+                ingests.note_states(connection, self.id, [*(step.name for step in self.steps), name])
 
     def keep(self, value: object) -> None:
         self._values.append(value)

@@ -32,6 +32,7 @@ def state(name: str) -> Callable[[Callable[Concatenate[Run, P], Visit[T]]], Call
     def decorate(function: Callable[Concatenate[Run, P], Visit[T]]) -> Callable[Concatenate[Run, P], T]:
         def visit(run: Run, /, *args: P.args, **kwargs: P.kwargs) -> T:
             started = now()
+            run.enter_state(name)
             try:
                 visited = function(run, *args, **kwargs)
                 run.keep(visited.value)

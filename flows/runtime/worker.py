@@ -1,11 +1,9 @@
-"""One warm process that does jobs for a flow. `service/job_worker.py` is its other side."""
+"""One warm process that does jobs for a flow, or for the desk. `service/job_worker.py` is its other side."""
 
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from typing import TypeVar, cast
-
-from prefect.settings import get_current_settings
 
 from gumleaf.base.children import Child
 from gumleaf.base.home import Home
@@ -15,11 +13,9 @@ T = TypeVar("T")
 
 
 class Worker:
-    def __init__(self, home: Home) -> None:
-        api = get_current_settings().api  # The flow's own server, which may be a temporary one.
-        self._home, self._server, self._is_stopped = home, {"PREFECT_API_URL": str(api.url)}, False
-        if api.auth_string:
-            self._server["PREFECT_API_AUTH_STRING"] = api.auth_string.get_secret_value()
+    def __init__(self, home: Home, server: Mapping[str, str]) -> None:
+        """`server` has Prefect's variables, where they are not those of this process."""
+        self._home, self._server, self._is_stopped = home, server, False
         self._start()
 
     def _start(self) -> None:

@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, cast, get_args
@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, Ty
 from gumleaf.administration import credentials, permissions
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
-from gumleaf.base.problems import UsageError
-from gumleaf.catalogue import details, file_listing, log
+from gumleaf.base.problems import SystemFault, UsageError
+from gumleaf.catalogue import details, file_listing, folders, log
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.collections import Collection
 from gumleaf.catalogue.collections import listed as listed_collections
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.model import actors, edits
-from gumleaf.model.actors import acting_as
+from gumleaf.model.actors import Actor, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.fields import Fields, with_title
 from gumleaf.model.findings import ExamineResult
-from gumleaf.model.log import LogEntry, LogVerification
+from gumleaf.model.log import FeedEntry, LogEntry, LogVerification
 from gumleaf.model.results import (
     Asset,
     AuditResult,
@@ -44,6 +44,9 @@ from gumleaf.model.results import (
 from gumleaf.model.users import User, UserChange
 
 if TYPE_CHECKING:
+    from gumleaf.access.previews import FileView, Preview, Size
+    from gumleaf.access.streaming import OpenFile
+    from gumleaf.catalogue.ingests import Ingest
     from gumleaf.ingest.edits.exporting import ExportedSheet
     from gumleaf.ingest.review import Held
     from gumleaf.preservation.rebuild import RebuildResult
@@ -84,6 +87,13 @@ class Archive:
     def __init__(self, home: StrPath | None = None, *, token: str | None = None) -> None:
         self._home = Home.at(home).make()
         self.actor = credentials.signed_in(self._home, token)
+
+    @classmethod
+    def for_actor(cls, home: StrPath, actor: Actor) -> Self:
+        """For a service that has signed someone in."""
+        archive = cls.__new__(cls)
+        archive._home, archive.actor = Home.at(home), actor
+        return archive
 
     @property
     def home(self) -> Path:
@@ -155,6 +165,56 @@ class Archive:
             )
 
     @_operation
+    def deposit(
+        self,
+        name: str,
+        chunks: Iterable[bytes],
+        id: str | None = None,
+        *,
+        length: int | None = None,
+        fields: FieldValues | None = None,
+        collection: str | None = None,
+        replace: bool = False,
+    ) -> IngestResult:
+        """Takes a package's bytes into the archive's care, for the inbox's workers. The result is `waiting`."""
+        from gumleaf.ingest import deposits
+        from gumleaf.sip.model import Given
+
+        given = Given(id and _text(id), fields=_fields(fields, None), collection=collection and _text(collection))
+        return deposits.receive(self._repository(), actors.acting(), _text(name), chunks, length, given, replace)
+
+    @_operation
+    def ingests(self, *, outcome: str | None = None, limit: int = 50, offset: int = 0) -> "Table[Ingest]":
+        """The latest first. A depositor sees only their own."""
+        from gumleaf.ingest import deposits
+
+        return deposits.listed(self._repository(), actors.acting(), outcome, limit, offset)
+
+    @_operation
+    def ingest_result(self, ingest_id: str) -> IngestResult:
+        """Until it has ended, the outcome is `waiting` or `running`, and `states` are those so far."""
+        from gumleaf.ingest import deposits
+
+        return deposits.result_of(self._repository(), actors.acting(), ingest_id)
+
+    @_operation
+    def receipt(self, ingest_id: str, *, as_csv: bool = False) -> Iterator[str]:
+        """The text of an ingest's receipt, in pieces."""
+        from gumleaf.reporting import receipts
+
+        result = self.ingest_result(ingest_id)
+        if result.outcome in ("waiting", "running"):
+            raise UsageError("This ingest has not ended yet, so it has no receipt.")
+        return receipts.text(self._catalogue(), result.sip, BatchResult([result]), as_csv=as_csv)
+
+    @_operation
+    def staged(self, chunks: Iterable[bytes], length: int | None = None) -> AbstractContextManager[Path]:
+        """These bytes as a file in `work/`, for as long as an `edit` needs them."""
+        from gumleaf.ingest import deposits
+
+        return deposits.staged(self._repository(), chunks, length)
+
+    @_operation
     def batch(
         self,
         folder: StrPath,
@@ -185,17 +245,19 @@ class Archive:
         add: Mapping[str, StrPath] | Iterable[StrPath] | StrPath = (),
         remove: Iterable[str] | str = (),
         dry_run: bool = False,
+        of: str | None = None,
     ) -> IngestResult:
         """Sets fields, and adds, replaces or removes files. All else stays, and only new bytes are stored.
 
         `add` has files or folders, which keep their names, or maps each path in the asset to what goes there.
+        The edit is held if `of`, such as "v2r3", is no longer the latest revision.
         """
         added = {_text(path): _absolute(source) for path, source in edits.by_path(add).items()}
         removed = [_text(path) for path in ([remove] if isinstance(remove, str) else remove)]
         with self._running():
             from gumleaf.flows.edit import edit
 
-            return self._invoke(edit, _text(id), _fields(fields, None), added, removed, dry_run, home=str(self.home))
+            return self._invoke(edit, _text(id), _fields(fields, None), added, removed, dry_run, of, str(self.home))
 
     @_operation
     def export_sheet(self, output: StrPath, *ids: str, query: str | None = None) -> "ExportedSheet":
@@ -258,6 +320,22 @@ class Archive:
             )
 
     @_operation
+    def open_file(self, id: str, path: str, version: int | None = None) -> "OpenFile":
+        """One file, whose `chunks` are each verified before they are given. It is logged as a retrieval."""
+        from gumleaf.access import streaming
+
+        return streaming.logged(self._repository(), _text(id), _text(path), version, actors.acting().name)
+
+    @_operation
+    def preview(
+        self, id: str, path: str, version: int | None = None, *, size: "Size" = "large", page: int = 1
+    ) -> "Preview":
+        """A JPEG of a picture or a page, or the start of a text, sound or video."""
+        from gumleaf.access import previews
+
+        return previews.preview(self._repository(), _text(id), _text(path), version, size, page, actors.acting().name)
+
+    @_operation
     def search(
         self,
         query: str = "",
@@ -282,7 +360,7 @@ class Archive:
             return details.listed(connection, limit, offset)
 
     @_operation
-    def show(self, id: str, version: int | None = None) -> details.AssetDetail:
+    def show(self, id: str, version: int | None = None, *, with_files: bool = True) -> details.AssetDetail:
         """An asset's fields, versions, files, copies and history. Raises UnknownAsset, or Gone."""
         from gumleaf.preservation.curation import catalogue_if_unread
 
@@ -290,7 +368,13 @@ class Archive:
         catalogue_if_unread(repository, id)
         may_see = permissions.may_see_withdrawn(actors.acting())
         shown = functools.partial(
-            details.show, repository.catalogue, id, version, repository.location_names, with_withdrawn=may_see
+            details.show,
+            repository.catalogue,
+            id,
+            version,
+            repository.location_names,
+            with_withdrawn=may_see,
+            with_files=with_files,
         )
         asset = shown()
         if all(event.outcome != UNCONFIRMED for event in asset.events):
@@ -299,6 +383,27 @@ class Archive:
 
         confirm_events(repository, asset.asset_id)
         return shown()
+
+    @_operation
+    def folder(
+        self, id: str, path: str = "", version: int | None = None, *, limit: int = 50, offset: int = 0
+    ) -> folders.Folder:
+        """One page of the files in and below a folder of an asset, and the folders in it."""
+        may_see = permissions.may_see_withdrawn(actors.acting())
+        with self._catalogue().reading() as connection:
+            return folders.page(connection, id, version, path, limit, offset, with_withdrawn=may_see)
+
+    @_operation
+    def file(self, id: str, path: str, version: int | None = None) -> "FileView":
+        """What is known of one file, and whether it can be previewed and delivered."""
+        from gumleaf.access import previews
+
+        repository, actor = self._repository(), actors.acting()
+        with repository.catalogue.reading() as connection:
+            found = folders.file_named(
+                connection, id, version, path, with_withdrawn=permissions.may_see_withdrawn(actor)
+            )
+        return previews.view(repository, id, version, found, actor.name)
 
     @_operation
     def diff(self, id: str, old: int, new: int) -> Table[details.Change]:
@@ -333,6 +438,16 @@ class Archive:
         return log.listed(self._catalogue(), id, _date(since), limit, offset)
 
     @_operation
+    def log_feed(self, after: int = 0, limit: int = 100) -> Table[FeedEntry]:
+        """The entries whose `sequence` is above `after`. Asked again with the last one, it misses and repeats none."""
+        from gumleaf.administration.log import write_now
+
+        with suppress(SystemFault):  # What waits for storage comes later.
+            write_now(self._repository())
+        with self._catalogue().reading() as connection:
+            return log.feed(connection, after, limit)
+
+    @_operation
     def verify_log(self) -> LogVerification:
         """Looks for a changed or missing entry, in every location and in the catalogue."""
         from gumleaf.administration.log_check import verify
@@ -348,10 +463,10 @@ class Archive:
             return self._invoke(add_collection, _text(id), _text(title), parent and _text(parent), str(self.home))
 
     @_operation
-    def collections(self) -> Table[Collection]:
+    def collections(self, *, with_totals: bool = True) -> Table[Collection]:
         """Each is followed by those below it, which its totals include."""
         with self._catalogue().reading() as connection:
-            return listed_collections(connection)
+            return listed_collections(connection, with_totals=with_totals)
 
     @_operation
     def move(self, id: str, to: str | None) -> CurationResult:
@@ -513,11 +628,11 @@ class Archive:
         return accounts.listed(self._home, with_removed=removed)
 
     @_operation
-    def add_user(self, name: str, role: str, *, reuse_name: bool = False) -> UserChange:
+    def add_user(self, name: str, role: str, *, reuse_name: bool = False, password: str | None = None) -> UserChange:
         """Adds a reader, depositor, archivist or admin. The result has the `token`, which cannot be shown again."""
         from gumleaf.administration import accounts
 
-        return accounts.add(self._repository(), actors.acting(), name, role, reuse_name=reuse_name)
+        return accounts.add(self._repository(), actors.acting(), name, role, reuse_name=reuse_name, password=password)
 
     @_operation
     def remove_user(self, name: str) -> UserChange:

@@ -1,15 +1,18 @@
 """One archive's parts, put together from its settings."""
 
 import json
-from collections.abc import Sequence
-from contextlib import suppress
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property, partial
+from pathlib import Path
 
 from attrs import evolve
 
 from gumleaf.aip.history import History
 from gumleaf.aip.loss import Loss, Lost
+from gumleaf.base import scratch
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
@@ -83,6 +86,17 @@ class Repository:
         with suppress(SystemFault), self.catalogue.writing() as connection:
             if not (since and deletions.has_overlapped(connection, asset_id, since)):  # Then files went by right.
                 damage.record_damage(connection, asset_id, names, str(problem))
+
+    @contextmanager
+    def scratch_folder(self, beside: Path | None = None) -> Iterator[Path]:
+        """For work outside a flow run: in `work/`, or else in this folder. Recovery clears it like that of a run."""
+        name = str(uuid.uuid4())
+        folder = scratch.beside(beside, name) if beside else self.home.work / name
+        with self.catalogue.lock(run_lock(name)):
+            try:
+                yield scratch.make(folder, self.home, "run", 0o700)
+            finally:
+                scratch.remove(folder)
 
     def require_own_catalogue(self) -> None:
         if self.catalogue.is_postgres:

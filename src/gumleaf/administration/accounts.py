@@ -38,10 +38,13 @@ def listed(home: Home, *, with_removed: bool) -> Table[User]:
     )
 
 
-def add(repository: Repository, actor: Actor, name: str, role: str, *, reuse_name: bool) -> UserChange:
+def add(
+    repository: Repository, actor: Actor, name: str, role: str, *, reuse_name: bool, password: str | None = None
+) -> UserChange:
     name, token = _valid_name(name), credentials.new_token()
     first = _credential(actor, credentials.hash_token(token))
-    account = Account(name=name, role=valid_role(role), created=first.issued, token=first)
+    typed = None if password is None else _credential(actor, credentials.hash_password(password))
+    account = Account(name=name, role=valid_role(role), created=first.issued, token=first, password=typed)
     with _locked(repository, actor) as accounts:
         earlier = accounts.get(person_named(name))
         if earlier and not earlier.removed:

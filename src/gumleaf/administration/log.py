@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from gumleaf.base.problems import Code, GumleafError, SystemFault, fault
 from gumleaf.catalogue import log
-from gumleaf.model.log import LogEntry
+from gumleaf.model.log import MAX_ENTRIES, LogEntry
 from gumleaf.repository import Repository
 from gumleaf.storage import log_batches
 from gumleaf.storage.backend import Backend, put_once
@@ -18,7 +18,6 @@ from gumleaf.storage.locations import Locations
 from gumleaf.storage.log_batches import Batch
 
 LOCK = "log"
-_ENTRIES_IN_A_BATCH = 1000
 _TAKEN_IN_A_STEP = 20
 _STEPS_AFTER_A_RUN, _STEPS_IN_HOUSEKEEPING = 50, 1000
 
@@ -82,7 +81,7 @@ def _step(repository: Repository, where: Locations) -> None:
     if number is None:
         return
     with repository.catalogue.reading() as connection:
-        entries, before = log.waiting(connection, _ENTRIES_IN_A_BATCH), log.known_batch(connection, number - 1)
+        entries, before = log.waiting(connection, MAX_ENTRIES), log.known_batch(connection, number - 1)
     if not entries:
         return
     batch = log_batches.make(number, before.sha256 if before else None, entries)

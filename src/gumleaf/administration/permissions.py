@@ -8,17 +8,34 @@ from gumleaf.base.problems import Code, refusal
 from gumleaf.model.actors import Actor, Role, person_named
 
 _OPERATIONS: dict[Role, tuple[str, ...]] = {
-    "reader": ("collections", "diff", "files", "list", "retrieve", "search", "show", "worker"),
+    "reader": (
+        "collections",
+        "diff",
+        "file",
+        "files",
+        "folder",
+        "list",
+        "open_file",
+        "preview",
+        "retrieve",
+        "search",
+        "show",
+        "worker",
+    ),
     "depositor": (
         "batch",
+        "deposit",
         "enduro_poststorage",
         "enduro_preprocessing",
         "enduro_worker",
         "ingest",
+        "ingest_result",
+        "ingests",
         "load_sip",
         "metadata_update",
         "migration",
         "pack",
+        "receipt",
         "sweep_inbox",
     ),
     "archivist": (
@@ -29,6 +46,7 @@ _OPERATIONS: dict[Role, tuple[str, ...]] = {
         "cancel_deletion",
         "convert",
         "deletions",
+        "desk",
         "edit",
         "edit_sheet",
         "examine",
@@ -36,6 +54,7 @@ _OPERATIONS: dict[Role, tuple[str, ...]] = {
         "held",
         "lift",
         "log",
+        "log_feed",
         "move",
         "purge",
         "reject",
@@ -44,6 +63,7 @@ _OPERATIONS: dict[Role, tuple[str, ...]] = {
         "restrict",
         "review",
         "serve",
+        "staged",
         "status",
         "verify_log",
     ),
@@ -97,6 +117,10 @@ def require(actor: Actor, operation: str, arguments: Mapping[str, object]) -> No
 
 def may_see_withdrawn(actor: Actor) -> bool:
     """Whoever decides on a deletion must see what it is about."""
+    return actor.has_role("archivist")
+
+
+def may_see_all_deposits(actor: Actor) -> bool:
     return actor.has_role("archivist")
 
 

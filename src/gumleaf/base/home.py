@@ -120,6 +120,10 @@ class Home:
         return self.path / "reports"
 
     @property
+    def previews(self) -> Path:
+        return self.path / "previews"
+
+    @property
     def work(self) -> Path:
         return self.path / "work"
 

@@ -109,6 +109,8 @@ class Code(StrEnum):
     # Accounts
     NOT_ALLOWED = "not-allowed"
     CREDENTIAL_INVALID = "credential-invalid"
+    REQUEST_INVALID = "request-invalid"
+    NO_PREVIEW = "no-preview"
     ASSET_OF_ANOTHER = "asset-of-another"
     ACCOUNTS_UNREADABLE = "accounts-unreadable"
     # The system
@@ -237,6 +239,20 @@ def classify(error: Exception) -> GumleafError:
         message = f"This is a link to {os.path.realpath(link)}, which does not exist. Mount that, or correct the link."
         return fault(Code.LINK_BROKEN, message, str(link))
     return fault(Code.SYSTEM_ERROR, f"{type(error).__name__}: {error}")
+
+
+def outcome_of(error: GumleafError) -> str:
+    """For an error that takes the place of a result."""
+    code = error.problems[0].code
+    if isinstance(error, NotAllowed):
+        return "refused"
+    if isinstance(error, Gone):
+        return "deleted" if code == Code.DELETED else "withdrawn"
+    if isinstance(error, Restricted | Damage):
+        return "restricted" if isinstance(error, Restricted) else "damaged"
+    if isinstance(error, ContentError):
+        return "not_found" if code == Code.NOT_FOUND else "rejected"
+    return "error"
 
 
 def _broken_link(filename: object) -> Path | None:

@@ -20,7 +20,7 @@ from gumleaf.base.problems import Problem, isolated
 STAGING_LINK = "staging"
 """In a work folder: leads to what the run is building elsewhere, so that recovery can find it."""
 MARK = ".gumleaf-made"
-Purpose = Literal["run", "download", "report"]
+Purpose = Literal["run", "download", "report", "preview"]
 """Each has a cleaner of its own, and one disk may hold folders of several."""
 _PREFIX = ".gumleaf-"
 

@@ -202,6 +202,13 @@ class AuditSettings(Section):
     within_days: Positive = 90
 
 
+class DeskSettings(Section):
+    url: Annotated[str, Field(pattern=r"^https?://[\w.:\[\]-]+/?$")] | None = None
+    workers: Positive = 4
+    idle_minutes: Annotated[float, Field(gt=0)] = 60
+    session_hours: Annotated[float, Field(gt=0)] = 12
+
+
 class DeletionSettings(Section):
     second_person: bool = True
 
@@ -264,6 +271,7 @@ class Settings(Trimmed, BaseSettings):
     downloads: DownloadSettings = DownloadSettings()
     inbox: InboxSettings = InboxSettings()
     audit: AuditSettings = AuditSettings()
+    desk: DeskSettings = DeskSettings()
     deletion: DeletionSettings = DeletionSettings()
     history: HistorySettings = HistorySettings()
     enduro: EnduroSettings = EnduroSettings()

@@ -59,7 +59,7 @@ def members(catalogue: Catalogue, asset_id: str) -> Iterator[str]:
     yield from (row[0] for row in in_pages(catalogue, query, assets.c.number))
 
 
-def listed(connection: Connection) -> Table[Collection]:
+def listed(connection: Connection, *, with_totals: bool = True) -> Table[Collection]:
     """Each is followed by those below it, by id."""
     has_begun = or_(restrictions.c.since.is_(None), restrictions.c.since <= now().date())
     own = restrictions.c.asset_id == assets.c.asset_id, restrictions.c.path == "", is_not_over(), has_begun
@@ -70,7 +70,7 @@ def listed(connection: Connection) -> Table[Collection]:
     members = sums.where(IS_ASSET, assets.c.collection_id.is_not(None)).group_by(assets.c.collection_id)
     lines = {asset_id: _line_down_to(asset_id, rows) for asset_id in rows}
     totals = defaultdict[str, list[int]](lambda: [0, 0, 0])
-    for collection_id, *numbers in connection.execute(members):
+    for collection_id, *numbers in connection.execute(members) if with_totals else ():
         for above in lines.get(collection_id, ()):
             totals[above.asset_id] = [a + int(b) for a, b in zip(totals[above.asset_id], numbers, strict=True)]
     return Table(

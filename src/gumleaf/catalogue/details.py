@@ -155,8 +155,23 @@ def _withdrawn(connection: Connection, asset_id: str, *, with_withdrawn: bool) -
     return _Withdrawn(requests, {path for one in requests for path in deletions.paths_of(connection, one)})
 
 
+def asset_shown(connection: Connection, either_id: str, version: int | None, *, with_withdrawn: bool) -> str:
+    """Its asset id. Raises as `show` does."""
+    asset_id = _asset_id(connection, either_id)
+    _withdrawn(connection, asset_id, with_withdrawn=with_withdrawn)
+    if version is not None:
+        _require_version(connection, asset_id, version)
+    return asset_id
+
+
 def show(
-    catalogue: Catalogue, either_id: str, version: int | None, locations: Collection[str], *, with_withdrawn: bool
+    catalogue: Catalogue,
+    either_id: str,
+    version: int | None,
+    locations: Collection[str],
+    *,
+    with_withdrawn: bool,
+    with_files: bool = True,
 ) -> AssetDetail:
     """What was once known of a copy counts only while its location is among the archive's."""
     assets = tables.assets
@@ -177,7 +192,7 @@ def show(
         shown = row.version if version is None else version
         _require_version(connection, asset_id, shown)
         of_version = tables.files.c.asset_id == asset_id, tables.files.c.version == shown
-        total = connection.scalar(select(func.count()).where(*of_version)) or 0
+        total = (connection.scalar(select(func.count()).where(*of_version)) or 0) if with_files else 0
     read = partial(_files, catalogue, asset_id, shown, withdrawn)
     detail = AssetDetail(
         **row._mapping,
@@ -187,7 +202,7 @@ def show(
         restrictions=curation.shown(catalogue, asset_id),
         versions=versions,
         contents_version=shown,
-        contents=LongTable(read, total) if total > _MAX_FILES_HELD else Table(read()),
+        contents=LongTable(read, total) if total > _MAX_FILES_HELD else Table(read() if with_files else ()),
         copies=copies,
         events=events,
     )

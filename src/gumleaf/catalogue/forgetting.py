@@ -28,7 +28,9 @@ def forget(connection: Connection, deletion: Deletion, digests: Iterable[str]) -
         connection.execute(delete(events).where(events.c.asset_id == asset_id, or_(false(), *named)))
         texts.remove(connection, asset_id, digests)
         holdings.forget_commits(connection, asset_id)
-    connection.execute(update(ingests).where(ingests.c.external_id == deletion.external_id).values(sip="", message=""))
+    connection.execute(
+        update(ingests).where(ingests.c.external_id == deletion.external_id).values(sip="", message="", result=None)
+    )
     connection.execute(delete(callbacks).where(callbacks.c.body.contains(asset_id)))
     upsert(connection, facts, {"key": _HAS_REMAINS, "value": "true"})
 

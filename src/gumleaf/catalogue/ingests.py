@@ -1,15 +1,18 @@
 """The log of ingests, whatever became of them."""
 
+import json
 from datetime import datetime
+from typing import Any
 
 from attrs import frozen
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, Select, func, select, update
 
 from gumleaf.base.clock import now
-from gumleaf.base.problems import Code
+from gumleaf.base.problems import Code, Problem
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.tables import assets, commits, ingests
-from gumleaf.model.results import IngestResult, Value
+from gumleaf.model.actors import person_named
+from gumleaf.model.results import IngestResult, Table, Value
 
 
 @frozen
@@ -21,11 +24,27 @@ class Ingest(Value):
     message: str
     ingest_id: str
     flow_run_id: str
+    submitted_by: str
 
 
-def begin(connection: Connection, ingest_id: str, sip: str, flow_run_id: str) -> None:
-    row = {"ingest_id": ingest_id, "sip": sip, "outcome": "running", "flow_run_id": flow_run_id, "started": now()}
-    upsert(connection, ingests, row | {"codes": "", "message": "", "ended": None})
+def expect(connection: Connection, ingest_id: str, sip: str, submitted_by: str) -> None:
+    """A deposit, before any worker can see it."""
+    upsert(connection, ingests, _row(ingest_id, sip, "", submitted_by) | {"outcome": "waiting"})
+
+
+def begin(connection: Connection, ingest_id: str, sip: str, flow_run_id: str, submitted_by: str) -> None:
+    upsert(connection, ingests, _row(ingest_id, sip, flow_run_id, submitted_by) | {"outcome": "running"})
+
+
+def _row(ingest_id: str, sip: str, flow_run_id: str, submitted_by: str) -> dict[str, object]:
+    row = {"ingest_id": ingest_id, "sip": sip, "flow_run_id": flow_run_id, "started": now(), "ended": None}
+    row |= {"submitted_by": submitted_by, "person": person_named(submitted_by)}
+    return {**row, "codes": "", "message": "", "states": "Init" if flow_run_id else "", "result": None}
+
+
+def note_states(connection: Connection, flow_run_id: str, states: list[str]) -> None:
+    own = ingests.c.outcome == "running", ingests.c.flow_run_id == flow_run_id
+    connection.execute(update(ingests).where(*own).values(states=" ".join(states)))
 
 
 def end(connection: Connection, result: IngestResult) -> None:
@@ -35,6 +54,7 @@ def end(connection: Connection, result: IngestResult) -> None:
         "codes": " ".join(sorted({problem.code for problem in result.problems})),
         "message": str(result.problems[0])[:1000] if result.problems else "",
         "ended": now(),
+        "result": json.dumps(result.as_dict()),
     }
     # By the run too, so that one that wakes late cannot overwrite what its retry has recorded.
     own = ingests.c.ingest_id == result.ingest_id, ingests.c.flow_run_id == result.flow_run_id
@@ -56,7 +76,31 @@ def end_interrupted(connection: Connection, ingest: Ingest) -> None:
 
 
 def listed(connection: Connection, outcome: str | None = None, limit: int | None = None) -> list[Ingest]:
-    query = (
-        select(*(ingests.c[name] for name in Ingest.__annotations__)).order_by(ingests.c.started.desc()).limit(limit)
+    return [Ingest(*row) for row in connection.execute(_query(outcome, None).limit(limit))]
+
+
+def page(connection: Connection, outcome: str | None, person: str | None, limit: int, offset: int) -> Table[Ingest]:
+    query = _query(outcome, person)
+    total = connection.scalar(select(func.count()).select_from(query.order_by(None).subquery()))
+    return Table((Ingest(*row) for row in connection.execute(query.limit(limit).offset(offset))), total)
+
+
+def _query(outcome: str | None, person: str | None) -> Select[*tuple[Any, ...]]:
+    """The latest come first."""
+    query = select(*(ingests.c[name] for name in Ingest.__annotations__)).order_by(ingests.c.started.desc())
+    query = query.where(ingests.c.outcome == outcome) if outcome else query
+    return query if person is None else query.where(ingests.c.person == person)
+
+
+def result_of(connection: Connection, ingest_id: str, person: str | None) -> IngestResult | None:
+    """As far as it has come. A deletion, and an earlier gumleaf, leave only the outcome."""
+    row = connection.execute(select(ingests).where(ingests.c.ingest_id == ingest_id)).first()
+    if row is None or person not in (None, row.person):
+        return None
+    if row.result:
+        return IngestResult.from_dict(json.loads(row.result))
+    problems = [Problem(code, "", row.message) for code in row.codes.split()[:1]]
+    known = {"outcome": row.outcome, "sip": row.sip, "external_id": row.external_id, "states": row.states.split()}
+    return IngestResult(
+        **known, ingest_id=ingest_id, problems=problems, actor=row.submitted_by, flow_run_id=row.flow_run_id or None
     )
-    return [Ingest(*row) for row in connection.execute(query.where(ingests.c.outcome == outcome) if outcome else query)]

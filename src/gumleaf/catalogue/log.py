@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
+from itertools import groupby, islice
 from typing import Any
 
 import attrs
@@ -18,7 +19,7 @@ from gumleaf.catalogue import damage, paging
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.tables import assets, log, log_batches
 from gumleaf.model import ids
-from gumleaf.model.log import AUDIT, COLLECTION, INGEST, RESTRICTION, RETRIEVAL, LogEntry
+from gumleaf.model.log import AUDIT, COLLECTION, INGEST, MAX_ENTRIES, RESTRICTION, RETRIEVAL, FeedEntry, LogEntry
 from gumleaf.model.records import Record
 from gumleaf.model.results import LongTable, Table
 from gumleaf.storage.log_batches import Batch, parse
@@ -87,6 +88,17 @@ def listed(
         query = query.where(log.c.at >= start)
     total = paging.count(catalogue, query)
     return paging.page(catalogue, query, [log.c.at, log.c.entry_id], _as_entry, total=total, limit=limit, offset=offset)
+
+
+def feed(connection: Connection, after: int, limit: int) -> Table[FeedEntry]:
+    """In the order of the batches, which never changes."""
+    query = _ENTRIES.add_columns(log.c.batch).where(log.c.batch >= after // MAX_ENTRIES).order_by(log.c.batch, log.c.id)
+    numbered = (
+        FeedEntry(**attrs.asdict(_as_entry(row)), sequence=batch * MAX_ENTRIES + place)
+        for batch, rows in groupby(connection.execute(query.limit(limit + MAX_ENTRIES)), lambda row: row.batch)
+        for place, row in enumerate(rows)
+    )
+    return Table(islice((entry for entry in numbered if entry.sequence > after), limit))
 
 
 def _asset_named(catalogue: Catalogue, either_id: str) -> str:

@@ -17,6 +17,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     false,
+    text,
 )
 
 
@@ -64,6 +65,9 @@ assets = Table(
     Column("curation_of", Text, nullable=True),
     Index("assets_collection", "collection_id"),
     Index("assets_checked", "checked"),
+    Index(
+        "assets_collections", "asset_id", sqlite_where=text("is_collection = 1"), postgresql_where=text("is_collection")
+    ),
 )
 
 restrictions = Table(
@@ -213,6 +217,11 @@ ingests = Table(
     Column("external_id", Text, nullable=True),
     Column("started", Utc, nullable=False),
     Column("ended", Utc, nullable=True),
+    Column("submitted_by", Text, nullable=False, server_default=""),
+    Column("person", Text, nullable=False, server_default=""),  # What that name is compared by
+    Column("states", Text, nullable=False, server_default=""),
+    Column("result", Text, nullable=True),  # As JSON
+    Index("ingests_person", "person", "started"),
     Index("ingests_outcome", "outcome"),
     Index("ingests_started", "started"),
 )

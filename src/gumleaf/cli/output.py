@@ -11,7 +11,7 @@ from typing import NoReturn
 import attrs
 import typer
 
-from gumleaf.base.problems import Code, ContentError, Gone, NotAllowed, Problem, UsageError, classify
+from gumleaf.base.problems import Code, Problem, UsageError, classify, outcome_of
 from gumleaf.base.text import count, printable, size
 from gumleaf.model.display import plain
 from gumleaf.model.results import AuditResult, FlowResult, IngestResult, LongTable, RetrieveResult, Value
@@ -51,15 +51,7 @@ def fail(error: Exception, *, as_json: bool) -> int:
         return 2
     if os.environ.get("PYTHONDEVMODE"):
         raise error
-    known = classify(error)
-    if isinstance(known, NotAllowed):
-        outcome = "refused"
-    elif isinstance(known, Gone):
-        outcome = "deleted" if known.problems[0].code == Code.DELETED else "withdrawn"
-    elif isinstance(known, ContentError):
-        outcome = "not_found" if known.problems[0].code == Code.NOT_FOUND else "rejected"
-    else:
-        outcome = "error"
+    outcome = outcome_of(known := classify(error))
     if as_json:
         print(json.dumps({"outcome": outcome, "problems": [attrs.asdict(problem) for problem in known.problems]}))
     for problem in known.problems:

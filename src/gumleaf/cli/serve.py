@@ -1,4 +1,4 @@
-"""`gumleaf serve`, `password`, `deploy` and `enduro-worker`."""
+"""`gumleaf serve`, `desk`, `password`, `deploy` and `enduro-worker`."""
 
 from typing import Annotated
 
@@ -7,13 +7,15 @@ import typer
 from gumleaf.cli.options import Json, require_role_for
 
 app = typer.Typer()
+DeskPort = Annotated[int | None, typer.Option(min=0, max=65535, help="The desk's port on 127.0.0.1. Default: 4280.")]
 
 
 @app.command()
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The Prefect UI's port on 127.0.0.1.")] = 4200,
+    desk_port: DeskPort = None,
 ) -> None:
-    """Start the Prefect UI, the schedules and the inbox, until Ctrl-C.
+    """Start the desk, the Prefect UI, the schedules and the inbox, until Ctrl-C.
 
     \b
     Example:
@@ -24,7 +26,22 @@ def serve(
     from gumleaf.service import serve
 
     require_role_for("serve")
-    serve.serve(Home.at(), port, typer.echo)
+    serve.serve(Home.at(), port, desk_port, typer.echo)
+
+
+@app.command()
+def desk(port: DeskPort = None) -> None:
+    """Start the desk and its API beside your own Prefect server, until Ctrl-C.
+
+    \b
+    Example:
+      PREFECT_API_URL=http://127.0.0.1:4200/api gumleaf desk
+    """
+    from gumleaf.base.home import Home
+    from gumleaf.service import serve
+
+    require_role_for("desk")
+    serve.serve_desk(Home.at(), port, typer.echo)
 
 
 @app.command()

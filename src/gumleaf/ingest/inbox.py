@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gumleaf.base import durable, scratch
+from gumleaf.base import durable
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem, SystemFault, isolated
 from gumleaf.base.text import printable
@@ -18,7 +18,7 @@ from gumleaf.ingest import arrivals, naming, obstacles, tickets, uploads
 from gumleaf.ingest.arrivals import Arrival
 from gumleaf.ingest.tickets import Ticket
 from gumleaf.model import ids, names
-from gumleaf.repository import Repository, run_lock
+from gumleaf.repository import Repository
 from gumleaf.sip import kinds
 from gumleaf.sip.extract import extract
 
@@ -183,13 +183,11 @@ def _identified(repository: Repository, key: str) -> tuple[Path, Ticket] | None:
 
 def _peek(repository: Repository, sip: Path, proposed_id: str | None) -> str | None:
     """Reads only the package's metadata. One that cannot be read will be rejected, so its order is of no matter."""
-    run_id = str(uuid.uuid4())
-    work, settings = repository.home.work / run_id, repository.settings
-    with repository.catalogue.lock(run_lock(run_id)):
+    settings = repository.settings
+    with repository.scratch_folder() as work:
         try:
             if sip.is_symlink():
                 return None
-            scratch.make(work, repository.home, "run", 0o700)
             container = open_container(sip, settings)
             tree = extract(container, work / "files", settings.limits, only=names.describes_package)
             own_id = kinds.id_of(kinds.recognise(tree, work, sip.name))
@@ -201,8 +199,6 @@ def _peek(repository: Repository, sip: Path, proposed_id: str | None) -> str | N
             if isinstance(error, SystemFault | OSError):  # It will be readable later.
                 raise
             return None
-        finally:
-            scratch.remove(work)
 
 
 def _counted(repository: Repository, folder: Path, ticket: Ticket) -> Ticket:

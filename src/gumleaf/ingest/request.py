@@ -89,6 +89,7 @@ class Request:
     empty_columns: tuple[str, ...] | None = None
     only_own_assets: bool = False
     """Whether it comes from a mere depositor."""
+    is_deposit: bool = False
 
     @property
     def is_of_a_batch(self) -> bool:
@@ -148,6 +149,7 @@ def requested(home: Home, path: str, given: Given, dry_run: bool, replace: bool,
         decision=ticket.decision,
         reasons_shown=ticket.reasons_shown,
         edit=ticket.edit,
+        is_deposit=ticket.is_deposit,
         only_own_assets=ticket.only_own_assets or not may_change_any_asset(actor),
     )
 

@@ -71,6 +71,8 @@ class Ticket(BaseModel):
     edit: Edit | None = None
     """If it is an edit, its SIP is a folder of the files that it adds."""
     only_own_assets: bool = False
+    is_deposit: bool = False
+    """Whether someone has uploaded it, and may be watching."""
     external_id: str | None = None
     identified: bool = False
     """Whether the SIP has been searched for its id. Until then it could be for any asset."""

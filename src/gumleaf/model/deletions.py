@@ -100,3 +100,4 @@ class DeletionResult(Value):
     pending: list[str] = field(factory=list)
     out_of_reach: list[str] = field(factory=list)
     problems: list[Problem] = field(factory=list)
+    flow_run_id: str | None = None

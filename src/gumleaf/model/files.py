@@ -47,7 +47,7 @@ class Validation:
     properties: Mapping[str, int | float | str] = field(factory=dict, hash=False)
 
 
-NO_VALIDATION = Validation(reason="Nothing has checked it")
+NO_VALIDATION = Validation(reason="Its format has no check, or it was stored without one")
 
 
 class Derivation(NamedTuple):

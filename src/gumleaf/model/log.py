@@ -12,6 +12,8 @@ from gumleaf.model.results import Value
 
 AUDIT, INGEST, RETRIEVAL, REVIEW = "audit", "ingest", "retrieval", "review"
 COLLECTION, EXAMINATION, RESTRICTION = "collection", "examination", "restriction"
+MAX_ENTRIES = 1000
+"""In one batch."""
 
 
 @frozen(kw_only=True)
@@ -26,6 +28,12 @@ class LogEntry(Value):
     detail: str = ""
     entry_id: str = field(factory=lambda: uuid.uuid4().hex)
     """An entry that is recorded again under the same id is kept once."""
+
+
+@frozen(kw_only=True)
+class FeedEntry(LogEntry):
+    sequence: int
+    """It grows from entry to entry, with gaps, and outlasts a rebuild."""
 
 
 @frozen(kw_only=True)

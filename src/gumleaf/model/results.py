@@ -17,7 +17,10 @@ from gumleaf.model import display
 if TYPE_CHECKING:
     import pandas
 
-IngestOutcome = Literal["stored", "migrated", "metadata_updated", "duplicate", "valid", "held", "rejected", "error"]
+IngestOutcome = Literal[
+    "stored", "migrated", "metadata_updated", "duplicate", "valid", "held", "rejected", "error", "waiting", "running"
+]
+"""The last two are only for one that is asked about before it has ended."""
 RetrieveOutcome = Literal[
     "delivered", "consistent", "damaged", "restricted", "not_found", "withdrawn", "deleted", "error"
 ]
@@ -180,6 +183,17 @@ class IngestResult(FlowResult):
     """The descriptive fields that it adds to an asset that exists, changes or removes."""
     would_be: IngestOutcome | None = None
     """Set by a dry run alone: the outcome that a real ingest would have had."""
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "IngestResult":
+        def step(one: dict[str, Any]) -> Step:
+            started, ended = (datetime.fromisoformat(one[name]) for name in ("started", "ended"))
+            return Step(one["name"], one["outcome"], one["message"], started, ended)
+
+        parts: dict[str, Any] = {name: [Problem(**one) for one in values[name]] for name in ("problems", "warnings")}
+        parts |= {"steps": list(map(step, values["steps"])), "changes": Changes(**values["changes"])}
+        parts["full_list"] = values["full_list"] and Path(values["full_list"])
+        return cls(**{one.name: (values | parts)[one.name] for one in attrs.fields(cls) if one.name in values})
 
 
 class BatchResult(Table[IngestResult]):

@@ -52,6 +52,15 @@ def extract(kind: str, source: sources.Source) -> str:
     return " ".join(filter(None, pieces))[:MAX_CHARACTERS]
 
 
+def start_of(kind: str | None, path: str, characters: int) -> str:
+    """With its lines, for a person to read. Markup stays as it is."""
+    shown = ""
+    for piece in _READERS[kind if kind in ("office", "mail", "mailbox") else "plain"](path):
+        if len(shown := shown + f"{piece}\n" * bool(piece)) > characters:
+            return f"{shown[:characters]}…"
+    return shown
+
+
 def _of_pdf(path: str) -> Iterator[str]:
     import pypdfium2
 

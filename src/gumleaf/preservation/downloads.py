@@ -23,6 +23,11 @@ def label(parcel: Path, asset_id: str) -> None:
     (parcel / _LABEL).write_text(_digest(asset_id))
 
 
+def previews_of(repository: Repository, asset_id: str) -> Path:
+    """They go whenever its DIPs do."""
+    return repository.home.previews / _digest(asset_id)
+
+
 def remove(repository: Repository, asset_id: str) -> None:
     _remove_all(repository, [asset_id])
 
@@ -37,6 +42,7 @@ def _remove_all(repository: Repository, asset_ids: Iterable[str]) -> None:
     for asset_id in asset_ids:
         with turn(repository, asset_id):  # A delivery that has passed its last check is waited for.
             by_label[_digest(asset_id)] = asset_id
+            scratch.remove(previews_of(repository, asset_id))
     for parcel in scratch.marked_in(repository.home.downloads, repository.home, "download"):
         with suppress(FileNotFoundError):
             if owner := by_label.get((parcel / _LABEL).read_text()):

@@ -1,9 +1,7 @@
 """Carries out deletions that are approved. Every step is safe to repeat, and none can be taken back."""
 
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 
 from attrs import evolve
 
@@ -19,7 +17,7 @@ from gumleaf.catalogue import forgetting, holdings, log
 from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion
 from gumleaf.preservation import cataloguing, curation, downloads, losses
-from gumleaf.repository import Repository, run_lock
+from gumleaf.repository import Repository
 from gumleaf.storage import deletions, ocfl, switching
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import Inventory
@@ -133,7 +131,7 @@ def _write_tombstone(repository: Repository, locations: Locations, deletion: Del
     digests, implied = digests_of(repository, locations, history, deletion), Curation()
     if history and not deletion.is_of_the_whole:
         implied = curation.implied(Reader(locations, history))
-    with _work_folder(repository) as work:
+    with repository.scratch_folder() as work:
         return tombstones.write(locations, history, place, deletion, digests, implied, work)
 
 
@@ -152,14 +150,3 @@ def digests_of(
                 if file.role == "content" and file.size and rewriting.is_covered(deletion, file):
                     found.add(file.sha256, None)
     return found
-
-
-@contextmanager
-def _work_folder(repository: Repository) -> Iterator[Path]:
-    """Recovery has none of its own. This one is cleared like that of a run."""
-    name = str(uuid.uuid4())
-    with repository.catalogue.lock(run_lock(name)):
-        try:
-            yield scratch.make(repository.home.work / name, repository.home, "run", 0o700)
-        finally:
-            scratch.remove(repository.home.work / name)

@@ -11,11 +11,14 @@ from gumleaf.base.settings import Settings
 from gumleaf.base.text import count, size
 from gumleaf.catalogue import damage, file_listing, totals, verdicts
 from gumleaf.catalogue.database import Catalogue, Connection
+from gumleaf.model.display import plain
 from gumleaf.model.results import Risk
 from gumleaf.reporting.safety import Safety, safety
 
 _MAX_ASSETS = 1000
 _MAX_FILES = 100
+_BAD = ("Damaged", "Infected", "Damaged files", "Infected files")
+_OF_CONCERN = ("Not scanned", "Never audited", "Could not be checked", "Unknown", "Without parity")
 RISKS: dict[Risk, str] = {
     "damaged": "Damaged files",
     "encrypted": "Encrypted files",
@@ -39,28 +42,45 @@ class Section:
     leads_to: dict[str, str] = field(factory=dict)
     """For a row's label, the key of the section with more."""
 
+    def shown(self, column: int, value: str | int) -> str:
+        return plain(self.headings[column].lower(), value)
+
+    def tone_of(self, row: tuple[str | int, ...]) -> str:
+        if self.key in ("damaged", "infected", "risk-damaged", "risk-infected") or row[0] in _BAD:
+            return "bad"
+        return "care" if self.key.startswith(("risk", "unscanned", "rejections")) or row[0] in _OF_CONCERN else "good"
+
 
 @frozen
 class Figures:
     made: datetime
-    headline: str
-    sections: list[Section]
+    alarms: list[str]
+    holdings: str
+    overview: list[Section]
+    lists: list[Section]
+    """The first files of each risk."""
+
+    @property
+    def headline(self) -> str:
+        return "; ".join([*self.alarms, self.holdings])
+
+    @property
+    def sections(self) -> list[Section]:
+        return [*self.overview, *self.lists]
 
 
 def collect(catalogue: Catalogue, settings: Settings) -> Figures:
     how_safe = _safety(safety(catalogue, settings))
     with catalogue.reading() as connection:
         number, file_count, total = totals.holdings(connection)
-        headline = (
-            f"{count(number, 'asset')} with {count(file_count, 'file')} and {size(total)} in their latest versions"
-        )
+        held = f"{count(number, 'asset')} with {count(file_count, 'file')} and {size(total)} in their latest versions"
         alarms = [section for section in (_damaged(connection), _infected(connection)) if section.rows]
-        headline += "".join(f"; {len(section.rows):,} {section.key.upper()}" for section in alarms)
         sections = [make(connection) for make in (_growth, _formats, _audits, _scans, _unscanned, _rejections)]
         risks = file_listing.by_risk(connection, settings.formats.at_risk)
-    headline += f"; {count(risks['damaged'], 'file')} damaged within" if risks["damaged"] else ""
+    said = [count(len(section.rows), f"{section.key.upper()} asset") for section in alarms]
+    said += [f"{count(risks['damaged'], 'file')} that came damaged"] if risks["damaged"] else []
     lists = [_at_risk(catalogue, settings, risk) for risk, number in risks.items() if number]
-    return Figures(now(), headline, [*alarms, how_safe, _risks(risks), *sections, *lists])
+    return Figures(now(), said, held, [*alarms, how_safe, _risks(risks), *sections], lists)
 
 
 def _risks(counts: dict[Risk, int]) -> Section:

@@ -2,10 +2,11 @@
 
 import csv
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import IO
+from types import SimpleNamespace
 
 from gumleaf.administration import full_lists
 from gumleaf.base.clock import now
@@ -46,27 +47,31 @@ def place_for(home: Home, run_id: str, wanted: Path | None, delivery: Path, shee
 
 def write(catalogue: Catalogue, name: str, results: BatchResult, target: Path, *, is_dry_run: bool) -> Path:
     is_csv = target.suffix.lower() == ".csv"
-    with target.open("w", encoding="utf-8-sig" if is_csv else "utf-8", newline="") as file:  # Excel needs the mark.
-        if is_csv:
-            _write_csv(catalogue, results, file)
-        else:
-            done = [result for result in results if result.outcome not in OPEN]
-            page = template("receipt.html").generate(
-                name=printable(name),
-                is_dry_run=is_dry_run,
-                open=[result for result in results if result.outcome in OPEN],
-                done=done,
-                files_of=partial(_files, catalogue),
-                words=OPEN | _DONE,
-                made=now(),
-                mark=RECEIPT_MARK,
-                software=SOFTWARE,
-                count=count,
-                size=size,
-                printable=printable,
-            )
-            file.writelines(page)
+    with target.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(text(catalogue, name, results, as_csv=is_csv, is_dry_run=is_dry_run))
     return target
+
+
+def text(
+    catalogue: Catalogue, name: str, results: BatchResult, *, as_csv: bool, is_dry_run: bool = False
+) -> Iterator[str]:
+    if as_csv:
+        # Excel needs the byte-order mark. `writerow` returns what `write` does.
+        return chain("\ufeff", map(csv.writer(SimpleNamespace(write=str)).writerow, _rows(catalogue, results)))
+    return template("receipt.html").generate(
+        name=printable(name),
+        is_dry_run=is_dry_run,
+        open=[result for result in results if result.outcome in OPEN],
+        done=[result for result in results if result.outcome not in OPEN],
+        files_of=partial(_files, catalogue),
+        words=OPEN | _DONE,
+        made=now(),
+        mark=RECEIPT_MARK,
+        software=SOFTWARE,
+        count=count,
+        size=size,
+        printable=printable,
+    )
 
 
 def _files(catalogue: Catalogue, result: IngestResult) -> Iterator[FileRecord]:
@@ -74,15 +79,12 @@ def _files(catalogue: Catalogue, result: IngestResult) -> Iterator[FileRecord]:
         yield from holdings.files_of(catalogue, result.asset_id, result.version)
 
 
-def _write_csv(catalogue: Catalogue, results: BatchResult, file: IO[str]) -> None:
+def _rows(catalogue: Catalogue, results: BatchResult) -> Iterator[Sequence[object]]:
     """A row for each file, and one for an item that has stored none. Remarks stand in an item's first row."""
-    writer = csv.writer(file)
-    writer.writerow(
-        ["item", "outcome", "id", "version", "file", "size", "sha256", "problems", "warnings", RECEIPT_MARK]
-    )
+    yield ["item", "outcome", "id", "version", "file", "size", "sha256", "problems", "warnings", RECEIPT_MARK]
     for result in results:
         remarks = [spreadsheet("\n".join(map(str, found))) for found in (result.problems, result.warnings)]
         item = spreadsheet(result.sip), result.outcome, spreadsheet(result.external_id or ""), result.version
         rows = ((spreadsheet(one.path), one.size, one.sha256) for one in _files(catalogue, result))
-        writer.writerow([*item, *next(rows, ("", "", "")), *remarks, result.ingest_id])
-        writer.writerows([*item, *row, "", "", result.ingest_id] for row in rows)
+        yield [*item, *next(rows, ("", "", "")), *remarks, result.ingest_id]
+        yield from ([*item, *row, "", "", result.ingest_id] for row in rows)

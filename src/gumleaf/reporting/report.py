@@ -8,7 +8,6 @@ from pathlib import Path
 from attrs import frozen
 
 from gumleaf.base.text import spreadsheet
-from gumleaf.model.display import plain
 from gumleaf.reporting.figures import Figures
 from gumleaf.reporting.pages import template
 
@@ -21,8 +20,7 @@ class Report:
         return f"Report({self.figures.headline!r})"
 
     def html(self) -> str:
-        page = template("report.html")
-        return page.render(figures=self.figures, shown=lambda heading, value: plain(heading.lower(), value))
+        return template("report.html").render(figures=self.figures)
 
     def csv(self) -> str:
         """One table for all sections, so that it can be filtered and pivoted."""

@@ -16,7 +16,7 @@ from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 # Any port will do, because an SSH tunnel may end at another one.
-_LOOPBACK_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
+LOOPBACK_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
 # All other paths are the UI's static files and settings, which the login page needs.
 _NOT_THE_UI = re.compile(r"/+(api|docs|redoc|openapi\.json)(/|$)")
 
@@ -85,7 +85,7 @@ class Guard:
 def _is_from_another_site(headers: Headers) -> bool:
     """A page can point a name of its own at 127.0.0.1. Its calls then have a foreign Host, and an Origin to match."""
     host = headers.get("host", "")
-    return not _LOOPBACK_HOST.fullmatch(host) or headers.get("origin") not in (None, f"http://{host}")
+    return not LOOPBACK_HOST.fullmatch(host) or headers.get("origin") not in (None, f"http://{host}")
 
 
 def _has_undeclared_body(headers: Headers) -> bool:

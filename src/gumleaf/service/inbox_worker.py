@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from attrs import asdict
+from attrs import asdict, evolve
 
 from gumleaf.administration import permissions
 from gumleaf.base import spill
@@ -46,6 +46,7 @@ def drain(home: Home, stop: threading.Event) -> int:
             with inbox.next_sip(repository) as ticket:
                 if ticket is None:
                     break
+                actor = evolve(actor, name=ticket.submitted_by) if ticket.is_deposit else actor
                 with acting_as(actor), handing_over(Handover(ticket=ticket.key)):
                     result = engine().invoke(load_sip, home, ticket.name, home=str(home.path))
             loaded += 1

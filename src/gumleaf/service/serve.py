@@ -1,4 +1,4 @@
-"""`gumleaf serve`: a Prefect server, the deployments and the inbox's workers, kept running until a signal."""
+"""`gumleaf serve`: a Prefect server, the deployments, the inbox's workers and the desk, kept running until a signal."""
 
 import select
 import shlex
@@ -11,26 +11,29 @@ from functools import partial
 from gumleaf.base import proxies, settings
 from gumleaf.base.children import Child
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Code, fault
+from gumleaf.base.problems import Code, UsageError, fault
 from gumleaf.service import own_server
 from gumleaf.service.connection import configured_url
+from gumleaf.service.desk import DeskProcess
 from gumleaf.service.secret_files import ensure_password, open_private
 from gumleaf.service.server import Endpoint, Server, advertised, served_at
 
+Starter = Callable[[], Child]
 # Prefect can open two more ports, which have no login. One of them lets any caller shut the runner down.
 _NO_OTHER_PORTS = {"PREFECT_RUNNER_SERVER_ENABLE": "false", "PREFECT_CLIENT_METRICS_ENABLED": "false"}
+_STOPPING = "Stopping. A SIP that does not finish within 20 seconds is taken up again at the next start."
 
 
-def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
-    workers = settings.load(home.make()).inbox.workers
+def serve(home: Home, port: int, desk_port: int | None, say: Callable[[str], None]) -> None:
+    settings.load(home.make())  # A mistake in them shows before anything is started.
     if running := served_at(home):
         raise fault(
             Code.BUSY, f"`gumleaf serve` is running for this archive already, at {running.removesuffix('/api')}."
         )
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
+    stop = _stop_at_a_signal()
     with ExitStack() as stack:
+        desk = DeskProcess(home, desk_port, "--desk-port")
+        stack.enter_context(desk.listener)
         server = None
         if configured := configured_url():
             endpoint = Endpoint(configured)
@@ -49,18 +52,14 @@ def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
             with open_private(home.prefect / "deployments.log") as log:
                 return Child(["gumleaf.service.runner_process"], environment, log, capture=True)
 
-        def start_worker(*options: str) -> Child:
-            return Child(["gumleaf.service.inbox_worker", str(home.path), *options], environment)
-
         children = [start_runner()]
         stack.callback(_stop_all, children)
         # Workers with a long inbox would keep the server too busy to take the deployments.
         if not _await_deployments(home, children[0], stop):
             return
-        # All workers meet the same outage, so only the first tells Prefect of it.
-        starters: list[Callable[[], Child]] = [start_runner, partial(start_worker, "--announce")]
-        starters += [start_worker] * (workers - 1)
+        starters: list[Starter] = [start_runner, partial(desk.start, environment), *_inbox_workers(home, environment)]
         children += (start() for start in starters[1:])
+        say("\n".join(desk.lines()))
         say(f"Prefect UI: {endpoint.api_url.rstrip('/').removesuffix('/api')}")
         if server:  # This output often goes to a journal that others can read, so the password is not in it.
             say(f"Password:   run `gumleaf --home {shlex.quote(str(home.path))} password`")
@@ -70,11 +69,44 @@ def serve(home: Home, port: int, say: Callable[[str], None]) -> None:
                 raise fault(
                     Code.PREFECT_UNAVAILABLE, f"The Prefect server has stopped. See {home.prefect / 'server.log'}."
                 )
-            for place, child in enumerate(children):
-                if not child.is_alive:
-                    child.stop()
-                    children[place] = starters[place]()
-        say("Stopping. A SIP that does not finish within 20 seconds is taken up again at the next start.")
+            _revive(children, starters)
+        say(_STOPPING)
+
+
+def serve_desk(home: Home, port: int | None, say: Callable[[str], None]) -> None:
+    """Beside a site's own Prefect server. It has the inbox's workers too, since they load what is deposited."""
+    if not configured_url():
+        raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
+    stop, environment = _stop_at_a_signal(), _NO_OTHER_PORTS | {"GUMLEAF_HOME": str(home.make().path)}
+    with ExitStack() as stack:
+        desk = DeskProcess(home, port, "--port")
+        stack.enter_context(desk.listener)
+        starters: list[Starter] = [partial(desk.start, environment), *_inbox_workers(home, environment)]
+        stack.callback(_stop_all, children := [start() for start in starters])
+        say("\n".join([*desk.lines(), "Stop with Ctrl-C."]))
+        while not stop.wait(2):
+            _revive(children, starters)
+        say(_STOPPING)
+
+
+def _stop_at_a_signal() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def _inbox_workers(home: Home, environment: dict[str, str]) -> list[Starter]:
+    """All meet the same outage, so only the first tells Prefect of it."""
+    command, others = ["gumleaf.service.inbox_worker", str(home.path)], settings.load(home).inbox.workers - 1
+    return [partial(Child, [*command, "--announce"], environment), *[partial(Child, command, environment)] * others]
+
+
+def _revive(children: list[Child], starters: list[Starter]) -> None:
+    for place, child in enumerate(children):
+        if not child.is_alive:
+            child.stop()
+            children[place] = starters[place]()
 
 
 def _await_deployments(home: Home, runner: Child, stop: threading.Event) -> bool:

@@ -69,7 +69,7 @@ class Server:
         self._home, self._folder = home, private_folder(home)
         require_room(self._folder)
         # This process holds the port from now until `stop`, so no other program can answer in the server's place.
-        self._listener = _listen(port)
+        self._listener = listen(port, "--port")
         self.port: int = self._listener.getsockname()[1]
         self.ui_url = f"http://127.0.0.1:{self.port}"
         self.api_url = f"{self.ui_url}/api"
@@ -119,7 +119,7 @@ class Server:
         self._listener.close()
 
 
-def _listen(port: int) -> socket.socket:
+def listen(port: int, option: str) -> socket.socket:
     # The protocol is spelt out because asyncio switches Nagle's algorithm off only then. It costs 40 ms a call.
     listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -129,7 +129,7 @@ def _listen(port: int) -> socket.socket:
     except OSError as error:
         listener.close()
         raise fault(
-            Code.PREFECT_UNAVAILABLE, f"Port {port} cannot be used ({error.strerror}). Choose another with --port."
+            Code.PREFECT_UNAVAILABLE, f"Port {port} cannot be used ({error.strerror}). Choose another with {option}."
         ) from None
     return listener
 

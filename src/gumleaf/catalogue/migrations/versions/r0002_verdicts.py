@@ -1,7 +1,7 @@
 """Later virus verdicts, parity, descriptive fields, and events that said what was not so."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Date, DateTime, Index, Integer, LargeBinary, Text, false
+from sqlalchemy import BigInteger, Boolean, Column, Date, DateTime, Index, Integer, LargeBinary, Text, false, text
 
 revision = "0002"
 down_revision = "0001"
@@ -54,6 +54,7 @@ def upgrade() -> None:
     _log()
     _edits()
     _examinations()
+    _deposits()
     op.create_index("files_sha256", "files", ["sha256", "asset_id", "version"])
     op.add_column("assets", Column("has_parity", Boolean, nullable=False, server_default=false()))
     op.add_column("assets", Column("read_whole", DateTime, nullable=True))
@@ -79,6 +80,13 @@ def _edits() -> None:
     op.execute("UPDATE commits SET new_bytes = bytes WHERE revision = 1")
 
 
+def _deposits() -> None:
+    for name in ("submitted_by", "person", "states"):
+        op.add_column("ingests", Column(name, Text, nullable=False, server_default=""))
+    op.add_column("ingests", Column("result", Text, nullable=True))
+    op.create_index("ingests_person", "ingests", ["person", "started"])
+
+
 def _examinations() -> None:
     op.add_column("files", Column("validity", Text, nullable=False, server_default="unchecked"))
     op.add_column("files", Column("validation", Text, nullable=True))
@@ -98,6 +106,8 @@ def _curation() -> None:
     for name in ("collection", "collection_id", "curation_of"):
         op.add_column("assets", Column(name, Text, nullable=True))
     op.create_index("assets_collection", "assets", ["collection_id"])
+    only = {"sqlite_where": text("is_collection = 1"), "postgresql_where": text("is_collection")}
+    op.create_index("assets_collections", "assets", ["asset_id"], **only)  # type: ignore[arg-type]
     op.create_table(
         "restrictions",
         Column("asset_id", Text, primary_key=True),

@@ -1,0 +1,36 @@
+"""Puts the desk together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import anyio.to_thread
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from gumleaf.base.version import VERSION
+from gumleaf.web import errors, pages, rest
+from gumleaf.web.desk import Desk
+from gumleaf.web.guard import Guard
+
+ROUTERS = (*pages.ROUTERS, *rest.ROUTERS)
+_THREADS = 200
+"""An upload keeps one for as long as it lasts."""
+
+
+@asynccontextmanager
+async def _with_threads(_: FastAPI) -> AsyncIterator[None]:
+    anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
+    yield
+
+
+def create_app(desk: Desk) -> FastAPI:
+    # FastAPI's own pages of documentation load scripts from other hosts.
+    app = FastAPI(title="gumleaf", version=VERSION, openapi_url=None, redirect_slashes=False, lifespan=_with_threads)
+    app.state.desk = desk
+    for router in ROUTERS:
+        app.include_router(router)
+    for kind in (HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, errors.respond)
+    app.add_middleware(Guard, url=desk.url)
+    return app

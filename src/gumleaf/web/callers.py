@@ -1,0 +1,93 @@
+"""Who is calling. Each route names the operation that it is for, and so has the role that the archive gives that."""
+
+import hmac
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+from attrs import frozen
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from gumleaf.administration import credentials, permissions
+from gumleaf.api import Archive
+from gumleaf.base.problems import Code, refusal
+from gumleaf.model.actors import Actor
+from gumleaf.web.desk import Desk, desk_of
+from gumleaf.web.jobs import Call, Job
+
+API = "/api/v1"
+_BEARER = HTTPBearer(auto_error=False, description="An account's token")
+
+
+@frozen
+class Caller:
+    request: Request
+    actor: Actor
+    csrf: str = ""
+
+    @property
+    def desk(self) -> Desk:
+        return desk_of(self.request)
+
+    @property
+    def archive(self) -> Archive:
+        return Archive.for_actor(self.desk.home.path, self.actor)
+
+    def may(self, operation: str) -> bool:
+        return self.actor.has_role(permissions.LEAST_ROLE[operation])
+
+    def start(self, operation: str, *arguments: object, resources: ExitStack | None = None, **options: object) -> Job:
+        return self.desk.jobs.start(Call(self.desk.home, self.actor, operation, arguments, options), resources)
+
+
+def cookie_name(request: Request) -> str:
+    """Browsers share cookies among the ports of a host, where two archives may have their desks."""
+    return "__Host-gumleaf" if request.url.scheme == "https" else f"gumleaf-{request.url.port or 80}"
+
+
+@frozen
+class BySession:
+    operation: str
+
+    async def __call__(self, request: Request) -> Caller:
+        desk = desk_of(request)
+        if (session := desk.sessions.resume(request.cookies.get(cookie_name(request), ""))) is None:
+            raise refusal(Code.CREDENTIAL_INVALID, "You are not signed in, or your session has ended.")
+        actor = await run_in_threadpool(credentials.confirmed, desk.home, session.actor)
+        request.state.caller = caller = Caller(request, actor, session.csrf)
+        permissions.require(actor, self.operation, {})
+        if request.method not in ("GET", "HEAD"):
+            offered = request.headers.get("x-csrf-token") or str((await request.form()).get("csrf", ""))
+            if not hmac.compare_digest(offered.encode(), session.csrf.encode()):
+                raise HTTPException(403, "This form is from an earlier session or another site. Load it again.")
+        return caller
+
+
+@frozen
+class ByToken:
+    """The API knows no cookies, so no page can call it in someone's name."""
+
+    operation: str
+
+    def __call__(
+        self, request: Request, offered: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+    ) -> Caller:
+        if offered is None:
+            raise refusal(Code.CREDENTIAL_INVALID, "Send the header Authorization: Bearer TOKEN.")
+        actor = credentials.check_token(desk_of(request).home, offered.credentials)
+        permissions.require(actor, self.operation, request.path_params)
+        return Caller(request, actor)
+
+
+def by_session(operation: str) -> Any:
+    return Depends(BySession(operation))
+
+
+def by_token(operation: str) -> Any:
+    return Depends(ByToken(operation))
+
+
+def open_to_all() -> None:
+    """For the few routes that need no account."""

@@ -1,0 +1,64 @@
+"""Every error as a short page or as JSON, with its cause."""
+
+import logging
+from http import HTTPStatus
+from urllib.parse import urlencode
+
+import attrs
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+
+from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault, UsageError, classify, outcome_of
+from gumleaf.web.callers import API
+from gumleaf.web.rendering import page
+
+STATUS = {"refused": 403, "restricted": 403, "not_found": 404, "withdrawn": 410, "deleted": 410}
+STATUS |= {"damaged": 409, "rejected": 422, "error": 503}
+_OF_CODES = {Code.CREDENTIAL_INVALID: 401, Code.TOO_MANY_BYTES: 413, Code.DISK_FULL: 507, Code.SYSTEM_ERROR: 500}
+
+
+def respond(request: Request, error: Exception) -> Response:
+    status, outcome, problems = _explained(error)
+    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    if request.scope["path"].startswith(API) or "x-csrf-token" in request.headers:
+        headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+        return JSONResponse({"outcome": outcome, "problems": list(map(attrs.asdict, problems))}, status, headers)
+    if status == 401 and request.method == "GET":
+        wanted = request.scope["path"] + (f"?{query}" if (query := request.url.query) else "")
+        return RedirectResponse("/sign-in" + (f"?{urlencode({'next': wanted})}" if wanted != "/" else ""), 303)
+    response = page(request, "error", status, heading=HTTPStatus(status).phrase, problems=problems)
+    response.headers.update(headers)
+    return response
+
+
+def _explained(error: Exception) -> tuple[int, str, list[Problem]]:
+    if isinstance(error, HTTPException):
+        outcome = "not_found" if error.status_code == 404 else "refused"
+        code = Code.NOT_FOUND if error.status_code == 404 else Code.REQUEST_INVALID
+        return error.status_code, outcome, [Problem(code, "", error.detail)]
+    if isinstance(error, RequestValidationError):
+        wrong = [Problem(Code.REQUEST_INVALID, str(one["loc"][-1]), f"{one['msg']}.") for one in error.errors()]
+        return 422, "refused", wrong
+    if isinstance(error, UsageError):
+        return 400, "refused", [Problem(Code.REQUEST_INVALID, "", str(error))]
+    known = classify(error)
+    status = _OF_CODES.get(known.problems[0].code, STATUS[outcome_of(known)])
+    if isinstance(known, SystemFault):
+        logging.getLogger(__name__).error(
+            "The desk failed: %s", known, exc_info=not isinstance(error, GumleafError) and error
+        )
+    if status == 500:
+        return (
+            500,
+            "error",
+            [Problem(Code.SYSTEM_ERROR, "", "Something unforeseen went wrong. The desk's output has it.")],
+        )
+    # Where they lie on the server is for its operator.
+    is_of_the_server = isinstance(known, SystemFault | Damage)
+    return (
+        status,
+        outcome_of(known),
+        [attrs.evolve(one, path="") if is_of_the_server else one for one in known.problems],
+    )

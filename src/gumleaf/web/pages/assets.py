@@ -1,0 +1,96 @@
+"""Looking at an asset and its files, and downloading them."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form
+from starlette.responses import Response
+
+from gumleaf.access import previews
+from gumleaf.access.previews import Size
+from gumleaf.base.problems import ContentError
+from gumleaf.model.findings import extension_of
+from gumleaf.web import transfers
+from gumleaf.web.callers import Caller, by_session
+from gumleaf.web.pages.jobs import watch
+from gumleaf.web.parameters import MaybeText, Number, Text, Version
+from gumleaf.web.rendering import PAGE_SIZE, page
+
+router = APIRouter(prefix="/asset", include_in_schema=False)
+
+
+@router.get("")
+def asset(
+    me: Annotated[Caller, by_session("show")], id: Text, version: Version = None, folder: Text = "", p: Number = 1
+) -> Response:
+    archive = me.archive
+    shown = archive.show(id, version, with_files=False)
+    listing = archive.folder(id, folder, version, limit=PAGE_SIZE, offset=(p - 1) * PAGE_SIZE)
+    pictured = {file.path for file in listing.files if previews.kind_of(file) in ("picture", "pages", "video")}
+    return page(
+        me.request,
+        "asset",
+        asset=shown,
+        listing=listing,
+        pictured=pictured,
+        folder=folder.strip("/"),
+        version=version,
+        p=p,
+    )
+
+
+@router.get("/history")
+def history(me: Annotated[Caller, by_session("show")], id: Text) -> Response:
+    return page(me.request, "history", asset=me.archive.show(id, with_files=False))
+
+
+@router.get("/differences")
+def differences(
+    me: Annotated[Caller, by_session("diff")], id: Text, old: Number, new: Number, p: Number = 1
+) -> Response:
+    shown, changes = me.archive.show(id, with_files=False), me.archive.diff(id, old, new)
+    return page(me.request, "differences", asset=shown, changes=changes, old=old, new=new, p=p)
+
+
+@router.get("/file")
+def file(
+    me: Annotated[Caller, by_session("file")], id: Text, path: Text, version: Version = None, p: Number = 1
+) -> Response:
+    archive = me.archive
+    shown, view, text = archive.show(id, with_files=False), archive.file(id, path, version), None
+    if view.preview == "text":
+        try:
+            text = archive.preview(id, path, version).data.decode()
+        except ContentError as error:
+            text = error.problems[0].message
+    is_playable = extension_of(path) in transfers.PLAYABLE
+    return page(me.request, "file", asset=shown, view=view, text=text, is_playable=is_playable, version=version, p=p)
+
+
+@router.get("/preview")
+def preview(
+    me: Annotated[Caller, by_session("preview")],
+    id: Text,
+    path: Text,
+    version: Version = None,
+    size: Size = "large",
+    p: Number = 1,
+) -> Response:
+    return transfers.preview(me.archive.preview(id, path, version, size=size, page=p))
+
+
+@router.get("/download")
+def download(me: Annotated[Caller, by_session("open_file")], id: Text, path: Text, version: Version = None) -> Response:
+    return transfers.stored_file(me, id, path, version)
+
+
+@router.post("/retrieve")
+def retrieve(
+    me: Annotated[Caller, by_session("retrieve")],
+    id: Text,
+    path: MaybeText = None,
+    version: Version = None,
+    format: Annotated[Literal["zip", "tar", "tar.gz"], Form()] = "zip",
+    premis: Annotated[bool, Form()] = False,
+    override: Annotated[MaybeText, Form()] = None,
+) -> Response:
+    return watch(me.start("retrieve", id, format=format, version=version, file=path, premis=premis, override=override))

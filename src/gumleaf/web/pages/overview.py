@@ -1,0 +1,79 @@
+"""The archive as a whole: what needs attention, search, collections, files, the report and the log."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from gumleaf.model.results import Risk, VirusScan
+from gumleaf.reporting.figures import RISKS
+from gumleaf.web import transfers
+from gumleaf.web.callers import Caller, by_session
+from gumleaf.web.parameters import Blank, MaybeText, Number, Text
+from gumleaf.web.rendering import PAGE_SIZE, page
+
+router = APIRouter(include_in_schema=False)
+_RECENT = 8
+
+
+@router.get("/")
+def home(me: Annotated[Caller, by_session("search")]) -> Response:
+    archive = me.archive
+    status = archive.status() if me.may("status") else None
+    recent = archive.ingests(limit=_RECENT) if me.may("ingests") else None
+    return page(me.request, "home", status=status, recent=recent, collections=archive.collections(with_totals=False))
+
+
+@router.get("/search")
+def search(
+    me: Annotated[Caller, by_session("search")],
+    q: Text = "",
+    collection: MaybeText = None,
+    format: MaybeText = None,
+    scan: Annotated[VirusScan | None, Blank] = None,
+    since: MaybeText = None,
+    until: MaybeText = None,
+    p: Number = 1,
+) -> Response:
+    archive, start = me.archive, (p - 1) * PAGE_SIZE
+    hits = archive.search(
+        q,
+        format=format,
+        since=since,
+        until=until,
+        virus_scan=scan,
+        collection=collection,
+        limit=PAGE_SIZE,
+        offset=start,
+    )
+    return page(me.request, "search", hits=hits, q=q, p=p, collections=archive.collections(with_totals=False))
+
+
+@router.get("/collections")
+def collections(me: Annotated[Caller, by_session("collections")]) -> Response:
+    return page(me.request, "collections", collections=me.archive.collections())
+
+
+@router.get("/files")
+def files(me: Annotated[Caller, by_session("files")], risk: Risk, p: Number = 1) -> Response:
+    found = me.archive.files(risk=risk, limit=PAGE_SIZE, offset=(p - 1) * PAGE_SIZE)
+    return page(me.request, "risk", files=found, heading=RISKS[risk], p=p)
+
+
+@router.get("/report")
+def report(me: Annotated[Caller, by_session("report")]) -> Response:
+    return page(me.request, "report_page", figures=me.archive.report().figures)
+
+
+@router.get("/report.csv")
+def report_as_csv(me: Annotated[Caller, by_session("report")]) -> Response:
+    return transfers.text_file("report.csv", iter(["\ufeff", me.archive.report().csv()]))
+
+
+@router.get("/log")
+def log(me: Annotated[Caller, by_session("log")], id: MaybeText = None, p: Number = 1) -> Response:
+    """The latest entries come first."""
+    total = me.archive.log(id, limit=0).total
+    end = max(total - (p - 1) * PAGE_SIZE, 0)
+    entries = me.archive.log(id, limit=min(PAGE_SIZE, end), offset=max(end - PAGE_SIZE, 0))
+    return page(me.request, "log", entries=list(entries)[::-1], total=total, id=id, p=p)

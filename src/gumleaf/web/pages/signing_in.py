@@ -1,0 +1,83 @@
+"""What needs no session: signing in, making the first admin, and the style and script."""
+
+import re
+from importlib import resources
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Form, Request
+from starlette.exceptions import HTTPException
+from starlette.responses import RedirectResponse, Response
+
+from gumleaf.base.problems import NotAllowed, UsageError
+from gumleaf.model.actors import Actor
+from gumleaf.web.callers import cookie_name, open_to_all
+from gumleaf.web.desk import desk_of
+from gumleaf.web.parameters import Text
+from gumleaf.web.rendering import page
+
+router = APIRouter(include_in_schema=False, dependencies=[Depends(open_to_all)])
+Typed = Annotated[Text, Form()]
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+
+
+@router.get("/sign-in")
+def sign_in_form(request: Request, next: Text = "/") -> Response:
+    return page(request, "sign_in", next=next, name="", error="")
+
+
+@router.post("/sign-in")
+def sign_in(request: Request, name: Typed = "", password: Typed = "", next: Typed = "/") -> Response:
+    try:
+        actor = checked(request, name, password)
+    except NotAllowed as refusal:
+        return page(request, "sign_in", 401, next=next, name=name, error=str(refusal))
+    except HTTPException as pause:
+        response = page(request, "sign_in", 429, next=next, name=name, error=pause.detail)
+        response.headers.update(pause.headers or {})
+        return response
+    return with_session(request, actor, next if _OWN_PATH.fullmatch(next) else "/")
+
+
+def checked(request: Request, name: str, password: str) -> Actor:
+    return desk_of(request).sign_ins.check(name, password, request.client.host if request.client else "")
+
+
+def with_session(request: Request, actor: Actor, next: str) -> Response:
+    sessions, response = desk_of(request).sessions, RedirectResponse(next, 303)
+    sessions.end(request.cookies.get(name := cookie_name(request), ""))
+    response.set_cookie(
+        name, sessions.start(actor), secure=request.url.scheme == "https", httponly=True, samesite="lax"
+    )
+    return response
+
+
+@router.get("/setup")
+def setup_form(request: Request, key: Text = "") -> Response:
+    desk = desk_of(request)
+    desk.invitation.require(desk.home, key)
+    return page(request, "setup", key=key, name="", error="")
+
+
+@router.post("/setup")
+def setup(request: Request, key: Typed = "", name: Typed = "", password: Typed = "", again: Typed = "") -> Response:
+    desk = desk_of(request)
+    desk.invitation.require(desk.home, key)
+    try:
+        desk.invitation.accept(desk.home, key, name, typed_twice(password, again))
+    except UsageError as error:
+        return page(request, "setup", 400, key=key, name=name, error=str(error))
+    return with_session(request, checked(request, name, password), "/")
+
+
+def typed_twice(password: str, again: str) -> str:
+    if password != again:
+        raise UsageError("The two passwords differ.")
+    return password
+
+
+@router.get("/static/{name}")
+def static(name: Literal["desk.css", "report.css", "desk.js", "leaf.svg"]) -> Response:
+    folder = resources.files("gumleaf.reporting") if name == "report.css" else resources.files("gumleaf.web") / "static"
+    headers = {"Cache-Control": "max-age=300"}
+    return Response((folder / name).read_bytes(), headers=headers, media_type=_TYPES[name.partition(".")[2]])

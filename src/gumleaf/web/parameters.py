@@ -1,0 +1,21 @@
+"""The kinds of value that routes take."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+_ANY_TEXT = r"^[^\x00]*$"
+
+
+def _unless_empty(value: Any) -> Any:
+    """A form sends what was left empty, too."""
+    return None if isinstance(value, str) and not value.strip() else value
+
+
+Blank = BeforeValidator(_unless_empty)
+Text = Annotated[str, Field(max_length=20_000, pattern=_ANY_TEXT)]
+MaybeText = Annotated[Text | None, Blank]
+Number = Annotated[int, Field(ge=1, le=1_000_000)]
+Version = Annotated[Number | None, Blank]
+Limit = Annotated[int, Field(ge=1, le=1000)]
+Offset = Annotated[int, Field(ge=0, le=1_000_000_000)]

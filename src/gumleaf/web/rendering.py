@@ -1,0 +1,73 @@
+"""Turns a template into a page. Jinja escapes all text, and no template marks any as safe."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from urllib.parse import urlencode
+
+import jinja2
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from gumleaf.base.text import count, printable, size
+from gumleaf.base.version import SOFTWARE
+from gumleaf.catalogue import words
+from gumleaf.web.desk import desk_of
+
+PAGE_SIZE = 50
+_TONES = {
+    "good": "stored migrated metadata_updated intact clean good repaired delivered consistent success unchanged",
+    "care": "held encrypted partial restricted requested pending withdrawn cold changed",
+    "bad": "rejected damaged infected error refused fail not_found",
+}
+_TONE_OF = {word: tone for tone, listed in _TONES.items() for word in listed.split()}
+_WORDS = {
+    "migrated": "new version",
+    "metadata_updated": "updated",
+    "duplicate": "stored already",
+    "partial": "partly scanned",
+}
+
+
+def link(path: str, /, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def _moment(at: datetime | None) -> str:
+    return f"{at:%Y-%m-%d %H:%M} UTC" if at else "never"
+
+
+def _marked(snippet: str, query: str) -> Iterator[tuple[str, bool]]:
+    """Its pieces, and whether each is a word of the query."""
+    wanted = set(words.tokens(re.sub(r"\w+:|\b(AND|OR|NOT)\b", " ", query)))
+    starts = tuple(token for word in re.findall(r"(\w+)\*", query) for token in words.tokens(word))
+    for piece in re.split(r"(\w+)", snippet):
+        yield piece, any(token in wanted or token.startswith(starts) for token in words.tokens(piece))
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.ChoiceLoader([jinja2.PackageLoader("gumleaf.web"), jinja2.PackageLoader("gumleaf.reporting", "")]),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals.update(link=link, count=count, software=SOFTWARE, page_size=PAGE_SIZE)
+_templates.filters.update(
+    size=size,
+    moment=_moment,
+    marked=_marked,
+    name=printable,
+    number="{:,}".format,
+    tone=lambda word: _TONE_OF.get(word, "plain"),
+    word=lambda word: _WORDS.get(word, word.replace("_", " ")),
+)
+
+
+def page(request: Request, name: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    caller = getattr(request.state, "caller", None)
+    shared = {"me": caller, "here": request.scope["path"], "asked": dict(request.query_params)}
+    shared["prefect_ui"] = desk_of(request).prefect_ui if caller and caller.may("status") else None
+    return HTMLResponse(_templates.get_template(f"{name}.html").render(shared | values), status)

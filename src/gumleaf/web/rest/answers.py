@@ -1,0 +1,116 @@
+"""The archive's results as JSON, and their description for OpenAPI."""
+
+import operator
+import types
+from collections.abc import Iterable, Sequence
+from functools import cache, reduce
+from pathlib import Path
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import attrs
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, create_model
+from starlette.responses import JSONResponse
+
+from gumleaf.base.problems import Problem
+from gumleaf.model.results import RetrieveResult, Value
+from gumleaf.web.callers import API
+from gumleaf.web.errors import STATUS
+from gumleaf.web.jobs import Job
+
+Described = dict[int | str, dict[str, Any]]
+_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+BYTES: Described = {200: {"content": _BYTES}}
+UPLOAD = {"requestBody": {"required": True, "content": _BYTES}}
+_PATIENCE_SECONDS = 20
+
+
+class Body(BaseModel):
+    """A misspelt key is an error, and never passes for one that was left out."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+@attrs.frozen
+class Failure:
+    outcome: str
+    problems: list[Problem]
+
+
+@attrs.frozen
+class Running(Value):
+    """Ask for the job until it has a result."""
+
+    job_id: str
+    outcome: Literal["running"] = "running"
+
+
+def _is_a_place(hint: object) -> bool:
+    return hint is Path or Path in get_args(hint)
+
+
+@cache
+def _model(hint: Any) -> Any:
+    if isinstance(hint, type) and attrs.has(hint):
+        hints = {name: one for name, one in get_type_hints(hint).items() if not _is_a_place(one)}
+        return create_model(hint.__name__, **{name: (_model(one), ...) for name, one in hints.items()})  # type: ignore[call-overload]
+    origin = get_origin(hint)
+    if origin in (Union, types.UnionType):
+        return reduce(operator.or_, map(_model, get_args(hint)))
+    return list[_model(get_args(hint)[0])] if isinstance(origin, type) and issubclass(origin, Sequence) else hint  # type: ignore[misc]
+
+
+def router_for(tag: str) -> APIRouter:
+    failure = {"model": _model(Failure), "description": "It was not done. The problems name the cause."}
+    return APIRouter(
+        prefix=API,
+        tags=[tag],
+        responses={"4XX": failure, "5XX": failure},
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+def one(kind: type, status: int = 200) -> Described:
+    return {status: {"model": _model(kind)}}
+
+
+@cache
+def many(kind: type) -> Described:
+    return {200: {"model": create_model(f"{kind.__name__}Page", items=(_model(list[kind]), ...), total=(int, ...))}}  # type: ignore[valid-type]
+
+
+def of_a_job(kind: type) -> Described:
+    return one(kind) | one(Running, 202)
+
+
+@cache
+def _places_in(kind: type) -> frozenset[str]:
+    return frozenset(name for name, hint in get_type_hints(kind).items() if _is_a_place(hint))
+
+
+def as_json(value: Value) -> dict[str, Any]:
+    """Without the places of files on the server."""
+    kind: type = type(value)
+    return {name: item for name, item in value.as_dict().items() if name not in _places_in(kind)}
+
+
+def answer(value: Value, status: int = 200) -> JSONResponse:
+    return JSONResponse(as_json(value), status)
+
+
+def listing(values: Iterable[Value], total: int, **more: object) -> JSONResponse:
+    return JSONResponse({"items": list(map(as_json, values)), "total": total, **more})
+
+
+def awaited(job: Job) -> JSONResponse:
+    """The result, with the status of its outcome, or else where to ask for it."""
+    if not job.has_ended(_PATIENCE_SECONDS):
+        return JSONResponse(Running(job.id).as_dict(), 202, {"Location": f"{API}/jobs/{job.id}"})
+    if isinstance(result := job.result(), list):
+        return listing(result, len(result))
+    found = as_json(result)
+    if isinstance(result, RetrieveResult):
+        found["url"] = result.path and f"{API}/jobs/{job.id}/download"
+    # Without problems, `restricted` and `deleted` are what was asked for. So is the rejection of a held SIP.
+    has_failed = found.get("problems") and (job.call.operation, result.outcome) != ("reject", "rejected")
+    return JSONResponse(found, STATUS.get(result.outcome, 200) if has_failed else 200)

@@ -1,0 +1,135 @@
+"""Finding assets, and getting what they hold."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from attrs import evolve
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.responses import Response
+
+from gumleaf.access.previews import Size
+from gumleaf.catalogue.details import AssetDetail, Change
+from gumleaf.catalogue.file_listing import ArchivedFile
+from gumleaf.model.results import Hit, RetrieveResult, Risk, Validity, VirusScan
+from gumleaf.web import transfers
+from gumleaf.web.callers import Caller, by_token
+from gumleaf.web.parameters import Limit, Number, Offset, Text
+from gumleaf.web.rest.answers import BYTES, Body, answer, awaited, listing, many, of_a_job, one, router_for
+
+
+class _AnyPath(PathConvertor):
+    regex = "(?s:.+)"  # A name may have a line break.
+
+
+register_url_convertor("anypath", _AnyPath())
+router = router_for("assets")
+
+
+@router.get("/assets", responses=many(Hit))
+def search(
+    me: Annotated[Caller, by_token("search")],
+    q: Text = "",
+    collection: Text | None = None,
+    format: Text | None = None,
+    scan: VirusScan | None = None,
+    since: date | None = None,
+    until: date | None = None,
+    limit: Limit = 20,
+    offset: Offset = 0,
+) -> Response:
+    """The assets that match, best first."""
+    hits = me.archive.search(
+        q, format=format, since=since, until=until, virus_scan=scan, collection=collection, limit=limit, offset=offset
+    )
+    return listing(hits, hits.total, notes=hits.notes)
+
+
+@router.get("/assets/{asset_id}", responses=one(AssetDetail))
+def show(
+    me: Annotated[Caller, by_token("show")],
+    asset_id: Text,
+    version: Number | None = None,
+    limit: Limit = 1000,
+    offset: Offset = 0,
+) -> Response:
+    """An asset or a collection. `limit` and `offset` page through its `contents`."""
+    shown = me.archive.show(asset_id, version, with_files=False)
+    contents = me.archive.folder(asset_id, "", shown.contents_version, limit=limit, offset=offset).files
+    return answer(evolve(shown, contents=contents))
+
+
+@router.get("/assets/{asset_id}/differences", responses=many(Change))
+def differences(
+    me: Annotated[Caller, by_token("diff")],
+    asset_id: Text,
+    old: Number,
+    new: Number,
+    limit: Limit = 1000,
+    offset: Offset = 0,
+) -> Response:
+    """The files that differ between two versions."""
+    changes = me.archive.diff(asset_id, old, new)
+    return listing(changes[offset : offset + limit], changes.total)
+
+
+@router.get("/assets/{asset_id}/files/{path:anypath}", responses=BYTES | {206: BYTES[200]}, response_class=Response)
+def download_file(
+    me: Annotated[Caller, by_token("open_file")], asset_id: Text, path: Text, version: Number | None = None
+) -> Response:
+    """One file, or with the header `Range` a part. Its ETag is its SHA-256."""
+    return transfers.stored_file(me, asset_id, path, version)
+
+
+@router.get("/assets/{asset_id}/previews/{path:anypath}", response_class=Response)
+def preview(
+    me: Annotated[Caller, by_token("preview")],
+    asset_id: Text,
+    path: Text,
+    version: Number | None = None,
+    size: Size = "large",
+    page: Number = 1,
+) -> Response:
+    """A JPEG of a picture or a page, or the start of a text, sound or video."""
+    return transfers.preview(me.archive.preview(asset_id, path, version, size=size, page=page))
+
+
+class Retrieval(Body):
+    type: Literal["asset", "fullmetadata", "checkconsistency"] = "asset"
+    format: Literal["zip", "tar", "tar.gz"] = "zip"
+    version: Number | None = None
+    revision: Number | None = None
+    file: Text | None = None
+    premis: bool = False
+    override: Text | None = None
+
+
+@router.post("/assets/{asset_id}/retrievals", responses=of_a_job(RetrieveResult))
+def retrieve(me: Annotated[Caller, by_token("retrieve")], asset_id: Text, wanted: Retrieval | None = None) -> Response:
+    """Makes a DIP of the asset, or of one folder or file. The result's `url` leads to it."""
+    return awaited(me.start("retrieve", asset_id, **(wanted or Retrieval()).model_dump()))
+
+
+@router.get("/files", responses=many(ArchivedFile))
+def files(
+    me: Annotated[Caller, by_token("files")],
+    id: Text | None = None,
+    format: Text | None = None,
+    validity: Validity | None = None,
+    risk: Risk | None = None,
+    sha256: Text | None = None,
+    duplicates: bool = False,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Response:
+    """The files of each asset's latest version."""
+    found = me.archive.files(
+        id,
+        format=format,
+        validity=validity,
+        sha256=sha256,
+        duplicates=duplicates,
+        risk=risk,
+        limit=limit,
+        offset=offset,
+    )
+    return listing(found, found.total)

@@ -1,0 +1,80 @@
+"""Depositing packages, and deciding on those that are held."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query
+from starlette.responses import Response
+
+from gumleaf.catalogue.ingests import Ingest
+from gumleaf.ingest.review import Held
+from gumleaf.model.fields import from_assignments, with_title
+from gumleaf.model.results import IngestOutcome, IngestResult
+from gumleaf.web import transfers
+from gumleaf.web.callers import API, Caller, by_token
+from gumleaf.web.parameters import Limit, MaybeText, Offset, Text
+from gumleaf.web.rest.answers import BYTES, UPLOAD, Body, answer, awaited, listing, many, of_a_job, one, router_for
+
+router = router_for("ingests")
+
+
+@router.post("/ingests", status_code=202, responses=one(IngestResult, 202), openapi_extra=UPLOAD)
+def deposit(
+    me: Annotated[Caller, by_token("deposit")],
+    name: Text,
+    id: MaybeText = None,
+    title: MaybeText = None,
+    set: Annotated[list[Text] | None, Query(description="FIELD=VALUE")] = None,
+    collection: MaybeText = None,
+    replace: bool = False,
+) -> Response:
+    """The body is a zip, tar or 7z, or one file. The answer comes once its bytes are durable."""
+    fields, length = with_title(from_assignments(set or ()), title), transfers.length_of(me.request)
+    result = me.archive.deposit(
+        name, transfers.body_of(me.request), id, length=length, fields=fields, collection=collection, replace=replace
+    )
+    (response := answer(result, 202)).headers["Location"] = f"{API}/ingests/{result.ingest_id}"
+    return response
+
+
+@router.get("/ingests", responses=many(Ingest))
+def ingests(
+    me: Annotated[Caller, by_token("ingests")],
+    outcome: IngestOutcome | None = None,
+    limit: Limit = 50,
+    offset: Offset = 0,
+) -> Response:
+    """The latest first. A depositor sees only their own."""
+    found = me.archive.ingests(outcome=outcome, limit=limit, offset=offset)
+    return listing(found, found.total)
+
+
+@router.get("/ingests/{ingest_id}", responses=one(IngestResult))
+def ingest_result(me: Annotated[Caller, by_token("ingest_result")], ingest_id: Text) -> Response:
+    """Until it has ended, the outcome is `waiting` or `running`."""
+    return answer(me.archive.ingest_result(ingest_id))
+
+
+@router.get("/ingests/{ingest_id}/receipt", responses=BYTES, response_class=Response)
+def receipt(
+    me: Annotated[Caller, by_token("receipt")], ingest_id: Text, format: Literal["html", "csv"] = "csv"
+) -> Response:
+    """The files that were stored, with their checksums."""
+    return transfers.text_file(f"receipt.{format}", me.archive.receipt(ingest_id, as_csv=format == "csv"))
+
+
+@router.get("/reviews", responses=many(Held))
+def reviews(me: Annotated[Caller, by_token("held")]) -> Response:
+    """The SIPs that wait for a person."""
+    held = me.archive.held()
+    return listing(held, held.total)
+
+
+class Decision(Body):
+    decision: Literal["accept", "reject"]
+    reason: Text = ""
+
+
+@router.post("/reviews/{ingest_id}", responses=of_a_job(IngestResult))
+def decide(me: Annotated[Caller, by_token("accept")], ingest_id: Text, decided: Decision) -> Response:
+    """Gives the ingest's result, which after a rejection is `rejected`."""
+    return awaited(me.start(decided.decision, ingest_id, decided.reason))

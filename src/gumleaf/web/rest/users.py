@@ -1,0 +1,63 @@
+"""Accounts. Anyone may change their own token and password."""
+
+from typing import Annotated
+
+from starlette.responses import Response
+
+from gumleaf.model.actors import Role
+from gumleaf.model.users import User, UserChange
+from gumleaf.web.callers import Caller, by_token
+from gumleaf.web.parameters import Text
+from gumleaf.web.rest.answers import Body, answer, awaited, listing, many, of_a_job, one, router_for
+
+router = router_for("users")
+
+
+class NewRole(Body):
+    role: Role
+
+
+class NewUser(NewRole):
+    name: Text
+
+
+class NewPassword(Body):
+    password: Text
+
+
+@router.get("/users", responses=many(User))
+def users(me: Annotated[Caller, by_token("users")]) -> Response:
+    found = me.archive.users()
+    return listing(found, found.total)
+
+
+@router.post("/users", responses=one(UserChange))
+def add_user(me: Annotated[Caller, by_token("add_user")], new: NewUser) -> Response:
+    """The answer has the token, which cannot be shown again."""
+    return answer(me.archive.add_user(new.name, new.role))
+
+
+@router.delete("/users/{name}", responses=of_a_job(UserChange))
+def remove_user(me: Annotated[Caller, by_token("remove_user")], name: Text) -> Response:
+    return awaited(me.start("remove_user", name))
+
+
+@router.put("/users/{name}/role", responses=of_a_job(UserChange))
+def set_role(me: Annotated[Caller, by_token("set_role")], name: Text, new: NewRole) -> Response:
+    return awaited(me.start("set_role", name, new.role))
+
+
+@router.put("/users/{name}/password", responses=one(UserChange))
+def set_password(me: Annotated[Caller, by_token("set_password")], name: Text, new: NewPassword) -> Response:
+    return answer(me.archive.set_password(name, new.password))
+
+
+@router.post("/users/{name}/token", responses=one(UserChange))
+def issue_token(me: Annotated[Caller, by_token("issue_token")], name: Text) -> Response:
+    """The one before ends."""
+    return answer(me.archive.issue_token(name))
+
+
+@router.delete("/users/{name}/token", responses=one(UserChange))
+def revoke_token(me: Annotated[Caller, by_token("revoke_token")], name: Text) -> Response:
+    return answer(me.archive.revoke_token(name))

@@ -1,0 +1,127 @@
+"""Bytes on their way in and out. Nothing that is stored is ever served as something that a browser would run."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from urllib.parse import quote
+
+import anyio
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, Response, StreamingResponse
+
+from gumleaf.access.previews import Preview
+from gumleaf.base.problems import unknown
+from gumleaf.base.streams import CHUNK, coalesced
+from gumleaf.model import names
+from gumleaf.model.findings import extension_of
+from gumleaf.model.results import RetrieveResult
+from gumleaf.web.callers import Caller
+from gumleaf.web.jobs import Job
+
+PLAYABLE = {
+    ".mp3": "audio/mpeg",
+    ".wav": "audio/wav",
+    ".flac": "audio/flac",
+    ".m4a": "audio/mp4",
+    ".ogg": "audio/ogg",
+    ".mp4": "video/mp4",
+    ".m4v": "video/mp4",
+    ".webm": "video/webm",
+}
+_BYTES = "application/octet-stream"
+_INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
+_RANGE = re.compile(r"bytes=\s*([0-9]{0,18})-([0-9]{0,18})\s*")
+_SILENCE_SECONDS = 120
+
+
+def body_of(request: Request) -> Iterator[bytes]:
+    """For a route that runs in a thread. Nothing is read until it is asked for."""
+    stream = request.stream()
+
+    async def next_piece() -> bytes:
+        piece = bytearray()
+        while len(piece) < CHUNK:
+            with anyio.fail_after(_SILENCE_SECONDS):
+                if (chunk := await anext(stream, None)) is None:
+                    break
+            piece += chunk
+        return bytes(piece)
+
+    try:
+        while piece := anyio.from_thread.run(next_piece):
+            yield piece
+    except (ClientDisconnect, TimeoutError):
+        raise HTTPException(400, "The upload broke off, and nothing of it was kept.") from None
+
+
+def length_of(request: Request) -> int | None:
+    if request.headers.get("content-type", "").startswith("multipart/"):  # Its wrapping would be stored as content.
+        raise HTTPException(415, "Send the file itself as the body, and no form.")
+    return int(stated) if (stated := request.headers.get("content-length", "")).isdigit() else None
+
+
+def add_file(caller: Caller, id: str, path: str) -> Job:
+    with ExitStack() as resources:
+        upload = resources.enter_context(caller.archive.staged(body_of(caller.request), length_of(caller.request)))
+        if not path or path.endswith("/"):
+            raise HTTPException(400, "The path must end in the file's name.")
+        return caller.start("edit", id, add={path: upload}, resources=resources.pop_all())
+
+
+def _attached(name: str) -> dict[str, str]:
+    plain = re.sub(r"[^A-Za-z0-9 ._-]", "_", name)
+    return {
+        "Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
+    } | _INERT
+
+
+def stored_file(caller: Caller, id: str, path: str, version: int | None) -> Response:
+    file = caller.archive.open_file(id, path, version)
+    headers = _attached(names.basename(file.path)) | {"Accept-Ranges": "bytes", "ETag": f'"{file.sha256}"'}
+    part = _range_of(caller.request, headers["ETag"], file.size)
+    start, end = part or (0, file.size)
+    headers["Content-Length"] = str(end - start)
+    if part:
+        headers["Content-Range"] = f"bytes {start}-{end - 1}/{file.size}"
+    chunks = file.chunks(start, end)
+    first = next(chunks, b"")  # If even this cannot be verified, the answer is an error and no broken download.
+    mime = PLAYABLE.get(extension_of(file.path), _BYTES)
+    return StreamingResponse(chain([first], chunks), 206 if part else 200, headers, mime)
+
+
+def _range_of(request: Request, tag: str, size: int) -> tuple[int, int] | None:
+    """As HTTP has it, a range that is not understood, or is of other bytes, gets the whole file."""
+    found = _RANGE.fullmatch(request.headers.get("range", ""))
+    if not found or not any(found.groups()) or request.headers.get("if-range", tag) != tag:
+        return None
+    if not found[1]:
+        start, end = max(size - int(found[2]), 0), size
+    elif found[2] and int(found[2]) < int(found[1]):
+        return None
+    else:
+        start, end = int(found[1]), min(int(found[2]) + 1, size) if found[2] else size
+    if start >= end:
+        raise HTTPException(416, f"The file has {size:,} bytes.", {"Content-Range": f"bytes */{size}"})
+    return start, end
+
+
+def preview(made: Preview) -> Response:
+    return Response(made.data, headers=_INERT, media_type=made.mime)
+
+
+def text_file(name: str, pieces: Iterator[str]) -> Response:
+    return StreamingResponse(coalesced(piece.encode() for piece in pieces), headers=_attached(name), media_type=_BYTES)
+
+
+def dip_of(job: Job) -> Response:
+    result = job.result() if job.has_ended() else None
+    if not isinstance(result, RetrieveResult) or result.path is None:
+        raise unknown("This job has nothing to download.")
+    try:
+        status = os.stat(result.path)
+    except FileNotFoundError:
+        raise HTTPException(410, "This download has expired, or was taken back. Ask for it again.") from None
+    return FileResponse(result.path, headers=_attached(result.path.name), media_type=_BYTES, stat_result=status)

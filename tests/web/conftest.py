@@ -1,0 +1,3 @@
+from tests.web.desks import desk
+
+__all__ = ["desk"]
