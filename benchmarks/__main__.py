@@ -11,6 +11,7 @@ BENCHMARKS = {
     "bulk": ["large_files", "small_files", "many_files", "stored_2_gib", "virus_scan", "a3m"],
     "inbox": ["inbox_sqlite", "inbox_postgresql", "batch"],
     "catalogue": ["catalogue_sqlite", "catalogue_postgresql", "start_up"],
+    "desk": ["desk_pages", "desk_transfers", "desk_large_asset"],
     "validation": ["caught", "validation"],
     "scale": ["million_native", "million_bag", "million_problems", "dense_mets"],
     "bounds": ["memory", "one_file_from_s3", "limits"],

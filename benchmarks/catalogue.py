@@ -20,7 +20,7 @@ from tests.support.packages import native
 _FILES = {f"page-{number}.txt": b"text %d\n" % number for number in range(5)}
 
 
-def _filled(rig, count, **settings):
+def filled(rig, count, **settings):
     """One real asset, and variations of it written by the loader's own catalogue code. Storage holds only the one."""
     site = rig.site(**settings)
     asset_id = site.store(native(_FILES)).asset_id
@@ -49,7 +49,7 @@ def _filled(rig, count, **settings):
 
 
 def _compare(rig, name, settings):
-    sites, numbers = [_filled(rig, count, **settings()) for count in (100_000, 1000)], itertools.count()
+    sites, numbers = [filled(rig, count, **settings()) for count in (100_000, 1000)], itertools.count()
 
     def search(site):
         queries = [

@@ -63,6 +63,8 @@ def test_serve_runs_the_inbox_and_the_deployments_and_stops_cleanly(tmp_path, pr
     with serving(site, environment) as serve, ExitStack() as stack:
         api, password = f"{serve.ui}/api", site.cli("password").stdout.strip()
         server = stack.enter_context(prefect_api.client(api, password))
+        invitation = re.search(r"first admin at (\S+)", serve.said)[1]
+        assert "Make the admin" in httpx.get(invitation, trust_env=False, timeout=60).text
         site.drop(native(), "good.zip")
         site.drop(native() | {"mets.xml": b"<mets"}, "bad.zip")
         wait_for(lambda: site.list() and list(site.home.glob("quarantine/*/report.txt")), "the inbox")
@@ -108,7 +110,7 @@ def test_serve_runs_the_inbox_and_the_deployments_and_stops_cleanly(tmp_path, pr
 
         worker = next(process for process in serve.family if "gumleaf.service.inbox_worker" in process.cmdline())
         worker.kill()
-        wait_for(lambda: len([p for p in psutil.Process(serve.pid).children() if p != worker]) == 4, "a new worker")
+        wait_for(lambda: len([p for p in psutil.Process(serve.pid).children() if p != worker]) == 5, "a new worker")
         serve.family = psutil.Process(serve.pid).children(recursive=True)
         serve.send_signal(signal.SIGINT)
         assert serve.wait(60) == 0 and all_gone(serve.family)

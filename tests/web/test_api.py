@@ -109,7 +109,8 @@ def test_a_file_comes_whole_or_by_range_and_never_with_a_wrong_byte(desk, has_pa
                 received += chunk
         assert BIG.startswith(received)
     else:
-        assert codes(answer := api.get(url)) == (409, ["copy-damaged"]) and str(site.home) not in answer.text
+        answer = api.get(url)
+        assert codes(answer) == (409, ["copy-damaged"]) and str(site.home) not in answer.text
     assert site.status().damaged == 1
 
 

@@ -50,7 +50,7 @@ class Person:
     def opens(self, name):
         self.page.get_by_role("link", name=name).first.click()
 
-    def presses(self, name, **typed):
+    def presses(self, name, /, **typed):
         for field, value in typed.items():
             self.page.locator(f"form:has(button:text-is('{name}')) [name={field}]:visible").first.fill(value)
         self.page.get_by_role("button", name=name, exact=True).first.click()

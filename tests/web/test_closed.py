@@ -13,6 +13,8 @@ from tests.support.packages import native
 from tests.web.desks import PASSWORD, running
 
 ROUTES = [(method, route) for router in ROUTERS for route in router.routes for method in route.methods]
+ENDING = " /account/token /sign-out "
+"""These end the token and the session, so they come last."""
 OPEN = {"/sign-in", "/setup", "/static/{name}", "/api/v1/openapi.json"}
 
 
@@ -35,7 +37,7 @@ def test_every_route_states_its_role(desk):
 def test_every_route_admits_just_the_roles_that_it_states(desk, role):
     browser = desk.browser(role) if role else desk.client()
     caller = desk.client(Authorization=f"Bearer {desk.token(role)}") if role else desk.client()
-    for method, route in sorted(ROUTES, key=lambda pair: pair[1].path in ("/sign-out", "/account/token")):
+    for method, route in sorted(ROUTES, key=lambda pair: ENDING.find(f" {pair[1].path} ")):
         if (guard := guard_of(route)) is open_to_all:
             continue
         path = re.sub("{.*?}", "x", route.path)

@@ -1,6 +1,7 @@
 """Previews: a JPEG of a picture or a page, the start of a text, and the start of sound or video that browsers lack."""
 
 import io
+import mimetypes
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -18,7 +19,8 @@ _CLIP_SECONDS, _CLIP_WIDTH = 30, 640
 
 
 def kind_of(mime: str, extension: str) -> Kind | None:
-    mime = mime.partition(",")[0]
+    """PRONOM has no MIME type for some formats, such as AIFF."""
+    mime = mime.partition(",")[0] or mimetypes.types_map.get(extension, "")
     if mime in _PICTURES:
         return "picture"
     if mime == "application/pdf":
