@@ -377,12 +377,12 @@ class Archive:
             with_files=with_files,
         )
         asset = shown()
-        if all(event.outcome != UNCONFIRMED for event in asset.events):
-            return asset
-        from gumleaf.preservation.cataloguing import confirm_events
+        if any(event.outcome == UNCONFIRMED for event in asset.events):
+            from gumleaf.preservation.cataloguing import confirm_events
 
-        confirm_events(repository, asset.asset_id)
-        return shown()
+            confirm_events(repository, asset.asset_id)
+            asset = shown()
+        return asset if permissions.may_see_locations(actors.acting()) else details.without_locations(asset)
 
     @_operation
     def folder(

@@ -44,6 +44,7 @@ def test_a_deposit_is_durable_then_loaded_and_only_its_depositor_and_archivists_
         ["scans/page 1.txt"],
         "ada",
     )
+    assert str(desk.site.home) not in str([result, shown])
     bob, archivist = desk.api("depositor", "bob"), desk.api("archivist")
     assert [one.get(place).status_code for one in (bob, archivist)] == [404, 200]
     assert [one.get("/ingests").json()["total"] for one in (ada, bob, archivist)] == [1, 0, 1]

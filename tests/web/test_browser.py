@@ -3,6 +3,7 @@
 import re
 import subprocess
 from itertools import takewhile
+from urllib.parse import quote
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -244,5 +245,5 @@ def read_the_report(me, _):
     me.sees("cut.jpg")
     me.opens("Log")
     me.sees(MARKUP)
-    me.page.goto(f"{me.url}/asset?id=unknown{MARKUP}")
+    me.page.goto(f"{me.url}/asset?id=unknown{quote(MARKUP)}")
     me.sees(f"has no asset unknown{MARKUP}")

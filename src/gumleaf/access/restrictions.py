@@ -134,7 +134,7 @@ def _among(files: Iterable[FileRecord], restrictions: Spool[Restriction]) -> Ite
 
 
 def _problem(what: str, restriction: Restriction, path: str = "") -> Problem:
-    message = f"{what} is restricted {restriction.term} ({restriction.reason}). An archivist can use --override."
+    message = f"{what} is restricted {restriction.term} ({restriction.reason}). An archivist can override that."
     return Problem(Code.RESTRICTED, path, message)
 
 

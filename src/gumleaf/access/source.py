@@ -62,7 +62,7 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
         if history is None or version is None or history.select(version, revision) is None:
             raise Damage(lost.problems) from None
     if history is None:
-        raise unknown(f"The archive has no asset {either_id}. Try `gumleaf search`.")
+        raise unknown(f"The archive has no asset {either_id}. Try a search.")
     if (commit := history.select(version, revision)) is None:
         is_erased = any(one.kind == "erased" and version in (None, one.version) for one in history.commits)
         if is_erased or history.is_deleted:

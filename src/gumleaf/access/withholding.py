@@ -9,7 +9,7 @@ from gumleaf.catalogue import verdicts
 from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.repository import Repository
 
-_ADVICE = "Other files can be had with --file. An archivist can use --override, or remove it with `gumleaf edit`."
+_ADVICE = "The other files can be had one by one. An archivist can override this, or remove the file by an edit."
 
 
 def infected_digests(repository: Repository, source: Source) -> set[str]:

@@ -48,7 +48,7 @@ def add(curator: Curator, id: str, title: str, parent: str | None) -> Done:
 
 def asset_id_of(curator: Curator, either_id: str) -> str:
     if (history := curating.find(curator.repository, curator.locations, either_id)) is None:
-        raise unknown(f"The archive has no asset or collection {either_id}. Try `gumleaf search`.")
+        raise unknown(f"The archive has no asset or collection {either_id}. Try a search.")
     return history.asset_id
 
 

@@ -159,7 +159,7 @@ def _asset(repository: Repository, locations: Locations, either_id: str) -> tupl
                 if curation.read(Reader(locations, history), history.head).is_collection:
                     raise _refusal(f"{history.external_id} is a collection, and only assets and files can be deleted.")
             return asset_id, history.external_id, history
-    raise unknown(f"The archive has no asset {either_id}. Try `gumleaf search`.")
+    raise unknown(f"The archive has no asset {either_id}. Try a search.")
 
 
 def _of_file(locations: Locations, history: History | None, asked: Deletion, path: str) -> Deletion:

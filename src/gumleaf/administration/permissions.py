@@ -120,6 +120,10 @@ def may_see_withdrawn(actor: Actor) -> bool:
     return actor.has_role("archivist")
 
 
+def may_see_locations(actor: Actor) -> bool:
+    return actor.has_role("archivist")
+
+
 def may_see_all_deposits(actor: Actor) -> bool:
     return actor.has_role("archivist")
 

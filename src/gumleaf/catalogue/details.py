@@ -124,7 +124,7 @@ def _asset_id(connection: Connection, either_id: str) -> str:
         for deletion, _ in reversed(deletions.listed(connection, asset_id)):
             if deletion.state == "approved" and deletion.is_of_the_whole:
                 raise deleted_error(deletion)
-    raise unknown(f"The catalogue has no asset {either_id}. Try `gumleaf search`.")
+    raise unknown(f"The catalogue has no asset {either_id}. Try a search.")
 
 
 @frozen
@@ -283,3 +283,8 @@ def _changes(before: Iterable[FileRecord], after: Iterable[FileRecord]) -> Itera
             else Change("added", file.path)
         )
     yield from (Change("removed", path) for paths in gone.values() for path in paths)
+
+
+def without_locations(asset: AssetDetail) -> AssetDetail:
+    copies = (evolve(copy, location=f"Copy {number}") for number, copy in enumerate(asset.copies, 1))
+    return evolve(asset, copies=Table(copies))

@@ -115,7 +115,7 @@ def _is_of(connection: Connection, either_id: str) -> ColumnElement[bool]:
             return collections.is_within(connection, either_id)
         if holdings.known_commits(connection, asset_id):
             return assets.c.asset_id == asset_id
-    raise unknown(f"The catalogue has no asset {either_id}. Try `gumleaf search`.")
+    raise unknown(f"The catalogue has no asset {either_id}. Try a search.")
 
 
 def _conditions(filters: Filters) -> list[ColumnElement[bool]]:

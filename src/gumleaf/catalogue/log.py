@@ -107,7 +107,7 @@ def _asset_named(catalogue: Catalogue, either_id: str) -> str:
             for asset_id in ids.candidates(either_id):
                 if connection.scalar(select(table.c.asset_id).where(table.c.asset_id == asset_id).limit(1)):
                     return asset_id
-    raise unknown(f"Neither the catalogue nor the log knows {either_id}. Try `gumleaf search`.")
+    raise unknown(f"Neither the catalogue nor the log knows {either_id}. Try a search.")
 
 
 def waiting(connection: Connection, most: int) -> list[LogEntry]:

@@ -62,7 +62,7 @@ def _described(catalogue: Catalogue, ids: Sequence[str], query: str | None) -> I
         hits = () if query is None else search.search(connection, query, search.Filters(), limit=None)
         for either_id in (*ids, *(hit.external_id for hit in hits)):
             if (asset := fields.of_asset(connection, either_id)) is None:
-                raise unknown(f"The catalogue has no asset {either_id}. Try `gumleaf search`.")
+                raise unknown(f"The catalogue has no asset {either_id}. Try a search.")
             if seen.add(asset.asset_id, None):
                 yield asset
 

@@ -47,7 +47,7 @@ def plan(repository: Repository, request: Request, asset_id: str, sent: Tree, sc
         repository.find(locations, asset_id) if request.dry_run else recovery.settle(repository, locations, asset_id)
     )
     if stored is None or stored.is_deleted:
-        raise unknown(f"The archive has no asset {request.given.id}. Try `gumleaf search`.")
+        raise unknown(f"The archive has no asset {request.given.id}. Try a search.")
     return _Planner(repository, request, Reader(locations, stored), sent, work).plan(scan)
 
 

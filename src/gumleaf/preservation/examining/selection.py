@@ -58,7 +58,7 @@ def _examined(repository: Repository, asset_id: str, tools: Tools, work: Path, u
 def _named(repository: Repository, name: str) -> list[str]:
     """A collection stands for the assets in and below it."""
     if (asset_id := next(filter(repository.known_commits, ids.candidates(name)), None)) is None:
-        raise unknown(f"The catalogue has no asset {name}. Try `gumleaf search`.")
+        raise unknown(f"The catalogue has no asset {name}. Try a search.")
     with repository.catalogue.reading() as connection:
         found = [asset_id, *collections.members(repository.catalogue, asset_id)]
         return [one for one in found if not collections.is_collection(connection, one)]
