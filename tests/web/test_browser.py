@@ -124,8 +124,13 @@ def set_up(me, _):
 
 def deposit(me, site):
     me.opens("Deposit")
+    me.drops(packages.write(site.folder / "mistake", {"wrong.txt": b"Not this"}))
+    me.presses("Clear the choice")
     me.drops(packages.write(site.folder / "letters", FOLDER | {"empty": None}))
     me.sees("9 files")
+    me.presses("Deposit", description="é" * 2000)
+    me.sees("too long for this form")
+    me.page.locator("[name=description]").clear()
     me.page.locator("select").select_option(index=1)
     me.presses("Deposit", title=f"Letters {MARKUP}", creator=MARKUP)
     expect(me.page.locator(".states")).to_contain_text("StoreAIP")

@@ -3,6 +3,8 @@
 
 const encoder = new TextEncoder();
 const LARGEST_IN_HEADER = 8 ** 11 - 1;
+// The description travels in the address, of which a proxy may take only 8 kB.
+const LONGEST_QUERY = 7500;
 
 function readableSize(bytes) {
   const power = Math.min(Math.floor(Math.log10(bytes || 1) / 3), 4);
@@ -67,8 +69,8 @@ function packageOf(entries) {
 }
 
 function setUpUpload(form) {
-  const [zone, chosen, progress, error] = ["drop", "chosen", "progress", "error"].map((name) => form.querySelector(`[data-${name}]`));
-  const button = form.querySelector("button");
+  const [zone, chosen, clear, progress, error] = ["drop", "chosen", "clear", "progress", "error"].map((name) => form.querySelector(`[data-${name}]`));
+  const button = form.querySelector("button:not([type=button])");
   const takesMany = form.dataset.upload === "many";
   let entries = [];
 
@@ -86,18 +88,30 @@ function setUpUpload(form) {
     if (!takesMany && !isOneFile) return fail("Choose one file.");
     const known = new Set(entries.map(({ path }) => path));
     const twice = takesMany && more.find(({ path }) => known.has(path));
-    if (twice) return fail(`${twice.path} is chosen already. Load the page again to start afresh.`);
+    if (twice) return fail(`${twice.path} is chosen already.`);
     entries = takesMany ? entries.concat(more) : more;
     const files = entries.filter(({ file }) => file);
     const what = files.length === 1 ? files[0].path : `${files.length.toLocaleString("en")} files`;
     chosen.textContent = `${what}, ${readableSize(files.reduce((sum, { file }) => sum + file.size, 0))}`;
     zone.classList.add("filled");
+    clear.hidden = false;
     fail("");
   }
+
+  clear.firstElementChild.addEventListener("click", () => {
+    if (button.disabled) return;
+    entries = [];
+    chosen.textContent = "";
+    zone.classList.remove("filled");
+    clear.hidden = true;
+    fail("");
+  });
 
   for (const input of zone.querySelectorAll("input")) {
     input.addEventListener("change", () => {
       if (input.files.length) choose([...input.files].map((file) => ({ path: file.webkitRelativePath || file.name, file })));
+      // Otherwise choosing the same again would be no change.
+      input.value = "";
     });
   }
   // The whole page takes a drop. Otherwise one that misses the zone would make the browser open the file.
@@ -128,6 +142,7 @@ function setUpUpload(form) {
     if (!entries.some(({ file }) => file)) return fail("Choose or drop a file first.");
     const [name, body] = packageOf(entries);
     const query = new URLSearchParams([...new FormData(form), ["name", name]]);
+    if (`${query}`.length > LONGEST_QUERY) return fail("The description is too long for this form. Shorten it, or deposit it as a file.");
     const request = new XMLHttpRequest();
     request.open("POST", `${form.getAttribute("action")}?${query}`);
     request.setRequestHeader("X-CSRF-Token", form.dataset.csrf);
