@@ -304,7 +304,7 @@ class Archive:
         with self._running():
             from gumleaf.flows.retriever import retrieve
 
-            return self._invoke(
+            result: RetrieveResult = self._invoke(
                 retrieve,
                 _text(id),
                 type,
@@ -318,6 +318,11 @@ class Archive:
                 premis=premis,
                 override=override and _text(override),
             )
+        if permissions.may_see_locations(actors.acting()):
+            return result
+        from gumleaf.administration.places import Places
+
+        return Places(self._repository(), actors.acting()).hidden_in_result(result)
 
     @_operation
     def open_file(self, id: str, path: str, version: int | None = None) -> "OpenFile":

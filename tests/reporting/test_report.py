@@ -27,7 +27,7 @@ def test_a_title_full_of_markup_is_text_in_the_report_and_the_csv(site, page, tm
         assert browser.get_by_role("cell", name=MARKUP).count() == 1
         assert (browser.title(), browser.locator("img, script, b").count(), len(requests)) == ("Archive report", 0, 1)
         assert all(
-            browser.locator(f"#{key} .bar").count()
+            browser.locator(f"#{key} rect").count()
             for key in ("growth", "formats", "audits", "unscanned", "rejections")
         )
 

@@ -209,3 +209,46 @@ def test_generated_requests_meet_no_server_error(desk, database):
             case.validate_response(answer, checks=[not_a_server_error, response_schema_conformance])
 
         call()
+
+
+def test_a_receipt_names_nothing_that_is_withdrawn(desk):
+    ada, package = desk.api("depositor"), desk.site.package(native()).read_bytes()
+    place = f"/ingests/{ada.post('/ingests?name=a.zip', content=package).json()['ingest_id']}/receipt"
+    desk.load()
+    ask(desk.site, file="letter.txt")
+    for format in ("csv", "html"):
+        text = ada.get(place, params={"format": format}).text
+        assert ("page 1.txt" in text, "letter.txt" in text) == (True, False)
+    ask(desk.site)
+    assert "page 1.txt" not in ada.get(place).text
+
+
+def test_a_fault_tells_depositors_and_readers_no_place_on_the_server(desk, monkeypatch):
+    site, ada = desk.site.configure(storage__parity=False), desk.api("depositor")
+    site.store(native())
+    [tar] = site.stored_files("aip.tar")
+    flip(tar, tar.read_bytes().find(FILES["letter.txt"]))
+    answers = [ada.post("/assets/asset-1/retrievals", json={"type": type}) for type in ("asset", "checkconsistency")]
+
+    def fail(*_, **__):
+        raise PermissionError(13, "Permission denied", str(site.home / "work"))
+
+    monkeypatch.setattr("gumleaf.flows.loader.states.open_container", fail)
+    place = f"/ingests/{ada.post('/ingests?name=a.txt', content=b'Words').json()['ingest_id']}"
+    desk.load()
+    answers += [ada.get(place), ada.get("/ingests")]
+    assert answers[2].json()["outcome"] == "waiting" and answers[2].json()["problems"]
+    assert [answer.text for answer in answers if str(site.home) in answer.text] == []
+    assert str(site.home) in desk.api("archivist").get(place).text
+
+
+def test_a_form_is_bounded_also_where_uploads_go(desk):
+    form = {"a": b"a" * 600_000, "b": b"b" * 600_000}
+    assert desk.browser("depositor").post("/deposits?name=a", files=form).status_code == 413
+
+
+def test_what_has_no_pages_is_cached_once(desk):
+    desk.site.store(native())
+    api = desk.api("reader")
+    assert {api.get(f"/assets/asset-1/previews/letter.txt?page={page}").status_code for page in (1, 2, 3)} == {200}
+    assert len(list((desk.site.home / "previews").glob("*/*-text-*"))) == 1

@@ -67,6 +67,7 @@ def preview(
     if file.size > _MAX_BYTES:
         raise rejection(Code.NO_PREVIEW, f"Only files of up to {size(_MAX_BYTES)} have a preview.", path)
     folder = downloads.previews_of(repository, opened.source.asset_id)
+    page = page if kind in ("picture", "pages") else 1
     cached = folder / f"{file.sha256}-{kind}-{wanted}-{page}"
     with suppress(FileNotFoundError):
         return Preview(mime, cached.read_bytes())

@@ -178,9 +178,10 @@ def file_named(connection: Connection, asset_id: str, version: int, path: str) -
     return _as_record(row) if row else None
 
 
-def files_of(catalogue: Catalogue, asset_id: str, version: int) -> Iterator[FileRecord]:
+def files_of(catalogue: Catalogue, asset_id: str, version: int, *, with_withdrawn: bool = True) -> Iterator[FileRecord]:
     """In the order of their paths."""
     query = select(files).where(files.c.asset_id == asset_id, files.c.version == version)
+    query = query if with_withdrawn else query.where(deletions.is_not_withdrawn(files))
     return map(_as_record, in_pages(catalogue, query, files.c.position))
 
 

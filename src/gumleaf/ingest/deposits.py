@@ -9,6 +9,7 @@ from pathlib import Path
 from attrs import evolve
 
 from gumleaf.administration.permissions import may_change_any_asset, may_see_all_deposits
+from gumleaf.administration.places import Places
 from gumleaf.base import durable
 from gumleaf.base.problems import Code, UsageError, classify, rejection, unknown
 from gumleaf.base.streams import write_file
@@ -107,7 +108,9 @@ def _write(repository: Repository, target: Path, chunks: Iterable[bytes], length
 
 def listed(repository: Repository, actor: Actor, outcome: str | None, limit: int, offset: int) -> Table[Ingest]:
     with repository.catalogue.reading() as connection:
-        return ingests.page(connection, outcome, _only_of(actor), limit, offset)
+        found = ingests.page(connection, outcome, _only_of(actor), limit, offset)
+    places = Places(repository, actor)
+    return Table((evolve(one, message=places.hidden_in(one.message)) for one in found), found.total)
 
 
 def result_of(repository: Repository, actor: Actor, ingest_id: str) -> IngestResult:
@@ -116,6 +119,7 @@ def result_of(repository: Repository, actor: Actor, ingest_id: str) -> IngestRes
         result = ingests.result_of(connection, ingest_id.strip().lower(), _only_of(actor))
     if result is None:
         raise unknown("There is no such ingest.")
+    result = Places(repository, actor).hidden_in_result(result)
     will_be_retried = result.outcome == "error" and review.key_of(repository.home, result.ingest_id)
     return evolve(result, outcome="waiting") if will_be_retried else result
 

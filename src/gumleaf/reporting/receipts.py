@@ -76,7 +76,7 @@ def text(
 
 def _files(catalogue: Catalogue, result: IngestResult) -> Iterator[FileRecord]:
     if result.asset_id and result.version and result.outcome not in OPEN:
-        yield from holdings.files_of(catalogue, result.asset_id, result.version)
+        yield from holdings.files_of(catalogue, result.asset_id, result.version, with_withdrawn=False)
 
 
 def _rows(catalogue: Catalogue, results: BatchResult) -> Iterator[Sequence[object]]:

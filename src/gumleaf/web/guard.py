@@ -13,8 +13,8 @@ from gumleaf.service.guard import LOOPBACK_HOST
 from gumleaf.web import errors
 
 _MAX_BODY = 1_000_000
-_UPLOADS = re.compile(r"POST /(deposits|asset/upload|api/v1/ingests)|PUT /api/v1/assets/[^/]+/files/.+", re.DOTALL)
-"""The archive's own limits apply to these."""
+_API_UPLOADS = re.compile(r"POST /api/v1/ingests|PUT /api/v1/assets/[^/]+/files/.+", re.DOTALL)
+_PAGE_UPLOADS = ("POST /deposits", "POST /asset/upload")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; media-src 'self'; "
@@ -29,6 +29,11 @@ _HEADERS = {
 }
 
 
+def _is_upload(route: str, headers: Headers) -> bool:
+    """The archive's own limits apply to these. Without the header, a page's body is read whole, as a form."""
+    return bool(headers.get("x-csrf-token") if route in _PAGE_UPLOADS else _API_UPLOADS.fullmatch(route))
+
+
 class Guard:
     def __init__(self, app: ASGIApp, url: str | None) -> None:
         self._app, self._url = app, urlsplit(url) if url else None
@@ -37,7 +42,7 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers, received, has_answered = Headers(scope=scope), 0, False
-        is_upload = bool(_UPLOADS.fullmatch(f"{scope['method']} {scope['path']}"))
+        is_upload = _is_upload(f"{scope['method']} {scope['path']}", headers)
 
         async def receive_bounded() -> Message:
             nonlocal received
