@@ -252,3 +252,23 @@ def test_what_has_no_pages_is_cached_once(desk):
     api = desk.api("reader")
     assert {api.get(f"/assets/asset-1/previews/letter.txt?page={page}").status_code for page in (1, 2, 3)} == {200}
     assert len(list((desk.site.home / "previews").glob("*/*-text-*"))) == 1
+
+
+def test_a_deposit_does_not_overtake_what_waits_in_the_inbox(desk):
+    site, api = desk.site.configure(inbox__settle_seconds=0), desk.api("archivist")
+    shutil.copy(site.package(native()), site.home / "inbox/first.zip")
+    later = site.package(native(FILES | {"more.txt": b"More"}), "later.zip").read_bytes()
+    api.post("/ingests?name=later.zip", content=later)
+    desk.load()
+    assert {one["sip"]: one["outcome"] for one in api.get("/ingests").json()["items"]} == {
+        "first.zip": "stored",
+        "later.zip": "migrated",
+    }
+
+
+def test_a_deposit_that_waits_is_known_after_a_rebuild(desk):
+    desk.site.store(native())
+    ada = desk.api("depositor")
+    place = f"/ingests/{ada.post('/ingests?name=a.txt', content=b'Words').json()['ingest_id']}"
+    desk.site.rebuild()
+    assert ada.get(place).json()["outcome"] == "waiting"

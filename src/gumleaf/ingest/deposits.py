@@ -11,12 +11,12 @@ from attrs import evolve
 from gumleaf.administration.permissions import may_change_any_asset, may_see_all_deposits
 from gumleaf.administration.places import Places
 from gumleaf.base import durable
-from gumleaf.base.problems import Code, UsageError, classify, rejection, unknown
+from gumleaf.base.problems import Code, UsageError, classify, isolated, rejection, unknown
 from gumleaf.base.streams import write_file
 from gumleaf.base.text import printable, size
 from gumleaf.catalogue import collections, ingests
 from gumleaf.catalogue.ingests import Ingest
-from gumleaf.ingest import naming, review, tickets
+from gumleaf.ingest import inbox, naming, review, tickets
 from gumleaf.ingest.tickets import Ticket
 from gumleaf.model import ids, names
 from gumleaf.model.actors import Actor
@@ -49,6 +49,8 @@ def receive(
     with repository.scratch_folder(beside=home.claimed) as staging:
         (sip := staging / "parcel/sip" / name).parent.mkdir(parents=True)
         _write(repository, sip, chunks, length)
+        with isolated([]):  # What came earlier goes first. If it cannot be claimed now, the loader holds it later.
+            inbox.claim(repository)
         with repository.catalogue.lock("inbox"):  # So that no worker sees a later arrival before an earlier one.
             ticket = Ticket(
                 ingest_id=str(uuid.uuid4()),
