@@ -326,7 +326,7 @@ class Archive:
 
     @_operation
     def open_file(self, id: str, path: str, version: int | None = None) -> "OpenFile":
-        """One file, whose `chunks` are each verified before they are given. It is logged as a retrieval."""
+        """One file, whose `chunks` are each verified before they are given. Reading them is logged as a retrieval."""
         from gumleaf.access import streaming
 
         return streaming.logged(self._repository(), _text(id), _text(path), version, actors.acting().name)

@@ -113,6 +113,8 @@ def test_a_file_comes_whole_or_by_range_and_never_with_a_wrong_byte(desk, has_pa
         answer = api.get(url)
         assert codes(answer) == (409, ["copy-damaged"]) and str(site.home) not in answer.text
     assert site.status().damaged == 1
+    logged = [entry.outcome for entry in site.log() if entry.actor == "reader"]
+    assert logged == ["delivered"] * (10 if has_parity else 8) + ["damaged"]
 
 
 def test_restrictions_and_deletion_hold_for_files_ranges_previews_and_snippets(desk):

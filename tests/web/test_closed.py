@@ -153,3 +153,11 @@ def test_a_job_and_its_download_are_only_for_whoever_started_it(desk):
     assert [desk.api(role).get(url).status_code for role in ("reader", "admin")] == [200, 404]
     desk.site.restrict("asset-1", "Closed")
     assert desk.api("reader").get(url).status_code == 410
+
+
+def test_only_an_archivist_learns_where_an_outage_lies(desk):
+    desk.site.store(native())
+    callers = [desk.api(role) for role in ("reader", "archivist")]
+    (desk.site.home / "storage").rename(desk.site.home / "away")
+    answers = [caller.get("/assets/asset-1/files/letter.txt") for caller in callers]
+    assert [(one.status_code, str(desk.site.home) in one.text) for one in answers] == [(503, False), (503, True)]

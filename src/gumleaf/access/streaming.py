@@ -1,22 +1,24 @@
 """One stored file as a stream, for a caller that passes it on. No byte is given out before it has been verified."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, cast
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from gumleaf.access import restrictions
 from gumleaf.access import source as sources
 from gumleaf.access.source import Source
 from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.administration import log_entries
-from gumleaf.base.problems import ContentError, SystemFault, outcome_of, unknown
+from gumleaf.base.problems import ContentError, GumleafError, SystemFault, outcome_of, unknown
 from gumleaf.base.streams import CHUNK, chunks_of
 from gumleaf.model.files import FileRecord
 from gumleaf.model.results import RetrieveOutcome, RetrieveResult
 from gumleaf.repository import Repository
+from gumleaf.sip.extract import require_space
 from gumleaf.storage import ranges
 from gumleaf.storage.backend import Mismatch, Missing
 
@@ -26,6 +28,7 @@ class OpenFile:
     _repository: Repository
     source: Source
     _file: FileRecord
+    _log: Callable[..., None] = lambda *_, **__: None
 
     @property
     def path(self) -> str:
@@ -41,6 +44,18 @@ class OpenFile:
 
     def chunks(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
         """Up to `end`, which is not included. Raises Damage, also midway, if nothing has the right bytes."""
+        try:
+            rest = self._verified(start, end)
+            first = next(rest, b"")
+            self._log("delivered")
+            yield first
+            yield from rest
+        except GumleafError as error:
+            with suppress(GumleafError):
+                self._log(outcome_of(error), problems=list(error.problems))
+            raise
+
+    def _verified(self, start: int, end: int | None) -> Iterator[bytes]:
         file, reader = self._file, self.source.reader
         within, end = self.source.commit.within_tar(file), file.size if end is None else min(end, file.size)
         if start >= end:
@@ -61,6 +76,7 @@ class OpenFile:
 
     def _by_its_own_digest(self, start: int, end: int) -> Iterator[bytes]:
         """Without sound digests of its blocks, all of it must be read first."""
+        require_space(self._repository.home.work, end - start)
         with tempfile.TemporaryFile(dir=self._repository.home.work) as copy:
 
             def keep(chunks: Iterator[bytes]) -> None:
@@ -97,5 +113,5 @@ def logged(repository: Repository, either_id: str, path: str, version: int | Non
         log(outcome_of(error), problems=list(error.problems))
         raise
     source = opened.source
-    log("delivered", external_id=source.external_id, version=source.commit.version, revision=source.commit.revision)
-    return opened
+    place = {"external_id": source.external_id, "version": source.commit.version, "revision": source.commit.revision}
+    return evolve(opened, log=partial(log, **place))

@@ -95,7 +95,7 @@ def dropped_checksums(submitted: Mets, stored: Mets) -> Iterator[Problem]:
 
 
 def most_files_removed(
-    difference: Difference, stored: History, advice: str = "Send all files, or confirm it with --replace."
+    difference: Difference, stored: History, advice: str = "Send all files, or confirm it in review or with --replace."
 ) -> Iterator[Problem]:
     if difference.lost * 2 > difference.before:
         message = (

@@ -78,7 +78,8 @@ class ByToken:
             raise refusal(Code.CREDENTIAL_INVALID, "Send the header Authorization: Bearer TOKEN.")
         actor = credentials.check_token(desk_of(request).home, offered.credentials)
         permissions.require(actor, self.operation, request.path_params)
-        return Caller(request, actor)
+        request.state.caller = caller = Caller(request, actor)
+        return caller
 
 
 def by_session(operation: str) -> Any:

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault, UsageError, classify, outcome_of
-from gumleaf.web.callers import API
+from gumleaf.web.callers import API, Caller
 from gumleaf.web.rendering import page
 
 STATUS = {"refused": 403, "restricted": 403, "not_found": 404, "withdrawn": 410, "deleted": 410}
@@ -20,7 +20,7 @@ _OF_CODES = {Code.CREDENTIAL_INVALID: 401, Code.TOO_MANY_BYTES: 413, Code.DISK_F
 
 
 def respond(request: Request, error: Exception) -> Response:
-    status, outcome, problems = _explained(error)
+    status, outcome, problems = _explained(error, getattr(request.state, "caller", None))
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if request.scope["path"].startswith(API) or "x-csrf-token" in request.headers:
         headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
@@ -33,7 +33,7 @@ def respond(request: Request, error: Exception) -> Response:
     return response
 
 
-def _explained(error: Exception) -> tuple[int, str, list[Problem]]:
+def _explained(error: Exception, caller: Caller | None) -> tuple[int, str, list[Problem]]:
     if isinstance(error, HTTPException):
         outcome = "not_found" if error.status_code == 404 else "refused"
         code = Code.NOT_FOUND if error.status_code == 404 else Code.REQUEST_INVALID
@@ -55,10 +55,10 @@ def _explained(error: Exception) -> tuple[int, str, list[Problem]]:
             "error",
             [Problem(Code.SYSTEM_ERROR, "", "Something unforeseen went wrong. The desk's output has it.")],
         )
-    # Where they lie on the server is for its operator.
-    is_of_the_server = isinstance(known, SystemFault | Damage)
-    return (
-        status,
-        outcome_of(known),
-        [attrs.evolve(one, path="") if is_of_the_server else one for one in known.problems],
-    )
+    if isinstance(known, SystemFault) and not (
+        caller and caller.may("status")
+    ):  # Its text may name the server's places.
+        message = "The archive cannot do this just now. Try again later, or tell an archivist."
+        return status, outcome_of(known), [Problem(known.problems[0].code, "", message)]
+    problems = [attrs.evolve(one, path="") if isinstance(known, Damage) else one for one in known.problems]
+    return status, outcome_of(known), problems
