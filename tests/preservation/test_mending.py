@@ -8,6 +8,7 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import xxhash
 from attrs import evolve
 
 from gumleaf.base.problems import Code, Problem, fault
@@ -162,11 +163,11 @@ def test_a_parity_file_is_what_the_manual_says():
     (writer := parity.Writer({"a": len(data)})).update(data)
     writer.finish()
     stored = b"".join(writer.chunks())
-    head, table, spares = stored[:512], stored[512 : 512 + 6 * 32], stored[512 + 6 * 32 : -512]
+    head, table, spares = stored[:512], stored[512 : 512 + 6 * 16], stored[512 + 6 * 16 : -512]
     assert (json.loads(head[:447]), head[447:511].decode()) == ({"a": 40_000}, hashlib.sha256(head[:447]).hexdigest())
     assert (stored[-512:], len(spares)) == (head, 3 * 16384)
     blocks = [whole[at : at + 16384] for whole in (data, spares) for at in range(0, len(whole), 16384)]
-    assert table == b"".join(hashlib.sha256(block).digest() for block in blocks)
+    assert table == b"".join(xxhash.xxh3_128(block).intdigest().to_bytes(16, "big") for block in blocks)
     inverse = {a: b for a in range(1, 8) for b in range(256) if times(a, b) == 1}
     for j, at in ((0, 0), (1, 77), (2, 16383)):
         terms = [times(inverse[(3 + j) ^ i], blocks[i].ljust(16384, b"\0")[at]) for i in range(3)]

@@ -4,7 +4,6 @@ The parity file may be damaged too, so what comes out is a best guess. Only the 
 An outage is raised, and never taken for damage.
 """
 
-import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -149,7 +148,7 @@ class _Mender:
         return is_sound
 
     def _is_sound(self, number: int, block: bytes) -> bool:
-        digest = hashlib.sha256(block).digest()
+        digest = parity.block_digest(block)
         return any(table.startswith(digest, number * DIGEST_BYTES) for table in self._tables)
 
     def _has_no_digest(self, number: int) -> bool:

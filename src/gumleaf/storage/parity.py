@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from attrs import frozen
+from xxhash import xxh3_128_digest
 
 from gumleaf.base import spill
 from gumleaf.base.problems import classify
@@ -21,13 +22,18 @@ from gumleaf.storage.ocfl import Inventory, StoredFile, Version
 
 SUFFIX = ".parity"
 HEADER_BYTES = 512
-DIGEST_BYTES = 32
+DIGEST_BYTES = 16
 BLOCK_BYTES = 16 << 10
 _DATA_PER_STRIPE = 224
 _SPARES_PER_STRIPE = 6
 _STRIPES_PER_GROUP = 32
 WHOLLY_COVERED = _SPARES_PER_STRIPE * BLOCK_BYTES
 """A file up to this size can be had from its parity alone."""
+
+
+def block_digest(block: bytes | memoryview) -> bytes:
+    """It only has to find damage. Whoever could forge a block could as well rewrite its digest."""
+    return xxh3_128_digest(block)
 
 
 def name_for(commit: int) -> str:
@@ -169,8 +175,7 @@ class Writer:
         spares = [b""] * group.spares
         for stripe in range(group.stripes):
             spares[stripe :: group.stripes] = _spares_for(blocks[stripe :: group.stripes], group)
-        self._put(b"".join([hashlib.sha256(block).digest() for block in blocks]))
-        self._put(b"".join([hashlib.sha256(spare).digest() for spare in spares]))
+        self._put(b"".join([*map(block_digest, blocks), *map(block_digest, spares)]))
         self._put(b"".join(spares))
 
 

@@ -1,13 +1,12 @@
 """Verifies a range of a stored file by the digests of its blocks, without reading the rest."""
 
-import hashlib
 from collections.abc import Iterator
 
 from gumleaf.base.streams import Cursor, coalesced
 from gumleaf.storage import mending
 from gumleaf.storage.backend import Backend, Mismatch
 from gumleaf.storage.ocfl import Inventory
-from gumleaf.storage.parity import BLOCK_BYTES, DIGEST_BYTES
+from gumleaf.storage.parity import BLOCK_BYTES, DIGEST_BYTES, block_digest
 
 Span = tuple[int, int]
 """A start and a length."""
@@ -27,7 +26,7 @@ def verified(backend: Backend, inventory: Inventory, path: str, start: int, leng
             digests = b"".join(backend.read(cover.key, at, len(starts) * DIGEST_BYTES))
             for number, block_start in enumerate(starts):
                 block = b"".join(data.take(min(BLOCK_BYTES, end - block_start)))
-                if not digests.startswith(hashlib.sha256(block).digest(), number * DIGEST_BYTES):
+                if not digests.startswith(block_digest(block), number * DIGEST_BYTES):
                     raise Mismatch
                 yield block
 
