@@ -14,7 +14,7 @@ from attrs import define, evolve, field
 from prefect import Flow, State, flow, tags, task
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.context import TagsContext
+from prefect.context import FlowRunContext, TagsContext
 from prefect.events import emit_event
 from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
@@ -139,7 +139,9 @@ class Engine:
         return str(flow_run.get_id())
 
     def is_deployment(self) -> bool:
-        return bool(deployment.id)
+        """`deployment.id` would ask the server, through a client of its own, which takes 40 ms."""
+        context = FlowRunContext.get()
+        return bool(context.flow_run.deployment_id if context and context.flow_run else deployment.id)
 
     def final_state(self, result: T, name: str, message: str, *, failed: bool = False) -> T:
         """What a flow returns. Prefect shows the name, and hands a caller the result or raises Unsuccessful."""

@@ -101,3 +101,5 @@ def main() -> None:
         from gumleaf.cli.output import fail
 
         sys.exit(fail(error, as_json="--json" in sys.argv))
+    finally:
+        gc.freeze()  # Otherwise Python's exit spends half a second on collecting Prefect.

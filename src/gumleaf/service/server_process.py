@@ -43,6 +43,7 @@ def main(listener: socket.socket) -> None:
 
     when_asked_to_stop(stop)
     server.run([listener])
+    gc.freeze()  # A command may be waiting for this process to end.
 
 
 if __name__ == "__main__":
