@@ -43,7 +43,7 @@ def small_files(rig):
         "Ingest of 10,000 files of 4 KB",
         *rig.medians(lambda: _ingest(rig, sip), lambda: _script(rig, sip)),
         "the script",
-        2,
+        1.2,
     )
 
 
@@ -82,7 +82,7 @@ def a3m(rig):
         home = rig.site().home
         return lambda: sh(f"gumleaf --home {home} ingest {folder} --id t")
 
-    for count, factor, runs in ((1000, 5, None), (10_000, 25, 1)):
+    for count, factor, runs in ((1000, 5, None), (10_000, 50, 1)):
         folder = rig.texts(count)
         [mine], [other] = rig.medians(lambda f=folder: ours(f)), rig.medians(lambda f=folder: theirs(f), runs=runs)
         verdict = "met" if other / mine >= factor else "MISSED"

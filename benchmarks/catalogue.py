@@ -100,6 +100,4 @@ def start_up(rig):
     alone = lambda: lambda: sh(f"env -u PREFECT_API_URL {ingest}", cwd=site.folder)  # noqa: E731
     [first] = rig.medians(alone, runs=1, clear=False)
     running, temporary = rig.medians(lambda: lambda: sh(ingest), alone, clear=False)
-    print(
-        f"A small gumleaf ingest: {running:.2g} s with a running server, {temporary:.2g} s with a temporary one ({first:.2g} s the first time)"
-    )
+    row(f"A small gumleaf ingest without a server ({first:.2g} s the first time)", temporary, running, "with one", 1.5)

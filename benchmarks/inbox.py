@@ -53,9 +53,9 @@ def _compare(rig, name, prefect_database, new_catalogue):
     finally:
         server.stop()
     mine, ceiling = statistics.median(ours), statistics.median(theirs)
-    verdict = "met" if mine / ceiling >= 0.75 and not failed else "MISSED"
+    verdict = "met" if mine / ceiling >= 0.8 and not failed else "MISSED"
     print(
-        f"{SIPS} SIPs on {name}: {mine:.2f}/s; empty flows: {ceiling:.2f}/s; {mine / ceiling:.0%}, at least 75%; {failed} failed: {verdict}"
+        f"{SIPS} SIPs on {name}: {mine:.2f}/s; empty flows: {ceiling:.2f}/s; {mine / ceiling:.0%}, at least 80%; {failed} failed: {verdict}"
     )
 
 

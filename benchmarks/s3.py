@@ -1,0 +1,71 @@
+"""2 GiB to and from moto, 20 ms away, against s3fs's own parallel transfers."""
+
+import os
+import shutil
+import sys
+from contextlib import contextmanager
+from functools import lru_cache
+
+import s3fs
+
+from benchmarks.rig import MIB, expect, row
+from tests.support import servers
+
+
+@contextmanager
+def _far_server():
+    near, far = servers.free_port(), servers.free_port()
+    with (
+        servers.running([sys.executable, "-m", "benchmarks.s3", near], lambda: servers.answers(near)),
+        servers.running([sys.executable, "-m", "benchmarks.latency", far, near], lambda: servers.answers(far)),
+    ):
+        yield f"http://127.0.0.1:{far}"
+
+
+def _serve(port):
+    """moto reads a whole object for each range of it, unless it is made to keep the last large one."""
+    from moto.s3.models import FakeKey
+    from moto.server import main
+
+    whole = FakeKey.value
+    kept = lru_cache(maxsize=1)(whole.fget)
+    FakeKey.value = property(lambda key: (kept if key.size > 100 * MIB else whole.fget)(key), whole.fset)
+    main(["-H", "127.0.0.1", "-p", port])
+
+
+def s3_transfers(rig):
+    sip, out, sites = rig.sip(rig.blobs(32, 64 * MIB)), rig.scratch() / "out", []
+    with _far_server() as endpoint:
+        os.environ["AWS_ENDPOINT_URL"] = endpoint
+        remote, bucket = s3fs.S3FileSystem(endpoint_url=endpoint), servers.new_bucket(endpoint)
+
+        def afresh(work):
+            shutil.rmtree(out, ignore_errors=True)
+            out.mkdir()
+            return work
+
+        def ingest():
+            if sites:
+                remote.invalidate_cache()
+                remote.rm(f"{bucket}/{len(sites) - 1}", recursive=True)
+            sites.append(site := rig.site(storage__locations=[f"s3://{bucket}/{len(sites)}"]))
+            return lambda: expect(site.ingest(sip), "stored")
+
+        def get():
+            remote.get_file(f"{bucket}/plain.tar", out / "plain.tar")
+
+        def put_and_get():
+            remote.put_file(str(sip), f"{bucket}/plain.tar")
+            get()
+
+        def retrieve():
+            expect(sites[-1].retrieve("bench", format="unpacked", to=out), "delivered")
+
+        times = rig.medians(ingest, lambda: afresh(put_and_get), clear=False)
+        row("Ingest of 2 GiB to S3", *times, "put_file and get_file", 1.2)
+        times = rig.medians(lambda: afresh(retrieve), lambda: afresh(get), clear=False)
+        row("Retrieval of 2 GiB from S3", *times, "get_file", 1.2)
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])
