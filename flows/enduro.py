@@ -60,7 +60,7 @@ def preprocessing(relative_path: str, sip_id: str, name: str, home: str | None =
 def _preprocess(run: Run, relative_path: str, sip_id: str) -> tuple[Verdict, str | None]:
     path, container = init(run, relative_path, sip_id)
     scan = checking.scan_unless_skipped(run, container)
-    sip = determine_sip_type(run, checking.extract(run, container, scan, path.name), path, sip_id)
+    sip = determine_sip_type(run, checking.extract(run, container), path, sip_id)
     checking.validate_metadata(run, sip)
     identified = checking.validate_file_types(run, sip)
     decision = handed_over().decision

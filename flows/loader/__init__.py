@@ -66,7 +66,7 @@ def _load(run: Run, request: Request) -> Verdict:
     container = states.init(run, request)
     adds_nothing = request.edit is not None and not request.edit.add
     scan = NOTHING_TO_SCAN if adds_nothing else checking.scan_unless_skipped(run, container)
-    tree = checking.extract(run, container, scan, request.name)
+    tree = checking.extract(run, container)
     plan = states.determine_sip_type(run, request, tree, scan)
     sip, name = plan.sip, printable(plan.sip.external_id)[:200]
 

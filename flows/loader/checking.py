@@ -1,6 +1,6 @@
 """The loader's states that check a SIP. Enduro's preprocessing runs them too."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 
 from gumleaf.base.problems import Problem
@@ -8,6 +8,7 @@ from gumleaf.base.spill import Spool
 from gumleaf.base.text import count, size
 from gumleaf.checks import formats, validity, viruses
 from gumleaf.checks.formats import Identification
+from gumleaf.checks.head_start import HeadStart
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers.member import Container
 from gumleaf.flows.runtime.run import Run
@@ -16,7 +17,7 @@ from gumleaf.ingest import validation, verdicts
 from gumleaf.model.claims import Findings
 from gumleaf.model.files import Format
 from gumleaf.sip import extract as extraction
-from gumleaf.sip.files import Tree
+from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.model import Sip
 
 
@@ -30,7 +31,7 @@ def scan_unless_skipped(run: Run, container: Container) -> Scan:
 @state("VirusScan")
 def virus_scan(run: Run, container: Container) -> Visit[Scan]:
     repository = run.repository
-    scan = viruses.scan(container, repository.settings, run.work)
+    scan = viruses.scan(lambda: _unpack(run, container).files, repository.settings, run.work)
     if scan.files:
         repository.note_scan()
     twins = verdicts.share_viruses(repository, scan)
@@ -40,11 +41,19 @@ def virus_scan(run: Run, container: Container) -> Visit[Scan]:
 
 
 @state("Extract")
-def extract(run: Run, container: Container, scan: Scan, name: str) -> Visit[Tree]:
-    tree = extraction.extract(container, run.work / "files", run.repository.settings.limits)
-    scan.require_same(tree, name)
+def extract(run: Run, container: Container) -> Visit[Tree]:
+    """A scan has unpacked the files already, so that they are the very ones that it has seen."""
+    if (tree := run.latest(Tree)) is None:
+        run.keep(head_start := run.users_of_work.enter_context(HeadStart()))
+        tree = _unpack(run, container, head_start.offer)
     unpacked = f"{count(len(tree.files), 'file')} ({size(tree.files.total_size())})"
     return Visit(tree, f"Unpacked {unpacked} and took their SHA-256")
+
+
+def _unpack(run: Run, container: Container, on_unpacked: Callable[[list[PackageFile]], None] | None = None) -> Tree:
+    tree = extraction.extract(container, run.work / "files", run.repository.settings.limits, None, on_unpacked)
+    run.keep(tree)
+    return tree
 
 
 @state("ValidateMetadata")
@@ -60,7 +69,7 @@ def reported(findings: Findings, further: Iterable[Problem] = ()) -> Visit[None]
 
 @state("ValidateFileTypes")
 def validate_file_types(run: Run, sip: Sip) -> Visit[Identification]:
-    found = formats.identify(sip.content, run.repository.settings.formats, sip.content_prefix)
+    found = formats.identify(sip.content, run.repository.settings.formats, sip.content_prefix, run.latest(HeadStart))
     found = validity.with_policy(found, sip.content, run.repository.settings, sip.content_prefix)
     known = found.counts.total() - found.counts[Format().label]
     message = f"Identified {known:,} of {count(sip.files, 'file')}"

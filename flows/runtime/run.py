@@ -42,6 +42,8 @@ class Run:
         self.id = engine().start_run()
         self.actor = actors.acting()
         self.stack = ExitStack()
+        self.users_of_work = ExitStack()
+        """What must end before the work folder is cleared."""
         self.steps: list[Step] = []
         self.warnings: Spool[Problem] = Spool()
         self.is_watched = False
@@ -88,6 +90,7 @@ class Run:
         return self.repository.home.work / self.id
 
     def clear(self) -> None:
+        self.users_of_work.close()
         if self.is_open:
             recovery.clear(self.work)
 

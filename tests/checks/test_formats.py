@@ -8,12 +8,15 @@ import zipfile
 
 import pytest
 
-from gumleaf.base.settings import FormatSettings
-from gumleaf.checks import siegfried
+from gumleaf.base.settings import FormatSettings, Settings
+from gumleaf.checks import formats, siegfried
 from gumleaf.checks.formats import rule
+from gumleaf.checks.head_start import HeadStart
+from gumleaf.containers.folder import Folder
 from gumleaf.model.files import Format
 from gumleaf.pronom import mime_types, registry
-from tests.support import packages
+from gumleaf.sip.extract import extract
+from tests.support import packages, samples
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
 
 PDF = Format("fmt/18", "PDF", "1.4", "application/pdf", "byte match")
@@ -196,3 +199,17 @@ print(*(match[0] for match in matches), max(own, resource.getrusage(resource.RUS
 """
     *formats, peak_kib = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert formats == ["fmt/18", "x-fmt/111"] and int(peak_kib) << 10 < size
+
+
+def test_files_that_are_identified_during_unpacking_get_the_same_formats(tmp_path):
+    kinds = [("a.txt", b"Words\n"), ("b.png", samples.picture("PNG")), ("c.bin", b""), ("d.csv", b"a,b\n1,2\n")]
+    folder = packages.write(tmp_path / "sip", {f"{n}{kinds[n % 4][0]}": kinds[n % 4][1] for n in range(620)})
+
+    def identified(name, head_start):
+        files = extract(Folder(folder, Settings()), tmp_path / name, Settings().limits, None, head_start.offer).files
+        tool = formats.identify(files, FormatSettings(), "", head_start if name == "early" else None).tool
+        return tool, {path: file.format for path, file in files.pairs()}
+
+    with HeadStart() as used, HeadStart() as unused:
+        assert identified("early", used) == identified("late", unused)
+    assert 0 < len(used.matches) < 465

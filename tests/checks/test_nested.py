@@ -9,6 +9,7 @@ import lzma
 import random
 import sys
 import tarfile
+import tempfile
 import tracemalloc
 import zipfile
 import zlib
@@ -24,6 +25,7 @@ from gumleaf.base.settings import Settings
 from gumleaf.checks import viruses
 from gumleaf.checks.nested import inspection
 from gumleaf.containers.folder import Folder
+from gumleaf.sip.extract import extract
 from tests.support import packages, servers
 from tests.support.servers import MARKER
 
@@ -163,7 +165,9 @@ def scan(tmp_path):
     def verdicts(address, files):
         settings = Settings(clamav={"socket": address})
         folder = files if isinstance(files, Path) else packages.write(tmp_path / "sip", files)
-        replies = viruses.scan(Folder(folder, settings), settings, tmp_path).files
+        work = Path(tempfile.mkdtemp(dir=tmp_path))
+        unpacked = extract(Folder(folder, settings), work / "files", settings.limits).files
+        replies = viruses.scan(lambda: unpacked, settings, work).files
         return {path: reply.verdict for path, reply in replies.items()}
 
     return verdicts

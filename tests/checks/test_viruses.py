@@ -25,7 +25,7 @@ def verdicts(site):
 
 
 @pytest.mark.parametrize("name", ["s.zip", "s.tar.gz", "s.7z", "s"])
-def test_every_marked_file_is_found_before_anything_is_unpacked(site, clamd, name):
+def test_every_marked_file_is_found_before_any_is_parsed(site, clamd, name):
     files = {f"{n:03}: odd\n name": MARKER if n % 7 == 0 else b"" if n % 5 == 0 else b"fine" for n in range(50)}
     result = site.configure(clamav__socket=clamd).send(native(files), name)
     assert (result.outcome, result.virus_scan) == ("rejected", "infected")
@@ -118,15 +118,14 @@ def test_a_clean_metadata_update_does_not_make_unscanned_content_clean(site, cla
     assert site.show("asset-1").virus_scan == "not_scanned"
 
 
-def test_a_sip_swapped_after_the_scan_is_not_stored(site, clamd):
-    sip = site.configure(clamav__socket=clamd).package({"a": b"fine" * 20}, "folder")
+def test_a_file_that_a_cleaner_changes_in_the_work_folder_is_not_called_clean(site, clamd):
+    def clean(label, done, total):
+        if label == "Scanning" and not done:
+            next(site.home.glob("work/*/files/small")).write_bytes(bytes(len(MARKER)))
 
-    def swap(label, done, total):
-        if label == "Unpacking" and not done:
-            (sip / "a").write_bytes(MARKER)
-
-    with progress.listen(swap):
-        assert codes(site.ingest(sip, id="x").problems) == ["sip-changed"]
+    with progress.listen(clean):
+        result = site.configure(clamav__socket=clamd).send({"a": MARKER}, "folder", id="x")
+    assert (codes(result.problems), result.states[1:3]) == (["work-damaged"], ["VirusScan", "Cleanup"])
 
 
 def test_a_file_above_25_mb_is_clean_with_the_shipped_clamd_conf_and_no_setting(site, start):

@@ -113,5 +113,7 @@ def logged(repository: Repository, either_id: str, path: str, version: int | Non
         log(outcome_of(error), problems=list(error.problems))
         raise
     source = opened.source
-    place = {"external_id": source.external_id, "version": source.commit.version, "revision": source.commit.revision}
-    return evolve(opened, log=partial(log, **place))
+    commit = source.commit
+    return evolve(
+        opened, log=partial(log, external_id=source.external_id, version=commit.version, revision=commit.revision)
+    )

@@ -3,7 +3,6 @@
 import heapq
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
 from pathlib import Path
 
 from attrs import frozen
@@ -22,11 +21,9 @@ from gumleaf.model import records
 from gumleaf.model.files import OWN_TAR, Derivation, FileRecord, Role
 from gumleaf.model.records import Record
 from gumleaf.sip import extract
-from gumleaf.sip.files import PackageFile, work_damaged
+from gumleaf.sip.files import PackageFile
 from gumleaf.sip.model import Sip
-from gumleaf.storage.backend import Mismatch
 from gumleaf.storage.commits import Payload
-from gumleaf.storage.reading import verified
 
 
 @frozen(repr=False)
@@ -59,19 +56,12 @@ def revision(sip: Sip, made: Record, folder: Path) -> Aip:
     payloads = _mets_and_record(sip, made, folder)
     if sip.attachments:
         members = (
-            Member(path, "file", file.size, file.mtime_ns, partial(_verified, file))
+            Member(path, "file", file.size, file.mtime_ns, file.verified_chunks)
             for path, file in sip.attachments.pairs()
         )
         write_container(members, 0, packed := folder / "packed.zip", "zip")
         payloads[ATTACHMENTS] = FilePayload(extract.keep(folder, ATTACHMENTS, read_file(packed), time.time_ns()))
     return Aip(made, payloads, [])
-
-
-def _verified(entry: PackageFile) -> Iterator[bytes]:
-    try:
-        yield from verified(entry.chunks(), entry.sha256)
-    except (Mismatch, OSError) as error:
-        raise work_damaged(entry.path, entry.place) from error
 
 
 def _mets_and_record(sip: Sip, made: Record, folder: Path) -> dict[str, Payload]:

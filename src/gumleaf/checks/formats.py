@@ -1,18 +1,18 @@
 """Identifies formats with PRONOM, and applies the archive's policy to them."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import lru_cache
-from itertools import tee
 
 from attrs import field, frozen
 
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import FormatSettings
-from gumleaf.base.spill import Spool
+from gumleaf.base.spill import Spool, batched
 from gumleaf.checks import extensions, siegfried
-from gumleaf.model import names
+from gumleaf.checks.head_start import HeadStart, for_siegfried
 from gumleaf.model.files import Format
 from gumleaf.model.records import Event
 from gumleaf.pronom import registry
@@ -41,20 +41,32 @@ class Identification:
     """None where no file was of a format that can be checked."""
 
 
-def identify(files: Files, policy: FormatSettings, prefix: str = "") -> Identification:
+def identify(
+    files: Files, policy: FormatSettings, prefix: str = "", head_start: HeadStart | None = None
+) -> Identification:
     """Notes each file's format in the table, and applies the policy."""
     make_format = lru_cache(maxsize=1024)(Format)
+    early = head_start or HeadStart()
+    early.finish()
     total = len(files)
-    meter, counts, tool = Meter("Identifying formats", total), Counter[str](), ""
+    meter, counts, tool = Meter("Identifying formats", total), Counter[str](), early.tool
+
+    def matched() -> Iterator[tuple[str, PackageFile, siegfried.Match]]:
+        nonlocal tool
+        left = (for_siegfried(file) for _, file in files.pairs() if file.size and file.path not in early.matches)
+        answers = deque[siegfried.Match]()
+        with closing(siegfried.identify(left, total - len(early.matches), files.total_size())) as batches:
+            for path, file in (pair for pair in files.pairs() if pair[1].size):
+                if (match := early.matches.get(file.path)) is None and not answers:
+                    tool, more = next(batches)
+                    answers.extend(more)
+                yield path, file, match or answers.popleft()
 
     def identified() -> Iterator[tuple[str, Format]]:
-        nonlocal tool
-        sent, received = tee((path, file) for path, file in files.pairs() if file.size)
-        for named, matches in siegfried.identify((_for_siegfried(file) for _, file in sent), total, files.total_size()):
-            tool = named
+        for some in batched(matched(), 500):
             batch = [
                 (path, file, extensions.checked_for_text(make_format(*match), extensions.of(path), file))
-                for match, (path, file) in zip(matches, received, strict=False)
+                for path, file, match in some
             ]
             files.note_formats((file, found) for _, file, found in batch)
             counts.update(found.label for _, _, found in batch)
@@ -63,10 +75,6 @@ def identify(files: Files, policy: FormatSettings, prefix: str = "") -> Identifi
 
     ruling = rule(identified(), policy, prefix)
     return Identification(tool, counts, ruling)
-
-
-def _for_siegfried(file: PackageFile) -> str | siegfried.Stretch:
-    return file.place if file.offset is None else (file.place, file.offset, file.size, names.safe_extension(file.path))
 
 
 def matches(found: Format, patterns: Iterable[str]) -> bool:

@@ -6,8 +6,8 @@ import queue
 import resource
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 from gumleaf.base.spill import batched
@@ -19,47 +19,61 @@ Match = list[str]
 """PRONOM id, name, version, MIME type, basis and warning."""
 Batch = tuple[str, list[Match]]
 
+CORES = min(os.cpu_count() or 1, 8)
 _BATCH = 500
-_FILES_PER_PROCESS = 2000  # Below this, starting one costs more than it saves.
+_FILES_PER_PROCESS = 1000  # Below this, starting one costs more than it saves.
 _LARGE = 256 << 20
 """siegfried maps a whole file into memory. From this size on, a helper process keeps it from doing so."""
 _MAY_MAP = "--may-map"
 _MARGIN = 16 << 20  # For what the process may free before siegfried tries.
+_FOR_HELPERS = {
+    "MALLOC_ARENA_MAX": "1",  # Otherwise each new thread reserves 64 MiB of addresses.
+    "GOMAXPROCS": "1",  # Its goroutines spend a quarter of their time on waking each other.
+}
 
 
-def identify(files: Iterable[str | Stretch], count: int, total_bytes: int = 0) -> Iterator[Batch]:
+def identify(files: Iterable[str | Stretch], count: int, total_bytes: int = 0) -> Generator[Batch, None, None]:
     """For each batch in turn: the tool with its signatures' version, and a match for each file."""
     batches = batched(files, _BATCH)
-    cores = min(os.cpu_count() or 1, 8)
-    processes = min(cores, count // _FILES_PER_PROCESS)
+    processes = min(CORES, count // _FILES_PER_PROCESS)
     if processes < 2 and total_bytes < _LARGE:
         copies = _Copies()
-        yield from (_here(copies.of(batch), cores) for batch in batches)
+        yield from (_here(copies.of(batch), CORES) for batch in batches)
         return
-    idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
+    with closing(Helpers()) as helpers:
+        yield from overlapped((partial(helpers.identify, batch) for batch in batches), processes or 1, 4)
 
-    def elsewhere(batch: list[str | Stretch]) -> Batch:
-        process = idle.get()
+
+class Helpers:
+    """A process for each thread that calls it."""
+
+    def __init__(self) -> None:
+        self._all: list[subprocess.Popen[str]] = []
+        self._idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
+
+    def identify(self, batch: list[str | Stretch]) -> Batch:
         try:
-            if (answer := _ask(process, batch)) is None:  # A file may need more room than `_unmappable` leaves.
-                process = stack.enter_context(_helper(_MAY_MAP))
-                answer = _ask(process, batch)
-            if answer is None:
-                raise ChildProcessError("The process that identifies formats has ended.")
-            return answer
-        finally:
-            idle.put(process)
+            process = self._idle.get_nowait()
+        except queue.Empty:
+            process = self._start()
+        if (answer := _ask(process, batch)) is None:  # A file may need more room than `_unmappable` leaves.
+            answer = _ask(process := self._start(_MAY_MAP), batch)
+        if answer is None:
+            raise ChildProcessError("The process that identifies formats has ended.")
+        self._idle.put(process)
+        return answer
 
-    with ExitStack() as stack:
-        for _ in range(processes or 1):
-            idle.put(stack.enter_context(_helper()))
-        yield from overlapped((partial(elsewhere, batch) for batch in batches), processes or 1, 4)
+    def close(self) -> None:
+        """Once no thread is calling it."""
+        while self._all:
+            with suppress(OSError), self._all.pop() as process:
+                process.kill()
 
-
-def _helper(*arguments: str) -> subprocess.Popen[str]:
-    command = [sys.executable, "-P", "-m", __name__, *arguments]
-    environment = os.environ | {"MALLOC_ARENA_MAX": "1"}  # Otherwise each new thread reserves 64 MiB of addresses.
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment)
+    def _start(self, *arguments: str) -> subprocess.Popen[str]:
+        command, pipe = [sys.executable, "-P", "-m", __name__, *arguments], subprocess.PIPE
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=os.environ | _FOR_HELPERS)
+        self._all.append(process)
+        return process
 
 
 def _ask(process: subprocess.Popen[str], batch: list[str | Stretch]) -> Batch | None:

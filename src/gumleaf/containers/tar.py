@@ -30,6 +30,8 @@ _EXTENSIONS = (
 )
 _MAX_EXTENSION_BYTES = 16 << 20
 _COUNT_AFTER = 10_001
+# The name, size, date, checksum and type of a file or a pax header, which has no link and no prefix.
+_USUAL_HEADER = re.compile(rb"(.{100}).{24}([0-7]{11})\0([0-7]{11})\0([0-7]{6})\0 ([0x])\0.{187}\0.{166}", re.DOTALL)
 _PAX_SIZE = re.compile(rb"(?:^|\n)\d+ size=(\d+)\n")
 
 
@@ -53,6 +55,15 @@ class _BadHeader(Exception):
 
 class _StrictInfo(tarfile.TarInfo):
     __slots__ = ()
+
+    @classmethod
+    def frombuf(cls, buf: Any, encoding: str, errors: str) -> Self:
+        """Of a usual header it reads only the fields that gumleaf needs, in a fifth of the time."""
+        if not (usual := _USUAL_HEADER.fullmatch(buf)) or int(usual[4], 8) != sum(buf) - sum(buf[148:156]) + 256:
+            return super().frombuf(buf, encoding, errors)
+        info = cls(usual[1].partition(b"\0")[0].decode(encoding, errors))
+        info.size, info.mtime, info.type = int(usual[2], 8), int(usual[3], 8), usual[5]
+        return info
 
     @classmethod
     def fromtarfile(cls, tar: tarfile.TarFile) -> Self:

@@ -19,7 +19,7 @@ from gumleaf.base import digests
 from gumleaf.base.problems import Code, ContentError, Problem, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import Limits
-from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.base.spill import DiskDict, Spool, batched
 from gumleaf.base.streams import CHUNK, WORTH_A_THREAD, ahead, read_file, tap, write_file
 from gumleaf.base.text import size
 from gumleaf.containers import Container, Member
@@ -34,6 +34,7 @@ _EARLIEST, _LATEST = -(2**31) * 10**9, (2**33 - 1) * 10**9
 
 _BLOBS_PER_FOLDER = 4096
 _SMALL = 64 << 10
+_BATCH = 500
 
 
 def checked_members(container: Container, limits: Limits) -> Iterator[tuple[str, Member]]:
@@ -117,7 +118,13 @@ def _refused(path: str, member: Member, limits: Limits) -> Problem | None:
     return None
 
 
-def extract(container: Container, folder: Path, limits: Limits, only: Callable[[str], bool] | None = None) -> Tree:
+def extract(
+    container: Container,
+    folder: Path,
+    limits: Limits,
+    only: Callable[[str], bool] | None = None,
+    on_unpacked: Callable[[list[PackageFile]], None] | None = None,
+) -> Tree:
     """Unpacks into `folder`. Files that `only` passes over are listed without bytes or digests."""
     folder.mkdir(parents=True)
     total = container.survey()
@@ -154,11 +161,14 @@ def extract(container: Container, folder: Path, limits: Limits, only: Callable[[
                 wanted.update(_algorithms_named(path, place))
 
     with open(folder / "small", "xb", buffering=CHUNK) as shared:
-        table.add_files(unpacked(checked_members(container, limits), shared, meter))
+        for batch in batched(unpacked(checked_members(container, limits), shared, meter), _BATCH):
+            table.add_files(batch)
+            shared.flush()
+            if on_unpacked:
+                on_unpacked(batch)
         if only and (passed_over := DiskDict((link.target, None) for _, link in links if not only(link.target))):
             return extract(container, folder / "again", limits, lambda path: only(path) or path in passed_over)
         if links:  # Each becomes a copy of its unpacked file, since a compressed tar cannot be read backwards.
-            shared.flush()
             require_space(folder, linked := sum(link.size for _, link in links))
             copies = ((path, evolve(link, type="file", read=files[link.target].chunks)) for path, link in links)
             table.add_files(unpacked(copies, shared, Meter("Copying hard links", linked)))

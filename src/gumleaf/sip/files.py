@@ -1,5 +1,6 @@
 """The files of a package, in a table on disk. Each state adds what it learns to it, and streams from it."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,7 +15,7 @@ from attrs import evolve, frozen
 
 from gumleaf.base import digests, spill
 from gumleaf.base.problems import Code, SystemFault, fault
-from gumleaf.base.streams import WORTH_A_THREAD, read_at, read_file, sha256, write_file
+from gumleaf.base.streams import WORTH_A_THREAD, read_at, read_file, tap, write_file
 from gumleaf.model import names
 from gumleaf.model.files import Format, Validation
 from gumleaf.sip.sniffing import Hint
@@ -64,6 +65,16 @@ class PackageFile(NamedTuple):
     def chunks(self) -> Iterator[bytes]:
         return read_file(self.place) if self.offset is None else iter([read_at(self.place, self.offset, self.size)])
 
+    def verified_chunks(self) -> Iterator[bytes]:
+        """Raises after the last if they are not what was unpacked."""
+        digest = hashlib.sha256()
+        try:
+            yield from tap(self.chunks(), digest.update)
+        except OSError as error:
+            raise work_damaged(self.path, self.place) from error
+        if digest.hexdigest() != self.sha256:
+            raise work_damaged(self.path, self.place)
+
     def on_its_own(self) -> str:
         """A file with just its bytes, for a library that takes nothing else."""
         if self.offset is None:
@@ -84,10 +95,8 @@ def work_damaged(path: str, place: str) -> SystemFault:
 def require_unchanged(files: Iterable[PackageFile]) -> None:
     """Reads and hashes them all again, so it is for finding the cause once something has failed."""
     for file in files:
-        with suppress(OSError):
-            if sha256(file.chunks()) == file.sha256:
-                continue
-        raise work_damaged(file.path, file.place)
+        for _ in file.verified_chunks():
+            pass
 
 
 class FileTable:

@@ -1,7 +1,7 @@
 """A stretch of a seekable file, read and searched in bounded pieces."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 from attrs import frozen
@@ -37,10 +37,13 @@ class Blob:
 
     def search(self, pattern: re.Pattern[bytes], at: int) -> tuple[int, re.Match[bytes]] | None:
         """The first match from `at` on, and where it starts."""
+        return self.first(pattern.search, at)
+
+    def first(self, search: Callable[[bytes], re.Match[bytes] | None], at: int) -> tuple[int, re.Match[bytes]] | None:
         length = _FIRST_READ
         while at < self.size:
             window = self.read(at, length + _LONGEST_MATCH)
-            if (match := pattern.search(window)) and match.start() < length:
+            if (match := search(window)) and match.start() < length:
                 return at + match.start(), match
             at, length = at + length, min(2 * length, CHUNK // 4)
         return None

@@ -21,7 +21,6 @@ from gumleaf.base.streams import overlapped, write_afresh
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import texts
 from gumleaf.checks import clamd, formats, validity, viruses
-from gumleaf.containers.folder import Folder
 from gumleaf.model.files import FileRecord
 from gumleaf.model.findings import Check, Finding, extension_of, key_of, properties_of
 from gumleaf.parsers import pool, sources, text, validators
@@ -102,11 +101,7 @@ class Look:
     def _check(self, fetched: dict[str, FileRecord], *, is_latest: bool) -> None:
         settings = self.repository.settings
         infected = self._scan(fetched) if self.tools.scans and fetched else set()
-        files = Tree.of(
-            PackageFile(name, file.size, 0, str(self.folder / name), {"sha256": file.sha256})
-            for name, file in fetched.items()
-            if name not in infected
-        ).files
+        files = self._as_files({name: file for name, file in fetched.items() if name not in infected})
         tool = formats.identify(files, FormatSettings(unknown="allow")).tool
         for name, file in files.pairs():
             if found := file.format:
@@ -118,14 +113,20 @@ class Look:
         if is_latest and settings.examine.index_text:
             self._index(files, fetched)
 
+    def _as_files(self, fetched: dict[str, FileRecord]) -> Files:
+        return Tree.of(
+            PackageFile(name, file.size, 0, str(self.folder / name), {"sha256": file.sha256})
+            for name, file in fetched.items()
+        ).files
+
     def _scan(self, fetched: dict[str, FileRecord]) -> set[str]:
         """Returns the names of the infected files, which no parser is to see."""
         settings = self.repository.settings
         strict = settings.model_copy(update={"clamav": settings.clamav.model_copy(update={"continue_on_error": False})})
-        scan = viruses.scan(Folder(self.folder, settings), strict, self.folder.parent)
+        scan = viruses.scan(partial(self._as_files, fetched), strict, self.folder.parent)
         self.repository.note_scan()
         for name, file in fetched.items():
-            if (scanned := scan.files.get(name)) and scanned.sha256 == file.sha256:
+            if scanned := scan.files.get(name):
                 self._note(file, "virus", scanned.verdict, scan.engine, scanned.note)
             else:
                 self.problems.append(Problem(Code.NOT_SCANNED, file.path, "The scan ended before this file."))

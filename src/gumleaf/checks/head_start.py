@@ -1,0 +1,56 @@
+"""Identifies formats on the cores that unpacking leaves idle. Whatever it has not reached is identified later."""
+
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
+
+from gumleaf.base.spill import DiskDict
+from gumleaf.checks import siegfried
+from gumleaf.model import names
+from gumleaf.sip.files import PackageFile
+
+_FEWEST = 200
+_MAX_WAITING = 40
+
+
+def for_siegfried(file: PackageFile) -> str | siegfried.Stretch:
+    return file.place if file.offset is None else (file.place, file.offset, file.size, names.safe_extension(file.path))
+
+
+class HeadStart:
+    def __init__(self) -> None:
+        self.tool = ""
+        self.matches: DiskDict[siegfried.Match] = DiskDict()
+        """By path in the container."""
+        self._helpers, self._threads = siegfried.Helpers(), ThreadPoolExecutor(max(siegfried.CORES - 1, 1))
+        self._asked: deque[tuple[list[PackageFile], Future[siegfried.Batch]]] = deque()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def offer(self, files: list[PackageFile]) -> None:
+        """It takes only small files, so that it can stop at short notice."""
+        self._collect()
+        small = [file for file in files if file.size and file.offset is not None]
+        if len(small) >= _FEWEST and len(self._asked) < _MAX_WAITING:
+            self._asked.append((small, self._threads.submit(self._helpers.identify, list(map(for_siegfried, small)))))
+
+    def finish(self) -> None:
+        self.stop()
+        self._collect()
+
+    def stop(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+        self._helpers.close()
+
+    def _collect(self) -> None:
+        """A batch that has failed is left for later, where its failure counts."""
+        while self._asked and self._asked[0][1].done():
+            files, answer = self._asked.popleft()
+            if not answer.cancelled() and not answer.exception():
+                self.tool, matches = answer.result()
+                for file, match in zip(files, matches, strict=True):
+                    self.matches[file.path] = match
