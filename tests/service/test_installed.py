@@ -67,7 +67,8 @@ def test_the_demo_runs_and_leaves_the_users_archive_alone(built, source, tmp_pat
     environment = without_a_server()
     environment |= {"GUMLEAF_HOME": str(tmp_path / "mine"), "GUMLEAF_STORAGE__LOCATIONS": str(tmp_path / "storage")}
     shown = sh(built / source / "bin/gumleaf", "demo", env=environment, cwd=tmp_path)
-    assert all(word in shown for word in ("stored", "metadata updated", "migrated", "rejected", "Müritz", "delivered"))
+    steps = ("stored", "metadata updated", "migrated", "rejected", "Müritz", "Two barques", "repaired", "delivered")
+    assert all(word in shown for word in steps)
     assert not os.listdir(tmp_path)
 
 

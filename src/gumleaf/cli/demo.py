@@ -11,7 +11,7 @@ import typer
 from gumleaf.api import Archive
 from gumleaf.base.problems import Code, fault
 from gumleaf.cli import output
-from gumleaf.model.results import IngestOutcome
+from gumleaf.model.results import IngestOutcome, IngestResult
 
 _ID = "urn:example:lighthouse-1"
 _SAMPLE = {
@@ -46,8 +46,7 @@ def _tour(archive: Archive, scratch: Path, as_json: bool) -> None:
     def step(title: str) -> None:
         typer.secho(f"\n{title}", bold=True, err=as_json)
 
-    def ingest(sip: Path, expected: IngestOutcome) -> None:
-        result = archive.ingest(sip)
+    def tell(result: IngestResult, expected: IngestOutcome) -> None:
         output.emit([result]) if as_json else output.ingested(result)
         typer.secho(f"  {' > '.join(result.states)}", dim=True, err=as_json)
         if result.outcome != expected:
@@ -59,33 +58,38 @@ def _tour(archive: Archive, scratch: Path, as_json: bool) -> None:
         (folder / name).write_text(text)
 
     step("1. Pack a folder and ingest it. This first starts a temporary Prefect server.")
-    ingest(archive.pack(folder, scratch / "letters.zip", _ID, "Letters"), "stored")
+    tell(archive.ingest(archive.pack(folder, scratch / "letters.zip", _ID, "Letters")), "stored")
 
     step("2. Correct the title: a metadata update")
-    title = "Letters from the lighthouse at Kap Müritz"
-    ingest(archive.pack(folder, scratch / "new-title.zip", _ID, title, metadata_only=True), "metadata_updated")
+    tell(archive.edit(_ID, fields={"title": "Letters from the lighthouse at Kap Müritz"}), "metadata_updated")
 
-    step("3. Add a letter: a migration")
-    (folder / "letters/1911-03-06.txt").write_text("The supply boat came.\n")
-    ingest(archive.pack(folder, scratch / "more-letters.tar", _ID, title), "migrated")
+    step("3. Add a letter: a new version, which stores only the new bytes")
+    (letter := scratch / "1911-03-06.txt").write_text("The supply boat came.\n")
+    tell(archive.edit(_ID, add={f"letters/{letter.name}": letter}), "migrated")
 
     step("4. Send a package that was damaged on its way: a rejection")
-    damaged = archive.pack(folder, scratch / "damaged", "urn:example:lighthouse-2", title)
-    (damaged / "content/letters/1911-03-06.txt").write_text("The supply boat sank.\n")
+    damaged = archive.pack(folder, scratch / "damaged", "urn:example:lighthouse-2")
+    (damaged / "content/letters/1911-03-05.txt").write_text("Two barques sank at noon. Oil is running low.\n")
     (damaged / "content/index.html").unlink()
-    ingest(damaged, "rejected")
+    tell(archive.ingest(damaged), "rejected")
 
-    step("5. Search for: muritz")
-    hits = archive.search("muritz")
-    output.emit(hits) if as_json else output.table(hits, ["external_id", "version", "revision", "title"])
+    step("5. Examine the files, and search inside them for: barques")
+    archive.examine()
+    hits = archive.search("barques")
+    output.emit(hits) if as_json else output.table(hits, ["title", "path", "snippet"])
 
-    step("6. Retrieve version 1")
+    step("6. Overwrite a word in the only stored copy. The audit mends it from parity.")
+    [tar] = archive.home.glob("storage/**/v1/content/*/aip.tar")
+    tar.write_bytes(tar.read_bytes().replace(b"dusk", b"dawn"))
+    audits = archive.audit()
+    output.emit(audits) if as_json else output.headline(audits[0].outcome, _ID)
+
+    step("7. Retrieve version 1")
     dip = archive.retrieve(_ID, format="unpacked", version=1)
     output.emit([dip]) if as_json else output.retrieved(dip, _ID)
-    if (
-        not hits
-        or not dip.path
-        or any((dip.path / "content" / name).read_text() != text for name, text in _SAMPLE.items())
-    ):
+    is_back = dip.path and all((dip.path / "content" / name).read_text() == text for name, text in _SAMPLE.items())
+    if not (hits and audits[0].outcome == "repaired" and is_back):
         raise fault(Code.SYSTEM_ERROR, "The demo did not get back what it had stored.")
-    step("The same bytes came back. The scratch archive is now removed; `gumleaf --help` shows how to start your own.")
+    step(
+        "The same bytes came back. The scratch archive is now removed. `gumleaf serve` starts your own, with its desk."
+    )
