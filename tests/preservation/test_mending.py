@@ -292,11 +292,16 @@ def test_twins_with_the_same_damage_do_not_outvote_their_digest_files(site):
     assert [result.outcome for result in site.audit()] == ["damaged"]
 
 
-def test_a_lost_sector_of_digests_does_not_defeat_the_spares(site):
-    site.store(film(3 * MIB), "sip.tar", id="asset-1")
+@pytest.mark.parametrize(
+    ("size", "sector", "flipped"),
+    [(3 * MIB, 0, 2_900_000), (5 * MIB, 0, 5_000_000), (5 * MIB, 1, 20_000), (5 * MIB, 1, 5_000_000)],
+    ids=["all digests", "those of other blocks", "those of the spares", "the block's own and the spares'"],
+)
+def test_a_lost_sector_of_digests_does_not_defeat_the_spares(site, size, sector, flipped):
+    site.store(film(size), "sip.tar", id="asset-1")
     before = digests(site)
-    overwrite(site.stored_files("v1.parity")[0], 0, bytes(4096))
-    flip(site.stored_files("aip.tar")[0], 2_900_000)
+    overwrite(site.stored_files("v1.parity")[0], sector * 4096, bytes(4096))
+    flip(site.stored_files("aip.tar")[0], flipped)
     assert ([result.outcome for result in site.audit()], digests(site)) == (["repaired"], before)
 
 

@@ -165,7 +165,8 @@ class _Mender:
                 number: spare
                 for number, spare in spares
                 if self._is_sound(group.blocks + number, spare)
-                or (self._has_no_digest(group.blocks + number) and any(spare))
+                # The first spare starts in the sector that holds the last digests.
+                or (number > 0 and self._has_no_digest(group.blocks + number) and any(spare))
             }
         return sound
 
@@ -174,14 +175,25 @@ class _Mender:
         blocks = group.blocks_of(stripe)
         known = {at: bytes(group.block(self._data, number)) for at, number in enumerate(blocks) if number not in bad}
         known |= {at: spares[one] for at, one in enumerate(group.spares_of(stripe), len(blocks)) if one in spares}
+        unjudged = [at for at, number in enumerate(blocks) if at not in known and self._has_no_digest(number)]
         if len(known) < len(blocks):
-            unjudged = ((at, number) for at, number in enumerate(blocks) if self._has_no_digest(number))
-            known |= {at: bytes(group.block(self._data, number)) for at, number in unjudged}
+            known |= {at: bytes(group.block(self._data, blocks[at])) for at in unjudged}
+            known = _without_the_odd_one(known, unjudged, len(blocks), group)
         if len(known) >= len(blocks):
             solved = parity.solve(known, len(blocks), group)
             for at, number in enumerate(blocks):
                 place = group.block(self._data, number)
                 place[:] = solved[at * size : at * size + len(place)]
+
+
+def _without_the_odd_one(known: dict[int, bytes], suspects: list[int], blocks: int, group: Group) -> dict[int, bytes]:
+    """With two spares left over, one bad block can be found without its digest: all the others agree."""
+    if len(known) >= blocks + 2:
+        for suspect in (None, *suspects):
+            others = {at: data for at, data in known.items() if at != suspect}
+            if parity.agree(others, blocks, group):
+                return others
+    return known
 
 
 def _read(backend: Backend, key: str, start: int, length: int, step: int) -> bytes:

@@ -203,6 +203,13 @@ def solve(known: Mapping[int, bytes], blocks: int, group: Group) -> bytes:
     return bytes(codec.decode([headers[number] + data.ljust(size, b"\0") for number, data in known.items()]))
 
 
+def agree(known: Mapping[int, bytes], blocks: int, group: Group) -> bool:
+    """Whether these blocks and spares are of one sound stripe. It takes more of them than `solve` needs."""
+    size = group.block_bytes
+    fragments = _codec(blocks, group.spares_per_stripe).encode(solve(known, blocks, group))
+    return all(fragments[number].endswith(data.ljust(size, b"\0")) for number, data in known.items())
+
+
 @lru_cache(maxsize=64)
 def _codec(blocks: int, spares: int) -> Any:
     from pyeclib.ec_iface import ECDriver
