@@ -1,6 +1,8 @@
 """What a run shows and does when it is started and watched from the Prefect UI."""
 
 import pytest
+from prefect import get_client
+from prefect.flow_engine import run_flow
 
 from gumleaf.flows.loader import load_sip
 from gumleaf.flows.runtime.engine import Unsuccessful
@@ -29,13 +31,19 @@ def test_a_subflow_reads_as_finished_only_if_it_is(live):
 
 
 @pytest.mark.parametrize("exists", [False, True], ids=["no folder", "some other folder"])
-def test_a_deployment_never_makes_an_archive(live, monkeypatch, exists):
-    monkeypatch.setenv("PREFECT__RUNTIME__DEPLOYMENT__ID", "5b6f7c1e-0000-4000-8000-000000000000")
+def test_a_deployment_never_makes_an_archive(live, exists):
+    def deployed(home):
+        parameters = {"path": str(live.package(native())), "home": home}
+        with get_client(sync_client=True) as client:
+            deployment = client.create_deployment(client.create_flow(load_sip), "from-a-form")
+            run = client.create_flow_run_from_deployment(deployment)
+        return run_flow(load_sip, flow_run=run, parameters=parameters)
+
     mistyped = live.folder / "hom"
     if exists:
         mistyped.mkdir()
     with pytest.raises(Unsuccessful, match="no archive") as raised:
-        load_sip(str(live.package(native())), home=str(mistyped))
+        deployed(str(mistyped))
     assert (codes(raised.value.result.problems), list(mistyped.glob("*"))) == (["settings-invalid"], [])
-    assert load_sip(str(live.package(native())), home=f"{live.home}\n").outcome == "stored"
+    assert deployed(f"{live.home}\n").outcome == "stored"
     assert len(live.list()) == 1
