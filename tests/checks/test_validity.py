@@ -271,3 +271,32 @@ def test_text_that_cannot_be_had_is_refused_in_plain_words(tmp_path, shared):
     ]:
         with pytest.raises(Refusal, match=reason):
             text_of(tmp_path, kind, data)
+
+
+def test_a_tag_in_another_encoding_is_no_damage(tmp_path):
+    film = samples.film()
+    assert b"Lavf" in film
+    found = validated(tmp_path, {"a.mp4": film.replace(b"Lavf", b"L\xe4vf")})
+    assert found["a.mp4"].validity == "intact"
+
+
+def test_a_tiff_that_lacks_a_part_is_damaged_though_its_library_would_fill_it_in(tmp_path):
+    import tifffile
+
+    def tiff(**changed):
+        options = {"compression": "deflate", "rowsperstrip": 16, "photometric": "minisblack", "metadata": None}
+        tifffile.imwrite(file := io.BytesIO(), samples.noise(64, 64), description="x" * 40, **options)
+        file.seek(0)
+        with tifffile.TiffFile(file) as opened:
+            for name, change in changed.items():
+                tag = opened.pages[0].tags[name]
+                tag.overwrite(change(tag.value), erase=False)
+        return file.getvalue()
+
+    bad = {
+        "short strips.tif": tiff(ImageWidth=lambda width: width + 8),
+        "few strips.tif": tiff(StripOffsets=lambda all: all[:2], StripByteCounts=lambda all: all[:2]),
+        "cut tag.tif": tiff(ImageDescription=lambda text: text * 9)[:-20],
+    }
+    found = {name: one.validity for name, one in validated(tmp_path, bad | {"good.tif": tiff()}).items()}
+    assert found == dict.fromkeys(bad, "damaged") | {"good.tif": "intact"}

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gumleaf.parsers.sources import with_version
 from gumleaf.parsers.verdicts import mapped
@@ -45,9 +45,11 @@ def opened(path: str) -> Iterator["InputContainer"]:
     import av
 
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+    # Tags are in any encoding. Python 3.11 has no later PyAV than 18, which must be told to bear with them.
+    lenience: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
     is_tagged = os.path.getsize(path) and is_flac(path) and mapped(path)[-_ID3V1_BYTES:].startswith(b"TAG")
     with (
         _WithoutLastTag(path) if is_tagged else open(path, "rb") as file,
-        av.open(file, "r", options=options, metadata_errors="replace") as container,
+        av.open(file, "r", options=options, **lenience) as container,
     ):
         yield container

@@ -1,7 +1,9 @@
 """TIFF: every directory and tag lies within the file, and every strip or tile is decoded."""
 
 import logging
+import math
 import os
+import re
 import struct
 from logging.handlers import BufferingHandler
 from typing import Any
@@ -14,6 +16,10 @@ _DECODED = {1, 2, 3, 4, 5, 7, 8, 32773, 32946, 34712, 34925, 50000, 50001}
 """None, the fax codes, LZW, JPEG, Deflate, PackBits, JPEG 2000, LZMA, Zstandard and WebP."""
 _OF_A_CAMERA = (32803, 34892)
 _DIRECTORIES = ("ExifTag", "GPSTag")
+_BROKEN_DIRECTORY = re.compile(
+    "corrupted tag list|invalid (value|next page) offset|invalid data type|missing ByteCounts"
+)
+"""Some releases of tifffile log these as errors, and others as warnings."""
 _BUFFER_BYTES = 16 << 20
 
 
@@ -38,14 +44,23 @@ def check(path: str, properties: Properties) -> None:
         pages = [one for page in top for one in (page, *(page.pages or ()))]
         for page in pages:
             _require_within(page, os.path.getsize(path))
-        if errors := [one.getMessage() for one in logged.buffer if one.levelno >= logging.ERROR]:
-            raise Damaged(errors[0])
+        _require_no_error(logged)
         obstacles = [_decode(page) for page in pages]
+        _require_no_error(logged)
     if obstacle := next(filter(None, obstacles), None):
         raise Unchecked(f"All its parts are there, but {obstacle}")
 
 
+def _require_no_error(logged: BufferingHandler) -> None:
+    for record in logged.buffer:
+        if record.levelno >= logging.ERROR or _BROKEN_DIRECTORY.search(record.getMessage()):
+            raise Damaged(record.getMessage())
+
+
 def _require_within(page: Any, size: int) -> None:
+    listed = min(len(page.dataoffsets), len(page.databytecounts))
+    if page.compression != 1 and listed < (needed := math.prod(page.chunked)):
+        raise Damaged(f"It lists {listed:,} of its {needed:,} strips or tiles")
     ends = [start + length for start, length in zip(page.dataoffsets, page.databytecounts, strict=False)]
     if max(ends, default=0) > size:
         raise cut_short(max(ends) - size)
