@@ -1,6 +1,6 @@
 """Turns one copy of an object into the history that a deletion has left. This is the only code that destroys holdings.
 
-`docs/deletion.md` derives the order: verify the new files, erase the old ones, and write the root inventory last.
+`docs/storage.md` derives the order: verify the new files, erase the old ones, and write the root inventory last.
 """
 
 import re
