@@ -81,7 +81,7 @@ def _encoder(written: Any, video: Any, frame: Any) -> Any:
     context.time_base, context.field_order = video.time_base, video.codec_context.field_order
     for name in _COLOUR:
         setattr(context, name, getattr(frame, name))
-    if video.sample_aspect_ratio not in (None, 1):  # PyAV cannot put it into Matroska's header.
+    if (video.sample_aspect_ratio or 1) != 1:  # PyAV cannot put it into Matroska's header.
         encoder.metadata["PIXEL_ASPECT_RATIO"] = str(video.sample_aspect_ratio)
     if frame.rotation:
         encoder.set_display_rotation(frame.rotation)
@@ -126,7 +126,7 @@ def _seen(path: str) -> tuple[dict[str, object], list[float], list[str]]:
             "samples": digests[video.index].hexdigest(),
         }
         others = sorted({f"its {one.type}" for one in container.streams if one.type not in ("video", "audio")})
-        if video.sample_aspect_ratio not in (None, 1):
+        if (video.sample_aspect_ratio or 1) != 1:
             others.append(f"the shape of its pixels, {video.sample_aspect_ratio}, which is only in a tag")
         return facts | {"colour tags": tags, "sound": sounds}, times, others
 
