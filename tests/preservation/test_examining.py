@@ -5,6 +5,7 @@ from email.message import EmailMessage
 import pytest
 
 from gumleaf import SystemFault
+from gumleaf.aip.reader import Reader
 from tests.deletion.traces import ask, lose_the_catalogue, traces
 from tests.support import samples, servers
 from tests.support.judges import assert_valid_ocfl
@@ -195,3 +196,18 @@ def test_a_deletion_takes_text_and_findings_with_it(site, file):
     site.rebuild()
     assert [one.path for one in site.files(validity="intact")] == (["kept.png"] if file else [])
     assert {one.outcome for one in site.audit(all=True)} == {"good"}
+
+
+def test_a_clean_of_format_1_is_taken_back_when_the_scan_cannot_read_the_file(site, signatures, monkeypatch):
+    assert site.store(native({"long.txt": b"x" * 5000, "short.txt": b"x"})).virus_scan == "clean"
+    site.configure(clamav__max_file_size=4000)
+    assert [result.outcome for result in site.examine(all=True)] == ["unchanged"]
+    record = Reader.record
+    monkeypatch.setattr(Reader, "record", lambda *args: record(*args).model_copy(update={"format_version": 1}))
+    [result] = site.examine(all=True)
+    assert [(one.path, one.was, one.now) for one in result.changes] == [("long.txt", "clean", "not_scanned")]
+    assert [result.outcome for result in site.examine(all=True)] == ["unchanged"]
+    assert site.show("asset-1").virus_scan == "partial"
+    lose_the_catalogue(site)
+    site.rebuild()
+    assert site.show("asset-1").virus_scan == "partial"

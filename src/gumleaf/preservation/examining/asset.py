@@ -35,11 +35,11 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
     look, later = Look(repository, reader, tools, work / "files", indexed), findings.Later(reader)
     for commit in (commit for commit in reversed(history.commits) if commit.is_a_version):
         with isolated(failures):
-            listing = Spool(later.applied(reader.files(commit), commit))
+            record, listing = reader.record(commit), Spool(later.applied(reader.files(commit), commit))
             try:
                 look.at(commit, listing)
             finally:  # What was found before something failed still counts.
-                differences.add(commit.version, listing, look.found)
+                differences.add(record, listing, look.found)
             if commit.version == history.head.version:
                 _drop_old_text(repository, asset_id, DiskDict((f.sha256, None) for f in listing if f.role == "content"))
     with isolated(failures):
