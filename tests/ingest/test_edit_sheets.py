@@ -97,3 +97,16 @@ def test_the_command_edits_exports_and_applies_on_a_real_server(live):
     change(sheet, a={"title": "New"})
     assert run("--sheet", sheet)["outcome"] == "metadata_updated"
     assert (live.show("a").title, live.show("a").contents[0].path) == ("New", "scans/new.txt")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_a_description_keeps_its_lines_and_paragraphs(site, name):
+    text = "Two boxes:\nletters\nmaps\n\nGiven in 1901."
+    site.store(FILES, id="a", fields={"description": text, "creator": "Broham,\nAda"})
+    assert site.show("a").fields == {"creator": ["Broham, Ada"], "description": [text]}
+    site.export_sheet(sheet := site.folder / name, "a")
+    assert [one.outcome for one in site.edit_sheet(sheet)] == ["duplicate"]
+    typed = "Two boxes:\r\n    letters maps\r\n\r\n\r\nGiven in 1901."
+    assert site.edit("a", fields={"description": typed}).outcome == "metadata_updated"
+    assert site.show("a").fields["description"] == ["Two boxes: letters maps\n\nGiven in 1901."]
+    assert [hit.external_id for hit in site.search("description:given")] == ["a"]

@@ -72,7 +72,8 @@ def show(
     width = max((len(printable(name)) for name in asset.fields), default=0)
     for name, values in asset.fields.items():
         for value in values:
-            typer.echo(f"  {printable(name):{width}}  {printable(value)}")
+            lines = f"\n  {'':{width}}  ".join(map(printable, value.split("\n")))
+            typer.echo(f"  {printable(name):{width}}  {lines}")
     for title, rows, total, columns in (
         (
             "Versions",

@@ -8,7 +8,7 @@ from attrs import frozen
 from gumleaf.metadata import marks, xml
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.xml import Element, M
-from gumleaf.model.fields import DUBLIN_CORE, field_name
+from gumleaf.model.fields import DUBLIN_CORE, as_read, field_name
 
 _MODS = "{http://www.loc.gov/mods/"
 _DUBLIN_CORE = ("{http://purl.org/dc/", "{http://dublincore.org/")
@@ -161,7 +161,7 @@ def _within(part: Part, parent: Element, source: str) -> Iterator[Statement]:
 
 
 def _plain(name: str, element: Element) -> Statement:
-    return Statement(name, xml.text_of(element), element)
+    return Statement(name, as_read(name, "".join(element.itertext())), element)
 
 
 def _pieces(element: Element, *tags: str) -> list[str]:

@@ -15,7 +15,7 @@ from gumleaf.metadata.document import Part
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.scopes import Scopes
 from gumleaf.metadata.xml import LMER_OBJECT, Element, M
-from gumleaf.model.fields import DUBLIN_CORE, Fields
+from gumleaf.model.fields import DUBLIN_CORE, Fields, as_read
 from gumleaf.model.records import Description
 
 _MAX_TITLE = 1000
@@ -57,16 +57,17 @@ class Whole:
 
     def changes(self, fields: Fields) -> Fields:
         """Those of the fields that it does not have just so."""
-        listed = {name: list(dict.fromkeys(map(_as_listed, values))) for name, values in fields.items()}
+        read = {name: [as_read(name, xml_safe(value)) for value in values] for name, values in fields.items()}
+        listed = {name: list(dict.fromkeys(value[:MAX_VALUE] for value in values)) for name, values in read.items()}
         own = ({"title": [self.stand_in]} if self.stand_in and fields.get("title") else {}) | self.fields
         return {
             name: values
             for name, values in fields.items()
-            if listed[name] != own.get(name, []) or any(map(self._may_end_otherwise, values))
+            if listed[name] != own.get(name, []) or any(map(self._may_end_otherwise, read[name]))
         }
 
     def _may_end_otherwise(self, value: str) -> bool:
-        return len(text := _in_one_line(value)) >= MAX_VALUE and sha256([text.encode()]) not in self.long_values
+        return len(value) >= MAX_VALUE and sha256([value.encode()]) not in self.long_values
 
 
 def the_whole(document: Mets) -> Whole:
@@ -74,14 +75,6 @@ def the_whole(document: Mets) -> Whole:
     for part in document.parts():
         reader.read(part)
     return reader.whole()
-
-
-def _as_listed(value: str) -> str:
-    return _in_one_line(value)[:MAX_VALUE]
-
-
-def _in_one_line(value: str) -> str:
-    return " ".join(xml_safe(value).split())
 
 
 class _WholeReader:

@@ -22,6 +22,15 @@ def field_name(written: str) -> str:
     return _PREFIX.sub("", " ".join(unicodedata.normalize("NFC", written).lower().split()))
 
 
+def as_read(name: str, written: str) -> str:
+    """One line, but a description keeps its lines and paragraphs. A break before an indent only wraps a line of XML."""
+    if name != "description":
+        return " ".join(written.split())
+    paragraphs = re.split(r"\n\s*\n", written.strip())
+    lines = (re.sub(r"\r?\n[ \t]+", " ", paragraph.strip()).split("\n") for paragraph in paragraphs)
+    return "\n\n".join("\n".join(" ".join(line.split()) for line in some) for some in lines)
+
+
 def is_a_date(name: str) -> bool:
     """`date`, or a refinement of it such as `created`."""
     return bool(_DATE.fullmatch(name))
