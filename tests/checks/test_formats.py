@@ -213,3 +213,13 @@ def test_files_that_are_identified_during_unpacking_get_the_same_formats(tmp_pat
     with HeadStart() as used, HeadStart() as unused:
         assert identified("early", used) == identified("late", unused)
     assert 0 < len(used.matches) < 465
+
+
+def test_a_head_start_on_more_files_than_the_content_has_does_no_harm(tmp_path, monkeypatch):
+    monkeypatch.setattr(siegfried, "_LARGE", 50_000)
+    litter = {f"__MACOSX/._{n}": b"Finder" for n in range(200)}
+    folder = packages.write(tmp_path / "sip", litter | {"log.txt": b"Words\n" * 20_000})
+    with HeadStart() as early:
+        files = extract(Folder(folder, Settings()), tmp_path / "work", Settings().limits, None, early.offer).files
+        formats.identify(files.without_litter(), FormatSettings(), "", early)
+    assert files["log.txt"].format.puid == "x-fmt/111"
