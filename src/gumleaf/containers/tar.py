@@ -58,9 +58,19 @@ class _StrictInfo(tarfile.TarInfo):
 
     @classmethod
     def frombuf(cls, buf: Any, encoding: str, errors: str) -> Self:
-        """Of a usual header it reads only the fields that gumleaf needs, in a fifth of the time."""
+        return cls._if_usual(buf, encoding, errors) or super().frombuf(buf, encoding, errors)
+
+    @classmethod
+    def _frombuf(cls, buf: bytes, encoding: str, errors: str, **options: bool) -> Self:
+        """Newer releases of Python call this in place of `frombuf`."""
+        usual = cls._if_usual(buf, encoding, errors)
+        return usual or super()._frombuf(buf, encoding, errors, **options)  # type: ignore[misc]
+
+    @classmethod
+    def _if_usual(cls, buf: bytes, encoding: str, errors: str) -> Self | None:
+        """Reads only the fields that gumleaf needs, in a fifth of the time."""
         if not (usual := _USUAL_HEADER.fullmatch(buf)) or int(usual[4], 8) != sum(buf) - sum(buf[148:156]) + 256:
-            return super().frombuf(buf, encoding, errors)
+            return None
         info = cls(usual[1].partition(b"\0")[0].decode(encoding, errors))
         info.size, info.mtime, info.type = int(usual[2], 8), int(usual[3], 8), usual[5]
         return info
