@@ -12,6 +12,7 @@ from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents
 from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.base.problems import ContentError, unknown
+from gumleaf.base.space import require_space
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count, size
 from gumleaf.flows.loader.checking import reported
@@ -23,7 +24,6 @@ from gumleaf.model.curation import Curation
 from gumleaf.model.files import ByteRange, FileRecord
 from gumleaf.model.results import DipFormat, RequestType
 from gumleaf.preservation import downloads
-from gumleaf.sip.extract import require_space
 from gumleaf.sip.files import Tree
 from gumleaf.sip.model import Sip
 

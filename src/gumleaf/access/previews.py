@@ -10,6 +10,7 @@ from attrs import frozen
 from gumleaf.access import streaming
 from gumleaf.base import durable, scratch
 from gumleaf.base.problems import Code, ContentError, Problem, rejection
+from gumleaf.base.space import require_space
 from gumleaf.base.streams import write_file
 from gumleaf.base.text import size
 from gumleaf.catalogue import folders
@@ -20,7 +21,6 @@ from gumleaf.parsers import pool, renditions
 from gumleaf.parsers.renditions import Kind
 from gumleaf.preservation import downloads
 from gumleaf.repository import Repository
-from gumleaf.sip.extract import require_space
 
 Size = Literal["thumbnail", "large"]
 _MAX_BYTES = 1_000_000_000

@@ -14,11 +14,11 @@ from gumleaf.access.source import Source
 from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.administration import log_entries
 from gumleaf.base.problems import ContentError, GumleafError, SystemFault, outcome_of, unknown
+from gumleaf.base.space import require_space
 from gumleaf.base.streams import CHUNK, chunks_of
 from gumleaf.model.files import FileRecord
 from gumleaf.model.results import RetrieveOutcome, RetrieveResult
 from gumleaf.repository import Repository
-from gumleaf.sip.extract import require_space
 from gumleaf.storage import ranges
 from gumleaf.storage.backend import Mismatch, Missing
 

@@ -1,15 +1,23 @@
-"""Tells whether a disk is full, where a library reports only that something has failed."""
+"""Tells whether a disk is full, or too full for what is to come."""
 
 import os
+import shutil
 from pathlib import Path
 
 from gumleaf.base.problems import Code, fault
+from gumleaf.base.text import size
 
 _NEXT_TO_NOTHING = 256 << 10
 """What a write that has failed may give back."""
 
 
+def require_space(folder: Path, needed: int) -> None:
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise fault(Code.DISK_FULL, f"This needs {size(needed)}, but only {size(free)} is free.", str(folder))
+
+
 def require_room(folder: Path) -> None:
+    """For when a library reports only that something has failed."""
     try:
         disk = os.statvfs(folder)
     except OSError:

@@ -12,6 +12,7 @@ from gumleaf.aip import findings, ranged
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Damage, Problem, UsageError, fault, unknown
 from gumleaf.base.progress import Meter
+from gumleaf.base.space import require_space
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import overlapped, write_afresh
 from gumleaf.catalogue import deletions, file_listing, verdicts
@@ -24,7 +25,6 @@ from gumleaf.parsers import media, pool
 from gumleaf.parsers.converters import images, office, sound, video
 from gumleaf.pronom import registry
 from gumleaf.repository import Repository
-from gumleaf.sip.extract import require_space
 
 TargetName = Literal["tiff", "flac", "wav", "ffv1", "pdf"]
 _TIMES_A_CHECK = 30

@@ -12,6 +12,7 @@ from gumleaf.administration.permissions import may_change_any_asset, may_see_all
 from gumleaf.administration.places import Places
 from gumleaf.base import durable
 from gumleaf.base.problems import Code, UsageError, classify, isolated, rejection, unknown
+from gumleaf.base.space import require_space
 from gumleaf.base.streams import write_file
 from gumleaf.base.text import printable, size
 from gumleaf.catalogue import collections, ingests
@@ -22,7 +23,6 @@ from gumleaf.model import ids, names
 from gumleaf.model.actors import Actor
 from gumleaf.model.results import IngestResult, Table
 from gumleaf.repository import Repository
-from gumleaf.sip.extract import require_space
 from gumleaf.sip.model import Given
 
 _CHECK_SPACE_EVERY = 64 << 20

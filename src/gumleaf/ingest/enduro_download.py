@@ -11,8 +11,8 @@ from gumleaf.base import proxies
 from gumleaf.base.problems import Code, SystemFault, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import EnduroSettings
+from gumleaf.base.space import require_space
 from gumleaf.base.streams import write_file
-from gumleaf.sip.extract import require_space
 
 TICKET = "enduro-aip-download-ticket"
 _TIMEOUT = httpx.Timeout(30, read=300)  # A server may prepare a large AIP before it sends the first byte.

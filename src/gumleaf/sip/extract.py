@@ -7,7 +7,6 @@ be altered by it. Small ones share one file, since making and deleting a million
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
 from pathlib import Path
@@ -16,9 +15,10 @@ from typing import BinaryIO
 from attrs import evolve
 
 from gumleaf.base import digests
-from gumleaf.base.problems import Code, ContentError, Problem, fault
+from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import Limits
+from gumleaf.base.space import require_space
 from gumleaf.base.spill import DiskDict, Spool, batched
 from gumleaf.base.streams import CHUNK, WORTH_A_THREAD, ahead, read_file, tap, write_file
 from gumleaf.base.text import size
@@ -184,11 +184,6 @@ def _place_for(folder: Path, number: int, path: str, size: int) -> str:
     if group and not place:
         os.mkdir(parent)
     return f"{parent}/{number}{names.safe_extension(path)}"  # Identification weighs it.
-
-
-def require_space(folder: Path, needed: int) -> None:
-    if needed > (free := shutil.disk_usage(folder).free):
-        raise fault(Code.DISK_FULL, f"This needs {size(needed)}, but only {size(free)} is free.", str(folder))
 
 
 def _algorithms_named(path: str, blob: str) -> set[str]:

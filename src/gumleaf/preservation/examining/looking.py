@@ -16,6 +16,7 @@ from gumleaf.base import durable
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem
 from gumleaf.base.settings import FormatSettings
+from gumleaf.base.space import require_space
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import overlapped, write_afresh
 from gumleaf.base.version import SOFTWARE
@@ -25,7 +26,6 @@ from gumleaf.model.files import FileRecord
 from gumleaf.model.findings import Check, Finding, extension_of, key_of, properties_of
 from gumleaf.parsers import pool, sources, text, validators
 from gumleaf.repository import Repository
-from gumleaf.sip.extract import require_space
 from gumleaf.sip.files import Files, PackageFile, Tree
 
 _BATCH_BYTES, _BATCH_FILES = 512 << 20, 2000
