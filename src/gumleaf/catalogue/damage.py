@@ -1,11 +1,11 @@
 """What is known of each copy of an asset. Whoever finds damage records it here, and all others read it here."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 
 from sqlalchemy import Connection, delete, func, select, union, update
 
-from gumleaf.base.clock import now
+from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import Code
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue.database import upsert
@@ -14,7 +14,7 @@ from gumleaf.catalogue.tables import assets, copies, events
 from gumleaf.model.records import Event
 from gumleaf.model.results import AuditResult
 
-_BEFORE_ALL_OTHERS = datetime(1970, 1, 1, tzinfo=UTC)
+_BEFORE_ALL_OTHERS = EPOCH
 
 
 def record_damage(connection: Connection, asset_id: str, locations: Iterable[str], cause: str) -> None:

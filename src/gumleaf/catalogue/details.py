@@ -1,7 +1,7 @@
 """Lists assets, and shows one with its versions, files, copies and history."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import partial
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ import sqlalchemy
 from attrs import evolve, frozen
 from sqlalchemy import Connection, func, select
 
+from gumleaf.base.clock import from_ns
 from gumleaf.base.problems import UsageError, unknown
 from gumleaf.catalogue import curation, deletions, fields, findings, holdings, tables
 from gumleaf.catalogue.collections import IS_ASSET
@@ -23,7 +24,6 @@ from gumleaf.model.files import FileRecord, side_by_side
 from gumleaf.model.results import Asset, LongTable, Table, V, Validity, Value
 
 _MAX_FILES_HELD = 10_000
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @frozen
@@ -243,7 +243,7 @@ def _files(catalogue: Catalogue, asset_id: str, version: int, withdrawn: _Withdr
 
 
 def as_file(row: Any) -> File:
-    modified = _EPOCH + timedelta(microseconds=row.mtime_ns // 1000)
+    modified = from_ns(row.mtime_ns)
     known = findings.shown(row)
     return File(row.path, row.size, modified, row.format, row.puid, row.mime, row.scan, row.sha256, **known)
 

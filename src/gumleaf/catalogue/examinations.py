@@ -1,16 +1,15 @@
 """When each asset was last examined, and which are due."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 
-from gumleaf.base.clock import now
+from gumleaf.base.clock import EPOCH, now
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.tables import assets, examinations
 
-_BEFORE_ALL_OTHERS = datetime(1970, 1, 1, tzinfo=UTC)
+_BEFORE_ALL_OTHERS = EPOCH
 _HAS_NEW_FILES = func.coalesce(examinations.c.version, 0) != assets.c.version
 
 

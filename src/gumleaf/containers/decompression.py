@@ -37,12 +37,12 @@ class Decompressor(Protocol):
     def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
 
 
-def dictionary_too_large(path: str = "") -> ContentError:
+def dictionary_too_large() -> ContentError:
     message = (
         f"This was packed with a dictionary of more than {MAX_DICTIONARY >> 20} MiB, which takes as much memory to "
         "unpack. Pack it again at any level, but leave the dictionary size as that level sets it."
     )
-    return rejection(Code.UNSUPPORTED_COMPRESSION, message, path)
+    return rejection(Code.UNSUPPORTED_COMPRESSION, message)
 
 
 def one_stream(decompressor: Decompressor, packed: Iterator[bytes], size: int = sys.maxsize) -> Iterator[bytes]:

@@ -12,7 +12,7 @@ from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.metadata.description import the_whole
 from gumleaf.model import field_doubts
-from gumleaf.model.fields import Fields
+from gumleaf.model.fields import Fields, have_same_words
 from gumleaf.repository import Repository
 
 
@@ -49,7 +49,7 @@ def warnings(request: Request, plan: Plan, changes: FieldChanges | None) -> Iter
 def _kept(plan: Plan, present: Fields) -> Iterator[Problem]:
     """An empty cell removes nothing: it may always have been empty, and a curator may have given the value since."""
     given = _last_given(plan, set(present))
-    names = [name for name in present if _words(given.get(name, [])) == _words(present[name])]
+    names = [name for name in present if have_same_words(given.get(name, []), present[name])]
     after = the_whole(plan.sip.document).fields if names and plan.type != "duplicate" else present
     for name in names:
         if after.get(name) == present[name]:
@@ -69,7 +69,3 @@ def _last_given(plan: Plan, names: set[str]) -> Fields:
                 given = reader.record(commit).given
                 found = (given.fields if given else {}) | found
     return found
-
-
-def _words(values: list[str]) -> list[list[str]]:
-    return [value.split() for value in values]

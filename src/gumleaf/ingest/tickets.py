@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +20,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gumleaf.administration import full_lists
 from gumleaf.base import durable, scratch
-from gumleaf.base.clock import now
+from gumleaf.base.clock import from_ns, now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem
 from gumleaf.base.text import count, printable
@@ -89,7 +89,7 @@ class Ticket(BaseModel):
 
     @property
     def arrived(self) -> datetime:
-        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=self.arrival_ns // 1000)
+        return from_ns(self.arrival_ns)
 
     @property
     def key(self) -> str:

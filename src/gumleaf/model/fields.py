@@ -36,6 +36,10 @@ def is_a_date(name: str) -> bool:
     return bool(_DATE.fullmatch(name))
 
 
+def have_same_words(values: list[str], others: list[str]) -> bool:
+    return [value.split() for value in values] == [value.split() for value in others]
+
+
 def with_title(given: Mapping[str, str | Iterable[str]] | None, title: str | None) -> Fields:
     fields = tidied(given or {})
     if not title or not title.strip():

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from attrs import field, frozen
 
+from gumleaf.base.clock import from_ns
 from gumleaf.base.problems import UsageError
 from gumleaf.model.results import Validity
 
 Role = Literal["content", "folder", "mets", "provenance"]
 OWN_TAR = "aip.tar"
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @frozen(cache_hash=True)
@@ -87,7 +87,7 @@ class FileRecord(NamedTuple):
 
     @property
     def modified(self) -> datetime:
-        return _EPOCH + timedelta(microseconds=self.mtime_ns // 1000)
+        return from_ns(self.mtime_ns)
 
 
 def side_by_side(

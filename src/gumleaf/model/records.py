@@ -2,19 +2,20 @@
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from attrs import field, frozen
 from pydantic import BaseModel, ConfigDict
 
+from gumleaf.base.clock import EPOCH
 from gumleaf.base.problems import Code, SystemFault, fault
 from gumleaf.model.commits import CommitKind, kind_in_format_1
 from gumleaf.model.fields import Fields
 from gumleaf.model.results import VirusScan
 
 FORMAT_VERSION = 2
-BEFORE_ANY_SIP = datetime(1970, 1, 1, tzinfo=UTC)
+BEFORE_ANY_SIP = EPOCH
 """The arrival of a commit that follows no SIP's."""
 Change = Literal["stored", "migrated", "metadata_updated"]
 

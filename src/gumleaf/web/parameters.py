@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from fastapi import Form
 from pydantic import BeforeValidator, Field
 
 _ANY_TEXT = r"^[^\x00]*$"
@@ -15,6 +16,8 @@ def _unless_empty(value: Any) -> Any:
 Blank = BeforeValidator(_unless_empty)
 Text = Annotated[str, Field(max_length=20_000, pattern=_ANY_TEXT)]
 MaybeText = Annotated[Text | None, Blank]
+Typed = Annotated[Text, Form()]
+MaybeTyped = Annotated[MaybeText, Form()]
 Number = Annotated[int, Field(ge=1, le=1_000_000)]
 Version = Annotated[Number | None, Blank]
 Limit = Annotated[int, Field(ge=1, le=1000)]

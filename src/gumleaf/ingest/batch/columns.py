@@ -3,17 +3,16 @@
 from collections.abc import Iterable
 
 from gumleaf.ingest.batch.checksums import label_of_column
+from gumleaf.ingest.batch.items import NOT_FIELDS
 from gumleaf.model.field_doubts import near_dublin_core
 from gumleaf.model.fields import DUBLIN_CORE, is_a_date
-
-_OF_THE_ITEM = ("id", "path", "collection")
 
 
 def explained(columns: Iterable[str]) -> tuple[str, ...]:
     """A line for each kind of column."""
     kinds: dict[str, list[str]] = {"The item": [], "Dublin Core": [], "Checksums": [], "Fields of their own": []}
     for name in columns:
-        if name in _OF_THE_ITEM:
+        if name in NOT_FIELDS:
             kinds["The item"].append(name)
         elif name in DUBLIN_CORE:
             kinds["Dublin Core"].append(name)

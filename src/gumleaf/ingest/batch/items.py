@@ -20,7 +20,7 @@ _OF_THE_DISK = re.compile(
     r"lost\+found|System Volume Information|\$RECYCLE\.BIN|\.(Trash.*|Spotlight-V100|fseventsd|TemporaryItems)"
     r"|\.~lock\..*#|~\$.*"  # The lock files of an open sheet
 )
-_NOT_FIELDS = ("id", "path", "collection")
+NOT_FIELDS = ("id", "path", "collection")
 _CONTAINER = re.compile(f"(.+?){names.CONTAINER_SUFFIX.pattern}", re.IGNORECASE)
 
 
@@ -113,7 +113,7 @@ def of_rows(listing: Listing, rows: list[Row], sheet: str) -> list[Item]:
 
 def _of_row(listing: Listing, row: Row, sheet: str) -> Item:
     written = row.one("path") or row.one("id")
-    fields = {name: values for name, values in row.values.items() if values and name not in _NOT_FIELDS}
+    fields = {name: values for name, values in row.values.items() if values and name not in NOT_FIELDS}
     item = Item(
         written or f"Row {row.number}", False, row.one("id") or None, None, row.number, fields, list(row.problems)
     )
@@ -136,7 +136,7 @@ def _of_row(listing: Listing, row: Row, sheet: str) -> Item:
         refuse(Code.SIP_NOT_FOUND, column, _why_not_found(listing, written, has_paths="path" in row.columns))
     for name, doubt in field_doubts.about_dates(fields):
         item.warnings.append(Problem(Code.VALUE_AMBIGUOUS, sheet, f"{row.where(name)}: {doubt}. It is kept as typed."))
-    item.empty_columns = tuple(name for name, values in row.values.items() if not values and name not in _NOT_FIELDS)
+    item.empty_columns = tuple(name for name, values in row.values.items() if not values and name not in NOT_FIELDS)
     return item
 
 

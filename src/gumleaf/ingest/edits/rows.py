@@ -16,7 +16,7 @@ from gumleaf.ingest import review
 from gumleaf.ingest.edits.exporting import ID, NO_FIELDS, REVISION
 from gumleaf.metadata.description import MAX_VALUE, the_whole
 from gumleaf.model.edits import Revision
-from gumleaf.model.fields import Fields
+from gumleaf.model.fields import Fields, have_same_words
 from gumleaf.model.results import IngestOutcome, IngestResult
 from gumleaf.preservation import archivematica
 from gumleaf.repository import Repository
@@ -121,8 +121,4 @@ class _Comparison:
 
 
 def _differing(typed: Fields, stored: Fields) -> Fields:
-    return {name: values for name, values in typed.items() if _words(values) != _words(stored.get(name, []))}
-
-
-def _words(values: list[str]) -> list[list[str]]:
-    return [value.split() for value in values]
+    return {name: values for name, values in typed.items() if not have_same_words(values, stored.get(name, []))}

@@ -11,11 +11,10 @@ from gumleaf.model.users import UserChange
 from gumleaf.web.callers import Caller, by_session, cookie_name
 from gumleaf.web.pages import signing_in
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import Text
+from gumleaf.web.parameters import Text, Typed
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
-Typed = Annotated[Text, Form()]
 Anyone = Annotated[Caller, by_session("show")]
 
 

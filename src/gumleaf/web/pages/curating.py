@@ -10,12 +10,10 @@ from gumleaf.model.fields import DUBLIN_CORE, Fields, tidied
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import MaybeText, Text
+from gumleaf.web.parameters import MaybeTyped, Text, Typed
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
-Typed = Annotated[Text, Form()]
-MaybeTyped = Annotated[MaybeText, Form()]
 _ALWAYS_OFFERED = ("title", "creator", "date", "description", "subject")
 
 

@@ -2,9 +2,9 @@
 
 import re
 from importlib import resources
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Depends, Form, Request
+from fastapi import APIRouter, Depends, Request
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
@@ -12,11 +12,10 @@ from gumleaf.base.problems import NotAllowed, UsageError
 from gumleaf.model.actors import Actor
 from gumleaf.web.callers import cookie_name, open_to_all
 from gumleaf.web.desk import desk_of
-from gumleaf.web.parameters import Text
+from gumleaf.web.parameters import Text, Typed
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(open_to_all)])
-Typed = Annotated[Text, Form()]
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 

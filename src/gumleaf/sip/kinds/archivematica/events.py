@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from attrs import define, field
 
+from gumleaf.base.clock import EPOCH
 from gumleaf.base.text import count
 from gumleaf.metadata import xml
 from gumleaf.metadata.mets import Mets
@@ -14,7 +15,7 @@ SYSTEM = "Archivematica"
 _MAX_KINDS = 50
 _MAX_DETAILS = 3
 _MAX_CHARACTERS = 200
-_NO_DATE = datetime(1970, 1, 1, tzinfo=UTC)
+_NO_DATE = EPOCH
 
 
 @define
