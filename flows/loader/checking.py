@@ -51,7 +51,7 @@ def extract(run: Run, container: Container) -> Visit[Tree]:
 
 
 def _unpack(run: Run, container: Container, on_unpacked: Callable[[list[PackageFile]], None] | None = None) -> Tree:
-    tree = extraction.extract(container, run.work / "files", run.repository.settings.limits, None, on_unpacked)
+    tree = extraction.extract(container, run.work / "files", run.repository.settings.limits, on_unpacked=on_unpacked)
     run.keep(tree)
     return tree
 

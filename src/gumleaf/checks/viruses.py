@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from attrs import field, frozen
 
-from gumleaf.base.problems import Code, ContentError, Problem, SystemFault
+from gumleaf.base.problems import Code, Problem, SystemFault
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import ClamavSettings, Settings
 from gumleaf.base.spill import DiskDict, Spool
@@ -89,7 +89,7 @@ def scan(unpack: Callable[[], Files], settings: Settings, work: Path) -> Scan:
             elif reply.verdict == "not_scanned":
                 message = f"Not scanned for viruses: {reply.note}. {advice}"
                 result.unscanned.append(Problem(Code.NOT_SCANNED, path, message))
-    except (SystemFault, ContentError) as error:
+    except SystemFault as error:
         if result.viruses:
             return result
         outage = error.problems[0].code == Code.SCANNER_UNAVAILABLE

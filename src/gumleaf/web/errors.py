@@ -50,14 +50,10 @@ def _explained(error: Exception, caller: Caller | None) -> tuple[int, str, list[
             "The desk failed: %s", known, exc_info=not isinstance(error, GumleafError) and error
         )
     if status == 500:
-        return (
-            500,
-            "error",
-            [Problem(Code.SYSTEM_ERROR, "", "Something unforeseen went wrong. The desk's output has it.")],
-        )
-    if isinstance(known, SystemFault) and not (
-        caller and caller.may("status")
-    ):  # Its text may name the server's places.
+        message = "Something unforeseen went wrong. The desk's output has it."
+        return 500, "error", [Problem(Code.SYSTEM_ERROR, "", message)]
+    may_know_places = caller and caller.may("status")
+    if isinstance(known, SystemFault) and not may_know_places:  # Its text may name the server's.
         message = "The archive cannot do this just now. Try again later, or tell an archivist."
         return status, outcome_of(known), [Problem(known.problems[0].code, "", message)]
     problems = [attrs.evolve(one, path="") if isinstance(known, Damage) else one for one in known.problems]
