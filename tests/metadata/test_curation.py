@@ -1,6 +1,6 @@
 from datetime import date
 
-from gumleaf.aip.relinking import temporary_mets
+from gumleaf.aip.reader import temporary_mets
 from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool
 from gumleaf.metadata import curation

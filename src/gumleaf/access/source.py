@@ -167,8 +167,7 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord | Sp
 
 def copy_one(source: Source, file: FileRecord, folder: Path) -> Path:
     target = folder / names.basename(file.path)
-    within_tar = source.commit.within_tar(file)
-    source.reader.fetch(within_tar, partial(_write, target, file.mtime_ns), (file.offset, file.size))
+    source.reader.fetch_file(source.commit, file, partial(_write, target, file.mtime_ns))
     return target
 
 

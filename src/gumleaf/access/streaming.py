@@ -61,7 +61,7 @@ class OpenFile:
         if start >= end:
             return
         if file.size <= CHUNK:
-            yield reader.fetch(within, b"".join, (file.offset, file.size))[start:end]
+            yield reader.fetch_file(self.source.commit, file, b"".join)[start:end]
             return
         for backend in reader.locations.up:
             with suppress(Missing, Mismatch, EOFError, SystemFault):
@@ -83,8 +83,7 @@ class OpenFile:
                 copy.truncate(copy.seek(0))  # What a damaged copy gave.
                 copy.writelines(ranges.cut(chunks, start, end - start))
 
-            within = self.source.commit.within_tar(self._file)
-            self.source.reader.fetch(within, keep, (self._file.offset, self._file.size))
+            self.source.reader.fetch_file(self.source.commit, self._file, keep)
             copy.seek(0)
             yield from chunks_of(copy)
 

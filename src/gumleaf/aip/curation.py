@@ -4,14 +4,11 @@ import weakref
 from collections.abc import Iterable, Iterator
 
 from gumleaf.aip.history import CURATION, Commit
-from gumleaf.aip.reader import Reader
-from gumleaf.aip.relinking import temporary_mets
+from gumleaf.aip.reader import Reader, temporary_mets
 from gumleaf.base import spill
 from gumleaf.base.streams import read_from_start, sha256
 from gumleaf.metadata import curation as as_xml
-from gumleaf.metadata.mets import Mets
 from gumleaf.model.curation import Curation
-from gumleaf.model.files import FileRecord
 from gumleaf.storage.commits import Payload
 
 
@@ -45,8 +42,3 @@ def read(reader: Reader, commit: Commit) -> Curation:
     if CURATION not in commit.files:
         return Curation()
     return as_xml.load(reader.fetch(commit.files[CURATION], lambda chunks: temporary_mets(chunks, CURATION)))
-
-
-def stored_xml(reader: Reader, commit: Commit, file: FileRecord) -> Mets:
-    span = file.offset, file.size
-    return reader.fetch(commit.within_tar(file), lambda chunks: temporary_mets(chunks, file.path), span)

@@ -31,7 +31,7 @@ def fetches(
             if not file.size or file.sha256 in at_hand:
                 yield file, partial(_hand_over, at_hand[file.sha256] if file.size else b"")
             else:
-                yield file, partial(reader.fetch, commit.within_tar(file), span=(file.offset, file.size))
+                yield file, partial(reader.fetch_file, commit, file)
 
 
 def _hand_over(data: bytes, consume: Consume) -> None:

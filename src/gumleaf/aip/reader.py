@@ -1,9 +1,10 @@
 """Reads what one asset's commits hold, from whichever copy is good."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from typing import IO
+from functools import partial
+from typing import IO, TypeVar
 
 from gumleaf.aip import file_list
 from gumleaf.aip.history import Commit, History
@@ -17,6 +18,8 @@ from gumleaf.model.records import Record
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import StoredFile
 from gumleaf.storage.reading import ObjectReader
+
+T = TypeVar("T")
 
 
 class Reader(ObjectReader):
@@ -33,10 +36,14 @@ class Reader(ObjectReader):
             return Spool(file_list.load(chunks_of(copy)))
 
     def mets(self, commit: Commit) -> Mets:
-        copy = self.verified_copy(commit.files["mets.xml"])
-        document = Mets(copy, "mets.xml", is_stored=True)
-        weakref.finalize(document, copy.close)
-        return document
+        return self.fetch(commit.files["mets.xml"], partial(temporary_mets, name="mets.xml"))
+
+    def fetch_file(self, commit: Commit, file: FileRecord, consume: Callable[[Iterator[bytes]], T]) -> T:
+        """As `fetch`, for one file within a tar."""
+        return self.fetch(commit.within_tar(file), consume, (file.offset, file.size))
+
+    def xml_file(self, commit: Commit, file: FileRecord, name: str = "") -> Mets:
+        return self.fetch_file(commit, file, partial(temporary_mets, name=name or file.path))
 
     def verified_copy(self, file: StoredFile) -> IO[bytes]:
         def consume(chunks: Iterator[bytes]) -> None:
@@ -49,3 +56,16 @@ class Reader(ObjectReader):
             copy.seek(0)
             unless_read.pop_all()
         return copy
+
+
+def temporary_mets(chunks: Iterable[bytes], name: str) -> Mets:
+    file = spill.temporary_file()
+    try:
+        file.writelines(chunks)
+        file.flush()
+    except BaseException:
+        file.close()
+        raise
+    document = Mets(file, name, is_stored=True)
+    weakref.finalize(document, file.close)
+    return document

@@ -4,7 +4,6 @@ It does not say which of the carried sections are about the whole, and has no ri
 among the asset's files, so all of that can be read there. Storage is not changed.
 """
 
-import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -12,7 +11,7 @@ from functools import cache
 from itertools import chain
 
 from gumleaf.aip.history import Commit
-from gumleaf.aip.reader import Reader
+from gumleaf.aip.reader import Reader, temporary_mets
 from gumleaf.base import spill
 from gumleaf.base.problems import ContentError, Damage
 from gumleaf.base.spill import DiskDict
@@ -112,21 +111,6 @@ def _originals(reader: Reader, commit: Commit) -> Callable[[str], Mets | None]:
         """A bag's METS is named by its path in the bag."""
         if (file := places().get(source) or places().get(source.removeprefix("data/"))) is None:
             return None
-        return reader.fetch(
-            commit.within_tar(file), lambda chunks: temporary_mets(chunks, source), (file.offset, file.size)
-        )
+        return reader.xml_file(commit, file, source)
 
     return original
-
-
-def temporary_mets(chunks: Iterable[bytes], name: str) -> Mets:
-    file = spill.temporary_file()
-    try:
-        file.writelines(chunks)
-        file.flush()
-    except BaseException:
-        file.close()
-        raise
-    document = Mets(file, name, is_stored=True)
-    weakref.finalize(document, file.close)
-    return document

@@ -9,7 +9,6 @@ from attrs import evolve
 
 from gumleaf.administration import collections, curating, log, restricting
 from gumleaf.administration.curating import NESTING_LOCK, Change, Curator
-from gumleaf.aip import curation as stored
 from gumleaf.aip import salvage
 from gumleaf.aip.build import Aip
 from gumleaf.base.problems import Code, ContentError, Problem, SystemFault, UnknownAsset, rejection
@@ -162,4 +161,4 @@ def _new_content(plan: Plan, aip: Aip) -> restrictions.Content:
 
 def _stored_content(plan: Plan) -> restrictions.Content:
     reader, head = plan.reader, plan.reader.history.head
-    return restrictions.Content(partial(salvage.files, reader, head), partial(stored.stored_xml, reader, head))
+    return restrictions.Content(partial(salvage.files, reader, head), partial(reader.xml_file, head))

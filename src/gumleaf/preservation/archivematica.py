@@ -1,15 +1,15 @@
 """Storage format 1 took Archivematica's transfers and AIPs as mere files. What they say is read from those files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from gumleaf.aip.history import Commit
-from gumleaf.aip.reader import Reader
-from gumleaf.aip.relinking import temporary_mets
+from gumleaf.aip.reader import Reader, temporary_mets
 from gumleaf.base import spill
 from gumleaf.base.problems import Code, Damage, SystemFault
 from gumleaf.base.spill import Spool
+from gumleaf.base.streams import write_afresh
 from gumleaf.metadata import writing
 from gumleaf.metadata.inheriting import Inheritance
 from gumleaf.metadata.mets import Mets
@@ -70,15 +70,9 @@ def _fetched(reader: Reader, commit: Commit, files: Spool[FileRecord], folder: P
         place = unread
         if _is_read(file.path) or file.path.startswith(sources):
             place = folder / str(number)
-            within_tar = commit.within_tar(file)
-            reader.fetch(within_tar, partial(_write, place), (file.offset, file.size))
+            reader.fetch_file(commit, file, partial(write_afresh, place))
         yield PackageFile(file.path, file.size, file.mtime_ns, str(place), dict(file.digests))
 
 
 def _lists_xml(path: str) -> bool:
     return path.endswith("/source-metadata.csv") and _is_read(path)
-
-
-def _write(path: Path, chunks: Iterable[bytes]) -> None:
-    with path.open("wb") as file:
-        file.writelines(chunks)

@@ -53,7 +53,7 @@ def _latest(history: History) -> Commit:
 
 
 def _stated_in_format_1(reader: Reader, commit: Commit, known: Spool[Restriction]) -> Iterator[Restriction]:
-    content = restrictions.Content(partial(salvage.files, reader, commit), partial(stored.stored_xml, reader, commit))
+    content = restrictions.Content(partial(salvage.files, reader, commit), partial(reader.xml_file, commit))
     document = reader.mets(commit)
     if commit.kind == "content" and document.summary.is_written_by_gumleaf:
         yield from restrictions.stated_by_originals(document, content)

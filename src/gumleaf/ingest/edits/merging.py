@@ -90,7 +90,7 @@ def _is_sound(reader: Reader, file: FileRecord) -> bool:
     """The same bytes are stored afresh where damage has touched them."""
     try:
         if file.size:
-            reader.fetch(reader.history.head.within_tar(file), lambda _: None, (file.offset, file.size))
+            reader.fetch_file(reader.history.head, file, lambda _: None)
     except Damage:
         return False
     return True
