@@ -8,7 +8,6 @@ from attrs import evolve
 
 from gumleaf.administration import curating
 from gumleaf.administration.curating import NESTING_LOCK, Change, Curator
-from gumleaf.aip.curation import Written
 from gumleaf.aip.history import History
 from gumleaf.aip.reader import Reader
 from gumleaf.base.clock import now
@@ -18,6 +17,7 @@ from gumleaf.metadata.description import the_whole
 from gumleaf.model import ids
 from gumleaf.model.results import CurationOutcome
 from gumleaf.preservation import curation
+from gumleaf.storage.commits import Written
 
 Done = tuple[CurationOutcome, History]
 

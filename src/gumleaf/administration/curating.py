@@ -26,7 +26,7 @@ from gumleaf.sip.files import Tree
 from gumleaf.sip.model import Given
 from gumleaf.storage import commits
 from gumleaf.storage.attempts import Attempt
-from gumleaf.storage.commits import Payload
+from gumleaf.storage.commits import Payload, Written
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import NextVersion
 
@@ -134,7 +134,7 @@ class Curator:
                 "attachments": (),
             }
         )
-        payloads = {"record.json": stored.Written([records.dump(made)]), **stored.payloads(new)}
+        payloads = {"record.json": Written([records.dump(made)]), **stored.payloads(new)}
         version = next_version(history, made)
         if mets:
             payloads["mets.xml"] = mets

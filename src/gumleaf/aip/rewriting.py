@@ -29,7 +29,7 @@ from gumleaf.model.records import Record
 from gumleaf.sip import extract
 from gumleaf.sip.files import PackageFile
 from gumleaf.sip.model import content_fingerprint
-from gumleaf.storage.commits import Payload
+from gumleaf.storage.commits import Payload, Written
 from gumleaf.storage.reading import verified
 
 _PREMIS = "data/provenance/premis.xml"
@@ -110,7 +110,7 @@ class Rewriter:
         kept = Spool(one for one in had if one.sha256 not in self._digests)
         if len(kept) == len(had):
             return None
-        return {FINDINGS: curation.Written(findings.dump(kept))} if kept else {}
+        return {FINDINGS: Written(findings.dump(kept))} if kept else {}
 
     def _kept(self, commit: Commit) -> Spool[FileRecord]:
         return Spool(file for file in self._reader.files(commit) if not is_covered(self._deletion, file))

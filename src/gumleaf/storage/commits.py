@@ -9,13 +9,15 @@
 """
 
 import hashlib
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Protocol
 
+from gumleaf.base import spill
 from gumleaf.base.problems import Code, GumleafError, SystemFault, fault
 from gumleaf.base.progress import Meter
-from gumleaf.base.streams import ahead, sha256, tap
+from gumleaf.base.streams import ahead, read_from_start, sha256, tap
 from gumleaf.storage import copies, ocfl, parity, reading
 from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.backend import Backend, Missing, get, put, put_once
@@ -33,6 +35,23 @@ class Payload(Protocol):
 
     def matches(self, stored: Iterable[bytes]) -> bool:
         """Whether what was read back is right, by digests that were taken before the bytes were sent."""
+
+
+class Written:
+    """A payload in a temporary file."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._file = spill.temporary_file()
+        weakref.finalize(self, self._file.close)
+        self._digest = sha256(tap(chunks, self._file.write))
+        self._file.flush()
+        self.size = self._file.tell()
+
+    def chunks(self) -> Iterator[bytes]:
+        yield from read_from_start(self._file.fileno())  # As a generator, it keeps the file from being closed.
+
+    def matches(self, stored: Iterable[bytes]) -> bool:
+        return sha256(stored) == self._digest
 
 
 def commit(

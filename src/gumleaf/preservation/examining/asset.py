@@ -4,7 +4,6 @@ from itertools import chain
 from pathlib import Path
 
 from gumleaf.aip import findings
-from gumleaf.aip.curation import Written
 from gumleaf.aip.history import FINDINGS, History, next_in_place
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Problem, first_of, isolated, rejection
@@ -17,6 +16,7 @@ from gumleaf.preservation.examining.looking import Look, Tools
 from gumleaf.repository import Repository
 from gumleaf.storage import commits
 from gumleaf.storage.attempts import Attempt
+from gumleaf.storage.commits import Written
 from gumleaf.storage.locations import Locations
 
 
