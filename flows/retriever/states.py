@@ -85,7 +85,7 @@ def _files_asked_for(order: Order, source: Source) -> Iterable[FileRecord] | Non
     listing = Spool(source.reader.files(source.commit))
     if order.file is None:
         return listing
-    wanted = {names.nfc(names.tidy(order.file)), names.nfc(names.tidy(order.file).removeprefix("content/"))}
+    wanted = names.meant_by(names.nfc(order.file))
     return Spool(f for f in listing if any(f"{names.nfc(f.path)}/".startswith(f"{one}/".lstrip("/")) for one in wanted))
 
 

@@ -147,7 +147,7 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord | Sp
 
     For a file, the catalogue spares us reading a long file list.
     """
-    spellings = list(dict.fromkeys([names.tidy(path), names.tidy(path).removeprefix("content/")]))
+    spellings = names.meant_by(path)
     is_in_step = is_catalogued(repository, source)
     with repository.catalogue.reading() as connection:
         for spelling in spellings if is_in_step and path.isprintable() else []:

@@ -53,7 +53,7 @@ class Withdrawals:
 
     def require_not_deleted(self, path: str | None) -> None:
         """For a file, or without one a version, that was not found."""
-        spellings = {hidden(names.tidy(path)), hidden(names.tidy(path).removeprefix("content/"))} if path else set()
+        spellings = set(map(hidden, names.meant_by(path))) if path else set()
         for deletion in reversed(self.approved):
             if path is None or deletion.path_sha256 in spellings:
                 raise deleted_error(deletion)

@@ -163,7 +163,7 @@ def _asset(repository: Repository, locations: Locations, either_id: str) -> tupl
 
 
 def _of_file(locations: Locations, history: History | None, asked: Deletion, path: str) -> Deletion:
-    for spelling in dict.fromkeys([names.tidy(path), names.tidy(path).removeprefix("content/")]):
+    for spelling in names.meant_by(path):
         named = asked.model_copy(update={"path_sha256": hidden(spelling)})
         if history and (digests := {file.sha256 for file in rewriting.covered(Reader(locations, history), named)}):
             by_bytes = named.model_copy(update={"digests": tuple(digests)})  # It finds the copies of its twins too.

@@ -29,7 +29,6 @@ from gumleaf.repository import Repository
 TargetName = Literal["tiff", "flac", "wav", "ffv1", "pdf"]
 _TIMES_A_CHECK = 30
 """Converting may take this many times `parsers.max_seconds`."""
-_MAX_NAME_BYTES = 255
 
 
 class Target(NamedTuple):
@@ -126,7 +125,7 @@ def _wanted(
             continue
         if there and not earlier:
             failures.append(_failure(file, f"{there.path} is another file, and would be replaced"))
-        elif len(names.basename(path).encode()) > _MAX_NAME_BYTES:
+        elif len(names.basename(path).encode()) > names.MAX_NAME_BYTES:
             failures.append(_failure(file, "the name of its copy would be too long"))
         elif file.sha256 in infected:
             failures.append(_failure(file, "it is infected"))

@@ -77,6 +77,11 @@ def tidy(path: str) -> str:
     return "/".join(part for part in path.split("/") if part not in ("", "."))
 
 
+def meant_by(given: str) -> list[str]:
+    """A person names a stored file with or without a DIP's `content/`. The path as it is given comes first."""
+    return list(dict.fromkeys([tidy(given), tidy(given).removeprefix("content/")]))
+
+
 def checked(name: str, max_depth: int) -> str:
     """A member's path, without `./` and doubled slashes. Empty for the container's own root."""
     if name == "/":  # Dropbox writes this entry into its zips.

@@ -65,8 +65,7 @@ def merged(reader: Reader, edit: Edit, sent: Tree, *, is_stale: bool) -> Merged:
 
 
 def _paths_to_remove(edit: Edit, listing: Iterable[FileRecord], version: int, *, must_exist: bool) -> set[str]:
-    """Each is given with or without `content/`, as for a retrieval."""
-    spellings = {given: (path := names.nfc(names.tidy(given)), path.removeprefix("content/")) for given in edit.remove}
+    spellings = {given: names.meant_by(names.nfc(given)) for given in edit.remove}
     wanted = set(chain(*spellings.values()))
     present = {path for file in listing for path in _with_folders(names.nfc(file.path)) if path in wanted}
     found = {given: next((path for path in paths if path in present), None) for given, paths in spellings.items()}
