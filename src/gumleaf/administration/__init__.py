@@ -1,1 +1,1 @@
-"""Administration: callbacks."""
+"""Administration: accounts and roles, collections and restrictions, deletions, the log, and callbacks."""

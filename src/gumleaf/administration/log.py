@@ -8,12 +8,12 @@
 
 from contextlib import suppress
 
-from gumleaf.base.problems import Code, GumleafError, SystemFault, fault
+from gumleaf.base.problems import GumleafError, SystemFault
 from gumleaf.catalogue import log
 from gumleaf.model.log import MAX_ENTRIES, LogEntry
 from gumleaf.repository import Repository
 from gumleaf.storage import log_batches
-from gumleaf.storage.backend import Backend, put_once
+from gumleaf.storage.backend import Backend, misread, put_once
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.log_batches import Batch
 
@@ -91,7 +91,7 @@ def _step(repository: Repository, where: Locations) -> None:
         where.require_unchanged(where.primary)
         _finish(repository, where, batch)
     elif not take_in(repository, where, number):
-        raise fault(Code.STORAGE_UNAVAILABLE, f"{key} read back differently than it was written.", where.primary.name)
+        raise misread(where.primary, key)
 
 
 def _next_number(repository: Repository, where: Locations) -> int | None:

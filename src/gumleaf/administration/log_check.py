@@ -16,7 +16,7 @@ from gumleaf.model.log import LogVerification
 from gumleaf.model.results import AuditResult
 from gumleaf.repository import Repository
 from gumleaf.storage import log_batches
-from gumleaf.storage.backend import Backend
+from gumleaf.storage.backend import Backend, is_only_cold
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.log_batches import FOLDER, Batch
 
@@ -70,7 +70,7 @@ class _Check:
 
     def _note_failure(self, backend: Backend, error: SystemFault) -> None:
         """An outage is said once for each location. Cold storage is a matter of one file."""
-        if all(problem.code == Code.COPY_COLD for problem in error.problems):
+        if is_only_cold(error):
             self.unread.extend(error.problems)
         elif backend.name not in self._failing:
             self._failing.add(backend.name)

@@ -7,7 +7,7 @@ from pathlib import Path
 from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader, temporary_mets
 from gumleaf.base import spill
-from gumleaf.base.problems import Code, Damage, SystemFault
+from gumleaf.base.problems import Damage, SystemFault
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import write_afresh
 from gumleaf.metadata import writing
@@ -20,6 +20,7 @@ from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.kinds import archivematica
 from gumleaf.sip.kinds.archivematica.aip import METS_NAME
 from gumleaf.sip.kinds.archivematica.transfer import SHEETS
+from gumleaf.storage.backend import is_only_cold
 
 
 def completed(
@@ -46,7 +47,7 @@ def completed(
             raise
         return made, document
     except SystemFault as error:
-        if not must_read and all(problem.code == Code.COPY_COLD for problem in error.problems):
+        if not must_read and is_only_cold(error):
             return made, document
         raise
     stored = Inheritance(document, content.files, comes_first=True)

@@ -20,6 +20,7 @@ from gumleaf.model import ids
 from gumleaf.model.curation import BY_COMMAND, Curation, Restriction
 from gumleaf.preservation import archivematica
 from gumleaf.repository import Repository
+from gumleaf.storage.backend import is_only_cold
 from gumleaf.storage.locations import Locations
 
 UNREADABLE = "Damage has made its earlier collection and restrictions unreadable"
@@ -97,7 +98,7 @@ def readable(repository: Repository | None, reader: Reader) -> Curation | None:
     except Damage:
         return None
     except SystemFault as error:
-        if all(problem.code == Code.COPY_COLD for problem in error.problems):
+        if is_only_cold(error):
             return None
         raise
 

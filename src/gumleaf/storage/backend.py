@@ -6,7 +6,7 @@ from typing import Protocol
 
 from attrs import frozen
 
-from gumleaf.base.problems import SystemFault
+from gumleaf.base.problems import Code, SystemFault, fault
 
 
 class Missing(Exception):
@@ -87,3 +87,11 @@ def put_once(backend: Backend, key: str, data: bytes) -> bool:
 
 def put(backend: Backend, key: str, data: bytes) -> None:
     backend.replace(key, [data], len(data))
+
+
+def misread(backend: Backend, key: str) -> SystemFault:
+    return fault(Code.STORAGE_UNAVAILABLE, f"{key} read back differently than it was written.", backend.name)
+
+
+def is_only_cold(error: SystemFault) -> bool:
+    return all(problem.code == Code.COPY_COLD for problem in error.problems)

@@ -15,12 +15,12 @@ from contextlib import suppress
 from typing import Protocol
 
 from gumleaf.base import spill
-from gumleaf.base.problems import Code, GumleafError, SystemFault, fault
+from gumleaf.base.problems import Code, GumleafError, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.streams import ahead, read_from_start, sha256, tap
 from gumleaf.storage import copies, ocfl, parity, reading
 from gumleaf.storage.attempts import Attempt
-from gumleaf.storage.backend import Backend, Missing, get, put, put_once
+from gumleaf.storage.backend import Backend, Missing, get, misread, put, put_once
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, NextVersion, StoredFile
 
@@ -115,7 +115,7 @@ def _write(
         with suppress(Missing):
             if payload.matches(stored) if is_first else sha256(stored) == digest.hexdigest():
                 continue
-        raise _misread(backend, key)
+        raise misread(backend, key)
     return StoredFile(f"{attempt.content}/{name}", digest.hexdigest())
 
 
@@ -133,7 +133,7 @@ def _publish(locations: Locations, inventory: Inventory) -> None:
             files[f"{inventory.root}/{ocfl.DECLARATION[0]}"] = ocfl.DECLARATION[1]
         for key, data in files.items():
             if not put_once(backend, key, data):
-                raise _misread(backend, key)
+                raise misread(backend, key)
     publish_root(locations, inventory)
 
 
@@ -145,11 +145,9 @@ def publish_root(locations: Locations, inventory: Inventory) -> None:
         for backend in locations.up:
             for key, data in root.items():
                 put(backend, key, data)
-        misread = [
-            (backend, key) for backend in locations.up for key, data in root.items() if get(backend, key) != data
-        ]
-        if misread and _latest(locations, latest) is latest:
-            raise _misread(*misread[0])
+        wrong = [(backend, key) for backend in locations.up for key, data in root.items() if get(backend, key) != data]
+        if wrong and _latest(locations, latest) is latest:
+            raise misread(*wrong[0])
         published = latest
 
 
@@ -159,10 +157,6 @@ def _latest(locations: Locations, inventory: Inventory) -> Inventory:
     ):
         inventory = newer
     return inventory
-
-
-def _misread(backend: Backend, key: str) -> SystemFault:
-    return fault(Code.STORAGE_UNAVAILABLE, f"{key} read back differently than it was written.", backend.name)
 
 
 def resolve(locations: Locations, attempt: Attempt, at_least: int) -> bool:

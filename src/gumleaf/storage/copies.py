@@ -6,11 +6,10 @@ from contextlib import suppress
 
 from attrs import frozen
 
-from gumleaf.base.problems import Code, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.streams import ahead, sha256
 from gumleaf.storage import ocfl, reading
-from gumleaf.storage.backend import Backend, Cold, Mismatch, Missing, Source, Unreadable
+from gumleaf.storage.backend import Backend, Cold, Mismatch, Missing, Source, Unreadable, misread
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory
 
@@ -62,7 +61,7 @@ def restore(target: Backend, root: str, file: Expected, sources: Iterable[Source
         else:
             return False
     if sha256(ahead(target.read(key, fresh=True), size)) != file.sha256:
-        raise fault(Code.STORAGE_UNAVAILABLE, f"{key} read back differently than it was written.", target.name)
+        raise misread(target, key)
     return True
 
 

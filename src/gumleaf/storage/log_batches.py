@@ -11,10 +11,9 @@ from itertools import groupby
 import attrs
 from attrs import frozen
 
-from gumleaf.base.problems import Code, fault
 from gumleaf.model.log import LogEntry
 from gumleaf.model.records import FORMAT_VERSION
-from gumleaf.storage.backend import Backend, Unreadable, get, put, put_once
+from gumleaf.storage.backend import Backend, Unreadable, get, misread, put, put_once
 
 FOLDER = "extensions/gumleaf-log"
 
@@ -110,7 +109,7 @@ def copy_to(backend: Backend, batch: Batch) -> bool:
 def restore(backend: Backend, key: str, data: bytes) -> None:
     put(backend, key, data)
     if get(backend, key) != data:
-        raise fault(Code.STORAGE_UNAVAILABLE, f"{key} read back differently than it was written.", backend.name)
+        raise misread(backend, key)
 
 
 def set_aside(backend: Backend, key: str, data: bytes) -> None:
