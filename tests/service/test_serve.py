@@ -65,6 +65,8 @@ def test_serve_runs_the_inbox_and_the_deployments_and_stops_cleanly(tmp_path, pr
         server = stack.enter_context(prefect_api.client(api, password))
         invitation = re.search(r"first admin at (\S+)", serve.said)[1]
         assert "Make the admin" in httpx.get(invitation, trust_env=False, timeout=60).text
+        assert "<script" in httpx.get(serve.ui, trust_env=False, follow_redirects=True).text
+        assert list(site.home.glob("prefect/ui/*/index.html"))  # The installation may be read-only.
         site.drop(native(), "good.zip")
         site.drop(native() | {"mets.xml": b"<mets"}, "bad.zip")
         wait_for(lambda: site.list() and list(site.home.glob("quarantine/*/report.txt")), "the inbox")

@@ -84,7 +84,9 @@ class Server:
             "PREFECT_SERVER_API_AUTH_STRING": key,
             PASSWORD_VARIABLE: password or "",
         }
-        defaults = {name: value for name, value in _SETTINGS.items() if name not in os.environ}
+        # Prefect would otherwise write its UI into the installation, which a service's user may only read.
+        wanted = _SETTINGS | {"PREFECT_SERVER_UI_STATIC_DIRECTORY": str(self._folder / "ui")}
+        defaults = {name: value for name, value in wanted.items() if name not in os.environ}
         with open_private(self._folder / "server.log") as log:
             self._child = Child(
                 ["gumleaf.service.server_process", str(self._listener.fileno())],
