@@ -13,6 +13,7 @@ from gumleaf.blocks.services import Callback, Catalogue, ClamAV, Enduro
 from gumleaf.blocks.storage import LocalStorage, S3Storage
 
 B = TypeVar("B", bound=Block)
+_SAVE_IT = "Save it, or set PREFECT_API_URL to the server that has it."
 _SECTIONS: dict[str, type[Block]] = {"catalogue": Catalogue, "clamav": ClamAV, "callback": Callback, "enduro": Enduro}
 
 
@@ -27,7 +28,7 @@ def resolve(settings: Settings) -> Settings:
         if (block := _load(type_, section.block)) is None:
             raise fault(
                 Code.SETTINGS_INVALID,
-                f"No {type_.get_block_type_name()} block is saved as {section.block}.",
+                f"No {type_.get_block_type_name()} block is saved as {section.block}. {_SAVE_IT}",
                 f"{key}.block",
             )
         values = {name: value for name in type_.model_fields if (value := getattr(block, name)) is not None}
@@ -45,7 +46,8 @@ def resolve(settings: Settings) -> Settings:
 def _location(name: str) -> str | S3Location:
     found = [block for block in (_load(LocalStorage, name), _load(S3Storage, name)) if block]
     if len(found) != 1:
-        none = f"No storage block is saved as {name}. For a folder of that name, write ./{name}."
+        or_a_folder = "" if "/" in name else f" For a folder of that name, write ./{name}."
+        none = f"No storage block is saved as {name}. {_SAVE_IT}{or_a_folder}"
         several = (
             f"Two storage blocks are saved as {name}. Write gumleaf-s3-storage/{name} or gumleaf-local-storage/{name}."
         )
