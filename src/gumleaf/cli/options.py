@@ -1,5 +1,8 @@
 """Options that several commands share."""
 
+import os
+import pwd
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +22,7 @@ AssetId = Annotated[str, typer.Argument(metavar="ID", help="An external id or an
 def archive() -> "Archive":
     from gumleaf.api import Archive
 
+    _keep_root_out()
     return Archive()
 
 
@@ -27,4 +31,24 @@ def require_role_for(command: str) -> None:
     from gumleaf.administration import permissions
     from gumleaf.base import home
 
+    _keep_root_out()
     permissions.authorised(home.Home.at(), command)
+
+
+def _keep_root_out() -> None:
+    """The home's owner could not add to, repair or erase what root had stored, nor take a lock that root had made."""
+    from gumleaf.base import home
+    from gumleaf.base.problems import UsageError
+
+    where = home.Home.at()
+    # gumleaf made this folder, whereas an operator may have made the home and its settings.
+    if os.geteuid() != 0 or not where.claimed.exists() or (owner := where.claimed.stat().st_uid) == 0:
+        return
+    try:
+        name = pwd.getpwuid(owner).pw_name
+    except KeyError:
+        name = f"#{owner}"
+    raise UsageError(
+        f"This archive belongs to {name}, who could not change what root writes there. "
+        f"Run `{shlex.join(['sudo', '-u', name, 'gumleaf', '--home', str(where.path)])} ...` instead."
+    )

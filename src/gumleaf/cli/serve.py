@@ -87,12 +87,14 @@ def deploy(
 
     from gumleaf.base.home import Home
     from gumleaf.base.problems import UsageError
-    from gumleaf.service import connection, deployments
+    from gumleaf.service import connection
 
     require_role_for("deploy")
     if not connection.configured_url():
         raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
     with connection.connected(Home.at()):
+        from gumleaf.service import deployments
+
         names = deployments.deploy(pool)
     for name in names:
         print(json.dumps({"deployment": name, "pool": pool}) if as_json else f"deployed  {name}")

@@ -1,5 +1,7 @@
 """`gumleaf status` and `doctor`."""
 
+import os
+
 import typer
 
 from gumleaf.cli.options import Json, archive
@@ -25,7 +27,7 @@ def status(as_json: Json = False) -> None:
     typer.echo("Safety   " + "\n         ".join(sentence for _, sentence in found.safety.verdicts()))
     for outage in found.outages:
         typer.secho(f"Storage  {outage}", fg="red")
-    typer.echo(f"Service  {found.ui or 'not running here; start it with `gumleaf serve`'}")
+    typer.echo(f"Service  {found.ui or _without_serve()}")
     typer.echo(
         f"SIPs     {found.waiting:,} waiting, {found.running:,} running, {found.retrying:,} to be retried, "
         f"{found.held:,} held, {found.quarantined:,} quarantined"
@@ -44,6 +46,13 @@ def status(as_json: Json = False) -> None:
         typer.echo(f"Delete   {requested} requested, {found.deletions_pending:,} pending; see `gumleaf delete list`")
     typer.echo()
     return output.table(found.recent, ["started", "outcome", "sip", "external_id", "message"])
+
+
+def _without_serve() -> str:
+    """Beside a site's own server, `gumleaf serve` is bad advice: it would replace the work pool's deployments."""
+    if os.environ.get("PREFECT_API_URL"):
+        return "runs go to the Prefect server in PREFECT_API_URL; `gumleaf doctor` tries it"
+    return "not running here; start it with `gumleaf serve`"
 
 
 @app.command()

@@ -6,17 +6,20 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import gumleaf.base.telemetry  # noqa: F401
 from gumleaf.base import proxies
 from gumleaf.base.home import Home
+from gumleaf.base.problems import Code, UsageError, fault
 from gumleaf.base.progress import Meter
 from gumleaf.prefect_insides import flush_queues
 from gumleaf.service import own_server
 from gumleaf.service.server import Endpoint, Server, served
 
+_REFUSALS = (401, 403)
+_REFUSED = "This Prefect server refuses gumleaf. Set PREFECT_API_AUTH_STRING to its password, or PREFECT_API_KEY."
 _temporary: dict[Home, Server] = {}
 _starting = threading.Lock()
 
@@ -49,6 +52,7 @@ _turns = _Turns()
 
 
 def configured_url() -> str | None:
+    _require_open_folder()
     from prefect.settings import get_current_settings
 
     return get_current_settings().api.url
@@ -56,11 +60,22 @@ def configured_url() -> str | None:
 
 def _is_surely_unconfigured() -> bool:
     """Whether none of the places exists in which Prefect looks for a server. It saves importing Prefect to ask."""
+    _require_open_folder()
     names = {name.upper() for name in os.environ}
     profiles = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser() / "profiles.toml"
     files = (profiles, Path(".env"), Path("prefect.toml"), Path("pyproject.toml"))
     named = names & {"PREFECT_API_URL", "PREFECT_PROFILES_PATH", "PREFECT_PROFILE"}
     return "prefect" not in sys.modules and not named and not any(file.exists() for file in files)
+
+
+def _require_open_folder() -> None:
+    """Prefect fails where it cannot look for settings, as after `sudo -u` in another user's home folder."""
+    try:
+        os.stat(os.curdir)
+    except PermissionError:
+        raise UsageError(
+            "This user may not enter the current folder, where Prefect looks for settings. Run `cd /` first."
+        ) from None
 
 
 def running_server(home: Home) -> Endpoint | None:
@@ -81,9 +96,55 @@ def connected(home: Home) -> Iterator[None]:
         _temporary_server(home)  # Before Prefect is imported, so that the two start side by side.
     endpoint = running_server(home) or _temporary_server(home).endpoint
     _quieten()
-    explained = own_server.explained(home) if endpoint.key else nullcontext()
-    with pointed_at(endpoint), _turns.at(_in_effect()), explained:
+    with_its_cause = own_server.explained(home) if endpoint.key else explained(endpoint)
+    with pointed_at(endpoint), _turns.at(_in_effect()), with_its_cause:
         yield
+
+
+def require_admission(endpoint: Endpoint) -> None:
+    """For a service that is starting. A server that is away may come back, but a wrong password stays wrong."""
+    import httpx
+    from prefect.client.orchestration import get_client
+    from prefect.settings import temporary_settings
+
+    with pointed_at(endpoint), temporary_settings({"client.max_retries": 0}), suppress(httpx.TransportError):
+        try:
+            with get_client(sync_client=True) as client:
+                client.read_flows(limit=1)
+        except httpx.HTTPStatusError as error:
+            if error.response.status_code in _REFUSALS:
+                raise fault(Code.PREFECT_UNAVAILABLE, _REFUSED, _without_secrets(endpoint.api_url)) from None
+
+
+@contextmanager
+def explained(endpoint: Endpoint) -> Iterator[None]:
+    """Says what to do about a site's own server that refuses a call or does not answer."""
+    try:
+        yield
+    except Exception as error:
+        if message := _trouble_with(endpoint, error):
+            raise fault(Code.PREFECT_UNAVAILABLE, message, _without_secrets(endpoint.api_url)) from error
+        raise
+
+
+def _trouble_with(endpoint: Endpoint, error: BaseException | None) -> str | None:
+    import httpx
+
+    while error:
+        if isinstance(error, httpx.HTTPStatusError | httpx.ConnectError):
+            if error.request.url.netloc != httpx.URL(endpoint.api_url).netloc:
+                return None
+            if isinstance(error, httpx.ConnectError):
+                return f"This Prefect server does not answer ({error}). Start it, or correct PREFECT_API_URL."
+            return _REFUSED if error.response.status_code in _REFUSALS else None
+        error = error.__cause__
+    return None
+
+
+def _without_secrets(url: str) -> str:
+    import httpx
+
+    return str(httpx.URL(url).copy_with(userinfo=b""))
 
 
 def _in_effect() -> Endpoint:

@@ -28,7 +28,7 @@ from gumleaf.preservation import reconciling
 from gumleaf.reporting.safety import safety
 from gumleaf.repository import Repository
 from gumleaf.service import own_server
-from gumleaf.service.connection import pointed_at, running_server
+from gumleaf.service.connection import explained, pointed_at, running_server
 from gumleaf.storage import locations
 from gumleaf.storage.backend import Backend, put_once
 
@@ -96,7 +96,7 @@ def _prefect(home: Home) -> Iterator[tuple[Verdict, str]]:
 
     url = endpoint.api_url
     try:
-        with pointed_at(endpoint), get_client(sync_client=True) as client:
+        with explained(endpoint), pointed_at(endpoint), get_client(sync_client=True) as client:
             client.read_flows(limit=1)
     except (httpx.HTTPError, RuntimeError) as error:
         yield (

@@ -10,7 +10,7 @@ from contextlib import suppress
 from gumleaf.base import proxies, telemetry
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, fault
-from gumleaf.service.connection import running_server
+from gumleaf.service.connection import require_admission, running_server
 from gumleaf.service.server import served
 
 _WATCH_SECONDS = 0.2
@@ -21,6 +21,8 @@ def work(home: Home, pool: str, limit: int) -> int:
     if (endpoint := running_server(home)) is None:
         message = "No Prefect server is running. Start `gumleaf serve`, or set PREFECT_API_URL to your own."
         raise fault(Code.PREFECT_UNAVAILABLE, message)
+    if not endpoint.key:
+        require_admission(endpoint)
     proxies.bypass_for_loopback(endpoint.api_url)
     options = ["--pool", pool, "--type", "process", "--limit", str(limit)]
     # First, because the worker stops itself by SIGINT, which a shell's background job would pass on as ignored.

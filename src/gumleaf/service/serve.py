@@ -13,7 +13,7 @@ from gumleaf.base.children import Child
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, UsageError, fault
 from gumleaf.service import own_server
-from gumleaf.service.connection import configured_url
+from gumleaf.service.connection import configured_url, require_admission, running_server
 from gumleaf.service.desk import DeskProcess
 from gumleaf.service.secret_files import ensure_password, open_private
 from gumleaf.service.server import Endpoint, Server, advertised, served_at
@@ -36,7 +36,7 @@ def serve(home: Home, port: int, desk_port: int | None, say: Callable[[str], Non
         stack.enter_context(desk.listener)
         server = None
         if configured := configured_url():
-            endpoint = Endpoint(configured)
+            require_admission(endpoint := Endpoint(configured))
         else:
             say("Starting a Prefect server")
             server = Server(home, port, password=_operators_password() or ensure_password(home))
@@ -75,8 +75,9 @@ def serve(home: Home, port: int, desk_port: int | None, say: Callable[[str], Non
 
 def serve_desk(home: Home, port: int | None, say: Callable[[str], None]) -> None:
     """Beside a site's own Prefect server. It has the inbox's workers too, since they load what is deposited."""
-    if not configured_url():
+    if not configured_url() or not (endpoint := running_server(home)):
         raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
+    require_admission(endpoint)
     stop, environment = _stop_at_a_signal(), _NO_OTHER_PORTS | {"GUMLEAF_HOME": str(home.make().path)}
     with ExitStack() as stack:
         desk = DeskProcess(home, port, "--port")
