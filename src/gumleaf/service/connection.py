@@ -12,7 +12,7 @@ from pathlib import Path
 import gumleaf.base.telemetry  # noqa: F401
 from gumleaf.base import proxies
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Code, UsageError, fault
+from gumleaf.base.problems import Code, fault
 from gumleaf.base.progress import Meter
 from gumleaf.prefect_insides import flush_queues
 from gumleaf.service import own_server
@@ -73,9 +73,8 @@ def _require_open_folder() -> None:
     try:
         os.stat(os.curdir)
     except PermissionError:
-        raise UsageError(
-            "This user may not enter the current folder, where Prefect looks for settings. Run `cd /` first."
-        ) from None
+        message = "This user may not enter the current folder, where Prefect looks for settings. Run `cd /` first."
+        raise fault(Code.PREFECT_UNAVAILABLE, message) from None
 
 
 def running_server(home: Home) -> Endpoint | None:

@@ -166,7 +166,7 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
     for problem in found.down:
         yield (
             "failed",
-            f"{problem} Check the mount, or the bucket, endpoint and credentials."
+            f"{str(problem).rstrip('.')}. Check the mount, or the bucket, endpoint and credentials."
             if "failed:" in problem.message
             else str(problem),
         )
