@@ -60,6 +60,7 @@ def test_serve_runs_the_inbox_and_the_deployments_and_stops_cleanly(tmp_path, pr
     site = Site(tmp_path).configure(formats__review=["text/html"], inbox__settle_seconds=1)
     environment = without_a_server(**web.proxy_variables(proxy.url), PREFECT_RUNNER_SERVER_ENABLE="true")
     environment["PREFECT_RUNNER_SERVER_PORT"] = str(runner_port := servers.free_port())
+    del environment["PREFECT_SERVER_UI_STATIC_DIRECTORY"]
     with serving(site, environment) as serve, ExitStack() as stack:
         api, password = f"{serve.ui}/api", site.cli("password").stdout.strip()
         server = stack.enter_context(prefect_api.client(api, password))
