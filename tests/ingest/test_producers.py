@@ -56,13 +56,17 @@ def as_archive(tmp_path_factory):
         yield lambda *call: process.submit(*call).result(120)
 
 
+def make_site(folder):
+    Site(folder)
+
+
 @pytest.fixture
 def archive(site, as_archive):
     """Its home belongs to the archive's user, in a folder that all can reach."""
     with tempfile.TemporaryDirectory() as folder:
         os.chown(folder, ARCHIVE.pw_uid, ARCHIVE.pw_gid)
         os.chmod(folder, 0o755)
-        as_archive(Site, Path(folder))
+        as_archive(make_site, Path(folder))
         made = Site(Path(folder)).configure(inbox__settle_seconds=0)
         made.call = as_archive
         yield made

@@ -53,3 +53,7 @@ def opened(path: str) -> Iterator["InputContainer"]:
         av.open(file, "r", options=options, **lenience) as container,
     ):
         yield container
+
+
+def rate_and_channels(sound: Any) -> tuple[int, int]:
+    return sound.codec_context.rate, sound.codec_context.channels

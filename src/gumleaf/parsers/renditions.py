@@ -107,8 +107,9 @@ def _clip(path: str, target: str) -> None:
         films = [one for one in source.streams.video if not one.disposition & av.stream.Disposition.attached_pic]
         encoders: dict[int, Any] = {one.index: clip.add_stream("libopus", 48_000) for one in source.streams.audio[:1]}
         for film in films[:1]:
-            width = min(film.width, _CLIP_WIDTH)
-            height = width * film.height / film.width / float(film.sample_aspect_ratio or 1)
+            picture = film.codec_context
+            width = min(picture.width, _CLIP_WIDTH)
+            height = width * picture.height / picture.width / float(film.sample_aspect_ratio or 1)
             encoders[film.index] = clip.add_stream("libvpx", film.guessed_rate, {"deadline": "realtime"})
             encoder = encoders[film.index]
             encoder.width, encoder.height, encoder.bit_rate = width // 2 * 2, int(height) // 2 * 2, 1_000_000

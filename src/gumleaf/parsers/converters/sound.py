@@ -30,7 +30,7 @@ def write(source: str, copy: str, target: str) -> str:
 
     with media.opened(source) as container:
         stream = _only_stream(container)
-        depth, rate, channels = _plain_depth(source) or _decoded_depth(stream), stream.rate, stream.channels
+        depth, (rate, channels) = _plain_depth(source) or _decoded_depth(stream), media.rate_and_channels(stream)
         if target == "flac" and (depth not in ("8", "16", "24") or channels > 8):
             raise Refusal("FLAC cannot hold this sound exactly. Convert it to wav")
         subtype = {"8": "PCM_S8" if target == "flac" else "PCM_U8"}.get(
@@ -49,7 +49,7 @@ def write(source: str, copy: str, target: str) -> str:
 def _speakers(path: str) -> list[str]:
     """Empty for mono and stereo, and if the file does not say which channel is for which."""
     with media.opened(path) as container:
-        names = [channel.name for channel in container.streams.audio[0].layout.channels]
+        names = [channel.name for channel in container.streams.audio[0].codec_context.layout.channels]
     return names if len(names) > 2 and "NONE" not in names else []
 
 
@@ -107,7 +107,7 @@ def _plain_depth(path: str) -> str | None:
 
 def _decoded_depth(stream: Any) -> str:
     """FFmpeg gives 24 bits as 32. If that guess is wrong, the comparison shows it."""
-    depth = _OF_FFMPEG[stream.format.packed.name]
+    depth = _OF_FFMPEG[stream.codec_context.format.packed.name]
     return "24" if depth == "32" and "32" not in stream.codec_context.name else depth
 
 
@@ -123,8 +123,7 @@ def _decoded(container: Any, form: str) -> Iterator[Any]:
 
 def _by_ffmpeg(path: str) -> tuple[int, int, str]:
     with media.opened(path) as container:
-        stream = container.streams.audio[0]
-        return stream.rate, stream.channels, _digest(_decoded(container, "dbl"))
+        return *media.rate_and_channels(container.streams.audio[0]), _digest(_decoded(container, "dbl"))
 
 
 def _by_libsndfile(path: str) -> tuple[int, int, str]:

@@ -119,7 +119,7 @@ def _seen(path: str) -> tuple[dict[str, object], list[float], list[str]]:
                 tags.add(tuple(getattr(frame, name) for name in _COLOUR))
                 times.append(frame.time or 0)
                 _add_samples(digests[video.index], frame)
-        sounds = [(one.rate, one.channels, digests[one.index].hexdigest()) for one in container.streams.audio]
+        sounds = [(media.rate_and_channels(one), digests[one.index].hexdigest()) for one in container.streams.audio]
         facts = {
             "number of frames": len(times),
             "size or bit depth": shapes,
