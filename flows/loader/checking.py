@@ -31,7 +31,7 @@ def scan_unless_skipped(run: Run, container: Container) -> Scan:
 @state("VirusScan")
 def virus_scan(run: Run, container: Container) -> Visit[Scan]:
     repository = run.repository
-    scan = viruses.scan(lambda: _unpack(run, container).files, repository.settings, run.work)
+    scan = viruses.scan(lambda: _unpack(run, container).files, repository.settings, run.work, _head_start(run))
     if scan.files:
         repository.note_scan()
     twins = verdicts.share_viruses(repository, scan)
@@ -44,13 +44,18 @@ def virus_scan(run: Run, container: Container) -> Visit[Scan]:
 def extract(run: Run, container: Container) -> Visit[Tree]:
     """A scan has unpacked the files already, so that they are the very ones that it has seen."""
     if (tree := run.latest(Tree)) is None:
-        run.keep(head_start := run.users_of_work.enter_context(HeadStart()))
-        tree = _unpack(run, container, head_start.offer)
+        tree = _unpack(run, container, _head_start(run))
     unpacked = f"{count(len(tree.files), 'file')} ({size(tree.files.total_size())})"
     return Visit(tree, f"Unpacked {unpacked} and took their SHA-256")
 
 
-def _unpack(run: Run, container: Container, on_unpacked: Callable[[list[PackageFile]], None] | None = None) -> Tree:
+def _head_start(run: Run) -> Callable[[PackageFile], None]:
+    """Takes each file as soon as a parser may see it."""
+    run.keep(head_start := run.users_of_work.enter_context(HeadStart()))
+    return head_start.offer
+
+
+def _unpack(run: Run, container: Container, on_unpacked: Callable[[PackageFile], None] | None = None) -> Tree:
     tree = extraction.extract(container, run.work / "files", run.repository.settings.limits, on_unpacked=on_unpacked)
     run.keep(tree)
     return tree

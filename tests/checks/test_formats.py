@@ -203,7 +203,7 @@ print(*(match[0] for match in matches), max(own, resource.getrusage(resource.RUS
 
 def test_files_that_are_identified_during_unpacking_get_the_same_formats(tmp_path):
     kinds = [("a.txt", b"Words\n"), ("b.png", samples.picture("PNG")), ("c.bin", b""), ("d.csv", b"a,b\n1,2\n")]
-    folder = packages.write(tmp_path / "sip", {f"{n}{kinds[n % 4][0]}": kinds[n % 4][1] for n in range(620)})
+    folder = packages.write(tmp_path / "sip", {f"{n}{kinds[n % 4][0]}": kinds[n % 4][1] for n in range(700)})
 
     def identified(name, head_start):
         files = extract(Folder(folder, Settings()), tmp_path / name, Settings().limits, None, head_start.offer).files
@@ -212,12 +212,12 @@ def test_files_that_are_identified_during_unpacking_get_the_same_formats(tmp_pat
 
     with HeadStart() as used, HeadStart() as unused:
         assert identified("early", used) == identified("late", unused)
-    assert 0 < len(used.matches) < 465
+    assert 0 < len(used.matches) < 525
 
 
 def test_a_head_start_on_more_files_than_the_content_has_does_no_harm(tmp_path, monkeypatch):
     monkeypatch.setattr(siegfried, "_LARGE", 50_000)
-    litter = {f"__MACOSX/._{n}": b"Finder" for n in range(200)}
+    litter = {f"__MACOSX/._{n}": b"Finder" for n in range(500)}
     folder = packages.write(tmp_path / "sip", litter | {"log.txt": b"Words\n" * 20_000})
     with HeadStart() as early:
         files = extract(Folder(folder, Settings()), tmp_path / "work", Settings().limits, None, early.offer).files

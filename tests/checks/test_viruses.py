@@ -1,5 +1,6 @@
 import io
 import os
+import random
 import signal
 import zipfile
 
@@ -8,6 +9,7 @@ import pytest
 from gumleaf.base import progress
 from gumleaf.base.settings import ClamavSettings
 from gumleaf.checks import clamd_limits, diagnosis
+from gumleaf.checks.head_start import HeadStart
 from tests.support import packages, servers
 from tests.support.packages import FILES, native
 from tests.support.servers import MARKER
@@ -82,8 +84,10 @@ def test_an_archive_is_clean_only_if_clamd_read_every_member(site, clamd):
 
 
 @pytest.mark.parametrize("carry_on", [False, True])
-@pytest.mark.parametrize("at", [0.3, 1.0])
-def test_a_clamd_that_dies_mid_scan_never_gives_clean(site, start, carry_on, at):
+@pytest.mark.parametrize(
+    ("at", "files", "size"), [(0.3, 1, 8 << 20), (1.0, 1, 8 << 20), (0.3, 100, 50), (1.0, 100, 50)]
+)
+def test_a_clamd_that_dies_mid_scan_never_gives_clean(site, start, carry_on, at, files, size):
     address, process = start(servers.clamd())
     site.configure(clamav__socket=address, clamav__continue_on_error=carry_on)
 
@@ -93,7 +97,7 @@ def test_a_clamd_that_dies_mid_scan_never_gives_clean(site, start, carry_on, at)
             process.wait()
 
     with progress.listen(kill):
-        result = site.send({"big": os.urandom(8 << 20)}, "folder", id="x")
+        result = site.send({str(number): os.urandom(size) for number in range(files)}, "folder", id="x")
     assert result.virus_scan == "not_scanned"
     assert (result.outcome, codes(result.problems)) == (
         ("stored", []) if carry_on else ("error", ["scanner-unavailable"])
@@ -184,3 +188,16 @@ def test_a_slow_ok_is_not_believed_of_a_clamd_that_would_not_say_that_it_gave_up
     silent, _ = start(servers.clamd())
     results = [site.configure(clamav__socket=one).send(native(id=one)) for one in (silent, clamd)]
     assert [result.virus_scan for result in results] == ["not_scanned", "clean"]
+
+
+def test_each_of_many_small_files_gets_its_own_verdict_before_it_is_identified(site, clamd, monkeypatch):
+    chance, offered = random.Random(1), []
+    kinds = {"clean": b"fine", "empty": b"", "marked": MARKER, "packed": zipped(MARKER), "closed": b"Salted__"}
+    files = {}
+    for number in range(300):  # Those that take longer are answered out of turn.
+        kind = chance.choice(list(kinds))
+        files[f"{number:03} {kind}"] = kinds[kind] and kinds[kind] + b" " * chance.choice([0, 0, 60_000, 70_000])
+    monkeypatch.setattr(HeadStart, "offer", lambda _, file: offered.append(file.path))
+    result = site.configure(clamav__socket=clamd).send(files, "folder", id="x")
+    assert {problem.path for problem in result.problems} == {p for p in files if p.endswith(("marked", "packed"))}
+    assert offered == [path for path in files if path.endswith(("clean", "empty"))]

@@ -1,10 +1,10 @@
-"""clamd through pyclamd, made safe: one connection per scan, INSTREAM only, and only a literal OK counts as clean."""
+"""clamd through pyclamd, made safe: no shared connection, INSTREAM only, and only a literal OK counts as clean."""
 
 import os
 import re
 import socket
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import chain
 from typing import Literal
@@ -75,12 +75,19 @@ class Connection(pyclamd.pyclamd._ClamdGeneric):  # type: ignore[misc]
 
     def send(self, chunks: Iterable[bytes]) -> None:
         """Starts a scan. clamd works on it while the caller sends the next file on another connection."""
+        self._start(_command_for(chunks))
+
+    def send_several(self, files: Iterable[bytes]) -> None:
+        """For small files, whose scan takes less time than a connection. None may be longer than clamd takes."""
+        commands = chain.from_iterable(_command_for([data]) for data in files)
+        self._start(chain([b"nIDSESSION\n"], commands, [b"nEND\n"]))
+
+    def _start(self, pieces: Iterable[bytes]) -> None:
         try:
             self._init_socket()
         except OSError as error:
             raise self._outage(error) from None
-        frames = (struct.pack("!L", len(chunk)) + chunk for chunk in chunks if chunk)
-        self._all_sent = all(map(self._write, coalesced(chain([b"nINSTREAM\n"], frames, [bytes(4)]))))
+        self._all_sent = all(map(self._write, coalesced(pieces)))
 
     def refuses(self, length: int) -> bool:
         """Announces a stream of this length and hangs up. clamd objects at once if it is too long."""
@@ -102,13 +109,23 @@ class Connection(pyclamd.pyclamd._ClamdGeneric):  # type: ignore[misc]
         return True
 
     def reply(self) -> Reply:
+        return self._understood(self._lines(1)[0])
+
+    def replies(self, count: int) -> Iterator[Reply]:
+        """To `send_several`, in the order of its files. clamd numbers them, and answers as each is done."""
+        by_number = {number: rest for number, _, rest in (line.partition(": ") for line in self._lines(count))}
+        return (self._understood(by_number.get(str(number), "")) for number in range(1, count + 1))
+
+    def _lines(self, count: int) -> list[str]:
         try:
             with self.clamd_socket.makefile("rb") as stream:
-                line = stream.readline(4096).decode(errors="backslashreplace")
+                return [stream.readline(4096).decode(errors="backslashreplace") for _ in range(count)]
         except OSError as error:
             raise self._outage(error) from None
         finally:
             self.close()
+
+    def _understood(self, line: str) -> Reply:
         if line == "stream: OK\n" and self._all_sent:
             return Reply("clean")
         if found := re.fullmatch(r"stream: (.+) FOUND\n", line):
@@ -130,6 +147,11 @@ class Connection(pyclamd.pyclamd._ClamdGeneric):  # type: ignore[misc]
         self.close()
         message = f"clamd at {self._address} failed: {cause}. Start it, or set clamav.enabled = false."
         return fault(Code.SCANNER_UNAVAILABLE, message)
+
+
+def _command_for(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    frames = (struct.pack("!L", len(chunk)) + chunk for chunk in chunks if chunk)
+    return chain([b"nINSTREAM\n"], frames, [bytes(4)])
 
 
 def scan_chunks(settings: ClamavSettings, chunks: Iterable[bytes]) -> Reply:

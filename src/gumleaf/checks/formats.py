@@ -56,7 +56,7 @@ def identify(
         left = (for_siegfried(file) for _, file in files.pairs() if file.size and file.path not in early.matches)
         answers = deque[siegfried.Match]()
         about = max(total - len(early.matches), 0)  # The head start also takes files that are no content.
-        with closing(siegfried.identify(left, about, files.total_size())) as batches:
+        with closing(siegfried.identify(left, about, files.total_size(), early.helpers)) as batches:
             for path, file in (pair for pair in files.pairs() if pair[1].size):
                 if (match := early.matches.get(file.path)) is None and not answers:
                     tool, more = next(batches)

@@ -1,4 +1,4 @@
-"""Identifies formats on the cores that unpacking leaves idle. Whatever it has not reached is identified later."""
+"""Identifies formats on the cores that unpacking and the scan leave idle. The rest is identified later."""
 
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +9,7 @@ from gumleaf.checks import siegfried
 from gumleaf.model import names
 from gumleaf.sip.files import PackageFile
 
-_FEWEST = 200
+_BATCH = 500
 _MAX_WAITING = 40
 
 
@@ -22,29 +22,33 @@ class HeadStart:
         self.tool = ""
         self.matches: DiskDict[siegfried.Match] = DiskDict()
         """By path in the container."""
-        self._helpers, self._threads = siegfried.Helpers(), ThreadPoolExecutor(max(siegfried.CORES - 1, 1))
+        self.helpers, self._threads = siegfried.Helpers(), ThreadPoolExecutor(max(siegfried.CORES - 1, 1))
+        self._offered: list[PackageFile] = []
         self._asked: deque[tuple[list[PackageFile], Future[siegfried.Batch]]] = deque()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.stop()
+        self.finish()
+        self.helpers.close()
 
-    def offer(self, files: list[PackageFile]) -> None:
+    def offer(self, file: PackageFile) -> None:
         """It takes only small files, so that it can stop at short notice."""
-        self._collect()
-        small = [file for file in files if file.size and file.offset is not None]
-        if len(small) >= _FEWEST and len(self._asked) < _MAX_WAITING:
-            self._asked.append((small, self._threads.submit(self._helpers.identify, list(map(for_siegfried, small)))))
+        if file.size and file.offset is not None:
+            self._offered.append(file)
+        if len(self._offered) >= _BATCH:
+            batch, self._offered = self._offered, []
+            self._collect()
+            if len(self._asked) < _MAX_WAITING:
+                self._asked.append(
+                    (batch, self._threads.submit(self.helpers.identify, list(map(for_siegfried, batch))))
+                )
 
     def finish(self) -> None:
-        self.stop()
-        self._collect()
-
-    def stop(self) -> None:
+        """Its helpers stay, for the files that are left."""
         self._threads.shutdown(cancel_futures=True)
-        self._helpers.close()
+        self._collect()
 
     def _collect(self) -> None:
         """A batch that has failed is left for later, where its failure counts."""

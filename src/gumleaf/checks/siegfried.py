@@ -32,7 +32,9 @@ _FOR_HELPERS = {
 }
 
 
-def identify(files: Iterable[str | Stretch], count: int, total_bytes: int = 0) -> Generator[Batch, None, None]:
+def identify(
+    files: Iterable[str | Stretch], count: int, total_bytes: int = 0, started: "Helpers | None" = None
+) -> Generator[Batch, None, None]:
     """For each batch in turn: the tool with its signatures' version, and a match for each file."""
     batches = batched(files, _BATCH)
     processes = min(CORES, count // _FILES_PER_PROCESS)
@@ -40,7 +42,7 @@ def identify(files: Iterable[str | Stretch], count: int, total_bytes: int = 0) -
         copies = _Copies()
         yield from (_here(copies.of(batch), CORES) for batch in batches)
         return
-    with closing(Helpers()) as helpers:
+    with closing(started or Helpers()) as helpers:
         yield from overlapped((partial(helpers.identify, batch) for batch in batches), processes or 1, 4)
 
 

@@ -1,8 +1,10 @@
 """Streams each file to clamd, before any parser sees it."""
 
+import io
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ from attrs import field, frozen
 from gumleaf.base.problems import Code, Problem, SystemFault
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import ClamavSettings, Settings
-from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.base.spill import DiskDict, Spool, batched
 from gumleaf.base.text import count, size
 from gumleaf.checks import clamd, clamd_limits
 from gumleaf.checks.clamd import Reply
@@ -22,6 +24,7 @@ from gumleaf.model.results import VirusScan
 from gumleaf.sip.files import Files, PackageFile
 
 _IN_FLIGHT = 8
+_SMALL, _SMALL_AT_ONCE = 64 << 10, 32
 _NEAR_MAX_SCAN_TIME = 100  # clamd gives up after 120 seconds by default.
 _WORST_FIRST = ("infected", "not_scanned", "clean")
 
@@ -73,15 +76,18 @@ def reason_to_skip(settings: ClamavSettings, has_scanned_before: bool) -> str | 
     return None
 
 
-def scan(unpack: Callable[[], Files], settings: Settings, work: Path) -> Scan:
+def scan(
+    unpack: Callable[[], Files], settings: Settings, work: Path, on_clean: Callable[[PackageFile], None] | None = None
+) -> Scan:
     """Nothing is unpacked until clamd has answered."""
     clamav = settings.clamav
     advice = "This archive takes only what it can scan." if clamav.require_complete else "Scan it by other means."
     result = Scan()
     try:
         result = Scan(engine=clamd.Connection(clamav).engine())
-        for path, reply in _scanned(unpack(), clamav, work):
-            result.files[path] = reply
+        for file, reply in _scanned(unpack(), clamav, work):
+            path = file.path
+            result.files[path] = Scanned(file.sha256, reply.verdict, reply.note)
             result.counts[reply.verdict] += 1
             if reply.verdict == "infected":
                 message = f"The virus scanner found {reply.note}. Remove or clean this file."
@@ -89,6 +95,8 @@ def scan(unpack: Callable[[], Files], settings: Settings, work: Path) -> Scan:
             elif reply.verdict == "not_scanned":
                 message = f"Not scanned for viruses: {reply.note}. {advice}"
                 result.unscanned.append(Problem(Code.NOT_SCANNED, path, message))
+            elif on_clean:
+                on_clean(file)
     except SystemFault as error:
         if result.viruses:
             return result
@@ -110,43 +118,67 @@ def _size_limit(settings: ClamavSettings, limits: ClamdLimits) -> tuple[int, str
     return limits.file_size, f"it is larger than clamd reads ({size(limits.file_size)})"
 
 
-def _scanned(files: Files, clamav: ClamavSettings, work: Path) -> Iterator[tuple[str, Scanned]]:
+class _Sent(NamedTuple):
+    """One large file or several small ones, which clamd is working on."""
+
+    files: list[PackageFile]
+    connection: clamd.Connection
+    of_parts: list[Reply]
+    """For each file, the reply for what is packed in it."""
+    started: float
+
+
+def _scanned(files: Files, clamav: ClamavSettings, work: Path) -> Iterator[tuple[PackageFile, Reply]]:
     meter = Meter("Scanning", files.total_size())
     limits = clamd_limits.probe(clamav)
     max_size, too_large = _size_limit(clamav, limits)
-    waiting: deque[tuple[PackageFile, clamd.Connection, Reply, float]] = deque()
+    waiting: deque[_Sent] = deque()
 
-    def send(file: PackageFile, connection: clamd.Connection) -> Reply:
-        """Returns the reply for the file's parts, which are inspected while clamd scans the whole."""
+    def inspected(blob: Blob) -> Reply:
+        return Inspection(clamav, limits, max_size, work).of(blob)
+
+    def send(some: list[PackageFile], connection: clamd.Connection) -> list[Reply]:
+        """The parts of the files are inspected while clamd scans the whole."""
+        if len(some) > 1:
+            contents = [b"".join(meter.counting(file.verified_chunks())) for file in some]
+            connection.send_several(contents)
+            return [inspected(Blob(io.BytesIO(data), 0, len(data))) for data in contents]
+        [file] = some
         chunks = meter.counting(file.verified_chunks())
         connection.send(chunks)
         for _ in chunks:  # clamd may have hung up early.
             pass
         if file.size > max_size:
-            return Reply("not_scanned", too_large)
+            return [Reply("not_scanned", too_large)]
         with open(file.place, "rb") as place:
-            return Inspection(clamav, limits, max_size, work).of(Blob(place, file.offset or 0, file.size))
+            return [inspected(Blob(place, file.offset or 0, file.size))]
 
-    def collect() -> tuple[str, Scanned]:
-        file, connection, of_parts, started = waiting.popleft()
-        replies = [connection.reply(), of_parts]
+    def collect() -> Iterator[tuple[PackageFile, Reply]]:
+        some, connection, of_parts, started = waiting.popleft()
+        of_wholes = connection.replies(len(some)) if len(some) > 1 else [connection.reply()]
+        doubts = []
         if not limits.reports_limits and time.monotonic() - started >= _NEAR_MAX_SCAN_TIME:
-            replies.append(Reply("not_scanned", "clamd took so long that it may have given up (set AlertExceedsMax)"))
-        worst = min(replies, key=lambda reply: _WORST_FIRST.index(reply.verdict))
-        return file.path, Scanned(file.sha256, worst.verdict, worst.note)
+            doubts.append(Reply("not_scanned", "clamd took so long that it may have given up (set AlertExceedsMax)"))
+        for file, *replies in zip(some, of_wholes, of_parts, strict=True):
+            yield file, min((*replies, *doubts), key=lambda reply: _WORST_FIRST.index(reply.verdict))
 
     try:
-        for _, file in files.pairs():
+        for some in _grouped(files, min(_SMALL, max_size)):
             connection, started = clamd.Connection(clamav), time.monotonic()
             try:
-                waiting.append((file, connection, send(file, connection), started))
+                waiting.append(_Sent(some, connection, send(some, connection), started))
             except BaseException:
                 connection.close()
                 raise
-            if len(waiting) >= _IN_FLIGHT:
-                yield collect()
+            while len(waiting) > 1 and sum(len(sent.files) for sent in waiting) >= _IN_FLIGHT:
+                yield from collect()
         while waiting:
-            yield collect()
+            yield from collect()
     finally:
-        for _, connection, _, _ in waiting:
-            connection.close()
+        for sent in waiting:
+            sent.connection.close()
+
+
+def _grouped(files: Files, small: int) -> Iterator[list[PackageFile]]:
+    for is_small, neighbours in groupby((file for _, file in files.pairs()), lambda file: file.size <= small):
+        yield from batched(neighbours, _SMALL_AT_ONCE if is_small else 1)

@@ -123,7 +123,7 @@ def extract(
     folder: Path,
     limits: Limits,
     only: Callable[[str], bool] | None = None,
-    on_unpacked: Callable[[list[PackageFile]], None] | None = None,
+    on_unpacked: Callable[[PackageFile], None] | None = None,
 ) -> Tree:
     """Unpacks into `folder`. Files that `only` passes over are listed without bytes or digests."""
     folder.mkdir(parents=True)
@@ -165,7 +165,8 @@ def extract(
             table.add_files(batch)
             shared.flush()
             if on_unpacked:
-                on_unpacked(batch)
+                for file in batch:
+                    on_unpacked(file)
         if only and (passed_over := DiskDict((link.target, None) for _, link in links if not only(link.target))):
             return extract(container, folder / "again", limits, lambda path: only(path) or path in passed_over)
         if links:  # Each becomes a copy of its unpacked file, since a compressed tar cannot be read backwards.
