@@ -185,7 +185,8 @@ class Tar:
                 if header[156:157] in _EXTENSIONS:
                     if size > _MAX_EXTENSION_BYTES:
                         return
-                    pax_size = _PAX_SIZE.search(stream.read(size + -size % _BLOCK))
+                    records = stream.read(size + -size % _BLOCK)
+                    pax_size = _PAX_SIZE.search(records) if b" size=" in records else None
                     continue
                 size, pax_size = int(pax_size[1]) if pax_size else size, None
                 entries, total = entries + 1, total + size

@@ -18,7 +18,7 @@ from gumleaf.storage.s3_client import CONFLICT, MID_TRANSFER, USUAL, Client, Ref
 _MIN_PART = 8 << 20
 _MAX_PARTS = 10_000
 _IN_FLIGHT_BYTES = 3 * _MIN_PART
-_READS_IN_FLIGHT = 5
+_READ_BYTES, _READS_IN_FLIGHT = 16 << 20, 4
 _MAX_BEGINNINGS = 3
 _UPLOAD_IS_SPOILT = (CONFLICT, "NoSuchUpload")
 _TOKEN = "gumleaf-upload"
@@ -111,8 +111,8 @@ class S3:
         yield first
         if len(first) == _MIN_PART:
             end = end or int(self.client.call("head_object", MID_TRANSFER, Key=self.prefix + key)["ContentLength"])
-            starts = range(start + _MIN_PART, end, _MIN_PART)
-            jobs = (partial(self._range, key, at, min(at + _MIN_PART, end), MID_TRANSFER) for at in starts)
+            starts = range(start + _MIN_PART, end, _READ_BYTES)
+            jobs = (partial(self._range, key, at, min(at + _READ_BYTES, end), MID_TRANSFER) for at in starts)
             for piece in overlapped(jobs, _READS_IN_FLIGHT):
                 yield from (piece[at : at + CHUNK] for at in range(0, len(piece), CHUNK))
 
