@@ -201,3 +201,11 @@ def test_each_of_many_small_files_gets_its_own_verdict_before_it_is_identified(s
     result = site.configure(clamav__socket=clamd).send(files, "folder", id="x")
     assert {problem.path for problem in result.problems} == {p for p in files if p.endswith(("marked", "packed"))}
     assert offered == [path for path in files if path.endswith(("clean", "empty"))]
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [("10K", "not_scanned"), ("64K", "clean")])
+def test_a_small_stream_limit_costs_only_the_files_above_it(site, start, limit, verdict):
+    address, _ = start(servers.clamd(f"StreamMaxLength {limit}"))
+    files = {"a": b"x", "b": bytes(64 << 10), "c": bytes(60_000), "d": b"y"}
+    site.configure(clamav__socket=address).store(files, "s", id="asset-1")
+    assert verdicts(site) == {"a": "clean", "b": verdict, "c": verdict, "d": "clean"}

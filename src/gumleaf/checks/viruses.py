@@ -163,7 +163,7 @@ def _scanned(files: Files, clamav: ClamavSettings, work: Path) -> Iterator[tuple
             yield file, min((*replies, *doubts), key=lambda reply: _WORST_FIRST.index(reply.verdict))
 
     try:
-        for some in _grouped(files, min(_SMALL, max_size)):
+        for some in _grouped(files, _small_size(clamav, max_size)):
             connection, started = clamd.Connection(clamav), time.monotonic()
             try:
                 waiting.append(_Sent(some, connection, send(some, connection), started))
@@ -177,6 +177,12 @@ def _scanned(files: Files, clamav: ClamavSettings, work: Path) -> Iterator[tuple
     finally:
         for sent in waiting:
             sent.connection.close()
+
+
+def _small_size(clamav: ClamavSettings, max_size: int) -> int:
+    """One file above StreamMaxLength would end a session without the verdicts on the others."""
+    small = min(_SMALL, max_size)
+    return small if clamd.scan_bytes(clamav, bytes(small)).verdict == "clean" else 0
 
 
 def _grouped(files: Files, small: int) -> Iterator[list[PackageFile]]:
