@@ -2,6 +2,7 @@ import io
 import os
 import random
 import signal
+import socket
 import zipfile
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from gumleaf.base import progress
 from gumleaf.base.settings import ClamavSettings
 from gumleaf.checks import clamd_limits, diagnosis
+from gumleaf.checks.clamd import Connection
 from gumleaf.checks.head_start import HeadStart
 from tests.support import packages, servers
 from tests.support.packages import FILES, native
@@ -209,3 +211,21 @@ def test_a_small_stream_limit_costs_only_the_files_above_it(site, start, limit, 
     files = {"a": b"x", "b": bytes(64 << 10), "c": bytes(60_000), "d": b"y"}
     site.configure(clamav__socket=address).store(files, "s", id="asset-1")
     assert verdicts(site) == {"a": "clean", "b": verdict, "c": verdict, "d": "clean"}
+
+
+@pytest.mark.parametrize("size", [0, 70_000])
+def test_a_virus_that_clamd_reported_before_it_died_still_counts(site, start, monkeypatch, size):
+    address, process = start(servers.clamd())
+    send = Connection.send_several if not size else Connection.send
+    files = {f"{number:02}": (MARKER if number == 2 else b"fine") + bytes(size) for number in range(70)}
+
+    def send_and_kill(connection, data):
+        send(connection, data := list(data))
+        if MARKER in b"".join(data):
+            servers.wait_for(lambda: b"FOUND" in connection.clamd_socket.recv(4096, socket.MSG_PEEK))
+            process.kill()
+            process.wait()
+
+    monkeypatch.setattr(Connection, send.__name__, send_and_kill)
+    result = site.configure(clamav__socket=address, clamav__continue_on_error=True).send(files, "folder", id="x")
+    assert [(problem.code, problem.path) for problem in result.problems] == [("virus-found", "02")]

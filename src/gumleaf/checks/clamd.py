@@ -18,6 +18,7 @@ from gumleaf.base.streams import coalesced
 
 USUAL_SOCKETS = ("/run/clamav/clamd.ctl", "/run/clamd.scan/clamd.sock", "/run/clamav/clamd.sock")
 _UNREAD = ("Heuristics.Limits.", "Heuristics.Encrypted.")
+_LONGEST_LINE = 4096
 
 
 @frozen
@@ -48,6 +49,7 @@ class Connection(pyclamd.pyclamd._ClamdGeneric):  # type: ignore[misc]
     def __init__(self, settings: ClamavSettings) -> None:
         self._address, self._timeout = address(settings), settings.timeout or None
         self._all_sent = False
+        self._received = b""
 
     def _init_socket(self) -> None:
         if target := _host_and_port(self._address):
@@ -109,21 +111,42 @@ class Connection(pyclamd.pyclamd._ClamdGeneric):  # type: ignore[misc]
         return True
 
     def reply(self) -> Reply:
-        return self._understood(self._lines(1)[0])
+        return self.replies(1)[0]
 
-    def replies(self, count: int) -> Iterator[Reply]:
-        """To `send_several`, in the order of its files. clamd numbers them, and answers as each is done."""
-        by_number = {number: rest for number, _, rest in (line.partition(": ") for line in self._lines(count))}
-        return (self._understood(by_number.get(str(number), "")) for number in range(1, count + 1))
-
-    def _lines(self, count: int) -> list[str]:
+    def replies(self, count: int) -> list[Reply]:
+        """In the order of the files."""
         try:
-            with self.clamd_socket.makefile("rb") as stream:
-                return [stream.readline(4096).decode(errors="backslashreplace") for _ in range(count)]
+            self._receive(count)
         except OSError as error:
             raise self._outage(error) from None
         finally:
             self.close()
+        return list(map(self._understood, self._lines(count)))
+
+    def replies_so_far(self, count: int) -> dict[int, Reply]:
+        """After an outage, by the index of the file. It waits for nothing."""
+        with suppress(OSError, AttributeError):
+            self.clamd_socket.setblocking(False)
+            self._receive(count)
+        replies = {}
+        for index, line in enumerate(self._lines(count)):
+            with suppress(SystemFault):
+                replies[index] = self._understood(line)
+        return replies
+
+    def _receive(self, count: int) -> None:
+        while self._received.count(b"\n") < count and len(self._received) < count * _LONGEST_LINE:
+            if not (data := self.clamd_socket.recv(_LONGEST_LINE)):
+                return
+            self._received += data
+
+    def _lines(self, count: int) -> list[str]:
+        """One for each file. In a session clamd numbers them, and answers as each is done."""
+        lines = [line.decode(errors="backslashreplace") for line in self._received.splitlines(keepends=True)]
+        if count == 1:
+            return lines[:1] or [""]
+        by_number = {number: rest for number, _, rest in (line.partition(": ") for line in lines)}
+        return [by_number.get(str(number), "") for number in range(1, count + 1)]
 
     def _understood(self, line: str) -> Reply:
         if line == "stream: OK\n" and self._all_sent:

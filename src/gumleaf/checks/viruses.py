@@ -3,7 +3,7 @@
 import io
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -127,6 +127,12 @@ class _Sent(NamedTuple):
     """For each file, the reply for what is packed in it."""
     started: float
 
+    def viruses_so_far(self) -> Iterable[tuple[PackageFile, Reply]]:
+        """What clamd had found before it failed. With `continue_on_error`, the package would be stored otherwise."""
+        replies = (*enumerate(self.of_parts), *self.connection.replies_so_far(len(self.files)).items())
+        found = {index: reply for index, reply in replies if reply.verdict == "infected"}
+        return [(self.files[index], reply) for index, reply in found.items()]
+
 
 def _scanned(files: Files, clamav: ClamavSettings, work: Path) -> Iterator[tuple[PackageFile, Reply]]:
     meter = Meter("Scanning", files.total_size())
@@ -137,25 +143,27 @@ def _scanned(files: Files, clamav: ClamavSettings, work: Path) -> Iterator[tuple
     def inspected(blob: Blob) -> Reply:
         return Inspection(clamav, limits, max_size, work).of(blob)
 
-    def send(some: list[PackageFile], connection: clamd.Connection) -> list[Reply]:
+    def send(some: list[PackageFile], connection: clamd.Connection) -> Iterator[Reply]:
         """The parts of the files are inspected while clamd scans the whole."""
         if len(some) > 1:
             contents = [b"".join(meter.counting(file.verified_chunks())) for file in some]
             connection.send_several(contents)
-            return [inspected(Blob(io.BytesIO(data), 0, len(data))) for data in contents]
+            yield from (inspected(Blob(io.BytesIO(data), 0, len(data))) for data in contents)
+            return
         [file] = some
         chunks = meter.counting(file.verified_chunks())
         connection.send(chunks)
         for _ in chunks:  # clamd may have hung up early.
             pass
         if file.size > max_size:
-            return [Reply("not_scanned", too_large)]
+            yield Reply("not_scanned", too_large)
+            return
         with open(file.place, "rb") as place:
-            return [inspected(Blob(place, file.offset or 0, file.size))]
+            yield inspected(Blob(place, file.offset or 0, file.size))
 
     def collect() -> Iterator[tuple[PackageFile, Reply]]:
-        some, connection, of_parts, started = waiting.popleft()
-        of_wholes = connection.replies(len(some)) if len(some) > 1 else [connection.reply()]
+        of_wholes = waiting[0].connection.replies(len(waiting[0].files))
+        some, _, of_parts, started = waiting.popleft()
         doubts = []
         if not limits.reports_limits and time.monotonic() - started >= _NEAR_MAX_SCAN_TIME:
             doubts.append(Reply("not_scanned", "clamd took so long that it may have given up (set AlertExceedsMax)"))
@@ -164,16 +172,16 @@ def _scanned(files: Files, clamav: ClamavSettings, work: Path) -> Iterator[tuple
 
     try:
         for some in _grouped(files, _small_size(clamav, max_size)):
-            connection, started = clamd.Connection(clamav), time.monotonic()
-            try:
-                waiting.append(_Sent(some, connection, send(some, connection), started))
-            except BaseException:
-                connection.close()
-                raise
+            waiting.append(latest := _Sent(some, clamd.Connection(clamav), [], time.monotonic()))
+            latest.of_parts.extend(send(some, latest.connection))
             while len(waiting) > 1 and sum(len(sent.files) for sent in waiting) >= _IN_FLIGHT:
                 yield from collect()
         while waiting:
             yield from collect()
+    except SystemFault:
+        for sent in waiting:
+            yield from sent.viruses_so_far()
+        raise
     finally:
         for sent in waiting:
             sent.connection.close()
