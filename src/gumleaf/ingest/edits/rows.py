@@ -16,7 +16,7 @@ from gumleaf.ingest import review
 from gumleaf.ingest.edits.exporting import ID, NO_FIELDS, REVISION
 from gumleaf.metadata.description import MAX_VALUE, the_whole
 from gumleaf.model.edits import Revision
-from gumleaf.model.fields import Fields, have_same_words
+from gumleaf.model.fields import Fields, as_read, have_same_words
 from gumleaf.model.results import IngestOutcome, IngestResult
 from gumleaf.preservation import archivematica
 from gumleaf.repository import Repository
@@ -121,4 +121,12 @@ class _Comparison:
 
 
 def _differing(typed: Fields, stored: Fields) -> Fields:
-    return {name: values for name, values in typed.items() if not have_same_words(values, stored.get(name, []))}
+    return {name: values for name, values in typed.items() if _differs(name, values, stored.get(name, []))}
+
+
+def _differs(name: str, typed: list[str], stored: list[str]) -> bool:
+    """The same words on one line are no change: older exports have every description so."""
+    read = (as_read(name, value) for value in typed)
+    return not have_same_words(typed, stored) or any(
+        "\n" in value and value != old.rstrip() for value, old in zip(read, stored, strict=True)
+    )
