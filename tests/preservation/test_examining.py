@@ -211,3 +211,14 @@ def test_a_clean_of_format_1_is_taken_back_when_the_scan_cannot_read_the_file(si
     lose_the_catalogue(site)
     site.rebuild()
     assert site.show("asset-1").virus_scan == "partial"
+
+
+def test_the_files_of_a_version_whose_record_is_damaged_are_still_examined(site):
+    site.store(native({"old.txt": b"old"}))
+    records = site.stored_files("record.json") + site.stored_files("*.parity")
+    site.store(native({"new.txt": b"new"}))
+    assert records
+    for record in records:
+        record.unlink()
+    [result] = site.examine(all=True)
+    assert (result.files, result.problems) == (2, [])

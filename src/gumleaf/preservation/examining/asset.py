@@ -4,9 +4,9 @@ from itertools import chain
 from pathlib import Path
 
 from gumleaf.aip import findings
-from gumleaf.aip.history import FINDINGS, History, next_in_place
+from gumleaf.aip.history import FINDINGS, Commit, History, next_in_place
 from gumleaf.aip.reader import Reader
-from gumleaf.base.problems import Code, Problem, first_of, isolated, rejection
+from gumleaf.base.problems import Code, Damage, Problem, first_of, isolated, rejection
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import examinations, texts, verdicts
 from gumleaf.model.findings import ExamineResult, Finding
@@ -35,11 +35,12 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
     look, later = Look(repository, reader, tools, work / "files", indexed), findings.Later(reader)
     for commit in (commit for commit in reversed(history.commits) if commit.is_a_version):
         with isolated(failures):
-            record, listing = reader.record(commit), Spool(later.applied(reader.files(commit), commit))
+            listing = Spool(later.applied(reader.files(commit), commit))
+            is_format_1 = _may_be_format_1(reader, commit)
             try:
                 look.at(commit, listing)
             finally:  # What was found before something failed still counts.
-                differences.add(record, listing, look.found)
+                differences.add(commit.version, listing, look.found, is_format_1=is_format_1)
             if commit.version == history.head.version:
                 _drop_old_text(repository, asset_id, DiskDict((f.sha256, None) for f in listing if f.role == "content"))
     with isolated(failures):
@@ -62,6 +63,14 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
         problems=first_of(chain(failures, differences.problems, look.problems)),
         warnings=first_of(chain(reader.warnings, look.warnings)),
     )
+
+
+def _may_be_format_1(reader: Reader, commit: Commit) -> bool:
+    """A damaged record must not keep whole files from being scanned."""
+    try:
+        return reader.record(commit).format_version == 1
+    except Damage:
+        return True
 
 
 def _drop_old_text(repository: Repository, asset_id: str, current: DiskDict[None]) -> None:

@@ -9,7 +9,6 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.checks import validity
 from gumleaf.model.files import NO_VALIDATION, FileRecord, Format
 from gumleaf.model.findings import Check, FileChange, Finding, key_of
-from gumleaf.model.records import Record
 
 
 @define(repr=False)
@@ -20,17 +19,19 @@ class Differences:
     problems: Spool[Problem] = field(factory=Spool)
     _seen: DiskDict[None] = field(factory=DiskDict)
 
-    def add(self, record: Record, files: Iterable[FileRecord], found: Mapping[str, tuple[Finding, ...]]) -> None:
+    def add(
+        self, version: int, files: Iterable[FileRecord], found: Mapping[str, tuple[Finding, ...]], *, is_format_1: bool
+    ) -> None:
         for file in (file for file in files if file.role == "content"):
             for finding in found.get(key_of(file), ()):
                 after = finding.applied_to(file)
-                is_news = _is_news(finding.check, file, after) or _was_never_clean(record, file, after)
+                is_news = _is_news(finding.check, file, after) or (is_format_1 and _was_never_clean(file, after))
                 if is_news and self._seen.add(f"{finding.check} {finding.key}", None):
                     self.findings.append(finding)
                 if (is_news or finding.verdict == "infected") and self._seen.add(
                     f"{finding.check} {key_of(file)} {file.path}", None
                 ):
-                    self._tell(record.version, finding, file, after, is_news=is_news)
+                    self._tell(version, finding, file, after, is_news=is_news)
 
     def _tell(self, version: int, finding: Finding, before: FileRecord, after: FileRecord, *, is_news: bool) -> None:
         problem = _problem_of(finding, after)
@@ -53,9 +54,9 @@ def _is_news(check: Check, before: FileRecord, after: FileRecord) -> bool:
     return now.validity != "unchecked" and (was.validity, was.properties) != (now.validity, now.properties)
 
 
-def _was_never_clean(record: Record, before: FileRecord, after: FileRecord) -> bool:
+def _was_never_clean(before: FileRecord, after: FileRecord) -> bool:
     """The scan that made format 1 called some files clean that clamd had not read whole."""
-    return record.format_version == 1 and (before.scan, after.scan) == ("clean", "not_scanned")
+    return (before.scan, after.scan) == ("clean", "not_scanned")
 
 
 def _verdict(check: Check, file: FileRecord) -> str:
