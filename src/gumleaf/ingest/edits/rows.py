@@ -125,7 +125,7 @@ def _differing(typed: Fields, stored: Fields) -> Fields:
 
 
 def _differs(name: str, typed: list[str], stored: list[str]) -> bool:
-    """The same words on one line are no change: older exports have every description so."""
+    """The same words on one line are no change, since a spreadsheet may have joined a cell's lines."""
     read = (as_read(name, value) for value in typed)
     return not have_same_words(typed, stored) or any(
         "\n" in value and value != old.rstrip() for value, old in zip(read, stored, strict=True)
