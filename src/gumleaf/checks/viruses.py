@@ -79,7 +79,7 @@ def reason_to_skip(settings: ClamavSettings, has_scanned_before: bool) -> str | 
 def scan(
     unpack: Callable[[], Files], settings: Settings, work: Path, on_clean: Callable[[PackageFile], None] | None = None
 ) -> Scan:
-    """Nothing is unpacked until clamd has answered."""
+    """clamd is asked for its version first, so that an outage shows before anything is unpacked."""
     clamav = settings.clamav
     advice = "This archive takes only what it can scan." if clamav.require_complete else "Scan it by other means."
     result = Scan()
