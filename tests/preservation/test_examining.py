@@ -222,3 +222,16 @@ def test_the_files_of_a_version_whose_record_is_damaged_are_still_examined(site)
         record.unlink()
     [result] = site.examine(all=True)
     assert (result.files, result.problems) == (2, [])
+
+
+def test_taking_back_a_clean_does_not_release_a_virus_found_in_another_asset(site, signatures, monkeypatch):
+    site.store(native(CARRIER))
+    site.store(native(CARRIER, "twin"))
+    signatures(LATE)
+    site.examine("asset-1")
+    record = Reader.record
+    monkeypatch.setattr(Reader, "record", lambda *args: record(*args).model_copy(update={"format_version": 1}))
+    site.configure(clamav__max_file_size=10)
+    signatures()
+    site.examine("twin")
+    assert [site.retrieve(id).outcome for id in ("asset-1", "twin")] == ["restricted"] * 2

@@ -19,7 +19,8 @@ def infected_digests(repository: Repository, source: Source) -> set[str]:
         found = verdicts.infected_among(connection, source.asset_id)
     for commit in source.reader.history.commits[known:]:
         for finding in (one for one in findings.read(source.reader, commit) if one.check == "virus"):
-            (found.add if finding.verdict == "infected" else found.discard)(finding.sha256)
+            if finding.verdict != "not_scanned":
+                (found.add if finding.verdict == "infected" else found.discard)(finding.sha256)
     return found
 
 

@@ -37,10 +37,12 @@ def record(
     examples: dict[tuple[str, str], str] = {}
     holders: set[str] = set()
     for digests in batched(scanned, _BATCH):
-        later = set(
-            connection.scalars(select(verdicts.c.sha256).where(verdicts.c.sha256.in_(digests), verdicts.c.at > at))
-        )
-        if not (batch := [digest for digest in digests if digest not in later]):
+        known = connection.execute(select(verdicts).where(verdicts.c.sha256.in_(digests)))
+        # A scan that could not read a file does not clear it.
+        standing = {
+            one.sha256 for one in known if one.at > at or (one.scan, scanned[one.sha256]) == ("infected", "not_scanned")
+        }
+        if not (batch := [digest for digest in digests if digest not in standing]):
             continue
         upsert(connection, verdicts, *({"sha256": digest, "scan": scanned[digest], "at": at} for digest in batch))
         for file in connection.execute(select(files).where(files.c.sha256.in_(batch))):
