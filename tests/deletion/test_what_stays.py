@@ -12,7 +12,7 @@ from gumleaf.ingest import provenance, storing
 from gumleaf.preservation import recovery
 from gumleaf.sip.kinds import archivematica
 from tests.deletion.traces import FIRST, NAME, SECOND, SECRET, ask, lose_the_catalogue, stock, traces, without_it
-from tests.released.holdings import CONTENTS
+from tests.released.holdings_1 import CONTENTS
 from tests.released.test_format_1 import frozen  # noqa: F401
 from tests.sip.test_archivematica import EMBARGO, transfer, without_its_kind
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl

@@ -1,14 +1,12 @@
 """An archive that the first release made opens whole, and goes on."""
 
-import shutil
-import tarfile
 import threading
-from pathlib import Path
 
 import pytest
 
 from gumleaf.service.inbox_worker import drain
-from tests.released.holdings import CONTENTS, LATE, MAPS, PAGE, PHOTOS
+from tests.released.frozen import thawed
+from tests.released.holdings_1 import CONTENTS, LATE, MAPS, PAGE, PHOTOS
 from tests.support import packages
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
 from tests.support.packages import bag, native, update
@@ -17,10 +15,7 @@ from tests.support.site import flip
 
 @pytest.fixture
 def frozen(site):
-    shutil.rmtree(site.home)
-    with tarfile.open(Path(__file__).with_name("format-1.tar.gz")) as archive:
-        archive.extractall(site.folder, filter="data")
-    return site.configure(storage__locations=["./storage", "./second"], inbox__settle_seconds=0)
+    return thawed(site, 1)
 
 
 def assert_whole(site):

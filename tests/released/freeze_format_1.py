@@ -1,6 +1,6 @@
 """How `format-1.tar.gz` was made. The file is never made again; a later release gets a frozen archive of its own.
 
-With gumleaf installed from commit ba4fff1: `LOGNAME=archivist python -m tests.released.freeze /srv/gumleaf`
+With gumleaf installed from commit ba4fff1: `LOGNAME=archivist python -m tests.released.freeze_format_1 /srv/gumleaf`
 """
 
 import sys
@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from gumleaf import Archive
-from tests.released.holdings import LATE, LETTERS_2, MAPS, PAGE, PHOTOS
+from tests.released.holdings_1 import LATE, LETTERS_2, MAPS, PAGE, PHOTOS
 from tests.support import packages, servers
 from tests.support.packages import bag, native, update
 from tests.support.site import flip
