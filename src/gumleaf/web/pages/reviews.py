@@ -1,0 +1,28 @@
+"""Deciding on SIPs that are held."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form
+from starlette.responses import Response
+
+from gumleaf.web.callers import Caller, by_session
+from gumleaf.web.pages.jobs import watch
+from gumleaf.web.parameters import Text, Typed
+from gumleaf.web.rendering import page
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/reviews")
+def reviews(me: Annotated[Caller, by_session("held")]) -> Response:
+    return page(me.request, "reviews", held=me.archive.held())
+
+
+@router.post("/reviews/{ingest_id}")
+def decide(
+    me: Annotated[Caller, by_session("accept")],
+    ingest_id: Text,
+    decision: Annotated[Literal["accept", "reject"], Form()],
+    reason: Typed = "",
+) -> Response:
+    return watch(me.start(decision, ingest_id, reason))
