@@ -1,5 +1,6 @@
 """An edit stores only what is new, and everything that reads a version is right for an edited one."""
 
+import itertools
 import json
 import os
 import shutil
@@ -84,6 +85,15 @@ def test_an_edit_is_stored_as_the_format_says(site):
     assert len(list(site.retrieve("asset-1", "retrieveall").path.glob("v*/content/*/aip.tar"))) == 3
     site.store(native(THIRD | {"b.txt": b"b"}))
     assert sorted(os.listdir(site.aip().parent)) == ["aip.tar", "mets.xml"]
+
+
+def test_an_inventory_grows_by_the_same_amount_with_each_edit(site):
+    site.store(native())
+    for number in range(10, 18):
+        edit(site, {f"{number}.txt": b"%d" % number})
+    sizes = [site.stored_files(f"v{number}/inventory.json")[0].stat().st_size for number in range(2, 10)]
+    assert len({later - earlier for earlier, later in itertools.pairwise(sizes)}) == 1
+    assert site.content() == FILES | {f"{number}.txt": b"%d" % number for number in range(10, 18)}
 
 
 def test_a_large_file_is_neither_read_nor_written_for_an_edit_or_a_folder(site, monkeypatch):

@@ -117,3 +117,4 @@ def test_it_takes_new_commits_and_repairs_and_its_content_never_changes(frozen):
     assert frozen.restrict("board", lift=True).outcome == "lifted" and frozen.content("minutes") == given.MINUTES
     for location in LOCATIONS:
         assert_valid_ocfl(frozen.home / location, objects=11)
+        assert "extensions/gumleaf-deletions/" in (frozen.home / location / "README.txt").read_text()

@@ -51,7 +51,7 @@ class _Bags:
 
 def unpack_bags(source: Source, folder: Path, work: Path) -> Tree:
     settings = Settings.model_construct(limits=_UNLIMITED)
-    bags = _Bags({tar: open_container(folder / tar, settings) for tar in source.commit.tars})
+    bags = _Bags({tar: open_container(folder / tar, settings) for tar in source.reader.tars(source.commit)})
     return extract.extract(bags, work / "bags", _UNLIMITED)
 
 
@@ -60,7 +60,7 @@ def as_sip(
 ) -> tuple[Sip, Spool[Problem]]:
     """The SIP, with the current METS and the original names, and what is wrong with the bags and the file list."""
     problems: Spool[Problem] = Spool()
-    for bag in map(bags.below, source.commit.tars):
+    for bag in map(bags.below, source.reader.tars(source.commit)):
         verification = Verification(bag.files)
         Bag(bag, work).read(verification)
         problems.extend(verification.findings.problems)

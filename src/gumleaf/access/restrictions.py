@@ -105,8 +105,7 @@ def _obstacles(
     of_files = Spool(one for one in in_force if one.path)
     infected = withholding.infected_digests(repository, source)
     # An earlier tar may hold files that this version no longer lists.
-    has_other_tars = sum(name.endswith(".tar") for name in source.commit.files) > 1
-    if type_ == "retrieveall" or (type_ == "simple_retrieve" and has_other_tars):
+    if type_ == "retrieveall" or (type_ == "simple_retrieve" and len(source.reader.tars(source.commit)) > 1):
         yield from (_problem("This file", one, one.path) for one in of_files)
         if infected:
             yield from withholding.among(withholding.in_tars(source, of_all_versions=type_ == "retrieveall"), infected)

@@ -94,8 +94,8 @@ def copy(source: Source, name: str, folder: Path) -> None:
 
 def copy_aip(source: Source, folder: Path) -> None:
     """An edited version needs its earlier tars too, and the list that says what it takes from them."""
-    for tar in source.commit.tars:
-        copy(source, tar, folder)
+    for name, tar in source.reader.tars(source.commit).items():
+        source.reader.fetch(tar, partial(_write, folder / name, None))
     if source.reader.history.is_edited(source.commit):
         copy(source, "files.jsonl", folder)
 

@@ -26,7 +26,7 @@ def infected_digests(repository: Repository, source: Source) -> set[str]:
 
 def in_tars(source: Source, *, of_all_versions: bool) -> Iterator[FileRecord]:
     """All that lies in the tars which this version needs, or in every tar."""
-    needed = set(source.commit.tars.values())
+    needed = set() if of_all_versions else set(source.reader.tars(source.commit).values())
     for commit in (commit for commit in source.reader.history.commits if commit.is_a_version):
         if of_all_versions or commit.files[OWN_TAR] in needed:
             yield from (file for file in salvage.files(source.reader, commit) if file.tar == OWN_TAR)

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from gumleaf.base.streams import coalesced
-from gumleaf.model.files import Derivation, FileRecord, Format, Validation
+from gumleaf.model.files import Derivation, FileRecord, Format, Original, Validation
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -41,6 +41,8 @@ def _fields(record: FileRecord) -> dict[str, Any]:
         fields["validation"] = attrs.asdict(record.validation)
     if record.derived_from:
         fields["derived_from"] = record.derived_from._asdict()
+    if record.made_from:
+        fields["made_from"] = [original._asdict() for original in record.made_from]
     return fields
 
 
@@ -56,5 +58,8 @@ def load(chunks: Iterable[bytes]) -> Iterator[FileRecord]:
             if "validation" in fields:
                 fields["validation"] = Validation(**fields["validation"])
             if "derived_from" in fields:
-                fields["derived_from"] = Derivation(**fields["derived_from"])
+                fields["derived_from"] = copied = Derivation(**fields["derived_from"])
+                fields.setdefault("made_from", [{"path": copied.path, "sha256": copied.sha256}])
+            if "made_from" in fields:
+                fields["made_from"] = tuple(Original(**original) for original in fields["made_from"])
             yield FileRecord(**fields)

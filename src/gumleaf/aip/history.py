@@ -4,16 +4,16 @@ The message of each OCFL version says what its commit is, so that the inventory 
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 
-from attrs import evolve, frozen
+from attrs import field, frozen
 
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, fault
 from gumleaf.model.commits import CommitKind, Position, kind_in_format_1
 from gumleaf.model.files import OWN_TAR, FileRecord
-from gumleaf.model.records import Record
+from gumleaf.model.records import FORMAT_VERSION, Record
 from gumleaf.storage import parity
 from gumleaf.storage.ocfl import Inventory, NextVersion, StoredFile, Version
 
@@ -30,10 +30,10 @@ _KEPT: dict[CommitKind, tuple[str, ...]] = {
     "tombstone": (),
     "erased": (),
 }
-"""What each kind of commit takes over from the one before. Earlier tars go wherever `aip.tar` goes."""
-_EARLIER_TAR = re.compile(r"v\d+\.tar")
+"""What each kind of commit takes over from the one before."""
 _MESSAGE = re.compile(
-    r"Version (?P<version>\d+), revision (?P<revision>\d+)(, (?P<kind>\w+),)? of (?P<id>.*)", re.DOTALL
+    r"Version (?P<version>\d+), revision (?P<revision>\d+)(, (?P<kind>\w+),( format (?P<format>\d+),)?)? of (?P<id>.*)",
+    re.DOTALL,
 )
 
 
@@ -43,15 +43,16 @@ class Commit(Position):
     attempt: str
     files: Mapping[str, StoredFile]
     """By logical name."""
+    format_version: int
+    _all_tars: Mapping[str, StoredFile] = field(eq=False, repr=False)
+
+    def tar(self, name: str) -> StoredFile:
+        """Its own, or an earlier one such as `v2.tar`, which is the own tar of commit 2."""
+        return self.files[name] if name == OWN_TAR else self._all_tars[name]
 
     def within_tar(self, file: FileRecord) -> StoredFile:
         """For reading one file by its span: the tar's path, with the file's digest."""
-        return StoredFile(self.files[file.tar].path, file.sha256)
-
-    @property
-    def tars(self) -> dict[str, StoredFile]:
-        """Its own, and for an edited version the earlier ones that it needs."""
-        return {name: file for name, file in self.files.items() if name == OWN_TAR or _EARLIER_TAR.fullmatch(name)}
+        return StoredFile(self.tar(file.tar).path, file.sha256)
 
     def has_the_mets_of(self, other: "Commit") -> bool:
         own, others = self.files.get("mets.xml"), other.files.get("mets.xml")
@@ -59,7 +60,7 @@ class Commit(Position):
 
     def handed_on(self, file: FileRecord) -> FileRecord:
         """The file as a later version lists it. A tar is named after the commit that wrote it."""
-        return file._replace(tar=_name_later(self.files[file.tar]))
+        return file._replace(tar=_name_later(self.tar(file.tar)))
 
     @property
     def ingest_id(self) -> str:
@@ -75,7 +76,8 @@ class History:
 
     @classmethod
     def of(cls, inventory: Inventory) -> "History":
-        commits = tuple(_commit(inventory.asset_id, version) for version in inventory.versions)
+        tars = {_name_later(tar): tar for version in inventory.versions if (tar := version.files.get(OWN_TAR))}
+        commits = tuple(_commit(inventory.asset_id, version, tars) for version in inventory.versions)
         return cls(inventory, commits, not any(parity.lacking(inventory)))
 
     @property
@@ -112,10 +114,6 @@ class History:
         commit = self.select(version, revision)
         return commit is not None and version == self.head.version and commit.has_the_mets_of(self.head)
 
-    def is_of_format_1(self, commit: Commit) -> bool:
-        said = _MESSAGE.match(self.inventory.versions[commit.number - 1].message)
-        return bool(said and not said["kind"])
-
     def start_of(self, version: int) -> Commit:
         return next(commit for commit in self.commits if commit.version == version)
 
@@ -127,20 +125,19 @@ class History:
         versions = [one for one in self.commits[: commit.number] if one.is_a_version]
         return next((one for one in reversed(versions) if one.kind == "content"), versions[0])
 
+    def earlier_tars(self, commit: Commit) -> list[str]:
+        """Those that an edited version may point into, oldest first. Only its file list says which it does."""
+        edits = self.commits[self.last_sip_before(commit).number - 1 : self.start_of(commit.version).number - 1]
+        return [_name_later(one.files[OWN_TAR]) for one in edits if one.is_a_version]
+
 
 def _name_later(tar: StoredFile) -> str:
     return f"{tar.path.partition('/')[0]}.tar"
 
 
-def next_version(before: History | None, made: Record, listing: Iterable[FileRecord] = ()) -> NextVersion:
-    """An edit keeps the earlier tars that its `listing` points into."""
+def next_version(before: History | None, made: Record) -> NextVersion:
     position = Position(made.kind, made.version, made.revision)
-    version = _next(before, position, made.external_id, made.at, made.submitted_by)
-    if before is None or made.kind != "edit":
-        return version
-    needed = {file.tar for file in listing}
-    earlier = {_name_later(tar): tar for tar in before.head.tars.values()}
-    return evolve(version, kept={name: tar for name, tar in earlier.items() if name in needed})
+    return _next(before, position, made.external_id, made.at, made.submitted_by)
 
 
 def next_in_place(before: History, kind: CommitKind, user: str) -> NextVersion:
@@ -150,21 +147,21 @@ def next_in_place(before: History, kind: CommitKind, user: str) -> NextVersion:
 
 def _next(before: History | None, position: Position, external_id: str, at: datetime, user: str) -> NextVersion:
     kept = {name: file for name, file in before.head.files.items() if name in _KEPT[position.kind]} if before else {}
-    if before and OWN_TAR in kept:
-        kept |= before.head.tars
     return NextVersion(at, user, message_for(position, external_id), kept)
 
 
 def message_for(position: Position, external_id: str) -> str:
-    return f"Version {position.version}, revision {position.revision}, {position.kind}, of {external_id}"
+    place = f"Version {position.version}, revision {position.revision}"
+    return f"{place}, {position.kind}, format {FORMAT_VERSION}, of {external_id}"
 
 
-def _commit(asset_id: str, version: Version) -> Commit:
+def _commit(asset_id: str, version: Version, tars: Mapping[str, StoredFile]) -> Commit:
     """A commit of a kind that this gumleaf does not know is refused, and never taken for another."""
     said = _MESSAGE.match(version.message)
     named = said and (said["kind"] or kind_in_format_1(int(said["revision"])))
     kind = next((kind for kind in _KEPT if kind == named), None)
-    if said is None or kind is None:
+    if said is None or kind is None or int(said["format"] or 0) > FORMAT_VERSION:
         message = f"Commit {version.number} of {asset_id} is of a kind that a newer gumleaf wrote. Upgrade gumleaf."
         raise fault(Code.FORMAT_TOO_NEW, message)
-    return Commit(kind, int(said["version"]), int(said["revision"]), version.number, version.attempt, version.files)
+    place, format_version = (int(said["version"]), int(said["revision"])), int(said["format"] or 1 + bool(said["kind"]))
+    return Commit(kind, *place, version.number, version.attempt, version.files, format_version, tars)

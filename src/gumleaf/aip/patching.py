@@ -23,7 +23,7 @@ def patched(reader: Reader, commit: Commit, backend: Backend) -> Source | None:
         return None
     listing = Spool(file for file in reader.files(commit) if file.tar == OWN_TAR)
     latest = (file for file in reader.files(head) if file.role != "folder")
-    elsewhere = (file for file in latest if head.files[file.tar] != commit.files[OWN_TAR])
+    elsewhere = (file for file in latest if head.tar(file.tar) != commit.files[OWN_TAR])
     donors = DiskDict((file.sha256, (head.within_tar(file).path, file.offset)) for file in elsewhere)
     touched = DiskDict((file.path, None) for file in Salvage({OWN_TAR: left[:1]}, commit, listing).touched())
 

@@ -13,7 +13,7 @@ from gumleaf.base.spill import Spool
 from gumleaf.base.streams import chunks_of
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import records
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.model.records import Record
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import StoredFile
@@ -34,6 +34,11 @@ class Reader(ObjectReader):
         """Nothing is parsed before all of it has been verified."""
         with self.verified_copy(commit.files["files.jsonl"]) as copy:
             return Spool(file_list.load(chunks_of(copy)))
+
+    def tars(self, commit: Commit) -> dict[str, StoredFile]:
+        """Its own, and for an edited version the earlier ones that it needs."""
+        names = {file.tar for file in self.files(commit)} if self.history.is_edited(commit) else {OWN_TAR}
+        return {name: commit.tar(name) for name in sorted(names)}
 
     def mets(self, commit: Commit) -> Mets:
         return self.fetch(commit.files["mets.xml"], partial(temporary_mets, name="mets.xml"))

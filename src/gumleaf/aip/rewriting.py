@@ -116,7 +116,7 @@ class Rewriter:
         return Spool(file for file in self._reader.files(commit) if not is_covered(self._deletion, file))
 
     def _key(self, commit: Commit, file: FileRecord) -> str:
-        return f"{commit.files[file.tar].path} {file.offset}" if file.role != "folder" else ""
+        return f"{commit.tar(file.tar).path} {file.offset}" if file.role != "folder" else ""
 
     def _record(self, commit: Commit) -> Record:
         made, kept = self._reader.record(commit), self._kept(commit)

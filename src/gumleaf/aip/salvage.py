@@ -28,7 +28,7 @@ class Salvage:
 
     @classmethod
     def of(cls, reader: Reader, commit: Commit, listing: Spool[FileRecord]) -> "Salvage":
-        paths = {file.tar: commit.files[file.tar].path for file in listing}
+        paths = {file.tar: commit.tar(file.tar).path for file in listing}
         left = {tar: mending.remains(reader.locations.up, reader.inventory, path) for tar, path in paths.items()}
         return cls(left, commit, listing)
 
@@ -97,12 +97,12 @@ def files(reader: Reader, commit: Commit, misnamed: Spool[Problem] | None = None
 
 
 def _listed_from(reader: Reader, commit: Commit, tar: str) -> Spool[FileRecord]:
-    return reader.fetch(commit.files[tar], lambda chunks: Spool(file._replace(tar=tar) for file in _members(chunks)))
+    return reader.fetch(commit.tar(tar), lambda chunks: Spool(file._replace(tar=tar) for file in _members(chunks)))
 
 
 def _with_kept_files(reader: Reader, commit: Commit, own: Spool[FileRecord], damage: Damage) -> Spool[FileRecord]:
     """The METS says which files an edited version has. Each lies in the latest tar that has its path."""
-    earlier = sorted(commit.tars.keys() - {OWN_TAR}, key=lambda tar: int(tar[1:].removesuffix(".tar")))
+    earlier = reader.history.earlier_tars(commit)
     members = chain(chain.from_iterable(_listed_from(reader, commit, tar) for tar in earlier), own)
     latest = DiskDict((file.path, file) for file in members if file.role == "content")
     wanted: DiskDict[FileRecord] = DiskDict()

@@ -40,7 +40,7 @@ from gumleaf.storage.ownership import Place
 
 __all__ = ["REVISION", "Catalogue", "Connection", "in_pages", "upsert"]
 
-REVISION = "0002"
+REVISION = "0003"
 _PAGE = 2000
 # PostgreSQL ends the session of a machine that has vanished, and with it its locks, after about a minute.
 _KEEPALIVES = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"

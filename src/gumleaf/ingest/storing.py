@@ -50,7 +50,7 @@ def store(repository: Repository, plan: Plan, aip: Aip) -> Stored:
     description = describe(document)
     attempt = Attempt.new(made.asset_id, plan.before.head.number + 1 if plan.before else 1, made.ingest_id)
     previous = plan.before.inventory if plan.before else None
-    version = next_version(plan.before, made, aip.files)
+    version = next_version(plan.before, made)
     with curated(repository, plan, aip) as kept:
         if plan.loss:
             losses.make_room(repository, plan.locations, made.asset_id, plan.loss)

@@ -45,7 +45,7 @@ def of_update(sip: Sip, reader: Reader) -> Findings:
 
     def read_again(file: PackageFile, algorithms: set[str]) -> dict[str, str]:
         """The update uses an algorithm that the original did not."""
-        within_tar = StoredFile(head.files[file.place].path, file.sha256)
+        within_tar = StoredFile(head.tar(file.place).path, file.sha256)
         return reader.fetch(within_tar, partial(digests.of, algorithms), (offsets[file.number], file.size))
 
     verification = Verification(stored, read_again)

@@ -61,6 +61,13 @@ class Derivation(NamedTuple):
     """What was compared, and what was not carried over."""
 
 
+class Original(NamedTuple):
+    """A file that another was made from, by gumleaf or by anyone else."""
+
+    path: str
+    sha256: str
+
+
 class FileRecord(NamedTuple):
     role: Role
     path: str
@@ -80,6 +87,8 @@ class FileRecord(NamedTuple):
     """The logical name of the tar that has its bytes. An edited version points into earlier ones, as `v1.tar`."""
     validation: Validation | None = None
     derived_from: Derivation | None = None
+    made_from: tuple[Original, ...] = ()
+    """All that it was made from, directly or by way of other files. It shares the fate of each."""
 
     @property
     def sha256(self) -> str:

@@ -14,7 +14,7 @@ from gumleaf.model.commits import CommitKind, kind_in_format_1
 from gumleaf.model.fields import Fields
 from gumleaf.model.results import VirusScan
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BEFORE_ANY_SIP = EPOCH
 """The arrival of a commit that follows no SIP's."""
 Change = Literal["stored", "migrated", "metadata_updated"]

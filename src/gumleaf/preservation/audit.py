@@ -82,14 +82,15 @@ def _touched_files(repository: Repository, locations: Locations, history: Histor
     found: list[Problem] = []
     reader, damaged, searched = Reader(locations, history), DiskDict[None](), set[str]()
     by_version: dict[int, Spool[Problem]] = {}
-    concerned = [c for c in history.commits if c.is_a_version and any(tar.path in ruined for tar in c.tars.values())]
+    versions = [commit for commit in history.commits if commit.is_a_version] if ruined else []
+    concerned = [c for c in versions if any(c.tar(tar).path in ruined for tar in (OWN_TAR, *history.earlier_tars(c)))]
     for commit in concerned:
         with isolated(found):
-            places = Spool((commit.files[file.tar].path, file) for file in reader.files(commit))
+            places = Spool((commit.tar(file.tar).path, file) for file in reader.files(commit))
             new = Spool(file for tar, file in places if tar in ruined and tar not in searched)
             for file in Salvage.of(reader, commit, new).touched():
-                damaged.add(f"{commit.files[file.tar].path} {file.offset}", None)
-            searched.update(tar.path for tar in commit.tars.values())
+                damaged.add(f"{commit.tar(file.tar).path} {file.offset}", None)
+            searched.update(tar for tar, _ in places)
             lost = (file for tar, file in places if file.size and f"{tar} {file.offset}" in damaged)
             by_version[commit.version] = Spool(beyond_mending(commit.version, file) for file in lost)
     # An edited version is whole if the damage lies only in files that it no longer has.
@@ -129,8 +130,9 @@ def audit_roots(repository: Repository, locations: Locations) -> AuditResult | N
     for backend in locations.up:
         with suppress(SystemFault), repository.catalogue.lock(MARKERS_LOCK):  # The assets' results report an outage.
             marker = markers.read(backend)
-            own = markers.files(marker) if marker and marker.format_version == FORMAT_VERSION else {}
-            for key, data in (ocfl.ROOT_FILES | own).items():
+            if marker and marker.format_version < FORMAT_VERSION:  # It gets them all when it is marked as today's.
+                continue
+            for key, data in (ocfl.ROOT_FILES | (markers.files(marker) if marker else {})).items():
                 if not _holds(backend, key, data):
                     locations.require_writable(backend)
                     if repair:

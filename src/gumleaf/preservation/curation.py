@@ -29,14 +29,14 @@ UNREADABLE = "Damage has made its earlier collection and restrictions unreadable
 def current(repository: Repository, reader: Reader) -> Curation:
     """That of the latest change. Raises Damage or a SystemFault where it cannot be read."""
     head = _latest(reader.history)
-    if CURATION not in head.files and reader.history.is_of_format_1(head):
+    if CURATION not in head.files and head.format_version == 1:
         return _in_the_catalogue(repository, reader.history) or from_storage(reader)
     return from_storage(reader)
 
 
 def from_storage(reader: Reader) -> Curation:
     head = _latest(reader.history)
-    if CURATION in head.files or not reader.history.is_of_format_1(head):
+    if CURATION in head.files or head.format_version > 1:
         return stored.read(reader, head)
     found: Spool[Restriction] = Spool()
     for commit in (commit for commit in reader.history.commits if commit.is_a_change):

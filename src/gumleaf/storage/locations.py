@@ -16,7 +16,7 @@ from gumleaf.storage.ownership import Owner, Place, is_left_behind
 
 MARKERS_LOCK = "locations"
 _FACT = "storage"
-_UNUSED = {"lost+found", ".DS_Store", ".snapshot", ".zfs", *(key.partition("/")[0] for key in ocfl.ROOT_FILES)}
+_UNUSED = {"lost+found", ".DS_Store", ".snapshot", ".zfs"}
 
 
 class Memory(Protocol):
@@ -187,14 +187,26 @@ def require_own_catalogue(backends: Sequence[Backend], memory: Memory) -> None:
 
 
 def _holds_something(backend: Backend) -> bool:
-    return bool(set(backend.names()) - _UNUSED - {MARKER, TWIN})
+    """A set-up that was interrupted has left some of the root's files, and its declaration first."""
+    names, own = set(backend.names()) - _UNUSED - {MARKER, TWIN}, [key.partition("/")[0] for key in ocfl.ROOT_FILES]
+    return bool(names.difference(own if own[0] in names else ()))
+
+
+def _write_root_files(backend: Backend) -> None:
+    for key, data in ocfl.ROOT_FILES.items():
+        put(backend, key, data)
+
+
+def _update(found: Locations, backend: Backend, marker: Marker) -> None:
+    if found.markers[backend.name].format_version < marker.format_version:
+        _write_root_files(backend)
+    markers.write(backend, marker)
 
 
 def _mark(backend: Backend, known: Marker | None) -> Marker:
     """Sets a location up, and returns what is known now."""
     backend.prepare()
-    for key, data in ocfl.ROOT_FILES.items():
-        put(backend, key, data)
+    _write_root_files(backend)
     require_create_only(backend)
     marker = Marker(
         archive_id=known.archive_id if known else uuid.uuid4(),
@@ -232,7 +244,7 @@ def _remember(found: Locations, known: Marker, memory: Memory) -> None:
     with memory.lock(MARKERS_LOCK):
         for backend, marker in updated.items():
             found.require_unchanged(backend)
-            markers.write(backend, marker)
+            _update(found, backend, marker)
         memory.set_fact(_FACT, summary.model_dump_json())
 
 
@@ -270,6 +282,6 @@ def promote(backend: Backend, backends: Sequence[Backend], memory: Memory) -> No
                 "locations": known.locations,
             }
             marker = found.markers[other.name].model_copy(update=change | {"owner": _owner(other, backend, memory)})
-            markers.write(other, marker)
+            _update(found, other, marker)
             if marker.primary:
                 memory.set_fact(_FACT, marker.model_dump_json())

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -31,6 +32,7 @@ ROOT_FILES = {
     f"extensions/{_LAYOUT}/config.json": _json(
         {"extensionName": _LAYOUT, "digestAlgorithm": "sha256", "tupleSize": 3, "numberOfTuples": 3}
     ),
+    "README.txt": Path(__file__).with_name("explanation.txt").read_bytes(),
 }
 
 
