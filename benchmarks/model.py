@@ -1,0 +1,71 @@
+"""The long run of the model test, a part of `make soak`."""
+
+import argparse
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+import traceback
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from tests.support import servers
+
+
+def _one(steps, postgres, endpoint, seed):
+    """Returns how many steps it took, and what it has found. Each fourth seed runs on PostgreSQL with S3."""
+    from gumleaf.flows.runtime.engine import replaced_by
+    from tests.sequences.walk import walk
+    from tests.support.plain_engine import PlainEngine
+    from tests.support.site import Site
+
+    locations, new_database = ["./storage", "./second"][: 1 + bool(seed % 3)], None
+    with tempfile.TemporaryDirectory() as folder, replaced_by(PlainEngine()):
+        site = Site(Path(folder))
+        if postgres and seed % 4 == 3:
+            new_database, locations[0] = partial(_new_database, postgres), f"s3://{servers.new_bucket(endpoint)}/a"
+            site.configure(catalogue__url=new_database())
+        try:
+            walk(site.configure(storage__locations=locations), seed, steps, new_database)
+        except Exception:
+            return traceback.format_exc(limit=-3)
+    return None
+
+
+def _new_database(url):
+    import uuid
+
+    import psycopg
+
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {(name := 'a' + uuid.uuid4().hex)}")
+    return f"{url.rpartition('/')[0]}/{name}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--steps", type=int, default=30)
+    parser.add_argument("--processes", type=int, default=os.cpu_count())
+    parser.add_argument("--only-disks", action="store_true")
+    arguments = parser.parse_args()
+    seeds, started, failures = range(arguments.first, arguments.first + arguments.seeds), time.monotonic(), 0
+    with ExitStack() as stack:
+        postgres = endpoint = None
+        if not arguments.only_disks:
+            postgres, endpoint = stack.enter_context(servers.postgres())(), stack.enter_context(servers.moto())
+            os.environ |= servers.AWS | {"AWS_ENDPOINT_URL": endpoint}
+        pool = stack.enter_context(multiprocessing.get_context("spawn").Pool(arguments.processes, maxtasksperchild=20))
+        for found in filter(None, pool.imap_unordered(partial(_one, arguments.steps, postgres, endpoint), seeds)):
+            failures += 1
+            print(found, flush=True)
+    minutes = (time.monotonic() - started) / 60
+    print(f"{len(seeds)} seeds of {arguments.steps} steps in {minutes:.1f} minutes: {failures} failed.")
+    sys.exit(bool(failures))
+
+
+if __name__ == "__main__":
+    main()

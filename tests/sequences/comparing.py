@@ -1,0 +1,92 @@
+"""Compares the archive with its model."""
+
+import shutil
+
+from tests.support import packages
+from tests.support.judges import assert_valid_ocfl
+
+
+def _retrieved(site, id, **options):
+    """The outcome, and what was handed out."""
+    result = site.retrieve(id, format="tar", to=(folder := site.folder / "out"), **options)
+    try:
+        if result.path is None:
+            return result, None
+        return result, result.path.read_bytes() if options.get("file") else packages.content(result.path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def compare_version(world, asset, number):
+    files = asset.versions.get(number, {})
+    result, found = _retrieved(world.site, asset.id, version=number, override="The model")
+    said = f"Version {number} of {asset.id} is {result.outcome}: {[str(one) for one in result.problems]}"
+    is_shaky = number in asset.maybe_lost or _is_out_of_reach(world, asset)
+    if not files or any(map(asset.is_withdrawn, files.values())):
+        assert found is None, f"{said}, though it is deleted or withdrawn"
+        assert result.outcome in ("deleted", "withdrawn") or is_shaky or asset.is_in_doubt or not files, said
+    elif result.outcome == "delivered" or not is_shaky:
+        assert found == {path: file.data for path, file in files.items()}, f"{said}; it has {sorted(found or ())}"
+    if found is None and (free := sorted(path for path, file in files.items() if not asset.is_withdrawn(file))):
+        path = world.chance.choice(free)
+        result, data = _retrieved(world.site, asset.id, version=number, file=path, override="The model")
+        assert data == files[path].data or (is_shaky and data is None), f"{path} of version {number}: {result}"
+
+
+def _is_out_of_reach(world, asset):
+    return world.is_one_away and (world.storage_is_behind == "harmed" or asset.is_in_doubt)
+
+
+def compare_latest(world, asset):
+    """As someone who overrides nothing. What is left after a loss never passes for the latest."""
+    result, found = _retrieved(world.site, asset.id)
+    said = f"The latest of {asset.id} is {result.outcome}: {[str(one) for one in result.problems]}"
+    is_closed = asset.is_restricted or asset.collection or any(map(asset.is_withdrawn, asset.files.values()))
+    if not asset.files:
+        assert result.outcome == ("deleted" if asset.latest else "not_found") or _is_out_of_reach(world, asset), said
+    elif is_closed:
+        assert found is None, f"{said}, though it is restricted or withdrawn"
+    elif found is not None or not (asset.may_be_restricted or _is_out_of_reach(world, asset)):
+        assert found == {path: file.data for path, file in asset.files.items()}, said
+
+
+def compare_catalogue(world, asset):
+    site = world.site
+    listed = {one.request_id: one.outcome for one in site.deletions()}
+    for request in asset.requests:
+        finished = ["deleted", "pending"] if world.storage_is_behind else ["deleted"]
+        allowed = finished if request.state == "approved" else [request.state]
+        assert listed.get(request.id) in allowed, f"A request that is {request.state} shows as {listed.get(request.id)}"
+    hidden = asset.words_that_are_gone | {file.word for file in asset.files.values() if asset.is_withdrawn(file)}
+    assert not hidden or not site.search(" OR ".join(sorted(hidden))), f"Search finds one of {hidden}"
+    is_listed = asset.files and not any(request.words is None for request in asset.open_requests)
+    if not asset.is_in_doubt:
+        shown = [(one.version, one.title) for one in site.list() if one.external_id == asset.id]
+        assert shown == [(asset.latest, asset.title)] * bool(is_listed), f"{asset.id} is listed as {shown}"
+
+
+def compare(world, asset, *, every_version=False):
+    numbers = range(1, asset.latest + 1)
+    compare_latest(world, asset)
+    for number in numbers if every_version else sorted({*numbers[-1:], *world.chance.sample(numbers, bool(numbers))}):
+        compare_version(world, asset, number)
+    if not world.catalogue_is_behind:
+        compare_catalogue(world, asset)
+
+
+def require_no_traces(world):
+    """Once every location has been looked after, what is gone is in no file at all."""
+    gone = [word.encode() for asset in world.assets.values() for word in asset.words_that_are_gone]
+    if not gone or world.storage_is_behind or world.catalogue_is_behind:
+        return
+    files = {path: path.read_bytes() for path in world.site.home.rglob("*") if path.is_file()}
+    for place in (place for place in world.places if "://" in place.backend.name):
+        files |= place.read()
+    left = [(str(name), word) for name, data in files.items() for word in gone if word in data]
+    assert not left, f"Deleted bytes are left: {left}"
+
+
+def require_valid_storage(world):
+    for place in world.places:
+        assert not place.backend.names("", "gumleaf-"), "A marker is left"
+        assert_valid_ocfl(place.backend.name)

@@ -1,0 +1,78 @@
+"""The model: plain dictionaries of what must be there, what must be withheld and what must be gone."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class File:
+    data: bytes
+    word: str
+    """It stands in these bytes and in all that is made from them, and nowhere else."""
+
+
+@dataclass
+class Request:
+    id: str
+    words: set | None
+    """Of the files that it is about. None for the whole asset."""
+    state: str = "requested"
+
+
+@dataclass
+class Asset:
+    id: str
+    versions: dict = field(default_factory=dict)
+    """By number: each file by its path."""
+    latest: int = 0
+    title: str = ""
+    is_restricted: bool = False
+    collection: str | None = None
+    requests: list = field(default_factory=list)
+    deleted: list = field(default_factory=list)
+    """Each path and file that was approved for deletion."""
+    changes: list = field(default_factory=list)
+    """For each commit that a user has asked for, the version that it made or revised."""
+    maybe_lost: set = field(default_factory=set)
+    """Versions of which a mishap has left no copy. They come back exactly, or not at all."""
+    is_in_doubt: bool = False
+    """Whether its latest change is among those."""
+    may_be_restricted: bool = False
+    """Where a loss has taken its restrictions, the archive restricts it to be safe."""
+
+    @property
+    def files(self):
+        return self.versions.get(self.latest, {})
+
+    @property
+    def open_requests(self):
+        return [request for request in self.requests if request.state == "requested"]
+
+    def is_withdrawn(self, file):
+        return any(request.words is None or file.word in request.words for request in self.open_requests)
+
+    def add_version(self, number, files):
+        assert self.is_in_doubt or number == self.latest + 1, f"{self.id} went from version {self.latest} to {number}"
+        assert number > self.latest, f"{self.id} was given version {number} twice"
+        self.versions[number], self.latest, self.is_in_doubt = files, number, False
+
+    def erase(self, request):
+        """What is there now. Whatever comes later is not touched."""
+        for number, files in list(self.versions.items()):
+            going = {path: one for path, one in files.items() if request.words is None or one.word in request.words}
+            self.deleted += going.items()
+            self.versions[number] = {path: one for path, one in files.items() if path not in going}
+            if not self.versions[number]:
+                del self.versions[number]
+        if request.words is None:
+            self.is_in_doubt = False
+
+    def lose(self, surviving):
+        """`surviving` is how many of its changes the best copy still has."""
+        if self.files and surviving < len(self.changes):
+            self.maybe_lost |= set(self.changes[surviving:]) - set(self.changes[:surviving])
+            self.is_in_doubt = self.may_be_restricted = True
+
+    @property
+    def words_that_are_gone(self):
+        kept = {file.word for files in self.versions.values() for file in files.values()}
+        return {file.word for _, file in self.deleted} - kept

@@ -1,0 +1,204 @@
+"""What goes wrong. Storage and the catalogue witness for each other, so both are never harmed at the same time."""
+
+import itertools
+import sqlite3
+from contextlib import closing, contextmanager, suppress
+
+import psycopg
+
+from gumleaf.base.problems import Code, fault
+from gumleaf.flows.runtime.run import Run
+from tests.deletion.traces import lose_the_catalogue
+from tests.preservation.test_interruptions import at_each_write
+from tests.sequences import operations
+from tests.support.inbox import Killed
+
+_MARKERS = ("gumleaf.json", "gumleaf.json.twin")
+
+
+@contextmanager
+def _failing_from(point, error):
+    writes, struck = itertools.count(), []
+
+    def hook(name):
+        if next(writes) >= point:
+            struck.append(name)
+            raise error
+
+    with at_each_write(hook) as patch, suppress(Killed):
+        if error is Killed:  # A killed process clears nothing away.
+            patch.setattr(Run, "clear", lambda run, clear=Run.clear: None if struck else clear(run))
+        yield
+
+
+def kill(world, _):
+    point = world.chance.randrange(50)
+    world.note(f"a kill at write {point} of:")
+    world.interruption = _failing_from(point, Killed)
+
+
+def full_disk(world, _):
+    point = world.chance.randrange(50)
+    world.note(f"a full disk from write {point} of:")
+    world.interruption = _failing_from(point, fault(Code.DISK_FULL, "No room is left."))
+
+
+def rot(world, asset):
+    """One bit, which parity or a twin can always mend."""
+    place = world.chance.choice(world.places)
+    folder = world.root_of(asset) if world.chance.random() < 0.9 else "extensions/gumleaf-deletions"
+    keys = sorted(key for key in place.keys_in(folder) if "/logs/" not in key)
+    if not keys or world.rotten or world.storage_is_behind or asset.is_in_doubt:
+        return False
+    key = world.chance.choice(keys)
+    if not (data := bytearray(b"".join(place.backend.read(key)))):
+        return False
+    world.note(f"rot in {key.removeprefix(folder)} of {asset.id}, location {world.places.index(place)}")
+    data[world.chance.randrange(len(data))] ^= 1 << world.chance.randrange(8)
+    place.write({key: bytes(data)})
+    world.rotten.add(asset.id)
+
+
+def go_away(world, _):
+    """Without its marker, a location looks as an unmounted disk does."""
+    if len(world.places) < 2 or world.is_one_away:
+        return False
+    world.note("the second location goes away")
+    place = world.places[1]
+    place.hidden_markers = {key: b"".join(place.backend.read(key)) for key in _MARKERS}
+    for key in _MARKERS:
+        place.backend.delete(key)
+    world.storage_is_behind = world.storage_is_behind or "away"
+
+
+def come_back(world, _=None):
+    if not world.is_one_away:
+        return False
+    world.note("the second location comes back")
+    place = world.places[1]
+    place.write(place.hidden_markers)
+    place.hidden_markers = None
+
+
+def _may_harm_storage(world):
+    return not (world.catalogue_is_behind or world.is_one_away or world.rotten)
+
+
+def _some_places(world):
+    return world.places if world.chance.random() < 0.6 else [world.chance.choice(world.places)]
+
+
+def _harmed(world):
+    world.storage_is_behind = "harmed"
+    world.note_losses()
+
+
+def lose_object(world, asset):
+    if not (_may_harm_storage(world) and asset.latest):
+        return False
+    for place in _some_places(world):
+        world.note(f"{asset.id} is lost in location {world.places.index(place)}")
+        place.remove(world.root_of(asset))
+        place.holds[asset.id] = 0
+    _harmed(world)
+
+
+def lose_root_inventory(world, asset):
+    if not (_may_harm_storage(world) and asset.latest) or world.storage_is_behind:
+        return False
+    world.note(f"{asset.id} loses its root inventory")
+    for place in world.places:
+        place.backend.delete(f"{world.root_of(asset)}/inventory.json")
+    world.rotten.add(asset.id)
+
+
+def lose_primary(world, _):
+    """The operator promotes the other location, and puts an empty disk in the place of the lost one."""
+    if len(world.places) < 2 or world.catalogue_is_behind or world.rotten or world.storage_is_behind == "harmed":
+        return False
+    come_back(world)
+    world.note("the primary is lost, and the other location is promoted")
+    world.places.reverse()
+    survivor, lost = world.places
+    lost.remove()
+    lost.holds = {}
+    world.site.promote(survivor.backend.name, force=any(one.is_in_doubt for one in world.assets.values()))
+    world.site.adopt(lost.backend.name)
+
+    _harmed(world)
+
+
+def back_up(world, _=None):
+    if world.is_one_away or world.rotten or world.storage_is_behind:
+        return False
+    world.note(f"backup {len(world.storage_backups)}")
+    place = world.places[0]
+    files = {key: data for key, data in place.read().items() if key not in _MARKERS}
+    world.storage_backups.append({"files": files, "holds": dict(place.holds)})
+    if not world.catalogue_is_behind:
+        world.catalogue_backups.append(_copy_of_the_catalogue(world))
+
+
+def restore_storage(world, asset):
+    """One object or all: in the place of what is there, over it, or only what is missing, as `cp -n` does."""
+    if not (_may_harm_storage(world) and world.storage_backups):
+        return False
+    number = world.chance.randrange(len(world.storage_backups))
+    backup, how = world.storage_backups[number], world.chance.choice(["instead", "over", "missing"])
+    folder, assets = (world.root_of(asset), [asset]) if world.chance.random() < 0.5 else ("", world.assets.values())
+    files = {key: data for key, data in backup["files"].items() if key.startswith(folder)}
+    for place in _some_places(world):
+        world.note(f"backup {number} of {(folder and asset.id) or 'all'} goes {how}, {world.places.index(place)}")
+        present = set(place.keys_in(folder)) - set(_MARKERS)
+        for key in present if how == "instead" else ():
+            place.backend.delete(key)
+        place.backend.tidy(folder)
+        place.write({key: data for key, data in files.items() if how != "missing" or key not in present})
+        for one in assets if how == "instead" else ():
+            place.holds[one.id] = backup["holds"].get(one.id, 0)
+    _harmed(world)
+
+
+def _copy_of_the_catalogue(world, of=None):
+    site = world.site
+    if not world.new_database:
+        with closing(sqlite3.connect(site.home / "catalogue.db")) as connection:
+            return of or connection.serialize()
+    (engine := site.repository.catalogue.engine).dispose()
+    server, name = world.new_database().rsplit("/", 1)
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {of.rsplit('/', 1)[1] if of else engine.url.database}")
+    return f"{server}/{name}"
+
+
+def lose_catalogue(world, _):
+    """It is gone, or an older backup takes its place. Half of the time the operator rebuilds it at once."""
+    if world.storage_is_behind or any(asset.is_in_doubt for asset in world.assets.values()):
+        return False
+    backup = world.chance.choice([None, *world.catalogue_backups[-2:]])
+    world.note("an older catalogue is restored" if backup else "the catalogue is lost")
+    if world.new_database:
+        world.site.configure(catalogue__url=_copy_of_the_catalogue(world, backup) if backup else world.new_database())
+    else:
+        lose_the_catalogue(world.site)
+        if backup:
+            (world.site.home / "catalogue.db").write_bytes(backup)
+    world.catalogue_is_behind = True
+    if world.chance.random() < 0.5:
+        operations.rebuild(world)
+
+
+WEIGHTS = {
+    kill: 3,
+    full_disk: 1.5,
+    rot: 1,
+    go_away: 1.5,
+    come_back: 8,
+    lose_object: 2,
+    lose_root_inventory: 0.7,
+    lose_primary: 3,
+    back_up: 3,
+    restore_storage: 4,
+    lose_catalogue: 2,
+}

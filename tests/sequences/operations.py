@@ -1,0 +1,264 @@
+"""What people do to an archive. Each is done to the model too, and returns False where it does not apply now."""
+
+import io
+import shutil
+
+from gumleaf.base.problems import GumleafError
+from tests.deletion.traces import as_
+from tests.sequences.expected import File, Request
+from tests.support import packages
+
+NAMES = ("page.txt", "letter.txt", "box/note.txt", "box/list.txt")
+COLLECTION = "holdings"
+_DONE = ("stored", "migrated", "metadata_updated", "duplicate")
+
+
+def _clear_reviews(site):
+    """A SIP that was not stored is the depositor's, and no deletion touches it."""
+    for held in site.held():
+        site.reject(held.ingest_id)
+    for folder in (site.home / "quarantine").iterdir():
+        shutil.rmtree(folder)
+
+
+def _load(world, asset, send, *, may_fail=False):
+    """An archivist accepts whatever is held. Returns the result if the change was made."""
+
+    def sent_and_accepted():
+        result = send()
+        return world.site.accept(result.ingest_id) if result.outcome == "held" else result
+
+    is_blocked, is_repeated = bool(world.is_one_away or asset.open_requests), bool(world.interruption)
+    result = world.run(sent_and_accepted)
+    _clear_reviews(world.site)
+    world.note(f"    {result.outcome}, version {result.version}")
+    if is_blocked:
+        assert result.outcome not in _DONE, "It was stored while a location was away or a deletion was asked for"
+    elif not may_fail:
+        assert result.outcome in _DONE[: 3 + is_repeated], (result.outcome, result.problems)
+    return result if result.outcome in _DONE else None
+
+
+def _more_files(world, asset):
+    """New files, twins of those that it has, and files under the name or with the bytes of deleted ones."""
+    chance, files = world.chance, {}
+    texts = [(path, file) for path, file in asset.deleted if path.endswith(".txt")]
+    twins = [file for path, file in asset.files.items() if path.endswith(".txt")]
+    if twins and chance.random() < 0.25:
+        files[chance.choice(NAMES)] = chance.choice(twins)
+    if texts and chance.random() < 0.7:
+        path, file = chance.choice(texts)
+        files[path] = file if chance.random() < 0.3 else world.new_file()
+    return files | {chance.choice([name for name in NAMES if name not in files]): world.new_file()}
+
+
+def _picture(world):
+    """Its pixels spell its word, and are not compressed."""
+    from PIL import Image
+
+    word = world.new_word()
+    grey = Image.frombytes("L", (len(word), 1), word.encode())
+    grey.save(output := io.BytesIO(), "BMP")
+    return File(output.getvalue(), word)
+
+
+def send(world, asset):
+    files = {path: file for path, file in asset.files.items() if world.chance.random() < 0.8 and ".tif" not in path}
+    files |= _more_files(world, asset) | ({} if asset.files else {"cover.txt": world.new_file()})
+    if "picture.bmp" not in files and world.chance.random() < 0.3:
+        files["picture.bmp"] = _picture(world)
+    title = world.new_word()
+    world.note(f"send {asset.id}: { {path: file.word for path, file in files.items()} }")
+    members = packages.native({path: file.data for path, file in files.items()}, asset.id, title)
+    if result := _load(world, asset, lambda: world.site.send(members, "sip.tar")):
+        if not asset.files:  # It is new, or comes back after a deletion.
+            asset.may_be_restricted |= asset.is_restricted or bool(asset.collection)
+            asset.collection = None
+        asset.add_version(result.version, files)
+        asset.title = title
+        world.changed(asset)
+
+
+def _can_be_changed(asset):
+    return bool(asset.files) and not asset.is_in_doubt
+
+
+def add_files(world, asset):
+    if not _can_be_changed(asset):
+        return False
+    files = _more_files(world, asset)
+    world.note(f"add to {asset.id}: { {path: file.word for path, file in files.items()} }")
+    folder = world.site.package({path: file.data for path, file in files.items()}, "added")
+    if result := _load(world, asset, lambda: world.site.edit(asset.id, add={path: folder / path for path in files})):
+        asset.add_version(result.version, asset.files | files)
+        world.changed(asset)
+
+
+def remove_file(world, asset):
+    texts = sorted(path for path in asset.files if path.endswith(".txt"))
+    if not _can_be_changed(asset) or len(texts) < 2 or world.interruption:
+        return False
+    path = world.chance.choice(texts)
+    world.note(f"remove {path} from {asset.id}")
+    if result := _load(world, asset, lambda: world.site.edit(asset.id, remove=path)):
+        asset.add_version(result.version, {name: file for name, file in asset.files.items() if name != path})
+        world.changed(asset)
+
+
+def retitle(world, asset):
+    if not _can_be_changed(asset):
+        return False
+    title = world.new_word()
+    world.note(f"retitle {asset.id}")
+    if _load(world, asset, lambda: world.site.edit(asset.id, fields={"title": title})):
+        asset.title = title
+        world.changed(asset)
+
+
+def convert(world, asset):
+    original, copy = asset.files.get("picture.bmp"), "picture.bmp.tif"
+    is_free = _can_be_changed(asset) and not (asset.open_requests or world.is_one_away or world.catalogue_is_behind)
+    if not (original and is_free) or copy in asset.files or world.interruption:
+        return False
+    world.note(f"convert {asset.id}")
+    result = _load(world, asset, lambda: world.site.convert(asset.id, format="image/bmp", to="tiff")[0])
+    data = world.site.retrieve(asset.id, file=copy, override="The model").path.read_bytes()
+    asset.add_version(result.version, asset.files | {copy: File(data, original.word)})
+    world.changed(asset)
+
+
+def _curate(world, asset, what, operation):
+    if not _can_be_changed(asset) or asset.open_requests or world.is_one_away:
+        return False
+    world.note(f"{what} {asset.id}")
+    is_repeated = bool(world.interruption)
+    if world.run(operation).outcome != "unchanged" or is_repeated:
+        world.changed(asset)
+    return True
+
+
+def restrict(world, asset):
+    if asset.is_restricted or not _curate(world, asset, "restrict", lambda: world.site.restrict(asset.id, "Embargo")):
+        return False
+    asset.is_restricted = True
+
+
+def lift(world, asset):
+    is_the_only_one = asset.is_restricted and not asset.may_be_restricted
+    if not is_the_only_one or not _curate(world, asset, "lift", lambda: world.site.restrict(asset.id, lift=True)):
+        return False
+    asset.is_restricted = False
+
+
+def move(world, asset):
+    """The collection is restricted."""
+    to = None if asset.collection else COLLECTION
+    if asset.may_be_restricted or not _curate(world, asset, f"move to {to}", lambda: world.site.move(asset.id, to)):
+        return False
+    asset.collection = to
+
+
+def request_deletion(world, asset):
+    is_whole = world.chance.random() < 0.2 or asset.is_in_doubt
+    if not asset.files or asset.open_requests or (world.is_one_away and world.storage_is_behind == "harmed"):
+        return False
+    stored = [(path, file) for number, files in asset.versions.items() for path, file in files.items()]
+    path = None if is_whole else world.chance.choice(sorted(name for name in asset.files if ".tif" not in name))
+    words = None if is_whole else {file.word for name, file in stored if name == path}
+    if words and (all(file.word in words for file in asset.files.values()) or _is_unclear(asset, path)):
+        return False
+    world.note(f"request the deletion of {path or 'all'} in {asset.id}")
+    with as_(world.site, "requester"):
+        result = world.run(lambda: world.site.request_deletion(asset.id, "A court order", file=path))
+    known = {request.id for request in asset.requests}
+    [new] = [one for one in world.site.deletions() if one.external_id == asset.id and one.request_id not in known] or [
+        result
+    ]
+    assert new.outcome == "requested", result.problems
+    asset.requests.append(Request(new.request_id, words))
+
+
+def _is_unclear(asset, path):
+    """Nobody knows any more what a lost version had under this name."""
+    here = {file.word for n, files in asset.versions.items() if n not in asset.maybe_lost and (file := files.get(path))}
+    return any(path in files and files[path].word not in here for files in asset.versions.values())
+
+
+def _decided(world, asset, decision, outcomes):
+    [request] = asset.open_requests
+    world.note(f"{decision} in {asset.id}")
+    operation = getattr(world.site, f"{decision}_deletion")
+    is_repeated, result = bool(world.interruption), world.run(lambda: operation(request.id))
+    world.note(f"    {result.outcome}")
+    assert result.outcome in outcomes or is_repeated, (result.outcome, result.problems, result.pending)
+    return request
+
+
+def approve(world, asset):
+    if not asset.open_requests or (world.is_one_away and world.storage_is_behind == "harmed"):
+        return False
+    if asset.is_in_doubt and asset.open_requests[0].words is not None:  # It is refused, and stays open.
+        return False
+    request = _decided(world, asset, "approve", ["pending" if world.is_one_away else "deleted"])
+    request.state = "approved"
+    asset.erase(request)
+
+
+def cancel(world, asset):
+    if not asset.open_requests or world.chance.random() < 0.5:
+        return False
+    _decided(world, asset, "cancel", ["cancelled"]).state = "cancelled"
+
+
+def examine(world, asset):
+    if not _can_be_changed(asset) or world.catalogue_is_behind or world.is_one_away:
+        return False
+    world.note(f"examine {asset.id}")
+    [result] = world.run(lambda: world.site.examine(asset.id))
+    assert result.outcome in ("changed", "unchanged"), result.problems
+
+
+def audit(world, _=None):
+    if world.is_one_away:
+        return False
+    world.note("audit all")
+    results = world.run(lambda: world.site.audit(all=True))
+    for result in results:
+        asset = world.assets.get(result.external_id)
+        is_excused = result.outcome == "damaged" and asset and asset.is_in_doubt
+        assert result.outcome in ("good", "repaired") or is_excused, result
+    for asset in world.assets.values():
+        best = max(place.holds.get(asset.id, 0) for place in world.places)
+        for place in world.places if not asset.is_in_doubt else ():
+            place.holds[asset.id] = best
+    world.storage_is_behind, world.rotten = False, set()
+
+
+def rebuild(world, _=None):
+    if world.is_one_away:
+        return False
+    world.note("rebuild")
+    try:
+        problems = world.run(world.site.rebuild).problems
+    except GumleafError as error:
+        problems = error.problems
+    assert not problems or world.storage_is_behind or any(one.is_in_doubt for one in world.assets.values()), problems
+    world.catalogue_is_behind = False
+
+
+WEIGHTS = {
+    send: 5,
+    add_files: 4,
+    remove_file: 1,
+    retitle: 1,
+    convert: 4,
+    restrict: 1,
+    lift: 2,
+    move: 0.5,
+    request_deletion: 6,
+    approve: 20,
+    cancel: 8,
+    examine: 1,
+    audit: 3,
+    rebuild: 1,
+}

@@ -1,0 +1,89 @@
+"""An archive, its model, and what the mishaps so far have done to its locations and its catalogue."""
+
+import random
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from gumleaf.base.problems import GumleafError
+from gumleaf.model import ids
+from gumleaf.storage import ocfl
+from gumleaf.storage.backend import get, put
+from tests.sequences.expected import Asset, File
+
+
+@dataclass
+class Place:
+    """A location."""
+
+    backend: object
+    holds: dict = field(default_factory=dict)
+    """For each asset, how many of its changes this is sure to have."""
+    hidden_markers: dict | None = None
+
+    def read(self, folder=""):
+        return {key: get(self.backend, key) for key in self.keys_in(folder)}
+
+    def keys_in(self, folder):
+        return [f"{folder}/{path}".lstrip("/") for path in self.backend.walk(folder)]
+
+    def write(self, files):
+        for key, data in files.items():
+            put(self.backend, key, data)
+
+    def remove(self, folder=""):
+        for key in self.keys_in(folder):
+            self.backend.delete(key)
+        self.backend.tidy(folder)
+
+
+class World:
+    def __init__(self, site, seed, new_database=None):
+        self.site, self.chance, self.new_database = site, random.Random(seed), new_database
+        self.assets = {id: Asset(id) for id in ("first", "second")}
+        self.places = [Place(backend) for backend in site.repository.backends]
+        """The primary first."""
+        self.story, self._words = [], 0
+        self.storage_backups, self.catalogue_backups = [], []
+        self.catalogue_is_behind = False
+        """It was lost or restored, and has not been rebuilt since."""
+        self.storage_is_behind = False
+        """A location has been harmed or away, and no audit of all has run since."""
+        self.rotten = set()
+        self.interruption = None
+
+    @property
+    def is_one_away(self):
+        return any(place.hidden_markers for place in self.places)
+
+    def note(self, line):
+        self.story.append(line)
+
+    def new_word(self):
+        self._words += 1
+        return f"zq{self._words:03}{''.join(self.chance.choices('bcdfghklm', k=6))}"
+
+    def new_file(self):
+        word = self.new_word()
+        return File(f"This is the file {word} and no other.\n".encode(), word)
+
+    def root_of(self, asset):
+        return ocfl.object_root(ids.asset_id(asset.id))
+
+    def changed(self, asset):
+        """A commit needs every location, and first brings each up to date."""
+        asset.changes.append(asset.latest)
+        for place in self.places:
+            place.holds[asset.id] = len(asset.changes)
+
+    def note_losses(self):
+        for asset in self.assets.values():
+            asset.lose(max(place.holds.get(asset.id, 0) for place in self.places))
+
+    def run(self, operation):
+        """Its result. If an interruption is due, that strikes a first try, and the user tries again."""
+        interruption, self.interruption = self.interruption, None
+        if interruption:
+            with interruption, suppress(GumleafError):
+                operation()
+            self.note("    and again")
+        return operation()
