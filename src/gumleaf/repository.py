@@ -117,9 +117,10 @@ class Repository:
             inventory, unsound = error.intact, error if error.has_traces else None
         history = History.of(inventory) if inventory else None
         left = history.head.place if history else (0, 0)
-        if noted and (noted["version"], noted["revision"]) >= max(left, place):
-            loss = Loss(history, **noted)
-        elif unsound or place > left:  # Otherwise only parity has gone, or the loss has been made up for.
+        history = history if left > (0, 0) else None  # Notes alone are what a try to go on after a loss has left.
+        if noted and left < (noted["version"], noted["revision"]) >= place:
+            loss = Loss(history, **noted, has_traces=bool(unsound))
+        elif unsound or place > left or (inventory and not history):  # Else only parity or the like has gone.
             loss = self._loss(asset_id, history, known, unsound)
         else:
             return history
@@ -133,6 +134,15 @@ class Repository:
         noted = {"version": loss.version, "revision": loss.revision, "what": loss.what}
         self.catalogue.set_fact(_lost(asset_id), json.dumps(noted))
 
+    def highest_commit(self, asset_id: str) -> int:
+        """That the asset has ever had, as far as the catalogue knows."""
+        return max(self.known_commits(asset_id), int(self.catalogue.fact(_highest(asset_id)) or 0))
+
+    def note_commit(self, asset_id: str, number: int) -> None:
+        """For a number that the asset's row does not show, since it is deleted or storage has lost commits."""
+        if number > int(self.catalogue.fact(_highest(asset_id)) or 0):
+            self.catalogue.set_fact(_highest(asset_id), str(number))
+
     def _loss(self, asset_id: str, intact: History | None, known: int, unsound: reading.NoInventory | None) -> Loss:
         left = intact.head.place if intact else (0, 0)
         with self.catalogue.reading() as connection:
@@ -144,7 +154,7 @@ class Repository:
             names.append(f"the inventory of commit {unsound.number}")
             # Each that the catalogue does not know may have been a version.
             version += max(unsound.number - max(known, intact.head.number if intact else 0), 0)
-        return Loss(intact, version, revision, "; ".join(names))
+        return Loss(intact, version, revision, "; ".join(names), bool(unsound))
 
     @property
     def has_scanned(self) -> bool:
@@ -158,6 +168,10 @@ class Repository:
 
 def _lost(asset_id: str) -> str:
     return f"lost of {asset_id}"
+
+
+def _highest(asset_id: str) -> str:
+    return f"highest commit of {asset_id}"
 
 
 def asset_lock(asset_id: str) -> str:

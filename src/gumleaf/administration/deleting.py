@@ -1,9 +1,9 @@
 """Asks for a deletion, cancels it, or approves it."""
 
-import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import Literal
 
 from attrs import evolve
@@ -26,7 +26,7 @@ from gumleaf.base.problems import (
     rejection,
     unknown,
 )
-from gumleaf.base.text import printable, size
+from gumleaf.base.text import printable
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import holdings
 from gumleaf.catalogue.curation import shown
@@ -34,7 +34,7 @@ from gumleaf.model import ids, names
 from gumleaf.model.actors import Actor
 from gumleaf.model.deletions import Deletion, DeletionResult, hidden
 from gumleaf.model.results import Table
-from gumleaf.preservation import audit, cataloguing, downloads, erasing, recovery
+from gumleaf.preservation import audit, downloads, erasing, recovery, witnesses
 from gumleaf.preservation.curation import catalogue_if_unread
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, deletions
@@ -50,11 +50,13 @@ def request(
     if not reason.strip():
         raise UsageError("A deletion needs a reason.")
     locations = _with_primary(repository)
-    asset_id, external_id, history = _asset(repository, locations, either_id)
+    asset_id, external_id, history, version = _asset(repository, locations, either_id)
     asked = Deletion(
         request_id=str(uuid.uuid4()),
         asset_id=asset_id,
         external_id=external_id,
+        version=version,
+        seen_until=_after_all_of(history),
         reason=printable(" ".join(reason.split())),
         requested_by=printable(actor.name),
         requester=actor.person if actor.is_known else "",
@@ -63,44 +65,43 @@ def request(
     )
     if path is not None:
         asked = _of_file(locations, history, asked, path)
-    for other in erasing.learn(repository, locations, asset_id):
+    for other in witnesses.learn(repository, locations, asset_id):
         if other.state == "requested" and other.path_sha256 == asked.path_sha256:
             raise _refusal(f"{other.requested_by} has asked for this already, in request {other.request_id[:8]}.")
-    deletions.write(locations, asked)
-    erasing.learn(repository, locations, asset_id)
+    with repository.catalogue.writing() as connection:
+        catalogued.record(connection, asked)
     downloads.remove(repository, asset_id)
-    with isolated([]):  # It is withdrawn, whatever becomes of the entry.
+    with isolated([]):  # It is withdrawn. The next audit tells any location that this fails to.
+        deletions.spread(locations, [asked])
+    with isolated([]):
         _log(repository, actor, asked, "requested")
     return result_of(repository, asked)
 
 
 def cancel(repository: Repository, actor: Actor, wanted: str) -> DeletionResult:
-    locations = _with_primary(repository)
-    asked = _named(repository, locations, wanted)
-    with repository.catalogue.lock(asset_lock(asked.asset_id)):
+    with _deciding(repository, wanted) as (locations, asked):
         ended = _end(repository, locations, actor, asked, "cancelled")
-        if not asked.is_of_the_whole and (history := repository.find(locations, asked.asset_id)):
-            cataloguing.afresh(repository, locations, history)  # This puts the file back into the index.
+        with isolated([]):  # This puts the file back into the index. Recovery makes up for a failure.
+            erasing.finish(repository, locations, asked.asset_id)
     return result_of(repository, ended)
 
 
 def approve(repository: Repository, actor: Actor, wanted: str) -> DeletionResult:
     """Of one that is approved already, it tries again what is left."""
-    asked = _named(repository, _with_primary(repository), wanted)
-    with repository.catalogue.lock(asset_lock(asked.asset_id)):
-        locations, holders = _with_primary(repository), set[str]()
+    problems: list[Problem] = []
+    with _deciding(repository, wanted) as (locations, asked):
+        holders = set[str]()
         if asked.state != "approved":
             _require_a_second_person(repository, actor, asked)
-            history = _ready(repository, locations, asked)
+            history, asked = _ready(repository, locations, asked)
             with repository.catalogue.reading() as connection:
                 digests = erasing.digests_of(repository, locations, history, asked)
                 holders = catalogued.other_holders(connection, asked.asset_id, digests)
             asked = asked.model_copy(update={"was_restricted": _ends_a_restriction(repository, asked)})
-            deletions.mark(locations, asked.asset_id, "open")
             asked = _end(repository, locations, actor, asked, "approved")
-        problems: list[Problem] = []
         with isolated(problems):
-            erasing.finish(repository, locations, asked.asset_id, again=True)
+            deletions.mark(locations, asked.asset_id, "open")
+            erasing.finish(repository, locations, asked.asset_id)
     result = result_of(repository, asked)
     with isolated([]):
         if result.outcome == "pending":  # Whoever finishes it logs that.
@@ -144,51 +145,69 @@ def _with_primary(repository: Repository) -> Locations:
     return locations
 
 
-def _asset(repository: Repository, locations: Locations, either_id: str) -> tuple[str, str, History | None]:
-    """An asset that is lost can still be deleted: the catalogue knows of it, and storage may have remains."""
+def _asset(repository: Repository, locations: Locations, either_id: str) -> tuple[str, str, History | None, int]:
+    """Its ids, history and latest version. One that is lost can still be deleted, since storage may have remains."""
     for asset_id in ids.candidates(either_id):
         try:
             history = repository.find(locations, asset_id)
         except Lost as lost:
             with repository.catalogue.reading() as connection:
-                return asset_id, holdings.external_id(connection, asset_id) or either_id, lost.loss.intact
+                external_id = holdings.external_id(connection, asset_id) or either_id
+            return asset_id, external_id, lost.loss.intact, lost.loss.version
         if history and history.is_deleted:
             raise _refusal(f"{history.external_id} has been deleted already.")
         if history:
             with suppress(Damage):
                 if curation.read(Reader(locations, history), history.head).is_collection:
                     raise _refusal(f"{history.external_id} is a collection, and only assets and files can be deleted.")
-            return asset_id, history.external_id, history
+            return asset_id, history.external_id, history, history.head.version
     raise unknown(f"The archive has no asset {either_id}. Try a search.")
+
+
+def _after_all_of(history: History | None) -> datetime:
+    """Another machine's clock may be ahead of this one."""
+    return max([now(), *(commit.at for commit in (history.commits if history else ()))])
 
 
 def _of_file(locations: Locations, history: History | None, asked: Deletion, path: str) -> Deletion:
     for spelling in names.meant_by(path):
         named = asked.model_copy(update={"path_sha256": hidden(spelling)})
-        if history and (digests := {file.sha256 for file in rewriting.covered(Reader(locations, history), named)}):
-            by_bytes = named.model_copy(update={"digests": tuple(digests)})  # It finds the copies of its twins too.
-            digests |= {file.sha256 for file in rewriting.covered(Reader(locations, history), by_bytes)}
-            found = named.model_copy(update={"digests": tuple(sorted(digests))})
+        if history and (found := _with_all_its_bytes(Reader(locations, history), named)).digests:
             _require_other_files(locations, history, found)
             return found
     raise unknown("No version has such a file. `gumleaf show` lists the files.", path)
 
 
+def _with_all_its_bytes(reader: Reader, asked: Deletion) -> Deletion:
+    """All that its path has held, and what was made from any of that, under whatever name."""
+    while not (digests := {file.sha256 for file in rewriting.covered(reader, asked)}) <= set(asked.digests):
+        asked = asked.model_copy(update={"digests": tuple(sorted(digests.union(asked.digests)))})
+    return asked
+
+
 def _require_other_files(locations: Locations, history: History, asked: Deletion) -> None:
     listing = Reader(locations, history).files(history.head)
-    if all(rewriting.is_covered(asked, file) for file in listing if file.role == "content"):
+    if all(asked.is_about(file) for file in listing if file.role == "content"):
         raise _refusal("The latest version has no other file. Ask for the whole asset to be deleted.")
 
 
-def _named(repository: Repository, locations: Locations, wanted: str) -> Deletion:
+@contextmanager
+def _deciding(repository: Repository, wanted: str) -> Iterator[tuple[Locations, Deletion]]:
+    """Holds the asset's lock. The primary, where a decision is made, first hears all that any witness knows."""
     start = wanted.strip().lower()
-    found = deletions.assets_of(locations, start) if start else {}
+    with repository.catalogue.reading() as connection:
+        found = {one.request_id: one.asset_id for one, _ in catalogued.listed(connection)}
+    found |= deletions.assets_of(_with_primary(repository), start)
+    found = {request_id: asset_id for request_id, asset_id in found.items() if start and request_id.startswith(start)}
     if len(found) > 1:
         raise UsageError(f"{len(found)} requests start with {wanted}. Give more of the id.")
     if not found:
         raise unknown(f"There is no request {wanted}. See `gumleaf delete list`.")
     [(request_id, asset_id)] = found.items()
-    return next(one for one in erasing.learn(repository, locations, asset_id) if one.request_id == request_id)
+    with repository.catalogue.lock(asset_lock(asset_id)):
+        known = witnesses.learn(repository, locations := _with_primary(repository), asset_id)
+        witnesses.tell_every_location(locations, known)
+        yield locations, next(one for one in known if one.request_id == request_id)
 
 
 def _require_a_second_person(repository: Repository, actor: Actor, asked: Deletion) -> None:
@@ -214,29 +233,40 @@ def _same_person(actor: Actor, asked: Deletion) -> str:
     return "" if is_independent else f"{asked.requested_by} has given out this token since asking."
 
 
-def _ready(repository: Repository, locations: Locations, asked: Deletion) -> History | None:
+def _ready(repository: Repository, locations: Locations, asked: Deletion) -> tuple[History | None, Deletion]:
     """After the decision there is no way back, so whatever could keep it from being carried out is looked for now."""
     _require_open(asked)
-    erasing.finish(repository, locations, asked.asset_id)
     try:
-        if not locations.down:
-            recovery.settle(repository, locations, asked.asset_id)
-        history = repository.find(locations, asked.asset_id)
+        if locations.down:
+            erasing.finish(repository, locations, asked.asset_id)
+            history = repository.find(locations, asked.asset_id)
+        else:
+            history = recovery.settle(repository, locations, asked.asset_id)
+        version = history.head.version if history else 0
     except Lost as lost:
         if not asked.is_of_the_whole:
             raise
-        return lost.loss.intact
-    if attempts.unfinished(locations.primary, asked.asset_id):
-        raise fault(Code.BUSY, "An ingest of this asset is unfinished, and waits for a location that is away.")
-    if history is None or history.is_deleted:
-        raise _refusal("The asset has been deleted already. Cancel this request.")
-    if not asked.is_of_the_whole:
-        _require_other_files(locations, history, asked)
-        _require_room(repository, asked)
+        history, version = lost.loss.intact, lost.loss.version
+    else:
+        if attempts.unfinished(locations.primary, asked.asset_id):
+            raise fault(Code.BUSY, "An ingest of this asset is unfinished, and waits for a location that is away.")
+        if history is None or history.is_deleted:
+            raise _refusal("The asset has been deleted already. Cancel this request.")
+    versions = (one for one in history.commits if one.is_a_version) if history else ()
+    if version > (asked.version or version) or not all(asked.has_seen(one.version, one.at) for one in versions):
+        raise _refusal(f"Version {version} has come since this was asked for. Cancel the request, and ask again.")
+    asked = asked.model_copy(update={"version": version, "seen_until": _after_all_of(history)})
+    if history and not asked.is_of_the_whole:
         checked = audit.audit(repository, locations, asked.asset_id)
         if not {"good", "repaired"} & set(checked.copies.values()):
             raise _refusal("No copy of this asset is whole and can be read, so its other files cannot be stored again.")
-    return history
+        asked = _with_all_its_bytes(Reader(locations, history), asked)
+        _require_other_files(locations, history, asked)
+        try:
+            erasing.require_room(repository, locations, history, asked)
+        except SystemFault as error:
+            raise ContentError(error.problems) from None
+    return history, asked
 
 
 def _ends_a_restriction(repository: Repository, asked: Deletion) -> bool:
@@ -247,22 +277,18 @@ def _ends_a_restriction(repository: Repository, asked: Deletion) -> bool:
     return any(asked.is_of_the_whole or one.path in paths for one in shown(repository.catalogue, asked.asset_id))
 
 
-def _require_room(repository: Repository, asked: Deletion) -> None:
-    with repository.catalogue.reading() as connection:
-        needed = max(holdings.least_tar_sizes(connection, asked.asset_id).values(), default=0)
-    if needed > (free := shutil.disk_usage(repository.home.work).free):
-        raise _refusal(f"Storing the other files again takes {size(needed)} in work/, and {size(free)} is free.")
-
-
 def _end(
     repository: Repository, locations: Locations, actor: Actor, asked: Deletion, state: Literal["approved", "cancelled"]
 ) -> Deletion:
     _require_open(asked)
     ended = asked.model_copy(update={"state": state, "decided_by": printable(actor.name), "decided_at": now()})
-    if not deletions.write(locations, ended):
+    deletions.mark(locations, asked.asset_id, "open")  # So that recovery finds the decision, whatever happens next.
+    if not deletions.decide(locations, ended):
         raise _refusal("Someone else has decided this request meanwhile.")
-    with isolated([]):  # It is decided, whatever the catalogue does.
-        erasing.learn(repository, locations, asked.asset_id)
+    with isolated([]):  # It is decided, whatever the other locations and the catalogue do.
+        deletions.spread(locations, [ended])
+    with isolated([]):
+        witnesses.learn(repository, locations, asked.asset_id)
         _log(repository, actor, ended, state)
     return ended
 

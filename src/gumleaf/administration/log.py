@@ -9,7 +9,7 @@
 from contextlib import suppress
 
 from gumleaf.base.problems import GumleafError, SystemFault
-from gumleaf.catalogue import log
+from gumleaf.catalogue import deletions, log
 from gumleaf.model.log import MAX_ENTRIES, LogEntry
 from gumleaf.repository import Repository
 from gumleaf.storage import log_batches
@@ -82,9 +82,10 @@ def _step(repository: Repository, where: Locations) -> None:
         return
     with repository.catalogue.reading() as connection:
         entries, before = log.waiting(connection, MAX_ENTRIES), log.known_batch(connection, number - 1)
+        requests = deletions.spoken_of(connection, entries)
     if not entries:
         return
-    batch = log_batches.make(number, before.sha256 if before else None, entries)
+    batch = log_batches.make(number, before.sha256 if before else None, entries, requests)
     key, _ = log_batches.keys(number)
     where.require_writable(where.primary)
     if put_once(where.primary, key, batch.data):

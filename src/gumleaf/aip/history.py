@@ -27,7 +27,8 @@ _KEPT: dict[CommitKind, tuple[str, ...]] = {
     "metadata": ("aip.tar", "files.jsonl"),
     "parity": _ALL_OF_A_REVISION,
     "findings": _ALL_OF_A_REVISION,
-    "tombstone": (),
+    "note": _ALL_OF_A_REVISION,
+    "tombstone": _ALL_OF_A_REVISION,
     "erased": (),
 }
 """What each kind of commit takes over from the one before."""
@@ -43,6 +44,7 @@ class Commit(Position):
     attempt: str
     files: Mapping[str, StoredFile]
     """By logical name."""
+    at: datetime
     format_version: int
     _all_tars: Mapping[str, StoredFile] = field(eq=False, repr=False)
 
@@ -92,7 +94,7 @@ class History:
 
     @property
     def is_deleted(self) -> bool:
-        return self.head.kind == "tombstone" and "record.json" not in self.head.files
+        return bool(self.tombstones) and "record.json" not in self.head.files
 
     @property
     def tombstones(self) -> dict[str, Commit]:
@@ -115,7 +117,11 @@ class History:
         return commit is not None and version == self.head.version and commit.has_the_mets_of(self.head)
 
     def start_of(self, version: int) -> Commit:
-        return next(commit for commit in self.commits if commit.version == version)
+        return next(commit for commit in self.commits if commit.version == version and commit.kind != "note")
+
+    def writer_of(self, commit: Commit, file: FileRecord) -> Commit:
+        """The commit whose own tar has the bytes of a file that this one lists."""
+        return self.commits[int(commit.tar(file.tar).path.partition("/")[0][1:]) - 1]
 
     def is_edited(self, commit: Commit) -> bool:
         return self.start_of(commit.version).kind == "edit"
@@ -137,15 +143,15 @@ def _name_later(tar: StoredFile) -> str:
 
 def next_version(before: History | None, made: Record) -> NextVersion:
     position = Position(made.kind, made.version, made.revision)
-    return _next(before, position, made.external_id, made.at, made.submitted_by)
+    return next_at(before, position, made.external_id, made.at, made.submitted_by)
 
 
 def next_in_place(before: History, kind: CommitKind, user: str) -> NextVersion:
     """For a commit that is neither a version nor a revision."""
-    return _next(before, Position(kind, *before.head.place), before.external_id, now(), user)
+    return next_at(before, Position(kind, *before.head.place), before.external_id, now(), user)
 
 
-def _next(before: History | None, position: Position, external_id: str, at: datetime, user: str) -> NextVersion:
+def next_at(before: History | None, position: Position, external_id: str, at: datetime, user: str) -> NextVersion:
     kept = {name: file for name, file in before.head.files.items() if name in _KEPT[position.kind]} if before else {}
     return NextVersion(at, user, message_for(position, external_id), kept)
 
@@ -164,4 +170,4 @@ def _commit(asset_id: str, version: Version, tars: Mapping[str, StoredFile]) -> 
         message = f"Commit {version.number} of {asset_id} is of a kind that a newer gumleaf wrote. Upgrade gumleaf."
         raise fault(Code.FORMAT_TOO_NEW, message)
     place, format_version = (int(said["version"]), int(said["revision"])), int(said["format"] or 1 + bool(said["kind"]))
-    return Commit(kind, *place, version.number, version.attempt, version.files, format_version, tars)
+    return Commit(kind, *place, version.number, version.attempt, version.files, version.at, format_version, tars)

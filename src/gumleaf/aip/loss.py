@@ -14,6 +14,12 @@ class Loss:
     revision: int
     """The latest that the asset had. No number is given twice, so that one that was cited never means other bytes."""
     what: str
+    has_traces: bool = False
+    """Whether storage still has an inventory of them, though none that is sound."""
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.version, self.revision
 
     @property
     def has_cost_files(self) -> bool:

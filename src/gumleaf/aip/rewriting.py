@@ -1,6 +1,5 @@
 """Makes again what an asset's commits hold, without one file."""
 
-import re
 import time
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -10,7 +9,7 @@ from attrs import evolve
 
 from gumleaf.aip import bagging, curation, file_list, findings
 from gumleaf.aip.build import FilePayload
-from gumleaf.aip.history import ATTACHMENTS, CURATION, FINDINGS, Commit
+from gumleaf.aip.history import ATTACHMENTS, CURATION, FINDINGS, Commit, History
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.salvage import member
 from gumleaf.aip.tarball import Tarball
@@ -19,10 +18,10 @@ from gumleaf.base.problems import Damage
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import CHUNK, Cursor, write_file
 from gumleaf.metadata.premis import premis
-from gumleaf.metadata.removing import GAP, Removal
+from gumleaf.metadata.removing import Removal, Traces
 from gumleaf.model import records
 from gumleaf.model.curation import Curation
-from gumleaf.model.deletions import Deletion
+from gumleaf.model.deletions import Deletion, without_names
 from gumleaf.model.files import FileRecord
 from gumleaf.model.names import basename
 from gumleaf.model.records import Record
@@ -35,18 +34,20 @@ from gumleaf.storage.reading import verified
 _PREMIS = "data/provenance/premis.xml"
 
 
-def is_covered(deletion: Deletion, file: FileRecord) -> bool:
-    """The same bytes may also have come beside the content. A preservation copy goes with its original."""
-    if (original := file.derived_from) and deletion.covers(original.path, original.sha256, file.size):
-        return True
-    path = file.path if file.role == "content" else ""
-    return file.role in ("content", "provenance") and deletion.covers(path, file.sha256, file.size)
+def seen_by(deletion: Deletion, history: History) -> list[Commit]:
+    """The versions and revisions that it may act on."""
+    return [one for one in history.commits if one.is_a_change and deletion.has_seen(one.version, one.at)]
+
+
+def is_covered(deletion: Deletion, history: History, commit: Commit, file: FileRecord) -> bool:
+    """A deletion is about bytes that were stored by then. Later ones stay, even if they are the same."""
+    return deletion.is_about(file) and deletion.has_seen((writer := history.writer_of(commit, file)).version, writer.at)
 
 
 def covered(reader: Reader, deletion: Deletion) -> Iterator[FileRecord]:
     """In every version."""
-    for commit in (commit for commit in reader.history.commits if commit.is_a_version):
-        yield from (file for file in reader.files(commit) if is_covered(deletion, file))
+    for commit in (commit for commit in seen_by(deletion, reader.history) if commit.is_a_version):
+        yield from filter(deletion.is_about, reader.files(commit))
 
 
 class Rewriter:
@@ -57,13 +58,11 @@ class Rewriter:
         self._reader, self._deletion, self._implied, self._work = reader, deletion, implied, work
         self._paths = {file.path for file in covered(reader, deletion) if file.role == "content"}
         self._digests = {file.sha256 for file in covered(reader, deletion) if file.size}
-        self._names = self._paths | set(map(basename, self._paths))
-        """Those that no other file has, in any version."""
         self._own_paths = set(self._paths)
+        """Those that no other file has, in any version."""
         for commit in (commit for commit in reader.history.commits if commit.is_a_version):
-            for file in (file for file in self._kept(commit) if file.role == "content"):
-                self._names -= {file.path, basename(file.path)}
-                self._own_paths.discard(file.path)
+            self._own_paths.difference_update(file.path for file in self._kept(commit) if file.role == "content")
+        self._traces = Traces()
         self._offsets: DiskDict[int] = DiskDict()
         """Where a file now starts, by the former path of its tar and its former offset."""
 
@@ -72,13 +71,16 @@ class Rewriter:
 
     def payloads(self, commit: Commit) -> Mapping[str, Payload]:
         """In place of all that the commit wrote. Empty if it stays as it is. Valid until the next call."""
+        first = self._reader.history.last_sip_before(commit)
+        if not self._deletion.has_seen(first.version, first.at):
+            return {}
         durable.remove(folder := self._work / "commit")
         folder.mkdir()
         listing = self._reader.files(commit)
-        gone = [file for file in listing if is_covered(self._deletion, file)]
+        gone = [file for file in listing if self._is_covered(commit, file)]
         document = self._reader.mets(commit)
         former = self._paths.difference(file.path for file in self._kept(commit) if file.role == "content")
-        removal = Removal(document, [file.path for file in gone if file.role == "content"], former, self._names)
+        removal = Removal(document, [file.path for file in gone if file.role == "content"], former, self._traces)
         has_moved = commit.revision == 1 and any(self._key(commit, file) in self._offsets for file in listing)
         gains_curation = commit == self._reader.history.select() and not self._implied.is_empty
         curated = self._implied if gains_curation else curation.read(self._reader, commit)
@@ -112,8 +114,11 @@ class Rewriter:
             return None
         return {FINDINGS: Written(findings.dump(kept))} if kept else {}
 
+    def _is_covered(self, commit: Commit, file: FileRecord) -> bool:
+        return is_covered(self._deletion, self._reader.history, commit, file)
+
     def _kept(self, commit: Commit) -> Spool[FileRecord]:
-        return Spool(file for file in self._reader.files(commit) if not is_covered(self._deletion, file))
+        return Spool(file for file in self._reader.files(commit) if not self._is_covered(commit, file))
 
     def _key(self, commit: Commit, file: FileRecord) -> str:
         return f"{commit.tar(file.tar).path} {file.offset}" if file.role != "folder" else ""
@@ -127,17 +132,12 @@ class Rewriter:
                 "files": len(content),
                 "bytes": sum(file.size for file in content),
                 "content_fingerprint": content_fingerprint(((file.path, file.sha256) for file in content), folders),
-                "sip": self._without_names(made.sip),
+                "sip": without_names(made.sip, self._own_paths),
                 "events": tuple(
-                    one.model_copy(update={"detail": self._without_names(one.detail)}) for one in made.events
+                    one.model_copy(update={"detail": without_names(one.detail, self._own_paths)}) for one in made.events
                 ),
             }
         )
-
-    def _without_names(self, text: str) -> str:
-        for path in sorted(self._own_paths, key=len, reverse=True):
-            text = re.sub(rf"(?<![\w.-]){re.escape(path)}(?![\w-]|\.\w)", GAP, text)
-        return text
 
     def _tar(self, commit: Commit, made: Record, mets: PackageFile, folder: Path) -> tuple[Tarball, Spool[FileRecord]]:
         kept, tarball, listed = self._kept(commit), Tarball(), Spool[FileRecord]()

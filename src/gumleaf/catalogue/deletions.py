@@ -11,7 +11,9 @@ from gumleaf.base.spill import batched
 from gumleaf.catalogue import index
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.tables import assets, deleted_digests, deletions, files, withdrawn
-from gumleaf.model.deletions import Deletion, DeletionOutcome
+from gumleaf.model.deletions import Deletion, DeletionOutcome, settled
+from gumleaf.model.ids import asset_id as asset_id_for
+from gumleaf.model.log import LogEntry
 
 Report = dict[str, list[str]]
 
@@ -25,19 +27,24 @@ def is_not_withdrawn(file: FromClause) -> ColumnElement[bool]:
     return ~exists().where(withdrawn.c.asset_id == file.c.asset_id, covers)
 
 
-def record(connection: Connection, deletion: Deletion) -> bool:
-    """Whether it is news. A request that has ended is never opened again."""
-    row = connection.execute(select(deletions).where(deletions.c.request_id == deletion.request_id)).first()
-    if row and (row.state != "requested" or deletion.state == "requested"):
-        return False
+def record(connection: Connection, deletion: Deletion) -> None:
+    """Unless what the catalogue knows of this request outweighs it."""
+    body = connection.scalar(select(deletions.c.body).where(deletions.c.request_id == deletion.request_id))
+    known = Deletion.model_validate_json(body) if body else None
+    if not (known and settled([deletion, known]) == [known]):
+        record_afresh(connection, deletion)
+
+
+def record_afresh(connection: Connection, deletion: Deletion) -> None:
+    """As if nothing had been done about it yet. Unless it is cancelled, what it is about is withdrawn."""
     ids = {"request_id": deletion.request_id, "asset_id": deletion.asset_id}
-    upsert(connection, deletions, ids | {"state": deletion.state, "body": deletion.model_dump_json()})
+    row = {"state": deletion.state, "body": deletion.model_dump_json(), "forgotten": None, "report": None}
+    upsert(connection, deletions, ids | row)
     connection.execute(delete(withdrawn).where(withdrawn.c.request_id == deletion.request_id))
     if deletion.state != "cancelled":
         digests = [""] if deletion.is_of_the_whole else deletion.digests
         connection.execute(insert(withdrawn), [ids | {"sha256": digest} for digest in digests])
         hide_in_index(connection, deletion.asset_id)
-    return True
 
 
 def hide_in_index(connection: Connection, asset_id: str) -> None:
@@ -64,6 +71,13 @@ def listed(connection: Connection, asset_id: str | None = None) -> list[tuple[De
     return sorted(found, key=lambda pair: pair[0].requested_at)
 
 
+def spoken_of(connection: Connection, entries: Iterable[LogEntry]) -> list[Deletion]:
+    """The requests that these entries of the log are about."""
+    about = [(entry.external_id, entry.detail) for entry in entries if entry.type == "deletion" and entry.external_id]
+    known = (one for name in dict(about) for one, _ in listed(connection, asset_id_for(name)))
+    return [one for one in known if any(one.request_id in detail for _, detail in about)]
+
+
 def outcome_of(deletion: Deletion, report: Report | None) -> DeletionOutcome:
     if deletion.state != "approved":
         return deletion.state
@@ -86,8 +100,11 @@ def external_id(connection: Connection, asset_id: str) -> str | None:
     return next((deletion.external_id for deletion, _ in listed(connection, asset_id)), None)
 
 
-def is_forgotten(connection: Connection, request_id: str) -> bool:
-    return connection.scalar(select(deletions.c.forgotten).where(deletions.c.request_id == request_id)) is not None
+def approved(connection: Connection, asset_id: str) -> list[tuple[Deletion, bool]]:
+    """Oldest first, each with whether the catalogue has let go of what it is about."""
+    query = select(deletions).where(deletions.c.asset_id == asset_id, deletions.c.state == "approved")
+    found = [(Deletion.model_validate_json(row.body), bool(row.forgotten)) for row in connection.execute(query)]
+    return sorted(found, key=lambda pair: pair[0].requested_at)
 
 
 def note_forgotten(connection: Connection, request_id: str, digests: Iterable[str], at: datetime) -> None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, delete, false, or_, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from gumleaf.base.problems import Code, fault
 from gumleaf.catalogue import deletions, holdings, tables, texts
 from gumleaf.catalogue.database import Catalogue, upsert
-from gumleaf.catalogue.tables import callbacks, events, facts, ingests
-from gumleaf.model.deletions import Deletion
+from gumleaf.catalogue.tables import callbacks, commits, events, facts, ingests
+from gumleaf.model.deletions import Deletion, without_names
 
 _HAS_REMAINS = "has deleted rows"
 _KEPT = ("deletions", "withdrawn", "log")
@@ -17,15 +17,20 @@ _KEPT = ("deletions", "withdrawn", "log")
 def forget(connection: Connection, deletion: Deletion, digests: Iterable[str]) -> None:
     """What is left of the asset must then be read from storage again."""
     asset_id = deletion.asset_id
-    if not holdings.external_id(connection, asset_id):
+    known = connection.execute(select(commits.c.version, commits.c.at).where(commits.c.asset_id == asset_id)).all()
+    has_only_later_ones = bool(known) and not any(deletion.has_seen(*commit) for commit in known)
+    if has_only_later_ones or not holdings.external_id(connection, asset_id):
         return
     if deletion.is_of_the_whole:
         for table in (one for one in tables.metadata.sorted_tables if "asset_id" in one.c and one.name not in _KEPT):
             connection.execute(delete(table).where(table.c.asset_id == asset_id))
-        connection.execute(delete(facts).where(facts.c.key.endswith(asset_id, autoescape=True)))
     else:
-        named = (events.c.detail.contains(path, autoescape=True) for path in deletions.paths_of(connection, deletion))
-        connection.execute(delete(events).where(events.c.asset_id == asset_id, or_(false(), *named)))
+        paths = deletions.paths_of(connection, deletion)
+        for id, detail in connection.execute(
+            select(events.c.id, events.c.detail).where(events.c.asset_id == asset_id)
+        ).all():
+            if (left := without_names(detail, paths)) != detail:
+                connection.execute(update(events).where(events.c.id == id).values(detail=left))
         texts.remove(connection, asset_id, digests)
         holdings.forget_commits(connection, asset_id)
     connection.execute(

@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from gumleaf.base.problems import unknown
 from gumleaf.base.text import xml_safe
-from gumleaf.catalogue import damage, paging
+from gumleaf.catalogue import damage, deletions, paging
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.tables import assets, log, log_batches
 from gumleaf.model import ids
@@ -160,6 +160,8 @@ def record_batch(connection: Connection, batch: Batch, holders: Collection[str])
     connection.execute(delete(log).where(log.c.entry_id.in_([entry.entry_id for entry in batch.entries])))
     if batch.entries:
         _insert_new(connection, [_row(entry) | {"batch": batch.number} for entry in batch.entries])
+    for deletion in batch.deletions:
+        deletions.record(connection, deletion)
 
 
 def agrees_with(connection: Connection, batch: Batch) -> bool:

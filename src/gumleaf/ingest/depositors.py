@@ -26,6 +26,7 @@ def _is_own(request: Request, plan: Plan) -> bool:
     """An asset is its first depositor's. The inventory names them, even for a version that is erased."""
     if plan.stored is None:
         return False
-    ends = (one.number for one in plan.stored.tombstones.values() if "record.json" not in one.files)
-    first = plan.stored.inventory.versions[max(ends, default=0)]  # An asset that was deleted has begun anew.
+    # An asset that was deleted or wholly lost has begun anew.
+    ends = (one.number for one in plan.stored.commits if one.kind != "erased" and "record.json" not in one.files)
+    first = plan.stored.inventory.versions[max(ends, default=0)]
     return person_named(first.user) == person_named(request.submitted_by)

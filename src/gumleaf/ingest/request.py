@@ -103,9 +103,11 @@ class Request:
             yield from naming.doubts(self.path, sip)
 
     def needs_review(self, doubts: Iterable[Problem]) -> bool:
-        """A decision does not answer what has come up since, such as a later version."""
+        """A decision does not answer what has come up since, such as a later version, nor a request for deletion."""
         if self.decision is None:
             return any(True for _ in doubts)
+        if any(one.code == Code.WITHDRAWN for one in doubts):
+            return True
         return self.reasons_shown is not None and not all(tickets.is_among(one, self.reasons_shown) for one in doubts)
 
 

@@ -48,12 +48,12 @@ def store(repository: Repository, plan: Plan, aip: Aip) -> Stored:
         if made.kind == "metadata":
             _, document = archivematica.completed(reader, head, salvage.record_of_version(reader), document)
     description = describe(document)
-    attempt = Attempt.new(made.asset_id, plan.before.head.number + 1 if plan.before else 1, made.ingest_id)
-    previous = plan.before.inventory if plan.before else None
-    version = next_version(plan.before, made)
     with curated(repository, plan, aip) as kept:
+        before = plan.before
         if plan.loss:
-            losses.make_room(repository, plan.locations, made.asset_id, plan.loss)
+            before = losses.make_room(repository, plan.locations, made.external_id, plan.loss)
+        attempt = Attempt.new(made.asset_id, before.head.number + 1 if before else 1, made.ingest_id)
+        previous, version = before.inventory if before else None, next_version(before, made)
         payloads = {**aip.payloads, **curation.payloads(kept)}
         inventory = commits.commit(plan.locations, previous, attempt, payloads, version, with_parity=with_parity)
     if plan.loss:  # This takes the lost commits out of the catalogue, and tells whether any damage is left.

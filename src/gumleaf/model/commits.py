@@ -4,13 +4,14 @@ from typing import Literal
 
 from attrs import frozen
 
-CommitKind = Literal["content", "edit", "metadata", "parity", "findings", "tombstone", "erased"]
+CommitKind = Literal["content", "edit", "metadata", "parity", "findings", "note", "tombstone", "erased"]
 """A `content` commit is a version that stands alone. A `metadata` commit is a revision of the version before it.
 
 An `edit` commit is a version whose tar has only the new bytes. Its other files lie in earlier tars.
 A `parity` commit adds parity for earlier ones. It has the files and the record of the commit before it.
-So have `findings`, which are what an examination has found to be different, and a `tombstone`, which records a
-deletion. A commit of which a deletion has left nothing is `erased`.
+So have `findings`, which are what an examination has found to be different; a `note`, which uses up the number of a
+lost commit or says that lost ones are back; and a `tombstone`, which records a deletion.
+A commit of which a deletion has left nothing is `erased`.
 """
 
 

@@ -1,14 +1,18 @@
 """A request for deletion, and what has become of it. Once approved, it is the tombstone."""
 
 import hashlib
+import re
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
 from attrs import field, frozen
 from pydantic import BaseModel, ConfigDict
 
+from gumleaf.base.clock import EPOCH
 from gumleaf.base.problems import Code, Gone, Problem
 from gumleaf.model import names
+from gumleaf.model.files import FileRecord
 from gumleaf.model.log import LogEntry
 from gumleaf.model.results import Value
 
@@ -26,7 +30,11 @@ class Deletion(BaseModel):
     path_sha256: str | None = None
     """Of the file's path. None where the whole asset is to go."""
     digests: tuple[str, ...] = ()
-    """Of what that file has been, in any version."""
+    """Of what that file has been in any version, and of what was made from it."""
+    version: int | None = None
+    """The asset's latest when this was asked for. Format 2 does not say."""
+    seen_until: datetime | None = None
+    """No commit that its maker could see is later than this, by whatever clock that commit was dated."""
     reason: str
     requested_by: str
     requester: str
@@ -44,6 +52,18 @@ class Deletion(BaseModel):
     def is_of_the_whole(self) -> bool:
         return self.path_sha256 is None
 
+    def has_seen(self, version: int, at: datetime) -> bool:
+        """Whether a commit was there when this was asked for or decided. It never acts on any other."""
+        is_earlier = at <= (self.seen_until or self.decided_at or self.requested_at)
+        return is_earlier and (self.version is None or version <= self.version)
+
+    def is_about(self, file: FileRecord) -> bool:
+        """The same bytes may also have come beside the content. What is made from a file goes with it."""
+        if any(self.covers(original.path, original.sha256, file.size) for original in file.made_from):
+            return True
+        path = file.path if file.role == "content" else ""
+        return file.role in ("content", "provenance") and self.covers(path, file.sha256, file.size)
+
     def covers(self, path: str, sha256: str, size: int) -> bool:
         """The same bytes under another name are the same file, renamed or copied. Empty files are not."""
         return self.is_of_the_whole or (size > 0 and sha256 in self.digests) or hidden(path) == self.path_sha256
@@ -54,32 +74,39 @@ class Deletion(BaseModel):
         return LogEntry(type="deletion", outcome=outcome, external_id=self.external_id, actor=actor, detail=detail)
 
 
+def settled(accounts: Iterable[Deletion]) -> list[Deletion]:
+    """The one true state of each request, oldest first, from what any number of witnesses say.
+
+    A decision outweighs an open request. An approval outweighs a cancellation, since it may have been carried out.
+    """
+
+    def weight(one: Deletion) -> tuple[int, float]:
+        return ("requested", "cancelled", "approved").index(one.state), -(one.decided_at or EPOCH).timestamp()
+
+    latest = {one.request_id: one for one in sorted(accounts, key=weight)}
+    return sorted(latest.values(), key=lambda one: one.requested_at)
+
+
 def hidden(path: str) -> str:
     return hashlib.sha256(names.nfc(path).encode(errors="replace")).hexdigest()
 
 
+def without_names(text: str, paths: Iterable[str]) -> str:
+    """For gumleaf's own sentences, such as those of events. A depositor's description is never searched for names."""
+    for path in sorted(paths, key=len, reverse=True):
+        text = re.sub(rf"(?<![\w.-]){re.escape(path)}(?![\w-]|\.\w)", "[deleted]", text)
+    return text
+
+
 def deleted_error(deletion: Deletion) -> Gone:
-    return Gone(
-        [
-            Problem(
-                Code.DELETED,
-                "",
-                f"This was deleted on {deletion.decided_at:%Y-%m-%d}, by request {deletion.request_id[:8]}.",
-            )
-        ]
-    )
+    message = f"This was deleted on {deletion.decided_at:%Y-%m-%d}, by request {deletion.request_id[:8]}."
+    return Gone([Problem(Code.DELETED, "", message)])
 
 
 def withdrawn_error(deletion: Deletion, what: str, advice: str = "") -> Gone:
-    return Gone(
-        [
-            Problem(
-                Code.WITHDRAWN,
-                "",
-                f"{what} is withdrawn, until request {deletion.request_id[:8]} for its deletion is decided.{advice}",
-            )
-        ]
-    )
+    end = "decided" if deletion.state == "requested" else "carried out"
+    message = f"{what} is withdrawn, until request {deletion.request_id[:8]} for its deletion is {end}.{advice}"
+    return Gone([Problem(Code.WITHDRAWN, "", message)])
 
 
 @frozen(kw_only=True)

@@ -11,9 +11,8 @@ from gumleaf.base.problems import GumleafError, Problem, SystemFault, isolated, 
 from gumleaf.catalogue import damage, holdings, totals
 from gumleaf.model import actors, ids
 from gumleaf.model.results import AuditResult
-from gumleaf.preservation import audit, erasing, protecting, reconciling
+from gumleaf.preservation import audit, protecting, reconciling, recovery, witnesses
 from gumleaf.repository import Repository, asset_lock
-from gumleaf.storage import deletions
 from gumleaf.storage.backend import Mismatch, Missing, Unreadable
 from gumleaf.storage.locations import Locations
 
@@ -64,9 +63,8 @@ def audit_round(
 def _spread_deletions(repository: Repository, locations: Locations, problems: list[Problem]) -> list[str]:
     """Returns the assets that have tombstones. Their objects are audited too, though the assets are gone."""
     with isolated(problems):
-        known = erasing.learn(repository, locations)
-        if repository.settings.audit.repair and not locations.shared:
-            deletions.spread(locations)
+        witnesses.tell_every_location(locations, known := witnesses.learn(repository, locations))
+        recovery.finish_deletions(repository, locations)
         return [one.asset_id for one in known if one.state == "approved"]
     return []
 

@@ -30,7 +30,7 @@ from gumleaf.storage.locations import Locations
 
 def catch_up(repository: Repository, locations: Locations, history: History) -> None:
     """Adds the commits that the catalogue lacks. The caller holds the asset's lock."""
-    _forget_what_is_deleted(repository, locations, history)
+    forget_what_is_deleted(repository, locations, history.asset_id, history)
     with repository.catalogue.reading() as connection:
         known = holdings.known_commits(connection, history.asset_id)
         place = holdings.latest_place(connection, history.asset_id)
@@ -60,16 +60,31 @@ def _findings_of(repository: Repository, reader: Reader, commit: Commit) -> Spoo
         return Spool()
 
 
-def _forget_what_is_deleted(repository: Repository, locations: Locations, history: History) -> None:
-    for request_id, commit in history.tombstones.items():
-        with repository.catalogue.reading() as connection:
-            if deletions.is_forgotten(connection, request_id):
-                continue
-        deletion, digests = tombstones.read(Reader(locations, history), commit)
-        with repository.catalogue.writing() as connection:
-            deletions.record(connection, deletion)
-            forgetting.forget(connection, deletion, digests)
-            deletions.note_forgotten(connection, request_id, digests, now())
+def forget_what_is_deleted(
+    repository: Repository, locations: Locations, asset_id: str, history: History | None
+) -> None:
+    """The catalogue lets go of what storage no longer has, and withdraws what storage has again."""
+    with repository.catalogue.reading() as connection:
+        approved = {one.request_id: (one, is_gone) for one, is_gone in deletions.approved(connection, asset_id)}
+    written = history.tombstones if history else {}
+    for request_id in [*approved, *(written.keys() - approved.keys())]:
+        deletion, is_forgotten = approved.get(request_id, (None, False))
+        if deletion and tombstones.is_due(deletion, history):
+            if is_forgotten:
+                with repository.catalogue.writing() as connection:
+                    deletions.record_afresh(connection, deletion)
+        elif not is_forgotten:
+            digests: Iterable[str] = deletion.digests if deletion else ()
+            if history and request_id in written:
+                with suppress(Damage):  # The reader reports it.
+                    deletion, digests = tombstones.read(Reader(locations, history), written[request_id])
+            if deletion:
+                with repository.catalogue.writing() as connection:
+                    deletions.record(connection, deletion)
+                    forgetting.forget(connection, deletion, digests)
+                    deletions.note_forgotten(connection, request_id, digests, now())
+    if history and history.is_deleted:
+        repository.note_commit(asset_id, history.head.number)
 
 
 def _rewind(repository: Repository, history: History) -> int:
@@ -90,7 +105,7 @@ def _rewind(repository: Repository, history: History) -> int:
 def afresh(repository: Repository, locations: Locations, history: History) -> list[Problem]:
     """Reads the whole asset again, and returns what could not be read. The caller holds the asset's lock."""
     asset_id = history.asset_id
-    _forget_what_is_deleted(repository, locations, history)
+    forget_what_is_deleted(repository, locations, asset_id, history)
     logged = dict(repairs.read_records(locations, history.inventory.root))
     entries, unreadable = _read_all(locations, history)
     if unreadable:

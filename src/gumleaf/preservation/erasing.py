@@ -1,138 +1,241 @@
-"""Carries out deletions that are approved. Every step is safe to repeat, and none can be taken back."""
+"""Carries out deletions that are approved. Every step is safe to repeat, and none can be taken back.
 
+Nothing here depends on how the archive came to be as it is. It compares each decision with what storage has now.
+"""
+
+import os
+import shutil
 import uuid
+from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 from attrs import evolve
 
 from gumleaf.aip import rewriting, tombstones
 from gumleaf.aip.history import History
-from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.base import scratch
-from gumleaf.base.problems import Code, Damage, Problem, SystemFault, isolated
+from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault, isolated
 from gumleaf.base.spill import DiskDict
+from gumleaf.base.text import size
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import forgetting, holdings, log
 from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion
-from gumleaf.preservation import cataloguing, curation, downloads, losses
+from gumleaf.preservation import cataloguing, curation, downloads, losses, witnesses
+from gumleaf.preservation.remains import Remains
+from gumleaf.preservation.witnesses import Decisions
 from gumleaf.repository import Repository
-from gumleaf.storage import deletions, ocfl, switching
+from gumleaf.storage import attempts, commits, deletions, ocfl, reading, switching
+from gumleaf.storage.backend import Backend
+from gumleaf.storage.disk import Disk
 from gumleaf.storage.locations import Locations
-from gumleaf.storage.ocfl import Inventory
+
+_PENDING = Problem(Code.DELETION_PENDING, "", "A deletion in this asset is approved, and could not be finished yet.")
 
 
-def learn(repository: Repository, locations: Locations, asset_id: str = "") -> list[Deletion]:
-    """What storage knows of deletions, and the catalogue too from now on."""
-    known = deletions.known(locations, asset_id)
-    if known:
-        with repository.catalogue.reading() as connection:
-            states = {one.request_id: one.state for one, _ in catalogued.listed(connection, asset_id or None)}
-        for deletion in (one for one in known if states.get(one.request_id) != one.state):
-            with repository.catalogue.writing() as connection:
-                catalogued.record(connection, deletion)
-    return known
+class Unreadable(SystemFault):
+    """A deletion waits because the files that are to stay are damaged. It has not changed anything yet."""
 
 
-def finish(repository: Repository, locations: Locations, asset_id: str, *, again: bool = False) -> None:
-    """Raises if something is left in a location that answers. The caller holds the asset's lock."""
-    known = learn(repository, locations, asset_id)
-    if not known:
-        return
-    approved = sorted(
-        (one for one in known if one.state == "approved"), key=lambda one: one.decided_at or one.requested_at
-    )
-    is_marked = again or bool(deletions.unfinished(locations, asset_id))
-    with repository.catalogue.reading() as connection:
-        is_reported = all(report for one, report in catalogued.listed(connection, asset_id) if one.state == "approved")
-    if not is_marked and is_reported and not any(_has_an_outdated_copy(locations, one) for one in approved):
-        return
+def finish(repository: Repository, locations: Locations, asset_id: str) -> bool:
+    """False if the asset has no requests. Raises if something is left in a location that answers.
+
+    The caller holds the asset's lock.
+    """
+    known, is_marked = witnesses.learn(repository, locations, asset_id), deletions.unfinished(locations, asset_id)
+    if not (known or is_marked) or locations.shared or not locations.has_primary:
+        return False
     problems: list[Problem] = []
     with isolated(problems):
-        locations.require_own()
-        deletions.mark(locations, asset_id, "open")
-        deletions.spread(locations, asset_id)
-        for deletion in approved:
-            problems += _carry_out(repository, locations, deletion, is_marked=is_marked)
-            if problems:
-                break
-        else:
-            deletions.mark(locations, asset_id, "away" if approved and locations.down else None)
+        _Erasure(repository, locations, asset_id, known).run()
     if problems:
-        unfinished = Problem(
-            Code.DELETION_PENDING, "", "A deletion in this asset is approved, and could not be finished yet."
-        )
-        raise SystemFault([unfinished, *problems])
+        is_damage = all(problem.code in (Code.COPY_DAMAGED, Code.COPY_MISSING) for problem in problems)
+        raise (Unreadable if is_damage else SystemFault)([_PENDING, *problems])
+    return True
 
 
 def hand_over(repository: Repository) -> None:
-    """Tells a new primary of the deletions that the one before had still to finish."""
+    """Tells a new primary all that the catalogue knows, and what the one before had still to finish."""
+    locations = repository.locations()
+    witnesses.tell_every_location(locations, witnesses.learn(repository, locations))
     with repository.catalogue.reading() as connection:
         known = catalogued.listed(connection)
     for deletion, report in known:
-        if deletion.state == "approved" and (not report or report["pending"]):
-            deletions.mark(repository.locations(), deletion.asset_id, "open")
+        if catalogued.outcome_of(deletion, report) == "pending":
+            deletions.mark(locations, deletion.asset_id, "open")
 
 
-def _has_an_outdated_copy(locations: Locations, deletion: Deletion) -> bool:
-    """As in a location that was out of the settings meanwhile, or after a backup was restored."""
-    lacking = (b for b in locations.up if not switching.has_switched(b, deletion.asset_id, deletion.request_id))
-    return any(backend.walk(ocfl.object_root(deletion.asset_id)) for backend in lacking)
+class _Erasure:
+    def __init__(self, repository: Repository, locations: Locations, asset_id: str, known: list[Deletion]) -> None:
+        self._repository, self._locations, self._asset_id, self._known = repository, locations, asset_id, known
+        self._approved = [one for one in known if one.state == "approved"]
+        self._report: catalogued.Report = {"erased": [], "out_of_reach": []}
 
-
-def _carry_out(repository: Repository, locations: Locations, deletion: Deletion, *, is_marked: bool) -> list[Problem]:
-    """Without a marker, a copy that has switched was verified long ago, and what it has set aside since must stay."""
-    asset_id, request_id = deletion.asset_id, deletion.request_id
-    downloads.remove(repository, asset_id)
-    inventory = switching.planned(locations, asset_id, request_id) or _write_tombstone(repository, locations, deletion)
-    problems: list[Problem] = []
-    report: catalogued.Report = {"erased": [], "out_of_reach": []}
-    for backend in locations.up:
+    def run(self) -> None:
+        locations, problems = self._locations, list[Problem]()
+        witnesses.tell_every_location(locations, self._known)
+        is_marked, unfinished = bool(deletions.unfinished(locations, self._asset_id)), self._unfinished()
+        self._resolve_own_attempts()
+        if not (is_marked or (unfinished and not locations.down) or self._has_work()):
+            return
+        deletions.mark(locations, self._asset_id, "open")
         with isolated(problems):
-            if is_marked or not switching.has_switched(backend, asset_id, request_id):
-                switching.switch(locations, backend, inventory, request_id)
-            reasons = backend.erase_versions(inventory.root)
-            report["out_of_reach"] += [f"{backend.name}: {reason}" for reason in reasons]
-            report["erased"] += [] if reasons else [backend.name]
-    with isolated(problems):
-        _remove_reports(repository, deletion)
-        cataloguing.catch_up(repository, locations, History.of(inventory))
+            unfinished = [*unfinished, *self._decisions().due] or self._approved
+            self._erase(problems)
+        with isolated(problems):
+            self._clean_the_home()
+        self._record(unfinished, problems)
+        if problems:
+            raise SystemFault(problems)
+        deletions.mark(locations, self._asset_id, "away" if self._approved and locations.down else None)
+
+    def _decisions(self) -> Decisions:
+        return Decisions.of(self._repository, self._locations, self._asset_id)
+
+    def _unfinished(self) -> list[Deletion]:
+        with self._repository.catalogue.reading() as connection:
+            known = catalogued.listed(connection, self._asset_id)
+        return [one for one, report in known if catalogued.outcome_of(one, report) == "pending"]
+
+    def _resolve_own_attempts(self) -> None:
+        """Recovery leaves other commits open while a location is away."""
+        answering, requests = self._locations.answering, {one.request_id for one in self._approved}
+        for attempt in attempts.unfinished(answering.primary, self._asset_id) if self._locations.down else ():
+            if attempt.ingest_id in requests:
+                commits.resolve(answering, attempt, attempt.number - 1)
+                commits.close(answering, attempt)
+
+    def _has_work(self) -> bool:
+        """As after a backup was restored, or in a location that was out of the settings meanwhile."""
+        if not self._approved:
+            return False
+        decisions = self._decisions()
+        return bool(decisions.due) or any(
+            self._is_outdated(backend, decisions.history) or self._remains(backend, decisions.history).doomed
+            for backend in self._locations.up
+        )
+
+    def _is_outdated(self, backend: Backend, history: History | None) -> bool:
+        """Whether this copy takes a history from before a deletion to be the latest."""
+        its = reading.root_inventory(backend, self._asset_id)
+        return bool(history and its and not History.of(its).tombstones.keys() >= history.tombstones.keys())
+
+    def _remains(self, backend: Backend, history: History | None, *, with_unknown: bool = False) -> Remains:
+        return Remains(backend, self._asset_id, history, self._approved, with_unknown=with_unknown)
+
+    def _erase(self, problems: list[Problem]) -> None:
+        if not self._approved:
+            return
+        downloads.remove(self._repository, self._asset_id)
+        is_fresh = bool(self._unfinished())
+        while (decisions := self._decisions()).due:
+            self._write_tombstone(decisions)
+            is_fresh = True
+        history, root = decisions.history, ocfl.object_root(self._asset_id)
+        for backend in self._locations.up:
+            with isolated(problems):
+                self._locations.require_writable(backend)
+                remains = self._remains(backend, history, with_unknown=is_fresh or self._is_outdated(backend, history))
+                remains.salvage()
+                if history and history.tombstones and not (decisions.loss and decisions.loss.has_traces):
+                    switching.switch(self._locations, backend, history.inventory, remains.doomed)
+                else:
+                    switching.erase(backend, root, remains.doomed)
+                reasons = backend.erase_versions(root)
+                self._report["out_of_reach"] += [f"{backend.name}: {reason}" for reason in reasons]
+                self._report["erased"] += [] if reasons else [backend.name]
+
+    def _write_tombstone(self, decisions: Decisions) -> None:
+        repository, locations = self._repository, self._locations
+        deletion, history, loss = decisions.due[0], decisions.history, decisions.loss
+        digests, implied = digests_of(repository, locations, history, deletion), Curation()
+        is_for_all = tombstones.is_for_all(deletion, history)
+        if history and not is_for_all:
+            require_room(repository, locations, history, deletion)
+            implied = curation.implied(Reader(locations, history))
+        place = history.head.place if history else (1, 1)
+        if is_for_all:  # No number is given twice, and nothing that this deletes is missed any more.
+            has_seen_the_loss = loss and loss.version <= (deletion.version or loss.version)
+            place = max(place, (deletion.version or 1, 1), loss.place if loss and has_seen_the_loss else place)
+        if loss:
+            history = losses.make_room(repository, locations, deletion.external_id, loss)
+        else:
+            history = losses.use_up_lost_numbers(repository, locations, deletion.external_id, history)
+            with repository.catalogue.writing() as connection:
+                catalogued.record_afresh(connection, deletion)
+        if any(one.number > (history.head.number if history else 0) for one in self._open_attempts()):
+            raise fault(Code.BUSY, "An ingest of this asset is unfinished, and waits for a location that is away.")
+        with repository.scratch_folder() as work:
+            after = tombstones.commit(locations.answering, history, place, deletion, digests, implied, work)
+        repository.note_commit(self._asset_id, after.head.number)
+
+    def _open_attempts(self) -> list[attempts.Attempt]:
+        return attempts.unfinished(self._locations.primary, self._asset_id) if self._locations.down else []
+
+    def _clean_the_home(self) -> None:
+        repository, locations, asset_id = self._repository, self._locations, self._asset_id
+        decisions = self._decisions()
+        if self._approved:
+            self._remove_reports()
+        if decisions.loss:  # The catalogue is all that knows of it, and is about to forget.
+            repository.note_loss(asset_id, decisions.loss)
+        cataloguing.forget_what_is_deleted(repository, locations, asset_id, decisions.history)
+        if decisions.loss and decisions.history and not repository.known_commits(asset_id):
+            cataloguing.catch_up(repository, locations, decisions.history)
+        with suppress(Damage):  # An audit reads a damaged asset again once it is whole.
+            if history := repository.find(locations, asset_id):
+                # Only reading it again puts the file of a cancelled request back into the index.
+                is_cancelled = self._known and max(self._known, key=_decided).state == "cancelled"
+                (cataloguing.afresh if is_cancelled else cataloguing.catch_up)(repository, locations, history)
         forgetting.erase_free_space(repository.catalogue)
-    report["pending"] = [str(problem) for problem in (*locations.down, *problems)]
-    with repository.catalogue.writing() as connection:
-        catalogued.note_report(connection, request_id, report)
-        if catalogued.outcome_of(deletion, report) == "deleted":
-            # The id follows from the request, so the log has it once, however often this is repeated.
-            entry_id = uuid.uuid5(uuid.NAMESPACE_URL, f"{request_id} deleted").hex
-            log.add(connection, evolve(deletion.log_entry("deleted", deletion.decided_by or ""), entry_id=entry_id))
-    return problems
 
-
-def _remove_reports(repository: Repository, deletion: Deletion) -> None:
-    """The full lists of its ingests' problems."""
-    with repository.catalogue.reading() as connection:
-        runs = set(forgetting.runs_of(connection, deletion.external_id))
-    with suppress(FileNotFoundError):
-        for folder in scratch.marked_in(repository.home.reports, repository.home, "report"):
-            if folder.name in runs:
+    def _remove_reports(self) -> None:
+        """The full lists of its ingests' problems."""
+        home = self._repository.home
+        with self._repository.catalogue.reading() as connection:
+            runs = set(forgetting.runs_of(connection, self._approved[0].external_id))
+        with suppress(FileNotFoundError):
+            for folder in (one for one in scratch.marked_in(home.reports, home, "report") if one.name in runs):
                 scratch.remove(folder)
 
+    def _record(self, concerned: list[Deletion], problems: list[Problem]) -> None:
+        report = self._report | {"pending": [str(problem) for problem in (*self._locations.down, *problems)]}
+        with self._repository.catalogue.writing() as connection:
+            for deletion in dict.fromkeys(concerned):
+                catalogued.note_report(connection, deletion.request_id, report)
+                if catalogued.outcome_of(deletion, report) == "deleted":
+                    # The id follows from the request, so the log has it once, however often this is repeated.
+                    entry_id = uuid.uuid5(uuid.NAMESPACE_URL, f"{deletion.request_id} deleted").hex
+                    log.add(
+                        connection, evolve(deletion.log_entry("deleted", deletion.decided_by or ""), entry_id=entry_id)
+                    )
 
-def _write_tombstone(repository: Repository, locations: Locations, deletion: Deletion) -> Inventory:
-    try:
-        history = repository.find(locations, deletion.asset_id)
-        place = history.head.place if history else (1, 1)
-    except Lost as lost:
-        if not deletion.is_of_the_whole:
-            raise
-        losses.make_room(repository, locations, deletion.asset_id, lost.loss)
-        history, place = lost.loss.intact, (lost.loss.version, lost.loss.revision)
-    digests, implied = digests_of(repository, locations, history, deletion), Curation()
-    if history and not deletion.is_of_the_whole:
-        implied = curation.implied(Reader(locations, history))
-    with repository.scratch_folder() as work:
-        return tombstones.write(locations, history, place, deletion, digests, implied, work)
+
+def _decided(deletion: Deletion) -> float:
+    return deletion.decided_at.timestamp() if deletion.decided_at else 0
+
+
+def require_room(repository: Repository, locations: Locations, history: History, deletion: Deletion) -> None:
+    """Each version that has the file is stored a second time before the first goes, and so are the edits on it."""
+    reader, sizes = Reader(locations, history), locations.primary.walk(history.inventory.root)
+    versions = (one for one in rewriting.seen_by(deletion, history) if one.is_a_version)
+    starts = {history.last_sip_before(one).number for one in versions if any(map(deletion.is_about, reader.files(one)))}
+    rewritten = [
+        sum(sizes.get(file.path, 0) for file in version.added)
+        for commit, version in zip(history.commits, history.inventory.versions, strict=True)
+        if commit.is_a_change and history.last_sip_before(commit).number in starts
+    ]
+    folders = {Path(backend.name): sum(rewritten) for backend in locations.up if isinstance(backend, Disk)}
+    by_disk: Counter[int] = Counter()
+    for folder, needed in (folders | {repository.home.work: max(rewritten, default=0)}).items():
+        by_disk[disk := os.stat(folder).st_dev] += needed
+        if by_disk[disk] > (free := shutil.disk_usage(folder).free):
+            message = (
+                f"Storing the other files again takes {size(by_disk[disk])} on this disk, and {size(free)} is free."
+            )
+            raise fault(Code.DISK_FULL, message, str(folder))
 
 
 def digests_of(
@@ -142,11 +245,12 @@ def digests_of(
     found: DiskDict[None] = DiskDict()
     with repository.catalogue.reading() as connection:
         latest, _ = holdings.latest_place(connection, deletion.asset_id)
-    listings = [holdings.files_of(repository.catalogue, deletion.asset_id, number) for number in range(1, latest + 1)]
+    numbers = range(1, min(latest, deletion.version or latest) + 1)
+    listings = [holdings.files_of(repository.catalogue, deletion.asset_id, number) for number in numbers]
     listings += [rewriting.covered(Reader(locations, history), deletion)] if history else []
     for listing in listings:
         with suppress(Damage):
             for file in listing:
-                if file.role == "content" and file.size and rewriting.is_covered(deletion, file):
+                if file.role == "content" and file.size and deletion.is_about(file):
                     found.add(file.sha256, None)
     return found

@@ -1,18 +1,26 @@
-"""Lets an asset go on after commits of it were lost."""
+"""Lets an asset go on after commits of it were lost, and takes them back if they turn up again."""
 
 import re
 
+from gumleaf.aip import regaining
+from gumleaf.aip.history import History, next_at
 from gumleaf.aip.loss import Loss, Lost
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, fault
+from gumleaf.base.text import count
 from gumleaf.base.version import SOFTWARE
-from gumleaf.catalogue import damage
+from gumleaf.catalogue import damage, deletions
+from gumleaf.model import actors, ids
+from gumleaf.model.commits import Position
 from gumleaf.model.records import Event
 from gumleaf.preservation import repairs
 from gumleaf.repository import Repository
-from gumleaf.storage import attempts, commits, ocfl
+from gumleaf.storage import attempts, commits, ocfl, reading, switching
+from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.backend import get
 from gumleaf.storage.locations import Locations
+
+_INVENTORY = re.compile(r"v(\d+)/inventory\.json")
 
 
 def event_for(loss: Loss) -> Event:
@@ -20,13 +28,16 @@ def event_for(loss: Loss) -> Event:
     return Event(type="fixity check", at=now(), outcome="lost", detail=loss.sentence, agent=SOFTWARE)
 
 
-def make_room(repository: Repository, locations: Locations, asset_id: str, loss: Loss) -> None:
-    """Sets aside what the lost commits have left, since the next one takes their folders. The caller holds the lock."""
+def make_room(repository: Repository, locations: Locations, external_id: str, loss: Loss) -> History | None:
+    """Sets aside what the lost commits have left, and returns what the next builds on. The caller holds the lock."""
+    asset_id = ids.asset_id(external_id)
     root, name = ocfl.object_root(asset_id), repairs.new_name()
     listings = {backend: backend.walk(root) for backend in locations.require_all().up}
     unfinished = attempts.unfinished(locations.primary, asset_id)
     _require_unchanged(repository, locations, asset_id, loss)
     repository.note_loss(asset_id, loss)
+    numbers = (int(found[1]) for paths in listings.values() for found in map(_INVENTORY.match, paths) if found)
+    repository.note_commit(asset_id, max(numbers, default=0))
     intact = loss.intact.head.number if loss.intact else 0
     for backend, listing in listings.items():
         for path, size in listing.items():
@@ -41,6 +52,58 @@ def make_room(repository: Repository, locations: Locations, asset_id: str, loss:
         commits.close(locations, attempt)
     with repository.catalogue.writing() as connection:
         damage.forget_copies(connection, asset_id)
+    return use_up_lost_numbers(repository, locations, external_id, loss.intact)
+
+
+def use_up_lost_numbers(
+    repository: Repository, locations: Locations, external_id: str, history: History | None
+) -> History | None:
+    """Puts a note in the place of each lost commit. So no backup that is restored later has a file of a newer one."""
+    asset_id = ids.asset_id(external_id)
+    highest = repository.highest_commit(asset_id)
+    for number in range(history.head.number + 1 if history else 1, highest + 1):
+        for attempt in attempts.unfinished(locations.require_all().primary, asset_id):  # They build on what is lost.
+            commits.close(locations, attempt)
+        said = f"Commit {number} was lost from every copy. This note keeps its number from being given again."
+        history = _commit_a_note(repository, locations, external_id, history, said)
+    return history
+
+
+def regain(repository: Repository, locations: Locations, history: History) -> History | None:
+    """Takes lost commits back from a copy that has them again. None if there is none. The caller holds the lock."""
+    if not any(version.gives_way for version in history.inventory.versions):
+        return None
+    with repository.catalogue.reading() as connection:
+        ended = [one for one, _ in deletions.approved(connection, history.asset_id) if one.is_of_the_whole]
+    for backend in locations.up:
+        inventory = reading.root_inventory(backend, history.asset_id)
+        back = regaining.regained(history, theirs := History.of(inventory)) if inventory else []
+        if all(any(one.has_seen(commit.version, commit.at) for one in ended) for commit in back):
+            continue
+        has_its_files = {file.path for one in theirs.inventory.versions for file in one.added} <= set(
+            backend.walk(history.inventory.root)
+        )
+        if has_its_files and (joined := regaining.joined(history, theirs)):
+            said = f"{count(len(back), 'lost commit')} came back from a copy, starting with commit {back[0].number}."
+            after = _commit_a_note(repository, locations, history.external_id, joined, said)
+            for other in locations.up:
+                switching.switch(locations, other, after.inventory)
+            return after
+    return None
+
+
+def _commit_a_note(
+    repository: Repository, locations: Locations, external_id: str, before: History | None, text: str
+) -> History:
+    attempt = Attempt.new(ids.asset_id(external_id), before.head.number + 1 if before else 1, "note")
+    position = Position("note", *(before.head.place if before else (0, 0)))
+    version = next_at(before, position, external_id, now(), (actors.current() or actors.system_user()).name)
+    payloads, previous = {ocfl.NOTE: commits.Written([f"{text}\n".encode()])}, before.inventory if before else None
+    with_parity = repository.settings.storage.parity
+    inventory = commits.commit(locations, previous, attempt, payloads, version, with_parity=with_parity)
+    commits.close(locations, attempt)
+    repository.note_commit(attempt.asset_id, attempt.number)
+    return History.of(inventory)
 
 
 def _require_unchanged(repository: Repository, locations: Locations, asset_id: str, loss: Loss) -> None:

@@ -9,9 +9,9 @@ from gumleaf.base.spill import Spool
 from gumleaf.base.text import count
 from gumleaf.catalogue import collections, damage, holdings
 from gumleaf.model.results import Value
-from gumleaf.preservation import cataloguing, erasing, reconciling, recovery
+from gumleaf.preservation import cataloguing, erasing, reconciling, recovery, witnesses
 from gumleaf.repository import Repository, asset_lock
-from gumleaf.storage import attempts, copies, locations
+from gumleaf.storage import copies, locations
 from gumleaf.storage.backend import Backend
 from gumleaf.storage.locations import Locations
 
@@ -32,7 +32,7 @@ def rebuild(repository: Repository) -> RebuildResult:
     listed = set(holdings.asset_ids(repository.catalogue))
     rebuilt, problems = 0, list(where.down)
     with isolated(problems):
-        erasing.learn(repository, where)
+        listed.update(one.asset_id for one in witnesses.learn(repository, where))
     for folder in reconciling.top_folders(where):
         with isolated(problems):
             listed.update(reconciling.stored_in(where, folder))
@@ -40,15 +40,12 @@ def rebuild(repository: Repository) -> RebuildResult:
     for asset_id in sorted(listed):
         with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
             try:
-                if not where.shared:
+                if where.has_primary and not (where.down or where.shared):
+                    history = recovery.settle(repository, where, asset_id, then_catalogue=False)
+                else:
                     erasing.finish(repository, where, asset_id)
-                if (
-                    where.has_primary
-                    and not (where.down or where.shared)
-                    and attempts.unfinished(where.primary, asset_id)
-                ):
-                    recovery.settle(repository, where, asset_id)
-                if history := repository.find(where, asset_id):
+                    history = repository.find(where, asset_id)
+                if history:
                     problems += cataloguing.afresh(repository, where, history)
                     with repository.catalogue.reading() as connection:
                         rebuilt += not (history.is_deleted or collections.is_collection(connection, asset_id))
@@ -84,7 +81,7 @@ def promote(repository: Repository, backend: Backend, *, force: bool = False) ->
 def _is_complete(repository: Repository, where: Locations, backend: Backend, asset_id: str) -> bool:
     """Whether every file is there, and no tar is cut short. Reading them all is for the audit."""
     try:
-        history = repository.find(where, asset_id)
+        history = repository.find(where.answering, asset_id)
     except Damage:
         return False
     assert history, "The catalogue knows the asset, so its absence is damage"

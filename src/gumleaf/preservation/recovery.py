@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from gumleaf.aip.history import History
+from gumleaf.aip.loss import Lost
 from gumleaf.base import durable, scratch, spill
-from gumleaf.base.problems import Code, GumleafError, Problem, isolated
+from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault, isolated
 from gumleaf.base.scratch import STAGING_LINK
 from gumleaf.catalogue import holdings, ingests
-from gumleaf.preservation import cataloguing, erasing
+from gumleaf.preservation import cataloguing, erasing, losses, witnesses
 from gumleaf.repository import Repository, asset_lock, run_lock
 from gumleaf.storage import attempts, commits, deletions
 from gumleaf.storage.attempts import Attempt
@@ -19,26 +20,61 @@ from gumleaf.storage.locations import Locations
 from gumleaf.storage.reading import NoInventory
 
 
-def settle(repository: Repository, locations: Locations, asset_id: str) -> History | None:
+def settle(
+    repository: Repository, locations: Locations, asset_id: str, *, then_catalogue: bool = True
+) -> History | None:
     """Resolves the asset's open attempts and returns what it then is. The caller holds the asset's lock."""
-    erasing.finish(repository, locations, asset_id)
-    resolved = []
-    for attempt in attempts.unfinished(locations.require_all().primary, asset_id):
-        with suppress(NoInventory):  # `find` says what is lost.
-            commits.resolve(locations, attempt, _must_be_there(repository, attempt))
-            resolved.append(attempt)
-    history = repository.find(locations, asset_id)
+    resolved = [] if locations.down else _resolve(repository, locations, asset_id)
+    try:
+        history = _with_what_came_back(repository, locations, asset_id)
+    except (Damage, SystemFault):  # A deletion goes on all the same.
+        _erase(repository, locations, asset_id)
+        history = repository.find(locations.require_all(), asset_id)
+    else:
+        if _erase(repository, locations, asset_id):
+            history = repository.find(locations, asset_id)
     if history:
+        history = losses.use_up_lost_numbers(repository, locations, history.external_id, history) or history
+    if history and (then_catalogue or resolved):
         cataloguing.catch_up(repository, locations, history)
     for attempt in resolved:
         commits.close(locations, attempt)
     return history
 
 
+def _with_what_came_back(repository: Repository, locations: Locations, asset_id: str) -> History | None:
+    try:
+        history = repository.find(locations.require_all(), asset_id)
+    except Lost as lost:
+        if not (lost.loss.intact and (regained := losses.regain(repository, locations, lost.loss.intact))):
+            raise
+    else:
+        if not (history and (regained := losses.regain(repository, locations, history))):
+            return history
+    cataloguing.afresh(repository, locations, regained)
+    return repository.find(locations, asset_id)
+
+
+def _erase(repository: Repository, locations: Locations, asset_id: str) -> bool:
+    """Whether storage may have changed. Where damage is in the way, an audit or a SIP may mend it, so they go on."""
+    with suppress(erasing.Unreadable):
+        return erasing.finish(repository, locations, asset_id)
+    return True
+
+
+def _resolve(repository: Repository, locations: Locations, asset_id: str) -> list[Attempt]:
+    resolved = []
+    for attempt in attempts.unfinished(locations.require_all().primary, asset_id):
+        with suppress(NoInventory):  # `find` says what is lost.
+            commits.resolve(locations, attempt, _must_be_there(repository, attempt))
+            resolved.append(attempt)
+    return resolved
+
+
 def _must_be_there(repository: Repository, attempt: Attempt) -> int:
     """The commit that storage must have before the attempt may be judged. One that follows a loss has a used number."""
     with repository.catalogue.reading() as connection:
-        if holdings.ingest_of(connection, attempt.asset_id, attempt.number) == attempt.id.rpartition("-")[0]:
+        if holdings.ingest_of(connection, attempt.asset_id, attempt.number) == attempt.ingest_id:
             return attempt.number
     return attempt.number - 1
 
@@ -47,7 +83,9 @@ def settle_if_abandoned(repository: Repository, locations: Locations, asset_id: 
     """For a reader, who needs only this asset. If it cannot be settled now, it is read as it was before."""
     with isolated([]):
         if locations.has_primary and (
-            attempts.unfinished(locations.primary, asset_id) or deletions.unfinished(locations, asset_id)
+            attempts.unfinished(locations.primary, asset_id)
+            or deletions.unfinished(locations, asset_id)
+            or witnesses.Decisions.of(repository, locations, asset_id).due
         ):
             with repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
                 if is_free:
@@ -83,12 +121,12 @@ def recover(repository: Repository) -> set[str]:
     return dead
 
 
-def _finish_deletions(repository: Repository, locations: Locations) -> None:
+def finish_deletions(repository: Repository, locations: Locations) -> None:
     """Unlike a commit, a deletion goes on while a location is away."""
     for asset_id in deletions.unfinished(locations):
         with isolated([]), repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
             if is_free:
-                erasing.finish(repository, locations, asset_id)
+                settle(repository, locations, asset_id)
 
 
 def _is_logged_as_running(repository: Repository, run_id: str) -> bool:
@@ -98,7 +136,7 @@ def _is_logged_as_running(repository: Repository, run_id: str) -> bool:
 
 def _settle_all(repository: Repository, *, tidy: bool) -> bool:
     try:
-        _finish_deletions(repository, locations := repository.locations())
+        finish_deletions(repository, locations := repository.locations())
         locations.require_all()
         waiting = {attempt.asset_id for attempt in attempts.unfinished(locations.primary)}
         for backend in locations.up if tidy else ():

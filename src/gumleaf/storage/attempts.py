@@ -31,6 +31,24 @@ class Attempt:
     def folder(self) -> str:
         return f"{ocfl.object_root(self.asset_id)}/{self.content}"
 
+    def rewriting(self, number: int, ingest_id: str) -> "Attempt":
+        """A deletion also writes into the folders of earlier commits. This names its own folder in one of them."""
+        return Attempt(self.asset_id, number, ingest_id + self._suffix)
+
+    def has_written(self, path: str) -> bool:
+        """`path` is from the object's root."""
+        parts = path.split("/")
+        is_in_a_commit = len(parts) > 3 and parts[1] == "content"
+        return path.startswith(f"{self.content}/") or (is_in_a_commit and parts[2].endswith(self._suffix))
+
+    @property
+    def ingest_id(self) -> str:
+        return self.id.rpartition("-")[0]
+
+    @property
+    def _suffix(self) -> str:
+        return f"-for{self.id[:8]}{self.id[-8:]}"
+
     @property
     def open_key(self) -> str:
         return f"{_PREFIX}{self.asset_id.removeprefix('urn:uuid:')}_v{self.number}_{self.id}.open"

@@ -64,13 +64,22 @@ def commit(
     with_parity: bool,
 ) -> Inventory:
     """Returns once every location has the new version. The caller updates the catalogue and then calls `close`."""
+    if previous:
+        copies.fill(locations.require_all(), previous)
+
+    def write() -> Inventory:
+        written = write_payloads(locations, attempt, payloads, with_parity)
+        return ocfl.extended(previous, attempt.asset_id, version, written)
+
+    return carry_out(locations, attempt, write)
+
+
+def carry_out(locations: Locations, attempt: Attempt, write: Callable[[], Inventory]) -> Inventory:
+    """The steps of a commit, of which `write` is the second. It returns the inventory that names what it wrote."""
     primary = locations.require_all().primary
     try:
-        if previous:
-            copies.fill(locations, previous)
         primary.create(attempt.open_key, [b"open\n"], 5)
-        written = write_payloads(locations, attempt, payloads, with_parity)
-        inventory = ocfl.extended(previous, attempt.asset_id, version, written)
+        inventory = write()
         for backend in locations.up:
             locations.require_unchanged(backend)
         if not (
@@ -176,9 +185,10 @@ def resolve(locations: Locations, attempt: Attempt, at_least: int) -> bool:
     elif verdict and may_commit and _reach_commit_point(primary, inventory := ocfl.parse(verdict)):
         _publish(locations, inventory)
         return True
+    root = ocfl.object_root(attempt.asset_id)
     for backend in locations.up:
-        for name in backend.walk(attempt.folder):
-            backend.delete(f"{attempt.folder}/{name}")
+        for path in filter(attempt.has_written, backend.walk(root)):
+            backend.delete(f"{root}/{path}")
         backend.tidy(attempt.folder)
     return False
 

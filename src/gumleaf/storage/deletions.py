@@ -5,75 +5,81 @@ A request ends at one create-only write in the primary, so an approval and a can
 
 import hashlib
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal
 
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault
-from gumleaf.model.deletions import Deletion
+from gumleaf.model.deletions import Deletion, settled
 from gumleaf.storage.backend import Backend, Unreadable, get, put, put_once
 from gumleaf.storage.locations import Locations
 
 FOLDER = "extensions/gumleaf-deletions"
-_NAME = re.compile(r"([0-9a-f-]{36})_[0-9a-f-]{36}\.(requested|ended)\.txt")
+_NAME = re.compile(r"[0-9a-f-]{36}_(?P<request>[0-9a-f-]{36})\.(?P<stage>requested|ended)\.txt")
 _MARKER = "gumleaf-deletion_"
 
 Stage = Literal["open", "away"]
 """`open` while there is work in the locations that answer, and `away` while only others are waited for."""
 
 
-def known(locations: Locations, asset_id: str = "") -> list[Deletion]:
-    """Of one asset or of all, each in its latest state. The primary has the last word."""
-    found: dict[str, Deletion] = {}
-    for name in sorted(_names(locations, asset_id), key=lambda name: name.endswith(".ended.txt")):
-        deletion = _read(locations, name)
-        found[deletion.request_id] = deletion
-    return sorted(found.values(), key=lambda deletion: deletion.requested_at)
+def known(locations: Locations, asset_id: str = "", remembered: Iterable[Deletion] = ()) -> list[Deletion]:
+    """Of one asset or of all, from every copy and from what is `remembered`. The oldest comes first.
+
+    For one asset, it raises if there is a record that nothing can tell the content of.
+    """
+    files = _files(locations, asset_id)
+    found = settled([*remembered, *(one for backend, name in files for one in _read(backend, name))])
+    states = {one.request_id: one.state for one in found}
+    for name in {name for _, name in files} if asset_id else ():
+        said = _NAME.fullmatch(name)
+        if said and states.get(said["request"]) in (None, "requested" if said["stage"] == "ended" else None):
+            message = "This record of a deletion is damaged in every copy, so its asset is not delivered."
+            raise Damage([Problem(Code.COPY_DAMAGED, f"{FOLDER}/{name}", f"{message} Restore a backup.")])
+    return found
 
 
 def assets_of(locations: Locations, start: str) -> dict[str, str]:
     """The asset of each request whose id starts so."""
-    names = (name for name in _names(locations, "") if name[37:].startswith(start))
+    names = (name for _, name in _files(locations, "") if name[37:].startswith(start))
     return {name[37:73]: f"urn:uuid:{name[:36]}" for name in names}
 
 
-def write(locations: Locations, deletion: Deletion) -> bool:
+def decide(locations: Locations, ended: Deletion) -> bool:
     """False if the request has ended otherwise meanwhile."""
-    key, data = _key(deletion), _dump(deletion)
     locations.require_writable(locations.primary)
-    if not put_once(locations.primary, key, data):
-        return False
-    for backend in locations.up[1:]:
-        with suppress(SystemFault):  # `spread` makes up for it.
+    return put_once(locations.primary, f"{FOLDER}/{_name(ended)}", _dump(ended))
+
+
+def spread(locations: Locations, deletions: Iterable[Deletion]) -> list[Deletion]:
+    """Gives every location a sound copy of each. Returns those that some location lacked."""
+    lacked = []
+    for deletion in deletions:
+        name = _name(deletion)
+        if lacking := [backend for backend in locations.up if _read(backend, name) != [deletion] * 2]:
+            lacked.append(deletion)
+        for backend in lacking:
             locations.require_writable(backend)
-            put(backend, key, data)
-    return True
+            put(backend, f"{FOLDER}/{name}", _dump(deletion))
+    return lacked
 
 
-def spread(locations: Locations, asset_id: str = "") -> None:
-    """Gives every location a sound copy of each."""
-    for name in sorted(_names(locations, asset_id)):
-        data = _dump(_read(locations, name))
-        for backend in locations.up:
-            if _get(backend, name) != data:
-                locations.require_writable(backend)
-                put(backend, f"{FOLDER}/{name}", data)
-
-
-def _names(locations: Locations, asset_id: str) -> set[str]:
-    """A location that fails is passed over if the primary has answered."""
-    found: set[str] = set()
+def _files(locations: Locations, asset_id: str) -> list[tuple[Backend, str]]:
+    """A location that fails is passed over if another answers."""
+    found, failures = [], []
     for backend in locations.up:
         try:
-            found.update(filter(_NAME.fullmatch, backend.names(FOLDER, asset_id.removeprefix("urn:uuid:"))))
-        except SystemFault:
-            if backend is locations.primary and not locations.up[1:]:
-                raise
+            names = backend.names(FOLDER, asset_id.removeprefix("urn:uuid:"))
+            found += [(backend, name) for name in names if _NAME.fullmatch(name)]
+        except SystemFault as error:
+            failures.append(error)
+    if failures and len(failures) == len(locations.up):
+        raise failures[0]
     return found
 
 
-def _key(deletion: Deletion) -> str:
-    ending = "requested" if deletion.state == "requested" else "ended"
-    return f"{FOLDER}/{deletion.asset_id.removeprefix('urn:uuid:')}_{deletion.request_id}.{ending}.txt"
+def _name(deletion: Deletion) -> str:
+    stage = "requested" if deletion.state == "requested" else "ended"
+    return f"{deletion.asset_id.removeprefix('urn:uuid:')}_{deletion.request_id}.{stage}.txt"
 
 
 def _dump(deletion: Deletion) -> bytes:
@@ -82,21 +88,14 @@ def _dump(deletion: Deletion) -> bytes:
     return b"%s %s\n\n" % (hashlib.sha256(line).hexdigest().encode(), line) * 2
 
 
-def _get(backend: Backend, name: str) -> bytes | None:
+def _read(backend: Backend, name: str) -> list[Deletion]:
+    """Those of the file's two halves that are sound."""
+    data = b""
     with suppress(Unreadable):
-        return get(backend, f"{FOLDER}/{name}")
-    return None
-
-
-def _read(locations: Locations, name: str) -> Deletion:
-    for backend in locations.up:
-        data = _get(backend, name) or b""
-        for half in (data[: len(data) // 2], data[len(data) // 2 :]):
-            digest, line = half[:64], half[65:-2]
-            if hashlib.sha256(line).hexdigest().encode() == digest:
-                return Deletion.model_validate_json(line)
-    message = "This record of a deletion is damaged in every copy, so its asset is not delivered. Restore a backup."
-    raise Damage([Problem(Code.COPY_DAMAGED, f"{FOLDER}/{name}", message)])
+        data = get(backend, f"{FOLDER}/{name}") or b""
+    halves = ((half[:64], half[65:-2]) for half in (data[: len(data) // 2], data[len(data) // 2 :]))
+    sound = (line for digest, line in halves if hashlib.sha256(line).hexdigest().encode() == digest)
+    return [Deletion.model_validate_json(line) for line in sound]
 
 
 def mark(locations: Locations, asset_id: str, stage: Stage | None) -> None:

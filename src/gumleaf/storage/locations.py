@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
 from gumleaf.model.records import FORMAT_VERSION
@@ -49,6 +49,11 @@ class Locations:
     @property
     def primary(self) -> Backend:
         return self.up[0]
+
+    @property
+    def answering(self) -> "Locations":
+        """As if there were no others. Only a deletion goes on while a location is away."""
+        return evolve(self, down=())
 
     def require_all(self) -> "Locations":
         """Writing needs every copy."""

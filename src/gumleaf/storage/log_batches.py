@@ -11,6 +11,7 @@ from itertools import groupby
 import attrs
 from attrs import frozen
 
+from gumleaf.model.deletions import Deletion
 from gumleaf.model.log import LogEntry
 from gumleaf.model.records import FORMAT_VERSION
 from gumleaf.storage.backend import Backend, Unreadable, get, misread, put, put_once
@@ -25,6 +26,8 @@ class Batch:
     """The SHA-256 of the batch before. None in the first, and after one that no copy could supply."""
     entries: tuple[LogEntry, ...]
     data: bytes
+    deletions: tuple[Deletion, ...] = ()
+    """The requests that its entries are about, so that the log alone can have them carried out."""
 
     @property
     def sha256(self) -> str:
@@ -38,10 +41,12 @@ def keys(number: int) -> tuple[str, str]:
     return key, f"{key}.twin"
 
 
-def make(number: int, previous: str | None, entries: Sequence[LogEntry]) -> Batch:
-    header = {"previous": previous, "batch": number, "format_version": FORMAT_VERSION}
+def make(number: int, previous: str | None, entries: Sequence[LogEntry], deletions: Sequence[Deletion] = ()) -> Batch:
+    header: dict[str, object] = {"previous": previous, "batch": number, "format_version": FORMAT_VERSION}
+    if deletions:
+        header["deletions"] = [deletion.model_dump(mode="json") for deletion in deletions]
     body = b"".join(map(_line, [header, *(entry.as_dict() for entry in entries)]))
-    return Batch(number, previous, tuple(entries), body + _seal(body))
+    return Batch(number, previous, tuple(entries), body + _seal(body), tuple(deletions))
 
 
 def parse(number: int, data: bytes | None) -> Batch | None:
@@ -52,7 +57,8 @@ def parse(number: int, data: bytes | None) -> Batch | None:
     with suppress(ValueError, KeyError, TypeError):
         header, *rows = map(json.loads, lines[:-1])
         if header["batch"] == number:
-            return Batch(number, header["previous"], tuple(map(_entry, rows)), data)
+            deletions = tuple(map(Deletion.model_validate, header.get("deletions", ())))
+            return Batch(number, header["previous"], tuple(map(_entry, rows)), data, deletions)
     return None
 
 

@@ -17,6 +17,8 @@ INVENTORY = "inventory.json"
 SIDECAR = "inventory.json.sha256"
 TOMBSTONE = "tombstone.json"
 """The commit that has this file has rewritten those before it."""
+NOTE = "note.txt"
+"""The commit that has this file changes nothing. It stands where another was lost, or follows some that came back."""
 DECLARATION = "0=ocfl_object_1.1", b"ocfl_object_1.1\n"
 
 
@@ -75,6 +77,11 @@ class Version:
     def attempt(self) -> str:
         """Each attempt at a commit writes into a folder of its own."""
         return self.added[0].path.split("/")[2] if self.added else ""
+
+    @property
+    def gives_way(self) -> bool:
+        """Whether it holds nothing that would be lost if another copy's commit of its number took its place."""
+        return not self.added or any(file.path.endswith((f"/{TOMBSTONE}", f"/{NOTE}")) for file in self.added)
 
 
 @frozen
@@ -143,7 +150,7 @@ def extended(
         document["manifest"].setdefault(file.sha256, []).append(file.path)
     document["head"] = f"v{len(document['versions']) + 1}"
     document["versions"][document["head"]] = {
-        "created": version.at.isoformat(timespec="seconds"),
+        "created": version.at.isoformat(timespec="microseconds"),
         "message": version.message,
         "user": {"name": version.user, "address": f"urn:gumleaf:user:{quote(version.user, safe='')}"},
         "state": state,

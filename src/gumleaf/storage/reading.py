@@ -53,7 +53,7 @@ def find(locations: Locations, asset_id: str, at_least: int = 0) -> Inventory | 
     for backend in locations.up:
         try:
             listing = backend.walk(root)
-            roots[backend] = _vouched([backend], asset_id, [root]) if listing else None
+            roots[backend] = root_inventory(backend, asset_id) if listing else None
         except SystemFault as error:
             down += error.problems
             continue
@@ -82,10 +82,11 @@ def find(locations: Locations, asset_id: str, at_least: int = 0) -> Inventory | 
 
 def _require_one_history(locations: Locations, latest: Inventory, roots: Mapping[Backend, Inventory | None]) -> None:
     def differs(one: Inventory) -> bool:
-        """A copy from before a deletion has another history by right, until it is cleaned."""
-        later = (file for version in latest.versions[len(one.versions) :] for file in version.added)
-        is_outdated = any(file.path.endswith(f"/{ocfl.TOMBSTONE}") for file in later)
-        return not is_outdated and one.versions != latest.versions[: len(one.versions)]
+        """A copy from the other side of a deletion or a loss has another history by right, until it is settled."""
+        if not any(version.gives_way for version in (*one.versions, *latest.versions)):
+            return one.versions != latest.versions[: len(one.versions)]
+        pairs = zip(one.versions, latest.versions, strict=False)
+        return any(its.at != ours.at and not (its.gives_way or ours.gives_way) for its, ours in pairs)
 
     others = [backend.name for backend, one in roots.items() if one and differs(one)]
     if others:
@@ -95,6 +96,11 @@ def _require_one_history(locations: Locations, latest: Inventory, roots: Mapping
         conflicts = [Problem(Code.COPY_CONFLICT, name, message) for name in others]
         locations.report_damage(latest.asset_id, others, conflicts[0])
         raise Damage(conflicts)
+
+
+def root_inventory(backend: Backend, asset_id: str) -> Inventory | None:
+    """What one copy takes to be the latest."""
+    return _vouched([backend], asset_id, [ocfl.object_root(asset_id)])
 
 
 def version_inventory(

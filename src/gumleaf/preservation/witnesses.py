@@ -1,0 +1,69 @@
+"""What is known of deletions. The catalogue, the log and each location are witnesses, and any one of them is enough."""
+
+from attrs import frozen
+
+from gumleaf.aip import tombstones
+from gumleaf.aip.history import History
+from gumleaf.aip.loss import Loss, Lost
+from gumleaf.catalogue import deletions as catalogued
+from gumleaf.model.deletions import Deletion
+from gumleaf.repository import Repository
+from gumleaf.storage import deletions
+from gumleaf.storage.locations import Locations
+
+
+def learn(repository: Repository, locations: Locations, asset_id: str = "") -> list[Deletion]:
+    """Of one asset or of all. The catalogue knows them too from now on."""
+    remembered = _remembered(repository, asset_id)
+    known = deletions.known(locations, asset_id, remembered)
+    for deletion in set(known).difference(remembered):
+        with repository.catalogue.writing() as connection:
+            catalogued.record(connection, deletion)
+    return known
+
+
+def tell_every_location(locations: Locations, known: list[Deletion]) -> None:
+    """One that lacks an approval was away or has been restored, so it may have what was deleted."""
+    if locations.has_primary and not locations.shared:
+        for deletion in deletions.spread(locations, known):
+            if deletion.state == "approved":
+                deletions.mark(locations, deletion.asset_id, "open")
+
+
+def _remembered(repository: Repository, asset_id: str) -> list[Deletion]:
+    """The catalogue has those of every batch of the log that it has read."""
+    with repository.catalogue.reading() as connection:
+        return [deletion for deletion, _ in catalogued.listed(connection, asset_id or None)]
+
+
+@frozen
+class Decisions:
+    """The requests about one asset, and how far storage has followed them. Finding that out writes nothing."""
+
+    requested: list[Deletion]
+    approved: list[Deletion]
+    history: History | None = None
+    """After a loss, what is left. It is only looked for where a deletion is approved."""
+    loss: Loss | None = None
+
+    @classmethod
+    def of(cls, repository: Repository, locations: Locations, asset_id: str) -> "Decisions":
+        known = deletions.known(locations, asset_id, _remembered(repository, asset_id))
+        requested, approved = ([one for one in known if one.state == state] for state in ("requested", "approved"))
+        try:
+            return cls(requested, approved, repository.find(locations, asset_id) if approved else None)
+        except Lost as lost:
+            return cls(requested, approved, lost.loss.intact, lost.loss)
+
+    @property
+    def due(self) -> list[Deletion]:
+        """Those that storage has yet to follow. The latest of the whole asset is first, since it spares all reading."""
+        due = (one for one in self.approved if tombstones.is_due(one, self.history) or self._lacks_its_grave(one))
+        return sorted(due, key=lambda one: (one.is_of_the_whole, one.requested_at), reverse=True)
+
+    def _lacks_its_grave(self, deletion: Deletion) -> bool:
+        """An asset that is deleted keeps an object, which tells a later SIP what has happened."""
+        if not deletion.is_of_the_whole or (self.history and deletion.request_id in self.history.tombstones):
+            return False
+        has_come_back = self.loss and deletion.version is not None and self.loss.version > deletion.version
+        return not has_come_back and tombstones.is_for_all(deletion, self.history)
