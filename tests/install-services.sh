@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the servers that the tests start, where they are missing: clamd, PostgreSQL, Chromium, Temporal, SeaweedFS.
-# Also 7-Zip and LibreOffice. What cannot be installed makes its tests skip, or in CI fail.
+# Installs the servers that the tests start, where they are missing: clamd, PostgreSQL, Ceph, Chromium, Temporal and
+# SeaweedFS. Also 7-Zip and LibreOffice. What cannot be installed makes its tests skip, or in CI fail.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 services="$PWD/.services"
@@ -8,6 +8,16 @@ mkdir -p "$services"
 
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 have() { PATH="$PATH:/usr/sbin" command -v "$1" >/dev/null; }
+
+unpack() {  # FOLDER PACKAGE...  The folder appears only when it is whole, so an interrupted run is repeated.
+    local folder="$services/$1" work
+    shift
+    work=$(mktemp -d "$services/unpacking.XXXXXX") || return
+    (cd "$work" && apt-get download -qq -o APT::Sandbox::User=root "$@" &&
+        for package in ./*.deb; do dpkg -x "$package" all || exit; done &&
+        rm -rf "$folder" && mv all "$folder") || echo "Could not unpack $*" >&2
+    rm -rf "$work"
+}
 
 if have apt-get; then
     wanted=()
@@ -18,7 +28,9 @@ if have apt-get; then
     have bindfs || [ "$(id -u)" != 0 ] || wanted+=(bindfs)
     need_clamd=false
     if ! have clamd && [ ! -x "$services/clamav/usr/sbin/clamd" ]; then need_clamd=true; fi
-    if [ ${#wanted[@]} -gt 0 ] || $need_clamd; then
+    need_ceph=false
+    [ -x "$services/ceph/usr/bin/radosgw" ] || need_ceph=true
+    if [ ${#wanted[@]} -gt 0 ] || $need_clamd || $need_ceph; then
         as_root apt-get update -qq
         $need_clamd && wanted+=(libjson-c5 libxml2 curl)
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${wanted[@]}" >/dev/null
@@ -27,8 +39,15 @@ if have apt-get; then
         # Unpacked, not installed: the package would start a daemon and download signatures.
         libraries=$(apt-cache depends --recurse --important clamav-daemon | grep -E '^lib(clamav|mspack|tfm)[0-9]' | sort -u)
         # shellcheck disable=SC2086
-        (cd "$services" && apt-get download -qq clamav-daemon clamdscan $libraries 2>/dev/null &&
-            for package in ./*.deb; do dpkg -x "$package" clamav && rm "$package"; done)
+        unpack clamav clamav-daemon clamdscan $libraries
+    fi
+    if $need_ceph; then
+        # Unpacked too: the packages would start Ceph's units, and bring smartd and LVM's daemons with them.
+        # apt says which libraries this machine lacks. A line with a version in brackets is only an upgrade.
+        libraries=$(apt-get install --simulate --no-install-recommends ceph-mon ceph-osd radosgw |
+            awk '$1 == "Inst" && $2 ~ /^lib/ && $3 !~ /^\[/ { print $2 }')
+        # shellcheck disable=SC2086
+        unpack ceph ceph-mon ceph-osd radosgw ceph-base ceph-common $libraries
     fi
 fi
 
