@@ -39,66 +39,78 @@ def backend(request, tmp_path):
     return made
 
 
-@SIZES
-def test_create_never_overwrites_and_replace_does(backend, data):
-    assert backend.create("a/b", [data], len(data))
-    assert not backend.create("a/b", [data[::-1]], len(data))
-    assert not backend.create("a/b", [], 0)
-    assert get(backend, "a/b") == data
-    backend.replace("a/b", [data, b"!"], len(data) + 1)
-    assert get(backend, "a/b") == data + b"!"
+class TestContract:
+    """`test_ceph.py` runs these again, with a `backend` of its own."""
 
+    @SIZES
+    def test_create_never_overwrites_and_replace_does(self, backend, data):
+        assert backend.create("a/b", iter([data]), len(data))
+        assert not backend.create("a/b", iter([data[::-1]]), len(data))
+        assert not backend.create("a/b", [data[::-1]], len(data))
+        assert not backend.create("a/b", [], 0)
+        assert get(backend, "a/b") == data
+        backend.replace("a/b", iter([data, b"!"]), len(data) + 1)
+        assert get(backend, "a/b") == data + b"!"
 
-@SIZES
-def test_a_write_that_fails_midway_leaves_nothing(backend, data):
-    def failing():
-        yield data
-        raise ZeroDivisionError
+    @SIZES
+    def test_a_write_that_fails_midway_leaves_nothing(self, backend, data):
+        def failing():
+            yield data
+            raise ZeroDivisionError
 
-    put(backend, "old", b"before")
-    for write, key in ((backend.create, "new/key"), (backend.replace, "old")):
-        with pytest.raises(ZeroDivisionError):
-            write(key, failing(), len(data) + 1)
-    assert (backend.names(), get(backend, "old")) == (["old"], b"before")
+        put(backend, "old", b"before")
+        for write, key in ((backend.create, "new/key"), (backend.replace, "old")):
+            with pytest.raises(ZeroDivisionError):
+                write(key, failing(), len(data) + 1)
+        assert (backend.names(), get(backend, "old")) == (["old"], b"before")
 
+    def test_a_duplicate_keeps_its_bytes_when_the_file_is_replaced(self, backend):
+        put(backend, "a/b", b"before")
+        backend.duplicate("a/b", "c/d/e", 6)
+        put(backend, "a/b", b"after")
+        assert (get(backend, "c/d/e"), get(backend, "a/b")) == (b"before", b"after")
 
-def test_a_duplicate_keeps_its_bytes_when_the_file_is_replaced(backend):
-    put(backend, "a/b", b"before")
-    backend.duplicate("a/b", "c/d/e", 6)
-    put(backend, "a/b", b"after")
-    assert (get(backend, "c/d/e"), get(backend, "a/b")) == (b"before", b"after")
+    @pytest.mark.parametrize("size", [1, 9 << 20], ids=["small", "larger than a part"])
+    def test_of_many_writers_one_wins(self, backend, size):
+        with ThreadPoolExecutor(4) as pool:
+            won = list(pool.map(lambda n: backend.create("x/y/key", [b"%d" % n * size], size), range(4)))
+        assert won.count(True) == 1 and get(backend, "x/y/key") == b"%d" % won.index(True) * size
+        assert backend.can_decide()
 
+    def test_erasing_versions_leaves_the_present_files(self, backend):
+        for key, data in (("a%3a/kept", b"1"), ("a%3a/kept", b"2"), ("a%3a/gone", b"3")):
+            put(backend, key, data)
+        backend.delete("a%3a/gone", keep_versions=True)
+        assert backend.erase_versions("a%3a") == backend.erase_versions("absent") == []
+        assert (backend.walk(""), get(backend, "a%3a/kept")) == ({"a%3a/kept": 1}, b"2")
 
-def test_of_many_writers_one_wins(backend):
-    with ThreadPoolExecutor(6) as pool:
-        won = list(pool.map(lambda n: backend.create("x/y/key", [b"%d" % n], 1), range(6)))
-    assert won.count(True) == 1 and get(backend, "x/y/key") == b"%d" % won.index(True)
+    def test_ranges(self, backend):
+        put(backend, "key", LARGE)
+        for start, length in (
+            (0, 0),
+            (5, 0),
+            (0, 1),
+            (3, 8 << 20),
+            (7, 17 << 20),
+            (len(LARGE) - 2, 10),
+            (len(LARGE) + 5, 10),
+        ):
+            assert b"".join(backend.read("key", start, length)) == LARGE[start : start + length]
+        with pytest.raises(Missing):
+            list(backend.read("absent"))
 
-
-def test_ranges(backend):
-    put(backend, "key", LARGE)
-    for start, length in (
-        (0, 0),
-        (5, 0),
-        (0, 1),
-        (3, 8 << 20),
-        (7, 17 << 20),
-        (len(LARGE) - 2, 10),
-        (len(LARGE) + 5, 10),
-    ):
-        assert b"".join(backend.read("key", start, length)) == LARGE[start : start + length]
-    with pytest.raises(Missing):
-        list(backend.read("absent"))
-
-
-def test_keys_are_literal_and_folders_end_at_a_slash(backend):
-    for key in ("v1/a[1]%3a.txt", "v1/a1%3a.txt", "v1/deep/er", "v10/b"):
-        assert put_once(backend, key, b"xy")
-    backend.delete("v1/a[1]%3a.txt")
-    backend.delete("v1/never")
-    assert backend.walk("v1") == {"a1%3a.txt": 2, "deep/er": 2}
-    assert (backend.names(), backend.names("", "v10"), backend.names("v1", "d")) == (["v1", "v10"], ["v10"], ["deep"])
-    assert (backend.walk("absent"), backend.names("absent")) == ({}, [])
+    def test_keys_are_literal_and_folders_end_at_a_slash(self, backend):
+        for key in ("v1/a[1]%3a.txt", "v1/a1%3a.txt", "v1/deep/er", "v10/b"):
+            assert put_once(backend, key, b"xy")
+        backend.delete("v1/a[1]%3a.txt")
+        backend.delete("v1/never")
+        assert backend.walk("v1") == {"a1%3a.txt": 2, "deep/er": 2}
+        assert (backend.names(), backend.names("", "v10"), backend.names("v1", "d")) == (
+            ["v1", "v10"],
+            ["v10"],
+            ["deep"],
+        )
+        assert (backend.walk("absent"), backend.names("absent")) == ({}, [])
 
 
 def test_the_largest_s3_object_fits_into_ten_thousand_parts():

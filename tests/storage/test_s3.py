@@ -155,10 +155,10 @@ def first_upload_conflicts():
     return Fault(COMPLETION, CONFLICT, when=is_first)
 
 
-def test_after_a_lasting_conflict_an_upload_is_begun_again(plain, proxy):
-    proxy.rules = [first_upload_conflicts()]
-    assert put_once(plain.s3, "key", TWO_PARTS)
-    assert (proxy.seen.count("POST uploads"), plain.uploads()) == (2, [])
+def test_a_create_in_the_primary_is_one_request_however_large(plain, proxy):
+    assert plain.s3.can_decide()
+    proxy.seen.clear()
+    assert plain.s3.create("key", [TWO_PARTS], len(TWO_PARTS)) and proxy.seen == ["PUT"]
 
 
 def test_a_stream_that_meets_a_lasting_conflict_is_never_sent_twice_nor_forced(plain, proxy):
@@ -167,6 +167,7 @@ def test_a_stream_that_meets_a_lasting_conflict_is_never_sent_twice_nor_forced(p
         plain.s3.create("key", iter([TWO_PARTS]), len(TWO_PARTS))
     assert (plain.versions(), plain.uploads(), proxy.seen.count("POST uploads")) == ([], [], 1)
     put(plain.s3, "key", b"the winner")
+    proxy.rules.append(Fault("GET", error(404, "NoSuchKey"), 1))  # The winner came after the first look.
     assert not plain.s3.create("key", iter([TWO_PARTS]), len(TWO_PARTS))
     assert get(plain.s3, "key") == b"the winner"
 
@@ -183,7 +184,7 @@ def test_a_lasting_conflict_ends_an_attempt_cleanly_and_the_next_one_stores(site
 def test_a_server_that_is_down_or_refuses_is_reported_within_seconds(plain, proxy, pauses, reply, tries):
     proxy.rules = [lambda request: reply]
     with pytest.raises(SystemFault) as caught:
-        plain.s3.create("key", [TWO_PARTS], len(TWO_PARTS))
+        plain.s3.replace("key", iter([TWO_PARTS]), len(TWO_PARTS))
     assert codes(caught.value.problems) == ["storage-unavailable"]
     assert len(proxy.seen) == tries and sum(pauses) < 4
 
@@ -231,6 +232,15 @@ def test_markers_and_abandoned_files_leave_no_versions(site, versioned, proxy):
     assert set(versioned.versions()) == {f"archive/{key}" for key in versioned.s3.walk("")}
 
 
+def test_a_test_file_that_was_left_behind_does_not_keep_a_bucket_from_its_first_use(site, plain, proxy):
+    proxy.rules = [Fault("DELETE", DENIED)]
+    with pytest.raises(SystemFault):
+        plain.s3.can_decide()
+    assert plain.versions()
+    proxy.rules = []
+    site.configure(storage__locations=[plain.s3.name]).store(native())
+
+
 def test_a_delete_in_an_unversioned_bucket_is_one_request(plain, proxy):
     plain.call("put_object", Key="archive/key", Body=b"data")
     plain.s3.delete("key")
@@ -241,16 +251,49 @@ def test_erasing_takes_every_version_of_that_key_alone(versioned, proxy):
     proxy.rules = [Fault("GET versions", lambda request: replace(request, path=f"{request.path}&max-keys=2").forward())]
     for key, data in (("key", b"1"), ("key", b"2"), ("key", b"3"), ("key.sha256", b"1"), ("key.sha256", b"2")):
         put(versioned.s3, key, data)
-    assert versioned.s3.erase("key", keep_current=True) == []
+    assert versioned.s3.erase_versions_of("key") == []
     assert (get(versioned.s3, "key"), versioned.versions().count("archive/key")) == (b"3", 1)
-    assert versioned.s3.erase("key") == versioned.s3.erase("never") == []
+    versioned.s3.delete("key")
     assert versioned.versions() == ["archive/key.sha256"] * 2
 
 
-def test_erasing_in_an_unversioned_bucket_deletes(plain):
-    put(plain.s3, "key", b"data")
-    assert (plain.s3.erase("key", keep_current=True), plain.versions()) == ([], ["archive/key"])
-    assert (plain.s3.erase("key"), plain.versions()) == ([], [])
+def test_a_file_that_is_written_again_while_its_versions_are_erased_stays(versioned, proxy):
+    def and_then_a_write(request):
+        reply = request.forward()
+        versioned.call("put_object", Key="archive/object/key", Body=b"new")
+        return reply
+
+    put(versioned.s3, "object/key", b"old")
+    versioned.s3.delete("object/key", keep_versions=True)
+    proxy.rules = [Fault("GET versions", and_then_a_write, 1)]
+    assert (versioned.s3.erase_versions("object"), get(versioned.s3, "object/key")) == ([], b"new")
+
+
+def test_a_listing_that_would_go_on_outside_its_folder_is_not_taken_for_complete(versioned, proxy):
+    page = "<ListVersionsResult><IsTruncated>true</IsTruncated><NextKeyMarker>z</NextKeyMarker></ListVersionsResult>"
+    proxy.rules = [Fault("GET versions", Reply(200, page.encode()), 1)]
+    with pytest.raises(SystemFault, match="breaks off"):
+        versioned.s3.erase_versions("object")
+
+
+@pytest.mark.parametrize(
+    ("status", "prefix", "is_named"),
+    [("Enabled", "", True), ("Disabled", "archive/", True), ("Enabled", "archive-logs/", False)],
+)
+def test_a_replica_is_named_if_it_may_have_files_of_the_archive(versioned, proxy, status, prefix, is_named):
+    assert versioned.s3.copies_elsewhere() == []
+    document = (  # moto would drop the filter.
+        f"<ReplicationConfiguration><Rule><Status>{status}</Status><Filter><Prefix>{prefix}</Prefix></Filter>"
+        "<Destination><Bucket>arn:aws:s3:::far-away</Bucket></Destination></Rule></ReplicationConfiguration>"
+    )
+    proxy.rules = [Fault("GET", Reply(200, document.encode()))]
+    assert ["replicated to far-away," in remark for remark in versioned.s3.copies_elsewhere()] == [True] * is_named
+
+
+def test_a_server_that_is_down_may_have_a_replica(plain, proxy):
+    proxy.rules = [lambda request: HANG_UP]
+    [remark] = plain.s3.copies_elsewhere()
+    assert "could not be asked" in remark
 
 
 @pytest.mark.parametrize(
@@ -266,7 +309,7 @@ def test_what_cannot_be_erased_is_still_deleted_and_the_reason_is_given(versione
     put(versioned.s3, "key", b"data")
     proxy.rules = [fault]
     versioned.s3.delete("key")
-    [sentence] = versioned.s3.erase("key")
+    [sentence] = versioned.s3.erase_versions_of("key")
     assert reason in sentence and get(versioned.s3, "key") is None
 
 
@@ -275,7 +318,8 @@ def test_a_locked_version_is_named_and_does_not_come_back(owner, proxy):
     retained = {"ObjectLockMode": "COMPLIANCE", "ObjectLockRetainUntilDate": until}
     for lock in (retained, {"ObjectLockLegalHoldStatus": "ON"}, {}):
         bucket.call("put_object", Key="archive/key", Body=b"data", **lock)
-    assert bucket.s3.erase("key") == [
+    bucket.s3.delete("key")
+    assert bucket.s3.erase_versions_of("key") == [
         "Object Lock keeps a version under a legal hold.",
         f"Object Lock keeps a version until {until:%Y-%m-%d}.",
     ]
@@ -295,7 +339,8 @@ def test_tidy_aborts_the_open_uploads_of_its_folder_alone(plain, proxy, rules):
 def test_findings_give_versioning_object_lock_and_the_rules_that_are_missing(plain, locked):
     assert plain.findings()[:2] == ["ok: Versioning is off.", "ok: Object Lock is off."]
     assert not [line for line in plain.findings() if line.startswith("warning")]
-    versioning, lock, old_versions, uploads = locked.findings()
+    versioning, lock, old_versions, uploads, pending = locked.findings()
+    assert pending.startswith("warning: A deletion would stay pending here. Object Lock keeps")
     assert versioning == "ok: Versioning is on." and "for 30 days, in compliance mode" in lock
     assert old_versions.startswith("warning: No lifecycle rule expires old") and "incomplete uploads" in uploads
     rule = {
@@ -303,8 +348,8 @@ def test_findings_give_versioning_object_lock_and_the_rules_that_are_missing(pla
         "Expiration": {"ExpiredObjectDeleteMarker": True},
         "AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 7},
     }
-    assert locked.findings(rule) == [versioning, lock]
-    assert len(locked.findings(rule | {"Filter": {"Prefix": "other/"}})) == 4
+    assert locked.findings(rule) == [versioning, lock, pending]
+    assert len(locked.findings(rule | {"Filter": {"Prefix": "other/"}})) == 5
 
 
 @pytest.mark.parametrize(
@@ -333,9 +378,9 @@ def test_findings_name_the_lifecycle_rules_that_touch_the_archive(plain, proxy, 
 
 @pytest.mark.parametrize("reply", [DENIED, error(501, "NotImplemented")])
 def test_a_bucket_that_does_not_show_its_settings_is_no_error(plain, proxy, reply):
-    proxy.rules = [lambda request: reply]
+    proxy.rules = [Fault("GET", reply, when=lambda request: request.query)]
     assert plain.findings() == [
-        "ok: Not checked, because the server does not show them: versioning, Object Lock, lifecycle rules."
+        "ok: Not checked, because the server does not show them: versioning, Object Lock, lifecycle rules, replication."
     ]
 
 

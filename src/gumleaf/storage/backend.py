@@ -8,6 +8,9 @@ from attrs import frozen
 
 from gumleaf.base.problems import Code, SystemFault, fault
 
+PROBE = "gumleaf-probe-"
+"""Starts the name of a test file in a location's root. One that a killed process has left means nothing."""
+
 
 class Missing(Exception):
     """The location answered, and has no such key. Any other failure is a SystemFault."""
@@ -33,7 +36,14 @@ class Backend(Protocol):
         """Makes the root of a new location. No other call ever does: a missing root may be an unmounted disk."""
 
     def create(self, key: str, chunks: Iterable[bytes], size: int) -> bool:
-        """Writes durably, all or nothing, and only if the key is free. False if it is taken, if only by a retry."""
+        """Writes durably, all or nothing, and only if the key is free. False if it is taken, if only by a retry.
+
+        Of writers that race, exactly one wins, provided that the location `can_decide` and `chunks` is a list.
+        An iterator is for a key that no other writer knows.
+        """
+
+    def can_decide(self) -> bool:
+        """Whether `create` settles a race now, as the primary's must. It may write to find out."""
 
     def replace(self, key: str, chunks: Iterable[bytes], size: int) -> None:
         """Writes durably, all or nothing. An error raised by `chunks` leaves what was there."""
@@ -55,6 +65,9 @@ class Backend(Protocol):
 
     def erase_versions(self, folder: str) -> list[str]:
         """Removes all that a location keeps below a folder beside its present files. Says why any of that remains."""
+
+    def copies_elsewhere(self) -> list[str]:
+        """A sentence for each copy that the location makes by itself, or may make, and that gumleaf can never erase."""
 
     def tidy(self, folder: str) -> None:
         """Removes what interrupted writes to a folder have left: empty folders, temporary files, open uploads."""

@@ -1,27 +1,24 @@
-"""What a bucket's versioning, Object Lock and lifecycle rules mean for an archive in it."""
+"""What a bucket's versioning, Object Lock, replication and lifecycle rules mean for an archive in it."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
 from gumleaf.base.text import count
 from gumleaf.storage.s3 import S3
-from gumleaf.storage.s3_client import Refused
+from gumleaf.storage.s3_settings import Rule, conditions_of, replicas, setting, touches_archive
 
 Finding = tuple[Literal["ok", "warning"], str]
-_Rule = dict[str, Any]
 
-_NOT_SET = ("ObjectLockConfigurationNotFoundError", "NoSuchObjectLockConfiguration", "NoSuchLifecycleConfiguration")
 _COLD_CLASSES = ("GLACIER", "DEEP_ARCHIVE")
 _SMALL_FILE = 1_000_000
-_OWN_NAME = re.compile(r"[0-9a-f]{1,3}$|[0-9a-f]{3}/|gumleaf|0=|ocfl|extensions")
 
 
 def findings(location: S3) -> list[Finding]:
     """Facts and advice for `doctor`. A setting that the server will not show is named, and is no warning."""
-    versioning = _setting(location, "get_bucket_versioning")
-    lock = _setting(location, "get_object_lock_configuration")
-    lifecycle = _setting(location, "get_bucket_lifecycle_configuration")
+    versioning = setting(location.client, "get_bucket_versioning")
+    lock = setting(location.client, "get_object_lock_configuration")
+    lifecycle = setting(location.client, "get_bucket_lifecycle_configuration")
+    replicated_to = replicas(location.client, location.prefix)
     found: list[Finding] = []
     if versioning is not None:
         state = {"Enabled": "on", "Suspended": "suspended"}.get(versioning.get("Status", ""), "off")
@@ -32,18 +29,25 @@ def findings(location: S3) -> list[Finding]:
         rules = [rule for rule in lifecycle.get("Rules", ()) if rule.get("Status") == "Enabled"]
         found += (finding for rule in rules for finding in _dangers(rule, location.prefix))
         found += _missing_rules(rules, location.prefix, is_versioned=bool(versioning and versioning.get("Status")))
-    asked = {"versioning": versioning, "Object Lock": lock, "lifecycle rules": lifecycle}
+    for name in replicated_to or ():
+        found.append(("warning", f"It is replicated to {name}, which a deletion does not reach."))
+    found += _trials(location)
+    asked = {"versioning": versioning, "Object Lock": lock, "lifecycle rules": lifecycle, "replication": replicated_to}
     if hidden := [name for name, answer in asked.items() if answer is None]:
         found.append(("ok", f"Not checked, because the server does not show them: {', '.join(hidden)}."))
     return [(verdict, f"{location.name}: {sentence}") for verdict, sentence in found]
 
 
-def _setting(location: S3, method: str) -> dict[str, Any] | None:
-    """Empty if it is not set, and None if the server will not say."""
-    try:
-        return dict(location.client.call(method))
-    except Refused as refusal:
-        return {} if refusal.s3_code in _NOT_SET else None
+def _trials(location: S3) -> Iterator[Finding]:
+    """No setting shows what the server honours, or what this key may do."""
+    if not location.can_decide():
+        yield "warning", "It ignores create-only writes, so it can hold a copy but can never be promoted to primary."
+    if location.is_versioned():
+        with location.probe() as key:
+            for _ in range(2):
+                location.replace(key, [], 0)
+            reasons = location.erase_versions_of(key)
+        yield from (("warning", f"A deletion would stay pending here. {reason}") for reason in reasons)
 
 
 def _object_lock(lock: dict[str, Any]) -> Finding:
@@ -59,17 +63,9 @@ def _object_lock(lock: dict[str, Any]) -> Finding:
     )
 
 
-def _conditions(rule: _Rule) -> dict[str, Any]:
-    """A rule has them in one of three places."""
-    given = rule.get("Filter", {})
-    return {"Prefix": rule.get("Prefix", ""), **given.get("And", given)}
-
-
-def _dangers(rule: _Rule, prefix: str) -> Iterator[Finding]:
-    conditions, name = _conditions(rule), f"The lifecycle rule {rule.get('ID') or 'without a name'}"
-    start = conditions["Prefix"]
-    touches_archive = prefix.startswith(start) or (start.startswith(prefix) and _OWN_NAME.match(start[len(prefix) :]))
-    if not touches_archive or conditions.get("Tag") or conditions.get("Tags"):  # gumleaf sets no tags.
+def _dangers(rule: Rule, prefix: str) -> Iterator[Finding]:
+    conditions, name = conditions_of(rule), f"The lifecycle rule {rule.get('ID') or 'without a name'}"
+    if not touches_archive(rule, prefix):
         return
     if {"Days", "Date"} & rule.get("Expiration", {}).keys():
         yield "warning", f"{name} deletes the archive's files. Remove it, or limit it to another prefix."
@@ -84,7 +80,7 @@ def _dangers(rule: _Rule, prefix: str) -> Iterator[Finding]:
             yield "ok", f"{name} moves large files to cold storage. Restore them to audit or retrieve them."
 
 
-def _missing_rules(rules: list[_Rule], prefix: str, *, is_versioned: bool) -> Iterator[Finding]:
+def _missing_rules(rules: list[Rule], prefix: str, *, is_versioned: bool) -> Iterator[Finding]:
     actions = {action for rule in rules if _covers(rule, prefix) for action in rule}
     if is_versioned and "NoncurrentVersionExpiration" not in actions:
         yield (
@@ -100,6 +96,6 @@ def _missing_rules(rules: list[_Rule], prefix: str, *, is_versioned: bool) -> It
         )
 
 
-def _covers(rule: _Rule, prefix: str) -> bool:
-    conditions = _conditions(rule)
+def _covers(rule: Rule, prefix: str) -> bool:
+    conditions = conditions_of(rule)
     return prefix.startswith(conditions.pop("Prefix")) and not any(conditions.values())

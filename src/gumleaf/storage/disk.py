@@ -173,6 +173,12 @@ class Disk:
     def erase_versions(self, folder: str) -> list[str]:
         return []  # A file system's snapshots are not to be seen from here.
 
+    def copies_elsewhere(self) -> list[str]:
+        return []
+
+    def can_decide(self) -> bool:
+        return True  # A hard link never replaces a file.
+
     def tidy(self, folder: str) -> None:
         with self._translated():
             if folder:

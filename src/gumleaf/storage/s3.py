@@ -4,22 +4,21 @@ import base64
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from gumleaf.base.problems import Code, Problem
+from gumleaf.base.problems import Code, Problem, SystemFault
 from gumleaf.base.settings import S3Location
 from gumleaf.base.streams import CHUNK, Cursor, overlapped
-from gumleaf.storage import s3_versions
-from gumleaf.storage.backend import Cold, Missing
+from gumleaf.storage import ocfl, s3_settings, s3_versions
+from gumleaf.storage.backend import PROBE, Cold, Missing
 from gumleaf.storage.s3_client import CONFLICT, MID_TRANSFER, USUAL, Client, Refused, Tries
 
 _MIN_PART = 8 << 20
 _MAX_PARTS = 10_000
 _IN_FLIGHT_BYTES = 3 * _MIN_PART
 _READ_BYTES, _READS_IN_FLIGHT = 16 << 20, 4
-_MAX_BEGINNINGS = 3
 _UPLOAD_IS_SPOILT = (CONFLICT, "NoSuchUpload")
 _TOKEN = "gumleaf-upload"
 
@@ -34,11 +33,41 @@ class S3:
         bucket, _, prefix = self.name.removeprefix("s3://").partition("/")
         self.prefix = f"{prefix}/" if prefix else ""
         self.client = Client(location, bucket)
+        self._decides = False
+        self._is_known_to_be_versioned = False
 
     def prepare(self) -> None:
         self.client.call("head_bucket")  # A bucket's region, policy and versioning are for its owner to choose.
 
     def create(self, key: str, chunks: Iterable[bytes], size: int) -> bool:
+        # Where the server may ignore the condition, looking first keeps a file from being overwritten, but for a race.
+        if (not self._decides or _goes_in_parts(chunks, size)) and self._exists(key):
+            return False
+        return self._write_if_free(key, chunks, size)
+
+    def can_decide(self) -> bool:
+        """Asks the server each time, since Ceph stops honouring the condition when versioning is turned on."""
+
+        def refuses_a_second(key: str, data: bytes) -> bool:
+            return not all(self._write_if_free(key, [data], len(data)) for _ in range(2))
+
+        declaration, data = next(iter(ocfl.ROOT_FILES.items()))
+        if self._decides or self._exists(declaration):  # Offering a file's own bytes again is harmless.
+            self._decides = refuses_a_second(declaration, data)
+        else:
+            with self.probe() as key:
+                self._decides = refuses_a_second(key, b"probe")
+        return self._decides
+
+    @contextmanager
+    def probe(self) -> Iterator[str]:
+        """An unused key to try something on, which is deleted afterwards."""
+        try:
+            yield (key := PROBE + uuid.uuid4().hex)
+        finally:
+            self.delete(key)
+
+    def _write_if_free(self, key: str, chunks: Iterable[bytes], size: int) -> bool:
         try:
             self._write(key, chunks, size, IfNoneMatch="*")
         except Refused as refusal:
@@ -56,19 +85,11 @@ class S3:
         self._write(to, self.read(key), size)
 
     def _write(self, key: str, chunks: Iterable[bytes], size: int, **condition: str) -> None:
-        if size <= _MIN_PART:
+        if _goes_in_parts(chunks, size):
+            self._upload(key, chunks, size, condition)
+        else:
             body = b"".join(chunks)
             self.client.call("put_object", USUAL, Key=self.prefix + key, **_with_checksum(body), **condition)
-            return
-        # After a conflict Amazon wants every part again. Only the caller can repeat a stream, by a new attempt.
-        for _ in range(0 if isinstance(chunks, Iterator) else _MAX_BEGINNINGS - 1):
-            try:
-                self._upload(key, chunks, size, condition)
-                return
-            except Refused as refusal:
-                if refusal.s3_code not in _UPLOAD_IS_SPOILT:
-                    raise
-        self._upload(key, chunks, size, condition)
 
     def _upload(self, key: str, chunks: Iterable[bytes], size: int, condition: dict[str, str]) -> None:
         call, token, target = self.client.call, uuid.uuid4().hex, {"Key": self.prefix + key}
@@ -94,6 +115,15 @@ class S3:
             with suppress(Exception):  # `tidy` aborts what this cannot.
                 call("abort_multipart_upload", USUAL, **target)
             raise
+
+    def _exists(self, key: str) -> bool:
+        """Reads a byte. The answer to a HEAD has no body, and so could not tell `SlowDown` from an outage."""
+        try:
+            with suppress(Cold):
+                self._range(key, 0, 1, USUAL)
+        except Missing:
+            return False
+        return True
 
     def _head(self, key: str) -> dict[str, Any]:
         """Empty if the server shows no such object."""
@@ -147,15 +177,39 @@ class S3:
 
     def delete(self, key: str, *, keep_versions: bool = False) -> None:
         """Only a versioned bucket answers with a delete marker. What cannot be erased there stays hidden behind it."""
-        if self.client.call("delete_object", Key=self.prefix + key).get("DeleteMarker") and not keep_versions:
-            self.erase(key)
+        if self.client.call("delete_object", Key=self.prefix + key).get("DeleteMarker"):
+            self._is_known_to_be_versioned = True
+            if not keep_versions:
+                self.erase_versions_of(key)
 
-    def erase(self, key: str, *, keep_current: bool = False) -> list[str]:
-        """Removes the key's versions for good, and looks again. Returns a sentence for each reason why one remains."""
-        return s3_versions.erase(self.client, self.prefix + key, keep_current=keep_current)
+    def erase_versions_of(self, key: str) -> list[str]:
+        """As `erase_versions`, for one key."""
+        return s3_versions.erase(self.client, self.prefix + key, lambda listed: listed == self.prefix + key)
 
     def erase_versions(self, folder: str) -> list[str]:
-        return s3_versions.erase_earlier(self.client, f"{self.prefix}{folder}/")
+        reasons = s3_versions.erase(self.client, f"{self.prefix}{folder}/")
+        return [] if reasons == [s3_versions.NOT_LISTED] and not self.is_versioned() else reasons
+
+    def is_versioned(self) -> bool:
+        """Whether versioning is on, or ever was. Where the setting may not be read, a delete shows it."""
+        if (versioning := s3_settings.setting(self.client, "get_bucket_versioning")) is not None:
+            return bool(versioning.get("Status"))
+        if not self._is_known_to_be_versioned:
+            with self.probe() as key:
+                self.replace(key, [], 0)
+        return self._is_known_to_be_versioned
+
+    def copies_elsewhere(self) -> list[str]:
+        try:
+            replicas = s3_settings.replicas(self.client, self.prefix)
+        except SystemFault:
+            return ["The server could not be asked whether the bucket is replicated. A replica keeps what it has."]
+        if replicas is None:
+            return [
+                "The server does not show whether the bucket is replicated. That takes "
+                "s3:GetReplicationConfiguration. A replica keeps what it has."
+            ]
+        return [f"The bucket is replicated to {name}, where gumleaf erases nothing." for name in replicas]
 
     def tidy(self, folder: str) -> None:
         if not folder:  # Uploads elsewhere in the location may have a living writer.
@@ -175,6 +229,11 @@ class S3:
     def _open_uploads(self, **query: str) -> Iterator[dict[str, Any]]:
         for page in self.client.pages("list_multipart_uploads", "KeyMarker", "UploadIdMarker", **query):
             yield from page.get("Uploads", ())
+
+
+def _goes_in_parts(chunks: Iterable[bytes], size: int) -> bool:
+    """What is in memory anyway goes in one request. It may decide a commit, and Ceph settles no race of uploads."""
+    return size > _MIN_PART and not isinstance(chunks, list)
 
 
 def _with_checksum(body: bytes) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from time import sleep
 from typing import Any, Literal, TypeVar
+from urllib.parse import unquote_plus
 
 import aiohttp
 import s3fs
@@ -106,7 +107,11 @@ class Client:
             if not page.get("IsTruncated"):
                 return
             before, place = place, {name: page[f"Next{name}"] for name in markers if page.get(f"Next{name}")}
-            if not place or place == before:
+            if "KeyMarker" in place:
+                place["KeyMarker"] = _as_listed(place["KeyMarker"], page)
+            # A server that is sent outside the prefix answers that the listing is complete.
+            is_astray = "KeyMarker" in place and not place["KeyMarker"].startswith(query.get("Prefix", ""))
+            if not place or place == before or is_astray:
                 raise fault(Code.STORAGE_UNAVAILABLE, "S3 failed: a listing breaks off.", self._name)
 
     def _retried(self, request: Callable[[], T], tries: Tries) -> T:
@@ -134,6 +139,14 @@ class Client:
         refusal = Refused([problem])
         refusal.s3_code = code
         return refusal
+
+
+def _as_listed(marker: str, page: dict[str, Any]) -> str:
+    """Ceph URL-encodes a page's keys but not its marker. botocore decodes both, which spoils the `%3a` in our keys."""
+    last: str = max(
+        (item["Key"] for group in ("Versions", "DeleteMarkers") for item in page.get(group, ())), default=""
+    )
+    return last if marker == unquote_plus(last) else marker
 
 
 def _answer(error: Exception) -> tuple[int, str, str]:
