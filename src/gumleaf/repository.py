@@ -26,7 +26,6 @@ from gumleaf.storage.locations import Locations
 
 _SCANNED = "has_scanned"
 _MAX_NAMED = 20
-_probed: set[str] = set()
 
 
 class Repository:
@@ -75,9 +74,8 @@ class Repository:
 
     def locations(self, *, set_up: bool = False) -> Locations:
         found = locations.open_all(self.backends, self.catalogue, set_up=set_up)
-        if set_up and found.has_primary and not found.shared and found.primary.name not in _probed:
+        if set_up and found.has_primary and not found.shared:
             locations.require_create_only(found.primary)
-            _probed.add(found.primary.name)
         self.last_locations = evolve(found, report_damage=partial(self.note_damage, since=now()))
         return self.last_locations
 

@@ -307,6 +307,7 @@ def _elsewhere(repository: Repository, deletion: Deletion, holders: set[str]) ->
             "The asset's other files and its description may name or quote the file, and so may a manifest or a METS "
             "that is kept as the depositor sent it."
         )
+    yield from (f"{one.name}: {remark}" for one in repository.backends for remark in one.copies_elsewhere())
     if repository.catalogue.is_postgres:
         yield "PostgreSQL may keep names and description in its free space and its write-ahead log."
     yield "Backups, snapshots, receipts, DIPs that were handed out, and the depositor's SIP are as they were."

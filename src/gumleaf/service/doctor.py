@@ -173,9 +173,10 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
     found.require_own()
     if found.up and not found.down:
         found.require_all()
+    if found.has_primary or not (found.up or found.down):  # In a new archive the first will be the primary.
+        locations.require_create_only(found.primary if found.has_primary else repository.backends[0])
     for backend in repository.backends:
         if backend in found.up:
-            locations.require_create_only(backend)
             if not put_once(backend, key := f"gumleaf-probe-{uuid.uuid4().hex}", b"probe"):
                 raise fault(
                     Code.STORAGE_UNAVAILABLE, "A test file read back differently than it was written.", backend.name
@@ -185,6 +186,7 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
             yield from _bucket(backend)
         elif not any(problem.path == backend.name for problem in found.down):
             yield "ok", f"{backend.name} is empty, and will be set up on first use"
+            yield from _bucket(backend)
     by_device: dict[int, list[str]] = defaultdict(list)
     for name in (backend.name for backend in found.up if "://" not in backend.name):
         by_device[os.stat(name).st_dev].append(name)

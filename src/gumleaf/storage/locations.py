@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
 from gumleaf.model.records import FORMAT_VERSION
 from gumleaf.storage import markers, ocfl
-from gumleaf.storage.backend import Backend, put
+from gumleaf.storage.backend import PROBE, Backend, put
 from gumleaf.storage.markers import MARKER, TWIN, Marker
 from gumleaf.storage.ownership import Owner, Place, is_left_behind
 
@@ -81,6 +81,8 @@ class Locations:
             raise fault(
                 Code.STORAGE_UNAVAILABLE, "This location went away or changed its role meanwhile.", backend.name
             )
+        if self.has_primary and backend is self.primary:
+            require_create_only(backend)
 
 
 def open_all(backends: Sequence[Backend], memory: Memory, *, set_up: bool) -> Locations:
@@ -193,7 +195,8 @@ def require_own_catalogue(backends: Sequence[Backend], memory: Memory) -> None:
 
 def _holds_something(backend: Backend) -> bool:
     """A set-up that was interrupted has left some of the root's files, and its declaration first."""
-    names, own = set(backend.names()) - _UNUSED - {MARKER, TWIN}, [key.partition("/")[0] for key in ocfl.ROOT_FILES]
+    names = {name for name in backend.names() if not name.startswith(PROBE)} - _UNUSED - {MARKER, TWIN}
+    own = [key.partition("/")[0] for key in ocfl.ROOT_FILES]
     return bool(names.difference(own if own[0] in names else ()))
 
 
@@ -211,8 +214,9 @@ def _update(found: Locations, backend: Backend, marker: Marker) -> None:
 def _mark(backend: Backend, known: Marker | None) -> Marker:
     """Sets a location up, and returns what is known now."""
     backend.prepare()
+    if known is None:
+        require_create_only(backend)
     _write_root_files(backend)
-    require_create_only(backend)
     marker = Marker(
         archive_id=known.archive_id if known else uuid.uuid4(),
         location_id=uuid.uuid4(),
@@ -226,10 +230,12 @@ def _mark(backend: Backend, known: Marker | None) -> Marker:
 
 
 def require_create_only(backend: Backend) -> None:
-    """Every commit rests on a refused second write. Offering a file's own bytes again is a harmless test."""
-    key, data = next(iter(ocfl.ROOT_FILES.items()))
-    if backend.create(key, [data], len(data)) and backend.create(key, [data], len(data)):
-        message = "This server ignores create-only writes (If-None-Match), so two writers could overwrite each other."
+    """Every commit and every decision rests on the primary's refusing a second write."""
+    if not backend.can_decide():
+        message = (
+            "This bucket ignores create-only writes (If-None-Match), as a versioned one does on Ceph. It can hold a "
+            "copy, but cannot be the primary. In a new archive list another location first, or else promote another."
+        )
         raise fault(Code.STORAGE_UNAVAILABLE, message, backend.name)
 
 
@@ -279,6 +285,7 @@ def promote(backend: Backend, backends: Sequence[Backend], memory: Memory) -> No
             raise SystemFault(
                 found.down or fault(Code.STORAGE_UNAVAILABLE, "This location is not set up.", backend.name).problems
             )
+        require_create_only(backend)
         for other in sorted(found.up, key=lambda other: other is not backend):
             change = {
                 "format_version": FORMAT_VERSION,
