@@ -106,7 +106,7 @@ def test_the_declared_format_is_recorded_beside_the_identified_one(site, shared)
     assert "text match" in letter["format"]["basis"]
 
 
-def test_many_files_are_identified_in_other_processes_with_the_same_result(tmp_path, monkeypatch):
+def test_many_files_are_identified_in_several_processes_with_the_same_result(tmp_path, monkeypatch):
     samples = {"a.txt": b"text\n", "b": b"<!DOCTYPE html><html><head></head><body></body></html>", "c": b"\0\1"}
     folder = packages.write(tmp_path / "files", samples)
     paths = [str(folder / name) for name in samples] * 5
@@ -191,11 +191,12 @@ def test_a_large_file_is_identified_without_being_held_in_memory(tmp_path):
         file.write(b"\n%%EOF\n")
     (small := tmp_path / "small.txt").write_text("tide")
     script = f"""
-import re, resource
+import re, psutil
 from gumleaf.checks import siegfried
-[(_, matches)] = siegfried.identify([{str(large)!r}, {str(small)!r}], 2, {size})
-own = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-print(*(match[0] for match in matches), max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+[(_, matches)] = siegfried.identify([{str(large)!r}, {str(small)!r}], 2)
+[helper] = psutil.Process().children()
+peak = re.search(r"VmHWM:\\s*(\\d+)", open(f"/proc/{{helper.pid}}/status").read())[1]
+print(*(match[0] for match in matches), peak)
 """
     *formats, peak_kib = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert formats == ["fmt/18", "x-fmt/111"] and int(peak_kib) << 10 < size
@@ -215,8 +216,7 @@ def test_files_that_are_identified_during_unpacking_get_the_same_formats(tmp_pat
     assert 0 < len(used.matches) < 525
 
 
-def test_a_head_start_on_more_files_than_the_content_has_does_no_harm(tmp_path, monkeypatch):
-    monkeypatch.setattr(siegfried, "_LARGE", 50_000)
+def test_a_head_start_on_more_files_than_the_content_has_does_no_harm(tmp_path):
     litter = {f"__MACOSX/._{n}": b"Finder" for n in range(500)}
     folder = packages.write(tmp_path / "sip", litter | {"log.txt": b"Words\n" * 20_000})
     with HeadStart() as early:

@@ -7,6 +7,7 @@ from typing import Self
 from gumleaf.base.spill import DiskDict
 from gumleaf.checks import siegfried
 from gumleaf.model import names
+from gumleaf.parsers import pool
 from gumleaf.sip.files import PackageFile
 
 _BATCH = 500
@@ -22,7 +23,7 @@ class HeadStart:
         self.tool = ""
         self.matches: DiskDict[siegfried.Match] = DiskDict()
         """By path in the container."""
-        self.helpers, self._threads = siegfried.Helpers(), ThreadPoolExecutor(max(siegfried.CORES - 1, 1))
+        self._threads = ThreadPoolExecutor(max(pool.WORKERS - 1, 1))
         self._offered: list[PackageFile] = []
         self._asked: deque[tuple[list[PackageFile], Future[siegfried.Batch]]] = deque()
 
@@ -31,7 +32,6 @@ class HeadStart:
 
     def __exit__(self, *_: object) -> None:
         self.finish()
-        self.helpers.close()
 
     def offer(self, file: PackageFile) -> None:
         """It takes only small files, so that it can stop at short notice."""
@@ -41,12 +41,10 @@ class HeadStart:
             batch, self._offered = self._offered, []
             self._collect()
             if len(self._asked) < _MAX_WAITING:
-                self._asked.append(
-                    (batch, self._threads.submit(self.helpers.identify, list(map(for_siegfried, batch))))
-                )
+                files = list(map(for_siegfried, batch))
+                self._asked.append((batch, self._threads.submit(siegfried.identify_batch, files, is_one_of_many=True)))
 
     def finish(self) -> None:
-        """Its helpers stay, for the files that are left."""
         self._threads.shutdown(cancel_futures=True)
         self._collect()
 

@@ -5,9 +5,11 @@ import json
 import os
 import resource
 import signal
+import sys
 from collections.abc import Callable
 from typing import Any
 
+from gumleaf.parsers import confinement
 from gumleaf.parsers.verdicts import Refusal
 
 _SPENT_ABOVE_KB = 400_000
@@ -15,17 +17,24 @@ _SPENT_ABOVE_KB = 400_000
 _MAX_MESSAGE = 300
 
 
-def main() -> None:
+def main(module: str, given: str, own: str) -> None:
+    confinement.confine(given, own)
     # Libraries print and programs read, so the two pipes get descriptors of their own.
     with open(os.dup(0), "rb") as requests, open(os.dup(1), "w") as answers:
         for descriptor in (0, 1):
             os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         signal.signal(signal.SIGALRM, signal.SIG_DFL)  # It ends the process, whatever that is stuck in.
-        for line in requests:
-            request = json.loads(line)
-            job = getattr(importlib.import_module(request["module"]), request["function"])
-            print(json.dumps(_answer(job, request)), file=answers, flush=True)
+        try:
+            for line in requests:
+                request = json.loads(line)
+                job = getattr(importlib.import_module(module), request["function"])
+                print(json.dumps(_answer(job, request)), file=answers, flush=True)
+        finally:  # Its parent has died, and no copy of a file may stay behind.
+            from gumleaf.parsers import cells
+
+            cells.empty(given)
+            cells.empty(own)
 
 
 def _answer(job: Callable[..., object], request: dict[str, Any]) -> dict[str, object]:
@@ -56,4 +65,4 @@ def _peak_kb() -> int:
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

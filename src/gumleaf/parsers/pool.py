@@ -1,28 +1,33 @@
-"""Helper processes that parse files, under limits of time and memory. They stay warm from one run to the next."""
+"""Helper processes that parse files, confined and under limits of time and memory. They stay warm between runs."""
 
 import json
 import os
-import queue
 import select
 import signal
 import subprocess
 import sys
 import weakref
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
 from gumleaf.base.settings import ParserSettings
 from gumleaf.base.text import size
+from gumleaf.parsers import cells
 
 WORKERS = min(os.cpu_count() or 1, 8)
 _BYTES_PER_PERIOD = 100_000_000
 _GRACE_SECONDS = 30
 # A parser gets no token, key or proxy.
 _PASSED_ON = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "LANG", "LC_ALL")
-_OWN = {"OPENBLAS_NUM_THREADS": "1", "VIPS_CONCURRENCY": "1", "RAYON_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+# The helpers are what runs side by side. Threads within one would only wake each other, and each reserve memory.
+_OWN = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "VIPS_CONCURRENCY", "RAYON_NUM_THREADS", "GOMAXPROCS", "MALLOC_ARENA_MAX"), "1"
+)
 
 
 class ParserFailed(Exception):
@@ -41,17 +46,18 @@ class Allowance:
 
 
 class _Helper:
-    def __init__(self) -> None:
-        self.owner = os.getpid()
+    def __init__(self, module: str, folder: Path | None) -> None:
+        self.owner, self.module, self.cell = os.getpid(), module, cells.Cell(folder)
+        passed_on = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "gumleaf.parsers.helper"],
-            env={name: os.environ[name] for name in _PASSED_ON if name in os.environ} | _OWN,
+            [sys.executable, "-P", "-m", "gumleaf.parsers.helper", module, self.cell.given, self.cell.own],
+            env=passed_on | _OWN | {"HOME": self.cell.own, "TMPDIR": self.cell.own},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        self.stop = weakref.finalize(self, _stop, self.process, self.owner)
+        self.stop = weakref.finalize(self, _stop, self.process, self.cell, self.owner)
 
     def ask(self, request: dict[str, object], seconds: float) -> dict[str, Any] | None:
         """None if there is no answer. The helper keeps the time itself, so this deadline is for one that cannot."""
@@ -66,44 +72,59 @@ class _Helper:
         return None
 
 
-def _stop(process: subprocess.Popen[bytes], owner: int) -> None:
+def _stop(process: subprocess.Popen[bytes], cell: cells.Cell, owner: int) -> None:
     """With all that it has started."""
     if os.getpid() == owner:
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
         with suppress(OSError), process:
             pass
+        cell.remove()
 
 
-_idle: queue.LifoQueue[_Helper] = queue.LifoQueue(WORKERS)
+_idle: deque[_Helper] = deque(maxlen=2 * WORKERS)
+"""The one that has waited longest drops out, and so is stopped."""
 
 
-def run(job: Callable[..., object], allowance: Allowance, *arguments: object) -> Any:
-    """Calls a function of this package in a helper. Its arguments and its result travel as JSON."""
-    helper = _idle_or_new()
-    request = {"module": job.__module__, "function": job.__name__, "arguments": arguments}
+def run(job: Callable[..., object], allowance: Allowance, *arguments: object, folder: Path | None = None) -> Any:
+    """Calls a function in a helper, which can reach no file but those among the arguments.
+
+    A `Source`, or a `Path` that exists, is a file to read. So are `bytes`. Any other `Path` is a file that the function
+    must write. For a `Path` and for `bytes` it gets a path as a string. Other arguments and the result travel as JSON.
+    A job that needs much room names a `folder` of its run to work in.
+    """
+    helper = _idle_or_new(job.__module__, folder or cells.folder_for(arguments))
+    request = {"function": job.__name__, "seconds": allowance.seconds, "memory": allowance.memory}
     try:
-        answer = helper.ask(request | {"seconds": allowance.seconds, "memory": allowance.memory}, allowance.seconds)
+        with helper.cell.holding(arguments) as visit:
+            answer = helper.ask(request | {"arguments": visit.arguments}, allowance.seconds)
+            if answer and "result" in answer:
+                visit.take_results()
     except BaseException:
         helper.stop()
         raise
     if answer is None or answer["is_spent"]:
         helper.stop()
     else:
-        with suppress(queue.Full):
-            _idle.put_nowait(helper)
+        _idle.append(helper)
     if answer is None and helper.process.returncode == -signal.SIGALRM:
         raise ParserFailed(f"it took more than {allowance.seconds:g} seconds")
     if answer is None:
         raise ParserFailed(f"its parser ended, perhaps for needing more than {size(allowance.memory)} of memory")
     if "error" in answer:
-        raise ParserFailed(answer["error"] or f"it needs more than {size(allowance.memory)} of memory")
+        cause = visit.as_outside(answer["error"])
+        raise ParserFailed(cause or f"it needs more than {size(allowance.memory)} of memory")
     return answer["result"]
 
 
-def _idle_or_new() -> _Helper:
-    with suppress(queue.Empty):
-        while True:
-            if (helper := _idle.get_nowait()).owner == os.getpid() and helper.process.poll() is None:
-                return helper
-    return _Helper()
+def _idle_or_new(module: str, folder: Path | None) -> _Helper:
+    """Each module has helpers of its own, so that none loads the libraries of all."""
+    for helper in reversed(_idle.copy()):
+        fits = (helper.module, helper.cell.folder) == (module, folder)
+        if fits or (helper.cell.folder and not helper.cell.exists()):
+            with suppress(ValueError):  # Another thread has taken it.
+                _idle.remove(helper)
+                if fits and helper.owner == os.getpid() and helper.process.poll() is None and helper.cell.exists():
+                    return helper
+                helper.stop()
+    return _Helper(module, folder)

@@ -1,23 +1,20 @@
 """A file as it is handed to a helper."""
 
-import os
-from collections.abc import Sequence
 from functools import cache
 from importlib import metadata
-from typing import Any
+from typing import NamedTuple
 
-Source = Sequence[Any]
-"""The file that holds its bytes, their offset if it shares that file with others, and their size."""
+
+class Source(NamedTuple):
+    place: str
+    offset: int | None
+    """Where its bytes start, if it shares its place with other files. In a helper it never does."""
+    size: int
 
 
 def path_of(source: Source) -> str:
-    """Parsers take whole files. A small one is copied, over the copy before it."""
-    place, offset, size = source
-    if offset is None:
-        return str(place)
-    with open(place, "rb") as shared, open(copy := f"{place}-parsed-{os.getpid()}", "wb") as own:
-        own.write(os.pread(shared.fileno(), size, offset))
-    return copy
+    """By position, since it comes to a helper as JSON."""
+    return source[0]
 
 
 @cache

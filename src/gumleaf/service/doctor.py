@@ -24,6 +24,7 @@ from gumleaf.base.text import count, size
 from gumleaf.catalogue import damage, deletions, outbox, verdicts
 from gumleaf.checks import diagnosis
 from gumleaf.model.results import Table, Value
+from gumleaf.parsers import confinement, pool
 from gumleaf.preservation import reconciling
 from gumleaf.reporting.safety import safety
 from gumleaf.repository import Repository
@@ -71,6 +72,7 @@ def examine(home: Home, open_repository: Callable[[], Repository]) -> Table[Chec
         "deletions": _deletions,
         "log": _log,
         "clamav": _clamav,
+        "parsers": _parsers,
         "callback": _callback,
         "enduro": _enduro,
     }.items():
@@ -217,6 +219,17 @@ def _log(repository: Repository) -> Iterator[tuple[Verdict, str]]:
 
 def _clamav(repository: Repository) -> Iterator[tuple[Verdict, str]]:
     return diagnosis.of_clamd(repository.settings.clamav, repository.has_scanned)
+
+
+def _parsers(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    """Asks a real helper, since a container or a service manager may take away what the kernel has."""
+    home = repository.home
+    places = [home.path, home.work, repository.catalogue.name, *repository.location_names]
+    private = [str(place) for place in places if "://" not in str(place)]
+    gaps = pool.run(confinement.gaps, pool.Allowance.for_a_file(repository.settings.parsers, 0), private)
+    yield from (("warning", gap) for gap in gaps)
+    if not gaps:
+        yield "ok", "Confined: no network, and no file but the one that each is given"
 
 
 def _reachable(host: str | None, port: int | None, setting: str) -> tuple[Verdict, str]:

@@ -18,6 +18,7 @@ from gumleaf.base.problems import Code, SystemFault, fault
 from gumleaf.base.streams import WORTH_A_THREAD, read_at, read_file, tap, write_file
 from gumleaf.model import names
 from gumleaf.model.files import Format, Validation
+from gumleaf.parsers.sources import Source
 from gumleaf.sip.sniffing import Hint
 
 _PAGE = 2000
@@ -54,9 +55,9 @@ class PackageFile(NamedTuple):
     validation: Validation | None = None
 
     @property
-    def source(self) -> tuple[str, int | None, int]:
+    def source(self) -> Source:
         """For a parser."""
-        return self.place, self.offset, self.size
+        return Source(self.place, self.offset, self.size)
 
     @property
     def sha256(self) -> str:
