@@ -104,8 +104,8 @@ def test_a_converter_that_loses_something_is_caught_and_nothing_is_stored(
     site.store(native({name: original()}))
     run, stored = pool.run, site.stored_files()
 
-    def lossy(job, allowance, *arguments):
-        result = run(job, allowance, *arguments)
+    def lossy(job, allowance, *arguments, **options):
+        result = run(job, allowance, *arguments, **options)
         if job.__name__ == "write":
             spoil(Path(arguments[1]))
         return result
@@ -211,7 +211,8 @@ def test_a_lossless_copy_sends_each_channel_to_its_speaker(tmp_path, layout, fit
 
 
 def test_flac_with_a_tag_at_its_end_converts(tmp_path):
-    assert converted(tmp_path, sound, samples.sound("FLAC") + b"TAG" + b"x" * 125, "wav")[1]
+    copy, lossless = converted(tmp_path, sound, samples.sound("FLAC") + b"TAG" + b"x" * 125, "wav")
+    assert (soundfile.info(copy).frames, lossless) == (4000, False)
 
 
 def test_only_previews_below_a_page_may_be_left_out(tmp_path):

@@ -19,6 +19,7 @@ from gumleaf.model.findings import Finding, extension_of
 from gumleaf.model.records import Event
 
 _EVENT_TYPES = {"virus": "virus check", "format": "format identification", "validity": "validation"}
+_NOT_COMPARED = "It was made before streams, tags and fields were compared. Convert its original again."
 _NO_FILE = FileRecord("content", "", "", 0)
 
 
@@ -51,7 +52,8 @@ def shown(row: Any) -> dict[str, Any]:
         "validated_with": found.tool,
         "properties": dict(found.properties),
         "derived_from": original and original.path,
-        "lossless": original and original.is_lossless,
+        "lossless": original and original.is_lossless and original.metadata_compared,
+        "copy_note": original and (original.note if original.metadata_compared else _NOT_COMPARED),
     }
 
 

@@ -78,7 +78,7 @@ class Copies:
 
 
 def copies_for(repository: Repository, asset_id: str, pattern: str, target: Target, folder: Path) -> Copies:
-    """Of each such file in the latest version that has none yet."""
+    """Of each such file in the latest version that has none yet, or one that was not compared in full."""
     history = repository.find(locations := repository.locations(), asset_id)
     if history is None or history.is_deleted:
         raise unknown("The asset has been deleted meanwhile.")
@@ -119,7 +119,7 @@ def _wanted(
             continue
         there = by_path.get(path := names.nfc(file.path + target.extension))
         earlier = there.derived_from if there else None
-        if (earlier and earlier.sha256 == file.sha256) or any(
+        if (earlier and earlier.sha256 == file.sha256 and earlier.metadata_compared) or any(
             r.covers(file.path, file.sha256, file.size) for r in requests
         ):
             continue
@@ -140,9 +140,9 @@ def _converted(
 ) -> tuple[FileRecord, Path, Derivation | str]:
     allowance = pool.Allowance.for_a_file(repository.settings.parsers, file.size, _TIMES_A_CHECK)
     try:
-        tool = pool.run(target.write, allowance, str(source), str(copy), target.name)
-        is_lossless, note = pool.run(target.compare, allowance, str(source), str(copy))
-        return file, copy, Derivation(file.path, file.sha256, tool, is_lossless, note)
+        tool = pool.run(target.write, allowance, source, copy, target.name, folder=copy.parent)
+        is_lossless, note = pool.run(target.compare, allowance, source, copy, folder=copy.parent)
+        return file, copy, Derivation(file.path, file.sha256, tool, is_lossless, note, metadata_compared=True)
     except pool.ParserFailed as failure:
         copy.unlink(missing_ok=True)
         return file, copy, str(failure).replace(str(source), "the file").replace(str(copy), "the copy")

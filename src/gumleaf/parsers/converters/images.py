@@ -1,20 +1,18 @@
 """Pictures to uncompressed TIFF, a page for each page or frame."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from gumleaf.parsers import boxes, pictures
+from gumleaf.parsers.converters import inventory, picture_inventory
+from gumleaf.parsers.converters.picture_tags import Tags, append_directories
 from gumleaf.parsers.sources import with_version
 from gumleaf.parsers.verdicts import Refusal, mapped
 
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "JPEG2000")
-_TEXT_TAGS = (269, 270, 271, 272, 285, 306, 315, 33432)
-"""The document's name, description, make, model, page's name, date, artist and copyright."""
-_GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)
-"""Where on earth a GeoTIFF lies, and GDAL's notes on what its samples mean."""
-_Tag = tuple[int, str, int, object, bool]
-_ORIENTATION, _XMP, _ICC = 274, 700, 34675
+_ORIENTATION, _ICC = 274, 34675
 _RGB, _PALETTE, _CMYK, _YCBCR, _JPEG = 2, 3, 5, 6, 7
 _WITHOUT_BIGTIFF = 3_900_000_000
 
@@ -30,40 +28,43 @@ class _Seen(NamedTuple):
 
 
 def write(source: str, copy: str, _target: str) -> str:
-    import tifffile
-
     read = _tiff_pages if _is_tiff(source) else _other_pages
     try:
-        _write(tifffile.TiffWriter(copy), read(source), _WITHOUT_BIGTIFF)
+        _write(copy, read(source), is_big=False)
     except OverflowError:
-        _write(tifffile.TiffWriter(copy, bigtiff=True), read(source), 1 << 62)
+        _write(copy, read(source), is_big=True)
     return ", ".join(map(with_version, ("tifffile", "imagecodecs", "pillow")))
 
 
-def _write(writer: Any, pages: Iterator[dict[str, Any]], room: int) -> None:
-    with writer:
-        for page in pages:
-            if (room := room - page["data"].nbytes) < 0:
+def _write(copy: str, pages: Iterator[tuple[dict[str, Any], Tags]], *, is_big: bool) -> None:
+    import tifffile
+
+    first, size, written = next(pages), 0, []
+    with tifffile.TiffWriter(copy, bigtiff=is_big, byteorder=first[1].byte_order) as writer:
+        for page, tags in chain([first], pages):
+            if (size := size + page["data"].nbytes) > _WITHOUT_BIGTIFF and not is_big:
                 raise OverflowError
-            writer.write(**page, metadata=None, software=False, rowsperstrip=64)
+            writer.write(**page, **tags.arguments, metadata=None, software=False, rowsperstrip=64)
+            written.append(tags)
+            page.clear()  # The first page's samples would stay in memory.
+    append_directories(copy, written)
 
 
 def _is_tiff(path: str) -> bool:
     return mapped(path)[:2] in (b"II", b"MM")
 
 
-def _tiff_pages(path: str) -> Iterator[dict[str, Any]]:
+def _tiff_pages(path: str) -> Iterator[tuple[dict[str, Any], Tags]]:
     import tifffile
 
-    with tifffile.TiffFile(path) as tiff:
+    with tifffile.TiffFile(path) as tiff, open(path, "rb") as file:
         for page in list[Any](tiff.pages):
             if page.photometric == _YCBCR and page.compression != _JPEG:
                 raise Refusal("a TIFF in YCbCr cannot be converted exactly")
             if any(not (one.is_reduced and one.size < page.size) for one in page.pages or ()):
                 raise Refusal("it has pictures below its pages (SubIFDs), which a copy would lack")
             samples = page.asarray(maxworkers=1)
-            tags = {tag.code: tag.value for tag in page.tags.values() if tag.code in (*_TEXT_TAGS, _ORIENTATION, _XMP)}
-            yield {
+            layout = {
                 "data": samples.view("uint8") if samples.dtype == bool and page.photometric == _PALETTE else samples,
                 "photometric": _as_decoded(page),
                 "planarconfig": page.planarconfig if page.samplesperpixel > 1 else None,
@@ -71,57 +72,29 @@ def _tiff_pages(path: str) -> Iterator[dict[str, Any]]:
                 "bitspersample": page.bitspersample,
                 "colormap": page.colormap,
                 "iccprofile": page.tags.valueof(_ICC),
-                "resolution": page.resolution,
-                "resolutionunit": page.resolutionunit,
-                **_tags(tags, _places(page)),
             }
-
-
-def _places(page: Any) -> list[_Tag]:
-    return [
-        (tag.code, tag.dtype, tag.count, tag.value.encode() if isinstance(tag.value, str) else tag.value, False)
-        for tag in page.tags.values()
-        if tag.code in _GEO_TAGS
-    ]
+            yield layout, Tags.of_page(page, file)
 
 
 def _as_decoded(page: Any) -> int:
     return _RGB if page.photometric == _YCBCR else int(page.photometric)
 
 
-def _tags(values: dict[int, Any], others: Iterable[_Tag] = ()) -> dict[str, Any]:
-    """tifffile wants two of them as arguments."""
-    text = {
-        code: value if isinstance(value, bytes) else str(value).encode()
-        for code, value in values.items()
-        if code in _TEXT_TAGS and value
-    }
-    extra: list[_Tag] = [(code, "s", 0, one, False) for code, one in text.items() if code != 270]
-    if values.get(_ORIENTATION) in range(1, 9):
-        extra.append((_ORIENTATION, "H", 1, int(values[_ORIENTATION]), False))
-    if isinstance(xmp := values.get(_XMP), bytes):
-        extra.append((_XMP, "B", len(xmp), xmp, False))
-    return {"description": text.get(270), "extratags": [*extra, *others]}
-
-
-def _other_pages(path: str) -> Iterator[dict[str, Any]]:
+def _other_pages(path: str) -> Iterator[tuple[dict[str, Any], Tags]]:
     with _opened(path) as picture:
-        # Pillow reads the bytes of a tag as Latin-1, though most programs write UTF-8.
-        tags = {code: one.encode("latin-1") if isinstance(one, str) else one for code, one in picture.getexif().items()}
-        tags |= {_XMP: picture.info.get("xmp")}
-        profile, dpi = _profile_of_jp2(path) or picture.info.get("icc_profile"), picture.info.get("dpi")
+        tags = Tags.of_parts(picture_inventory.parts_of(path, picture))
+        profile = _profile_of_jp2(path) or picture.info.get("icc_profile")
         for samples in _frames(path, picture):
             channels = samples.shape[2] if samples.ndim == 3 else 1
             is_cmyk = picture.mode == "CMYK"
-            yield {
+            layout = {
                 "data": samples,
                 "photometric": "separated" if is_cmyk else "rgb" if channels > 2 else "minisblack",
                 "planarconfig": "contig" if channels > 1 else None,
                 "extrasamples": ["unassalpha"] if channels in (2, 4) and not is_cmyk else None,
                 "iccprofile": profile or None,
-                "resolution": tuple(map(float, dpi)) if dpi and all(one > 0 for one in dpi) else None,
-                **_tags(tags),
             }
+            yield layout, tags
 
 
 def _opened(path: str) -> Any:
@@ -196,9 +169,17 @@ def compare(source: str, copy: str) -> tuple[bool, str]:
     for number, (was, now) in enumerate(zip(pages, copied, strict=True), 1):
         if differing := [name for name, a, b in zip(_Seen._fields, was, now, strict=True) if a != b]:
             raise Refusal(f"page {number} of the copy differs in its {differing[0].replace('_', ' ')}")
-    if not decoder:
-        return False, "No second decoder reads this original. The copy has the samples that the first one gave."
-    return True, f"{decoder} shows the same samples, bit depth, pages and colour profile."
+    same = f"{decoder} shows the same samples, bit depth, pages and colour profile."
+    doubt = "" if decoder else "No second decoder reads this original. The copy has the samples that the first gave."
+    return inventory.verdict(_inventory(source), _inventory(copy), same, doubt)
+
+
+def _inventory(path: str) -> inventory.Inventory:
+    if _is_tiff(path):
+        yield from picture_inventory.of_tiff(path)
+    else:
+        with _opened(path) as picture:
+            yield from picture_inventory.of_other(path, picture)
 
 
 def _seen(samples: Any, depth: object, profile: bytes | None, orientation: int | None) -> _Seen:

@@ -1,13 +1,15 @@
 """Sound to FLAC or WAV. FFmpeg decodes and libsndfile writes. Both then read what they can of both files."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from gumleaf.parsers import media
+from gumleaf.parsers.converters import inventory, recording_inventory
 from gumleaf.parsers.sources import with_version
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.verdicts import Refusal, mapped
 
 _DEPTHS = {
     "PCM_U8": "8",
@@ -20,6 +22,9 @@ _DEPTHS = {
 }
 """By libsndfile's names."""
 _OF_FFMPEG = {"u8": "8", "s16": "16", "s32": "32", "flt": "FLOAT", "dbl": "DOUBLE"}
+_TAGS = {name: name for name in ("title", "artist", "album", "date", "comment", "copyright", "genre")}
+_TAGS |= {"track": "tracknumber", "author": "artist"}
+"""Those that libsndfile writes, by FFmpeg's names."""
 _WITHOUT_RF64 = 3_900_000_000
 _SPEAKERS = "FL FR FC LFE BL BR FLC FRC BC SL SR TC TFL TFC TFR TBL TBC TBR"
 """By FFmpeg's names, in the order of the bits of a WAV's mask."""
@@ -39,11 +44,27 @@ def write(source: str, copy: str, target: str) -> str:
         size = (container.duration or 0) / 1e6 * rate * channels * {"FLOAT": 4, "DOUBLE": 8}.get(depth, 4)
         kind = "FLAC" if target == "flac" else "RF64" if size > _WITHOUT_RF64 else "WAVEX" if channels > 2 else "WAV"
         with soundfile.SoundFile(copy, "w", rate, channels, subtype, format=kind) as written:
+            for name, value in (stream.metadata | container.metadata).items():
+                if name.lower() in _TAGS and value:
+                    setattr(written, _TAGS[name.lower()], value.encode(errors="replace").decode())
             for samples in _decoded(container, "s32" if depth.isdigit() else "dbl"):
                 written.write(samples.reshape(-1, channels))
     if target == "wav" and channels > 2:
         _name_speakers(copy, _speakers(source))
+    if kind in ("WAV", "WAVEX") and mapped(source)[:4] in (b"RIFF", b"RF64"):
+        _append_chunks(source, copy)
     return ", ".join(map(with_version, ("av", "soundfile")))
+
+
+def _append_chunks(source: str, copy: str) -> None:
+    """From one WAV to another, a chunk such as a broadcaster's `bext` can go as it is."""
+    with open(copy, "r+b") as file:
+        file.seek(0, os.SEEK_END)
+        for name, content in recording_inventory.other_chunks(mapped(source)):
+            file.write(bytes(file.tell() % 2) + name + len(content).to_bytes(4, "little") + content)
+        length = file.tell() + file.write(bytes(file.tell() % 2))
+        file.seek(4)
+        file.write((length - 8).to_bytes(4, "little"))
 
 
 def _speakers(path: str) -> list[str]:
@@ -79,11 +100,12 @@ def compare(source: str, copy: str) -> tuple[bool, str]:
     heard = {_by_ffmpeg(source), _by_ffmpeg(copy), _by_libsndfile(copy)}
     if len(heard | ({_by_libsndfile(source)} if _plain_depth(source) else set())) > 1:
         raise Refusal("the copy differs in its samples, channels or rate")
+    was = list(recording_inventory.of(source))
     if _is_for_other_speakers(source, copy):
-        return False, f"The copy has the samples, but does not say that they are for {', '.join(_speakers(source))}."
-    if is_lossy:
-        return False, "The copy has the samples that FFmpeg decodes. Decoders of a lossy format differ slightly."
-    return True, "FFmpeg and libsndfile show the same samples, bit depth, channels and rate."
+        was.append(inventory.unread(f"that its channels are for {' '.join(_speakers(source))}"))
+    same = "FFmpeg and libsndfile show the same samples, bit depth, channels and rate."
+    doubt = "The copy has the samples that FFmpeg decodes. Decoders of a lossy format differ slightly."
+    return inventory.verdict(was, recording_inventory.of(copy), same, doubt if is_lossy else "")
 
 
 def _only_stream(container: Any) -> Any:

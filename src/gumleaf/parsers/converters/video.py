@@ -1,10 +1,13 @@
-"""Video to FFV1 in Matroska. Its sound tracks are carried over as they are."""
+"""Video to FFV1 in Matroska. Its other tracks are carried over as they are, where Matroska can hold them."""
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from gumleaf.parsers import media
+from gumleaf.parsers.converters import inventory, recording_inventory
 from gumleaf.parsers.sources import with_version
 from gumleaf.parsers.verdicts import Refusal
 
@@ -27,17 +30,22 @@ def write(source: str, copy: str, _target: str) -> str:
 
     with media.opened(source) as container, av.open(copy, "w", format="matroska") as written:
         video = _only_video(container)
-        sounds = {one.index: _carried_over(written, one) for one in container.streams.audio}
         encoder = _encoder(written, video, _first_frame(source))
+        tracks = {video.index: encoder} | dict(_other_tracks(container, written))
+        for index, track in tracks.items():
+            track.metadata.update(container.streams[index].metadata)
+            track.disposition = container.streams[index].disposition.value
         written.metadata.update(container.metadata)
-        for packet in container.demux(video, *container.streams.audio):
-            if packet.stream.index in sounds:
-                if packet.size:
-                    packet.stream = sounds[packet.stream.index]
-                    written.mux(packet)
-                continue
-            for frame in packet.decode():
-                written.mux(encoder.encode(_as_stored(frame, encoder.pix_fmt)))
+        written.set_chapters(container.chapters())
+        for packet in container.demux([container.streams[index] for index in tracks]):
+            if packet.stream.index == video.index:
+                for frame in packet.decode():
+                    written.mux(encoder.encode(_as_stored(frame, encoder.pix_fmt)))
+            elif packet.size:
+                carried = _as_subrip(packet) if _is_timed_text(packet.stream) else packet
+                carried.stream = tracks[packet.stream.index]
+                if carried.size:
+                    written.mux(carried)
         written.mux(encoder.encode(None))
     return with_version("av")
 
@@ -60,11 +68,33 @@ def _first_frame(path: str) -> Any:
         return frame
 
 
-def _carried_over(written: Any, sound: Any) -> Any:
-    try:
-        return written.add_stream_from_template(sound)
-    except ValueError:
-        raise Refusal(f"Matroska cannot hold its sound, which is {sound.codec_context.name}") from None
+def _other_tracks(container: Any, written: Any) -> Iterator[tuple[int, Any]]:
+    for sound in container.streams.audio:
+        try:
+            yield sound.index, written.add_stream_from_template(sound)
+        except ValueError:
+            raise Refusal(f"Matroska cannot hold its sound, which is {sound.codec_context.name}") from None
+    for one in (*container.streams.subtitles, *container.streams.attachments):
+        with suppress(ValueError):  # The comparison names what Matroska cannot hold.
+            yield (
+                one.index,
+                written.add_mux_stream("subrip") if _is_timed_text(one) else written.add_stream_from_template(one),
+            )
+
+
+def _is_timed_text(stream: Any) -> bool:
+    """The subtitles of MP4, which Matroska holds only in another form."""
+    return bool(stream.type == "subtitle" and stream.codec_context and stream.codec_context.name == "mov_text")
+
+
+def _as_subrip(packet: Any) -> Any:
+    """Its words follow their length, and their styles follow them."""
+    import av
+
+    data = bytes(packet)
+    words = av.Packet(data[2 : 2 + int.from_bytes(data[:2])])
+    words.pts, words.dts, words.duration, words.time_base = packet.pts, packet.dts, packet.duration, packet.time_base
+    return words
 
 
 def _encoder(written: Any, video: Any, frame: Any) -> Any:
@@ -96,20 +126,21 @@ def _as_stored(frame: Any, form: str) -> Any:
 
 
 def compare(source: str, copy: str) -> tuple[bool, str]:
-    (was, times, others), (now, copied_times, _) = _seen(source), _seen(copy)
+    (was, times, had), (now, copied_times, has) = _seen(source), _seen(copy)
     if differing := [name for name in was if was[name] != now.get(name)]:
         raise Refusal(f"the copy differs in its {differing[0]}")
     pairs = zip(times, copied_times, strict=True)
     if any(abs(a - times[0] - b + copied_times[0]) > _TOLERANCE for a, b in pairs):
         raise Refusal("the copy differs in the times of its frames")
-    note = "FFV1's decoder shows the same frames, bit depth, colour tags and times. The sound is unchanged."
-    return (False, f"{note} Left out: {', '.join(others)}.") if others else (True, note)
+    same = "FFV1's decoder shows the same frames, bit depth, colour tags and times. The sound is unchanged."
+    return inventory.verdict([*had, *recording_inventory.of(source)], [*has, *recording_inventory.of(copy)], same)
 
 
-def _seen(path: str) -> tuple[dict[str, object], list[float], list[str]]:
-    """What must be the same, the times of the frames, and what a copy cannot have."""
+def _seen(path: str) -> tuple[dict[str, object], list[float], list[inventory.Item]]:
+    """What must be the same, the times of the frames, and what else the frames have."""
     with media.opened(path) as container:
         video, times, shapes, tags = _only_video(container), [], set(), set()
+        others = set[inventory.Item]()
         digests: dict[int, Any] = defaultdict(hashlib.sha256)
         for packet in container.demux(video, *container.streams.audio):
             if packet.stream.index != video.index:
@@ -117,6 +148,7 @@ def _seen(path: str) -> tuple[dict[str, object], list[float], list[str]]:
             for frame in packet.decode() if packet.stream.index == video.index else ():
                 shapes.add((frame.width, frame.height, frame.rotation, *(c.bits for c in frame.format.components)))
                 tags.add(tuple(getattr(frame, name) for name in _COLOUR))
+                others.update(recording_inventory.of_frame(frame))
                 times.append(frame.time or 0)
                 _add_samples(digests[video.index], frame)
         sounds = [(media.rate_and_channels(one), digests[one.index].hexdigest()) for one in container.streams.audio]
@@ -125,10 +157,9 @@ def _seen(path: str) -> tuple[dict[str, object], list[float], list[str]]:
             "size or bit depth": shapes,
             "samples": digests[video.index].hexdigest(),
         }
-        others = sorted({f"its {one.type}" for one in container.streams if one.type not in ("video", "audio")})
-        if (video.sample_aspect_ratio or 1) != 1:
-            others.append(f"the shape of its pixels, {video.sample_aspect_ratio}, which is only in a tag")
-        return facts | {"colour tags": tags, "sound": sounds}, times, others
+        if (shape := video.sample_aspect_ratio or 1) != 1:
+            others.add(inventory.Item(f"the shape of its pixels, {shape}", shape))
+        return facts | {"colour tags": tags, "sound": sounds}, times, sorted(others, key=lambda item: item.name)
 
 
 def _add_samples(digest: Any, frame: Any) -> None:
