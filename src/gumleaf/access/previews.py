@@ -88,7 +88,7 @@ def preview(
 def _rendered(repository: Repository, file: File, source: Path, kind: Kind, wanted: Size, page: int) -> bytes:
     allowance, target = pool.Allowance.for_a_file(repository.settings.parsers, file.size), source.with_name("preview")
     try:
-        pool.run(renditions.render, allowance, kind, file.mime, str(source), str(target), wanted == "thumbnail", page)
+        pool.run(renditions.render, allowance, kind, file.mime, source, target, wanted == "thumbnail", page)
     except pool.ParserFailed as failure:
         cause = str(failure).replace(str(source), "the file")
         raise rejection(Code.NO_PREVIEW, f"No preview could be made: {cause}", file.path) from None

@@ -56,6 +56,7 @@ class File(Value):
     properties: dict[str, object]
     derived_from: str | None
     lossless: bool | None
+    copy_note: str | None
     withdrawn: bool = False
 
 

@@ -34,6 +34,7 @@ class ArchivedFile(Value):
     properties: dict[str, object]
     derived_from: str | None
     lossless: bool | None
+    copy_note: str | None
     version: int
     asset_id: str
 

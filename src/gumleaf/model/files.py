@@ -59,6 +59,8 @@ class Derivation(NamedTuple):
     is_lossless: bool
     note: str
     """What was compared, and what was not carried over."""
+    metadata_compared: bool = False
+    """gumleaf 0.2.0 compared only the samples, so its `is_lossless` does not count."""
 
 
 class Original(NamedTuple):

@@ -41,7 +41,8 @@ def merged(reader: Reader, edit: Edit, sent: Tree, *, is_stale: bool) -> Merged:
         path, arrival = content.find(file.path) or ("", None)
         if arrival and path == file.path and arrival.sha256 == file.sha256 and _is_sound(reader, file):
             same.add(path, None)
-            kept.append(head.handed_on(file))
+            # A copy that comes out the same has still been compared afresh.
+            kept.append(head.handed_on(file)._replace(derived_from=edit.derivations.get(path, file.derived_from)))
         elif arrival and path == file.path:
             replaced[path] = arrival
         elif arrival or _is_within(file.path, doomed):  # Two spellings of one name cannot both stay.
@@ -61,7 +62,7 @@ def merged(reader: Reader, edit: Edit, sent: Tree, *, is_stale: bool) -> Merged:
     changes = Changes(len(added), len(replaced), len(removed))
     differs = changes != Changes() or Spool(path for path, _ in folders) != Spool(path for path, _ in before)
     for_mets = FileChanges(lambda path: stored.get(names.nfc(path)), removed, replaced, added)
-    return Merged(kept, new, whole.files, folders, changes, for_mets, differs)
+    return Merged(kept, new, whole.files, folders, changes, for_mets, differs or bool(edit.derivations))
 
 
 def _paths_to_remove(edit: Edit, listing: Iterable[FileRecord], version: int, *, must_exist: bool) -> set[str]:
