@@ -1,38 +1,46 @@
-"""The text of a document, for the search index."""
+"""The text of a file, for the search index and for previews. This chooses the reader, also for each attachment."""
 
-import email
-import email.policy
-import mailbox
-import re
-from collections.abc import Callable, Iterable, Iterator
-from email.message import Message
-from typing import Any
+import io
+import mimetypes
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import BinaryIO, NamedTuple
 
-from gumleaf.parsers import sources
+from gumleaf.parsers import mail, markup, office, outlook, pdfs, sources
 from gumleaf.parsers.encodings import decoded
-from gumleaf.parsers.verdicts import Encrypted, Refusal, Verdict
+from gumleaf.parsers.gaps import Gap, Pieces, within
 
+EDITION = 2
+"""Raise it when a reader finds more than before. Examinations then read all stored text again."""
+LIBRARIES = ("pypdfium2", "firecrawl-anydoc", "chardet", "lxml", "olefile", "tnefparse", "compressed-rtf")
 MAX_CHARACTERS = 5_000_000
-LIBRARIES = ("pypdfium2", "firecrawl-anydoc", "charset-normalizer", "lxml")
+_MAX_BYTES = 4 * MAX_CHARACTERS
+_NAMED_GAPS = 5
 _OFFICE = (".doc", ".docx", ".docm", ".odt", ".rtf", ".epub", ".ppt", ".pptx", ".ppsx", ".odp", ".xls", ".xlsx", ".ods")
 _OFFICE_TYPES = ("msword", "ms-excel", "ms-powerpoint", "officedocument", "opendocument", "/rtf", "/epub")
-_HEADERS = ("From", "To", "Cc", "Subject")
-_WITHIN_A_WORD = {"a", "abbr", "b", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup", "u", "wbr"}
-_WITHIN_A_WORD_OF_XML = ("hi", "emph", "ex", "supplied", "unclear", "c", "g", "italic", "bold", "sc")
-"""Those of TEI, EAD and JATS."""
 _PLAIN = (".txt", ".srt", ".vtt")
-_FIELD = re.compile(rb"[\w-]+: ")
-_MAX_HEADER = 1 << 16
+_WITHOUT_WORDS = ("image/", "audio/", "video/", "signature")
+
+
+class Extract(NamedTuple):
+    text: str
+    """On one line, and no longer than the limit."""
+    unread: str
+    """What could not be read, and why. Empty if all was."""
 
 
 def kind_of(mime: str, extension: str) -> str | None:
-    if mime == "application/pdf":
+    if mime == "application/pdf" or (extension == ".pdf" and not mime):
         return "pdf"
     if any(part in mime for part in _OFFICE_TYPES) or (extension in _OFFICE and not mime.startswith("text/")):
         return "office"
+    if extension == ".msg" and not mime.startswith(("text/", "message/")):
+        return "outlook"
+    if "ms-tnef" in mime or extension == ".tnef":
+        return "tnef"
     if mime == "application/mbox" or extension == ".mbox":
         return "mailbox"
-    if mime == "message/rfc822" or extension == ".eml":
+    if mime == "message/rfc822" or mime.startswith("multipart/") or extension == ".eml":
         return "mail"
     if mime in ("text/html", "application/xhtml+xml") or (extension in (".htm", ".html") and not mime):
         return "html"
@@ -42,151 +50,90 @@ def kind_of(mime: str, extension: str) -> str | None:
     return "plain" if is_plain else None
 
 
-def extract(kind: str, source: sources.Source) -> str:
-    """On one line, and no longer than the limit."""
-    pieces, length = [], 0
-    for piece in _READERS[kind](sources.path_of(source)):
-        pieces.append(words := " ".join(piece.split()))
-        if (length := length + len(words) + 1) > MAX_CHARACTERS:
-            break
-    return " ".join(filter(None, pieces))[:MAX_CHARACTERS]
+def extract(kind: str, source: sources.Source) -> Extract:
+    pieces, length, causes, gaps = [], 0, list[str](), 0
+    with open(sources.path_of(source), "rb") as file:
+        for piece in _READERS[kind](file):
+            if isinstance(piece, Gap):
+                causes += [piece.cause] if (gaps := gaps + 1) <= _NAMED_GAPS else []
+            elif words := " ".join(piece.split()):
+                pieces.append(words)
+                if (length := length + len(words) + 1) > MAX_CHARACTERS + 1:
+                    causes.insert(0, f"only its first {MAX_CHARACTERS:,} characters are indexed")
+                    break
+    causes += [f"and {gaps - _NAMED_GAPS:,} more"] if gaps > _NAMED_GAPS else []
+    return Extract(" ".join(pieces)[:MAX_CHARACTERS], "; ".join(causes))
 
 
 def start_of(kind: str | None, path: str, characters: int) -> str:
     """With its lines, for a person to read. Markup stays as it is."""
     shown = ""
-    for piece in _READERS[kind if kind in ("office", "mail", "mailbox") else "plain"](path):
-        if len(shown := shown + f"{piece}\n" * bool(piece)) > characters:
-            return f"{shown[:characters]}…"
+    with open(path, "rb") as file:
+        for piece in _READERS["plain" if kind in (None, "html", "xml") else kind](file):
+            line = f"[Not shown: {piece.cause}]" if isinstance(piece, Gap) else piece
+            if len(shown := shown + f"{line}\n" * bool(line)) > characters:
+                return f"{shown[:characters]}…"
     return shown
 
 
-def _of_pdf(path: str) -> Iterator[str]:
-    import pypdfium2
-
-    try:
-        document = pypdfium2.PdfDocument(path)
-    except pypdfium2.PdfiumError as error:
-        raise Refusal("it needs a password" if "password" in str(error) else f"it cannot be read ({error})") from None
-    with document:
-        for page in document:
-            yield page.get_textpage().get_text_range().replace("\ufffe", "")  # That marks a hyphen at a line's end.
-            page.close()
+def _of_characters(file: BinaryIO, charset: str | None, *, is_html: bool) -> Pieces:
+    data = file.read(_MAX_BYTES)
+    text = mail.text_in(data, charset) if charset else decoded(data)
+    yield from markup.text_of_html(text) if is_html else [text]
+    if file.read(1):
+        yield Gap(f"only its first {_MAX_BYTES:,} bytes are read")
+    elif "\ufffd" in text:
+        yield Gap("some of its bytes are not characters")
 
 
-def _of_office(path: str) -> Iterator[str]:
-    import anydoc
-
-    with open(path, "rb") as file:
-        data = file.read()
-    try:
-        document = anydoc.to_document(data)
-    except anydoc.ConvertError as error:
-        if isinstance(error, anydoc.EncryptedError) or _is_locked(path):
-            raise Refusal("it needs a password") from None
-        is_unknown = isinstance(error, anydoc.UnsupportedError)
-        raise Refusal("there is no reader for its format" if is_unknown else f"it cannot be read ({error})") from None
-    yield from _of_blocks([*document.blocks, *(block for note in document.notes for block in note.blocks)])
+def _of_plain(file: BinaryIO) -> Pieces:
+    return _of_mail(file) if mail.is_mail(file) else _of_characters(file, None, is_html=False)
 
 
-def _is_locked(path: str) -> bool:
-    from gumleaf.parsers.validators import ole
-
-    try:
-        ole.check(path, {})
-    except Verdict as verdict:
-        return isinstance(verdict, Encrypted)
-    return False
+def _of_mail(file: BinaryIO) -> Pieces:
+    return _of_mailbox(file) if mail.is_mailbox(file) else _of_message(mail.parse(file.read()))
 
 
-def _of_blocks(blocks: Iterable[Any]) -> Iterator[str]:
-    for block in blocks:
-        yield block.text or _of_line(block.content or ())
-        items = block.list.items if block.list else ()
-        cells = (slot.cell for row in (block.table.grid if block.table else ()) for slot in row if slot.cell)
-        for holder in (block, *items, *cells):
-            yield from _of_blocks(holder.blocks or ())
+def _of_mailbox(file: BinaryIO) -> Pieces:
+    def read(span: range) -> Pieces:
+        yield from _of_message(mail.message_at(file, span))
+
+    for number, span in enumerate(mail.spans(file), 1):
+        yield from within(f"message {number:,}", read(span))
 
 
-def _of_line(parts: Iterable[Any]) -> str:
-    return "".join(" " if one.kind == "line_break" else one.text or _of_line(one.content or ()) for one in parts)
+def _of_message(message: mail.Message) -> Pieces:
+    yield from message.headers.values()
+    for number, part in enumerate(message.parts, 1):
+        yield part.name
+        yield from within(f"part {number:,}", _of_part(part))
+    yield from map(Gap, message.flaws)
 
 
-def _start_of(path: str) -> bytes:
-    """Enough for the limit, up to a space so that no letter is cut."""
-    with open(path, "rb") as file:
-        data = file.read(4 * MAX_CHARACTERS)
-        return data[: data.rfind(b" ") or None] if file.read(1) and b"\0" not in data[:100] else data
+def _of_part(part: mail.Part) -> Pieces:
+    if isinstance(part.content, mail.Message):
+        yield from _of_message(part.content)
+        return
+    # Senders give many attachments the wrong type, or none, so the name counts first.
+    extension, file = PurePosixPath(part.name).suffix.lower(), io.BytesIO(part.content)
+    named = "application/ms-tnef" if part.name.lower() == "winmail.dat" else mimetypes.types_map.get(extension, "")
+    kind = kind_of(named, extension) or kind_of(part.mime, "")
+    if kind in ("plain", "html"):
+        yield from _of_characters(file, part.charset, is_html=kind == "html")
+    elif kind:
+        yield from _READERS[kind](file)
+    elif part.content and not any(word in mime for word in _WITHOUT_WORDS for mime in (named, part.mime)):
+        yield Gap("there is no reader for its format")
 
 
-def _of_plain(path: str) -> Iterator[str]:
-    """Mail in a maildir has no extension, and PRONOM does not know all of it."""
-    header = (data := _start_of(path))[:_MAX_HEADER].replace(b"\r", b"").partition(b"\n\n")[0]
-    if _FIELD.match(header) and all(re.search(rb"(?im)^%b:" % name, header) for name in (b"From", b"MIME-Version")):
-        yield from _of_mail(path)
-    else:
-        yield decoded(data)
-
-
-def _of_html(path: str) -> Iterator[str]:
-    yield _without_markup(decoded(_start_of(path)))
-
-
-def _without_markup(text: str) -> str:
-    from lxml import etree
-
-    root = etree.fromstring(text.encode(), etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True))
-    if root is None:
-        return ""
-    etree.strip_elements(root, "script", "style", with_tail=False)
-    etree.strip_tags(root, *_WITHIN_A_WORD)
-    return " ".join(root.itertext()) if text.strip() else ""
-
-
-def _of_xml(path: str) -> Iterator[str]:
-    """ALTO, the usual result of OCR, has its words in attributes."""
-    from lxml import etree
-
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
-    with open(path, "rb") as file:
-        root = etree.parse(file, parser).getroot()
-    for word in root.iter("{*}String"):
-        whole, part = word.get("SUBS_CONTENT"), word.get("SUBS_TYPE")
-        if not (whole and part == "HypPart2"):
-            yield whole if whole and part == "HypPart1" else word.get("CONTENT", "")
-    etree.strip_tags(root, *(f"{{*}}{name}" for name in _WITHIN_A_WORD_OF_XML))
-    yield from root.itertext()
-
-
-def _of_mail(path: str) -> Iterator[str]:
-    with open(path, "rb") as file:
-        yield from _of_message(email.message_from_binary_file(file, policy=email.policy.default))
-
-
-def _of_mailbox(path: str) -> Iterator[str]:
-    box = mailbox.mbox(path, create=False)
-    for key in box.iterkeys():
-        yield from _of_message(email.message_from_bytes(box.get_bytes(key), policy=email.policy.default))
-
-
-def _of_message(message: Message) -> Iterator[str]:
-    for part in message.walk():
-        yield from (str(part[name]) for name in _HEADERS if name in part)
-        yield part.get_filename() or ""
-        if part.get_content_maintype() == "text" and isinstance(data := part.get_payload(decode=True), bytes):
-            try:
-                text = data.decode(part.get_content_charset() or "ascii")
-            except (LookupError, UnicodeDecodeError):
-                text = decoded(data)
-            yield _without_markup(text) if part.get_content_subtype() == "html" else text
-
-
-_READERS: dict[str, Callable[[str], Iterator[str]]] = {
-    "pdf": _of_pdf,
-    "office": _of_office,
+_READERS: dict[str, Callable[[BinaryIO], Pieces]] = {
+    "pdf": lambda file: pdfs.text_of(file, lambda name, data: _of_part(mail.Part("", data, name))),
+    "office": office.text_of,
+    "outlook": lambda file: _of_message(outlook.read_msg(file)),
+    "tnef": lambda file: _of_message(outlook.read_tnef(file)),
     "mailbox": _of_mailbox,
     "mail": _of_mail,
-    "html": _of_html,
-    "xml": _of_xml,
+    "html": lambda file: _of_characters(file, None, is_html=True),
+    "xml": markup.text_of_xml,
     "plain": _of_plain,
 }

@@ -20,7 +20,7 @@ from gumleaf.base.space import require_space
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import overlapped, write_afresh
 from gumleaf.base.version import SOFTWARE
-from gumleaf.catalogue import texts
+from gumleaf.catalogue import examinations, texts
 from gumleaf.checks import clamd, formats, validity, viruses
 from gumleaf.model.files import FileRecord
 from gumleaf.model.findings import Check, Finding, extension_of, key_of, properties_of
@@ -38,6 +38,8 @@ class Tools:
     scans: bool
     fingerprint: str
     """With the same, an examination would find the same."""
+    text_readers: str
+    """The same for text alone. New virus signatures come daily, and are no reason to read all text again."""
 
     @classmethod
     def of(cls, repository: Repository) -> "Tools":
@@ -49,9 +51,14 @@ class Tools:
             clamd.Connection(settings.clamav).engine() if scans else "",
             sources.with_version("pygfried"),
         ]
-        parts += [*map(validators.tool_of, validators.by_name()), *map(sources.with_version, text.LIBRARIES)]
+        readers = _digest([str(text.EDITION), *map(sources.with_version, text.LIBRARIES)])
+        parts += [*map(validators.tool_of, validators.by_name()), readers]
         parts += map(str, (settings.validation.enabled, settings.examine.index_text, settings.parsers))
-        return cls(scans, hashlib.sha256("\n".join(parts).encode()).hexdigest())
+        return cls(scans, _digest(parts), readers)
+
+
+def _digest(parts: list[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
 @define(repr=False)
@@ -71,13 +78,35 @@ class Look:
     files: int = 0
     bytes: int = 0
     texts_indexed: int = 0
+    _read: DiskDict[None] = field(factory=DiskDict)
+    """The digests of the files whose text need not be read again."""
+    _has_unread_text: bool = False
 
     def at(self, commit: Commit, listing: Iterable[FileRecord]) -> None:
+        catalogue, history = self.repository.catalogue, self.reader.history
+        if commit.version != history.head.version or not self.repository.settings.examine.index_text:
+            self._in_batches(commit, listing, with_text=False)
+            return
+        with catalogue.reading() as connection:
+            earlier = examinations.text_readers(connection, history.asset_id)
+        if earlier == self.tools.text_readers:
+            self._read = DiskDict(self.indexed.pairs())
+        readers = ""
+        try:
+            self._in_batches(commit, listing, with_text=True)
+            # Text that was read only in part is tried again each time, so that each result has its warning.
+            readers = "" if self._has_unread_text or self.problems else self.tools.text_readers
+        finally:
+            if readers != earlier:
+                with catalogue.writing() as connection:
+                    examinations.record_text_readers(connection, history.asset_id, readers)
+
+    def _in_batches(self, commit: Commit, listing: Iterable[FileRecord], *, with_text: bool) -> None:
         new = (file for file in listing if file.role == "content" and self.found.add(key_of(file), ()))
         for batch in ranged.batches(new, _BATCH_BYTES, _BATCH_FILES):
             self.folder.mkdir()
             try:
-                self._check(self._fetch(commit, batch), is_latest=commit.version == self.reader.history.head.version)
+                self._check(self._fetch(commit, batch), with_text=with_text)
             finally:
                 durable.remove(self.folder)
 
@@ -98,7 +127,7 @@ class Look:
                 self.files, self.bytes = self.files + 1, self.bytes + file.size
         return fetched
 
-    def _check(self, fetched: dict[str, FileRecord], *, is_latest: bool) -> None:
+    def _check(self, fetched: dict[str, FileRecord], *, with_text: bool) -> None:
         settings = self.repository.settings
         infected = self._scan(fetched) if self.tools.scans and fetched else set()
         files = self._as_files({name: file for name, file in fetched.items() if name not in infected})
@@ -110,7 +139,8 @@ class Look:
             self._note(fetched[name], "validity", checked.validity, checked.tool, checked.reason, checked.properties)
             if validity.has_given_up(checked):
                 self.warnings.extend(filter(None, [validity.problem_of(fetched[name].path, checked)]))
-        if is_latest and settings.examine.index_text:
+        if with_text:
+            self._has_unread_text |= bool(infected)
             self._index(files, fetched)
 
     def _as_files(self, fetched: dict[str, FileRecord]) -> Files:
@@ -151,29 +181,37 @@ class Look:
             partial(self._text_of, kind, file, fetched[name])
             for name, file in files.pairs()
             if file.format and (kind := text.kind_of(file.format.mime, extension_of(name)))
-            if not fetched[name].derived_from and self.indexed.add(file.sha256, None)
+            if not fetched[name].derived_from and self._read.add(file.sha256, None)
         )
-        rows = []
-        for file, said in overlapped(wanted, pool.WORKERS):
-            if isinstance(said, Problem):
-                self.warnings.append(said)
-            elif said:
-                rows += texts.rows_for(self.reader.history.asset_id, file.sha256, said)
+        rows, outdated = [], []
+        for file, found in overlapped(wanted, pool.WORKERS):
+            if found.unread:
+                self._has_unread_text = True
+                part = "Some of its text is not in the index" if found.text else "Its text is not in the index"
+                self.warnings.append(Problem(Code.TEXT_UNREAD, file.path, f"{part}: {found.unread}"))
+            # A reader that has failed takes nothing away that an earlier one found.
+            if file.sha256 in self.indexed and (found.text or not found.unread):
+                outdated.append(file.sha256)
+            if found.text:
+                rows += texts.rows_for(self.reader.history.asset_id, file.sha256, found.text)
                 self.texts_indexed += 1
             if len(rows) >= _ROWS_AT_ONCE:
-                self._add(rows)
-        self._add(rows)
+                self._replace(outdated, rows)
+        self._replace(outdated, rows)
 
-    def _add(self, rows: list[dict[str, Any]]) -> None:
-        if rows:
+    def _replace(self, outdated: list[str], rows: list[dict[str, Any]]) -> None:
+        """In one transaction, so that a search meanwhile finds the old text or the new."""
+        if outdated or rows:
             with self.repository.catalogue.writing() as connection:
+                texts.remove(connection, self.reader.history.asset_id, outdated)
                 texts.add(connection, rows)
+        outdated.clear()
         rows.clear()
 
-    def _text_of(self, kind: str, file: PackageFile, stored: FileRecord) -> tuple[FileRecord, str | Problem]:
+    def _text_of(self, kind: str, file: PackageFile, stored: FileRecord) -> tuple[FileRecord, text.Extract]:
         try:
             allowance = pool.Allowance.for_a_file(self.repository.settings.parsers, file.size)
-            return stored, _CONTROLS.sub(" ", pool.run(text.extract, allowance, kind, file.source))
+            said, unread = pool.run(text.extract, allowance, kind, file.source)
+            return stored, text.Extract(_CONTROLS.sub(" ", said), unread)
         except pool.ParserFailed as failure:
-            cause = str(failure).replace(file.place, "the file")
-            return stored, Problem(Code.TEXT_UNREAD, stored.path, f"Its text is not in the index: {cause}")
+            return stored, text.Extract("", str(failure).replace(file.place, "the file"))

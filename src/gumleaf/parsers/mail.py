@@ -1,0 +1,149 @@
+"""The messages of a mailbox, one at a time, and the parts of a message."""
+
+import base64
+import codecs
+import email
+import email.errors
+import email.message
+import email.policy
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, BinaryIO
+
+from attrs import frozen
+
+from gumleaf.parsers.encodings import decoded
+
+HEADERS = ("From", "To", "Cc", "Bcc", "Subject")
+_ENVELOPE = re.compile(r"From .* (Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(\w{3} +\d\d?|\d\d? +\w{3} +\d+) +\d\d?:\d\d")
+"""The line before each message. Many programs do not escape other lines that start with "From "."""
+_SHORT_ENVELOPE = re.compile(r"From (\S*|\S+@\S+ .*|- .*)\s*$")
+"""Without a date in the usual form. It counts only if a header follows."""
+_FIELD = re.compile(r"[\w-]+: ")
+_MAX_LINE, _MAX_HEADER = 1000, 1 << 16
+_LOSSES = {
+    email.errors.StartBoundaryNotFoundDefect: "its parts cannot be told apart",
+    email.errors.NoBoundaryInMultipartDefect: "its parts cannot be told apart",
+    email.errors.CloseBoundaryNotFoundDefect: "it is cut short",
+    email.errors.InvalidBase64LengthDefect: "its Base64 is broken",
+    email.errors.InvalidBase64CharactersDefect: "its Base64 is broken",
+}
+"""The defects by which words may be lost."""
+
+
+@frozen
+class Part:
+    """A body or an attachment."""
+
+    mime: str
+    content: "bytes | Message"
+    name: str = ""
+    charset: str | None = None
+
+
+@frozen
+class Message:
+    headers: dict[str, str]
+    parts: list[Part]
+    flaws: list[str]
+    """Why some of it may be missing."""
+
+
+def is_mail(file: BinaryIO) -> bool:
+    """Mail in a maildir and Thunderbird's mailboxes have no extension, and PRONOM does not know all of them."""
+    header = re.sub("\r\n?", "\n", _start_of(file)).partition("\n\n")[0]
+    has_fields = all(re.search(f"(?im)^{name}:", header) for name in ("From", "MIME-Version"))
+    return is_mailbox(file) or bool(_FIELD.match(header) and has_fields)
+
+
+def is_mailbox(file: BinaryIO) -> bool:
+    first, second, *_ = *_start_of(file).lstrip().splitlines(), "", ""
+    return _is_envelope(first[:_MAX_LINE], second)
+
+
+def _start_of(file: BinaryIO) -> str:
+    start = file.read(_MAX_HEADER)
+    file.seek(0)
+    return start.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+
+
+def _is_envelope(line: str, following: str) -> bool:
+    return bool(_ENVELOPE.match(line) or (_SHORT_ENVELOPE.match(line) and _FIELD.match(following)))
+
+
+def spans(mailbox: BinaryIO) -> Iterator[range]:
+    """Where each message lies, with its envelope. Only two lines are in memory at a time."""
+    # Latin-1 has a letter for each byte, and the wrapper also knows the line ends of old Macs.
+    lines = io.TextIOWrapper(mailbox, "latin-1", newline="")
+    start, offset, line, is_new_line, has_content = 0, 0, "", True, False
+    try:
+        for following in iter(partial(lines.readline, _MAX_LINE), ""):
+            if has_content and is_new_line and line.startswith("From ") and _is_envelope(line, following):
+                yield range(start, offset)
+                start = offset
+            is_new_line, has_content = line[-1:] in "\r\n", has_content or bool(line.strip())
+            offset, line = offset + len(line), following
+        yield range(start, offset + len(line))
+    finally:
+        if not mailbox.closed:
+            lines.detach()
+
+
+def message_at(mailbox: BinaryIO, span: range) -> Message:
+    """It leaves the file's position as it was, for `spans` to go on from."""
+    position = mailbox.tell()
+    try:
+        mailbox.seek(span.start)
+        return parse(re.sub(rb"(?<=[\r\n])>(?=>*From )", b"", mailbox.read(len(span))))
+    finally:
+        mailbox.seek(position)
+
+
+def parse(data: bytes) -> Message:
+    return _message(email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=_PlainHeaders()))
+
+
+def text_in(data: bytes, charset: str | None) -> str:
+    """Mail often states no charset, or one that its bytes are not in."""
+    with suppress(LookupError, ValueError):
+        return data.decode(charset or "ascii")
+    return decoded(data)
+
+
+class _PlainHeaders(email.policy.Compat32):
+    """Every header is plain text. The parsers of addresses and parameters raise errors on much real mail."""
+
+    def header_fetch_parse(self, name: str, value: str) -> str:
+        line = text_in(re.sub("[\r\n]", "", value).strip().encode("ascii", "surrogateescape"), None)
+        return str(email.policy.default.header_factory("Subject", line)) if "=?" in line else line
+
+
+def _message(parsed: email.message.Message) -> Message:
+    flaws: list[str] = []
+    parts = list(_parts(parsed, flaws))
+    headers = {name: ", ".join(values) for name in HEADERS if (values := parsed.get_all(name))}
+    return Message(headers, parts, list(dict.fromkeys(flaws)))
+
+
+def _parts(entity: Any, flaws: list[str]) -> Iterator[Part]:
+    mime, name = entity.get_content_type(), entity.get_filename() or ""
+    if not entity.is_multipart():
+        mime = "text/plain" if entity.get_content_maintype() == "multipart" else mime
+        yield Part(mime, entity.get_payload(decode=True) or b"", name, entity.get_content_charset())
+    elif entity.get_content_maintype() == "message":
+        for inner in entity.get_payload():
+            # The standard forbids Base64 here, so Python does not undo it. Some programs use it all the same.
+            is_encoded = entity.get("Content-Transfer-Encoding", "").lower() == "base64" and not inner.keys()
+            yield Part(
+                mime, parse(base64.b64decode(inner.get_payload() + "==")) if is_encoded else _message(inner), name
+            )
+    else:
+        for inner in entity.get_payload():
+            yield from _parts(inner, flaws)
+        for margin in (entity.preamble, entity.epilogue):
+            if margin and margin.strip():
+                yield Part("text/plain", margin.encode("ascii", "surrogateescape"))
+    flaws += [_LOSSES[type(defect)] for defect in entity.defects if type(defect) in _LOSSES]

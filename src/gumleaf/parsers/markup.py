@@ -1,0 +1,46 @@
+"""The text of HTML and XML."""
+
+from typing import Any, BinaryIO
+
+from gumleaf.parsers.gaps import Gap, Pieces
+from gumleaf.parsers.verdicts import Refusal
+
+_WITHIN_A_WORD = {"a", "abbr", "b", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup", "u", "wbr"}
+_WITHIN_A_WORD_OF_XML = ("hi", "emph", "ex", "supplied", "unclear", "c", "g", "italic", "bold", "sc")
+"""Those of TEI, EAD and JATS."""
+
+
+def text_of_html(html: str) -> Pieces:
+    from lxml import etree
+
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    # The parser would drop what follows the end tag, such as the footer that a mailing list adds.
+    root = etree.fromstring(html.replace("</html>", "").replace("</HTML>", "").encode(errors="replace"), parser)
+    if root is not None:
+        etree.strip_elements(root, "script", "style", with_tail=False)
+        etree.strip_tags(root, *_WITHIN_A_WORD)
+        yield " ".join(root.itertext())
+    yield from _gaps_of(parser)
+
+
+def text_of_xml(file: BinaryIO) -> Pieces:
+    """ALTO, the usual result of OCR, has its words in attributes."""
+    from lxml import etree
+
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True, recover=True
+    )
+    if (root := etree.parse(file, parser).getroot()) is None:
+        raise Refusal("it is not XML")
+    for word in root.iter("{*}String"):
+        whole, part = word.get("SUBS_CONTENT"), word.get("SUBS_TYPE")
+        if not (whole and part == "HypPart2"):
+            yield whole if whole and part == "HypPart1" else word.get("CONTENT", "")
+    etree.strip_tags(root, *(f"{{*}}{name}" for name in _WITHIN_A_WORD_OF_XML))
+    yield from root.itertext()
+    yield from _gaps_of(parser)
+
+
+def _gaps_of(parser: Any) -> Pieces:
+    for error in list(parser.error_log.filter_from_fatals())[:1]:
+        yield Gap(f"its markup is broken in line {error.line:,}")

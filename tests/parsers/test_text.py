@@ -1,0 +1,69 @@
+"""What is read of plain text, markup and PDF, and what is said about the rest."""
+
+import io
+
+import pikepdf
+import pytest
+from pikepdf import Dictionary, Name
+
+from gumleaf.parsers import text
+from tests.support import samples
+from tests.support.documents import form, read, saved
+
+LETTER = "Grüße aus München. Der Wärter schreibt über das Öl."
+
+
+def test_utf_8_that_is_cut_inside_its_last_character_keeps_the_rest(tmp_path):
+    found = read(tmp_path, "plain", f"{LETTER} Tschü".encode()[:-1])
+    assert found == (f"{LETTER} Tsch\ufffd", "some of its bytes are not characters")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "cp1252", "cp850", "mac-roman"])
+def test_a_letter_is_read_however_it_was_saved_and_however_late_its_accents_come(tmp_path, encoding):
+    assert read(tmp_path, "plain", LETTER.encode(encoding)) == (LETTER, "")
+    if encoding in ("utf-8", "cp1252"):
+        assert read(tmp_path, "plain", ("word " * 50_000 + LETTER).encode(encoding))[0].endswith(LETTER)
+
+
+def test_text_past_the_limit_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "MAX_CHARACTERS", 9)
+    assert read(tmp_path, "plain", b"gull tern") == ("gull tern", "")
+    assert read(tmp_path, "plain", b"gull tern skua") == ("gull tern", "only its first 9 characters are indexed")
+
+
+def test_broken_markup_costs_only_its_place(tmp_path):
+    words, unread = read(tmp_path, "xml", b"<a><b>gull</b>\n<b>tern & skua</b><b>petrel</b></a>")
+    assert (words, unread) == ("gull tern skua petrel", "its markup is broken in line 2")
+    assert read(tmp_path, "html", b"<html><body>gull</body></html><p>tern") == ("gull tern", "")
+
+
+@pytest.mark.parametrize("has_appearance", [True, False])
+def test_what_was_typed_chosen_or_noted_in_a_pdf_is_read(tmp_path, has_appearance):
+    assert read(tmp_path, "pdf", form(has_appearance)) == ("Deed Ottoline Quarrender Norway Ask the heirs", "")
+
+
+@pytest.mark.parametrize("ligature", ["06440627", "FEFB"])
+def test_the_letters_of_an_arabic_ligature_keep_their_order(tmp_path, ligature):
+    glyphs = {"61": "062F", "62": ligature, "63": "0628", "64": "0644", "65": "0627"}
+    pairs = " ".join(f"<{code}> <{letters}>" for code, letters in glyphs.items())
+    pdf = pikepdf.open(io.BytesIO(samples.pdf("abcde")))
+    table = f"begincmap 1 begincodespacerange <00> <FF> endcodespacerange 5 beginbfchar {pairs} endbfchar endcmap"
+    pdf.pages[0].Resources.Font.F.ToUnicode = pdf.make_stream(table.encode())
+    assert read(tmp_path, "pdf", saved(pdf)) == ("البلاد", "")
+
+
+def test_a_pdf_gives_its_attachments_and_names_the_pages_that_it_cannot_give(tmp_path):
+    pdf = pikepdf.open(io.BytesIO(samples.pdf("gull", "", "lost", "tern", "")))
+    scan = pdf.make_stream(b"\0", Subtype=Name.Image, Width=1, Height=1, BitsPerComponent=8, ColorSpace=Name.DeviceGray)
+    pdf.pages[1].Resources.XObject, pdf.pages[1].Contents = Dictionary(I=scan), pdf.make_stream(b"/I Do")
+    pdf.pages[2].Resources.Font.F = Dictionary(
+        Type=Name.Font,
+        Subtype=Name.Type0,
+        BaseFont=Name.Own,
+        Encoding=Name("/Identity-H"),
+        DescendantFonts=[Dictionary(Type=Name.Font, Subtype=Name.CIDFontType2, BaseFont=Name.Own)],
+    )
+    pdf.attachments["note.odt"] = samples.odt("skua")
+    words, unread = read(tmp_path, "pdf", saved(pdf))
+    assert words.startswith("gull") and words.endswith("tern note.odt skua")
+    assert unread == "page 2: it is a picture without text; page 3: its font does not say which letters it shows"
