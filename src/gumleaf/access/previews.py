@@ -1,15 +1,15 @@
 """Small renditions of stored files. They are a cache in the home, and obey all that a retrieval obeys."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from gumleaf.access import streaming
 from gumleaf.base import durable, scratch
-from gumleaf.base.problems import Code, ContentError, Problem, rejection
+from gumleaf.base.problems import Code, ContentError, GumleafError, Problem, rejection
 from gumleaf.base.space import require_space
 from gumleaf.base.streams import write_file
 from gumleaf.base.text import size
@@ -47,10 +47,16 @@ def kind_of(file: File) -> Kind | None:
 
 def view(repository: Repository, either_id: str, version: int | None, file: File, actor: str) -> FileView:
     try:
-        streaming.admitted(repository, either_id, file.path, version, actor)
+        opened = streaming.admitted(repository, either_id, file.path, version, actor)
     except ContentError as error:
         return FileView(file, None, list(error.problems))
-    return FileView(file, kind_of(file), [])
+    kind = kind_of(file)
+    # A validator counts the pages only of a whole file, but a damaged one may still show them all.
+    if "pages" not in file.properties and renditions.has_pages(file.mime, extension_of(file.path)):
+        with suppress(GumleafError):
+            pages = int(_made(repository, opened, either_id, actor, file, "count", renditions.count_pages, kind))
+            file = evolve(file, properties={**file.properties, "pages": pages})
+    return FileView(file, kind, [])
 
 
 def preview(
@@ -61,38 +67,49 @@ def preview(
         file = folders.file_named(
             connection, either_id, opened.source.commit.version, opened.path, with_withdrawn=False
         )
-    kind = kind_of(file)
-    if kind is None or (mime := renditions.mime_of(kind, is_thumbnail=wanted == "thumbnail")) is None:
+    kind, is_thumbnail = kind_of(file), wanted == "thumbnail"
+    if kind is None or (mime := renditions.mime_of(kind, is_thumbnail=is_thumbnail)) is None:
         raise rejection(Code.NO_PREVIEW, "There is no preview of this format.", path)
-    if file.size > _MAX_BYTES:
-        raise rejection(Code.NO_PREVIEW, f"Only files of up to {size(_MAX_BYTES)} have a preview.", path)
-    folder = downloads.previews_of(repository, opened.source.asset_id)
     page = page if kind in ("picture", "pages") else 1
-    cached = folder / f"{file.sha256}-{kind}-{wanted}-{page}"
+    name, arguments = f"{kind}-{wanted}-{page}", (kind, file.mime, extension_of(path), is_thumbnail, page)
+    return Preview(mime, _made(repository, opened, either_id, actor, file, name, renditions.render, *arguments))
+
+
+def _made(
+    repository: Repository,
+    opened: streaming.OpenFile,
+    either_id: str,
+    actor: str,
+    file: File,
+    name: str,
+    job: Callable[..., None],
+    *arguments: object,
+) -> bytes:
+    """What a job of `renditions` writes for this file. It is kept in the cache under that name."""
+    if file.size > _MAX_BYTES:
+        raise rejection(Code.NO_PREVIEW, f"Only files of up to {size(_MAX_BYTES)} have a preview.", file.path)
+    folder = downloads.previews_of(repository, opened.source.asset_id)
+    cached = folder / f"{file.sha256}-{name}-edition-{renditions.EDITION}"
     with suppress(FileNotFoundError):
-        return Preview(mime, cached.read_bytes())
+        return cached.read_bytes()
     with _at_once, repository.scratch_folder() as work:
         require_space(work, file.size)
-        write_file(source := work / f"source{extension_of(path)}", opened.chunks())
-        data = _rendered(repository, file, source, kind, wanted, page)
+        write_file(source := work / f"source{extension_of(file.path)}", opened.chunks())
+        allowance, target = pool.Allowance.for_a_file(repository.settings.parsers, file.size), work / "preview"
+        try:
+            pool.run(job, allowance, source, target, *arguments)
+        except pool.ParserFailed as failure:
+            cause = str(failure).replace(str(source), "the file")
+            raise rejection(Code.NO_PREVIEW, f"No preview could be made: {cause}", file.path) from None
+        data = target.read_bytes()
     with downloads.turn(repository, opened.source.asset_id):  # It must not outlast a deletion that has come meanwhile.
-        streaming.admitted(repository, either_id, path, opened.source.commit.version, actor)
+        streaming.admitted(repository, either_id, file.path, opened.source.commit.version, actor)
         with suppress(OSError):
             repository.home.previews.mkdir(0o750, exist_ok=True)
             with suppress(FileExistsError):
                 scratch.make(folder, repository.home, "preview")
             durable.write(cached, data)
-    return Preview(mime, data)
-
-
-def _rendered(repository: Repository, file: File, source: Path, kind: Kind, wanted: Size, page: int) -> bytes:
-    allowance, target = pool.Allowance.for_a_file(repository.settings.parsers, file.size), source.with_name("preview")
-    try:
-        pool.run(renditions.render, allowance, kind, file.mime, source, target, wanted == "thumbnail", page)
-    except pool.ParserFailed as failure:
-        cause = str(failure).replace(str(source), "the file")
-        raise rejection(Code.NO_PREVIEW, f"No preview could be made: {cause}", file.path) from None
-    return target.read_bytes()
+    return data
 
 
 def purge_expired(repository: Repository) -> int:
