@@ -229,7 +229,7 @@ def test_a_blank_file_is_damaged_under_a_loose_name_too_and_an_owner_file_is_not
 
 def text_of(tmp_path, kind, data):
     (path := tmp_path / "file").write_bytes(data)
-    return text.extract(kind, (str(path), None, len(data)))
+    return text.extract(kind, (str(path), None, len(data))).text
 
 
 @pytest.mark.parametrize(

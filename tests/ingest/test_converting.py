@@ -148,7 +148,7 @@ def test_an_office_file_becomes_a_pdf_that_claims_nothing_and_has_followed_no_li
     site.convert(format="application/vnd.oasis.opendocument.text", to="pdf")
     assert (copies(site), watcher.requests) == ({"letter.odt.pdf": ("letter.odt", False)}, [])
     copy = site.retrieve("asset-1", file="letter.odt.pdf").path
-    assert text.extract("pdf", (str(copy), None, 0)) == "The oil is on its way"
+    assert text.extract("pdf", (str(copy), None, 0)).text == "The oil is on its way"
     assert b"pdfaid" not in copy.read_bytes()
 
 
