@@ -107,7 +107,7 @@ def test_a_header_without_an_id_is_told_which_column_to_rename(site, header, lik
 @pytest.mark.parametrize(
     ("written", "period"),
     [
-        ("before 1900", (0, 1899_12_31)),
+        ("before 1900", (dates.ALWAYS.first, 1899_12_31)),
         ("after c. May 1900", (1900_06_01, 9999_12_31)),
         ("not before 1900", (1900_01_01, 9999_12_31)),
         ("after 1900 and before 1910", (1901_01_01, 1909_12_31)),

@@ -46,6 +46,13 @@ def warnings(request: Request, plan: Plan, changes: FieldChanges | None) -> Iter
         yield from _kept(plan, {name: changes.before[name] for name in request.empty_columns if name in changes.before})
 
 
+def unread_dates(plan: Plan | None, stored: Fields) -> Iterator[Problem]:
+    """Among those that came in a package's own metadata. Given fields have had their warnings."""
+    if plan and not plan.edit:
+        given = plan.given.fields if plan.given else {}
+        yield from field_doubts.unread_dates({name: stored[name] for name in stored if name not in given})
+
+
 def _kept(plan: Plan, present: Fields) -> Iterator[Problem]:
     """An empty cell removes nothing: it may always have been empty, and a curator may have given the value since."""
     given = _last_given(plan, set(present))
