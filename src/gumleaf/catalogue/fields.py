@@ -1,7 +1,8 @@
 """The descriptive fields of each asset's latest revision, and the periods that its dates mean."""
 
 import difflib
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -11,7 +12,10 @@ from gumleaf.model import dates, ids
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import DUBLIN_CORE, Fields, is_a_date
 
+DATE = "date"
 _MAX_KEY = 200
+# Other fields than dates are compared too, but only by values that are short enough to be one and have a year.
+_MAY_BE_A_DATE = re.compile(r"(?=.{0,60}$).*\d\d")
 
 
 def key_of(name: str) -> str:
@@ -19,11 +23,27 @@ def key_of(name: str) -> str:
     return "_".join(words.tokens(name))[:_MAX_KEY]
 
 
+def keys_of(name: str) -> list[str]:
+    """A refinement of `date`, such as `created`, is found under both."""
+    return [key_of(name), DATE] if is_a_date(name) and key_of(name) != DATE else [key_of(name)]
+
+
+def periods_of(asset_id: str, described: Fields) -> list[dict[str, Any]]:
+    meant = {
+        (key, period)
+        for name, values in described.items()
+        for value in values
+        if is_a_date(name) or _MAY_BE_A_DATE.match(value)
+        for period in dates.periods(value)
+        for key in keys_of(name)
+    }
+    return [{"asset_id": asset_id, "key": key, "first_day": first, "last_day": last} for key, (first, last) in meant]
+
+
 def replace(connection: Connection, asset_id: str, described: Fields) -> None:
     pairs = [(name, value) for name, values in described.items() for value in values]
     named = [{"position": at, "name": n, "key": key_of(n), "value": value} for at, (n, value) in enumerate(pairs)]
-    meant = {one for name, value in pairs if is_a_date(name) for one in dates.periods(value)}
-    for table, rows in ((fields, named), (periods, [{"first_day": first, "last_day": last} for first, last in meant])):
+    for table, rows in ((fields, named), (periods, periods_of(asset_id, described))):
         connection.execute(delete(table).where(table.c.asset_id == asset_id))
         if rows:
             connection.execute(insert(table).values(asset_id=asset_id), rows)

@@ -122,7 +122,7 @@ def _is_of(connection: Connection, either_id: str) -> ColumnElement[bool]:
 def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
-        conditions.append(files.c.puid.in_(sorted(registry.ids_matching(filters.format[:1000]))))
+        conditions.append(files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000]))))
     if filters.validity and filters.validity not in get_args(Validity):
         raise UsageError(f"{filters.validity!r} is none of {', '.join(get_args(Validity))}.")
     if filters.validity:

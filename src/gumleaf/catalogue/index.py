@@ -8,9 +8,9 @@ from sqlalchemy import Connection, delete, insert, select
 from gumleaf.base.spill import batched, without_recent_repeats
 from gumleaf.catalogue import words
 from gumleaf.catalogue.entry import CommitEntry
-from gumleaf.catalogue.fields import key_of
+from gumleaf.catalogue.fields import keys_of
 from gumleaf.catalogue.tables import assets, entries, files
-from gumleaf.model.fields import is_a_date
+from gumleaf.model.fields import Fields
 from gumleaf.model.files import Format
 
 TEXT = "text"
@@ -48,18 +48,17 @@ def add(connection: Connection, entry: CommitEntry) -> None:
         "format": format_names(),
         "checksum": without_recent_repeats(digest for file in entry.content for digest in file.digests.values()),
     }
-    described = [
-        (f"{DESCRIBED}{key_of(name)}", one) for name, one in entry.description.fields.items() if name != "title"
-    ]
-    described += [
-        (f"{DESCRIBED}date", one)
-        for name, one in entry.description.fields.items()
-        if name != "date" and is_a_date(name)
-    ]
-    shared = {"asset_id": record.asset_id, "number": entry.number}
-    rows = (
-        shared | {"field": field} | row for field, values in [*fields.items(), *described] for row in rows_for(values)
-    )
+    add_rows(connection, record.asset_id, entry.number, [*fields.items(), *described(entry.description.fields)])
+
+
+def described(fields: Fields) -> list[tuple[str, list[str]]]:
+    """The values under the index's names for their fields."""
+    return [(f"{DESCRIBED}{key}", fields[name]) for name in fields if name != "title" for key in keys_of(name)]
+
+
+def add_rows(connection: Connection, asset_id: str, number: int, fields: Iterable[tuple[str, Iterable[str]]]) -> None:
+    shared = {"asset_id": asset_id, "number": number}
+    rows = (shared | {"field": field} | row for field, values in fields for row in rows_for(values))
     for batch in batched(rows, 200):
         connection.execute(insert(entries), batch)
 
@@ -69,9 +68,7 @@ def add_formats(connection: Connection, asset_id: str, number: int, version: int
     if connection.scalar(select(assets.c.version).where(assets.c.asset_id == asset_id)) == version:
         query = select(files.c.puid, files.c.format, files.c.mime).distinct().limit(_MAX_FORMATS)
         found = connection.execute(query.where(files.c.asset_id == asset_id, files.c.version == version))
-        shared = {"asset_id": asset_id, "number": number, "field": "format"}
-        for row in rows_for(sorted({name for names in found for name in names})):
-            connection.execute(insert(entries), shared | row)
+        add_rows(connection, asset_id, number, [("format", sorted({name for names in found for name in names}))])
 
 
 def retire(connection: Connection, entry: CommitEntry) -> None:
@@ -122,8 +119,10 @@ def _pieces(value: str) -> Iterator[str]:
         yield value[start:]
 
 
+def tokens_of(values: list[str]) -> str:
+    """Each spelling of each value. Never two spaces in a row: PostgreSQL refuses the empty token between them."""
+    return "|" + "".join(f" {' '.join(tokens)} |" for value in values for tokens in words.spellings(value) if tokens)
+
+
 def _row(values: list[str]) -> dict[str, Any]:
-    phrases = filter(None, (" ".join(words.tokens(value)) for value in values))
-    # Never two spaces in a row: PostgreSQL refuses the empty token between them.
-    tokens = "|" + "".join(f" {phrase} |" for phrase in phrases)
-    return {"text": "\n".join(value.replace("\n", " ") for value in values), "tokens": tokens}
+    return {"text": "\n".join(value.replace("\n", " ") for value in values), "tokens": tokens_of(values)}

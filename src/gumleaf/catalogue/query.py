@@ -7,25 +7,28 @@ from collections.abc import Callable, Iterator
 from attrs import frozen
 
 from gumleaf.catalogue import words
-from gumleaf.catalogue.fields import key_of
+from gumleaf.catalogue.fields import DATE, key_of
 from gumleaf.catalogue.index import DESCRIBED, WEIGHTS
 from gumleaf.model import dates
 from gumleaf.model.dates import Period
-from gumleaf.model.fields import field_name
+from gumleaf.model.fields import field_name, is_a_date
+from gumleaf.pronom import extension_types
 
 _PHRASE = r'["“„](?P<phrase>[^"“”]*)["“”]?(?P<star>\*?)'
 _VALUE = re.compile(rf'{_PHRASE}|(?P<word>[^\s"“„]+)')
-_FIELD = re.compile(r'(?:(?P<bare>(?i:dc:|dcterms:)?[^\W\d_][\w.-]*)|["“„](?P<quoted>[^"“”]+)["“”]):(?=\s*\S)')
+_NAME = r"[^\W\d_](?:[\w.-]|[^\w\s\0-\x7f“”„])*"  # `\w` lacks the vowel signs of scripts such as Hindi's.
+_FIELD = re.compile(rf'(?:(?P<bare>(?i:dc:|dcterms:)?{_NAME})|["“„](?P<quoted>[^"“”]+)["“”]):(?=\s*\S)')
 _GAP = re.compile(r"\s*")
-_BOUND = r'(?:"[^"]*"|[^\s"()\[\]]+)'
+_ERA = r"\s+(?i:bce?|ad|ce)(?![^\s)])"
+_BOUND = rf'(?:"[^"]*"|[^\s"()\[\]]+(?:{_ERA})?)'
+_WITH_ERA = re.compile(rf'\d[^\s"()]*(?:{_ERA}|\s+(?i:bce?)\.\.\S*(?:{_ERA})?)')
 _RANGES = (
     re.compile(r"\[(?P<start>[^\[\]]{1,40}) (?:TO|to|\.\.) (?P<end>[^\[\]]{1,40})\]"),
-    re.compile(r"(?P<start>\d[\d/-]*)(?:\s*\.\.\s+|\s+\.\.|\s+(?:TO|to|-)\s+)\s*(?P<end>\d{4}[^\s()]*)"),
-    re.compile(r"(?P<start>\d[\d/-]*)\s+\.\.(?P<end>)(?![^\s)])"),
-    re.compile(r"(?P<start>)\.\.\s+(?P<end>\d{4}[^\s()]*)"),
+    re.compile(r"(?P<start>-?\d[\d/-]*)(?:\s*\.\.\s+|\s+\.\.|\s+(?:TO|to|-)\s+)\s*(?P<end>-?\d{3}[^\s()]*)"),
+    re.compile(r"(?P<start>-?\d[\d/-]*)\s+\.\.(?P<end>)(?![^\s)])"),
+    re.compile(r"(?P<start>)\.\.\s+(?P<end>-?\d{3}[^\s()]*)"),
 )
 _COMPARISON = re.compile(rf"(?P<sign>[<>]=?)\s*(?P<date>{_BOUND})")
-_DATE = f"{DESCRIBED}date"
 _SIGN = re.compile(r'\s+|[()]|(?<![^\s(])-(?=[\w"“„(])|(?:AND|OR|NOT)(?=[\s("“„]|$)')
 _MAX_DEPTH = 5
 
@@ -37,17 +40,29 @@ class Term:
     Without tokens, it is any value of its field.
     """
 
-    tokens: tuple[str, ...]
+    spellings: tuple[words.Tokens, ...]
+    """Any one of them is enough."""
     prefix: bool
     field: str | None
     label: str = ""
     """The field's name as it was typed. An id such as `source:12` has it as a part of its text."""
 
     @property
-    def needle(self) -> str:
-        if not self.tokens:
-            return "|"  # Every row of the index starts so.
-        return f" {' '.join(self.tokens)}{'' if self.prefix else ' '}"
+    def tokens(self) -> words.Tokens:
+        return self.spellings[0] if self.spellings else ()
+
+    @property
+    def needles(self) -> list[str]:
+        """Every row of the index starts with a bar."""
+        return [words.needle(tokens, prefix=self.prefix) for tokens in self.spellings] or ["|"]
+
+
+@frozen
+class Dated:
+    """A date in the field with this key that overlaps the period."""
+
+    key: str
+    period: Period
 
 
 @frozen
@@ -65,7 +80,7 @@ class AnyOf:
     parts: tuple["Node", ...]
 
 
-Node = Term | Period | Not | AllOf | AnyOf
+Node = Term | Dated | Not | AllOf | AnyOf
 
 
 class Query:
@@ -76,6 +91,8 @@ class Query:
         self.unknown_fields: dict[str, Term] = {}
         """What looks like a field's name but is none, with the words that were searched for instead."""
         self.unread_dates: list[str] = []
+        self.unread_ranges: list[tuple[str, str]] = []
+        """Each after the key of its field."""
         self.small_operators: dict[str, None] = {}
         """Words such as `or`, which are operators only in capitals."""
         self._fields = [field]
@@ -90,7 +107,7 @@ class Query:
         while at < len(text):
             name, field, at = self._field_at(text, at)
             is_spaced = bool(field) and text[at - 1].isspace()
-            if (field or self._fields[-1]) == _DATE and (span := self._span_at(text, at)):
+            if (key := _key_in(field or self._fields[-1])) and (span := self._span_at(key, text, at)):
                 found, at = span
                 yield from filter(None, [found])
                 continue
@@ -134,16 +151,17 @@ class Query:
             return None, None, at
         return name, field, gap.end() if field else at
 
-    def _span_at(self, text: str, at: int) -> tuple[Node | None, int] | None:
-        """A comparison of dates, or a range that is written in several words, and where it ends."""
+    def _span_at(self, key: str, text: str, at: int) -> tuple[Node | None, int] | None:
+        """A comparison of dates, or a date or range that is written in several words, and where it ends."""
         if found := next(filter(None, (form.match(text, at) for form in _RANGES)), None):
-            return self._range(found["start"], found["end"], found[0]), found.end()
+            return self._range(key, found["start"], found["end"], found[0]), found.end()
+        if is_a_date(key) and (found := _WITH_ERA.match(text, at)):
+            return self._leaf(found[0], False, f"{DESCRIBED}{key}", ""), found.end()
         if not (found := _COMPARISON.match(text, at)):
             return None
         sign, meant = found["sign"], dates.periods(found["date"])
         if not meant:
-            self.unread_dates.append(found[0])
-            return self._term(found[0], False, _DATE), found.end()
+            return self._unread_range(key, found[0]), found.end()
         first, last = meant[0], meant[-1]
         periods = {
             "<": dates.before(first),
@@ -151,32 +169,43 @@ class Query:
             "<=": Period(dates.ALWAYS.first, last.last),
             ">=": Period(first.first, dates.ALWAYS.last),
         }
-        return periods[sign], found.end()
+        return Dated(key, periods[sign]), found.end()
 
     def _leaf(self, written: str, prefix: bool, field: str | None, label: str) -> Node | None:
         if field and prefix and not written.strip("*"):
             return Term((), True, field)
         term = self._term(written, prefix, field, label)
-        if field != _DATE or prefix:
+        if prefix or not (key := _key_in(field)):
             return term
-        if ".." in written:
-            start, _, end = written.partition("..")
-            return self._range(start, end, written)
-        if not (meant := dates.periods(written)):
+        start, dots, end = written.partition("..")
+        if dots and "," not in written and (is_a_date(key) or re.fullmatch(r"[\d./-]+", written)):
+            return self._range(key, start.rstrip("/"), end.lstrip("/"), written)
+        if not is_a_date(key):  # In a field such as a shelf mark, 1901 is a word.
+            return term
+        if not (meant := [Dated(key, period) for period in dates.periods(written)]):
+            self.unread_dates += [written] if re.search(r"\d", written) else []
             return term
         # The words only rank and give the snippet. On their own, 1900 would find "before 1900".
         return _joined(AnyOf, [*meant, _joined(AllOf, [term, meant[0]])])
 
-    def _range(self, start: str, end: str, written: str) -> Node | None:
-        first, last = (dates.periods(one) if one.strip(" *") else [dates.ALWAYS] for one in (start, end))
+    def _range(self, key: str, start: str, end: str, written: str) -> Node | None:
+        first, last = (dates.periods(one) if one.strip(" *[]") else [dates.ALWAYS] for one in (start, end))
         if first and last and first[0].first <= last[-1].last:
-            return Period(first[0].first, last[-1].last)
-        self.unread_dates.append(written)
-        return self._term(written, False, _DATE)
+            return Dated(key, Period(first[0].first, last[-1].last))
+        return self._unread_range(key, written)
+
+    def _unread_range(self, key: str, written: str) -> Term | None:
+        """The words are searched for instead. Without a digit, as in `creator:<unknown>`, only they were meant."""
+        if key == DATE or re.search(r"\d", written):
+            self.unread_ranges.append((key, written))
+        return self._term(written, False, f"{DESCRIBED}{key}")
 
     @staticmethod
     def _term(written: str, prefix: bool, field: str | None, label: str = "") -> Term | None:
-        return Term(tuple(tokens), prefix, field, label) if (tokens := words.tokens(written)) else None
+        spellings = words.spellings(written)
+        if field == "format" and not prefix:
+            spellings += tuple(map(words.tokens, extension_types.names_of(written)))
+        return Term(spellings, prefix, field, label) if spellings[0] else None
 
     def _alternatives(self) -> Node | None:
         alternatives: list[list[Node | None]] = [[]]
@@ -203,8 +232,13 @@ def field_called(name: str, is_known: Callable[[str], bool]) -> str | None:
     return f"{DESCRIBED}{key}" if key and is_known(key) else None
 
 
-def leaves(node: Node, *, wanted_only: bool = False) -> Iterator[Term | Period]:
-    if isinstance(node, Term | Period):
+def _key_in(field: str | None) -> str | None:
+    """None unless it is a descriptive field."""
+    return field.removeprefix(DESCRIBED) if field and field.startswith(DESCRIBED) else None
+
+
+def leaves(node: Node, *, wanted_only: bool = False) -> Iterator[Term | Dated]:
+    if isinstance(node, Term | Dated):
         yield node
     elif not isinstance(node, Not):
         for part in node.parts:

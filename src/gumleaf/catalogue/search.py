@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any, get_args
 
-from attrs import evolve, frozen
+from attrs import frozen
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -28,12 +28,11 @@ from sqlalchemy import (
 )
 
 from gumleaf.base.problems import UsageError
-from gumleaf.catalogue import collections, fields, texts, words
+from gumleaf.catalogue import collections, fields, snippets, texts, words
 from gumleaf.catalogue.deletions import ASSET_IS_SHOWN
 from gumleaf.catalogue.index import DESCRIBED, TEXT, WEIGHTS
-from gumleaf.catalogue.query import AllOf, AnyOf, Node, Not, Query, Term, field_called, leaves
+from gumleaf.catalogue.query import AllOf, AnyOf, Dated, Node, Not, Query, Term, field_called, leaves
 from gumleaf.catalogue.tables import assets, entries, files, periods
-from gumleaf.model.dates import Period
 from gumleaf.model.results import Asset, Hit, Hits, VirusScan
 from gumleaf.pronom import registry
 
@@ -41,7 +40,6 @@ _RANKED_TERMS = 32
 _COUNTED = 3000
 _MANY = 200
 _MAX_NOTES = 5
-_SNIPPET_WORDS = 24
 ASSET_COLUMNS = [assets.c[name] for name in Asset.__annotations__]
 
 
@@ -72,6 +70,7 @@ def search(connection: Connection, query: str, filters: Filters, limit: int | No
     conditions = [collections.IS_ASSET, ASSET_IS_SHOWN, *_conditions(filters)]
     if filters.collection is not None:
         conditions.append(collections.is_within(connection, filters.collection))
+    searched = list(conditions)
     terms: list[Term] = []
     if asked.root:
         wanted = dict.fromkeys(leaves(asked.root, wanted_only=True))
@@ -86,9 +85,9 @@ def search(connection: Connection, query: str, filters: Filters, limit: int | No
     ).all()
     complete = not offset and (limit is None or len(rows) < limit)
     total = len(rows) if complete else connection.scalar(select(func.count()).select_from(matching.subquery()))
-    snippets = _snippets(connection, {row.asset_id for row in rows}, terms)
-    hits = (Hit(**row._mapping, **snippets[row.asset_id]) for row in rows)
-    return Hits(hits, total, islice(_notes(connection, asked, total), _MAX_NOTES))
+    shown = _snippets(connection, {row.asset_id for row in rows}, terms)
+    hits = (Hit(**row._mapping, **shown[row.asset_id]) for row in rows)
+    return Hits(hits, total, islice(_notes(connection, asked, total, searched), _MAX_NOTES))
 
 
 def _plan(
@@ -115,7 +114,7 @@ def _plan(
             of_asset = entries.c.asset_id == assets.c.asset_id, *_has(connection, term)
             best = select(func.max(_weight(connection, term))).where(*of_asset).correlate(assets).scalar_subquery()
             score = score + func.coalesce(best, 0)
-    unchecked = (part for part in parts if part != first or not isinstance(part, Term | Period))
+    unchecked = (part for part in parts if part != first or not isinstance(part, Term | Dated))
     return source, score, [*conditions, *(_matches(connection, part) for part in unchecked)]
 
 
@@ -135,19 +134,19 @@ def _rarest(connection: Connection, parts: Sequence[Node]) -> Node | None:
     return min(indexed, key=lambda part: sum(_rough_count(connection, leaf) for leaf in _ways_in(connection, part)))
 
 
-def _ways_in(connection: Connection, node: Node | None) -> Iterator[Term | Period]:
+def _ways_in(connection: Connection, node: Node | None) -> Iterator[Term | Dated]:
     """An asset that matches the node has at least one of these."""
     if isinstance(node, AllOf):
         yield from _ways_in(connection, _rarest(connection, node.parts))
     elif isinstance(node, AnyOf):
         for part in node.parts:
             yield from _ways_in(connection, part)
-    elif isinstance(node, Term | Period):
+    elif isinstance(node, Term | Dated):
         yield node
 
 
-def _assets_with(connection: Connection, leaf: Term | Period) -> Select[Any]:
-    if isinstance(leaf, Period):
+def _assets_with(connection: Connection, leaf: Term | Dated) -> Select[Any]:
+    if isinstance(leaf, Dated):
         return select(periods.c.asset_id).where(_overlaps(leaf)).correlate(None)
     shown = select(entries.c.asset_id).join(assets, assets.c.asset_id == entries.c.asset_id)
     if leaf.tokens:
@@ -158,7 +157,7 @@ def _assets_with(connection: Connection, leaf: Term | Period) -> Select[Any]:
 def _matches(connection: Connection, node: Node) -> ColumnElement[bool]:
     if isinstance(node, Term):
         return exists().where(entries.c.asset_id == assets.c.asset_id, *_has(connection, node)).correlate(assets)
-    if isinstance(node, Period):
+    if isinstance(node, Dated):
         return exists().where(periods.c.asset_id == assets.c.asset_id, _overlaps(node)).correlate(assets)
     if isinstance(node, Not):
         return ~_matches(connection, node.part)
@@ -189,18 +188,29 @@ def _is_among(asset_ids: set[str]) -> ColumnElement[bool]:
     return assets.c.asset_id.in_(bindparam(None, sorted(asset_ids), expanding=True, literal_execute=True))
 
 
-def _overlaps(period: Period) -> ColumnElement[bool]:
-    return and_(periods.c.first_day <= period.last, periods.c.last_day >= period.first)
+def _overlaps(dated: Dated) -> ColumnElement[bool]:
+    first, last = dated.period
+    return and_(periods.c.key == dated.key, periods.c.first_day <= last, periods.c.last_day >= first)
 
 
-def _notes(connection: Connection, asked: Query, total: int | None) -> Iterator[str]:
+def _notes(
+    connection: Connection, asked: Query, total: int | None, searched: list[ColumnElement[bool]]
+) -> Iterator[str]:
     """Text that some asset has, such as `doi:10.1000/1`, was not meant as a field."""
     for name, term in asked.unknown_fields.items():
         is_text = len(term.tokens) > len(words.tokens(name))
         if not is_text or connection.scalar(_assets_with(connection, term).limit(1)) is None:
             yield f"{_no_such_field(connection, name)} It was searched for as plain words."
+    for key, written in asked.unread_ranges:
+        yield f"{written!r} is no range of dates. Write it as {key}:1900..1910, the earlier one first."
     for written in asked.unread_dates:
-        yield f"{written!r} is no range of dates. Write it as date:1900..1910, the earlier one first."
+        yield f"{written!r} is not understood as a date. It was searched for as plain words."
+    compared = {leaf.key for leaf in leaves(asked.root) if isinstance(leaf, Dated)} if asked.root else set()
+    for key in sorted(compared - {fields.DATE}):
+        has_field = _matches(connection, Term((), True, f"{DESCRIBED}{key}"))
+        has_date = exists().where(periods.c.asset_id == assets.c.asset_id, periods.c.key == key)
+        if connection.scalar(select(assets.c.asset_id).where(*searched, has_field, ~has_date).limit(1)):
+            yield f"Only dates are compared, and some assets have something else in the field {key!r}."
     if not total:
         for word in asked.small_operators:
             yield f"{word!r} was searched for as a word. As an operator, write it in capitals: {word.upper()}."
@@ -216,7 +226,7 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
         raise UsageError(f"{filters.virus_scan!r} is none of {', '.join(get_args(VirusScan))}.")
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
-        matches = files.c.puid.in_(sorted(registry.ids_matching(filters.format[:1000])))
+        matches = files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000])))
         conditions.append(
             exists().where(files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version, matches)
         )
@@ -231,35 +241,38 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
 
 def _indexed(connection: Connection, term: Term) -> Select[Any]:
     """The ids of rows with the term's tokens in any order. Tokens are letters and digits, so they need no escaping."""
-    parts = [(token, term.prefix and at == len(term.tokens)) for at, token in enumerate(term.tokens, 1)][-16:]
+    spellings = [
+        [(token, term.prefix and at == len(tokens)) for at, token in enumerate(tokens, 1)][-16:]
+        for tokens in term.spellings
+    ]
     if connection.dialect.name == "postgresql":
-        wanted = " & ".join(f"'{token}'{':*' * prefix}" for token, prefix in parts)
+        wanted = " | ".join(" & ".join(f"'{token}'{':*' * prefix}" for token, prefix in one) for one in spellings)
         vector: ColumnElement[Any] = literal_column("array_to_tsvector(string_to_array(btrim(tokens), ' '))")
         matches = vector.bool_op("@@")(literal(wanted).op("::")(literal_column("tsquery")))
         return select(column("id")).select_from(text("entries")).where(matches)
-    wanted = " AND ".join(f'"{token}"{"*" * prefix}' for token, prefix in parts)
+    wanted = " OR ".join(" AND ".join(f'"{token}"{"*" * prefix}' for token, prefix in one) for one in spellings)
     return select(column("rowid")).select_from(text("entries_words")).where(column("entries_words").match(wanted))
 
 
-def _rough_count(connection: Connection, leaf: Term | Period) -> int:
+def _rough_count(connection: Connection, leaf: Term | Dated) -> int:
     rows = _indexed(connection, leaf) if isinstance(leaf, Term) else _assets_with(connection, leaf)
     return connection.scalar(select(func.count()).select_from(rows.limit(_COUNTED).subquery())) or 0
 
 
 def _contains(
-    connection: Connection, needle: str, within: ColumnElement[str] = entries.c.tokens
+    connection: Connection, needles: Sequence[str], within: ColumnElement[str] = entries.c.tokens
 ) -> ColumnElement[bool]:
     position = func.strpos if connection.dialect.name == "postgresql" else func.instr
-    return position(within, needle) > 0
+    return or_(*(position(within, needle) > 0 for needle in needles))
 
 
 def _has(connection: Connection, term: Term) -> list[ColumnElement[bool]]:
     anywhere = ~entries.c.field.startswith(DESCRIBED)
     in_field = entries.c.field == term.field if term.field else anywhere
     if term.label:
-        as_text = evolve(term, tokens=(*words.tokens(term.label), *term.tokens))
-        has_label = _contains(connection, f"{term.label}:", func.lower(entries.c.text))
-        in_field = or_(in_field, and_(anywhere, _contains(connection, as_text.needle), has_label))
+        as_text = [words.needle(words.tokens(term.label), prefix=True) + needle for needle in term.needles]
+        has_label = _contains(connection, [f"{term.label}:"], func.lower(entries.c.text))
+        in_field = or_(in_field, and_(anywhere, _contains(connection, as_text), has_label))
     conditions = [entries.c.number <= assets.c.number, in_field]
     if term.field in (None, TEXT) or term.label:
         # Text is long, so for a rare term only the rows are read that the index names. PostgreSQL goes through a list
@@ -267,13 +280,13 @@ def _has(connection: Connection, term: Term) -> list[ColumnElement[bool]]:
         is_rare = term.tokens and _rough_count(connection, term) < _COUNTED
         is_named = [entries.c.id.in_(_indexed(connection, term).limit(4 * _COUNTED))] if is_rare else []
         conditions.append(or_(entries.c.field != TEXT, and_(*is_named, texts.MAY_BE_FOUND)))
-    return [*conditions, _contains(connection, term.needle)]
+    return [*conditions, _contains(connection, term.needles)]
 
 
 def _weight(connection: Connection, term: Term) -> ColumnElement[int]:
     """By the field; double where the term is a whole value."""
     of_field = case(WEIGHTS, value=entries.c.field, else_=WEIGHTS["metadata"])
-    return of_field * case((_contains(connection, f"|{term.needle}|"), 2), else_=1)
+    return of_field * case((_contains(connection, [f"|{needle}|" for needle in term.needles]), 2), else_=1)
 
 
 def _snippets(connection: Connection, asset_ids: set[str], terms: Sequence[Term]) -> dict[str, dict[str, Any]]:
@@ -281,8 +294,8 @@ def _snippets(connection: Connection, asset_ids: set[str], terms: Sequence[Term]
     found = {asset_id: {"field": "", "snippet": ""} for asset_id in asset_ids}
     for term in terms:
         rows = connection.execute(_best_rows(connection, asset_ids, term)) if asset_ids else ()
-        snippets = {row.asset_id: _snippet_of(row, term) for row in rows}
-        found, asset_ids = found | snippets, asset_ids - snippets.keys()
+        of_term = {row.asset_id: _snippet_of(row, term) for row in rows}
+        found, asset_ids = found | of_term, asset_ids - of_term.keys()
     return found
 
 
@@ -299,18 +312,5 @@ def _best_rows(connection: Connection, asset_ids: set[str], term: Term) -> Selec
 
 
 def _snippet_of(row: Any, term: Term) -> dict[str, str]:
-    value = next((v for v in row.text.split("\n") if term.needle in f" {' '.join(words.tokens(v))} "), "")
-    parts = value.split()
-    at = _place_of(term, parts)
-    start = max(0, min(at - _SNIPPET_WORDS // 3, len(parts) - _SNIPPET_WORDS))
-    shown = " ".join(parts[start : start + _SNIPPET_WORDS])[:400]
-    field = row.field.removeprefix(DESCRIBED)
-    snippet = f"{'… ' * (start > 0)}{shown}{' …' * (start + _SNIPPET_WORDS < len(parts))}"
-    return {"field": field, "snippet": snippet, "path": row.path or ""}
-
-
-def _place_of(term: Term, parts: list[str]) -> int:
-    """The first of the parts at which the whole term stands."""
-    tokens = [(place, token) for place, part in enumerate(parts) for token in words.tokens(part)]
-    joined = f" {' '.join(token for _, token in tokens)} "
-    return tokens[joined.count(" ", 0, at)][0] if (at := joined.find(term.needle)) >= 0 else 0
+    snippet = snippets.around(term, row.text)
+    return {"field": row.field.removeprefix(DESCRIBED), "snippet": snippet, "path": row.path or ""}

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from gumleaf.pronom import mime_types
+from gumleaf.pronom import extension_types, mime_types
 
 _SIGNATURE_FILE = re.compile(rb"sf\0\xff..", re.DOTALL)
 _BEFORE_THE_TABLE = re.compile(rb"\x09\0x-fmt/111\xff(..)", re.DOTALL)
@@ -42,6 +42,11 @@ def ids_matching(pattern: str) -> frozenset[str]:
     patterns = [re.sub(r"[\[?]", r"[\g<0>]", name) for name in mime_types.synonyms(pattern)]
     names = {name for name in _ids_by_name() if any(fnmatchcase(name, wanted) for wanted in patterns)}
     return frozenset(puid for name in names for puid in _ids_by_name()[name])
+
+
+def ids_asked_for(written: str) -> frozenset[str]:
+    """By a pattern, or by an extension such as `jpg`."""
+    return ids_matching(extension_types.type_called(written) or written)
 
 
 def closest_pattern(pattern: str) -> str | None:

@@ -1,7 +1,5 @@
 """Turns a template into a page. Jinja escapes all text, and no template marks any as safe."""
 
-import re
-from collections.abc import Iterator
 from datetime import datetime
 from urllib.parse import urlencode
 
@@ -11,7 +9,7 @@ from starlette.responses import HTMLResponse
 
 from gumleaf.base.text import count, printable, size
 from gumleaf.base.version import SOFTWARE
-from gumleaf.catalogue import words
+from gumleaf.catalogue import snippets
 from gumleaf.web.desk import desk_of
 
 PAGE_SIZE = 50
@@ -38,14 +36,6 @@ def _moment(at: datetime | None) -> str:
     return f"{at:%Y-%m-%d %H:%M} UTC" if at else "never"
 
 
-def _marked(snippet: str, query: str) -> Iterator[tuple[str, bool]]:
-    """Its pieces, and whether each is a word of the query."""
-    wanted = set(words.tokens(re.sub(r"\w+:|\b(AND|OR|NOT)\b", " ", query)))
-    starts = tuple(token for word in re.findall(r"(\w+)\*", query) for token in words.tokens(word))
-    for piece in re.split(r"(\w+)", snippet):
-        yield piece, any(token in wanted or token.startswith(starts) for token in words.tokens(piece))
-
-
 _templates = jinja2.Environment(
     loader=jinja2.ChoiceLoader([jinja2.PackageLoader("gumleaf.web"), jinja2.PackageLoader("gumleaf.reporting", "")]),
     autoescape=True,
@@ -58,7 +48,7 @@ _templates.globals.update(link=link, count=count, software=SOFTWARE, page_size=P
 _templates.filters.update(
     size=size,
     moment=_moment,
-    marked=_marked,
+    marked=snippets.marked,
     name=printable,
     number="{:,}".format,
     tone=lambda word: _TONE_OF.get(word, "plain"),
