@@ -1,7 +1,7 @@
 """The files of one version, a page at a time."""
 
 from attrs import evolve, frozen
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from gumleaf.base.problems import UsageError, unknown
 from gumleaf.catalogue import details, holdings
@@ -11,7 +11,7 @@ from gumleaf.catalogue.tables import files
 from gumleaf.model import names
 from gumleaf.model.results import Table, Value
 
-_MAX_FOLDERS = 200
+FOLDERS_PER_PAGE = 200
 
 
 @frozen
@@ -27,7 +27,7 @@ class Folder(Value):
     files: Table[File]
     """In it and below it."""
     folders: Table[Subfolder]
-    """The first that lie directly in it."""
+    """Those that lie directly in it. They are paged apart from the files."""
 
 
 def page(
@@ -37,10 +37,11 @@ def page(
     path: str,
     limit: int,
     offset: int,
+    folder_offset: int,
     *,
     with_withdrawn: bool,
 ) -> Folder:
-    if limit < 0 or offset < 0:
+    if min(limit, offset, folder_offset) < 0:
         raise UsageError("The limit and the offset cannot be negative.")
     version, conditions = _of_version(connection, either_id, version, with_withdrawn=with_withdrawn)
     prefix = f"{names.tidy(path)}/".lstrip("/")
@@ -53,12 +54,14 @@ def page(
     inner = (
         select(func.substr(rest, 1, slash).label("name"), files.c.size, files.c.position).where(*conditions).subquery()
     )
-    groups = select(inner.c.name, func.count(), func.sum(inner.c.size), func.sum(func.count()).over())
-    found = connection.execute(
-        groups.group_by(inner.c.name).order_by(func.min(inner.c.position)).limit(_MAX_FOLDERS)
-    ).all()
-    folders = Table(Subfolder(name[:-1], number, int(total)) for name, number, total, _ in found if name)
-    return Folder(version, Table(listed, int(found[0][3]) if found else 0), folders)
+    is_below = inner.c.name != ""
+    counts = select(func.count(), func.count(case((is_below, inner.c.name)).distinct())).select_from(inner)
+    file_count, folder_count = connection.execute(counts).one()
+    groups = select(inner.c.name, func.count(), func.sum(inner.c.size)).where(is_below).group_by(inner.c.name)
+    groups = groups.order_by(func.min(inner.c.position)).limit(FOLDERS_PER_PAGE).offset(folder_offset)
+    found = connection.execute(groups) if folder_offset < folder_count else ()
+    folders = Table((Subfolder(name[:-1], number, int(total)) for name, number, total in found), folder_count)
+    return Folder(version, Table(listed, file_count), folders)
 
 
 def file_named(connection: Connection, either_id: str, version: int | None, path: str, *, with_withdrawn: bool) -> File:

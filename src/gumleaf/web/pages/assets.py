@@ -8,6 +8,7 @@ from starlette.responses import Response
 from gumleaf.access import previews
 from gumleaf.access.previews import Size
 from gumleaf.base.problems import ContentError
+from gumleaf.catalogue.folders import FOLDERS_PER_PAGE
 from gumleaf.model.findings import extension_of
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
@@ -20,11 +21,17 @@ router = APIRouter(prefix="/asset", include_in_schema=False)
 
 @router.get("")
 def asset(
-    me: Annotated[Caller, by_session("show")], id: Text, version: Version = None, folder: Text = "", p: Number = 1
+    me: Annotated[Caller, by_session("show")],
+    id: Text,
+    version: Version = None,
+    folder: Text = "",
+    p: Number = 1,
+    folder_page: Number = 1,
 ) -> Response:
     archive = me.archive
     shown = archive.show(id, version, with_files=False)
-    listing = archive.folder(id, folder, version, limit=PAGE_SIZE, offset=(p - 1) * PAGE_SIZE)
+    skipped = (folder_page - 1) * FOLDERS_PER_PAGE
+    listing = archive.folder(id, folder, version, limit=PAGE_SIZE, offset=(p - 1) * PAGE_SIZE, folder_offset=skipped)
     pictured = {file.path for file in listing.files if previews.kind_of(file) in ("picture", "pages", "video")}
     return page(
         me.request,
@@ -35,6 +42,8 @@ def asset(
         folder=folder.strip("/"),
         version=version,
         p=p,
+        folder_page=folder_page,
+        folders_before=skipped,
     )
 
 
