@@ -113,7 +113,7 @@ def update_mdqi(run: Run, stored: Stored) -> Visit[None]:
         (holdings.add if is_update else index.add)(connection, stored.entry)
     if is_update:
         stored.close()
-    return Visit(None, "Indexed")
+    return Visit(None, "Indexed", tuple(field_changes.unread_dates(run.latest(Plan), stored.entry.description.fields)))
 
 
 @state("UpdateDataManagement")

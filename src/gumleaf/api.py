@@ -391,12 +391,19 @@ class Archive:
 
     @_operation
     def folder(
-        self, id: str, path: str = "", version: int | None = None, *, limit: int = 50, offset: int = 0
+        self,
+        id: str,
+        path: str = "",
+        version: int | None = None,
+        *,
+        limit: int = 50,
+        offset: int = 0,
+        folder_offset: int = 0,
     ) -> folders.Folder:
-        """One page of the files in and below a folder of an asset, and the folders in it."""
+        """One page of the files in and below a folder of an asset, and 200 of the folders in it."""
         may_see = permissions.may_see_withdrawn(actors.acting())
         with self._catalogue().reading() as connection:
-            return folders.page(connection, id, version, path, limit, offset, with_withdrawn=may_see)
+            return folders.page(connection, id, version, path, limit, offset, folder_offset, with_withdrawn=may_see)
 
     @_operation
     def file(self, id: str, path: str, version: int | None = None) -> "FileView":

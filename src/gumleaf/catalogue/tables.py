@@ -200,9 +200,10 @@ periods = Table(
     "periods",
     metadata,
     Column("asset_id", Text, primary_key=True),
+    Column("key", Text, primary_key=True),  # Of the field.
     Column("first_day", Integer, primary_key=True),
     Column("last_day", Integer, primary_key=True),
-    Index("periods_days", "first_day", "last_day", "asset_id"),
+    Index("periods_days", "key", "first_day", "last_day", "asset_id"),
 )
 
 ingests = Table(

@@ -1,44 +1,18 @@
 """What a file's extension promises, and whether its bytes keep that promise."""
 
 import codecs
-import mimetypes
 import os
 import re
-from functools import cache
 
 from gumleaf.base.streams import read_at
 from gumleaf.model.files import Format
-from gumleaf.pronom import mime_types, registry
+from gumleaf.pronom import extension_types, mime_types, registry
 from gumleaf.sip.files import PackageFile
 
 _PLAIN_TEXT = Format("x-fmt/111", "Plain Text File", "", "text/plain", "text match", "match on text only")
 _OLE2 = "fmt/111"
 _SAMPLE = 32 << 10
 _CONTROLS = re.compile("[\0-\x06\x0e-\x19]")
-_OFFICE = "application/vnd.openxmlformats-officedocument"
-_MORE_TYPES = {
-    ".7z": "application/x-7z-compressed",
-    ".docx": f"{_OFFICE}.wordprocessingml.document",
-    ".epub": "application/epub+zip",
-    ".exe": "application/x-dosexec",
-    ".flac": "audio/flac",
-    ".gz": "application/gzip",
-    ".jp2": "image/jp2",
-    ".log": "text/x-log",
-    ".m4a": "audio/mp4",
-    ".md": "text/markdown",
-    ".mkv": "video/matroska",
-    ".odp": "application/vnd.oasis.opendocument.presentation",
-    ".ods": "application/vnd.oasis.opendocument.spreadsheet",
-    ".odt": "application/vnd.oasis.opendocument.text",
-    ".ogg": "audio/ogg",
-    ".pptx": f"{_OFFICE}.presentationml.presentation",
-    ".rar": "application/vnd.rar",
-    ".rtf": "application/rtf",
-    ".webp": "image/webp",
-    ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
-    ".xml": "text/xml",
-} | dict.fromkeys((".cfg", ".conf", ".rst", ".toml", ".yaml", ".yml"), "text/plain")
 # Programs save these under each other's names, and open them as a matter of course.
 _INTERCHANGEABLE = {("application/msword", "application/rtf"), ("audio/mp4", "video/mp4"), ("video/mp4", "audio/mp4")}
 
@@ -47,16 +21,9 @@ def of(path: str) -> str:
     return os.path.splitext(path)[1].lower()
 
 
-@cache
-def _promises() -> dict[str, str]:
-    """Python's own table, without the machine's, so that every worker judges alike."""
-    types = mimetypes.MimeTypes().types_map[True] | _MORE_TYPES
-    return {extension: type_ for extension, type_ in types.items() if type_ != "application/octet-stream"}
-
-
 def is_contradicted(extension: str, found: Format) -> bool:
     """siegfried also calls it a mismatch if there is no extension, or one such as `.bak` that promises nothing."""
-    if "extension mismatch" not in found.warning or not (promised := _promises().get(extension)):
+    if "extension mismatch" not in found.warning or not (promised := extension_types.by_extension().get(extension)):
         return False
     known = registry.formats()[found.puid]
     if mime_types.is_text(promised):
@@ -73,7 +40,7 @@ def checked_for_text(found: Format, extension: str, file: PackageFile) -> Format
     """Formats such as CSV have no signature, so siegfried goes by the name. This looks at the bytes as well."""
     if found.puid and not found.is_guess:
         return found
-    promised = _promises().get(extension, "")
+    promised = extension_types.by_extension().get(extension, "")
     fits_text = registry.formats()[found.puid].is_text if found.puid else not promised
     if not (fits_text or mime_types.is_text(promised)):
         return found
