@@ -13,7 +13,8 @@ from gumleaf.model.fields import DUBLIN_CORE, as_read, field_name
 _MODS = "{http://www.loc.gov/mods/"
 _DUBLIN_CORE = ("{http://purl.org/dc/", "{http://dublincore.org/")
 _PROFILES = ("{http://meta.kitodo.org/", "{http://meta.goobi.org/")
-_TAG_LINE = re.compile(r"^([^\s:][^:\n]*):(.*(?:\n[ \t].*)*)\n?", re.MULTILINE)
+TAG_LINE = re.compile(r"^([^\s:][^:\n]*):(.*(?:\n[ \t].*)*)\n?", re.MULTILINE)
+NO_PROSE = ("head", "role")
 _CREATING_ROLES = {
     "aut", "author", "cre", "creator", "art", "artist", "pht", "photographer", "cmp", "composer", "ctg", "cartographer",
 }  # fmt: skip
@@ -113,6 +114,8 @@ class Statement:
     """Its piece of the element's text, where that text is a whole tag file."""
     may_be_title: bool = False
     """Whether it stands in for the title of an asset that has none."""
+    pieces: tuple[Element, ...] = ()
+    """The elements whose texts are joined to make the value, where that is not simply the text of its own."""
 
 
 def statements(part: Part, section: Element) -> Iterator[Statement]:
@@ -164,16 +167,16 @@ def _plain(name: str, element: Element) -> Statement:
     return Statement(name, as_read(name, "".join(element.itertext())), element)
 
 
-def _pieces(element: Element, *tags: str) -> list[str]:
-    return [text for child in element.iterchildren(*tags) if (text := xml.text_of(child))]
+def _pieces(element: Element, *tags: str) -> list[Element]:
+    return [child for child in element.iterchildren(*tags) if xml.text_of(child)]
 
 
-def _prose(element: Element) -> str:
+def _prose(element: Element, name: str = "") -> str:
     """Paragraphs and the parts of a name are kept apart, and headings are left out."""
     if not len(element) or xml.has_own_text(element):
-        return xml.text_of(element)
-    children = (child for child in element.iterchildren("{*}*") if xml.local_name(child) not in ("head", "role"))
-    return " ".join(filter(None, map(_prose, children)))
+        return as_read(name, "".join(element.itertext()))
+    children = (child for child in element.iterchildren("{*}*") if xml.local_name(child) not in NO_PROSE)
+    return " ".join(filter(None, (_prose(child, name) for child in children)))
 
 
 def _is_a_wrapper(element: Element) -> bool:
@@ -191,6 +194,15 @@ def _mods(part: Part, record: Element) -> Iterator[Statement]:
         yield from _of_mods_element(part, element, xml.local_name(element))
 
 
+def is_top_of_mods(outer: Element) -> bool:
+    """Whether it is a child of a MODS record, which may lack its root. An extension holds another schema."""
+    parent = outer.getparent()
+    if parent is None or xml.local_name(outer) in ("mods", "modsCollection", "extension"):
+        return False
+    is_bare = str(outer.tag).startswith(_MODS) and not str(parent.tag).startswith(_MODS)
+    return is_bare or xml.local_name(parent) == "mods"
+
+
 def _of_mods_element(part: Part, element: Element, path: str) -> Iterator[Statement]:
     name = _OF_MODS.get(path)
     if path == "extension":
@@ -204,29 +216,35 @@ def _of_mods_element(part: Part, element: Element, path: str) -> Iterator[Statem
         roles = {xml.text_of(term).lower().rstrip(".") for term in element.iter("{*}roleTerm")}
         if name == "creator" and roles and not roles & _CREATING_ROLES:
             name = "publisher" if roles & {"pbl", "publisher"} else "contributor"
-        yield Statement(name, _mods_name(element), element)
+        yield _mods_name(name, element)
     elif name == "relation":
-        named = (_prose(one) for tag in ("title", "identifier", "url") for one in element.iter(f"{{*}}{tag}"))
-        yield Statement(name, next(filter(None, named), ""), element)
+        named = [one for tag in ("title", "identifier", "url") for one in element.iter(f"{{*}}{tag}") if _prose(one)]
+        yield from (Statement(name, _prose(one), element, pieces=(one,)) for one in named[:1])
     elif name == "date" and element.get("point"):
         yield _mods_period(element)
     else:
-        yield Statement(name, _prose(element), element)
+        yield Statement(name, _prose(element, name), element)
+
+
+def with_article(article: str, title: str) -> str:
+    joint = "" if article.endswith(("'", "\u2019", "-")) else " "
+    return f"{article}{joint}{title}".strip()
 
 
 def _mods_title(title: Element) -> Statement:
     info = next(title.iterancestors())
-    article = "".join(_pieces(info, "{*}nonSort"))
-    joint = "" if article.endswith(("'", "\u2019", "-")) else " "
-    value = ". ".join([f"{article}{joint}{xml.text_of(title)}".strip(), *_pieces(info, "{*}partNumber", "{*}partName")])
+    articles, parts = _pieces(info, "{*}nonSort"), _pieces(info, "{*}partNumber", "{*}partName")
+    start = with_article("".join(map(xml.text_of, articles)), xml.text_of(title))
+    value, pieces = ". ".join([start, *map(xml.text_of, parts)]), (*articles, title, *parts)
     is_main = info.get("usage") == "primary" or not (info.get("type") or info.get("otherType"))
-    return Statement("title" if is_main else "alternative", value, title, may_be_title=not is_main)
+    return Statement("title" if is_main else "alternative", value, title, may_be_title=not is_main, pieces=pieces)
 
 
-def _mods_name(name: Element) -> str:
-    parts = [one for one in name.iterchildren("{*}namePart") if one.get("type") not in ("date", "termsOfAddress")]
+def _mods_name(field: str, name: Element) -> Statement:
+    parts = [one for one in _pieces(name, "{*}namePart") if one.get("type") not in ("date", "termsOfAddress")]
     parts.sort(key=lambda one: one.get("type") == "given")
-    return ", ".join(filter(None, map(xml.text_of, parts))) or " ".join(_pieces(name, "{*}displayForm"))
+    joint, pieces = (", ", parts) if parts else (" ", _pieces(name, "{*}displayForm"))
+    return Statement(field, joint.join(map(xml.text_of, pieces)), name, pieces=tuple(pieces))
 
 
 def _mods_period(date: Element) -> Statement:
@@ -236,7 +254,7 @@ def _mods_period(date: Element) -> Statement:
     if other is None or other.get("point") != ("end" if is_start else "start"):
         return _plain("date", date)
     ends = (date, other) if is_start else (other, date)
-    return Statement("date", "/".join(filter(None, map(xml.text_of, ends))), date)
+    return Statement("date", "/".join(filter(None, map(xml.text_of, ends))), date, pieces=ends)
 
 
 def _ead(part: Part, parent: Element) -> Iterator[Statement]:
@@ -262,7 +280,7 @@ def _ead(part: Part, parent: Element) -> Iterator[Statement]:
                 Statement(name, _prose(one) or one.get("langcode", ""), one) for one in _children(part, element)
             )
         elif name:
-            yield Statement(name, _prose(element), element)
+            yield Statement(name, _prose(element, name), element)
 
 
 def _ead_date(date: Element) -> str:
@@ -293,13 +311,14 @@ def _named_field(field: Element, source: str) -> Iterator[Statement]:
     if source == marks.OWN_FIELDS:
         yield _plain(field_name(written), field)
     elif written == "text":
-        for line in _TAG_LINE.finditer(field.text or "") if source.endswith("-info.txt") else ():
+        for line in TAG_LINE.finditer(field.text or "") if source.endswith("-info.txt") else ():
             yield _bag_field(line[1], line[2], field, line[0])
     elif written not in ("OBJID", "agent") and written.lower() not in marks.PACKING_FIELDS:
-        yield _bag_field(written, xml.text_of(field), field)
+        yield _bag_field(written, "".join(field.itertext()), field)
 
 
 def _bag_field(written: str, value: str, element: Element, line: str = "") -> Statement:
     name = field_name(re.sub("(?i)^dc-", "", written))
     may_be_title = name == "external-description"
-    return Statement(_OF_BAGS.get(name, name), " ".join(value.split()), element, line, may_be_title)
+    name = _OF_BAGS.get(name, name)
+    return Statement(name, as_read(name, value), element, line, may_be_title)

@@ -9,7 +9,7 @@ from lxml import etree
 from gumleaf.base.problems import Code, rejection
 from gumleaf.base.spill import DiskDict
 from gumleaf.base.text import xml_safe
-from gumleaf.metadata import crosswalk, description, marks, mets, writing, xml
+from gumleaf.metadata import alignment, crosswalk, description, marks, mets, new_values, values, writing
 from gumleaf.metadata.crosswalk import Statement
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.marks import AGENT, FORMER_OBJID, ORIGIN, Origin
@@ -19,6 +19,8 @@ from gumleaf.metadata.xml import DC, METS, PERSISTENT_IDENTIFIER, Element, M
 from gumleaf.model.fields import Fields
 
 _HEADER, _AGENT, _ALTERNATIVE = f"{M}metsHdr", f"{M}agent", f"{M}altRecordID"
+_MARGIN = 40
+"""How many characters show that two texts end alike."""
 
 
 def for_dip(document: Mets, external_id: str, origin: Origin) -> Iterator[bytes]:
@@ -73,26 +75,49 @@ class _ForDip:
 
 
 def with_fields(document: Mets, fields: Fields) -> Iterator[bytes]:
-    """Replaces these fields of the whole object, in whatever schema they stand. One without values is removed.
+    """Gives the whole object these values, in whatever schema it has the fields. One without values is removed.
 
-    A title is changed where it stands. Other values go into sections of their own, since a schema's finer distinctions,
-    such as a name's role, were about the old ones. If nothing changes, these are the document's own bytes.
+    A value that stays is not touched, one that differs is changed where it stands, and a further one is put beside its
+    neighbour. Only a new field gets a section of its own. If nothing changes, these are the document's own bytes.
     """
     whole = description.the_whole(document)
     changes = whole.changes(fields)
     return rewritten(document, _WithFields(document, whole, changes).edit) if changes else document.chunks()
 
 
+class _Field:
+    """What becomes of each listed value of one field."""
+
+    def __init__(self, whole: description.Whole, name: str, typed: list[str]) -> None:
+        self.wanted = whole.as_listed(name, typed)
+        self.successors = alignment.successors(whole.fields[name], self.wanted)
+        self.listed = whole.listed[name]
+        # Nobody has seen the values beyond those that are listed. They go only when the field is replaced outright.
+        self.keeps_unlisted = any(old == new for old, new in self.successors.items())
+        self.before: dict[str, list[str]] = {}
+        self.after: dict[str, list[str]] = {}
+        predecessors = {new: old for old, new in self.successors.items()}
+        first = next((predecessors[value] for value in self.wanted if value in predecessors), "")
+        gap = self.before.setdefault(first, [])
+        for value in self.wanted:
+            if value in predecessors:
+                gap = self.after.setdefault(predecessors[value], [])
+            else:
+                gap.append(value)
+
+
 class _WithFields:
     def __init__(self, document: Mets, whole: description.Whole, changes: Fields) -> None:
         self._whole, self._changes = whole, changes
-        self._retitled: DiskDict[None] = DiskDict()
+        self._fields = {name: _Field(whole, name, typed) for name, typed in changes.items() if name in whole.fields}
         self._emptied: DiskDict[None] = DiskDict()
-        titles, added = changes.get("title", []), dict(changes)
-        self._title_in_place = xml_safe(titles[0]) if len(titles) == 1 and "title" in whole.fields else None
-        if self._title_in_place:
-            del added["title"]
-        elif "title" not in changes | whole.fields and any(whole.stand_in in whole.fields.get(n, ()) for n in changes):
+        self._cut_short: set[Element] = set()
+        self._waiting: list[tuple[Element, Element]] = []
+        added = {name: typed for name, typed in changes.items() if name not in whole.fields}
+        stand_in_goes = any(
+            whole.stand_in in field.listed and whole.stand_in not in field.wanted for field in self._fields.values()
+        )
+        if stand_in_goes and "title" not in changes | whole.fields:
             added["title"] = [whole.stand_in]  # The value that served as the title goes, and the title must not.
         ids = (section.get("ID", "") for section in document.elements("dmdSec"))
         taken = {key for key in ids if key.startswith("FIELDS-")}
@@ -101,48 +126,77 @@ class _WithFields:
         self._to_link = [section.get("ID", "") for section in self._to_add]
 
     def edit(self, part: Part) -> None:
-        root, former = part.root, self._whole.title
-        if "title" in self._changes and former and " ".join(root.get("LABEL", "").split()) == former:
+        root, label = part.root, " ".join(part.root.get("LABEL", "").split())
+        if "title" in self._changes and label and label[: description.MAX_TITLE] == self._whole.title:
             root.attrib.pop("LABEL")
             for title in self._changes["title"][:1]:
                 root.set("LABEL", xml_safe(title))
+        for element in self._cut_short.intersection(part.continued):
+            _clear(part, element)
         for section in list(mets.own_sections(part, f"{M}dmdSec")):
             if (key := section.get("ID", "")) in self._whole.sections:
-                for statement in list(crosswalk.statements(part, section)):
-                    self._change(part, key, statement)
-                if part.is_whole(section) and not len(section):
-                    self._emptied.add(key, None)
-                    _remove(section)
+                self._edit_section(part, key, section)
+        self._place_waiting(part)
         self._to_add = [one for one in reversed(self._to_add) if not insert(part, root, one, (_HEADER,))][::-1]
         for element in mets.own(part, "*") if self._emptied or self._to_link else ():
             self._relink(element)
 
-    def _change(self, part: Part, key: str, statement: Statement) -> None:
-        name, element = statement.name, statement.element
-        if name not in self._changes:
-            return
-        if name == "title" and self._changes[name] and self._whole.sections[key] != self._whole.title:
+    def _edit_section(self, part: Part, key: str, section: Element) -> None:
+        done: set[Element] = set()
+        for statement in list(crosswalk.statements(part, section)):
+            if statement.name in self._fields and statement.element not in done:
+                done.update(statement.pieces)  # Each end of a period states all of it.
+                self._edit_value(part, key, statement)
+        self._place_waiting(part)
+        edited = list(crosswalk.statements(part, section))
+        for name, field in self._fields.items():
+            ranks = {value: rank for rank, value in enumerate(field.wanted)}
+            values.reorder(part, [one for one in edited if one.name == name and one.value in ranks], ranks)
+        if part.is_whole(section) and not len(section):
+            self._emptied.add(key, None)
+            values.detach(section)
+
+    def _edit_value(self, part: Part, key: str, statement: Statement) -> None:
+        field, old = self._fields[statement.name], statement.value[: description.MAX_VALUE]
+        if statement.name == "title" and field.wanted and self._whole.sections[key] != self._whole.title:
             return  # Another record's own wording, which is not listed as the title.
-        if not part.is_whole(element):
-            raise rejection(Code.METS_TOO_LARGE, f"The stored {name} is too long to be replaced. Edit the METS.")
-        new = self._title_in_place if name == "title" and self._retitled.add(key, None) else None
-        if statement.line:
-            line = f"{statement.line.partition(':')[0]}: {' '.join(new.split())}\n" if new else ""
-            element.text = (element.text or "").replace(statement.line, line, 1)
+        if old not in field.listed and field.keeps_unlisted:
             return
-        holder = element.getparent()
-        if holder is not None and xml.local_name(holder) == "titleInfo" and xml.local_name(element) == "title":
-            for piece in list(holder.iterchildren("{*}nonSort", "{*}partNumber", "{*}partName")):
-                _remove(piece)
-        dates = list(element.iterchildren("{*}unitdate")) if name == "title" else []
-        for date in dates:  # EAD may have the date within the title, and it is a field of its own.
-            date.tail = None
-            element.addnext(date)
-        if new:
-            del element[:]
-            element.text = new
+        if old in field.listed and field.listed[old].section == key:
+            self._add(part, statement, field.before.pop(old, []), field.after.pop(old, []))
+        new, is_whole = field.successors.get(old), part.is_whole(statement.element)
+        if new == old:
+            return
+        new = new and _with_the_rest(statement, new, is_whole=is_whole)
+        if not is_whole:
+            values.remove_other_pieces(statement)
+            _clear(part, statement.element)
+            statement.element.text = new
+            self._cut_short.add(statement.element)
+        elif new:
+            values.change(statement, new)
         else:
-            _remove_with_its_holders(part, element)
+            values.remove(part, statement)
+
+    def _add(self, part: Part, neighbour: Statement, before: list[str], after: list[str]) -> None:
+        if (line := neighbour.line) and (before or after):
+            earlier, later = ("".join(values.line_like(line, one) for one in some) for some in (before, after))
+            values.replace_lines(neighbour.element, {line: f"{earlier}{line.rstrip()}\n{later}"})
+            return
+        for value in before:
+            new, unit = new_values.beside(neighbour, value)
+            if unit in part.continued:  # Its start has been written.
+                after = [*after, value]
+            else:
+                unit.addprevious(new)
+        self._waiting += [new_values.beside(neighbour, value) for value in after]
+
+    def _place_waiting(self, part: Part) -> None:
+        """Nothing can follow an element until the part in which that ends."""
+        for new, unit in reversed(self._waiting):
+            if unit not in part.unfinished:
+                unit.addnext(new)
+        self._waiting = [(new, unit) for new, unit in self._waiting if unit in part.unfinished]
 
     def _relink(self, element: Element) -> None:
         before = element.get("DMDID", "").split()
@@ -161,24 +215,30 @@ def _section(key: str, section: writing.Section) -> Element:
     return etree.fromstring(f'<dmdSec xmlns="{METS}" xmlns:dc="{DC}" ID="{key}">{"".join(section.body)}</dmdSec>')
 
 
-def _remove_with_its_holders(part: Part, element: Element) -> None:
-    """Most schemas allow no empty group."""
-    holder = element.getparent()
-    _remove(element)
-    if holder is None or holder.tag == f"{M}dmdSec" or not part.is_whole(holder):
-        return
-    if not len(holder) and not xml.has_own_text(holder):
-        _remove_with_its_holders(part, holder)
+def _with_the_rest(statement: Statement, new: str, *, is_whole: bool) -> str:
+    """Only the start of a long value is listed. A correction of that start must not cut off the rest."""
+    old = statement.value
+    start, rest = old[: description.MAX_VALUE].rstrip(), old[description.MAX_VALUE :]
+    is_nearer_the_start = len(start) / 2 < len(new) < len(start) + len(rest) / 2
+    if not rest or (new.endswith(old[-_MARGIN:]) and not (is_nearer_the_start and new.endswith(start[-_MARGIN:]))):
+        return new
+    if new.endswith(start[-_MARGIN:]) and is_whole:
+        return new + old[len(start) :]
+    if new.endswith(start[-_MARGIN:]) or (is_nearer_the_start and alignment.resembles(start, new)):
+        message = (
+            f"Only the first {description.MAX_VALUE:,} characters of this {statement.name} are listed, and this change "
+            "would cut off the rest. Give the whole value, as the METS has it, or remove it first."
+        )
+        raise rejection(Code.VALUE_AMBIGUOUS, message)
+    return new
 
 
-def _remove(element: Element) -> None:
-    """The text after it stays."""
-    holder, before = element.getparent(), element.getprevious()
-    if holder is None:
-        return
-    if (element.tail or "").strip():
-        if before is None:
-            holder.text = f"{holder.text or ''}{element.tail}"
-        else:
-            before.tail = f"{before.tail or ''}{element.tail}"
-    holder.remove(element)
+def _clear(part: Part, element: Element) -> None:
+    """Empties what this part has of a large element. The parser needs those within it that are still open."""
+    element.text = None
+    for child in list(element):
+        if part.is_whole(child) and child is not part.pending:
+            element.remove(child)
+        elif child is not part.pending:
+            _clear(part, child)
+            child.tail = None

@@ -1,0 +1,15 @@
+"""How long the value of a field may be."""
+
+from gumleaf.base.problems import UsageError
+
+MAX_CHARACTERS = 200_000
+
+
+def within_limit(name: str, value: str) -> str:
+    if len(value) > MAX_CHARACTERS:
+        raise UsageError(too_long(name))
+    return value
+
+
+def too_long(name: str) -> str:
+    return f"The {name[:100]} may have {MAX_CHARACTERS:,} characters. Put a longer text into a file."
