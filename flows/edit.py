@@ -34,7 +34,7 @@ def edit(
         add: For each path in the asset, the file or folder on the worker that goes there. It replaces what is there.
         remove: Paths of files or folders. They stay in the earlier versions.
         dry_run: Check the edit, and store nothing.
-        of: The version and revision that the edit is meant for, such as v2r3. If there is a later one, it is held.
+        of: The version and revision that you saw, such as v2r3. The edit is held if it clashes with a later change.
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
     """
     if not (fields or add or remove):

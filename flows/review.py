@@ -18,7 +18,12 @@ from gumleaf.model.results import IngestResult
 
 @archive_flow("review", "{decision} {ingest}")
 def review(
-    ingest: str, decision: Literal["accept", "reject"], by: str = "", reason: str = "", home: str | None = None
+    ingest: str,
+    decision: Literal["accept", "reject"],
+    by: str = "",
+    reason: str = "",
+    home: str | None = None,
+    seen: str | None = None,
 ) -> IngestResult:
     """Accepts or rejects a SIP that is held for review.
 
@@ -28,6 +33,7 @@ def review(
         by: For whom you decide. Prefect cannot tell who starts a run, so this is recorded only as a remark.
         reason: Why. This goes into the AIP's provenance, or into the rejection's report.
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+        seen: The mark that the list of held SIPs gave. With it, you decide only on the reasons that you saw there.
     """
     with Run(home) as run:
         remarks = [reason, f"(said to be for {by.strip()})" if by.strip() else ""]
@@ -38,7 +44,7 @@ def review(
             reason=printable(" ".join(" ".join(remarks).split())),
         )
         # The decision is written into the SIP's ticket, which is where the loader looks for it.
-        with reviews.decided(run.open(), ingest, decided) as ticket, handing_over(Handover(ticket=ticket.key)):
+        with reviews.decided(run.open(), ingest, decided, seen) as ticket, handing_over(Handover(ticket=ticket.key)):
             with logged_if_possible(run):
                 log.record(run.repository, _entry(ticket, decided))
             history.mark_decided(run.repository.home, ticket)

@@ -52,12 +52,13 @@ def test_an_unchanged_sheet_changes_nothing(site, name):
         site.export_sheet(sheet, "007")
 
 
-def test_only_changed_fields_are_set_and_a_changed_row_that_is_stale_is_held(site):
+def test_only_changed_fields_are_set_and_a_row_that_clashes_is_held(site):
     for id in "abcd":
         site.store(FILES, id=id, fields={"title": id, "creator": "Broham", "date": "1901"})
     site.export_sheet(sheet := site.folder / "out.csv", query="creator:broham")
     for id in "bc":
-        site.edit(id, fields={"date": "1902"})
+        site.edit(id, fields={"date": "1902", "title": "Theirs"})
+    site.edit("a", fields={"subject": "Oil"})
     change(sheet, a={"title": "New", "creator": ""}, b={"title": "Newer"})
     assert [one.would_be for one in site.edit_sheet(sheet, dry_run=True)] == ["metadata_updated", "held", None, None]
     results = site.edit_sheet(sheet)
@@ -66,7 +67,7 @@ def test_only_changed_fields_are_set_and_a_changed_row_that_is_stale_is_held(sit
     assert [one.outcome for one in site.edit_sheet(sheet)] == ["duplicate", "held", "duplicate", "duplicate"]
     [held] = site.held()
     assert site.accept(held.ingest_id).outcome == "metadata_updated"
-    assert site.show("a").fields == {"title": ["New"], "date": ["1901"]}
+    assert site.show("a").fields == {"title": ["New"], "date": ["1901"], "subject": ["Oil"]}
     assert site.show("b").fields == {"title": ["Newer"], "creator": ["Broham"], "date": ["1902"]}
     assert site.show("c").fields["date"] == ["1902"]
 

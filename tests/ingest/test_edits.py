@@ -234,10 +234,11 @@ def test_an_accepted_edit_that_is_killed_after_its_commit_point_is_stored_once(s
     assert sorted(site.content()) == ["a.html", "scans/page 1.txt"]
 
 
-def test_a_held_edit_is_asked_about_again_if_the_asset_has_changed(site):
+def test_a_held_edit_is_asked_about_again_if_it_has_come_to_clash(site):
     site.configure(formats__review=["text/html"]).store(native())
     first = edit(site, {"web/a.html": PAGE}, remove=["letter.txt"], fields={"date": "1901"}, expected="held")
     second = edit(site, {"b.html": PAGE}, expected="held")
+    site.edit("asset-1", fields={"date": "1902"})
     shutil.rmtree(site.folder / "sips")
     assert site.accept(second.ingest_id).outcome == "migrated"
     again = site.accept(first.ingest_id)

@@ -22,6 +22,9 @@ def edit(
         list[str] | None, typer.Option("--as", metavar="PATH", help="Its path in the asset; one for each --add.")
     ] = None,
     remove: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Remove this file or folder.")] = None,
+    of: Annotated[
+        str | None, typer.Option(metavar="v2r3", help="The revision that you saw. A clash with a later one is held.")
+    ] = None,
     export: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the assets' fields to a new .csv or .xlsx.")
     ] = None,
@@ -49,6 +52,8 @@ def edit(
         raise UsageError("Give either --set, --add and --remove, or --export, or --sheet.")
     if (query is not None and not export) or (dry_run and export) or (ids and sheet):
         raise UsageError("--query is only for --export, --dry-run is not for it, and a sheet names its own assets.")
+    if of and (export or sheet):
+        raise UsageError("--of is for one asset. A sheet has the revision of each row.")
     if export:
         _export(export, ids, query, as_json)
     elif sheet:
@@ -61,7 +66,7 @@ def edit(
         added = placed(zip(paths or [""] * len(add), add, strict=True))
         fields = from_assignments(assignments or ())
         with archive() as opened:
-            result = opened.edit(ids[0], fields=fields, add=added, remove=remove or (), dry_run=dry_run)
+            result = opened.edit(ids[0], fields=fields, add=added, remove=remove or (), dry_run=dry_run, of=of)
         output.emit([result]) if as_json else output.ingested(result)
         output.end([result.outcome])
 

@@ -12,6 +12,7 @@ app.add_typer(review, name="review")
 
 Ingest = Annotated[str, typer.Argument(metavar="INGEST", help="The ingest id, or its first few characters.")]
 Reason = Annotated[str, typer.Option(help="Why. It is recorded with the decision.")]
+Seen = Annotated[str | None, typer.Option(metavar="MARK", help="From the list. Decide only on the reasons seen there.")]
 By = Annotated[str | None, typer.Option(help="Who decides. Default: your account or system user.")]
 
 
@@ -29,6 +30,7 @@ def list_held(as_json: Json = False) -> None:
             "held", f"{sip.ingest_id[:8]}  {sip.sip} as {sip.external_id}, since {sip.since:%Y-%m-%d %H:%M} UTC"
         )
         typer.echo("".join(f"  - {reason}\n" for reason in sip.reasons), nl=False)
+        typer.echo(f"  To decide on just these reasons, add: --seen {sip.seen}")
         if sip.full_list:
             typer.echo(printable(f"  {sip.full_list} lists all."))
     return typer.echo(
@@ -37,31 +39,31 @@ def list_held(as_json: Json = False) -> None:
 
 
 @review.command()
-def accept(ingest: Ingest, reason: Reason = "", by: By = None, as_json: Json = False) -> None:
+def accept(ingest: Ingest, reason: Reason = "", by: By = None, seen: Seen = None, as_json: Json = False) -> None:
     """Store a held SIP.
 
     \b
     Example:
       gumleaf review accept 3f2a9c1e --reason "The depositor confirmed the zips"
     """
-    _decide(ingest, reason, by, accepted=True, as_json=as_json)
+    _decide(ingest, reason, by, seen, accepted=True, as_json=as_json)
 
 
 @review.command()
-def reject(ingest: Ingest, reason: Reason = "", by: By = None, as_json: Json = False) -> None:
+def reject(ingest: Ingest, reason: Reason = "", by: By = None, seen: Seen = None, as_json: Json = False) -> None:
     """Send a held SIP to quarantine.
 
     \b
     Example:
       gumleaf review reject 3f2a9c1e --reason "Please send the files unzipped"
     """
-    _decide(ingest, reason, by, accepted=False, as_json=as_json)
+    _decide(ingest, reason, by, seen, accepted=False, as_json=as_json)
 
 
-def _decide(ingest: str, reason: str, by: str | None, *, accepted: bool, as_json: bool) -> None:
+def _decide(ingest: str, reason: str, by: str | None, seen: str | None, *, accepted: bool, as_json: bool) -> None:
     from gumleaf.cli import output
 
     with archive() as opened:
-        result = (opened.accept if accepted else opened.reject)(ingest, reason, by=by)
+        result = (opened.accept if accepted else opened.reject)(ingest, reason, by=by, seen=seen)
         output.emit([result]) if as_json else output.ingested(result)
     output.end([result.outcome])

@@ -13,7 +13,7 @@ from gumleaf.aip.history import Commit, History
 from gumleaf.aip.loss import Loss, Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
-from gumleaf.base.problems import Code, Damage, Problem, SystemFault
+from gumleaf.base.problems import Code, Damage, Problem, SystemFault, rejection
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import damage, holdings
 from gumleaf.ingest import doubts, edit_command, validation
@@ -21,10 +21,10 @@ from gumleaf.ingest.describing import Described
 from gumleaf.ingest.difference import Difference, between
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import sealed_history
-from gumleaf.metadata.description import the_whole
+from gumleaf.metadata.description import has_too_long_a_title, the_whole
 from gumleaf.metadata.fingerprint import of_each_section
 from gumleaf.metadata.mets import Mets
-from gumleaf.model import ids
+from gumleaf.model import field_limits, ids
 from gumleaf.model.edits import Revision
 from gumleaf.model.files import FileRecord
 from gumleaf.model.records import GivenFields, Record
@@ -111,8 +111,15 @@ def classify(repository: Repository, request: Request, sip: Sip, asset_id: str, 
             raise
         return _after_a_loss(repository, request, sip, locations, lost.loss, work)
     if stored is None or stored.is_deleted:
+        _require_title_within_limit(sip)
         return evolve(_new(request, sip, locations, work), deleted=stored)
     return _Comparison(repository, request, sip, Reader(locations, stored), work).decide()
+
+
+def _require_title_within_limit(sip: Sip) -> None:
+    """Not for a SIP that is stored already, which may be needed to mend its asset."""
+    if sip.mets.size > field_limits.MAX_CHARACTERS and has_too_long_a_title(sip.submitted):
+        raise rejection(Code.METS_TOO_LARGE, field_limits.too_long("title"), sip.submitted.name)
 
 
 def _new(request: Request, sip: Sip, locations: Locations, work: Path) -> Plan:
@@ -148,6 +155,8 @@ class _Comparison:
 
     def decide(self) -> Plan:
         commit, head = self._commit_that_says_the_same(), self._stored.head
+        if commit is None and not self._warnings:  # Where there is damage, it may be the stored SIP all the same.
+            _require_title_within_limit(self._sip)
         plan = self._plan(commit)
         if commit and commit.version != head.version and self._request.only_if_missing and not plan.commit:
             return evolve(plan, review=(*plan.review, doubts.earlier_version(commit, head)))
@@ -171,7 +180,7 @@ class _Comparison:
         latest = self._latest_mets if has_new_fields else None
         sip = self._described.with_fields_in(latest) if latest else self._with_its_mets(commit)
         difference = self._difference_from(self._stored.head) if sip.files else Difference()
-        review = self._doubts(difference, says_the_same=commit is not None)
+        review = self._doubts(sip.document, difference, says_the_same=commit is not None)
         type_: SipType = "migration" if sip.files else "metadata_update"
         warnings = tuple(dict.fromkeys(self._warnings))
         plan = Plan(type_, sip, self._locations, self._stored, None, difference.changes, review, warnings, checked)
@@ -343,7 +352,7 @@ class _Comparison:
             return f"To go back: {edit_command.setting(self._sip.external_id, differing)}"
         return "To go back, send the METS alone."
 
-    def _doubts(self, difference: Difference, *, says_the_same: bool) -> tuple[Problem, ...]:
+    def _doubts(self, planned: Mets, difference: Difference, *, says_the_same: bool) -> tuple[Problem, ...]:
         request, sip, stored = self._request, self._sip, self._stored
         found = [*doubts.unknown_order(request), *doubts.overtaken(request, stored, self._latest)]
         if sip.files and not sip.id_is_confirmed and not self._has_the_files_of(self._latest):
@@ -363,7 +372,18 @@ class _Comparison:
                 bag = next((commit for commit in earlier if self._reader.record(commit).package_kind == "bag"), None)
                 if bag and bag != stored.head:
                     found += doubts.edited_fields(self._reader.mets(bag), self._latest_mets, stored)
+        elif sip.files and not sip.has_own_mets and self._latest_mets:
+            found += self._undone_corrections(self._latest_mets, planned)
         return tuple(found)
+
+    def _undone_corrections(self, latest: Mets, planned: Mets) -> Iterator[Problem]:
+        last_sip = self._stored.last_sip_before(self._stored.head)
+        if next(iter(self._sip.sections()), None) is None or last_sip.has_the_mets_of(self._stored.head):
+            return
+        with self._noting_damage():
+            then, now, after = (the_whole(one).fields for one in (self._reader.mets(last_sip), latest, planned))
+            not_given = {name: values for name, values in now.items() if name not in self._described.fields}
+            yield from doubts.undone_corrections(then, not_given, after, self._stored)
 
     def _difference_from(self, commit: Commit) -> Difference:
         stored = holdings.files_of(self._repository.catalogue, self._stored.asset_id, commit.version)

@@ -11,6 +11,7 @@ from gumleaf.ingest.request import Request
 from gumleaf.metadata.fingerprint import of_carried_sections
 from gumleaf.metadata.mets import Mets
 from gumleaf.model.claims import Claim
+from gumleaf.model.fields import Fields
 from gumleaf.model.records import Record
 
 ID_IN_USE = Problem(
@@ -77,6 +78,18 @@ def edited_fields(as_sent: Mets, latest: Mets, stored: History) -> Iterator[Prob
             f"{stored.head.revision} shows. Accepting this bag replaces that with its own fields."
         )
         yield Problem(Code.EDIT_STALE, "", message)
+
+
+def undone_corrections(as_sent: Fields, latest: Fields, planned: Fields, stored: History) -> Iterator[Problem]:
+    """What a package's sheet says replaces what the sheet before it said. A person may have corrected that since."""
+    for name, values in latest.items():
+        if undone := [one for one in values if one not in as_sent.get(name, []) and one not in planned.get(name, [])]:
+            message = (
+                f"The field {name} has been edited, and has “{'; '.join(undone)[:500]}” in version "
+                f"{stored.head.version}, revision {stored.head.revision}. Accepting this package leaves it with "
+                f"“{'; '.join(planned.get(name, []))[:500]}”."
+            )
+            yield Problem(Code.EDIT_STALE, "", message)
 
 
 def dropped_checksums(submitted: Mets, stored: Mets) -> Iterator[Problem]:

@@ -9,6 +9,7 @@ from attrs import frozen
 
 from gumleaf.base.home import Home
 from gumleaf.base.problems import UsageError, unknown
+from gumleaf.base.streams import sha256
 from gumleaf.ingest import tickets
 from gumleaf.ingest.tickets import Decision, Ticket
 from gumleaf.model.results import Table, Value
@@ -24,6 +25,8 @@ class Held(Value):
     reasons: list[str]
     path: Path | None
     full_list: Path | None
+    seen: str
+    """Stands for these reasons. A decision that names it is refused once the SIP is held for others."""
 
 
 def waiting(home: Home) -> Table[Held]:
@@ -36,9 +39,14 @@ def waiting(home: Home) -> Table[Held]:
             list(t.reasons),
             tickets.sip_in(folder),
             tickets.full_list_in(folder),
+            _seen(t),
         )
         for folder, t in undecided(home)
     )
+
+
+def _seen(ticket: Ticket) -> str:
+    return sha256(f"{reason}\n".encode() for reason in ticket.reasons)[:12]
 
 
 def undecided(home: Home) -> list[tuple[Path, Ticket]]:
@@ -47,7 +55,7 @@ def undecided(home: Home) -> list[tuple[Path, Ticket]]:
 
 
 @contextmanager
-def decided(repository: Repository, ingest: str, decision: Decision) -> Iterator[Ticket]:
+def decided(repository: Repository, ingest: str, decision: Decision, seen: str | None = None) -> Iterator[Ticket]:
     """Writes the decision down and locks the SIP for loading. After a crash the inbox's next sweep carries it out."""
     home, wanted = repository.home, ingest.strip().lower()
     keys = [ticket.key for _, ticket in undecided(home) if wanted and ticket.ingest_id.startswith(wanted)]
@@ -56,6 +64,8 @@ def decided(repository: Repository, ingest: str, decision: Decision) -> Iterator
     if keys:
         with repository.catalogue.lock(tickets.lock_name(keys[0])):
             if (found := tickets.find(home, keys[0])) and found[1].awaits_review:
+                if seen and seen.strip() != _seen(found[1]):
+                    raise UsageError("This is now held for other reasons than you saw. Read them, and decide again.")
                 decided = {"decision": decision, "reasons_shown": found[1].reasons}
                 ticket = found[1].model_copy(update=decided | {"awaits_review": False, "attempts": 1})
                 tickets.save(found[0], ticket)

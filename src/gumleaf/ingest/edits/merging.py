@@ -29,11 +29,16 @@ class Merged:
     differs: bool
 
 
-def merged(reader: Reader, edit: Edit, sent: Tree, *, is_stale: bool) -> Merged:
-    """What a stale edit is to remove may have gone meanwhile."""
+def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord]) -> Merged:
+    """`seen` has the files of the version that the edit was made of. What it is to remove may have gone meanwhile."""
     head, content = reader.history.head, sent.files.without_litter()
     listing = Spool(file for file in findings.current_files(reader) if file.role in ("content", "folder"))
-    doomed = _paths_to_remove(edit, listing, head.version, must_exist=not is_stale)
+    found = paths_to_remove(edit, listing)
+    known = found | paths_to_remove(edit, seen)
+    if unknown := [given for given in edit.remove if given not in known]:
+        message = f"Version {head.version} has no such file or folder. `gumleaf show` lists its files."
+        raise ContentError(Problem(Code.FILE_MISSING, given, message) for given in unknown)
+    doomed = set(found.values())
     kept: Spool[FileRecord] = Spool()
     stored, removed, replaced, same = DiskDict[str](), DiskDict[None](), DiskDict[PackageFile](), DiskDict[None]()
     for file in (file for file in listing if file.role == "content"):
@@ -45,7 +50,7 @@ def merged(reader: Reader, edit: Edit, sent: Tree, *, is_stale: bool) -> Merged:
             kept.append(head.handed_on(file)._replace(derived_from=edit.derivations.get(path, file.derived_from)))
         elif arrival and path == file.path:
             replaced[path] = arrival
-        elif arrival or _is_within(file.path, doomed):  # Two spellings of one name cannot both stay.
+        elif arrival or is_within(file.path, doomed):  # Two spellings of one name cannot both stay.
             removed.add(file.path, None)
         else:
             kept.append(head.handed_on(file))
@@ -53,7 +58,7 @@ def merged(reader: Reader, edit: Edit, sent: Tree, *, is_stale: bool) -> Merged:
     stand_ins = (PackageFile(file.path, file.size, file.mtime_ns, "", dict(file.digests)) for file in kept)
     whole = Tree.of(chain(stand_ins, (file for _, file in new.pairs())))
     before = Spool((file.path, file.mtime_ns) for file in listing if file.role == "folder")
-    for path, mtime_ns in chain(sent.empty_folders(), (one for one in before if not _is_within(one[0], doomed))):
+    for path, mtime_ns in chain(sent.empty_folders(), (one for one in before if not is_within(one[0], doomed))):
         whole.files.table.add_folder(path, mtime_ns)
     if problems := Spool(_clashes(whole, new, kept)):
         raise ContentError(problems)
@@ -65,15 +70,14 @@ def merged(reader: Reader, edit: Edit, sent: Tree, *, is_stale: bool) -> Merged:
     return Merged(kept, new, whole.files, folders, changes, for_mets, differs or bool(edit.derivations))
 
 
-def _paths_to_remove(edit: Edit, listing: Iterable[FileRecord], version: int, *, must_exist: bool) -> set[str]:
+def paths_to_remove(edit: Edit, listing: Iterable[FileRecord]) -> dict[str, str]:
+    """By the way each was given, those of them that the listing has."""
     spellings = {given: names.meant_by(names.nfc(given)) for given in edit.remove}
     wanted = set(chain(*spellings.values()))
-    present = {path for file in listing for path in _with_folders(names.nfc(file.path)) if path in wanted}
+    listed = (file for file in listing if file.role in ("content", "folder"))
+    present = {path for file in listed for path in _with_folders(names.nfc(file.path)) if path in wanted}
     found = {given: next((path for path in paths if path in present), None) for given, paths in spellings.items()}
-    if must_exist and (unknown := [given for given, path in found.items() if path is None]):
-        message = f"Version {version} has no such file or folder. `gumleaf show` lists its files."
-        raise ContentError(Problem(Code.FILE_MISSING, given, message) for given in unknown)
-    return set(filter(None, found.values()))
+    return {given: path for given, path in found.items() if path}
 
 
 def _with_folders(path: str) -> Iterator[str]:
@@ -82,7 +86,7 @@ def _with_folders(path: str) -> Iterator[str]:
         path = path.rpartition("/")[0]
 
 
-def _is_within(path: str, paths: set[str]) -> bool:
+def is_within(path: str, paths: set[str]) -> bool:
     return bool(paths) and not paths.isdisjoint(_with_folders(names.nfc(path)))
 
 

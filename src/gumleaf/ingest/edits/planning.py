@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from gumleaf.aip.history import Commit, History
+from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
 from gumleaf.aip.salvage import record_of_version
@@ -17,6 +17,7 @@ from gumleaf.catalogue import deletions, verdicts
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers.member import within
 from gumleaf.ingest.classify import Edited, Plan
+from gumleaf.ingest.edits.clashes import Since
 from gumleaf.ingest.edits.merging import Merged, merged
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import editing, rules
@@ -26,6 +27,7 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, names
 from gumleaf.model.claims import Findings
 from gumleaf.model.edits import Edit, Revision
+from gumleaf.model.fields import Fields
 from gumleaf.model.results import VirusScan
 from gumleaf.preservation import archivematica, audit, recovery
 from gumleaf.repository import Repository
@@ -59,18 +61,29 @@ class _Planner:
         self._of = self._edit.of or Revision(*self._head.place)
 
     def plan(self, scan: Scan) -> Plan:
-        edit, reader, fields = self._edit, self._reader, self._request.given.fields
+        edit, reader, since = self._edit, self._reader, Since(self._reader, self._of)
         document = relinked(reader.mets(self._head), reader, self._head)
         findings = _checked(self._sent, edit)
         if own := [commit for commit in self._stored.commits if commit.ingest_id == self._request.ingest_id]:
             return self._committed(own[-1], document)
-        if edit.add or edit.remove:
-            files = merged(reader, edit, self._sent, is_stale=not self._stored.is_current(*self._of))
-            if files.differs:
-                return self._new_version(files, document, findings, scan)
-        if not the_whole(document).changes(fields):
+        fields = since.changed_by_the_maker(self._request.given.fields)
+        is_in_files = bool(fields) and self._changes_what_only_files_say(fields, document)
+        files = merged(reader, edit, self._sent, since.files_then()) if edit.add or edit.remove or is_in_files else None
+        if files and (files.differs or is_in_files):
+            plan = self._new_version(files, fields, document, findings, scan)
+        elif the_whole(document).changes(fields):
+            plan = self._without_files(editing.with_fields(document, fields))
+        else:
             return evolve(self._without_files(document.chunks()), type="duplicate", commit=self._head)
-        return self._without_files(editing.with_fields(document, fields))
+        return evolve(plan, review=since.clashes(fields, edit, self._sent))
+
+    def _changes_what_only_files_say(self, fields: Fields, document: Mets) -> bool:
+        """Such values of a format 1 version are read anew for each revision, so it takes a version to change them."""
+        _, completed = archivematica.completed(self._reader, self._head, record_of_version(self._reader), document)
+        if completed is document:
+            return False
+        shown, stored = the_whole(completed), the_whole(document)
+        return any(shown.identity(name) != stored.identity(name) for name in shown.changes(fields))
 
     def _committed(self, commit: Commit, document: Mets) -> Plan:
         """An earlier try has stored it. Its held files are let go only once every copy has been read."""
@@ -85,10 +98,9 @@ class _Planner:
     def _without_files(self, mets: Iterable[bytes]) -> Plan:
         sip = self._sip(Tree.of(()).files, mets, Findings())
         edited = Edited(self._of, sip, Spool(), record_of_version(self._reader).virus_scan)
-        review = tuple(_stale(self._of, self._stored))
-        return Plan("metadata_update", sip, self._reader.locations, self._stored, review=review, edit=edited)
+        return Plan("metadata_update", sip, self._reader.locations, self._stored, edit=edited)
 
-    def _new_version(self, files: Merged, document: Mets, findings: Findings, scan: Scan) -> Plan:
+    def _new_version(self, files: Merged, fields: Fields, document: Mets, findings: Findings, scan: Scan) -> Plan:
         if not files.whole:
             raise rejection(Code.NO_CONTENT, "This would remove every file, and an asset needs at least one.")
         if self._edit.derivations:
@@ -99,7 +111,7 @@ class _Planner:
         # What is read from the files of a format 1 version must be written down, since the next is of format 2.
         _, document = archivematica.completed(self._reader, self._head, record_of_version(self._reader), document)
         _, changed = self._written("with-files.xml", with_files(document, files.for_mets))
-        mets = editing.with_fields(changed, fields) if (fields := self._request.given.fields) else changed.chunks()
+        mets = editing.with_fields(changed, fields) if fields else changed.chunks()
         sip = evolve(self._sip(files.whole, mets, findings), empty_folders=files.empty_folders)
         findings.problems.extend(chain(rules.broken_by(sip.document), _disagreements(sip.document, files.whole)))
         findings.warnings.extend(
@@ -115,7 +127,6 @@ class _Planner:
             self._reader.locations,
             self._stored,
             changes=files.changes,
-            review=tuple(_stale(self._of, self._stored)),
             warnings=(*self._reader.warnings, *self._viruses_that_stay(files)),
             edit=Edited(self._of, new, files.kept, _summary(set(scans))),
         )
@@ -201,13 +212,3 @@ def _summary(scans: set[str]) -> VirusScan:
     if "clean" not in scans:
         return "not_scanned"
     return "clean" if len(scans) == 1 else "partial"
-
-
-def _stale(of: Revision, stored: History) -> Iterator[Problem]:
-    head = stored.head
-    if not stored.is_current(*of):
-        message = (
-            f"This edit is of version {of.version}, revision {of.revision}, but the latest is version {head.version}, "
-            f"revision {head.revision}. Accepting it sets its fields and files on the latest, and keeps all else."
-        )
-        yield Problem(Code.EDIT_STALE, "", message)
