@@ -1,17 +1,19 @@
 """Packages that are uploaded. Each gets a ticket, as if it came through the inbox, and the inbox's workers load it."""
 
+import hashlib
+import json
 import time
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from attrs import evolve
 
-from gumleaf.administration.permissions import may_change_any_asset, may_see_all_deposits
+from gumleaf.administration.permissions import authorised, may_change_any_asset, may_see_all_deposits
 from gumleaf.administration.places import Places
 from gumleaf.base import durable
-from gumleaf.base.problems import Code, UsageError, classify, isolated, rejection, unknown
+from gumleaf.base.problems import Code, UnknownAsset, UsageError, classify, isolated, rejection, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.streams import write_file
 from gumleaf.base.text import printable, size
@@ -38,8 +40,12 @@ def receive(
     length: int | None,
     given: Given,
     replace: bool,
+    key: str | None = None,
 ) -> IngestResult:
-    """Returns once the bytes are durable. Until then they lie in a folder that recovery clears."""
+    """Returns once the bytes are durable. Until then they lie in a folder that recovery clears.
+
+    With a `key`, the ingest id is made from all that was sent. So a sender who has lost the answer can send it again.
+    """
     if name in ("", ".", "..") or "/" in name or printable(name) != name or len(name.encode()) > names.MAX_NAME_BYTES:
         raise UsageError(f"A package needs a name of up to {names.MAX_NAME_BYTES} bytes, without a slash.")
     given_id, home = given.id and ids.checked(given.id), repository.home
@@ -48,12 +54,21 @@ def receive(
             collections.is_within(connection, given.collection)  # It raises now, and not after a long upload.
     with repository.scratch_folder(beside=home.claimed) as staging:
         (sip := staging / "parcel/sip" / name).parent.mkdir(parents=True)
-        _write(repository, sip, chunks, length)
+        sent = hashlib.sha256(
+            json.dumps([key, actor.person, name, given_id, given.fields, given.collection, replace]).encode()
+        )
+        _write(repository, sip, _hashed(chunks, sent.update) if key else chunks, length)
+        ingest_id = str(uuid.UUID(bytes=sent.digest()[:16], version=4) if key else uuid.uuid4())
         with isolated([]):  # What came earlier goes first. If it cannot be claimed now, the loader holds it later.
             inbox.claim(repository)
         with repository.catalogue.lock("inbox"):  # So that no worker sees a later arrival before an earlier one.
+            actor = authorised(home, "deposit", actor)  # The account may have changed during a long upload.
+            with suppress(UnknownAsset):
+                return result_of(repository, actor, ingest_id)
+            if review.key_of(home, ingest_id):  # The catalogue has been lost since.
+                return IngestResult(outcome="waiting", sip=name, ingest_id=ingest_id, actor=actor.name)
             ticket = Ticket(
-                ingest_id=str(uuid.uuid4()),
+                ingest_id=ingest_id,
                 name=name,
                 arrival_ns=time.time_ns(),
                 submitted_by=actor.name,
@@ -72,6 +87,12 @@ def receive(
                 ingests.expect(connection, ticket.ingest_id, name, actor.name)
                 durable.move(staging / "parcel", home.claimed / ticket.key)
     return IngestResult(outcome="waiting", sip=name, ingest_id=ticket.ingest_id, actor=actor.name)
+
+
+def _hashed(chunks: Iterable[bytes], update: Callable[[bytes], None]) -> Iterator[bytes]:
+    for chunk in chunks:
+        update(chunk)
+        yield chunk
 
 
 @contextmanager

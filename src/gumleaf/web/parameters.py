@@ -15,6 +15,8 @@ def _unless_empty(value: Any) -> Any:
 
 Blank = BeforeValidator(_unless_empty)
 Text = Annotated[str, Field(max_length=20_000, pattern=_ANY_TEXT)]
+Value = Annotated[str, Field(pattern=_ANY_TEXT)]
+"""Of a descriptive field. The archive has its own limit for that."""
 MaybeText = Annotated[Text | None, Blank]
 Typed = Annotated[Text, Form()]
 MaybeTyped = Annotated[MaybeText, Form()]

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote
 
 import anyio
+from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response, StreamingResponse
@@ -63,12 +64,24 @@ def length_of(request: Request) -> int | None:
     return int(stated) if (stated := request.headers.get("content-length", "")).isdigit() else None
 
 
-def add_file(caller: Caller, id: str, path: str) -> Job:
+def form_and_file(request: Request, form_bytes: int) -> tuple[FormData, Iterator[bytes], int | None]:
+    """Of a body that is an encoded form and then a file, with the file's length. Multipart would spool it twice."""
+    length, body, start = length_of(request), body_of(request), b""
+    while len(start) < form_bytes:
+        if not (piece := next(body, b"")):
+            raise HTTPException(400, "The upload ended before its form did.")
+        start += piece
+    form = FormData(list(parse_qsl(start[:form_bytes].decode("latin-1"), keep_blank_values=True)))
+    return form, chain([start[form_bytes:]], body), length and length - form_bytes
+
+
+def add_file(caller: Caller, id: str, path: str, body: Iterator[bytes], length: int | None, **options: object) -> Job:
+    """The options are those of the edit."""
     with ExitStack() as resources:
-        upload = resources.enter_context(caller.archive.staged(body_of(caller.request), length_of(caller.request)))
+        upload = resources.enter_context(caller.archive.staged(body, length))
         if not path or path.endswith("/"):
             raise HTTPException(400, "The path must end in the file's name.")
-        return caller.start("edit", id, add={path: upload}, resources=resources.pop_all())
+        return caller.start("edit", id, add={path: upload}, resources=resources.pop_all(), **options)
 
 
 def _attached(name: str) -> dict[str, str]:

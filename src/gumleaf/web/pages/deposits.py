@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Header
 from starlette.responses import JSONResponse, Response
 
 from gumleaf.model.results import IngestOutcome
@@ -29,12 +29,19 @@ def deposit(
     creator: MaybeText = None,
     date: MaybeText = None,
     description: MaybeText = None,
+    idempotency_key: Annotated[MaybeText, Header()] = None,
 ) -> Response:
     """The page's script sends the package as the body. What is left empty keeps what the package says."""
     typed = {"title": title, "creator": creator, "date": date, "description": description}
     fields, length = {field: value for field, value in typed.items() if value}, transfers.length_of(me.request)
     result = me.archive.deposit(
-        name, transfers.body_of(me.request), id, length=length, fields=fields, collection=collection
+        name,
+        transfers.body_of(me.request),
+        id,
+        length=length,
+        fields=fields,
+        collection=collection,
+        key=idempotency_key,
     )
     return JSONResponse({"next": f"/deposits/{result.ingest_id}"}, 202)
 

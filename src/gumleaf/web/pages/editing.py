@@ -1,16 +1,20 @@
 """Changing an asset's fields and files."""
 
+import json
 from typing import Annotated
 
-from fastapi import APIRouter, Form
+from fastapi import APIRouter, Form, Query
 from starlette.responses import JSONResponse, Response
 
 from gumleaf.base.problems import UsageError
+from gumleaf.base.streams import sha256
+from gumleaf.metadata.description import MAX_VALUE
+from gumleaf.model.edits import Revision
 from gumleaf.model.fields import DUBLIN_CORE, Fields, tidied
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import Text, Typed
+from gumleaf.web.parameters import MaybeText, Text, Typed, Value
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
@@ -19,11 +23,33 @@ _ALWAYS_OFFERED = ("title", "creator", "date", "description", "subject")
 
 @router.get("/asset/edit")
 def edit_form(me: Annotated[Caller, by_session("edit")], id: Text) -> Response:
-    shown = me.archive.show(id, with_files=False)
-    fields = {name: list[str]() for name in _ALWAYS_OFFERED} | shown.fields
+    asset = me.archive.show(id, with_files=False)
+    fields = {name: list[str]() for name in _ALWAYS_OFFERED} | asset.fields
     return page(
-        me.request, "edit", asset=shown, fields=fields, others=[one for one in DUBLIN_CORE if one not in fields]
+        me.request,
+        "edit",
+        asset=asset,
+        fields=fields,
+        others=[one for one in DUBLIN_CORE if one not in fields],
+        of=Revision(asset.version, asset.revision),
+        shown=" ".join(_mark(*field) for field in tidied(fields).items()),
+        longest=MAX_VALUE,
     )
+
+
+def _mark(name: str, values: list[str]) -> str:
+    return sha256([json.dumps([name, values]).encode()])[:16]
+
+
+def _changed(names: list[str], values: list[str], shown: str) -> Fields:
+    """The fields that differ from what the form showed. `shown` has a mark of each as it was then."""
+    if len(names) != len(values):
+        raise UsageError("Each value needs the name of its field.")
+    typed: Fields = {}
+    for name, value in (pair for pair in zip(names, values, strict=True) if "".join(pair).strip()):
+        typed.setdefault(name, []).append(value.replace("\r\n", "\n"))
+    marks = set(shown.split())
+    return {name: some for name, some in tidied(typed).items() if _mark(name, some) not in marks}
 
 
 @router.post("/asset/edit")
@@ -32,26 +58,31 @@ def edit(
     id: Text,
     of: Typed,
     name: Annotated[list[Text], Form()],
-    value: Annotated[list[Text], Form()],
+    value: Annotated[list[Value], Form()],
+    shown: Annotated[Value, Form()] = "",
 ) -> Response:
-    """Only the fields that were changed are set, so that the others keep their structure in the METS."""
-    if len(name) != len(value):
-        raise UsageError("Each value needs the name of its field.")
-    typed: Fields = {}
-    for field, one in (pair for pair in zip(name, value, strict=True) if "".join(pair).strip()):
-        typed.setdefault(field, []).append(one.replace("\r\n", "\n"))
-    before = tidied(me.archive.show(id, with_files=False).fields)
-    if not (changed := {field: values for field, values in tidied(typed).items() if values != before.get(field, [])}):
+    if not (changed := _changed(name, value, shown)):
         raise UsageError("No field was changed.")
     return watch(me.start("edit", id, fields=changed, of=of))
 
 
 @router.post("/asset/upload")
-def add_file(me: Annotated[Caller, by_session("edit")], id: Text, name: Text, folder: Text = "") -> Response:
-    job = transfers.add_file(me, id, f"{folder.strip().strip('/')}/{name}".lstrip("/"))
+def add_file(
+    me: Annotated[Caller, by_session("edit")],
+    id: Text,
+    name: Text,
+    folder: Text = "",
+    of: MaybeText = None,
+    form_bytes: Annotated[int, Query(ge=0, le=1_000_000)] = 0,
+) -> Response:
+    """The page's script sends the form of the description before the file, so that one edit has both."""
+    form, body, length = transfers.form_and_file(me.request, form_bytes)
+    names, values = ([str(one) for one in form.getlist(key)] for key in ("name", "value"))
+    fields, path = _changed(names, values, str(form.get("shown", ""))), f"{folder.strip().strip('/')}/{name}"
+    job = transfers.add_file(me, id, path.lstrip("/"), body, length, fields=fields, of=of)
     return JSONResponse({"next": f"/jobs/{job.id}"}, 202)
 
 
 @router.post("/asset/remove")
-def remove_file(me: Annotated[Caller, by_session("edit")], id: Text, path: Text) -> Response:
-    return watch(me.start("edit", id, remove=[path]))
+def remove_file(me: Annotated[Caller, by_session("edit")], id: Text, path: Text, of: MaybeText = None) -> Response:
+    return watch(me.start("edit", id, remove=[path], of=of))

@@ -24,5 +24,6 @@ def decide(
     ingest_id: Text,
     decision: Annotated[Literal["accept", "reject"], Form()],
     reason: Typed = "",
+    seen: Typed = "",
 ) -> Response:
-    return watch(me.start(decision, ingest_id, reason))
+    return watch(me.start(decision, ingest_id, reason, seen=seen))

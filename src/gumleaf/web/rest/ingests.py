@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import Query
+from fastapi import Header, Query
 from starlette.responses import Response
 
 from gumleaf.catalogue.ingests import Ingest
@@ -26,11 +26,21 @@ def deposit(
     set: Annotated[list[Text] | None, Query(description="FIELD=VALUE")] = None,
     collection: MaybeText = None,
     replace: bool = False,
+    idempotency_key: Annotated[
+        MaybeText, Header(description="The same deposit with the same key is taken once")
+    ] = None,
 ) -> Response:
     """The body is a zip, tar or 7z, or one file. The answer comes once its bytes are durable."""
     fields, length = with_title(from_assignments(set or ()), title), transfers.length_of(me.request)
     result = me.archive.deposit(
-        name, transfers.body_of(me.request), id, length=length, fields=fields, collection=collection, replace=replace
+        name,
+        transfers.body_of(me.request),
+        id,
+        length=length,
+        fields=fields,
+        collection=collection,
+        replace=replace,
+        key=idempotency_key,
     )
     (response := answer(result, 202)).headers["Location"] = f"{API}/ingests/{result.ingest_id}"
     return response
@@ -72,9 +82,10 @@ def reviews(me: Annotated[Caller, by_token("held")]) -> Response:
 class Decision(Body):
     decision: Literal["accept", "reject"]
     reason: Text = ""
+    seen: Text | None = None
 
 
 @router.post("/reviews/{ingest_id}", responses=of_a_job(IngestResult))
 def decide(me: Annotated[Caller, by_token("accept")], ingest_id: Text, decided: Decision) -> Response:
     """Gives the ingest's result, which after a rejection is `rejected`."""
-    return awaited(me.start(decided.decision, ingest_id, decided.reason))
+    return awaited(me.start(decided.decision, ingest_id, decided.reason, seen=decided.seen))

@@ -60,36 +60,67 @@ async function walk(entry, found) {
 }
 
 // One file goes as it is. A folder's tar has its name, by which the archive knows that it is only the wrapping.
-function packageOf(entries) {
+function packageOf(entries, stamp) {
   const tops = new Set(entries.map(({ path }) => path.split("/")[0]));
   const [top] = tops;
   if (entries.length === 1 && entries[0].file && entries[0].path === top) return [top, entries[0].file];
-  const stamp = new Date().toISOString().slice(0, 19).replace(/\D/g, "");
   return [`${tops.size === 1 ? top : `deposit-${stamp}`}.tar`, asTar(entries)];
 }
 
 function setUpUpload(form) {
   const [zone, chosen, clear, progress, error] = ["drop", "chosen", "clear", "progress", "error"].map((name) => form.querySelector(`[data-${name}]`));
-  const button = form.querySelector("button:not([type=button])");
   const takesMany = form.dataset.upload === "many";
+  // A form on the same page whose fields are saved together with the file.
+  const companion = form.dataset.with && document.querySelector(form.dataset.with);
+  // A second try sends the same key, name and bytes, by which the archive knows what has arrived already.
+  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  let stamp, packed;
   let entries = [];
+  let isSending = false;
+  let tooLate = [];
+  let dropsBeingRead = 0;
 
-  function fail(message) {
+  function say(message) {
     error.textContent = message;
     error.hidden = !message;
-    progress.hidden = true;
-    button.disabled = false;
+  }
+
+  // Nothing can be typed or chosen during an upload, since it would not be part of that.
+  function setSending(on) {
+    isSending = on;
+    for (const control of [...form.elements, ...(companion ? companion.elements : [])]) control.disabled = on;
+    progress.hidden = !on;
+    window.onbeforeunload = on ? () => true : null;
+  }
+
+  function refuseLate(names) {
+    tooLate = tooLate.concat(names);
+    say(`This upload is under way, and goes on without ${tooLate.join(", ")}.`);
+  }
+
+  function fail(message) {
+    setSending(false);
+    say(tooLate.length ? `${message} It was sent without ${tooLate.join(", ")}.` : message);
+    tooLate = [];
+  }
+
+  function succeed(next) {
     window.onbeforeunload = null;
+    if (!tooLate.length) return location.assign(next);
+    say(`Your upload has arrived, without ${tooLate.join(", ")}, which you chose after it had begun. `);
+    error.append(Object.assign(document.createElement("a"), { href: next, textContent: "Follow it" }));
   }
 
   // What is chosen adds to what was chosen before.
   function choose(more) {
+    if (isSending) return refuseLate([...new Set(more.map(({ path }) => path.split("/")[0]))]);
     const isOneFile = more.length === 1 && more[0].file;
     if (!takesMany && !isOneFile) return fail("Choose one file.");
     const known = new Set(entries.map(({ path }) => path));
     const twice = takesMany && more.find(({ path }) => known.has(path));
     if (twice) return fail(`${twice.path} is chosen already.`);
     entries = takesMany ? entries.concat(more) : more;
+    packed = null;
     const files = entries.filter(({ file }) => file);
     const what = files.length === 1 ? files[0].path : `${files.length.toLocaleString("en")} files`;
     chosen.textContent = `${what}, ${readableSize(files.reduce((sum, { file }) => sum + file.size, 0))}`;
@@ -99,7 +130,6 @@ function setUpUpload(form) {
   }
 
   clear.firstElementChild.addEventListener("click", () => {
-    if (button.disabled) return;
     entries = [];
     chosen.textContent = "";
     zone.classList.remove("filled");
@@ -124,9 +154,10 @@ function setUpUpload(form) {
     event.preventDefault();
     zone.classList.remove("over");
     const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
+    if (isSending) return refuseLate(items.map((item) => item.getAsFile().name));
     const found = [];
+    dropsBeingRead += 1;
     try {
-      button.disabled = true;
       for (const [entry, file] of items.map((item) => [item.webkitGetAsEntry(), item.getAsFile()])) {
         if (entry) await walk(entry, found);
         else found.push({ path: file.name, file });
@@ -134,35 +165,47 @@ function setUpUpload(form) {
       choose(found);
     } catch (cause) {
       fail(`Not all of that could be read, so none of it was chosen: ${cause.message}`);
+    } finally {
+      dropsBeingRead -= 1;
     }
+  });
+
+  companion?.addEventListener("submit", (event) => {
+    if (!entries.length && !dropsBeingRead) return;
+    event.preventDefault();
+    form.requestSubmit();
   });
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
+    if (isSending) return;
+    if (dropsBeingRead) return fail("What you have dropped is still being read. Try again in a moment.");
     if (!entries.some(({ file }) => file)) return fail("Choose or drop a file first.");
-    const [name, body] = packageOf(entries);
+    stamp ??= new Date().toISOString().slice(0, 19).replace(/\D/g, "");
+    const [name, content] = (packed ??= packageOf(entries, stamp));
+    const fields = companion ? `${new URLSearchParams(new FormData(companion))}` : "";
+    const body = new Blob([fields, content]);
     const query = new URLSearchParams([...new FormData(form), ["name", name]]);
+    if (fields) query.set("form_bytes", fields.length);
     if (`${query}`.length > LONGEST_QUERY) return fail("The description is too long for this form. Shorten it, or deposit it as a file.");
     const request = new XMLHttpRequest();
     request.open("POST", `${form.getAttribute("action")}?${query}`);
     request.setRequestHeader("X-CSRF-Token", form.dataset.csrf);
     request.setRequestHeader("Content-Type", "application/octet-stream");
+    request.setRequestHeader("Idempotency-Key", key);
     request.responseType = "json";
     request.upload.onprogress = ({ loaded }) => {
       progress.firstElementChild.value = loaded / (body.size || 1);
       progress.lastElementChild.textContent = `${readableSize(loaded)} of ${readableSize(body.size)}`;
     };
-    request.onerror = () => fail("The upload broke off, and nothing of it was kept. Check the connection and the files, and try again.");
+    request.onerror = () => fail("No answer came, though the upload may have arrived. Check the connection and the files, and send it again from this page. It is not stored twice.");
     request.onload = () => {
       const { next, problems } = request.response ?? {};
       if (!next) return fail(problems?.map(({ message }) => message).join(" ") ?? `The server answered with status ${request.status}.`);
-      window.onbeforeunload = null;
-      location.assign(next);
+      succeed(next);
     };
-    fail("");
-    progress.hidden = false;
-    button.disabled = true;
-    window.onbeforeunload = () => true;
+    say("");
+    setSending(true);
     request.send(body);
   });
 }
