@@ -175,13 +175,17 @@ class Archive:
         fields: FieldValues | None = None,
         collection: str | None = None,
         replace: bool = False,
+        key: str | None = None,
     ) -> IngestResult:
-        """Takes a package's bytes into the archive's care, for the inbox's workers. The result is `waiting`."""
+        """Takes a package's bytes into the archive's care, for the inbox's workers. The result is `waiting`.
+
+        The same deposit with the same `key` is taken once, and gives the result of the first.
+        """
         from gumleaf.ingest import deposits
         from gumleaf.sip.model import Given
 
         given = Given(id and _text(id), fields=_fields(fields, None), collection=collection and _text(collection))
-        return deposits.receive(self._repository(), actors.acting(), _text(name), chunks, length, given, replace)
+        return deposits.receive(self._repository(), actors.acting(), _text(name), chunks, length, given, replace, key)
 
     @_operation
     def ingests(self, *, outcome: str | None = None, limit: int = 50, offset: int = 0) -> "Table[Ingest]":
@@ -250,7 +254,7 @@ class Archive:
         """Sets fields, and adds, replaces or removes files. All else stays, and only new bytes are stored.
 
         `add` has files or folders, which keep their names, or maps each path in the asset to what goes there.
-        The edit is held if `of`, such as "v2r3", is no longer the latest revision.
+        `of` is the revision that you saw, such as "v2r3". The edit is held if it clashes with a later change.
         """
         added = {_text(path): _absolute(source) for path, source in edits.by_path(add).items()}
         removed = [_text(path) for path in ([remove] if isinstance(remove, str) else remove)]
@@ -514,14 +518,18 @@ class Archive:
         return review.waiting(self._home)
 
     @_operation
-    def accept(self, ingest_id: str, reason: str = "", *, by: str | None = None) -> IngestResult:
-        """Stores a held SIP. Who decided, and why, goes into its provenance."""
-        return self._review(ingest_id, "accept", by, reason)
+    def accept(
+        self, ingest_id: str, reason: str = "", *, by: str | None = None, seen: str | None = None
+    ) -> IngestResult:
+        """Stores a held SIP. Who decided, and why, goes into its provenance. `seen` is the mark that `held` gave."""
+        return self._review(ingest_id, "accept", by, reason, seen)
 
     @_operation
-    def reject(self, ingest_id: str, reason: str = "", *, by: str | None = None) -> IngestResult:
+    def reject(
+        self, ingest_id: str, reason: str = "", *, by: str | None = None, seen: str | None = None
+    ) -> IngestResult:
         """Sends a held SIP to quarantine."""
-        return self._review(ingest_id, "reject", by, reason)
+        return self._review(ingest_id, "reject", by, reason, seen)
 
     @_operation
     def request_deletion(self, id: str, reason: str, *, file: str | None = None) -> DeletionResult:
@@ -683,13 +691,15 @@ class Archive:
         return accounts.set_password(self._repository(), actors.acting(), name, password)
 
     def _review(
-        self, ingest_id: str, decision: Literal["accept", "reject"], by: str | None, reason: str
+        self, ingest_id: str, decision: Literal["accept", "reject"], by: str | None, reason: str, seen: str | None
     ) -> IngestResult:
         actor = actors.acting().speaking_for(_text(by.strip())) if by and by.strip() else actors.acting()
         with self._running(), acting_as(actor):
             from gumleaf.flows.review import review
 
-            return self._invoke(review, _text(ingest_id), decision, reason=_text(reason), home=str(self.home))
+            return self._invoke(
+                review, _text(ingest_id), decision, reason=_text(reason), home=str(self.home), seen=seen
+            )
 
     def _invoke(self, flow: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         from gumleaf.flows.runtime.engine import engine

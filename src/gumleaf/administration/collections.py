@@ -15,6 +15,7 @@ from gumleaf.base.problems import Code, Damage, Problem, SystemFault, UsageError
 from gumleaf.metadata import editing
 from gumleaf.metadata.description import the_whole
 from gumleaf.model import ids
+from gumleaf.model.field_limits import within_limit
 from gumleaf.model.results import CurationOutcome
 from gumleaf.preservation import curation
 from gumleaf.storage.commits import Written
@@ -25,7 +26,7 @@ Done = tuple[CurationOutcome, History]
 def add(curator: Curator, id: str, title: str, parent: str | None) -> Done:
     """One that exists gets the new title."""
     repository, locations, external_id = curator.repository, curator.locations, ids.checked(id)
-    if not title.strip():
+    if not within_limit("title", title).strip():
         raise UsageError("A collection needs a title.")
     if parent and ids.normalised(parent) == external_id:
         raise rejection(Code.COLLECTION_CYCLE, f"{external_id} cannot be put into itself.")

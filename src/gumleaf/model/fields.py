@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from gumleaf.base.problems import UsageError
+from gumleaf.model.field_limits import within_limit
 
 Fields = dict[str, list[str]]
 """Each field's values, in order."""
@@ -46,7 +47,7 @@ def with_title(given: Mapping[str, str | Iterable[str]] | None, title: str | Non
         return fields
     if fields.get("title", [title.strip()]) != [title.strip()]:
         raise UsageError("The title is given twice, on its own and as a field. Give it once.")
-    return {"title": [title.strip()]} | fields
+    return tidied({"title": title}) | fields
 
 
 def from_assignments(assignments: Iterable[str]) -> Fields:
@@ -64,12 +65,12 @@ def tidied(given: Mapping[str, str | Iterable[str]]) -> Fields:
     """As a person gives them. An empty value is none, and leaves its field without values."""
     fields: Fields = {}
     for written, values in given.items():
-        if not (name := field_name(written)):
+        if not (name := field_name(within_limit("name of a field", written))):
             raise UsageError("A field needs a name, as in creator=Broham.")
         known = fields.setdefault(name, [])
         for value in values if isinstance(values, Iterable) and not isinstance(values, str) else [values]:
             if not isinstance(value, str):
                 raise UsageError(f"The field {name} takes text or a list of texts, not {value!r}.")
             if value.strip() and value.strip() not in known:
-                known.append(value.strip())
+                known.append(within_limit(name, value.strip()))
     return fields

@@ -10,6 +10,7 @@ from attrs import frozen
 
 from gumleaf.base.problems import Code, Problem, rejection
 from gumleaf.base.text import size
+from gumleaf.model import field_limits
 from gumleaf.model.fields import DUBLIN_CORE, Fields, field_name
 from gumleaf.sheets import delimited
 from gumleaf.sheets.cells import Cell, Grid, place
@@ -145,6 +146,8 @@ def _is_data(cells: list[Cell], header: list[str]) -> bool:
 
 
 def _fault_of(cell: Cell, column: str, is_exact: bool, before: list[str], is_text: bool) -> str:
+    if len(cell.text) > field_limits.MAX_CHARACTERS:
+        return field_limits.too_long(column or "cell")
     if cell.text and not column:
         advice = " Or, if a value has the separator in it, put it in quotes." if is_text else ""
         return f"“{cell.text[:50]}” stands in a column without a heading. Give it one.{advice}"
