@@ -17,7 +17,9 @@ from gumleaf.model.results import CurationResult
 
 
 @archive_flow("add-collection", lambda parameters: f"add collection {printable(str(parameters['id']))[:200]}")
-def add_collection(id: str, title: str, parent: str | None = None, home: str | None = None) -> CurationResult:
+def add_collection(
+    id: str, title: str, parent: str | None = None, home: str | None = None, retitle: bool = True
+) -> CurationResult:
     """Adds a collection, or gives one that exists a new title.
 
     Args:
@@ -25,9 +27,10 @@ def add_collection(id: str, title: str, parent: str | None = None, home: str | N
         title: Its title.
         parent: The collection that it lies in. Empty for none.
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+        retitle: Give a collection that has this id the title. Otherwise an id in use is refused.
     """
     with Run(home) as run:
-        return _finish(run, collections.add(_curator(run), id, title, _given(parent)))
+        return _finish(run, collections.add(_curator(run), id, title, _given(parent), may_retitle=retitle))
 
 
 @archive_flow("move", lambda parameters: f"move {printable(str(parameters['id']))[:200]}")
@@ -42,7 +45,7 @@ def move(id: str, to: str | None = None, home: str | None = None) -> CurationRes
     with Run(home) as run:
         done, ended = collections.move(curator := _curator(run), id, _given(to))
         run.warnings.extend(ended)
-        run.warnings.extend(from_above := restricting.from_above(curator, done[1]))
+        run.warnings.extend(from_above := restricting.remaining(curator, done[1], with_its_own=False))
         if from_above:
             run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
         return _finish(run, done)
@@ -50,7 +53,13 @@ def move(id: str, to: str | None = None, home: str | None = None) -> CurationRes
 
 @archive_flow("restrict", lambda parameters: f"restrict {printable(str(parameters['id']))[:200]}")
 def restrict(
-    id: str, reason: str = "", until: date | None = None, lift: bool = False, home: str | None = None
+    id: str,
+    reason: str = "",
+    until: date | None = None,
+    lift: bool = False,
+    home: str | None = None,
+    which: str | None = None,
+    all: bool = False,
 ) -> CurationResult:
     """Restricts an asset or a collection, or lifts its restrictions.
 
@@ -58,24 +67,32 @@ def restrict(
         id: The asset or the collection.
         reason: Why. Whoever is refused reads it, and the log keeps it.
         until: The last day of the restriction, in UTC. Empty for no end.
-        lift: End all of its own restrictions, whether a command or a SIP has set them.
+        lift: End a restriction of its own, whether a command or a SIP has set it. Of several, say which.
         home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
+        which: The id of the restriction to lift, as `show` gives it. Part several by spaces or commas.
+        all: Lift all of its own restrictions.
     """
-    reason = printable(" ".join(reason.split()))
+    reason, named = printable(" ".join(reason.split())), printable((which or "").replace(",", " ")).lower().split()
+    if (named or all) and not lift:
+        raise UsageError("Only lifting takes restrictions by their ids, or all of them.")
+    if named and all:
+        raise UsageError("Lift either the restrictions that you name, or all.")
     if lift and until:
         raise UsageError("Lifting takes no date. To change an end date, restrict it again for the same reason.")
     if not (lift or reason):
         raise UsageError("A restriction needs a reason.")
     with Run(home) as run:
         curator = _curator(run)
-        done = restricting.lift(curator, id, reason) if lift else restricting.restrict(curator, id, reason, until)
         if lift:
-            run.warnings.extend(restricting.from_above(curator, done[1]))
-        elif until and until < now().date():
+            done = restricting.lift(curator, id, reason, named, is_of_all=all)
+            run.warnings.extend(restricting.remaining(curator, done[1], with_its_own=True))
+            return _finish(run, done)
+        done = restricting.restrict(curator, id, reason, until)
+        if until and until < now().date():
             run.warnings.append(Problem(Code.VALUE_AMBIGUOUS, "", f"{until} has passed, so this restricts nothing."))
         else:
             run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
-        return _finish(run, done, "" if lift else term_of(until))
+        return _finish(run, done, term_of(until))
 
 
 def _given(id: str | None) -> str | None:

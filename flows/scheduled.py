@@ -13,12 +13,16 @@ from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest import inbox
+from gumleaf.preservation import downloads, infections, upgrading
 from gumleaf.reporting import figures
 from gumleaf.repository import Repository
 
 
 def keep_house(repository: Repository) -> int:
     """What has to be done now and then, beyond the recovery that starts every change. Returns the callbacks sent."""
+    downloads.remove_closing(repository)  # What keeps things closed comes first, since Prefect may be down.
+    infections.write_down(repository)
+    upgrading.go_on(repository, seconds=10)
     history.mark_crashed(repository.home, history.dead_runs(repository))
     log.write_in_housekeeping(repository)
     return callbacks.deliver_due(repository)

@@ -70,10 +70,10 @@ def _load(run: Run, request: Request) -> Verdict:
     plan = states.determine_sip_type(run, request, tree, scan)
     sip, name = plan.sip, printable(plan.sip.external_id)[:200]
 
-    if plan.type == "duplicate" and plan.joins:
+    if plan.type == "duplicate" and curating.curates(run.repository, plan):
         if request.needs_review(plan.review):
             return _held(request, Spool(plan.review))
-        run.keep(plan if request.dry_run else curating.join(run.repository, request, plan))
+        run.keep(plan if request.dry_run else curating.curate(run.repository, request, plan))
         return Verdict("metadata_updated")
     if plan.type == "duplicate":
         return Verdict("duplicate")

@@ -5,7 +5,7 @@ from gumleaf.aip.build import Aip
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, rejection
 from gumleaf.base.text import count, size
-from gumleaf.catalogue import holdings, index, ingests
+from gumleaf.catalogue import holdings, index, ingests, links
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers import open_container
@@ -92,7 +92,8 @@ def create_aip(
     happened = provenance.events(run.steps, scan, sip.findings, identified, request.decision)
     made = provenance.for_version(request, plan, target, scan, happened)
     kept, derivations = (plan.edit.kept, request.edit.derivations) if plan.edit and request.edit else ((), {})
-    aip = build.version(plan.arriving, scan, made, run.work / "aip", kept, derivations)
+    copies = links.copies(run.repository.catalogue, made.asset_id) if plan.stored else ()
+    aip = build.version(plan.arriving, scan, made, run.work / "aip", kept, derivations, copies)
     return Visit(aip, f"A bag of {size(aip.payloads['aip.tar'].size)}")
 
 

@@ -77,12 +77,12 @@ def _retrieve(run: Run, order: Order) -> tuple[RetrieveOutcome, Spool[Problem]]:
     if contents.extent == "file":
         dip = states.unpack_one(run, order, source, contents)
     elif order.type == "fullmetadata":
-        states.edit_metadata(run, source, folder)
+        states.edit_metadata(run, source, contents)
         dip = folder / "mets.xml"
     elif order.type == "asset":
         contents = states.unpack(run, order, source, contents)
         if contents.has_mets:
-            states.edit_metadata(run, source, contents.folder)
+            states.edit_metadata(run, source, contents)
         dip = contents.folder if order.format == "unpacked" else states.create_dip(run, order, contents)
-    states.assemble_alias_path(run, order, source, dip)
+    states.assemble_alias_path(run, order, source, dip, contents.lacking)
     return "damaged" if contents.lacking else "delivered", contents.lacking

@@ -47,7 +47,7 @@ def failure(run: Run, error: Exception) -> tuple[RetrieveOutcome, Spool[Problem]
 
 def finish(run: Run, order: Order, outcome: RetrieveOutcome, problems: Spool[Problem]) -> RetrieveResult:
     result = _result_of(run, RetrieveResult(outcome=outcome, type=order.type), problems)
-    if run.is_open:
+    if run.is_open and not run.latest(Delivery):  # A delivery was logged before it was made.
         with endings.logged_if_possible(run):
             log_entries.record_retrieval(run.repository, result, order.id, is_part=order.file is not None)
     event = f"gumleaf.retrieve.{outcome}"

@@ -11,7 +11,8 @@ from gumleaf.access import source as sources
 from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents
 from gumleaf.access.withdrawals import Withdrawals
-from gumleaf.base.problems import ContentError, unknown
+from gumleaf.administration import log_entries
+from gumleaf.base.problems import ContentError, Problem, first_of, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count, size
@@ -22,7 +23,7 @@ from gumleaf.ingest import validation
 from gumleaf.model import names
 from gumleaf.model.curation import Curation
 from gumleaf.model.files import ByteRange, FileRecord
-from gumleaf.model.results import DipFormat, RequestType
+from gumleaf.model.results import DipFormat, RequestType, RetrieveResult
 from gumleaf.preservation import downloads
 from gumleaf.sip.files import Tree
 from gumleaf.sip.model import Sip
@@ -154,9 +155,10 @@ def unpack_one(run: Run, order: Order, source: Source, contents: Contents) -> Vi
 
 
 @state("EditMetadata")
-def edit_metadata(run: Run, source: Source, folder: Path) -> Visit[None]:
-    sources.edit_mets(source, folder)
-    restrictions.put_into_mets(run.latest(Curation) or Curation(), folder)
+def edit_metadata(run: Run, source: Source, contents: Contents) -> Visit[None]:
+    sources.edit_mets(source, contents.folder)
+    own = run.latest(Curation) or Curation()
+    restrictions.put_into_mets(run.repository, source, own, contents.listing, contents.folder)
     return Visit(None)
 
 
@@ -166,11 +168,22 @@ def create_dip(run: Run, order: Order, contents: Contents) -> Visit[Path]:
 
 
 @state("AssembleAliasPath")
-def assemble_alias_path(run: Run, order: Order, source: Source, dip: Path) -> Visit[Delivery]:
+def assemble_alias_path(run: Run, order: Order, source: Source, dip: Path, lacking: Spool[Problem]) -> Visit[Delivery]:
+    """The DIP appears only once the log has its entry."""
+    result = RetrieveResult(
+        outcome="damaged" if lacking else "delivered",
+        type=order.type,
+        external_id=source.external_id,
+        version=source.commit.version,
+        revision=source.commit.revision,
+        actor=run.actor.name,
+        problems=first_of(lacking),
+    )
     with downloads.turn(run.repository, source.asset_id):
         require_available(run, order, source)
-        _admit(run, order, source)
-        path, url = delivery.deliver(run.repository, source.asset_id, dip, order.to)
+        closes = _admit(run, order, source).closes
+        log_entries.record_retrieval(run.repository, result, order.id, is_part=order.file is not None)
+        path, url = delivery.deliver(run.repository, source.asset_id, dip, order.to, closes)
     return Visit(Delivery(path, url), path.name, source.reader.warnings)
 
 

@@ -6,6 +6,9 @@ import pytest
 
 from gumleaf import SystemFault
 from gumleaf.aip.reader import Reader
+from gumleaf.model import ids
+from gumleaf.repository import asset_lock
+from tests.access.test_leaving import keep_house
 from tests.deletion.traces import ask, lose_the_catalogue, traces
 from tests.support import samples, servers
 from tests.support.judges import assert_valid_ocfl
@@ -61,9 +64,22 @@ def test_a_signature_that_comes_later_flags_the_asset_and_withholds_the_file_thr
     site.edit("asset-1", remove="macro.txt")
     assert (site.content(), site.retrieve("asset-1", version=1).outcome) == (FILES, "restricted")
     signatures()
-    assert [result.outcome for result in site.examine(all=True)].count("changed") == 1
+    assert [result.outcome for result in site.examine(all=True)] == ["changed"] * 2
     site.rebuild()
     assert (site.content(version=1), site.status().infected) == (CARRIER, 0)
+
+
+@pytest.mark.parametrize("found_by", ["an examination", "a new SIP"])
+def test_every_asset_with_the_infected_bytes_withholds_them_without_a_catalogue(site, signatures, found_by):
+    for id in ("asset-1", "twin", "busy"):
+        site.store(native(CARRIER, id))
+    signatures(LATE)
+    with site.repository.catalogue.lock(asset_lock(ids.asset_id("busy"))):
+        site.examine("asset-1") if found_by == "an examination" else site.send(native(CARRIER, "new"))
+    assert len(site.stored_files("findings.jsonl")) == 2
+    keep_house(site)
+    lose_the_catalogue(site)
+    assert [site.retrieve(id).outcome for id in ("asset-1", "twin", "busy")] == ["restricted"] * 3
 
 
 def test_a_virus_is_withheld_even_while_its_verdict_cannot_be_stored(site, signatures):

@@ -5,6 +5,7 @@ import re
 import secrets
 import time
 import unicodedata
+from datetime import date
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -50,13 +51,15 @@ def pack(contents: Contents, form: DipFormat) -> Path:
     return target
 
 
-def deliver(repository: Repository, asset_id: str, dip: Path, to: Path | None) -> tuple[Path, str | None]:
+def deliver(
+    repository: Repository, asset_id: str, dip: Path, to: Path | None, closes: date | None
+) -> tuple[Path, str | None]:
     """Returns the DIP's path and URL. Nothing that is there is ever overwritten."""
     if to:
         return _beside_others(dip, to), None
     token, parcel = secrets.token_hex(16), dip.parent / secrets.token_hex(8)
     scratch.make(parcel, repository.home, "download")
-    downloads.label(parcel, asset_id)
+    downloads.label(parcel, asset_id, closes)
     dip.rename(parcel / dip.name)
     parcel.rename(folder := repository.home.downloads / token)
     base = repository.settings.downloads.base_url

@@ -1,21 +1,26 @@
 """Keeps a retrieval from handing out what is restricted or infected, unless an archivist overrides that."""
 
 from collections.abc import Iterable, Iterator
+from datetime import date
+from itertools import chain
 from pathlib import Path
 
 from attrs import evolve, frozen
 
 from gumleaf.access import withholding
-from gumleaf.access.source import Source, locate
+from gumleaf.access.source import Source, has_catalogued_links, locate
 from gumleaf.administration import log
 from gumleaf.aip import salvage
+from gumleaf.aip.lineage import Lineage
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem, Restricted, unknown
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import write_file
-from gumleaf.metadata.curation import with_restrictions
+from gumleaf.metadata import marks
+from gumleaf.metadata.content import mentions
+from gumleaf.metadata.dip_sections import with_sections
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import names
 from gumleaf.model.curation import BY_COMMAND, Curation, Restriction
@@ -25,6 +30,9 @@ from gumleaf.model.results import RequestType
 from gumleaf.preservation import curation
 from gumleaf.repository import Repository
 
+_WITHOUT_FILES = ("fullmetadata", "checkconsistency")
+_IN_PLACE_OF_THE_UNREADABLE = Restriction(key=f"{BY_COMMAND}unreadable", reason=curation.UNREADABLE)
+"""What a DIP takes along when an override has got past damage."""
 _UNKNOWN = Problem(
     Code.RESTRICTED,
     "",
@@ -36,6 +44,8 @@ _UNKNOWN = Problem(
 class Admission:
     own: Curation
     is_overridden: bool
+    closes: date | None = None
+    """The day on which a restriction starts that covers what was asked for."""
 
 
 def admit(
@@ -53,12 +63,15 @@ def admit(
     """
     if earlier and earlier.is_overridden:
         return earlier
-    own = Curation()
+    own = Curation(restrictions=Spool([_IN_PLACE_OF_THE_UNREADABLE]))
     try:
         own = _own_by_now(repository, source, earlier.own) if earlier else _own(repository, source)
         if own.is_collection and type_ == "asset" and not source.reader.record(source.commit).files:
             raise unknown(f"{source.external_id} is a collection. `gumleaf search --collection` lists its assets.")
-        if obstacles := Spool(_obstacles(repository, source, own, type_, path)):
+        covering = Spool(_covering(repository, source, own, type_, path))
+        obstacles = Spool(refusal for one, refusal in covering if one.is_in_force(now().date()))
+        obstacles.extend(_viruses(repository, source, type_, path))
+        if obstacles:
             raise Restricted(obstacles)
     except (Restricted, Damage) as error:
         if override is None:
@@ -67,7 +80,9 @@ def admit(
         entry = LogEntry(type="override", outcome="granted", external_id=source.external_id, actor=actor, detail=detail)
         log.record(repository, entry)
         return Admission(own, is_overridden=True)
-    return Admission(own, is_overridden=False)
+    return Admission(
+        own, is_overridden=False, closes=min((one.since for one, _ in covering if one.since), default=None)
+    )
 
 
 def _own_by_now(repository: Repository, source: Source, before: Curation) -> Curation:
@@ -84,52 +99,73 @@ def _own_by_now(repository: Repository, source: Source, before: Curation) -> Cur
 
 def _own(repository: Repository, source: Source) -> Curation:
     if source.loss is None:
-        curation.catalogue_if_unread(repository, source.asset_id)  # The next retrieval is then spared the METS.
         return curation.current(repository, source.reader)
     if known := curation.before_a_loss(repository, source.asset_id, source.loss):
         return known
     raise Damage([source.loss.problem("That may have restricted the asset.")])
 
 
-def _obstacles(
-    repository: Repository, source: Source, own: Curation, type_: RequestType, path: str | None
-) -> Iterator[Problem]:
-    today = now().date()
-    in_force = Spool(one for one in own.restrictions if one.is_in_force(today))
-    yield from (_problem(source.external_id, one) for one in in_force if not one.path)
+def _of_collections(repository: Repository, source: Source, own: Curation) -> Iterator[tuple[str, Restriction]]:
     for name, collection in curation.above(repository, source.locations, own.collection):
-        on_the_whole = (one for one in collection.restrictions if one.is_in_force(today) and not one.path)
-        yield from (_problem(f"The collection {name}", one) for one in on_the_whole)
-    if type_ in ("fullmetadata", "checkconsistency"):
+        yield from ((name, one) for one in collection.on_the_whole(now().date()))
+
+
+def _covering(
+    repository: Repository, source: Source, own: Curation, type_: RequestType, path: str | None
+) -> Iterator[tuple[Restriction, Problem]]:
+    """Each restriction on what is asked for that is in force or still to come, with the refusal that it makes."""
+    today = now().date()
+    yield from ((one, _problem(source.external_id, one)) for one in own.on_the_whole(today))
+    above = _of_collections(repository, source, own)
+    yield from ((one, _problem(f"The collection {name}", one)) for name, one in above)
+    of_files = Spool(one for one in own.restrictions if one.path and not one.is_over(today))
+    if not of_files or type_ in _WITHOUT_FILES:
         return
-    of_files = Spool(one for one in in_force if one.path)
-    infected = withholding.infected_digests(repository, source)
-    # An earlier tar may hold files that this version no longer lists.
-    if type_ == "retrieveall" or (type_ == "simple_retrieve" and len(source.reader.tars(source.commit)) > 1):
-        yield from (_problem("This file", one, one.path) for one in of_files)
-        if infected:
-            yield from withholding.among(withholding.in_tars(source, of_all_versions=type_ == "retrieveall"), infected)
-    elif of_files or infected:
-        asked_for = _files_asked_for(repository, source, path)
-        yield from _among(asked_for, of_files)
-        yield from withholding.among(asked_for, infected)
+    if _has_other_files(source, type_):
+        yield from ((one, _problem("This file", one, one.path)) for one in of_files)
+    else:
+        yield from _among(_with_all_links(repository, source, _files_asked_for(repository, source, path)), of_files)
 
 
-def _files_asked_for(repository: Repository, source: Source, path: str | None) -> Iterable[FileRecord]:
+def _viruses(repository: Repository, source: Source, type_: RequestType, path: str | None) -> list[Problem]:
+    if type_ in _WITHOUT_FILES or not (infected := withholding.infected_digests(repository, source)):
+        return []
+    if _has_other_files(source, type_):
+        return withholding.among(withholding.in_tars(source, of_all_versions=type_ == "retrieveall"), infected)
+    return withholding.among(_files_asked_for(repository, source, path), infected)
+
+
+def _has_other_files(source: Source, type_: RequestType) -> bool:
+    """An earlier tar may hold files that this version no longer lists."""
+    return type_ == "retrieveall" or (type_ == "simple_retrieve" and len(source.reader.tars(source.commit)) > 1)
+
+
+def _files_asked_for(repository: Repository, source: Source, path: str | None) -> Spool[FileRecord]:
     """Found as the delivery finds them, so that the two cannot differ."""
     found = salvage.files(source.reader, source.commit) if path is None else locate(repository, source, path)
-    return [found] if isinstance(found, FileRecord) else found
+    return Spool([found]) if isinstance(found, FileRecord) else found
 
 
-def _among(files: Iterable[FileRecord], restrictions: Spool[Restriction]) -> Iterator[Problem]:
-    by_path = DiskDict((names.nfc(one.path), one) for one in restrictions)
-    by_digest = DiskDict((one.sha256, one) for one in restrictions if one.sha256)
+def _with_all_links(repository: Repository, source: Source, files: Spool[FileRecord]) -> Spool[FileRecord]:
+    """Only a later version may have said what a file was made from. Raises where the links cannot be read."""
+    reader = source.reader
+    is_latest = source.commit.version == reader.history.head.version
+    if is_latest and len(files) == 1 and has_catalogued_links(repository, source):
+        return files
+    return Lineage(chain(reader.copies(source.commit), reader.copies(reader.history.head))).applied(files)
+
+
+def _among(files: Iterable[FileRecord], restrictions: Iterable[Restriction]) -> Iterator[tuple[Restriction, Problem]]:
+    """A file is known by its path and by its bytes, and shares the restrictions of all that it was made from."""
+    by_file: DiskDict[tuple[Restriction, ...]] = DiskDict()
+    for one in restrictions:
+        for key in filter(None, (f"/{names.nfc(one.path)}", one.sha256)):
+            by_file[key] = (*by_file.get(key, ()), one)
     for file in (file for file in files if file.role == "content"):
-        # A restriction that came after a preservation copy had left the latest version names only the original.
-        for one in (file, file.derived_from or file):
-            if restriction := by_path.get(names.nfc(one.path)) or by_digest.get(one.sha256):
-                yield _problem("This file", restriction, file.path)
-                break
+        keys = (key for one in (file.identity, *file.made_from) for key in (f"/{names.nfc(one.path)}", one.sha256))
+        for one in {one.key: one for key in keys for one in by_file.get(key, ())}.values():
+            is_inherited = any(original.path == one.path for original in file.made_from)
+            yield one, _problem(f"Its original, {one.path}," if is_inherited else "This file", one, file.path)
 
 
 def _problem(what: str, restriction: Restriction, path: str = "") -> Problem:
@@ -137,11 +173,17 @@ def _problem(what: str, restriction: Restriction, path: str = "") -> Problem:
     return Problem(Code.RESTRICTED, path, message)
 
 
-def put_into_mets(own: Curation, folder: Path) -> None:
-    """Into a DIP's METS, those that commands have set. What a SIP has stated is in its METS already."""
-    commanded = [one for one in own.restrictions if one.key.startswith(BY_COMMAND)]
-    if commanded:
-        before = (folder / "mets.xml").rename(folder / "stored-mets.xml")
-        standing = (one for one in commanded if not one.is_lifted)
-        write_file(folder / "mets.xml", with_restrictions(Mets(before, "mets.xml", is_stored=True), standing))
+def put_into_mets(
+    repository: Repository, source: Source, own: Curation, files: Iterable[FileRecord], folder: Path
+) -> None:
+    """A DIP takes along all that restricts the asset, here or above it, and what its files were made from."""
+    standing = Spool(one for one in own.restrictions if not one.is_over(now().date()))
+    try:
+        standing.extend(one for _, one in _of_collections(repository, source, own))
+    except Damage:
+        standing.append(_IN_PLACE_OF_THE_UNREADABLE)
+    copies, target = Spool(file for file in files if file.made_from), folder / "mets.xml"
+    if standing or copies or mentions(Mets(target, "mets.xml", is_stored=True), *marks.OF_A_DIP):
+        before = target.rename(folder / "stored-mets.xml")
+        write_file(target, with_sections(Mets(before, "mets.xml", is_stored=True), standing, copies))
         before.unlink()

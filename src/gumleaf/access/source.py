@@ -16,13 +16,14 @@ from gumleaf.base.progress import Meter
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import ahead, write_afresh, write_file
 from gumleaf.base.text import count
-from gumleaf.catalogue import holdings, verdicts
+from gumleaf.catalogue import curation, holdings, verdicts
 from gumleaf.metadata.editing import for_dip
 from gumleaf.metadata.marks import Origin
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, names
 from gumleaf.model.files import ByteRange, FileRecord
 from gumleaf.preservation import recovery
+from gumleaf.preservation.curation import catalogue_if_unread
 from gumleaf.repository import Repository
 from gumleaf.storage import copies
 from gumleaf.storage.locations import Locations
@@ -51,6 +52,7 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
     candidates = ids.candidates(either_id)
     for asset_id in candidates:
         recovery.settle_if_abandoned(repository, locations, asset_id)
+    catalogue_if_unread(repository, either_id)
     withdrawals = {asset_id: Withdrawals(repository, locations, asset_id) for asset_id in candidates}
     for of_asset in withdrawals.values():
         of_asset.require_the_asset()
@@ -142,13 +144,20 @@ def is_catalogued(repository: Repository, source: Source) -> bool:
     return recorded == source.commit.files["record.json"].sha256
 
 
+def has_catalogued_links(repository: Repository, source: Source) -> bool:
+    """Whether the catalogue also knows what those files were made from."""
+    with repository.catalogue.reading() as connection:
+        is_unread = curation.unread(connection, source.asset_id)
+    return not is_unread and is_catalogued(repository, source)
+
+
 def locate(repository: Repository, source: Source, path: str) -> FileRecord | Spool[FileRecord]:
     """One file, or all in a folder, by its path with or without `content/`.
 
     For a file, the catalogue spares us reading a long file list.
     """
     spellings = names.meant_by(path)
-    is_in_step = is_catalogued(repository, source)
+    is_in_step = has_catalogued_links(repository, source)
     with repository.catalogue.reading() as connection:
         for spelling in spellings if is_in_step and path.isprintable() else []:
             if known := holdings.file_named(connection, source.asset_id, source.commit.version, spelling):

@@ -17,11 +17,7 @@ def infected_digests(repository: Repository, source: Source) -> set[str]:
     known = repository.known_commits(source.asset_id)
     with repository.catalogue.reading() as connection:
         found = verdicts.infected_among(connection, source.asset_id)
-    for commit in source.reader.history.commits[known:]:
-        for finding in (one for one in findings.read(source.reader, commit) if one.check == "virus"):
-            if finding.verdict != "not_scanned":
-                (found.add if finding.verdict == "infected" else found.discard)(finding.sha256)
-    return found
+    return findings.infected_digests(source.reader, source.reader.history.commits[known:], found)
 
 
 def in_tars(source: Source, *, of_all_versions: bool) -> Iterator[FileRecord]:

@@ -23,8 +23,7 @@ from gumleaf.storage.commits import Written
 Done = tuple[CurationOutcome, History]
 
 
-def add(curator: Curator, id: str, title: str, parent: str | None) -> Done:
-    """One that exists gets the new title."""
+def add(curator: Curator, id: str, title: str, parent: str | None, *, may_retitle: bool) -> Done:
     repository, locations, external_id = curator.repository, curator.locations, ids.checked(id)
     if not within_limit("title", title).strip():
         raise UsageError("A collection needs a title.")
@@ -43,6 +42,8 @@ def add(curator: Curator, id: str, title: str, parent: str | None) -> Done:
         document, fields = reader.mets(history.head), {"title": [title.strip()]}
         if not the_whole(document).changes(fields):
             return "unchanged", history
+        if not may_retitle:
+            raise rejection(Code.ID_TAKEN, f"{external_id} is the id of another collection. Give this one its own.")
         retitled = Written(editing.with_fields(document, fields))
         return "retitled", curator.revise(history, known, Change("collection", "retitled", ""), retitled)
 
@@ -79,7 +80,7 @@ def _ended_restrictions(curator: Curator, source: str | None, target: str | None
         for name, collection in above(source):
             if name in staying:
                 return
-            if any(not (one.path or one.is_over(now().date())) for one in collection.restrictions):
+            if any(collection.on_the_whole(now().date())):
                 yield f"The restriction on {name} no longer covers it"
     except (Damage, SystemFault):  # A move is also the way out of a collection that is damaged.
         yield f"The restrictions of {source} could not all be read, and this may have ended one"

@@ -9,6 +9,7 @@ from attrs import frozen
 
 from gumleaf.aip import bagging, file_list
 from gumleaf.aip.history import ATTACHMENTS
+from gumleaf.aip.lineage import Lineage
 from gumleaf.aip.sources import Sources, read_exactly
 from gumleaf.aip.tarball import Tarball
 from gumleaf.base.spill import Spool
@@ -16,9 +17,10 @@ from gumleaf.base.streams import read_file, sha256
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers import Member
 from gumleaf.containers.writing import write_container
+from gumleaf.metadata.content import Content, PlacedMets
 from gumleaf.metadata.premis import premis
 from gumleaf.model import records
-from gumleaf.model.files import OWN_TAR, Derivation, FileRecord, Role
+from gumleaf.model.files import OWN_TAR, Derivation, FileRecord, Original, Role
 from gumleaf.model.records import Record
 from gumleaf.sip import extract
 from gumleaf.sip.files import PackageFile
@@ -76,18 +78,22 @@ def version(
     folder: Path,
     kept: Iterable[FileRecord] = (),
     derivations: Mapping[str, Derivation] = {},
+    earlier_copies: Iterable[FileRecord] = (),
 ) -> Aip:
     """An edit has only its new files in `sip`. Those that are `kept` lie in earlier tars, and are only listed."""
     folder.mkdir()
     tarball = Tarball()
     listed: Spool[FileRecord] = Spool()
+    lineage = Lineage(earlier_copies)
 
     def add(role: Role, path: str, stored_as: str, file: PackageFile) -> None:
         offset = tarball.add(stored_as, file, file.mtime_ns)
         place = role, path, stored_as, file.mtime_ns, file.size, offset, file.digests
         if role == "content":
             found = file.format, file.declared_format, *scan.of(file)
-            listed.append(FileRecord(*place, *found, OWN_TAR, file.validation, derivations.get(path)))
+            listed.append(new := FileRecord(*place, *found, OWN_TAR, file.validation, derivations.get(path)))
+            if original := new.derived_from:
+                lineage.add(new.identity, [Original(original.path, original.sha256)])
         else:
             listed.append(FileRecord(*place, None, "", *scan.of(file)))
 
@@ -110,6 +116,8 @@ def version(
     for name, file in bagging.tag_files(listed, made.external_id, folder).items():
         tarball.add(name, file, file.mtime_ns)
     whole = Spool(heapq.merge(listed, kept, key=_place_in_list)) if made.kind == "edit" else listed
+    lineage.read(PlacedMets(sip.document, Content(whole.__iter__, sip.xml_file)))
+    whole = lineage.applied(whole)
     listing = extract.keep(folder, "files.jsonl", file_list.dump(whole), time.time_ns())
     return Aip(
         made, {"aip.tar": tarball, "files.jsonl": FilePayload(listing), **_mets_and_record(sip, made, folder)}, whole

@@ -46,6 +46,11 @@ def _fields(record: FileRecord) -> dict[str, Any]:
     return fields
 
 
+def of_copies(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Spares parsing the others. Within a name, a quotation mark would have a backslash before it."""
+    return (line for line in lines if b' "made_from": ' in line or b' "derived_from": ' in line)
+
+
 def load(chunks: Iterable[bytes]) -> Iterator[FileRecord]:
     make_format = lru_cache(maxsize=1024)(Format)
     rest = b""

@@ -25,6 +25,15 @@ def read(reader: Reader, commit: Commit) -> Spool[Finding]:
         return Spool(map(Finding.model_validate_json, copy))
 
 
+def infected_digests(reader: Reader, commits: Iterable[Commit], before: set[str]) -> set[str]:
+    """After the findings of these commits."""
+    found = set(before)
+    for finding in (one for commit in commits for one in read(reader, commit) if one.check == "virus"):
+        if finding.verdict != "not_scanned":
+            (found.add if finding.verdict == "infected" else found.discard)(finding.sha256)
+    return found
+
+
 class Later:
     """The latest findings of an asset. Those that damage has taken are found again by the next examination."""
 

@@ -3,12 +3,13 @@
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from typing import IO, TypeVar
 
-from gumleaf.aip import file_list
+from gumleaf.aip import file_list, lineage
 from gumleaf.aip.history import Commit, History
 from gumleaf.base import spill
+from gumleaf.base.problems import GumleafError
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import chunks_of
 from gumleaf.metadata.mets import Mets
@@ -20,6 +21,8 @@ from gumleaf.storage.ocfl import StoredFile
 from gumleaf.storage.reading import ObjectReader
 
 T = TypeVar("T")
+_HAS_LINKS = 3
+"""The first storage format whose file lists say what each file was made from."""
 
 
 class Reader(ObjectReader):
@@ -31,13 +34,39 @@ class Reader(ObjectReader):
         return records.load(self.small(commit.files["record.json"]))
 
     def files(self, commit: Commit) -> Spool[FileRecord]:
-        """Nothing is parsed before all of it has been verified."""
+        """Each with its `made_from`. A METS of format 1 or 2 that is damaged or cold adds none: see `require_links`."""
+        listed = self.listed(commit)
+        return self._lineage[0].applied(listed) if self._lacks_links(commit) else listed
+
+    def require_links(self, commit: Commit) -> None:
+        """Raises Damage or a SystemFault unless `files` gives every link."""
+        if self._lacks_links(commit) and (failure := self._lineage[1]):
+            raise failure
+
+    def copies(self, commit: Commit) -> Spool[FileRecord]:
+        """The files that were made from others. Raises unless these are all."""
+        self.require_links(commit)
+        if self._lacks_links(commit) and self._lineage[0]:
+            return Spool(file for file in self.files(commit) if file.made_from)
+        return self.listed(commit, only_copies=True)
+
+    def listed(self, commit: Commit, *, only_copies: bool = False) -> Spool[FileRecord]:
+        """The file list as it is stored. Nothing is parsed before all of it has been verified."""
         with self.verified_copy(commit.files["files.jsonl"]) as copy:
-            return Spool(file_list.load(chunks_of(copy)))
+            return Spool(file_list.load(file_list.of_copies(copy) if only_copies else chunks_of(copy)))
+
+    def _lacks_links(self, commit: Commit) -> bool:
+        """A revision keeps its version's list. An edit may have been made while the METS of its SIP was cold."""
+        writers = self.history.start_of(commit.version), self.history.last_sip_before(commit)
+        return any(one.format_version < _HAS_LINKS for one in writers)
+
+    @cached_property
+    def _lineage(self) -> tuple[lineage.Lineage, GumleafError | None]:
+        return lineage.from_storage(self)
 
     def tars(self, commit: Commit) -> dict[str, StoredFile]:
         """Its own, and for an edited version the earlier ones that it needs."""
-        names = {file.tar for file in self.files(commit)} if self.history.is_edited(commit) else {OWN_TAR}
+        names = {file.tar for file in self.listed(commit)} if self.history.is_edited(commit) else {OWN_TAR}
         return {name: commit.tar(name) for name in sorted(names)}
 
     def mets(self, commit: Commit) -> Mets:

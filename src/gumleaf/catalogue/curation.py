@@ -5,23 +5,27 @@ from datetime import date, datetime
 
 import attrs
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, FromClause, delete, func, insert, or_, select, update
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool, batched
-from gumleaf.catalogue.database import Catalogue, in_pages
-from gumleaf.catalogue.tables import assets, commits, restrictions
+from gumleaf.catalogue.database import Catalogue
+from gumleaf.catalogue.tables import assets, commits, facts, restrictions
 from gumleaf.model import ids
-from gumleaf.model.curation import Curation, Restriction
+from gumleaf.model.curation import Curation, Restriction, id_of
 from gumleaf.model.results import LongTable, Table, Value
 
 _MAX_HELD = 10_000
 _PAGE = 1000
+_UPGRADED_TO = "upgraded to"
+"""The fact that names the last outdated asset that was tried. It exists only while there are more."""
 _COLUMNS = [restrictions.c[name] for name in attrs.fields_dict(Restriction)]
 
 
 @frozen
 class ShownRestriction(Value):
+    id: str
+    """To lift it by."""
     reason: str
     since: date | None
     until: date | None
@@ -68,10 +72,38 @@ def of_commit(connection: Connection, asset_id: str, record_sha256: str | None) 
 
 
 def unread(connection: Connection, either_id: str) -> str | None:
-    """The asset's id, if it was catalogued before restrictions were."""
+    """The asset's id, if the catalogue may lack some of its restrictions or of the links of its copies."""
     query = select(assets.c.asset_id).where(assets.c.asset_id.in_(ids.candidates(either_id)))
-    found: str | None = connection.scalar(query.where(assets.c.curation_of.is_(None)).limit(1))
+    found: str | None = connection.scalar(query.where(is_unread(assets)).limit(1))
     return found
+
+
+def is_unread(asset: FromClause) -> ColumnElement[bool]:
+    return or_(asset.c.curation_of.is_(None), asset.c.is_outdated)
+
+
+def note_read_again(connection: Connection, asset_id: str) -> None:
+    connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(is_outdated=False))
+
+
+def is_being_upgraded(catalogue: Catalogue) -> bool:
+    return catalogue.fact(_UPGRADED_TO) is not None
+
+
+def next_outdated(catalogue: Catalogue) -> str | None:
+    """After the last, the upgrade is over."""
+    later = assets.c.asset_id > (catalogue.fact(_UPGRADED_TO) or "")
+    with catalogue.reading() as connection:
+        query = select(assets.c.asset_id).where(later, assets.c.is_outdated).order_by(assets.c.asset_id)
+        found: str | None = connection.scalar(query.limit(1))
+    if found is None:
+        with catalogue.writing() as connection:
+            connection.execute(delete(facts).where(facts.c.key == _UPGRADED_TO))
+    return found
+
+
+def note_upgraded_to(catalogue: Catalogue, asset_id: str) -> None:
+    catalogue.set_fact(_UPGRADED_TO, asset_id)
 
 
 def is_not_over() -> ColumnElement[bool]:
@@ -79,19 +111,31 @@ def is_not_over() -> ColumnElement[bool]:
 
 
 def shown(catalogue: Catalogue, asset_id: str) -> Table[ShownRestriction] | LongTable[ShownRestriction]:
-    """Those that are in force or still to come: its own, and those on the whole of each collection above it."""
+    """Those that are in force or still to come: its own, and those on the whole of each collection above it.
+
+    What decides comes first: those in force before those to come, the whole before a file, and the latest end first.
+    """
     names: dict[str, str] = {}
+    row_of = restrictions.c
     with catalogue.reading() as connection:
         query, at = select(assets.c.external_id, assets.c.collection_id), asset_id
         while at not in names and (row := connection.execute(query.where(assets.c.asset_id == at)).first()):
             names[at], at = row.external_id, row.collection_id or at
-        applies = or_(restrictions.c.asset_id == asset_id, restrictions.c.path == "")
-        wanted = restrictions.c.asset_id.in_(list(names)), applies, is_not_over()
-        total = connection.scalar(select(func.count()).where(*wanted)) or 0
+        wanted = row_of.asset_id.in_(list(names)), or_(row_of.asset_id == asset_id, row_of.path == ""), is_not_over()
+        # A restriction of a file has a row for all bytes that have lain at its path.
+        alike = row_of.asset_id, row_of.key, row_of.path, row_of.reason, row_of.since, row_of.until
+        each = select(*alike, func.min(row_of.by).label("by"), func.min(row_of.at).label("at"))
+        each = each.where(*wanted).group_by(*alike)
+        total = connection.scalar(select(func.count()).select_from(each.subquery())) or 0
+    is_to_come = row_of.since.is_not(None) & (row_of.since > now().date())
+    in_order = each.order_by(is_to_come, row_of.path != "", row_of.until.desc().nulls_first(), row_of.path, *alike[:2])
 
     def read() -> Iterator[ShownRestriction]:
-        rows = in_pages(catalogue, select(*_COLUMNS).where(*wanted), restrictions.c.asset_id, restrictions.c.position)
-        for one in rows if total else ():
-            yield ShownRestriction(one.reason, one.since, one.until, one.path, names[one.asset_id], one.by, one.at)
+        for start in range(0, total, _MAX_HELD):
+            with catalogue.reading() as connection:
+                rows = connection.execute(in_order.offset(start).limit(_MAX_HELD)).all()
+            for one in rows:
+                said = one.reason, one.since, one.until, one.path, names[one.asset_id], one.by, one.at
+                yield ShownRestriction(id_of(one.key, one.path), *said)
 
     return LongTable(read, total) if total > _MAX_HELD else Table(read())

@@ -8,8 +8,10 @@ from sqlalchemy import ColumnElement, Connection, Date, Select, and_, bindparam,
 from gumleaf.base.clock import now
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.catalogue import index
+from gumleaf.catalogue.curation import is_unread
 from gumleaf.catalogue.deletions import is_not_withdrawn
 from gumleaf.catalogue.index import TEXT
+from gumleaf.catalogue.links import DigestsIn
 from gumleaf.catalogue.tables import assets, commits, entries, files, restrictions
 
 _TODAY = bindparam("today", callable_=lambda: now().date(), type_=Date)
@@ -23,7 +25,8 @@ _IS_IN_FORCE = and_(
 def _restricted_collections() -> Select[Any]:
     top, child = assets.alias(), assets.alias()
     own = restrictions.c.asset_id == top.c.asset_id, restrictions.c.path == "", _IS_IN_FORCE
-    tree = select(top.c.asset_id).where(top.c.is_collection, *own).cte("closed", recursive=True)
+    closed = select(top.c.asset_id).where(top.c.is_collection, or_(exists().where(*own), is_unread(top)))
+    tree = closed.cte("closed", recursive=True)
     below = select(child.c.asset_id).where(child.c.collection_id == tree.c.asset_id, child.c.is_collection)
     return select(tree.union(below).c.asset_id)
 
@@ -34,6 +37,7 @@ def _open_files() -> Select[Any]:
     in_force = restrictions.c.asset_id == asset.c.asset_id, _IS_IN_FORCE
     # A restriction of a path is repeated for all bytes that come to lie there, so the digest finds it.
     by_digest = restrictions.c.sha256 == file.c.sha256
+    by_original = restrictions.c.sha256.op("IN", is_comparison=True)(DigestsIn(file.c.made_from))
     without_digest = restrictions.c.sha256 == "", or_(restrictions.c.path == "", restrictions.c.path == file.c.path)
     is_latest = commits.c.version == asset.c.version, commits.c.revision == asset.c.revision
     # Otherwise the restrictions of its latest commit could not be read.
@@ -44,6 +48,7 @@ def _open_files() -> Select[Any]:
         .where(file.c.asset_id == asset.c.asset_id, file.c.version == asset.c.version)
         .where(file.c.scan != "infected", is_not_withdrawn(file), exists().where(*is_known))
         .where(~exists().where(*in_force, by_digest), ~exists().where(*in_force, *without_digest))
+        .where(~asset.c.is_outdated, or_(file.c.made_from.is_(None), ~exists().where(*in_force, by_original)))
         .where(or_(asset.c.collection_id.is_(None), asset.c.collection_id.not_in(_restricted_collections())))
         .correlate(entries)
     )

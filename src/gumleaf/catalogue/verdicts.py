@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, or_, select, update
 
@@ -89,6 +90,21 @@ def infected_among(connection: Connection, asset_id: str) -> set[str]:
     """The digests, in any version."""
     query = select(files.c.sha256).select_from(_INFECTED).where(*_IS_INFECTED, files.c.asset_id == asset_id)
     return set(connection.scalars(query))
+
+
+class Infected(NamedTuple):
+    sha256: str
+    path: str
+    at: datetime
+
+
+def infected_files(connection: Connection) -> dict[str, list[Infected]]:
+    """By asset id, in any version."""
+    query = select(files.c.asset_id, files.c.sha256, files.c.path, verdicts.c.at).select_from(_INFECTED).distinct()
+    found: dict[str, list[Infected]] = {}
+    for row in connection.execute(query.where(*_IS_INFECTED)):
+        found.setdefault(row.asset_id, []).append(Infected(row.sha256, row.path, row.at))
+    return found
 
 
 def holders_of(connection: Connection, digests: Iterable[str]) -> set[str]:

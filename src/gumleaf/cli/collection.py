@@ -75,7 +75,11 @@ def restrict(
     id: EitherId,
     reason: Annotated[str, typer.Option(help="Why. Whoever is refused reads it.")] = "",
     until: Annotated[str | None, typer.Option(metavar="DATE", help="Its last day. Default: no end.")] = None,
-    lift: Annotated[bool, typer.Option("--lift", help="End all of its own restrictions.")] = False,
+    lift: Annotated[bool, typer.Option("--lift", help="End a restriction of its own.")] = False,
+    which: Annotated[
+        list[str] | None, typer.Option(metavar="RESTRICTION", help="The one to lift, by its id in `show`. Repeatable.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Lift all of its own restrictions.")] = False,
     as_json: Json = False,
 ) -> None:
     """Keep an asset, or all in a collection, from being retrieved.
@@ -84,9 +88,11 @@ def restrict(
     Examples:
       gumleaf restrict letters-1 --until 2040-12-31 --reason "Donor agreement"
       gumleaf restrict letters-1 --lift
+      gumleaf restrict letters-1 --lift --which 3fa94c07b1de
     """
     with archive() as opened:
-        _print(opened.restrict(id, reason, until=until, lift=lift), as_json)
+        named = " ".join(which) if which else None
+        _print(opened.restrict(id, reason, until=until, lift=lift, which=named, all=every), as_json)
 
 
 def _print(result: "CurationResult", as_json: bool) -> None:

@@ -66,7 +66,7 @@ def show(
         more = f" ({most} of {len(asset.restrictions):,}; see --all)" if most and len(asset.restrictions) > most else ""
         typer.secho(f"\nRestrictions{more}", fg="yellow", bold=True)
         restrictions = asset.restrictions[:most] if most else asset.restrictions
-        output.table(restrictions, ["set_on", "path", "since", "until", "by", "reason"], "  ")
+        output.table(restrictions, ["id", "set_on", "path", "since", "until", "by", "reason"], "  ")
     if asset.fields:
         typer.secho("\nFields", bold=True)
     width = max((len(printable(name)) for name in asset.fields), default=0)

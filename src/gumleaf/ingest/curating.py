@@ -1,9 +1,8 @@
 """The collection and the restrictions that a SIP's commit gets: all that the asset has, and what the SIP adds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 from attrs import evolve
 
@@ -11,15 +10,19 @@ from gumleaf.administration import collections, curating, log, restricting
 from gumleaf.administration.curating import NESTING_LOCK, Change, Curator
 from gumleaf.aip import salvage
 from gumleaf.aip.build import Aip
-from gumleaf.base.problems import Code, ContentError, Problem, SystemFault, UnknownAsset, rejection
+from gumleaf.aip.lineage import Lineage
+from gumleaf.base.clock import now
+from gumleaf.base.problems import Code, ContentError, Damage, Problem, SystemFault, UnknownAsset, first_of, rejection
+from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
 from gumleaf.ingest import doubts
 from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import dspace, restrictions
+from gumleaf.metadata.content import Content, PlacedMets
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids
-from gumleaf.model.curation import Curation, Restriction
+from gumleaf.model.curation import INFERRED, Curation, Restriction
 from gumleaf.model.files import FileRecord
 from gumleaf.model.log import LogEntry
 from gumleaf.preservation import curation
@@ -57,7 +60,8 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
         warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
     if wanted == external_id:
         raise rejection(Code.COLLECTION_CYCLE, f"{external_id} cannot be put into itself.")
-    return evolve(plan, joins=None if known.collection else wanted, review=review, warnings=tuple(warnings))
+    plan = evolve(plan, joins=None if known.collection else wanted, review=review)
+    return evolve(plan, warnings=(*warnings, *first_of(_warnings_of_rights(repository, plan, known))))
 
 
 def _is_a_stand_in(plan: Plan, known: Curation) -> bool:
@@ -82,19 +86,19 @@ def curated(repository: Repository, plan: Plan, aip: Aip) -> Iterator[Curation]:
     """For the commit that the caller makes within this. Every commit of the loader passes here."""
     made, known = aip.record, _inherited(repository, plan)
     curator = Curator(repository, plan.locations, made.ingest_id, made.submitted_by)
-    stated = (evolve(one, by=made.submitted_by, at=made.at) for one in _stated(plan, aip, known))
+    stated = (evolve(one, by=made.submitted_by, at=made.at) for one in _stated(repository, plan, known))
     combined = restrictions.added_to(known.restrictions, stated)
     added = len(combined) - len(known.restrictions)
-    if aip.record.kind != "metadata":
-        followed = restrictions.following_their_files(known.restrictions, _new_content(plan, aip))
-        combined = restrictions.added_to(combined, followed)
-    content = _stored_content(plan) if aip.record.kind == "metadata" else _new_content(plan, aip)
-    if added or aip.record.kind == "edit":
-        combined = restrictions.added_to(combined, restrictions.following_into_copies(combined, content))
+    if made.kind == "metadata":
+        combined = restrictions.added_to(combined, _restricting_copies(plan, combined))
+    content = _own_mets(plan).content if made.kind == "metadata" else Content(lambda: aip.files, plan.sip.xml_file)
+    combined = restrictions.added_to(combined, restrictions.following_their_files(combined, content))
+    # A new version may be the first to say that a file in an earlier DIP is a copy of a restricted one.
+    may_cover_more = added or any(one.path and not one.is_over(made.at.date()) for one in combined)
     is_collection = known.is_collection or (not plan.stored and _place_in_dspace(plan.sip).is_collection)
     with _joining(curator, plan, is_collection=is_collection):
         yield Curation(is_collection=is_collection, collection=known.collection or plan.joins, restrictions=combined)
-    if plan.stored and (added or restricting.restricts(curator, plan.joins)):
+    if plan.stored and (may_cover_more or restricting.restricts(curator, plan.joins)):
         restricting.take_back_dips(curator, made.asset_id)
     with suppress(SystemFault):  # The SIP is stored, and its record says the same.
         if is_collection and not plan.stored:
@@ -102,7 +106,7 @@ def curated(repository: Repository, plan: Plan, aip: Aip) -> Iterator[Curation]:
         if plan.joins:
             _log(curator, made.external_id, collections.moved(None, plan.joins))
         if added:
-            _log(curator, made.external_id, Change("restriction", "set", f"{count(added, 'restriction')} from a SIP"))
+            _log(curator, made.external_id, _restricted_by_a_sip(added))
 
 
 def _log(curator: Curator, external_id: str, change: Change) -> None:
@@ -112,18 +116,32 @@ def _log(curator: Curator, external_id: str, change: Change) -> None:
     log.record(curator.repository, entry)
 
 
-def join(repository: Repository, request: Request, plan: Plan) -> Plan:
-    """For a duplicate that has only a collection to add."""
+def curates(repository: Repository, plan: Plan) -> bool:
+    """Whether a duplicate adds a collection, or is a DIP that brings restrictions from where it was retrieved."""
+    if plan.joins or not plan.sip.submitted.summary.is_from_a_dip:
+        return bool(plan.joins)
+    return any(_new_restrictions(repository, plan, _inherited(repository, plan)))
+
+
+def curate(repository: Repository, request: Request, plan: Plan) -> Plan:
+    """For such a duplicate."""
     assert plan.stored
-    known, curator = (
-        _inherited(repository, plan),
-        Curator(repository, plan.locations, request.ingest_id, request.submitted_by),
-    )
+    known = _inherited(repository, plan)
+    curator = Curator(repository, plan.locations, request.ingest_id, request.submitted_by)
+    brought = _new_restrictions(repository, plan, known) if plan.sip.submitted.summary.is_from_a_dip else ()
+    added = Spool(evolve(one, by=curator.actor, at=now()) for one in brought)
+    combined = restrictions.added_to(known.restrictions, added)
+    new = evolve(known, collection=known.collection or plan.joins, restrictions=combined)
+    change = collections.moved(None, plan.joins) if plan.joins else _restricted_by_a_sip(len(added))
     with _joining(curator, plan, is_collection=known.is_collection):
-        after = curator.revise(plan.stored, evolve(known, collection=plan.joins), collections.moved(None, plan.joins))
-    if restricting.restricts(curator, plan.joins):
+        after = curator.revise(plan.stored, new, change)
+    if added or restricting.restricts(curator, plan.joins):
         restricting.take_back_dips(curator, after.asset_id)
     return evolve(plan, stored=after, commit=after.head)
+
+
+def _restricted_by_a_sip(number: int) -> Change:
+    return Change("restriction", "set", f"{count(number, 'restriction')} from a SIP")
 
 
 @contextmanager
@@ -141,24 +159,63 @@ def _joining(curator: Curator, plan: Plan, *, is_collection: bool) -> Iterator[N
         yield
 
 
-def _stated(plan: Plan, aip: Aip, known: Curation) -> Iterator[Restriction]:
-    document = plan.sip.submitted
-    if aip.record.kind == "metadata":
-        return restrictions.stated(document, _stored_content(plan), known.restrictions)
-    content = _new_content(plan, aip)
-    originals = restrictions.stated_by_originals(document, content)
-    return chain(originals, restrictions.stated(document, content, known.restrictions))
+def _stated(repository: Repository, plan: Plan, known: Curation) -> Iterator[Restriction]:
+    """Fields that were given beside the SIP, in whatever way, are only in the METS that it is stored with."""
+    sip, own = plan.sip, _own_mets(plan)
+    found = restrictions.stated(own, known.restrictions)
+    if sip.files:
+        found = chain(restrictions.stated_by_the_package(own), found)
+    if sip.document is not sip.submitted:
+        found = chain(found, restrictions.stated(evolve(own, document=sip.document), known.restrictions))
+    # A DIP repeats the restrictions of its collections. Back in one of those, the asset does not get them as its own.
+    of_collections: set[str] = set()
+    with suppress(Damage, SystemFault):
+        collection = (known.collection or plan.joins) if sip.submitted.summary.is_from_a_dip else None
+        for _, above in curation.above(repository, plan.locations, collection):
+            of_collections.update(one.key for one in above.restrictions if not one.path)
+    return (one for one in found if one.path or one.key not in of_collections)
 
 
-def _new_content(plan: Plan, aip: Aip) -> restrictions.Content:
-    def opened(file: FileRecord) -> Mets | None:
-        """A file that the SIP does not bring was read when it came."""
-        brought = plan.sip.content.get(file.path)
-        return Mets(brought.on_its_own(), file.path) if brought and brought.place else None
-
-    return restrictions.Content(lambda: aip.files, opened)
+def _new_restrictions(repository: Repository, plan: Plan, known: Curation) -> Iterator[Restriction]:
+    combined = restrictions.added_to(known.restrictions, _stated(repository, plan, known))
+    return islice(combined, len(known.restrictions), None)
 
 
-def _stored_content(plan: Plan) -> restrictions.Content:
-    reader, head = plan.reader, plan.reader.history.head
-    return restrictions.Content(partial(salvage.files, reader, head), partial(reader.xml_file, head))
+def _warnings_of_rights(repository: Repository, plan: Plan, known: Curation) -> Iterator[Problem]:
+    """Of each restriction that the depositor may not have meant as one, and of rights that could not be read."""
+    if plan.type in ("duplicate", "committed"):
+        return
+    for one in _new_restrictions(repository, plan, known):
+        if one.key.startswith(INFERRED):
+            said = f"It is restricted {f'from {one.since} ' if one.since else ''}{one.term} ({one.reason})."
+            yield Problem(Code.RESTRICTED, one.path, f"{said} An archivist can lift the restriction {one.id}.")
+    if not plan.edit:
+        own = _own_mets(plan)
+        for mets in chain([own], own.of_the_package() if plan.sip.files else ()):
+            yield from restrictions.passed_over(mets)
+
+
+def _restricting_copies(plan: Plan, known: Iterable[Restriction]) -> Iterator[Restriction]:
+    """A revision writes no file list. So where it is the first to name a copy, that gets restrictions of its own."""
+    if not (of_files := Spool(one for one in known if one.path and not one.is_lifted)):
+        return
+    by_path = DiskDict[tuple[Restriction, ...]]()
+    for one in of_files:
+        by_path[one.path] = (*by_path.get(one.path, ()), one)
+    mets = evolve(_own_mets(plan), document=plan.sip.document)
+    lineage = Lineage(before := Spool(mets.content))
+    lineage.read(mets)
+    for was, file in zip(before, lineage.applied(before), strict=True):
+        for original in set(file.made_from).difference(was.made_from):
+            digest = file.sha256 if file.size else ""
+            yield from (evolve(one, path=file.path, sha256=digest) for one in by_path.get(original.path, ()))
+
+
+def _own_mets(plan: Plan) -> PlacedMets:
+    if plan.stored and (plan.type == "metadata_update" or not plan.sip.files):
+        return PlacedMets(plan.sip.submitted, curation.content_of(plan.reader, plan.stored.head))
+
+    def listing() -> Iterator[FileRecord]:
+        return (FileRecord("content", path, "", 0, f.size, 0, f.digests) for path, f in plan.sip.content.pairs())
+
+    return PlacedMets(plan.sip.submitted, Content(listing, plan.sip.xml_file))

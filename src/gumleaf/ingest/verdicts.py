@@ -5,7 +5,7 @@ from gumleaf.base.spill import DiskDict
 from gumleaf.catalogue import verdicts
 from gumleaf.checks.viruses import Scan
 from gumleaf.model import ids
-from gumleaf.preservation import downloads
+from gumleaf.preservation import downloads, infections
 from gumleaf.repository import Repository
 
 _MAX_NAMED = 10
@@ -26,6 +26,7 @@ def share_viruses(repository: Repository, scan: Scan) -> list[Problem]:
         holders = verdicts.record(connection, infected, scan.engine, detail)
     for holder in holders:
         downloads.remove(repository, ids.asset_id(holder))
+    infections.write_down(repository)
     named = ", ".join(holders[:_MAX_NAMED]) + (" and more" if holders[_MAX_NAMED:] else "")
     message = f"The same bytes are stored already, in {named}. They are now marked as infected there."
     return [Problem(Code.VIRUS_FOUND, "", message)] if holders else []

@@ -1,19 +1,14 @@
-"""`curation.xml`, and the section of a DIP's METS that repeats its restrictions."""
+"""`curation.xml`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import date, datetime
-from typing import cast
-
-from lxml import etree
 
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import coalesced
-from gumleaf.metadata import marks, mets, rights
-from gumleaf.metadata.document import Document, Part
-from gumleaf.metadata.mets import Mets
+from gumleaf.metadata import rights
+from gumleaf.metadata.document import Document
 from gumleaf.metadata.rights import OPEN, Grant, Statement, Term
-from gumleaf.metadata.serialising import insert, rewritten
-from gumleaf.metadata.xml import METS, Element, M, escape
+from gumleaf.metadata.xml import Element, escape
 from gumleaf.model.curation import Curation, Restriction
 
 _NAMESPACE = "urn:gumleaf:curation"
@@ -31,7 +26,7 @@ def _lines(curation: Curation) -> Iterator[str]:
         about = _attributes(
             by=one.by, at=one.at.isoformat() if one.at else None, lifted="true" if one.is_lifted else None
         )
-        yield f"  <restriction{about}>{_as_premis(one)}</restriction>\n"
+        yield f"  <restriction{about}>{as_premis(one)}</restriction>\n"
     yield "</curation>\n"
 
 
@@ -39,7 +34,7 @@ def _attributes(**values: str | None) -> str:
     return "".join(f' {name}="{escape(value)}"' for name, value in values.items() if value)
 
 
-def _as_premis(restriction: Restriction) -> str:
+def as_premis(restriction: Restriction) -> str:
     term = Term(str(restriction.since or OPEN), str(restriction.until or OPEN))
     grant = Grant("disseminate", ("Disallow",), term_of_restriction=term)
     statement = Statement(basis="policy", notes=(restriction.reason,), grants=(grant,))
@@ -60,39 +55,24 @@ def _restriction(element: Element) -> Restriction:
         text = element.findtext(f".//{{*}}{name}", OPEN)
         return None if text == OPEN else date.fromisoformat(text)
 
-    links = {link[0].text: link[1].text or "" for link in element.iter("{*}linkingObjectIdentifier")}
-    at = element.get("at")
+    (path, sha256), at = file_of(element), element.get("at")
     return Restriction(
         key=rights.identifier_in(element) or "",
         reason=element.findtext(".//{*}otherRightsNote", ""),
         since=day("startDate"),
         until=day("endDate"),
-        path=links.get("local", ""),
-        sha256=links.get("SHA-256", ""),
+        path=path,
+        sha256=sha256,
         by=element.get("by", ""),
         at=datetime.fromisoformat(at) if at else None,
         is_lifted=element.get("lifted") == "true",
     )
 
 
-def with_restrictions(document: Mets, restrictions: Iterable[Restriction]) -> Iterator[bytes]:
-    """For a DIP. A section that came back with an earlier DIP makes way for these."""
-    waiting = [_section(statements)] if (statements := "".join(map(_as_premis, restrictions))) else []
-
-    def edit(part: Part) -> None:
-        for section in list(mets.own(part, "amdSec")):
-            if section.get("ID", "").startswith(marks.RESTRICTIONS) and part.is_whole(section):
-                cast(Element, section.getparent()).remove(section)
-        if waiting and insert(part, part.root, waiting[0], (f"{M}metsHdr", f"{M}dmdSec", f"{M}amdSec")):
-            waiting.clear()
-
-    return rewritten(document, edit)
-
-
-def _section(statements: str) -> Element:
-    wrapped = f'<mdWrap MDTYPE="PREMIS:RIGHTS"><xmlData>{statements}</xmlData></mdWrap>'
-    section = etree.fromstring(
-        f'<amdSec xmlns="{METS}"><rightsMD ID="{marks.RESTRICTIONS}">{wrapped}</rightsMD></amdSec>'
-    )
-    section.set("ID", marks.id_of_restrictions(section))
-    return section
+def file_of(statement: Element) -> tuple[str, str]:
+    """The path and the digest in what `as_premis` wrote. Both are empty for the whole."""
+    links = {
+        link.findtext("{*}linkingObjectIdentifierType"): link.findtext("{*}linkingObjectIdentifierValue", "")
+        for link in statement.iter("{*}linkingObjectIdentifier")
+    }
+    return links.get("local", ""), links.get("SHA-256", "")

@@ -19,7 +19,7 @@ _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _IGNORED = {f"{M}mets": {"OBJID"}, f"{M}metsHdr": {"CREATEDATE", "LASTMODDATE"}, f"{M}file": {"CHECKSUMTYPE"}}
 _IS_OURS: dict[object, Callable[[Element], bool]] = {
     f"{M}dmdSec": marks.is_packing_section,
-    f"{M}amdSec": lambda element: marks.is_identifier_section(element) or marks.is_restrictions_section(element),
+    f"{M}amdSec": lambda element: marks.is_identifier_section(element) or marks.is_dip_section(element),
     f"{M}altRecordID": lambda element: marks.is_former_objid(element) or marks.is_origin(element),
     f"{M}agent": marks.is_our_agent,
 }

@@ -23,6 +23,9 @@ Scope = Literal["whole", "part", "superseded", "context"]
 """What a dmdSec is about, where the structure map that told it is gone. `context` is rights, sources and labels."""
 OURS = "GUMLEAF-"
 RESTRICTIONS = f"{OURS}RESTRICTIONS"
+LINKS = f"{OURS}LINKS"
+OF_A_DIP = RESTRICTIONS, LINKS
+"""The ID of a section that gumleaf adds to the METS of a DIP starts with one of these."""
 AGENT = "gumleaf"
 FORMER_OBJID = "OBJID as submitted"
 ORIGIN = "gumleaf revision"
@@ -93,14 +96,15 @@ def is_identifier_section(element: Element) -> bool:
     return element.get("ID") == f"{OURS}ID" and _shape(element) == _shape(identifier_section(element))
 
 
-def id_of_restrictions(section: Element) -> str:
+def id_of_dip_section(section: Element) -> str:
     """It has a digest of the section, which thereby shows whether a person has changed it."""
     said = [_shape(section)[1:], [" ".join(text.split()) for text in section.itertext() if text.strip()]]
-    return f"{RESTRICTIONS}-{hashlib.sha256(json.dumps(said, sort_keys=True, default=str).encode()).hexdigest()[:16]}"
+    start = RESTRICTIONS if section.find(f"{M}rightsMD") is not None else LINKS
+    return f"{start}-{hashlib.sha256(json.dumps(said, sort_keys=True, default=str).encode()).hexdigest()[:16]}"
 
 
-def is_restrictions_section(element: Element) -> bool:
-    return element.get("ID", "").startswith(RESTRICTIONS) and element.get("ID") == id_of_restrictions(element)
+def is_dip_section(element: Element) -> bool:
+    return element.get("ID", "").startswith(OF_A_DIP) and element.get("ID") == id_of_dip_section(element)
 
 
 def is_packing_section(element: Element) -> bool:

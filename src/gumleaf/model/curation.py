@@ -1,5 +1,7 @@
 """Where an asset or a collection belongs, and what restricts it."""
 
+import hashlib
+from collections.abc import Iterator
 from datetime import date, datetime
 
 from attrs import field, frozen
@@ -8,6 +10,11 @@ from gumleaf.base.spill import Spool
 
 BY_COMMAND = "gumleaf-"
 """Starts the key of a restriction that no SIP has stated."""
+INFERRED = "inferred-"
+"""Starts the key of one that follows from a SIP, though no PREMIS statement forbids handing it out in so many words.
+
+Storage formats 1 and 2 do not record these.
+"""
 
 
 @frozen(kw_only=True)
@@ -26,6 +33,15 @@ class Restriction:
     at: datetime | None = None
     is_lifted: bool = False
 
+    @property
+    def id(self) -> str:
+        return id_of(self.key, self.path)
+
+    @property
+    def summary(self) -> str:
+        start = f"from {self.since}" if self.since else ""
+        return ", ".join(filter(None, (self.path, start, self.term, self.reason[:100])))
+
     def is_over(self, day: date) -> bool:
         return self.is_lifted or (self.until is not None and self.until < day)
 
@@ -35,6 +51,11 @@ class Restriction:
     @property
     def term(self) -> str:
         return term_of(self.until)
+
+
+def id_of(key: str, path: str) -> str:
+    """What a person lifts it by. It stays the same through versions, rebuilds and new bytes at the path."""
+    return hashlib.sha256(f"{key}/{path}".encode()).hexdigest()[:12]
 
 
 def term_of(until: date | None) -> str:
@@ -47,6 +68,10 @@ class Curation:
     collection: str | None = None
     """The external id of the collection that it is in."""
     restrictions: Spool[Restriction] = field(factory=Spool)
+
+    def on_the_whole(self, day: date) -> Iterator[Restriction]:
+        """Those that are in force on this day, or still to come."""
+        return (one for one in self.restrictions if not one.path and not one.is_over(day))
 
     @property
     def is_empty(self) -> bool:

@@ -1,5 +1,6 @@
 """A file in storage, and its format."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
@@ -13,6 +14,8 @@ from gumleaf.model.results import Validity
 
 Role = Literal["content", "folder", "mets", "provenance"]
 OWN_TAR = "aip.tar"
+NO_BYTES = hashlib.sha256().hexdigest()
+"""The digest of every empty file."""
 
 
 @frozen(cache_hash=True)
@@ -95,6 +98,11 @@ class FileRecord(NamedTuple):
     @property
     def sha256(self) -> str:
         return self.digests["sha256"]
+
+    @property
+    def identity(self) -> Original:
+        """As the `made_from` of its copies names it."""
+        return Original(self.path, self.sha256)
 
     @property
     def modified(self) -> datetime:

@@ -3,15 +3,21 @@
 import hashlib
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
+from datetime import date, timedelta
 from itertools import chain
 from pathlib import Path
 
 from gumleaf.base import durable, scratch
+from gumleaf.base.clock import now
+from gumleaf.base.problems import isolated
 from gumleaf.base.spill import DiskDict
 from gumleaf.catalogue import collections
 from gumleaf.repository import Repository
 
 _LABEL = ".gumleaf-asset"
+_CLOSES = ".gumleaf-closes"
+_AHEAD = timedelta(minutes=10)
+"""A web server asks nobody before it serves a DIP, so that must be gone by the time that its restriction starts."""
 
 
 def turn(repository: Repository, asset_id: str) -> AbstractContextManager[None]:
@@ -19,8 +25,26 @@ def turn(repository: Repository, asset_id: str) -> AbstractContextManager[None]:
     return repository.catalogue.lock(f"downloads of {asset_id}")
 
 
-def label(parcel: Path, asset_id: str) -> None:
+def label(parcel: Path, asset_id: str, closes: date | None) -> None:
+    """`closes` is the first day of a restriction that is still to come."""
     (parcel / _LABEL).write_text(_digest(asset_id))
+    if closes:
+        (parcel / _CLOSES).write_text(closes.isoformat())
+
+
+def has_closed(parcel: Path, ahead: timedelta = timedelta(0)) -> bool:
+    try:
+        return date.fromisoformat((parcel / _CLOSES).read_text()) <= (now() + ahead).date()
+    except FileNotFoundError:
+        return False
+
+
+def remove_closing(repository: Repository) -> None:
+    """The DIPs on which a restriction is about to start."""
+    for parcel in scratch.marked_in(repository.home.downloads, repository.home, "download"):
+        with isolated([]):  # The next call tries again.
+            if has_closed(parcel, _AHEAD):
+                _remove_parcel(parcel)
 
 
 def previews_of(repository: Repository, asset_id: str) -> Path:
@@ -53,7 +77,7 @@ def _remove_all(repository: Repository, asset_ids: Iterable[str]) -> None:
 def _remove_parcel(parcel: Path) -> None:
     """The label goes last but for the mark, so that a removal that is interrupted is finished."""
     for path in parcel.iterdir():
-        if path.name not in (_LABEL, scratch.MARK):
+        if path.name not in (_LABEL, _CLOSES, scratch.MARK):
             durable.remove(path)
     scratch.remove(parcel)
 

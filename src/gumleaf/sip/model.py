@@ -13,6 +13,7 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
 from gumleaf.model.claims import Claim, Findings
 from gumleaf.model.fields import Fields
+from gumleaf.model.files import FileRecord
 from gumleaf.sip.files import Files, PackageFile, Tree
 
 
@@ -62,6 +63,11 @@ class Sip:
         """Whether it is that of a file or a folder of the content."""
         is_folder = any(folder == path for folder, _ in Tree(self.content).folders(path))
         return is_folder or path in self.content or self.content.has_any_below(f"{path}/")
+
+    def xml_file(self, file: FileRecord) -> Mets | None:
+        """None for a file that an edit keeps and does not bring. That was read when it came."""
+        brought = self.content.get(file.path)
+        return Mets(brought.on_its_own(), file.path) if brought and brought.place else None
 
     @cached_property
     def content_fingerprint(self) -> str:

@@ -4,20 +4,16 @@ from itertools import chain
 from pathlib import Path
 
 from gumleaf.aip import findings
-from gumleaf.aip.history import FINDINGS, Commit, History, next_in_place
+from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Damage, Problem, first_of, isolated, rejection
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import examinations, texts, verdicts
-from gumleaf.model.findings import ExamineResult, Finding
-from gumleaf.preservation import cataloguing, curation, downloads, recovery
+from gumleaf.model.findings import ExamineResult
+from gumleaf.preservation import curation, downloads, infections, recovery
 from gumleaf.preservation.examining.comparing import Differences
 from gumleaf.preservation.examining.looking import Look, Tools
 from gumleaf.repository import Repository
-from gumleaf.storage import commits
-from gumleaf.storage.attempts import Attempt
-from gumleaf.storage.commits import Written
-from gumleaf.storage.locations import Locations
 
 
 def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, user: str) -> ExamineResult:
@@ -45,7 +41,7 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
                 _drop_old_text(repository, asset_id, DiskDict((f.sha256, None) for f in listing if f.role == "content"))
     with isolated(failures):
         if differences.findings:
-            _commit(repository, locations, history, differences.findings, user)
+            infections.commit_findings(repository, locations, history, differences.findings, user)
     _share_verdicts(repository, asset_id, look)
     is_complete = not (failures or look.problems)
     with repository.catalogue.writing() as connection:
@@ -82,15 +78,6 @@ def _drop_old_text(repository: Repository, asset_id: str, current: DiskDict[None
             texts.remove(connection, asset_id, old)
 
 
-def _commit(repository: Repository, locations: Locations, history: History, found: Spool[Finding], user: str) -> None:
-    attempt = Attempt.new(history.asset_id, history.head.number + 1, "findings")
-    payloads, version = {FINDINGS: Written(findings.dump(found))}, next_in_place(history, "findings", user)
-    with_parity = repository.settings.storage.parity
-    inventory = commits.commit(locations, history.inventory, attempt, payloads, version, with_parity=with_parity)
-    cataloguing.catch_up(repository, locations, History.of(inventory))
-    commits.close(locations, attempt)
-
-
 def _share_verdicts(repository: Repository, asset_id: str, look: Look) -> None:
     """Where the catalogue still disagrees: the commit has failed, or it had a verdict from another asset."""
     with repository.catalogue.reading() as connection:
@@ -104,3 +91,5 @@ def _share_verdicts(repository: Repository, asset_id: str, look: Look) -> None:
         holders = verdicts.holders_of(connection, [one.sha256 for one in of_note if one.verdict == "infected"])
     for holder in holders:
         downloads.remove(repository, holder)
+    if holders:
+        infections.write_down(repository)

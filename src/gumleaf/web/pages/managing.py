@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import MaybeTyped, Text, Typed
+from gumleaf.web.parameters import MaybeTyped, Number, Text, Typed
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
@@ -19,6 +19,11 @@ def manage(me: Annotated[Caller, by_session("restrict")], id: Text) -> Response:
     return page(me.request, "manage", asset=shown, collections=collections)
 
 
+@router.get("/asset/restrictions")
+def restrictions(me: Annotated[Caller, by_session("show")], id: Text, p: Number = 1) -> Response:
+    return page(me.request, "restrictions", asset=me.archive.show(id, with_files=False), p=p)
+
+
 @router.post("/asset/restrict")
 def restrict(
     me: Annotated[Caller, by_session("restrict")], id: Text, reason: Typed = "", until: MaybeTyped = None
@@ -27,8 +32,9 @@ def restrict(
 
 
 @router.post("/asset/lift")
-def lift(me: Annotated[Caller, by_session("restrict")], id: Text, reason: Typed = "") -> Response:
-    return watch(me.start("restrict", id, reason, lift=True))
+def lift(me: Annotated[Caller, by_session("restrict")], id: Text, which: Typed = "", reason: Typed = "") -> Response:
+    """Every button names its restrictions, so that none is lifted that has come since the page was opened."""
+    return watch(me.start("restrict", id, reason, lift=True, which=which))
 
 
 @router.post("/asset/move")
@@ -50,4 +56,4 @@ def examine(me: Annotated[Caller, by_session("examine")], id: Text) -> Response:
 def add_collection(
     me: Annotated[Caller, by_session("add_collection")], id: Typed, title: Typed, collection: MaybeTyped = None
 ) -> Response:
-    return watch(me.start("add_collection", id, title, collection))
+    return watch(me.start("add_collection", id, title, collection, retitle=False))

@@ -26,9 +26,15 @@ def restrict(me: Annotated[Caller, by_token("restrict")], asset_id: Text, restri
 
 
 @router.delete("/assets/{asset_id}/restrictions", responses=of_a_job(CurationResult))
-def lift(me: Annotated[Caller, by_token("restrict")], asset_id: Text, reason: Text = "") -> Response:
-    """Ends all of its own restrictions."""
-    return awaited(me.start("restrict", asset_id, reason, lift=True))
+def lift(
+    me: Annotated[Caller, by_token("restrict")],
+    asset_id: Text,
+    reason: Text = "",
+    which: Text | None = None,
+    all: bool = False,
+) -> Response:
+    """Ends its only restriction, or those whose ids are in `which`, parted by commas, or `all` of its own."""
+    return awaited(me.start("restrict", asset_id, reason, lift=True, which=which, all=all))
 
 
 class Place(Body):
@@ -52,9 +58,10 @@ class NewCollection(Body):
     id: Text
     title: Text
     parent: Text | None = None
+    retitle: bool = False
 
 
 @router.post("/collections", responses=of_a_job(CurationResult))
 def add_collection(me: Annotated[Caller, by_token("add_collection")], new: NewCollection) -> Response:
-    """Adds a collection, or gives one a new title."""
-    return awaited(me.start("add_collection", new.id, new.title, new.parent))
+    """Adds a collection. An id in use is refused, unless `retitle` asks to give that collection the title."""
+    return awaited(me.start("add_collection", new.id, new.title, new.parent, retitle=new.retitle))

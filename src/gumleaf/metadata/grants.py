@@ -1,0 +1,92 @@
+"""The restrictions that one PREMIS rights statement makes."""
+
+import calendar
+import json
+import re
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+
+from gumleaf.base.clock import now
+from gumleaf.metadata import rights
+from gumleaf.metadata.rights import UNKNOWN, Grant, Statement, Term
+from gumleaf.metadata.xml import Element
+from gumleaf.model.curation import INFERRED, Restriction
+
+_HANDING_OUT = re.compile(r"disseminat|publish|publicat|access|display|^(unknown|all|any)?$", re.IGNORECASE)
+_KEEPING = re.compile(r"(delet|migrat|modif|replicat|preserv|normali[sz]|transform|retain|stor)\w*", re.IGNORECASE)
+"""Acts that an archive does for itself. Any other, such as `use`, may be what a retrieval is for."""
+_ALLOWING = re.compile(r"allow(ed)?|none|no restrictions?|unrestricted|open( access)?", re.IGNORECASE)
+_MAX_REASON = 500
+_DAY = timedelta(days=1)
+
+
+def restrictions_of(element: Element) -> Iterator[Restriction]:
+    """Of a `rightsStatement`."""
+    own_key = rights.own_key_of(element)
+    for statement in rights.read(element, lambda _name, _doubt: None):
+        grants = [grant for grant in statement.grants if not _KEEPING.fullmatch(grant.act)]
+        for grant in filter(_forbids, grants):
+            term = _term_of(statement, grant)
+            since, until = day(term.start, is_last=False), day(term.end, is_last=True)
+            if since and until and until < since:
+                since = until = None
+            said = f"{', '.join(grant.restrictions) or 'Restrict'} {grant.act}"
+            reason = _reason(statement, grant, "" if own_key else said)
+            key = ("" if _HANDING_OUT.search(grant.act) else INFERRED) + _key(reason, term.start, term.end)
+            yield Restriction(key=own_key or key, reason=reason[:_MAX_REASON], since=since, until=until)
+        allowing = [grant for grant in grants if not _forbids(grant)]
+        for act in dict.fromkeys(grant.act for grant in allowing):
+            alike = [grant for grant in allowing if grant.act == act]
+            reason = _reason(statement, alike[0], f"Allow {act} only within the term of its grant")
+            yield from outside((grant.term_of_grant for grant in alike), reason)
+
+
+def _reason(statement: Statement, grant: Grant, said: str) -> str:
+    first = said and f"{statement.basis or 'Rights'}: {said}".strip()
+    return "; ".join(filter(None, [first, *grant.notes, *statement.notes, statement.terms, statement.citation]))
+
+
+def _forbids(grant: Grant) -> bool:
+    return grant.term_of_restriction != Term() or not all(map(_ALLOWING.fullmatch, grant.restrictions))
+
+
+def _term_of(statement: Statement, grant: Grant) -> Term:
+    """Before PREMIS 2.2 a refusal had only a term of grant. The end of a conditional grant frees nothing."""
+    terms = [grant.term_of_restriction]
+    if grant.restrictions == ("Disallow",):
+        terms += [grant.term_of_grant, statement.applies]
+    return next((term for term in terms if term != Term()), Term())
+
+
+def outside(permitted: Iterable[Term], reason: str) -> Iterator[Restriction]:
+    """For the days to come that none of these terms has. A term with an unclear date permits nothing."""
+    clear = (term for term in permitted if UNKNOWN not in (term.start, term.end))
+    spans = ((day(one.start, is_last=False) or date.min, day(one.end, is_last=True) or date.max) for one in clear)
+    since = None
+    for first, last in sorted(span for span in spans if span[0] <= span[1]):
+        if first > max(since or date.min, now().date()):
+            yield inferred(reason, since, first - _DAY)
+        if last == date.max:
+            return
+        since = max(since or date.min, last + _DAY)
+    yield inferred(reason, since)
+
+
+def inferred(reason: str, since: date | None = None, until: date | None = None) -> Restriction:
+    key = INFERRED + _key(reason, str(since), str(until))
+    return Restriction(key=key, reason=reason[:_MAX_REASON], since=since, until=until)
+
+
+def _key(*said: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(said)))
+
+
+def day(text: str, *, is_last: bool) -> date | None:
+    """Of a year, a month or a day. None for a date that is open or unknown."""
+    with suppress(ValueError):
+        year, month, day = (*map(int, text.split("-")), 0, 0)[:3]
+        month = month or (12 if is_last else 1)
+        return date(year, month, day or (calendar.monthrange(year, month)[1] if is_last else 1))
+    return None

@@ -1,0 +1,138 @@
+"""Rights that forbid nothing in so many words, and rights that gumleaf cannot read."""
+
+import pytest
+
+from gumleaf.aip.reader import temporary_mets
+from gumleaf.metadata import restrictions, writing
+from gumleaf.metadata.content import Content, PlacedMets
+from tests.access.test_restrictions import outcome
+from tests.released import holdings_2 as given
+from tests.sip.test_archivematica import transfer
+from tests.support.packages import FILES, mets, native
+from tests.support.site import codes
+
+ALWAYS = [(None, None)]
+
+
+def terms(extra):
+    placed = PlacedMets(temporary_mets([mets(extra=extra)], "mets.xml"), Content(list, lambda _: None))
+    return [(one.since and str(one.since), one.until and str(one.until)) for one in restrictions.stated(placed, ())]
+
+
+def rights_section(body):
+    return f'<amdSec><rightsMD ID="R"><mdWrap MDTYPE="OTHER"><xmlData>{body}</xmlData></mdWrap></rightsMD></amdSec>'
+
+
+@pytest.mark.parametrize(
+    ("grants", "expected"),
+    [
+        ([("disseminate", "Allow", "2150-01-01", "OPEN")], [(None, "2149-12-31")]),
+        ([("use", "Allow", "2000", "2010")], [("2011-01-01", None)]),
+        ([("publish", "Allow", "2000", "2010"), ("publish", "Allow", "2011", "OPEN")], []),
+        ([("publish", "Allow", "2150", "2160")], [(None, "2149-12-31"), ("2161-01-01", None)]),
+        ([("publish", "Allow", "some day", "")], ALWAYS),
+        ([("publish", "Allow", "2000", "9999")], []),
+        ([("migrate", "Allow", "2150", "")], []),
+        ([("use", "Disallow", "", "")], ALWAYS),
+        ([("Vervielfältigen", "Conditional", "", "")], ALWAYS),
+        ([("replicate", "Disallow", "", "")], []),
+    ],
+)
+def test_an_act_is_closed_outside_the_term_of_its_grant_and_where_it_is_disallowed(grants, expected):
+    granted = "".join(
+        f"<rightsGranted><act>{act}</act><restriction>{restriction}</restriction><termOfGrant><startDate>{start}"
+        f"</startDate><endDate>{end}</endDate></termOfGrant></rightsGranted>"
+        for act, restriction, start, end in grants
+    )
+    assert terms(rights_section(f'<rightsStatement xmlns="urn:p">{granted}</rightsStatement>')) == expected
+
+
+@pytest.mark.parametrize(
+    ("context", "display", "expected"),
+    [
+        ('"GENERAL PUBLIC"', "true", []),
+        ('"GENERAL PUBLIC" start-date="2150-06-01"', "true", [(None, "2150-05-31")]),
+        ('"GENERAL PUBLIC" end-date="2150-06-01"', "true", [("2150-06-02", None)]),
+        ('"GENERAL PUBLIC"', "false", ALWAYS),
+        ('"MANAGED GRP"', "true", ALWAYS),
+    ],
+)
+def test_an_access_policy_is_closed_unless_the_public_may_read(context, display, expected):
+    policy = f'<Context CONTEXTCLASS={context}><Permissions DISPLAY="{display}"/></Context>'
+    assert terms(rights_section(f'<RightsDeclarationMD xmlns="urn:r">{policy}</RightsDeclarationMD>')) == expected
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"embargo until": "2150"}, [(None, "2150-12-31")]),
+        ({"Embargo_Until": "03/05/2150"}, [(None, "2150-05-03")]),
+        ({"local.embargo.lift": "1 March 2150"}, [(None, "2150-03-01")]),
+        ({"embargo": "the donor's death"}, ALWAYS),
+        ({"embargo start": "2001"}, ALWAYS),
+        ({"access": "Closed until 2150."}, [(None, "2150-12-31")]),
+        ({"access": "Open from 2150"}, [(None, "2150-12-31")]),
+        ({"access": "embargoed", "embargo until": "2150"}, [(None, "2150-12-31")]),
+        ({"access": "embargoed", "embargo until": "2001"}, []),
+        ({"rights": "info:eu-repo/semantics/closedAccess"}, ALWAYS),
+        ({"restricted": "yes"}, ALWAYS),
+        *(({"access": said}, ALWAYS) for said in ("staff", "no", "not public", "Open to family", "Closed in 1999")),
+        *(({"access": said}, []) for said in ("Open", "public", "No restrictions", "Open to the public", "n/a")),
+        ({"embargo": "none", "restricted": "No", "accession": "12", "access points": "Ferries"}, []),
+        ({"rights": "Reuse is restricted", "use restrictions": "Ask first", "subject": "Embargo of 1807"}, []),
+    ],
+)
+def test_a_field_about_access_is_closed_unless_it_is_plainly_open(fields, expected):
+    sections = writing.description_sections({name: [value] for name, value in fields.items()})
+    assert (
+        terms("".join(f'<dmdSec ID="X{n}">{"".join(one.body)}</dmdSec>' for n, one in enumerate(sections))) == expected
+    )
+
+
+@pytest.mark.parametrize(("element", "expected"), [("accessRights", ALWAYS), ("license", [])])
+def test_of_the_terms_that_are_shown_as_rights_only_those_about_access_restrict(element, expected):
+    said = f'<{element} xmlns="http://purl.org/dc/terms/">Staff only</{element}>'
+    assert terms(f'<dmdSec ID="X"><mdWrap MDTYPE="DC"><xmlData>{said}</xmlData></mdWrap></dmdSec>') == expected
+
+
+def test_a_grant_that_starts_later_and_a_dspace_embargo_restrict_their_files_and_say_so(site):
+    for id, members, path in (("d", given.GRANTED_LATER, "objects/diary.txt"), ("t", given.THESIS, "thesis.txt")):
+        warnings = site.store(members, id=id).warnings
+        assert [one.path for one in warnings if one.code == "restricted"] == [path]
+        assert outcome(site, id, file=path) == "restricted"
+    assert outcome(site, "d", file="objects/cover.txt") == "delivered"
+
+
+def test_a_field_restricts_whichever_way_it_comes_in_and_stays_lifted(site):
+    folder = site.package({"items.csv": b"id,Embargo until\nrow,2150\nfree,\n", "row/a": b"a", "free/a": b"b"}, "sent")
+    site.batch(folder, folder / "items.csv")
+    site.store(native(id="given"), fields={"access": "closed"})
+    for id in ("edited", "packed"):
+        site.store(FILES, id=id)
+    site.edit("edited", fields={"access": "staff only"})
+    site.store(FILES | {"more": b"More"}, id="packed", fields={"access": "closed"})
+    assert [outcome(site, id) for id in ("row", "given", "edited", "packed")] == ["restricted"] * 4
+    site.restrict("edited", lift=True)
+    site.edit("edited", fields={"title": "Another"})
+    assert [outcome(site, id) for id in ("edited", "free")] == ["delivered"] * 2
+
+
+def test_the_field_of_a_file_restricts_only_that_file_even_once_it_has_gone(site):
+    sheet = "filename,access\nobjects/log.txt,closed\nobjects/charts/north.txt,closed\n"
+    site.store(transfer(metadata=sheet), id="t")
+    site.edit("t", remove="objects/log.txt")
+    site.edit("t", fields={"title": "Another"})
+    charts = ("objects/charts/north.txt", "objects/charts/south.txt")
+    assert [outcome(site, "t", file=path) for path in charts] == ["restricted", "delivered"]
+
+
+@pytest.mark.parametrize(
+    ("prose", "expected", "warnings"),
+    [
+        ("Siehe Vertrag", "delivered", ["value-ambiguous"]),
+        ("Under embargo, see the deed", "restricted", ["restricted", "value-ambiguous"]),
+    ],
+)
+def test_rights_that_cannot_be_read_are_never_passed_over_in_silence(site, prose, expected, warnings):
+    result = site.store(native(extra=rights_section(f'<terms xmlns="urn:other">{prose}</terms>')))
+    assert (outcome(site), codes(result.warnings)) == (expected, warnings)
