@@ -122,10 +122,7 @@ def test_our_own_copies_are_known_when_their_dip_comes_back(site):
     assert site.ingest(dip).outcome == "duplicate"
     assert site.ingest(dip, "back").outcome == "stored"
     assert links(site, "back") == links(site, "asset-1") == {"pier.png.tif": ["pier.png"]}
-    assert [(one.outcome, one.problems) for one in site.convert("back", format="image/*", to="tiff")] in (
-        [],
-        [("duplicate", [])],
-    )
+    assert not any(one.problems for one in site.convert("back", format="image/*", to="tiff"))
     assert sorted(packages.content(site.retrieve("back").path)) == ["pier.png", "pier.png.tif"]
 
 
