@@ -17,6 +17,7 @@ from gumleaf.catalogue import details, file_listing, folders, log
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.collections import Collection
 from gumleaf.catalogue.collections import listed as listed_collections
+from gumleaf.catalogue.curation import is_being_upgraded
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.model import actors, edits
 from gumleaf.model.actors import Actor, acting_as
@@ -360,7 +361,11 @@ class Archive:
     ) -> Hits:
         """Assets that match, best first. On the result, `total` counts all of them and `notes` names unknown fields."""
         filters = searching.Filters(field, format, _date(since), _date(until), virus_scan, collection)
-        with self._catalogue().reading() as connection:
+        if is_being_upgraded(catalogue := self._catalogue()):  # No text is found before its rights have been read.
+            from gumleaf.preservation import upgrading
+
+            upgrading.go_on(self._repository(), seconds=3)
+        with catalogue.reading() as connection:
             return searching.search(connection, query, filters, limit, offset)
 
     @_operation
@@ -471,12 +476,13 @@ class Archive:
         return verify(self._repository())
 
     @_operation
-    def add_collection(self, id: str, title: str, parent: str | None = None) -> CurationResult:
-        """Adds a collection, or gives one a new title. Raises ContentError if an asset has the id."""
+    def add_collection(self, id: str, title: str, parent: str | None = None, *, retitle: bool = True) -> CurationResult:
+        """Adds a collection, or with `retitle` gives one a new title. Raises ContentError if the id is taken."""
         with self._running():
             from gumleaf.flows.curating import add_collection
 
-            return self._invoke(add_collection, _text(id), _text(title), parent and _text(parent), str(self.home))
+            above = parent and _text(parent)
+            return self._invoke(add_collection, _text(id), _text(title), above, str(self.home), retitle)
 
     @_operation
     def collections(self, *, with_totals: bool = True) -> Table[Collection]:
@@ -494,14 +500,26 @@ class Archive:
 
     @_operation
     def restrict(
-        self, id: str, reason: str = "", *, until: date | str | None = None, lift: bool = False
+        self,
+        id: str,
+        reason: str = "",
+        *,
+        until: date | str | None = None,
+        lift: bool = False,
+        which: str | None = None,
+        all: bool = False,
     ) -> CurationResult:
-        """Keeps an asset or a collection from being retrieved, through the day `until`. `lift` ends that."""
+        """Keeps an asset or a collection from being retrieved, through the day `until`.
+
+        `lift` ends its only restriction, or those whose ids are in `which`, parted by spaces, or `all` of its own.
+        """
+        if which is not None and not which.strip(", "):
+            raise UsageError("Give the id of the restriction to lift.")
         last_day = _date(until)
         with self._running():
             from gumleaf.flows.curating import restrict
 
-            return self._invoke(restrict, _text(id), _text(reason), last_day, lift, str(self.home))
+            return self._invoke(restrict, _text(id), _text(reason), last_day, lift, str(self.home), which, all)
 
     @_operation
     def report(self) -> "Report":

@@ -168,12 +168,12 @@ def test_rights_of_every_basis_are_valid_premis_and_linked_to_what_they_are_abou
     assert [grant[0] for grant in grants_of(document, "objects/log.txt")] == ["copyright", "license"]
     assert grants_of(document, "objects/charts/south.txt") == [["statute", "Disallow", "OPEN", "2040-12", "Why"]]
     assert [grant[0] for grant in grants_of(document, None)] == ["policy"]
-    assert (
-        len(document.findall(".//p:termOfRestriction", NAMES)) == len(document.findall(".//p:termOfGrant", NAMES)) == 2
-    )
+    for term in ("termOfRestriction", "termOfGrant"):
+        assert len(document.xpath(f"//m:rightsMD[starts-with(@ID, 'AMD')]//p:{term}", namespaces=NAMES)) == 2
     assert_valid_xml(etree.tostring(document), shared / "schemas/mets.xsd")
     for statement in document.iterfind(".//p:rightsStatement", NAMES):
         assert_valid_xml(etree.tostring(statement), shared / "schemas/premis-v3-0.xsd")
+    for statement in document.xpath("//m:rightsMD[starts-with(@ID, 'AMD')]//p:rightsStatement", namespaces=NAMES):
         assert all(value in "".join(statement.itertext()) for value in ("held", "Terms", "Act 3", "A & B", "deed"))
 
 
@@ -261,7 +261,7 @@ def test_the_history_of_an_aip_does_not_grow_with_its_files(site):
 
 
 def without_its_kind(version):
-    return evolve(version, message=version.message.replace(", content,", ""))
+    return evolve(version, message=version.message.replace(", content, format 3,", ""))
 
 
 def test_what_format_1_stored_as_mere_files_is_described_by_a_rebuild_and_not_stored_again(site, monkeypatch):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, literal, select, tuple_
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import curation, damage, deletions, fields, findings, index, log, verdicts
+from gumleaf.catalogue import curation, damage, deletions, fields, findings, index, links, log, verdicts
 from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
@@ -76,6 +76,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
             "start": file.offset,
             "sha256": file.sha256,
             "scan": file.scan,
+            "made_from": links.as_column(file),
             **findings.derivation_columns(file),
             **findings.format_columns(file),
             **findings.validity_columns(file),
@@ -187,7 +188,8 @@ def files_of(catalogue: Catalogue, asset_id: str, version: int, *, with_withdraw
 
 def _as_record(row: Any) -> FileRecord:
     place = row.path, "", row.mtime_ns, row.size, row.start, {"sha256": row.sha256}
-    return FileRecord("content", *place, tar=row.tar, derived_from=findings.derivation_in(row))
+    derivation = findings.derivation_in(row)
+    return FileRecord("content", *place, tar=row.tar, derived_from=derivation, made_from=links.in_row(row))
 
 
 def least_tar_sizes(connection: Connection, asset_id: str) -> dict[int, int]:

@@ -63,6 +63,8 @@ assets = Table(
     Column("collection_id", Text, nullable=True),
     # The digest of the record of the commit whose collection and restrictions these are.
     Column("curation_of", Text, nullable=True),
+    # An earlier gumleaf catalogued it, and its restrictions and the links of its copies are yet to be read again.
+    Column("is_outdated", Boolean, nullable=False, server_default=false()),
     Index("assets_collection", "collection_id"),
     Index("assets_checked", "checked"),
     Index(
@@ -125,6 +127,7 @@ files = Table(
     Column("validity", Text, nullable=False, server_default="unchecked"),
     Column("validation", Text, nullable=True),  # As JSON, and so is the next.
     Column("derivation", Text, nullable=True),
+    Column("made_from", Text, nullable=True),  # As a JSON list of [path, sha256]. Null if there are none.
     Index("files_position", "asset_id", "version", "position"),
     Index("files_sha256", "sha256", "asset_id", "version"),
 )

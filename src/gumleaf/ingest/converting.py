@@ -115,11 +115,11 @@ def _wanted(
     listing = Spool(file for file in findings.current_files(reader) if file.role == "content")
     by_path = DiskDict((names.nfc(file.path), file) for file in listing)
     for file in listing:
-        if file.derived_from or not (file.format and formats.matches(file.format, [pattern])):
+        if file.made_from or not (file.format and formats.matches(file.format, [pattern])):
             continue
         there = by_path.get(path := names.nfc(file.path + target.extension))
         earlier = there.derived_from if there else None
-        if (earlier and earlier.sha256 == file.sha256 and earlier.metadata_compared) or any(
+        if (there and file.identity in there.made_from and (not earlier or earlier.metadata_compared)) or any(
             r.covers(file.path, file.sha256, file.size) for r in requests
         ):
             continue

@@ -46,7 +46,7 @@ class Inheritance(Additions):
         for section, tokens in self._stored.subtrees(lambda part: mets.own(part, *administrative)):
             # A rights statement is replaced only by its like, so no new package can end a restriction.
             source = rights.identifier_in(section) or marks.source_of(section)
-            is_from_a_dip = section.get("ID") == marks.RESTRICTIONS
+            is_from_a_dip = section.get("ID", "").startswith(marks.RESTRICTIONS)
             if not (source and source in replaced) and not is_from_a_dip and self._keep(section):
                 yield from chain(["<amdSec>"], serialised(tokens, NAMESPACES), ["</amdSec>\n"])
         if self._kept:

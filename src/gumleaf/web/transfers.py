@@ -19,6 +19,7 @@ from gumleaf.base.streams import CHUNK, coalesced
 from gumleaf.model import names
 from gumleaf.model.findings import extension_of
 from gumleaf.model.results import RetrieveResult
+from gumleaf.preservation import downloads
 from gumleaf.web.callers import Caller
 from gumleaf.web.jobs import Job
 
@@ -133,6 +134,8 @@ def dip_of(job: Job) -> Response:
     result = job.result() if job.has_ended() else None
     if not isinstance(result, RetrieveResult) or result.path is None:
         raise unknown("This job has nothing to download.")
+    if downloads.has_closed(result.path.parent):
+        raise HTTPException(403, "A restriction has started since this download was made.")
     try:
         status = os.stat(result.path)
     except FileNotFoundError:

@@ -1,7 +1,7 @@
-"""What files were made from, and words and dates as they are read today."""
+"""What files were made from, which are beyond mending, and words and dates as they are read today."""
 
 from alembic import op
-from sqlalchemy import Column, Index, Integer, Text
+from sqlalchemy import BigInteger, Boolean, Column, DateTime, Index, Integer, Text, false
 
 from gumleaf.catalogue.reindexing import reindex
 
@@ -10,6 +10,33 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    _links_and_rights()
+    _lost_files()
+    _words_and_periods()
+
+
+def _links_and_rights() -> None:
+    """Only storage has them, so each asset is marked to be read again."""
+    op.add_column("files", Column("made_from", Text, nullable=True))
+    op.add_column("assets", Column("is_outdated", Boolean, nullable=False, server_default=false()))
+    op.execute("UPDATE assets SET is_outdated = true")
+    op.execute("INSERT INTO facts (key, value) SELECT 'upgraded to', '' WHERE EXISTS (SELECT 1 FROM assets)")
+
+
+def _lost_files() -> None:
+    op.create_table(
+        "lost_files",
+        Column("asset_id", Text, primary_key=True),
+        Column("version", Integer, primary_key=True),
+        Column("sha256", Text, primary_key=True),
+        Column("start", BigInteger, primary_key=True),
+        Column("found", DateTime, nullable=False),
+    )
+    # The next audit takes these first, and finds which of their files are beyond mending.
+    op.execute("UPDATE assets SET checked = '1970-01-01 00:00:00.000000' WHERE audit_outcome = 'damaged'")
+
+
+def _words_and_periods() -> None:
     op.drop_table("periods")
     op.create_table(
         "periods",
