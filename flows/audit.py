@@ -15,7 +15,7 @@ from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
 from gumleaf.model.results import AuditResult, Table
 from gumleaf.preservation import rebuild as rebuilding
-from gumleaf.preservation.audit_selection import audit_round
+from gumleaf.preservation.audit_selection import audit_round, with_their_members
 from gumleaf.preservation.rebuild import RebuildResult
 from gumleaf.repository import Repository
 
@@ -31,7 +31,7 @@ def audit(
     """Reads every copy of the longest-unchecked assets, and repairs what is damaged from a good copy or parity.
 
     Args:
-        ids: External ids or asset ids. Empty for the longest-unchecked assets, within the budget.
+        ids: Assets, or collections with all below them. Empty for the longest-unchecked assets, within the budget.
         all: Check every asset in the catalogue and in storage.
         max_seconds: Start no further asset after this time. Empty for the setting audit.max_seconds.
         max_bytes: Start no further asset after reading this much. Empty for the setting audit.max_bytes.
@@ -45,6 +45,8 @@ def audit(
                 log_entries.record_audit(run.repository, result, run.actor.name, started)
             announce(run, result)
             results.append(result)
+        if ids:  # The log has what was found of each object by itself.
+            results = list(with_their_members(run.repository, results))
         counts = Counter(result.outcome for result in results)
         summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing to check"
         worst = next((outcome for outcome in ("damaged", "unchecked", "repaired", "cold") if outcome in counts), "good")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, case, exists, func, or_, select
 
 from gumleaf.base.clock import now
 from gumleaf.base.problems import unknown
@@ -30,6 +30,8 @@ class Collection(Value):
     assets: int
     files: int
     bytes: int
+    damaged: int
+    """How many of its assets have a damaged copy."""
     restricted: bool
     """Whether a restriction on it, or on one above it, is in force."""
     asset_id: str
@@ -37,6 +39,18 @@ class Collection(Value):
 
 def is_collection(connection: Connection, asset_id: str) -> bool:
     return bool(connection.scalar(select(assets.c.is_collection).where(assets.c.asset_id == asset_id)))
+
+
+def holder_of(connection: Connection, asset_id: str) -> str | None:
+    """The asset id of the collection that this lies in."""
+    found: str | None = connection.scalar(select(assets.c.collection_id).where(assets.c.asset_id == asset_id))
+    return found
+
+
+def outcomes_within(connection: Connection, asset_id: str) -> dict[str | None, int]:
+    """How many in and below a collection have each outcome of an audit."""
+    query = select(assets.c.audit_outcome, func.count()).where(is_within(connection, asset_id))
+    return {row[0]: row[1] for row in connection.execute(query.group_by(assets.c.audit_outcome))}
 
 
 def is_within(connection: Connection, either_id: str) -> ColumnElement[bool]:
@@ -56,7 +70,7 @@ def members(catalogue: Catalogue, asset_id: str) -> Iterator[str]:
         if not is_collection(connection, asset_id):
             return
         query = select(assets.c.asset_id).where(is_within(connection, asset_id))
-    yield from (row[0] for row in in_pages(catalogue, query, assets.c.number))
+    yield from (row[0] for row in in_pages(catalogue, query, assets.c.asset_id))
 
 
 def listed(connection: Connection, *, with_totals: bool = True) -> Table[Collection]:
@@ -66,10 +80,11 @@ def listed(connection: Connection, *, with_totals: bool = True) -> Table[Collect
     columns = (assets.c[name] for name in ("asset_id", "external_id", "title", "collection", "collection_id"))
     query = select(*columns, exists().where(*own).label("restricted")).where(assets.c.is_collection)
     rows = {row.asset_id: row for row in connection.execute(query)}
-    sums = select(assets.c.collection_id, func.count(), func.sum(assets.c.files), func.sum(assets.c.bytes))
+    damaged = func.count(case((assets.c.audit_outcome == "damaged", 1)))
+    sums = select(assets.c.collection_id, func.count(), func.sum(assets.c.files), func.sum(assets.c.bytes), damaged)
     members = sums.where(IS_ASSET, assets.c.collection_id.is_not(None)).group_by(assets.c.collection_id)
     lines = {asset_id: _line_down_to(asset_id, rows) for asset_id in rows}
-    totals = defaultdict[str, list[int]](lambda: [0, 0, 0])
+    totals = defaultdict[str, list[int]](lambda: [0, 0, 0, 0])
     for collection_id, *numbers in connection.execute(members) if with_totals else ():
         for above in lines.get(collection_id, ()):
             totals[above.asset_id] = [a + int(b) for a, b in zip(totals[above.asset_id], numbers, strict=True)]
@@ -82,6 +97,7 @@ def listed(connection: Connection, *, with_totals: bool = True) -> Table[Collect
             assets=totals[asset_id][0],
             files=totals[asset_id][1],
             bytes=totals[asset_id][2],
+            damaged=totals[asset_id][3],
             restricted=any(one.restricted for one in line),
             asset_id=asset_id,
         )

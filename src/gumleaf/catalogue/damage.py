@@ -3,18 +3,28 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, func, select, union, update
+from sqlalchemy import Connection, and_, delete, exists, func, insert, literal, select, union, update
 
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import Code
+from gumleaf.base.spill import batched
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.events import add_events
-from gumleaf.catalogue.tables import assets, copies, events
+from gumleaf.catalogue.tables import Utc, assets, copies, events, files, lost_files
+from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Event
 from gumleaf.model.results import AuditResult
 
 _BEFORE_ALL_OTHERS = EPOCH
+_PLACE = ("asset_id", "version", "sha256", "start")
+IS_BEYOND_MENDING = and_(
+    files.c.asset_id.in_(select(lost_files.c.asset_id)),  # This spares nearly every file the look-up.
+    exists().where(*(lost_files.c[name] == files.c[name] for name in _PLACE)),
+).label("beyond_mending")
+"""Of a row of the files."""
+AS_SHOWN = {"validity": "damaged", "reason": "No copy has its stored bytes whole, and it cannot be mended"}
+"""Of such a file, in place of what was found when it was sound."""
 
 
 def record_damage(connection: Connection, asset_id: str, locations: Iterable[str], cause: str) -> None:
@@ -33,6 +43,30 @@ def record_finding(connection: Connection, asset_id: str, detail: str) -> None:
     if not connection.scalar(select(func.count()).where(events.c.asset_id == asset_id, events.c.detail == detail)):
         event = Event(type="fixity check", at=now(), outcome="damaged", detail=detail, agent=SOFTWARE)
         add_events(connection, asset_id, [event])
+
+
+def record_lost_files(connection: Connection, asset_id: str, lost: Iterable[tuple[int, FileRecord]]) -> None:
+    """Each with its version. They are kept apart from the files, so that a rebuild does not make them look sound."""
+    for batch in batched(lost, 5000):
+        places = {(asset_id, version, file.sha256, file.offset) for version, file in batch}
+        upsert(connection, lost_files, *(dict(zip(_PLACE, one, strict=True), found=now()) for one in places))
+
+
+def record_lost_versions(connection: Connection, asset_id: str, last_intact: int) -> None:
+    connection.execute(delete(lost_files).where(lost_files.c.asset_id == asset_id, lost_files.c.version > last_intact))
+    gone = select(*(files.c[name] for name in _PLACE), literal(now(), Utc)).distinct()
+    gone = gone.where(files.c.asset_id == asset_id, files.c.version > last_intact)
+    connection.execute(insert(lost_files).from_select([*_PLACE, "found"], gone))
+
+
+def forget_lost_files(connection: Connection, asset_id: str, only: FileRecord | None = None) -> None:
+    same_bytes = [lost_files.c.sha256 == only.sha256, lost_files.c.start == only.offset] if only else []
+    connection.execute(delete(lost_files).where(lost_files.c.asset_id == asset_id, *same_bytes))
+
+
+def is_lost(connection: Connection, asset_id: str, version: int, file: FileRecord) -> bool:
+    place = zip(_PLACE, (asset_id, version, file.sha256, file.offset), strict=True)
+    return bool(connection.scalar(select(exists().where(*(lost_files.c[name] == value for name, value in place)))))
 
 
 def audit_first(connection: Connection, asset_id: str) -> None:

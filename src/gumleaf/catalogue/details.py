@@ -11,7 +11,7 @@ from sqlalchemy import Connection, func, select
 
 from gumleaf.base.clock import from_ns
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import curation, deletions, fields, findings, holdings, tables
+from gumleaf.catalogue import collections, curation, damage, deletions, disputes, fields, findings, holdings, tables
 from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.curation import ShownRestriction
 from gumleaf.catalogue.database import Catalogue, in_pages
@@ -58,6 +58,8 @@ class File(Value):
     lossless: bool | None
     copy_note: str | None
     withdrawn: bool = False
+    beyond_mending: bool = False
+    """Its validity is then `damaged`, whatever it was when it was stored."""
 
 
 @frozen
@@ -99,6 +101,9 @@ class AssetDetail(Asset):
     restrictions: Table[ShownRestriction] | LongTable[ShownRestriction]
     last_audit: datetime | None
     audit_outcome: str | None
+    """A collection is `damaged` while anything in or below it is."""
+    disputed_versions: list[int]
+    """Those whose package does not match a checksum file that came after it was stored."""
     versions: Table[Revision]
     contents_version: int
     contents: Table[File] | LongTable[File]
@@ -189,14 +194,17 @@ def show(
 
         versions, events = rows(tables.commits, Revision, "number"), rows(tables.events, Happening, "at", "id")
         copies = Table(copy for copy in rows(tables.copies, Copy, "location") if copy.location in locations)
-        described = fields.of(connection, asset_id)
+        described, known = fields.of(connection, asset_id), dict(row._mapping)
+        if row.is_collection and "damaged" in collections.outcomes_within(connection, asset_id):
+            known["audit_outcome"] = "damaged"
         shown = row.version if version is None else version
         _require_version(connection, asset_id, shown)
         of_version = tables.files.c.asset_id == asset_id, tables.files.c.version == shown
         total = (connection.scalar(select(func.count()).where(*of_version)) or 0) if with_files else 0
     read = partial(_files, catalogue, asset_id, shown, withdrawn)
     detail = AssetDetail(
-        **row._mapping,
+        **known,
+        disputed_versions=disputes.disputed_versions((one.type, one.outcome, one.detail) for one in events),
         withdrawn=withdrawn.is_the_whole,
         withdrawn_files=sorted(withdrawn.paths),
         fields=described,
@@ -238,15 +246,20 @@ def _require_version(connection: Connection, asset_id: str, version: int) -> Non
 def _files(catalogue: Catalogue, asset_id: str, version: int, withdrawn: _Withdrawn) -> Iterator[File]:
     """In the order of their paths."""
     files = tables.files
-    query = select(files).where(files.c.asset_id == asset_id, files.c.version == version)
+    query = select(files, damage.IS_BEYOND_MENDING).where(files.c.asset_id == asset_id, files.c.version == version)
     for file in map(as_file, in_pages(catalogue, query, files.c.position)):
         yield evolve(file, withdrawn=True) if withdrawn.covers(file) else file
 
 
 def as_file(row: Any) -> File:
     modified = from_ns(row.mtime_ns)
-    known = findings.shown(row)
-    return File(row.path, row.size, modified, row.format, row.puid, row.mime, row.scan, row.sha256, **known)
+    return File(row.path, row.size, modified, row.format, row.puid, row.mime, row.scan, row.sha256, **condition_of(row))
+
+
+def condition_of(row: Any) -> dict[str, Any]:
+    """From a row of the files that has `IS_BEYOND_MENDING` too."""
+    is_lost = bool(row.beyond_mending)
+    return findings.shown(row) | (damage.AS_SHOWN if is_lost else {}) | {"beyond_mending": is_lost}
 
 
 def diff(catalogue: Catalogue, either_id: str, old: int, new: int, *, with_withdrawn: bool) -> Table[Change]:

@@ -7,8 +7,9 @@ from itertools import chain, islice
 
 from attrs import evolve
 
-from gumleaf.base.problems import GumleafError, Problem, SystemFault, isolated, unknown
-from gumleaf.catalogue import damage, holdings, totals
+from gumleaf.base.problems import Code, GumleafError, Problem, SystemFault, isolated, unknown
+from gumleaf.base.text import count
+from gumleaf.catalogue import collections, damage, holdings, totals
 from gumleaf.model import actors, ids
 from gumleaf.model.results import AuditResult
 from gumleaf.preservation import audit, protecting, reconciling, recovery, witnesses
@@ -30,7 +31,8 @@ def audit_round(
         budget = repository.settings.audit
         max_seconds = budget.max_seconds if max_seconds is None else max_seconds
         max_bytes = budget.max_bytes if max_bytes is None else max_bytes
-    first = [_asset_named(repository, locations, name) for name in names]
+    named = [_asset_named(repository, locations, name) for name in names]
+    first = [one for asset_id in named for one in (*collections.members(repository.catalogue, asset_id), asset_id)]
     others: Iterator[str] = iter(())
     if everything or not names:
         # A catalogue that was lost or is stale must not make for a spotless audit.
@@ -58,6 +60,21 @@ def audit_round(
             return
     if has_usual_budget and checked:
         totals.record_audit_pace(repository.catalogue, "all")
+
+
+def with_their_members(repository: Repository, results: list[AuditResult]) -> Iterator[AuditResult]:
+    """For an audit of named assets. A collection is no better than what lies in and below it."""
+    for result in results:
+        with repository.catalogue.reading() as connection:
+            is_collection = collections.is_collection(connection, result.asset_id)
+            within = collections.outcomes_within(connection, result.asset_id) if is_collection else {}
+        if damaged := within.get("damaged"):
+            problem = Problem(Code.COPY_DAMAGED, "", f"In or below this collection: {count(damaged, 'damaged asset')}.")
+            yield evolve(result, outcome="damaged", problems=[*result.problems, problem])
+        elif result.outcome != "damaged" and ("unchecked" in within or None in within):
+            yield evolve(result, outcome="unchecked")
+        else:
+            yield result
 
 
 def _spread_deletions(repository: Repository, locations: Locations, problems: list[Problem]) -> list[str]:
