@@ -14,6 +14,25 @@ DUBLIN_CORE = (
     "title", "creator", "subject", "description", "publisher", "contributor", "date", "type", "format", "identifier",
     "source", "language", "relation", "coverage", "rights",
 )  # fmt: skip
+_REFINEMENTS = {
+    "date": "created issued datecopyrighted",
+    "description": "abstract tableofcontents",
+    "coverage": "spatial temporal",
+    "rights": "license accessrights",
+    "format": "extent medium",
+    "identifier": "bibliographiccitation",
+    "relation": "ispartof haspart isversionof hasversion isformatof hasformat references isreferencedby replaces "
+    "isreplacedby requires isrequiredby conformsto",
+}
+_ELEMENT_OF = {term: element for element, terms in _REFINEMENTS.items() for term in terms.split()}
+_OF_DSPACE = {
+    ("contributor", "author"): "creator",
+    ("title", "alternative"): "alternative",
+    ("description", "provenance"): "provenance",
+    ("date", "accessioned"): "accessioned",
+    ("date", "available"): "available",
+    ("date", "updated"): "modified",
+}
 _PREFIX = re.compile(r"^(dc|dcterms) ?[.:_ ] ?(?=\w)")
 _DATE = re.compile(r"date(\..*)?|(date[ _-]?)?(created|issued)|date[ _-]?copyrighted|creation[ _-]?date")
 
@@ -21,6 +40,11 @@ _DATE = re.compile(r"date(\..*)?|(date[ _-]?)?(created|issued)|date[ _-]?copyrig
 def field_name(written: str) -> str:
     """`DC.Title`, `dc:title` and ` title ` are one name."""
     return _PREFIX.sub("", " ".join(unicodedata.normalize("NFC", written).lower().split()))
+
+
+def unqualified(term: str, qualifier: str = "") -> str:
+    """The field for a term of Dublin Core in lower case, perhaps with a qualifier as DSpace has them."""
+    return _OF_DSPACE.get((term, qualifier)) or _ELEMENT_OF.get(term, term)
 
 
 def as_read(name: str, written: str) -> str:

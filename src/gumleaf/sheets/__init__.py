@@ -14,6 +14,7 @@ from gumleaf.model import field_limits
 from gumleaf.model.fields import DUBLIN_CORE, Fields, field_name
 from gumleaf.sheets import delimited
 from gumleaf.sheets.cells import Cell, Grid, place
+from gumleaf.sheets.columns import Column, headed
 
 __all__ = ["SUFFIXES", "Row", "read"]
 
@@ -34,7 +35,7 @@ class Row:
     number: int
     """As a spreadsheet shows it."""
     values: Fields
-    """By the `field_name` of each column, for every column. A repeated column gives several values."""
+    """By the name that each column means, for every column. A repeated column gives several values."""
     problems: list[Problem]
     """If there are any, the values may be wrong."""
     columns: dict[str, int]
@@ -47,10 +48,16 @@ class Row:
 
 
 def read(
-    path: Path, keys: Sequence[str], exact: Collection[str] = (), name: str = "", encoding: str = "UTF-8"
+    path: Path,
+    keys: Sequence[str],
+    exact: Collection[str] = (),
+    name: str = "",
+    encoding: str = "UTF-8",
+    literal: Collection[str] = (),
 ) -> list[Row]:
     """The header is the row that has one of the `keys`. Those and the `exact` columns hold one name each.
 
+    The `literal` columns are taken as they stand, with no regard to qualifiers, languages or `||`.
     A fault of the whole file is a ContentError, under `name`. A fault of one row is among that row's problems.
     """
     name = name or path.name
@@ -68,7 +75,7 @@ def read(
     grid, (_, at) = max(found, key=lambda pair: pair[1][0])
     if grid.fault:
         raise rejection(Code.SHEET_INVALID, grid.fault, name)
-    return list(_rows(grid, at, {*keys, *exact}, name))
+    return list(_rows(grid, at, {*keys, *exact}, literal, name))
 
 
 def _grids(path: Path, name: str, encoding: str) -> list[Grid]:
@@ -104,7 +111,7 @@ def _header_of(grid: Grid, keys: Sequence[str]) -> tuple[tuple[int, int], int] |
     """How like a header the likeliest row is, and its place. A line such as `ID, 4711` may stand above it."""
     known, candidates = {*keys, *DUBLIN_CORE, "path", "collection"}, []
     for at, (_, cells) in enumerate(grid.rows[:_HEADER_WITHIN]):
-        names = [field_name(cell.text) for cell in cells if cell.text]
+        names = [headed(cell.text).name for cell in cells if cell.text]
         if not set(keys).isdisjoint(names):
             candidates.append(((len(known.intersection(names)), len(names)), at))
     return max(candidates, key=lambda candidate: candidate[0], default=None)
@@ -113,15 +120,17 @@ def _header_of(grid: Grid, keys: Sequence[str]) -> tuple[tuple[int, int], int] |
 def _likeliest_id(grids: list[Grid]) -> str:
     """Of the row that is most like a header: by its name, or else the first column that is none of Dublin Core."""
     rows = ([cell.text for cell in cells if cell.text] for grid in grids for _, cells in grid.rows[:_HEADER_WITHIN])
-    header = max(rows, key=lambda row: (sum(field_name(one) in DUBLIN_CORE for one in row), len(row)), default=[])
+    header = max(rows, key=lambda row: (sum(headed(one).name in DUBLIN_CORE for one in row), len(row)), default=[])
     by_name = (one for form in _LIKE_AN_ID for one in header if form.search(field_name(one)))
-    return next(by_name, "") or next((one for one in header if field_name(one) not in DUBLIN_CORE), "")
+    return next(by_name, "") or next((one for one in header if headed(one).name not in DUBLIN_CORE), "")
 
 
-def _rows(grid: Grid, header_at: int, exact: set[str], name: str) -> Iterator[Row]:
-    header = [field_name(cell.text) for cell in grid.rows[header_at][1]]
+def _rows(grid: Grid, header_at: int, exact: set[str], literal: Collection[str], name: str) -> Iterator[Row]:
+    headings = [cell.text for cell in grid.rows[header_at][1]]
+    meant = [Column(one.name) if one.name in exact else one for one in (headed(text, literal) for text in headings)]
+    header, written = [one.name for one in meant], list(map(field_name, headings))
     columns = {column: header.index(column) for column in header if column}
-    body = [(number, cells) for number, cells in grid.rows[header_at + 1 :] if _is_data(cells, header)]
+    body = [(number, cells) for number, cells in grid.rows[header_at + 1 :] if _is_data(cells, written)]
     usual = max([len(header), *(length for length, _ in Counter(len(cells) for _, cells in body).most_common(1))])
     for number, cells in body:
         values: Fields = {column: [] for column in columns}
@@ -131,8 +140,8 @@ def _rows(grid: Grid, header_at: int, exact: set[str], name: str) -> Iterator[Ro
             if said := _fault_of(cell, column, column in exact, values.get(column, []), grid.is_text):
                 code = Code.VALUE_AMBIGUOUS if column in exact and not cell.fault else Code.SHEET_INVALID
                 problems.append(Problem(code, name, f"{place(number, at)}: {said}"))
-            if column and cell.text and cell.text not in values[column]:
-                values[column].append(cell.text)
+            if column:
+                values[column] = list(dict.fromkeys([*values[column], *meant[at].values_in(cell.text)]))
         if grid.is_text and len(cells) > usual and not problems:
             said = f"Row {number} has {len(cells)} cells, not {usual}. Put a value with the separator in quotes."
             problems.append(Problem(Code.SHEET_INVALID, name, said))

@@ -10,17 +10,20 @@ from gumleaf import sheets
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
 from gumleaf.base.problems import Code, ContentError, Damage, Problem, UsageError, classify, first_of, rejection
-from gumleaf.catalogue import fields
+from gumleaf.catalogue import collections, fields, holdings
 from gumleaf.catalogue.fields import Described
 from gumleaf.ingest import review
 from gumleaf.ingest.edits.exporting import ID, NO_FIELDS, REVISION
 from gumleaf.metadata.description import MAX_VALUE, the_whole
+from gumleaf.model import ids, names
 from gumleaf.model.edits import Revision
-from gumleaf.model.fields import Fields, as_read, have_same_words
+from gumleaf.model.fields import Fields, as_read
 from gumleaf.model.results import IngestOutcome, IngestResult
 from gumleaf.preservation import archivematica
 from gumleaf.repository import Repository
-from gumleaf.sheets import Row
+from gumleaf.sheets import Row, columns
+
+_MAY_NAME_A_FILE = ("filename", "file", "parts")
 
 
 @frozen
@@ -35,9 +38,11 @@ def compared(repository: Repository, sheet: Path) -> Iterator[ChangedRow | Inges
     """For each row its changes, or its result where there is nothing to run."""
     if not sheet.is_file():
         raise rejection(Code.SIP_NOT_FOUND, "There is no such file. Check the path.", str(sheet))
-    rows = sheets.read(sheet, [ID], [REVISION])
+    rows = sheets.read(sheet, [ID], NO_FIELDS)
     with repository.catalogue.reading() as connection:
         assets = [fields.of_asset(connection, row.one(ID)) for row in rows]
+    if literal := {name for asset in assets if asset for name in _changed_by_reading(asset.fields)}:
+        rows = sheets.read(sheet, [ID], NO_FIELDS, literal=literal)
     mentions = Counter(asset.asset_id for asset in assets if asset)
     comparison = _Comparison(repository, sheet.name)
     for row, asset in zip(rows, assets, strict=True):
@@ -45,6 +50,14 @@ def compared(repository: Repository, sheet: Path) -> Iterator[ChangedRow | Inges
             yield comparison.of(row, asset, is_repeated=asset is not None and mentions[asset.asset_id] > 1)
         except Exception as error:
             yield failed(_name_of(row), row.one(ID), error)
+
+
+def _changed_by_reading(stored: Fields) -> Iterator[str]:
+    """The fields that an export would not bring back as they are, such as one that is named `date.issued`."""
+    for name, values in stored.items():
+        column = columns.headed(name)
+        if column.name != name or any(column.values_in(value) != [value] for value in values):
+            yield name
 
 
 def failed(name: str, external_id: str, error: Exception) -> IngestResult:
@@ -82,6 +95,8 @@ class _Comparison:
             raise self._refusal(Code.ID_MISSING, row, ID, "The id is empty.")
         if asset is None:
             raise self._refusal(Code.NOT_FOUND, row, ID, f"The archive has no asset {row.one(ID)}.")
+        self._require_the_whole(row, asset)
+        self._require_its_collection(row, asset)
         if is_repeated:
             raise self._refusal(Code.ID_REPEATED, row, ID, "Another row is of the same asset. Keep one.")
         try:
@@ -107,6 +122,35 @@ class _Comparison:
                 return evolve(_result(name, asset.external_id, "held", reasons), ingest_id=ticket.ingest_id)
         return ChangedRow(name, asset.external_id, changes, of)
 
+    def _require_the_whole(self, row: Row, asset: Described) -> None:
+        """What a row says of one file must not become the description of all."""
+        for column in ("path", *_MAY_NAME_A_FILE):
+            written = row.one(column)
+            if written and (column == "path" or (column not in asset.fields and self._has_file(asset, written))):
+                message = (
+                    f"This row is about {written[:200]}, but a sheet sets only the fields of a whole asset. "
+                    "Empty the cell if the whole is meant."
+                )
+                raise self._refusal(Code.SHEET_INVALID, row, column, message)
+
+    def _has_file(self, asset: Described, written: str) -> bool:
+        paths = (*names.meant_by(written), names.tidy(written).removeprefix("objects/"))
+        with self._repository.catalogue.reading() as connection:
+            return any(holdings.file_named(connection, asset.asset_id, asset.revision.version, one) for one in paths)
+
+    def _require_its_collection(self, row: Row, asset: Described) -> None:
+        """A move changes which restrictions apply, so it is a decision of its own."""
+        if not (wanted := row.one("collection")):
+            return
+        with self._repository.catalogue.reading() as connection:
+            if collections.holder_of(connection, asset.asset_id) in ids.candidates(wanted):
+                return
+        message = (
+            f"The asset is not in the collection {wanted[:200]}, and a sheet does not move it. "
+            "Use `gumleaf collection move` first, or empty the cell."
+        )
+        raise self._refusal(Code.SHEET_INVALID, row, "collection", message)
+
     def _fields_as_of(self, row: Row, asset: Described, of: Revision) -> Fields:
         locations = self._repository.locations()
         history = self._repository.find(locations, asset.asset_id)
@@ -125,8 +169,4 @@ def _differing(typed: Fields, stored: Fields) -> Fields:
 
 
 def _differs(name: str, typed: list[str], stored: list[str]) -> bool:
-    """The same words on one line are no change, since a spreadsheet may have joined a cell's lines."""
-    read = (as_read(name, value) for value in typed)
-    return not have_same_words(typed, stored) or any(
-        "\n" in value and value != old.rstrip() for value, old in zip(read, stored, strict=True)
-    )
+    return [as_read(name, value) for value in typed] != [as_read(name, value) for value in stored]

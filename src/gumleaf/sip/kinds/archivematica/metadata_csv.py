@@ -11,7 +11,7 @@ from gumleaf.metadata import writing
 from gumleaf.metadata.writing import Section
 from gumleaf.model import names, typed_dates
 from gumleaf.model.fields import Fields, field_name
-from gumleaf.sheets import Row
+from gumleaf.sheets import Row, columns
 from gumleaf.sip.kinds import carrying
 from gumleaf.sip.kinds.archivematica.transfer import Transfer
 
@@ -38,8 +38,9 @@ def _of_json(transfer: Transfer) -> Iterator[Section]:
     for number, entry in enumerate(_json_entries(transfer), 1):
         fields: Fields = {}
         for name, given in entry.items():
-            values = (_as_text(value) for value in (given if isinstance(given, list) else [given]))
-            fields.setdefault(field_name(name), []).extend(filter(None, values))
+            column = columns.headed(name, _KEYS)
+            for value in given if isinstance(given, list) else [given]:
+                fields.setdefault(column.name, []).extend(column.values_in(_as_text(value)))
         yield from _described(transfer, "metadata.json", fields, f"Entry {number}", f"Entry {number}, date")
 
 
