@@ -34,6 +34,8 @@ from gumleaf.sip.model import Given, Sip
 class Preprocessed(IngestResult):
     bag: str | None = None
     """From the shared root."""
+    doubts: tuple[str, ...] = ()
+    """The codes of all that needed a review."""
 
 
 @archive_flow("enduro-preprocessing", "preprocess {name}")
@@ -46,8 +48,9 @@ def preprocessing(relative_path: str, sip_id: str, name: str, home: str | None =
         except Exception as error:
             verdict = finishing.failure(run, error)
         cleanup(run)
-        checked = finishing.result_of(run, verdict, name, run.id)
-        result = Preprocessed(**attrs.asdict(evolve(checked, asset_id=None), recurse=False), bag=bag)
+        doubts = tuple(sorted({str(one.code) for one in verdict.problems})) if bag else ()
+        checked = finishing.result_of(run, Verdict("valid") if bag else verdict, name, run.id)
+        result = Preprocessed(**attrs.asdict(evolve(checked, asset_id=None), recurse=False), bag=bag, doubts=doubts)
         ending = finishing.ending_for(result)
 
         def publish(final: Preprocessed) -> None:
@@ -66,7 +69,7 @@ def _preprocess(run: Run, relative_path: str, sip_id: str) -> tuple[Verdict, str
     decision = handed_over().decision
     if (review := Spool(chain(sip.findings.review, identified.ruling.review))) and not decision:
         return Verdict("held", review), None
-    return Verdict("valid"), create_bag(run, path, sip_id, sip, scan, identified, decision)
+    return Verdict("valid", review), create_bag(run, path, sip_id, sip, scan, identified, decision)
 
 
 @state("Init")

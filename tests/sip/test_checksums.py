@@ -123,13 +123,10 @@ LISTS = {
     "TSV without a heading": ("checksums.tsv", f"tide.txt\t{MD5}\n".encode()),
     "listing itself": ("MD5SUMS", f"{hashlib.md5(b'').hexdigest()}  MD5SUMS\n".encode() + LIST),
 }
-REJECTING = {name: ({path: data}, "tide.txt") for name, (path, data) in LISTS.items()} | {
-    "escaped name": ({"MD5SUMS": f"\\{MD5}  a\\\\b\\nc\n".encode()}, "a\\b\nc"),
-    "decomposed name": ({"MD5SUMS": f"{MD5}  cafe\u0301\n".encode()}, "caf\u00e9"),
+REJECTING = {
     "from objects": ({"metadata/checksum.md5": LIST}, "objects/tide.txt"),
     "from the root": ({"metadata/checksum.md5": f"{MD5}  objects/tide.txt".encode()}, "objects/tide.txt"),
     "from the list": ({"metadata/checksum.md5": f"{MD5}  ../objects/tide.txt".encode()}, "objects/tide.txt"),
-    "wrapped": ({"box/MD5SUMS": LIST}, "box/tide.txt"),
     "PREMIS 2": ({"mets.xml": recording(premis(MD5, "md5", PREMIS_2))}, "tide.txt"),
     "PREMIS 3": ({"mets.xml": recording(premis(), "content/tide.txt")}, "content/tide.txt"),
     "DNX": ({"mets.xml": recording(DNX, admid="a")}, "tide.txt"),
@@ -140,7 +137,10 @@ REJECTING = {name: ({path: data}, "tide.txt") for name, (path, data) in LISTS.it
     "METS 2": ({"mets.xml": METS_2.encode()}, "tide.txt"),
     "eCH-0160": ({"header/metadata.xml": ECH.encode()}, "content/d1/tide.txt"),
 }
-HOLDING = {
+HOLDING = {name: ({path: data}, "tide.txt") for name, (path, data) in LISTS.items()} | {
+    "escaped name": ({"MD5SUMS": f"\\{MD5}  a\\\\b\\nc\n".encode()}, "a\\b\nc"),
+    "decomposed name": ({"MD5SUMS": f"{MD5}  cafe\u0301\n".encode()}, "caf\u00e9"),
+    "wrapped": ({"box/MD5SUMS": LIST}, "box/tide.txt"),
     "bare sidecar": ({"tide.txt.md5": f"{MD5}\n".encode()}, "tide.txt"),
     "sidecar with a name": ({"tide.txt.sha256": f"{SHA256}  /home/ada/old name.txt\n".encode()}, "tide.txt"),
     "sidecar by stem": ({"tide.md5": MD5.encode()}, "tide.txt"),
@@ -186,7 +186,7 @@ def foreign(files):
 @pytest.mark.parametrize(("kind", "prefix"), [(native, "content/"), (bag, "data/"), (foreign, ""), (dict, "")])
 @pytest.mark.parametrize(
     ("enclosed", "outcome"),
-    [({"MD5SUMS": LIST}, "rejected"), ({"METS.1.xml": document()}, "rejected"), ({"tide.txt.md5": LIST}, "held")],
+    [({"MD5SUMS": LIST}, "held"), ({"METS.1.xml": document()}, "rejected"), ({"tide.txt.md5": LIST}, "held")],
 )
 def test_every_kind_of_package_answers_for_the_checksums_in_its_content(site, kind, prefix, enclosed, outcome):
     result = site.send(kind(enclosed | {"tide.txt": BAD}), id="tides")
@@ -233,7 +233,7 @@ def test_a_name_in_another_encoding_is_reported_and_the_lines_around_it_are_veri
     members = {"MD5SUMS": f"{MD5}  Müller.txt\r\n".encode("cp1252") + LIST, "Müller.txt": GOOD}
     found = judge(members | {"tide.txt": GOOD})
     assert (found.checksums, ["UTF-8" in warning.message for warning in found.warnings]) == (1, [True])
-    assert verdict(judge(members | {"tide.txt": BAD})) == ("rejected", [("checksum-mismatch", "tide.txt")])
+    assert verdict(judge(members | {"tide.txt": BAD})) == ("held", [("checksum-mismatch", "tide.txt")])
 
 
 def test_a_missing_file_holds_a_package_only_if_nothing_else_shows_it_complete(judge):

@@ -51,6 +51,7 @@ class Activities:
         with acting_as(Actor(printable(params.submitted_by)[:300])), handing_over(Handover(decision=decision)):
             path, home = params.relative_path or "", self._home
             ran = engine().invoke(preprocessing, home, path, sip_id, name, str(home.path))
+        decision = decision and decision.model_copy(update={"codes": ran.doubts})
         facts = {
             "sip_id": sip_id,
             "sip_name": name,

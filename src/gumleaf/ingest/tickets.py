@@ -25,6 +25,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem
 from gumleaf.base.text import count, printable
 from gumleaf.ingest import naming
+from gumleaf.ingest.uploads import Ending
 from gumleaf.model import names
 from gumleaf.model.claims import Claim
 from gumleaf.model.edits import Edit
@@ -51,6 +52,11 @@ class Decision(BaseModel):
     entered_by: str | None = None
     reason: str = ""
     at: datetime = Field(default_factory=now)
+    codes: tuple[str, ...] | None = None
+    """Of the doubts that it has answered, where it is carried on to another package, as from a SIP to its AIP."""
+
+    def answers(self, doubt: Problem) -> bool:
+        return self.codes is None or doubt.code in self.codes
 
 
 class Ticket(BaseModel):
@@ -62,6 +68,7 @@ class Ticket(BaseModel):
     submitted_by: str
     dated_ns: int = 0
     order: Order = "known"
+    upload: Ending = "renamed"
     given_id: str | None = None
     proposed_id: str | None = None
     fields: Fields = {}

@@ -45,7 +45,8 @@ def label_of_column(column: str) -> str | None:
 class Checksums:
     """Deals each checksum out to its item, whose loader compares it with the bytes that it stores."""
 
-    def __init__(self, root: Path, items: list[Item]) -> None:
+    def __init__(self, root: Path, items: list[Item], sheet: Path | None) -> None:
+        self._sheet = sheet
         self._root, self._items = root, {item.path: item for item in items if item.exists}
         self._claims: DiskDict[Claim] = DiskDict()
         self._counts: Counter[str] = Counter()
@@ -107,12 +108,21 @@ class Checksums:
             if found and found[0] not in named:
                 item, former, rest = found
                 renamed[self._place(statement, claim, [(item, f"{item.path}{rest}")])] = former
+            elif self._sheet and self._sheet in (self._root / path for path in (*meant, *tails)):
+                self._compare_the_sheet(self._sheet, claim)
             elif not any(map(self._on_disk, (*meant, parts[-1]))):
                 self.unplaced.setdefault(parts[0], _missing(statement, "/".join(parts)))
         for item, former in renamed.items():
             message = f"{statement.path} lists {former}, which is not there. Its checksums were taken for this item's."
             item.warnings.append(Problem(Code.VALUE_AMBIGUOUS, item.path, message))
         return named | renamed.keys()
+
+    def _compare_the_sheet(self, sheet: Path, claim: Claim) -> None:
+        """A sheet is corrected after its delivery as a matter of course, so a mismatch stops nothing."""
+        if any(comparison.is_wrong for comparison in compared(sheet, [_labelled(claim)])):
+            message = f"This has changed since {claim.source} was written. If nobody has corrected it, it is damaged."
+            for item in self._items.values():
+                item.warnings.append(Problem(Code.CHECKSUM_MISMATCH, sheet.name, message))
 
     def _renamed(self, path: str) -> tuple[Item, str, str] | None:
         """The one item that is named nearly as a start of the path that is gone; that start; and the rest."""
@@ -135,14 +145,11 @@ class Checksums:
         return item
 
     def _add(self, item: Item, claim: Claim) -> None:
-        labelled = tuple(
-            (label or next(iter(lists.algorithms_of_length(digest)), "an unnamed algorithm"), digest)
-            for label, digest in claim.checksums
-        )
-        for label in (label for label, _ in labelled if not digests.algorithm(label)):
+        claim = _labelled(claim)
+        for label in (label for label, _ in claim.checksums if not digests.algorithm(label)):
             message = f"gumleaf cannot compute {label}, so the checksum in {claim.source} was not verified."
             item.warnings.append(Problem(Code.CHECKSUM_UNVERIFIED, claim.spellings[0], message))
-        self._claims[f"{self._counts[item.path]} {item.path}"] = claim._replace(checksums=labelled)
+        self._claims[f"{self._counts[item.path]} {item.path}"] = claim
         self._counts[item.path] += 1
 
     def _item_of(self, path: str) -> Item | None:
@@ -168,6 +175,14 @@ class Checksums:
                 f"{self._general[0]} leaves out {count(len(unlisted), 'file')} of this item, such as {min(unlisted)}."
             )
             item.warnings.append(Problem(Code.CHECKSUM_UNVERIFIED, item.path, message))
+
+
+def _labelled(claim: Claim) -> Claim:
+    labelled = tuple(
+        (label or next(iter(lists.algorithms_of_length(digest)), "an unnamed algorithm"), digest)
+        for label, digest in claim.checksums
+    )
+    return claim._replace(checksums=labelled)
 
 
 def _readings(statement: Statement, claim: Claim) -> tuple[list[str], list[str]]:

@@ -46,7 +46,7 @@ def reconcile(folder: Path, sheet: Path | None, receipt: Path | None) -> Deliver
     outside = listing.outside({item.path for item in items if item.exists})
     others = [path for path in outside if not is_a_receipt(folder / path)]
     lists = dict.fromkeys(path for path in others if is_a_list(folder, path))
-    checksums = Checksums(folder, items)
+    checksums = Checksums(folder, items, sheet)
     checksums.read_columns(sheet.name if sheet else "")
     checksums.read_lists(list(lists))
     for path in (path for path in others if path not in lists):

@@ -14,7 +14,7 @@ from gumleaf.base.text import size
 from gumleaf.model import names
 from gumleaf.model.claims import Claim
 from gumleaf.sip.checksums import documents, lists
-from gumleaf.sip.checksums.layout import Layout, Located, is_transfer_record, may_have_changed_since
+from gumleaf.sip.checksums.layout import Layout, Located, is_mets_of_an_aip, is_transfer_record, may_have_changed_since
 from gumleaf.sip.checksums.statement import Statement
 from gumleaf.sip.files import Files, PackageFile
 from gumleaf.sip.verify import Comparison, Match, Verification
@@ -51,7 +51,9 @@ def _statements(files: Files, is_read_already: Callable[[str], bool] | None) -> 
         if file.size > limit:
             yield Statement(path, unread=f"It is larger than {size(limit)}.")
         elif file.hint == "xml":
-            yield documents.read(path, file)
+            # A bag's manifest shows only what was left when the bag was made. The METS in it shows what belongs there.
+            is_of_the_bag = path.lower() == "data/mets.xml" and "bagit.txt" in files
+            yield documents.read(path, file, lists_the_package=is_of_the_bag or is_mets_of_an_aip(path))
         else:
             yield reader.read(path)
 
@@ -138,7 +140,7 @@ def _judge(
         warn(_unverified(source, f"gumleaf cannot compute {tally.unknown}."))
     is_doubtful = statement.may_be_stale or statement.may_be_data or located.is_guess
     is_authoritative = layout.is_at_the_top(source) and not is_doubtful
-    (findings.damage if is_authoritative else findings.review).extend(tally.wrong)
+    (findings.damage if is_authoritative and not statement.is_loose else findings.review).extend(tally.wrong)
     is_question = statement.promises_completeness or (is_authoritative and not is_complete)
     missing = (verification.missing(Claim((path,), source)) for path in located.missing)
     return (findings.review if is_question else findings.warnings).extend(missing)

@@ -21,11 +21,13 @@ _PREMIS_PATHS = (
 )
 
 
-def read(path: str, file: PackageFile) -> Statement:
+def read(path: str, file: PackageFile, *, lists_the_package: bool) -> Statement:
     document = Mets(file.on_its_own(), path)
     try:
         if document.summary.is_mets:
-            return Statement(path, Spool(_of_mets(document)), bases=("streams",))
+            claims = Spool(_of_mets(document, of_every_file=lists_the_package))
+            bases = ("streams", "..", "objects") if lists_the_package else ("streams",)
+            return Statement(path, claims, bases=bases, promises_completeness=lists_the_package)
     except ContentError:
         return Statement(path, unread="It is not well-formed XML, or defines entities.")
     root = next(document.parts()).root
@@ -39,7 +41,7 @@ def read(path: str, file: PackageFile) -> Statement:
     return Statement(path)
 
 
-def _of_mets(document: Mets) -> Iterator[Claim]:
+def _of_mets(document: Mets, *, of_every_file: bool) -> Iterator[Claim]:
     recorded, generated = mets.recorded_checksums(document), document.summary.is_written_by_gumleaf
     for described in document.elements("file", "mdRef"):
         # Archivematica goes on listing the files that it has deleted.
@@ -48,7 +50,8 @@ def _of_mets(document: Mets) -> Iterator[Claim]:
         is_file = described.tag == f"{M}file"
         declared, further = mets.declared_checksums(described), recorded.of(described) if is_file else ()
         for locator in described.iterchildren(f"{M}FLocat") if is_file else [described]:
-            if (declared or further) and locator.get(HREF) and not hrefs.is_remote(locator):
+            is_claimed = declared or further or (of_every_file and is_file)
+            if is_claimed and locator.get(HREF) and not hrefs.is_remote(locator):
                 spellings = hrefs.spellings(locator.get(HREF, ""))
                 yield Claim(spellings, document.name, checksums=declared, recorded=further, is_generated=generated)
 

@@ -15,12 +15,18 @@ from gumleaf.sip.files import Files, Tree
 
 _METADATA_FOLDERS = ("metadata", "header")  # Archivematica's and E-ARK's, and eCH-0160's
 _TRANSFER_RECORD = re.compile(r"(^|/)(submissionDocumentation|metadata/transfers|logs/transfers)/")
+_AIP_METS = re.compile(r"METS\.[0-9a-fA-F-]{36}\.xml")
 _AIP_METADATA = re.compile(r"(^|/)objects/metadata/")
 
 
 def is_transfer_record(path: str) -> bool:
     """Archivematica keeps the lists and METS of a transfer, and then renames, replaces and deletes its files."""
     return bool(_TRANSFER_RECORD.search(path))
+
+
+def is_mets_of_an_aip(path: str) -> bool:
+    """Archivematica's."""
+    return bool(_AIP_METS.fullmatch(names.basename(path)))
 
 
 def may_have_changed_since(source: str, path: str) -> bool:

@@ -61,6 +61,21 @@ def algorithms_of_length(digest: str) -> tuple[str, ...]:
     return _BY_LENGTH.get(len(digest), ())
 
 
+def subject_of(name: str) -> str:
+    """What a sidecar is named after: `a.tif` for `a.tif.md5`. It is empty for a list such as `MD5SUMS`."""
+    return extension["subject"] if (extension := _BY_EXTENSION.fullmatch(name)) else ""
+
+
+def claims_in(file: PackageFile) -> Iterator[Claim | None]:
+    """Of a list that lies in no package. None stands for a line that cannot be read."""
+    titled = _BY_EXTENSION.fullmatch(file.path) or _BY_NAME.fullmatch(file.path)
+    label = (titled and titled["label"]) or ""
+    for at, (_, line) in enumerate(_lines(file)):
+        claim = None if "\ufffd" in line else _claim(line, file.path, label, is_manifest=False)
+        if claim or at or not _HEADING.match(line):
+            yield claim
+
+
 class Lists:
     def __init__(self, files: Files) -> None:
         self._files = files
@@ -98,6 +113,7 @@ class Lists:
             path,
             claims,
             bases=(extension["subject"],) if extension else (),
+            is_loose=not is_bag and names.basename(folder.rstrip("/")) != "metadata",
             may_be_data=not (titled or is_bag) or unread > len(claims),
             promises_completeness=is_bag and f"{folder}fetch.txt" not in self._files,
             unread=cause if unread else "",

@@ -15,6 +15,8 @@ class Statement:
     """Folders, relative to the file's own, that its format lets paths start from."""
     may_be_stale: bool = False
     """It is of a kind that people leave behind when they change a file, wherever it lies."""
+    is_loose: bool = False
+    """It is a list that no kind of package provides for, so a person may overrule it."""
     may_be_data: bool = False
     """It may only look like a list, so it is believed only if one of its checksums matches."""
     promises_completeness: bool = False

@@ -12,6 +12,7 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
 from gumleaf.metadata.xml import HREF
 from gumleaf.model.claims import Claim, Findings
+from gumleaf.sip.checksums.layout import is_mets_of_an_aip
 from gumleaf.sip.files import Files, PackageFile, Tree
 from gumleaf.sip.kinds import carrying, renamed_mets, text_files
 from gumleaf.sip.kinds.package import Reading, root_mets
@@ -64,6 +65,9 @@ class Foreign:
             _warn_of_unreadable_text(document, files, findings)
             nested.update(match.path for match in verification.located(_pointers(document)))
             waiting.extend(path for path in sorted(nested) if seen.add(path, None))
+        if is_mets_of_an_aip(self._document.name):  # Nobody can send what it has lost, so a person decides.
+            findings.review.extend(one for one in findings.problems if one.code == Code.FILE_MISSING)
+            findings.problems = Spool(one for one in findings.problems if one.code != Code.FILE_MISSING)
         if self._could_be_plain:  # It may be stored as a plain package, and is then a duplicate with all its faults.
             findings.damage.extend(findings.problems)
             findings.problems = Spool()
