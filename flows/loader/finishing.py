@@ -16,7 +16,9 @@ from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import placing, review
 from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.field_changes import FieldChanges
+from gumleaf.ingest.late_checksums import Compared
 from gumleaf.ingest.request import Request
+from gumleaf.ingest.sidecars import Received
 from gumleaf.ingest.storing import Stored
 from gumleaf.model import ids
 from gumleaf.model.results import IngestOutcome, IngestResult
@@ -51,6 +53,14 @@ def result_of(run: Run, verdict: Verdict, name: str, ingest_id: str) -> IngestRe
     if sip := run.latest(Sip):
         result = evolve(result, external_id=sip.external_id, files=sip.files, bytes=sip.bytes)
         result = evolve(result, asset_id=ids.asset_id(sip.external_id), checksums_verified=sip.findings.checksums)
+    if received := run.latest(Received):
+        result = evolve(result, sip_digests=received.digests)
+    if compared := run.latest(Compared):
+        result = evolve(result, checksums_verified=len(compared.matched))
+        if compared.outcome == "duplicate" and len({one.asset_id for one in compared.matched}) == 1:
+            package = compared.matched[0]
+            result = evolve(result, external_id=package.external_id, asset_id=package.asset_id)
+            result = evolve(result, version=package.version, revision=package.revision)
     if plan := run.latest(Plan):
         result = evolve(result, changes=plan.changes)
         if plan.edit:

@@ -14,6 +14,8 @@ from gumleaf.catalogue.tables import assets, commits, ingests
 from gumleaf.model.actors import person_named
 from gumleaf.model.results import IngestResult, Table, Value
 
+_NAMESAKES = 50
+
 
 @frozen
 class Ingest(Value):
@@ -90,6 +92,16 @@ def _query(outcome: str | None, person: str | None) -> Select[*tuple[Any, ...]]:
     query = select(*(ingests.c[name] for name in Ingest.__annotations__)).order_by(ingests.c.started.desc())
     query = query.where(ingests.c.outcome == outcome) if outcome else query
     return query if person is None else query.where(ingests.c.person == person)
+
+
+def from_the_inbox(connection: Connection, name: str) -> list[tuple[datetime, datetime, IngestResult]]:
+    """The latest that are over and had this name, perhaps with an extension. Each comes after its start and end."""
+    is_named = (ingests.c.sip == name) | ingests.c.sip.startswith(f"{name}.", autoescape=True)
+    is_over = ingests.c.outcome.not_in(("held", "error")), ingests.c.result.is_not(None)
+    query = select(ingests.c.started, ingests.c.ended, ingests.c.result)
+    query = query.where(ingests.c.submitted_by == "inbox", is_named, *is_over).order_by(ingests.c.started.desc())
+    rows = connection.execute(query.limit(_NAMESAKES))
+    return [(row.started, row.ended, IngestResult.from_dict(json.loads(row.result))) for row in rows]
 
 
 def result_of(connection: Connection, ingest_id: str, person: str | None) -> IngestResult | None:

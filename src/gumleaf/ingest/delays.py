@@ -9,14 +9,16 @@ from attrs import frozen
 
 from gumleaf.base.home import Home
 from gumleaf.base.text import printable
-from gumleaf.ingest import inbox, obstacles, uploads
+from gumleaf.ingest import inbox, obstacles, sidecars, uploads
 from gumleaf.ingest.tickets import Ticket
 from gumleaf.model.results import Table, Value
 from gumleaf.repository import Repository
+from gumleaf.sip.checksums.lists import is_named_like_a_list
 
 LONG_SECONDS = 300
 """On top of the time that a SIP must lie unchanged."""
 _MAX_LISTED = 20
+_ITS_PACKAGE = "This checksum file has its turn after the package that it is about."
 _ITS_TURN = "No worker has come to it yet. If none is running, start `gumleaf serve`; if one is, see its log."
 
 
@@ -38,7 +40,7 @@ def delays(repository: Repository, in_care: Sequence[Ticket], running: Collectio
     ]
     # Abandoned uploads come last, so that they cannot hide the SIPs.
     unclaimed = sorted(
-        (inbox.is_unfinished(name), changed_ns, name)
+        (uploads.is_unfinished(name), changed_ns, name)
         for name, changed_ns in _last_changes(home)
         if abs(now_ns - changed_ns) >= long_ns
     )
@@ -64,7 +66,7 @@ def _queued(in_care: Sequence[Ticket], running: Collection[str]) -> Iterator[tup
             cause = printable(ticket.reasons[0]) if ticket.reasons else "Its process ended before it had finished."
             yield ticket, f"It will be tried again at {ticket.not_before:%H:%M} UTC. {cause}"
         else:
-            yield ticket, _ITS_TURN
+            yield ticket, _ITS_PACKAGE if is_named_like_a_list(ticket.name) else _ITS_TURN
 
 
 def _last_changes(home: Home) -> Iterator[tuple[str, int]]:
@@ -75,10 +77,12 @@ def _last_changes(home: Home) -> Iterator[tuple[str, int]]:
 
 
 def _why_unclaimed(home: Home, name: str, *, is_ahead: bool) -> str:
-    if inbox.is_unfinished(name):
+    if uploads.is_unfinished(name):
         return "Its name marks an unfinished upload. Rename it if it is complete, or else delete it."
     if is_ahead:
         return "It was changed at a time that has not come yet. Set this machine's clock, or the file server's."
+    if sidecars.is_sidecar(path := home.inbox / name) and sidecars.is_about(path, sidecars.names_in_the_inbox(home)):
+        return _ITS_PACKAGE
     return obstacles.to_claiming(home, name) or _ITS_TURN
 
 

@@ -7,6 +7,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 
 from gumleaf.base import durable
@@ -14,7 +15,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem, SystemFault, isolated
 from gumleaf.base.text import printable
 from gumleaf.containers import open_container
-from gumleaf.ingest import arrivals, naming, obstacles, tickets, uploads
+from gumleaf.ingest import arrivals, naming, obstacles, sidecars, tickets, uploads
 from gumleaf.ingest.arrivals import Arrival
 from gumleaf.ingest.tickets import Ticket
 from gumleaf.model import ids, names
@@ -22,7 +23,6 @@ from gumleaf.repository import Repository
 from gumleaf.sip import kinds
 from gumleaf.sip.extract import extract
 
-_UNFINISHED = (".tmp", ".part", ".filepart", ".partial", ".crdownload")
 _BATCH = 200
 _FREE_CRASHES = 5
 _WAIT_FOR_THE_REST_NS = 5 * 10**9
@@ -34,12 +34,8 @@ def listed(home: Home) -> list[str]:
     return [name for name in os.listdir(home.inbox) if not names.is_litter(name) and name != "lost+found"]
 
 
-def is_unfinished(name: str) -> bool:
-    return name.startswith(".") or name.lower().endswith(_UNFINISHED)
-
-
 def waiting(home: Home) -> list[str]:
-    return [name for name in listed(home) if not is_unfinished(name)]
+    return [name for name in listed(home) if not uploads.is_unfinished(name)]
 
 
 def has_work(home: Home) -> bool:
@@ -68,7 +64,7 @@ def claim(repository: Repository) -> int:
         found = sorted(
             Arrival(*times, name) for name in waiting(home) if (times := uploads.last_change(home.inbox / name))
         )
-        claimed = 0
+        claimed, packages = 0, cache(partial(sidecars.names_in_the_inbox, home))
         for group, in_doubt in arrivals.groups(found, home.restored_until()):
             # SIPs whose order is in doubt are claimed together, so that those of one asset can be found among them.
             if in_doubt and group[-1].at_ns > settled and group[0].at_ns > settled - _WAIT_FOR_THE_REST_NS:
@@ -77,6 +73,8 @@ def claim(repository: Repository) -> int:
                 break
             for arrival in group:
                 is_due = arrival.at_ns <= settled and (in_doubt or claimed < _BATCH)
+                if is_due and sidecars.is_sidecar(path := home.inbox / arrival.name):
+                    is_due = not sidecars.is_about(path, packages())
                 if is_due and not obstacles.to_claiming(home, arrival.name):
                     claimed += _claim(home, arrival, in_doubt=in_doubt)
         return claimed
@@ -90,6 +88,7 @@ def _claim(home: Home, arrival: Arrival, *, in_doubt: bool) -> bool:
         arrival_ns=arrival.at_ns,
         dated_ns=arrival.dated_ns,
         order="unsure" if in_doubt else "known",
+        upload=uploads.ending_of(home.inbox / name, arrival.at_ns),
         submitted_by="inbox",
         proposed_id=naming.proposed_id(home.inbox / name),
     )
@@ -115,6 +114,7 @@ def _first_free(repository: Repository) -> Iterator[Ticket | None]:
     with catalogue.lock("inbox"):  # A listing taken during a claim could show a later SIP without an earlier one.
         keys = tickets.keys(home.claimed, home.held)
     taken: set[str | None] = set()
+    packages = cache(partial(sidecars.names_in_care, home))
 
     def may_run(ticket: Ticket) -> bool:
         """SIPs of unknown order do not wait for each other. All are held, for a person to put in order."""
@@ -124,6 +124,10 @@ def _first_free(repository: Repository) -> Iterator[Ticket | None]:
     for key in keys:
         if (found := tickets.find(home, key)) and found[1].order == "unsure":
             _settle_order(repository)
+        if found and (sidecar := _undecided_sidecar(*found)) and sidecars.is_about(sidecar, packages()):
+            if found[1].awaits_review:
+                _reopen(repository, key)
+            continue
         while (found := tickets.find(home, key)) and (_needs_identifying(found[1]) or may_run(found[1])):
             with catalogue.try_lock(tickets.lock_name(key)) as mine:
                 if mine and (found := _identified(repository, key)) and may_run(found[1]):
@@ -137,6 +141,18 @@ def _first_free(repository: Repository) -> Iterator[Ticket | None]:
         else:
             tickets.remove_if_empty(home.claimed / key)
     yield None
+
+
+def _undecided_sidecar(folder: Path, ticket: Ticket) -> Path | None:
+    path = folder / "sip" / ticket.name
+    return path if ticket.submitted_by == "inbox" and not ticket.decision and sidecars.is_sidecar(path) else None
+
+
+def _reopen(repository: Repository, key: str) -> None:
+    """A held sidecar whose package has come needs no person. It gets its turn again after that."""
+    with repository.catalogue.try_lock(tickets.lock_name(key)) as mine:
+        if mine and (found := tickets.find(repository.home, key)):
+            tickets.save(found[0], found[1].model_copy(update={"awaits_review": False}))
 
 
 def _needs_identifying(ticket: Ticket) -> bool:

@@ -6,7 +6,6 @@ from pathlib import Path
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.text import printable
 from gumleaf.model import ids, names
-from gumleaf.sip.checksums.lists import is_named_like_a_list
 from gumleaf.sip.model import Sip
 
 
@@ -24,9 +23,3 @@ def doubts(path: Path, sip: Sip) -> Iterator[Problem]:
             f"Accept it to store it as {sip.external_id}, or reject it and use `gumleaf ingest --id`."
         )
         yield Problem(Code.ID_MISSING, "", message)
-    elif sip.files == 1 and path.name in sip.content and is_named_like_a_list(path.name):
-        message = (
-            "This looks like the checksums of other files, and was compared with none: each thing in the inbox is a "
-            "package of its own. Pack it with its files. Accept it only to store it as an asset by itself."
-        )
-        yield Problem(Code.CHECKSUM_UNVERIFIED, path.name, message)

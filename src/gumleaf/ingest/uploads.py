@@ -7,9 +7,44 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
+Ending = Literal["renamed", "closed", "unseen"]
+"""What shows that an upload has ended: a rename, or that no process has it open, or nothing."""
+_UNFINISHED = (".tmp", ".part", ".filepart", ".partial", ".crdownload")
+_EXPORTS = Path("/var/lib/nfs/etab")
 _MOUNTS = Path("/proc/self/mountinfo")
 _NETWORK_SHARES = ("nfs", "nfs4", "cifs", "smb3")
+
+
+def is_unfinished(name: str) -> bool:
+    return name.startswith(".") or name.lower().endswith(_UNFINISHED)
+
+
+def final_name(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(_UNFINISHED) else name
+
+
+def ending_of(path: Path, changed_ns: int) -> Ending:
+    """`changed_ns` is the last change of anything within.
+
+    A write sets a date and a change time alike. A rename sets them apart, as does a tool that restores the date.
+    """
+    with suppress(OSError):
+        status = path.lstat()
+        if status.st_ctime_ns != status.st_mtime_ns and status.st_ctime_ns >= changed_ns:
+            return "renamed"
+        is_remote = _is_on_a_network_share(status.st_dev) or _serves_nfs()
+        if not is_remote and (path.is_dir() or _is_open_for_writing(str(path)) is False):
+            return "closed"
+    return "unseen"
+
+
+def _serves_nfs() -> bool:
+    """The clients of an NFS server write without keeping a file open here."""
+    with suppress(OSError):
+        return bool(_EXPORTS.read_bytes().strip())
+    return False
 
 
 def last_change(path: Path) -> tuple[int, int] | None:
@@ -42,16 +77,23 @@ def is_being_written(path: Path) -> bool:
     It answers only the file's owner, or a process with CAP_LEASE. On a network share it also refuses whenever the
     server has not delegated the file to this machine, so there a refusal means nothing.
     """
-    for name in _tree(path) if hasattr(fcntl, "F_SETLEASE") else ():
+    for name in _tree(path):
         with suppress(OSError):
-            if not stat.S_ISREG(os.lstat(name).st_mode):
-                continue
-            with open(name, "rb") as file:
-                fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # The default signal for a broken lease would kill us.
-                try:
-                    fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-                except BlockingIOError:
-                    return not _is_on_a_network_share(os.fstat(file.fileno()).st_dev)
+            if _is_open_for_writing(name):
+                return not _is_on_a_network_share(os.lstat(name).st_dev)
+    return False
+
+
+def _is_open_for_writing(name: str) -> bool | None:
+    """None, or an OSError, where the system does not tell."""
+    if not hasattr(fcntl, "F_SETLEASE") or not stat.S_ISREG(os.lstat(name).st_mode):
+        return None
+    with open(name, "rb") as file:
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # The default signal for a broken lease would kill us.
+        try:
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except BlockingIOError:
+            return True
     return False
 
 

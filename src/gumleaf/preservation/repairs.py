@@ -28,8 +28,8 @@ def move_aside(backend: Backend, root: str, path: str, size: int, name: str) -> 
     return kept
 
 
-def write_record(backend: Backend, root: str, name: str, type_: str, detail: str) -> Event:
-    event = Event(type=type_, at=now(), outcome="success", detail=printable(detail), agent=SOFTWARE)
+def write_record(backend: Backend, root: str, name: str, type_: str, detail: str, outcome: str = "success") -> Event:
+    event = Event(type=type_, at=now(), outcome=outcome, detail=printable(detail), agent=SOFTWARE)
     put(backend, f"{root}/logs/repair-{name}.json", f"{event.model_dump_json(indent=2)}\n".encode())
     return event
 
