@@ -219,7 +219,8 @@ def test_a_decision_round_trip(enduro, option, outcome, restart):
 
 def serve_aip(server, enduro, form, files=FILES, id=None):
     id = id or str(uuid.uuid4())
-    members = bag(below("objects", files) | {f"METS.{id}.xml": packages.mets(title="Tide tables")}, info="")
+    listed = packages.mets(files, title="Tide tables", href=lambda path: f"objects/{path}")
+    members = bag(below("objects", files) | {f"METS.{id}.xml": listed}, info="")
     server.aips[id] = enduro.site.package(below(f"sip-{id}", members), f"aip.{form}").read_bytes()
     return {"AIPUUID": id}
 
