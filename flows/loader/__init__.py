@@ -15,7 +15,7 @@ from gumleaf.flows.loader.migration import migration
 from gumleaf.flows.loader.retrying import taking_up_what_it_held
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
-from gumleaf.ingest import curating
+from gumleaf.ingest import curating, late_checksums
 from gumleaf.ingest.provenance import NOTHING_TO_SCAN, target_of
 from gumleaf.ingest.request import Request, requested
 from gumleaf.model.fields import tidied
@@ -64,6 +64,9 @@ def carry_out(run: Run, request: Request) -> IngestResult:
 
 def _load(run: Run, request: Request) -> Verdict:
     container = states.init(run, request)
+    if late_checksums.is_due(request):
+        run.keep(compared := late_checksums.compare(run.repository, request))
+        return Verdict(compared.outcome, Spool(compared.problems))
     adds_nothing = request.edit is not None and not request.edit.add
     scan = NOTHING_TO_SCAN if adds_nothing else checking.scan_unless_skipped(run, container)
     tree = checking.extract(run, container)

@@ -1,5 +1,7 @@
 """The loader's states that take a SIP, classify it and store it."""
 
+from attrs import evolve
+
 from gumleaf.aip import build
 from gumleaf.aip.build import Aip
 from gumleaf.base.clock import now
@@ -15,7 +17,17 @@ from gumleaf.containers.member import Container
 from gumleaf.flows.runtime.endings import announce
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest import curating, depositors, field_changes, provenance, returns, storing, verdicts
+from gumleaf.ingest import (
+    curating,
+    depositors,
+    field_changes,
+    provenance,
+    returns,
+    sidecars,
+    storing,
+    unfinished,
+    verdicts,
+)
 from gumleaf.ingest.classify import Plan, classify
 from gumleaf.ingest.edits import planning
 from gumleaf.ingest.provenance import Target
@@ -65,8 +77,11 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
     else:
         sip = kinds.read(tree, run.work, request.given, request.path.name if request.path.is_file() else "")
         run.keep(sip)  # The result names the asset even if storage now fails.
+        run.keep(received := sidecars.verify(repository, request))
+        sip.findings.checksums += received.verified
         _lock(run, request, asset_id := ids.asset_id(sip.external_id))
         plan = classify(repository, request, sip, asset_id, run.work)
+        plan = evolve(plan, review=(*plan.review, *unfinished.doubts(repository.home, request, sip, received)))
     plan = curating.placed(repository, request, returns.held_if_deleted(repository, plan))
     plan = depositors.held_if_anothers(request, plan)
     if plan.stored and not request.dry_run:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from attrs import evolve
 
 from gumleaf.access.source import Source
+from gumleaf.access.unpacking import Contents
 from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.administration import log_entries
 from gumleaf.base.problems import (
@@ -25,6 +26,7 @@ from gumleaf.flows.runtime import endings, reports
 from gumleaf.flows.runtime.endings import Ending, name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.model.results import RetrieveOutcome, RetrieveResult
+from gumleaf.preservation import lost_files
 
 
 def failure(run: Run, error: Exception) -> tuple[RetrieveOutcome, Spool[Problem]]:
@@ -47,6 +49,10 @@ def failure(run: Run, error: Exception) -> tuple[RetrieveOutcome, Spool[Problem]
 
 def finish(run: Run, order: Order, outcome: RetrieveOutcome, problems: Spool[Problem]) -> RetrieveResult:
     result = _result_of(run, RetrieveResult(outcome=outcome, type=order.type), problems)
+    if outcome == "damaged" and (source := run.latest(Source)) and (contents := run.latest(Contents)):
+        named = (one.path for one in problems if one.code == Code.FILE_DAMAGED)
+        paths = (file.path for file in contents.listing) if contents.extent == "file" else named
+        lost_files.note_unreadable(run.repository, source.asset_id, source.commit.version, paths)
     if run.is_open and not run.latest(Delivery):  # A delivery was logged before it was made.
         with endings.logged_if_possible(run):
             log_entries.record_retrieval(run.repository, result, order.id, is_part=order.file is not None)

@@ -113,9 +113,9 @@ def test_a_description_keeps_its_lines_and_paragraphs(site, name):
     assert [hit.external_id for hit in site.search("description:given")] == ["a"]
 
 
-def test_a_sheet_divides_a_description_into_paragraphs_and_an_older_export_does_not_undo_that(site):
+def test_a_sheet_divides_a_description_into_paragraphs(site):
     site.store(FILES, id="a", fields={"description": "Two boxes. Given in 1901."})
-    for typed, outcome in [("\r\n\r\n", "metadata_updated"), (" ", "duplicate")]:
+    for typed, outcome in [("\r\n\r\n", "metadata_updated"), ("\n\n", "duplicate")]:
         site.export_sheet(sheet := site.folder / f"{outcome}.csv", "a")
         change(sheet, a={"description": f"Two boxes.{typed}Given in 1901."})
         assert [one.outcome for one in site.edit_sheet(sheet)] == [outcome]

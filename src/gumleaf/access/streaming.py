@@ -13,11 +13,12 @@ from gumleaf.access import source as sources
 from gumleaf.access.source import Source
 from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.administration import log_entries
-from gumleaf.base.problems import ContentError, GumleafError, SystemFault, outcome_of, unknown
+from gumleaf.base.problems import ContentError, Damage, GumleafError, SystemFault, outcome_of, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.streams import CHUNK, chunks_of
 from gumleaf.model.files import FileRecord
 from gumleaf.model.results import RetrieveOutcome, RetrieveResult
+from gumleaf.preservation import lost_files
 from gumleaf.repository import Repository
 from gumleaf.storage import ranges
 from gumleaf.storage.backend import Mismatch, Missing
@@ -51,6 +52,10 @@ class OpenFile:
             yield first
             yield from rest
         except GumleafError as error:
+            if isinstance(error, Damage):
+                lost_files.note_unreadable(
+                    self._repository, self.source.asset_id, self.source.commit.version, [self.path]
+                )
             with suppress(GumleafError):
                 self._log(outcome_of(error), problems=list(error.problems))
             raise
@@ -59,6 +64,10 @@ class OpenFile:
         file, reader = self._file, self.source.reader
         within, end = self.source.commit.within_tar(file), file.size if end is None else min(end, file.size)
         if start >= end:
+            return
+        if lost_files.is_lost(self._repository, self.source.asset_id, self.source.commit.version, file):
+            yield from self._by_its_own_digest(start, end)  # It fails before the first byte, unless it was restored.
+            lost_files.note_sound(self._repository, self.source.asset_id, file)
             return
         if file.size <= CHUNK:
             yield reader.fetch_file(self.source.commit, file, b"".join)[start:end]

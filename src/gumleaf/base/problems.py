@@ -78,6 +78,7 @@ class Code(StrEnum):
     TEXT_UNREAD = "text-unread"
     NOT_CONVERTED = "not-converted"
     OUT_OF_ORDER = "out-of-order"
+    UPLOAD_UNFINISHED = "upload-unfinished"
     EDIT_STALE = "edit-stale"
     CHECKSUMS_DROPPED = "checksums-dropped"
     FILES_REMOVED = "files-removed"

@@ -8,7 +8,8 @@ from attrs import frozen
 from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, exists, func, or_, select
 
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import collections, findings, holdings, paging
+from gumleaf.catalogue import collections, details, holdings, paging
+from gumleaf.catalogue.damage import IS_BEYOND_MENDING
 from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.deletions import is_not_withdrawn
 from gumleaf.catalogue.search import by_id
@@ -37,6 +38,7 @@ class ArchivedFile(Value):
     copy_note: str | None
     version: int
     asset_id: str
+    beyond_mending: bool
 
 
 @frozen
@@ -52,6 +54,7 @@ class Filters:
 
 
 _NAMES = ("external_id", "path", "size", "sha256", "puid", "mime", "format", "scan", "version", "asset_id")
+_shown_validity = case((IS_BEYOND_MENDING, "damaged"), else_=files.c.validity)
 
 
 def _is_listed(file: FromClause, asset: FromClause) -> list[ColumnElement[bool]]:
@@ -70,7 +73,7 @@ def listed(
     query = select(
         assets.c.external_id, *(files.c[name] for name in _NAMES[1:]), files.c.validation, files.c.derivation
     )
-    query = query.where(*_is_listed(files, assets), *_conditions(filters))
+    query = query.add_columns(IS_BEYOND_MENDING).where(*_is_listed(files, assets), *_conditions(filters))
     with catalogue.reading() as connection:
         external_id = by_id(connection)
         if filters.id is not None:
@@ -106,7 +109,7 @@ def _has_risk(risk: Risk, formats_at_risk: Sequence[str]) -> ColumnElement[bool]
         return and_(files.c.puid == "", files.c.size > 0)
     if risk in ("infected", "unscanned"):
         return files.c.scan == ("infected" if risk == "infected" else "not_scanned")
-    return files.c.validity == risk
+    return _shown_validity == risk
 
 
 def _is_of(connection: Connection, either_id: str) -> ColumnElement[bool]:
@@ -126,7 +129,7 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
     if filters.validity and filters.validity not in get_args(Validity):
         raise UsageError(f"{filters.validity!r} is none of {', '.join(get_args(Validity))}.")
     if filters.validity:
-        conditions.append(files.c.validity == filters.validity)
+        conditions.append(_shown_validity == filters.validity)
     if filters.risk and filters.risk not in get_args(Risk):
         raise UsageError(f"{filters.risk!r} is none of {', '.join(get_args(Risk))}.")
     if filters.risk:
@@ -144,4 +147,4 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
 
 
 def _as_file(row: Any) -> ArchivedFile:
-    return ArchivedFile(**dict(zip(_NAMES, row, strict=False)), **findings.shown(row))
+    return ArchivedFile(**dict(zip(_NAMES, row, strict=False)), **details.condition_of(row))

@@ -5,6 +5,7 @@ from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from gumleaf.base.problems import UsageError, unknown
 from gumleaf.catalogue import details, holdings
+from gumleaf.catalogue.damage import IS_BEYOND_MENDING
 from gumleaf.catalogue.deletions import is_not_withdrawn
 from gumleaf.catalogue.details import File
 from gumleaf.catalogue.tables import files
@@ -46,7 +47,7 @@ def page(
     version, conditions = _of_version(connection, either_id, version, with_withdrawn=with_withdrawn)
     prefix = f"{names.tidy(path)}/".lstrip("/")
     conditions += [func.substr(files.c.path, 1, len(prefix)) == prefix] if prefix else []
-    query = select(files, ~is_not_withdrawn(files)).where(*conditions).order_by(files.c.position)
+    query = select(files, IS_BEYOND_MENDING, ~is_not_withdrawn(files)).where(*conditions).order_by(files.c.position)
     rows = connection.execute(query.limit(limit).offset(offset))
     listed = [evolve(details.as_file(row), withdrawn=bool(row[-1])) for row in rows]
     rest = func.substr(files.c.path, len(prefix) + 1)
@@ -66,7 +67,8 @@ def page(
 
 def file_named(connection: Connection, either_id: str, version: int | None, path: str, *, with_withdrawn: bool) -> File:
     version, conditions = _of_version(connection, either_id, version, with_withdrawn=with_withdrawn)
-    row = connection.execute(select(files, ~is_not_withdrawn(files)).where(*conditions, files.c.path == path)).first()
+    query = select(files, IS_BEYOND_MENDING, ~is_not_withdrawn(files))
+    row = connection.execute(query.where(*conditions, files.c.path == path)).first()
     if row is None:
         raise unknown(f"Version {version} has no such file.", path)
     return evolve(details.as_file(row), withdrawn=bool(row[-1]))

@@ -132,6 +132,16 @@ files = Table(
     Index("files_sha256", "sha256", "asset_id", "version"),
 )
 
+lost_files = Table(
+    "lost_files",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("sha256", Text, primary_key=True),
+    Column("start", BigInteger, primary_key=True),
+    Column("found", Utc, nullable=False),
+)
+
 verdicts = Table(
     "verdicts",
     metadata,

@@ -45,7 +45,7 @@ def list_collections(as_json: Json = False) -> None:
         output.emit(found)
     elif found:
         indented = [evolve(one, external_id="  " * one.depth + one.external_id) for one in found]
-        output.table(indented, ["external_id", "assets", "files", "bytes", "restricted", "title"])
+        output.table(indented, ["external_id", "assets", "files", "bytes", "damaged", "restricted", "title"])
     else:
         typer.echo("There are no collections. Make one with `gumleaf collection add`.")
 

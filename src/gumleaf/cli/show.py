@@ -58,6 +58,8 @@ def show(
         typer.secho("DAMAGED. `gumleaf audit` repairs it if a copy is good.", fg="red", bold=True)
     elif asset.audit_outcome:
         when = f"{asset.audit_outcome}, {when}"
+    for number in asset.disputed_versions:
+        typer.secho(f"DISPUTED. Version {number} does not match a checksum that came later.", fg="red", bold=True)
     if infected := sorted({str(one.version) for one in asset.versions if one.virus_scan == "infected"}):
         typer.secho(f"INFECTED, in version {', '.join(infected)}.", fg="red", bold=True)
     typer.echo(f"Last audit: {when}")

@@ -108,7 +108,9 @@ class Request:
             return any(True for _ in doubts)
         if any(one.code == Code.WITHDRAWN for one in doubts):
             return True
-        return self.reasons_shown is not None and not all(tickets.is_among(one, self.reasons_shown) for one in doubts)
+        if self.reasons_shown is None:
+            return not all(map(self.decision.answers, doubts))
+        return not all(tickets.is_among(one, self.reasons_shown) for one in doubts)
 
 
 def requested(home: Home, path: str, given: Given, dry_run: bool, replace: bool, actor: Actor, run_id: str) -> Request:

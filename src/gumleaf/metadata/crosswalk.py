@@ -8,7 +8,7 @@ from attrs import frozen
 from gumleaf.metadata import marks, xml
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.xml import Element, M
-from gumleaf.model.fields import DUBLIN_CORE, as_read, field_name
+from gumleaf.model.fields import DUBLIN_CORE, as_read, field_name, unqualified
 
 _MODS = "{http://www.loc.gov/mods/"
 _DUBLIN_CORE = ("{http://purl.org/dc/", "{http://dublincore.org/")
@@ -24,16 +24,6 @@ def _by_name(**written: str) -> dict[str, str]:
     return {one: name for name, names in written.items() for one in names.split()}
 
 
-_TERMS = _by_name(
-    date="created issued datecopyrighted",
-    description="abstract tableofcontents",
-    coverage="spatial temporal",
-    rights="license accessrights",
-    format="extent medium",
-    identifier="bibliographiccitation",
-    relation="ispartof haspart isversionof hasversion isformatof hasformat references isreferencedby replaces "
-    "isreplacedby requires isrequiredby conformsto",
-)
 _OF_MODS = _by_name(
     title="titleInfo/title",
     subtitle="titleInfo/subTitle",
@@ -93,14 +83,6 @@ _OF_KITODO = _by_name(
     language="DocLanguage",
 )
 _OF_BAGS = _by_name(description="external-description", identifier="external-identifier")
-_OF_DSPACE = {
-    ("contributor", "author"): "creator",
-    ("title", "alternative"): "alternative",
-    ("description", "provenance"): "provenance",
-    ("date", "accessioned"): "accessioned",
-    ("date", "available"): "available",
-    ("date", "updated"): "modified",
-}
 
 
 @frozen
@@ -149,12 +131,12 @@ def _within(part: Part, parent: Element, source: str) -> Iterator[Statement]:
         elif tag.startswith(_PROFILES) and name == "metadata":
             yield _plain(_OF_KITODO.get(element.get("name", ""), ""), element)
         elif name == "statement" and (term := _property(element)):
-            yield _plain(_TERMS.get(term, term), element)
+            yield _plain(unqualified(term), element)
         elif tag.startswith(_DUBLIN_CORE) and name.lower() not in ("dc", "dublincore", "record", "qualifieddc"):
             if _is_a_wrapper(element):
                 yield from _within(part, element, source)
             else:
-                yield _plain(_TERMS.get(name.lower(), name.lower()), element)
+                yield _plain(unqualified(name.lower()), element)
         elif name in DUBLIN_CORE and xml.local_name(parent).lower() in ("dc", "dublincore"):
             yield _plain(name, element)
         elif name in ("title", "unittitle") or (name == "field" and element.get("name", "").lower() == "title"):
@@ -303,7 +285,7 @@ def _dspace(field: Element) -> Statement:
         return _plain(
             field_name(".".join(one for one in (schema, element, qualifier) if one not in ("", "none"))), field
         )
-    return _plain(_OF_DSPACE.get((element, qualifier)) or _TERMS.get(element, element), field)
+    return _plain(unqualified(element, qualifier), field)
 
 
 def _named_field(field: Element, source: str) -> Iterator[Statement]:

@@ -178,6 +178,8 @@ class IngestResult(FlowResult):
     """The files that it brings, by their validity."""
     checksums_verified: int = 0
     """How many of the depositor's checksums matched. Those that gumleaf made itself do not count."""
+    sip_digests: dict[str, str] = field(factory=dict)
+    """Of a SIP that came through the inbox as one file, by algorithm."""
     changes: Changes = field(factory=Changes)
     changed_fields: list[str] = field(factory=list)
     """The descriptive fields that it adds to an asset that exists, changes or removes."""

@@ -11,10 +11,10 @@ from gumleaf.base.problems import Code, Damage, Problem, SystemFault, classify, 
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count, printable
 from gumleaf.catalogue import damage, deletions, events, holdings
-from gumleaf.model.files import OWN_TAR
+from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.model.records import FORMAT_VERSION
 from gumleaf.model.results import AuditResult
-from gumleaf.preservation import cataloguing, recovery
+from gumleaf.preservation import cataloguing, lost_files, recovery
 from gumleaf.preservation.copy_check import CopyCheck, gravest
 from gumleaf.repository import Repository
 from gumleaf.storage import markers, ocfl, parity
@@ -42,7 +42,9 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
             raise SystemFault(unsettled)
         if history := check.latest():
             check.run(history.inventory, since)
-            check.problems += _touched_files(repository, locations, history, check.beyond_mending)
+            touched: Spool[tuple[int, FileRecord]] = Spool()
+            check.problems += _touched_files(repository, locations, history, check.beyond_mending, touched)
+            lost_files.note_audited(repository, asset_id, touched, check.outcomes.values() if since == 1 else ())
             if since == 1 and gravest(check.outcomes.values()) in ("good", "repaired", "cold"):
                 _catalogue_what_was_unreadable(repository, locations, history)
         elif not check.lost:
@@ -55,6 +57,7 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
         check.report_all("damaged", check.lost.problems)
         with isolated(check.problems):
             cataloguing.keep_what_is_intact(repository, locations, check.lost)
+            lost_files.note_lost_versions(repository, asset_id, check.lost)
     # An outage or damage that kept the asset from settling has been found again above.
     if unforeseen := [problem for problem in unsettled if problem.code == Code.SYSTEM_ERROR]:
         check.report_all("unchecked", unforeseen)
@@ -77,7 +80,13 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
     return result
 
 
-def _touched_files(repository: Repository, locations: Locations, history: History, ruined: set[str]) -> list[Problem]:
+def _touched_files(
+    repository: Repository,
+    locations: Locations,
+    history: History,
+    ruined: set[str],
+    into: Spool[tuple[int, FileRecord]],
+) -> list[Problem]:
     """Names the files in each tar that is beyond mending, for each version that has them. In the history too."""
     found: list[Problem] = []
     reader, damaged, searched = Reader(locations, history), DiskDict[None](), set[str]()
@@ -91,7 +100,8 @@ def _touched_files(repository: Repository, locations: Locations, history: Histor
             for file in Salvage.of(reader, commit, new).touched():
                 damaged.add(f"{commit.tar(file.tar).path} {file.offset}", None)
             searched.update(tar for tar, _ in places)
-            lost = (file for tar, file in places if file.size and f"{tar} {file.offset}" in damaged)
+            lost = Spool(file for tar, file in places if file.size and f"{tar} {file.offset}" in damaged)
+            into.extend((commit.version, file) for file in lost)
             by_version[commit.version] = Spool(beyond_mending(commit.version, file) for file in lost)
     # An edited version is whole if the damage lies only in files that it no longer has.
     spared = {
