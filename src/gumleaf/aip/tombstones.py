@@ -55,10 +55,9 @@ def commit(
             DIGESTS: Written(coalesced(f"{digest}\n".encode() for digest in digests)),
         }
         written = commits.write_payloads(locations, attempt, payloads, with_parity=True)
-        about = Position("tombstone", *place), deletion.external_id, now(), deletion.decided_by or ""
-        return ocfl.extended(
-            before, deletion.asset_id, next_at(History.of(before) if before else None, *about), written
-        )
+        position, user = Position("tombstone", *place), deletion.decided_by or ""
+        version = next_at(History.of(before) if before else None, position, deletion.external_id, now(), user)
+        return ocfl.extended(before, deletion.asset_id, version, written)
 
     inventory = commits.carry_out(locations, attempt, write)
     commits.close(locations, attempt)  # The deletion's own marker stays until the catalogue has it.
