@@ -1,10 +1,12 @@
 """Deletion: one person asks, and another approves. Who they are is never a parameter."""
 
 from collections.abc import Callable
+from datetime import timedelta
 
 from attrs import evolve
 
 from gumleaf.administration import deleting
+from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import ContentError, GumleafError, UnknownAsset, isolated
 from gumleaf.catalogue import forgetting
 from gumleaf.flows.runtime import reports
@@ -14,6 +16,7 @@ from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest import tickets
 from gumleaf.model import ids
 from gumleaf.model.deletions import DeletionOutcome, DeletionResult
+from gumleaf.repository import Repository
 
 
 @archive_flow("request-deletion", "request a deletion")
@@ -55,21 +58,29 @@ def approve_deletion(request: str, home: str | None = None) -> DeletionResult:
 
 
 def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:
-    """Prefect's runs of ingests and requests name the files. A depositor's SIP is not gumleaf's to delete."""
+    """Prefect's runs and reports name the files. A depositor's SIP is not gumleaf's to delete."""
     home, external_id = run.repository.home, result.external_id or ""
-    with isolated([]), run.repository.catalogue.reading() as connection:
-        requests = forgetting.runs_of_requests(connection, ids.asset_id(external_id))
-        engine().delete_runs([*forgetting.runs_of(connection, external_id), *requests])
+    with isolated([]):  # The daily purge makes up for it.
+        erase_history(run.repository, ids.asset_id(external_id))
     left = [
         f"The SIP in {folder} has this asset's id, and may hold what was deleted. "
         "Decide on a held SIP with `gumleaf review`. One in quarantine stays until it is removed by hand."
         for folder in tickets.folders_of(home, external_id)
     ]
     history = (
-        "Prefect's events, other runs and their reports may name the asset and its files until they expire, "
+        "Prefect's events, which cannot be deleted, may name the asset and its files until they expire after a week, "
         "and the free space of Prefect's database for longer."
     )
     return evolve(result, out_of_reach=[*result.out_of_reach, *left, history])
+
+
+def erase_history(repository: Repository, asset_id: str | None = None) -> None:
+    """Of one asset's deletions, or of all that are so recent that Prefect may still have runs from before them."""
+    since = now() - timedelta(days=repository.settings.history.keep_days + 1)
+    with repository.catalogue.reading() as connection:
+        subjects = forgetting.spoken_of_in_prefect(connection, asset_id, EPOCH if asset_id else since)
+    if subjects:
+        engine().erase_history(repository.home, subjects)
 
 
 def _ended(run: Run, work: Callable[[], DeletionResult]) -> DeletionResult:

@@ -8,6 +8,7 @@ from gumleaf.access import delivery, previews
 from gumleaf.administration import callbacks, full_lists, log
 from gumleaf.base import children
 from gumleaf.base.text import count
+from gumleaf.flows.deletion import erase_history
 from gumleaf.flows.runtime import history, reports
 from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.engine import archive_flow
@@ -61,6 +62,7 @@ def purge(home: str | None = None) -> dict[str, int]:
     with Run(home) as run:
         repository = run.open_and_recover()
         keep_house(repository)
+        erase_history(repository)
         removed = {
             "DIPs": delivery.purge_expired(repository),
             "assets' previews": previews.purge_expired(repository),

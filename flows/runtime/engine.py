@@ -3,9 +3,10 @@
 import inspect
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import datetime
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar, cast
 from uuid import UUID
@@ -24,7 +25,7 @@ from gumleaf.administration import credentials, permissions
 from gumleaf.base import progress
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, ContentError, GumleafError, NotAllowed, fault
-from gumleaf.flows.runtime import history
+from gumleaf.flows.runtime import history, purging
 from gumleaf.flows.runtime.worker import Worker
 from gumleaf.model import actors
 from gumleaf.prefect_insides import synchronously
@@ -158,8 +159,8 @@ class Engine:
     def mark_crashed(self, home: Home, run_ids: Iterable[str]) -> None:
         history.mark_crashed(home, run_ids)
 
-    def delete_runs(self, run_ids: list[str]) -> None:
-        history.delete_runs(run_ids)
+    def erase_history(self, home: Home, subjects: Mapping[str, datetime]) -> None:
+        purging.erase(home, subjects)
 
     def artifact(self, key: str | None, text: str, description: str) -> None:
         with _optional():

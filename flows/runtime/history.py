@@ -225,6 +225,16 @@ def delete_ended(home: Home, older_than: timedelta, named: str = "") -> int:
     return deleted
 
 
+def ended_runs(client: SyncPrefectClient, home: Home) -> Iterator[FlowRun]:
+    """The archive's own, and those that no archive has claimed."""
+    ended = _runs(client, state=_ENDED, tags={"all_": [TAG]})
+    return (run for run in ended if _claimed_by(run) in (None, tag_of(home)))
+
+
+def exists(client: SyncPrefectClient, run_id: UUID | None) -> bool:
+    return bool(run_id and list(_runs(client, id={"any_": [run_id]})))
+
+
 def delete_runs(run_ids: list[str]) -> None:
     with get_client(sync_client=True) as client:
         for start in range(0, len(run_ids), _PAGE):

@@ -67,3 +67,9 @@ def test_a_pdf_gives_its_attachments_and_names_the_pages_that_it_cannot_give(tmp
     words, unread = read(tmp_path, "pdf", saved(pdf))
     assert words.startswith("gull") and words.endswith("tern note.odt skua")
     assert unread == "page 2: it is a picture without text; page 3: its font does not say which letters it shows"
+
+
+@pytest.mark.parametrize("words", ["Grüße aus München, die Lieferung ist unterwegs.", "Письмо смотрителя маяка"])
+def test_utf_8_with_a_stray_byte_keeps_its_ascii_and_is_not_passed_as_read(tmp_path, words):
+    found, unread = read(tmp_path, "plain", b"keeper it\x92s " + f"{words} ".encode() * 5)
+    assert "keeper" in found and unread

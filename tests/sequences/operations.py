@@ -71,9 +71,6 @@ def send(world, asset):
     world.note(f"send {asset.id}: { {path: file.word for path, file in files.items()} }")
     members = packages.native({path: file.data for path, file in files.items()}, asset.id, title)
     if result := _load(world, asset, lambda: world.site.send(members, "sip.tar")):
-        if not asset.files:  # It is new, or comes back after a deletion.
-            asset.may_be_restricted |= asset.is_restricted or bool(asset.collection)
-            asset.collection = None
         asset.add_version(result.version, files)
         asset.title = title
         world.changed(asset)

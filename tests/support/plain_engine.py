@@ -49,5 +49,5 @@ class PlainEngine(Engine):
     def mark_crashed(self, home, run_ids):
         pass
 
-    def delete_runs(self, run_ids):
+    def erase_history(self, home, subjects):
         pass

@@ -6,7 +6,7 @@ from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Damage, Problem
 from gumleaf.base.streams import write_file
-from gumleaf.catalogue import events
+from gumleaf.catalogue import deletions, events
 from gumleaf.metadata import sealed_history
 from gumleaf.metadata.premis import premis
 from gumleaf.model import corrections
@@ -18,6 +18,7 @@ def write(repository: Repository, source: Source, contents: Contents) -> list[Pr
     """Returns warnings. Audits and scans are included whenever they were, since they are about these bytes too."""
     with repository.catalogue.reading() as connection:
         happened = events.outside_commits(connection, source.asset_id)
+        happened += deletions.events(connection, source.asset_id, with_reasons=False)
     warnings, pinned = [], source.commit.place
     for commit in (one for one in source.reader.history.commits if one.is_a_change and one.place <= pinned):
         try:

@@ -3,13 +3,13 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from typing import Literal
 
 from attrs import evolve
 
 from gumleaf.administration import log
-from gumleaf.aip import curation, rewriting
+from gumleaf.administration.deletion_scope import after_all_of, with_all_its_bytes, with_its_rights
+from gumleaf.aip import curation
 from gumleaf.aip.history import History
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
@@ -29,13 +29,11 @@ from gumleaf.base.problems import (
 from gumleaf.base.text import printable
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import holdings
-from gumleaf.catalogue.curation import shown
 from gumleaf.model import ids, names
 from gumleaf.model.actors import Actor
 from gumleaf.model.deletions import Deletion, DeletionResult, hidden
 from gumleaf.model.results import Table
 from gumleaf.preservation import audit, downloads, erasing, recovery, witnesses
-from gumleaf.preservation.curation import catalogue_if_unread
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, deletions
 from gumleaf.storage.locations import Locations
@@ -56,7 +54,7 @@ def request(
         asset_id=asset_id,
         external_id=external_id,
         version=version,
-        seen_until=_after_all_of(history),
+        seen_until=after_all_of(history),
         reason=printable(" ".join(reason.split())),
         requested_by=printable(actor.name),
         requester=actor.person if actor.is_known else "",
@@ -97,7 +95,6 @@ def approve(repository: Repository, actor: Actor, wanted: str) -> DeletionResult
             with repository.catalogue.reading() as connection:
                 digests = erasing.digests_of(repository, locations, history, asked)
                 holders = catalogued.other_holders(connection, asked.asset_id, digests)
-            asked = asked.model_copy(update={"was_restricted": _ends_a_restriction(repository, asked)})
             asked = _end(repository, locations, actor, asked, "approved")
         with isolated(problems):
             deletions.mark(locations, asked.asset_id, "open")
@@ -164,25 +161,13 @@ def _asset(repository: Repository, locations: Locations, either_id: str) -> tupl
     raise unknown(f"The archive has no asset {either_id}. Try a search.")
 
 
-def _after_all_of(history: History | None) -> datetime:
-    """Another machine's clock may be ahead of this one."""
-    return max([now(), *(commit.at for commit in (history.commits if history else ()))])
-
-
 def _of_file(locations: Locations, history: History | None, asked: Deletion, path: str) -> Deletion:
     for spelling in names.meant_by(path):
         named = asked.model_copy(update={"path_sha256": hidden(spelling)})
-        if history and (found := _with_all_its_bytes(Reader(locations, history), named)).digests:
+        if history and (found := with_all_its_bytes(Reader(locations, history), named)).digests:
             _require_other_files(locations, history, found)
             return found
     raise unknown("No version has such a file. `gumleaf show` lists the files.", path)
-
-
-def _with_all_its_bytes(reader: Reader, asked: Deletion) -> Deletion:
-    """All that its path has held, and what was made from any of that, under whatever name."""
-    while not (digests := {file.sha256 for file in rewriting.covered(reader, asked)}) <= set(asked.digests):
-        asked = asked.model_copy(update={"digests": tuple(sorted(digests.union(asked.digests)))})
-    return asked
 
 
 def _require_other_files(locations: Locations, history: History, asked: Deletion) -> None:
@@ -236,6 +221,7 @@ def _same_person(actor: Actor, asked: Deletion) -> str:
 def _ready(repository: Repository, locations: Locations, asked: Deletion) -> tuple[History | None, Deletion]:
     """After the decision there is no way back, so whatever could keep it from being carried out is looked for now."""
     _require_open(asked)
+    loss = None
     try:
         if locations.down:
             erasing.finish(repository, locations, asked.asset_id)
@@ -246,7 +232,7 @@ def _ready(repository: Repository, locations: Locations, asked: Deletion) -> tup
     except Lost as lost:
         if not asked.is_of_the_whole:
             raise
-        history, version = lost.loss.intact, lost.loss.version
+        history, version, loss = lost.loss.intact, lost.loss.version, lost.loss
     else:
         if attempts.unfinished(locations.primary, asked.asset_id):
             raise fault(Code.BUSY, "An ingest of this asset is unfinished, and waits for a location that is away.")
@@ -255,26 +241,19 @@ def _ready(repository: Repository, locations: Locations, asked: Deletion) -> tup
     versions = (one for one in history.commits if one.is_a_version) if history else ()
     if version > (asked.version or version) or not all(asked.has_seen(one.version, one.at) for one in versions):
         raise _refusal(f"Version {version} has come since this was asked for. Cancel the request, and ask again.")
-    asked = asked.model_copy(update={"version": version, "seen_until": _after_all_of(history)})
+    asked = asked.model_copy(update={"version": version, "seen_until": after_all_of(history)})
     if history and not asked.is_of_the_whole:
         checked = audit.audit(repository, locations, asked.asset_id)
         if not {"good", "repaired"} & set(checked.copies.values()):
             raise _refusal("No copy of this asset is whole and can be read, so its other files cannot be stored again.")
-        asked = _with_all_its_bytes(Reader(locations, history), asked)
+        asked = with_all_its_bytes(Reader(locations, history), asked)
         _require_other_files(locations, history, asked)
         try:
             erasing.require_room(repository, locations, history, asked)
         except SystemFault as error:
             raise ContentError(error.problems) from None
-    return history, asked
-
-
-def _ends_a_restriction(repository: Repository, asked: Deletion) -> bool:
-    """An asset leaves its collection too. The catalogue answers, since it also knows an asset that is damaged."""
-    catalogue_if_unread(repository, asked.asset_id)
-    with repository.catalogue.reading() as connection:
-        paths = catalogued.paths_of(connection, asked)
-    return any(asked.is_of_the_whole or one.path in paths for one in shown(repository.catalogue, asked.asset_id))
+    reader = Reader(locations, history) if history and not history.is_deleted else None
+    return history, with_its_rights(repository, reader, loss, asked)
 
 
 def _end(

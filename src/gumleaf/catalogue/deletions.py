@@ -14,6 +14,7 @@ from gumleaf.catalogue.tables import assets, deleted_digests, deletions, files, 
 from gumleaf.model.deletions import Deletion, DeletionOutcome, settled
 from gumleaf.model.ids import asset_id as asset_id_for
 from gumleaf.model.log import LogEntry
+from gumleaf.model.records import Event
 
 Report = dict[str, list[str]]
 
@@ -105,6 +106,10 @@ def approved(connection: Connection, asset_id: str) -> list[tuple[Deletion, bool
     query = select(deletions).where(deletions.c.asset_id == asset_id, deletions.c.state == "approved")
     found = [(Deletion.model_validate_json(row.body), bool(row.forgotten)) for row in connection.execute(query)]
     return sorted(found, key=lambda pair: pair[0].requested_at)
+
+
+def events(connection: Connection, asset_id: str, *, with_reasons: bool) -> list[Event]:
+    return [deletion.event(with_reason=with_reasons) for deletion, _ in approved(connection, asset_id)]
 
 
 def note_forgotten(connection: Connection, request_id: str, digests: Iterable[str], at: datetime) -> None:

@@ -193,6 +193,9 @@ def show(
             return Table(kind(*values) for values in connection.execute(query.order_by(*(table.c[n] for n in order))))
 
         versions, events = rows(tables.commits, Revision, "number"), rows(tables.events, Happening, "at", "id")
+        erasures = deletions.events(connection, asset_id, with_reasons=with_withdrawn)
+        as_shown = (Happening(**one.model_dump(exclude={"agent_type"})) for one in erasures)
+        events = Table(sorted([*events, *as_shown], key=lambda one: one.at))
         copies = Table(copy for copy in rows(tables.copies, Copy, "location") if copy.location in locations)
         described, known = fields.of(connection, asset_id), dict(row._mapping)
         if row.is_collection and "damaged" in collections.outcomes_within(connection, asset_id):

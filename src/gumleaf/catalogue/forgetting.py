@@ -1,14 +1,16 @@
 """Takes all that the catalogue knows of deleted content out of it, and out of the free pages of its file."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, Text, delete, exists, select, update
 
 from gumleaf.base.problems import Code, fault
 from gumleaf.catalogue import deletions, holdings, tables, texts
 from gumleaf.catalogue.database import Catalogue, upsert
-from gumleaf.catalogue.tables import callbacks, commits, events, facts, ingests
+from gumleaf.catalogue.tables import callbacks, commits, events, facts, ingests, log
 from gumleaf.model.deletions import Deletion, without_names
+from gumleaf.model.log import INGEST
 
 _HAS_REMAINS = "has deleted rows"
 _KEPT = ("deletions", "withdrawn", "log")
@@ -44,10 +46,29 @@ def runs_of(connection: Connection, external_id: str) -> list[str]:
     return list(connection.scalars(select(ingests.c.flow_run_id).where(ingests.c.external_id == external_id)))
 
 
-def runs_of_requests(connection: Connection, asset_id: str) -> list[str]:
-    """Of those that have ended. One that was cancelled may have named the same file."""
-    ended = (one for one, _ in deletions.listed(connection, asset_id) if one.state != "requested")
-    return [one.flow_run_id for one in ended if one.flow_run_id]
+def spoken_of_in_prefect(connection: Connection, asset_id: str | None, since: datetime) -> dict[str, datetime]:
+    """The ids by which Prefect knows assets with a deletion, and their ingests, each with the time of the latest."""
+    found: dict[str, datetime] = {}
+    for deletion, _ in deletions.listed(connection, asset_id):
+        if deletion.state == "approved" and deletion.decided_at and deletion.decided_at >= since:
+            logged = select(log.c.detail).where(log.c.asset_id == deletion.asset_id, log.c.type == INGEST)
+            ingest_ids = [detail.rpartition(" ")[2] for detail in connection.scalars(logged)]
+            for id in (
+                deletion.asset_id,
+                deletion.external_id,
+                *ingest_ids,
+                *runs_of(connection, deletion.external_id),
+            ):
+                found[id] = max(deletion.decided_at, found.get(id, since))
+    return found
+
+
+def _clear_statistics_of_empty_tables(connection: Connection) -> None:
+    """PostgreSQL's statistics hold sample values. ANALYZE keeps them where it finds no row. Retyping drops them."""
+    for table in tables.metadata.sorted_tables:
+        texts = [f'ALTER COLUMN "{column.name}" TYPE text' for column in table.c if isinstance(column.type, Text)]
+        if texts and not connection.scalar(select(exists().select_from(table))):
+            connection.exec_driver_sql(f'ALTER TABLE "{table.name}" {", ".join(texts)}')
 
 
 def erase_free_space(catalogue: Catalogue) -> None:
@@ -56,7 +77,8 @@ def erase_free_space(catalogue: Catalogue) -> None:
         return
     with catalogue.outside_a_transaction() as connection:
         if catalogue.is_postgres:
-            connection.exec_driver_sql("VACUUM")
+            connection.exec_driver_sql("VACUUM ANALYZE")
+            _clear_statistics_of_empty_tables(connection)
         else:
             connection.exec_driver_sql("INSERT INTO entries_words (entries_words) VALUES ('optimize')")
             connection.exec_driver_sql("VACUUM")

@@ -132,7 +132,7 @@ def _after_a_loss(
     repository: Repository, request: Request, sip: Sip, locations: Locations, loss: Loss, work: Path
 ) -> Plan:
     """The SIP is no duplicate of what is left, since that is not the latest."""
-    if loss.intact:
+    if loss.intact and not loss.intact.is_deleted:
         plan = _Comparison(repository, request, sip, Reader(locations, loss.intact), work).as_a_change(None, None)
     else:
         plan = _new(request, sip, locations, work)

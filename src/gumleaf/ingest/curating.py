@@ -15,7 +15,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, ContentError, Damage, Problem, SystemFault, UnknownAsset, first_of, rejection
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
-from gumleaf.ingest import doubts
+from gumleaf.ingest import doubts, returns
 from gumleaf.ingest.classify import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import dspace, restrictions
@@ -70,7 +70,8 @@ def _is_a_stand_in(plan: Plan, known: Curation) -> bool:
 
 def _inherited(repository: Repository, plan: Plan) -> Curation:
     reader = plan.reader if plan.stored else None
-    return curation.inherited(repository, ids.asset_id(plan.sip.external_id), reader, plan.loss)
+    known = curation.inherited(repository, ids.asset_id(plan.sip.external_id), reader, plan.loss)
+    return returns.with_former_rights(repository, plan, known)
 
 
 def _place_in_dspace(sip: Sip) -> dspace.Place:

@@ -1,5 +1,6 @@
 """A SIP must not bring back what was deleted, or add to what is about to be, without a person's word."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from attrs import evolve
@@ -8,12 +9,37 @@ from gumleaf.base.problems import Code, Problem, first_of
 from gumleaf.base.spill import DiskDict
 from gumleaf.catalogue import deletions
 from gumleaf.ingest.classify import Plan
+from gumleaf.metadata import restrictions
 from gumleaf.model import ids
+from gumleaf.model.curation import BY_COMMAND, Curation, Restriction
+from gumleaf.model.deletions import Deletion, Term
 from gumleaf.repository import Repository
 
-_RESTRICTION_ENDED = (
-    "It was restricted, and that ended with its deletion. If you accept this SIP, use `gumleaf restrict` again."
-)
+_STILL_RESTRICTED = "It was restricted when it was deleted. If you accept this SIP, it is restricted again."
+_REASON = "It was restricted when it was deleted"
+
+
+def with_former_rights(repository: Repository, plan: Plan, known: Curation) -> Curation:
+    """What comes back after a deletion has the collection and the restrictions that it had."""
+    with repository.catalogue.reading() as connection:
+        approved = [one for one, _ in deletions.approved(connection, ids.asset_id(plan.sip.external_id))]
+    if not approved:
+        return known
+    last = next((one for one in reversed(approved) if one.is_of_the_whole), None) if plan.deleted else None
+    former = [_restriction(last, term) for term in last.all_terms if not term.sha256] if last else []
+    by_digest = defaultdict(list)
+    for deletion in approved:
+        for term in (term for term in deletion.all_terms if term.sha256):
+            by_digest[term.sha256].append(_restriction(deletion, term))
+    for path, file in plan.arriving.content.pairs() if by_digest else ():
+        former += [evolve(one, path=path) for one in by_digest.get(file.sha256, ()) if file.size]
+    collection = last.collection if last else known.collection
+    return evolve(known, collection=collection, restrictions=restrictions.added_to(known.restrictions, former))
+
+
+def _restriction(deletion: Deletion, term: Term) -> Restriction:
+    key = f"{BY_COMMAND}deleted-{deletion.request_id}-{term.since}-{term.until}"
+    return Restriction(key=key, reason=_REASON, by=deletion.decided_by or "", at=deletion.decided_at, **dict(term))
 
 
 def held_if_deleted(repository: Repository, plan: Plan) -> Plan:
@@ -34,8 +60,8 @@ def _doubts(repository: Repository, plan: Plan) -> Iterator[Problem]:
     approved = [one for one in known if one.state == "approved"]
     if plan.deleted:
         yield Problem(Code.DELETED, "", "This asset was deleted. Accept this SIP only if it is to come back.")
-        if any(one.was_restricted for one in [one for one in approved if one.is_of_the_whole][-1:]):
-            yield Problem(Code.DELETED, "", _RESTRICTION_ENDED)
+        if any(one.all_terms for one in [one for one in approved if one.is_of_the_whole][-1:]):
+            yield Problem(Code.DELETED, "", _STILL_RESTRICTED)
         gone = DiskDict[None]()  # All of its files are among them.
     own = [one for one in approved if not one.is_of_the_whole]
     for path, file in sip.content.pairs() if gone or own else ():
@@ -46,5 +72,5 @@ def _doubts(repository: Repository, plan: Plan) -> Iterator[Problem]:
                 path,
                 "These bytes were deleted from the archive. Accept this SIP only if they are to come back.",
             )
-        if any(one.was_restricted for one in alone):
-            yield Problem(Code.DELETED, path, _RESTRICTION_ENDED)
+        if any(term.sha256 == file.sha256 for one in alone for term in one.all_terms):
+            yield Problem(Code.DELETED, path, _STILL_RESTRICTED)

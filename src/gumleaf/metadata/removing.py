@@ -56,6 +56,9 @@ class Removal:
         for section in document.elements(*_SECTIONS):
             self._changes = self._changes or any(map(self._names_it, section.iter(*_PATH_LINKS)))
             linked.update([section.get("ID", "")] if self._is_made_of_it(section) else ())
+        # Those that came with a DIP name files. The file list and the curation say the same, so they go whole.
+        of_a_dip = (one.get("ID", "") for one in document.elements("amdSec"))
+        linked.update(key for key in of_a_dip if key.startswith(marks.OF_A_DIP))
         self._ids = (self._ids | divisions | linked) - {""}
 
     def __bool__(self) -> bool:
@@ -97,7 +100,7 @@ class Removal:
 
     def _names_it(self, link: Element) -> bool:
         """PREMIS links to a file by its path."""
-        path = names.nfc(link.findtext("{*}*[2]", "").strip())
+        path = names.nfc(link.findtext(f"{{*}}{xml.local_name(link)}Value", "").strip())
         return any(one in self._former for one in (path, path.removeprefix("content/"), path.removeprefix("data/")))
 
     def _is_made_of_it(self, section: Element) -> bool:

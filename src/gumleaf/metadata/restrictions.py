@@ -15,6 +15,7 @@ from gumleaf.metadata.curation import file_of
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.xml import Element, M
 from gumleaf.model.curation import Restriction
+from gumleaf.model.deletions import GAP
 from gumleaf.model.files import FileRecord
 from gumleaf.model.names import nfc
 
@@ -83,9 +84,9 @@ class _Reading:
             placed.add(number, None)
             yield _about(self._found[number], file)
         for number, restriction in self._found.pairs():
-            if number in placed or number in self._of_parts:
+            if number in placed or number in self._of_parts or set(self._named[number]) == {GAP}:
                 continue
-            names = [name for name in self._named[number] if not self._is_gone(restriction, name)]
+            names = [name for name in self._named[number] if name != GAP and not self._is_gone(restriction, name)]
             files = [self._content.find(name, self._placed.path_of(name)) for name in names]
             if files and all(files):
                 yield from (_about(restriction, file) for file in files)

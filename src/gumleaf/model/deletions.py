@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from attrs import field, frozen
@@ -11,12 +11,27 @@ from pydantic import BaseModel, ConfigDict
 
 from gumleaf.base.clock import EPOCH
 from gumleaf.base.problems import Code, Gone, Problem
+from gumleaf.base.text import count
 from gumleaf.model import names
 from gumleaf.model.files import FileRecord
 from gumleaf.model.log import LogEntry
+from gumleaf.model.records import Event
 from gumleaf.model.results import Value
 
+GAP = "[deleted]"
+"""Stands for a deleted file's name in an event. A METS that format 2 has rewritten has it in links too."""
 DeletionOutcome = Literal["requested", "deleted", "pending", "cancelled", "refused", "not_found", "error"]
+
+
+class Term(BaseModel):
+    """A restriction on what was deleted, without its reason and without the name of its file."""
+
+    model_config = ConfigDict(frozen=True)
+
+    since: date | None
+    until: date | None
+    sha256: str = ""
+    """Of the file. Empty for the whole asset."""
 
 
 class Deletion(BaseModel):
@@ -45,12 +60,22 @@ class Deletion(BaseModel):
     state: Literal["requested", "approved", "cancelled"] = "requested"
     decided_by: str | None = None
     decided_at: datetime | None = None
+    files: int = 0
+    """How many names it has had, with its copies. Format 2 does not say."""
+    terms: tuple[Term, ...] = ()
+    collection: str | None = None
+    """That the asset was in."""
     was_restricted: bool = False
-    """Whether a restriction ended with what was deleted. Its reason is not kept."""
+    """Format 2 says only this of the terms."""
 
     @property
     def is_of_the_whole(self) -> bool:
         return self.path_sha256 is None
+
+    @property
+    def all_terms(self) -> tuple[Term, ...]:
+        unknown = (Term(since=None, until=None, sha256=digest) for digest in self.digests or [""])
+        return tuple(unknown) if self.was_restricted else self.terms
 
     def has_seen(self, version: int, at: datetime) -> bool:
         """Whether a commit was there when this was asked for or decided. It never acts on any other."""
@@ -67,6 +92,17 @@ class Deletion(BaseModel):
     def covers(self, path: str, sha256: str, size: int) -> bool:
         """The same bytes under another name are the same file, renamed or copied. Empty files are not."""
         return self.is_of_the_whole or (size > 0 and sha256 in self.digests) or hidden(path) == self.path_sha256
+
+    def event(self, *, with_reason: bool) -> Event:
+        """For the asset's history, once it is approved."""
+        what = "The asset was deleted"
+        if not self.is_of_the_whole:
+            files = count(self.files, "file") if self.files else "a file"
+            what = f"This took {files} out of every version before it, which earlier events still count"
+        detail = f"{what}. {self.requested_by} asked, in request {self.request_id[:8]}"
+        detail += f": {self.reason}" if with_reason else "."
+        at, by = self.decided_at or self.requested_at, self.decided_by or ""
+        return Event(type="deletion", at=at, outcome="success", detail=detail, agent=by, agent_type="person")
 
     def log_entry(self, outcome: str, actor: str) -> LogEntry:
         what = "the asset" if self.is_of_the_whole else "one file"
@@ -94,7 +130,7 @@ def hidden(path: str) -> str:
 def without_names(text: str, paths: Iterable[str]) -> str:
     """For gumleaf's own sentences, such as those of events. A depositor's description is never searched for names."""
     for path in sorted(paths, key=len, reverse=True):
-        text = re.sub(rf"(?<![\w.-]){re.escape(path)}(?![\w-]|\.\w)", "[deleted]", text)
+        text = re.sub(rf"(?<![\w.-]){re.escape(path)}(?![\w-]|\.\w)", GAP, text)
     return text
 
 

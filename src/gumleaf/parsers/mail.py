@@ -110,7 +110,7 @@ def text_in(data: bytes, charset: str | None) -> str:
     """Mail often states no charset, or one that its bytes are not in."""
     with suppress(LookupError, ValueError):
         return data.decode(charset or "ascii")
-    return decoded(data)
+    return decoded(data)[0]
 
 
 class _PlainHeaders(email.policy.Compat32):

@@ -78,12 +78,14 @@ def start_of(kind: str | None, path: str, characters: int) -> str:
 
 def _of_characters(file: BinaryIO, charset: str | None, *, is_html: bool) -> Pieces:
     data = file.read(_MAX_BYTES)
-    text = mail.text_in(data, charset) if charset else decoded(data)
+    text, is_sure = (mail.text_in(data, charset), True) if charset else decoded(data)
     yield from markup.text_of_html(text) if is_html else [text]
     if file.read(1):
         yield Gap(f"only its first {_MAX_BYTES:,} bytes are read")
     elif "\ufffd" in text:
         yield Gap("some of its bytes are not characters")
+    elif not is_sure:
+        yield Gap("its encoding could not be told, so words beyond ASCII may be misread")
 
 
 def _of_plain(file: BinaryIO) -> Pieces:
