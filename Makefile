@@ -24,6 +24,7 @@ bench: services
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: services
+	$(BIN)/python -m benchmarks.model
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 lock: $(BIN)/uv

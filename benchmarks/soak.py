@@ -1,4 +1,4 @@
-"""`make soak`: kills real workers and audits with SIGKILL, flips stored bits meanwhile, and checks that no harm is left."""
+"""A part of `make soak`: kills real workers, audits, edits and deletions, flips stored bits, and looks for harm."""
 
 import argparse
 import multiprocessing
@@ -12,14 +12,17 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from operator import methodcaller
 
 from benchmarks.rig import rig
 from gumleaf.base import progress
+from gumleaf.flows.runtime.engine import replaced_by
 from gumleaf.model import ids
 from gumleaf.storage import attempts, ocfl
 from gumleaf.storage.backend import get, put
 from tests.support import prefect_api, servers
 from tests.support.packages import native, update
+from tests.support.plain_engine import PlainEngine
 
 KILLS_PER_ARCHIVE = 100
 # Victims are forked with their imports done. Starting each afresh would take most of the time.
@@ -28,6 +31,8 @@ FORKS.set_forkserver_preload(
     [
         "gumleaf.service.inbox_worker",
         "gumleaf.flows.audit",
+        "gumleaf.flows.deletion",
+        "gumleaf.flows.edit",
         "gumleaf.api",
         "gumleaf.storage.s3",
         "fastapi",
@@ -61,6 +66,63 @@ class Producer:
         time.sleep(0.012)
 
 
+class Archivist:
+    """Edits and deletes in assets of their own, and repeats each operation that was killed until it is done."""
+
+    def __init__(self, site, name, seed):
+        self.site, self.name, self.chance = site, name, random.Random(seed)
+        self.assets, self.erased, self.counts = {}, [], Counter()  # id: the files of each version; none once deleted
+        self.id = self.operation = self.kind = self._outcomes = None
+
+    def _new_bytes(self):
+        return self.chance.randbytes(self.chance.choice([64, 5000, 300_000]))
+
+    def begin(self):
+        """Chooses the next operation, and notes what must come of it."""
+        site, chance = self.site, self.chance
+        if not self.assets.get(self.id):
+            self.id = f"{self.name}-{len(self.assets)}"
+            self.assets[self.id] = [{f"{n}.bin": self._new_bytes() for n in range(3)}]
+            site.store(native(self.assets[self.id][0], self.id), "sip.tar")
+        versions = self.assets[self.id]
+        if len(versions) < 5 and (len(versions[-1]) < 3 or chance.random() < 0.5):
+            path, data = f"{chance.randrange(1, 6)}.bin", self._new_bytes()
+            versions.append(versions[-1] | {path: data})
+            self.operation = methodcaller("edit", self.id, add={path: site.package({path: data}, "added") / path})
+            self.kind, self._outcomes = "an edit", ("migrated", "duplicate")
+            return
+        path = chance.choice(sorted(versions[-1].keys() - {"0.bin"})) if len(versions) < 5 else None
+        self.erased += [data for files in versions for name, data in files.items() if path in (None, name)]
+        self.assets[self.id] = [
+            {name: data for name, data in files.items() if name != path} for files in versions if path
+        ]
+        request = site.request_deletion(self.id, "The soak", file=path).request_id
+        self.operation, self.kind, self._outcomes = (
+            methodcaller("approve_deletion", request),
+            "a deletion",
+            ("deleted",),
+        )
+
+    def finish(self):
+        if self.operation:
+            result = self.operation(self.site)
+            assert result.outcome in self._outcomes, result
+            self.counts["edits" if self.kind == "an edit" else "deletions"] += 1
+            self.operation = None
+
+    def check(self):
+        for id, versions in self.assets.items():
+            if not versions:
+                assert self.site.retrieve(id).outcome == "deleted", id
+                continue
+            assert [one.version for one in self.site.show(id).versions] == list(range(1, len(versions) + 1)), id
+            assert [self.site.content(id, "tar", version=n + 1) for n in range(len(versions))] == versions, id
+        for backend in self.site.repository.backends:
+            for root in (ocfl.object_root(ids.asset_id(id)) for id in self.assets):
+                stored = b"".join(get(backend, f"{root}/{path}") for path in backend.walk(root))
+                assert not any(data[:64] in stored for data in self.erased), f"Deleted bytes are left in {root}"
+
+
 class Rot:
     """Flips bits in what is committed: one for each commit and copy, and one among an object's inventories."""
 
@@ -88,7 +150,7 @@ class Rot:
         return True
 
 
-def live(home, log, parent, audited, cue, skipped):
+def live(home, log, parent, operation, cue, skipped):
     """In the victim. It tells its parent when it starts the step `cue`, and goes on."""
     from gumleaf import Archive
     from gumleaf.base.home import Home
@@ -103,17 +165,17 @@ def live(home, log, parent, audited, cue, skipped):
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
     os.dup2(parent.fileno(), 0)
     with progress.listen(tell):
-        if audited:
-            Archive(home).audit(audited)
+        if operation:
+            operation(Archive(home))
         else:
             inbox_worker.main(Home.at(home), until_idle=False, announces=False)
 
 
 class Victim:
-    def __init__(self, site, audited=None, cue=None, skipped=0):
+    def __init__(self, site, operation=None, cue=None, skipped=0):
         self.pipe, theirs = FORKS.Pipe()
         log = site.folder.parent / "workers.log"
-        self.process = FORKS.Process(target=live, args=(site.home, log, theirs, audited, cue, skipped))
+        self.process = FORKS.Process(target=live, args=(site.home, log, theirs, operation, cue, skipped))
         self.process.start()
         theirs.close()
 
@@ -131,6 +193,7 @@ class Soak:
         self.site, self.chance, self.commit_seconds = site, chance, commit_seconds
         self.producer, self.rot = Producer(site, chance), Rot(site, chance)
         self.turn, self.struck = threading.Lock(), Counter()
+        self.archivists = [Archivist(site, name, chance.random()) for name in ("curated", "appraised")]
 
     def waiting(self):
         return [*self.site.home.glob("inbox/*"), *self.site.home.glob("claimed/[!.]*")]
@@ -140,8 +203,27 @@ class Soak:
             while len(self.waiting()) < 6:
                 self.producer.send()
 
-    def kill(self, times):
+    def kill_an_archivist(self, archivist):
+        """Whether it was still at work. Half of the time, the next victim takes over what this one has left."""
+        if not archivist.operation:
+            with self.turn:
+                if archivist.id:
+                    self.rot.sow(archivist.id)
+            archivist.begin()
+        victim = Victim(self.site, archivist.operation, "Storing", archivist.chance.randrange(8))
+        victim.pipe.poll(120)  # It also returns when a victim that had nothing left to store has ended.
+        time.sleep(archivist.chance.uniform(0, self.commit_seconds * (1 if archivist.kind == "an edit" else 2)))
+        if was_alive := victim.kill():
+            self.struck[archivist.kind] += 1
+        if not was_alive or archivist.chance.random() < 0.5:
+            archivist.finish()
+        return was_alive
+
+    def kill(self, times, archivist):
         while times:
+            if archivist.chance.random() < 0.35:
+                times -= self.kill_an_archivist(archivist)
+                continue
             self.feed()
             with self.turn:
                 id = self.chance.choice(list(self.producer.assets)[-12:])
@@ -151,7 +233,7 @@ class Soak:
                     self.chance.randrange(3 if cue == "Unpacking" else 8),
                     self.chance.uniform(0, self.commit_seconds),
                 )
-            victim = Victim(self.site, id if is_audit else None, cue, skipped)
+            victim = Victim(self.site, methodcaller("audit", id) if is_audit else None, cue, skipped)
             servers.wait_for(lambda v=victim: v.pipe.poll(1) or self.feed(), f"a victim to start {cue}", pause=0)
             time.sleep(pause)
             if victim.kill():
@@ -164,20 +246,20 @@ class Soak:
         return "a commit decided" if is_decided else "content being written" if names else "no commit open"
 
     def run(self, kills):
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(self.kill, (kills // 2, kills - kills // 2)))
+        with replaced_by(PlainEngine()), ThreadPoolExecutor(2) as pool:  # The victims have the real engine.
+            list(pool.map(self.kill, (kills // 2, kills - kills // 2), self.archivists))
+            for archivist in self.archivists:
+                archivist.finish()
         last = Victim(self.site)
         servers.wait_for(lambda: not self.waiting(), "the inbox to drain", 600)
         last.pipe.send_bytes(b"stop")
         last.process.join()
 
 
-def check(site, producer, server):
+def check(site, producer, archivists, server):
     from gumleaf.flows.runtime import history
-    from gumleaf.flows.runtime.engine import replaced_by
     from gumleaf.service.connection import connected
     from tests.support.judges import assert_valid_ocfl
-    from tests.support.plain_engine import PlainEngine
 
     assert not (bad := [one for one in site.audit(all=True) if one.outcome not in ("good", "repaired")]), bad
     with replaced_by(PlainEngine()):
@@ -186,8 +268,10 @@ def check(site, producer, server):
             assert [(v.version, v.revision) for v in site.show(id).versions] == expected, id
             delivered = [site.content(id, "tar", version=n + 1) for n in range(len(versions))]
             assert delivered == [files for files, _ in versions], id
+        for archivist in archivists:
+            archivist.check()
     for backend in site.repository.backends:
-        assert_valid_ocfl(backend.name, objects=len(producer.assets))
+        assert_valid_ocfl(backend.name, objects=sum(len(one.assets) for one in (producer, *archivists)))
         assert not backend.names("", "gumleaf-")
     leftovers = ("quarantine/*", "held/*", "claimed/*", "work/*", "storage/.gumleaf-*", "second/.gumleaf-*")
     assert not (left := [path for pattern in leftovers for path in site.home.glob(pattern)]), left
@@ -215,11 +299,11 @@ def main():
                 }
             else:
                 where = {"storage__locations": ["./storage", "./second"]}
-            site = made.site(inbox__settle_seconds=0, inbox__retry_seconds=0, **where)
+            site = made.site(inbox__settle_seconds=0, inbox__retry_seconds=0, deletion__second_person=False, **where)
             soak = Soak(site, chance, commit_seconds=0.6 if is_remote else 0.15)
             try:
                 soak.run(per_archive)
-                check(site, soak.producer, made.server)
+                check(site, soak.producer, soak.archivists, made.server)
             except BaseException:
                 print("The archive is kept in", made.folder.rename(f"{made.folder}-failed"), flush=True)
                 raise
@@ -228,6 +312,7 @@ def main():
             totals += Counter(
                 assets=len(soak.producer.assets), versions=len(versions), commits=sum(r for _, r in versions)
             )
+            totals += sum((archivist.counts for archivist in soak.archivists), Counter())
             minutes = (time.monotonic() - started) / 60
             print(f"{(number + 1) * per_archive} kills in {minutes:.1f} minutes: {dict(totals)}", flush=True)
             made.clear()
