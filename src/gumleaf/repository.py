@@ -74,8 +74,6 @@ class Repository:
 
     def locations(self, *, set_up: bool = False) -> Locations:
         found = locations.open_all(self.backends, self.catalogue, set_up=set_up)
-        if set_up and found.has_primary and not found.shared:
-            locations.require_create_only(found.primary)
         self.last_locations = evolve(found, report_damage=partial(self.note_damage, since=now()))
         return self.last_locations
 

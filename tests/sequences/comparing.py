@@ -24,7 +24,9 @@ def compare_version(world, asset, number):
     is_shaky = number in asset.maybe_lost or _is_out_of_reach(world, asset)
     if not files or any(map(asset.is_withdrawn, files.values())):
         assert found is None, f"{said}, though it is deleted or withdrawn"
-        assert result.outcome in ("deleted", "withdrawn") or is_shaky or asset.is_in_doubt or not files, said
+        assert result.outcome in ("deleted", "withdrawn") or is_shaky or asset.is_in_doubt or asset.may_be_restricted, (
+            said
+        )
     elif result.outcome == "delivered" or not is_shaky:
         assert found == {path: file.data for path, file in files.items()}, f"{said}; it has {sorted(found or ())}"
     if found is None and (free := sorted(path for path, file in files.items() if not asset.is_withdrawn(file))):
@@ -82,6 +84,14 @@ def require_no_traces(world):
     files = {path: path.read_bytes() for path in world.site.home.rglob("*") if path.is_file()}
     for place in (place for place in world.places if "://" in place.backend.name):
         files |= place.read()
+    # What a lost version has left of its description stays, and may name the file. The result of a deletion says so.
+    of_lost_versions = any(asset.maybe_lost or asset.may_be_restricted for asset in world.assets.values())
+    described = ("mets.xml", "files.jsonl", ".parity", "premis.xml")
+    files = {
+        n: data
+        for n, data in files.items()
+        if not (of_lost_versions and "/logs/" in str(n) and str(n).endswith(described))
+    }
     left = [(str(name), word) for name, data in files.items() for word in gone if word in data]
     assert not left, f"Deleted bytes are left: {left}"
 

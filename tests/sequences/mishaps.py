@@ -17,7 +17,7 @@ _MARKERS = ("gumleaf.json", "gumleaf.json.twin")
 
 
 @contextmanager
-def _failing_from(point, error):
+def _failing_from(world, point, error):
     writes, struck = itertools.count(), []
 
     def hook(name):
@@ -29,18 +29,24 @@ def _failing_from(point, error):
         if error is Killed:  # A killed process clears nothing away.
             patch.setattr(Run, "clear", lambda run, clear=Run.clear: None if struck else clear(run))
         yield
+    world.note(f"    it {'struck' if struck else 'came too late'}")
+
+
+def _some_write(world):
+    """A request has a few, an ingest about 25, and a deletion many more."""
+    return world.chance.randrange(world.chance.choice([8, 25, 25, 80]))
 
 
 def kill(world, _):
-    point = world.chance.randrange(50)
+    point = _some_write(world)
     world.note(f"a kill at write {point} of:")
-    world.interruption = _failing_from(point, Killed)
+    world.interruption = _failing_from(world, point, Killed)
 
 
 def full_disk(world, _):
-    point = world.chance.randrange(50)
+    point = _some_write(world)
     world.note(f"a full disk from write {point} of:")
-    world.interruption = _failing_from(point, fault(Code.DISK_FULL, "No room is left."))
+    world.interruption = _failing_from(world, point, fault(Code.DISK_FULL, "No room is left."))
 
 
 def rot(world, asset):

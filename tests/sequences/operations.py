@@ -21,7 +21,7 @@ def _clear_reviews(site):
         shutil.rmtree(folder)
 
 
-def _load(world, asset, send, *, may_fail=False):
+def _load(world, asset, send):
     """An archivist accepts whatever is held. Returns the result if the change was made."""
 
     def sent_and_accepted():
@@ -34,7 +34,7 @@ def _load(world, asset, send, *, may_fail=False):
     world.note(f"    {result.outcome}, version {result.version}")
     if is_blocked:
         assert result.outcome not in _DONE, "It was stored while a location was away or a deletion was asked for"
-    elif not may_fail:
+    else:
         assert result.outcome in _DONE[: 3 + is_repeated], (result.outcome, result.problems)
     return result if result.outcome in _DONE else None
 
@@ -42,8 +42,11 @@ def _load(world, asset, send, *, may_fail=False):
 def _more_files(world, asset):
     """New files, twins of those that it has, and files under the name or with the bytes of deleted ones."""
     chance, files = world.chance, {}
-    texts = [(path, file) for path, file in asset.deleted if path.endswith(".txt")]
+    texts = [(path, file) for path, file in asset.deleted if path in NAMES]
     twins = [file for path, file in asset.files.items() if path.endswith(".txt")]
+    if chance.random() < 0.4:  # Its name is to be found, withheld and erased as its bytes are.
+        file = world.new_file()
+        files[f"box/{file.word}.txt"] = file
     if twins and chance.random() < 0.25:
         files[chance.choice(NAMES)] = chance.choice(twins)
     if texts and chance.random() < 0.7:
@@ -213,6 +216,9 @@ def examine(world, asset):
     world.note(f"examine {asset.id}")
     [result] = world.run(lambda: world.site.examine(asset.id))
     assert result.outcome in ("changed", "unchanged"), result.problems
+    if not (asset.is_restricted or asset.may_be_restricted or asset.collection or asset.open_requests):
+        word = next((file.word for path, file in asset.files.items() if path.endswith(".txt")), None)
+        assert not word or world.site.search(f"text:{word}"), f"Search does not find {word}"
 
 
 def audit(world, _=None):
@@ -255,7 +261,7 @@ WEIGHTS = {
     request_deletion: 6,
     approve: 20,
     cancel: 8,
-    examine: 1,
+    examine: 2.5,
     audit: 3,
     rebuild: 1,
 }

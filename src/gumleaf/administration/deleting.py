@@ -246,6 +246,7 @@ def _ready(repository: Repository, locations: Locations, asked: Deletion) -> tup
         checked = audit.audit(repository, locations, asked.asset_id)
         if not {"good", "repaired"} & set(checked.copies.values()):
             raise _refusal("No copy of this asset is whole and can be read, so its other files cannot be stored again.")
+        asked = asked.model_copy(update={"seen_until": after_all_of(history)})  # With what that has set aside.
         asked = with_all_its_bytes(Reader(locations, history), asked)
         _require_other_files(locations, history, asked)
         try:
@@ -284,7 +285,7 @@ def _elsewhere(repository: Repository, deletion: Deletion, holders: set[str]) ->
     if not deletion.is_of_the_whole:
         yield (
             "The asset's other files and its description may name or quote the file, and so may a manifest or a METS "
-            "that is kept as the depositor sent it."
+            "that is kept as the depositor sent it, or that a lost version has left in the object's logs/."
         )
     yield from (f"{one.name}: {remark}" for one in repository.backends for remark in one.copies_elsewhere())
     if repository.catalogue.is_postgres:

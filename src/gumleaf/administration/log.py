@@ -87,7 +87,7 @@ def _step(repository: Repository, where: Locations) -> None:
         return
     batch = log_batches.make(number, before.sha256 if before else None, entries, requests)
     key, _ = log_batches.keys(number)
-    where.require_writable(where.primary)
+    where.require_a_deciding_primary()
     if put_once(where.primary, key, batch.data):
         where.require_unchanged(where.primary)
         _finish(repository, where, batch)

@@ -1,6 +1,8 @@
 """Commits the history that a deletion leaves, beside the one that it ends. Nothing is erased here."""
 
+import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from gumleaf.aip.history import CURATION, Commit, History, message_for, next_at
@@ -14,6 +16,7 @@ from gumleaf.model.deletions import Deletion
 from gumleaf.model.names import basename
 from gumleaf.storage import commits, ocfl, parity
 from gumleaf.storage.attempts import Attempt
+from gumleaf.storage.backend import Backend, Unreadable, get, put
 from gumleaf.storage.commits import Written
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import TOMBSTONE, Inventory, NextVersion, StoredFile
@@ -94,6 +97,18 @@ def _without(locations: Locations, history: History, attempt: Attempt, rewriter:
             inventory, history.asset_id, NextVersion(version.at, version.user, message, kept), written
         )
     return inventory
+
+
+def vouch_for_one_of_format_2(primary: Backend, asset_id: str, approved: Iterable[Deletion]) -> None:
+    """There a tombstone was no ordinary commit. Its inventory got its digest file only once all else was erased."""
+    root = ocfl.object_root(asset_id)
+    listing, requests = primary.walk(root), tuple(deletion.request_id for deletion in approved)
+    for path in (path for path in listing if re.fullmatch(r"v\d+/inventory\.json", path)):
+        with suppress(ValueError, LookupError, Unreadable):
+            data = b"" if f"{path}.sha256" in listing else get(primary, f"{root}/{path}") or b""
+            head = History.of(ocfl.parse(data)).head
+            if head.format_version == 2 and head.kind == "tombstone" and head.ingest_id in requests:
+                put(primary, f"{root}/{path}.sha256", ocfl.sidecar(data))
 
 
 def read(reader: Reader, commit: Commit) -> tuple[Deletion, list[str]]:

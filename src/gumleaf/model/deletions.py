@@ -77,10 +77,14 @@ class Deletion(BaseModel):
         unknown = (Term(since=None, until=None, sha256=digest) for digest in self.digests or [""])
         return tuple(unknown) if self.was_restricted else self.terms
 
+    @property
+    def until(self) -> datetime:
+        """Nothing later than this is its concern."""
+        return self.seen_until or self.decided_at or self.requested_at
+
     def has_seen(self, version: int, at: datetime) -> bool:
         """Whether a commit was there when this was asked for or decided. It never acts on any other."""
-        is_earlier = at <= (self.seen_until or self.decided_at or self.requested_at)
-        return is_earlier and (self.version is None or version <= self.version)
+        return at <= self.until and (self.version is None or version <= self.version)
 
     def is_about(self, file: FileRecord) -> bool:
         """The same bytes may also have come beside the content. What is made from a file goes with it."""

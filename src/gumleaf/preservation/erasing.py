@@ -78,6 +78,8 @@ class _Erasure:
         witnesses.tell_every_location(locations, self._known)
         is_marked, unfinished = bool(deletions.unfinished(locations, self._asset_id)), self._unfinished()
         self._resolve_own_attempts()
+        if is_marked:
+            tombstones.vouch_for_one_of_format_2(locations.primary, self._asset_id, self._approved)
         if not (is_marked or (unfinished and not locations.down) or self._has_work()):
             return
         deletions.mark(locations, self._asset_id, "open")
@@ -113,7 +115,7 @@ class _Erasure:
             return False
         decisions = self._decisions()
         return bool(decisions.due) or any(
-            self._is_outdated(backend, decisions.history) or self._remains(backend, decisions.history).doomed
+            self._is_outdated(backend, decisions.history) or self._remains(backend, decisions.history)
             for backend in self._locations.up
         )
 
@@ -122,30 +124,40 @@ class _Erasure:
         its = reading.root_inventory(backend, self._asset_id)
         return bool(history and its and not History.of(its).tombstones.keys() >= history.tombstones.keys())
 
-    def _remains(self, backend: Backend, history: History | None, *, with_unknown: bool = False) -> Remains:
-        return Remains(backend, self._asset_id, history, self._approved, with_unknown=with_unknown)
+    def _remains(self, backend: Backend, history: History | None) -> Remains:
+        return Remains(backend, self._asset_id, history, self._approved)
 
     def _erase(self, problems: list[Problem]) -> None:
         if not self._approved:
             return
         downloads.remove(self._repository, self._asset_id)
-        is_fresh = bool(self._unfinished())
+        is_fresh = False
         while (decisions := self._decisions()).due:
             self._write_tombstone(decisions)
             is_fresh = True
-        history, root = decisions.history, ocfl.object_root(self._asset_id)
         for backend in self._locations.up:
             with isolated(problems):
-                self._locations.require_writable(backend)
-                remains = self._remains(backend, history, with_unknown=is_fresh or self._is_outdated(backend, history))
-                remains.salvage()
-                if history and history.tombstones and not (decisions.loss and decisions.loss.has_traces):
-                    switching.switch(self._locations, backend, history.inventory, remains.doomed)
-                else:
-                    switching.erase(backend, root, remains.doomed)
-                reasons = backend.erase_versions(root)
+                reasons = self._clean(backend, decisions, is_fresh=is_fresh)
                 self._report["out_of_reach"] += [f"{backend.name}: {reason}" for reason in reasons]
                 self._report["erased"] += [] if reasons else [backend.name]
+
+    def _clean(self, backend: Backend, decisions: Decisions, *, is_fresh: bool) -> list[str]:
+        """Returns the reasons why something stays in this copy."""
+        history, root = decisions.history, ocfl.object_root(self._asset_id)
+        self._locations.require_writable(backend)
+        remains = self._remains(backend, history)
+        # A commit is an open attempt before it is an inventory, so no file of a later one passes for an old one.
+        if (remains and attempts.unfinished(self._locations.primary, self._asset_id)) or (
+            self._decisions().history != history
+        ):
+            raise fault(Code.BUSY, "The asset has changed meanwhile.")
+        remains.salvage()
+        doomed = remains.doomed + (remains.strays if is_fresh and history and history.is_deleted else [])
+        if history and history.tombstones and not (decisions.loss and decisions.loss.has_traces):
+            switching.switch(self._locations, backend, history.inventory, doomed)
+        else:
+            switching.erase(backend, root, doomed)
+        return [*remains.in_doubt, *backend.erase_versions(root, remains.is_unwanted)]
 
     def _write_tombstone(self, decisions: Decisions) -> None:
         repository, locations = self._repository, self._locations
@@ -157,8 +169,8 @@ class _Erasure:
             implied = curation.implied(Reader(locations, history))
         place = history.head.place if history else (1, 1)
         if is_for_all:  # No number is given twice, and nothing that this deletes is missed any more.
-            has_seen_the_loss = loss and loss.version <= (deletion.version or loss.version)
-            place = max(place, (deletion.version or 1, 1), loss.place if loss and has_seen_the_loss else place)
+            lost_place = loss.place if loss and not decisions.is_lost_since(deletion) else place
+            place = max(place, (deletion.version or 1, 1), lost_place)
         if loss:
             history = losses.make_room(repository, locations, deletion.external_id, loss)
         else:

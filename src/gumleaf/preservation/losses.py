@@ -2,11 +2,13 @@
 
 import re
 
+from attrs import evolve
+
 from gumleaf.aip import regaining
 from gumleaf.aip.history import History, next_at
 from gumleaf.aip.loss import Loss, Lost
 from gumleaf.base.clock import now
-from gumleaf.base.problems import Code, fault
+from gumleaf.base.problems import Code, Damage, fault
 from gumleaf.base.text import count
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import damage, deletions
@@ -80,16 +82,25 @@ def regain(repository: Repository, locations: Locations, history: History) -> Hi
         back = regaining.regained(history, theirs := History.of(inventory)) if inventory else []
         if all(any(one.has_seen(commit.version, commit.at) for one in ended) for commit in back):
             continue
-        has_its_files = {file.path for one in theirs.inventory.versions for file in one.added} <= set(
-            backend.walk(history.inventory.root)
-        )
-        if has_its_files and (joined := regaining.joined(history, theirs)):
+        if (joined := regaining.joined(history, theirs)) and _is_sound(locations, joined, history):
             said = f"{count(len(back), 'lost commit')} came back from a copy, starting with commit {back[0].number}."
             after = _commit_a_note(repository, locations, history.external_id, joined, said)
             for other in locations.up:
                 switching.switch(locations, other, after.inventory)
             return after
     return None
+
+
+def _is_sound(locations: Locations, joined: History, before: History) -> bool:
+    """A damaged backup must not take the place of files that are whole."""
+    reader = reading.ObjectReader(evolve(locations, report_damage=lambda *_: None), joined.inventory)
+    had = {file for version in before.inventory.versions for file in version.added}
+    try:
+        for file in (file for version in joined.inventory.versions for file in version.added if file not in had):
+            reader.fetch(file, lambda _: None)
+    except Damage:
+        return False
+    return True
 
 
 def _commit_a_note(

@@ -5,7 +5,6 @@ They are what a deletion has replaced, what a repair has set aside, and what a b
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 
 from attrs import frozen
@@ -18,14 +17,16 @@ from gumleaf.model import records
 from gumleaf.model.deletions import Deletion
 from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.model.names import basename
-from gumleaf.storage import ocfl
+from gumleaf.preservation import repairs
+from gumleaf.storage import ocfl, parity
 from gumleaf.storage.backend import Backend, Mismatch, Missing, Unreadable, get
 from gumleaf.storage.reading import verified
 
 _OF_A_COMMIT = re.compile(r"(?:logs/set-aside/[^/]+/)?v(?P<number>\d+)/content/(?P<attempt>[^/]+)/(?P<name>.+)")
 _SALVAGED = re.compile(r"logs/salvaged/version-(?P<version>\d+)/(?P<sha256>[0-9a-f]{64})/.+")
+_SET_ASIDE = re.compile(r"logs/set-aside/(?P<repair>[^/]+)/.+")
 _HOLDS_NOTHING = re.compile(r"logs/repair-.*|0=ocfl_object_1\.1|(v\d+/)?inventory\.json(\.sha256)?")
-_UNREADABLE = (ValueError, LookupError, TypeError, Missing, Unreadable)
+_UNREADABLE = (ValueError, LookupError, TypeError, EOFError, Mismatch, Missing, Unreadable)
 
 
 @frozen
@@ -39,62 +40,99 @@ class _Folder:
 
 
 class Remains:
-    def __init__(
-        self, backend: Backend, asset_id: str, history: History | None, approved: list[Deletion], *, with_unknown: bool
-    ) -> None:
-        """Of other files than gumleaf's nobody can tell. They go `with_unknown`, while a deletion is carried out."""
+    def __init__(self, backend: Backend, asset_id: str, history: History | None, approved: list[Deletion]) -> None:
         self._backend, self._root, self._approved = backend, ocfl.object_root(asset_id), approved
         self._commits = history.commits if history else ()
         self._last_tombstone = max((one.number for one in self._commits if one.kind == "tombstone"), default=0)
-        self._to_salvage: Spool[tuple[str, int, FileRecord]] = Spool()
+        self._spared = {(one.number, one.attempt) for one in self._commits}
+        self._mixed: list[tuple[_Folder, int, Spool[FileRecord]]] = []
+        """Lost commits that have deleted files and others, each with its version and those others."""
         self.doomed: list[str] = []
+        self.strays: list[str] = []
+        """Files that gumleaf has not made, and that no audit has set aside yet."""
+        self.in_doubt: list[str] = []
+        """Why something stays that may hold what was deleted."""
         named = {file.path for version in history.inventory.versions for file in version.added} if history else set()
         folders: dict[tuple[int, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for path in sorted(backend.walk(self._root).keys() - named):
             if found := _OF_A_COMMIT.fullmatch(path):
                 folders[int(found["number"]), found["attempt"]][found["name"]].append(path)
-            elif found := _SALVAGED.fullmatch(path):
-                seen = (one for one in approved if one.has_seen(int(found["version"]), EPOCH))
-                self.doomed += [path] if any(one.covers("", found["sha256"], 1) for one in seen) else []
-            elif with_unknown and self._last_tombstone and not _HOLDS_NOTHING.fullmatch(path):
+            elif self.is_unwanted(path):
                 self.doomed.append(path)
+            elif not (path.startswith("logs/") or _HOLDS_NOTHING.fullmatch(path)):
+                self.strays.append(path)
         for place, paths in folders.items():
             if self._must_go(_Folder(*place, dict(paths))):
                 self.doomed += [path for same_name in paths.values() for path in same_name]
+            else:
+                self._spared.add(place)
+
+    def __bool__(self) -> bool:
+        return bool(self.doomed or self._mixed or self.in_doubt)
+
+    def is_unwanted(self, path: str) -> bool:
+        """By its path alone, which is all that tells of an earlier version in a bucket."""
+        if found := _OF_A_COMMIT.fullmatch(path):
+            number = int(found["number"])
+            return number <= self._last_tombstone and (number, found["attempt"]) not in self._spared
+        if found := _SALVAGED.fullmatch(path):
+            seen = (one for one in self._approved if one.has_seen(int(found["version"]), EPOCH))
+            return any(one.covers("", found["sha256"], 1) for one in seen)
+        found = _SET_ASIDE.fullmatch(path)  # Nobody can tell what it holds, but only whether it was there by then.
+        return any(found and found["repair"] < repairs.name_at(one.until) for one in self._approved)
 
     def _must_go(self, folder: _Folder) -> bool:
         ours = self._commits[folder.number - 1] if 0 < folder.number <= len(self._commits) else None
         is_from_before = folder.number <= self._last_tombstone
         if ours and ours.attempt == folder.attempt:  # Damaged bytes of files that have nothing deleted in them.
-            return is_from_before and not folder.paths.keys() <= ours.files.keys()
+            return False
         if ours and ours.ingest_id == folder.attempt.rpartition("-")[0]:  # The same commit, before it was rewritten.
             return is_from_before
+        # The history has lost this commit, or never had it. It may be the only copy of something.
+        version, seen = 0, [one for one in self._approved if self._lies_before_the_tombstone(folder, one)]
         with suppress(*_UNREADABLE):
-            return self._has_deleted_files(folder)
-        return is_from_before
+            made = records.load(get(self._backend, self._key(folder, "record.json")) or b"")
+            earlier = (one for one in self._approved if one.has_seen(made.version, made.at) or one in seen)
+            version, seen = made.version, [one for one in earlier if made.at <= one.until]
+        if any(one.is_of_the_whole for one in seen):
+            return True
+        if seen and OWN_TAR in folder.paths:
+            self._sort_out(folder, version, seen)
+        return False
 
-    def _has_deleted_files(self, folder: _Folder) -> bool:
-        """For a commit that the history has lost. It may have the only copy of its other files."""
-        made = records.load(get(self._backend, self._key(folder, "record.json")) or b"")
-        seen = [one for one in self._approved if one.has_seen(made.version, made.at)]
-        if not seen or OWN_TAR not in folder.paths or any(one.is_of_the_whole for one in seen):
-            return bool(seen)
-        listing = Spool(file_list.load(self._backend.read(self._key(folder, "files.jsonl"), fresh=True)))
-        kept = Spool(file for file in listing if not any(one.is_about(file) for one in seen))
-        if len(kept) < len(listing):
-            own = (file for file in kept if file.role == "content" and file.tar == OWN_TAR)
-            self._to_salvage.extend((self._key(folder, OWN_TAR), made.version, file) for file in own)
-        return len(kept) < len(listing)
+    def _lies_before_the_tombstone(self, folder: _Folder, deletion: Deletion) -> bool:
+        return any(one.ingest_id == deletion.request_id for one in self._commits[max(folder.number - 1, 0) :])
+
+    def _sort_out(self, folder: _Folder, version: int, seen: list[Deletion]) -> None:
+        try:
+            listing = Spool(file_list.load(self._backend.read(self._key(folder, "files.jsonl"), fresh=True)))
+        except _UNREADABLE:
+            return self._doubt(folder)
+        own = Spool(file for file in listing if file.role in ("content", "provenance") and file.tar == OWN_TAR)
+        if len(kept := Spool(file for file in own if not any(one.is_about(file) for one in seen))) < len(own):
+            self._mixed.append((folder, version, kept))
+
+    def _doubt(self, folder: _Folder) -> None:
+        self.in_doubt.append(
+            f"{self._key(folder, OWN_TAR)} is left of a lost version, and may hold the file. It is too damaged to be "
+            "sorted out. Take from it what is to be kept, remove it with its parity file, and audit the asset."
+        )
 
     def _key(self, folder: _Folder, name: str) -> str:
         return f"{self._root}/{folder.paths[name][-1]}"
 
     def salvage(self) -> None:
-        """Before the doomed files are erased. What is damaged in them is lost already."""
-        for tar, version, file in self._to_salvage:
-            key = f"{self._root}/logs/salvaged/version-{version}/{file.sha256}/{basename(file.stored_as)}"
-            with suppress(Mismatch, EOFError, Unreadable):
-                self._backend.replace(key, self._bytes_of(tar, file), file.size)
-
-    def _bytes_of(self, tar: str, file: FileRecord) -> Iterator[bytes]:
-        return verified(self._backend.read(tar, file.offset, file.size, fresh=True) if file.size else (), file.sha256)
+        """Saves the other files of lost commits. A tar is doomed only once all of them are saved and verified."""
+        for folder, version, kept in self._mixed:
+            try:
+                for file in kept:
+                    key = f"{self._root}/logs/salvaged/version-{version}/{file.sha256}/{basename(file.stored_as)}"
+                    chunks = self._backend.read(self._key(folder, OWN_TAR), file.offset, file.size, fresh=True)
+                    self._backend.replace(key, verified(chunks if file.size else (), file.sha256), file.size)
+            except _UNREADABLE:
+                self._doubt(folder)
+            else:
+                # After an interruption the tar leads back here, and its list must still be there.
+                names = [*(name for name in folder.paths if name.endswith(parity.SUFFIX)), OWN_TAR, "files.jsonl"]
+                self.doomed += [path for name in names for path in folder.paths[name]]
+                self._spared.discard((folder.number, folder.attempt))

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 
 from gumleaf.base.clock import now
 from gumleaf.base.text import printable
@@ -13,7 +14,12 @@ from gumleaf.storage.locations import Locations
 
 
 def new_name() -> str:
-    return f"{now():%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
+    return f"{name_at(now())}-{secrets.token_hex(4)}"
+
+
+def name_at(moment: datetime) -> str:
+    """How the name of a repair starts. Names sort by time."""
+    return f"{moment:%Y%m%dT%H%M%S%fZ}"
 
 
 def set_aside(backend: Backend, root: str, path: str, size: int, name: str) -> str:

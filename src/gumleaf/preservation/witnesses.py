@@ -1,11 +1,15 @@
 """What is known of deletions. The catalogue, the log and each location are witnesses, and any one of them is enough."""
 
+from datetime import datetime
+
 from attrs import frozen
 
 from gumleaf.aip import tombstones
 from gumleaf.aip.history import History
 from gumleaf.aip.loss import Loss, Lost
+from gumleaf.base.clock import EPOCH
 from gumleaf.catalogue import deletions as catalogued
+from gumleaf.catalogue import holdings
 from gumleaf.model.deletions import Deletion
 from gumleaf.repository import Repository
 from gumleaf.storage import deletions
@@ -45,6 +49,8 @@ class Decisions:
     history: History | None = None
     """After a loss, what is left. It is only looked for where a deletion is approved."""
     loss: Loss | None = None
+    lost_at: datetime = EPOCH
+    """The date of the latest lost commit, if the catalogue knows it."""
 
     @classmethod
     def of(cls, repository: Repository, locations: Locations, asset_id: str) -> "Decisions":
@@ -53,7 +59,13 @@ class Decisions:
         try:
             return cls(requested, approved, repository.find(locations, asset_id) if approved else None)
         except Lost as lost:
-            return cls(requested, approved, lost.loss.intact, lost.loss)
+            with repository.catalogue.reading() as connection:
+                dates = [commit.at for commit in holdings.commits_after(connection, asset_id, (0, 0))]
+            return cls(requested, approved, lost.loss.intact, lost.loss, max(dates, default=EPOCH))
+
+    def is_lost_since(self, deletion: Deletion) -> bool:
+        """Whether something is lost that came after this deletion."""
+        return self.loss is not None and not deletion.has_seen(self.loss.version, self.lost_at)
 
     @property
     def due(self) -> list[Deletion]:
@@ -65,5 +77,4 @@ class Decisions:
         """An asset that is deleted keeps an object, which tells a later SIP what has happened."""
         if not deletion.is_of_the_whole or (self.history and deletion.request_id in self.history.tombstones):
             return False
-        has_come_back = self.loss and deletion.version is not None and self.loss.version > deletion.version
-        return not has_come_back and tombstones.is_for_all(deletion, self.history)
+        return not self.is_lost_since(deletion) and tombstones.is_for_all(deletion, self.history)

@@ -63,8 +63,8 @@ class Backend(Protocol):
     def delete(self, key: str, *, keep_versions: bool = False) -> None:
         """Where a location keeps a key's earlier versions, they go too, unless they are not gumleaf's to delete."""
 
-    def erase_versions(self, folder: str) -> list[str]:
-        """Removes all that a location keeps below a folder beside its present files. Says why any of that remains."""
+    def erase_versions(self, folder: str, is_unwanted: Callable[[str], bool] = bool) -> list[str]:
+        """Removes what is kept beside the present files, for the unwanted paths from there. Says why any remains."""
 
     def copies_elsewhere(self) -> list[str]:
         """A sentence for each copy that the location makes by itself, or may make, and that gumleaf can never erase."""

@@ -21,7 +21,7 @@ from gumleaf.base.streams import ahead, read_from_start, sha256, tap
 from gumleaf.storage import copies, ocfl, parity, reading
 from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.backend import Backend, Missing, get, misread, put, put_once
-from gumleaf.storage.locations import Locations
+from gumleaf.storage.locations import Locations, require_create_only
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, NextVersion, StoredFile
 
 ABANDON = b"abandon\n"
@@ -77,6 +77,7 @@ def commit(
 def carry_out(locations: Locations, attempt: Attempt, write: Callable[[], Inventory]) -> Inventory:
     """The steps of a commit, of which `write` is the second. It returns the inventory that names what it wrote."""
     primary = locations.require_all().primary
+    require_create_only(primary)
     try:
         primary.create(attempt.open_key, [b"open\n"], 5)
         inventory = write()

@@ -46,7 +46,7 @@ def assets_of(locations: Locations, start: str) -> dict[str, str]:
 
 def decide(locations: Locations, ended: Deletion) -> bool:
     """False if the request has ended otherwise meanwhile."""
-    locations.require_writable(locations.primary)
+    locations.require_a_deciding_primary()
     return put_once(locations.primary, f"{FOLDER}/{_name(ended)}", _dump(ended))
 
 

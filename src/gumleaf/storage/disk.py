@@ -170,7 +170,7 @@ class Disk:
             durable.sync(path.parent)
             self._prune(path.parent)
 
-    def erase_versions(self, folder: str) -> list[str]:
+    def erase_versions(self, folder: str, is_unwanted: Callable[[str], bool] = bool) -> list[str]:
         return []  # A file system's snapshots are not to be seen from here.
 
     def copies_elsewhere(self) -> list[str]:

@@ -81,8 +81,11 @@ class Locations:
             raise fault(
                 Code.STORAGE_UNAVAILABLE, "This location went away or changed its role meanwhile.", backend.name
             )
-        if self.has_primary and backend is self.primary:
-            require_create_only(backend)
+
+    def require_a_deciding_primary(self) -> None:
+        """Before each write that decides something."""
+        self.require_writable(self.primary)
+        require_create_only(self.primary)
 
 
 def open_all(backends: Sequence[Backend], memory: Memory, *, set_up: bool) -> Locations:

@@ -3,7 +3,7 @@
 import base64
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -186,8 +186,9 @@ class S3:
         """As `erase_versions`, for one key."""
         return s3_versions.erase(self.client, self.prefix + key, lambda listed: listed == self.prefix + key)
 
-    def erase_versions(self, folder: str) -> list[str]:
-        reasons = s3_versions.erase(self.client, f"{self.prefix}{folder}/")
+    def erase_versions(self, folder: str, is_unwanted: Callable[[str], bool] = bool) -> list[str]:
+        prefix = f"{self.prefix}{folder}/"
+        reasons = s3_versions.erase(self.client, prefix, lambda key: is_unwanted(key.removeprefix(prefix)))
         return [] if reasons == [s3_versions.NOT_LISTED] and not self.is_versioned() else reasons
 
     def is_versioned(self) -> bool:
