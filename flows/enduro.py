@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 
 from gumleaf.base.problems import Code, fault
 from gumleaf.base.spill import Spool
+from gumleaf.base.streams import sha256
 from gumleaf.base.text import count, size
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
@@ -36,21 +37,31 @@ class Preprocessed(IngestResult):
     """From the shared root."""
     doubts: tuple[str, ...] = ()
     """The codes of all that needed a review."""
+    to_review: str = ""
+    """A fingerprint of the files and of all doubts about them, which the answer must name."""
+
+
+@frozen
+class _Checked:
+    verdict: Verdict
+    bag: str | None = None
+    to_review: str = ""
 
 
 @archive_flow("enduro-preprocessing", "preprocess {name}")
 def preprocessing(relative_path: str, sip_id: str, name: str, home: str | None = None) -> Preprocessed:
     """Checks a SIP in Enduro's shared folder and leaves a bag beside it. It stores nothing in the archive."""
     with Run(home) as run:
-        bag = None
         try:
-            verdict, bag = _preprocess(run, relative_path, sip_id)
+            found = _preprocess(run, relative_path, sip_id)
         except Exception as error:
-            verdict = finishing.failure(run, error)
+            found = _Checked(finishing.failure(run, error))
         cleanup(run)
+        verdict, bag = found.verdict, found.bag
         doubts = tuple(sorted({str(one.code) for one in verdict.problems})) if bag else ()
         checked = finishing.result_of(run, Verdict("valid") if bag else verdict, name, run.id)
-        result = Preprocessed(**attrs.asdict(evolve(checked, asset_id=None), recurse=False), bag=bag, doubts=doubts)
+        common = attrs.asdict(evolve(checked, asset_id=None), recurse=False)
+        result = Preprocessed(**common, bag=bag, doubts=doubts, to_review=found.to_review)
         ending = finishing.ending_for(result)
 
         def publish(final: Preprocessed) -> None:
@@ -60,16 +71,18 @@ def preprocessing(relative_path: str, sip_id: str, name: str, home: str | None =
         return end(run, result, evolve(ending, summary="The bag is ready for Enduro") if bag else ending, publish)
 
 
-def _preprocess(run: Run, relative_path: str, sip_id: str) -> tuple[Verdict, str | None]:
+def _preprocess(run: Run, relative_path: str, sip_id: str) -> _Checked:
     path, container = init(run, relative_path, sip_id)
     scan = checking.scan_unless_skipped(run, container)
     sip = determine_sip_type(run, checking.extract(run, container), path, sip_id)
     checking.validate_metadata(run, sip)
     identified = checking.validate_file_types(run, sip)
-    decision = handed_over().decision
-    if (review := Spool(chain(sip.findings.review, identified.ruling.review))) and not decision:
-        return Verdict("held", review), None
-    return Verdict("valid", review), create_bag(run, path, sip_id, sip, scan, identified, decision)
+    given = handed_over()
+    if review := Spool(chain(sip.findings.review, identified.ruling.review)):
+        to_review = sha256(f"{one}\0".encode(errors="replace") for one in chain([sip.content_fingerprint], review))
+        if not given.decision or given.reviewed not in (None, to_review):
+            return _Checked(Verdict("held", review), to_review=to_review)
+    return _Checked(Verdict("valid", review), create_bag(run, path, sip_id, sip, scan, identified, given.decision))
 
 
 @state("Init")

@@ -217,6 +217,17 @@ def test_a_decision_round_trip(enduro, option, outcome, restart):
         assert enduro.run("poststorage", params | {"CustomMetadata": result["CustomMetadata"]})["Outcome"] == 0
 
 
+def test_continue_does_not_answer_what_has_come_up_since_the_question(enduro):
+    handle = enduro.start("preprocessing", enduro.preprocessing(PAGE))
+    wait_for(lambda: enduro.do(handle.query(Parent.pending)), "the question")
+    (enduro.shared / "download/sip/b.html").write_bytes(PAGE["a.html"])
+    enduro.do(handle.execute_update(Parent.answer, "Continue"))
+    wait_for(lambda: "b.html" in str(enduro.do(handle.query(Parent.pending))), "the second question")
+    enduro.do(handle.execute_update(Parent.answer, "Continue"))
+    result = enduro.result(handle)
+    assert sorted(objects(enduro, result)) == ["a.html", "b.html"] and names(result).count("Review") == 2
+
+
 def serve_aip(server, enduro, form, files=FILES, id=None):
     id = id or str(uuid.uuid4())
     listed = packages.mets(files, title="Tide tables", href=lambda path: f"objects/{path}")

@@ -32,14 +32,14 @@ class Activities:
         self._home = home
 
     @activity.defn(name=PREPROCESS)
-    async def preprocess(self, params: Any, accepted_at: str | None) -> Json:
-        return await self._watched(partial(self._preprocess, params, accepted_at))
+    async def preprocess(self, params: Any, accepted_at: str | None, reviewed: str | None = None) -> Json:
+        return await self._watched(partial(self._preprocess, params, accepted_at, reviewed))
 
     @activity.defn(name=POSTSTORE)
     async def poststore(self, params: Any) -> Json:
         return await self._watched(partial(self._poststore, params))
 
-    def _preprocess(self, payload: object, accepted_at: str | None) -> Json:
+    def _preprocess(self, payload: object, accepted_at: str | None, reviewed: str | None) -> Json:
         params = wire.PreprocessingParams.model_validate(payload or {})
         decision = None
         if accepted_at:  # Enduro does not say who answered.
@@ -48,7 +48,8 @@ class Activities:
                 accepted=True, by="a user of Enduro", reason=f"Answered {wire.CONTINUE} in Enduro", at=at
             )
         sip_id, name = str(params.sip_id or ""), printable(params.sip_name or "")[:255]
-        with acting_as(Actor(printable(params.submitted_by)[:300])), handing_over(Handover(decision=decision)):
+        handover = Handover(decision=decision, reviewed=reviewed)
+        with acting_as(Actor(printable(params.submitted_by)[:300])), handing_over(handover):
             path, home = params.relative_path or "", self._home
             ran = engine().invoke(preprocessing, home, path, sip_id, name, str(home.path))
         decision = decision and decision.model_copy(update={"codes": ran.doubts})
@@ -63,11 +64,8 @@ class Activities:
             ran, {wire.PREPROCESSING_KEY: facts | {"review": decision and decision.model_dump(mode="json")}}
         )
         if ran.outcome == "held":
-            return result | {
-                "Question": wire.listing(
-                    f"{count(ran.problem_count, 'file')} to review.", ran.problems, ran.problem_count
-                )
-            }
+            question = wire.listing(f"{count(ran.problem_count, 'file')} to review.", ran.problems, ran.problem_count)
+            return result | {"Question": question, "About": ran.to_review}
         return result | {"RelativePath": ran.bag or ""}
 
     def _poststore(self, payload: object) -> Json:

@@ -49,19 +49,17 @@ class Child:
         return result if name == self.settings.poststorage_workflow else {"RelativePath": ""} | result
 
     async def _preprocess(self, params: object) -> Json:
-        result = await self._activity(PREPROCESS, params, None)
-        if (question := result.get("Question")) is None:
-            return result
-        self._tasks, asked = result["Tasks"], workflow.now()
-        option = await self._ask(question)
-        if option == wire.REJECT:
-            review = wire.task("Review", wire.CONTENT_ERROR, f"Rejected in review. {question}", asked, workflow.now())
-            return wire.result(wire.CONTENT_ERROR, [*self._tasks, review])
-        review = wire.task("Review", wire.SUCCESS, f"Accepted in review. {question}", asked, workflow.now())
-        self._tasks = [review]
-        # Nothing was kept while the question was open, so the checks run again, now with the answer.
-        result = await self._activity(PREPROCESS, params, workflow.now().isoformat())
-        return result | {"Tasks": [review, *result["Tasks"]]}
+        result, reviews = await self._activity(PREPROCESS, params, None, None), list[Json]()
+        while (question := result.get("Question")) is not None:
+            self._tasks, asked = [*reviews, *result["Tasks"]], workflow.now()
+            if await self._ask(question) == wire.REJECT:
+                last = wire.task("Review", wire.CONTENT_ERROR, f"Rejected in review. {question}", asked, workflow.now())
+                return wire.result(wire.CONTENT_ERROR, [*self._tasks, last])
+            reviews.append(wire.task("Review", wire.SUCCESS, f"Accepted in review. {question}", asked, workflow.now()))
+            self._tasks = list(reviews)
+            # Nothing was kept while the question was open, so the checks run again. What has changed is asked anew.
+            result = await self._activity(PREPROCESS, params, workflow.now().isoformat(), result.get("About"))
+        return result | {"Tasks": [*reviews, *result["Tasks"]]}
 
     async def _ask(self, question: str) -> str:
         if (parent := workflow.info().parent) is None:

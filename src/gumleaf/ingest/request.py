@@ -37,6 +37,8 @@ class Handover:
     """The SIP's folder in `claimed/` or `held/`. A decision on such a SIP is read from its ticket."""
     decision: Decision | None = None
     """Enduro's answer to a review."""
+    reviewed: str | None = None
+    """The fingerprint of the files and doubts that Enduro was asked about. None where the answer is about any."""
     may_hold: bool = True
     """False where nobody can be asked: a review is then a rejection."""
     proposed_id: str | None = None
