@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from gumleaf.ingest import sidecars
 from tests.support.inbox import sweep
 from tests.support.packages import FILES, native
 
@@ -127,3 +128,18 @@ def test_a_wrong_sidecar_that_is_still_held_does_not_count_against_the_next_pack
     deliver(site, "after", zipped(site), "a.zip.md5", WRONG)
     deliver(site, "with", second, "a.zip.md5", md5(second))
     assert (later_checks(site), site.show("a").disputed_versions) == (["fail", "success"], [1])
+
+
+def test_a_large_package_is_hashed_only_as_checksum_files_have_asked(site, monkeypatch):
+    monkeypatch.setattr(sidecars, "_SMALL_BYTES", 0)
+    hashed, digests_of = [], sidecars._digests_of
+    monkeypatch.setattr(sidecars, "_digests_of", lambda path, names: hashed.append(names) or digests_of(path, names))
+    first, second = zipped(site), zipped(site, {"b": b"2"})
+    deliver(site, "after", first, "a.zip.md5", md5(first))
+    [held] = site.held()
+    assert (hashed, later_checks(site)) == ([], []) and "md5 was not taken" in held.reasons[0]
+    put(site, "a.zip", first)
+    sweep(site)
+    assert (later_checks(site), left(site)) == (["success"], [])
+    deliver(site, "after", second, "a.zip.md5", md5(second))
+    assert (hashed, later_checks(site), left(site)) == ([{"md5"}] * 2, ["success"] * 2, [])

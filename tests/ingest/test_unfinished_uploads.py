@@ -37,10 +37,24 @@ def written_in_place(site, members, name):
 
 
 def held_as_unfinished(site):
-    return [one.sip for one in site.held() if "upload has ended" in one.reasons[0]]
+    return [one.sip for one in site.held() if "upload has ended" in " ".join(one.reasons)]
 
 
-def test_a_folder_whose_mets_does_not_list_what_is_still_to_come_is_held_and_takes_the_rest(site):
+def test_a_folder_that_was_copied_on_a_local_disk_is_stored_if_its_mets_lists_just_its_files(site):
+    written_in_place(site, OF_A_METS, "log")
+    time.sleep(0.012)  # For the kernel's clock to tell arrivals apart.
+    written_in_place(site, OF_A_METS | {"notes/1.txt": b"1"}, "with-notes")
+    sweep(site)
+    assert ([one.external_id for one in site.list()], held_as_unfinished(site)) == (["log-1"], ["with-notes"])
+
+
+def test_a_folder_is_not_seen_closed_unless_each_of_its_files_is(tmp_path):
+    with (tmp_path / "a").open("w"):
+        assert uploads.ending_of(tmp_path, time.time_ns()) == "unseen"
+    assert uploads.ending_of(tmp_path, time.time_ns()) == "closed"
+
+
+def test_a_folder_whose_mets_does_not_list_what_is_still_to_come_is_held_and_takes_the_rest(site, over_nfs):
     written_in_place(site, OF_A_METS, "log")
     folder = os.open(site.home / "inbox/log", os.O_RDONLY)  # As the handle of an NFS client, it follows a rename.
     sweep(site)

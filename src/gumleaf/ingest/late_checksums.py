@@ -34,7 +34,9 @@ def is_due(request: Request) -> bool:
 def compare(repository: Repository, request: Request) -> Compared:
     expected = sidecars.names_in_the_inbox(repository.home) | sidecars.names_in_care(repository.home)
     matched, open_, rejected = list[IngestResult](), list[Problem](), list[Problem]()
-    for checksum in dict.fromkeys(sidecars.checksums_in(request.path)):
+    checksums = dict.fromkeys(sidecars.checksums_in(request.path))
+    sidecars.note_algorithms(repository, filter(None, checksums))
+    for checksum in checksums:
         if checksum is None:
             cause = (
                 f"Not all of it can be read as names and checksums in UTF-8, or it is over {size(sidecars.MAX_BYTES)}"
@@ -68,7 +70,8 @@ def _without_a_match(repository: Repository, checksum: Checksum, latest: IngestR
         return _unverified(printable(checksum.package), cause)
     stored = f"stored already as {latest.external_id}, version {latest.version}"
     if checksum.fits(latest.sip_digests) is None:
-        return _unverified(latest.sip, f"This is {stored}, and its {checksum.algorithms[0]} was not taken.")
+        cause = f"This is {stored}, and its {checksum.algorithms[0]} was not taken. Send it again to have it compared."
+        return _unverified(latest.sip, cause)
     _note(repository, latest, "fail", f"came later, and does not match the package as it arrived: {checksum.value}")
     message = (
         f"This package is {stored}, but does not match the checksum that has come since. It may have been damaged on "

@@ -6,7 +6,7 @@ and is then compared with the digests that were taken of them, in `late_checksum
 
 import os
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
@@ -32,8 +32,10 @@ from gumleaf.sip.checksums import lists
 from gumleaf.sip.files import PackageFile
 
 MAX_BYTES = 1_000_000
-_TAKEN_OF_EVERY_PACKAGE = ("md5", "sha1", "sha256", "sha512")
-"""A container is deleted once it is stored, so a sidecar that comes later can be compared only with these."""
+_USUAL_ALGORITHMS = ("md5", "sha1", "sha256", "sha512")
+_SMALL_BYTES = 32 << 20
+"""Up to this size, all the usual digests together take about a tenth of a second."""
+_IN_USE = "algorithms of sidecars"
 
 
 @frozen
@@ -146,8 +148,8 @@ def verify(repository: Repository, request: Request) -> Received:
         for checksum in checksums_in(sidecar.path)
         if checksum and checksum.package in own
     ]
-    algorithms = {*_TAKEN_OF_EVERY_PACKAGE, *(name for _, checksum in stated for name in checksum.algorithms)}
-    taken = _digests_of(request.path, algorithms)
+    algorithms = _foreseen(repository, request.path) | {name for _, one in stated for name in one.algorithms}
+    taken = _digests_of(request.path, algorithms) if algorithms else {}
     if wrong := [
         _mismatch(request.name, sidecar.path.name, checksum, taken)
         for sidecar, checksum in stated
@@ -155,6 +157,26 @@ def verify(repository: Repository, request: Request) -> Received:
     ]:
         raise ContentError(wrong)
     return Received(taken, sum(bool(checksum.fits(taken)) for _, checksum in stated))
+
+
+def _foreseen(repository: Repository, package: Path) -> set[str]:
+    """A container is deleted once it is stored, so a sidecar that comes later can be compared only with these.
+
+    Each would slow the ingest of a large package, so that gets only those which the producers are known to use.
+    """
+    return {*_in_use(repository), *(_USUAL_ALGORITHMS if package.stat().st_size <= _SMALL_BYTES else ())}
+
+
+def _in_use(repository: Repository) -> set[str]:
+    return set((repository.catalogue.fact(_IN_USE) or "").split())
+
+
+def note_algorithms(repository: Repository, checksums: Iterable[Checksum]) -> None:
+    """From now on they are taken of every package."""
+    with repository.catalogue.lock(_IN_USE):
+        known = _in_use(repository)
+        if new := {one.algorithms[0] for one in checksums} - known:
+            repository.catalogue.set_fact(_IN_USE, " ".join(sorted(known | new)))
 
 
 def _digests_of(path: Path, algorithms: set[str]) -> dict[str, str]:

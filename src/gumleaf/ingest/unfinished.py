@@ -21,8 +21,10 @@ def doubts(home: Home, request: Request, sip: Sip, received: Received) -> Iterat
         may_lack = is_unseen and not any(path.startswith("submission/tagmanifest-") for path in sip.attachments)
     elif sip.kind == "native":  # Its METS lists every file, but may have come before all of them.
         may_lack = not sip.files
+    elif sip.has_own_mets:  # Where it leaves files out, nothing shows how many of those there are.
+        may_lack = is_unseen or any(one.code == Code.FILE_UNLISTED for one in sip.findings.warnings)
     else:  # A folder that goes by its name is held anyway.
-        may_lack = sip.has_own_mets or sip.external_id != request.given.proposed_id
+        may_lack = sip.external_id != request.given.proposed_id
     if may_lack:
         message = (
             "Nothing shows that this upload has ended: it was not renamed, and more could belong to it. Accept it if "

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 Ending = Literal["renamed", "closed", "unseen"]
-"""What shows that an upload has ended: a rename, or that no process has it open, or nothing."""
+"""What shows that an upload has ended: a rename, or that no process has a file of it open, or nothing."""
 _UNFINISHED = (".tmp", ".part", ".filepart", ".partial", ".crdownload")
 _EXPORTS = Path("/var/lib/nfs/etab")
 _MOUNTS = Path("/proc/self/mountinfo")
@@ -35,7 +35,7 @@ def ending_of(path: Path, changed_ns: int) -> Ending:
         if status.st_ctime_ns != status.st_mtime_ns and status.st_ctime_ns >= changed_ns:
             return "renamed"
         is_remote = _is_on_a_network_share(status.st_dev) or _serves_nfs()
-        if not is_remote and (path.is_dir() or _is_open_for_writing(str(path)) is False):
+        if not is_remote and all(_is_open_for_writing(name) is False for name in filter(os.path.isfile, _tree(path))):
             return "closed"
     return "unseen"
 
