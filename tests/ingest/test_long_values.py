@@ -31,14 +31,22 @@ def test_a_title_past_the_limit_is_refused_by_every_way_in(site):
     assert site.stored_files() == before
 
 
-def test_a_title_past_the_limit_costs_a_sheet_only_its_row(site, monkeypatch):
-    monkeypatch.setattr(field_limits, "MAX_CHARACTERS", 1000)  # Python reads no CSV with a cell past the real one.
+def test_a_title_past_the_limit_costs_a_sheet_only_its_row(site):
     for id in "ab":
         site.store(FILES, id=id)
-    (sheet := site.folder / "sheet.csv").write_text(f"id,title\na,{TOO_LONG[:1001]}\nb,Letters\n")
+    (sheet := site.folder / "sheet.csv").write_text(f"id,title\na,{TOO_LONG}\nb,{TOO_LONG[1:]}\n")
     first, second = site.edit_sheet(sheet)
     assert (first.outcome, second.outcome) == ("rejected", "metadata_updated")
-    assert "1,000 characters" in first.problems[0].message
+    assert "200,000 characters" in first.problems[0].message
+
+
+def test_a_sheet_corrects_the_start_of_a_long_value_and_the_rest_stays(site):
+    abstract = "Tiddes " + " ".join(f"word{number}" for number in range(4000))
+    site.store(FILES, id="a", fields={"description": abstract})
+    site.export_sheet(sheet := site.folder / "sheet.csv", "a")
+    sheet.write_bytes(sheet.read_bytes().replace(b"Tiddes", b"Tides"))
+    assert [one.outcome for one in site.edit_sheet(sheet)] == ["metadata_updated"]
+    assert abstract.replace("Tiddes", "Tides") in site.retrieve("a", "fullmetadata").path.read_text()
 
 
 def test_a_stored_title_of_megabytes_is_replaced_and_stays_beside_another_edit(site, monkeypatch):

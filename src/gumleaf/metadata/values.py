@@ -75,7 +75,7 @@ def _write(statement: Statement, pieces: list[Element], old: str, new: str) -> N
     if statement.name == "title" and any(xml.local_name(holder) == "unitdate" for holder in changed):
         _move_dates_out(statement.element)
         return _write(statement, pieces, xml.text_of(statement.element), new)
-    _fill(texts, after)
+    _fill(texts, after, keeps_wrapping=old.split() != new.split())
     for holder, was, now_is in zip(holders, before, after, strict=True):
         if not now_is:
             _remove_if_empty(holder, statement.element)
@@ -95,8 +95,11 @@ def _texts(element: Element, depth: int) -> Iterator[_Text]:
         yield _Text(child, "tail", depth)
 
 
-def _fill(texts: Sequence[_Text], pieces: Sequence[str]) -> None:
-    """White space stays, since it may be all that parts two words. An unchanged piece keeps its wrapping too."""
+def _fill(texts: Sequence[_Text], pieces: Sequence[str], *, keeps_wrapping: bool) -> None:
+    """White space stays, since it may be all that parts two words.
+
+    A piece with the same words keeps its wrapping too, unless the line breaks are just what the edit changes.
+    """
     for at, (text, piece) in enumerate(zip(texts, pieces, strict=True)):
         raw = text.raw
         start, end = raw[: len(raw) - len(raw.lstrip())], raw[len(raw.rstrip()) :]
@@ -107,7 +110,7 @@ def _fill(texts: Sequence[_Text], pieces: Sequence[str]) -> None:
         if not piece:
             text.set("")
         else:
-            text.set(f"{start}{raw.strip() if piece == text.words else piece}{end}")
+            text.set(f"{start}{raw.strip() if keeps_wrapping and piece == text.words else piece}{end}")
 
 
 def _change_article(article: Element, old: str, new: str) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 
 from gumleaf.base.problems import Code, rejection
 from gumleaf.base.text import NotText, decoded
@@ -16,6 +17,8 @@ def grids(data: bytes, name: str, encoding: str) -> list[Grid]:
         raise rejection(Code.TEXT_NOT_UTF8, str(error), name) from None
     if "\0" in text:
         raise rejection(Code.TEXT_NOT_UTF8, "This is no CSV in UTF-8, XLSX or ODS. Save it as one of those.", name)
+    # The text is in memory already, and a cell that is too long should cost only its own row.
+    csv.field_size_limit(sys.maxsize)
     return [_grid(text, separator) for separator in ",;\t|" if separator in text or separator == ","]
 
 

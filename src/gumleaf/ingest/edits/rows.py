@@ -8,18 +8,17 @@ from attrs import evolve, frozen
 
 from gumleaf import sheets
 from gumleaf.aip.reader import Reader
-from gumleaf.aip.relinking import relinked
 from gumleaf.base.problems import Code, ContentError, Damage, Problem, UsageError, classify, first_of, rejection
 from gumleaf.catalogue import collections, fields, holdings
 from gumleaf.catalogue.fields import Described
 from gumleaf.ingest import review
+from gumleaf.ingest.edits.clashes import description_of
 from gumleaf.ingest.edits.exporting import ID, NO_FIELDS, REVISION
-from gumleaf.metadata.description import MAX_VALUE, the_whole
+from gumleaf.metadata.description import the_whole
 from gumleaf.model import ids, names
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import Fields, as_read
 from gumleaf.model.results import IngestOutcome, IngestResult
-from gumleaf.preservation import archivematica
 from gumleaf.repository import Repository
 from gumleaf.sheets import Row, columns
 
@@ -108,10 +107,6 @@ class _Comparison:
         changes = _differing(typed, asset.fields)
         if changes and of and of != asset.revision:
             changes = _differing(changes, self._fields_as_of(row, asset, of))
-        for field in (field for field, values in changes.items() if values and of):
-            if any(len(value) >= MAX_VALUE for value in asset.fields.get(field, [])):
-                message = f"The export has only the start of this long {field}. Use `gumleaf edit --set` for it."
-                raise self._refusal(Code.SHEET_INVALID, row, field, message)
         name = _name_of(row)
         if not changes:
             unchanged = _result(name, asset.external_id, "duplicate")
@@ -156,9 +151,7 @@ class _Comparison:
         history = self._repository.find(locations, asset.asset_id)
         if history is None or (commit := history.select(*of)) is None:
             raise self._refusal(Code.SHEET_INVALID, row, REVISION, f"The asset has no revision {of}. Export it again.")
-        reader = Reader(locations, history)
-        document = relinked(reader.mets(commit), reader, commit)
-        return the_whole(archivematica.completed(reader, commit, reader.record(commit), document)[1]).fields
+        return the_whole(description_of(Reader(locations, history), commit)).fields
 
     def _refusal(self, code: Code, row: Row, column: str, message: str) -> ContentError:
         return rejection(code, f"{row.where(column)}: {message}", self._sheet)
