@@ -123,8 +123,7 @@ class Bag:
         if not findings.problems:
             findings.problems.extend(self._wrong_oxum(content, payload.files))
         for path, file in self._other_tag_files():
-            if file.size <= carrying.MAX_CARRIED_BYTES:
-                findings.warnings.extend(text_files.unreadable(path, file, self._bag.encoding))
+            findings.warnings.extend(text_files.unreadable(path, file, self._bag.encoding))
         has_own_mets = self._payload_mets is not None
         return Reading(payload, self._sections, None, is_standard_tag_file, has_own_mets, self._bag.encoding)
 

@@ -19,7 +19,6 @@ from gumleaf.metadata.xml import HREF, Element, M
 from gumleaf.sip.files import Files, PackageFile
 from gumleaf.sip.kinds import text_files
 
-MAX_CARRIED_BYTES = 64 << 20
 _NEEDS_OTHER_SCHEMAS = ("{http://www.w3.org/2001/XMLSchema-instance}type", "{http://www.w3.org/XML/1998/namespace}id")
 
 
@@ -74,8 +73,8 @@ def _wrapped(document: Mets, data: Element, tokens: Iterable[Token]) -> Section:
 
 
 def sections_of_file(path: str, file: PackageFile, encoding: str = "UTF-8") -> Iterator[Section]:
-    """A metadata file, as XML or else as text. One that is neither stays just a file."""
-    if file.size > MAX_CARRIED_BYTES:
+    """A metadata file, as XML or else as text. Any other stays just a file, and `unreadable` warns of it."""
+    if file.size > text_files.MAX_CARRIED_BYTES:
         return
     if (document := Document(file.on_its_own(), path)).is_well_formed():
         for _, tokens in document.subtrees(lambda part: [] if part.continued else [part.root]):

@@ -98,7 +98,7 @@ def _from_its_folder(claim: Claim, files: Files) -> Claim:
 def _warn_of_unreadable_text(document: Mets, files: Files, findings: Findings) -> None:
     for reference in document.elements("mdRef"):
         found = next(filter(None, map(files.find, carrying.paths_meant(document, reference))), None)
-        if found and not hrefs.is_remote(reference) and found[1].size <= carrying.MAX_CARRIED_BYTES:
+        if found and not hrefs.is_remote(reference):
             findings.warnings.extend(text_files.unreadable(*found))
 
 

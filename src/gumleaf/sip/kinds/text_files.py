@@ -7,6 +7,7 @@ from gumleaf.base.text import NotText, decoded, encoding_of
 from gumleaf.metadata.document import Document
 from gumleaf.sip.files import PackageFile
 
+MAX_CARRIED_BYTES = 64 << 20
 _NAMED_AS_TEXT = (".csv", ".json", ".md", ".tsv", ".txt", ".xml", ".yaml", ".yml")
 
 
@@ -24,6 +25,10 @@ def text_of(file: PackageFile, encoding: str) -> str:
 
 def unreadable(path: str, file: PackageFile, encoding: str = "UTF-8") -> Iterator[Problem]:
     """Only a warning: the file is stored byte for byte, and the content need not wait for it."""
+    if file.size > MAX_CARRIED_BYTES:
+        cause = f"Metadata of over {MAX_CARRIED_BYTES >> 20} MiB is kept as it is, but is not read."
+        yield Problem(Code.TEXT_UNREAD, path, f"{cause} No field, word or rights statement in it takes effect.")
+        return
     try:
         text_of(file, encoding)
     except NotText as error:

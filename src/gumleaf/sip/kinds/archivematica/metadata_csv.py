@@ -12,7 +12,7 @@ from gumleaf.metadata.writing import Section
 from gumleaf.model import names, typed_dates
 from gumleaf.model.fields import Fields, field_name
 from gumleaf.sheets import Row, columns
-from gumleaf.sip.kinds import carrying
+from gumleaf.sip.kinds import carrying, text_files
 from gumleaf.sip.kinds.archivematica.transfer import Transfer
 
 _KEYS = ("filename", "parts")
@@ -48,7 +48,7 @@ def _json_entries(transfer: Transfer) -> list[dict[str, object]]:
     if not (file := transfer.metadata.get("metadata.json")):
         return []
     path = transfer.path_of("metadata.json")
-    if file.size > carrying.MAX_CARRIED_BYTES:
+    if file.size > text_files.MAX_CARRIED_BYTES:
         raise rejection(Code.SHEET_INVALID, "This is too large to be read. Send it as metadata.csv.", path)
     try:
         read = json.loads(decoded(b"".join(file.chunks()), transfer.encoding), parse_int=str, parse_float=str)
@@ -86,6 +86,9 @@ def _of_xml_files(transfer: Transfer) -> Iterator[Section]:
         if not written or (path := _subject(transfer, name, row.values, where)) is None:
             continue
         if found := transfer.metadata.find(names.tidy(written)):
+            for warning in text_files.unreadable(transfer.path_of(found[0]), found[1]):
+                if warning not in transfer.findings.warnings:  # A bag has warned of its tag files.
+                    transfer.findings.warnings.append(warning)
             carried = carrying.sections_of_file(f"metadata/{found[0]}", found[1])
             yield from (evolve(section, path=path) for section in carried)
         else:
