@@ -42,14 +42,25 @@ def test_what_was_typed_chosen_or_noted_in_a_pdf_is_read(tmp_path, has_appearanc
     assert read(tmp_path, "pdf", form(has_appearance)) == ("Deed Ottoline Quarrender Norway Ask the heirs", "")
 
 
-@pytest.mark.parametrize("ligature", ["06440627", "FEFB"])
-def test_the_letters_of_an_arabic_ligature_keep_their_order(tmp_path, ligature):
+@pytest.mark.parametrize(
+    ("ligature", "letters"),
+    [("06440627", "لا"), ("FEFB", "لا"), ("0646064A", "ني"), ("FC50", "ني"), ("064A0646", "ين"), ("FC94", "ين")],
+)
+def test_the_letters_of_an_arabic_ligature_keep_their_order(tmp_path, ligature, letters):
     glyphs = {"61": "062F", "62": ligature, "63": "0628", "64": "0644", "65": "0627"}
-    pairs = " ".join(f"<{code}> <{letters}>" for code, letters in glyphs.items())
+    pairs = " ".join(f"<{code}> <{meant}>" for code, meant in glyphs.items())
     pdf = pikepdf.open(io.BytesIO(samples.pdf("abcde")))
     table = f"begincmap 1 begincodespacerange <00> <FF> endcodespacerange 5 beginbfchar {pairs} endbfchar endcmap"
     pdf.pages[0].Resources.Font.F.ToUnicode = pdf.make_stream(table.encode())
-    assert read(tmp_path, "pdf", saved(pdf)) == ("البلاد", "")
+    assert read(tmp_path, "pdf", saved(pdf)) == ("الب" + letters + "د", "")
+
+
+@pytest.mark.parametrize("entry", ["<61> <62> <FC4F>", "<61> <62> [<0628> <FC50>]"])
+def test_a_font_may_name_a_ligature_within_a_range(tmp_path, entry):
+    pdf = pikepdf.open(io.BytesIO(samples.pdf("b")))
+    table = f"begincmap 1 begincodespacerange <00> <FF> endcodespacerange 1 beginbfrange {entry} endbfrange endcmap"
+    pdf.pages[0].Resources.Font.F.ToUnicode = pdf.make_stream(table.encode())
+    assert read(tmp_path, "pdf", saved(pdf)) == ("ني", "")
 
 
 def test_a_pdf_gives_its_attachments_and_names_the_pages_that_it_cannot_give(tmp_path):

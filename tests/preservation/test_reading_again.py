@@ -3,6 +3,7 @@
 import hashlib
 import io
 import re
+import struct
 
 from PIL import Image
 from sqlalchemy import func, select
@@ -33,6 +34,13 @@ def test_text_is_read_again_only_when_its_readers_have_changed(site, monkeypatch
     assert list(site.examine()) == []
     monkeypatch.setattr(text, "EDITION", text.EDITION + 1)
     assert [one.texts_indexed for one in site.examine()] == [1]
+
+
+def test_a_winmail_dat_that_was_saved_from_its_message_is_read(site):
+    body = struct.pack("<IHBII", 0x223E9F78, 1, 1, 0x2800C, 10) + b"cormorant\0" + bytes(2)
+    site.store(native({"mail/WINMAIL.DAT": body, "readings.dat": b"\0\1"}))
+    assert not site.examine("asset-1")[0].warnings
+    assert [hit.path for hit in site.search("cormorant")] == ["mail/WINMAIL.DAT"]
 
 
 def test_text_that_is_read_in_part_is_found_and_warned_of_each_time(site):

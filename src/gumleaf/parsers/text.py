@@ -50,6 +50,12 @@ def kind_of(mime: str, extension: str) -> str | None:
     return "plain" if is_plain else None
 
 
+def kind_of_file(mime: str, path: str) -> str | None:
+    """PRONOM does not know Outlook's `winmail.dat`, and its extension says nothing."""
+    name = PurePosixPath(path.lower())
+    return "tnef" if name.match("winmail*.dat") else kind_of(mime, name.suffix)
+
+
 def extract(kind: str, source: sources.Source) -> Extract:
     pieces, length, causes, gaps = [], 0, list[str](), 0
     with open(sources.path_of(source), "rb") as file:
@@ -118,8 +124,8 @@ def _of_part(part: mail.Part) -> Pieces:
         return
     # Senders give many attachments the wrong type, or none, so the name counts first.
     extension, file = PurePosixPath(part.name).suffix.lower(), io.BytesIO(part.content)
-    named = "application/ms-tnef" if part.name.lower() == "winmail.dat" else mimetypes.types_map.get(extension, "")
-    kind = kind_of(named, extension) or kind_of(part.mime, "")
+    named = mimetypes.types_map.get(extension, "")
+    kind = kind_of_file(named, part.name) or kind_of(part.mime, "")
     if kind in ("plain", "html"):
         yield from _of_characters(file, part.charset, is_html=kind == "html")
     elif kind:

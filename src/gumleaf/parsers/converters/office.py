@@ -76,7 +76,7 @@ def compare(source: str, copy: str) -> tuple[bool, str]:
         raise Refusal(f"the PDF that LibreOffice wrote is not intact ({verdict})") from None
     if not properties["pages"]:
         raise Refusal("the PDF that LibreOffice wrote has no page")
-    if _words_on_another_day(source) != text.extract("pdf", Source(copy, None, 0)):
+    if _words_on_another_day(source) != text.extract("pdf", Source(copy, None, 0)).text:
         raise Refusal("it has a field, such as today's date, whose saved value LibreOffice does not show")
     return False, "It shows how LibreOffice lays the document out. It is a plain PDF, and no PDF/A."
 
@@ -88,4 +88,4 @@ def _words_on_another_day(source: str) -> str:
         zone = struct.pack(">4s16x6ii2B4s", b"TZif", 0, 0, 0, 0, 1, 4, -_SECONDS_EARLIER, 0, 0, b"OLD")
         Path(folder, "zone").write_bytes(zone)
         _lay_out(source, "other", again := f"{folder}/again.pdf", TZ=f":{folder}/zone")
-        return text.extract("pdf", Source(again, None, 0))
+        return text.extract("pdf", Source(again, None, 0)).text

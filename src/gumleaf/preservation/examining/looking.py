@@ -180,7 +180,7 @@ class Look:
         wanted = (
             partial(self._text_of, kind, file, fetched[name])
             for name, file in files.pairs()
-            if file.format and (kind := text.kind_of(file.format.mime, extension_of(name)))
+            if file.format and (kind := text.kind_of_file(file.format.mime, fetched[name].path))
             if not fetched[name].derived_from and self._read.add(file.sha256, None)
         )
         rows, outdated = [], []
