@@ -24,6 +24,7 @@ UNDERSTOOD = {
     **dict.fromkeys(["../1884", "/1884", "[..1884]", "until 1884"], (ALWAYS.first, 1884_12_31)),
     **dict.fromkeys(["1901, Victoria, B.C.", "Victoria BC 1901", "May-June 1901", "١٩٠١", "1901-1X"], years(1901)),
     **dict.fromkeys(["3.5.1901", "1901?-05-03", "1901年5月3日"], (1901_05_03, 1901_05_03)),
+    **dict.fromkeys(["3 May 1901 10:30 am", "May 3, 1901 9:30:15 PM", "1901-05-03 9:30"], (1901_05_03, 1901_05_03)),
     **dict.fromkeys(["19XX", "1950S2"], years(1900, 1999)),
     "50 BC - AD 20": years(-49, 20),
     "5th century BC": years(-499, -400),
