@@ -30,3 +30,10 @@ def test_a_hit_is_marked_in_any_script_and_spelling(desk):
     desk.site.store({"1": b"1"}, id="a", fields={"subject": "<b>Müller</b> दिन दान"})
     page = desk.browser("archivist").get("/search", params={"q": "mueller दान"}).text
     assert "&lt;b&gt;<mark>Müller</mark>&lt;/b&gt; दिन <mark>दान</mark>" in page
+
+
+def test_the_rows_of_a_table_are_not_wrapped_but_prose_is(desk):
+    desk.site.store({"a.csv": b"ship,tons\nAuk,120\n", "a.txt": b"Tides"}, id="a")
+    browser = desk.browser("archivist")
+    pages = (browser.get("/asset/file", params={"id": "a", "path": path}).text for path in ("a.csv", "a.txt"))
+    assert ['class="rows"' in page for page in pages] == [True, False]
