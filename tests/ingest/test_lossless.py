@@ -189,7 +189,7 @@ def as_pdf(tmp_path_factory):
         pool.run(office.write, ALLOWANCE, source, copy := folder / f"{name}.pdf", "pdf", folder=folder)
         if compared:
             pool.run(office.compare, ALLOWANCE, source, copy, folder=folder)
-        return text.extract("pdf", (str(copy), None, 0))
+        return text.extract("pdf", (str(copy), None, 0)).text
 
     with servers.installed("soffice"):
         yield words
