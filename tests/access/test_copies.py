@@ -2,6 +2,7 @@
 
 import pytest
 
+from gumleaf.aip import lineage as lineages
 from gumleaf.aip.lineage import Lineage
 from gumleaf.aip.reader import Reader, temporary_mets
 from gumleaf.base.problems import Restricted
@@ -87,6 +88,18 @@ def test_a_mets_says_what_was_made_from_what(sections, attributes, expected):
     lineage = Lineage()
     lineage.read(PlacedMets(temporary_mets([document.encode()], "mets.xml"), Content(listing.__iter__, lambda _: None)))
     assert links_among(lineage.applied(listing)) == expected
+
+
+def test_a_sip_with_links_past_the_limit_is_rejected(site, monkeypatch):
+    monkeypatch.setattr(lineages, "_MAX_LINKS", 0)
+
+    def chain(length):
+        steps = (premis_object(f"content/{n}", "has source", f"content/{n - 1}") for n in range(1, length))
+        return native({str(n): b"%d" % n for n in range(length)}, extra=section("A", *steps))
+
+    refused = site.send(chain(30))
+    assert (refused.outcome, "were made from" in refused.problems[0].message) == ("rejected", True)
+    assert site.send(chain(20)).outcome == "stored"
 
 
 def test_archivematicas_copies_and_thumbnails_are_closed_with_their_original(database, site):

@@ -3,19 +3,50 @@
 import pytest
 
 from gumleaf.aip.reader import temporary_mets
-from gumleaf.metadata import restrictions, writing
+from gumleaf.metadata import editing, restrictions, writing
 from gumleaf.metadata.content import Content, PlacedMets
 from tests.access.test_restrictions import outcome
 from tests.released import holdings_2 as given
 from tests.sip.test_archivematica import transfer
+from tests.support.descriptions import mods, section
 from tests.support.packages import FILES, mets, native
 from tests.support.site import codes
 
 ALWAYS = [(None, None)]
+OPEN = (
+    "There are no restrictions on access to this collection.",
+    "The Ada M. Broham Papers are open to everyone.",
+    "Open for research. It is fetched from the store within two days.",
+    "Available for research",
+    "open_access",
+    "Open access (CC BY 4.0)",
+    "http://purl.org/coar/access_right/c_abf2",
+    "info:eu-repo/semantics/openAccess",
+)
+NOT_OPEN = (
+    "Open with the donor's permission",
+    "Open for staff",
+    "Never open",
+    "Cannot be made public",
+    "Public access denied",
+    "Open. The diaries need the family's consent.",
+    "Closed, since it names the patients of 1950 to 1970",
+    "Diaries closed until 2150, letters until 2001",
+    "http://purl.org/coar/access_right/c_16ec",
+)
+RECORDS_OF_ACCESS = (
+    '<accessRights xmlns="http://purl.org/dc/terms/">{}</accessRights>',
+    '<ead xmlns=""><archdesc><accessrestrict><p>{}</p></accessrestrict></archdesc></ead>',
+    mods('<accessCondition type="restriction on access">{}</accessCondition>'),
+    '<datafield xmlns="urn:marc" tag="506"><subfield code="a">{}</subfield></datafield>',
+    '<field xmlns="urn:dim" mdschema="dc" element="rights" qualifier="accessRights">{}</field>',
+)
 
 
-def terms(extra):
-    placed = PlacedMets(temporary_mets([mets(extra=extra)], "mets.xml"), Content(list, lambda _: None))
+def terms(extra, **edited):
+    document = temporary_mets([mets(extra=extra)], "mets.xml")
+    document = temporary_mets(editing.with_fields(document, edited), "mets.xml")
+    placed = PlacedMets(document, Content(list, lambda _: None))
     return [(one.since and str(one.since), one.until and str(one.until)) for one in restrictions.stated(placed, ())]
 
 
@@ -36,6 +67,7 @@ def rights_section(body):
         ([("use", "Disallow", "", "")], ALWAYS),
         ([("Vervielfältigen", "Conditional", "", "")], ALWAYS),
         ([("replicate", "Disallow", "", "")], []),
+        ([("use", "No known restrictions.", "", "")], []),
     ],
 )
 def test_an_act_is_closed_outside_the_term_of_its_grant_and_where_it_is_disallowed(grants, expected):
@@ -80,6 +112,16 @@ def test_an_access_policy_is_closed_unless_the_public_may_read(context, display,
         *(({"access": said}, []) for said in ("Open", "public", "No restrictions", "Open to the public", "n/a")),
         ({"embargo": "none", "restricted": "No", "accession": "12", "access points": "Ferries"}, []),
         ({"rights": "Reuse is restricted", "use restrictions": "Ask first", "subject": "Embargo of 1807"}, []),
+        *(({"access": said}, []) for said in OPEN),
+        *(({"access": said}, ALWAYS) for said in NOT_OPEN),
+        ({"access": "Open to the public in 2150"}, ALWAYS),
+        ({"access": "Open in 2150"}, [(None, "2150-12-31")]),
+        ({"embargo": "2001 to 2150"}, [(None, "2150-12-31")]),
+        ({"access conditions": "None", "embargo": "Not applicable", "restrictions": "None known"}, []),
+        ({"copyright restrictions": "Ask first", "restrictions on reproduction": "Credit the Board"}, []),
+        *(({name: "yes"}, ALWAYS) for name in ("confidential", "closed?", "access conditions")),
+        *(({name: "no"}, ALWAYS) for name in ("access (y/n)", "access[en]", "public access")),
+        ({"access level": "1"}, ALWAYS),
     ],
 )
 def test_a_field_about_access_is_closed_unless_it_is_plainly_open(fields, expected):
@@ -93,6 +135,26 @@ def test_a_field_about_access_is_closed_unless_it_is_plainly_open(fields, expect
 def test_of_the_terms_that_are_shown_as_rights_only_those_about_access_restrict(element, expected):
     said = f'<{element} xmlns="http://purl.org/dc/terms/">Staff only</{element}>'
     assert terms(f'<dmdSec ID="X"><mdWrap MDTYPE="DC"><xmlData>{said}</xmlData></mdWrap></dmdSec>') == expected
+
+
+@pytest.mark.parametrize("record", RECORDS_OF_ACCESS)
+def test_each_schemas_note_on_access_restricts_but_a_licence_that_is_added_beside_it_does_not(record):
+    assert terms(section("X", record.format("Staff only"))) == ALWAYS
+    assert terms(section("X", record.format("Open")), rights=["Open", "Copyright the Harbour Board"]) == []
+
+
+def test_none_is_no_restriction_and_a_qualifier_of_dspace_may_name_an_embargo():
+    assert terms(section("X", RECORDS_OF_ACCESS[1].format("None."))) == []
+    lifted = '<field xmlns="urn:dim" mdschema="dc" element="date" qualifier="embargoEnd">2150-03-01</field>'
+    assert terms(section("X", lifted)) == [(None, "2150-03-01")]
+
+
+def test_an_edit_that_closes_an_asset_anew_restricts_it_anew(site):
+    site.store(FILES, id="asset-1", fields={"access": "closed"})
+    site.restrict("asset-1", lift=True)
+    site.edit("asset-1", fields={"access": "open"})
+    assert codes(site.edit("asset-1", fields={"access": "closed"}).warnings) == ["restricted"]
+    assert outcome(site) == "restricted"
 
 
 def test_a_grant_that_starts_later_and_a_dspace_embargo_restrict_their_files_and_say_so(site):

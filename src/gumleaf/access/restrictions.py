@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import date
-from itertools import chain
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -152,7 +151,10 @@ def _with_all_links(repository: Repository, source: Source, files: Spool[FileRec
     is_latest = source.commit.version == reader.history.head.version
     if is_latest and len(files) == 1 and has_catalogued_links(repository, source):
         return files
-    return Lineage(chain(reader.copies(source.commit), reader.copies(reader.history.head))).applied(files)
+    lineage = Lineage(reader.copies(source.commit))
+    if not is_latest:
+        lineage.learn(reader.copies(reader.history.head))
+    return lineage.applied(files)
 
 
 def _among(files: Iterable[FileRecord], restrictions: Iterable[Restriction]) -> Iterator[tuple[Restriction, Problem]]:

@@ -116,8 +116,7 @@ def version(
     for name, file in bagging.tag_files(listed, made.external_id, folder).items():
         tarball.add(name, file, file.mtime_ns)
     whole = Spool(heapq.merge(listed, kept, key=_place_in_list)) if made.kind == "edit" else listed
-    lineage.read(PlacedMets(sip.document, Content(whole.__iter__, sip.xml_file)))
-    whole = lineage.applied(whole)
+    whole = lineage.for_a_new_commit(PlacedMets(sip.document, Content(whole.__iter__, sip.xml_file)), whole)
     listing = extract.keep(folder, "files.jsonl", file_list.dump(whole), time.time_ns())
     return Aip(
         made, {"aip.tar": tarball, "files.jsonl": FilePayload(listing), **_mets_and_record(sip, made, folder)}, whole

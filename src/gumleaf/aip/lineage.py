@@ -1,11 +1,11 @@
 """Which of an asset's files were made from which, as far as any of its versions has told."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from gumleaf.base.problems import Damage, GumleafError, SystemFault
+from gumleaf.base.problems import Code, Damage, GumleafError, SystemFault, rejection
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.metadata import derivations
 from gumleaf.metadata.content import Content, PlacedMets
@@ -15,6 +15,10 @@ from gumleaf.storage.backend import is_only_cold
 
 if TYPE_CHECKING:
     from gumleaf.aip.reader import Reader
+
+T = TypeVar("T")
+_MAX_LINKS, _MORE_FOR_EACH_FILE = 250_000, 10
+"""A copy lists every file that it stems from, so the links of a chain grow with the square of its length."""
 
 
 class Lineage:
@@ -33,8 +37,16 @@ class Lineage:
             self.add(file.identity, file.made_from)
 
     def read(self, mets: PlacedMets) -> None:
+        self._learn_links(derivations.stated(mets))
+
+    def for_a_new_commit(self, mets: PlacedMets, files: Spool[FileRecord]) -> Spool[FileRecord]:
+        """The files with all their links, those of this METS too. Too many are refused, unlike in what is stored."""
+        self._learn_links(_within_limit(derivations.stated(mets), lambda _: 1, files))
+        return Spool(_within_limit(map(self._linked, files), lambda one: len(one.made_from), files)) if self else files
+
+    def _learn_links(self, stated: Iterable[derivations.Link]) -> None:
         """A copy that was made from what once lay at a path was not made from what has replaced that."""
-        for copy, links in groupby(derivations.stated(mets), key=lambda link: link[0]):
+        for copy, links in groupby(stated, key=lambda link: link[0]):
             known = {one.path for one in self._originals.get(_key(copy), ())}
             self.add(copy, (original for _, original in links if original.path not in known))
 
@@ -61,6 +73,18 @@ class Lineage:
             yield from known
         elif twin := self._first_with_digest.get(file.sha256):  # A copy may have the very bytes of its original.
             yield from (one for one in self._originals[_key(twin)] if one.sha256 != file.sha256)
+
+
+def _within_limit(items: Iterable[T], links_of: Callable[[T], int], files: Spool[FileRecord]) -> Iterator[T]:
+    left = _MAX_LINKS + _MORE_FOR_EACH_FILE * len(files)
+    for item in items:
+        if (left := left - links_of(item)) < 0:
+            message = (
+                f"Its METS links too many files to those that they were made from. The limit is {_MAX_LINKS:,} links, "
+                f"direct or not, and {_MORE_FOR_EACH_FILE} more for each file. Split the package."
+            )
+            raise rejection(Code.METS_TOO_LARGE, message)
+        yield item
 
 
 def _key(file: Original) -> str:

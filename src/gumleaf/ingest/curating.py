@@ -17,6 +17,7 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
 from gumleaf.ingest import doubts, returns
 from gumleaf.ingest.classify import Plan
+from gumleaf.ingest.edits.clashes import description_of
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import dspace, restrictions
 from gumleaf.metadata.content import Content, PlacedMets
@@ -71,7 +72,21 @@ def _is_a_stand_in(plan: Plan, known: Curation) -> bool:
 def _inherited(repository: Repository, plan: Plan) -> Curation:
     reader = plan.reader if plan.stored else None
     known = curation.inherited(repository, ids.asset_id(plan.sip.external_id), reader, plan.loss)
-    return returns.with_former_rights(repository, plan, known)
+    return _without_those_stated_anew(plan, returns.with_former_rights(repository, plan, known))
+
+
+def _without_those_stated_anew(plan: Plan, known: Curation) -> Curation:
+    """A lift outlasts a SIP that is sent again. But an editor who sets a field that closes the asset means it."""
+    if not (
+        plan.edit and plan.stored and any(one.is_lifted and one.key.startswith(INFERRED) for one in known.restrictions)
+    ):
+        return known
+    before, after = (
+        DiskDict((one.key, None) for one in restrictions.stated(evolve(_own_mets(plan), document=document), ()))
+        for document in (description_of(plan.reader, plan.stored.head), plan.sip.document)
+    )
+    kept = (one for one in known.restrictions if not one.is_lifted or one.key in before or one.key not in after)
+    return evolve(known, restrictions=Spool(kept))
 
 
 def _place_in_dspace(sip: Sip) -> dspace.Place:
@@ -204,9 +219,8 @@ def _restricting_copies(plan: Plan, known: Iterable[Restriction]) -> Iterator[Re
     for one in of_files:
         by_path[one.path] = (*by_path.get(one.path, ()), one)
     mets = evolve(_own_mets(plan), document=plan.sip.document)
-    lineage = Lineage(before := Spool(mets.content))
-    lineage.read(mets)
-    for was, file in zip(before, lineage.applied(before), strict=True):
+    before = Spool(mets.content)
+    for was, file in zip(before, Lineage(before).for_a_new_commit(mets, before), strict=True):
         for original in set(file.made_from).difference(was.made_from):
             digest = file.sha256 if file.size else ""
             yield from (evolve(one, path=file.path, sha256=digest) for one in by_path.get(original.path, ()))

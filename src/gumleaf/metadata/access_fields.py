@@ -5,43 +5,54 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 
 from gumleaf.base.clock import now
-from gumleaf.metadata import grants, xml
+from gumleaf.metadata import grants, openness, xml
 from gumleaf.metadata.crosswalk import Statement
 from gumleaf.model import typed_dates
 from gumleaf.model.curation import Restriction
 
-WORDS = ("access", "visibility", "embargo", "restrict", "closed", "confidential")
-"""Every field that restricts has one of these in its name or its value."""
-_ABOUT_ACCESS = re.compile(
-    r"(.*[.:])?(visibility|access( ?(rights?|conditions?|level|status|terms|type))?|conditions (governing|of) access)"
+WORDS = ("access", "visibility", "embargo", "restrict", "closed", "confidential", "datafield")
+"""A METS with a field that restricts has one of these."""
+_ABOUT_ACCESS = re.compile(r"(.*[.:])?(visibility|(public )?access( ?(rights?|level|status|type))?)")
+"""Names to which "no" means closed."""
+_ABOUT_CLOSING = re.compile(
+    r"embargo|\brestrict|access ?(restrict|condition|terms)|conditions (governing|of) access"
+    r"|\bclosed (until|till)\b|^(closed|confidential)$"
 )
-_ABOUT_CLOSING = re.compile(r"embargo|(?<!use )(?<!un)\brestrict(?!\w* on use)|accessrestrict|\bclosed (until|till)\b")
-_RIGHTS_OF_ACCESS = re.compile(r"access ?(rights|restrict)|restriction ?on ?access", re.IGNORECASE)
-"""How DC terms, DSpace, EAD and MODS name the element, all of which are shown as `rights`."""
-_CLOSING = re.compile(r"embargo|(?<!un)restricted|(?<![a-z])closed|confidential")
-_STARTS_BY_CLOSING = re.compile(rf"(.*/|access:? (is )?|under )?({_CLOSING.pattern})")
-_NOT_CLOSING = re.compile(r"\b(no|not|without)( known| access)? (embargo|restrict|closed|confidential)\w*")
-_OPEN = re.compile(r"\b(open|openaccess|public|unrestricted|free)\b")
-_LIMITING = re.compile(r"\b(no|non|not|only|except|after|from|until|to (?!(the )?(public|all|research))|partial\w*)\b")
-_YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0", "none")
-_NOTHING = ("-", "n/a", "na")
-_BEFORE_THE_END = re.compile(r".*\b(until|till|through|to|ends|expires|opens? (from|after|on|in)):? ")
+"""Names to which "no" means open."""
+_ABOUT_USE = re.compile(r"\b(use|usage|reuse|reproduction|copy\w*|licen[cs]\w*)\b")
+_STARTS_BY_CLOSING = re.compile(rf"(.*/|access:? (is )?|under )?({openness.CLOSING.pattern})")
+_YES, _NO = ("yes", "y", "true"), ("no", "n", "false", "0", "none", "none known")
+_NOTHING = ("-", "n/a", "na", "not applicable")
+_BEFORE_THE_END = re.compile(
+    r"^.*\b(until|till|ends|expires|opens? (from|after|on|in)):? "
+    r"|^((embargoed|restricted|closed) )?((from )?\d\S* )?(to|through) "
+)
 
 
 def among(statements: Iterable[Statement]) -> Iterator[tuple[str, str]]:
     """The name and value of each that is about access. Dublin Core's `rights` is mostly about copyright."""
     for one in statements:
-        if one.name != "rights":
-            if _ABOUT_ACCESS.fullmatch(_spaced(one.name)) or _ABOUT_CLOSING.search(_spaced(one.name)):
-                yield one.name, one.value
-        elif _RIGHTS_OF_ACCESS.search(" ".join([xml.local_name(one.element), *one.element.values()])):
-            yield "access", one.value
-        elif _STARTS_BY_CLOSING.match(one.value.lower()):
+        if name := name_if_about_access(one):
+            yield name, one.value
+        elif one.name == "rights" and _STARTS_BY_CLOSING.match(one.value.lower()):
             yield one.name, one.value
 
 
-def speaks_of_closing(prose: str) -> bool:
-    return bool(_CLOSING.search(_NOT_CLOSING.sub("", prose.lower())))
+def name_if_about_access(statement: Statement) -> str | None:
+    """A value that is shown as a mere `rights` or `date` may have a more telling name in its own schema."""
+    element, names = statement.element, [statement.name]
+    if qualifier := element.get("qualifier"):
+        names.append(f"{statement.name}.{qualifier.lower()}")
+    elif statement.name == "rights" and next(element.iterancestors()).get("tag") == "506":  # In MARC.
+        names.append("restrictions on access")
+    elif statement.name == "rights":
+        written = (one.lower().rpartition("/")[2] for one in (xml.local_name(element), *element.values()))
+        names += (one for one in written if one != "accesscondition")  # MODS calls any note of rights that.
+    return next((name for name in names if _ABOUT_ACCESS.fullmatch(_plain(name)) or _is_about_closing(name)), None)
+
+
+def _is_about_closing(name: str) -> bool:
+    return bool(_ABOUT_CLOSING.search(plain := _plain(name))) and ("access" in plain or not _ABOUT_USE.search(plain))
 
 
 def restrictions_of(fields: Iterable[tuple[str, str]]) -> Iterator[Restriction]:
@@ -57,19 +68,18 @@ def restrictions_of(fields: Iterable[tuple[str, str]]) -> Iterator[Restriction]:
 
 def _is_open(name: str, value: str) -> bool:
     said = value.lower().strip(" .")
-    if said in _NOTHING or said in (_NO if _ABOUT_CLOSING.search(_spaced(name)) else _YES):
-        return True
-    rest = _NOT_CLOSING.sub("open", said)
-    return bool(_OPEN.search(rest)) and not _CLOSING.search(rest) and not _LIMITING.search(rest)
+    return said in _NOTHING or said in (_NO if _is_about_closing(name) else _YES) or openness.is_plainly_open(said)
 
 
 def _last_day(name: str, value: str) -> date | None:
-    """Of a date that can be read in two ways, the later."""
-    if re.search(r"\b(start|begin|since|from)|startdate", _spaced(name)):
+    """Of a date that can be read in two ways, the later. A value that also names a later year has no clear end."""
+    if re.search(r"\b(start|begin|since|from)|startdate|embargostart", _plain(name)):
         return None
     meant = typed_dates.readings(_BEFORE_THE_END.sub("", value.lower()).strip(" .").upper())
-    return max(filter(None, (grants.day(one, is_last=True) for one in meant)), default=None)
+    end = max(filter(None, (grants.day(one, is_last=True) for one in meant)), default=None)
+    return end if end and all(int(year) <= end.year for year in re.findall(r"\b\d{4}\b", value)) else None
 
 
-def _spaced(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name)
+def _plain(name: str) -> str:
+    """Without what a heading may add, as in `access (y/n)`, `access[en]` or `closed?`."""
+    return re.sub(r"[\s_-]+", " ", re.sub(r"[(\[][^(\[]*[)\]]$", "", name)).strip(" ?:")

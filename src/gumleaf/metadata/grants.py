@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from gumleaf.base.clock import now
-from gumleaf.metadata import rights
+from gumleaf.metadata import openness, rights
 from gumleaf.metadata.rights import UNKNOWN, Grant, Statement, Term
 from gumleaf.metadata.xml import Element
 from gumleaf.model.curation import INFERRED, Restriction
@@ -17,7 +17,7 @@ from gumleaf.model.curation import INFERRED, Restriction
 _HANDING_OUT = re.compile(r"disseminat|publish|publicat|access|display|^(unknown|all|any)?$", re.IGNORECASE)
 _KEEPING = re.compile(r"(delet|migrat|modif|replicat|preserv|normali[sz]|transform|retain|stor)\w*", re.IGNORECASE)
 """Acts that an archive does for itself. Any other, such as `use`, may be what a retrieval is for."""
-_ALLOWING = re.compile(r"allow(ed)?|none|no restrictions?|unrestricted|open( access)?", re.IGNORECASE)
+_ALLOWING = ("allow", "allowed", "none")
 _MAX_REASON = 500
 _DAY = timedelta(days=1)
 
@@ -49,7 +49,8 @@ def _reason(statement: Statement, grant: Grant, said: str) -> str:
 
 
 def _forbids(grant: Grant) -> bool:
-    return grant.term_of_restriction != Term() or not all(map(_ALLOWING.fullmatch, grant.restrictions))
+    allows = all(one.lower() in _ALLOWING or openness.is_plainly_open(one) for one in grant.restrictions)
+    return grant.term_of_restriction != Term() or not allows
 
 
 def _term_of(statement: Statement, grant: Grant) -> Term:

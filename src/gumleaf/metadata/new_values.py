@@ -2,10 +2,10 @@
 
 from lxml import etree
 
-from gumleaf.metadata import crosswalk, xml
+from gumleaf.metadata import access_fields, crosswalk, xml
 from gumleaf.metadata.crosswalk import Statement
 from gumleaf.metadata.values import unit_of
-from gumleaf.metadata.xml import Element
+from gumleaf.metadata.xml import DC, Element
 
 # Where a schema has several elements for a field, these are the ones that claim least about the value.
 _IN_MODS = {
@@ -47,7 +47,21 @@ def beside(neighbour: Statement, value: str) -> tuple[Element, Element]:
     else:
         new = leaf = _bare(element)
     leaf.text = value
+    if neighbour.name == "rights" and access_fields.name_if_about_access(neighbour):
+        _make_about_any_rights(new)
     return new, unit
+
+
+def _make_about_any_rights(new: Element) -> None:
+    """In an element that is about access, a licence or a notice of copyright would close the asset."""
+    if xml.local_name(new) == "accessRights":
+        new.tag = _tag(new, "rights")
+    for key, _ in new.items():
+        if key == "tag":  # In MARC, the terms of use.
+            new.set(key, "540")
+        elif key.endswith("propertyURI"):
+            new.set(key, f"{DC}rights")
+    new.attrib.pop("qualifier", "")
 
 
 def _in_mods(unit: Element, name: str, value: str) -> Element:
@@ -65,6 +79,8 @@ def _path_in_ead(neighbour: Statement) -> str:
         tag = "subject"
     elif tag in ("persname", "corpname", "famname"):
         tag = "name"
+    elif tag == "accessrestrict":  # A licence that stood there would close the asset.
+        tag = "userestrict"
     elif tag == "daterange":
         tag = "datesingle"
     elif tag == "physdescstructured":

@@ -9,7 +9,7 @@ from attrs import evolve
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
-from gumleaf.metadata import access_fields, crosswalk, grants, marks, mets, mets_rights, rights, xml
+from gumleaf.metadata import access_fields, crosswalk, grants, marks, mets, mets_rights, openness, rights, xml
 from gumleaf.metadata.content import Content, PlacedMets, is_superseded, mentions
 from gumleaf.metadata.curation import file_of
 from gumleaf.metadata.document import Part
@@ -147,7 +147,7 @@ class _Reading:
         for section in mets.own(part, "rightsMD"):
             prose = " ".join(" ".join(section.itertext()).split())
             is_text = section.find(f".//{M}binData") is None
-            if is_text and access_fields.speaks_of_closing(prose) and _is_unread(self._placed, section):
+            if is_text and openness.speaks_of_closing(prose) and _is_unread(self._placed, section):
                 self._note([grants.inferred(f"Its rights say: {prose}")], section)
 
     def _read_fields(self, part: Part) -> None:

@@ -1,0 +1,33 @@
+"""Whether a few words of prose say that everyone may see something. Words that are not understood do not."""
+
+import re
+
+CLOSING = re.compile(r"embargo|(?<!un)restricted|(?<![a-z])closed|confidential")
+_NOT_CLOSING = re.compile(r"\b(no|not|without)( known| access| special)? (embargo|restrict|closed|confidential)\w*")
+_OPENING = {"open", "openaccess", "public", "unrestricted", "free", "available", "everyone", "anyone", "c_abf2"}
+"""The last is open access in the vocabulary of COAR."""
+_HARMLESS = {
+    "a", "access", "accessible", "all", "and", "any", "apply", "are", "collection", "consultation", "currently", "data",
+    "dataset", "domain", "entire", "file", "files", "for", "freely", "fully", "general", "has", "have", "in", "is",
+    "it", "item", "items", "material", "materials", "of", "on", "online", "or", "papers", "publicly", "record",
+    "records", "research", "researchers", "series", "the", "there", "these", "this", "to", "use", "users", "work",
+}  # fmt: skip
+_LIMITING = re.compile(
+    r"\b(not?|non|cannot|only|except\w*|until|after|partial\w*|restrict\w*|permission|consent|approval|staff|private"
+    r"|sensitive|[2-9]\d{3})\b"
+)
+_NAME_OF_A_COLLECTION = re.compile(r"^the [^;]{1,100} (collection|papers|records|archives?|fonds) (?=is|are|has|have)")
+_OPEN_LICENCE = re.compile(r"\bcc[ -]?(0|by)\b([ -](nc|nd|sa))*( \d\.\d)?")
+_BEFORE_THE_TERM = re.compile(r"^(https?|info):\S*[/#](?=\w+$)")
+
+
+def speaks_of_closing(prose: str) -> bool:
+    return bool(CLOSING.search(_NOT_CLOSING.sub("", prose.lower())))
+
+
+def is_plainly_open(prose: str) -> bool:
+    """Its first sentence says so and nothing else, and no later one takes that back."""
+    said = _NOT_CLOSING.sub("open", _OPEN_LICENCE.sub("", _BEFORE_THE_TERM.sub("", prose.lower().strip(" ./"))))
+    first_sentence = _NAME_OF_A_COLLECTION.sub("", said).partition(". ")[0].replace("open_access", "open")
+    words = set(re.findall(r"\w+", first_sentence)) - _HARMLESS
+    return bool(words) and words <= _OPENING and not CLOSING.search(said) and not _LIMITING.search(said)
