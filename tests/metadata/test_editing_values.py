@@ -121,6 +121,24 @@ def test_whatever_is_typed_reads_back_and_leaves_the_other_fields(opened, where,
     assert the_whole(opened([changed])).fields == the_whole(stored).fields | {name: values}, values
 
 
+@pytest.mark.parametrize(
+    "sections",
+    [
+        section("A", dc(subject="Oil") + dc(subject="Wicks")) + section("B", dc(subject="Lamps")),
+        section(
+            "A", mods("<subject><topic>Oil</topic><topic>Wicks</topic></subject><classification>Lamps</classification>")
+        ),
+    ],
+    ids=["two records", "a compound heading"],
+)
+def test_an_order_that_the_mets_cannot_have_is_refused(opened, sections):
+    stored = opened([foreign_mets(sections)])
+    with pytest.raises(ContentError, match="“Oil”, “Wicks”, “Lamps”"):
+        b"".join(with_fields(stored, {"subject": ["Oil", "Lamps", "Wicks"]}))
+    possible = {"subject": ["Wicks", "Oil", "Lamps"]}
+    assert the_whole(opened(with_fields(stored, possible))).fields == possible
+
+
 def test_a_value_that_two_records_state_is_corrected_in_both(opened):
     stored = opened([foreign_mets(section("A", mods(BEN)) + section("B", dc(creator="Quill, Ben")))])
     assert b"".join(with_fields(stored, {"creator": ["Quill, Benjamin"]})).count(b"Quill, Benjamin") == 2

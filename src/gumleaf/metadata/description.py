@@ -28,7 +28,7 @@ _SEARCHED = tuple(f"{M}{tag}" for tag in ("metsHdr", "dmdSec", "rightsMD", "sour
 
 
 def describe(document: Mets) -> Description:
-    reader, embedded = _WholeReader(), _Embedded()
+    reader, embedded = WholeReader(), _Embedded()
 
     def read() -> Iterator[str]:
         for part in document.parts():
@@ -97,7 +97,7 @@ def _digest(value: str) -> str:
 
 
 def the_whole(document: Mets) -> Whole:
-    reader = _WholeReader()
+    reader = WholeReader()
     for part in document.parts():
         reader.read(part)
     return reader.whole()
@@ -116,7 +116,7 @@ def has_too_long_a_title(document: Mets) -> bool:
     return False
 
 
-class _WholeReader:
+class WholeReader:
     """The structure map comes last, so every section's statements wait until it has been read."""
 
     def __init__(self) -> None:

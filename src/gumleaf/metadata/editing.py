@@ -82,7 +82,7 @@ def with_fields(document: Mets, fields: Fields) -> Iterator[bytes]:
     """
     whole = description.the_whole(document)
     changes = whole.changes(fields)
-    return rewritten(document, _WithFields(document, whole, changes).edit) if changes else document.chunks()
+    return _WithFields(document, whole, changes).chunks() if changes else document.chunks()
 
 
 class _Field:
@@ -108,7 +108,8 @@ class _Field:
 
 class _WithFields:
     def __init__(self, document: Mets, whole: description.Whole, changes: Fields) -> None:
-        self._whole, self._changes = whole, changes
+        self._document, self._whole, self._changes = document, whole, changes
+        self._result = description.WholeReader()
         self._fields = {name: _Field(whole, name, typed) for name, typed in changes.items() if name in whole.fields}
         self._emptied: DiskDict[None] = DiskDict()
         self._cut_short: set[Element] = set()
@@ -125,7 +126,20 @@ class _WithFields:
         self._to_add = [_section(next(keys), one) for one in writing.description_sections(added)]
         self._to_link = [section.get("ID", "") for section in self._to_add]
 
-    def edit(self, part: Part) -> None:
+    def chunks(self) -> Iterator[bytes]:
+        yield from rewritten(self._document, self._edit)
+        for name, listed in self._result.whole().fields.items():
+            wanted = self._fields[name].wanted if name in self._fields else []
+            ranks = {value: rank for rank, value in enumerate(wanted)}
+            if (possible := [one for one in listed if one in ranks]) != sorted(possible, key=ranks.__getitem__):
+                quoted = ", ".join(f"“{one[:50]}”" for one in possible[:20])
+                message = (
+                    f"The values of {name} stand in different records or groups of the METS, and cannot have this "
+                    f"order. Give them in the order {quoted}, or remove the field first."
+                )
+                raise rejection(Code.VALUE_AMBIGUOUS, message)
+
+    def _edit(self, part: Part) -> None:
         root, label = part.root, " ".join(part.root.get("LABEL", "").split())
         if "title" in self._changes and label and label[: description.MAX_TITLE] == self._whole.title:
             root.attrib.pop("LABEL")
@@ -140,6 +154,8 @@ class _WithFields:
         self._to_add = [one for one in reversed(self._to_add) if not insert(part, root, one, (_HEADER,))][::-1]
         for element in mets.own(part, "*") if self._emptied or self._to_link else ():
             self._relink(element)
+        if any(len(field.wanted) > 1 for field in self._fields.values()):
+            self._result.read(part)
 
     def _edit_section(self, part: Part, key: str, section: Element) -> None:
         done: set[Element] = set()
