@@ -58,15 +58,32 @@ def test_an_emptied_cell_keeps_the_field_and_says_how_to_remove_one_that_was_giv
     assert (site.show("a").fields["creator"], site.show("a").fields["shelf mark"]) == (["Broham"], ["X 1"])
 
 
-def test_a_changed_cell_is_named_and_one_changed_back_gives_a_command(site, capsys):
+def test_a_changed_cell_is_named_and_one_changed_back_is_held_until_a_person_accepts_it(site, capsys):
     first, changed, back = (
         take(site, ONE | sheet(f"id,title,date\na,{title},1901\n"))[0] for title in ("Ada's $log", "B", "Ada's $log")
     )
-    assert [one.as_dict()["changed_fields"] for one in (first, changed, back)] == [[], ["title"], []]
-    command = shlex.split(back.warnings[0].message.partition("To go back: ")[2])
-    assert (back.outcome, command) == ("duplicate", ["gumleaf", "edit", "a", "--set", "title=Ada's $log"])
+    assert [one.as_dict()["changed_fields"] for one in (first, changed)] == [[], ["title"]]
+    assert (back.outcome, site.show("a").title) == ("held", "B")
+    assert (site.accept(back.ingest_id).outcome, site.show("a").title) == ("metadata_updated", "Ada's $log")
     output.ingested(changed)
     assert "  fields changed: title\n" in capsys.readouterr().out
+
+
+def test_an_unchanged_sheet_undoes_no_edit_and_gives_the_command_that_would(site):
+    delivery = ONE | sheet("id,title\na,Ada's $log\n")
+    take(site, delivery)
+    site.edit("a", fields={"title": "B"})
+    [again] = take(site, delivery)
+    command = shlex.split(again.warnings[0].message.partition("To go back: ")[2])
+    assert (again.outcome, command) == ("duplicate", ["gumleaf", "edit", "a", "--set", "title=Ada's $log"])
+
+
+def test_a_changed_cell_does_not_let_the_rest_of_its_row_undo_an_edit(site):
+    take(site, ONE | sheet("id,title,date\na,Lgo,1901\n"))
+    site.edit("a", fields={"title": "Log"})
+    [held] = take(site, sheet("id,title,date\na,Lgo,1902\n"))
+    assert (held.outcome, site.show("a").title) == ("held", "Log")
+    assert take(site, sheet("id,title,date\na,Log,1902\n"))[0].outcome == "metadata_updated"
 
 
 def test_a_new_version_names_the_fields_that_it_changes_and_so_does_its_dry_run(site):

@@ -42,7 +42,7 @@ def test_given_fields_replace_the_packages_and_changed_ones_make_a_revision(site
     changes = {"creator": "Inkhorn", "subject": [], "description": "New"}
     assert [send(**changes).outcome for _ in range(2)] == ["metadata_updated", "duplicate"]
     again = send(creator="Quill", subject=["Oil", "Lamps"])
-    assert (again.outcome, codes(again.warnings), send().outcome) == ("duplicate", ["earlier-revision"], "duplicate")
+    assert (again.outcome, codes(again.problems), send().outcome) == ("held", ["edit-stale"], "duplicate")
     after = site.show("asset-1")
     assert (after.title, after.fields["creator"], "subject" in after.fields) == (before.title, ["Inkhorn"], False)
     assert (len(site.stored_files("aip.tar")), found(site, "creator:inkhorn", "quill")) == (1, [1, 0])

@@ -26,6 +26,7 @@ from gumleaf.metadata.fingerprint import of_each_section
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import field_limits, ids
 from gumleaf.model.edits import Revision
+from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord
 from gumleaf.model.records import GivenFields, Record
 from gumleaf.model.results import AuditResult, Changes, VirusScan
@@ -158,6 +159,8 @@ class _Comparison:
         if commit is None and not self._warnings:  # Where there is damage, it may be the stored SIP all the same.
             _require_title_within_limit(self._sip)
         plan = self._plan(commit)
+        if plan.type == "duplicate" and plan.commit == head and (going_back := self._going_back(is_repeated=True)):
+            return self._new_fields(plan.audit, going_back)
         if commit and commit.version != head.version and self._request.only_if_missing and not plan.commit:
             return evolve(plan, review=(*plan.review, doubts.earlier_version(commit, head)))
         return plan
@@ -167,7 +170,9 @@ class _Comparison:
         if commit and self._has_the_attachments(commit) and (with_fields or self._sip.files):
             checked = None if self._request.dry_run else self._verify(commit)
             if checked is None or (checked.outcome != "damaged" and set(checked.copies.values()) != {"cold"}):
-                return self._already_stored(with_fields, checked) if with_fields else self._new_fields(checked)
+                if with_fields:
+                    return self._already_stored(with_fields, checked)
+                return self._new_fields(checked, self._going_back(is_repeated=False))
             code, state = (Code.COPY_COLD, "cold") if checked.outcome == "cold" else (Code.COPY_DAMAGED, "damaged")
             message = f"The stored version {commit.version} is {state}, so this SIP is stored afresh."
             self._warnings.append(Problem(code, "", message))
@@ -186,7 +191,7 @@ class _Comparison:
         plan = Plan(type_, sip, self._locations, self._stored, None, difference.changes, review, warnings, checked)
         return evolve(plan, given=self._described.for_the_record())
 
-    def _new_fields(self, checked: AuditResult | None) -> Plan:
+    def _new_fields(self, checked: AuditResult | None, review: list[Problem]) -> Plan:
         """All else of the SIP is stored, so its files are not stored again."""
         if self._latest_mets is None:
             raise Damage(self._warnings)
@@ -196,11 +201,29 @@ class _Comparison:
             described.with_fields_in(self._latest_mets),
             self._locations,
             self._stored,
-            review=(*doubts.unknown_order(request), *doubts.overtaken(request, self._stored, self._latest)),
+            review=(*doubts.unknown_order(request), *doubts.overtaken(request, self._stored, self._latest), *review),
             warnings=tuple(checked.problems) if checked else (),
             audit=checked,
             given=described.for_the_record(),
         )
+
+    def _going_back(self, *, is_repeated: bool) -> list[Problem]:
+        """Given fields that would undo a later change. Only a person can tell a correction from an outdated sheet.
+
+        `is_repeated` says that an earlier ingest had just these fields. If none has had others since, it asks nothing.
+        """
+        if not (given := self._request.given.fields) or self._latest_mets is None:
+            return []
+        latest = the_whole(self._latest_mets)
+        differing, last_given = latest.changes(given), Fields()
+        for commit in (one for one in self._stored.commits if differing and "record.json" in one.files):
+            with self._noting_damage():
+                last_given |= said.fields if (said := self._reader.record(commit).given) else {}
+        if not is_repeated:  # Other fields are new, and these only come along.
+            differing = {name: values for name, values in differing.items() if last_given.get(name) == values}
+        elif all(last_given.get(name, values) == values for name, values in differing.items()):
+            return []
+        return [doubts.changed_back(name, latest.shown(name), new, self._stored) for name, new in differing.items()]
 
     def _commit_with_its_fields(self, same: Commit) -> Commit | None:
         """One that was given just these fields, or else the latest if it has them. `same` has the rest of the SIP."""

@@ -92,6 +92,15 @@ def undone_corrections(as_sent: Fields, latest: Fields, planned: Fields, stored:
             yield Problem(Code.EDIT_STALE, "", message)
 
 
+def changed_back(name: str, latest: list[str], given: list[str], stored: History) -> Problem:
+    message = (
+        f"The field {name} is “{'; '.join(latest)[:500]}” in version {stored.head.version}, revision "
+        f"{stored.head.revision}. This goes back to “{'; '.join(given)[:500]}”, as an older sheet or command would. "
+        "Accept it if that is meant."
+    )
+    return Problem(Code.EDIT_STALE, "", message)
+
+
 def dropped_checksums(submitted: Mets, stored: Mets) -> Iterator[Problem]:
     def stated(claim: Claim) -> set[str]:
         given = {"size": claim.size is not None, "checksum": claim.checksums or claim.recorded}
