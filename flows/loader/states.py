@@ -82,7 +82,7 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
         _lock(run, request, asset_id := ids.asset_id(sip.external_id))
         plan = classify(repository, request, sip, asset_id, run.work)
         plan = evolve(plan, review=(*plan.review, *unfinished.doubts(repository.home, request, sip, received)))
-    plan = curating.placed(repository, request, returns.held_if_deleted(repository, plan))
+    plan = curating.placed(repository, request, returns.held_if_deleted(repository, plan, request.arrived))
     plan = depositors.held_if_anothers(request, plan)
     if plan.stored and not request.dry_run:
         verdicts.share_with_asset(repository, scan, asset_id)

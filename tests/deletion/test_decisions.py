@@ -14,7 +14,7 @@ from tests.deletion.test_what_stays import forbidding
 from tests.deletion.traces import FIRST, NAME, SECOND, SECRET, ask, lose_the_catalogue, stock, traces, without_it
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, native
-from tests.support.site import codes
+from tests.support.site import codes, flip
 
 BOTH = pytest.mark.parametrize("file", [None, NAME], ids=["asset", "file"])
 REDACTED = FILES | {NAME: b"Redacted, and to be kept.\n"}
@@ -117,6 +117,7 @@ def test_what_a_backup_adds_beside_a_deletion_is_erased_again(site, file):
     delete(site, file)
     restore(backup, object_in(site), "missing")
     assert (audited(site), traces(site.home)) == ({"good"}, [])
+    assert [entry.outcome for entry in site.log() if entry.type == "deletion"][-2:] == ["deleted", "repeated"]
     assert_valid_ocfl(site.home / "storage", objects=1)
 
 
@@ -278,3 +279,27 @@ def test_a_backup_that_is_restored_after_the_asset_has_gone_on_costs_no_newer_ve
         assert [site.content(version=number) for number in (1, 2)] == [FILES, FIRST]
         assert [one.version for one in site.show("asset-1").versions] == [1, 2, 3]
     assert_valid_ocfl(site.home / "storage", objects=1)
+    assert any("came back" in one.detail for one in site.show("asset-1").events) == (how == "over")
+
+
+def test_a_collection_cannot_be_deleted_though_it_is_damaged(site):
+    site.add_collection("asset-1", "Papers")
+    backup = back_up(site, object_in(site))
+    site.restrict("asset-1", "Donor agreement")
+    restore(backup, object_in(site))
+    assert site.request_deletion("asset-1", "It is damaged").outcome == "refused"
+
+
+def test_a_held_edit_of_a_file_that_has_been_deleted_since_is_held_again(site):
+    site.configure(formats__review=["text/html"]).store(native(FIRST))
+    held = add(site, {NAME: b"Other bytes", "page.html": b"<!DOCTYPE html><html><head></head><body></body></html>"})
+    delete(site)
+    again = site.accept(held.ingest_id)
+    assert (again.outcome, "deleted" in codes(again.problems), site.content()) == ("held", True, FILES)
+
+
+def test_a_file_that_is_beyond_mending_can_be_deleted(site, without_parity):
+    site.store(native(FIRST))
+    flip(tar := site.stored_files("aip.tar")[0], tar.read_bytes().index(SECRET))
+    delete(site)
+    assert (audited(site), site.content(), traces(site.home)) == ({"good"}, FILES, [])

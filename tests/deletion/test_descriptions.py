@@ -57,6 +57,7 @@ def test_so_is_what_the_second_release_had_stored_without_the_links(site):
 def assert_its_copies_go(site):
     request, copies = ask(site, "portraits", file=given.PORTRAIT), [given.PORTRAIT_COPY, given.PORTRAIT_THUMBNAIL]
     assert {site.retrieve("portraits", file=path, override="A test").outcome for path in copies} == {"withdrawn"}
+    assert set(site.deletions()[-1].files) == {given.PORTRAIT, *copies}
     assert site.approve_deletion(request).outcome == "deleted"
     assert [path for path in site.content("portraits") if not path.startswith("METS.")] == [given.UNRESTRICTED]
     assert traces(site.home, of=[b"A likeness"]) == []

@@ -1,9 +1,11 @@
 """Of what no inventory names, a deletion erases all that holds the deleted bytes, and nothing else."""
 
+import inspect
 import shutil
 
 import pytest
 
+from gumleaf.base.problems import SystemFault
 from gumleaf.model import ids
 from gumleaf.preservation import erasing
 from gumleaf.storage import commits, deletions, ocfl
@@ -96,7 +98,7 @@ def test_a_process_that_has_lost_its_lock_erases_nothing_newer(site, monkeypatch
     files, remains, woken = FILES | {"other.txt": b"Another secret"}, erasing._Erasure._remains, []
 
     def sleep_through_a_sip_and_a_deletion(*arguments):
-        if not woken:
+        if not woken and inspect.stack()[1].function == "_clean":
             woken.append(True)
             taken(site, native(files | {"c.txt": b"c"}))
             delete(site, "other.txt")
@@ -108,7 +110,7 @@ def test_a_process_that_has_lost_its_lock_erases_nothing_newer(site, monkeypatch
     spoil_the_inventory(site, 3)
     deletions.mark(locations := site.repository.locations(), ids.asset_id("asset-1"), "open")
     monkeypatch.setattr(erasing._Erasure, "_remains", sleep_through_a_sip_and_a_deletion)
-    with pytest.raises(Exception, match="could not be finished"):
+    with pytest.raises(SystemFault, match="could not be finished"):
         erasing.finish(site.repository, locations, ids.asset_id("asset-1"))
     assert site.content(version=1) == FILES
 

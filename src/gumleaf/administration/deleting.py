@@ -9,7 +9,7 @@ from attrs import evolve
 
 from gumleaf.administration import log
 from gumleaf.administration.deletion_scope import after_all_of, with_all_its_bytes, with_its_rights
-from gumleaf.aip import curation
+from gumleaf.aip import curation, rewriting
 from gumleaf.aip.history import History
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
@@ -27,13 +27,14 @@ from gumleaf.base.problems import (
     unknown,
 )
 from gumleaf.base.text import printable
+from gumleaf.catalogue import collections, holdings
 from gumleaf.catalogue import deletions as catalogued
-from gumleaf.catalogue import holdings
 from gumleaf.model import ids, names
 from gumleaf.model.actors import Actor
 from gumleaf.model.deletions import Deletion, DeletionResult, hidden
 from gumleaf.model.results import Table
 from gumleaf.preservation import audit, downloads, erasing, recovery, witnesses
+from gumleaf.preservation.curation import catalogue_if_unread
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, deletions
 from gumleaf.storage.locations import Locations
@@ -117,6 +118,8 @@ def listed(repository: Repository) -> Table[DeletionResult]:
 
 
 def result_of(repository: Repository, deletion: Deletion) -> DeletionResult:
+    if deletion.state == "requested":  # An approver must see its copies, also where an earlier gumleaf knew none.
+        catalogue_if_unread(repository, deletion.asset_id)
     with repository.catalogue.reading() as connection:
         reports = {one.request_id: report for one, report in catalogued.listed(connection, deletion.asset_id)}
         paths = catalogued.paths_of(connection, deletion)
@@ -148,17 +151,26 @@ def _asset(repository: Repository, locations: Locations, either_id: str) -> tupl
         try:
             history = repository.find(locations, asset_id)
         except Lost as lost:
+            _require_no_collection(repository, locations, asset_id, lost.loss.intact)
             with repository.catalogue.reading() as connection:
                 external_id = holdings.external_id(connection, asset_id) or either_id
             return asset_id, external_id, lost.loss.intact, lost.loss.version
         if history and history.is_deleted:
             raise _refusal(f"{history.external_id} has been deleted already.")
         if history:
-            with suppress(Damage):
-                if curation.read(Reader(locations, history), history.head).is_collection:
-                    raise _refusal(f"{history.external_id} is a collection, and only assets and files can be deleted.")
+            _require_no_collection(repository, locations, asset_id, history)
             return asset_id, history.external_id, history, history.head.version
     raise unknown(f"The archive has no asset {either_id}. Try a search.")
+
+
+def _require_no_collection(repository: Repository, locations: Locations, asset_id: str, left: History | None) -> None:
+    """Its restrictions would end with it. One that is damaged is known by the catalogue."""
+    with repository.catalogue.reading() as connection:
+        is_one = collections.is_collection(connection, asset_id)
+    with suppress(Damage):
+        is_one = is_one or bool(left and curation.read(Reader(locations, left), left.head).is_collection)
+    if is_one:
+        raise _refusal("This is a collection, and only assets and files can be deleted.")
 
 
 def _of_file(locations: Locations, history: History | None, asked: Deletion, path: str) -> Deletion:
@@ -238,16 +250,24 @@ def _ready(repository: Repository, locations: Locations, asked: Deletion) -> tup
             raise fault(Code.BUSY, "An ingest of this asset is unfinished, and waits for a location that is away.")
         if history is None or history.is_deleted:
             raise _refusal("The asset has been deleted already. Cancel this request.")
+    _require_no_collection(repository, locations, asked.asset_id, history)
     versions = (one for one in history.commits if one.is_a_version) if history else ()
     if version > (asked.version or version) or not all(asked.has_seen(one.version, one.at) for one in versions):
         raise _refusal(f"Version {version} has come since this was asked for. Cancel the request, and ask again.")
     asked = asked.model_copy(update={"version": version, "seen_until": after_all_of(history)})
     if history and not asked.is_of_the_whole:
         checked = audit.audit(repository, locations, asked.asset_id)
-        if not {"good", "repaired"} & set(checked.copies.values()):
-            raise _refusal("No copy of this asset is whole and can be read, so its other files cannot be stored again.")
         asked = asked.model_copy(update={"seen_until": after_all_of(history)})  # With what that has set aside.
-        asked = with_all_its_bytes(Reader(locations, history), asked)
+        try:
+            asked = with_all_its_bytes(Reader(locations, history), asked)
+            if not {"good", "repaired"} & set(checked.copies.values()):  # The damage may lie only in what is to go.
+                with repository.scratch_folder() as work:
+                    rewriting.rehearse(Reader(locations, history), asked, work)
+        except (Damage, SystemFault):
+            raise _refusal(
+                "Other files of this asset are damaged or cannot be read, so they cannot be stored again. "
+                "Restore them, or ask for the whole asset to be deleted."
+            ) from None
         _require_other_files(locations, history, asked)
         try:
             erasing.require_room(repository, locations, history, asked)

@@ -1,22 +1,23 @@
 """Makes again what an asset's commits hold, without one file."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from attrs import evolve
 
-from gumleaf.aip import bagging, curation, file_list, findings
+from gumleaf.aip import bagging, curation, file_list, findings, ranged
 from gumleaf.aip.build import FilePayload
 from gumleaf.aip.history import ATTACHMENTS, CURATION, FINDINGS, Commit, History
 from gumleaf.aip.reader import Reader
-from gumleaf.aip.salvage import member
 from gumleaf.aip.tarball import Tarball
 from gumleaf.base import durable
 from gumleaf.base.problems import Damage
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.base.streams import CHUNK, Cursor, write_file
+from gumleaf.base.streams import CHUNK
 from gumleaf.metadata.premis import premis
 from gumleaf.metadata.removing import Removal, Traces
 from gumleaf.model import records
@@ -29,7 +30,6 @@ from gumleaf.sip import extract
 from gumleaf.sip.files import PackageFile
 from gumleaf.sip.model import content_fingerprint
 from gumleaf.storage.commits import Payload, Written
-from gumleaf.storage.reading import verified
 
 _PREMIS = "data/provenance/premis.xml"
 
@@ -48,6 +48,14 @@ def covered(reader: Reader, deletion: Deletion) -> Iterator[FileRecord]:
     """In every version."""
     for commit in (commit for commit in seen_by(deletion, reader.history) if commit.is_a_version):
         yield from filter(deletion.is_about, reader.files(commit))
+
+
+def rehearse(reader: Reader, deletion: Deletion, work: Path) -> None:
+    """Raises unless all that is to stay can be read."""
+    rewriter = Rewriter(reader, deletion, Curation(), work)
+    for commit in reader.history.commits:
+        if commit.is_a_change and not rewriter.leaves_nothing(commit):
+            rewriter.payloads(commit)
 
 
 class Rewriter:
@@ -142,7 +150,7 @@ class Rewriter:
     def _tar(self, commit: Commit, made: Record, mets: PackageFile, folder: Path) -> tuple[Tarball, Spool[FileRecord]]:
         kept, tarball, listed = self._kept(commit), Tarball(), Spool[FileRecord]()
         copied = (f for f in kept if f.tar == "aip.tar" and f.role not in ("mets", "folder") and f.stored_as != _PREMIS)
-        unpacked = iter(self._reader.fetch(commit.files["aip.tar"], partial(_unpack, Spool(copied), folder / "files")))
+        unpacked = iter(_unpack(self._reader, commit, copied, folder / "files"))
         content = (file for file in kept if file.role == "content" and file.tar == "aip.tar")
         events = extract.keep(
             folder, "premis.xml", premis(made.asset_id, made.external_id, content, made.events, made.derived_from), 0
@@ -168,20 +176,20 @@ def _keep_again(folder: Path, name: str, chunks: Iterator[bytes]) -> PackageFile
     return extract.keep(folder, name, chunks, time.time_ns())
 
 
-def _unpack(files: Spool[FileRecord], folder: Path, chunks: Iterator[bytes]) -> Spool[PackageFile]:
-    """Only the files that stay touch the disk. Small ones share a file."""
-    durable.remove(folder)  # What a damaged copy gave.
+def _unpack(reader: Reader, commit: Commit, files: Iterable[FileRecord], folder: Path) -> Spool[PackageFile]:
+    """Only the files that stay are read, each by its own digest. On disk, small ones share a file."""
+
+    def write(target: BinaryIO, start: int, chunks: Iterator[bytes]) -> None:
+        if target.tell() != start:  # What a damaged copy gave.
+            target.truncate(target.seek(start))
+        target.writelines(chunks)
+
     folder.mkdir()
-    cursor, unpacked = Cursor(chunks), Spool[PackageFile]()
+    unpacked = Spool[PackageFile]()
     with open(folder / "small", "wb") as small:
-        for number, file in enumerate(files):
-            data = verified(member(cursor, file), file.sha256)
+        for number, (file, fetch) in enumerate(ranged.fetches(reader, commit, files)):
             place, offset = (small.name, small.tell()) if file.size <= CHUNK else (str(folder / str(number)), None)
-            if offset is None:
-                write_file(place, data)
-            else:
-                small.writelines(data)
-            unpacked.append(
-                PackageFile(file.path, file.size, file.mtime_ns, str(place), dict(file.digests), offset=offset)
-            )
+            with open(place, "wb") if offset is None else nullcontext(small) as target:
+                fetch(partial(write, target, offset or 0))
+            unpacked.append(PackageFile(file.path, file.size, file.mtime_ns, place, dict(file.digests), offset=offset))
     return unpacked

@@ -8,10 +8,11 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, FromClause, delete, exists, insert, or_, select, update
 
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import index
+from gumleaf.catalogue import index, links
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.tables import assets, deleted_digests, deletions, files, withdrawn
 from gumleaf.model.deletions import Deletion, DeletionOutcome, settled
+from gumleaf.model.files import FileRecord
 from gumleaf.model.ids import asset_id as asset_id_for
 from gumleaf.model.log import LogEntry
 from gumleaf.model.records import Event
@@ -57,11 +58,17 @@ def hide_in_index(connection: Connection, asset_id: str) -> None:
 
 
 def paths_of(connection: Connection, deletion: Deletion) -> list[str]:
-    """The names of the one file that it is about."""
-    query = select(files.c.path, files.c.sha256, files.c.size).where(
-        files.c.asset_id == deletion.asset_id, files.c.sha256.in_(deletion.digests)
+    """The names of the one file that it is about, and of its copies."""
+    if deletion.is_of_the_whole:
+        return []
+    query = select(files.c.path, files.c.sha256, files.c.size, files.c.made_from).where(
+        files.c.asset_id == deletion.asset_id, or_(files.c.sha256.in_(deletion.digests), files.c.made_from.is_not(None))
     )
-    return sorted({row.path for row in connection.execute(query) if deletion.covers(*row)})
+    found = (
+        FileRecord("content", row.path, "", 0, row.size, digests={"sha256": row.sha256}, made_from=links.in_row(row))
+        for row in connection.execute(query)
+    )
+    return sorted({file.path for file in found if deletion.is_about(file)})
 
 
 def listed(connection: Connection, asset_id: str | None = None) -> list[tuple[Deletion, Report | None]]:

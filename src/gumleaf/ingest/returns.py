@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 
 from attrs import evolve
 
@@ -12,7 +13,7 @@ from gumleaf.ingest.classify import Plan
 from gumleaf.metadata import restrictions
 from gumleaf.model import ids
 from gumleaf.model.curation import BY_COMMAND, Curation, Restriction
-from gumleaf.model.deletions import Deletion, Term
+from gumleaf.model.deletions import Deletion, Term, hidden
 from gumleaf.repository import Repository
 
 _STILL_RESTRICTED = "It was restricted when it was deleted. If you accept this SIP, it is restricted again."
@@ -42,12 +43,12 @@ def _restriction(deletion: Deletion, term: Term) -> Restriction:
     return Restriction(key=key, reason=_REASON, by=deletion.decided_by or "", at=deletion.decided_at, **dict(term))
 
 
-def held_if_deleted(repository: Repository, plan: Plan) -> Plan:
+def held_if_deleted(repository: Repository, plan: Plan, arrived: datetime) -> Plan:
     """The catalogue has just learnt what storage knows of this asset's deletions."""
-    return evolve(plan, review=(*plan.review, *first_of(_doubts(repository, plan))))
+    return evolve(plan, review=(*plan.review, *first_of(_doubts(repository, plan, arrived))))
 
 
-def _doubts(repository: Repository, plan: Plan) -> Iterator[Problem]:
+def _doubts(repository: Repository, plan: Plan, arrived: datetime) -> Iterator[Problem]:
     sip, asset_id = plan.arriving, ids.asset_id(plan.sip.external_id)
     with repository.catalogue.reading() as connection:
         known = [deletion for deletion, _ in deletions.listed(connection, asset_id)]
@@ -64,7 +65,10 @@ def _doubts(repository: Repository, plan: Plan) -> Iterator[Problem]:
             yield Problem(Code.DELETED, "", _STILL_RESTRICTED)
         gone = DiskDict[None]()  # All of its files are among them.
     own = [one for one in approved if not one.is_of_the_whole]
+    since = {one.path_sha256 for one in own if one.until > arrived}
     for path, file in sip.content.pairs() if gone or own else ():
+        if hidden(path) in since:
+            yield Problem(Code.DELETED, path, "The file of this name has been deleted since this SIP arrived.")
         alone = [one for one in own if file.size and file.sha256 in one.digests]
         if alone or file.sha256 in gone:
             yield Problem(

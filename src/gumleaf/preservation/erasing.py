@@ -19,6 +19,7 @@ from gumleaf.base import scratch
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault, isolated
 from gumleaf.base.spill import DiskDict
 from gumleaf.base.text import size
+from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import forgetting, holdings, log
 from gumleaf.model.curation import Curation
@@ -80,7 +81,8 @@ class _Erasure:
         self._resolve_own_attempts()
         if is_marked:
             tombstones.vouch_for_one_of_format_2(locations.primary, self._asset_id, self._approved)
-        if not (is_marked or (unfinished and not locations.down) or self._has_work()):
+        has_come_back = not unfinished and self._has_work()
+        if not (is_marked or has_come_back or (unfinished and (not locations.down or self._has_work()))):
             return
         deletions.mark(locations, self._asset_id, "open")
         with isolated(problems):
@@ -91,6 +93,9 @@ class _Erasure:
         self._record(unfinished, problems)
         if problems:
             raise SystemFault(problems)
+        with self._repository.catalogue.writing() as connection:
+            for deletion in dict.fromkeys(unfinished) if has_come_back else ():
+                log.add(connection, deletion.log_entry("repeated", SOFTWARE))
         deletions.mark(locations, self._asset_id, "away" if self._approved and locations.down else None)
 
     def _decisions(self) -> Decisions:

@@ -83,8 +83,10 @@ def regain(repository: Repository, locations: Locations, history: History) -> Hi
         if all(any(one.has_seen(commit.version, commit.at) for one in ended) for commit in back):
             continue
         if (joined := regaining.joined(history, theirs)) and _is_sound(locations, joined, history):
-            said = f"{count(len(back), 'lost commit')} came back from a copy, starting with commit {back[0].number}."
+            first = f"version {back[0].version}, revision {back[0].revision}"
+            said = f"{count(len(back), 'lost commit')} came back from a copy, starting with {first}."
             after = _commit_a_note(repository, locations, history.external_id, joined, said)
+            repairs.write_record(locations.primary, after.inventory.root, repairs.new_name(), "recovery", said)
             for other in locations.up:
                 switching.switch(locations, other, after.inventory)
             return after

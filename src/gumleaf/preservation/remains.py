@@ -6,11 +6,12 @@ They are what a deletion has replaced, what a repair has set aside, and what a b
 import re
 from collections import defaultdict
 from contextlib import suppress
+from itertools import chain
 
 from attrs import frozen
 
 from gumleaf.aip import file_list
-from gumleaf.aip.history import History
+from gumleaf.aip.history import FINDINGS, History
 from gumleaf.base.clock import EPOCH
 from gumleaf.base.spill import Spool
 from gumleaf.model import records
@@ -52,9 +53,10 @@ class Remains:
         """Files that gumleaf has not made, and that no audit has set aside yet."""
         self.in_doubt: list[str] = []
         """Why something stays that may hold what was deleted."""
-        named = {file.path for version in history.inventory.versions for file in version.added} if history else set()
+        versions = history.inventory.versions if history else ()
+        self._named = {file.path for version in versions for file in version.added}
         folders: dict[tuple[int, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for path in sorted(backend.walk(self._root).keys() - named):
+        for path in sorted(backend.walk(self._root).keys() - self._named):
             if found := _OF_A_COMMIT.fullmatch(path):
                 folders[int(found["number"]), found["attempt"]][found["name"]].append(path)
             elif self.is_unwanted(path):
@@ -66,6 +68,8 @@ class Remains:
                 self.doomed += [path for same_name in paths.values() for path in same_name]
             else:
                 self._spared.add(place)
+                if OWN_TAR not in paths:
+                    self.doomed += filter(self.is_unwanted, chain.from_iterable(paths.values()))
 
     def __bool__(self) -> bool:
         return bool(self.doomed or self._mixed or self.in_doubt)
@@ -74,7 +78,9 @@ class Remains:
         """By its path alone, which is all that tells of an earlier version in a bucket."""
         if found := _OF_A_COMMIT.fullmatch(path):
             number = int(found["number"])
-            return number <= self._last_tombstone and (number, found["attempt"]) not in self._spared
+            # These may be about the files of other commits, and can be made again.
+            is_derived = path.endswith((parity.SUFFIX, FINDINGS)) and path not in self._named
+            return number <= self._last_tombstone and (is_derived or (number, found["attempt"]) not in self._spared)
         if found := _SALVAGED.fullmatch(path):
             seen = (one for one in self._approved if one.has_seen(int(found["version"]), EPOCH))
             return any(one.covers("", found["sha256"], 1) for one in seen)
@@ -88,14 +94,16 @@ class Remains:
             return False
         if ours and ours.ingest_id == folder.attempt.rpartition("-")[0]:  # The same commit, before it was rewritten.
             return is_from_before
-        # The history has lost this commit, or never had it. It may be the only copy of something.
+        is_erased = ours is not None and ours.kind == "erased"
         version, seen = 0, [one for one in self._approved if self._lies_before_the_tombstone(folder, one)]
         with suppress(*_UNREADABLE):
             made = records.load(get(self._backend, self._key(folder, "record.json")) or b"")
             earlier = (one for one in self._approved if one.has_seen(made.version, made.at) or one in seen)
             version, seen = made.version, [one for one in earlier if made.at <= one.until]
-        if any(one.is_of_the_whole for one in seen):
+            is_erased = is_erased and ours is not None and ours.at in (made.at, made.at.replace(microsecond=0))
+        if is_erased or any(one.is_of_the_whole for one in seen):
             return True
+        # The history has lost this commit, or never had it. It may be the only copy of something.
         if seen and OWN_TAR in folder.paths:
             self._sort_out(folder, version, seen)
         return False
