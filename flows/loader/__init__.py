@@ -20,6 +20,7 @@ from gumleaf.ingest.provenance import NOTHING_TO_SCAN, target_of
 from gumleaf.ingest.request import Request, requested
 from gumleaf.model.fields import tidied
 from gumleaf.model.results import IngestResult
+from gumleaf.sip.files import require_unchanged
 from gumleaf.sip.model import Given
 
 
@@ -95,6 +96,8 @@ def _load(run: Run, request: Request) -> Verdict:
     identified = checking.validate_file_types(run, plan.arriving)
     review = Spool(chain(plan.review, request.doubts_about_name(sip), sip.findings.review, identified.ruling.review))
     if request.needs_review(review):
+        if any(doubt.code == Code.CHECKSUM_MISMATCH for doubt in review):  # The work folder may be to blame.
+            require_unchanged(file for _, file in tree.files.pairs())
         return _held(request, review)
     if not request.dry_run:
         aip = states.create_aip(run, request, plan, target, scan, identified)

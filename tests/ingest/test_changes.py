@@ -16,7 +16,7 @@ MODS = """<dmdSec ID="MODS"><mdWrap MDTYPE="MODS"><xmlData><mods xmlns="http://w
 <relatedItem type="series"><titleInfo><title>Coastal papers</title></titleInfo></relatedItem>
 <titleInfo><title>Leters</title></titleInfo><name><namePart>Quillfeather</namePart></name>
 </mods></xmlData></mdWrap></dmdSec>"""
-RIGHTS = """<rightsMD ID="R"><mdWrap MDTYPE="OTHER"><xmlData><note xmlns="urn:x">Embargo until 2050</note>
+RIGHTS = """<rightsMD ID="R"><mdWrap MDTYPE="OTHER"><xmlData><note xmlns="urn:x">Copyright until 2050</note>
 </xmlData></mdWrap></rightsMD>"""
 MANY = {f"page {number}.txt": b"Page %d\n" % number for number in range(8)}
 
@@ -46,9 +46,9 @@ def found(site, *queries):
 
 ADDITIONS = {
     "rights in our section": ("</techMD></amdSec>", f"</techMD>{RIGHTS}</amdSec>"),
-    "a note to our agent": ("<name>gumleaf</name>", "<name>gumleaf</name><note>Embargo until 2050</note>"),
+    "a note to our agent": ("<name>gumleaf</name>", "<name>gumleaf</name><note>Copyright until 2050</note>"),
     "a section named like ours": ("<amdSec ", MODS.replace('"MODS">', '"GUMLEAF-X">', 1) + "<amdSec "),
-    "a comment before the root": ("<mets ", "<!-- Embargo until 2050 --><mets "),
+    "a comment before the root": ("<mets ", "<!-- Copyright until 2050 --><mets "),
     "a second former id": ("</metsHdr>", '<altRecordID TYPE="OBJID as submitted">B 7</altRecordID></metsHdr>'),
 }
 
@@ -106,7 +106,7 @@ def test_pack_metadata_only_changes_the_title_and_nothing_else(site, title):
     assert [site.ingest(sip).outcome for _ in range(2)] == ["metadata_updated" if title else "duplicate", "duplicate"]
     expected = before.replace("Leters", "Letters &amp; notes").replace("revision=1", "revision=2") if title else before
     assert fullmetadata(site) == expected
-    assert found(site, "quillfeather", "embargo", '"coastal papers"', "leters") == [1, 1, 1, 0 if title else 1]
+    assert found(site, "quillfeather", "copyright", '"coastal papers"', "leters") == [1, 1, 1, 0 if title else 1]
 
 
 def test_a_title_is_added_to_an_asset_that_has_none(site, shared):
@@ -185,7 +185,7 @@ def test_a_version_without_a_mets_of_its_own_keeps_the_description(site, shared,
     members = bag(files, "Source-Organization: Harbour Board\n") if kind == "bag" else files
     sip = packed(site, files, title) if "packed" in kind else site.package(members, "folder")
     assert [site.ingest(sip, id="asset-1").outcome for _ in range(2)] == ["migrated", "duplicate"]
-    assert (site.list()[0].title, found(site, "quillfeather", "embargo")) == (title or "Leters", [1, 1])
+    assert (site.list()[0].title, found(site, "quillfeather", "copyright")) == (title or "Leters", [1, 1])
     assert site.retrieve("asset-1", "checkconsistency").outcome == "consistent"
     assert site.ingest(site.retrieve("asset-1").path).outcome == "duplicate"
     assert_valid_xml(fullmetadata(site).encode(), shared / "schemas/mets.xsd")
@@ -213,7 +213,7 @@ def test_a_sip_that_is_stored_again_for_its_bytes_does_not_undo_a_metadata_updat
         flip(site.stored_files("aip.tar")[0])
     again = site.send(native() | ({".DS_Store": b"view"} if cause == "litter" else {}))
     assert (again.outcome, "earlier-revision" in codes(again.warnings)) == ("migrated", True)
-    assert found(site, "embargo") == [1]
+    assert found(site, "copyright") == [1]
 
 
 def test_a_packed_sip_that_removes_most_files_says_so(site):

@@ -16,6 +16,7 @@ from gumleaf import Archive
 from gumleaf.base import durable
 from gumleaf.flows.runtime.engine import replaced_by
 from gumleaf.ingest import delays
+from gumleaf.parsers import pool
 from tests.support import servers, units
 from tests.support.inbox import sweep
 from tests.support.packages import FILES, native
@@ -36,6 +37,9 @@ def start_the_archives_process(scratch):
     site.drop(native(), "imports.zip")
     sweep(site)
     delays_of(site.home)
+    for helper in pool._idle:  # The user may be unable to start this Python, so these must go on serving.
+        for folder in (Path(helper.cell.own).parent, helper.cell.own, helper.cell.given):
+            os.chown(folder, ARCHIVE.pw_uid, ARCHIVE.pw_gid)
     become(ARCHIVE)
 
 

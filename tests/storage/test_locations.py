@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import text
 
 from gumleaf import SystemFault
+from gumleaf.storage import markers
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, native, update
 from tests.support.site import Site, codes
@@ -122,3 +123,16 @@ def test_nothing_is_written_to_newer_storage_or_a_newer_catalogue(two):
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     assert codes(two.send(update()).problems) == ["format-too-new"]
     assert two.stored_files() == before
+
+
+def test_a_location_that_another_process_sets_up_at_the_same_moment_is_not_taken_to_be_away(site, monkeypatch):
+    read, waiting = markers.read, [True]
+
+    def read_and_let_the_other_store(backend):
+        marker = read(backend)
+        if waiting and waiting.pop():
+            site.store(native(id="first"))
+        return marker
+
+    monkeypatch.setattr(markers, "read", read_and_let_the_other_store)
+    assert site.repository.locations(set_up=True).down == ()

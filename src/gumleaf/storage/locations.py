@@ -105,6 +105,7 @@ def open_all(backends: Sequence[Backend], memory: Memory, *, set_up: bool) -> Lo
 
 def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, list[Backend], Marker | None]:
     """The locations, those of them that are new, and all that the markers and the catalogue know together."""
+    remembered = _remembered(memory)  # First, since it never knows of a location before that has its marker.
     marked: dict[str, Marker] = {}
     down: dict[str, Problem] = {}
     for backend in backends:
@@ -113,7 +114,6 @@ def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, lis
                 marked[backend.name] = marker
         except SystemFault as error:
             down[backend.name] = error.problems[0]
-    remembered = _remembered(memory)
     witnesses = [*([remembered] if remembered else []), *marked.values()]
     witnesses = [marker for marker in witnesses if marker.archive_id == witnesses[0].archive_id]
     used = tuple(sorted({name for marker in witnesses for name in marker.locations}))
@@ -136,6 +136,8 @@ def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, lis
         elif backend.name in used:
             cause = f"{MARKER} is missing. Mount the location, or if it was replaced run `gumleaf adopt LOCATION`."
         elif _holds_something(backend):
+            if markers.read(backend):  # Another process has just set it up, and has begun to write.
+                return _survey(backends, memory)
             cause = (
                 f"This location is not empty and has no {MARKER}. Name an empty one, or run `gumleaf adopt LOCATION`."
             )
