@@ -170,6 +170,8 @@ def test_a_cancelled_request_cannot_be_approved_in_a_copy_that_was_away(site):
 
 def test_an_asset_that_is_beyond_mending_after_the_deletion_of_a_file_can_be_deleted(site, without_parity):
     delete(stock(site))
+    flip(site.stored_files("mets.xml")[0])
+    assert audited(site) == {"repaired"}
     for path in [*site.stored_files("aip.tar"), *site.stored_files("*.parity")]:
         path.unlink()
     delete(site, None)
