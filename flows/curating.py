@@ -102,7 +102,7 @@ def _given(id: str | None) -> str | None:
 
 def _curator(run: Run) -> Curator:
     repository = run.open_and_recover()
-    return Curator(repository, repository.locations(set_up=True), run.id, run.actor.name)
+    return Curator(repository, repository.locations(set_up=True), run.id, run.actor.name, run.warnings)
 
 
 def _finish(run: Run, done: Done, term: str = "") -> CurationResult:

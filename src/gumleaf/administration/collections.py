@@ -49,9 +49,9 @@ def add(curator: Curator, id: str, title: str, parent: str | None, *, may_retitl
 
 
 def asset_id_of(curator: Curator, either_id: str) -> str:
-    if (history := curating.find(curator.repository, curator.locations, either_id)) is None:
+    if (external_id := curating.external_id_of(curator.repository, curator.locations, either_id)) is None:
         raise unknown(f"The archive has no asset or collection {either_id}. Try a search.")
-    return history.asset_id
+    return ids.asset_id(external_id)
 
 
 def move(curator: Curator, either_id: str, to: str | None) -> tuple[Done, list[Problem]]:

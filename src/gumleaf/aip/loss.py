@@ -34,9 +34,12 @@ class Loss:
 
 
 class Lost(Damage):
-    def __init__(self, loss: Loss) -> None:
+    def __init__(self, loss: Loss, collection: str | None = None) -> None:
+        """`collection` is its id, if what has lost commits is a collection."""
         advice = "Restore a backup, or send the SIP again."
-        if loss.intact:
+        if collection:
+            advice = f"Restore a backup of the collection {collection}, or go on without: any change to it follows on."
+        elif loss.intact:
             advice += f" What is intact can be retrieved with --version {loss.intact.head.version}."
         super().__init__([loss.problem(advice)])
         self.loss = loss

@@ -47,6 +47,10 @@ def holder_of(connection: Connection, asset_id: str) -> str | None:
     return found
 
 
+def has_members(connection: Connection, asset_id: str) -> bool:
+    return connection.scalar(select(assets.c.asset_id).where(assets.c.collection_id == asset_id).limit(1)) is not None
+
+
 def outcomes_within(connection: Connection, asset_id: str) -> dict[str | None, int]:
     """How many in and below a collection have each outcome of an audit."""
     query = select(assets.c.audit_outcome, func.count()).where(is_within(connection, asset_id))

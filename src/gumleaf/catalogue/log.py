@@ -59,7 +59,10 @@ def add_commit(connection: Connection, made: Record) -> None:
     if not made.sip and made.events:  # A command has made it, and its one event says what was done.
         event = made.events[0]
         type_ = RESTRICTION if event.type == RESTRICTION else COLLECTION
-        entry = attrs.evolve(entry, type=type_, outcome=event.outcome, detail=event.detail)
+        if event.outcome == "lost":  # It only follows on from a loss, and changes neither.
+            entry = attrs.evolve(entry, detail=f"{entry.detail}. {event.detail}")
+        else:
+            entry = attrs.evolve(entry, type=type_, outcome=event.outcome, detail=event.detail)
     add(connection, entry)
 
 

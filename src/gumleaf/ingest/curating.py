@@ -11,6 +11,7 @@ from gumleaf.administration.curating import NESTING_LOCK, Change, Curator
 from gumleaf.aip import salvage
 from gumleaf.aip.build import Aip
 from gumleaf.aip.lineage import Lineage
+from gumleaf.aip.loss import Lost
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, ContentError, Damage, Problem, SystemFault, UnknownAsset, first_of, rejection
 from gumleaf.base.spill import DiskDict, Spool
@@ -29,6 +30,7 @@ from gumleaf.model.log import LogEntry
 from gumleaf.preservation import curation
 from gumleaf.repository import Repository
 from gumleaf.sip.model import Sip
+from gumleaf.storage.locations import Locations
 
 
 def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
@@ -42,8 +44,7 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
             raise rejection(Code.ID_TAKEN, f"{external_id} is the id of a collection. Give the package another.")
         if plan.stored and not salvage.record_of_version(plan.reader).files:  # It has only waited for its package.
             review = tuple(doubt for doubt in review if doubt != doubts.ID_IN_USE)
-    if any(one.reason == curation.UNREADABLE and not one.is_lifted for one in known.restrictions):
-        warnings.append(Problem(Code.RESTRICTED, "", f"{curation.UNREADABLE}. It is restricted until that is lifted."))
+    warnings += curation.warnings_of(known)
     wanted = None
     if request.given.collection:
         wanted = curating.collection_named(repository, locations, request.given.collection)
@@ -164,7 +165,7 @@ def _restricted_by_a_sip(number: int) -> Change:
 def _joining(curator: Curator, plan: Plan, *, is_collection: bool) -> Iterator[None]:
     """A DSpace package may come before its parent's, for which an empty collection then stands in."""
     repository, locations, parent = curator.repository, curator.locations, plan.joins
-    if parent and not repository.find(locations, ids.asset_id(parent)):
+    if parent and not _is_or_was_stored(repository, locations, parent):
         with curator.holding(ids.asset_id(parent)) as history:
             if history is None:
                 curator.create_collection(parent, parent, None)
@@ -173,6 +174,12 @@ def _joining(curator: Curator, plan: Plan, *, is_collection: bool) -> Iterator[N
         if parent and is_collection:
             curating.require_no_cycle(repository, locations, plan.sip.external_id, parent)
         yield
+
+
+def _is_or_was_stored(repository: Repository, locations: Locations, external_id: str) -> bool:
+    with suppress(Lost):
+        return repository.find(locations, ids.asset_id(external_id)) is not None
+    return True
 
 
 def _stated(repository: Repository, plan: Plan, known: Curation) -> Iterator[Restriction]:

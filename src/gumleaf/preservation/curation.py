@@ -10,13 +10,13 @@ from attrs import evolve
 from gumleaf.aip import curation as stored
 from gumleaf.aip import salvage
 from gumleaf.aip.history import CURATION, Commit, History
-from gumleaf.aip.loss import Loss
+from gumleaf.aip.loss import Loss, Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault
 from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.catalogue import collections, holdings, links
 from gumleaf.catalogue import curation as catalogued
-from gumleaf.catalogue import holdings, links
 from gumleaf.metadata import restrictions
 from gumleaf.metadata.content import Content, PlacedMets
 from gumleaf.model import ids
@@ -116,16 +116,31 @@ def before_a_loss(repository: Repository, asset_id: str, loss: Loss) -> Curation
     with repository.catalogue.reading() as connection:
         if holdings.latest_place(connection, asset_id) < (loss.version, loss.revision):
             return None
+        if catalogued.unread(connection, asset_id):
+            return None
+    return _last_catalogued(repository, asset_id)
+
+
+def _last_catalogued(repository: Repository, asset_id: str) -> Curation | None:
+    with repository.catalogue.reading() as connection:
         return catalogued.of_commit(connection, asset_id, catalogued.latest_record(connection, asset_id))
+
+
+def _has_members(repository: Repository, asset_id: str) -> bool:
+    with repository.catalogue.reading() as connection:
+        return collections.has_members(connection, asset_id)
 
 
 def inherited(repository: Repository, asset_id: str, reader: Reader | None, loss: Loss | None = None) -> Curation:
     """For the next commit, which damage must not keep out. What is unknown restricts, until a person lifts it."""
     if loss and (known := before_a_loss(repository, asset_id, loss)):
         return known
-    found = readable(repository, reader) if reader else Curation()
-    if reader and found is None:
-        found = _in_the_catalogue(repository, reader.history)
+    if reader:
+        found = readable(repository, reader) or _in_the_catalogue(repository, reader.history)
+    elif loss:
+        found = _last_catalogued(repository, asset_id)
+    else:  # An id that is new, and yet has members, is that of a collection that was lost with the catalogue.
+        found = None if _has_members(repository, asset_id) else Curation()
     if found and not loss:
         return found
     if reader and found is None:  # What format 2 wrote down still counts, though its METS may have said more.
@@ -136,6 +151,11 @@ def inherited(repository: Repository, asset_id: str, reader: Reader | None, loss
     last = loss.version if loss else 0, reader.history.head.number if reader else 0
     unknown = Restriction(key=f"{BY_COMMAND}unreadable-{last[0]}-{last[1]}", reason=UNREADABLE)
     return evolve(found, restrictions=restrictions.added_to(found.restrictions, [unknown]))
+
+
+def warnings_of(known: Curation) -> Iterator[Problem]:
+    if any(one.reason == UNREADABLE and not one.is_lifted for one in known.restrictions):
+        yield Problem(Code.RESTRICTED, "", f"{UNREADABLE}. It is restricted until that is lifted.")
 
 
 def readable(repository: Repository | None, reader: Reader) -> Curation | None:
@@ -155,16 +175,23 @@ def above(repository: Repository, locations: Locations, collection: str | None) 
     seen = set()
     while collection and collection not in seen:
         seen.add(collection)
-        history = repository.find(locations, ids.asset_id(collection))
-        if history is None:
-            raise SystemFault(locations.down) if locations.down else _missing(collection)
-        found = current(repository, Reader(locations, history))
+        found = _of_collection(repository, locations, collection)
         yield collection, found
         collection = found.collection
 
 
-def _missing(collection: str) -> Damage:
-    return Damage([Problem(Code.COPY_MISSING, "", f"No location holds the collection {collection}.")])
+def _of_collection(repository: Repository, locations: Locations, collection: str) -> Curation:
+    asset_id = ids.asset_id(collection)
+    try:
+        history = repository.find(locations, asset_id)
+    except Lost as lost:
+        if known := before_a_loss(repository, asset_id, lost.loss):
+            return known
+        raise Lost(lost.loss, collection) from None
+    if history is None:
+        message = f"No location holds the collection {collection}. Restore a backup, or add it again."
+        raise SystemFault(locations.down) if locations.down else Damage([Problem(Code.COPY_MISSING, "", message)])
+    return current(repository, Reader(locations, history))
 
 
 def catalogue_if_unread(repository: Repository, either_id: str) -> None:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from attrs import evolve
 
+from gumleaf.administration.curating import Curator, following_on
 from gumleaf.aip.history import Commit
+from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
 from gumleaf.aip.salvage import record_of_version
@@ -45,9 +47,25 @@ def asset_meant(repository: Repository, either_id: str) -> str:
 def plan(repository: Repository, request: Request, asset_id: str, sent: Tree, scan: Scan, work: Path) -> Plan:
     """Unless it is a dry run, the caller holds the asset's lock."""
     locations = repository.locations(set_up=not request.dry_run)
-    stored = (
-        repository.find(locations, asset_id) if request.dry_run else recovery.settle(repository, locations, asset_id)
-    )
+    try:
+        stored = (
+            repository.find(locations, asset_id)
+            if request.dry_run
+            else recovery.settle(repository, locations, asset_id)
+        )
+    except Lost as lost:
+        curator = Curator(repository, locations, request.ingest_id, request.submitted_by)
+        if not request.dry_run:
+            stored = curator.follow_on(asset_id, lost)
+            audit.audit(repository, locations, asset_id)  # It tells whether any damage is left.
+        elif (stored := lost.loss.intact) and not lost.loss.has_cost_files:
+            curator.warnings.append(following_on(stored.external_id, lost.loss))
+        else:
+            raise
+        if request.edit and request.edit.of == lost.loss.place:  # What its maker saw is what has been stored again.
+            request = evolve(request, edit=request.edit.model_copy(update={"of": None}))
+        planned = _Planner(repository, request, Reader(locations, stored), sent, work).plan(scan)
+        return evolve(planned, warnings=(*curator.warnings, *planned.warnings))
     if stored is None or stored.is_deleted:
         raise unknown(f"The archive has no asset {request.given.id}. Try a search.")
     return _Planner(repository, request, Reader(locations, stored), sent, work).plan(scan)
