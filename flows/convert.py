@@ -26,7 +26,7 @@ def convert(
     """Adds a preservation copy beside each file of a format, as a new version. The originals stay.
 
     Args:
-        format: A PRONOM id such as fmt/11, or a MIME pattern such as image/*.
+        format: An extension such as png, a PRONOM id such as fmt/11, or a MIME pattern such as image/*.
         to: tiff, flac, wav, ffv1 or pdf.
         ids: Assets or collections. Empty for all that have such a file.
         dry_run: Convert and check, and store nothing.

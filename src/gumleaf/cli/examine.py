@@ -74,7 +74,7 @@ def _tell(results: "list[ExamineResult]") -> None:
 
 @app.command()
 def convert(
-    format: Annotated[str, typer.Option(help="Convert the files of this PRONOM id or MIME pattern.")],
+    format: Annotated[str, typer.Option(help="Convert the files of this extension, PRONOM id or MIME pattern.")],
     to: Annotated[str, typer.Option(metavar="TARGET", help="tiff, flac, wav, ffv1 or pdf.")],
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="[ID]...", help="Assets or collections. Default: all.")

@@ -16,7 +16,6 @@ from gumleaf.base.space import require_space
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import overlapped, write_afresh
 from gumleaf.catalogue import deletions, file_listing, verdicts
-from gumleaf.checks import formats
 from gumleaf.model import names
 from gumleaf.model.edits import Revision
 from gumleaf.model.files import Derivation, FileRecord
@@ -61,8 +60,9 @@ def target_named(given: str) -> Target:
 
 def selected(repository: Repository, ids: Sequence[str], pattern: str) -> list[str]:
     """The asset ids of those that have a file of this format: among these assets and collections, or among all."""
-    if not registry.ids_matching(pattern):
-        raise UsageError(f"{pattern!r} matches no format. Give a PRONOM id such as fmt/11, or a MIME pattern: image/*.")
+    if not registry.ids_asked_for(pattern):
+        advice = "Give an extension such as png, a PRONOM id such as fmt/11, or a MIME pattern such as image/*."
+        raise UsageError(f"{pattern!r} matches no format. {advice}")
     filters = [file_listing.Filters(id, pattern) for id in ids] or [file_listing.Filters(None, pattern)]
     return list(dict.fromkeys(chain(*(file_listing.assets_with(repository.catalogue, one) for one in filters))))
 
@@ -114,8 +114,9 @@ def _wanted(
         infected = verdicts.infected_among(connection, reader.history.asset_id)
     listing = Spool(file for file in findings.current_files(reader) if file.role == "content")
     by_path = DiskDict((names.nfc(file.path), file) for file in listing)
+    puids = registry.ids_asked_for(pattern)
     for file in listing:
-        if file.made_from or not (file.format and formats.matches(file.format, [pattern])):
+        if file.made_from or not (file.format and file.format.puid in puids):
             continue
         there = by_path.get(path := names.nfc(file.path + target.extension))
         earlier = there.derived_from if there else None
