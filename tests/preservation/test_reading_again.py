@@ -66,3 +66,9 @@ def test_every_page_that_a_viewer_shows_of_a_damaged_pdf_can_be_turned_to(site):
     file = site.file("asset-1", "a.pdf").file
     assert (file.validity, file.properties.get("pages")) == ("damaged", 40)
     assert Image.open(io.BytesIO(site.preview("asset-1", "a.pdf", page=40).data)).height == 1600
+
+
+def test_only_the_text_that_was_read_in_part_is_read_again(site):
+    cut = b"From: ada@example.org\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\ncormorant\n"
+    site.store(native({"a.eml": cut, "b.txt": b"gull"}))
+    assert [site.examine("asset-1")[0].texts_indexed for _ in range(3)] == [2, 1, 1]

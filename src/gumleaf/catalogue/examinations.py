@@ -23,7 +23,7 @@ def put_first(connection: Connection, asset_id: str) -> None:
 
 
 def text_readers(connection: Connection, asset_id: str) -> str:
-    """The readers that have read all of the asset's text. Empty if some of it was left unread."""
+    """The readers of the asset's text, and then, after spaces, a mark for each file that they did not read in full."""
     return connection.scalar(select(facts.c.value).where(facts.c.key == _readers_key(asset_id))) or ""
 
 
@@ -32,7 +32,6 @@ def record_text_readers(connection: Connection, asset_id: str, readers: str) -> 
 
 
 def _readers_key(asset_id: str) -> str:
-    """A deletion removes the facts whose keys end in the asset's id."""
     return f"text readers of {asset_id}"
 
 

@@ -30,6 +30,10 @@ from gumleaf.sip.files import Files, PackageFile, Tree
 
 _BATCH_BYTES, _BATCH_FILES = 512 << 20, 2000
 _ROWS_AT_ONCE = 500
+_MAX_UNREAD = 1000
+"""So many files of an asset are remembered for another try at their text. With more, all its text is read again."""
+_MARK = 6
+"""Each is remembered by so many digits of its digest, which are too few to identify a file that is later deleted."""
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -80,7 +84,8 @@ class Look:
     texts_indexed: int = 0
     _read: DiskDict[None] = field(factory=DiskDict)
     """The digests of the files whose text need not be read again."""
-    _has_unread_text: bool = False
+    _unread: DiskDict[None] = field(factory=DiskDict)
+    """The digests of the files whose text was not read in full."""
 
     def at(self, commit: Commit, listing: Iterable[FileRecord]) -> None:
         catalogue, history = self.repository.catalogue, self.reader.history
@@ -89,13 +94,16 @@ class Look:
             return
         with catalogue.reading() as connection:
             earlier = examinations.text_readers(connection, history.asset_id)
-        if earlier == self.tools.text_readers:
-            self._read = DiskDict(self.indexed.pairs())
+        earlier_readers, _, rest = (earlier or "").partition(" ")
+        unread = set(rest.split())
+        if earlier_readers == self.tools.text_readers:
+            self._read = DiskDict((digest, None) for digest in self.indexed if digest[:_MARK] not in unread)
         readers = ""
         try:
             self._in_batches(commit, listing, with_text=True)
             # Text that was read only in part is tried again each time, so that each result has its warning.
-            readers = "" if self._has_unread_text or self.problems else self.tools.text_readers
+            if not self.problems and len(self._unread) <= _MAX_UNREAD:
+                readers = " ".join([self.tools.text_readers, *sorted(one[:_MARK] for one in self._unread)])
         finally:
             if readers != earlier:
                 with catalogue.writing() as connection:
@@ -140,7 +148,8 @@ class Look:
             if validity.has_given_up(checked):
                 self.warnings.extend(filter(None, [validity.problem_of(fetched[name].path, checked)]))
         if with_text:
-            self._has_unread_text |= bool(infected)
+            for name in infected:
+                self._unread.add(fetched[name].sha256, None)
             self._index(files, fetched)
 
     def _as_files(self, fetched: dict[str, FileRecord]) -> Files:
@@ -186,7 +195,7 @@ class Look:
         rows, outdated = [], []
         for file, found in overlapped(wanted, pool.WORKERS):
             if found.unread:
-                self._has_unread_text = True
+                self._unread.add(file.sha256, None)
                 part = "Some of its text is not in the index" if found.text else "Its text is not in the index"
                 self.warnings.append(Problem(Code.TEXT_UNREAD, file.path, f"{part}: {found.unread}"))
             # A reader that has failed takes nothing away that an earlier one found.
