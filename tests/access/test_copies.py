@@ -16,6 +16,7 @@ from tests.access.test_restrictions import outcome, rights
 from tests.released import holdings_2 as given
 from tests.support import packages, samples
 from tests.support.packages import below, mets, native
+from tests.web.desks import running
 
 MADE_FROM_THE_PORTRAIT = {given.PORTRAIT_COPY: [given.PORTRAIT], given.PORTRAIT_THUMBNAIL: [given.PORTRAIT]}
 
@@ -152,3 +153,22 @@ def test_a_link_that_is_stated_later_closes_the_copy_in_every_version(site, with
     later = described(files, section("B", premis_object("b", "has source", "a")))
     site.store({"mets.xml": later, **below("content", files if with_files else {})})
     assert (outcome(site, file="b", version=1), waiting.exists()) == ("restricted", False)
+
+
+def test_convert_takes_an_extension_as_search_does(site):
+    site.store(native({"pier.png": samples.picture("PNG", 16)}))
+    assert [one.outcome for one in site.convert(format="png", to="tiff")] == ["migrated"]
+
+
+def test_the_original_of_a_copy_that_was_made_elsewhere_is_shown(site):
+    files = {"a": b"Original", "b": b"Its copy"}
+    site.store(
+        {"mets.xml": mets(files, extra=section("B", premis_object("b", "has source", "a"))), **below("content", files)}
+    )
+    for listed in (site.files(), site.show("asset-1").contents):
+        assert [(one.derived_from, one.made_from, one.lossless) for one in listed] == [
+            (None, [], None),
+            ("a", ["a"], None),
+        ]
+    with running(site) as desk:
+        assert "Made from" in desk.browser("archivist").get("/asset/file?id=asset-1&path=b").text

@@ -3,17 +3,18 @@ import shutil
 from datetime import timedelta
 
 import pytest
-from lxml import etree
+from lxml import etree, html
 from sqlalchemy import select
 
 from gumleaf.base.clock import now
-from gumleaf.base.problems import ContentError, UnknownAsset, UsageError
+from gumleaf.base.problems import ContentError, SystemFault, UnknownAsset, UsageError
 from gumleaf.catalogue import tables
 from tests.sip.test_archivematica import EMBARGO, UUID, aip, transfer
 from tests.sip.test_kinds import dspace
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
 from tests.support.packages import FILES, below, mets, native, update
 from tests.support.site import codes, flip
+from tests.web.desks import running
 
 TYPES = ("asset", "fullmetadata", "checkconsistency", "simple_retrieve", "retrieveall")
 MORE = FILES | {"more.txt": b"More"}
@@ -297,3 +298,22 @@ def test_the_commands_restrict_and_refuse_with_status_3(live):
     refused = live.cli("retrieve", "asset-1", "--json")
     assert (refused.returncode, json.loads(refused.stdout)["outcome"]) == (3, "restricted")
     assert "2999-12-31" in live.cli("show", "asset-1").stdout
+
+
+def test_the_lift_column_has_no_id_that_could_be_broken_across_lines(site):
+    site.add_collection("harbour", "Harbour")
+    site.store(native(), collection="harbour")
+    for id in ("harbour", "asset-1"):
+        site.restrict(id, "Donor")
+    with running(site) as desk:
+        page = html.fromstring(desk.browser("archivist").get("/asset/manage?id=asset-1").text)
+    assert page.xpath("//td[@class='tight']/a[contains(@href, 'harbour')]/text()") == ["At the collection"]
+
+
+def test_while_a_location_is_away_a_request_for_deletion_takes_down_what_cannot_be_restricted(site):
+    site.configure(storage__locations=["./storage", "./second"]).store(native())
+    (site.home / "second").rename(site.home / "away")
+    with pytest.raises(SystemFault):
+        site.restrict("asset-1", "Takedown")
+    site.request_deletion("asset-1", reason="Takedown")
+    assert outcome(site) == "withdrawn"

@@ -105,3 +105,17 @@ def test_the_audit_of_a_collection_is_of_all_below_it(site, monkeypatch):
     assert [one.damaged for one in site.collections()] == [1, 1]
     restore()
     assert {one.outcome for one in site.audit("all")} == {"good"} == {site.show("all").audit_outcome}
+
+
+def test_what_helps_is_said_in_place_of_an_audit_that_has_failed(site):
+    site.configure(storage__locations=["./storage", "./second"], storage__parity=False).add_collection("c", "C")
+    site.store({"reel.bin": REEL}, "sip.tar", id="film", collection="c")
+    for location in ("storage", "second"):
+        flip(max(site.stored_files("aip.tar", location), key=lambda tar: tar.stat().st_size))
+    site.audit("film")
+    with running(site) as desk:
+        browser = desk.browser("archivist")
+        pages = [browser.get(url).text for url in ("/", "/asset?id=film", "/asset?id=c")]
+    for page in pages:
+        assert "beyond mending" in page and "Restore a backup" in page
+        assert "audit --all" not in page and "An audit repairs" not in page

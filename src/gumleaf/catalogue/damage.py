@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from sqlalchemy import Connection, and_, delete, exists, func, insert, literal, select, union, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, exists, func, insert, literal, select, union, update
 
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import Code
@@ -67,6 +67,14 @@ def forget_lost_files(connection: Connection, asset_id: str, only: FileRecord | 
 def is_lost(connection: Connection, asset_id: str, version: int, file: FileRecord) -> bool:
     place = zip(_PLACE, (asset_id, version, file.sha256, file.offset), strict=True)
     return bool(connection.scalar(select(exists().where(*(lost_files.c[name] == value for name, value in place)))))
+
+
+def beyond_mending(connection: Connection, *of_assets: ColumnElement[bool]) -> tuple[int, int]:
+    """How many assets have such files, and how many files those are. One that several versions have counts once."""
+    found = select(files.c.asset_id, files.c.path, files.c.sha256).distinct()
+    lost = found.where(IS_BEYOND_MENDING, files.c.asset_id == assets.c.asset_id, *of_assets).subquery()
+    row = connection.execute(select(func.count(lost.c.asset_id.distinct()), func.count()).select_from(lost)).one()
+    return row[0], row[1]
 
 
 def audit_first(connection: Connection, asset_id: str) -> None:

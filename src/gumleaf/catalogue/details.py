@@ -54,6 +54,8 @@ class File(Value):
     reason: str
     validated_with: str
     properties: dict[str, object]
+    made_from: list[str]
+    """The paths of all that it was made from, directly or not, and by whomever."""
     derived_from: str | None
     lossless: bool | None
     copy_note: str | None
@@ -102,6 +104,8 @@ class AssetDetail(Asset):
     last_audit: datetime | None
     audit_outcome: str | None
     """A collection is `damaged` while anything in or below it is."""
+    files_beyond_mending: int
+    """In any version. For a collection, of all in and below it."""
     disputed_versions: list[int]
     """Those whose package does not match a checksum file that came after it was stored."""
     versions: Table[Revision]
@@ -200,6 +204,10 @@ def show(
         described, known = fields.of(connection, asset_id), dict(row._mapping)
         if row.is_collection and "damaged" in collections.outcomes_within(connection, asset_id):
             known["audit_outcome"] = "damaged"
+        concerned = assets.c.asset_id == asset_id
+        if row.is_collection:
+            concerned |= collections.is_within(connection, asset_id)
+        _, known["files_beyond_mending"] = damage.beyond_mending(connection, concerned)
         shown = row.version if version is None else version
         _require_version(connection, asset_id, shown)
         of_version = tables.files.c.asset_id == asset_id, tables.files.c.version == shown

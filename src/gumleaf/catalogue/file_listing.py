@@ -39,6 +39,7 @@ class ArchivedFile(Value):
     version: int
     asset_id: str
     beyond_mending: bool
+    made_from: list[str]
 
 
 @frozen
@@ -70,9 +71,8 @@ def _is_listed(file: FromClause, asset: FromClause) -> list[ColumnElement[bool]]
 def listed(
     catalogue: Catalogue, filters: Filters, limit: int | None, offset: int
 ) -> Table[ArchivedFile] | LongTable[ArchivedFile]:
-    query = select(
-        assets.c.external_id, *(files.c[name] for name in _NAMES[1:]), files.c.validation, files.c.derivation
-    )
+    columns = (files.c[name] for name in (*_NAMES[1:], "validation", "derivation", "made_from"))
+    query = select(assets.c.external_id, *columns)
     query = query.add_columns(IS_BEYOND_MENDING).where(*_is_listed(files, assets), *_conditions(filters))
     with catalogue.reading() as connection:
         external_id = by_id(connection)

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.base.text import count
-from gumleaf.catalogue import index, verdicts
+from gumleaf.catalogue import index, links, verdicts
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import files
 from gumleaf.model.files import NO_VALIDATION, Derivation, FileRecord, Format, Validation
@@ -45,13 +45,14 @@ def derivation_in(row: Any) -> Derivation | None:
 def shown(row: Any) -> dict[str, Any]:
     """From a row of the files, for those who list them."""
     found = Validation(**json.loads(row.validation)) if row.validation else NO_VALIDATION
-    original = derivation_in(row)
+    original, sources = derivation_in(row), list(dict.fromkeys(one.path for one in links.in_row(row)))
     return {
         "validity": found.validity,
         "reason": found.reason,
         "validated_with": found.tool,
         "properties": dict(found.properties),
-        "derived_from": original and original.path,
+        "made_from": sources,
+        "derived_from": original.path if original else sources[0] if len(sources) == 1 else None,
         "lossless": original and original.is_lossless and original.metadata_compared,
         "copy_note": original and (original.note if original.metadata_compared else _NOT_COMPARED),
     }

@@ -25,7 +25,7 @@ def as_csv(rows: Iterable[V], kind: type[V]) -> None:
 
 
 def _cells(row: Value) -> list[object]:
-    values = (json.dumps(value) if isinstance(value, dict) else value for value in row.as_dict().values())
+    values = (json.dumps(value) if isinstance(value, dict | list) else value for value in row.as_dict().values())
     return [spreadsheet(value) if isinstance(value, str) else value for value in values]
 
 

@@ -54,8 +54,11 @@ def show(
     if asset.collection:
         typer.echo(f"Collection: {printable(asset.collection)}")
     when = f"{plain('', asset.last_audit)} UTC" if asset.last_audit else "never"
-    if asset.audit_outcome == "damaged":  # A retrieval may have found that since the last audit.
-        typer.secho("DAMAGED. `gumleaf audit` repairs it if a copy is good.", fg="red", bold=True)
+    if lost := asset.files_beyond_mending:
+        said = f"DAMAGED beyond mending: {lost:,} of its files. Restore a backup, or send the SIP again, and audit."
+        typer.secho(said, fg="red", bold=True)
+    elif asset.audit_outcome == "damaged":  # A retrieval may have found that since the last audit.
+        typer.secho("DAMAGED. `gumleaf audit` repairs it if a copy is good, or says what helps.", fg="red", bold=True)
     elif asset.audit_outcome:
         when = f"{asset.audit_outcome}, {when}"
     for number in asset.disputed_versions:

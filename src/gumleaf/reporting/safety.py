@@ -9,7 +9,7 @@ from attrs import frozen
 from gumleaf.base.clock import now
 from gumleaf.base.settings import Settings
 from gumleaf.base.text import count
-from gumleaf.catalogue import totals
+from gumleaf.catalogue import damage, totals
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.model.results import Value
 
@@ -19,6 +19,8 @@ class Safety(Value):
     copies: int
     lacking_copies: int
     """Assets that are not known to be good, or cold, in every location."""
+    beyond_mending: int
+    """Assets with a file that no copy or parity has whole."""
     with_cold_copies: int
     with_parity: int
     without_parity: int
@@ -30,12 +32,15 @@ class Safety(Value):
 
     def verdicts(self) -> Iterator[tuple[bool, str]]:
         """Whether each aspect is as it should be, and a sentence on it."""
+        if self.beyond_mending:
+            advice = "Restore a backup, or send the package again, and then audit."
+            yield False, f"Files are beyond mending in {count(self.beyond_mending, 'asset')}. {advice}"
         if self.copies == 1:
             yield False, "There is one copy. Parity mends flaws, but is no second copy: add one to storage.locations."
-        elif self.lacking_copies:
-            lacking = count(self.lacking_copies, "asset")
+        elif self.lacking_copies > self.beyond_mending:
+            lacking = count(self.lacking_copies - self.beyond_mending, "asset")
             yield False, f"Not known to be good in all {self.copies} locations: {lacking}. Run `gumleaf audit --all`."
-        else:
+        elif not self.beyond_mending:
             yield True, f"Every asset has {self.copies} copies."
         if self.with_cold_copies:
             yield False, f"A copy in cold storage, which no audit can read: {count(self.with_cold_copies, 'asset')}."
@@ -65,6 +70,7 @@ def safety(catalogue: Catalogue, settings: Settings) -> Safety:
     with catalogue.reading() as connection:
         assets, with_parity, oldest_check, stored_bytes = totals.protection(connection)
         lacking_copies = totals.with_fewer_copies(connection, copies)
+        beyond_mending, _ = damage.beyond_mending(connection)
         with_cold_copies = totals.with_cold_copies(connection)
     days = 1 if (pace := totals.audit_pace(catalogue)) else None
     if pace and pace != "all":
@@ -73,6 +79,7 @@ def safety(catalogue: Catalogue, settings: Settings) -> Safety:
     return Safety(
         copies=copies,
         lacking_copies=lacking_copies,
+        beyond_mending=beyond_mending,
         with_cold_copies=with_cold_copies,
         with_parity=with_parity,
         without_parity=assets - with_parity,
