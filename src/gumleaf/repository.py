@@ -17,7 +17,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
 from gumleaf.base.settings import S3Location, Settings, is_block_name
-from gumleaf.catalogue import damage, deletions, holdings
+from gumleaf.catalogue import collections, damage, deletions, holdings
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.storage import locations, reading
 from gumleaf.storage.backend import Backend
@@ -122,7 +122,10 @@ class Repository:
             return history
         if where.down:
             raise SystemFault(where.down)
-        where.report_damage(asset_id, [backend.name for backend in where.up], (lost := Lost(loss)).problems[0])
+        with self.catalogue.reading() as connection:
+            is_collection = collections.is_collection(connection, asset_id)
+            lost = Lost(loss, holdings.external_id(connection, asset_id) if is_collection else None)
+        where.report_damage(asset_id, [backend.name for backend in where.up], lost.problems[0])
         raise lost
 
     def note_loss(self, asset_id: str, loss: Loss) -> None:
