@@ -53,6 +53,7 @@ def main():
     parser.add_argument("--only-disks", action="store_true")
     arguments = parser.parse_args()
     seeds, started, failures = range(arguments.first, arguments.first + arguments.seeds), time.monotonic(), 0
+    os.environ["PREFECT_API_URL"] = "http://127.0.0.1:9/api"  # The plain engine asks no server, so none need start.
     with ExitStack() as stack:
         postgres = endpoint = None
         if not arguments.only_disks:
