@@ -152,9 +152,7 @@ class _Erasure:
         self._locations.require_writable(backend)
         remains = self._remains(backend, history)
         # A commit is an open attempt before it is an inventory, so no file of a later one passes for an old one.
-        if (remains and attempts.unfinished(self._locations.primary, self._asset_id)) or (
-            self._decisions().history != history
-        ):
+        if (remains and self._is_being_written(history)) or self._decisions().history != history:
             raise fault(Code.BUSY, "The asset has changed meanwhile.")
         remains.salvage()
         doomed = remains.doomed + (remains.strays if is_fresh and history and history.is_deleted else [])
@@ -182,14 +180,15 @@ class _Erasure:
             history = losses.use_up_lost_numbers(repository, locations, deletion.external_id, history)
             with repository.catalogue.writing() as connection:
                 catalogued.record_afresh(connection, deletion)
-        if any(one.number > (history.head.number if history else 0) for one in self._open_attempts()):
+        if locations.down and self._is_being_written(history):
             raise fault(Code.BUSY, "An ingest of this asset is unfinished, and waits for a location that is away.")
         with repository.scratch_folder() as work:
             after = tombstones.commit(locations.answering, history, place, deletion, digests, implied, work)
         repository.note_commit(self._asset_id, after.head.number)
 
-    def _open_attempts(self) -> list[attempts.Attempt]:
-        return attempts.unfinished(self._locations.primary, self._asset_id) if self._locations.down else []
+    def _is_being_written(self, history: History | None) -> bool:
+        latest = history.head.number if history else 0
+        return any(one.number > latest for one in attempts.unfinished(self._locations.primary, self._asset_id))
 
     def _clean_the_home(self) -> None:
         repository, locations, asset_id = self._repository, self._locations, self._asset_id

@@ -64,11 +64,14 @@ def _erase(repository: Repository, locations: Locations, asset_id: str) -> bool:
 
 
 def _resolve(repository: Repository, locations: Locations, asset_id: str) -> list[Attempt]:
+    """Returns those that are committed. Their markers stay until the catalogue has them."""
     resolved = []
     for attempt in attempts.unfinished(locations.require_all().primary, asset_id):
         with suppress(NoInventory):  # `find` says what is lost.
-            commits.resolve(locations, attempt, _must_be_there(repository, attempt))
-            resolved.append(attempt)
+            if commits.resolve(locations, attempt, _must_be_there(repository, attempt)):
+                resolved.append(attempt)
+            else:
+                commits.close(locations, attempt)
     return resolved
 
 
