@@ -11,11 +11,11 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from tests.support import servers
+from tests.support import ceph, servers
 
 
 def _one(steps, postgres, endpoint, seed):
-    """Returns how many steps it took, and what it has found. Each fourth seed runs on PostgreSQL with S3."""
+    """Returns what it has found. Each fourth seed runs on PostgreSQL, with a bucket on Ceph as its first location."""
     from gumleaf.flows.runtime.engine import replaced_by
     from tests.sequences.walk import walk
     from tests.support.plain_engine import PlainEngine
@@ -25,6 +25,7 @@ def _one(steps, postgres, endpoint, seed):
     with tempfile.TemporaryDirectory() as folder, replaced_by(PlainEngine()):
         site = Site(Path(folder))
         if postgres and seed % 4 == 3:
+            steps //= 2  # Each costs several times as much there.
             new_database, locations[0] = partial(_new_database, postgres), f"s3://{servers.new_bucket(endpoint)}/a"
             site.configure(catalogue__url=new_database())
         try:
@@ -57,7 +58,7 @@ def main():
     with ExitStack() as stack:
         postgres = endpoint = None
         if not arguments.only_disks:
-            postgres, endpoint = stack.enter_context(servers.postgres())(), stack.enter_context(servers.moto())
+            postgres, endpoint = stack.enter_context(servers.postgres())(), stack.enter_context(ceph.gateway())
             os.environ |= servers.AWS | {"AWS_ENDPOINT_URL": endpoint}
         pool = stack.enter_context(multiprocessing.get_context("spawn").Pool(arguments.processes, maxtasksperchild=20))
         for found in filter(None, pool.imap_unordered(partial(_one, arguments.steps, postgres, endpoint), seeds)):

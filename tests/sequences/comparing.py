@@ -1,14 +1,17 @@
 """Compares the archive with its model."""
 
 import shutil
+from unittest import mock
 
+from gumleaf.administration import log
 from tests.support import packages
 from tests.support.judges import assert_valid_ocfl
 
 
 def _retrieved(site, id, **options):
     """The outcome, and what was handed out."""
-    result = site.retrieve(id, format="tar", to=(folder := site.folder / "out"), **options)
+    with mock.patch.object(log, "write_after_run"):  # Its entry waits for the next step, which saves half the time.
+        result = site.retrieve(id, format="tar", to=(folder := site.folder / "out"), **options)
     try:
         if result.path is None:
             return result, None
