@@ -16,13 +16,11 @@ from operator import methodcaller
 
 from benchmarks.rig import rig
 from gumleaf.base import progress
-from gumleaf.flows.runtime.engine import replaced_by
 from gumleaf.model import ids
 from gumleaf.storage import attempts, ocfl
 from gumleaf.storage.backend import get, put
 from tests.support import prefect_api, servers
 from tests.support.packages import native, update
-from tests.support.plain_engine import PlainEngine
 
 KILLS_PER_ARCHIVE = 100
 # Victims are forked with their imports done. Starting each afresh would take most of the time.
@@ -40,6 +38,14 @@ FORKS.set_forkserver_preload(
         "psycopg",
     ]
 )
+
+
+def without_prefect():
+    """Prefect must not be imported before the rig has set its variables."""
+    from gumleaf.flows.runtime.engine import replaced_by
+    from tests.support.plain_engine import PlainEngine
+
+    return replaced_by(PlainEngine())
 
 
 class Producer:
@@ -246,7 +252,7 @@ class Soak:
         return "a commit decided" if is_decided else "content being written" if names else "no commit open"
 
     def run(self, kills):
-        with replaced_by(PlainEngine()), ThreadPoolExecutor(2) as pool:  # The victims have the real engine.
+        with without_prefect(), ThreadPoolExecutor(2) as pool:  # The victims have the real engine.
             list(pool.map(self.kill, (kills // 2, kills - kills // 2), self.archivists))
             for archivist in self.archivists:
                 archivist.finish()
@@ -262,7 +268,7 @@ def check(site, producer, archivists, server):
     from tests.support.judges import assert_valid_ocfl
 
     assert not (bad := [one for one in site.audit(all=True) if one.outcome not in ("good", "repaired")]), bad
-    with replaced_by(PlainEngine()):
+    with without_prefect():
         for id, versions in producer.assets.items():
             expected = [(n, revision + 1) for n, (_, last) in enumerate(versions, 1) for revision in range(last)]
             assert [(v.version, v.revision) for v in site.show(id).versions] == expected, id
