@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+# Tests spend much of their time on fsync, so they work in memory where there are 8 GB of it to spare.
+IN_MEMORY := $(shell [ "$$(df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 { print $$4 }')" -gt 8000000 ] 2>/dev/null && \
+	! grep -q ' /dev/shm .*noexec' /proc/mounts && echo TMPDIR=/dev/shm)
 
 .PHONY: demo test lint bench soak lock
 
@@ -8,7 +11,7 @@ demo: .venv/.installed
 	$(BIN)/gumleaf demo
 
 test: lint services
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(IN_MEMORY) $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/.tested
 	$(BIN)/ruff check .
@@ -24,7 +27,7 @@ bench: services
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: services
-	$(BIN)/python -m benchmarks.model
+	$(IN_MEMORY) $(BIN)/python -m benchmarks.model
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 lock: $(BIN)/uv

@@ -7,6 +7,7 @@ from gumleaf.base.problems import GumleafError
 from tests.deletion.traces import as_
 from tests.sequences.expected import File, Request
 from tests.support import packages
+from tests.support.inbox import sweep
 
 NAMES = ("page.txt", "letter.txt", "box/note.txt", "box/list.txt")
 COLLECTION = "holdings"
@@ -15,6 +16,8 @@ _DONE = ("stored", "migrated", "metadata_updated", "duplicate")
 
 def _clear_reviews(site):
     """A SIP that was not stored is the depositor's, and no deletion touches it."""
+    if len(site.held()) < len([*site.home.glob("held/[!.]*"), *site.home.glob("claimed/[!.]*")]):
+        sweep(site)  # A worker takes up an acceptance that was interrupted.
     for held in site.held():
         site.reject(held.ingest_id)
     for folder in (site.home / "quarantine").iterdir():

@@ -8,7 +8,7 @@ _WEIGHTS = operations.WEIGHTS | mishaps.WEIGHTS
 
 def walk(site, seed, steps, new_database=None):
     """The site has its locations, and on PostgreSQL its catalogue. A failure tells the steps that led to it."""
-    world = World(site, seed, new_database)
+    world = World(site.configure(inbox__retry_seconds=0), seed, new_database)
     try:
         _begin(world)
         for _ in range(steps):
