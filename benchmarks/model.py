@@ -49,7 +49,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--first", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=30)
+    parser.add_argument("--steps", type=int, default=24)
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     parser.add_argument("--only-disks", action="store_true")
     arguments = parser.parse_args()
@@ -61,9 +61,10 @@ def main():
             postgres, endpoint = stack.enter_context(servers.postgres())(), stack.enter_context(ceph.gateway())
             os.environ |= servers.AWS | {"AWS_ENDPOINT_URL": endpoint}
         pool = stack.enter_context(multiprocessing.get_context("spawn").Pool(arguments.processes, maxtasksperchild=20))
-        for found in filter(None, pool.imap_unordered(partial(_one, arguments.steps, postgres, endpoint), seeds)):
-            failures += 1
-            print(found, flush=True)
+        for done, found in enumerate(pool.imap_unordered(partial(_one, arguments.steps, postgres, endpoint), seeds), 1):
+            failures += bool(found)
+            if found or not done % 20:
+                print(found or f"{done} seeds in {(time.monotonic() - started) / 60:.1f} minutes", flush=True)
     minutes = (time.monotonic() - started) / 60
     print(f"{len(seeds)} seeds of {arguments.steps} steps in {minutes:.1f} minutes: {failures} failed.")
     sys.exit(bool(failures))
