@@ -145,3 +145,25 @@ def test_a_deletion_in_which_the_second_release_was_killed_is_finished(site):
         shutil.copy(older / name, folder / name)
     site.audit("tenants")
     assert (site.content("tenants"), traces(site.home, of=[given.HALF_ERASED])) == (given.KEPT, [])
+
+
+def test_a_deleted_version_whose_tombstone_is_lost_is_still_said_to_be_deleted(site):
+    site.store(native(FIRST))
+    delete(site, None)
+    shutil.rmtree(object_in(site))
+    site.audit(all=True)
+    taken(site, native(FILES))
+    assert (site.retrieve("asset-1", version=1).outcome, site.content()) == ("deleted", FILES)
+
+
+def test_a_location_can_be_promoted_though_a_tombstone_has_an_empty_file(site):
+    site.store(native(FILES))
+    older = back_up(site, folder := object_in(site))
+    site.store(native(FIRST))
+    delete(site)
+    restore(older, folder)
+    taken(site, native(FILES))
+    audited(site.configure(storage__locations=["./storage", "./second"]))
+    assert any(not path.stat().st_size for path in folder.rglob("*.txt"))
+    site.promote(site.home / "second")
+    assert (audited(site), site.content()) == ({"good"}, FILES)

@@ -24,7 +24,7 @@ def compare_version(world, asset, number):
     files = asset.versions.get(number, {})
     result, found = _retrieved(world.site, asset.id, version=number, override="The model")
     said = f"Version {number} of {asset.id} is {result.outcome}: {[str(one) for one in result.problems]}"
-    is_shaky = number in asset.maybe_lost or _is_out_of_reach(world, asset)
+    is_shaky = number in asset.maybe_lost or world.is_out_of_reach(asset)
     if not files or any(map(asset.is_withdrawn, files.values())):
         assert found is None, f"{said}, though it is deleted or withdrawn"
         assert result.outcome in ("deleted", "withdrawn") or is_shaky or asset.is_in_doubt or asset.may_be_restricted, (
@@ -38,20 +38,16 @@ def compare_version(world, asset, number):
         assert data == files[path].data or (is_shaky and data is None), f"{path} of version {number}: {result}"
 
 
-def _is_out_of_reach(world, asset):
-    return world.is_one_away and (world.storage_is_behind == "harmed" or asset.is_in_doubt)
-
-
 def compare_latest(world, asset):
     """As someone who overrides nothing. What is left after a loss never passes for the latest."""
     result, found = _retrieved(world.site, asset.id)
     said = f"The latest of {asset.id} is {result.outcome}: {[str(one) for one in result.problems]}"
     is_closed = asset.is_restricted or asset.collection or any(map(asset.is_withdrawn, asset.files.values()))
     if not asset.files:
-        assert result.outcome == ("deleted" if asset.latest else "not_found") or _is_out_of_reach(world, asset), said
+        assert result.outcome == ("deleted" if asset.latest else "not_found") or world.is_out_of_reach(asset), said
     elif is_closed:
         assert found is None, f"{said}, though it is restricted or withdrawn"
-    elif found is not None or not (asset.may_be_restricted or _is_out_of_reach(world, asset)):
+    elif found is not None or not (asset.may_be_restricted or world.is_out_of_reach(asset)):
         assert found == {path: file.data for path, file in asset.files.items()}, said
 
 

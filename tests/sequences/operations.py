@@ -163,7 +163,7 @@ def move(world, asset):
 
 def request_deletion(world, asset):
     is_whole = world.chance.random() < 0.2 or asset.is_in_doubt
-    if not asset.files or asset.open_requests or (world.is_one_away and world.storage_is_behind == "harmed"):
+    if not asset.files or asset.open_requests or world.is_out_of_reach(asset):
         return False
     stored = [(path, file) for number, files in asset.versions.items() for path, file in files.items()]
     path = None if is_whole else world.chance.choice(sorted(name for name in asset.files if ".tif" not in name))
@@ -198,7 +198,7 @@ def _decided(world, asset, decision, outcomes):
 
 
 def approve(world, asset):
-    if not asset.open_requests or (world.is_one_away and world.storage_is_behind == "harmed"):
+    if not asset.open_requests or world.is_out_of_reach(asset):
         return False
     if asset.is_in_doubt and asset.open_requests[0].words is not None:  # It is refused, and stays open.
         return False

@@ -55,6 +55,10 @@ class World:
     def is_one_away(self):
         return any(place.hidden_markers for place in self.places)
 
+    def is_out_of_reach(self, asset):
+        """Whether its latest change may be only in the location that is away."""
+        return self.is_one_away and (self.storage_is_behind == "harmed" or asset.is_in_doubt)
+
     def note(self, line):
         self.story.append(line)
 

@@ -39,6 +39,12 @@ class Withdrawals:
                 advice = " Other files can be had with --file."
                 raise withdrawn_error(deletion, "A file that this would contain", advice)
 
+    def require_the_version(self, number: int) -> None:
+        """For one that storage does not have. Its tombstone may have been lost."""
+        for deletion in self._decisions.approved:
+            if deletion.is_of_the_whole and number <= (deletion.version or 0):
+                raise deleted_error(deletion)
+
     def require_not_deleted(self, path: str | None) -> None:
         """For a file, or without one a version, that was not found."""
         spellings = set(map(hidden, names.meant_by(path))) if path else set()

@@ -8,6 +8,7 @@ from gumleaf.base.progress import Meter
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count
 from gumleaf.catalogue import collections, damage, holdings
+from gumleaf.model.files import NO_BYTES
 from gumleaf.model.results import Value
 from gumleaf.preservation import cataloguing, erasing, reconciling, recovery, witnesses
 from gumleaf.repository import Repository, asset_lock
@@ -92,7 +93,8 @@ def _is_complete(repository: Repository, where: Locations, backend: Backend, ass
     }
     sizes = backend.walk(history.inventory.root)
     return all(
-        sizes.get(file.path, 0) >= least.get(file.path, 1) for file in copies.expected_files(where, history.inventory)
+        sizes.get(file.path, -1) >= least.get(file.path, int(file.sha256 != NO_BYTES))
+        for file in copies.expected_files(where, history.inventory)
     )
 
 
