@@ -22,8 +22,8 @@ NOTE = "note.txt"
 DECLARATION = "0=ocfl_object_1.1", b"ocfl_object_1.1\n"
 
 
-def _json(value: object) -> bytes:
-    return f"{json.dumps(value, indent=2, ensure_ascii=False)}\n".encode()
+def _json(value: object, indent: int = 2) -> bytes:
+    return f"{json.dumps(value, indent=indent, ensure_ascii=False)}\n".encode()
 
 
 ROOT_FILES = {
@@ -126,7 +126,12 @@ def as_of(inventory: Inventory, number: int) -> Inventory:
         for digest, paths in document["manifest"].items()
         if (earlier := [path for path in paths if path.partition("/")[0] in versions])
     }
-    return parse(_json(document | {"head": f"v{number}", "manifest": manifest, "versions": versions}))
+    return _written(document | {"head": f"v{number}", "manifest": manifest, "versions": versions})
+
+
+def _written(document: object) -> Inventory:
+    """Each commit stores all earlier ones again, and indenting would add a fifth to that."""
+    return parse(_json(document, indent=0))
 
 
 @frozen
@@ -155,4 +160,4 @@ def extended(
         "user": {"name": version.user, "address": f"urn:gumleaf:user:{quote(version.user, safe='')}"},
         "state": state,
     }
-    return parse(_json(document))
+    return _written(document)
