@@ -154,7 +154,9 @@ def test_a_row_does_not_cut_a_value_that_was_too_long_to_export(site):
     site.store(FILES, id="long", fields={"description": ["Short", f"{long}end"]})
     site.export_sheet(sheet := site.folder / "out.csv", "long")
     change(sheet, long={"description": "Shorter"})
-    assert [(one.outcome, codes(one.problems)) for one in site.edit_sheet(sheet)] == [("rejected", ["sheet-invalid"])]
+    assert [one.outcome for one in site.edit_sheet(sheet)] == ["metadata_updated"]
+    stored = site.retrieve("long", "fullmetadata").path.read_text()
+    assert ">Shorter<" in stored and f"{long}end" in stored
     for expected in ("metadata_updated", "duplicate"):
         edit(site, id="long", fields={"description": ["Short", f"{long}another end"]}, expected=expected)
 

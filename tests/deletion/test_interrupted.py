@@ -1,5 +1,6 @@
 """A deletion that is interrupted or raced ends untouched or finished."""
 
+import itertools
 import re
 import shutil
 from contextlib import nullcontext
@@ -53,7 +54,7 @@ class Moments:
 
     def __init__(self, site, client=None, bucket=None):
         self._site, self._client, self._bucket = site, client, bucket
-        self._bodies, self._taken = {}, []
+        self._bodies, self._taken, self._writes = {}, [], itertools.count()
 
     def _etags(self):
         listed = self._client.list_objects_v2(Bucket=self._bucket)["Contents"] if self._client else ()
@@ -62,7 +63,8 @@ class Moments:
         return {item["Key"]: item["ETag"] for item in listed}
 
     def take(self, name):
-        if self._client and name == "catalogue":  # The disks cover those, at a fraction of the cost.
+        # A bucket takes every third. The disks cover all, at a fraction of the cost.
+        if self._client and (name == "catalogue" or next(self._writes) % 3):
             return
         folder = self._site.folder / f"moments/{len(self._taken)}"
         shutil.copytree(self._site.home, folder, ignore=shutil.ignore_patterns("*-shm"))

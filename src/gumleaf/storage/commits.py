@@ -83,6 +83,7 @@ def carry_out(locations: Locations, attempt: Attempt, write: Callable[[], Invent
         inventory = write()
         for backend in locations.up:
             locations.require_unchanged(backend)
+        require_create_only(primary)  # Writing may have taken hours.
         if not (
             put_once(primary, attempt.verdict_key, inventory.data)
             and get(primary, attempt.open_key) is not None
@@ -177,6 +178,7 @@ def resolve(locations: Locations, attempt: Attempt, at_least: int) -> bool:
     may_commit = verdict not in (None, ABANDON) and get(primary, attempt.open_key) is not None
     for backend in locations.up:
         locations.require_unchanged(backend)
+    require_create_only(primary)
     stored = reading.find(locations, attempt.asset_id, at_least)
     if stored and stored.head.number >= attempt.number:
         if stored.versions[attempt.number - 1].attempt == attempt.id:
