@@ -10,8 +10,9 @@ IN_MEMORY := $(shell [ "$$(df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 { print $$
 demo: .venv/.installed
 	$(BIN)/gumleaf demo
 
+# Three processes fill two cores, since many tests wait for a server.
 test: lint services
-	$(IN_MEMORY) $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(IN_MEMORY) $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.tested
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -33,7 +34,13 @@ settings.register_profile(
     phases=[Phase.generate],
 )
 settings.load_profile("seeded")
+gc.set_threshold(50_000, 20, 100)  # As the command does. A test process has imported everything.
 pytest.register_assert_rewrite("tests.support.site", "tests.support.judges")
+
+
+def pytest_collection_modifyitems(items):
+    """The files with few but long tests go first, so that no process is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("service", "sequences", "flows", "web", "enduro"))
 
 
 @contextmanager
