@@ -12,6 +12,8 @@ from gumleaf.storage import ocfl
 from gumleaf.storage.disk import Disk
 from tests.deletion.test_what_stays import forbidding
 from tests.deletion.traces import FIRST, NAME, SECOND, SECRET, ask, lose_the_catalogue, stock, traces, without_it
+from tests.preservation.test_interruptions import at_each_write
+from tests.support.inbox import Killed
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, native
 from tests.support.site import codes, flip
@@ -305,3 +307,17 @@ def test_a_file_that_is_beyond_mending_can_be_deleted(site, without_parity):
     flip(tar := site.stored_files("aip.tar")[0], tar.read_bytes().index(SECRET))
     delete(site)
     assert (audited(site), site.content(), traces(site.home)) == ({"good"}, FILES, [])
+
+
+def test_a_request_that_is_repeated_after_a_kill_reaches_storage(site):
+    def killed_at_storage(name):
+        if name != "catalogue":
+            raise Killed
+
+    site.store(native(FIRST))
+    with at_each_write(killed_at_storage), pytest.raises(Killed):
+        ask(site)
+    assert codes(site.request_deletion("asset-1", "A court order").problems) == ["deletion-refused"]
+    lose_the_catalogue(site)
+    site.rebuild()
+    assert (outcomes(site), site.retrieve("asset-1").outcome) == (["requested"], "withdrawn")

@@ -64,7 +64,9 @@ def request(
     )
     if path is not None:
         asked = _of_file(locations, history, asked, path)
-    for other in witnesses.learn(repository, locations, asset_id):
+    known = witnesses.learn(repository, locations, asset_id)
+    witnesses.tell_every_location(locations, known)  # An earlier try may have reached the catalogue alone.
+    for other in known:
         if other.state == "requested" and other.path_sha256 == asked.path_sha256:
             raise _refusal(f"{other.requested_by} has asked for this already, in request {other.request_id[:8]}.")
     with repository.catalogue.writing() as connection:
