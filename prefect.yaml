@@ -51,13 +51,13 @@ deployments:
     entrypoint: gumleaf.flows.users.remove_user
   - <<: *common
     name: add-collection
-    entrypoint: gumleaf.flows.curating.add_collection
+    entrypoint: gumleaf.flows.curation.add_collection
   - <<: *common
     name: move
-    entrypoint: gumleaf.flows.curating.move
+    entrypoint: gumleaf.flows.curation.move
   - <<: *common
     name: restrict
-    entrypoint: gumleaf.flows.curating.restrict
+    entrypoint: gumleaf.flows.curation.restrict
   - <<: *common
     name: sweep-inbox
     entrypoint: gumleaf.flows.scheduled.sweep_inbox

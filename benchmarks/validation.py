@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.rig import expect, row
 from gumleaf.parsers import validators
-from gumleaf.parsers.verdicts import SAMPLE_BYTES, Sample
+from gumleaf.parsers.validity import SAMPLE_BYTES, Sample
 
 _CORPUS = Path(os.environ.get("GUMLEAF_TEST_SHARED", "../shared"), "corpus/intact").absolute()
 _COPIES = 100

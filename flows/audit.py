@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from gumleaf.administration import log_check, log_entries
+from gumleaf.auditlog import log_check, log_entries
 from gumleaf.base.clock import now
 from gumleaf.base.problems import GumleafError
 from gumleaf.base.text import count

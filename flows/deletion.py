@@ -5,15 +5,15 @@ from datetime import timedelta
 
 from attrs import evolve
 
-from gumleaf.administration import deleting
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import ContentError, GumleafError, UnknownAsset, isolated
 from gumleaf.catalogue import forgetting
+from gumleaf.curation import deleting
 from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.endings import Ending, end, name_for
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
-from gumleaf.ingest import tickets
+from gumleaf.ingest.inbox import tickets
 from gumleaf.model import ids
 from gumleaf.model.deletions import DeletionOutcome, DeletionResult
 from gumleaf.repository import Repository

@@ -15,16 +15,17 @@ from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers import Container, open_container
 from gumleaf.flows.loader import checking, finishing, load_sip
-from gumleaf.flows.loader.finishing import Verdict
+from gumleaf.flows.loader.finishing import Outcome
 from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.endings import end, tolerated
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest import enduro_bag, provenance
-from gumleaf.ingest.enduro_download import download
+from gumleaf.ingest import provenance
+from gumleaf.ingest.enduro import bagging
+from gumleaf.ingest.enduro.download import download
+from gumleaf.ingest.inbox.tickets import Decision
 from gumleaf.ingest.request import handed_over, handing_over
-from gumleaf.ingest.tickets import Decision
 from gumleaf.model.results import IngestResult
 from gumleaf.sip import kinds
 from gumleaf.sip.files import Tree
@@ -43,7 +44,7 @@ class Preprocessed(IngestResult):
 
 @frozen
 class _Checked:
-    verdict: Verdict
+    outcome: Outcome
     bag: str | None = None
     to_review: str = ""
 
@@ -57,9 +58,9 @@ def preprocessing(relative_path: str, sip_id: str, name: str, home: str | None =
         except Exception as error:
             found = _Checked(finishing.failure(run, error))
         cleanup(run)
-        verdict, bag = found.verdict, found.bag
-        doubts = tuple(sorted({str(one.code) for one in verdict.problems})) if bag else ()
-        checked = finishing.result_of(run, Verdict("valid") if bag else verdict, name, run.id)
+        outcome, bag = found.outcome, found.bag
+        doubts = tuple(sorted({str(one.code) for one in outcome.problems})) if bag else ()
+        checked = finishing.result_of(run, Outcome("valid") if bag else outcome, name, run.id)
         common = attrs.asdict(evolve(checked, asset_id=None), recurse=False)
         result = Preprocessed(**common, bag=bag, doubts=doubts, to_review=found.to_review)
         ending = finishing.ending_for(result)
@@ -81,14 +82,14 @@ def _preprocess(run: Run, relative_path: str, sip_id: str) -> _Checked:
     if review := Spool(chain(sip.findings.review, identified.ruling.review)):
         to_review = sha256(f"{one}\0".encode(errors="replace") for one in chain([sip.content_fingerprint], review))
         if not given.decision or given.reviewed not in (None, to_review):
-            return _Checked(Verdict("held", review), to_review=to_review)
-    return _Checked(Verdict("valid", review), create_bag(run, path, sip_id, sip, scan, identified, given.decision))
+            return _Checked(Outcome("held", review), to_review=to_review)
+    return _Checked(Outcome("valid", review), create_bag(run, path, sip_id, sip, scan, identified, given.decision))
 
 
 @state("Init")
 def init(run: Run, relative_path: str, sip_id: str) -> Visit[tuple[Path, Container]]:
     repository = run.open_and_recover()
-    path = enduro_bag.locate(enduro_bag.shared_root(repository), relative_path)
+    path = bagging.locate(bagging.shared_root(repository), relative_path)
     if not re.fullmatch("[0-9a-f-]{36}", sip_id):
         raise fault(Code.SYSTEM_ERROR, "Enduro sent no SIPID.")
     run.stack.enter_context(repository.catalogue.lock(f"enduro {sip_id}"))  # An earlier try may still be winding down.
@@ -105,10 +106,10 @@ def determine_sip_type(run: Run, tree: Tree, path: Path, sip_id: str) -> Visit[S
 def create_bag(
     run: Run, path: Path, sip_id: str, sip: Sip, scan: Scan, identified: Identification, decision: Decision | None
 ) -> Visit[str]:
-    root = enduro_bag.shared_root(run.repository)
-    target = enduro_bag.place_for_bag(root, path, sip_id)
+    root = bagging.shared_root(run.repository)
+    target = bagging.place_for_bag(root, path, sip_id)
     events = list(provenance.events(run.steps, scan, sip.findings, identified, decision))
-    enduro_bag.make_bag(sip, scan, events, target, run.work)
+    bagging.make_bag(sip, scan, events, target, run.work)
     return Visit(str(target.relative_to(root)), f"Bagged {count(sip.files, 'file')}")
 
 
@@ -128,7 +129,7 @@ def poststorage(aip_uuid: str, name: str = "", home: str | None = None) -> Inges
             with handing_over(evolve(handed_over(), may_hold=False)):
                 loaded = engine().subflow(load_sip, str(path), aip_uuid, home=home, replace=True)
         except Exception as error:
-            result = finishing.result_of(run, Verdict("error", run.translated(error).all_problems), aip_uuid, run.id)
+            result = finishing.result_of(run, Outcome("error", run.translated(error).all_problems), aip_uuid, run.id)
             return end(run, result, finishing.ending_for(result))
         result = evolve(loaded, steps=run.steps + loaded.steps, states=["DownloadAIP", *loaded.states])
         return end(run, result, evolve(finishing.ending_for(result), last_state=None))

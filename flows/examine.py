@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from gumleaf.administration import log_entries
+from gumleaf.auditlog import log_entries
 from gumleaf.base.problems import Code
 from gumleaf.base.text import markdown
 from gumleaf.flows.runtime import reports

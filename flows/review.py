@@ -2,16 +2,16 @@
 
 from typing import Literal
 
-from gumleaf.administration import log
+from gumleaf.auditlog import log
 from gumleaf.base.text import printable
 from gumleaf.flows.loader import load_sip
 from gumleaf.flows.runtime import history, reports
 from gumleaf.flows.runtime.endings import Ending, end, logged_if_possible
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
-from gumleaf.ingest import review as reviews
+from gumleaf.ingest.inbox import review as reviews
+from gumleaf.ingest.inbox.tickets import Decision, Ticket
 from gumleaf.ingest.request import Handover, handing_over
-from gumleaf.ingest.tickets import Decision, Ticket
 from gumleaf.model.log import REVIEW, LogEntry
 from gumleaf.model.results import IngestResult
 

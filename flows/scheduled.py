@@ -5,15 +5,16 @@ from datetime import timedelta
 from functools import partial
 
 from gumleaf.access import delivery, previews
-from gumleaf.administration import callbacks, full_lists, log
-from gumleaf.base import children
+from gumleaf.auditlog import log
+from gumleaf.base import children, full_lists
 from gumleaf.base.text import count
 from gumleaf.flows.deletion import erase_history
 from gumleaf.flows.runtime import history, reports
 from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
-from gumleaf.ingest import inbox
+from gumleaf.ingest.inbox import claiming
+from gumleaf.notices import callbacks
 from gumleaf.preservation import downloads, infections, upgrading
 from gumleaf.reporting import figures
 from gumleaf.repository import Repository
@@ -41,7 +42,7 @@ def sweep_inbox(home: str | None = None) -> int:
         repository = run.open_and_recover()
         sent = keep_house(repository)
         history.delete_ended(repository.home, timedelta(0), named="Idle")  # So only the latest idle run shows.
-        if inbox.has_work(repository.home):
+        if claiming.has_work(repository.home):
             command = ["gumleaf.service.inbox_worker", str(repository.home.path), "--until-idle"]
             workers = [
                 stack.enter_context(children.Child(command, capture=True))

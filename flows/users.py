@@ -1,10 +1,10 @@
 """The changes of accounts that involve no secret. The others are no flows, since Prefect keeps what a flow is given."""
 
-from gumleaf.administration import accounts
 from gumleaf.base.text import printable
 from gumleaf.flows.runtime.endings import Ending, end, name_for
 from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
+from gumleaf.identity import accounts
 from gumleaf.model.actors import Role
 from gumleaf.model.users import UserChange
 

@@ -9,13 +9,14 @@ from gumleaf.base.spill import Spool
 from gumleaf.base.text import printable
 from gumleaf.containers.folder import changed
 from gumleaf.flows.loader import checking, finishing, states
-from gumleaf.flows.loader.finishing import Verdict
+from gumleaf.flows.loader.finishing import Outcome
 from gumleaf.flows.loader.metadata_update import metadata_update
 from gumleaf.flows.loader.migration import migration
 from gumleaf.flows.loader.retrying import taking_up_what_it_held
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
-from gumleaf.ingest import curating, late_checksums
+from gumleaf.ingest.inbox import late_checksums
+from gumleaf.ingest.plan import new_curation
 from gumleaf.ingest.provenance import NOTHING_TO_SCAN, target_of
 from gumleaf.ingest.request import Request, requested
 from gumleaf.model.fields import tidied
@@ -55,41 +56,41 @@ def load_sip(
 def carry_out(run: Run, request: Request) -> IngestResult:
     """Takes a SIP or an edit through the states."""
     try:
-        verdict = _load(run, request)
+        outcome = _load(run, request)
     except Exception as error:
         # A package that is written to while it is read looks damaged, and may be sound once it is complete.
         is_blameless = isinstance(error, ContentError) and request.has_changed()
-        verdict = finishing.failure(run, changed(request.name) if is_blameless else error)
-    return finishing.finish(run, request, verdict)
+        outcome = finishing.failure(run, changed(request.name) if is_blameless else error)
+    return finishing.finish(run, request, outcome)
 
 
-def _load(run: Run, request: Request) -> Verdict:
+def _load(run: Run, request: Request) -> Outcome:
     container = states.init(run, request)
     if late_checksums.is_due(request):
         run.keep(compared := late_checksums.compare(run.repository, request))
-        return Verdict(compared.outcome, Spool(compared.problems))
+        return Outcome(compared.outcome, Spool(compared.problems))
     adds_nothing = request.edit is not None and not request.edit.add
     scan = NOTHING_TO_SCAN if adds_nothing else checking.scan_unless_skipped(run, container)
     tree = checking.extract(run, container)
     plan = states.determine_sip_type(run, request, tree, scan)
     sip, name = plan.sip, printable(plan.sip.external_id)[:200]
 
-    if plan.type == "duplicate" and curating.curates(run.repository, plan):
+    if plan.type == "duplicate" and new_curation.curates(run.repository, plan):
         if request.needs_review(plan.review):
             return _held(request, Spool(plan.review))
-        run.keep(plan if request.dry_run else curating.curate(run.repository, request, plan))
-        return Verdict("metadata_updated")
+        run.keep(plan if request.dry_run else new_curation.curate(run.repository, request, plan))
+        return Outcome("metadata_updated")
     if plan.type == "duplicate":
-        return Verdict("duplicate")
+        return Outcome("duplicate")
     if plan.type == "committed" and plan.commit:  # By an earlier try of this ingest, which is now finished.
-        return Verdict(plan.reader.record(plan.commit).change)
+        return Outcome(plan.reader.record(plan.commit).change)
     is_without_content = plan.type == "metadata_update" or not sip.files
     if is_without_content and request.needs_review(plan.review):  # It may be checked against the wrong version.
         return _held(request, Spool(plan.review))
     if plan.type == "metadata_update":
         if stored := engine().subflow(metadata_update, run, request, scan, plan, name):
             states.update_mdqi(run, stored)
-        return Verdict("metadata_updated")
+        return Outcome("metadata_updated")
 
     target = engine().subflow(migration, run, plan, name) if plan.type == "migration" else target_of(plan)
     checking.validate_metadata(run, sip)
@@ -104,12 +105,12 @@ def _load(run: Run, request: Request) -> Verdict:
         stored = states.store_aip(run, plan, aip)
         states.update_mdqi(run, stored)
         states.update_data_management(run, stored)
-    return Verdict("migrated" if plan.type == "migration" else "stored")
+    return Outcome("migrated" if plan.type == "migration" else "stored")
 
 
-def _held(request: Request, review: Spool[Problem]) -> Verdict:
+def _held(request: Request, review: Spool[Problem]) -> Outcome:
     if request.may_hold:
-        return Verdict("held", review)
+        return Outcome("held", review)
     raise ContentError(
         Problem(Code.REVIEW_UNANSWERED, p.path, f"{p.message} Nobody can be asked here.") for p in review
     )

@@ -13,7 +13,7 @@ from gumleaf.checks.viruses import Scan
 from gumleaf.containers.member import Container
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest import validation, verdicts
+from gumleaf.ingest import shared_scans, validation
 from gumleaf.model.claims import Findings
 from gumleaf.model.files import Format
 from gumleaf.sip import extract as extraction
@@ -34,7 +34,7 @@ def virus_scan(run: Run, container: Container) -> Visit[Scan]:
     scan = viruses.scan(lambda: _unpack(run, container).files, repository.settings, run.work, _head_start(run))
     if scan.files:
         repository.note_scan()
-    twins = verdicts.share_viruses(repository, scan)
+    twins = shared_scans.share_viruses(repository, scan)
     if repository.settings.clamav.require_complete:
         return Visit(scan, scan.summary, twins, Spool(chain(scan.viruses, scan.unscanned)))
     return Visit(scan, scan.summary, twins if scan.viruses else scan.unscanned, scan.viruses)

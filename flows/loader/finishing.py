@@ -13,12 +13,12 @@ from gumleaf.flows.runtime import endings, reports
 from gumleaf.flows.runtime.endings import Ending, name_for, tolerated
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest import placing, review
-from gumleaf.ingest.classify import Plan
-from gumleaf.ingest.field_changes import FieldChanges
-from gumleaf.ingest.late_checksums import Compared
+from gumleaf.ingest.inbox import placing, review
+from gumleaf.ingest.inbox.late_checksums import Compared
+from gumleaf.ingest.inbox.sidecars import Received
+from gumleaf.ingest.plan.field_changes import FieldChanges
+from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.ingest.request import Request
-from gumleaf.ingest.sidecars import Received
 from gumleaf.ingest.storing import Stored
 from gumleaf.model import ids
 from gumleaf.model.results import IngestOutcome, IngestResult
@@ -28,26 +28,26 @@ _LAST_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal"}
 
 
 @frozen
-class Verdict:
-    outcome: IngestOutcome
+class Outcome:
+    name: IngestOutcome
     problems: Spool[Problem] = field(factory=Spool)
 
 
-def failure(run: Run, error: Exception) -> Verdict:
+def failure(run: Run, error: Exception) -> Outcome:
     known = run.translated(error)
     if (stored := run.latest(Stored)) and known.problems[0].code == Code.CATALOGUE_UNAVAILABLE:
         with suppress(GumleafError):  # If the catalogue is back, an error would be the last word, and untrue.
             stored.catalogue_late(run.repository)
-            return Verdict(stored.entry.record.change)
+            return Outcome(stored.entry.record.change)
     # If recovery took this run for dead and cleared its folder, what the run then missed is no fault of the SIP.
     if isinstance(known, ContentError) and run.is_open and not run.work.exists():
         known = fault(Code.INTERRUPTED, f"This run lost its work folder: {known}")
-    return Verdict("rejected" if isinstance(known, ContentError) else "error", known.all_problems)
+    return Outcome("rejected" if isinstance(known, ContentError) else "error", known.all_problems)
 
 
-def result_of(run: Run, verdict: Verdict, name: str, ingest_id: str) -> IngestResult:
+def result_of(run: Run, outcome: Outcome, name: str, ingest_id: str) -> IngestResult:
     """From the values of the states that the run has reached."""
-    result = IngestResult(outcome=verdict.outcome, sip=name, ingest_id=ingest_id)
+    result = IngestResult(outcome=outcome.name, sip=name, ingest_id=ingest_id)
     if scan := run.latest(Scan):
         result = evolve(result, virus_scan=scan.verdict)
     if sip := run.latest(Sip):
@@ -70,9 +70,9 @@ def result_of(run: Run, verdict: Verdict, name: str, ingest_id: str) -> IngestRe
     stored = run.latest(Stored)
     if place := stored.entry.record if stored else plan and plan.commit:
         result = evolve(result, version=place.version, revision=place.revision)
-    if (fields := run.latest(FieldChanges)) and verdict.outcome not in ("rejected", "error"):
+    if (fields := run.latest(FieldChanges)) and outcome.name not in ("rejected", "error"):
         result = evolve(result, changed_fields=fields.names(stored.entry.description.fields if stored else None))
-    return endings.with_problems(run, result, verdict.problems)
+    return endings.with_problems(run, result, outcome.problems)
 
 
 def ending_for(result: IngestResult, callback: str | None = None) -> Ending:
@@ -84,11 +84,11 @@ def ending_for(result: IngestResult, callback: str | None = None) -> Ending:
     return Ending(name_for(result.outcome), summary, failed, _LAST_STATES.get(result.outcome, "Done"), callback)
 
 
-def finish(run: Run, request: Request, verdict: Verdict) -> IngestResult:
-    result = result_of(run, verdict, request.name, request.ingest_id)
+def finish(run: Run, request: Request, outcome: Outcome) -> IngestResult:
+    result = result_of(run, outcome, request.name, request.ingest_id)
     if request.dry_run:
-        is_sound = verdict.outcome not in ("rejected", "error")
-        result = evolve(result, outcome="valid" if is_sound else verdict.outcome, would_be=verdict.outcome)
+        is_sound = outcome.name not in ("rejected", "error")
+        result = evolve(result, outcome="valid" if is_sound else outcome.name, would_be=outcome.name)
     if request.edit:
         result = evolve(result, external_id=result.external_id or request.given.id)
         if (plan := run.latest(Plan)) and plan.edit:  # If it is held, a later change to the asset must show.

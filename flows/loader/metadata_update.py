@@ -8,7 +8,7 @@ from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import provenance, storing, validation
-from gumleaf.ingest.classify import Plan
+from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored
 

@@ -4,7 +4,7 @@ from gumleaf.flows.runtime.endings import name_for
 from gumleaf.flows.runtime.engine import archive_flow, engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest.classify import Plan
+from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.ingest.provenance import Target, target_of
 from gumleaf.ingest.storing import Stored
 from gumleaf.model.results import IngestOutcome

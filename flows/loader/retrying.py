@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from gumleaf.base.home import Home
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run, open_repository
-from gumleaf.ingest import review
+from gumleaf.ingest.inbox import review
 from gumleaf.ingest.request import Handover, handed_over, handing_over
 
 

@@ -17,19 +17,11 @@ from gumleaf.containers.member import Container
 from gumleaf.flows.runtime.endings import announce
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest import (
-    curating,
-    depositors,
-    field_changes,
-    provenance,
-    returns,
-    sidecars,
-    storing,
-    unfinished,
-    verdicts,
-)
-from gumleaf.ingest.classify import Plan, classify
+from gumleaf.ingest import provenance, shared_scans, storing
 from gumleaf.ingest.edits import planning
+from gumleaf.ingest.inbox import sidecars, unfinished
+from gumleaf.ingest.plan import deleted_content, field_changes, new_curation, taken_ids
+from gumleaf.ingest.plan.sip_type import Plan, classify
 from gumleaf.ingest.provenance import Target
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored
@@ -82,10 +74,10 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
         _lock(run, request, asset_id := ids.asset_id(sip.external_id))
         plan = classify(repository, request, sip, asset_id, run.work)
         plan = evolve(plan, review=(*plan.review, *unfinished.doubts(repository.home, request, sip, received)))
-    plan = curating.placed(repository, request, returns.held_if_deleted(repository, plan, request.arrived))
-    plan = depositors.held_if_anothers(request, plan)
+    plan = new_curation.placed(repository, request, deleted_content.held_if_deleted(repository, plan, request.arrived))
+    plan = taken_ids.held_if_anothers(request, plan)
     if plan.stored and not request.dry_run:
-        verdicts.share_with_asset(repository, scan, asset_id)
+        shared_scans.share_with_asset(repository, scan, asset_id)
     if plan.audit:
         announce(run, plan.audit)
     run.keep(changes := field_changes.of(repository, request, plan))

@@ -7,7 +7,7 @@ from attrs import evolve
 from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents
 from gumleaf.access.withdrawals import Withdrawals
-from gumleaf.administration import log_entries
+from gumleaf.auditlog import log_entries
 from gumleaf.base.problems import (
     Code,
     ContentError,

@@ -11,7 +11,7 @@ from gumleaf.access import source as sources
 from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents
 from gumleaf.access.withdrawals import Withdrawals
-from gumleaf.administration import log_entries
+from gumleaf.auditlog import log_entries
 from gumleaf.base.problems import ContentError, Problem, first_of, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.spill import Spool

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from attrs import evolve, frozen
 
-from gumleaf.administration import callbacks, full_lists, log
+from gumleaf.auditlog import log
+from gumleaf.base import full_lists
 from gumleaf.base.problems import MAX_LISTED, Code, GumleafError, Problem, classify, first_of
 from gumleaf.base.spill import Spool
 from gumleaf.flows.runtime import reports
@@ -15,6 +16,7 @@ from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.model.results import AuditResult, FlowResult, Value
+from gumleaf.notices import callbacks
 
 R = TypeVar("R", bound=FlowResult)
 T = TypeVar("T")

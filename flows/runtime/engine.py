@@ -21,13 +21,14 @@ from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
 from prefect.states import Completed, Failed
 
-from gumleaf.administration import credentials, permissions
 from gumleaf.base import progress
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, ContentError, GumleafError, NotAllowed, fault
 from gumleaf.flows.runtime import history, purging
 from gumleaf.flows.runtime.worker import Worker
+from gumleaf.identity import credentials
 from gumleaf.model import actors
+from gumleaf.policy import permissions
 from gumleaf.prefect_insides import synchronously
 
 P = ParamSpec("P")

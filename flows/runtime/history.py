@@ -26,8 +26,8 @@ from prefect.states import Completed, Crashed
 
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
-from gumleaf.ingest import review
-from gumleaf.ingest.tickets import Ticket
+from gumleaf.ingest.inbox import review
+from gumleaf.ingest.inbox.tickets import Ticket
 from gumleaf.prefect_insides import delete_flow_runs
 from gumleaf.repository import Repository, run_lock
 

@@ -9,7 +9,6 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, cast, get_args
 
-from gumleaf.administration import credentials, permissions
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import SystemFault, UsageError
@@ -17,8 +16,9 @@ from gumleaf.catalogue import details, file_listing, folders, log
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.collections import Collection
 from gumleaf.catalogue.collections import listed as listed_collections
-from gumleaf.catalogue.curation import is_being_upgraded
 from gumleaf.catalogue.database import Catalogue
+from gumleaf.catalogue.rights import is_being_upgraded
+from gumleaf.identity import credentials
 from gumleaf.model import actors, edits
 from gumleaf.model.actors import Actor, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
@@ -43,13 +43,14 @@ from gumleaf.model.results import (
     VirusScan,
 )
 from gumleaf.model.users import User, UserChange
+from gumleaf.policy import permissions
 
 if TYPE_CHECKING:
     from gumleaf.access.previews import FileView, Preview, Size
     from gumleaf.access.streaming import OpenFile
     from gumleaf.catalogue.ingests import Ingest
     from gumleaf.ingest.edits.exporting import ExportedSheet
-    from gumleaf.ingest.review import Held
+    from gumleaf.ingest.inbox.review import Held
     from gumleaf.preservation.rebuild import RebuildResult
     from gumleaf.reporting.report import Report
     from gumleaf.reporting.status import Status
@@ -182,7 +183,7 @@ class Archive:
 
         The same deposit with the same `key` is taken once, and gives the result of the first.
         """
-        from gumleaf.ingest import deposits
+        from gumleaf.ingest.inbox import deposits
         from gumleaf.sip.model import Given
 
         given = Given(id and _text(id), fields=_fields(fields, None), collection=collection and _text(collection))
@@ -191,14 +192,14 @@ class Archive:
     @_operation
     def ingests(self, *, outcome: str | None = None, limit: int = 50, offset: int = 0) -> "Table[Ingest]":
         """The latest first. A depositor sees only their own."""
-        from gumleaf.ingest import deposits
+        from gumleaf.ingest.inbox import deposits
 
         return deposits.listed(self._repository(), actors.acting(), outcome, limit, offset)
 
     @_operation
     def ingest_result(self, ingest_id: str) -> IngestResult:
         """Until it has ended, the outcome is `waiting` or `running`, and `states` are those so far."""
-        from gumleaf.ingest import deposits
+        from gumleaf.ingest.inbox import deposits
 
         return deposits.result_of(self._repository(), actors.acting(), ingest_id)
 
@@ -215,7 +216,7 @@ class Archive:
     @_operation
     def staged(self, chunks: Iterable[bytes], length: int | None = None) -> AbstractContextManager[Path]:
         """These bytes as a file in `work/`, for as long as an `edit` needs them."""
-        from gumleaf.ingest import deposits
+        from gumleaf.ingest.inbox import deposits
 
         return deposits.staged(self._repository(), chunks, length)
 
@@ -325,7 +326,7 @@ class Archive:
             )
         if permissions.may_see_locations(actors.acting()):
             return result
-        from gumleaf.administration.places import Places
+        from gumleaf.policy.server_paths import Places
 
         return Places(self._repository(), actors.acting()).hidden_in_result(result)
 
@@ -376,7 +377,7 @@ class Archive:
     @_operation
     def show(self, id: str, version: int | None = None, *, with_files: bool = True) -> details.AssetDetail:
         """An asset's fields, versions, files, copies and history. Raises UnknownAsset, or Gone."""
-        from gumleaf.preservation.curation import catalogue_if_unread
+        from gumleaf.preservation.stored_curation import catalogue_if_unread
 
         repository = self._repository()
         catalogue_if_unread(repository, id)
@@ -461,7 +462,7 @@ class Archive:
     @_operation
     def log_feed(self, after: int = 0, limit: int = 100) -> Table[FeedEntry]:
         """The entries whose `sequence` is above `after`. Asked again with the last one, it misses and repeats none."""
-        from gumleaf.administration.log import write_now
+        from gumleaf.auditlog.log import write_now
 
         with suppress(SystemFault):  # What waits for storage comes later.
             write_now(self._repository())
@@ -471,7 +472,7 @@ class Archive:
     @_operation
     def verify_log(self) -> LogVerification:
         """Looks for a changed or missing entry, in every location and in the catalogue."""
-        from gumleaf.administration.log_check import verify
+        from gumleaf.auditlog.log_check import verify
 
         return verify(self._repository())
 
@@ -479,7 +480,7 @@ class Archive:
     def add_collection(self, id: str, title: str, parent: str | None = None, *, retitle: bool = True) -> CurationResult:
         """Adds a collection, or with `retitle` gives one a new title. Raises ContentError if the id is taken."""
         with self._running():
-            from gumleaf.flows.curating import add_collection
+            from gumleaf.flows.curation import add_collection
 
             above = parent and _text(parent)
             return self._invoke(add_collection, _text(id), _text(title), above, str(self.home), retitle)
@@ -494,7 +495,7 @@ class Archive:
     def move(self, id: str, to: str | None) -> CurationResult:
         """Puts an asset or a collection into a collection, or with None into none. Raises ContentError for a cycle."""
         with self._running():
-            from gumleaf.flows.curating import move
+            from gumleaf.flows.curation import move
 
             return self._invoke(move, _text(id), to and _text(to), str(self.home))
 
@@ -517,7 +518,7 @@ class Archive:
             raise UsageError("Give the id of the restriction to lift.")
         last_day = _date(until)
         with self._running():
-            from gumleaf.flows.curating import restrict
+            from gumleaf.flows.curation import restrict
 
             return self._invoke(restrict, _text(id), _text(reason), last_day, lift, str(self.home), which, all)
 
@@ -531,7 +532,7 @@ class Archive:
     @_operation
     def held(self) -> "Table[Held]":
         """The SIPs that wait for review."""
-        from gumleaf.ingest import review
+        from gumleaf.ingest.inbox import review
 
         return review.waiting(self._home)
 
@@ -575,7 +576,7 @@ class Archive:
     @_operation
     def deletions(self) -> Table[DeletionResult]:
         """Every request for deletion, the oldest first."""
-        from gumleaf.administration.deleting import listed
+        from gumleaf.curation.deleting import listed
 
         return listed(self._repository())
 
@@ -661,14 +662,14 @@ class Archive:
     @_operation
     def users(self, *, removed: bool = False) -> Table[User]:
         """The accounts, and with `removed` also those that were removed."""
-        from gumleaf.administration import accounts
+        from gumleaf.identity import accounts
 
         return accounts.listed(self._home, with_removed=removed)
 
     @_operation
     def add_user(self, name: str, role: str, *, reuse_name: bool = False, password: str | None = None) -> UserChange:
         """Adds a reader, depositor, archivist or admin. The result has the `token`, which cannot be shown again."""
-        from gumleaf.administration import accounts
+        from gumleaf.identity import accounts
 
         return accounts.add(self._repository(), actors.acting(), name, role, reuse_name=reuse_name, password=password)
 
@@ -681,7 +682,7 @@ class Archive:
 
     @_operation
     def set_role(self, name: str, role: str) -> UserChange:
-        from gumleaf.administration import accounts
+        from gumleaf.identity import accounts
 
         new = accounts.valid_role(role)
         with self._running():
@@ -692,19 +693,19 @@ class Archive:
     @_operation
     def issue_token(self, name: str) -> UserChange:
         """The result has the new `token`. The one before ends, also for this object if it was opened with that."""
-        from gumleaf.administration import accounts
+        from gumleaf.identity import accounts
 
         return accounts.issue_token(self._repository(), actors.acting(), name)
 
     @_operation
     def revoke_token(self, name: str) -> UserChange:
-        from gumleaf.administration import accounts
+        from gumleaf.identity import accounts
 
         return accounts.revoke_token(self._repository(), actors.acting(), name)
 
     @_operation
     def set_password(self, name: str, password: str) -> UserChange:
-        from gumleaf.administration import accounts
+        from gumleaf.identity import accounts
 
         return accounts.set_password(self._repository(), actors.acting(), name, password)
 

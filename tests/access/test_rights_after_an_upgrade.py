@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from gumleaf.aip import curation as stored
+from gumleaf.aip import curation_file as stored
 from gumleaf.aip import history
 from gumleaf.base.problems import Restricted
 from gumleaf.base.spill import Spool

@@ -10,10 +10,10 @@ import pytest
 from sqlalchemy import select
 
 from gumleaf import Archive, NotAllowed, SystemFault, UnknownAsset, UsageError
-from gumleaf.administration.credentials import check_password, check_token
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.catalogue import tables
+from gumleaf.identity.credentials import check_password, check_token
 from tests.support.packages import native
 from tests.support.site import codes
 

@@ -4,7 +4,7 @@ import socket
 
 from sqlalchemy import text
 
-from gumleaf.administration import callbacks
+from gumleaf.notices import callbacks
 from tests.support.packages import native
 from tests.support.site import codes
 

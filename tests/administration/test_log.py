@@ -12,7 +12,7 @@ from sqlalchemy import text
 from typer.testing import CliRunner
 
 from gumleaf import UnknownAsset
-from gumleaf.administration import log, log_check
+from gumleaf.auditlog import log, log_check
 from gumleaf.base.problems import Code, SystemFault, fault
 from gumleaf.cli import app
 from gumleaf.model.log import LogEntry

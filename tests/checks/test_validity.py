@@ -13,7 +13,7 @@ import pytest
 from gumleaf.base.settings import FormatSettings, ParserSettings
 from gumleaf.checks import formats, validity
 from gumleaf.parsers import media, pool, text, validators
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 from gumleaf.sip import extract
 from gumleaf.sip.files import Tree
 from tests.support import packages, samples, web

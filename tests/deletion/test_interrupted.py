@@ -7,10 +7,10 @@ from contextlib import nullcontext
 
 import pytest
 
-from gumleaf.administration import deleting
 from gumleaf.base import durable, progress
 from gumleaf.catalogue import deletions
 from gumleaf.catalogue.database import Catalogue
+from gumleaf.curation import deleting
 from gumleaf.model import ids
 from gumleaf.preservation import recovery
 from gumleaf.storage import log_batches, ocfl

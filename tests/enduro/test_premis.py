@@ -8,8 +8,8 @@ from lxml import etree
 from gumleaf.base.home import Home
 from gumleaf.flows.enduro import preprocessing
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.ingest.inbox.tickets import Decision
 from gumleaf.ingest.request import Handover, handing_over
-from gumleaf.ingest.tickets import Decision
 from tests.support import packages
 from tests.support.judges import assert_valid_xml
 from tests.support.packages import FILES, bag, native

@@ -11,7 +11,7 @@ from prefect.states import Scheduled
 from gumleaf.flows.loader import load_sip
 from gumleaf.flows.runtime import history
 from gumleaf.flows.scheduled import purge
-from gumleaf.ingest import tickets
+from gumleaf.ingest.inbox import tickets
 from tests.flows.test_prefect import api, run_of, subflows
 from tests.support.inbox import sweep
 from tests.support.packages import FILES, native

@@ -12,7 +12,7 @@ import tifffile
 from gumleaf import UnknownAsset, UsageError
 from gumleaf.parsers import media, pool, text
 from gumleaf.parsers.converters import images, sound
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 from tests.access.test_restrictions import rights
 from tests.deletion.traces import ask, traces
 from tests.support import packages, samples, servers, web

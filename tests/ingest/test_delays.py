@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from gumleaf.cli import app
-from gumleaf.ingest import delays, uploads
+from gumleaf.ingest.inbox import delays, uploads
 from tests.ingest.test_inbox import drop_in_turn
 from tests.support.inbox import sweep
 from tests.support.packages import FILES, native, update

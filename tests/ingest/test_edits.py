@@ -9,7 +9,7 @@ import pytest
 from lxml import etree
 
 from gumleaf import SystemFault
-from gumleaf.catalogue import totals, verdicts
+from gumleaf.catalogue import scans, totals
 from gumleaf.storage import commits
 from gumleaf.storage.disk import Disk
 from tests.released.test_format_1 import frozen  # noqa: F401
@@ -134,7 +134,7 @@ def test_a_kept_file_keeps_its_verdict_and_a_new_one_is_scanned(site, clamd):
     site.configure(clamav__socket=clamd).store(native())
     assert edit(site, {"new.txt": b"new"}).virus_scan == "clean"
     with site.repository.catalogue.writing() as connection:
-        verdicts.record(connection, {site.show("asset-1").contents[0].sha256: "infected"}, "a scanner", "Later.")
+        scans.record(connection, {site.show("asset-1").contents[0].sha256: "infected"}, "a scanner", "Later.")
     site.configure(clamav__enabled="false")
     assert codes(edit(site, {"other.txt": b"other"}).warnings).count("virus-found") == 1
     assert [file.scan for file in site.show("asset-1").contents] == ["infected", "clean", "not_scanned", "clean"]

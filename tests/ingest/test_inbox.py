@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from gumleaf.ingest import inbox, tickets
+from gumleaf.ingest.inbox import claiming, tickets
 from tests.support import packages
 from tests.support.inbox import sweep
 from tests.support.packages import FILES, native, update
@@ -113,8 +113,8 @@ def test_a_link_or_an_odd_name_in_the_inbox_does_no_harm(site):
 def test_a_claim_that_died_before_the_move_leaves_the_sip_in_the_inbox(site, monkeypatch):
     ready(site).drop(native(), "a.zip")
     with monkeypatch.context() as patch:
-        patch.setattr(inbox.durable, "move", lambda *_: 1 / 0)
+        patch.setattr(claiming.durable, "move", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             sweep(site)
     assert sweep(site) == 1
-    assert not os.listdir(site.home / "claimed") and not inbox.has_work(site._home)
+    assert not os.listdir(site.home / "claimed") and not claiming.has_work(site._home)

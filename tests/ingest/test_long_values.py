@@ -3,7 +3,7 @@
 import pytest
 
 from gumleaf import UsageError
-from gumleaf.flows.curating import add_collection
+from gumleaf.flows.curation import add_collection
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.model import field_limits
 from tests.support.descriptions import dc, foreign, section

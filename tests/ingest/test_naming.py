@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from gumleaf.ingest import inbox
+from gumleaf.ingest.inbox import claiming
 from tests.sip.test_layouts import LOG, mets
 from tests.support.inbox import sweep
 from tests.support.packages import FILES, bag, native
@@ -64,7 +64,7 @@ def test_a_plain_folder_is_held_with_its_name_proposed(site):
 )
 def test_the_id_is_known_before_loading(site, members, id):
     site.drop(members, "letters.tgz")
-    with inbox.next_sip(site.repository) as ticket:
+    with claiming.next_sip(site.repository) as ticket:
         assert ticket.external_id == id
 
 

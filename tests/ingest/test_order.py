@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from gumleaf.ingest import inbox, tickets
+from gumleaf.ingest.inbox import claiming, tickets
 from tests.support.inbox import Killed, sweep
 from tests.support.packages import native, update
 from tests.support.site import codes
@@ -33,7 +33,7 @@ def make_due(site):
 
 
 def test_a_sip_that_kept_killing_its_worker_does_not_end_up_on_top_of_a_later_one(site, monkeypatch):
-    def extract(container, *arguments, extract=inbox.extract, **options):
+    def extract(container, *arguments, extract=claiming.extract, **options):
         if container._path.name == "1.zip":
             raise Killed
         return extract(container, *arguments, **options)
@@ -44,7 +44,7 @@ def test_a_sip_that_kept_killing_its_worker_does_not_end_up_on_top_of_a_later_on
 
     drop_in_turn(site, VERSIONS[:2])
     with monkeypatch.context() as patch:
-        patch.setattr(inbox, "extract", extract)
+        patch.setattr(claiming, "extract", extract)
         patch.setattr(tickets, "save", save)
         for _ in range(5):
             with pytest.raises(Killed):

@@ -15,7 +15,7 @@ import pytest
 from gumleaf import Archive
 from gumleaf.base import durable
 from gumleaf.flows.runtime.engine import replaced_by
-from gumleaf.ingest import delays
+from gumleaf.ingest.inbox import delays
 from gumleaf.parsers import pool
 from tests.support import servers, units
 from tests.support.inbox import sweep

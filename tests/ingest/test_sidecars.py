@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from gumleaf.ingest import sidecars
+from gumleaf.ingest.inbox import sidecars
 from tests.support.inbox import sweep
 from tests.support.packages import FILES, native
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from gumleaf.ingest import uploads
+from gumleaf.ingest.inbox import uploads
 from tests.sip.test_layouts import LOG, mets
 from tests.support import packages
 from tests.support.inbox import sweep

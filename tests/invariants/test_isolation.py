@@ -7,7 +7,7 @@ import pytest
 
 from gumleaf.base.problems import Code, fault
 from gumleaf.catalogue import index
-from gumleaf.ingest import inbox, tickets
+from gumleaf.ingest.inbox import claiming, tickets
 from gumleaf.storage.disk import Disk
 from tests.support.inbox import sweep
 from tests.support.packages import FILES, native, update
@@ -62,7 +62,7 @@ def test_a_stray_file_whose_name_is_not_utf_8_is_moved_aside(site):
 @pytest.mark.parametrize("harm", [os.unlink, lambda path: path.write_text("")], ids=["missing", "emptied"])
 def test_a_sip_whose_ticket_is_lost_gets_a_new_one(site, harm):
     site.drop(native(id="first"), "first.zip")
-    inbox.claim(site.repository)
+    claiming.claim(site.repository)
     harm(next(site.home.glob("claimed/*/ticket.json")))
     site.drop(native(), "second.zip")
     assert (site.status().waiting, site.held()) == (2, [])
@@ -77,12 +77,12 @@ def test_a_held_sip_whose_ticket_is_lost_is_still_held(site):
 
 
 def test_a_sip_whose_id_cannot_be_read_yet_backs_off_and_the_others_go_on(site, monkeypatch):
-    def peek(repository, sip, proposed_id, peek=inbox._peek):
+    def peek(repository, sip, proposed_id, peek=claiming._peek):
         if sip.name == "huge.zip":
             raise fault(Code.DISK_FULL, "No room for its METS")
         return peek(repository, sip, proposed_id)
 
-    monkeypatch.setattr(inbox, "_peek", peek)
+    monkeypatch.setattr(claiming, "_peek", peek)
     site.drop(native(id="huge"), "huge.zip")
     time.sleep(0.012)
     site.drop(native(), "small.zip")

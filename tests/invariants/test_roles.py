@@ -11,13 +11,13 @@ from prefect import Flow
 
 import gumleaf.flows
 from gumleaf import Archive, NotAllowed
-from gumleaf.administration import permissions
 from gumleaf.base.home import Home
 from gumleaf.flows.audit import rebuild
 from gumleaf.flows.loader import load_sip
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.model import actors
 from gumleaf.model.actors import Actor, acting_as
+from gumleaf.policy import permissions
 from gumleaf.prefect_insides import flush_queues
 from gumleaf.service.inbox_worker import drain
 from tests.support import prefect_api

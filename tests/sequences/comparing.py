@@ -3,7 +3,7 @@
 import shutil
 from unittest import mock
 
-from gumleaf.administration import log
+from gumleaf.auditlog import log
 from tests.support import packages
 from tests.support.judges import assert_valid_ocfl
 

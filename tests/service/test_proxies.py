@@ -9,7 +9,7 @@ import pytest
 
 from gumleaf import SystemFault
 from gumleaf.base.settings import EnduroSettings
-from gumleaf.ingest.enduro_download import download
+from gumleaf.ingest.enduro.download import download
 from tests.support import web
 from tests.support.packages import native
 

@@ -4,8 +4,8 @@ import hashlib
 
 import pytest
 
+from gumleaf.ingest.inbox.tickets import Decision
 from gumleaf.ingest.request import Handover, handing_over
-from gumleaf.ingest.tickets import Decision
 from tests.sip.test_archivematica import UUID, aip
 from tests.sip.test_layouts import LOG, mets
 from tests.support.packages import bag

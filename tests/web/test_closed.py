@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from gumleaf.administration.permissions import LEAST_ROLE
 from gumleaf.model.actors import ROLES
+from gumleaf.policy.permissions import LEAST_ROLE
 from gumleaf.web import sessions
 from gumleaf.web.app import ROUTERS
 from gumleaf.web.callers import BySession, ByToken, open_to_all

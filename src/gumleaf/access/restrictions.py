@@ -8,11 +8,11 @@ from attrs import evolve, frozen
 
 from gumleaf.access import withholding
 from gumleaf.access.source import Source, has_catalogued_links, locate
-from gumleaf.administration import log
 from gumleaf.aip import salvage
 from gumleaf.aip.lineage import Lineage
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
+from gumleaf.auditlog import log
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem, Restricted, unknown
 from gumleaf.base.spill import DiskDict, Spool
@@ -26,11 +26,11 @@ from gumleaf.model.curation import BY_COMMAND, Curation, Restriction
 from gumleaf.model.files import FileRecord
 from gumleaf.model.log import LogEntry
 from gumleaf.model.results import RequestType
-from gumleaf.preservation import curation
+from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
 
 _WITHOUT_FILES = ("fullmetadata", "checkconsistency")
-_IN_PLACE_OF_THE_UNREADABLE = Restriction(key=f"{BY_COMMAND}unreadable", reason=curation.UNREADABLE)
+_IN_PLACE_OF_THE_UNREADABLE = Restriction(key=f"{BY_COMMAND}unreadable", reason=stored_curation.UNREADABLE)
 """What a DIP takes along when an override has got past damage."""
 _UNKNOWN = Problem(
     Code.RESTRICTED,
@@ -93,19 +93,19 @@ def _own_by_now(repository: Repository, source: Source, before: Curation) -> Cur
         raise Damage([Problem(Code.COPY_MISSING, "", "No location holds this asset any more.")])
     if history.head == source.reader.history.head:
         return before
-    return curation.current(repository, Reader(source.locations, history))
+    return stored_curation.current(repository, Reader(source.locations, history))
 
 
 def _own(repository: Repository, source: Source) -> Curation:
     if source.loss is None:
-        return curation.current(repository, source.reader)
-    if known := curation.before_a_loss(repository, source.asset_id, source.loss):
+        return stored_curation.current(repository, source.reader)
+    if known := stored_curation.before_a_loss(repository, source.asset_id, source.loss):
         return known
     raise Damage([source.loss.problem("That may have restricted the asset.")])
 
 
 def _of_collections(repository: Repository, source: Source, own: Curation) -> Iterator[tuple[str, Restriction]]:
-    for name, collection in curation.above(repository, source.locations, own.collection):
+    for name, collection in stored_curation.above(repository, source.locations, own.collection):
         yield from ((name, one) for one in collection.on_the_whole(now().date()))
 
 

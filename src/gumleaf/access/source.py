@@ -16,14 +16,14 @@ from gumleaf.base.progress import Meter
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import ahead, write_afresh, write_file
 from gumleaf.base.text import count
-from gumleaf.catalogue import curation, holdings, verdicts
+from gumleaf.catalogue import holdings, rights, scans
 from gumleaf.metadata.editing import for_dip
 from gumleaf.metadata.marks import Origin
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, names
 from gumleaf.model.files import ByteRange, FileRecord
 from gumleaf.preservation import recovery
-from gumleaf.preservation.curation import catalogue_if_unread
+from gumleaf.preservation.stored_curation import catalogue_if_unread
 from gumleaf.repository import Repository
 from gumleaf.storage import copies
 from gumleaf.storage.locations import Locations
@@ -81,7 +81,7 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
 def viruses(repository: Repository, source: Source, *, all_versions: bool = False) -> list[Problem]:
     """Files that a scan has found infected since they were stored."""
     with repository.catalogue.reading() as connection:
-        paths = verdicts.infected_paths(connection, source.asset_id, None if all_versions else source.commit.version)
+        paths = scans.infected_paths(connection, source.asset_id, None if all_versions else source.commit.version)
     message = "A scan has found a virus in this file since it was stored. Do not open it."
     return [Problem(Code.VIRUS_FOUND, path, message) for path in paths]
 
@@ -148,7 +148,7 @@ def is_catalogued(repository: Repository, source: Source) -> bool:
 def has_catalogued_links(repository: Repository, source: Source) -> bool:
     """Whether the catalogue also knows what those files were made from."""
     with repository.catalogue.reading() as connection:
-        is_unread = curation.unread(connection, source.asset_id)
+        is_unread = rights.unread(connection, source.asset_id)
     return not is_unread and is_catalogued(repository, source)
 
 

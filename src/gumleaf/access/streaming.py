@@ -12,7 +12,7 @@ from gumleaf.access import restrictions
 from gumleaf.access import source as sources
 from gumleaf.access.source import Source
 from gumleaf.access.withdrawals import Withdrawals
-from gumleaf.administration import log_entries
+from gumleaf.auditlog import log_entries
 from gumleaf.base.problems import ContentError, Damage, GumleafError, SystemFault, outcome_of, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.streams import CHUNK, chunks_of

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from gumleaf.access.source import Source
 from gumleaf.aip import findings, salvage
 from gumleaf.base.problems import Code, Problem
-from gumleaf.catalogue import verdicts
+from gumleaf.catalogue import scans
 from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.repository import Repository
 
@@ -16,7 +16,7 @@ def infected_digests(repository: Repository, source: Source) -> set[str]:
     """Storage is asked for what the catalogue lacks, since that may be lost."""
     known = repository.known_commits(source.asset_id)
     with repository.catalogue.reading() as connection:
-        found = verdicts.infected_among(connection, source.asset_id)
+        found = scans.infected_among(connection, source.asset_id)
     return findings.infected_digests(source.reader, source.reader.history.commits[known:], found)
 
 

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from attrs import evolve
 
-from gumleaf.aip import bagging, curation, file_list, findings, ranged
+from gumleaf.aip import bagging, curation_file, file_list, findings, ranged
 from gumleaf.aip.build import FilePayload
 from gumleaf.aip.history import ATTACHMENTS, CURATION, FINDINGS, Commit, History
 from gumleaf.aip.reader import Reader
@@ -91,7 +91,7 @@ class Rewriter:
         removal = Removal(document, [file.path for file in gone if file.role == "content"], former, self._traces)
         has_moved = commit.revision == 1 and any(self._key(commit, file) in self._offsets for file in listing)
         gains_curation = commit == self._reader.history.select() and not self._implied.is_empty
-        curated = self._implied if gains_curation else curation.read(self._reader, commit)
+        curated = self._implied if gains_curation else curation_file.read(self._reader, commit)
         others = Spool(one for one in curated.restrictions if one.path not in self._own_paths)
         if not (gone or removal or has_moved or gains_curation or len(others) < len(curated.restrictions)):
             return {}
@@ -108,7 +108,7 @@ class Rewriter:
         if ATTACHMENTS in wrote:
             copy = partial(_keep_again, folder, ATTACHMENTS)
             found[ATTACHMENTS] = FilePayload(self._reader.fetch(commit.files[ATTACHMENTS], copy))
-        found |= curation.payloads(evolve(curated, restrictions=others))
+        found |= curation_file.payloads(evolve(curated, restrictions=others))
         return {name: payload for name, payload in found.items() if name in wrote or name == CURATION}
 
     def findings(self, commit: Commit) -> Mapping[str, Payload] | None:

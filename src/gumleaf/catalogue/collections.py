@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, Connection, case, exists, func, or_, selec
 
 from gumleaf.base.clock import now
 from gumleaf.base.problems import unknown
-from gumleaf.catalogue.curation import is_not_over
 from gumleaf.catalogue.database import Catalogue, in_pages
+from gumleaf.catalogue.rights import is_not_over
 from gumleaf.catalogue.tables import assets, restrictions
 from gumleaf.model import ids
 from gumleaf.model.results import Table, Value

@@ -11,11 +11,11 @@ from sqlalchemy import Connection, func, select
 
 from gumleaf.base.clock import from_ns
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import collections, curation, damage, deletions, disputes, fields, findings, holdings, tables
+from gumleaf.catalogue import collections, damage, deletions, disputes, fields, findings, holdings, rights, tables
 from gumleaf.catalogue.collections import IS_ASSET
-from gumleaf.catalogue.curation import ShownRestriction
 from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.deletions import ASSET_IS_SHOWN
+from gumleaf.catalogue.rights import ShownRestriction
 from gumleaf.catalogue.search import ASSET_COLUMNS, by_id
 from gumleaf.model import ids
 from gumleaf.model.deletions import Deletion, deleted_error, withdrawn_error
@@ -72,7 +72,7 @@ class Copy(Value):
 
 
 @frozen
-class Happening(Value):
+class ShownEvent(Value):
     at: datetime
     type: str
     outcome: str
@@ -112,7 +112,7 @@ class AssetDetail(Asset):
     contents_version: int
     contents: Table[File] | LongTable[File]
     copies: Table[Copy]
-    events: Table[Happening]
+    events: Table[ShownEvent]
 
 
 def listed(connection: Connection, limit: int | None = None, offset: int = 0) -> Table[Asset]:
@@ -196,9 +196,9 @@ def show(
             query = select(*(table.c[name] for name in kind.__annotations__)).where(table.c.asset_id == asset_id)
             return Table(kind(*values) for values in connection.execute(query.order_by(*(table.c[n] for n in order))))
 
-        versions, events = rows(tables.commits, Revision, "number"), rows(tables.events, Happening, "at", "id")
+        versions, events = rows(tables.commits, Revision, "number"), rows(tables.events, ShownEvent, "at", "id")
         erasures = deletions.events(connection, asset_id, with_reasons=with_withdrawn)
-        as_shown = (Happening(**one.model_dump(exclude={"agent_type"})) for one in erasures)
+        as_shown = (ShownEvent(**one.model_dump(exclude={"agent_type"})) for one in erasures)
         events = Table(sorted([*events, *as_shown], key=lambda one: one.at))
         copies = Table(copy for copy in rows(tables.copies, Copy, "location") if copy.location in locations)
         described, known = fields.of(connection, asset_id), dict(row._mapping)
@@ -219,7 +219,7 @@ def show(
         withdrawn=withdrawn.is_the_whole,
         withdrawn_files=sorted(withdrawn.paths),
         fields=described,
-        restrictions=curation.shown(catalogue, asset_id),
+        restrictions=rights.shown(catalogue, asset_id),
         versions=versions,
         contents_version=shown,
         contents=LongTable(read, total) if total > _MAX_FILES_HELD else Table(read() if with_files else ()),

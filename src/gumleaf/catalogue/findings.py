@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.base.text import count
-from gumleaf.catalogue import index, links, verdicts
+from gumleaf.catalogue import index, links
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import files
 from gumleaf.model.files import NO_VALIDATION, Derivation, FileRecord, Format, Validation
@@ -67,10 +67,10 @@ def record(connection: Connection, asset_id: str, number: int, version: int, fin
             counts[key := (one.check, "success" if one.check == "format" else one.verdict, one.tool)] += 1
             dates[key] = one.at
         _update_files(connection, asset_id, version, [one for one in batch if one.check != "virus"])
-    scans = DiskDict((one.sha256, one.verdict) for one in findings if one.check == "virus")
+    verdicts = DiskDict((one.sha256, one.verdict) for one in findings if one.check == "virus")
     if scan := next((one for one in findings if one.check == "virus"), None):
         detail = "The same bytes were examined in another asset."
-        verdicts.record(connection, scans, scan.tool, detail, scan.at, but_for=asset_id)
+        scans.record(connection, verdicts, scan.tool, detail, scan.at, but_for=asset_id)
     if any(check == "format" for check, _, _ in counts):
         index.add_formats(connection, asset_id, number, version)
     happened = (

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, literal, select, tuple_
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import curation, damage, deletions, fields, findings, index, links, log, verdicts
+from gumleaf.catalogue import damage, deletions, fields, findings, index, links, log, rights, scans
 from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
@@ -85,12 +85,12 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     )
     for batch in batched(rows, 5000):
         connection.execute(insert(files), batch)
-    verdicts.apply(connection, made.asset_id, made.version, made.at)
+    scans.apply(connection, made.asset_id, made.version, made.at)
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
     log.add_commit(connection, made)
     fields.replace(connection, made.asset_id, entry.description.fields)
     if entry.curation:
-        curation.record(connection, made.asset_id, entry.record_sha256, entry.curation)
+        rights.record(connection, made.asset_id, entry.record_sha256, entry.curation)
     index.retire(connection, entry)
     deletions.hide_in_index(connection, made.asset_id)
 

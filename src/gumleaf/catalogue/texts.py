@@ -8,10 +8,10 @@ from sqlalchemy import ColumnElement, Connection, Date, Select, and_, bindparam,
 from gumleaf.base.clock import now
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.catalogue import index
-from gumleaf.catalogue.curation import is_unread
 from gumleaf.catalogue.deletions import is_not_withdrawn
 from gumleaf.catalogue.index import TEXT
 from gumleaf.catalogue.links import DigestsIn
+from gumleaf.catalogue.rights import is_unread
 from gumleaf.catalogue.tables import assets, commits, entries, files, restrictions
 
 _TODAY = bindparam("today", callable_=lambda: now().date(), type_=Date)

@@ -19,7 +19,7 @@ from gumleaf.model.files import Format, Validation
 from gumleaf.model.findings import extension_of
 from gumleaf.model.records import Event
 from gumleaf.parsers import pool, validators
-from gumleaf.parsers.verdicts import SAMPLE_BYTES, Sample
+from gumleaf.parsers.validity import SAMPLE_BYTES, Sample
 from gumleaf.sip.files import Files, PackageFile
 
 Validated = tuple[str, PackageFile, Validation]

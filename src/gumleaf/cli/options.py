@@ -28,8 +28,8 @@ def archive() -> "Archive":
 
 def require_role_for(command: str) -> None:
     """For the commands that are no operation of `Archive`."""
-    from gumleaf.administration import permissions
     from gumleaf.base import home
+    from gumleaf.policy import permissions
 
     _keep_root_out()
     permissions.authorised(home.Home.at(), command)

@@ -21,8 +21,8 @@ from gumleaf.enduro.wire import Json
 from gumleaf.enduro.workflows import POSTSTORE, PREPROCESS
 from gumleaf.flows.enduro import poststorage, preprocessing
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.ingest.inbox.tickets import Decision
 from gumleaf.ingest.request import Handover, handing_over
-from gumleaf.ingest.tickets import Decision
 from gumleaf.model.actors import Actor, acting_as
 from gumleaf.service.connection import connected
 

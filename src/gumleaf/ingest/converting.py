@@ -15,7 +15,7 @@ from gumleaf.base.progress import Meter
 from gumleaf.base.space import require_space
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import overlapped, write_afresh
-from gumleaf.catalogue import deletions, file_listing, verdicts
+from gumleaf.catalogue import deletions, file_listing, scans
 from gumleaf.model import names
 from gumleaf.model.edits import Revision
 from gumleaf.model.files import Derivation, FileRecord
@@ -111,7 +111,7 @@ def _wanted(
 ) -> Iterator[FileRecord]:
     with repository.catalogue.reading() as connection:
         requests = deletions.withdrawing(connection, reader.history.asset_id)
-        infected = verdicts.infected_among(connection, reader.history.asset_id)
+        infected = scans.infected_among(connection, reader.history.asset_id)
     listing = Spool(file for file in findings.current_files(reader) if file.role == "content")
     by_path = DiskDict((names.nfc(file.path), file) for file in listing)
     puids = registry.ids_asked_for(pattern)

@@ -14,9 +14,9 @@ from gumleaf.base.text import count
 from gumleaf.base.version import SOFTWARE
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
-from gumleaf.ingest.classify import Plan
+from gumleaf.ingest.inbox.tickets import Decision
+from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.ingest.request import Request
-from gumleaf.ingest.tickets import Decision
 from gumleaf.model import ids
 from gumleaf.model.claims import Findings
 from gumleaf.model.corrections import NEW_VERSION

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from gumleaf.administration.permissions import may_change_any_asset
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, fault
 from gumleaf.base.text import printable
-from gumleaf.ingest import naming, tickets, uploads
-from gumleaf.ingest.tickets import Decision, Order
+from gumleaf.ingest.inbox import naming, tickets, uploads
+from gumleaf.ingest.inbox.tickets import Decision, Order
 from gumleaf.model.actors import Actor
 from gumleaf.model.claims import Claim
 from gumleaf.model.edits import Edit
 from gumleaf.model.files import Derivation
+from gumleaf.policy.permissions import may_change_any_asset
 from gumleaf.sip.model import Given, Sip
 
 _EDIT = "edit"

@@ -4,15 +4,15 @@ from contextlib import suppress
 
 from attrs import frozen
 
-from gumleaf.aip import curation, salvage
+from gumleaf.aip import curation_file, salvage
 from gumleaf.aip.build import Aip
 from gumleaf.aip.history import History, next_version
 from gumleaf.aip.relinking import relinked
 from gumleaf.base.problems import SystemFault
 from gumleaf.catalogue import holdings
 from gumleaf.catalogue.entry import CommitEntry
-from gumleaf.ingest.classify import Plan
-from gumleaf.ingest.curating import curated
+from gumleaf.ingest.plan.new_curation import curated
+from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.metadata.description import describe
 from gumleaf.preservation import archivematica, audit, losses
 from gumleaf.repository import Repository
@@ -54,7 +54,7 @@ def store(repository: Repository, plan: Plan, aip: Aip) -> Stored:
             before = losses.make_room(repository, plan.locations, made.external_id, plan.loss)
         attempt = Attempt.new(made.asset_id, before.head.number + 1 if before else 1, made.ingest_id)
         previous, version = before.inventory if before else None, next_version(before, made)
-        payloads = {**aip.payloads, **curation.payloads(kept)}
+        payloads = {**aip.payloads, **curation_file.payloads(kept)}
         inventory = commits.commit(plan.locations, previous, attempt, payloads, version, with_parity=with_parity)
     if plan.loss:  # This takes the lost commits out of the catalogue, and tells whether any damage is left.
         audit.audit(repository, plan.locations, made.asset_id)

@@ -7,7 +7,7 @@ from lxml import etree
 
 from gumleaf.base.spill import batched
 from gumleaf.metadata import marks, mets
-from gumleaf.metadata.curation import as_premis
+from gumleaf.metadata.curation_xml import as_premis
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.serialising import insert, rewritten

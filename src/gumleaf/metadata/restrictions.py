@@ -11,7 +11,7 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
 from gumleaf.metadata import access_fields, crosswalk, grants, marks, mets, mets_rights, openness, rights, xml
 from gumleaf.metadata.content import Content, PlacedMets, is_superseded, mentions
-from gumleaf.metadata.curation import file_of
+from gumleaf.metadata.curation_xml import file_of
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.xml import Element, M
 from gumleaf.model.curation import Restriction

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from gumleaf.parsers.verdicts import cut_short
+from gumleaf.parsers.validity import cut_short
 
 _NAME = re.compile(rb"[\x20-\x7e\xa9]{4}")
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gumleaf.parsers import media
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 
 _CLIP_SECONDS, _CLIP_WIDTH = 30, 640
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 
 
 class Gap(NamedTuple):

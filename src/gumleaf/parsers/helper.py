@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gumleaf.parsers import confinement
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 
 _SPENT_ABOVE_KB = 400_000
 """A helper that has once grown to this ends after its job, and so gives the memory back."""

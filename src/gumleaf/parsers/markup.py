@@ -3,7 +3,7 @@
 from typing import Any, BinaryIO
 
 from gumleaf.parsers.gaps import Gap, Pieces
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 
 _WITHIN_A_WORD = {"a", "abbr", "b", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup", "u", "wbr"}
 _WITHIN_A_WORD_OF_XML = ("hi", "emph", "ex", "supplied", "unclear", "c", "g", "italic", "bold", "sc")

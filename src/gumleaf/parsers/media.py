@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from gumleaf.parsers.sources import with_version
-from gumleaf.parsers.verdicts import mapped
+from gumleaf.parsers.validity import mapped
 
 if TYPE_CHECKING:
     from av.container import InputContainer

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any, BinaryIO
 
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 
 _MAX_COLUMN = 30
 """A longer cell juts out, so that it does not push a whole column out of sight."""

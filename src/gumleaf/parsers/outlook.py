@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 from attrs import evolve
 
 from gumleaf.parsers.mail import Message, Part, text_in
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 
 # The ids of properties, from Microsoft's MS-OXPROPS.
 _SUBJECT, _SENDER = 0x0037, (0x0C1A, 0x5D01, 0x0C1F)

@@ -10,7 +10,7 @@ from itertools import chain, groupby
 from typing import Any, BinaryIO
 
 from gumleaf.parsers.gaps import Gap, Pieces, within
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]+")
 _HYPHENS_AT_LINE_ENDS = re.compile("[\x02\ufffe]")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gumleaf.parsers import media
-from gumleaf.parsers.verdicts import Damaged, Encrypted, Properties, Unchecked, damaged_if
+from gumleaf.parsers.validity import Damaged, Encrypted, Properties, Unchecked, damaged_if
 
 LIBRARIES = ("pymediainfo", "av")
 _STRICT, _OF_PADDED = "crccheck+bitstream+buffer+explode", "crccheck+explode"

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from gumleaf.parsers import pictures
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 
 _FORMATS = ("JPEG", "PNG", "GIF", "TIFF", "JPEG2000", "BMP", "WEBP")
 _ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION = 274, 282, 283

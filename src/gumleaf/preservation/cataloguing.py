@@ -23,7 +23,7 @@ from gumleaf.model import corrections
 from gumleaf.model.files import FileRecord
 from gumleaf.model.findings import Finding
 from gumleaf.model.records import Description
-from gumleaf.preservation import archivematica, curation, repairs
+from gumleaf.preservation import archivematica, repairs, stored_curation
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage.locations import Locations
 
@@ -217,7 +217,7 @@ def _read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Probl
     digest = commit.files["record.json"].sha256
     entry = CommitEntry(commit.number, made, digest, description, files, reader.history.has_parity)
     if commit == reader.history.select():
-        entry = evolve(entry, curation=curation.readable(None, reader))
+        entry = evolve(entry, curation=stored_curation.readable(None, reader))
         if entry.curation is None and CURATION in commit.files:
-            problems.append(Problem(Code.COPY_DAMAGED, made.external_id, f"{curation.UNREADABLE}."))
+            problems.append(Problem(Code.COPY_DAMAGED, made.external_id, f"{stored_curation.UNREADABLE}."))
     return entry, problems

@@ -24,7 +24,7 @@ from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import forgetting, holdings, log
 from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion
-from gumleaf.preservation import cataloguing, curation, downloads, losses, witnesses
+from gumleaf.preservation import cataloguing, downloads, losses, stored_curation, witnesses
 from gumleaf.preservation.remains import Remains
 from gumleaf.preservation.witnesses import Decisions
 from gumleaf.repository import Repository
@@ -169,7 +169,7 @@ class _Erasure:
         is_for_all = tombstones.is_for_all(deletion, history)
         if history and not is_for_all:
             require_room(repository, locations, history, deletion)
-            implied = curation.implied(Reader(locations, history))
+            implied = stored_curation.implied(Reader(locations, history))
         place = history.head.place if history else (1, 1)
         if is_for_all:  # No number is given twice, and nothing that this deletes is missed any more.
             lost_place = loss.place if loss and not decisions.is_lost_since(deletion) else place

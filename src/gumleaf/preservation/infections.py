@@ -7,7 +7,7 @@ from gumleaf.base.problems import isolated
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import sha256
 from gumleaf.base.version import SOFTWARE
-from gumleaf.catalogue import verdicts
+from gumleaf.catalogue import scans
 from gumleaf.model.findings import Finding, extension_of
 from gumleaf.preservation import cataloguing, recovery
 from gumleaf.repository import Repository, asset_lock
@@ -23,7 +23,7 @@ def write_down(repository: Repository) -> None:
     """An asset that is busy, or cannot be written to, is left for the next call."""
     catalogue = repository.catalogue
     with catalogue.reading() as connection:
-        infected = verdicts.infected_files(connection)
+        infected = scans.infected_files(connection)
     for asset_id, files in infected.items():
         key, state = f"infections of {asset_id}", sha256([str(sorted(files)).encode()])
         if catalogue.fact(key) == state:
@@ -34,7 +34,7 @@ def write_down(repository: Repository) -> None:
                 catalogue.set_fact(key, state)
 
 
-def _write(repository: Repository, asset_id: str, files: list[verdicts.Infected]) -> None:
+def _write(repository: Repository, asset_id: str, files: list[scans.Infected]) -> None:
     (locations := repository.locations()).require_own()
     if (history := recovery.settle(repository, locations, asset_id)) is None or history.is_deleted:
         return

@@ -12,7 +12,7 @@ from gumleaf.base import durable, scratch, spill
 from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault, isolated
 from gumleaf.base.scratch import STAGING_LINK
 from gumleaf.catalogue import holdings, ingests
-from gumleaf.preservation import cataloguing, curation, erasing, losses, witnesses
+from gumleaf.preservation import cataloguing, erasing, losses, stored_curation, witnesses
 from gumleaf.repository import Repository, asset_lock, run_lock
 from gumleaf.storage import attempts, commits, deletions
 from gumleaf.storage.attempts import Attempt
@@ -37,7 +37,7 @@ def settle(
         history = losses.use_up_lost_numbers(repository, locations, history.external_id, history) or history
     if history and (then_catalogue or resolved):
         cataloguing.catch_up(repository, locations, history)
-        curation.catalogue_if_unread(repository, asset_id)
+        stored_curation.catalogue_if_unread(repository, asset_id)
     for attempt in resolved:
         commits.close(locations, attempt)
     return history

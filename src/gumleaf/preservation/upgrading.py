@@ -4,8 +4,8 @@ import time
 from contextlib import suppress
 
 from gumleaf.base.problems import GumleafError, isolated
-from gumleaf.catalogue import curation as catalogued
-from gumleaf.preservation.curation import catalogue_if_unread
+from gumleaf.catalogue import rights as catalogued
+from gumleaf.preservation.stored_curation import catalogue_if_unread
 from gumleaf.repository import Repository
 
 

@@ -9,7 +9,7 @@ from attrs import field, frozen
 from gumleaf.base.clock import now
 from gumleaf.base.settings import Settings
 from gumleaf.base.text import count, size
-from gumleaf.catalogue import damage, file_listing, totals, verdicts
+from gumleaf.catalogue import damage, file_listing, scans, totals
 from gumleaf.catalogue.database import Catalogue, Connection
 from gumleaf.model.display import plain
 from gumleaf.model.results import Risk
@@ -109,7 +109,7 @@ def _damaged(connection: Connection) -> Section:
 def _infected(connection: Connection) -> Section:
     note = "A scan has found a virus in files of these assets since they were stored."
     return Section(
-        "infected", "Infected assets", note, ("Asset", "Title", "Files"), [*verdicts.infected_assets(connection)], 2
+        "infected", "Infected assets", note, ("Asset", "Title", "Files"), [*scans.infected_assets(connection)], 2
     )
 
 

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
 
-from gumleaf.administration import full_lists
+from gumleaf.base import full_lists
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import UsageError

@@ -5,10 +5,10 @@ import os
 from attrs import evolve, frozen
 
 from gumleaf.base.problems import Problem
-from gumleaf.catalogue import damage, deletions, holdings, ingests, outbox, verdicts
+from gumleaf.catalogue import damage, deletions, holdings, ingests, outbox, scans
 from gumleaf.catalogue.ingests import Ingest
-from gumleaf.ingest import inbox, tickets
-from gumleaf.ingest.delays import Delay, delays
+from gumleaf.ingest.inbox import claiming, tickets
+from gumleaf.ingest.inbox.delays import Delay, delays
 from gumleaf.model.results import Table, Value
 from gumleaf.reporting.safety import Safety, safety
 from gumleaf.repository import Repository, run_lock
@@ -44,7 +44,7 @@ def status(repository: Repository, api_url: str | None) -> Status:
         begun = ingests.listed(connection, "running")
         recent = ingests.listed(connection, limit=10)
         total = holdings.asset_count(connection)
-        damaged, infected = damage.damaged_assets(connection), verdicts.infected_assets(connection)
+        damaged, infected = damage.damaged_assets(connection), scans.infected_assets(connection)
         pending = outbox.pending(connection)
         outcomes = deletions.count_outcomes(connection)
     running = set()
@@ -63,7 +63,7 @@ def status(repository: Repository, api_url: str | None) -> Status:
         infected=len(infected),
         safety=safety(catalogue, repository.settings),
         outages=list(repository.locations().down),
-        waiting=len(inbox.waiting(home)) + len(queued) - retrying,
+        waiting=len(claiming.waiting(home)) + len(queued) - retrying,
         retrying=retrying,
         running=len(running),
         held=sum(ticket.awaits_review for ticket in found),

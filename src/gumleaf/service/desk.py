@@ -5,11 +5,11 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping
 
-from gumleaf.administration import accounts
 from gumleaf.base import settings
 from gumleaf.base.children import Child
 from gumleaf.base.home import Home
 from gumleaf.base.problems import SystemFault
+from gumleaf.identity import accounts
 from gumleaf.service.server import listen
 
 USUAL_PORT = 4280

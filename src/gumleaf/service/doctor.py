@@ -16,12 +16,12 @@ from urllib.parse import urlsplit
 import httpx
 from attrs import frozen
 
-from gumleaf.administration import log_check
+from gumleaf.auditlog import log_check
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, classify, fault
 from gumleaf.base.space import require_room
 from gumleaf.base.text import count, size
-from gumleaf.catalogue import damage, deletions, outbox, verdicts
+from gumleaf.catalogue import damage, deletions, outbox, scans
 from gumleaf.checks import diagnosis
 from gumleaf.model.results import Table, Value
 from gumleaf.parsers import confinement, pool
@@ -151,7 +151,7 @@ def _catalogue(repository: Repository) -> Iterator[tuple[Verdict, str]]:
 
 def _holdings(repository: Repository) -> Iterator[tuple[Verdict, str]]:
     with repository.catalogue.reading() as connection:
-        damaged, infected = damage.damaged_assets(connection), verdicts.infected_assets(connection)
+        damaged, infected = damage.damaged_assets(connection), scans.infected_assets(connection)
     for rows, state, advice in (
         (damaged, "damaged", "Run `gumleaf audit`, and restore from a backup what it cannot repair."),
         (infected, "infected", "`gumleaf show` names the files."),

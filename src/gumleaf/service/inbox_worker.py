@@ -14,7 +14,6 @@ from contextlib import contextmanager
 
 from attrs import asdict, evolve
 
-from gumleaf.administration import permissions
 from gumleaf.base import spill
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
@@ -24,9 +23,10 @@ from gumleaf.flows.runtime import history, reports
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.flows.scheduled import keep_house
-from gumleaf.ingest import inbox
+from gumleaf.ingest.inbox import claiming
 from gumleaf.ingest.request import Handover, handing_over
 from gumleaf.model.actors import Actor, acting_as
+from gumleaf.policy import permissions
 from gumleaf.preservation import recovery
 from gumleaf.repository import Repository
 from gumleaf.service.connection import connected
@@ -43,7 +43,7 @@ def drain(home: Home, stop: threading.Event) -> int:
     with _slot(repository) as has_slot, spill.into(home.work):
         while has_slot and not stop.is_set():
             actor = permissions.authorised(home, load_sip.name, Actor("inbox"))  # A refusal must cost no SIP a try.
-            with inbox.next_sip(repository) as ticket:
+            with claiming.next_sip(repository) as ticket:
                 if ticket is None:
                     break
                 actor = evolve(actor, name=ticket.submitted_by) if ticket.is_deposit else actor
@@ -56,7 +56,7 @@ def drain(home: Home, stop: threading.Event) -> int:
 
 @contextmanager
 def _slot(repository: Repository) -> Iterator[bool]:
-    """Sweeps overlap while the inbox is long. A machine still runs no more loaders than `inbox.workers`."""
+    """Sweeps overlap while the inbox is long. A machine still runs no more loaders than `claiming.workers`."""
     for number in range(repository.settings.inbox.workers):
         with repository.catalogue.try_lock(f"slot {number} on {socket.gethostname()}") as mine:
             if mine:
@@ -105,7 +105,7 @@ def watch(home: Home, stop: threading.Event, *, announces: bool) -> None:
                 keep_house(repository)
                 housekeeping = time.monotonic() + _HOUSEKEEPING_SECONDS
         with outages.outlasted("loading"):
-            if inbox.has_work(home):
+            if claiming.has_work(home):
                 drain(home, stop)
         stop.wait(_POLL_SECONDS)
 

@@ -10,10 +10,11 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from gumleaf.administration import credentials, permissions
 from gumleaf.api import Archive
 from gumleaf.base.problems import Code, refusal
+from gumleaf.identity import credentials
 from gumleaf.model.actors import Actor
+from gumleaf.policy import permissions
 from gumleaf.web.desk import Desk, desk_of
 from gumleaf.web.jobs import Call, Job
 

@@ -10,10 +10,10 @@ import time
 from attrs import define, field
 from starlette.exceptions import HTTPException
 
-from gumleaf.administration import accounts, credentials
 from gumleaf.api import Archive
 from gumleaf.base.home import Home
 from gumleaf.base.text import count
+from gumleaf.identity import accounts, credentials
 from gumleaf.model.actors import Actor, person_named, system_user
 
 _FREE_GUESSES = {"name": 5, "address": 50}

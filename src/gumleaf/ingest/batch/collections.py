@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from gumleaf.administration.curating import collection_named
 from gumleaf.base.problems import ContentError, Problem
+from gumleaf.curation.curator import collection_named
 from gumleaf.ingest.batch.items import Item
 from gumleaf.repository import Repository
 

@@ -9,8 +9,8 @@ from attrs import evolve
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, first_of
 from gumleaf.base.text import printable
-from gumleaf.ingest import review, tickets
 from gumleaf.ingest.batch.items import Item
+from gumleaf.ingest.inbox import review, tickets
 from gumleaf.model.results import IngestOutcome, IngestResult
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from attrs import evolve
 
-from gumleaf.administration.curating import Curator, following_on
 from gumleaf.aip.history import Commit
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
@@ -15,12 +14,13 @@ from gumleaf.aip.relinking import relinked
 from gumleaf.aip.salvage import record_of_version
 from gumleaf.base.problems import Code, Problem, SystemFault, rejection, unknown
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.catalogue import deletions, verdicts
+from gumleaf.catalogue import deletions, scans
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers.member import within
-from gumleaf.ingest.classify import Edited, Plan
+from gumleaf.curation.curator import Curator, following_on
 from gumleaf.ingest.edits.clashes import Since
 from gumleaf.ingest.edits.merging import Merged, merged
+from gumleaf.ingest.plan.sip_type import Edited, Plan
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import editing, rules
 from gumleaf.metadata.description import the_whole
@@ -168,7 +168,7 @@ class _Planner:
 
     def _viruses_that_stay(self, files: Merged) -> Iterator[Problem]:
         with self._repository.catalogue.reading() as connection:
-            paths = verdicts.infected_paths(connection, self._stored.asset_id, self._head.version)
+            paths = scans.infected_paths(connection, self._stored.asset_id, self._head.version)
         message = "A scan has found a virus in this file since it was stored, and the edit keeps it."
         return (
             Problem(Code.VIRUS_FOUND, path, message) for path in paths if path in files.whole and path not in files.new

@@ -11,9 +11,9 @@ from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, ContentError, Damage, Problem, UsageError, classify, first_of, rejection
 from gumleaf.catalogue import collections, fields, holdings
 from gumleaf.catalogue.fields import Described
-from gumleaf.ingest import review
 from gumleaf.ingest.edits.clashes import description_of
 from gumleaf.ingest.edits.exporting import ID, NO_FIELDS, REVISION
+from gumleaf.ingest.inbox import review
 from gumleaf.metadata.description import the_whole
 from gumleaf.model import ids, names
 from gumleaf.model.edits import Revision

@@ -9,7 +9,7 @@ from gumleaf.parsers import boxes, pictures
 from gumleaf.parsers.converters import inventory, picture_inventory
 from gumleaf.parsers.converters.picture_tags import Tags, append_directories
 from gumleaf.parsers.sources import with_version
-from gumleaf.parsers.verdicts import Refusal, mapped
+from gumleaf.parsers.validity import Refusal, mapped
 
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "JPEG2000")
 _ORIENTATION, _ICC = 274, 34675

@@ -11,7 +11,7 @@ from gumleaf.parsers import text
 from gumleaf.parsers.converters import saved_fields
 from gumleaf.parsers.sources import Source
 from gumleaf.parsers.validators import pdf
-from gumleaf.parsers.verdicts import Properties, Refusal, Verdict, mapped
+from gumleaf.parsers.validity import Properties, Refusal, Verdict, mapped
 
 _STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rt", b"\xffWPC")
 """LibreOffice takes any other file for text."""

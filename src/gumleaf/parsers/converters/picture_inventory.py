@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 
 from gumleaf.parsers import boxes
 from gumleaf.parsers.converters.inventory import Inventory, Item, unread
-from gumleaf.parsers.verdicts import mapped
+from gumleaf.parsers.validity import mapped
 
 DESCRIPTION, XMP, PHOTOSHOP, EXIF, GPS, MAKER_NOTE = 270, 700, 34377, 34665, 34853, 37500
 _RESOLUTION = _X, _Y, _UNIT = 282, 283, 296

@@ -11,7 +11,7 @@ from typing import Any
 
 from gumleaf.parsers import boxes, media
 from gumleaf.parsers.converters.inventory import Inventory, Item, unread
-from gumleaf.parsers.verdicts import mapped
+from gumleaf.parsers.validity import mapped
 
 _ENCODING_FIELDS = re.compile(
     r"@.*|Format.*|Codec.*|Encoded_(Library|Application).*|.*(BitRate|Size|Count|Duration|Delay|Interleave).*|"

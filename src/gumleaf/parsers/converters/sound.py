@@ -9,7 +9,7 @@ from typing import Any
 from gumleaf.parsers import media
 from gumleaf.parsers.converters import inventory, recording_inventory
 from gumleaf.parsers.sources import with_version
-from gumleaf.parsers.verdicts import Refusal, mapped
+from gumleaf.parsers.validity import Refusal, mapped
 
 _DEPTHS = {
     "PCM_U8": "8",

@@ -9,7 +9,7 @@ from typing import Any
 from gumleaf.parsers import media
 from gumleaf.parsers.converters import inventory, recording_inventory
 from gumleaf.parsers.sources import with_version
-from gumleaf.parsers.verdicts import Refusal
+from gumleaf.parsers.validity import Refusal
 
 _COLOUR = ("color_range", "color_primaries", "color_trc", "colorspace")
 _OPTIONS = {"level": "3", "slicecrc": "1", "g": "1"}

@@ -13,7 +13,7 @@ from typing import Protocol, cast
 
 from gumleaf.base.version import SOFTWARE
 from gumleaf.parsers import sources
-from gumleaf.parsers.verdicts import Properties, Sample, Verdict
+from gumleaf.parsers.validity import Properties, Sample, Verdict
 
 _MAX_REASON = 300
 # Several libraries report a lack of memory with the error that they also have for a bad file.

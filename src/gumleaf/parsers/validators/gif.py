@@ -1,7 +1,7 @@
 """GIF: its blocks up to the closing one, and every frame."""
 
 from gumleaf.parsers import pictures
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, cut_short, damaged_if, mapped
+from gumleaf.parsers.validity import Damaged, Properties, Sample, cut_short, damaged_if, mapped
 
 EXTENSIONS = (".gif",)
 LIBRARIES = ("pillow",)

@@ -3,7 +3,7 @@
 import mmap
 import re
 
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, Unchecked, cut_short, mapped
+from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, cut_short, mapped
 
 EXTENSIONS = (".jpg", ".jpeg")
 LIBRARIES = ("simplejpeg",)

@@ -1,7 +1,7 @@
 """JPEG 2000: jpylyzer's tests of its boxes and markers. Coded data has no checksum, but never long runs of zeros."""
 
 from gumleaf.parsers import boxes
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, Unchecked, cut_short, mapped
+from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, cut_short, mapped
 
 EXTENSIONS = (".jp2",)
 LIBRARIES = ("jpylyzer",)

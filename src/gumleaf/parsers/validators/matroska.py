@@ -3,7 +3,7 @@
 import mmap
 
 from gumleaf.parsers import media, playing
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, cut_short, mapped
+from gumleaf.parsers.validity import Damaged, Properties, Sample, cut_short, mapped
 
 EXTENSIONS = (".mkv", ".mka", ".webm")
 LIBRARIES = playing.LIBRARIES

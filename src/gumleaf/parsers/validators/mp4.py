@@ -1,7 +1,7 @@
 """MP4 and QuickTime: every box is as long as it says. With the extra `media`, every frame is decoded."""
 
 from gumleaf.parsers import boxes, media, playing
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, Unchecked, mapped
+from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, mapped
 
 EXTENSIONS = (".mp4", ".m4a", ".m4v", ".mov")
 LIBRARIES = playing.LIBRARIES

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from gumleaf.parsers.verdicts import Encrypted, Properties, Sample, cut_short, damaged_if
+from gumleaf.parsers.validity import Encrypted, Properties, Sample, cut_short, damaged_if
 
 EXTENSIONS = ()
 LIBRARIES = ("olefile", "msoffcrypto-tool")

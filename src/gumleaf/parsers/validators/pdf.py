@@ -6,7 +6,7 @@ import zlib
 from typing import Any
 
 from gumleaf.parsers.validators import jpeg
-from gumleaf.parsers.verdicts import Damaged, Encrypted, Properties, Sample, Unchecked, cut_short, mapped
+from gumleaf.parsers.validity import Damaged, Encrypted, Properties, Sample, Unchecked, cut_short, mapped
 
 EXTENSIONS = (".pdf",)
 LIBRARIES = ("pikepdf", "simplejpeg")

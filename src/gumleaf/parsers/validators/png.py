@@ -3,7 +3,7 @@
 import zlib
 
 from gumleaf.parsers import pictures
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, cut_short, damaged_if, mapped
+from gumleaf.parsers.validity import Damaged, Properties, Sample, cut_short, damaged_if, mapped
 
 EXTENSIONS = (".png",)
 LIBRARIES = ("pillow",)

@@ -3,7 +3,7 @@
 import re
 
 from gumleaf.parsers import media, playing
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, Unchecked, mapped
+from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, mapped
 
 EXTENSIONS = (".flac",)
 LIBRARIES = playing.LIBRARIES

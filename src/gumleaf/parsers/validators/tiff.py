@@ -8,7 +8,7 @@ import struct
 from logging.handlers import BufferingHandler
 from typing import Any
 
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, Unchecked, cut_short, damaged_if
+from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, cut_short, damaged_if
 
 EXTENSIONS = (".tif", ".tiff")
 LIBRARIES = ("tifffile", "imagecodecs")

@@ -8,7 +8,7 @@ import zlib
 from contextlib import suppress
 from typing import Any
 
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, cut_short, damaged_if, mapped
+from gumleaf.parsers.validity import Damaged, Properties, Sample, cut_short, damaged_if, mapped
 
 EXTENSIONS = (".warc",)
 LIBRARIES = ("warcio", "gumleaf")

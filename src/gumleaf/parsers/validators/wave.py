@@ -4,7 +4,7 @@ import mmap
 from contextlib import suppress
 from typing import Literal
 
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, Unchecked, cut_short, mapped
+from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, cut_short, mapped
 
 EXTENSIONS = (".wav", ".aif", ".aiff")
 LIBRARIES = ()

@@ -2,7 +2,7 @@
 
 import re
 
-from gumleaf.parsers.verdicts import Damaged, Properties, Sample, Unchecked
+from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked
 
 EXTENSIONS = (".xml",)
 LIBRARIES = ("lxml",)

@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 
-from gumleaf.parsers.verdicts import Damaged, Encrypted, Properties, Sample, Unchecked, damaged_if
+from gumleaf.parsers.validity import Damaged, Encrypted, Properties, Sample, Unchecked, damaged_if
 
 EXTENSIONS = (".zip", ".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub")
 LIBRARIES = ()

@@ -8,11 +8,11 @@ from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Damage, Problem, first_of, isolated, rejection
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.catalogue import examinations, texts, verdicts
+from gumleaf.catalogue import examinations, scans, texts
 from gumleaf.model.findings import ExamineResult
-from gumleaf.preservation import curation, downloads, infections, recovery
+from gumleaf.preservation import downloads, infections, recovery, stored_curation
 from gumleaf.preservation.examining.comparing import Differences
-from gumleaf.preservation.examining.looking import Look, Tools
+from gumleaf.preservation.examining.examiner import Examiner, Tools
 from gumleaf.repository import Repository
 
 
@@ -24,40 +24,40 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
     history = recovery.settle(repository, locations, asset_id) if is_writable else repository.find(locations, asset_id)
     if history is None or history.is_deleted:
         raise rejection(Code.DELETED, "The asset has been deleted.")
-    curation.catalogue_if_unread(repository, asset_id)
+    stored_curation.catalogue_if_unread(repository, asset_id)
     with repository.catalogue.reading() as connection:
         indexed = texts.indexed(connection, asset_id)
     reader, differences, failures = Reader(locations, history), Differences(), list[Problem]()
-    look, later = Look(repository, reader, tools, work / "files", indexed), findings.Later(reader)
+    examiner, later = Examiner(repository, reader, tools, work / "files", indexed), findings.Later(reader)
     for commit in (commit for commit in reversed(history.commits) if commit.is_a_version):
         with isolated(failures):
             listing = Spool(later.applied(reader.files(commit), commit))
             is_format_1 = _may_be_format_1(reader, commit)
             try:
-                look.at(commit, listing)
+                examiner.at(commit, listing)
             finally:  # What was found before something failed still counts.
-                differences.add(commit.version, listing, look.found, is_format_1=is_format_1)
+                differences.add(commit.version, listing, examiner.found, is_format_1=is_format_1)
             if commit.version == history.head.version:
                 _drop_old_text(repository, asset_id, DiskDict((f.sha256, None) for f in listing if f.role == "content"))
     with isolated(failures):
         if differences.findings:
             infections.commit_findings(repository, locations, history, differences.findings, user)
-    _share_verdicts(repository, asset_id, look)
-    is_complete = not (failures or look.problems)
+    _share_verdicts(repository, asset_id, examiner)
+    is_complete = not (failures or examiner.problems)
     with repository.catalogue.writing() as connection:
         examinations.record(connection, asset_id, history.head.version, tools.fingerprint if is_complete else "")
     return ExamineResult(
         external_id=history.external_id,
         asset_id=asset_id,
         outcome="unchecked" if not is_complete else "changed" if differences.findings else "unchanged",
-        files=look.files,
-        bytes=look.bytes,
+        files=examiner.files,
+        bytes=examiner.bytes,
         scanned=tools.scans,
-        texts_indexed=look.texts_indexed,
+        texts_indexed=examiner.texts_indexed,
         change_count=len(differences.findings),
         changes=differences.changes,
-        problems=first_of(chain(failures, differences.problems, look.problems)),
-        warnings=first_of(chain(reader.warnings, look.warnings)),
+        problems=first_of(chain(failures, differences.problems, examiner.problems)),
+        warnings=first_of(chain(reader.warnings, examiner.warnings)),
     )
 
 
@@ -78,17 +78,17 @@ def _drop_old_text(repository: Repository, asset_id: str, current: DiskDict[None
             texts.remove(connection, asset_id, old)
 
 
-def _share_verdicts(repository: Repository, asset_id: str, look: Look) -> None:
+def _share_verdicts(repository: Repository, asset_id: str, examiner: Examiner) -> None:
     """Where the catalogue still disagrees: the commit has failed, or it had a verdict from another asset."""
     with repository.catalogue.reading() as connection:
-        suspected = verdicts.infected_among(connection, asset_id)
-    scans = (one for _, found in look.found.pairs() for one in found if one.verdict in ("clean", "infected"))
-    of_note = [one for one in scans if one.verdict == "infected" or one.sha256 in suspected]
+        suspected = scans.infected_among(connection, asset_id)
+    noted = (one for _, found in examiner.found.pairs() for one in found if one.verdict in ("clean", "infected"))
+    of_note = [one for one in noted if one.verdict == "infected" or one.sha256 in suspected]
     news = {one.sha256: one.verdict for one in of_note if (one.verdict == "infected") != (one.sha256 in suspected)}
     with repository.catalogue.writing() as connection:
         if news:
-            verdicts.record(connection, news, of_note[0].tool, "Found by an examination.")
-        holders = verdicts.holders_of(connection, [one.sha256 for one in of_note if one.verdict == "infected"])
+            scans.record(connection, news, of_note[0].tool, "Found by an examination.")
+        holders = scans.holders_of(connection, [one.sha256 for one in of_note if one.verdict == "infected"])
     for holder in holders:
         downloads.remove(repository, holder)
     if holders:

@@ -11,7 +11,7 @@ from gumleaf.catalogue import collections, examinations, holdings
 from gumleaf.model import ids
 from gumleaf.model.findings import ExamineResult
 from gumleaf.preservation.examining.asset import examine
-from gumleaf.preservation.examining.looking import Tools
+from gumleaf.preservation.examining.examiner import Tools
 from gumleaf.repository import Repository, asset_lock
 
 

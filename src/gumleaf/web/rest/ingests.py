@@ -6,7 +6,7 @@ from fastapi import Header, Query
 from starlette.responses import Response
 
 from gumleaf.catalogue.ingests import Ingest
-from gumleaf.ingest.review import Held
+from gumleaf.ingest.inbox.review import Held
 from gumleaf.model.fields import from_assignments, with_title
 from gumleaf.model.results import IngestOutcome, IngestResult
 from gumleaf.web import transfers

@@ -1,1 +1,0 @@
-"""Administration: accounts and roles, collections and restrictions, deletions, the log, and callbacks."""

@@ -1,0 +1,1 @@
+"""The archive's log of who did what."""

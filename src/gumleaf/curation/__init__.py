@@ -1,0 +1,1 @@
+"""What staff decide about an asset: its collection, audience, restrictions and deletion."""

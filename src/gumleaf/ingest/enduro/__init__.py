@@ -1,0 +1,1 @@
+"""What Enduro's workflows need beside the loader."""

@@ -1,0 +1,151 @@
+"""Packages that are uploaded. Each gets a ticket, as if it came through the inbox, and the inbox's workers load it."""
+
+import hashlib
+import json
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from attrs import evolve
+
+from gumleaf.base import durable
+from gumleaf.base.problems import Code, UnknownAsset, UsageError, classify, isolated, rejection, unknown
+from gumleaf.base.space import require_space
+from gumleaf.base.streams import write_file
+from gumleaf.base.text import printable, size
+from gumleaf.catalogue import collections, ingests
+from gumleaf.catalogue.ingests import Ingest
+from gumleaf.ingest.inbox import claiming, naming, review, tickets
+from gumleaf.ingest.inbox.tickets import Ticket
+from gumleaf.model import ids, names
+from gumleaf.model.actors import Actor
+from gumleaf.model.results import IngestResult, Table
+from gumleaf.policy.permissions import authorised, may_change_any_asset, may_see_all_deposits
+from gumleaf.policy.server_paths import Places
+from gumleaf.repository import Repository
+from gumleaf.sip.model import Given
+
+_CHECK_SPACE_EVERY = 64 << 20
+_RESERVE = 256 << 20
+"""An upload leaves this much of its disk to the catalogue and to others."""
+
+
+def receive(
+    repository: Repository,
+    actor: Actor,
+    name: str,
+    chunks: Iterable[bytes],
+    length: int | None,
+    given: Given,
+    replace: bool,
+    key: str | None = None,
+) -> IngestResult:
+    """Returns once the bytes are durable. Until then they lie in a folder that recovery clears.
+
+    With a `key`, the ingest id is made from all that was sent. So a sender who has lost the answer can send it again.
+    """
+    if name in ("", ".", "..") or "/" in name or printable(name) != name or len(name.encode()) > names.MAX_NAME_BYTES:
+        raise UsageError(f"A package needs a name of up to {names.MAX_NAME_BYTES} bytes, without a slash.")
+    given_id, home = given.id and ids.checked(given.id), repository.home
+    with repository.catalogue.reading() as connection:
+        if given.collection:
+            collections.is_within(connection, given.collection)  # It raises now, and not after a long upload.
+    with repository.scratch_folder(beside=home.claimed) as staging:
+        (sip := staging / "parcel/sip" / name).parent.mkdir(parents=True)
+        sent = hashlib.sha256(
+            json.dumps([key, actor.person, name, given_id, given.fields, given.collection, replace]).encode()
+        )
+        _write(repository, sip, _hashed(chunks, sent.update) if key else chunks, length)
+        ingest_id = str(uuid.UUID(bytes=sent.digest()[:16], version=4) if key else uuid.uuid4())
+        with isolated([]):  # What came earlier goes first. If it cannot be claimed now, the loader holds it later.
+            claiming.claim(repository)
+        with repository.catalogue.lock("inbox"):  # So that no worker sees a later arrival before an earlier one.
+            actor = authorised(home, "deposit", actor)  # The account may have changed during a long upload.
+            with suppress(UnknownAsset):
+                return result_of(repository, actor, ingest_id)
+            if review.key_of(home, ingest_id):  # The catalogue has been lost since.
+                return IngestResult(outcome="waiting", sip=name, ingest_id=ingest_id, actor=actor.name)
+            ticket = Ticket(
+                ingest_id=ingest_id,
+                name=name,
+                arrival_ns=time.time_ns(),
+                submitted_by=actor.name,
+                given_id=given_id or None,
+                proposed_id=naming.proposed_id(sip),
+                external_id=given_id or None,
+                identified=bool(given_id),
+                fields=given.fields,
+                collection=given.collection,
+                replace=replace,
+                only_own_assets=not may_change_any_asset(actor),
+                is_deposit=True,
+            )
+            tickets.save(staging / "parcel", ticket)
+            with repository.catalogue.writing() as connection:  # If the move fails, this is rolled back.
+                ingests.expect(connection, ticket.ingest_id, name, actor.name)
+                durable.move(staging / "parcel", home.claimed / ticket.key)
+    return IngestResult(outcome="waiting", sip=name, ingest_id=ticket.ingest_id, actor=actor.name)
+
+
+def _hashed(chunks: Iterable[bytes], update: Callable[[bytes], None]) -> Iterator[bytes]:
+    for chunk in chunks:
+        update(chunk)
+        yield chunk
+
+
+@contextmanager
+def staged(repository: Repository, chunks: Iterable[bytes], length: int | None) -> Iterator[Path]:
+    """One file, for an edit."""
+    with repository.scratch_folder() as folder:
+        _write(repository, folder / "upload", chunks, length)
+        yield folder / "upload"
+
+
+def _write(repository: Repository, target: Path, chunks: Iterable[bytes], length: int | None) -> None:
+    most = repository.settings.limits.max_bytes
+
+    def require_room(total: int, to_come: int) -> None:
+        if total > most:
+            raise rejection(Code.TOO_MANY_BYTES, f"An upload may have {size(most)} (limits.max_bytes). Split it.")
+        require_space(target.parent, to_come + _RESERVE)
+
+    def within_limits() -> Iterator[bytes]:
+        total = checked = 0
+        for chunk in chunks:
+            if (total := total + len(chunk)) > most or total - checked > _CHECK_SPACE_EVERY:
+                require_room(checked := total, 0)
+            yield chunk
+        if length not in (None, total):
+            raise rejection(Code.CONTAINER_TRUNCATED, f"Only {size(total)} of the upload have arrived. Send it again.")
+
+    require_room(length or 0, length or 0)
+    try:
+        write_file(target, within_limits())
+        durable.sync(target)
+        durable.sync(target.parent)
+    except OSError as error:
+        raise classify(error) from error
+
+
+def listed(repository: Repository, actor: Actor, outcome: str | None, limit: int, offset: int) -> Table[Ingest]:
+    with repository.catalogue.reading() as connection:
+        found = ingests.page(connection, outcome, _only_of(actor), limit, offset)
+    places = Places(repository, actor)
+    return Table((evolve(one, message=places.hidden_in(one.message)) for one in found), found.total)
+
+
+def result_of(repository: Repository, actor: Actor, ingest_id: str) -> IngestResult:
+    """Another's is as unknown as one that never was."""
+    with repository.catalogue.reading() as connection:
+        result = ingests.result_of(connection, ingest_id.strip().lower(), _only_of(actor))
+    if result is None:
+        raise unknown("There is no such ingest.")
+    result = Places(repository, actor).hidden_in_result(result)
+    will_be_retried = result.outcome == "error" and review.key_of(repository.home, result.ingest_id)
+    return evolve(result, outcome="waiting") if will_be_retried else result
+
+
+def _only_of(actor: Actor) -> str | None:
+    return None if may_see_all_deposits(actor) else actor.person

@@ -1,0 +1,78 @@
+"""What an ingest does to the fields of an asset that exists, and what it leaves although a sheet no longer says it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from attrs import frozen
+
+from gumleaf.base.problems import Code, Damage, Problem
+from gumleaf.catalogue import fields as catalogued
+from gumleaf.ingest.plan import edit_command
+from gumleaf.ingest.plan.sip_type import Plan
+from gumleaf.ingest.request import Request
+from gumleaf.metadata.description import the_whole
+from gumleaf.model import field_doubts
+from gumleaf.model.fields import Fields, have_same_words
+from gumleaf.repository import Repository
+
+
+@frozen
+class FieldChanges:
+    before: Fields
+    planned: Fields | None = None
+    """Only read where the ingest may end without storing them."""
+
+    def names(self, stored: Fields | None) -> list[str]:
+        """Of the fields that are added, changed or removed."""
+        after = self.planned if stored is None else stored
+        if after is None:
+            return []
+        return [name for name in self.before | after if self.before.get(name) != after.get(name)]
+
+
+def of(repository: Repository, request: Request, plan: Plan) -> FieldChanges | None:
+    if not plan.stored or plan.type == "committed" or (plan.type == "duplicate" and not request.empty_columns):
+        return None
+    with repository.catalogue.reading() as connection:
+        before = catalogued.of(connection, plan.stored.asset_id)
+    is_foretold = plan.type != "duplicate" and (request.dry_run or request.needs_review(plan.review))
+    return FieldChanges(before, the_whole(plan.sip.document).fields if is_foretold else None)
+
+
+def warnings(request: Request, plan: Plan, changes: FieldChanges | None) -> Iterator[Problem]:
+    if request.empty_columns is None:  # A batch has said this of its sheet, with row and column.
+        yield from field_doubts.warnings(request.given.fields)
+    elif changes:
+        yield from _kept(plan, {name: changes.before[name] for name in request.empty_columns if name in changes.before})
+
+
+def unread_dates(plan: Plan | None, stored: Fields) -> Iterator[Problem]:
+    """Among those that came in a package's own metadata. Given fields have had their warnings."""
+    if plan and not plan.edit:
+        given = plan.given.fields if plan.given else {}
+        yield from field_doubts.unread_dates({name: stored[name] for name in stored if name not in given})
+
+
+def _kept(plan: Plan, present: Fields) -> Iterator[Problem]:
+    """An empty cell removes nothing: it may always have been empty, and a curator may have given the value since."""
+    given = _last_given(plan, set(present))
+    names = [name for name in present if have_same_words(given.get(name, []), present[name])]
+    after = the_whole(plan.sip.document).fields if names and plan.type != "duplicate" else present
+    for name in names:
+        if after.get(name) == present[name]:
+            message = (
+                f"The cell for {name} is empty, but the asset keeps “{'; '.join(present[name])[:100]}”, which was "
+                f"given earlier. To remove it: {edit_command.setting(plan.sip.external_id, {name: []})}"
+            )
+            yield Problem(Code.FIELD_KEPT, "", message)
+
+
+def _last_given(plan: Plan, names: set[str]) -> Fields:
+    found: Fields = {}
+    reader = plan.reader
+    for commit in reversed(reader.history.commits):
+        if "record.json" in commit.files and not names <= found.keys():
+            with suppress(Damage):  # It costs only the warning.
+                given = reader.record(commit).given
+                found = (given.fields if given else {}) | found
+    return found

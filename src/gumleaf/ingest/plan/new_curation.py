@@ -1,0 +1,244 @@
+"""The collection and the restrictions that a SIP's commit gets: all that the asset has, and what the SIP adds."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import chain, islice
+
+from attrs import evolve
+
+from gumleaf.aip import salvage
+from gumleaf.aip.build import Aip
+from gumleaf.aip.lineage import Lineage
+from gumleaf.aip.loss import Lost
+from gumleaf.auditlog import log
+from gumleaf.base.clock import now
+from gumleaf.base.problems import Code, ContentError, Damage, Problem, SystemFault, UnknownAsset, first_of, rejection
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.base.text import count
+from gumleaf.curation import collections, restricting
+from gumleaf.curation.curator import NESTING_LOCK, Change, Curator, collection_named, require_no_cycle
+from gumleaf.ingest.edits.clashes import description_of
+from gumleaf.ingest.plan import deleted_content, review_reasons
+from gumleaf.ingest.plan.sip_type import Plan
+from gumleaf.ingest.request import Request
+from gumleaf.metadata import dspace, restrictions
+from gumleaf.metadata.content import Content, PlacedMets
+from gumleaf.metadata.mets import Mets
+from gumleaf.model import ids
+from gumleaf.model.curation import INFERRED, Curation, Restriction
+from gumleaf.model.files import FileRecord
+from gumleaf.model.log import LogEntry
+from gumleaf.preservation import stored_curation
+from gumleaf.repository import Repository
+from gumleaf.sip.model import Sip
+from gumleaf.storage.locations import Locations
+
+
+def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
+    """With the collection that the asset joins. One that is in a collection stays there, since that may restrict it."""
+    locations, external_id, place = plan.locations, plan.sip.external_id, _place_in_dspace(plan.sip)
+    known, review, warnings = _inherited(repository, plan), plan.review, list(plan.warnings)
+    if known.is_collection and plan.type not in ("duplicate", "committed"):
+        if plan.sip.files and plan.edit:
+            raise rejection(Code.ID_TAKEN, f"{external_id} is a collection, so only its fields can be edited.")
+        if plan.sip.files and not place.is_collection:
+            raise rejection(Code.ID_TAKEN, f"{external_id} is the id of a collection. Give the package another.")
+        if plan.stored and not salvage.record_of_version(plan.reader).files:  # It has only waited for its package.
+            review = tuple(doubt for doubt in review if doubt != review_reasons.ID_IN_USE)
+    warnings += stored_curation.warnings_of(known)
+    wanted = None
+    if request.given.collection:
+        wanted = collection_named(repository, locations, request.given.collection)
+    elif place.parent and not known.collection and (not plan.stored or _is_a_stand_in(plan, known)):
+        try:
+            wanted = collection_named(repository, locations, place.parent)
+        except UnknownAsset:
+            wanted = ids.checked(place.parent)
+        except ContentError as error:
+            if error.problems[0].code != Code.ID_TAKEN:
+                raise
+            warnings += error.problems
+    if wanted and known.collection and wanted != known.collection:
+        message = f"The asset stays in {known.collection}. `gumleaf collection move` puts it into {wanted}."
+        warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
+    if wanted == external_id:
+        raise rejection(Code.COLLECTION_CYCLE, f"{external_id} cannot be put into itself.")
+    plan = evolve(plan, joins=None if known.collection else wanted, review=review)
+    return evolve(plan, warnings=(*warnings, *first_of(_warnings_of_rights(repository, plan, known))))
+
+
+def _is_a_stand_in(plan: Plan, known: Curation) -> bool:
+    return known.is_collection and plan.type == "migration" and not salvage.record_of_version(plan.reader).files
+
+
+def _inherited(repository: Repository, plan: Plan) -> Curation:
+    reader = plan.reader if plan.stored else None
+    known = stored_curation.inherited(repository, ids.asset_id(plan.sip.external_id), reader, plan.loss)
+    return _without_those_stated_anew(plan, deleted_content.with_former_rights(repository, plan, known))
+
+
+def _without_those_stated_anew(plan: Plan, known: Curation) -> Curation:
+    """A lift outlasts a SIP that is sent again. But an editor who sets a field that closes the asset means it."""
+    if not (
+        plan.edit and plan.stored and any(one.is_lifted and one.key.startswith(INFERRED) for one in known.restrictions)
+    ):
+        return known
+    before, after = (
+        DiskDict((one.key, None) for one in restrictions.stated(evolve(_own_mets(plan), document=document), ()))
+        for document in (description_of(plan.reader, plan.stored.head), plan.sip.document)
+    )
+    kept = (one for one in known.restrictions if not one.is_lifted or one.key in before or one.key not in after)
+    return evolve(known, restrictions=Spool(kept))
+
+
+def _place_in_dspace(sip: Sip) -> dspace.Place:
+    file = sip.content.get("mets.xml") if sip.kind in ("mets", "bag") and sip.has_own_mets else None
+    if file and file.place:
+        with suppress(ContentError):  # ValidateMetadata reports it.
+            return dspace.place_of(Mets(file.on_its_own(), "mets.xml"))
+    return dspace.Place()
+
+
+@contextmanager
+def curated(repository: Repository, plan: Plan, aip: Aip) -> Iterator[Curation]:
+    """For the commit that the caller makes within this. Every commit of the loader passes here."""
+    made, known = aip.record, _inherited(repository, plan)
+    curator = Curator(repository, plan.locations, made.ingest_id, made.submitted_by)
+    stated = (evolve(one, by=made.submitted_by, at=made.at) for one in _stated(repository, plan, known))
+    combined = restrictions.added_to(known.restrictions, stated)
+    added = len(combined) - len(known.restrictions)
+    if made.kind == "metadata":
+        combined = restrictions.added_to(combined, _restricting_copies(plan, combined))
+    content = _own_mets(plan).content if made.kind == "metadata" else Content(lambda: aip.files, plan.sip.xml_file)
+    combined = restrictions.added_to(combined, restrictions.following_their_files(combined, content))
+    # A new version may be the first to say that a file in an earlier DIP is a copy of a restricted one.
+    may_cover_more = added or any(one.path and not one.is_over(made.at.date()) for one in combined)
+    is_collection = known.is_collection or (not plan.stored and _place_in_dspace(plan.sip).is_collection)
+    with _joining(curator, plan, is_collection=is_collection):
+        yield Curation(is_collection=is_collection, collection=known.collection or plan.joins, restrictions=combined)
+    if plan.stored and (may_cover_more or restricting.restricts(curator, plan.joins)):
+        restricting.take_back_dips(curator, made.asset_id)
+    with suppress(SystemFault):  # The SIP is stored, and its record says the same.
+        if is_collection and not plan.stored:
+            _log(curator, made.external_id, Change("collection", "added", "From a DSpace package"))
+        if plan.joins:
+            _log(curator, made.external_id, collections.moved(None, plan.joins))
+        if added:
+            _log(curator, made.external_id, _restricted_by_a_sip(added))
+
+
+def _log(curator: Curator, external_id: str, change: Change) -> None:
+    entry = LogEntry(
+        type=change.type, outcome=change.outcome, external_id=external_id, actor=curator.actor, detail=change.detail
+    )
+    log.record(curator.repository, entry)
+
+
+def curates(repository: Repository, plan: Plan) -> bool:
+    """Whether a duplicate adds a collection, or is a DIP that brings restrictions from where it was retrieved."""
+    if plan.joins or not plan.sip.submitted.summary.is_from_a_dip:
+        return bool(plan.joins)
+    return any(_new_restrictions(repository, plan, _inherited(repository, plan)))
+
+
+def curate(repository: Repository, request: Request, plan: Plan) -> Plan:
+    """For such a duplicate."""
+    assert plan.stored
+    known = _inherited(repository, plan)
+    curator = Curator(repository, plan.locations, request.ingest_id, request.submitted_by)
+    brought = _new_restrictions(repository, plan, known) if plan.sip.submitted.summary.is_from_a_dip else ()
+    added = Spool(evolve(one, by=curator.actor, at=now()) for one in brought)
+    combined = restrictions.added_to(known.restrictions, added)
+    new = evolve(known, collection=known.collection or plan.joins, restrictions=combined)
+    change = collections.moved(None, plan.joins) if plan.joins else _restricted_by_a_sip(len(added))
+    with _joining(curator, plan, is_collection=known.is_collection):
+        after = curator.revise(plan.stored, new, change)
+    if added or restricting.restricts(curator, plan.joins):
+        restricting.take_back_dips(curator, after.asset_id)
+    return evolve(plan, stored=after, commit=after.head)
+
+
+def _restricted_by_a_sip(number: int) -> Change:
+    return Change("restriction", "set", f"{count(number, 'restriction')} from a SIP")
+
+
+@contextmanager
+def _joining(curator: Curator, plan: Plan, *, is_collection: bool) -> Iterator[None]:
+    """A DSpace package may come before its parent's, for which an empty collection then stands in."""
+    repository, locations, parent = curator.repository, curator.locations, plan.joins
+    if parent and not _is_or_was_stored(repository, locations, parent):
+        with curator.holding(ids.asset_id(parent)) as history:
+            if history is None:
+                curator.create_collection(parent, parent, None)
+        collection_named(repository, locations, parent)
+    with repository.catalogue.lock(NESTING_LOCK) if parent and is_collection else nullcontext():
+        if parent and is_collection:
+            require_no_cycle(repository, locations, plan.sip.external_id, parent)
+        yield
+
+
+def _is_or_was_stored(repository: Repository, locations: Locations, external_id: str) -> bool:
+    with suppress(Lost):
+        return repository.find(locations, ids.asset_id(external_id)) is not None
+    return True
+
+
+def _stated(repository: Repository, plan: Plan, known: Curation) -> Iterator[Restriction]:
+    """Fields that were given beside the SIP, in whatever way, are only in the METS that it is stored with."""
+    sip, own = plan.sip, _own_mets(plan)
+    found = restrictions.stated(own, known.restrictions)
+    if sip.files:
+        found = chain(restrictions.stated_by_the_package(own), found)
+    if sip.document is not sip.submitted:
+        found = chain(found, restrictions.stated(evolve(own, document=sip.document), known.restrictions))
+    # A DIP repeats the restrictions of its collections. Back in one of those, the asset does not get them as its own.
+    of_collections: set[str] = set()
+    with suppress(Damage, SystemFault):
+        collection = (known.collection or plan.joins) if sip.submitted.summary.is_from_a_dip else None
+        for _, above in stored_curation.above(repository, plan.locations, collection):
+            of_collections.update(one.key for one in above.restrictions if not one.path)
+    return (one for one in found if one.path or one.key not in of_collections)
+
+
+def _new_restrictions(repository: Repository, plan: Plan, known: Curation) -> Iterator[Restriction]:
+    combined = restrictions.added_to(known.restrictions, _stated(repository, plan, known))
+    return islice(combined, len(known.restrictions), None)
+
+
+def _warnings_of_rights(repository: Repository, plan: Plan, known: Curation) -> Iterator[Problem]:
+    """Of each restriction that the depositor may not have meant as one, and of rights that could not be read."""
+    if plan.type in ("duplicate", "committed"):
+        return
+    for one in _new_restrictions(repository, plan, known):
+        if one.key.startswith(INFERRED):
+            said = f"It is restricted {f'from {one.since} ' if one.since else ''}{one.term} ({one.reason})."
+            yield Problem(Code.RESTRICTED, one.path, f"{said} An archivist can lift the restriction {one.id}.")
+    if not plan.edit:
+        own = _own_mets(plan)
+        for mets in chain([own], own.of_the_package() if plan.sip.files else ()):
+            yield from restrictions.passed_over(mets)
+
+
+def _restricting_copies(plan: Plan, known: Iterable[Restriction]) -> Iterator[Restriction]:
+    """A revision writes no file list. So where it is the first to name a copy, that gets restrictions of its own."""
+    if not (of_files := Spool(one for one in known if one.path and not one.is_lifted)):
+        return
+    by_path = DiskDict[tuple[Restriction, ...]]()
+    for one in of_files:
+        by_path[one.path] = (*by_path.get(one.path, ()), one)
+    mets = evolve(_own_mets(plan), document=plan.sip.document)
+    before = Spool(mets.content)
+    for was, file in zip(before, Lineage(before).for_a_new_commit(mets, before), strict=True):
+        for original in set(file.made_from).difference(was.made_from):
+            digest = file.sha256 if file.size else ""
+            yield from (evolve(one, path=file.path, sha256=digest) for one in by_path.get(original.path, ()))
+
+
+def _own_mets(plan: Plan) -> PlacedMets:
+    if plan.stored and (plan.type == "metadata_update" or not plan.sip.files):
+        return PlacedMets(plan.sip.submitted, stored_curation.content_of(plan.reader, plan.stored.head))
+
+    def listing() -> Iterator[FileRecord]:
+        return (FileRecord("content", path, "", 0, f.size, 0, f.digests) for path, f in plan.sip.content.pairs())
+
+    return PlacedMets(plan.sip.submitted, Content(listing, plan.sip.xml_file))

@@ -1,0 +1,33 @@
+"""Where things lie on the server is for archivists. Others learn the cause of a fault without its place."""
+
+from typing import TypeVar
+
+from attrs import evolve
+
+from gumleaf.base.problems import Problem
+from gumleaf.model.actors import Actor
+from gumleaf.model.results import FlowResult
+from gumleaf.policy.permissions import may_see_locations
+from gumleaf.repository import Repository
+
+R = TypeVar("R", bound=FlowResult)
+
+
+class Places:
+    def __init__(self, repository: Repository, actor: Actor) -> None:
+        words = {name: f"(copy {number})" for number, name in enumerate(repository.location_names, 1)}
+        words[str(repository.home.path)] = "(home)"
+        longest_first = sorted(words.items(), key=lambda pair: -len(pair[0]))
+        self._words = [] if may_see_locations(actor) else longest_first
+
+    def hidden_in(self, text: str) -> str:
+        for place, word in self._words:
+            text = text.replace(place, word)
+        return text
+
+    def hidden_in_result(self, result: R) -> R:
+        def hidden(problems: list[Problem]) -> list[Problem]:
+            return [Problem(one.code, self.hidden_in(one.path), self.hidden_in(one.message)) for one in problems]
+
+        steps = [evolve(step, message=self.hidden_in(step.message)) for step in result.steps]
+        return evolve(result, steps=steps, problems=hidden(result.problems), warnings=hidden(result.warnings))
