@@ -31,6 +31,9 @@ soak: services
 	$(IN_MEMORY) $(BIN)/python -m benchmarks.model
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
+prefect.yaml: src/gumleaf/operations.py | .venv/.installed
+	$(BIN)/python -m gumleaf.service.deployments > $@.new && mv $@.new $@
+
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
 		pyproject.toml -o requirements.txt

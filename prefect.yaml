@@ -1,15 +1,16 @@
 # For `prefect deploy --all`, on a process work pool named gumleaf whose workers have gumleaf installed.
-# `gumleaf deploy` does the same without this file.
+# `gumleaf deploy` does the same without this file. `make prefect.yaml` writes it from the operations.
 name: gumleaf
 pull: []
-
 definitions:
   common: &common
     tags: [gumleaf]
     work_pool:
       name: gumleaf
-
 deployments:
+  - <<: *common
+    name: set-audience
+    entrypoint: gumleaf.flows.curation.set_audience
   - <<: *common
     name: load-sip
     entrypoint: gumleaf.flows.loader.load_sip
@@ -78,3 +79,6 @@ deployments:
     name: report
     entrypoint: gumleaf.flows.scheduled.report
     schedules: [{ cron: "0 6 * * 1" }]
+  - <<: *common
+    name: rebuild
+    entrypoint: gumleaf.flows.audit.rebuild

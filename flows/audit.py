@@ -10,42 +10,28 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import GumleafError
 from gumleaf.base.text import count
 from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, announce, end, logged_if_possible, name_for
-from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
 from gumleaf.model.results import AuditResult, Table
+from gumleaf.operations import Audit, Rebuild
 from gumleaf.preservation import rebuild as rebuilding
 from gumleaf.preservation.audit_selection import audit_round, with_their_members
 from gumleaf.preservation.rebuild import RebuildResult
 from gumleaf.repository import Repository
 
 
-@archive_flow("audit", "audit")
-def audit(
-    ids: list[str] | None = None,
-    all: bool = False,
-    max_seconds: float | None = None,
-    max_bytes: int | None = None,
-    home: str | None = None,
-) -> Table[AuditResult]:
-    """Reads every copy of the longest-unchecked assets, and repairs what is damaged from a good copy or parity.
-
-    Args:
-        ids: Assets, or collections with all below them. Empty for the longest-unchecked assets, within the budget.
-        all: Check every asset in the catalogue and in storage.
-        max_seconds: Start no further asset after this time. Empty for the setting audit.max_seconds.
-        max_bytes: Start no further asset after reading this much. Empty for the setting audit.max_bytes.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(Audit)
+def audit(order: Audit, home: str | None) -> Table[AuditResult]:
     results: list[AuditResult] = []
     with Run(home) as run:
         started = now()
-        for result in _audited(run.open_and_recover(), ids or [], all, max_seconds, max_bytes):
+        for result in _audited(run.open_and_recover(), order.ids or [], order.all, order.max_seconds, order.max_bytes):
             with logged_if_possible(run):
                 log_entries.record_audit(run.repository, result, run.actor.name, started)
             announce(run, result)
             results.append(result)
-        if ids:  # The log has what was found of each object by itself.
+        if order.ids:  # The log has what was found of each object by itself.
             results = list(with_their_members(run.repository, results))
         counts = Counter(result.outcome for result in results)
         summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing to check"
@@ -72,13 +58,8 @@ def _audited(
         yield result
 
 
-@archive_flow("rebuild", "rebuild")
-def rebuild(home: str | None = None) -> RebuildResult:
-    """Restores the catalogue, the search index and the log from storage.
-
-    Args:
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(Rebuild)
+def rebuild(_: Rebuild, home: str | None) -> RebuildResult:
     with Run(home) as run:
         repository = run.open_and_recover()
         of_the_log = log_check.restore(repository)

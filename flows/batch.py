@@ -5,59 +5,49 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from gumleaf import policy
 from gumleaf.base import settings
 from gumleaf.base.home import Home
 from gumleaf.base.problems import ContentError, GumleafError, isolated
 from gumleaf.base.progress import Meter
-from gumleaf.base.text import markdown, printable
+from gumleaf.base.text import markdown
 from gumleaf.containers import open_container
 from gumleaf.containers.folder import LooseFile
-from gumleaf.flows.loader import load_sip
+from gumleaf.flows.loader import load_request
 from gumleaf.flows.runtime import reports, workers
+from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
-from gumleaf.flows.runtime.engine import archive_flow, engine
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest.batch import checksums, collections, results
 from gumleaf.ingest.batch.items import Item
 from gumleaf.ingest.batch.reconciling import Delivery, reconcile
-from gumleaf.ingest.request import Handover, handing_over
+from gumleaf.ingest.request import by_path
 from gumleaf.model.actors import Actor, acting_as
 from gumleaf.model.claims import Claim
+from gumleaf.model.curation import Audience
+from gumleaf.model.fields import tidied
 from gumleaf.model.results import BatchResult, IngestResult
+from gumleaf.operations import Batch
 from gumleaf.reporting import receipts
+from gumleaf.sip.model import Given
 
 _MAX_ROWS_IN_ARTIFACT = 200
 
 
-@archive_flow("batch", lambda parameters: f"batch {printable(Path(parameters['folder']).name)[:200]}")
-def batch(
-    folder: str,
-    sheet: str | None = None,
-    dry_run: bool = False,
-    receipt: str | None = None,
-    home: str | None = None,
-    collection: str | None = None,
-) -> BatchResult:
-    """Takes in a delivery of many items, and writes a receipt. Run again, it stores only what is missing.
-
-    Args:
-        folder: The delivery, as the worker sees it. It is never changed.
-        sheet: A CSV, XLSX or ODS file with a row for each item. Empty if each subfolder is an item.
-        dry_run: Compare the sheet, the files and the delivery's checksum lists, and store nothing.
-        receipt: An .html or .csv file to write. Empty for one in the archive's reports/ folder.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-        collection: The collection for each item whose row names none.
-    """
-    top, table, wanted = Path(folder.strip()).expanduser().resolve(), _typed(sheet), _typed(receipt)
+@flow_of(Batch)
+def batch(order: Batch, home: str | None) -> BatchResult:
+    top, table, wanted = Path(order.folder.strip()).expanduser().resolve(), _typed(order.sheet), _typed(order.receipt)
     with Run(home) as run:
         repository = run.open_and_recover()
         target = receipts.place_for(repository.home, run.id, wanted, top, table)
         delivery = reconcile(top, table, wanted)
-        collections.assign(repository, delivery.items, (collection or "").strip() or None)
-        found = dict(_checked(delivery) if dry_run else _loaded(run, delivery))
+        collections.assign(repository, run.principal, delivery.items, (order.collection or "").strip() or None)
+        found = dict(_checked(delivery) if order.dry_run else _loaded(run, delivery, order.audience))
         result = BatchResult(found[item] for item in delivery.items)
         result.columns = delivery.columns
-        result.receipt = receipts.write(repository.catalogue, top.name, result, target, is_dry_run=dry_run)
+        scope = policy.visible(run.principal)
+        result.receipt = receipts.write(repository.catalogue, scope, top.name, result, target, is_dry_run=order.dry_run)
         open_ = [one for one in result if one.outcome in receipts.OPEN]
 
         def publish(_: object) -> None:
@@ -67,7 +57,7 @@ def batch(
             reports.artifact("batch-summary", text, result.summary)
 
         failed = any(one.outcome != "held" for one in open_)
-        name = "Incomplete" if open_ else "Valid" if dry_run else "Stored"
+        name = "Incomplete" if open_ else "Valid" if order.dry_run else "Stored"
         return end(run, result, Ending(name, result.summary, failed), publish)
 
 
@@ -94,7 +84,7 @@ def _as_it_lies(delivery: Delivery, item: Item) -> IngestResult:
     return evolve(result, checksums_verified=verified)
 
 
-def _loaded(run: Run, delivery: Delivery) -> Iterator[tuple[Item, IngestResult]]:
+def _loaded(run: Run, delivery: Delivery, audience: Audience | None) -> Iterator[tuple[Item, IngestResult]]:
     repository, sound = run.repository, []
     still_held = results.StillHeld(repository.home)
     for item in delivery.items:
@@ -106,7 +96,9 @@ def _loaded(run: Run, delivery: Delivery) -> Iterator[tuple[Item, IngestResult]]
         else:
             sound.append(item)
     meter = Meter("Loading items", len(sound))
-    jobs = (_Job(repository.home, delivery.folder, item, delivery.checksums.of(item), run.actor) for item in sound)
+    jobs = (
+        _Job(repository.home, delivery.folder, item, delivery.checksums.of(item), audience, run.actor) for item in sound
+    )
     number = min(repository.settings.inbox.workers, len(sound))
     for item, answer in zip(sound, workers.shared_out(repository.home, number, jobs), strict=True):
         if isinstance(answer, GumleafError):
@@ -123,6 +115,7 @@ class _Job:
     folder: Path
     item: Item
     claims: tuple[Claim, ...]
+    audience: Audience | None
     actor: Actor
 
     def __call__(self) -> IngestResult:
@@ -133,17 +126,8 @@ class _Job:
                     raise ContentError((*comparison.problems, *comparison.damage))
                 verified += comparison.supplied
             claims = ()
-        handover = Handover(
-            proposed_id=item.proposed_id, claims=claims, only_if_missing=True, empty_columns=item.empty_columns
-        )
-        with acting_as(self.actor), handing_over(handover):
-            result = engine().invoke(
-                load_sip,
-                self.home,
-                str(path),
-                item.id,
-                home=str(self.home.path),
-                fields=item.fields,
-                collection=item.collection,
-            )
+        given = Given(item.id, item.proposed_id, tidied(item.fields), claims, item.collection, self.audience)
+        request = evolve(by_path(str(path), given), only_if_missing=True, empty_columns=item.empty_columns)
+        with acting_as(self.actor):
+            result = engine().invoke(load_request, self.home, request, request.name, item.id, str(self.home.path))
         return results.of_item(item, evolve(result, checksums_verified=result.checksums_verified + verified))

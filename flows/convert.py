@@ -2,40 +2,34 @@
 
 from attrs import evolve
 
+from gumleaf import policy
 from gumleaf.base import durable
 from gumleaf.base.problems import Code, ContentError, first_of
-from gumleaf.base.text import markdown, printable
+from gumleaf.base.text import markdown
 from gumleaf.catalogue import holdings
-from gumleaf.flows.edit import edit
+from gumleaf.flows.edit import add_copies
 from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
-from gumleaf.flows.runtime.engine import archive_flow, engine
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest import converting
 from gumleaf.ingest.converting import Target
-from gumleaf.ingest.request import Handover, handing_over
+from gumleaf.ingest.request import for_an_edit
+from gumleaf.model.edits import Edit
 from gumleaf.model.results import BatchResult, IngestOutcome, IngestResult
+from gumleaf.operations import Convert
+from gumleaf.sip.model import Given
 
 _NAME = "conversion"
 
 
-@archive_flow("convert", lambda parameters: f"convert {printable(str(parameters['format']))[:100]}")
-def convert(
-    format: str, to: str, ids: list[str] | None = None, dry_run: bool = False, home: str | None = None
-) -> BatchResult:
-    """Adds a preservation copy beside each file of a format, as a new version. The originals stay.
-
-    Args:
-        format: An extension such as png, a PRONOM id such as fmt/11, or a MIME pattern such as image/*.
-        to: tiff, flac, wav, ffv1 or pdf.
-        ids: Assets or collections. Empty for all that have such a file.
-        dry_run: Convert and check, and store nothing.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
-    target, pattern = converting.target_named(to), format.strip().lower()
+@flow_of(Convert)
+def convert(order: Convert, home: str | None) -> BatchResult:
+    target, pattern = converting.target_named(order.to), order.format.strip().lower()
     with Run(home) as run:
-        assets = converting.selected(run.open_and_recover(), ids or [], pattern)
-        results = BatchResult(_converted(run, asset_id, pattern, target, dry_run) for asset_id in assets)
+        assets = converting.selected(run.open_and_recover(), policy.visible(run.principal), order.ids or [], pattern)
+        results = BatchResult(_converted(run, asset_id, pattern, target, order.dry_run) for asset_id in assets)
         rows = [
             (one.external_id, problem)
             for one in results
@@ -47,7 +41,7 @@ def convert(
             table = reports.table(["Asset", "Why"], rows) if rows else ""
             reports.artifact("convert-summary", f"{markdown(summary)}\n\n{table}", summary)
 
-        name = "Incomplete" if rows else "Valid" if dry_run else "Converted"
+        name = "Incomplete" if rows else "Valid" if order.dry_run else "Converted"
         return end(
             run, results, Ending(name, summary, any(one.outcome in ("rejected", "error") for one in results)), publish
         )
@@ -65,9 +59,9 @@ def _converted(run: Run, asset_id: str, pattern: str, target: Target, dry_run: b
             raise ContentError(copies.failures)
         if not copies.places:
             return evolve(result, version=copies.of.version, revision=copies.of.revision, actor=run.actor.name)
-        with handing_over(Handover(derivations=copies.derivations)):
-            home = str(run.repository.home.path)
-            result = engine().subflow(edit, copies.external_id, add=copies.places, dry_run=dry_run, home=home)
+        wanted = Edit(add=dict(copies.places), derivations=dict(copies.derivations))
+        request = evolve(for_an_edit(Given(copies.external_id), wanted), dry_run=dry_run)
+        result = engine().subflow(add_copies, request, copies.external_id, str(run.repository.home.path))
         warnings = first_of([*copies.failures, *result.warnings])
         return evolve(result, sip=_NAME, warnings=warnings, warning_count=result.warning_count + len(copies.failures))
     except Exception as error:

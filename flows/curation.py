@@ -1,98 +1,92 @@
-"""Collections and restrictions."""
+"""Collections, audiences and restrictions."""
 
-from datetime import date
-
+from gumleaf import policy
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem, UsageError
 from gumleaf.base.text import printable
-from gumleaf.curation import collections, restricting
+from gumleaf.catalogue import lookup
+from gumleaf.curation import audiences, collections, restricting
 from gumleaf.curation.collections import Done
 from gumleaf.curation.curator import Curator
 from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end, name_for
-from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
-from gumleaf.model.curation import term_of
+from gumleaf.model.curation import Audience, term_of
 from gumleaf.model.results import CurationResult
+from gumleaf.operations import AddCollection, Move, Restrict, SetAudience
 
 
-@archive_flow("add-collection", lambda parameters: f"add collection {printable(str(parameters['id']))[:200]}")
-def add_collection(
-    id: str, title: str, parent: str | None = None, home: str | None = None, retitle: bool = True
-) -> CurationResult:
-    """Adds a collection, or gives one that exists a new title.
-
-    Args:
-        id: Its id, which no asset may have.
-        title: Its title.
-        parent: The collection that it lies in. Empty for none.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-        retitle: Give a collection that has this id the title. Otherwise an id in use is refused.
-    """
+@flow_of(AddCollection)
+def add_collection(order: AddCollection, home: str | None) -> CurationResult:
     with Run(home) as run:
-        return _finish(run, collections.add(_curator(run), id, title, _given(parent), may_retitle=retitle))
-
-
-@archive_flow("move", lambda parameters: f"move {printable(str(parameters['id']))[:200]}")
-def move(id: str, to: str | None = None, home: str | None = None) -> CurationResult:
-    """Puts an asset or a collection into a collection. From then on, that one's restrictions apply to it.
-
-    Args:
-        id: The asset or the collection to move.
-        to: The collection. Empty to take it out of any.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
-    with Run(home) as run:
-        done, ended = collections.move(curator := _curator(run), id, _given(to))
-        run.warnings.extend(ended)
-        run.warnings.extend(from_above := restricting.remaining(curator, done[1], with_its_own=False))
-        if from_above:
-            run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
+        parent, curator = _given(order.parent), _curator(run)
+        done = collections.add(curator, order.id, order.title, parent, order.audience, may_retitle=order.retitle)
         return _finish(run, done)
 
 
-@archive_flow("restrict", lambda parameters: f"restrict {printable(str(parameters['id']))[:200]}")
-def restrict(
-    id: str,
-    reason: str = "",
-    until: date | None = None,
-    lift: bool = False,
-    home: str | None = None,
-    which: str | None = None,
-    all: bool = False,
-) -> CurationResult:
-    """Restricts an asset or a collection, or lifts its restrictions.
+@flow_of(Move)
+def move(order: Move, home: str | None) -> CurationResult:
+    with Run(home) as run:
+        curator = _curator(run)
+        before = _audience_of(run, asset_id := collections.asset_id_of(curator, order.id))
+        done, ended = collections.move(curator, order.id, _given(order.to))
+        run.warnings.extend(ended)
+        run.warnings.extend(from_above := restricting.remaining(curator, done[1], with_its_own=False))
+        if (after := _audience_of(run, asset_id)) != before:
+            run.warnings.append(Problem(Code.AUDIENCE_CHANGED, "", f"It was for {before}, and is now for {after}."))
+        if from_above or after != before:
+            run.warnings.extend(restricting.take_back_dips(curator, asset_id))
+        return _finish(run, done)
 
-    Args:
-        id: The asset or the collection.
-        reason: Why. Whoever is refused reads it, and the log keeps it.
-        until: The last day of the restriction, in UTC. Empty for no end.
-        lift: End a restriction of its own, whether a command or a SIP has set it. Of several, say which.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-        which: The id of the restriction to lift, as `show` gives it. Part several by spaces or commas.
-        all: Lift all of its own restrictions.
-    """
-    reason, named = printable(" ".join(reason.split())), printable((which or "").replace(",", " ")).lower().split()
-    if (named or all) and not lift:
+
+@flow_of(SetAudience)
+def set_audience(order: SetAudience, home: str | None) -> CurationResult:
+    with Run(home) as run:
+        _, history = done = audiences.choose(curator := _curator(run), order.id, order.audience)
+        if (audience := _audience_of(run, history.asset_id)) != "public":
+            run.warnings.extend(audiences.members_that_stay_open(curator, history, audience))
+            run.warnings.extend(restricting.take_back_dips(curator, history.asset_id))
+        if audience != "staff":
+            run.warnings.extend(restricting.remaining(curator, history, with_its_own=True))
+        return _finish(run, done)
+
+
+@flow_of(Restrict)
+def restrict(order: Restrict, home: str | None) -> CurationResult:
+    reason, path = printable(" ".join(order.reason.split())), order.path or None
+    named = printable((order.which or "").replace(",", " ")).lower().split()
+    if order.which and not named:
+        raise UsageError("Give the id of the restriction to lift.")
+    if (named or order.all) and not order.lift:
         raise UsageError("Only lifting takes restrictions by their ids, or all of them.")
-    if named and all:
+    if named and order.all:
         raise UsageError("Lift either the restrictions that you name, or all.")
-    if lift and until:
+    if order.lift and order.until:
         raise UsageError("Lifting takes no date. To change an end date, restrict it again for the same reason.")
-    if not (lift or reason):
+    if order.lift and (path or order.hide):
+        raise UsageError("Lifting takes no path, and hides nothing. Name the restriction by its id.")
+    if not (order.lift or reason):
         raise UsageError("A restriction needs a reason.")
     with Run(home) as run:
         curator = _curator(run)
-        if lift:
-            done = restricting.lift(curator, id, reason, named, is_of_all=all)
+        if order.lift:
+            done = restricting.lift(curator, order.id, reason, named, is_of_all=order.all)
             run.warnings.extend(restricting.remaining(curator, done[1], with_its_own=True))
             return _finish(run, done)
-        done = restricting.restrict(curator, id, reason, until)
-        if until and until < now().date():
-            run.warnings.append(Problem(Code.VALUE_AMBIGUOUS, "", f"{until} has passed, so this restricts nothing."))
+        done = restricting.restrict(curator, order.id, reason, order.until, path, order.hide)
+        if order.until and order.until < now().date():
+            run.warnings.append(
+                Problem(Code.VALUE_AMBIGUOUS, "", f"{order.until} has passed, so this restricts nothing.")
+            )
         else:
             run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
-        return _finish(run, done, term_of(until))
+        return _finish(run, done, term_of(order.until))
+
+
+def _audience_of(run: Run, asset_id: str) -> Audience:
+    with run.repository.catalogue.reading() as connection:
+        return lookup.audience_of(connection, policy.visible(run.principal), asset_id)
 
 
 def _given(id: str | None) -> str | None:
@@ -114,6 +108,7 @@ def _finish(run: Run, done: Done, term: str = "") -> CurationResult:
         version=history.head.version,
         revision=history.head.revision,
         term=term,
+        audience=_audience_of(run, history.asset_id),
         flow_run_id=run.id,
     )
 

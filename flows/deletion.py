@@ -10,51 +10,37 @@ from gumleaf.base.problems import ContentError, GumleafError, UnknownAsset, isol
 from gumleaf.catalogue import forgetting
 from gumleaf.curation import deleting
 from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end, name_for
-from gumleaf.flows.runtime.engine import archive_flow, engine
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest.inbox import tickets
 from gumleaf.model import ids
 from gumleaf.model.deletions import DeletionOutcome, DeletionResult
+from gumleaf.operations import ApproveDeletion, CancelDeletion, RequestDeletion
 from gumleaf.repository import Repository
 
 
-@archive_flow("request-deletion", "request a deletion")
-def request_deletion(id: str, reason: str, file: str | None = None, home: str | None = None) -> DeletionResult:
-    """Withdraws an asset or a file from search and delivery, until its deletion is approved or cancelled.
-
-    Args:
-        id: The external id or the asset id.
-        reason: Why. It is kept for ever, so it should not repeat what is to be deleted.
-        file: The path of one file, which is then deleted from every version. Empty for the whole asset.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(RequestDeletion)
+def request_deletion(order: RequestDeletion, home: str | None) -> DeletionResult:
     with Run(home) as run:
-        return _ended(run, lambda: deleting.request(run.open_and_recover(), run.actor, id, file, reason, run.id))
+        return _ended(
+            run, lambda: deleting.request(run.open_and_recover(), run.actor, order.id, order.file, order.reason, run.id)
+        )
 
 
-@archive_flow("cancel-deletion", "cancel {request}")
-def cancel_deletion(request: str, home: str | None = None) -> DeletionResult:
-    """Ends a request for deletion, and makes what it withdrew available again.
-
-    Args:
-        request: The request's id, or its first few characters.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(CancelDeletion)
+def cancel_deletion(order: CancelDeletion, home: str | None) -> DeletionResult:
     with Run(home) as run:
-        return _ended(run, lambda: deleting.cancel(run.open_and_recover(), run.actor, request))
+        return _ended(run, lambda: deleting.cancel(run.open_and_recover(), run.actor, order.request))
 
 
-@archive_flow("approve-deletion", "approve {request}")
-def approve_deletion(request: str, home: str | None = None) -> DeletionResult:
-    """Erases what a request has withdrawn, for good. A run that Prefect starts cannot be the second person.
-
-    Args:
-        request: The request's id, or its first few characters.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(ApproveDeletion)
+def approve_deletion(order: ApproveDeletion, home: str | None) -> DeletionResult:
     with Run(home) as run:
-        return _ended(run, lambda: _beyond_storage(run, deleting.approve(run.open_and_recover(), run.actor, request)))
+        return _ended(
+            run, lambda: _beyond_storage(run, deleting.approve(run.open_and_recover(), run.actor, order.request))
+        )
 
 
 def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:

@@ -14,22 +14,33 @@ from gumleaf.base.text import count, size
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers import Container, open_container
-from gumleaf.flows.loader import checking, finishing, load_sip
+from gumleaf.flows.loader import checking, finishing, load_request
 from gumleaf.flows.loader.finishing import Outcome
+from gumleaf.flows.loader.loading import Loading
 from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime.declaring import inner_flow
 from gumleaf.flows.runtime.endings import end, tolerated
-from gumleaf.flows.runtime.engine import archive_flow, engine
-from gumleaf.flows.runtime.run import Run
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import provenance
 from gumleaf.ingest.enduro import bagging
 from gumleaf.ingest.enduro.download import download
 from gumleaf.ingest.inbox.tickets import Decision
-from gumleaf.ingest.request import handed_over, handing_over
+from gumleaf.ingest.request import by_path
+from gumleaf.model.actors import Permission
 from gumleaf.model.results import IngestResult
 from gumleaf.sip import kinds
 from gumleaf.sip.files import Tree
 from gumleaf.sip.model import Given, Sip
+
+
+@frozen
+class Answer:
+    """Enduro's answer to a review, if it has given one."""
+
+    decision: Decision | None = None
+    reviewed: str | None = None
+    """The fingerprint of the files and doubts that Enduro was asked about. None where the answer is about any."""
 
 
 @frozen(kw_only=True)
@@ -49,12 +60,12 @@ class _Checked:
     to_review: str = ""
 
 
-@archive_flow("enduro-preprocessing", "preprocess {name}")
-def preprocessing(relative_path: str, sip_id: str, name: str, home: str | None = None) -> Preprocessed:
+@inner_flow(Permission("enduro-preprocessing", "depositor"), "preprocess {name}")
+def preprocessing(relative_path: str, sip_id: str, name: str, answer: Answer, home: str | None) -> Preprocessed:
     """Checks a SIP in Enduro's shared folder and leaves a bag beside it. It stores nothing in the archive."""
-    with Run(home) as run:
+    with Loading(home) as run:
         try:
-            found = _preprocess(run, relative_path, sip_id)
+            found = _preprocess(run, relative_path, sip_id, answer)
         except Exception as error:
             found = _Checked(finishing.failure(run, error))
         cleanup(run)
@@ -72,13 +83,13 @@ def preprocessing(relative_path: str, sip_id: str, name: str, home: str | None =
         return end(run, result, evolve(ending, summary="The bag is ready for Enduro") if bag else ending, publish)
 
 
-def _preprocess(run: Run, relative_path: str, sip_id: str) -> _Checked:
+def _preprocess(run: Loading, relative_path: str, sip_id: str, given: Answer) -> _Checked:
     path, container = init(run, relative_path, sip_id)
-    scan = checking.scan_unless_skipped(run, container)
-    sip = determine_sip_type(run, checking.extract(run, container), path, sip_id)
+    unpacking = checking.Unpacking(run, container)
+    scan = checking.scan_unless_skipped(run, run.principal, unpacking)
+    sip = determine_sip_type(run, checking.extract(run, unpacking), path, sip_id)
     checking.validate_metadata(run, sip)
-    identified = checking.validate_file_types(run, sip)
-    given = handed_over()
+    identified = checking.validate_file_types(run, sip, unpacking)
     if review := Spool(chain(sip.findings.review, identified.ruling.review)):
         to_review = sha256(f"{one}\0".encode(errors="replace") for one in chain([sip.content_fingerprint], review))
         if not given.decision or given.reviewed not in (None, to_review):
@@ -87,7 +98,7 @@ def _preprocess(run: Run, relative_path: str, sip_id: str) -> _Checked:
 
 
 @state("Init")
-def init(run: Run, relative_path: str, sip_id: str) -> Visit[tuple[Path, Container]]:
+def init(run: Loading, relative_path: str, sip_id: str) -> Visit[tuple[Path, Container]]:
     repository = run.open_and_recover()
     path = bagging.locate(bagging.shared_root(repository), relative_path)
     if not re.fullmatch("[0-9a-f-]{36}", sip_id):
@@ -97,14 +108,14 @@ def init(run: Run, relative_path: str, sip_id: str) -> Visit[tuple[Path, Contain
 
 
 @state("DetermineSIPType")
-def determine_sip_type(run: Run, tree: Tree, path: Path, sip_id: str) -> Visit[Sip]:
-    sip = kinds.read(tree, run.work, Given(proposed_id=sip_id), path.name if path.is_file() else "")
+def determine_sip_type(run: Loading, tree: Tree, path: Path, sip_id: str) -> Visit[Sip]:
+    run.sip = sip = kinds.read(tree, run.work, Given(proposed_id=sip_id), path.name if path.is_file() else "")
     return Visit(sip, f"A {sip.kind} package")
 
 
 @state("CreateBag")
 def create_bag(
-    run: Run, path: Path, sip_id: str, sip: Sip, scan: Scan, identified: Identification, decision: Decision | None
+    run: Loading, path: Path, sip_id: str, sip: Sip, scan: Scan, identified: Identification, decision: Decision | None
 ) -> Visit[str]:
     root = bagging.shared_root(run.repository)
     target = bagging.place_for_bag(root, path, sip_id)
@@ -114,20 +125,22 @@ def create_bag(
 
 
 @state("Cleanup")
-def cleanup(run: Run) -> Visit[None]:
+def cleanup(run: Loading) -> Visit[None]:
     with tolerated(run):
         run.clear()
     return Visit(None)
 
 
-@archive_flow("enduro-poststorage", "copy AIP {aip_uuid}")
-def poststorage(aip_uuid: str, name: str = "", home: str | None = None) -> IngestResult:
+@inner_flow(Permission("enduro-poststorage", "depositor"), "copy AIP {aip_uuid}")
+def poststorage(aip_uuid: str, name: str, answer: Answer, home: str | None) -> IngestResult:
     """Downloads an AIP that Enduro has stored, and runs the loader on it."""
-    with Run(home) as run:
+    with Loading(home) as run:
         try:
             path = download_aip(run, aip_uuid, name)
-            with handing_over(evolve(handed_over(), may_hold=False)):
-                loaded = engine().subflow(load_sip, str(path), aip_uuid, home=home, replace=True)
+            request = evolve(
+                by_path(str(path), Given(aip_uuid)), replace=True, decision=answer.decision, may_hold=False
+            )
+            loaded = engine().subflow(load_request, request, request.name, aip_uuid, home)
         except Exception as error:
             result = finishing.result_of(run, Outcome("error", run.translated(error).all_problems), aip_uuid, run.id)
             return end(run, result, finishing.ending_for(result))
@@ -136,7 +149,7 @@ def poststorage(aip_uuid: str, name: str = "", home: str | None = None) -> Inges
 
 
 @state("DownloadAIP")
-def download_aip(run: Run, aip_uuid: str, name: str) -> Visit[Path]:
+def download_aip(run: Loading, aip_uuid: str, name: str) -> Visit[Path]:
     settings = run.open().settings.enduro
     stem = re.sub(r"[^\w.-]+", "_", name)[:50]
     target = run.work / (f"{stem}-{aip_uuid}" if stem else aip_uuid)

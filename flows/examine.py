@@ -6,35 +6,23 @@ from gumleaf.auditlog import log_entries
 from gumleaf.base.problems import Code
 from gumleaf.base.text import markdown
 from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end, enqueue, logged_if_possible, send
-from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.results import Table
+from gumleaf.operations import Examine
 from gumleaf.preservation.examining.selection import examine_round
 
 
-@archive_flow("examine", "examine")
-def examine(
-    ids: list[str] | None = None,
-    all: bool = False,
-    max_seconds: float | None = None,
-    max_bytes: int | None = None,
-    home: str | None = None,
-) -> Table[ExamineResult]:
-    """Scans, identifies and validates stored files again, and indexes their text.
-
-    Args:
-        ids: Assets or collections. Empty for the assets that today's tools have not seen, within the budget.
-        all: Examine every asset.
-        max_seconds: Start no further asset after this time. Empty for the setting examine.max_seconds.
-        max_bytes: Start no further asset after reading this much. Empty for the setting examine.max_bytes.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(Examine)
+def examine(order: Examine, home: str | None) -> Table[ExamineResult]:
     results: Table[ExamineResult] = Table()
     with Run(home) as run:
         repository = run.open_and_recover()
-        for result in examine_round(repository, ids or [], all, (max_seconds, max_bytes), run.work, run.actor.name):
+        for result in examine_round(
+            repository, order.ids or [], order.all, (order.max_seconds, order.max_bytes), run.work, run.actor.name
+        ):
             with logged_if_possible(run):
                 log_entries.record_examination(repository, result, run.actor.name)
             _announce(run, result)

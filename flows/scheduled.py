@@ -4,17 +4,20 @@ from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
 
+from gumleaf import policy
 from gumleaf.access import delivery, previews
 from gumleaf.auditlog import log
 from gumleaf.base import children, full_lists
 from gumleaf.base.text import count
+from gumleaf.catalogue import redaction
 from gumleaf.flows.deletion import erase_history
 from gumleaf.flows.runtime import history, reports
+from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
-from gumleaf.flows.runtime.engine import archive_flow
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest.inbox import claiming
 from gumleaf.notices import callbacks
+from gumleaf.operations import PublishReport, Purge, SweepInbox
 from gumleaf.preservation import downloads, infections, upgrading
 from gumleaf.reporting import figures
 from gumleaf.repository import Repository
@@ -30,13 +33,8 @@ def keep_house(repository: Repository) -> int:
     return callbacks.deliver_due(repository)
 
 
-@archive_flow("sweep-inbox", "sweep")
-def sweep_inbox(home: str | None = None) -> int:
-    """Loads the SIPs in the inbox, each as a flow run of its own, and sends callbacks that are due.
-
-    Args:
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(SweepInbox)
+def sweep_inbox(_: SweepInbox, home: str | None) -> int:
     loaded = 0
     with Run(home) as run, ExitStack() as stack:
         repository = run.open_and_recover()
@@ -53,17 +51,15 @@ def sweep_inbox(home: str | None = None) -> int:
         return end(run, loaded, Ending("Swept" if loaded or sent else "Idle", summary))
 
 
-@archive_flow("purge", "purge")
-def purge(home: str | None = None) -> dict[str, int]:
-    """Removes expired DIPs, the work folders of dead runs, and old flow runs. It never touches a SIP or an asset.
-
-    Args:
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(Purge)
+def purge(_: Purge, home: str | None) -> dict[str, int]:
     with Run(home) as run:
         repository = run.open_and_recover()
         keep_house(repository)
         erase_history(repository)
+        with repository.catalogue.writing() as connection:
+            for asset_id in redaction.with_an_ended_restriction(connection):
+                redaction.refresh(connection, asset_id)
         removed = {
             "DIPs": delivery.purge_expired(repository),
             "assets' previews": previews.purge_expired(repository),
@@ -74,16 +70,11 @@ def purge(home: str | None = None) -> dict[str, int]:
         return end(run, removed, Ending("Purged", ", ".join(f"{number:,} {what}" for what, number in removed.items())))
 
 
-@archive_flow("report", "report")
-def report(home: str | None = None) -> str:
-    """Publishes the archive's figures as an artifact.
-
-    Args:
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(PublishReport)
+def report(_: PublishReport, home: str | None) -> str:
     with Run(home) as run:
         repository = run.open()
-        found = figures.collect(repository.catalogue, repository.settings)
+        found = figures.collect(repository.catalogue, policy.visible(run.principal), repository.settings)
         tables = (reports.table(s.headings, s.rows) if s.rows else s.when_empty for s in found.sections)
         parts = (
             f"## {section.title}\n\n{section.note}\n\n{table}\n"

@@ -5,51 +5,39 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from gumleaf import policy
 from gumleaf.base.home import Home
 from gumleaf.base.problems import GumleafError
 from gumleaf.base.progress import Meter
-from gumleaf.base.text import count, markdown, printable
+from gumleaf.base.text import count, markdown
 from gumleaf.flows.edit import edit
 from gumleaf.flows.runtime import reports, workers
+from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
-from gumleaf.flows.runtime.engine import archive_flow, engine
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest.edits import exporting, rows
 from gumleaf.ingest.edits.exporting import ExportedSheet
 from gumleaf.ingest.edits.rows import ChangedRow
 from gumleaf.model.actors import Actor, acting_as
 from gumleaf.model.results import BatchResult, IngestResult
+from gumleaf.operations import EditSheet, ExportSheet
 
 
-@archive_flow("export-sheet", lambda parameters: f"export {printable(Path(parameters['output']).name)[:200]}")
-def export_sheet(
-    output: str, ids: list[str] | None = None, query: str | None = None, home: str | None = None
-) -> ExportedSheet:
-    """Writes the fields of assets to a sheet, to be changed and sent back.
-
-    Args:
-        output: A new .csv or .xlsx file on the worker.
-        ids: External ids or asset ids.
-        query: A search, whose assets are exported too. * finds all.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(ExportSheet)
+def export_sheet(order: ExportSheet, home: str | None) -> ExportedSheet:
     with Run(home) as run:
-        exported = exporting.export(run.open().catalogue, _typed(output), ids or [], query)
+        exported = exporting.export(
+            run.open().catalogue, policy.visible(run.principal), _typed(order.output), order.ids or [], order.query
+        )
         return end(run, exported, Ending("Exported", count(exported.assets, "asset")))
 
 
-@archive_flow("edit-sheet", lambda parameters: f"edit from {printable(Path(parameters['sheet']).name)[:200]}")
-def edit_sheet(sheet: str, dry_run: bool = False, home: str | None = None) -> BatchResult:
-    """Applies what was changed in a sheet. A changed row is held if its asset has changed since the export.
-
-    Args:
-        sheet: A CSV, XLSX or ODS file on the worker, with a row for each asset.
-        dry_run: Check the rows, and store nothing.
-        home: The archive's folder. Empty for the worker's GUMLEAF_HOME.
-    """
+@flow_of(EditSheet)
+def edit_sheet(order: EditSheet, home: str | None) -> BatchResult:
     with Run(home) as run:
-        compared = list(rows.compared(run.open_and_recover(), _typed(sheet)))
-        edited = iter(list(_edited(run, [row for row in compared if isinstance(row, ChangedRow)], dry_run)))
+        compared = list(rows.compared(run.open_and_recover(), _typed(order.sheet)))
+        edited = iter(list(_edited(run, [row for row in compared if isinstance(row, ChangedRow)], order.dry_run)))
         result = BatchResult(next(edited) if isinstance(row, ChangedRow) else row for row in compared)
         open_ = [one for one in result if one.problems]
 
@@ -59,7 +47,7 @@ def edit_sheet(sheet: str, dry_run: bool = False, home: str | None = None) -> Ba
             reports.artifact("sheet-summary", f"{markdown(result.summary)}\n\n{table}", result.summary)
 
         failed = any(one.outcome in ("rejected", "error") for one in open_)
-        name = "Incomplete" if open_ else "Valid" if dry_run else "Edited"
+        name = "Incomplete" if open_ else "Valid" if order.dry_run else "Edited"
         return end(run, result, Ending(name, result.summary, failed), publish)
 
 

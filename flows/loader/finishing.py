@@ -6,23 +6,15 @@ from attrs import evolve, field, frozen
 
 from gumleaf.base.problems import Code, ContentError, GumleafError, Problem, classify, fault, summary_of
 from gumleaf.base.spill import Spool
-from gumleaf.checks.formats import Identification
-from gumleaf.checks.viruses import Scan
+from gumleaf.flows.loader.loading import Loading
 from gumleaf.flows.loader.migration import note_outcome
 from gumleaf.flows.runtime import endings, reports
 from gumleaf.flows.runtime.endings import Ending, name_for, tolerated
-from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest.inbox import placing, review
-from gumleaf.ingest.inbox.late_checksums import Compared
-from gumleaf.ingest.inbox.sidecars import Received
-from gumleaf.ingest.plan.field_changes import FieldChanges
-from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.ingest.request import Request
-from gumleaf.ingest.storing import Stored
 from gumleaf.model import ids
 from gumleaf.model.results import IngestOutcome, IngestResult
-from gumleaf.sip.model import Sip
 
 _LAST_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal"}
 
@@ -33,9 +25,9 @@ class Outcome:
     problems: Spool[Problem] = field(factory=Spool)
 
 
-def failure(run: Run, error: Exception) -> Outcome:
+def failure(run: Loading, error: Exception) -> Outcome:
     known = run.translated(error)
-    if (stored := run.latest(Stored)) and known.problems[0].code == Code.CATALOGUE_UNAVAILABLE:
+    if (stored := run.stored) and known.problems[0].code == Code.CATALOGUE_UNAVAILABLE:
         with suppress(GumleafError):  # If the catalogue is back, an error would be the last word, and untrue.
             stored.catalogue_late(run.repository)
             return Outcome(stored.entry.record.change)
@@ -45,32 +37,32 @@ def failure(run: Run, error: Exception) -> Outcome:
     return Outcome("rejected" if isinstance(known, ContentError) else "error", known.all_problems)
 
 
-def result_of(run: Run, outcome: Outcome, name: str, ingest_id: str) -> IngestResult:
+def result_of(run: Loading, outcome: Outcome, name: str, ingest_id: str) -> IngestResult:
     """From the values of the states that the run has reached."""
     result = IngestResult(outcome=outcome.name, sip=name, ingest_id=ingest_id)
-    if scan := run.latest(Scan):
+    if scan := run.scan:
         result = evolve(result, virus_scan=scan.verdict)
-    if sip := run.latest(Sip):
+    if sip := run.sip:
         result = evolve(result, external_id=sip.external_id, files=sip.files, bytes=sip.bytes)
         result = evolve(result, asset_id=ids.asset_id(sip.external_id), checksums_verified=sip.findings.checksums)
-    if received := run.latest(Received):
+    if received := run.received:
         result = evolve(result, sip_digests=received.digests)
-    if compared := run.latest(Compared):
+    if compared := run.compared:
         result = evolve(result, checksums_verified=len(compared.matched))
         if compared.outcome == "duplicate" and len({one.asset_id for one in compared.matched}) == 1:
             package = compared.matched[0]
             result = evolve(result, external_id=package.external_id, asset_id=package.asset_id)
             result = evolve(result, version=package.version, revision=package.revision)
-    if plan := run.latest(Plan):
+    if plan := run.plan:
         result = evolve(result, changes=plan.changes)
         if plan.edit:
             result = evolve(result, virus_scan=plan.edit.virus_scan)
-    if identified := run.latest(Identification):
+    if identified := run.identified:
         result = evolve(result, formats=dict(identified.counts.most_common()), validity=dict(identified.validity))
-    stored = run.latest(Stored)
+    stored = run.stored
     if place := stored.entry.record if stored else plan and plan.commit:
         result = evolve(result, version=place.version, revision=place.revision)
-    if (fields := run.latest(FieldChanges)) and outcome.name not in ("rejected", "error"):
+    if (fields := run.field_changes) and outcome.name not in ("rejected", "error"):
         result = evolve(result, changed_fields=fields.names(stored.entry.description.fields if stored else None))
     return endings.with_problems(run, result, outcome.problems)
 
@@ -84,14 +76,14 @@ def ending_for(result: IngestResult, callback: str | None = None) -> Ending:
     return Ending(name_for(result.outcome), summary, failed, _LAST_STATES.get(result.outcome, "Done"), callback)
 
 
-def finish(run: Run, request: Request, outcome: Outcome) -> IngestResult:
+def finish(run: Loading, request: Request, outcome: Outcome) -> IngestResult:
     result = result_of(run, outcome, request.name, request.ingest_id)
     if request.dry_run:
         is_sound = outcome.name not in ("rejected", "error")
         result = evolve(result, outcome="valid" if is_sound else outcome.name, would_be=outcome.name)
     if request.edit:
         result = evolve(result, external_id=result.external_id or request.given.id)
-        if (plan := run.latest(Plan)) and plan.edit:  # If it is held, a later change to the asset must show.
+        if (plan := run.plan) and plan.edit:  # If it is held, a later change to the asset must show.
             request = evolve(request, edit=request.edit.model_copy(update={"of": plan.edit.of}))
     note_outcome(run, result.outcome)
     result, callback = cleanup(run, request, result)
@@ -112,7 +104,7 @@ def finish(run: Run, request: Request, outcome: Outcome) -> IngestResult:
 
 
 @state("Cleanup")
-def cleanup(run: Run, request: Request, result: IngestResult) -> Visit[tuple[IngestResult, str | None]]:
+def cleanup(run: Loading, request: Request, result: IngestResult) -> Visit[tuple[IngestResult, str | None]]:
     """Gives the result and the id of its callback. Only a SIP that cannot be held changes the outcome."""
     with tolerated(run):
         run.clear()
@@ -132,7 +124,7 @@ def cleanup(run: Run, request: Request, result: IngestResult) -> Visit[tuple[Ing
         if result.outcome == "error":
             placing.place_sip(repository, request, result, run.id)
     with tolerated(run):
-        callback = placing.log(repository, result)
+        callback = placing.log(repository, request, result)
         # A SIP is let go only once its result is logged. Otherwise its retry, which finds the work done, logs it.
         if result.outcome not in ("held", "error"):
             run.warnings.extend(placing.place_sip(repository, request, result, run.id))

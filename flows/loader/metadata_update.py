@@ -4,17 +4,19 @@ from gumleaf.aip import build
 from gumleaf.base.text import count
 from gumleaf.checks.viruses import Scan
 from gumleaf.flows.loader.checking import reported
-from gumleaf.flows.runtime.engine import archive_flow, engine
-from gumleaf.flows.runtime.run import Run
+from gumleaf.flows.loader.loading import Loading
+from gumleaf.flows.runtime.declaring import inner_flow
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import provenance, storing, validation
 from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored
+from gumleaf.model.actors import Permission
 
 
-@archive_flow("metadata-update", "update metadata of {name}", is_subflow=True)
-def metadata_update(run: Run, request: Request, scan: Scan, plan: Plan, name: str) -> Stored | None:
+@inner_flow(Permission("metadata-update", "depositor"), "update metadata of {name}")
+def metadata_update(run: Loading, request: Request, scan: Scan, plan: Plan, name: str) -> Stored | None:
     validate_update_metadata(run, plan)
     if request.dry_run:
         return engine().final_state(None, "Valid", "A dry run: nothing was stored.")
@@ -22,7 +24,7 @@ def metadata_update(run: Run, request: Request, scan: Scan, plan: Plan, name: st
 
 
 @state("ValidateUpdateMetadata")
-def validate_update_metadata(run: Run, plan: Plan) -> Visit[None]:
+def validate_update_metadata(run: Loading, plan: Plan) -> Visit[None]:
     """A SIP that has files comes here only if they are the stored ones."""
     sip = plan.sip
     if plan.edit:  # Its METS is the stored one, with the file list as it was.
@@ -32,10 +34,10 @@ def validate_update_metadata(run: Run, plan: Plan) -> Visit[None]:
 
 
 @state("UpdateMetadataArchivalStorage")
-def update_metadata_archival_storage(run: Run, request: Request, scan: Scan, plan: Plan) -> Visit[Stored]:
+def update_metadata_archival_storage(run: Loading, request: Request, scan: Scan, plan: Plan) -> Visit[Stored]:
     sip = plan.sip
     happened = provenance.events(run.steps, scan, sip.findings, None, request.decision)
     made = provenance.for_revision(request, plan, happened)
-    stored = storing.store(run.repository, plan, build.revision(sip, made, run.work / "aip"))
+    run.stored = stored = storing.store(run.repository, plan, build.revision(sip, made, run.work / "aip"))
     places = count(len(plan.locations.up), "location")
     return Visit(stored, f"Revision {made.revision} written to {places} and read back")

@@ -3,26 +3,25 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from attrs import evolve
+
 from gumleaf.base.home import Home
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run, open_repository
 from gumleaf.ingest.inbox import review
-from gumleaf.ingest.request import Handover, handed_over, handing_over
+from gumleaf.ingest.request import Request, by_ticket
 
 
 @contextmanager
-def taking_up_what_it_held(run: Run, home: Home) -> Iterator[None]:
-    """Hands the run its held copy, in place of the path that it was given."""
+def taking_up_what_it_held(run: Run, home: Home, request: Request) -> Iterator[Request]:
+    """Gives the run its held copy, in place of the path that it was given."""
     key = None
-    if handed_over().ticket is None:
+    if request.ticket is None:
         with suppress(OSError):  # Init says what is wrong with the home.
             key = review.key_of(home, run.id)
     if key is None:
-        yield
+        yield request
         return
     engine().rename_subflows(run.id, "Retried", "The parent run was started again.", failed=False)
-    with (
-        review.reopened(open_repository(home.path), key) as is_still_here,
-        handing_over(Handover(ticket=key if is_still_here else None)),
-    ):
-        yield
+    with review.reopened(open_repository(home.path), key) as is_still_here:
+        yield evolve(by_ticket(home, key), dry_run=request.dry_run) if is_still_here else request

@@ -14,8 +14,8 @@ from gumleaf.containers import open_container
 from gumleaf.containers.chosen import Chosen
 from gumleaf.containers.folder import changed
 from gumleaf.containers.member import Container
+from gumleaf.flows.loader.loading import Loading
 from gumleaf.flows.runtime.endings import announce
-from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import provenance, shared_scans, storing
 from gumleaf.ingest.edits import planning
@@ -40,7 +40,7 @@ _TYPES = {
 
 
 @state("Init")
-def init(run: Run, request: Request) -> Visit[Container]:
+def init(run: Loading, request: Request) -> Visit[Container]:
     repository = run.open() if request.is_of_a_batch else run.open_and_recover()  # A batch does that once for all.
     if not request.dry_run:
         with repository.catalogue.writing() as connection:
@@ -57,7 +57,7 @@ def init(run: Run, request: Request) -> Visit[Container]:
 
 
 @state("DetermineSIPType")
-def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Visit[Plan]:
+def determine_sip_type(run: Loading, request: Request, tree: Tree, scan: Scan) -> Visit[Plan]:
     repository = run.repository
     if request.has_changed():
         raise changed(request.name)
@@ -65,33 +65,36 @@ def determine_sip_type(run: Run, request: Request, tree: Tree, scan: Scan) -> Vi
         asset_id = planning.asset_meant(repository, request.given.id or "")
         _lock(run, request, asset_id)
         plan = planning.plan(repository, request, asset_id, tree, scan, run.work)
-        run.keep(plan.sip)
+        run.sip = plan.sip
     else:
         sip = kinds.read(tree, run.work, request.given, request.path.name if request.path.is_file() else "")
-        run.keep(sip)  # The result names the asset even if storage now fails.
-        run.keep(received := sidecars.verify(repository, request))
+        run.sip = sip  # The result names the asset even if storage now fails.
+        run.received = received = sidecars.verify(repository, request)
         sip.findings.checksums += received.verified
         _lock(run, request, asset_id := ids.asset_id(sip.external_id))
+        taken_ids.require_free_or_own(
+            repository, request.sender(repository.settings), asset_id, is_dry_run=request.dry_run
+        )
         plan = classify(repository, request, sip, asset_id, run.work)
         plan = evolve(plan, review=(*plan.review, *unfinished.doubts(repository.home, request, sip, received)))
     plan = new_curation.placed(repository, request, deleted_content.held_if_deleted(repository, plan, request.arrived))
-    plan = taken_ids.held_if_anothers(request, plan)
     if plan.stored and not request.dry_run:
         shared_scans.share_with_asset(repository, scan, asset_id)
     if plan.audit:
         announce(run, plan.audit)
-    run.keep(changes := field_changes.of(repository, request, plan))
+    run.field_changes = changes = field_changes.of(repository, request, plan)
+    run.plan = plan
     return Visit(plan, _TYPES[plan.type], (*plan.warnings, *field_changes.warnings(request, plan, changes)))
 
 
-def _lock(run: Run, request: Request, asset_id: str) -> None:
+def _lock(run: Loading, request: Request, asset_id: str) -> None:
     if not request.dry_run:
         run.stack.enter_context(run.repository.catalogue.lock(asset_lock(asset_id)))
 
 
 @state("CreateAIP")
 def create_aip(
-    run: Run, request: Request, plan: Plan, target: Target, scan: Scan, identified: Identification
+    run: Loading, request: Request, plan: Plan, target: Target, scan: Scan, identified: Identification
 ) -> Visit[Aip]:
     if request.ticket and request.has_changed():
         raise changed(request.name)
@@ -105,27 +108,28 @@ def create_aip(
 
 
 @state("StoreAIP")
-def store_aip(run: Run, plan: Plan, aip: Aip) -> Visit[Stored]:
+def store_aip(run: Loading, plan: Plan, aip: Aip) -> Visit[Stored]:
     places = count(len(plan.locations.up), "location")
+    run.stored = storing.store(run.repository, plan, aip)
     return Visit(
-        storing.store(run.repository, plan, aip),
+        run.stored,
         f"Version {aip.record.version} written to {places} and read back",
     )
 
 
 @state("UpdateMDQI")
-def update_mdqi(run: Run, stored: Stored) -> Visit[None]:
+def update_mdqi(run: Loading, plan: Plan, stored: Stored) -> Visit[None]:
     """A metadata update does not pass through UpdateDataManagement, so its revision is recorded here."""
     is_update = stored.entry.record.kind == "metadata"
     with run.repository.catalogue.writing() as connection:
         (holdings.add if is_update else index.add)(connection, stored.entry)
     if is_update:
         stored.close()
-    return Visit(None, "Indexed", tuple(field_changes.unread_dates(run.latest(Plan), stored.entry.description.fields)))
+    return Visit(None, "Indexed", tuple(field_changes.unread_dates(plan, stored.entry.description.fields)))
 
 
 @state("UpdateDataManagement")
-def update_data_management(run: Run, stored: Stored) -> Visit[None]:
+def update_data_management(run: Loading, stored: Stored) -> Visit[None]:
     made = stored.entry.record
     with run.repository.catalogue.writing() as connection:
         holdings.record(connection, stored.entry)

@@ -4,58 +4,47 @@ from contextlib import suppress
 
 from attrs import evolve
 
-from gumleaf.access.source import Source
-from gumleaf.access.unpacking import Contents
 from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.auditlog import log_entries
 from gumleaf.base.problems import (
     Code,
-    ContentError,
     Damage,
     Gone,
     Problem,
-    Restricted,
     SystemFault,
-    UnknownAsset,
     summary_of,
 )
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import printable
-from gumleaf.flows.retriever.states import Delivery, Order
+from gumleaf.flows.retriever.states import Retrieval
 from gumleaf.flows.runtime import endings, reports
 from gumleaf.flows.runtime.endings import Ending, name_for
-from gumleaf.flows.runtime.run import Run
-from gumleaf.model.results import RetrieveOutcome, RetrieveResult
+from gumleaf.model.results import RetrieveOutcome, RetrieveResult, refused_as
+from gumleaf.operations import Retrieve
 from gumleaf.preservation import lost_files
 
 
-def failure(run: Run, error: Exception) -> tuple[RetrieveOutcome, Spool[Problem]]:
+def failure(run: Retrieval, error: Exception) -> tuple[RetrieveOutcome, Spool[Problem]]:
     known = run.translated(error)
-    if (source := run.latest(Source)) and not isinstance(known, Gone):
+    if (source := run.source) and not isinstance(known, Gone):
         try:  # What a deletion has taken from under this run is no damage.
             with suppress(SystemFault, Damage):
                 (withdrawals := Withdrawals(run.repository, source.locations, source.asset_id)).require_the_asset()
                 withdrawals.require_none_since(source.reader.history)
         except Gone as gone:
             known = gone
-    if isinstance(known, Gone):
-        return "deleted" if known.problems[0].code == Code.DELETED else "withdrawn", known.all_problems
-    if isinstance(known, UnknownAsset):
-        return "not_found", known.all_problems
-    if isinstance(known, Restricted):
-        return "restricted", known.all_problems
-    return "damaged" if isinstance(known, ContentError) else "error", known.all_problems
+    return refused_as(known), known.all_problems
 
 
-def finish(run: Run, order: Order, outcome: RetrieveOutcome, problems: Spool[Problem]) -> RetrieveResult:
-    result = _result_of(run, RetrieveResult(outcome=outcome, type=order.type), problems)
-    if outcome == "damaged" and (source := run.latest(Source)) and (contents := run.latest(Contents)):
+def finish(run: Retrieval, order: Retrieve, outcome: RetrieveOutcome, problems: Spool[Problem]) -> RetrieveResult:
+    result = endings.with_problems(run, run.result(order, outcome), problems)
+    if outcome == "damaged" and (source := run.source) and (contents := run.contents):
         named = (one.path for one in problems if one.code == Code.FILE_DAMAGED)
         paths = (file.path for file in contents.listing) if contents.extent == "file" else named
         lost_files.note_unreadable(run.repository, source.asset_id, source.commit.version, paths)
-    if run.is_open and not run.latest(Delivery):  # A delivery was logged before it was made.
+    if run.is_open and not run.path:  # A delivery was logged before it was made.
         with endings.logged_if_possible(run):
-            log_entries.record_retrieval(run.repository, result, order.id, is_part=order.file is not None)
+            log_entries.record_retrieval(run.repository, result, order.id)
     event = f"gumleaf.retrieve.{outcome}"
     # Whoever waits for a DIP is told of a failure too, though the diagram has no state for that.
     calls_back = run.is_open and run.repository.settings.callback_url and outcome != "consistent"
@@ -75,15 +64,6 @@ def finish(run: Run, order: Order, outcome: RetrieveOutcome, problems: Spool[Pro
     summary = _summary(result, is_secret=is_secret)
     ending = Ending(name_for(outcome), summary, bool(problems), last[-1], callback, outcome == "delivered")
     return endings.end(run, result, ending, publish)
-
-
-def _result_of(run: Run, result: RetrieveResult, problems: Spool[Problem]) -> RetrieveResult:
-    if source := run.latest(Source):
-        result = evolve(result, external_id=source.external_id, asset_id=source.asset_id)
-        result = evolve(result, version=source.commit.version, revision=source.commit.revision)
-    if delivered := run.latest(Delivery):
-        result = evolve(result, path=delivered.path, url=delivered.url)
-    return endings.with_problems(run, result, problems)
 
 
 def _summary(result: RetrieveResult, *, is_secret: bool) -> str:

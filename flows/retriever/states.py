@@ -1,18 +1,19 @@
 """The retriever's states."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from gumleaf.access import consistency, delivery, history, restrictions, unpacking
+from gumleaf.access import consistency, delivery, dip_mets, history, unpacking
 from gumleaf.access import source as sources
+from gumleaf.access.gate import Admission, Gate
 from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents
-from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.auditlog import log_entries
-from gumleaf.base.problems import ContentError, Problem, first_of, unknown
+from gumleaf.base.problems import ContentError, first_of, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count, size
@@ -20,113 +21,92 @@ from gumleaf.flows.loader.checking import reported
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import validation
-from gumleaf.model import names
-from gumleaf.model.curation import Curation
 from gumleaf.model.files import ByteRange, FileRecord
-from gumleaf.model.results import DipFormat, RequestType, RetrieveResult
+from gumleaf.model.results import RetrieveOutcome, RetrieveResult
+from gumleaf.operations import Retrieve
 from gumleaf.preservation import downloads
 from gumleaf.sip.files import Tree
 from gumleaf.sip.model import Sip
 
-
-@frozen
-class Order:
-    id: str
-    type: RequestType
-    format: DipFormat
-    version: int | None
-    revision: int | None
-    file: str | None
-    range: ByteRange | None
-    to: Path | None
-    premis: bool = False
-    override: str | None = None
-
-
-@frozen
-class Delivery:
-    path: Path
-    url: str | None
-
-
 Listing = Spool[FileRecord]
 
 
+class Retrieval(Run):
+    """With what its result tells, however far it has come."""
+
+    def __init__(self, home: str | None) -> None:
+        super().__init__(home, damage_is_content=True)
+        self.source: Source | None = None
+        self.contents: Contents | None = None
+        self.path: Path | None = None
+        self.url: str | None = None
+
+    def result(self, order: Retrieve, outcome: RetrieveOutcome) -> RetrieveResult:
+        result = RetrieveResult(outcome=outcome, type=order.type, path=self.path, url=self.url, actor=self.actor.name)
+        if source := self.source:
+            result = evolve(result, external_id=source.external_id, asset_id=source.asset_id)
+            result = evolve(result, version=source.commit.version, revision=source.commit.revision)
+        return result
+
+
 @state("Init")
-def init(run: Run, order: Order) -> Visit[Source]:
-    may_mend = order.type != "checkconsistency"  # That asks about what is stored, not what can be made of it.
-    source = sources.pin(run.open(), order.id, order.version, order.revision, may_mend=may_mend)
-    run.keep(source)  # The result names the asset even if it is refused.
-    require_available(run, order, source)
-    run.keep(admission := _admit(run, order, source))
-    run.keep(admission.own)
+def init(run: Retrieval, order: Retrieve) -> Visit[tuple[Gate, Admission]]:
+    gate = Gate(run.open(), run.principal, order)
+    source = gate.source
+    run.source = source if gate.is_for_them else None  # The result names the asset even if it is refused.
+    admission = gate.admit()
     warnings = [source.loss.problem("This is from before that.")] if source.loss else []
-    return Visit(source, f"Version {source.commit.version}, revision {source.commit.revision}", warnings)
-
-
-def _admit(run: Run, order: Order, source: Source) -> restrictions.Admission:
-    """At the start, and again at the end: it may have been restricted meanwhile."""
-    earlier = run.latest(restrictions.Admission)
-    return restrictions.admit(run.repository, source, order.type, order.file, order.override, run.actor.name, earlier)
-
-
-def require_available(run: Run, order: Order, source: Source) -> None:
-    """At the start, and again at the end: a deletion may have been asked for or carried out meanwhile."""
-    withdrawals = Withdrawals(run.repository, source.locations, source.asset_id)
-    withdrawals.require_the_asset()
-    withdrawals.require_none_since(source.reader.history)
-    if withdrawals.requested and order.type != "checkconsistency":
-        withdrawals.require_files(_files_asked_for(order, source))
-
-
-def _files_asked_for(order: Order, source: Source) -> Iterable[FileRecord] | None:
-    """None where it is about more than the files of one version."""
-    if order.type in ("retrieveall", "simple_retrieve"):
-        return None
-    listing = Spool(source.reader.files(source.commit))
-    if order.file is None:
-        return listing
-    wanted = names.meant_by(names.nfc(order.file))
-    return Spool(f for f in listing if any(f"{names.nfc(f.path)}/".startswith(f"{one}/".lstrip("/")) for one in wanted))
+    pinned = f"Version {source.commit.version}, revision {source.commit.revision}"
+    return Visit((gate, admission), pinned, chain(warnings, admission.warnings))
 
 
 @state("PrepareFolder")
-def prepare_folder(run: Run, order: Order, source: Source) -> Visit[Path]:
-    parent = run.work if order.type == "checkconsistency" else delivery.prepare(run.repository, run.work, order.to)
+def prepare_folder(run: Run, order: Retrieve, source: Source) -> Visit[Path]:
+    parent = (
+        run.work if order.type == "checkconsistency" else delivery.prepare(run.repository, run.work, _folder_of(order))
+    )
     suffixes = {"retrieveall": "all", "simple_retrieve": f"v{source.commit.version}r{source.commit.revision}_aip"}
     (folder := parent / delivery.name_of(source, suffixes.get(order.type, ""))).mkdir()
     return Visit(folder)
 
 
 @state("RetrieveAsset")
-def retrieve_asset(run: Run, order: Order, source: Source, folder: Path) -> Visit[Contents]:
+def retrieve_asset(run: Retrieval, order: Retrieve, gate: Gate, admission: Admission, folder: Path) -> Visit[Contents]:
+    source = gate.source
+    run.contents = contents = _contents(run, order, gate, admission, folder)
+    if order.type == "fullmetadata":
+        return Visit(contents)
     viruses = sources.viruses(run.repository, source, all_versions=order.type == "retrieveall")
+    if contents.extent != "asset":
+        viruses = [one for one in viruses if any(one.path == file.path for file in contents.listing)]
+    return Visit(contents, warnings=viruses)
+
+
+def _contents(run: Run, order: Retrieve, gate: Gate, admission: Admission, folder: Path) -> Contents:
+    source = gate.source
     if order.file is not None:
-        part = _part(order, sources.locate(run.repository, source, order.file), folder)
-        return Visit(part, warnings=[one for one in viruses if any(one.path == file.path for file in part.listing)])
+        if isinstance(found := gate.located(), FileRecord):
+            return Contents(folder, Spool([found]), extent="file")
+        if order.range:
+            raise unknown("This is a folder, and a range is of one file.", order.file)
+        return Contents(folder.rename(f"{folder}_part"), admission.files or found, has_mets=False, extent="part")
     if order.type == "asset":
-        return Visit(unpacking.list_asset(run.repository, source, folder), warnings=viruses)
+        # The name travels with the DIP, where the warnings do not.
+        folder = folder.rename(f"{folder}_part") if admission.warnings else folder
+        contents = unpacking.list_asset(run.repository, source, folder)
+        return evolve(contents, listing=admission.files, extent="part") if admission.files else contents
     if order.type == "retrieveall":
         sources.copy_object(source, folder)
-        return Visit(Contents(folder), warnings=viruses)
+        return Contents(folder)
     sources.copy_mets(source, folder)
     if order.type == "fullmetadata":
-        return Visit(Contents(folder))
+        return Contents(folder)
     sources.copy_aip(source, folder)
-    listing = source.reader.files(source.commit) if order.type == "checkconsistency" else Spool()
-    return Visit(Contents(folder, listing), warnings=viruses)
-
-
-def _part(order: Order, found: FileRecord | Listing, folder: Path) -> Contents:
-    if isinstance(found, FileRecord):
-        return Contents(folder, Spool([found]), extent="file")
-    if order.range:
-        raise unknown("This is a folder, and a range is of one file.", order.file or "")
-    return Contents(folder.rename(f"{folder}_part"), found, has_mets=False, extent="folder")
+    return Contents(folder, source.reader.files(source.commit) if order.type == "checkconsistency" else Spool())
 
 
 @state("Unpack")
-def unpack(run: Run, order: Order, source: Source, contents: Contents) -> Visit[Contents]:
+def unpack(run: Run, order: Retrieve, source: Source, contents: Contents) -> Visit[Contents]:
     _, total = _measure(contents.listing)
     require_space(contents.folder, total)
     unpacked = unpacking.unpack(source, contents, total, as_files=order.format == "unpacked")
@@ -144,10 +124,10 @@ def _measure(listing: Listing) -> tuple[int, int]:
 
 
 @state("Unpack")
-def unpack_one(run: Run, order: Order, source: Source, contents: Contents) -> Visit[Path]:
+def unpack_one(run: Run, order: Retrieve, source: Source, contents: Contents) -> Visit[Path]:
     [file] = contents.listing
     if order.range:
-        path = sources.copy_part(source, file, contents.folder, order.range)
+        path = sources.copy_part(source, file, contents.folder, ByteRange.parse(order.range))
     else:
         require_space(contents.folder, file.size)
         path = sources.copy_one(source, file, contents.folder)
@@ -155,41 +135,40 @@ def unpack_one(run: Run, order: Order, source: Source, contents: Contents) -> Vi
 
 
 @state("EditMetadata")
-def edit_metadata(run: Run, source: Source, contents: Contents) -> Visit[None]:
-    sources.edit_mets(source, contents.folder)
-    own = run.latest(Curation) or Curation()
-    restrictions.put_into_mets(run.repository, source, own, contents.listing, contents.folder)
+def edit_metadata(run: Run, source: Source, admission: Admission, contents: Contents) -> Visit[None]:
+    dip_mets.rewrite(source, admission, contents.listing, contents.folder)
     return Visit(None)
 
 
 @state("CreateDIP")
-def create_dip(run: Run, order: Order, contents: Contents) -> Visit[Path]:
+def create_dip(run: Run, order: Retrieve, contents: Contents) -> Visit[Path]:
     return Visit(delivery.pack(contents, order.format))
 
 
 @state("AssembleAliasPath")
-def assemble_alias_path(run: Run, order: Order, source: Source, dip: Path, lacking: Spool[Problem]) -> Visit[Delivery]:
+def assemble_alias_path(
+    run: Retrieval, order: Retrieve, gate: Gate, admission: Admission, dip: Path, contents: Contents
+) -> Visit[None]:
     """The DIP appears only once the log has its entry."""
-    result = RetrieveResult(
-        outcome="damaged" if lacking else "delivered",
-        type=order.type,
-        external_id=source.external_id,
-        version=source.commit.version,
-        revision=source.commit.revision,
-        actor=run.actor.name,
-        problems=first_of(lacking),
-    )
+    source, lacking = gate.source, contents.lacking
+    result = evolve(run.result(order, "damaged" if lacking else "delivered"), problems=first_of(lacking))
+    is_all = contents.extent == "asset" and order.type != "fullmetadata" and not lacking
+    digests = None if is_all else (file.sha256 for file in contents.listing if file.role == "content")
     with downloads.turn(run.repository, source.asset_id):
-        require_available(run, order, source)
-        closes = _admit(run, order, source).closes
-        log_entries.record_retrieval(run.repository, result, order.id, is_part=order.file is not None)
-        path, url = delivery.deliver(run.repository, source.asset_id, dip, order.to, closes)
-    return Visit(Delivery(path, url), path.name, source.reader.warnings)
+        admission = gate.admit_again(admission)
+        log_entries.record_retrieval(run.repository, result, order.id, digests)
+        run.path, run.url = delivery.deliver(run.repository, source.asset_id, dip, _folder_of(order), admission)
+    return Visit(None, run.path.name, source.reader.warnings)
+
+
+def _folder_of(order: Retrieve) -> Path | None:
+    return Path(order.to) if order.to else None
 
 
 @state("Unpack")
 def unpack_bags(run: Run, source: Source, folder: Path) -> Visit[Tree]:
-    return Visit(consistency.unpack_bags(source, folder, run.work))
+    run.unpacked = consistency.unpack_bags(source, folder, run.work)
+    return Visit(run.unpacked)
 
 
 @state("Convert")

@@ -17,6 +17,7 @@ from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.model.results import AuditResult, FlowResult, Value
 from gumleaf.notices import callbacks
+from gumleaf.policy.server_paths import ServerPaths
 
 R = TypeVar("R", bound=FlowResult)
 T = TypeVar("T")
@@ -50,6 +51,8 @@ def end(run: Run, result: T, ending: Ending, publish: Callable[[T], object] | No
         result = with_steps(run, result)
     if publish:
         publish(result)
+    if isinstance(result, FlowResult) and run.is_open:
+        result = ServerPaths(run.repository, run.principal).hidden_in_result(result)
     return engine().final_state(result, ending.name, ending.summary, failed=ending.failed)
 
 

@@ -1,18 +1,17 @@
 """All that a flow asks of Prefect. Tests of the archive's rules put a plain engine in its place."""
 
-import inspect
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
-from functools import cache, wraps
+from functools import cache
 from typing import Any, ParamSpec, TypeVar, cast
 from uuid import UUID
 
-from attrs import define, evolve, field
-from prefect import Flow, State, flow, tags, task
+from attrs import define, field
+from prefect import Flow, State, tags, task
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext, TagsContext
@@ -24,25 +23,15 @@ from prefect.states import Completed, Failed
 from gumleaf.base import progress
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, ContentError, GumleafError, NotAllowed, fault
+from gumleaf.flows.run import Unsuccessful
 from gumleaf.flows.runtime import history, purging
 from gumleaf.flows.runtime.worker import Worker
-from gumleaf.identity import credentials
-from gumleaf.model import actors
-from gumleaf.policy import permissions
 from gumleaf.prefect_insides import synchronously
 
 P = ParamSpec("P")
 T = TypeVar("T")
 _PROGRESS_EVERY = 5.0
 _MAX_MESSAGE = 2000
-
-
-class Unsuccessful(Exception):
-    """A flow that ends as Failed raises this when it is called directly. `result` says why."""
-
-    def __init__(self, message: str, result: object = None) -> None:
-        super().__init__(message)
-        self.result = result
 
 
 @define
@@ -54,41 +43,6 @@ class _Attempt:
 
 
 _attempt: ContextVar[_Attempt | None] = ContextVar("gumleaf_attempt", default=None)
-
-
-def archive_flow(
-    name: str, run_name: str | Callable[[dict[str, Any]], str], *, is_subflow: bool = False
-) -> Callable[[Callable[P, T]], Flow[P, T]]:
-    """Makes a function a flow. The parameters of a subflow are objects of this process, which Prefect cannot check."""
-    named = run_name if isinstance(run_name, str) else lambda: run_name(flow_run.get_parameters())
-    as_flow = flow(name=name, flow_run_name=named, persist_result=False, retries=0, validate_parameters=not is_subflow)
-    return lambda function: as_flow(_for_its_actor(name, function))
-
-
-def _for_its_actor(name: str, function: Callable[P, T]) -> Callable[P, T]:
-    """The role is checked within the flow's own function, so that no way of starting it goes round the check."""
-    signature = inspect.signature(function)
-
-    @wraps(function)
-    def checked(*args: P.args, **kwargs: P.kwargs) -> T:
-        arguments, actor = signature.bind(*args, **kwargs).arguments, actors.current()
-        if actor and "home" not in signature.parameters:  # A subflow works on the archive of the run around it.
-            permissions.require(actor, name, arguments)
-        else:
-            home = Home.at(arguments.get("home"))
-            actor = permissions.authorised(home, name, actor or _actor_of_the_process(home), arguments)
-        with actors.acting_as(actor):
-            return function(*args, **kwargs)
-
-    return checked
-
-
-def _actor_of_the_process(home: Home) -> actors.Actor:
-    actor = credentials.signed_in(home)
-    if not engine().is_deployment():
-        return actor
-    # Prefect's server does not know who has pressed the button.
-    return evolve(actor, name=actor.name if actor.credential else f"a deployment run as {actor.name}", is_known=False)
 
 
 class Engine:

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from gumleaf import blocks
 from gumleaf.base import progress, scratch, settings, spill
@@ -13,11 +13,10 @@ from gumleaf.catalogue import ingests
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.model import actors
 from gumleaf.model.results import Step
+from gumleaf.policy import Principal
 from gumleaf.preservation import recovery
 from gumleaf.repository import Repository, run_lock
 from gumleaf.sip.files import Tree, require_unchanged
-
-T = TypeVar("T")
 
 
 def open_repository(home: str | Path | None) -> Repository:
@@ -38,7 +37,6 @@ class Run:
         """Damage in storage is the answer to a retrieval, but never the fault of a SIP."""
         self._home, self._damage_is_content = home, damage_is_content
         self._repository: Repository | None = None
-        self._values: list[object] = []
         self.id = engine().start_run()
         self.actor = actors.acting()
         self.stack = ExitStack()
@@ -47,6 +45,8 @@ class Run:
         self.steps: list[Step] = []
         self.warnings: Spool[Problem] = Spool()
         self.is_watched = False
+        self.unpacked: Tree | None = None
+        """The files in its work folder, once it has unpacked a package there."""
 
     def __enter__(self) -> Self:
         self.stack.enter_context(progress.listen(engine().progress_listener()))
@@ -57,7 +57,6 @@ class Run:
         with suppress(OSError):  # Recovery removes it later.
             self.clear()
         self.stack.close()
-        self._values.clear()
 
     def open(self) -> Repository:
         """Opens the archive, and shows this run to be alive."""
@@ -86,6 +85,10 @@ class Run:
         return self._repository
 
     @property
+    def principal(self) -> Principal:
+        return Principal.of(self.actor, self.repository.settings)
+
+    @property
     def work(self) -> Path:
         return self.repository.home.work / self.id
 
@@ -100,13 +103,6 @@ class Run:
             with suppress(GumleafError), self.repository.catalogue.writing() as connection:
                 ingests.note_states(connection, self.id, [*(step.name for step in self.steps), name])
 
-    def keep(self, value: object) -> None:
-        self._values.append(value)
-
-    def latest(self, type_: type[T]) -> T | None:
-        """The last value of this type that a state has given. A result is made of these, however far the run came."""
-        return next((value for value in reversed(self._values) if isinstance(value, type_)), None)
-
     def translated(self, error: Exception) -> GumleafError:
         known = classify(error)
         return SystemFault(known.all_problems) if isinstance(known, Damage) and not self._damage_is_content else known
@@ -115,7 +111,7 @@ class Run:
         """Before the SIP is blamed, or nothing in particular, its unpacked files must be as they were unpacked."""
         known = self.translated(error)
         is_in_doubt = isinstance(known, ContentError) or known.problems[0].code == Code.SYSTEM_ERROR
-        if is_in_doubt and (tree := self.latest(Tree)) and self.work.exists():
+        if is_in_doubt and (tree := self.unpacked) and self.work.exists():
             try:
                 require_unchanged(file for _, file in tree.files.pairs())
             except SystemFault as damage:

@@ -14,6 +14,7 @@ from gumleaf.flows.runtime.run import Run
 from gumleaf.model.results import Step, StepOutcome
 
 P = ParamSpec("P")
+AnyRun = TypeVar("AnyRun", bound=Run)
 T = TypeVar("T", covariant=True)
 
 
@@ -25,17 +26,16 @@ class Visit(Generic[T]):
     message: str = ""
     warnings: Iterable[Problem] = ()
     problems: Spool[Problem] | None = None
-    """If there are any, the state fails with them. Its value is still kept for the result."""
+    """If there are any, the state fails with them."""
 
 
-def state(name: str) -> Callable[[Callable[Concatenate[Run, P], Visit[T]]], Callable[Concatenate[Run, P], T]]:
-    def decorate(function: Callable[Concatenate[Run, P], Visit[T]]) -> Callable[Concatenate[Run, P], T]:
-        def visit(run: Run, /, *args: P.args, **kwargs: P.kwargs) -> T:
+def state(name: str) -> Callable[[Callable[Concatenate[AnyRun, P], Visit[T]]], Callable[Concatenate[AnyRun, P], T]]:
+    def decorate(function: Callable[Concatenate[AnyRun, P], Visit[T]]) -> Callable[Concatenate[AnyRun, P], T]:
+        def visit(run: AnyRun, /, *args: P.args, **kwargs: P.kwargs) -> T:
             started = now()
             run.enter_state(name)
             try:
                 visited = function(run, *args, **kwargs)
-                run.keep(visited.value)
                 run.warnings.extend(visited.warnings)
                 if visited.problems:
                     raise ContentError(visited.problems)
@@ -50,7 +50,7 @@ def state(name: str) -> Callable[[Callable[Concatenate[Run, P], Visit[T]]], Call
         visit.__name__ = visit.__qualname__ = f"{name}-{function.__name__}"  # Prefect tells tasks apart by this.
 
         @functools.wraps(function)
-        def call(run: Run, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        def call(run: AnyRun, /, *args: P.args, **kwargs: P.kwargs) -> T:
             assert not kwargs, "A state takes its arguments by position"
             return engine().task(name, visit, run, *args)
 

@@ -5,12 +5,12 @@ import re
 import secrets
 import time
 import unicodedata
-from datetime import date
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from urllib.parse import quote
 
+from gumleaf.access.gate import Admission
 from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents, as_member
 from gumleaf.base import scratch
@@ -52,14 +52,14 @@ def pack(contents: Contents, form: DipFormat) -> Path:
 
 
 def deliver(
-    repository: Repository, asset_id: str, dip: Path, to: Path | None, closes: date | None
+    repository: Repository, asset_id: str, dip: Path, to: Path | None, admission: Admission
 ) -> tuple[Path, str | None]:
     """Returns the DIP's path and URL. Nothing that is there is ever overwritten."""
     if to:
         return _beside_others(dip, to), None
     token, parcel = secrets.token_hex(16), dip.parent / secrets.token_hex(8)
     scratch.make(parcel, repository.home, "download")
-    downloads.label(parcel, asset_id, closes)
+    downloads.label(parcel, asset_id, admission.closes, admission.label)
     dip.rename(parcel / dip.name)
     parcel.rename(folder := repository.home.downloads / token)
     base = repository.settings.downloads.base_url

@@ -3,11 +3,14 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 from attrs import evolve, frozen
 
+from gumleaf import policy
 from gumleaf.access import streaming
+from gumleaf.auditlog import log_entries
 from gumleaf.base import durable, scratch
 from gumleaf.base.problems import Code, ContentError, GumleafError, Problem, rejection
 from gumleaf.base.space import require_space
@@ -16,9 +19,10 @@ from gumleaf.base.text import size
 from gumleaf.catalogue import folders
 from gumleaf.catalogue.details import File
 from gumleaf.model.findings import extension_of
-from gumleaf.model.results import Value
+from gumleaf.model.results import Value, refused_as
 from gumleaf.parsers import pool, renditions
 from gumleaf.parsers.renditions import Kind
+from gumleaf.policy import Principal
 from gumleaf.preservation import downloads
 from gumleaf.repository import Repository
 
@@ -45,41 +49,51 @@ def kind_of(file: File) -> Kind | None:
     return renditions.kind_of(file.mime, extension_of(file.path)) if file.size else None
 
 
-def view(repository: Repository, either_id: str, version: int | None, file: File, actor: str) -> FileView:
+def view(repository: Repository, who: Principal, either_id: str, path: str, version: int | None) -> FileView:
+    file = _described(repository, who, either_id, path, version)
     try:
-        opened = streaming.admitted(repository, either_id, file.path, version, actor)
+        opened = streaming.admitted(repository, who, either_id, file.path, version)
     except ContentError as error:
         return FileView(file, None, list(error.problems))
     kind = kind_of(file)
     # A validator counts the pages only of a whole file, but a damaged one may still show them all.
     if "pages" not in file.properties and renditions.has_pages(file.mime, extension_of(file.path)):
         with suppress(GumleafError):
-            pages = int(_made(repository, opened, either_id, actor, file, "count", renditions.count_pages, kind))
+            pages = int(_made(repository, who, opened, file, "count", renditions.count_pages, kind))
             file = evolve(file, properties={**file.properties, "pages": pages})
     return FileView(file, kind, [])
 
 
 def preview(
-    repository: Repository, either_id: str, path: str, version: int | None, wanted: Size, page: int, actor: str
+    repository: Repository, who: Principal, either_id: str, path: str, version: int | None, wanted: Size, page: int
 ) -> Preview:
-    opened = streaming.admitted(repository, either_id, path, version, actor)
-    with repository.catalogue.reading() as connection:
-        file = folders.file_named(
-            connection, either_id, opened.source.commit.version, opened.path, with_withdrawn=False
-        )
+    """It is in the log before it is given."""
+    log = partial(log_entries.record_preview, repository, who.name, either_id)
+    try:
+        opened = streaming.admitted(repository, who, either_id, path, version)
+    except ContentError as error:
+        log(refused_as(error), error.problems[0].code)
+        raise
+    file = _described(repository, who, either_id, opened.path, opened.source.commit.version)
     kind, is_thumbnail = kind_of(file), wanted == "thumbnail"
     if kind is None or (mime := renditions.mime_of(kind, is_thumbnail=is_thumbnail)) is None:
         raise rejection(Code.NO_PREVIEW, "There is no preview of this format.", path)
     page = page if kind in ("picture", "pages") else 1
     name, arguments = f"{kind}-{wanted}-{page}", (kind, file.mime, extension_of(path), is_thumbnail, page)
-    return Preview(mime, _made(repository, opened, either_id, actor, file, name, renditions.render, *arguments))
+    data = _made(repository, who, opened, file, name, renditions.render, *arguments)
+    log("delivered", f"{'Thumbnail' if is_thumbnail else 'Preview'}, SHA-256 {file.sha256}")
+    return Preview(mime, data)
+
+
+def _described(repository: Repository, who: Principal, either_id: str, path: str, version: int | None) -> File:
+    with repository.catalogue.reading() as connection:
+        return folders.file_named(connection, policy.visible(who), either_id, version, path)
 
 
 def _made(
     repository: Repository,
+    who: Principal,
     opened: streaming.OpenFile,
-    either_id: str,
-    actor: str,
     file: File,
     name: str,
     job: Callable[..., None],
@@ -103,7 +117,7 @@ def _made(
             raise rejection(Code.NO_PREVIEW, f"No preview could be made: {cause}", file.path) from None
         data = target.read_bytes()
     with downloads.turn(repository, opened.source.asset_id):  # It must not outlast a deletion that has come meanwhile.
-        streaming.admitted(repository, either_id, file.path, opened.source.commit.version, actor)
+        streaming.admitted(repository, who, opened.source.external_id, file.path, opened.source.commit.version)
         with suppress(OSError):
             repository.home.previews.mkdir(0o750, exist_ok=True)
             with suppress(FileExistsError):

@@ -11,15 +11,12 @@ from gumleaf.aip import salvage
 from gumleaf.aip.history import Commit
 from gumleaf.aip.loss import Loss, Lost
 from gumleaf.aip.reader import Reader
-from gumleaf.base.problems import Code, Damage, Problem, unknown
+from gumleaf.base.problems import Code, Damage, Problem, UnknownAsset, unknown
 from gumleaf.base.progress import Meter
 from gumleaf.base.spill import Spool
-from gumleaf.base.streams import ahead, write_afresh, write_file
+from gumleaf.base.streams import ahead, write_afresh
 from gumleaf.base.text import count
 from gumleaf.catalogue import holdings, rights, scans
-from gumleaf.metadata.editing import for_dip
-from gumleaf.metadata.marks import Origin
-from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, names
 from gumleaf.model.files import ByteRange, FileRecord
 from gumleaf.preservation import recovery
@@ -35,6 +32,8 @@ class Source:
     locations: Locations
     reader: Reader
     commit: Commit
+    withdrawals: Withdrawals
+    """As they were when it was pinned."""
     loss: Loss | None = None
     """Of commits after those that can be read."""
 
@@ -47,14 +46,22 @@ class Source:
         return self.reader.history.asset_id
 
 
-def pin(repository: Repository, either_id: str, version: int | None, revision: int | None, *, may_mend: bool) -> Source:
+def pin(
+    repository: Repository,
+    either_id: str,
+    version: int | None,
+    revision: int | None,
+    *,
+    may_mend: bool,
+    even_withdrawn: bool = False,
+) -> Source:
     locations = repository.locations()
     candidates = ids.candidates(either_id)
     for asset_id in candidates:
         recovery.settle_if_abandoned(repository, locations, asset_id)
     catalogue_if_unread(repository, either_id)
     withdrawals = {asset_id: Withdrawals(repository, locations, asset_id) for asset_id in candidates}
-    for of_asset in withdrawals.values():
+    for of_asset in () if even_withdrawn else withdrawals.values():
         of_asset.require_the_asset()
     known = [asset_id for asset_id in candidates if repository.known_commits(asset_id)]
     try:
@@ -64,7 +71,7 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
         if history is None or version is None or history.select(version, revision) is None:
             raise Damage(lost.problems) from None
     if history is None:
-        raise unknown(f"The archive has no asset {either_id}. Try a search.")
+        raise no_such_asset(either_id)
     if (commit := history.select(version, revision)) is None:
         is_erased = any(one.kind == "erased" and version in (None, one.version) for one in history.commits)
         if is_erased or history.is_deleted:
@@ -75,7 +82,11 @@ def pin(repository: Repository, either_id: str, version: int | None, revision: i
             withdrawals[history.asset_id].require_the_version(version)
             raise unknown(f"Version {version} was lost, as `gumleaf show` tells. {either_id} has {has}.")
         raise unknown(f"There is no such version or revision. {either_id} has {has}.")
-    return Source(locations, Reader(locations, history, may_mend=may_mend), commit, loss)
+    return Source(locations, Reader(locations, history, may_mend=may_mend), commit, withdrawals[history.asset_id], loss)
+
+
+def no_such_asset(either_id: str) -> UnknownAsset:
+    return unknown(f"The archive has no asset {either_id}. Try a search.")
 
 
 def viruses(repository: Repository, source: Source, *, all_versions: bool = False) -> list[Problem]:
@@ -121,14 +132,6 @@ def copy_mets(source: Source, folder: Path) -> None:
         source.reader.went_round(damage, "Its twin in the tar was used.")
 
 
-def edit_mets(source: Source, folder: Path) -> None:
-    """Only the DIP's copy is changed."""
-    stored = (folder / "mets.xml").rename(folder / "stored-mets.xml")
-    origin = Origin(source.asset_id, source.commit.version, source.commit.revision)
-    write_file(folder / "mets.xml", for_dip(Mets(stored, "mets.xml", is_stored=True), source.external_id, origin))
-    stored.unlink()
-
-
 def copy_object(source: Source, folder: Path) -> None:
     """The whole OCFL object."""
     for file in copies.expected_files(source.locations, source.reader.history.inventory):
@@ -152,7 +155,7 @@ def has_catalogued_links(repository: Repository, source: Source) -> bool:
     return not is_unread and is_catalogued(repository, source)
 
 
-def locate(repository: Repository, source: Source, path: str) -> FileRecord | Spool[FileRecord]:
+def locate(repository: Repository, source: Source, path: str) -> FileRecord | Spool[FileRecord] | None:
     """One file, or all in a folder, by its path with or without `content/`.
 
     For a file, the catalogue spares us reading a long file list.
@@ -171,8 +174,7 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord | Sp
         content = (file for file in listing if file.role in ("content", "folder"))
         if within := Spool(file for file in content if f"{names.nfc(file.path)}/".startswith(f"{wanted}/")):
             return within
-    Withdrawals(repository, source.locations, source.asset_id).require_not_deleted(path)
-    raise unknown(f"Version {source.commit.version} has no such file or folder. `gumleaf show` lists its files.", path)
+    return None
 
 
 def copy_one(source: Source, file: FileRecord, folder: Path) -> Path:

@@ -1,23 +1,23 @@
 """One stored file as a stream, for a caller that passes it on. No byte is given out before it has been verified."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from attrs import evolve, frozen
 
-from gumleaf.access import restrictions
-from gumleaf.access import source as sources
+from gumleaf.access.gate import Gate
 from gumleaf.access.source import Source
-from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.auditlog import log_entries
-from gumleaf.base.problems import ContentError, Damage, GumleafError, SystemFault, outcome_of, unknown
+from gumleaf.base.problems import ContentError, Damage, GumleafError, SystemFault, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.streams import CHUNK, chunks_of
 from gumleaf.model.files import FileRecord
-from gumleaf.model.results import RetrieveOutcome, RetrieveResult
+from gumleaf.model.results import RetrieveOutcome, RetrieveResult, refused_as
+from gumleaf.operations import Retrieve
+from gumleaf.policy import Principal
 from gumleaf.preservation import lost_files
 from gumleaf.repository import Repository
 from gumleaf.storage import ranges
@@ -57,7 +57,7 @@ class OpenFile:
                     self._repository, self.source.asset_id, self.source.commit.version, [self.path]
                 )
             with suppress(GumleafError):
-                self._log(outcome_of(error), problems=list(error.problems))
+                self._log(refused_as(error), problems=list(error.problems))
             raise
 
     def _verified(self, start: int, end: int | None) -> Iterator[bytes]:
@@ -97,31 +97,24 @@ class OpenFile:
             yield from chunks_of(copy)
 
 
-def admitted(repository: Repository, either_id: str, path: str, version: int | None, actor: str) -> OpenFile:
+def admitted(repository: Repository, who: Principal, either_id: str, path: str, version: int | None) -> OpenFile:
     """Raises whatever would keep a retrieval from delivering the file."""
-    source = sources.pin(repository, either_id, version, None, may_mend=True)
-    file = sources.locate(repository, source, path)
-    if not isinstance(file, FileRecord):
+    gate = Gate(repository, who, Retrieve(either_id, version=version, file=path))
+    gate.admit()
+    if not isinstance(file := gate.located(), FileRecord):
         raise unknown("This is a folder. Retrieve it as a DIP.", path)
-    withdrawals = Withdrawals(repository, source.locations, source.asset_id)
-    withdrawals.require_none_since(source.reader.history)
-    withdrawals.require_files([file])
-    restrictions.admit(repository, source, "asset", path, None, actor)
-    return OpenFile(repository, source, file)
+    return OpenFile(repository, gate.source, file)
 
 
-def logged(repository: Repository, either_id: str, path: str, version: int | None, actor: str) -> OpenFile:
-    def log(outcome: str, **known: Any) -> None:
-        result = RetrieveResult(outcome=cast(RetrieveOutcome, outcome), type="asset", actor=actor, **known)
-        log_entries.record_retrieval(repository, result, either_id, is_part=True)
+def logged(repository: Repository, who: Principal, either_id: str, path: str, version: int | None) -> OpenFile:
+    def log(outcome: RetrieveOutcome, digests: Sequence[str] = (), **known: Any) -> None:
+        result = RetrieveResult(outcome=outcome, type="asset", actor=who.name, **known)
+        log_entries.record_retrieval(repository, result, either_id, digests)
 
     try:
-        opened = admitted(repository, either_id, path, version, actor)
+        opened = admitted(repository, who, either_id, path, version)
     except ContentError as error:
-        log(outcome_of(error), problems=list(error.problems))
+        log(refused_as(error), problems=list(error.problems))
         raise
-    source = opened.source
-    commit = source.commit
-    return evolve(
-        opened, log=partial(log, external_id=source.external_id, version=commit.version, revision=commit.revision)
-    )
+    number, revision = opened.source.commit.place
+    return evolve(opened, log=partial(log, digests=[opened.sha256], version=number, revision=revision))

@@ -37,7 +37,7 @@ class Contents:
     has_mets: bool = True
     lacking: Spool[Problem] = field(factory=Spool)
     """Why it is incomplete, if it is."""
-    extent: Literal["asset", "folder", "file"] = "asset"
+    extent: Literal["asset", "part", "file"] = "asset"
 
 
 def list_asset(repository: Repository, source: Source, folder: Path) -> Contents:
@@ -62,7 +62,7 @@ def list_asset(repository: Repository, source: Source, folder: Path) -> Contents
 def unpack(source: Source, contents: Contents, total: int, *, as_files: bool) -> Contents:
     """Cuts `content/` out of the tar as it streams by. The tar's digest and each file's are both verified.
 
-    A folder and an edited version are only parts of their tars, so their files are read by ranges.
+    A part and an edited version are only parts of their tars, so their files are read by ranges.
     For a DIP that is to be packed, `content` is one file with the bytes of all, one after the other.
     """
 

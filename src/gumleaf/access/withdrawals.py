@@ -1,11 +1,11 @@
-"""Keeps what is withdrawn or deleted from being delivered. Storage is asked too, since the catalogue may be lost."""
+"""What of an asset is withdrawn or deleted, in words. Storage is asked too, since the catalogue may be lost."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from gumleaf.aip.history import History
 from gumleaf.base.problems import Code, Gone, Problem
 from gumleaf.model import names
-from gumleaf.model.deletions import deleted_error, hidden, withdrawn_error
+from gumleaf.model.deletions import Deletion, deleted_error, hidden, withdrawn_error
 from gumleaf.model.files import FileRecord
 from gumleaf.preservation.witnesses import Decisions
 from gumleaf.repository import Repository
@@ -45,9 +45,9 @@ class Withdrawals:
             if deletion.is_of_the_whole and number <= (deletion.version or 0):
                 raise deleted_error(deletion)
 
-    def require_not_deleted(self, path: str | None) -> None:
+    def require_not_deleted(self, path: str | None, is_told: Callable[[Deletion], bool] = lambda _: True) -> None:
         """For a file, or without one a version, that was not found."""
         spellings = set(map(hidden, names.meant_by(path))) if path else set()
         for deletion in reversed(self._decisions.approved):
-            if path is None or deletion.path_sha256 in spellings:
+            if (path is None or deletion.path_sha256 in spellings) and is_told(deletion):
                 raise deleted_error(deletion)

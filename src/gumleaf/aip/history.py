@@ -11,6 +11,7 @@ from attrs import field, frozen
 
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, fault
+from gumleaf.model.actors import person_named
 from gumleaf.model.commits import CommitKind, Position, kind_in_format_1
 from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.model.records import FORMAT_VERSION, Record
@@ -20,6 +21,8 @@ from gumleaf.storage.ocfl import Inventory, NextVersion, StoredFile, Version
 ATTACHMENTS = "attachments.zip"
 CURATION = "curation.xml"
 FINDINGS = "findings.jsonl"
+HAS_AUDIENCES = 3
+"""The first storage format in which an asset is closed until it is opened."""
 _ALL_OF_A_REVISION = ("aip.tar", "files.jsonl", "mets.xml", "record.json", ATTACHMENTS, CURATION)
 _KEPT: dict[CommitKind, tuple[str, ...]] = {
     "content": (),
@@ -100,6 +103,21 @@ class History:
     def tombstones(self) -> dict[str, Commit]:
         """By the id of the request."""
         return {commit.ingest_id: commit for commit in self.commits if commit.kind == "tombstone"}
+
+    @property
+    def depositor(self) -> str:
+        """Who first deposited it. The inventory names them, even for a version that is erased."""
+        return person_named(self.inventory.versions[self._latest_life[0].number - 1].user)
+
+    @property
+    def predates_audiences(self) -> bool:
+        return any(commit.format_version < HAS_AUDIENCES for commit in self._latest_life)
+
+    @property
+    def _latest_life(self) -> tuple[Commit, ...]:
+        """An asset that was deleted or wholly lost, and has then been stored again, has begun anew."""
+        held = {one.number for one in self.commits if one.kind == "erased" or "record.json" in one.files}
+        return self.commits[max(set(range(max(held, default=1))) - held) :]
 
     @property
     def head(self) -> Commit:

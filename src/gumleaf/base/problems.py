@@ -92,6 +92,8 @@ class Code(StrEnum):
     ID_TAKEN = "id-taken"
     COLLECTION_CYCLE = "collection-cycle"
     COLLECTION_KEPT = "collection-kept"
+    AUDIENCE_KEPT = "audience-kept"
+    AUDIENCE_CHANGED = "audience-changed"
     # What is stored
     NOT_FOUND = "not-found"
     COPY_DAMAGED = "copy-damaged"

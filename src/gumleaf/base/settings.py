@@ -209,6 +209,10 @@ class DeskSettings(Section):
     session_hours: Annotated[float, Field(gt=0)] = 12
 
 
+class AccessSettings(Section):
+    default_audience: Literal["staff", "readers"] = "staff"
+
+
 class DeletionSettings(Section):
     second_person: bool = True
 
@@ -272,6 +276,7 @@ class Settings(Trimmed, BaseSettings):
     inbox: InboxSettings = InboxSettings()
     audit: AuditSettings = AuditSettings()
     desk: DeskSettings = DeskSettings()
+    access: AccessSettings = AccessSettings()
     deletion: DeletionSettings = DeletionSettings()
     history: HistorySettings = HistorySettings()
     enduro: EnduroSettings = EnduroSettings()

@@ -1,18 +1,18 @@
 """Lists collections with their totals, and tells which assets lie in one."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, case, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
-from gumleaf.base.clock import now
-from gumleaf.base.problems import unknown
+from gumleaf.catalogue import conditions, redaction
 from gumleaf.catalogue.database import Catalogue, in_pages
-from gumleaf.catalogue.rights import is_not_over
-from gumleaf.catalogue.tables import assets, restrictions
-from gumleaf.model import ids
+from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.tables import assets
+from gumleaf.model.actions import Action
+from gumleaf.model.curation import Audience
 from gumleaf.model.results import Table, Value
 
 IS_ASSET = ~assets.c.is_collection
@@ -34,6 +34,7 @@ class Collection(Value):
     """How many of its assets have a damaged copy."""
     restricted: bool
     """Whether a restriction on it, or on one above it, is in force."""
+    audience: Audience
     asset_id: str
 
 
@@ -51,17 +52,19 @@ def has_members(connection: Connection, asset_id: str) -> bool:
     return connection.scalar(select(assets.c.asset_id).where(assets.c.collection_id == asset_id).limit(1)) is not None
 
 
-def outcomes_within(connection: Connection, asset_id: str) -> dict[str | None, int]:
+def outcomes_within(connection: Connection, asset_id: str, *only: ColumnElement[bool]) -> dict[str | None, int]:
     """How many in and below a collection have each outcome of an audit."""
-    query = select(assets.c.audit_outcome, func.count()).where(is_within(connection, asset_id))
+    query = select(assets.c.audit_outcome, func.count()).where(is_within(asset_id), *only)
     return {row[0]: row[1] for row in connection.execute(query.group_by(assets.c.audit_outcome))}
 
 
-def is_within(connection: Connection, either_id: str) -> ColumnElement[bool]:
-    """True of an asset in this collection, or in one below it."""
-    top = next((one for one in ids.candidates(either_id) if is_collection(connection, one)), None)
-    if top is None:
-        raise unknown(f"The catalogue has no collection {either_id}. Try `gumleaf collection list`.")
+def count_with_an_audience(connection: Connection, asset_id: str, audiences: Sequence[Audience]) -> int:
+    """Of those in and below a collection that have one of these as their own."""
+    return connection.scalar(select(func.count()).where(is_within(asset_id), assets.c.audience.in_(audiences))) or 0
+
+
+def is_within(top: str) -> ColumnElement[bool]:
+    """True of an asset in the collection with this asset id, or in one below it."""
     first, child = assets.alias(), assets.alias()
     tree = select(first.c.asset_id).where(first.c.asset_id == top).cte("tree", recursive=True)
     below = select(child.c.asset_id).where(child.c.collection_id == tree.c.asset_id, child.c.is_collection)
@@ -73,39 +76,43 @@ def members(catalogue: Catalogue, asset_id: str) -> Iterator[str]:
     with catalogue.reading() as connection:
         if not is_collection(connection, asset_id):
             return
-        query = select(assets.c.asset_id).where(is_within(connection, asset_id))
+        query = select(assets.c.asset_id).where(is_within(asset_id))
     yield from (row[0] for row in in_pages(catalogue, query, assets.c.asset_id))
 
 
-def listed(connection: Connection, *, with_totals: bool = True) -> Table[Collection]:
-    """Each is followed by those below it, by id."""
-    has_begun = or_(restrictions.c.since.is_(None), restrictions.c.since <= now().date())
-    own = restrictions.c.asset_id == assets.c.asset_id, restrictions.c.path == "", is_not_over(), has_begun
-    columns = (assets.c[name] for name in ("asset_id", "external_id", "title", "collection", "collection_id"))
-    query = select(*columns, exists().where(*own).label("restricted")).where(assets.c.is_collection)
+def listed(connection: Connection, scope: Scope, *, with_totals: bool = True) -> Table[Collection]:
+    """Each is followed by those below it, by id. One that this person may not see is passed over."""
+    columns = (assets.c[name] for name in ("asset_id", "external_id", "title", "collection_id"))
+    facts = conditions.is_restricted(assets).label("restricted"), scope.audience.label("audience")
+    query = select(*columns, *facts, scope.where(Action.FIND).label("is_found")).where(assets.c.is_collection)
     rows = {row.asset_id: row for row in connection.execute(query)}
-    damaged = func.count(case((assets.c.audit_outcome == "damaged", 1)))
-    sums = select(assets.c.collection_id, func.count(), func.sum(assets.c.files), func.sum(assets.c.bytes), damaged)
-    members = sums.where(IS_ASSET, assets.c.collection_id.is_not(None)).group_by(assets.c.collection_id)
-    lines = {asset_id: _line_down_to(asset_id, rows) for asset_id in rows}
+    lines = {asset_id: [one for one in _line_down_to(asset_id, rows) if one.is_found] for asset_id in rows}
+
+    sums = (func.sum(redaction.column(scope, name)) for name in ("files", "bytes"))
+    members = select(
+        assets.c.collection_id, func.count(), *sums, func.count(case((assets.c.audit_outcome == "damaged", 1)))
+    )
+    members = members.where(IS_ASSET, assets.c.collection_id.is_not(None), scope.where(Action.FIND))
     totals = defaultdict[str, list[int]](lambda: [0, 0, 0, 0])
-    for collection_id, *numbers in connection.execute(members) if with_totals else ():
+    for collection_id, *numbers in connection.execute(members.group_by(assets.c.collection_id)) if with_totals else ():
         for above in lines.get(collection_id, ()):
             totals[above.asset_id] = [a + int(b) for a, b in zip(totals[above.asset_id], numbers, strict=True)]
+    found = ((rows[asset_id], line) for asset_id, line in lines.items() if rows[asset_id].is_found)
     return Table(
         Collection(
-            external_id=line[-1].external_id,
-            title=line[-1].title,
-            parent=line[-1].collection,
+            external_id=row.external_id,
+            title=row.title,
+            parent=line[-2].external_id if line[1:] else None,
             depth=len(line) - 1,
-            assets=totals[asset_id][0],
-            files=totals[asset_id][1],
-            bytes=totals[asset_id][2],
-            damaged=totals[asset_id][3],
-            restricted=any(one.restricted for one in line),
-            asset_id=asset_id,
+            assets=totals[row.asset_id][0],
+            files=totals[row.asset_id][1],
+            bytes=totals[row.asset_id][2],
+            damaged=totals[row.asset_id][3],
+            restricted=bool(row.restricted),
+            audience=row.audience,
+            asset_id=row.asset_id,
         )
-        for asset_id, line in sorted(lines.items(), key=lambda item: [one.external_id for one in item[1]])
+        for row, line in sorted(found, key=lambda item: [one.external_id for one in item[1]])
     )
 
 

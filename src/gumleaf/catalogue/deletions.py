@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, FromClause, delete, exists, insert, or_, select, update
+from sqlalchemy import Connection, delete, exists, insert, or_, select, update
 
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import index, links
+from gumleaf.catalogue import index, links, redaction
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.tables import assets, deleted_digests, deletions, files, withdrawn
 from gumleaf.model.deletions import Deletion, DeletionOutcome, settled
@@ -18,15 +18,6 @@ from gumleaf.model.log import LogEntry
 from gumleaf.model.records import Event
 
 Report = dict[str, list[str]]
-
-ASSET_IS_SHOWN: ColumnElement[bool] = assets.c.asset_id.not_in(
-    select(withdrawn.c.asset_id).where(withdrawn.c.sha256 == "")
-)
-
-
-def is_not_withdrawn(file: FromClause) -> ColumnElement[bool]:
-    covers = or_(withdrawn.c.sha256 == "", withdrawn.c.sha256 == file.c.sha256)
-    return ~exists().where(withdrawn.c.asset_id == file.c.asset_id, covers)
 
 
 def record(connection: Connection, deletion: Deletion) -> None:
@@ -46,15 +37,16 @@ def record_afresh(connection: Connection, deletion: Deletion) -> None:
     if deletion.state != "cancelled":
         digests = [""] if deletion.is_of_the_whole else deletion.digests
         connection.execute(insert(withdrawn), [ids | {"sha256": digest} for digest in digests])
-        hide_in_index(connection, deletion.asset_id)
+    hide_in_index(connection, deletion.asset_id)
 
 
 def hide_in_index(connection: Connection, asset_id: str) -> None:
-    """The names and checksums of withdrawn files. A withdrawn asset is hidden by `ASSET_IS_SHOWN`."""
+    """Nobody finds a withdrawn file by its name or checksum, and only staff by the rest of what is said of it."""
     of_files = select(withdrawn.c.request_id).where(withdrawn.c.asset_id == asset_id, withdrawn.c.sha256 != "")
     for body in connection.scalars(select(deletions.c.body).where(deletions.c.request_id.in_(of_files))).all():
         deletion = Deletion.model_validate_json(body)
         index.remove_values(connection, asset_id, {*deletion.digests, *paths_of(connection, deletion)})
+    redaction.refresh(connection, asset_id)
 
 
 def paths_of(connection: Connection, deletion: Deletion) -> list[str]:
@@ -103,6 +95,14 @@ def withdrawing(connection: Connection, asset_id: str) -> list[Deletion]:
     return [Deletion.model_validate_json(body) for body in bodies]
 
 
+def what_is_withdrawn(connection: Connection, asset_id: str) -> tuple[bool, set[str]]:
+    """Whether the whole asset is, and the names in any version of the files that are on their own."""
+    requests = withdrawing(connection, asset_id)
+    return any(one.is_of_the_whole for one in requests), {
+        path for one in requests for path in paths_of(connection, one)
+    }
+
+
 def external_id(connection: Connection, asset_id: str) -> str | None:
     """It is known here after the asset has gone."""
     return next((deletion.external_id for deletion, _ in listed(connection, asset_id)), None)
@@ -115,7 +115,7 @@ def approved(connection: Connection, asset_id: str) -> list[tuple[Deletion, bool
     return sorted(found, key=lambda pair: pair[0].requested_at)
 
 
-def events(connection: Connection, asset_id: str, *, with_reasons: bool) -> list[Event]:
+def events(connection: Connection, asset_id: str, *, with_reasons: bool = True) -> list[Event]:
     return [deletion.event(with_reason=with_reasons) for deletion, _ in approved(connection, asset_id)]
 
 

@@ -21,6 +21,10 @@ class CommitEntry:
     """Whether every commit of the asset has."""
     curation: Curation | None = None
     """None where it could not be read, or a later commit has the one that counts."""
+    depositor: str = ""
+    predates_audiences: bool = False
+    may_be_closed: bool = True
+    """False if the asset's latest change is of a storage format that cannot close it."""
 
     @property
     def content(self) -> Iterator[FileRecord]:

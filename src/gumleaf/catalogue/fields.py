@@ -4,7 +4,7 @@ import difflib
 import re
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from gumleaf.catalogue import words
 from gumleaf.catalogue.tables import assets, fields, periods
@@ -14,6 +14,7 @@ from gumleaf.model.fields import DUBLIN_CORE, Fields, is_a_date
 
 DATE = "date"
 _MAX_KEY = 200
+_OF_ITS_ASSET = fields.c.asset_id == assets.c.asset_id
 # Other fields than dates are compared too, but only by values that are short enough to be one and have a year.
 _MAY_BE_A_DATE = re.compile(r"(?=.{0,60}$).*\d\d")
 
@@ -49,10 +50,12 @@ def replace(connection: Connection, asset_id: str, described: Fields) -> None:
             connection.execute(insert(table).values(asset_id=asset_id), rows)
 
 
-def of(connection: Connection, asset_id: str) -> Fields:
+def of(connection: Connection, asset_id: str, *only: ColumnElement[bool]) -> Fields:
     found: Fields = {}
-    query = select(fields.c.name, fields.c.value).where(fields.c.asset_id == asset_id).order_by(fields.c.position)
-    for name, value in connection.execute(query):
+    query = (
+        select(fields.c.name, fields.c.value).join(assets, _OF_ITS_ASSET).where(fields.c.asset_id == asset_id, *only)
+    )
+    for name, value in connection.execute(query.order_by(fields.c.position)):
         found.setdefault(name, []).append(value)
     return found
 
@@ -67,7 +70,7 @@ class Described(NamedTuple):
 def of_asset(connection: Connection, either_id: str) -> Described | None:
     """The fields with the revision that they are of. One query, so that no commit can come between the two."""
     columns = assets.c.external_id, assets.c.version, assets.c.revision, fields.c.name, fields.c.value
-    query = select(*columns).outerjoin(fields, fields.c.asset_id == assets.c.asset_id).order_by(fields.c.position)
+    query = select(*columns).outerjoin(fields, _OF_ITS_ASSET).order_by(fields.c.position)
     for asset_id in ids.candidates(either_id):
         if rows := connection.execute(query.where(assets.c.asset_id == asset_id)).all():
             found: Fields = {}
@@ -78,10 +81,12 @@ def of_asset(connection: Connection, either_id: str) -> Described | None:
     return None
 
 
-def is_known(connection: Connection, key: str) -> bool:
-    return key in DUBLIN_CORE or connection.scalar(select(fields.c.key).where(fields.c.key == key).limit(1)) is not None
+def is_known(connection: Connection, is_seen: ColumnElement[bool], key: str) -> bool:
+    query = select(fields.c.key).join(assets, _OF_ITS_ASSET).where(fields.c.key == key, is_seen)
+    return key in DUBLIN_CORE or connection.scalar(query.limit(1)) is not None
 
 
-def most_like(connection: Connection, key: str, others: tuple[str, ...]) -> str | None:
+def most_like(connection: Connection, is_seen: ColumnElement[bool], key: str, others: tuple[str, ...]) -> str | None:
     known = {*others, *DUBLIN_CORE, *connection.scalars(select(fields.c.key).distinct())}
-    return next(iter(difflib.get_close_matches(key, known, n=1, cutoff=0.7)), None)
+    alike = difflib.get_close_matches(key, known, n=len(known), cutoff=0.7)
+    return next((one for one in alike if one in others or is_known(connection, is_seen, one)), None)

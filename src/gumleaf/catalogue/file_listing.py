@@ -1,20 +1,20 @@
 """The files of the whole archive: those of each asset's latest version."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
 from attrs import frozen
 from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, exists, func, or_, select
 
-from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import collections, details, holdings, paging
+from gumleaf.base.problems import UsageError
+from gumleaf.catalogue import collections, details, lookup, paging
 from gumleaf.catalogue.damage import IS_BEYOND_MENDING
 from gumleaf.catalogue.database import Catalogue, in_pages
-from gumleaf.catalogue.deletions import is_not_withdrawn
+from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.search import by_id
 from gumleaf.catalogue.tables import assets, files
-from gumleaf.model import ids
+from gumleaf.model.actions import Action
+from gumleaf.model.files import checked_digest
 from gumleaf.model.results import LongTable, Risk, Table, Validity, Value
 from gumleaf.pronom import registry
 
@@ -55,29 +55,30 @@ class Filters:
 
 
 _NAMES = ("external_id", "path", "size", "sha256", "puid", "mime", "format", "scan", "version", "asset_id")
+_OTHER_FILE, _ITS_ASSET = files.alias("other_file"), assets.alias("other_asset")
 _shown_validity = case((IS_BEYOND_MENDING, "damaged"), else_=files.c.validity)
 
 
-def _is_listed(file: FromClause, asset: FromClause) -> list[ColumnElement[bool]]:
+def _is_listed(scope: Scope, file: FromClause, asset: FromClause) -> list[ColumnElement[bool]]:
     """A file that fails one of these is not listed, and makes no other a duplicate."""
     return [
         file.c.asset_id == asset.c.asset_id,
         file.c.version == asset.c.version,
         ~asset.c.is_collection,
-        is_not_withdrawn(file),
+        scope.where(Action.FIND_FILE, asset, file),
     ]
 
 
 def listed(
-    catalogue: Catalogue, filters: Filters, limit: int | None, offset: int
+    catalogue: Catalogue, scope: Scope, filters: Filters, limit: int | None, offset: int
 ) -> Table[ArchivedFile] | LongTable[ArchivedFile]:
     columns = (files.c[name] for name in (*_NAMES[1:], "validation", "derivation", "made_from"))
     query = select(assets.c.external_id, *columns)
-    query = query.add_columns(IS_BEYOND_MENDING).where(*_is_listed(files, assets), *_conditions(filters))
+    query = query.add_columns(IS_BEYOND_MENDING).where(*_is_listed(scope, files, assets), *_conditions(scope, filters))
     with catalogue.reading() as connection:
         external_id = by_id(connection)
         if filters.id is not None:
-            query = query.where(_is_of(connection, filters.id))
+            query = query.where(_is_of(connection, scope, filters.id))
     total = paging.count(catalogue, query)
     # A long list follows an index, since every page of it would otherwise sort all of it.
     by_asset = [external_id] if total <= paging.MAX_HELD else [files.c.asset_id, files.c.version]
@@ -86,19 +87,21 @@ def listed(
     return paging.page(catalogue, query, order, _as_file, total=total, limit=limit, offset=offset)
 
 
-def assets_with(catalogue: Catalogue, filters: Filters) -> Iterator[str]:
+def assets_with(catalogue: Catalogue, scope: Scope, filters: Filters) -> Iterator[str]:
     """The asset ids of those that have such a file."""
-    query = select(assets.c.asset_id).where(exists().where(*_is_listed(files, assets), *_conditions(filters)))
+    query = select(assets.c.asset_id).where(
+        exists().where(*_is_listed(scope, files, assets), *_conditions(scope, filters))
+    )
     if filters.id is not None:
         with catalogue.reading() as connection:
-            query = query.where(_is_of(connection, filters.id))
+            query = query.where(_is_of(connection, scope, filters.id))
     return (row[0] for row in in_pages(catalogue, query, assets.c.asset_id))
 
 
-def by_risk(connection: Connection, formats_at_risk: Sequence[str]) -> dict[Risk, int]:
+def by_risk(connection: Connection, scope: Scope, formats_at_risk: Sequence[str]) -> dict[Risk, int]:
     """How many files have each."""
     counts = [func.count(case((_has_risk(risk, formats_at_risk), 1))) for risk in get_args(Risk)]
-    row = connection.execute(select(*counts).select_from(files).where(*_is_listed(files, assets))).one()
+    row = connection.execute(select(*counts).select_from(files).where(*_is_listed(scope, files, assets))).one()
     return dict(zip(get_args(Risk), row, strict=True))
 
 
@@ -112,17 +115,13 @@ def _has_risk(risk: Risk, formats_at_risk: Sequence[str]) -> ColumnElement[bool]
     return _shown_validity == risk
 
 
-def _is_of(connection: Connection, either_id: str) -> ColumnElement[bool]:
+def _is_of(connection: Connection, scope: Scope, either_id: str) -> ColumnElement[bool]:
     """Of this asset, or of those in and below this collection."""
-    for asset_id in ids.candidates(either_id):
-        if collections.is_collection(connection, asset_id):
-            return collections.is_within(connection, either_id)
-        if holdings.known_commits(connection, asset_id):
-            return assets.c.asset_id == asset_id
-    raise unknown(f"The catalogue has no asset {either_id}. Try a search.")
+    found = lookup.asset(connection, scope, either_id)
+    return collections.is_within(found.asset_id) if found.is_collection else assets.c.asset_id == found.asset_id
 
 
-def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
+def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
         conditions.append(files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000]))))
@@ -135,14 +134,13 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
     if filters.risk:
         conditions.append(_has_risk(filters.risk, filters.formats_at_risk))
     if filters.sha256 is not None:
-        digest = filters.sha256.strip().lower()
-        if not re.fullmatch("[0-9a-f]{64}", digest):
-            raise UsageError(f"{filters.sha256!r} is no SHA-256, which has 64 hexadecimal digits.")
-        conditions.append(files.c.sha256 == digest)
+        conditions.append(files.c.sha256 == checked_digest(filters.sha256))
     if filters.duplicates:
-        other, its_asset = files.alias(), assets.alias()
+        other, its_asset = _OTHER_FILE, _ITS_ASSET
         is_another = or_(other.c.asset_id != files.c.asset_id, other.c.path != files.c.path)
-        conditions.append(exists().where(other.c.sha256 == files.c.sha256, is_another, *_is_listed(other, its_asset)))
+        conditions.append(
+            exists().where(other.c.sha256 == files.c.sha256, is_another, *_is_listed(scope, other, its_asset))
+        )
     return conditions
 
 

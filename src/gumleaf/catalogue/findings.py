@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.base.text import count
-from gumleaf.catalogue import index, links
+from gumleaf.catalogue import index, links, redaction, scans
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import files
 from gumleaf.model.files import NO_VALIDATION, Derivation, FileRecord, Format, Validation
@@ -73,6 +73,7 @@ def record(connection: Connection, asset_id: str, number: int, version: int, fin
         scans.record(connection, verdicts, scan.tool, detail, scan.at, but_for=asset_id)
     if any(check == "format" for check, _, _ in counts):
         index.add_formats(connection, asset_id, number, version)
+        redaction.refresh(connection, asset_id)
     happened = (
         Event(
             type=_EVENT_TYPES[check], at=at, outcome=outcome, agent=tool, detail=_detail(counts[check, outcome, tool])

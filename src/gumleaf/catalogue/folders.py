@@ -1,13 +1,12 @@
 """The files of one version, a page at a time."""
 
-from attrs import evolve, frozen
-from sqlalchemy import ColumnElement, Connection, case, func, select
+from attrs import frozen
+from sqlalchemy import Connection, case, func, select
 
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import details, holdings
-from gumleaf.catalogue.damage import IS_BEYOND_MENDING
-from gumleaf.catalogue.deletions import is_not_withdrawn
+from gumleaf.catalogue import details, lookup
 from gumleaf.catalogue.details import File
+from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import files
 from gumleaf.model import names
 from gumleaf.model.results import Table, Value
@@ -33,28 +32,28 @@ class Folder(Value):
 
 def page(
     connection: Connection,
+    scope: Scope,
     either_id: str,
     version: int | None,
     path: str,
     limit: int,
     offset: int,
     folder_offset: int,
-    *,
-    with_withdrawn: bool,
 ) -> Folder:
     if min(limit, offset, folder_offset) < 0:
         raise UsageError("The limit and the offset cannot be negative.")
-    version, conditions = _of_version(connection, either_id, version, with_withdrawn=with_withdrawn)
-    prefix = f"{names.tidy(path)}/".lstrip("/")
-    conditions += [func.substr(files.c.path, 1, len(prefix)) == prefix] if prefix else []
-    query = select(files, IS_BEYOND_MENDING, ~is_not_withdrawn(files)).where(*conditions).order_by(files.c.position)
-    rows = connection.execute(query.limit(limit).offset(offset))
-    listed = [evolve(details.as_file(row), withdrawn=bool(row[-1])) for row in rows]
+    asset = lookup.asset(connection, scope, either_id, version)
+    query, prefix = details.seen_files(scope, asset), f"{names.tidy(path)}/".lstrip("/")
+    query = query.where(func.substr(files.c.path, 1, len(prefix)) == prefix) if prefix else query
+    listed = list(
+        map(details.as_file, connection.execute(query.order_by(files.c.position).limit(limit).offset(offset)))
+    )
+
     rest = func.substr(files.c.path, len(prefix) + 1)
     slash = (func.strpos if connection.dialect.name == "postgresql" else func.instr)(rest, "/")
-    inner = (
-        select(func.substr(rest, 1, slash).label("name"), files.c.size, files.c.position).where(*conditions).subquery()
-    )
+    inner = query.with_only_columns(
+        func.substr(rest, 1, slash).label("name"), files.c.size, files.c.position
+    ).subquery()
     is_below = inner.c.name != ""
     counts = select(func.count(), func.count(case((is_below, inner.c.name)).distinct())).select_from(inner)
     file_count, folder_count = connection.execute(counts).one()
@@ -62,22 +61,11 @@ def page(
     groups = groups.order_by(func.min(inner.c.position)).limit(FOLDERS_PER_PAGE).offset(folder_offset)
     found = connection.execute(groups) if folder_offset < folder_count else ()
     folders = Table((Subfolder(name[:-1], number, int(total)) for name, number, total in found), folder_count)
-    return Folder(version, Table(listed, file_count), folders)
+    return Folder(asset.version, Table(listed, file_count), folders)
 
 
-def file_named(connection: Connection, either_id: str, version: int | None, path: str, *, with_withdrawn: bool) -> File:
-    version, conditions = _of_version(connection, either_id, version, with_withdrawn=with_withdrawn)
-    query = select(files, IS_BEYOND_MENDING, ~is_not_withdrawn(files))
-    row = connection.execute(query.where(*conditions, files.c.path == path)).first()
-    if row is None:
-        raise unknown(f"Version {version} has no such file.", path)
-    return evolve(details.as_file(row), withdrawn=bool(row[-1]))
-
-
-def _of_version(
-    connection: Connection, either_id: str, version: int | None, *, with_withdrawn: bool
-) -> tuple[int, list[ColumnElement[bool]]]:
-    asset_id = details.asset_shown(connection, either_id, version, with_withdrawn=with_withdrawn)
-    version = version or holdings.latest_place(connection, asset_id)[0]
-    own = [files.c.asset_id == asset_id, files.c.version == version]
-    return version, own if with_withdrawn else [*own, is_not_withdrawn(files)]
+def file_named(connection: Connection, scope: Scope, either_id: str, version: int | None, path: str) -> File:
+    asset = lookup.asset(connection, scope, either_id, version)
+    if (row := connection.execute(details.seen_files(scope, asset).where(files.c.path == path)).first()) is None:
+        raise unknown(f"Version {asset.version} has no such file.", path)
+    return details.as_file(row)

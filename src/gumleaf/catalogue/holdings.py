@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, literal, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, literal, select, tuple_, update
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import damage, deletions, fields, findings, index, links, log, rights, scans
+from gumleaf.catalogue import damage, deletions, fields, findings, index, links, log, reach, rights, scans, texts
 from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import assets, commits, entries, events, files
+from gumleaf.model.curation import OUT_OF_REACH
 from gumleaf.model.files import OWN_TAR, FileRecord
 
 
@@ -54,12 +55,14 @@ def has_parity(connection: Connection, asset_id: str) -> bool:
 def record(connection: Connection, entry: CommitEntry) -> None:
     """Does nothing for a commit that is known, so a writer that wakes late cannot turn the catalogue back."""
     made, title = entry.record, entry.description.title
+    reach.lock_collection(connection, entry.curation.collection if entry.curation else None)
     if known_commits(connection, made.asset_id, for_update=True) >= entry.number:
         return
     shared = made.model_dump(include={"asset_id", "version", "revision", "files", "bytes", "virus_scan"})
     shared |= {"number": entry.number, "title": title}
     dates = {"created": made.at, "updated": made.at, "checked": made.at}
     own = {"external_id": made.external_id, "has_parity": entry.has_parity}
+    own |= {"depositor": entry.depositor, "predates_audiences": entry.predates_audiences}
     upsert(connection, assets, shared | dates | own, keep=("created", "checked"))
     about = made.model_dump(include={"change", "ingest_id", "submitted_by", "at"})
     new_bytes = made.bytes if made.kind == "content" else sum(f.size for f in entry.content if f.tar == OWN_TAR)
@@ -91,6 +94,10 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     fields.replace(connection, made.asset_id, entry.description.fields)
     if entry.curation:
         rights.record(connection, made.asset_id, entry.record_sha256, entry.curation)
+    elif entry.may_be_closed:
+        reach.record(connection, made.asset_id, OUT_OF_REACH)
+    if made.kind != "metadata":
+        texts.note_whether_all_is_read(connection, made.asset_id)
     index.retire(connection, entry)
     deletions.hide_in_index(connection, made.asset_id)
 
@@ -156,6 +163,14 @@ def external_id(connection: Connection, asset_id: str) -> str | None:
     return found
 
 
+def depositor(connection: Connection, asset_id: str) -> str:
+    return connection.scalar(select(assets.c.depositor).where(assets.c.asset_id == asset_id)) or ""
+
+
+def record_depositor(connection: Connection, asset_id: str, person: str) -> None:
+    connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(depositor=person))
+
+
 def was_ever_scanned(connection: Connection, asset_id: str) -> bool:
     query = select(commits.c.number).where(commits.c.asset_id == asset_id, commits.c.virus_scan != "not_scanned")
     return connection.scalar(query.limit(1)) is not None
@@ -179,10 +194,10 @@ def file_named(connection: Connection, asset_id: str, version: int, path: str) -
     return _as_record(row) if row else None
 
 
-def files_of(catalogue: Catalogue, asset_id: str, version: int, *, with_withdrawn: bool = True) -> Iterator[FileRecord]:
+def files_of(catalogue: Catalogue, asset_id: str, version: int, *only: ColumnElement[bool]) -> Iterator[FileRecord]:
     """In the order of their paths."""
-    query = select(files).where(files.c.asset_id == asset_id, files.c.version == version)
-    query = query if with_withdrawn else query.where(deletions.is_not_withdrawn(files))
+    query = select(files).join(assets, assets.c.asset_id == files.c.asset_id)
+    query = query.where(files.c.asset_id == asset_id, files.c.version == version, *only)
     return map(_as_record, in_pages(catalogue, query, files.c.position))
 
 

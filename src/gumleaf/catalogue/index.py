@@ -27,6 +27,8 @@ _OF_A_VERSION = ("path", "format")
 def add(connection: Connection, entry: CommitEntry) -> None:
     """Safe to repeat. The rows show only once the catalogue has reached their commit."""
     record = entry.record
+    if (connection.scalar(select(assets.c.number).where(assets.c.asset_id == record.asset_id)) or 0) >= entry.number:
+        return  # A writer that wakes late must not bring back rows that have been redacted since.
     connection.execute(delete(entries).where(entries.c.asset_id == record.asset_id, entries.c.number == entry.number))
     formats: set[str] = set()
 
@@ -56,8 +58,10 @@ def described(fields: Fields) -> list[tuple[str, list[str]]]:
     return [(f"{DESCRIBED}{key}", fields[name]) for name in fields if name != "title" for key in keys_of(name)]
 
 
-def add_rows(connection: Connection, asset_id: str, number: int, fields: Iterable[tuple[str, Iterable[str]]]) -> None:
-    shared = {"asset_id": asset_id, "number": number}
+def add_rows(
+    connection: Connection, asset_id: str, number: int, fields: Iterable[tuple[str, Iterable[str]]], **columns: object
+) -> None:
+    shared = {"asset_id": asset_id, "number": number, **columns}
     rows = (shared | {"field": field} | row for field, values in fields for row in rows_for(values))
     for batch in batched(rows, 200):
         connection.execute(insert(entries), batch)
@@ -81,7 +85,7 @@ def retire(connection: Connection, entry: CommitEntry) -> None:
 def remove_values(connection: Connection, asset_id: str, values: Collection[str]) -> None:
     """From the rows of paths and checksums."""
     unwanted = {value.replace("\n", " ") for value in values}
-    own = entries.c.asset_id == asset_id, entries.c.field.in_(("path", "checksum"))
+    own = entries.c.asset_id == asset_id, entries.c.field.in_(("path", "checksum")), ~entries.c.is_stand_in
     for id in list(connection.scalars(select(entries.c.id).where(*own))):
         row = connection.execute(select(entries).where(entries.c.id == id)).one()
         if not unwanted.isdisjoint(had := row.text.split("\n")):

@@ -10,16 +10,28 @@ from typing import Any
 
 import attrs
 from attrs import frozen
-from sqlalchemy import Connection, delete, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Text, and_, cast, delete, exists, func, literal, or_, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from gumleaf.base.problems import unknown
 from gumleaf.base.text import xml_safe
 from gumleaf.catalogue import damage, deletions, paging
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
-from gumleaf.catalogue.tables import assets, log, log_batches
+from gumleaf.catalogue.tables import assets, files, log, log_batches
 from gumleaf.model import ids
-from gumleaf.model.log import AUDIT, COLLECTION, INGEST, MAX_ENTRIES, RESTRICTION, RETRIEVAL, FeedEntry, LogEntry
+from gumleaf.model.files import checked_digest
+from gumleaf.model.log import (
+    AUDIENCE,
+    AUDIT,
+    COLLECTION,
+    INGEST,
+    MAX_ENTRIES,
+    RESTRICTION,
+    RETRIEVAL,
+    WHOLE_VERSION,
+    FeedEntry,
+    LogEntry,
+)
 from gumleaf.model.records import Record
 from gumleaf.model.results import LongTable, Table
 from gumleaf.storage.log_batches import Batch, parse
@@ -58,7 +70,7 @@ def add_commit(connection: Connection, made: Record) -> None:
     )
     if not made.sip and made.events:  # A command has made it, and its one event says what was done.
         event = made.events[0]
-        type_ = RESTRICTION if event.type == RESTRICTION else COLLECTION
+        type_ = event.type if event.type in (AUDIENCE, RESTRICTION) else COLLECTION
         if event.outcome == "lost":  # It only follows on from a loss, and changes neither.
             entry = attrs.evolve(entry, detail=f"{entry.detail}. {event.detail}")
         else:
@@ -80,17 +92,29 @@ def _as_entry(row: Any) -> LogEntry:
 
 
 def listed(
-    catalogue: Catalogue, either_id: str | None, since: date | None, limit: int | None, offset: int
+    catalogue: Catalogue, either_id: str | None, since: date | None, sha256: str | None, limit: int | None, offset: int
 ) -> Table[LogEntry] | LongTable[LogEntry]:
     """Oldest first. The log also knows assets that the archive no longer has."""
     query = _ENTRIES
     if either_id is not None:
         query = query.where(log.c.asset_id == _asset_named(catalogue, either_id))
+    if sha256 is not None:
+        query = query.where(_has_shown(checked_digest(sha256)))
     if since:
         start = since.astimezone(UTC) if isinstance(since, datetime) else datetime.combine(since, time(), UTC)
         query = query.where(log.c.at >= start)
     total = paging.count(catalogue, query)
     return paging.page(catalogue, query, [log.c.at, log.c.entry_id], _as_entry, total=total, limit=limit, offset=offset)
+
+
+def _has_shown(sha256: str) -> ColumnElement[bool]:
+    """An entry names the file, unless it is of all files of a version that has it."""
+    before, after = WHOLE_VERSION.split("{}")
+    of_its_version = log.c.detail.contains(literal(before) + cast(files.c.version, Text) + after)
+    is_of_all_versions = log.c.detail.startswith("Type retrieveall")
+    has_it = files.c.sha256 == sha256, files.c.asset_id == log.c.asset_id, or_(of_its_version, is_of_all_versions)
+    was_delivered = log.c.type == RETRIEVAL, log.c.outcome.in_(("delivered", "damaged"))
+    return or_(log.c.detail.contains(sha256), and_(*was_delivered, exists().where(*has_it)))
 
 
 def feed(connection: Connection, after: int, limit: int) -> Table[FeedEntry]:
@@ -127,7 +151,8 @@ def has_waiting(connection: Connection, *, but_for_ingests: bool = False, up_to:
     query = select(log.c.id).where(log.c.batch.is_(None)).limit(1)
     if up_to is not None:
         query = query.where(log.c.id <= up_to)
-    return connection.scalar(query.where(log.c.type != INGEST) if but_for_ingests else query) is not None
+    has_no_commit = or_(log.c.type != INGEST, log.c.outcome == "rejected")
+    return connection.scalar(query.where(has_no_commit) if but_for_ingests else query) is not None
 
 
 def count_waiting(connection: Connection) -> int:

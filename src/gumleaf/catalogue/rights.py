@@ -1,18 +1,23 @@
-"""Records the collection and the restrictions of each asset. Retrievals obey storage, of which this is a copy."""
+"""Records the collection, audience and restrictions of each asset. Retrievals obey storage, of which this is a copy."""
 
 from collections.abc import Iterator
 from datetime import date, datetime
+from typing import Any
 
 import attrs
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, FromClause, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, update
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool, batched
+from gumleaf.catalogue import conditions, reach
 from gumleaf.catalogue.database import Catalogue
-from gumleaf.catalogue.tables import assets, commits, facts, restrictions
+from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.tables import assets, commits, facts, files, restrictions
 from gumleaf.model import ids
+from gumleaf.model.actions import Action
 from gumleaf.model.curation import Curation, Restriction, id_of
+from gumleaf.model.files import NO_BYTES
 from gumleaf.model.results import LongTable, Table, Value
 
 _MAX_HELD = 10_000
@@ -30,7 +35,8 @@ class ShownRestriction(Value):
     since: date | None
     until: date | None
     path: str
-    """Of the one file that it is about. Empty for the whole."""
+    """Of the file that it is about, or with a slash at its end of the folder. Empty for the whole."""
+    hides: bool
     set_on: str
     """The id of the asset, or of a collection above it."""
     by: str
@@ -42,7 +48,9 @@ def record(connection: Connection, asset_id: str, record_sha256: str, curation: 
     parent = curation.collection
     values = {"collection": parent, "collection_id": parent and ids.asset_id(parent), "curation_of": record_sha256}
     own = assets.c.asset_id == asset_id
+    values |= {"audience": curation.audience}
     connection.execute(update(assets).where(own).values(is_collection=curation.is_collection, **values))
+    reach.record(connection, asset_id, curation.reach)
     connection.execute(delete(restrictions).where(restrictions.c.asset_id == asset_id))
     rows = (
         {"asset_id": asset_id, "position": position, **attrs.asdict(one)}
@@ -60,7 +68,7 @@ def latest_record(connection: Connection, asset_id: str) -> str | None:
 
 def of_commit(connection: Connection, asset_id: str, record_sha256: str | None) -> Curation | None:
     """None unless it is this very commit's that was recorded."""
-    query = select(assets.c.is_collection, assets.c.collection, assets.c.curation_of)
+    query = select(assets.c.is_collection, assets.c.collection, assets.c.audience, assets.c.curation_of)
     row = connection.execute(query.where(assets.c.asset_id == asset_id)).first()
     if row is None or record_sha256 is None or row.curation_of != record_sha256:
         return None
@@ -68,18 +76,16 @@ def of_commit(connection: Connection, asset_id: str, record_sha256: str | None) 
     found: Spool[Restriction] = Spool()
     while page := connection.execute(own.where(restrictions.c.position >= len(found))).all():
         found.extend(Restriction(**one._mapping) for one in page)
-    return Curation(is_collection=row.is_collection, collection=row.collection, restrictions=found)
+    return Curation(
+        is_collection=row.is_collection, collection=row.collection, audience=row.audience, restrictions=found
+    )
 
 
 def unread(connection: Connection, either_id: str) -> str | None:
     """The asset's id, if the catalogue may lack some of its restrictions or of the links of its copies."""
     query = select(assets.c.asset_id).where(assets.c.asset_id.in_(ids.candidates(either_id)))
-    found: str | None = connection.scalar(query.where(is_unread(assets)).limit(1))
+    found: str | None = connection.scalar(query.where(conditions.is_unread(assets)).limit(1))
     return found
-
-
-def is_unread(asset: FromClause) -> ColumnElement[bool]:
-    return or_(asset.c.curation_of.is_(None), asset.c.is_outdated)
 
 
 def note_read_again(connection: Connection, asset_id: str) -> None:
@@ -106,26 +112,25 @@ def note_upgraded_to(catalogue: Catalogue, asset_id: str) -> None:
     catalogue.set_fact(_UPGRADED_TO, asset_id)
 
 
-def is_not_over() -> ColumnElement[bool]:
-    return ~restrictions.c.is_lifted & or_(restrictions.c.until.is_(None), restrictions.c.until >= now().date())
-
-
-def shown(catalogue: Catalogue, asset_id: str) -> Table[ShownRestriction] | LongTable[ShownRestriction]:
+def shown(catalogue: Catalogue, scope: Scope, asset_id: str) -> Table[ShownRestriction] | LongTable[ShownRestriction]:
     """Those that are in force or still to come: its own, and those on the whole of each collection above it.
 
     What decides comes first: those in force before those to come, the whole before a file, and the latest end first.
     """
-    names: dict[str, str] = {}
+    line: dict[str, Any] = {}
     row_of = restrictions.c
     with catalogue.reading() as connection:
-        query, at = select(assets.c.external_id, assets.c.collection_id), asset_id
-        while at not in names and (row := connection.execute(query.where(assets.c.asset_id == at)).first()):
-            names[at], at = row.external_id, row.collection_id or at
-        wanted = row_of.asset_id.in_(list(names)), or_(row_of.asset_id == asset_id, row_of.path == ""), is_not_over()
-        # A restriction of a file has a row for all bytes that have lain at its path.
-        alike = row_of.asset_id, row_of.key, row_of.path, row_of.reason, row_of.since, row_of.until
+        seen = scope.where(Action.SEE).label("is_seen"), scope.where(Action.SEE_HISTORY).label("has_history")
+        query, at = select(assets.c.external_id, assets.c.collection_id, *seen), asset_id
+        while at not in line and (row := connection.execute(query.where(assets.c.asset_id == at)).first()):
+            line[at], at = row, row.collection_id or at
+        wanted = [row_of.asset_id.in_(list(line)), or_(row_of.asset_id == asset_id, row_of.path == "")]
+        if not (has_history := line[asset_id].has_history):
+            wanted.append(~row_of.hides & or_(row_of.path == "", _names_a_seen_file(scope)))
+        # A restriction of a file or a folder has a row for all bytes that have lain there.
+        alike = row_of.asset_id, row_of.key, row_of.path, row_of.reason, row_of.since, row_of.until, row_of.hides
         each = select(*alike, func.min(row_of.by).label("by"), func.min(row_of.at).label("at"))
-        each = each.where(*wanted).group_by(*alike)
+        each = each.where(*wanted, conditions.is_not_over(restrictions)).group_by(*alike)
         total = connection.scalar(select(func.count()).select_from(each.subquery())) or 0
     is_to_come = row_of.since.is_not(None) & (row_of.since > now().date())
     in_order = each.order_by(is_to_come, row_of.path != "", row_of.until.desc().nulls_first(), row_of.path, *alike[:2])
@@ -135,7 +140,17 @@ def shown(catalogue: Catalogue, asset_id: str) -> Table[ShownRestriction] | Long
             with catalogue.reading() as connection:
                 rows = connection.execute(in_order.offset(start).limit(_MAX_HELD)).all()
             for one in rows:
-                said = one.reason, one.since, one.until, one.path, names[one.asset_id], one.by, one.at
-                yield ShownRestriction(id_of(one.key, one.path), *said)
+                set_on = line[one.asset_id].external_id if line[one.asset_id].is_seen else ""
+                reason, by, at = (one.reason, one.by, one.at) if has_history else ("", "", None)
+                term = one.since, one.until
+                yield ShownRestriction(id_of(one.key, one.path), reason, *term, one.path, one.hides, set_on, by, at)
 
     return LongTable(read, total) if total > _MAX_HELD else Table(read())
+
+
+def _names_a_seen_file(scope: Scope) -> ColumnElement[bool]:
+    """Otherwise its path would give away the name of one that is hidden or has been removed."""
+    own = files.c.asset_id == restrictions.c.asset_id, assets.c.asset_id == files.c.asset_id
+    named = files.c.sha256 == restrictions.c.sha256, conditions.is_at_its_path(files, restrictions)
+    is_empty = restrictions.c.sha256 == "", files.c.sha256 == NO_BYTES, named[1]
+    return or_(*(exists().where(*own, *one, scope.where(Action.SEE_FILE)) for one in (named, is_empty)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any, get_args
 
@@ -28,11 +28,12 @@ from sqlalchemy import (
 )
 
 from gumleaf.base.problems import UsageError
-from gumleaf.catalogue import collections, fields, snippets, texts, words
-from gumleaf.catalogue.deletions import ASSET_IS_SHOWN
+from gumleaf.catalogue import collections, fields, lookup, redaction, snippets, texts, words
 from gumleaf.catalogue.index import DESCRIBED, TEXT, WEIGHTS
 from gumleaf.catalogue.query import AllOf, AnyOf, Dated, Node, Not, Query, Term, field_called, leaves
+from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, entries, files, periods
+from gumleaf.model.actions import Action
 from gumleaf.model.results import Asset, Hit, Hits, VirusScan
 from gumleaf.pronom import registry
 
@@ -40,7 +41,6 @@ _RANKED_TERMS = 32
 _COUNTED = 3000
 _MANY = 200
 _MAX_NOTES = 5
-ASSET_COLUMNS = [assets.c[name] for name in Asset.__annotations__]
 
 
 @frozen
@@ -53,69 +53,93 @@ class Filters:
     collection: str | None = None
 
 
+@frozen
+class _Asker:
+    connection: Connection
+    scope: Scope
+
+    @property
+    def sees_a_field(self) -> ColumnElement[bool]:
+        return and_(self.scope.where(Action.FIND), redaction.is_a_seen_field(self.scope))
+
+
+@lru_cache(maxsize=256)
+def asset_columns(scope: Scope) -> list[ColumnElement[Any]]:
+    return [
+        redaction.column(scope, name).label(name) if name in ("title", "files", "bytes") else assets.c[name]
+        for name in Asset.__annotations__
+    ]
+
+
 def by_id(connection: Connection) -> ColumnElement[Any]:
     return assets.c.external_id.collate("C") if connection.dialect.name == "postgresql" else assets.c.external_id
 
 
-def search(connection: Connection, query: str, filters: Filters, limit: int | None = 20, offset: int = 0) -> Hits:
+def search(
+    connection: Connection, scope: Scope, query: str, filters: Filters, limit: int | None = 20, offset: int = 0
+) -> Hits:
     if (limit or 0) < 0 or offset < 0:
         raise UsageError("The limit and the offset cannot be negative.")
-    is_known = cache(partial(fields.is_known, connection))
+    asker = _Asker(connection, scope)
+    is_known = cache(partial(fields.is_known, connection, asker.sees_a_field))
     field = field_called(filters.field, is_known) if filters.field else None
     if filters.field and not field:
-        raise UsageError(_no_such_field(connection, filters.field))
+        raise UsageError(_no_such_field(asker, filters.field))
     asked = Query(query, field, is_known)
     source: FromClause = assets
     score: ColumnElement[int] = literal(0)
-    conditions = [collections.IS_ASSET, ASSET_IS_SHOWN, *_conditions(filters)]
+    conditions = [collections.IS_ASSET, scope.where(Action.FIND), *_conditions(scope, filters)]
     if filters.collection is not None:
-        conditions.append(collections.is_within(connection, filters.collection))
+        conditions.append(collections.is_within(lookup.collection(connection, scope, filters.collection)))
     searched = list(conditions)
     terms: list[Term] = []
     if asked.root:
         wanted = dict.fromkeys(leaves(asked.root, wanted_only=True))
         terms = [leaf for leaf in wanted if isinstance(leaf, Term) and leaf.tokens][:_RANKED_TERMS]
-        source, score, required = _plan(connection, asked.root, terms)
+        source, score, required = _plan(asker, asked.root, terms)
         conditions += required
     elif query.strip(" *"):
         conditions.append(false())
-    matching = select(*ASSET_COLUMNS, score.label("score")).select_from(source).where(*conditions)
+    matching = select(*asset_columns(scope), score.label("score")).select_from(source).where(*conditions)
     rows = connection.execute(
         matching.order_by(text("score DESC"), by_id(connection)).limit(limit).offset(offset)
     ).all()
     complete = not offset and (limit is None or len(rows) < limit)
     total = len(rows) if complete else connection.scalar(select(func.count()).select_from(matching.subquery()))
-    shown = _snippets(connection, {row.asset_id for row in rows}, terms)
+    shown = _snippets(asker, {row.asset_id for row in rows}, terms)
     hits = (Hit(**row._mapping, **shown[row.asset_id]) for row in rows)
-    return Hits(hits, total, islice(_notes(connection, asked, total, searched), _MAX_NOTES))
+    notes = list(islice(_notes(asker, asked, total, searched), _MAX_NOTES))
+    if asked.root and any(isinstance(leaf, Term) and leaf.field in (None, TEXT) for leaf in leaves(asked.root)):
+        notes += filter(None, [texts.note_on_what_is_unsearched(connection, scope, searched)])
+    return Hits(hits, total, notes)
 
 
 def _plan(
-    connection: Connection, root: Node, ranked: Sequence[Term]
+    asker: _Asker, root: Node, ranked: Sequence[Term]
 ) -> tuple[FromClause, ColumnElement[int], list[ColumnElement[bool]]]:
     """The index is asked for the rarest part only. The others are looked for in the assets that have that one."""
     source: FromClause = assets
     score: ColumnElement[int] = literal(0)
     parts: list[Node] = []
     if len(list(leaves(root))) > _RANKED_TERMS:  # A pasted page would make a query deeper than a database allows.
-        conditions, first = [_is_among(_one_by_one(connection, root, None))], None
+        conditions, first = [_is_among(_one_by_one(asker, root, None))], None
     else:
         parts = list(root.parts) if isinstance(root, AllOf) else [root]
-        conditions, first = [], _rarest(connection, parts)
+        conditions, first = [], _rarest(asker, parts)
     if isinstance(first, Term):
-        found = _assets_with(connection, first).add_columns(func.max(_weight(connection, first)).label("weight"))
+        found = _assets_with(asker, first).add_columns(func.max(_weight(asker, first)).label("weight"))
         weighed = found.group_by(entries.c.asset_id).subquery()
         source, score = weighed.join(assets, assets.c.asset_id == weighed.c.asset_id), weighed.c.weight
     elif first:
-        candidates = [_assets_with(connection, leaf) for leaf in _ways_in(connection, first)]
+        candidates = [_assets_with(asker, leaf) for leaf in _ways_in(asker, first)]
         conditions.append(assets.c.asset_id.in_(union(*candidates)))
     for term in ranked:
         if term != first:
-            of_asset = entries.c.asset_id == assets.c.asset_id, *_has(connection, term)
-            best = select(func.max(_weight(connection, term))).where(*of_asset).correlate(assets).scalar_subquery()
+            of_asset = entries.c.asset_id == assets.c.asset_id, *_has(asker, term)
+            best = select(func.max(_weight(asker, term))).where(*of_asset).correlate(assets).scalar_subquery()
             score = score + func.coalesce(best, 0)
     unchecked = (part for part in parts if part != first or not isinstance(part, Term | Dated))
-    return source, score, [*conditions, *(_matches(connection, part) for part in unchecked)]
+    return source, score, [*conditions, *(_matches(asker, part) for part in unchecked)]
 
 
 def _is_indexed(node: Node) -> bool:
@@ -127,59 +151,61 @@ def _is_indexed(node: Node) -> bool:
     return all(map(_is_indexed, node.parts)) if isinstance(node, AnyOf) else not isinstance(node, Not)
 
 
-def _rarest(connection: Connection, parts: Sequence[Node]) -> Node | None:
+def _rarest(asker: _Asker, parts: Sequence[Node]) -> Node | None:
     indexed = list(filter(_is_indexed, parts))
     if len(indexed) < 2:
         return next(iter(indexed), None)
-    return min(indexed, key=lambda part: sum(_rough_count(connection, leaf) for leaf in _ways_in(connection, part)))
+    return min(indexed, key=lambda part: sum(_rough_count(asker, leaf) for leaf in _ways_in(asker, part)))
 
 
-def _ways_in(connection: Connection, node: Node | None) -> Iterator[Term | Dated]:
+def _ways_in(asker: _Asker, node: Node | None) -> Iterator[Term | Dated]:
     """An asset that matches the node has at least one of these."""
     if isinstance(node, AllOf):
-        yield from _ways_in(connection, _rarest(connection, node.parts))
+        yield from _ways_in(asker, _rarest(asker, node.parts))
     elif isinstance(node, AnyOf):
         for part in node.parts:
-            yield from _ways_in(connection, part)
+            yield from _ways_in(asker, part)
     elif isinstance(node, Term | Dated):
         yield node
 
 
-def _assets_with(connection: Connection, leaf: Term | Dated) -> Select[Any]:
+def _assets_with(asker: _Asker, leaf: Term | Dated) -> Select[Any]:
     if isinstance(leaf, Dated):
         return select(periods.c.asset_id).where(_overlaps(leaf)).correlate(None)
     shown = select(entries.c.asset_id).join(assets, assets.c.asset_id == entries.c.asset_id)
     if leaf.tokens:
-        shown = shown.where(entries.c.id.in_(_indexed(connection, leaf)))
-    return shown.where(*_has(connection, leaf)).correlate(None)
+        shown = shown.where(entries.c.id.in_(_indexed(asker, leaf)))
+    return shown.where(*_has(asker, leaf)).correlate(None)
 
 
-def _matches(connection: Connection, node: Node) -> ColumnElement[bool]:
+def _matches(asker: _Asker, node: Node) -> ColumnElement[bool]:
     if isinstance(node, Term):
-        return exists().where(entries.c.asset_id == assets.c.asset_id, *_has(connection, node)).correlate(assets)
+        return exists().where(entries.c.asset_id == assets.c.asset_id, *_has(asker, node)).correlate(assets)
     if isinstance(node, Dated):
         return exists().where(periods.c.asset_id == assets.c.asset_id, _overlaps(node)).correlate(assets)
     if isinstance(node, Not):
-        return ~_matches(connection, node.part)
-    return (and_ if isinstance(node, AllOf) else or_)(*(_matches(connection, part) for part in node.parts))
+        return ~_matches(asker, node.part)
+    return (and_ if isinstance(node, AllOf) else or_)(*(_matches(asker, part) for part in node.parts))
 
 
-def _one_by_one(connection: Connection, node: Node, among: set[str] | None) -> set[str]:
+def _one_by_one(asker: _Asker, node: Node, among: set[str] | None) -> set[str]:
     """The assets that match, with a statement for each term."""
     if isinstance(node, AnyOf):
-        return set().union(*(_one_by_one(connection, part, among) for part in node.parts))
+        return set().union(*(_one_by_one(asker, part, among) for part in node.parts))
     if isinstance(node, AllOf):
         for part in sorted(node.parts, key=lambda part: not _is_indexed(part)):
-            if not (among := _one_by_one(connection, part, among)):
+            if not (among := _one_by_one(asker, part, among)):
                 break
         return among or set()
     if among is not None and len(among) < _MANY:
         if isinstance(node, Not):
-            return among - _one_by_one(connection, node.part, among)
-        return set(connection.scalars(select(assets.c.asset_id).where(_is_among(among), _matches(connection, node))))
+            return among - _one_by_one(asker, node.part, among)
+        return set(asker.connection.scalars(select(assets.c.asset_id).where(_is_among(among), _matches(asker, node))))
     if isinstance(node, Not):
-        return (among or set(connection.scalars(select(assets.c.asset_id)))) - _one_by_one(connection, node.part, among)
-    found = set(connection.scalars(_assets_with(connection, node)))
+        return (among or set(asker.connection.scalars(select(assets.c.asset_id)))) - _one_by_one(
+            asker, node.part, among
+        )
+    found = set(asker.connection.scalars(_assets_with(asker, node)))
     return found if among is None else found & among
 
 
@@ -193,43 +219,41 @@ def _overlaps(dated: Dated) -> ColumnElement[bool]:
     return and_(periods.c.key == dated.key, periods.c.first_day <= last, periods.c.last_day >= first)
 
 
-def _notes(
-    connection: Connection, asked: Query, total: int | None, searched: list[ColumnElement[bool]]
-) -> Iterator[str]:
+def _notes(asker: _Asker, asked: Query, total: int | None, searched: list[ColumnElement[bool]]) -> Iterator[str]:
     """Text that some asset has, such as `doi:10.1000/1`, was not meant as a field."""
     for name, term in asked.unknown_fields.items():
         is_text = len(term.tokens) > len(words.tokens(name))
-        if not is_text or connection.scalar(_assets_with(connection, term).limit(1)) is None:
-            yield f"{_no_such_field(connection, name)} It was searched for as plain words."
+        having = _assets_with(asker, term).where(asker.scope.where(Action.FIND))
+        if not is_text or asker.connection.scalar(having.limit(1)) is None:
+            yield f"{_no_such_field(asker, name)} It was searched for as plain words."
     for key, written in asked.unread_ranges:
         yield f"{written!r} is no range of dates. Write it as {key}:1900..1910, the earlier one first."
     for written in asked.unread_dates:
         yield f"{written!r} is not understood as a date. It was searched for as plain words."
     compared = {leaf.key for leaf in leaves(asked.root) if isinstance(leaf, Dated)} if asked.root else set()
     for key in sorted(compared - {fields.DATE}):
-        has_field = _matches(connection, Term((), True, f"{DESCRIBED}{key}"))
+        has_field = _matches(asker, Term((), True, f"{DESCRIBED}{key}"))
         has_date = exists().where(periods.c.asset_id == assets.c.asset_id, periods.c.key == key)
-        if connection.scalar(select(assets.c.asset_id).where(*searched, has_field, ~has_date).limit(1)):
+        if asker.connection.scalar(select(assets.c.asset_id).where(*searched, has_field, ~has_date).limit(1)):
             yield f"Only dates are compared, and some assets have something else in the field {key!r}."
     if not total:
         for word in asked.small_operators:
             yield f"{word!r} was searched for as a word. As an operator, write it in capitals: {word.upper()}."
 
 
-def _no_such_field(connection: Connection, name: str) -> str:
-    like = fields.most_like(connection, fields.key_of(name), tuple(WEIGHTS))
+def _no_such_field(asker: _Asker, name: str) -> str:
+    like = fields.most_like(asker.connection, asker.sees_a_field, fields.key_of(name), tuple(WEIGHTS))
     return f"No asset has a field {name!r}." + (f" Did you mean {like}?" if like else "")
 
 
-def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
+def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
     if filters.virus_scan and filters.virus_scan not in get_args(VirusScan):
         raise UsageError(f"{filters.virus_scan!r} is none of {', '.join(get_args(VirusScan))}.")
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
         matches = files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000])))
-        conditions.append(
-            exists().where(files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version, matches)
-        )
+        current = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
+        conditions.append(exists().where(*current, matches, scope.where(Action.FIND_FILE)))
     if filters.since:
         conditions.append(assets.c.updated >= datetime.combine(filters.since, time(), UTC))
     if filters.until:
@@ -239,13 +263,13 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
     return conditions
 
 
-def _indexed(connection: Connection, term: Term) -> Select[Any]:
+def _indexed(asker: _Asker, term: Term) -> Select[Any]:
     """The ids of rows with the term's tokens in any order. Tokens are letters and digits, so they need no escaping."""
     spellings = [
         [(token, term.prefix and at == len(tokens)) for at, token in enumerate(tokens, 1)][-16:]
         for tokens in term.spellings
     ]
-    if connection.dialect.name == "postgresql":
+    if asker.connection.dialect.name == "postgresql":
         wanted = " | ".join(" & ".join(f"'{token}'{':*' * prefix}" for token, prefix in one) for one in spellings)
         vector: ColumnElement[Any] = literal_column("array_to_tsvector(string_to_array(btrim(tokens), ' '))")
         matches = vector.bool_op("@@")(literal(wanted).op("::")(literal_column("tsquery")))
@@ -254,60 +278,65 @@ def _indexed(connection: Connection, term: Term) -> Select[Any]:
     return select(column("rowid")).select_from(text("entries_words")).where(column("entries_words").match(wanted))
 
 
-def _rough_count(connection: Connection, leaf: Term | Dated) -> int:
-    rows = _indexed(connection, leaf) if isinstance(leaf, Term) else _assets_with(connection, leaf)
-    return connection.scalar(select(func.count()).select_from(rows.limit(_COUNTED).subquery())) or 0
+def _rough_count(asker: _Asker, leaf: Term | Dated) -> int:
+    rows = _indexed(asker, leaf) if isinstance(leaf, Term) else _assets_with(asker, leaf)
+    return asker.connection.scalar(select(func.count()).select_from(rows.limit(_COUNTED).subquery())) or 0
 
 
 def _contains(
-    connection: Connection, needles: Sequence[str], within: ColumnElement[str] = entries.c.tokens
+    asker: _Asker, needles: Sequence[str], within: ColumnElement[str] = entries.c.tokens
 ) -> ColumnElement[bool]:
-    position = func.strpos if connection.dialect.name == "postgresql" else func.instr
+    position = func.strpos if asker.connection.dialect.name == "postgresql" else func.instr
     return or_(*(position(within, needle) > 0 for needle in needles))
 
 
-def _has(connection: Connection, term: Term) -> list[ColumnElement[bool]]:
+def _has(asker: _Asker, term: Term) -> list[ColumnElement[bool]]:
     anywhere = ~entries.c.field.startswith(DESCRIBED)
     in_field = entries.c.field == term.field if term.field else anywhere
     if term.label:
         as_text = [words.needle(words.tokens(term.label), prefix=True) + needle for needle in term.needles]
-        has_label = _contains(connection, [f"{term.label}:"], func.lower(entries.c.text))
-        in_field = or_(in_field, and_(anywhere, _contains(connection, as_text), has_label))
-    conditions = [entries.c.number <= assets.c.number, in_field]
+        has_label = _contains(asker, [f"{term.label}:"], func.lower(entries.c.text))
+        in_field = or_(in_field, and_(anywhere, _contains(asker, as_text), has_label))
+    conditions = [entries.c.number <= assets.c.number, in_field, redaction.is_a_searched_row(asker.scope)]
     if term.field in (None, TEXT) or term.label:
         # Text is long, so for a rare term only the rows are read that the index names. PostgreSQL goes through a list
         # again for each row if it may be long: the limit, which is never reached, tells it that this one is not.
-        is_rare = term.tokens and _rough_count(connection, term) < _COUNTED
-        is_named = [entries.c.id.in_(_indexed(connection, term).limit(4 * _COUNTED))] if is_rare else []
-        conditions.append(or_(entries.c.field != TEXT, and_(*is_named, texts.MAY_BE_FOUND)))
-    return [*conditions, _contains(connection, term.needles)]
+        is_rare = term.tokens and _rough_count(asker, term) < _COUNTED
+        is_named = [entries.c.id.in_(_indexed(asker, term).limit(4 * _COUNTED))] if is_rare else []
+        conditions.append(or_(entries.c.field != TEXT, and_(*is_named, texts.paths_of_a_row(asker.scope).exists())))
+    return [*conditions, _contains(asker, term.needles)]
 
 
-def _weight(connection: Connection, term: Term) -> ColumnElement[int]:
+def _weight(asker: _Asker, term: Term) -> ColumnElement[int]:
     """By the field; double where the term is a whole value."""
     of_field = case(WEIGHTS, value=entries.c.field, else_=WEIGHTS["metadata"])
-    return of_field * case((_contains(connection, [f"|{needle}|" for needle in term.needles]), 2), else_=1)
+    return of_field * case((_contains(asker, [f"|{needle}|" for needle in term.needles]), 2), else_=1)
 
 
-def _snippets(connection: Connection, asset_ids: set[str], terms: Sequence[Term]) -> dict[str, dict[str, Any]]:
+def _snippets(asker: _Asker, asset_ids: set[str], terms: Sequence[Term]) -> dict[str, dict[str, Any]]:
     """Of the first term that each asset has. They are sought together, since each statement asks the index anew."""
     found = {asset_id: {"field": "", "snippet": ""} for asset_id in asset_ids}
     for term in terms:
-        rows = connection.execute(_best_rows(connection, asset_ids, term)) if asset_ids else ()
+        rows = asker.connection.execute(_best_rows(asker, asset_ids, term)) if asset_ids else ()
         of_term = {row.asset_id: _snippet_of(row, term) for row in rows}
         found, asset_ids = found | of_term, asset_ids - of_term.keys()
     return found
 
 
-def _best_rows(connection: Connection, asset_ids: set[str], term: Term) -> Select[Any]:
-    order = _weight(connection, term).desc(), entries.c.id
+def _best_rows(asker: _Asker, asset_ids: set[str], term: Term) -> Select[Any]:
+    order = _weight(asker, term).desc(), entries.c.id
     ranked = (
         select(entries.c.id, func.row_number().over(partition_by=entries.c.asset_id, order_by=order).label("place"))
         .join(assets, assets.c.asset_id == entries.c.asset_id)
-        .where(_is_among(asset_ids), *_has(connection, term))
+        .where(_is_among(asset_ids), *_has(asker, term))
         .subquery()
     )
-    columns = entries.c.asset_id, entries.c.field, entries.c.text, texts.PATH.label("path")
+    columns = (
+        entries.c.asset_id,
+        entries.c.field,
+        entries.c.text,
+        texts.paths_of_a_row(asker.scope).limit(1).label("path"),
+    )
     return select(*columns).join(ranked, ranked.c.id == entries.c.id).where(ranked.c.place == 1)
 
 

@@ -18,6 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
     false,
     text,
+    true,
 )
 
 
@@ -65,6 +66,20 @@ assets = Table(
     Column("curation_of", Text, nullable=True),
     # An earlier gumleaf catalogued it, and its restrictions and the links of its copies are yet to be read again.
     Column("is_outdated", Boolean, nullable=False, server_default=false()),
+    Column("depositor", Text, nullable=False, server_default=""),
+    Column("predates_audiences", Boolean, nullable=False, server_default=false()),
+    Column("audience", Text, nullable=True),
+    # `reach.py` keeps the next three. The first is the asset's own, and the others have its collections' too.
+    Column("hides_itself_until", Date, nullable=True),
+    Column("nearest_audience", Text, nullable=True),
+    Column("hidden_until", Date, nullable=True),
+    # `redaction.py` keeps the next four.
+    Column("redacted_until", Date, nullable=True),
+    Column("redacted_title", Text, nullable=True),
+    Column("redacted_files", Integer, nullable=True),
+    Column("redacted_bytes", BigInteger, nullable=True),
+    Column("has_unread_text", Boolean, nullable=False, server_default=true()),
+    Index("assets_unread_text", "has_unread_text"),
     Index("assets_collection", "collection_id"),
     Index("assets_checked", "checked"),
     Index(
@@ -86,6 +101,7 @@ restrictions = Table(
     Column("by", Text, nullable=False),
     Column("at", Utc, nullable=True),
     Column("is_lifted", Boolean, nullable=False),
+    Column("hides", Boolean, nullable=False, server_default=false()),
     Index("restrictions_sha256", "asset_id", "sha256"),
 )
 
@@ -195,7 +211,15 @@ entries = Table(
     Column("tokens", Text, nullable=False),
     Column("number", Integer, nullable=False),
     Column("sha256", Text, nullable=True),  # Of the file, in a row of its text.
+    # Through that day only staff search this row, or, if it is a stand-in, only the others do.
+    Column("redacted_until", Date, nullable=True),
+    Column("is_stand_in", Boolean, nullable=False, server_default=false()),
     Index("entries_asset", "asset_id", "number"),
+)
+
+# The files whose text has been read in full.
+read_texts = Table(
+    "read_texts", metadata, Column("asset_id", Text, primary_key=True), Column("sha256", Text, primary_key=True)
 )
 
 fields = Table(
@@ -206,6 +230,7 @@ fields = Table(
     Column("name", Text, nullable=False),
     Column("key", Text, nullable=False),
     Column("value", Text, nullable=False),
+    Column("redacted_until", Date, nullable=True),  # While it names a file that is hidden or withdrawn.
     Index("fields_key", "key"),
 )
 

@@ -1,62 +1,75 @@
-"""The text of files, in the search index. Whether it may be found is decided when it is searched for."""
+"""The text of files, in the search index, and how much of it a search could not read."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Date, Select, and_, bindparam, delete, exists, insert, or_, select
-
-from gumleaf.base.clock import now
-from gumleaf.base.spill import DiskDict, batched
-from gumleaf.catalogue import index
-from gumleaf.catalogue.deletions import is_not_withdrawn
-from gumleaf.catalogue.index import TEXT
-from gumleaf.catalogue.links import DigestsIn
-from gumleaf.catalogue.rights import is_unread
-from gumleaf.catalogue.tables import assets, commits, entries, files, restrictions
-
-_TODAY = bindparam("today", callable_=lambda: now().date(), type_=Date)
-_IS_IN_FORCE = and_(
-    ~restrictions.c.is_lifted,
-    or_(restrictions.c.until.is_(None), restrictions.c.until >= _TODAY),
-    or_(restrictions.c.since.is_(None), restrictions.c.since <= _TODAY),
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    case,
+    delete,
+    exists,
+    insert,
+    literal,
+    or_,
+    select,
+    union_all,
+    update,
 )
 
+from gumleaf.base.spill import DiskDict, batched
+from gumleaf.base.text import count
+from gumleaf.catalogue import conditions, index
+from gumleaf.catalogue.database import upsert
+from gumleaf.catalogue.index import TEXT
+from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.tables import assets, entries, examinations, files, read_texts
+from gumleaf.model.actions import Action
 
-def _restricted_collections() -> Select[Any]:
-    top, child = assets.alias(), assets.alias()
-    own = restrictions.c.asset_id == top.c.asset_id, restrictions.c.path == "", _IS_IN_FORCE
-    closed = select(top.c.asset_id).where(top.c.is_collection, or_(exists().where(*own), is_unread(top)))
-    tree = closed.cte("closed", recursive=True)
-    below = select(child.c.asset_id).where(child.c.collection_id == tree.c.asset_id, child.c.is_collection)
-    return select(tree.union(below).c.asset_id)
+_MAX_COUNTED = 100
+"""Files for each cause, so that counting costs a search no more in a large archive than in a small one."""
+_FILE, _ASSET = files.alias("its_file"), assets.alias("its_asset")
+_IS_CURRENT = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
+_WAS_READ = exists().where(read_texts.c.asset_id == files.c.asset_id, read_texts.c.sha256 == files.c.sha256)
+# A preservation copy says what its original does.
+_IS_UNREAD = files.c.size > 0, files.c.derivation.is_(None), ~_WAS_READ.correlate_except(read_texts)
 
 
-def _open_files() -> Select[Any]:
-    """The paths of a row's file in the latest version, unless anything keeps that from being delivered."""
-    file, asset = files.alias(), assets.alias()
-    in_force = restrictions.c.asset_id == asset.c.asset_id, _IS_IN_FORCE
-    # A restriction of a path is repeated for all bytes that come to lie there, so the digest finds it.
-    by_digest = restrictions.c.sha256 == file.c.sha256
-    by_original = restrictions.c.sha256.op("IN", is_comparison=True)(DigestsIn(file.c.made_from))
-    without_digest = restrictions.c.sha256 == "", or_(restrictions.c.path == "", restrictions.c.path == file.c.path)
-    is_latest = commits.c.version == asset.c.version, commits.c.revision == asset.c.revision
-    # Otherwise the restrictions of its latest commit could not be read.
-    is_known = commits.c.asset_id == asset.c.asset_id, commits.c.record_sha256 == asset.c.curation_of, *is_latest
+@lru_cache(maxsize=256)
+def paths_of_a_row(scope: Scope) -> Select[Any]:
+    """Where the latest version has the file of a row of the index, if this person may search its text."""
     return (
-        select(file.c.path)
-        .where(asset.c.asset_id == entries.c.asset_id, file.c.sha256 == entries.c.sha256)
-        .where(file.c.asset_id == asset.c.asset_id, file.c.version == asset.c.version)
-        .where(file.c.scan != "infected", is_not_withdrawn(file), exists().where(*is_known))
-        .where(~exists().where(*in_force, by_digest), ~exists().where(*in_force, *without_digest))
-        .where(~asset.c.is_outdated, or_(file.c.made_from.is_(None), ~exists().where(*in_force, by_original)))
-        .where(or_(asset.c.collection_id.is_(None), asset.c.collection_id.not_in(_restricted_collections())))
+        select(_FILE.c.path)
+        .where(_ASSET.c.asset_id == entries.c.asset_id, _FILE.c.sha256 == entries.c.sha256)
+        .where(_FILE.c.asset_id == _ASSET.c.asset_id, _FILE.c.version == _ASSET.c.version)
+        .where(scope.where(Action.SEARCH_TEXT, _ASSET, _FILE))
         .correlate(entries)
     )
 
 
-_OPEN_FILES = _open_files()
-MAY_BE_FOUND: ColumnElement[bool] = _OPEN_FILES.exists()
-PATH = _OPEN_FILES.limit(1).scalar_subquery()
+def note_on_what_is_unsearched(connection: Connection, scope: Scope, of_assets: Sequence[ColumnElement[bool]]) -> str:
+    """It counts only files that this person may know of. Empty if there are none."""
+    is_examined = exists().where(
+        examinations.c.asset_id == assets.c.asset_id, examinations.c.version == assets.c.version
+    )
+    why = case((is_examined, "that cannot be read in full, such as pictures and zips"), else_="not yet examined")
+    unread = select(why.label("cause")).where(assets.c.has_unread_text, *_IS_UNREAD)
+    may_be_closed = or_(
+        assets.c.asset_id.in_(conditions.WITH_A_RESTRICTION),
+        assets.c.collection_id.in_(conditions.RESTRICTED_COLLECTIONS),
+    )
+    closed = select(literal("restricted").label("cause")).where(~scope.where(Action.SEE_HISTORY), may_be_closed)
+    closed = closed.where(_WAS_READ.correlate_except(read_texts), ~scope.where(Action.SEARCH_TEXT))
+    current, known = assets.join(files, and_(*_IS_CURRENT)), (*of_assets, scope.where(Action.FIND_FILE))
+    some = (one.select_from(current).where(*known).limit(_MAX_COUNTED).subquery() for one in (unread, closed))
+    causes = Counter[str](connection.scalars(union_all(*map(select, some))))
+    is_more = _MAX_COUNTED in (causes["restricted"], causes.total() - causes["restricted"])
+    said = "; ".join(f"{number:,} {cause}" for cause, number in sorted(causes.items()))
+    return said and f"The text of {'at least ' * is_more}{count(causes.total(), 'file')} was not searched: {said}."
 
 
 def indexed(connection: Connection, asset_id: str) -> DiskDict[None]:
@@ -75,6 +88,18 @@ def add(connection: Connection, rows: list[dict[str, Any]]) -> None:
         connection.execute(insert(entries), batch)
 
 
+def note_read(connection: Connection, asset_id: str, digests: Iterable[str]) -> None:
+    for batch in batched(digests, 2000):
+        upsert(connection, read_texts, *({"asset_id": asset_id, "sha256": digest} for digest in batch))
+
+
+def note_whether_all_is_read(connection: Connection, asset_id: str) -> None:
+    """This spares each search a look at the files of the assets that have been read."""
+    has_unread = exists().where(*_IS_CURRENT, *_IS_UNREAD).correlate(assets)
+    connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(has_unread_text=has_unread))
+
+
 def remove(connection: Connection, asset_id: str, digests: Iterable[str]) -> None:
     for batch in batched(digests, 5000):
-        connection.execute(delete(entries).where(entries.c.asset_id == asset_id, entries.c.sha256.in_(batch)))
+        for table in (entries, read_texts):
+            connection.execute(delete(table).where(table.c.asset_id == asset_id, table.c.sha256.in_(batch)))

@@ -9,6 +9,7 @@ import typer
 
 from gumleaf.base.version import SOFTWARE
 from gumleaf.cli import (
+    access,
     audit,
     batch,
     collection,
@@ -59,6 +60,7 @@ for commands in (
     search,
     show,
     files,
+    access,
     log,
     report,
     delete,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import Json, archive
+from gumleaf.cli.options import Audience, Json, archive
 
 app = typer.Typer()
 _MAX_SHOWN = 20
@@ -25,6 +25,7 @@ def batch(
         Path | None, typer.Option(metavar="FILE", help="An .html or .csv. Default: in the archive's reports/.")
     ] = None,
     collection: Annotated[str | None, typer.Option(metavar="ID", help="For each item whose row names none.")] = None,
+    audience: Audience = None,
     as_json: Json = False,
 ) -> None:
     """Take in a delivery of many items. Run again, it stores only what is missing.
@@ -40,7 +41,9 @@ def batch(
 
     try:
         with archive() as opened:
-            results = opened.batch(folder, sheet, dry_run=dry_run, receipt=receipt, collection=collection)
+            results = opened.batch(
+                folder, sheet, dry_run=dry_run, receipt=receipt, collection=collection, audience=audience
+            )
     except KeyboardInterrupt:
         state = "Nothing was stored." if dry_run else "What is stored stays. Run the same command again to go on."
         typer.echo(f"The batch was interrupted. {state}", err=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import Json, archive, require_role_for
+from gumleaf.cli.options import Audience, Json, archive, require
 
 app = typer.Typer()
 Title = Annotated[str | None, typer.Option(help="The title.")]
@@ -51,7 +51,7 @@ def pack(
     from gumleaf.model import field_doubts, fields, ids
     from gumleaf.sip import packing
 
-    require_role_for("pack")
+    require("pack", "depositor")
     given = fields.with_title(fields.from_assignments(assignments or ()), title)
     with progress_bars.shown():
         packing.pack(folder, output, id, given, metadata_only)
@@ -74,6 +74,7 @@ def ingest(
         bool, typer.Option("--replace", help="Do not ask if it removes most files, or undoes a later edit.")
     ] = False,
     collection: Annotated[str | None, typer.Option(metavar="ID", help="Put new assets into this collection.")] = None,
+    audience: Audience = None,
     as_json: Json = False,
 ) -> None:
     """Check and store packages. They are left as they are.
@@ -82,6 +83,7 @@ def ingest(
     Examples:
       gumleaf ingest letters.zip bags/*.tar
       gumleaf ingest photos/ --id photos-2026 --title Photos --set "creator=Broham, Ada"
+      gumleaf ingest guide.pdf --id guide --audience readers
       gumleaf ingest --dry-run letters.zip
     """
     from gumleaf.cli import output
@@ -96,7 +98,14 @@ def ingest(
     with archive() as opened:
         for path in paths:
             result = opened.ingest(
-                path, id, title=title, fields=fields, dry_run=dry_run, replace=replace, collection=collection
+                path,
+                id,
+                title=title,
+                fields=fields,
+                dry_run=dry_run,
+                replace=replace,
+                collection=collection,
+                audience=audience,
             )
             output.emit([result]) if as_json else output.ingested(result)
             outcomes.append(result.outcome)

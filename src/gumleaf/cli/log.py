@@ -14,6 +14,7 @@ app = typer.Typer()
 def log(
     id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only this asset's entries.")] = None,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="On or after this day, in UTC.")] = None,
+    sha256: Annotated[str | None, typer.Option(help="Only those about a file with this checksum.")] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Check the whole log in every location.")] = False,
     limit: Annotated[int, typer.Option(min=0, help="Show at most this many; 0 for all.")] = 0,
     offset: Offset = 0,
@@ -32,11 +33,11 @@ def log(
     from gumleaf.model.log import LogEntry
 
     if verify:
-        if id or since or limit or offset or as_csv:
+        if id or since or sha256 or limit or offset or as_csv:
             raise typer.BadParameter("It checks the whole log. Use it alone, or with --json.", param_hint="--verify")
         return _verify(as_json)
     listing.require_one_form(as_json=as_json, as_csv=as_csv)
-    entries = archive().log(id, since=since, limit=limit or None, offset=offset)
+    entries = archive().log(id, since=since, sha256=sha256, limit=limit or None, offset=offset)
     if as_json:
         return output.emit(entries)
     if as_csv:

@@ -10,12 +10,16 @@ import typer
 
 if TYPE_CHECKING:
     from gumleaf.api import Archive
+    from gumleaf.model.actors import Role
 
 Home = Annotated[Path | None, typer.Option(help="The archive's folder. Default: GUMLEAF_HOME, or your data folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
 Csv = Annotated[bool, typer.Option("--csv", help="Print CSV, and nothing else.")]
 MaxSeconds = Annotated[float | None, typer.Option(min=0, help="Start no further asset after this time.")]
 MaxBytes = Annotated[int | None, typer.Option(min=0, help="Start no further asset after reading this much.")]
+Audience = Annotated[
+    str | None, typer.Option(metavar="WHO", help="staff, readers or public. Default: as its collection, or staff.")
+]
 AssetId = Annotated[str, typer.Argument(metavar="ID", help="An external id or an asset id.")]
 
 
@@ -26,13 +30,11 @@ def archive() -> "Archive":
     return Archive()
 
 
-def require_role_for(command: str) -> None:
-    """For the commands that are no operation of `Archive`."""
-    from gumleaf.base import home
-    from gumleaf.policy import permissions
+def require(command: str, role: "Role") -> None:
+    """Declares a command that is no operation of `Archive`."""
+    from gumleaf.model.actors import Permission
 
-    _keep_root_out()
-    permissions.authorised(home.Home.at(), command)
+    archive().require(Permission(command, role))
 
 
 def _keep_root_out() -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import Json, require_role_for
+from gumleaf.cli.options import Json, require
 
 app = typer.Typer()
 DeskPort = Annotated[int | None, typer.Option(min=0, max=65535, help="The desk's port on 127.0.0.1. Default: 4280.")]
@@ -25,7 +25,7 @@ def serve(
     from gumleaf.base.home import Home
     from gumleaf.service import serve
 
-    require_role_for("serve")
+    require("serve", "archivist")
     serve.serve(Home.at(), port, desk_port, typer.echo)
 
 
@@ -40,7 +40,7 @@ def desk(port: DeskPort = None) -> None:
     from gumleaf.base.home import Home
     from gumleaf.service import serve
 
-    require_role_for("desk")
+    require("desk", "archivist")
     serve.serve_desk(Home.at(), port, typer.echo)
 
 
@@ -60,7 +60,7 @@ def password(as_json: Json = False) -> None:
     from gumleaf.service.secret_files import saved_password
     from gumleaf.service.server import served
 
-    require_role_for("password")
+    require("password", "admin")
     home = Home.at()
     running = served(home)
     if running and not running.password:
@@ -89,7 +89,7 @@ def deploy(
     from gumleaf.base.problems import UsageError
     from gumleaf.service import connection
 
-    require_role_for("deploy")
+    require("deploy", "admin")
     if not connection.configured_url():
         raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
     with connection.connected(Home.at()):
@@ -115,7 +115,7 @@ def enduro_worker() -> None:
     from gumleaf.base.home import Home
     from gumleaf.base.problems import Code, fault
 
-    require_role_for("enduro-worker")
+    require("enduro-worker", "depositor")
     if not find_spec("temporalio"):
         raise fault(Code.SETTINGS_INVALID, "This needs gumleaf's extra `enduro`. Install it.")
     from gumleaf.enduro import worker

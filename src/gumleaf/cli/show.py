@@ -20,7 +20,7 @@ def show(
     everything: Annotated[bool, typer.Option("--all", help="List every file and event.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show an asset's fields, versions, files, copies and history.
+    """Show an asset's fields and files, and to staff its versions, copies and history.
 
     \b
     Examples:
@@ -53,6 +53,7 @@ def show(
         typer.echo("This is a collection. `gumleaf search --collection` lists its assets.")
     if asset.collection:
         typer.echo(f"Collection: {printable(asset.collection)}")
+    typer.echo(f"Audience: {asset.audience}" + " (inherited)" * (asset.own_audience == "inherit"))
     when = f"{plain('', asset.last_audit)} UTC" if asset.last_audit else "never"
     if lost := asset.files_beyond_mending:
         said = f"DAMAGED beyond mending: {lost:,} of its files. Restore a backup, or send the SIP again, and audit."
@@ -71,7 +72,8 @@ def show(
         more = f" ({most} of {len(asset.restrictions):,}; see --all)" if most and len(asset.restrictions) > most else ""
         typer.secho(f"\nRestrictions{more}", fg="yellow", bold=True)
         restrictions = asset.restrictions[:most] if most else asset.restrictions
-        output.table(restrictions, ["id", "set_on", "path", "since", "until", "by", "reason"], "  ")
+        for_staff = ["hides", "by", "reason"] if asset.versions else []
+        output.table(restrictions, ["id", "set_on", "path", "since", "until", *for_staff], "  ")
     if asset.fields:
         typer.secho("\nFields", bold=True)
     width = max((len(printable(name)) for name in asset.fields), default=0)
@@ -95,6 +97,8 @@ def show(
         ("Copies", asset.copies, len(asset.copies), "outcome checked location"),
         ("Events", asset.events[-most if most else 0 :], len(asset.events), "at type outcome detail"),
     ):
+        if not (asset.versions or title.startswith("Files")):  # The history is for staff.
+            continue
         typer.secho(f"\n{title}" + (f" ({len(rows)} of {total:,}; see --all)" if len(rows) < total else ""), bold=True)
         if rows:
             output.table(rows, columns.split(), "  ")

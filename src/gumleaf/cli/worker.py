@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import require_role_for
+from gumleaf.cli.options import require
 
 app = typer.Typer()
 
@@ -23,5 +23,5 @@ def worker(
     from gumleaf.base.home import Home
     from gumleaf.service.pool_worker import work
 
-    require_role_for("worker")
+    require("worker", "reader")
     raise typer.Exit(work(Home.at(), pool, limit))

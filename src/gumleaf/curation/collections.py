@@ -6,23 +6,39 @@ from functools import partial
 
 from attrs import evolve
 
+from gumleaf import policy
 from gumleaf.aip.history import History
 from gumleaf.aip.reader import Reader
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, UsageError, rejection, unknown
+from gumleaf.catalogue import lookup
 from gumleaf.curation.curator import NESTING_LOCK, Change, Curator, collection_named, external_id_of, require_no_cycle
 from gumleaf.metadata import editing
 from gumleaf.metadata.description import the_whole
 from gumleaf.model import ids
+from gumleaf.model.curation import Audience
 from gumleaf.model.field_limits import within_limit
 from gumleaf.model.results import CurationOutcome
+from gumleaf.policy import Principal
 from gumleaf.preservation import stored_curation
+from gumleaf.repository import Repository
 from gumleaf.storage.commits import Written
+from gumleaf.storage.locations import Locations
 
 Done = tuple[CurationOutcome, History]
 
 
-def add(curator: Curator, id: str, title: str, parent: str | None, *, may_retitle: bool) -> Done:
+def seen_by(repository: Repository, locations: Locations, who: Principal, either_id: str) -> str:
+    """The external id of a collection that this person names. For staff it asks storage: the catalogue may be lost."""
+    if not policy.is_staff(who):
+        with repository.catalogue.reading() as connection:
+            lookup.collection(connection, policy.visible(who), either_id)
+    return collection_named(repository, locations, either_id)
+
+
+def add(
+    curator: Curator, id: str, title: str, parent: str | None, audience: Audience | None, *, may_retitle: bool
+) -> Done:
     repository, locations, external_id = curator.repository, curator.locations, ids.checked(id)
     if not within_limit("title", title).strip():
         raise UsageError("A collection needs a title.")
@@ -31,13 +47,17 @@ def add(curator: Curator, id: str, title: str, parent: str | None, *, may_retitl
     above = collection_named(repository, locations, parent) if parent else None
     with curator.holding(ids.asset_id(external_id)) as history:
         if history is None:
-            return "added", curator.create_collection(external_id, title.strip(), above)
+            return "added", curator.create_collection(external_id, title.strip(), above, audience)
         reader = Reader(locations, history)
         if not (known := stored_curation.inherited(repository, history.asset_id, reader)).is_collection:
             raise rejection(Code.ID_TAKEN, f"{external_id} is the id of an asset. Give the collection another.")
         if above and above != known.collection:
             require_no_cycle(repository, locations, external_id, above)
             raise rejection(Code.ID_TAKEN, f"{external_id} exists elsewhere. Use `gumleaf collection move`.")
+        if audience and audience != known.audience:
+            raise rejection(
+                Code.ID_TAKEN, f"{external_id} exists already. Change its audience with `gumleaf audience`."
+            )
         document, fields = reader.mets(history.head), {"title": [title.strip()]}
         if not the_whole(document).changes(fields):
             return "unchanged", history

@@ -1,4 +1,4 @@
-"""Commits that change only a collection or restrictions, and the rules for what may lie in which collection."""
+"""Commits that change only a collection, an audience or restrictions, and the rules for what may lie where."""
 
 import time
 import uuid
@@ -23,7 +23,7 @@ from gumleaf.checks.viruses import Scan
 from gumleaf.metadata import editing, writing
 from gumleaf.metadata.description import MAX_VALUE, describe
 from gumleaf.model import ids, records
-from gumleaf.model.curation import Curation
+from gumleaf.model.curation import Audience, Curation
 from gumleaf.model.fields import Fields
 from gumleaf.model.records import FORMAT_VERSION, Event, Record
 from gumleaf.preservation import archivematica, audit, cataloguing, losses, recovery, stored_curation
@@ -159,9 +159,13 @@ class Curator:
             message = f"The catalogue had only the first {MAX_VALUE:,} characters of the field {name}. Set it again."
             self.warnings.append(Problem(Code.COPY_DAMAGED, "", message))
 
-    def create_collection(self, external_id: str, title: str, parent: str | None) -> History:
+    def create_collection(
+        self, external_id: str, title: str, parent: str | None, audience: Audience | None = None
+    ) -> History:
         change = Change("collection", "added", f"In {parent}" if parent else "At the top")
         known = evolve(stored_curation.inherited(self.repository, ids.asset_id(external_id), None), collection=parent)
+        known = evolve(known, audience=known.audience or audience)
+        change = evolve(change, detail=f"{change.detail}, for {audience}") if audience else change
         self.warnings.extend(stored_curation.warnings_of(known))
         return self._store_collection(None, external_id, 1, {"title": [title]}, known, self._event("creation", change))
 

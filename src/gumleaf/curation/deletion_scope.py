@@ -3,15 +3,21 @@
 from collections.abc import Iterator
 from datetime import date, datetime
 
+from gumleaf import policy
 from gumleaf.aip import rewriting
 from gumleaf.aip.history import History
 from gumleaf.aip.lineage import Lineage
 from gumleaf.aip.loss import Loss
 from gumleaf.aip.reader import Reader
 from gumleaf.base.clock import now
+from gumleaf.catalogue import lookup
 from gumleaf.metadata.content import PlacedMets
+from gumleaf.model.actions import Action
+from gumleaf.model.actors import Actor
+from gumleaf.model.curation import Audience
 from gumleaf.model.deletions import Deletion, Term
 from gumleaf.model.files import FileRecord
+from gumleaf.policy import Principal
 from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
 
@@ -48,9 +54,23 @@ def with_its_rights(repository: Repository, reader: Reader | None, loss: Loss | 
     known = stored_curation.inherited(repository, asked.asset_id, reader, loss)
     standing = (one for one in known.restrictions if not one.is_over(now().date()))
     own = (one for one in standing if asked.is_of_the_whole or (one.path and asked.covers(one.path, one.sha256, 1)))
-    terms = {Term(since=one.since, until=one.until, sha256=one.sha256) for one in own if one.sha256 or not one.path}
+    terms = {
+        Term(since=one.since, until=one.until, sha256=one.sha256, hides=one.hides)
+        for one in own
+        if one.sha256 or not one.path
+    }
     if len(terms) > _MAX_TERMS:  # The record must stay small, so one term on the whole stands for them all.
         last = max(one.until or date.max for one in terms)
-        terms = {Term(since=None, until=None if last == date.max else last)}
-    collection = known.collection if asked.is_of_the_whole else None
-    return asked.model_copy(update={"terms": tuple(sorted(terms, key=str)), "collection": collection})
+        terms = {Term(since=None, until=None if last == date.max else last, hides=any(one.hides for one in terms))}
+    asked = asked.model_copy(update={"terms": tuple(sorted(terms, key=str))})
+    if not asked.is_of_the_whole:
+        return asked
+    place = {"collection": known.collection, "audience": known.audience}
+    return asked.model_copy(update=place | {"known_to": _widest_audience(repository, asked.asset_id)})
+
+
+def _widest_audience(repository: Repository, asset_id: str) -> Audience:
+    a_reader = Principal.of(Actor("", role="reader"), repository.settings)
+    with repository.catalogue.reading() as connection:
+        is_known = lookup.allows(connection, policy.visible(a_reader), Action.KNOW, asset_id)
+        return lookup.audience_of(connection, policy.visible(a_reader), asset_id) if is_known else "staff"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
-from itertools import islice
+from itertools import chain, islice
 
 from attrs import evolve
 
@@ -14,29 +14,53 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
 from gumleaf.curation.collections import Done, asset_id_of
 from gumleaf.curation.curator import Change, Curator
+from gumleaf.metadata.content import Content
+from gumleaf.metadata.restrictions import added_to, following_their_files
+from gumleaf.model import names
 from gumleaf.model.curation import BY_COMMAND, Restriction
 from gumleaf.preservation import downloads, stored_curation
 
 _MAX_NAMED = 10
 
 
-def restrict(curator: Curator, either_id: str, reason: str, until: date | None) -> Done:
-    """Restrictions add up. Only one for the same reason is replaced, which is how an end date is changed."""
+def restrict(curator: Curator, either_id: str, reason: str, until: date | None, path: str | None, hides: bool) -> Done:
+    """Restrictions add up. One for the same reason and path is replaced, which is how an end date is changed.
+
+    That never shows what the one before has hidden. Only a lift does.
+    """
     with curator.holding(asset_id_of(curator, either_id)) as history:
         assert history, "It has just been found"
-        known = stored_curation.inherited(curator.repository, history.asset_id, Reader(curator.locations, history))
+        reader = Reader(curator.locations, history)
+        known = stored_curation.inherited(curator.repository, history.asset_id, reader)
+        content = stored_curation.content_of(reader, history.select() or history.head)
+        place, sha256 = ("", "") if path is None else _place_of(content, path)
         alike = {
-            one.key: one.until
+            one.key: one
             for one in known.restrictions
-            if one.key.startswith(BY_COMMAND) and one.reason == reason and not one.is_lifted
+            if one.key.startswith(BY_COMMAND) and (one.reason, one.path) == (reason, place) and not one.is_lifted
         }
-        if list(alike.values()) == [until]:
+        hides = hides or any(one.hides and not one.is_over(now().date()) for one in alike.values())
+        if [(one.until, one.hides) for one in alike.values()] == [(until, hides)]:
             return "unchanged", history
         new = Restriction(key=f"{BY_COMMAND}{curator.run_id}", reason=reason, until=until, by=curator.actor, at=now())
-        restrictions = Spool(evolve(one, is_lifted=True) if one.key in alike else one for one in known.restrictions)
-        restrictions.append(new)
-        change = Change("restriction", "set", f"{reason} ({new.term})")
+        new = evolve(new, path=place, sha256=sha256, hides=hides)
+        kept = (evolve(one, is_lifted=True) if one.key in alike else one for one in known.restrictions)
+        restrictions = added_to(kept, chain([new], following_their_files([new], content)))
+        # The log is never erased, so it does not get the path.
+        what = f", on a {'folder' if new.is_of_a_folder else 'file'}" * bool(place) + ", hiding names" * hides
+        change = Change("restriction", "set", f"{reason} ({new.term}{what})")
         return "restricted", curator.revise(history, evolve(known, restrictions=restrictions), change)
+
+
+def _place_of(content: Content, typed: str) -> tuple[str, str]:
+    """The path of a file with its digest, or that of a folder with its slash, as the latest version spells them."""
+    spellings = [names.nfc(one) for one in names.meant_by(typed) if one]
+    if file := content.find(*spellings):
+        return file.path, file.sha256 if file.size else ""
+    for wanted in spellings:
+        if file := next((one for one in content if names.nfc(one.path).startswith(f"{wanted}/")), None):
+            return "/".join([*file.path.split("/")[: wanted.count("/") + 1], ""]), ""
+    raise unknown("The latest version has no such file or folder, so nothing was restricted.", typed)
 
 
 def lift(curator: Curator, either_id: str, reason: str, which: Sequence[str], *, is_of_all: bool) -> Done:
@@ -72,14 +96,6 @@ def take_back_dips(curator: Curator, asset_id: str) -> list[Problem]:
     with isolated(failures):
         downloads.remove_within(curator.repository, asset_id)
     return [Problem(Code.CLEANUP_FAILED, "", f"Its DIPs may still be in downloads/: {one}") for one in failures]
-
-
-def restricts(curator: Curator, collection: str | None) -> bool:
-    """Whether this collection restricts what lies in it, now or later. What cannot be read does."""
-    with isolated([]):
-        line = stored_curation.above(curator.repository, curator.locations, collection)
-        return any(any(above.on_the_whole(now().date())) for _, above in line)
-    return True
 
 
 def remaining(curator: Curator, history: History, *, with_its_own: bool) -> list[Problem]:

@@ -19,10 +19,9 @@ from gumleaf.base.text import count, printable
 from gumleaf.enduro import wire
 from gumleaf.enduro.wire import Json
 from gumleaf.enduro.workflows import POSTSTORE, PREPROCESS
-from gumleaf.flows.enduro import poststorage, preprocessing
+from gumleaf.flows.enduro import Answer, poststorage, preprocessing
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.ingest.inbox.tickets import Decision
-from gumleaf.ingest.request import Handover, handing_over
 from gumleaf.model.actors import Actor, acting_as
 from gumleaf.service.connection import connected
 
@@ -48,10 +47,9 @@ class Activities:
                 accepted=True, by="a user of Enduro", reason=f"Answered {wire.CONTINUE} in Enduro", at=at
             )
         sip_id, name = str(params.sip_id or ""), printable(params.sip_name or "")[:255]
-        handover = Handover(decision=decision, reviewed=reviewed)
-        with acting_as(Actor(printable(params.submitted_by)[:300])), handing_over(handover):
+        with acting_as(Actor(printable(params.submitted_by)[:300])):
             path, home = params.relative_path or "", self._home
-            ran = engine().invoke(preprocessing, home, path, sip_id, name, str(home.path))
+            ran = engine().invoke(preprocessing, home, path, sip_id, name, Answer(decision, reviewed), str(home.path))
         decision = decision and decision.model_copy(update={"codes": ran.doubts})
         facts = {
             "sip_id": sip_id,
@@ -77,8 +75,10 @@ class Activities:
             f", as SIP {earlier['sip_id']}" if earlier.get("sip_id") else ""
         )
         name = str(earlier.get("sip_name") or "")
-        with acting_as(Actor(sender)), handing_over(Handover(decision=decision)):
-            ran = engine().invoke(poststorage, self._home, str(params.aip_uuid), name, str(self._home.path))
+        with acting_as(Actor(sender)):
+            ran = engine().invoke(
+                poststorage, self._home, str(params.aip_uuid), name, Answer(decision), str(self._home.path)
+            )
         facts = {key: getattr(ran, key) for key in ("outcome", "asset_id", "version", "revision", "virus_scan")}
         return wire.from_flow(ran, {wire.POSTSTORAGE_KEY: facts})
 

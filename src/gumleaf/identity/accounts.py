@@ -39,6 +39,12 @@ def listed(home: Home, *, with_removed: bool) -> Table[User]:
     )
 
 
+def as_an_actor(home: Home, name: str) -> Actor:
+    """To ask what they may do. It has no credential, and so can do nothing."""
+    account = _named(account_file.read(home), name)
+    return Actor(account.name, role=account.role)
+
+
 def add(
     repository: Repository, actor: Actor, name: str, role: str, *, reuse_name: bool, password: str | None = None
 ) -> UserChange:

@@ -16,6 +16,7 @@ from gumleaf.base.space import require_space
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import overlapped, write_afresh
 from gumleaf.catalogue import deletions, file_listing, scans
+from gumleaf.catalogue.scope import Scope
 from gumleaf.model import names
 from gumleaf.model.edits import Revision
 from gumleaf.model.files import Derivation, FileRecord
@@ -58,13 +59,13 @@ def target_named(given: str) -> Target:
     return target
 
 
-def selected(repository: Repository, ids: Sequence[str], pattern: str) -> list[str]:
+def selected(repository: Repository, scope: Scope, ids: Sequence[str], pattern: str) -> list[str]:
     """The asset ids of those that have a file of this format: among these assets and collections, or among all."""
     if not registry.ids_asked_for(pattern):
         advice = "Give an extension such as png, a PRONOM id such as fmt/11, or a MIME pattern such as image/*."
         raise UsageError(f"{pattern!r} matches no format. {advice}")
     filters = [file_listing.Filters(id, pattern) for id in ids] or [file_listing.Filters(None, pattern)]
-    return list(dict.fromkeys(chain(*(file_listing.assets_with(repository.catalogue, one) for one in filters))))
+    return list(dict.fromkeys(chain(*(file_listing.assets_with(repository.catalogue, scope, one) for one in filters))))
 
 
 @frozen(repr=False)

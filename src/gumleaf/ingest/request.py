@@ -1,9 +1,7 @@
 """What the loader is asked to do."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -12,14 +10,13 @@ from attrs import evolve, field, frozen
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, fault
+from gumleaf.base.settings import Settings
 from gumleaf.base.text import printable
 from gumleaf.ingest.inbox import naming, tickets, uploads
 from gumleaf.ingest.inbox.tickets import Decision, Order
 from gumleaf.model.actors import Actor
-from gumleaf.model.claims import Claim
 from gumleaf.model.edits import Edit
-from gumleaf.model.files import Derivation
-from gumleaf.policy.permissions import may_change_any_asset
+from gumleaf.policy import Principal, is_staff
 from gumleaf.sip.model import Given, Sip
 
 _EDIT = "edit"
@@ -27,57 +24,17 @@ _EDIT = "edit"
 
 
 @frozen
-class Handover:
-    """What the inbox, a review or Enduro tells a flow about a SIP.
-
-    It stays within the process and is no parameter, so that whoever may start a flow cannot make one up.
-    """
-
-    ticket: str | None = None
-    """The SIP's folder in `claimed/` or `held/`. A decision on such a SIP is read from its ticket."""
-    decision: Decision | None = None
-    """Enduro's answer to a review."""
-    reviewed: str | None = None
-    """The fingerprint of the files and doubts that Enduro was asked about. None where the answer is about any."""
-    may_hold: bool = True
-    """False where nobody can be asked: a review is then a rejection."""
-    proposed_id: str | None = None
-    claims: tuple[Claim, ...] = ()
-    only_if_missing: bool = False
-    """A batch may be run again after a later version has come, and must not undo that."""
-    empty_columns: tuple[str, ...] | None = None
-    """None unless the SIP is an item of a batch."""
-    derivations: Mapping[str, Derivation] = field(factory=dict)
-    """From a conversion, for its edit."""
-
-
-_handover: ContextVar[Handover | None] = ContextVar("gumleaf_handover", default=None)
-
-
-@contextmanager
-def handing_over(given: Handover) -> Iterator[None]:
-    token = _handover.set(given)
-    try:
-        yield
-    finally:
-        _handover.reset(token)
-
-
-def handed_over() -> Handover:
-    return _handover.get() or Handover()
-
-
-@frozen
 class Request:
     path: Path
     name: str
-    ingest_id: str
-    submitted_by: str
     arrived: datetime
     """Unless its `order` is known, it may have arrived at any time before this."""
     stamp: int | None
     """Of the SIP before it was read. None for a folder that is given by path, whose reader notices changes itself."""
     given: Given = field(factory=Given)
+    ingest_id: str = ""
+    submitted_by: str = ""
+    """Without a ticket, the run fills in these two."""
     dry_run: bool = False
     replace: bool = False
     ticket: str | None = None
@@ -85,13 +42,31 @@ class Request:
     reasons_shown: tuple[str, ...] | None = None
     """What the person who decided was told. None where the decision answers everything."""
     may_hold: bool = True
+    """False where nobody can be asked: a review is then a rejection."""
     order: Order = "known"
     only_if_missing: bool = False
+    """A batch may be run again after a later version has come, and must not undo that."""
     edit: Edit | None = None
     empty_columns: tuple[str, ...] | None = None
+    """None unless the SIP is an item of a batch."""
     only_own_assets: bool = False
     """Whether it comes from a mere depositor."""
     is_deposit: bool = False
+
+    def in_run(self, run_id: str, actor: Actor) -> "Request":
+        """The inbox has no role of its own, and so has that of its worker."""
+        is_mere_depositor = not is_staff(Principal(role=actor.role))
+        if self.ticket is None:
+            return evolve(self, ingest_id=run_id, submitted_by=actor.name, only_own_assets=is_mere_depositor)
+        return evolve(
+            self, only_own_assets=self.only_own_assets or (self.submitted_by == "inbox" and is_mere_depositor)
+        )
+
+    def sender(self, settings: Settings) -> Principal:
+        """As they were when they sent it, whoever loads or accepts it."""
+        return Principal.of(
+            Actor(self.submitted_by, role="depositor" if self.only_own_assets else "archivist"), settings
+        )
 
     @property
     def is_of_a_batch(self) -> bool:
@@ -115,57 +90,38 @@ class Request:
         return not all(tickets.is_among(one, self.reasons_shown) for one in doubts)
 
 
-def requested(home: Home, path: str, given: Given, dry_run: bool, replace: bool, actor: Actor, run_id: str) -> Request:
-    """A SIP from the inbox keeps its ticket's ingest id through every retry. Any other takes its run's."""
-    handover = handed_over()
-    if handover.ticket is None:
-        sip = Path(os.path.abspath(os.path.expanduser(path)))
-        return Request(
-            sip,
-            printable(sip.name),
-            run_id,
-            actor.name,
-            arrived=now(),
-            stamp=None if os.path.isdir(sip) else _stamp(sip, None),
-            given=evolve(given, proposed_id=handover.proposed_id, claims=handover.claims),
-            dry_run=dry_run,
-            replace=replace,
-            decision=handover.decision,
-            may_hold=handover.may_hold,
-            only_if_missing=handover.only_if_missing,
-            empty_columns=handover.empty_columns,
-            only_own_assets=not may_change_any_asset(actor),
-        )
-    found = tickets.find(home, handover.ticket)
+def by_path(path: str, given: Given) -> Request:
+    sip = Path(os.path.abspath(os.path.expanduser(path)))
+    return Request(sip, printable(sip.name), now(), None if os.path.isdir(sip) else _stamp(sip, None), given)
+
+
+def for_an_edit(given: Given, edit: Edit) -> Request:
+    return Request(Path(_EDIT), _EDIT, now(), None, given, edit=edit)
+
+
+def by_ticket(home: Home, key: str) -> Request:
+    """A SIP in the archive's care keeps its ticket's ingest id through every retry. A decision is read from there."""
+    found = tickets.find(home, key)
     if found is None or (kept := tickets.sip_in(found[0])) is None:
-        raise fault(Code.BUSY, "This SIP has been dealt with by another worker.", path)
+        raise fault(Code.BUSY, "This SIP has been dealt with by another worker.")
     ticket = found[1]
     return Request(
         kept,
         ticket.name,
-        ticket.ingest_id,
-        ticket.submitted_by,
-        arrived=ticket.arrived,
+        ticket.arrived,
+        _stamp(kept, ticket.key),
+        Given(ticket.given_id, ticket.proposed_id, ticket.fields, ticket.claims, ticket.collection, ticket.audience),
+        ingest_id=ticket.ingest_id,
+        submitted_by=ticket.submitted_by,
         order=ticket.order,
-        stamp=_stamp(kept, ticket.key),
-        given=Given(ticket.given_id, ticket.proposed_id, ticket.fields, ticket.claims, ticket.collection),
-        dry_run=dry_run,
         replace=ticket.replace,
         ticket=ticket.key,
         decision=ticket.decision,
         reasons_shown=ticket.reasons_shown,
         edit=ticket.edit,
         is_deposit=ticket.is_deposit,
-        only_own_assets=ticket.only_own_assets or not may_change_any_asset(actor),
+        only_own_assets=ticket.only_own_assets,
     )
-
-
-def requested_edit(home: Home, given: Given, edit: Edit, dry_run: bool, actor: Actor, run_id: str) -> Request:
-    """A run that is retried takes up the copy that it has held."""
-    if handed_over().ticket:
-        return requested(home, _EDIT, given, dry_run, False, actor, run_id)
-    edit = edit.model_copy(update={"derivations": dict(handed_over().derivations)})
-    return Request(Path(_EDIT), _EDIT, run_id, actor.name, now(), None, given, dry_run, edit=edit)
 
 
 def _stamp(path: Path, ticket: str | None) -> int:

@@ -1,17 +1,20 @@
 """What the scan of a SIP says about the same bytes in storage."""
 
+from gumleaf import policy
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import DiskDict
-from gumleaf.catalogue import scans
+from gumleaf.catalogue import lookup, scans
 from gumleaf.checks.viruses import Scan
 from gumleaf.model import ids
+from gumleaf.model.actions import Action
+from gumleaf.policy import Principal
 from gumleaf.preservation import downloads, infections
 from gumleaf.repository import Repository
 
 _MAX_NAMED = 10
 
 
-def share_viruses(repository: Repository, scan: Scan) -> list[Problem]:
+def share_viruses(repository: Repository, sender: Principal, scan: Scan) -> list[Problem]:
     """Marks the stored twins of infected files, and clears those that are now found clean. Returns warnings."""
     with repository.catalogue.reading() as connection:
         suspected = scans.infected_digests(connection)
@@ -27,6 +30,9 @@ def share_viruses(repository: Repository, scan: Scan) -> list[Problem]:
     for holder in holders:
         downloads.remove(repository, ids.asset_id(holder))
     infections.write_down(repository)
+    with repository.catalogue.reading() as connection:
+        scope = policy.visible(sender)
+        holders = [one for one in holders if lookup.allows(connection, scope, Action.SEE_HISTORY, ids.asset_id(one))]
     named = ", ".join(holders[:_MAX_NAMED]) + (" and more" if holders[_MAX_NAMED:] else "")
     message = f"The same bytes are stored already, in {named}. They are now marked as infected there."
     return [Problem(Code.VIRUS_FOUND, "", message)] if holders else []

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from gumleaf.aip import curation_file, salvage
 from gumleaf.aip.build import Aip
@@ -14,7 +14,7 @@ from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.ingest.plan.new_curation import curated
 from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.metadata.description import describe
-from gumleaf.preservation import archivematica, audit, losses
+from gumleaf.preservation import archivematica, audit, cataloguing, losses
 from gumleaf.repository import Repository
 from gumleaf.storage import commits
 from gumleaf.storage.attempts import Attempt
@@ -58,6 +58,6 @@ def store(repository: Repository, plan: Plan, aip: Aip) -> Stored:
         inventory = commits.commit(plan.locations, previous, attempt, payloads, version, with_parity=with_parity)
     if plan.loss:  # This takes the lost commits out of the catalogue, and tells whether any damage is left.
         audit.audit(repository, plan.locations, made.asset_id)
-    digest, has_parity = inventory.head.files["record.json"].sha256, History.of(inventory).has_parity
-    entry = CommitEntry(attempt.number, made, digest, description, aip.files, has_parity, kept)
+    after = History.of(inventory)
+    entry = evolve(cataloguing.entry_for(after, after.head, made, description, aip.files), curation=kept)
     return Stored(entry, plan.locations, attempt)

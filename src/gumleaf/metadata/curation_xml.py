@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime
+from itertools import groupby
 
-from gumleaf.base.spill import Spool
+from attrs import evolve
+
+from gumleaf.base.spill import Spool, batched
 from gumleaf.base.streams import coalesced
 from gumleaf.metadata import rights
 from gumleaf.metadata.document import Document
 from gumleaf.metadata.rights import OPEN, Grant, Statement, Term
 from gumleaf.metadata.xml import Element, escape
-from gumleaf.model.curation import Curation, Restriction
+from gumleaf.model.curation import Curation, Restriction, audience_named
 
 _NAMESPACE = "urn:gumleaf:curation"
+_DIGESTS_AN_ELEMENT = 1000
 
 
 def dump(curation: Curation) -> Iterator[bytes]:
@@ -21,12 +25,14 @@ def dump(curation: Curation) -> Iterator[bytes]:
 def _lines(curation: Curation) -> Iterator[str]:
     of = "collection" if curation.is_collection else "asset"
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
-    yield f'<curation xmlns="{_NAMESPACE}"{_attributes(of=of, collection=curation.collection)}>\n'
-    for one in curation.restrictions:
-        about = _attributes(
-            by=one.by, at=one.at.isoformat() if one.at else None, lifted="true" if one.is_lifted else None
-        )
-        yield f"  <restriction{about}>{as_premis(one)}</restriction>\n"
+    attributes = _attributes(of=of, collection=curation.collection, audience=curation.audience)
+    yield f'<curation xmlns="{_NAMESPACE}"{attributes}>\n'
+    for _, alike in groupby(curation.restrictions, key=lambda one: evolve(one, sha256="")):
+        for one, *others in batched(alike, _DIGESTS_AN_ELEMENT):
+            flags = {"hide": "true" if one.hides else None, "lifted": "true" if one.is_lifted else None}
+            about = _attributes(by=one.by, at=one.at.isoformat() if one.at else None, **flags)
+            more = "".join(f"<sha256>{other.sha256}</sha256>" for other in others)
+            yield f"  <restriction{about}>{as_premis(one)}{more}</restriction>\n"
     yield "</curation>\n"
 
 
@@ -36,7 +42,7 @@ def _attributes(**values: str | None) -> str:
 
 def as_premis(restriction: Restriction) -> str:
     term = Term(str(restriction.since or OPEN), str(restriction.until or OPEN))
-    grant = Grant("disseminate", ("Disallow",), term_of_restriction=term)
+    grant = Grant(rights.HIDING if restriction.hides else "disseminate", ("Disallow",), term_of_restriction=term)
     statement = Statement(basis="policy", notes=(restriction.reason,), grants=(grant,))
     links = {"local": restriction.path, "SHA-256": restriction.sha256}
     return rights.own_statement(statement, restriction.key, links)
@@ -45,9 +51,16 @@ def as_premis(restriction: Restriction) -> str:
 def load(document: Document) -> Curation:
     restrictions: Spool[Restriction] = Spool()
     for part in document.parts():
-        of, collection = part.root.get("of"), part.root.get("collection")
-        restrictions.extend(map(_restriction, part.iter(f"{{{_NAMESPACE}}}restriction")))
-    return Curation(is_collection=of == "collection", collection=collection, restrictions=restrictions)
+        of, collection, audience = map(part.root.get, ("of", "collection", "audience"))
+        for element in part.iter(f"{{{_NAMESPACE}}}restriction"):
+            restrictions.append(first := _restriction(element))
+            restrictions.extend(evolve(first, sha256=one.text or "") for one in element.iterchildren("{*}sha256"))
+    return Curation(
+        is_collection=of == "collection",
+        collection=collection,
+        audience=audience_named(audience) if audience else None,
+        restrictions=restrictions,
+    )
 
 
 def _restriction(element: Element) -> Restriction:
@@ -63,6 +76,7 @@ def _restriction(element: Element) -> Restriction:
         until=day("endDate"),
         path=path,
         sha256=sha256,
+        hides=element.get("hide") == "true",
         by=element.get("by", ""),
         at=datetime.fromisoformat(at) if at else None,
         is_lifted=element.get("lifted") == "true",

@@ -35,7 +35,8 @@ def restrictions_of(element: Element) -> Iterator[Restriction]:
             said = f"{', '.join(grant.restrictions) or 'Restrict'} {grant.act}"
             reason = _reason(statement, grant, "" if own_key else said)
             key = ("" if _HANDING_OUT.search(grant.act) else INFERRED) + _key(reason, term.start, term.end)
-            yield Restriction(key=own_key or key, reason=reason[:_MAX_REASON], since=since, until=until)
+            hides = bool(own_key) and grant.act == rights.HIDING
+            yield Restriction(key=own_key or key, reason=reason[:_MAX_REASON], since=since, until=until, hides=hides)
         allowing = [grant for grant in grants if not _forbids(grant)]
         for act in dict.fromkeys(grant.act for grant in allowing):
             alike = [grant for grant in allowing if grant.act == act]

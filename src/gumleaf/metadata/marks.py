@@ -29,6 +29,8 @@ OF_A_DIP = RESTRICTIONS, LINKS
 AGENT = "gumleaf"
 FORMER_OBJID = "OBJID as submitted"
 ORIGIN = "gumleaf revision"
+OF_A_PART = 0
+"""The revision in the origin of a METS that says less than the stored one."""
 PACKING_FIELDS = ("bagging-date", "packing-date", "bag-software-agent", "payload-oxum", "bag-size", "package-size")
 _ORIGIN = re.compile(r"(urn:uuid:[0-9a-f-]{36})#version=([0-9]{1,9})&revision=([0-9]{1,9})")
 

@@ -14,9 +14,9 @@ from gumleaf.metadata.content import Content, PlacedMets, is_superseded, mention
 from gumleaf.metadata.curation_xml import file_of
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.xml import Element, M
-from gumleaf.model.curation import Restriction
+from gumleaf.model.curation import FileRestrictions, Restriction
 from gumleaf.model.deletions import GAP
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import NO_BYTES, FileRecord
 from gumleaf.model.names import nfc
 
 _SECTIONS = ("rightsMD", "digiprovMD", "techMD", "sourceMD")
@@ -231,12 +231,8 @@ def added_to(known: Iterable[Restriction], more: Iterable[Restriction]) -> Spool
 
 def following_their_files(known: Iterable[Restriction], content: Content) -> Iterator[Restriction]:
     """The restrictions of files, for the bytes that now lie at those paths, and for those that a copy was made from."""
-    by_path: DiskDict[tuple[Restriction, ...]] = DiskDict()
-    for one in (one for one in known if one.path and not one.is_lifted):
-        by_path[nfc(one.path)] = (*by_path.get(nfc(one.path), ()), one)
-    for file in content if by_path else ():
-        yield from (_about(one, file) for one in by_path.get(nfc(file.path), ()))
-        for original in file.made_from:
-            yield from (
-                evolve(one, sha256=original.sha256) for one in by_path.get(nfc(original.path), ()) if one.sha256
-            )
+    of_files = FileRestrictions(one for one in known if not one.is_lifted)
+    for file in content if of_files else ():
+        yield from (_about(one, file) for one in of_files.at(file.path) if not one.is_of_a_folder)
+        for named in (one for one in (file.identity, *file.made_from) if one.sha256 != NO_BYTES):
+            yield from (evolve(one, sha256=named.sha256) for one in of_files.at(named.path))

@@ -12,6 +12,8 @@ from gumleaf.model import typed_dates
 
 PREMIS = "http://www.loc.gov/premis/v3"
 RESTRICTIONS = ("Allow", "Disallow", "Conditional")
+HIDING = "disseminate and discover"
+"""The act that a restriction of gumleaf's disallows if it hides names too."""
 _OWN = "gumleaf"
 OPEN = "OPEN"
 UNKNOWN = "UNKNOWN"

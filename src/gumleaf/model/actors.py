@@ -16,6 +16,20 @@ ROLES: tuple[Role, ...] = get_args(Role)
 """Each may do all that those before it may."""
 
 
+def is_at_least(role: Role | None, least: Role) -> bool:
+    return role is not None and ROLES.index(role) >= ROLES.index(least)
+
+
+@frozen
+class Permission:
+    """What it takes to start an operation."""
+
+    name: str
+    role: Role
+    or_oneself: bool = False
+    """Whether every account may do it to itself."""
+
+
 def person_named(name: str) -> str:
     """What names are compared by: neither case nor Unicode form counts."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).strip()
@@ -39,9 +53,6 @@ class Actor:
     def person(self) -> str:
         """Equal for the same human, as far as gumleaf can tell. It proves nothing unless the actor `is_known`."""
         return person_named(self.entered_by or self.name)
-
-    def has_role(self, least: Role) -> bool:
-        return self.role is not None and ROLES.index(self.role) >= ROLES.index(least)
 
     def is_independent_of(self, person: str, since: datetime) -> bool:
         """Whether this is a second person, and not a credential that `person` has given out from `since` on."""

@@ -1,13 +1,21 @@
-"""Where an asset or a collection belongs, and what restricts it."""
+"""Where an asset or a collection belongs, whom it is for, and what restricts it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
+from typing import Literal, get_args
 
 from attrs import field, frozen
 
-from gumleaf.base.spill import Spool
+from gumleaf.base.problems import UsageError
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.model.files import FileRecord
+from gumleaf.model.names import nfc
 
+Audience = Literal["staff", "readers", "public"]
+AUDIENCES: tuple[Audience, ...] = get_args(Audience)
+"""Each includes those before it."""
+AudienceSetting = Literal["staff", "readers", "public", "inherit"]
 BY_COMMAND = "gumleaf-"
 """Starts the key of a restriction that no SIP has stated."""
 INFERRED = "inferred-"
@@ -26,9 +34,11 @@ class Restriction:
     until: date | None = None
     """Its last day."""
     path: str = ""
-    """Of the one file that it is about. Empty for the whole."""
+    """Of the file that it is about, or with a slash at its end of the folder. Empty for the whole."""
     sha256: str = ""
-    """Of that file, so that a new name does not free it."""
+    """Of a file that it covers, so that a new name does not free that. It is repeated for each such file."""
+    hides: bool = False
+    """Whether it closes names and description too. That begins at once, whatever `since` says."""
     by: str = ""
     at: datetime | None = None
     is_lifted: bool = False
@@ -36,6 +46,10 @@ class Restriction:
     @property
     def id(self) -> str:
         return id_of(self.key, self.path)
+
+    @property
+    def is_of_a_folder(self) -> bool:
+        return self.path.endswith("/")
 
     @property
     def summary(self) -> str:
@@ -46,7 +60,7 @@ class Restriction:
         return self.is_lifted or (self.until is not None and self.until < day)
 
     def is_in_force(self, day: date) -> bool:
-        return not self.is_over(day) and (self.since is None or self.since <= day)
+        return not self.is_over(day) and (self.hides or self.since is None or self.since <= day)
 
     @property
     def term(self) -> str:
@@ -62,12 +76,75 @@ def term_of(until: date | None) -> str:
     return f"until {until}" if until else "with no end date"
 
 
+class FileRestrictions:
+    """Finds those that are about a file. It is known by its path and its bytes, and by all that it was made from."""
+
+    def __init__(self, restrictions: Iterable[Restriction]) -> None:
+        self._by_name: DiskDict[tuple[Restriction, ...]] = DiskDict()
+        for one in (one for one in restrictions if one.path):
+            for name in filter(None, (f"/{nfc(one.path)}", one.sha256)):
+                known = self._by_name.get(name, ())
+                if all((other.key, other.path) != (one.key, one.path) for other in known):
+                    self._by_name[name] = (*known, one)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_name)
+
+    def at(self, path: str) -> Iterator[Restriction]:
+        """Those on this path, and on the folders that it lies in."""
+        name = f"/{nfc(path)}"
+        folders = (name[: end + 1] for end, letter in enumerate(name[:-1]) if letter == "/" and end)
+        return (one for place in (name, *folders) for one in self._by_name.get(place, ()))
+
+    def of(self, file: FileRecord) -> list[Restriction]:
+        if not self or file.role != "content":
+            return list(self.at(f"{file.path}/")) if self and file.role == "folder" else []
+        found = (
+            one
+            for named in (file.identity, *file.made_from)
+            for one in (*self.at(named.path), *self._by_name.get(named.sha256, ()))
+        )
+        return list({(one.key, one.path): one for one in found}.values())
+
+
+def audience_named(name: str) -> AudienceSetting:
+    for known in get_args(AudienceSetting):
+        if known == name.strip().lower():
+            return known  # type: ignore[no-any-return]
+    raise UsageError(f"{name[:50]!r} is no audience. Choose {', '.join(AUDIENCES)} or inherit.")
+
+
+@frozen
+class Reach:
+    """What an asset has from itself and from the collections above it, and hands on to its members."""
+
+    audience: Audience | None = None
+    """The nearest that is set."""
+    hidden_until: date | None = None
+    """The last day of the last restriction that hides all of it."""
+
+    def within(self, above: "Reach") -> "Reach":
+        days = filter(None, (self.hidden_until, above.hidden_until))
+        return Reach(self.audience or above.audience, max(days, default=None))
+
+
+OUT_OF_REACH = Reach(hidden_until=date.max)
+"""Of an asset or a collection whose audience and restrictions are not known."""
+
+
 @frozen(kw_only=True)
 class Curation:
     is_collection: bool = False
     collection: str | None = None
     """The external id of the collection that it is in."""
+    audience: AudienceSetting | None = None
+    """None if nobody has ever chosen one."""
     restrictions: Spool[Restriction] = field(factory=Spool)
+
+    @property
+    def reach(self) -> Reach:
+        days = (one.until or date.max for one in self.restrictions if one.hides and not (one.path or one.is_lifted))
+        return Reach(None if self.audience == "inherit" else self.audience, max(days, default=None))
 
     def on_the_whole(self, day: date) -> Iterator[Restriction]:
         """Those that are in force on this day, or still to come."""
@@ -75,4 +152,4 @@ class Curation:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.is_collection or self.collection or self.restrictions)
+        return not (self.is_collection or self.collection or self.audience or self.restrictions)

@@ -13,6 +13,7 @@ from gumleaf.base.clock import EPOCH
 from gumleaf.base.problems import Code, Gone, Problem
 from gumleaf.base.text import count
 from gumleaf.model import names
+from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.files import FileRecord
 from gumleaf.model.log import LogEntry
 from gumleaf.model.records import Event
@@ -32,6 +33,7 @@ class Term(BaseModel):
     until: date | None
     sha256: str = ""
     """Of the file. Empty for the whole asset."""
+    hides: bool = False
 
 
 class Deletion(BaseModel):
@@ -65,6 +67,10 @@ class Deletion(BaseModel):
     terms: tuple[Term, ...] = ()
     collection: str | None = None
     """That the asset was in."""
+    audience: AudienceSetting | None = None
+    """The asset's own."""
+    known_to: Audience = "readers"
+    """Who could know of it when it was deleted. Only they are told that it has been."""
     was_restricted: bool = False
     """Format 2 says only this of the terms."""
 
@@ -132,9 +138,9 @@ def hidden(path: str) -> str:
 
 
 def without_names(text: str, paths: Iterable[str]) -> str:
-    """For gumleaf's own sentences, such as those of events. A depositor's description is never searched for names."""
+    """For gumleaf's own sentences, such as those of events. A deletion never changes a description for a name."""
     for path in sorted(paths, key=len, reverse=True):
-        text = re.sub(rf"(?<![\w.-]){re.escape(path)}(?![\w-]|\.\w)", GAP, text)
+        text = re.sub(names.as_a_word(path), GAP, text)
     return text
 
 

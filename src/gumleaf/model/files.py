@@ -18,6 +18,12 @@ NO_BYTES = hashlib.sha256().hexdigest()
 """The digest of every empty file."""
 
 
+def checked_digest(typed: str) -> str:
+    if not re.fullmatch("[0-9a-f]{64}", digest := typed.strip().lower()):
+        raise UsageError(f"{typed!r} is no SHA-256, which has 64 hexadecimal digits.")
+    return digest
+
+
 @frozen(cache_hash=True)
 class Format:
     """What PRONOM says. An unknown format has no `puid`."""

@@ -11,7 +11,10 @@ from gumleaf.base.problems import Problem
 from gumleaf.model.results import Value
 
 AUDIT, INGEST, RETRIEVAL, REVIEW = "audit", "ingest", "retrieval", "review"
-COLLECTION, EXAMINATION, RESTRICTION = "collection", "examination", "restriction"
+AUDIENCE, COLLECTION, EXAMINATION, RESTRICTION = "audience", "collection", "examination", "restriction"
+PREVIEW, REFUSAL = "preview", "refusal"
+WHOLE_VERSION = "all files of version {},"
+"""In the entry of a retrieval that does not list the digests of its files."""
 MAX_ENTRIES = 1000
 """In one batch."""
 

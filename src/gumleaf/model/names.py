@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from urllib.parse import unquote
 
 from gumleaf.base.problems import Code, Problem, rejection
@@ -26,6 +26,22 @@ def nfc(name: str) -> str:
 
 def basename(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+def as_a_word(name: str) -> str:
+    """A pattern that finds it in a text, but not within a longer name."""
+    return rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)"
+
+
+def naming_any(values: Collection[str], paths: Iterable[str]) -> set[str]:
+    """The values that have the name of one of these files, or the path of such a folder with its slash."""
+    by_form = {value: nfc(value) for value in values}
+    all_text, found = "\n".join(by_form.values()), set[str]()
+    for name in (nfc(basename(path) or path) for path in paths):
+        if name in all_text:
+            pattern = re.escape(name) if name.endswith("/") else as_a_word(name)
+            found.update(value for value, form in by_form.items() if re.search(pattern, form))
+    return found
 
 
 def is_litter(path: str) -> bool:

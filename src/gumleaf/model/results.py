@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, overload
 
 import attrs
 from attrs import field, frozen
 
-from gumleaf.base.problems import Problem
+from gumleaf.base.problems import GumleafError, Problem, outcome_of
 from gumleaf.model import display
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ RetrieveOutcome = Literal[
     "delivered", "consistent", "damaged", "restricted", "not_found", "withdrawn", "deleted", "error"
 ]
 AuditOutcome = Literal["good", "repaired", "cold", "damaged", "unchecked"]
-CurationOutcome = Literal["added", "retitled", "moved", "restricted", "lifted", "unchanged"]
+CurationOutcome = Literal["added", "retitled", "moved", "restricted", "lifted", "audience_set", "unchanged"]
 StepOutcome = Literal["success", "content_error", "system_error"]
 VirusScan = Literal["clean", "partial", "not_scanned", "infected"]
 Validity = Literal["intact", "damaged", "encrypted", "unchecked"]
@@ -223,6 +223,11 @@ class RetrieveResult(FlowResult):
     url: str | None = None
 
 
+def refused_as(error: GumleafError) -> RetrieveOutcome:
+    """Whatever else is wrong with stored content is damage."""
+    return next((one for one in get_args(RetrieveOutcome) if one == outcome_of(error)), "damaged")
+
+
 @frozen(kw_only=True)
 class CurationResult(FlowResult):
     outcome: CurationOutcome
@@ -232,6 +237,15 @@ class CurationResult(FlowResult):
     revision: int
     term: str = ""
     """Of the restriction that was asked for, such as "until 2040-12-31"."""
+    audience: str = ""
+    """Whom it is for now."""
+
+
+@frozen
+class Explanation(Value):
+    action: str
+    allowed: bool
+    because: str
 
 
 @frozen(kw_only=True)
@@ -267,7 +281,7 @@ class Hit(Asset):
 
 
 class Hits(Table[Hit]):
-    """`notes` say where the query may not mean what it was meant to, such as a field that no asset has."""
+    """`notes` say where the query may not mean what it was meant to, and how much text could not be searched."""
 
     def __init__(self, rows: Iterable[Hit] = (), total: int | None = None, notes: Iterable[str] = ()) -> None:
         super().__init__(rows, total)

@@ -1,133 +1,35 @@
-"""The one place that says who may do what. Every operation of `Archive` and every flow is checked here by its name."""
+"""Whether someone may start an operation at all. Each operation declares the permission that it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Code, refusal
+from gumleaf.base.problems import Code, GumleafError, refusal
 from gumleaf.identity import credentials
-from gumleaf.model.actors import Actor, Role, person_named
+from gumleaf.model.actors import Actor, Permission, is_at_least, person_named
 
-_OPERATIONS: dict[Role, tuple[str, ...]] = {
-    "reader": (
-        "collections",
-        "diff",
-        "file",
-        "files",
-        "folder",
-        "list",
-        "open_file",
-        "preview",
-        "retrieve",
-        "search",
-        "show",
-        "worker",
-    ),
-    "depositor": (
-        "batch",
-        "deposit",
-        "enduro_poststorage",
-        "enduro_preprocessing",
-        "enduro_worker",
-        "ingest",
-        "ingest_result",
-        "ingests",
-        "load_sip",
-        "metadata_update",
-        "migration",
-        "pack",
-        "receipt",
-        "sweep_inbox",
-    ),
-    "archivist": (
-        "accept",
-        "add_collection",
-        "approve_deletion",
-        "audit",
-        "cancel_deletion",
-        "convert",
-        "deletions",
-        "desk",
-        "edit",
-        "edit_sheet",
-        "examine",
-        "export_sheet",
-        "held",
-        "lift",
-        "log",
-        "log_feed",
-        "move",
-        "purge",
-        "reject",
-        "report",
-        "request_deletion",
-        "restrict",
-        "review",
-        "serve",
-        "staged",
-        "status",
-        "verify_log",
-    ),
-    "admin": (
-        "add_user",
-        "adopt",
-        "deploy",
-        "doctor",
-        "issue_token",
-        "password",
-        "promote",
-        "rebuild",
-        "relocate",
-        "remove_user",
-        "revoke_token",
-        "set_password",
-        "set_role",
-        "users",
-    ),
-}
-LEAST_ROLE: dict[str, Role] = {name: role for role, names in _OPERATIONS.items() for name in names}
-"""By the name of the method, flow or command, with `_` for `-`. What is not listed is for admins alone."""
+if TYPE_CHECKING:
+    from gumleaf.repository import Repository
 
-_WITH_PARAMETER: dict[tuple[str, str], Role] = {("retrieve", "override"): "archivist"}
-_FOR_ONESELF = {"issue_token", "revoke_token", "set_password"}
-"""Every account may do these to itself."""
+
+def permits(actor: Actor, permission: Permission, account: str | None = None) -> bool:
+    """`account` is the name of the one that the operation is about."""
+    is_oneself = actor.is_known and account is not None and person_named(account) == actor.person
+    return is_at_least(actor.role, permission.role) or (permission.or_oneself and is_oneself)
 
 
 def authorised(
-    home: Home, operation: str, actor: Actor | None = None, arguments: Mapping[str, object] | None = None
+    home: Home, actor: Actor, permission: Permission, opened: Callable[[], "Repository"], account: str | None = None
 ) -> Actor:
-    """The actor as the accounts have it now; by default that of this process. Raises NotAllowed."""
-    actor = credentials.confirmed(home, actor) if actor else credentials.signed_in(home)
-    require(actor, operation, arguments or {})
-    return actor
+    """The actor as the accounts have it now. Raises NotAllowed, and for a refusal opens the archive to log it."""
+    actor = credentials.confirmed(home, actor)
+    if permits(actor, permission, account):
+        return actor
+    from gumleaf.auditlog import log_entries
 
-
-def require(actor: Actor, operation: str, arguments: Mapping[str, object]) -> None:
-    name = operation.replace("-", "_")
-    if name in _FOR_ONESELF and actor.is_known and person_named(str(arguments.get("name"))) == actor.person:
-        return
-    needs = [(f"`{operation}`", LEAST_ROLE.get(name, "admin"))]
-    for (listed, parameter), role in _WITH_PARAMETER.items():
-        if listed == name and arguments.get(parameter) is not None:
-            needs.append((f"`{operation}` with `{parameter}`", role))
-    for what, least in needs:
-        if not actor.has_role(least):
-            who = actor.entered_by or actor.name
-            raise refusal(Code.NOT_ALLOWED, f"{what} needs the role {least}, and {who} has the role {actor.role}.")
-
-
-def may_see_withdrawn(actor: Actor) -> bool:
-    """Whoever decides on a deletion must see what it is about."""
-    return actor.has_role("archivist")
-
-
-def may_see_locations(actor: Actor) -> bool:
-    return actor.has_role("archivist")
-
-
-def may_see_all_deposits(actor: Actor) -> bool:
-    return actor.has_role("archivist")
-
-
-def may_change_any_asset(actor: Actor) -> bool:
-    """A depositor's SIP for an asset that another has deposited is held for review."""
-    return actor.has_role("archivist")
+    who = actor.entered_by or actor.name
+    with suppress(GumleafError):
+        log_entries.record_refusal(opened(), who, permission)
+    message = f"`{permission.name}` needs the role {permission.role}, and {who} has the role {actor.role}."
+    raise refusal(Code.NOT_ALLOWED, message)

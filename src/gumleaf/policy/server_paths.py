@@ -1,24 +1,23 @@
-"""Where things lie on the server is for archivists. Others learn the cause of a fault without its place."""
+"""Where things lie on the server is for staff. Others learn the cause of a fault without its place."""
 
 from typing import TypeVar
 
 from attrs import evolve
 
 from gumleaf.base.problems import Problem
-from gumleaf.model.actors import Actor
 from gumleaf.model.results import FlowResult
-from gumleaf.policy.permissions import may_see_locations
+from gumleaf.policy import Principal, is_staff
 from gumleaf.repository import Repository
 
 R = TypeVar("R", bound=FlowResult)
 
 
-class Places:
-    def __init__(self, repository: Repository, actor: Actor) -> None:
+class ServerPaths:
+    def __init__(self, repository: Repository, who: Principal) -> None:
         words = {name: f"(copy {number})" for number, name in enumerate(repository.location_names, 1)}
         words[str(repository.home.path)] = "(home)"
         longest_first = sorted(words.items(), key=lambda pair: -len(pair[0]))
-        self._words = [] if may_see_locations(actor) else longest_first
+        self._words = [] if is_staff(who) else longest_first
 
     def hidden_in(self, text: str) -> str:
         for place, word in self._words:

@@ -7,7 +7,7 @@ from itertools import islice
 from attrs import evolve
 
 from gumleaf.aip import findings, salvage, tombstones
-from gumleaf.aip.history import CURATION, Commit, History
+from gumleaf.aip.history import CURATION, HAS_AUDIENCES, Commit, History
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
@@ -22,7 +22,7 @@ from gumleaf.metadata.description import describe
 from gumleaf.model import corrections
 from gumleaf.model.files import FileRecord
 from gumleaf.model.findings import Finding
-from gumleaf.model.records import Description
+from gumleaf.model.records import Description, Record
 from gumleaf.preservation import archivematica, repairs, stored_curation
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage.locations import Locations
@@ -192,6 +192,22 @@ def _add(connection: Connection, entry: CommitEntry, unreadable: list[Problem]) 
         damage.record_damage(connection, entry.record.asset_id, (), str(unreadable[0]))
 
 
+def entry_for(
+    history: History, commit: Commit, made: Record, description: Description, files: Iterable[FileRecord]
+) -> CommitEntry:
+    return CommitEntry(
+        commit.number,
+        made,
+        commit.files["record.json"].sha256,
+        description,
+        files,
+        history.has_parity,
+        depositor=history.depositor,
+        predates_audiences=history.predates_audiences,
+        may_be_closed=(history.select() or history.head).format_version >= HAS_AUDIENCES,
+    )
+
+
 def _read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Problem]]:
     """A damaged record, METS or file list is reported, and does not keep the asset out of the catalogue."""
     description, problems = Description(), list[Problem]()
@@ -214,8 +230,7 @@ def _read_entry(reader: Reader, commit: Commit) -> tuple[CommitEntry, list[Probl
     except Damage as error:
         problems += error.problems
     made = corrections.corrected(made, mets_is_gumleafs=is_gumleafs)
-    digest = commit.files["record.json"].sha256
-    entry = CommitEntry(commit.number, made, digest, description, files, reader.history.has_parity)
+    entry = entry_for(reader.history, commit, made, description, files)
     if commit == reader.history.select():
         entry = evolve(entry, curation=stored_curation.readable(None, reader))
         if entry.curation is None and CURATION in commit.files:

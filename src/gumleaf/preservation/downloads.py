@@ -15,6 +15,7 @@ from gumleaf.catalogue import collections
 from gumleaf.repository import Repository
 
 _LABEL = ".gumleaf-asset"
+_EXTENT = ".gumleaf-extent"
 _CLOSES = ".gumleaf-closes"
 _AHEAD = timedelta(minutes=10)
 """A web server asks nobody before it serves a DIP, so that must be gone by the time that its restriction starts."""
@@ -25,16 +26,24 @@ def turn(repository: Repository, asset_id: str) -> AbstractContextManager[None]:
     return repository.catalogue.lock(f"downloads of {asset_id}")
 
 
-def label(parcel: Path, asset_id: str, closes: date | None) -> None:
-    """`closes` is the first day of a restriction that is still to come."""
+def label(parcel: Path, asset_id: str, closes: date | None, extent: str) -> None:
+    """`closes` is the first day of a restriction that is still to come. `extent` is a digest of what the DIP has."""
+    (parcel / _EXTENT).write_text(extent)
     (parcel / _LABEL).write_text(_digest(asset_id))
     if closes:
         (parcel / _CLOSES).write_text(closes.isoformat())
 
 
-def has_closed(parcel: Path, ahead: timedelta = timedelta(0)) -> bool:
+def extent_of(dip: Path) -> str | None:
+    """None if it has expired or was taken back."""
+    with suppress(FileNotFoundError):
+        return (dip.parent / _EXTENT).read_text() if dip.exists() else None
+    return None
+
+
+def _is_closing(parcel: Path) -> bool:
     try:
-        return date.fromisoformat((parcel / _CLOSES).read_text()) <= (now() + ahead).date()
+        return date.fromisoformat((parcel / _CLOSES).read_text()) <= (now() + _AHEAD).date()
     except FileNotFoundError:
         return False
 
@@ -43,7 +52,7 @@ def remove_closing(repository: Repository) -> None:
     """The DIPs on which a restriction is about to start."""
     for parcel in scratch.marked_in(repository.home.downloads, repository.home, "download"):
         with isolated([]):  # The next call tries again.
-            if has_closed(parcel, _AHEAD):
+            if _is_closing(parcel):
                 _remove_parcel(parcel)
 
 

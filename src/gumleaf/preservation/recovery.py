@@ -20,6 +20,11 @@ from gumleaf.storage.locations import Locations
 from gumleaf.storage.reading import NoInventory
 
 
+def as_it_stands(repository: Repository, locations: Locations, asset_id: str, is_dry_run: bool) -> History | None:
+    """What a change builds on. A dry run holds no lock, and so must not finish what another writer has begun."""
+    return repository.find(locations, asset_id) if is_dry_run else settle(repository, locations, asset_id)
+
+
 def settle(
     repository: Repository, locations: Locations, asset_id: str, *, then_catalogue: bool = True
 ) -> History | None:

@@ -9,13 +9,13 @@ from attrs import evolve
 
 from gumleaf.aip import curation_file as stored
 from gumleaf.aip import salvage
-from gumleaf.aip.history import CURATION, Commit, History
+from gumleaf.aip.history import CURATION, HAS_AUDIENCES, Commit, History
 from gumleaf.aip.loss import Loss, Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.catalogue import collections, holdings, links
+from gumleaf.catalogue import collections, holdings, links, redaction
 from gumleaf.catalogue import rights as catalogued
 from gumleaf.metadata import restrictions
 from gumleaf.metadata.content import Content, PlacedMets
@@ -150,12 +150,16 @@ def inherited(repository: Repository, asset_id: str, reader: Reader | None, loss
     found = found or Curation()
     last = loss.version if loss else 0, reader.history.head.number if reader else 0
     unknown = Restriction(key=f"{BY_COMMAND}unreadable-{last[0]}-{last[1]}", reason=UNREADABLE)
+    if not (reader and not loss and _latest(reader.history).format_version < HAS_AUDIENCES):
+        found = evolve(found, audience="staff")  # What is lost may have closed or hidden it.
     return evolve(found, restrictions=restrictions.added_to(found.restrictions, [unknown]))
 
 
 def warnings_of(known: Curation) -> Iterator[Problem]:
     if any(one.reason == UNREADABLE and not one.is_lifted for one in known.restrictions):
-        yield Problem(Code.RESTRICTED, "", f"{UNREADABLE}. It is restricted until that is lifted.")
+        yield Problem(
+            Code.RESTRICTED, "", f"{UNREADABLE}. It is restricted until that is lifted. Look at its audience too."
+        )
 
 
 def readable(repository: Repository | None, reader: Reader) -> Curation | None:
@@ -216,5 +220,7 @@ def _catalogue_again(repository: Repository, reader: Reader) -> None:
         links.record(connection, asset_id, copies)
         catalogued.record(connection, asset_id, digest, found)
         catalogued.note_read_again(connection, asset_id)
+        holdings.record_depositor(connection, asset_id, history.depositor)
+        redaction.refresh(connection, asset_id)
     if any(not one.is_over(now().date()) for one in found.restrictions):
         downloads.remove_within(repository, asset_id)  # They were made when less was known.

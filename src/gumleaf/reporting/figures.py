@@ -11,6 +11,7 @@ from gumleaf.base.settings import Settings
 from gumleaf.base.text import count, size
 from gumleaf.catalogue import damage, file_listing, scans, totals
 from gumleaf.catalogue.database import Catalogue, Connection
+from gumleaf.catalogue.scope import Scope
 from gumleaf.model.display import plain
 from gumleaf.model.results import Risk
 from gumleaf.reporting.safety import Safety, safety
@@ -69,17 +70,17 @@ class Figures:
         return [*self.overview, *self.lists]
 
 
-def collect(catalogue: Catalogue, settings: Settings) -> Figures:
+def collect(catalogue: Catalogue, scope: Scope, settings: Settings) -> Figures:
     how_safe = _safety(safety(catalogue, settings))
     with catalogue.reading() as connection:
         number, file_count, total = totals.holdings(connection)
         held = f"{count(number, 'asset')} with {count(file_count, 'file')} and {size(total)} in their latest versions"
         alarms = [section for section in (_damaged(connection), _infected(connection)) if section.rows]
         sections = [make(connection) for make in (_growth, _formats, _audits, _scans, _unscanned, _rejections)]
-        risks = file_listing.by_risk(connection, settings.formats.at_risk)
+        risks = file_listing.by_risk(connection, scope, settings.formats.at_risk)
     said = [count(len(section.rows), f"{section.key.upper()} asset") for section in alarms]
     said += [f"{count(risks['damaged'], 'file')} that came damaged"] if risks["damaged"] else []
-    lists = [_at_risk(catalogue, settings, risk) for risk, number in risks.items() if number]
+    lists = [_at_risk(catalogue, scope, settings, risk) for risk, number in risks.items() if number]
     return Figures(now(), said, held, [*alarms, how_safe, _risks(risks), *sections], lists)
 
 
@@ -90,9 +91,9 @@ def _risks(counts: dict[Risk, int]) -> Section:
     return Section("risks", "Risks", note, ("Risk", "Files"), rows, 1, leads_to=leads_to)
 
 
-def _at_risk(catalogue: Catalogue, settings: Settings, risk: Risk) -> Section:
+def _at_risk(catalogue: Catalogue, scope: Scope, settings: Settings, risk: Risk) -> Section:
     filters = file_listing.Filters(risk=risk, formats_at_risk=settings.formats.at_risk)
-    files = file_listing.listed(catalogue, filters, _MAX_FILES, 0)
+    files = file_listing.listed(catalogue, scope, filters, _MAX_FILES, 0)
     note = f"The first {_MAX_FILES} of {files.total:,}. " if files.total > _MAX_FILES else ""
     rows: list[tuple[str | int, ...]] = [(file.external_id, file.path, file.size) for file in files]
     note += f"`gumleaf files --risk {risk}` lists them with more detail."

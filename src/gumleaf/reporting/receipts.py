@@ -16,7 +16,9 @@ from gumleaf.base.text import count, printable, size, spreadsheet
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import holdings
 from gumleaf.catalogue.database import Catalogue
+from gumleaf.catalogue.scope import Scope
 from gumleaf.ingest.batch.reconciling import RECEIPT_MARK, is_a_receipt
+from gumleaf.model.actions import Action
 from gumleaf.model.files import FileRecord
 from gumleaf.model.results import BatchResult, IngestResult
 from gumleaf.reporting.pages import template
@@ -45,25 +47,27 @@ def place_for(home: Home, run_id: str, wanted: Path | None, delivery: Path, shee
     return wanted
 
 
-def write(catalogue: Catalogue, name: str, results: BatchResult, target: Path, *, is_dry_run: bool) -> Path:
+def write(
+    catalogue: Catalogue, scope: Scope, name: str, results: BatchResult, target: Path, *, is_dry_run: bool
+) -> Path:
     is_csv = target.suffix.lower() == ".csv"
     with target.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(text(catalogue, name, results, as_csv=is_csv, is_dry_run=is_dry_run))
+        file.writelines(text(catalogue, scope, name, results, as_csv=is_csv, is_dry_run=is_dry_run))
     return target
 
 
 def text(
-    catalogue: Catalogue, name: str, results: BatchResult, *, as_csv: bool, is_dry_run: bool = False
+    catalogue: Catalogue, scope: Scope, name: str, results: BatchResult, *, as_csv: bool, is_dry_run: bool = False
 ) -> Iterator[str]:
     if as_csv:
         # Excel needs the byte-order mark. `writerow` returns what `write` does.
-        return chain("\ufeff", map(csv.writer(SimpleNamespace(write=str)).writerow, _rows(catalogue, results)))
+        return chain("\ufeff", map(csv.writer(SimpleNamespace(write=str)).writerow, _rows(catalogue, scope, results)))
     return template("receipt.html").generate(
         name=printable(name),
         is_dry_run=is_dry_run,
         open=[result for result in results if result.outcome in OPEN],
         done=[result for result in results if result.outcome not in OPEN],
-        files_of=partial(_files, catalogue),
+        files_of=partial(_files, catalogue, scope),
         words=OPEN | _DONE,
         made=now(),
         mark=RECEIPT_MARK,
@@ -74,17 +78,17 @@ def text(
     )
 
 
-def _files(catalogue: Catalogue, result: IngestResult) -> Iterator[FileRecord]:
+def _files(catalogue: Catalogue, scope: Scope, result: IngestResult) -> Iterator[FileRecord]:
     if result.asset_id and result.version and result.outcome not in OPEN:
-        yield from holdings.files_of(catalogue, result.asset_id, result.version, with_withdrawn=False)
+        yield from holdings.files_of(catalogue, result.asset_id, result.version, scope.where(Action.SEE_IN_A_RECEIPT))
 
 
-def _rows(catalogue: Catalogue, results: BatchResult) -> Iterator[Sequence[object]]:
+def _rows(catalogue: Catalogue, scope: Scope, results: BatchResult) -> Iterator[Sequence[object]]:
     """A row for each file, and one for an item that has stored none. Remarks stand in an item's first row."""
     yield ["item", "outcome", "id", "version", "file", "size", "sha256", "problems", "warnings", RECEIPT_MARK]
     for result in results:
         remarks = [spreadsheet("\n".join(map(str, found))) for found in (result.problems, result.warnings)]
         item = spreadsheet(result.sip), result.outcome, spreadsheet(result.external_id or ""), result.version
-        rows = ((spreadsheet(one.path), one.size, one.sha256) for one in _files(catalogue, result))
+        rows = ((spreadsheet(one.path), one.size, one.sha256) for one in _files(catalogue, scope, result))
         yield [*item, *next(rows, ("", "", "")), *remarks, result.ingest_id]
         yield from ([*item, *row, "", "", result.ingest_id] for row in rows)

@@ -1,14 +1,14 @@
-"""gumleaf's deployments. `prefect.yaml` says the same for `prefect deploy`; a test keeps the two alike."""
+"""A deployment for each operation. Run as a module, it prints `prefect.yaml`."""
 
-import importlib
 import logging
+import pkgutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import httpx
-from attrs import frozen
 
 import gumleaf.base.telemetry  # noqa: F401  # isort: skip
 from prefect import get_client
@@ -20,6 +20,8 @@ from prefect.workers.process import ProcessWorker
 
 from gumleaf.blocks import BLOCKS
 from gumleaf.flows.runtime.history import TAG
+from gumleaf.model.operation import Operation
+from gumleaf.operations import every_operation
 from gumleaf.prefect_insides import synchronously
 
 POOL = "gumleaf"
@@ -27,43 +29,24 @@ _PATIENCE_SECONDS = 300
 _BUSY = (429, 502, 503, 504)
 
 
-@frozen
-class Definition:
-    name: str
-    entrypoint: str
-    cron: str | None = None
-
-    def build(self) -> RunnerDeployment:
-        module, _, function = self.entrypoint.rpartition(".")
-        flow = getattr(importlib.import_module(module), function)
-        return RunnerDeployment.from_flow(
-            flow, self.name, cron=self.cron, tags=[TAG], entrypoint_type=EntrypointType.MODULE_PATH
-        )
+def deployment_of(operation: type[Operation[Any]], cron: str | None) -> RunnerDeployment:
+    flow, name = pkgutil.resolve_name(operation.flow), operation.permission.name
+    return RunnerDeployment.from_flow(flow, name, cron=cron, tags=[TAG], entrypoint_type=EntrypointType.MODULE_PATH)
 
 
-DEFINITIONS = (
-    Definition("load-sip", "gumleaf.flows.loader.load_sip"),
-    Definition("batch", "gumleaf.flows.batch.batch"),
-    Definition("edit", "gumleaf.flows.edit.edit"),
-    Definition("edit-sheet", "gumleaf.flows.sheets.edit_sheet"),
-    Definition("export-sheet", "gumleaf.flows.sheets.export_sheet"),
-    Definition("convert", "gumleaf.flows.convert.convert"),
-    Definition("retrieve", "gumleaf.flows.retriever.retrieve"),
-    Definition("review", "gumleaf.flows.review.review"),
-    Definition("request-deletion", "gumleaf.flows.deletion.request_deletion"),
-    Definition("approve-deletion", "gumleaf.flows.deletion.approve_deletion"),
-    Definition("cancel-deletion", "gumleaf.flows.deletion.cancel_deletion"),
-    Definition("set-role", "gumleaf.flows.users.set_role"),
-    Definition("remove-user", "gumleaf.flows.users.remove_user"),
-    Definition("add-collection", "gumleaf.flows.curation.add_collection"),
-    Definition("move", "gumleaf.flows.curation.move"),
-    Definition("restrict", "gumleaf.flows.curation.restrict"),
-    Definition("sweep-inbox", "gumleaf.flows.scheduled.sweep_inbox", "* * * * *"),
-    Definition("purge", "gumleaf.flows.scheduled.purge", "20 */6 * * *"),
-    Definition("audit", "gumleaf.flows.audit.audit", "0 2 * * *"),
-    Definition("examine", "gumleaf.flows.examine.examine", "0 4 * * *"),
-    Definition("report", "gumleaf.flows.scheduled.report", "0 6 * * 1"),
-)
+def as_prefect_yaml() -> str:
+    lines = [
+        "# For `prefect deploy --all`, on a process work pool named gumleaf whose workers have gumleaf installed.",
+        "# `gumleaf deploy` does the same without this file. `make prefect.yaml` writes it from the operations.",
+        "name: gumleaf",
+        "pull: []",
+        f"definitions:\n  common: &common\n    tags: [{TAG}]\n    work_pool:\n      name: {POOL}",
+        "deployments:",
+    ]
+    for operation in every_operation():
+        lines += ["  - <<: *common", f"    name: {operation.permission.name}", f"    entrypoint: {operation.flow}"]
+        lines += [f'    schedules: [{{ cron: "{operation.schedule}" }}]'] if operation.schedule else []
+    return "\n".join(lines)
 
 
 def patiently(call: Callable[[], object]) -> None:
@@ -99,8 +82,8 @@ def deploy(pool: str = POOL) -> list[str]:
     register_blocks()
     patiently(partial(_make_pool, pool))
     names = []
-    for definition in DEFINITIONS:
-        deployment = definition.build()
+    for operation in every_operation():
+        deployment = deployment_of(operation, operation.schedule)
         patiently(partial(synchronously, deployment.apply, work_pool_name=pool))
         names.append(deployment.full_name)
     return names
@@ -110,3 +93,7 @@ def _make_pool(name: str) -> None:
     template = ProcessWorker.get_default_base_job_template()
     with get_client(sync_client=True) as client, suppress(ObjectAlreadyExists):
         client.create_work_pool(WorkPoolCreate(name=name, type="process", base_job_template=template))
+
+
+if __name__ == "__main__":
+    print(as_prefect_yaml())

@@ -18,14 +18,15 @@ from gumleaf.base import spill
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, classify
-from gumleaf.flows.loader import load_sip
+from gumleaf.flows.loader import load_request
 from gumleaf.flows.runtime import history, reports
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.flows.scheduled import keep_house
 from gumleaf.ingest.inbox import claiming
-from gumleaf.ingest.request import Handover, handing_over
+from gumleaf.ingest.request import by_ticket
 from gumleaf.model.actors import Actor, acting_as
+from gumleaf.operations import LoadSip
 from gumleaf.policy import permissions
 from gumleaf.preservation import recovery
 from gumleaf.repository import Repository
@@ -42,13 +43,17 @@ def drain(home: Home, stop: threading.Event) -> int:
     repository = open_repository(home.path)
     with _slot(repository) as has_slot, spill.into(home.work):
         while has_slot and not stop.is_set():
-            actor = permissions.authorised(home, load_sip.name, Actor("inbox"))  # A refusal must cost no SIP a try.
+            # A refusal must cost no SIP a try.
+            actor = permissions.authorised(home, Actor("inbox"), LoadSip.permission, lambda: repository)
             with claiming.next_sip(repository) as ticket:
                 if ticket is None:
                     break
                 actor = evolve(actor, name=ticket.submitted_by) if ticket.is_deposit else actor
-                with acting_as(actor), handing_over(Handover(ticket=ticket.key)):
-                    result = engine().invoke(load_sip, home, ticket.name, home=str(home.path))
+                request = by_ticket(home, ticket.key)
+                with acting_as(actor):
+                    result = engine().invoke(
+                        load_request, home, request, ticket.name, ticket.external_id, str(home.path)
+                    )
             loaded += 1
             _say(f"{result.sip}: {result.outcome}" + (f". {result.problems[0]}" if result.problems else ""))
     return loaded

@@ -5,12 +5,11 @@ import os
 import signal
 from functools import partial
 
-from attrs import evolve
-
 import gumleaf.base.telemetry  # noqa: F401  # isort: skip
 from prefect.runner import Runner
 
 from gumleaf.base.children import when_asked_to_stop
+from gumleaf.operations import SweepInbox, every_operation
 from gumleaf.prefect_insides import synchronously
 from gumleaf.service import deployments
 
@@ -21,9 +20,11 @@ _SWEEP_EVERY = "*/15 * * * *"
 def set_up() -> Runner:
     deployments.register_blocks()
     runner = Runner(name="gumleaf", query_seconds=3, limit=8, pause_on_shutdown=False)
-    for definition in deployments.DEFINITIONS:
-        served = evolve(definition, cron=_SWEEP_EVERY) if definition.name == "sweep-inbox" else definition
-        deployments.patiently(partial(synchronously, runner.add_deployment, served.build()))
+    for operation in every_operation():
+        deployment = deployments.deployment_of(
+            operation, _SWEEP_EVERY if operation is SweepInbox else operation.schedule
+        )
+        deployments.patiently(partial(synchronously, runner.add_deployment, deployment))
     return runner
 
 

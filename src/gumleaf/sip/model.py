@@ -12,6 +12,7 @@ from gumleaf.base.streams import sha256
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
 from gumleaf.model.claims import Claim, Findings
+from gumleaf.model.curation import Audience
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord
 from gumleaf.sip.files import Files, PackageFile, Tree
@@ -28,6 +29,7 @@ class Given:
     claims: tuple[Claim, ...] = ()
     """From the checksum lists of its delivery. Their paths start at the root of its container."""
     collection: str | None = None
+    audience: Audience | None = None
 
 
 @frozen(repr=False, eq=False)

@@ -1,6 +1,7 @@
 """Who is calling. Each route names the operation that it is for, and so has the role that the archive gives that."""
 
 import hmac
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Annotated, Any
 
@@ -10,15 +11,18 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from gumleaf.api import Archive
+from gumleaf.api import Archive, permission_of
 from gumleaf.base.problems import Code, refusal
 from gumleaf.identity import credentials
-from gumleaf.model.actors import Actor
+from gumleaf.model.actors import Actor, Permission
+from gumleaf.model.operation import Operation
+from gumleaf.operations import every_operation
 from gumleaf.policy import permissions
 from gumleaf.web.desk import Desk, desk_of
 from gumleaf.web.jobs import Call, Job
 
 API = "/api/v1"
+_PERMISSIONS = {one.permission.name: one.permission for one in every_operation()}
 _BEARER = HTTPBearer(auto_error=False, description="An account's token")
 
 
@@ -37,10 +41,13 @@ class Caller:
         return Archive.for_actor(self.desk.home.path, self.actor)
 
     def may(self, operation: str) -> bool:
-        return self.actor.has_role(permissions.LEAST_ROLE[operation])
+        """For the templates, by the name of an operation or of a method of `Archive`."""
+        return permissions.permits(
+            self.actor, _PERMISSIONS.get(operation) or permission_of(getattr(Archive, operation))
+        )
 
-    def start(self, operation: str, *arguments: object, resources: ExitStack | None = None, **options: object) -> Job:
-        return self.desk.jobs.start(Call(self.desk.home, self.actor, operation, arguments, options), resources)
+    def start(self, operation: Operation[Any], resources: ExitStack | None = None) -> Job:
+        return self.desk.jobs.start(Call(self.desk.home, self.actor, operation), resources)
 
 
 def cookie_name(request: Request) -> str:
@@ -50,7 +57,7 @@ def cookie_name(request: Request) -> str:
 
 @frozen
 class BySession:
-    operation: str
+    permission: Permission
 
     async def __call__(self, request: Request) -> Caller:
         desk = desk_of(request)
@@ -58,7 +65,7 @@ class BySession:
             raise refusal(Code.CREDENTIAL_INVALID, "You are not signed in, or your session has ended.")
         actor = await run_in_threadpool(credentials.confirmed, desk.home, session.actor)
         request.state.caller = caller = Caller(request, actor, session.csrf)
-        permissions.require(actor, self.operation, {})
+        await run_in_threadpool(caller.archive.require, self.permission)
         if request.method not in ("GET", "HEAD"):
             offered = request.headers.get("x-csrf-token") or str((await request.form()).get("csrf", ""))
             if not hmac.compare_digest(offered.encode(), session.csrf.encode()):
@@ -70,7 +77,7 @@ class BySession:
 class ByToken:
     """The API knows no cookies, so no page can call it in someone's name."""
 
-    operation: str
+    permission: Permission
 
     def __call__(
         self, request: Request, offered: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
@@ -78,17 +85,17 @@ class ByToken:
         if offered is None:
             raise refusal(Code.CREDENTIAL_INVALID, "Send the header Authorization: Bearer TOKEN.")
         actor = credentials.check_token(desk_of(request).home, offered.credentials)
-        permissions.require(actor, self.operation, request.path_params)
         request.state.caller = caller = Caller(request, actor)
+        caller.archive.require(self.permission, request.path_params.get("name"))
         return caller
 
 
-def by_session(operation: str) -> Any:
-    return Depends(BySession(operation))
+def by_session(operation: Callable[..., object]) -> Any:
+    return Depends(BySession(permission_of(operation)))
 
 
-def by_token(operation: str) -> Any:
-    return Depends(ByToken(operation))
+def by_token(operation: Callable[..., object]) -> Any:
+    return Depends(ByToken(permission_of(operation)))
 
 
 def open_to_all() -> None:

@@ -3,7 +3,7 @@
 import queue
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -16,6 +16,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import GumleafError, UsageError, unknown
 from gumleaf.flows.runtime.worker import Worker
 from gumleaf.model.actors import Actor
+from gumleaf.model.operation import Operation
 
 _KEPT_SECONDS = 24 * 3600
 _MAX_KEPT = 1000
@@ -24,19 +25,15 @@ _MAX_OPEN_FOR_ONE = 20
 
 @frozen
 class Call:
-    """Of a method of `Archive`. Its error is returned, so that it arrives from the worker as what it is."""
+    """Its error is returned, so that it arrives from the worker as what it is."""
 
     home: Home
     actor: Actor
-    operation: str
-    arguments: tuple[object, ...]
-    options: Mapping[str, object]
+    operation: Operation[Any]
 
     def __call__(self) -> object:
         try:
-            return getattr(Archive.for_actor(self.home.path, self.actor), self.operation)(
-                *self.arguments, **self.options
-            )
+            return Archive.for_actor(self.home.path, self.actor).run(self.operation)
         except GumleafError as error:
             return type(error)(error.problems)
         except UsageError as error:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import chain
 from urllib.parse import parse_qsl, quote
 
@@ -18,8 +19,7 @@ from gumleaf.base.problems import unknown
 from gumleaf.base.streams import CHUNK, coalesced
 from gumleaf.model import names
 from gumleaf.model.findings import extension_of
-from gumleaf.model.results import RetrieveResult
-from gumleaf.preservation import downloads
+from gumleaf.operations import Edit, Retrieve
 from gumleaf.web.callers import Caller
 from gumleaf.web.jobs import Job
 
@@ -76,13 +76,12 @@ def form_and_file(request: Request, form_bytes: int) -> tuple[FormData, Iterator
     return form, chain([start[form_bytes:]], body), length and length - form_bytes
 
 
-def add_file(caller: Caller, id: str, path: str, body: Iterator[bytes], length: int | None, **options: object) -> Job:
-    """The options are those of the edit."""
+def add_file(caller: Caller, edit: Edit, path: str, body: Iterator[bytes], length: int | None) -> Job:
     with ExitStack() as resources:
         upload = resources.enter_context(caller.archive.staged(body, length))
         if not path or path.endswith("/"):
             raise HTTPException(400, "The path must end in the file's name.")
-        return caller.start("edit", id, add={path: upload}, resources=resources.pop_all(), **options)
+        return caller.start(replace(edit, add={path: str(upload)}), resources.pop_all())
 
 
 def _attached(name: str) -> dict[str, str]:
@@ -130,14 +129,13 @@ def text_file(name: str, pieces: Iterator[str]) -> Response:
     return StreamingResponse(coalesced(piece.encode() for piece in pieces), headers=_attached(name), media_type=_BYTES)
 
 
-def dip_of(job: Job) -> Response:
-    result = job.result() if job.has_ended() else None
-    if not isinstance(result, RetrieveResult) or result.path is None:
+def dip_of(caller: Caller, job_id: str) -> Response:
+    job = caller.desk.jobs.of(caller.actor, job_id)
+    if not (isinstance(job.call.operation, Retrieve) and job.has_ended()):
         raise unknown("This job has nothing to download.")
-    if downloads.has_closed(result.path.parent):
-        raise HTTPException(403, "A restriction has started since this download was made.")
+    path = caller.archive.fetch(job.call.operation, job.result())
     try:
-        status = os.stat(result.path)
+        status = os.stat(path)
     except FileNotFoundError:
         raise HTTPException(410, "This download has expired, or was taken back. Ask for it again.") from None
-    return FileResponse(result.path, headers=_attached(result.path.name), media_type=_BYTES, stat_result=status)
+    return FileResponse(path, headers=_attached(path.name), media_type=_BYTES, stat_result=status)

@@ -12,6 +12,7 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import fields, search
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.fields import Described
+from gumleaf.catalogue.scope import Scope
 from gumleaf.model.fields import DUBLIN_CORE
 from gumleaf.model.results import Value
 from gumleaf.sheets import writing
@@ -29,7 +30,7 @@ class ExportedSheet(Value):
     assets: int
 
 
-def export(catalogue: Catalogue, target: Path, ids: Sequence[str], query: str | None) -> ExportedSheet:
+def export(catalogue: Catalogue, scope: Scope, target: Path, ids: Sequence[str], query: str | None) -> ExportedSheet:
     suffix = target.suffix.lower()
     if suffix not in writing.SUFFIXES:
         raise UsageError(f"{target.name} must end in .csv or .xlsx.")
@@ -39,7 +40,7 @@ def export(catalogue: Catalogue, target: Path, ids: Sequence[str], query: str | 
         raise UsageError(f"{target} exists, and may hold changes. Choose another name.")
     if not target.parent.is_dir():
         raise UsageError(f"There is no folder {target.parent}.")
-    assets = Spool(_described(catalogue, ids, query))
+    assets = Spool(_described(catalogue, scope, ids, query))
     widths = dict.fromkeys(DUBLIN_CORE, 1)  # A field has a column for each of its values.
     for asset in assets:
         widths |= {name: max(len(values), widths.get(name, 1)) for name, values in asset.fields.items()}
@@ -56,10 +57,10 @@ def export(catalogue: Catalogue, target: Path, ids: Sequence[str], query: str | 
     return ExportedSheet("exported", target, len(assets))
 
 
-def _described(catalogue: Catalogue, ids: Sequence[str], query: str | None) -> Iterator[Described]:
+def _described(catalogue: Catalogue, scope: Scope, ids: Sequence[str], query: str | None) -> Iterator[Described]:
     seen: DiskDict[None] = DiskDict()
     with catalogue.reading() as connection:
-        hits = () if query is None else search.search(connection, query, search.Filters(), limit=None)
+        hits = () if query is None else search.search(connection, scope, query, search.Filters(), limit=None)
         for either_id in (*ids, *(hit.external_id for hit in hits)):
             if (asset := fields.of_asset(connection, either_id)) is None:
                 raise unknown(f"The catalogue has no asset {either_id}. Try a search.")

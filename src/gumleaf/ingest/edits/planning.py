@@ -48,11 +48,7 @@ def plan(repository: Repository, request: Request, asset_id: str, sent: Tree, sc
     """Unless it is a dry run, the caller holds the asset's lock."""
     locations = repository.locations(set_up=not request.dry_run)
     try:
-        stored = (
-            repository.find(locations, asset_id)
-            if request.dry_run
-            else recovery.settle(repository, locations, asset_id)
-        )
+        stored = recovery.as_it_stands(repository, locations, asset_id, request.dry_run)
     except Lost as lost:
         curator = Curator(repository, locations, request.ingest_id, request.submitted_by)
         if not request.dry_run:

@@ -10,20 +10,20 @@ from pathlib import Path
 
 from attrs import evolve
 
+from gumleaf import policy
 from gumleaf.base import durable
 from gumleaf.base.problems import Code, UnknownAsset, UsageError, classify, isolated, rejection, unknown
 from gumleaf.base.space import require_space
-from gumleaf.base.streams import write_file
+from gumleaf.base.streams import tap, write_file
 from gumleaf.base.text import printable, size
-from gumleaf.catalogue import collections, ingests
+from gumleaf.catalogue import ingests, lookup
 from gumleaf.catalogue.ingests import Ingest
 from gumleaf.ingest.inbox import claiming, naming, review, tickets
 from gumleaf.ingest.inbox.tickets import Ticket
 from gumleaf.model import ids, names
-from gumleaf.model.actors import Actor
 from gumleaf.model.results import IngestResult, Table
-from gumleaf.policy.permissions import authorised, may_change_any_asset, may_see_all_deposits
-from gumleaf.policy.server_paths import Places
+from gumleaf.policy import Principal
+from gumleaf.policy.server_paths import ServerPaths
 from gumleaf.repository import Repository
 from gumleaf.sip.model import Given
 
@@ -34,7 +34,7 @@ _RESERVE = 256 << 20
 
 def receive(
     repository: Repository,
-    actor: Actor,
+    authorised: Callable[[], Principal],
     name: str,
     chunks: Iterable[bytes],
     length: int | None,
@@ -48,51 +48,48 @@ def receive(
     """
     if name in ("", ".", "..") or "/" in name or printable(name) != name or len(name.encode()) > names.MAX_NAME_BYTES:
         raise UsageError(f"A package needs a name of up to {names.MAX_NAME_BYTES} bytes, without a slash.")
-    given_id, home = given.id and ids.checked(given.id), repository.home
+    given_id, home, who = given.id and ids.checked(given.id), repository.home, authorised()
     with repository.catalogue.reading() as connection:
         if given.collection:
-            collections.is_within(connection, given.collection)  # It raises now, and not after a long upload.
+            lookup.collection(connection, policy.visible(who), given.collection)  # Now, and not after a long upload.
     with repository.scratch_folder(beside=home.claimed) as staging:
         (sip := staging / "parcel/sip" / name).parent.mkdir(parents=True)
         sent = hashlib.sha256(
-            json.dumps([key, actor.person, name, given_id, given.fields, given.collection, replace]).encode()
+            json.dumps(
+                [key, who.person, name, given_id, given.fields, given.collection, given.audience, replace]
+            ).encode()
         )
-        _write(repository, sip, _hashed(chunks, sent.update) if key else chunks, length)
+        _write(repository, sip, tap(chunks, sent.update) if key else chunks, length)
         ingest_id = str(uuid.UUID(bytes=sent.digest()[:16], version=4) if key else uuid.uuid4())
         with isolated([]):  # What came earlier goes first. If it cannot be claimed now, the loader holds it later.
             claiming.claim(repository)
         with repository.catalogue.lock("inbox"):  # So that no worker sees a later arrival before an earlier one.
-            actor = authorised(home, "deposit", actor)  # The account may have changed during a long upload.
+            who = authorised()  # The account may have changed during a long upload.
             with suppress(UnknownAsset):
-                return result_of(repository, actor, ingest_id)
+                return result_of(repository, who, ingest_id)
             if review.key_of(home, ingest_id):  # The catalogue has been lost since.
-                return IngestResult(outcome="waiting", sip=name, ingest_id=ingest_id, actor=actor.name)
+                return IngestResult(outcome="waiting", sip=name, ingest_id=ingest_id, actor=who.name)
             ticket = Ticket(
                 ingest_id=ingest_id,
                 name=name,
                 arrival_ns=time.time_ns(),
-                submitted_by=actor.name,
+                submitted_by=who.name,
                 given_id=given_id or None,
                 proposed_id=naming.proposed_id(sip),
                 external_id=given_id or None,
                 identified=bool(given_id),
                 fields=given.fields,
                 collection=given.collection,
+                audience=given.audience,
                 replace=replace,
-                only_own_assets=not may_change_any_asset(actor),
+                only_own_assets=not policy.is_staff(who),
                 is_deposit=True,
             )
             tickets.save(staging / "parcel", ticket)
             with repository.catalogue.writing() as connection:  # If the move fails, this is rolled back.
-                ingests.expect(connection, ticket.ingest_id, name, actor.name)
+                ingests.expect(connection, ticket.ingest_id, name, who.name)
                 durable.move(staging / "parcel", home.claimed / ticket.key)
-    return IngestResult(outcome="waiting", sip=name, ingest_id=ticket.ingest_id, actor=actor.name)
-
-
-def _hashed(chunks: Iterable[bytes], update: Callable[[bytes], None]) -> Iterator[bytes]:
-    for chunk in chunks:
-        update(chunk)
-        yield chunk
+    return IngestResult(outcome="waiting", sip=name, ingest_id=ticket.ingest_id, actor=who.name)
 
 
 @contextmanager
@@ -129,23 +126,23 @@ def _write(repository: Repository, target: Path, chunks: Iterable[bytes], length
         raise classify(error) from error
 
 
-def listed(repository: Repository, actor: Actor, outcome: str | None, limit: int, offset: int) -> Table[Ingest]:
+def listed(repository: Repository, who: Principal, outcome: str | None, limit: int, offset: int) -> Table[Ingest]:
     with repository.catalogue.reading() as connection:
-        found = ingests.page(connection, outcome, _only_of(actor), limit, offset)
-    places = Places(repository, actor)
-    return Table((evolve(one, message=places.hidden_in(one.message)) for one in found), found.total)
+        found = ingests.page(connection, outcome, _only_of(who), limit, offset)
+    paths = ServerPaths(repository, who)
+    return Table((evolve(one, message=paths.hidden_in(one.message)) for one in found), found.total)
 
 
-def result_of(repository: Repository, actor: Actor, ingest_id: str) -> IngestResult:
+def result_of(repository: Repository, who: Principal, ingest_id: str) -> IngestResult:
     """Another's is as unknown as one that never was."""
     with repository.catalogue.reading() as connection:
-        result = ingests.result_of(connection, ingest_id.strip().lower(), _only_of(actor))
+        result = ingests.result_of(connection, ingest_id.strip().lower(), _only_of(who))
     if result is None:
         raise unknown("There is no such ingest.")
-    result = Places(repository, actor).hidden_in_result(result)
+    result = ServerPaths(repository, who).hidden_in_result(result)
     will_be_retried = result.outcome == "error" and review.key_of(repository.home, result.ingest_id)
     return evolve(result, outcome="waiting") if will_be_retried else result
 
 
-def _only_of(actor: Actor) -> str | None:
-    return None if may_see_all_deposits(actor) else actor.person
+def _only_of(who: Principal) -> str | None:
+    return None if policy.is_staff(who) else who.person

@@ -3,9 +3,11 @@
 from functools import partial
 from pathlib import Path
 
+from gumleaf.auditlog import log_entries
 from gumleaf.base import durable
 from gumleaf.base.problems import Code, Problem
 from gumleaf.catalogue import holdings, ingests
+from gumleaf.catalogue import log as catalogued_log
 from gumleaf.ingest.inbox import tickets, uploads
 from gumleaf.ingest.inbox.tickets import Ticket
 from gumleaf.ingest.request import Request
@@ -15,10 +17,12 @@ from gumleaf.notices import callbacks
 from gumleaf.repository import Repository
 
 
-def log(repository: Repository, result: IngestResult) -> str | None:
+def log(repository: Repository, request: Request, result: IngestResult) -> str | None:
     """Returns the id of the callback that now waits to be sent, if one is configured."""
     with repository.catalogue.writing() as connection:
         ingests.end(connection, result)
+        if result.outcome == "rejected":
+            catalogued_log.add(connection, log_entries.of_a_rejection(result, request.submitted_by))
         if not repository.settings.callback_url:
             return None
         subject = result.flow_run_id if result.outcome == "error" else result.ingest_id  # Each failed try is news.
@@ -45,6 +49,7 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
                 fields=request.given.fields,
                 claims=request.given.claims,
                 collection=request.given.collection,
+                audience=request.given.audience,
                 replace=request.replace,
                 edit=request.edit,
                 only_own_assets=request.only_own_assets,

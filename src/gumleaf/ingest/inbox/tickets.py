@@ -27,6 +27,7 @@ from gumleaf.ingest.inbox import naming
 from gumleaf.ingest.inbox.uploads import Ending
 from gumleaf.model import names
 from gumleaf.model.claims import Claim
+from gumleaf.model.curation import Audience
 from gumleaf.model.edits import Edit
 from gumleaf.model.fields import Fields
 from gumleaf.model.results import IngestResult
@@ -73,6 +74,7 @@ class Ticket(BaseModel):
     fields: Fields = {}
     claims: tuple[Claim, ...] = ()
     collection: str | None = None
+    audience: Audience | None = None
     replace: bool = False
     edit: Edit | None = None
     """If it is an edit, its SIP is a folder of the files that it adds."""

@@ -21,7 +21,7 @@ _REASON = "It was restricted when it was deleted"
 
 
 def with_former_rights(repository: Repository, plan: Plan, known: Curation) -> Curation:
-    """What comes back after a deletion has the collection and the restrictions that it had."""
+    """What comes back after a deletion has the collection, the audience and the restrictions that it had."""
     with repository.catalogue.reading() as connection:
         approved = [one for one, _ in deletions.approved(connection, ids.asset_id(plan.sip.external_id))]
     if not approved:
@@ -34,8 +34,8 @@ def with_former_rights(repository: Repository, plan: Plan, known: Curation) -> C
             by_digest[term.sha256].append(_restriction(deletion, term))
     for path, file in plan.arriving.content.pairs() if by_digest else ():
         former += [evolve(one, path=path) for one in by_digest.get(file.sha256, ()) if file.size]
-    collection = last.collection if last else known.collection
-    return evolve(known, collection=collection, restrictions=restrictions.added_to(known.restrictions, former))
+    known = evolve(known, collection=last.collection, audience=last.audience) if last else known
+    return evolve(known, restrictions=restrictions.added_to(known.restrictions, former))
 
 
 def _restriction(deletion: Deletion, term: Term) -> Restriction:

@@ -46,9 +46,9 @@ def warnings(request: Request, plan: Plan, changes: FieldChanges | None) -> Iter
         yield from _kept(plan, {name: changes.before[name] for name in request.empty_columns if name in changes.before})
 
 
-def unread_dates(plan: Plan | None, stored: Fields) -> Iterator[Problem]:
+def unread_dates(plan: Plan, stored: Fields) -> Iterator[Problem]:
     """Among those that came in a package's own metadata. Given fields have had their warnings."""
-    if plan and not plan.edit:
+    if not plan.edit:
         given = plan.given.fields if plan.given else {}
         yield from field_doubts.unread_dates({name: stored[name] for name in stored if name not in given})
 

@@ -1,4 +1,4 @@
-"""The collection and the restrictions that a SIP's commit gets: all that the asset has, and what the SIP adds."""
+"""The collection, audience and restrictions that a SIP's commit gets: all that the asset has, and what the SIP adds."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -6,6 +6,7 @@ from itertools import chain, islice
 
 from attrs import evolve
 
+from gumleaf import policy
 from gumleaf.aip import salvage
 from gumleaf.aip.build import Aip
 from gumleaf.aip.lineage import Lineage
@@ -15,7 +16,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, ContentError, Damage, Problem, SystemFault, UnknownAsset, first_of, rejection
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
-from gumleaf.curation import collections, restricting
+from gumleaf.curation import audiences, collections, restricting
 from gumleaf.curation.curator import NESTING_LOCK, Change, Curator, collection_named, require_no_cycle
 from gumleaf.ingest.edits.clashes import description_of
 from gumleaf.ingest.plan import deleted_content, review_reasons
@@ -25,7 +26,7 @@ from gumleaf.metadata import dspace, restrictions
 from gumleaf.metadata.content import Content, PlacedMets
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids
-from gumleaf.model.curation import INFERRED, Curation, Restriction
+from gumleaf.model.curation import AUDIENCES, INFERRED, Curation, FileRestrictions, Restriction
 from gumleaf.model.files import FileRecord
 from gumleaf.model.log import LogEntry
 from gumleaf.preservation import stored_curation
@@ -46,9 +47,9 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
         if plan.stored and not salvage.record_of_version(plan.reader).files:  # It has only waited for its package.
             review = tuple(doubt for doubt in review if doubt != review_reasons.ID_IN_USE)
     warnings += stored_curation.warnings_of(known)
-    wanted = None
+    wanted, sender = None, request.sender(repository.settings)
     if request.given.collection:
-        wanted = collection_named(repository, locations, request.given.collection)
+        wanted = collections.seen_by(repository, locations, sender, request.given.collection)
     elif place.parent and not known.collection and (not plan.stored or _is_a_stand_in(plan, known)):
         try:
             wanted = collection_named(repository, locations, place.parent)
@@ -59,11 +60,18 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
                 raise
             warnings += error.problems
     if wanted and known.collection and wanted != known.collection:
-        message = f"The asset stays in {known.collection}. `gumleaf collection move` puts it into {wanted}."
+        where = known.collection if policy.is_staff(sender) else "its collection"
+        message = f"The asset stays in {where}. `gumleaf collection move` puts it into {wanted}."
         warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
     if wanted == external_id:
         raise rejection(Code.COLLECTION_CYCLE, f"{external_id} cannot be put into itself.")
-    plan = evolve(plan, joins=None if known.collection else wanted, review=review)
+    audience, had = request.given.audience, known.reach.audience
+    if audience and had and AUDIENCES.index(audience) > AUDIENCES.index(had):  # Someone may have closed it since.
+        message = f"The asset stays for {had}, as was chosen earlier. `gumleaf audience` opens it to {audience}."
+        warnings.append(Problem(Code.AUDIENCE_KEPT, "", message))
+        audience = None
+    audience = None if audience == had else audience
+    plan = evolve(plan, joins=None if known.collection else wanted, audience=audience, review=review)
     return evolve(plan, warnings=(*warnings, *first_of(_warnings_of_rights(repository, plan, known))))
 
 
@@ -115,16 +123,22 @@ def curated(repository: Repository, plan: Plan, aip: Aip) -> Iterator[Curation]:
     may_cover_more = added or any(one.path and not one.is_over(made.at.date()) for one in combined)
     is_collection = known.is_collection or (not plan.stored and _place_in_dspace(plan.sip).is_collection)
     with _joining(curator, plan, is_collection=is_collection):
-        yield Curation(is_collection=is_collection, collection=known.collection or plan.joins, restrictions=combined)
-    if plan.stored and (may_cover_more or restricting.restricts(curator, plan.joins)):
+        yield evolve(_as_planned(plan, known), is_collection=is_collection, restrictions=combined)
+    if plan.stored and (may_cover_more or plan.joins or plan.audience):
         restricting.take_back_dips(curator, made.asset_id)
     with suppress(SystemFault):  # The SIP is stored, and its record says the same.
         if is_collection and not plan.stored:
             _log(curator, made.external_id, Change("collection", "added", "From a DSpace package"))
         if plan.joins:
             _log(curator, made.external_id, collections.moved(None, plan.joins))
+        if plan.audience:
+            _log(curator, made.external_id, audiences.changed_to(plan.audience))
         if added:
             _log(curator, made.external_id, _restricted_by_a_sip(added))
+
+
+def _as_planned(plan: Plan, known: Curation) -> Curation:
+    return evolve(known, collection=known.collection or plan.joins, audience=plan.audience or known.audience)
 
 
 def _log(curator: Curator, external_id: str, change: Change) -> None:
@@ -135,9 +149,9 @@ def _log(curator: Curator, external_id: str, change: Change) -> None:
 
 
 def curates(repository: Repository, plan: Plan) -> bool:
-    """Whether a duplicate adds a collection, or is a DIP that brings restrictions from where it was retrieved."""
-    if plan.joins or not plan.sip.submitted.summary.is_from_a_dip:
-        return bool(plan.joins)
+    """Whether a duplicate adds a collection or an audience, or is a DIP that brings restrictions with it."""
+    if plan.joins or plan.audience or not plan.sip.submitted.summary.is_from_a_dip:
+        return bool(plan.joins or plan.audience)
     return any(_new_restrictions(repository, plan, _inherited(repository, plan)))
 
 
@@ -149,12 +163,15 @@ def curate(repository: Repository, request: Request, plan: Plan) -> Plan:
     brought = _new_restrictions(repository, plan, known) if plan.sip.submitted.summary.is_from_a_dip else ()
     added = Spool(evolve(one, by=curator.actor, at=now()) for one in brought)
     combined = restrictions.added_to(known.restrictions, added)
-    new = evolve(known, collection=known.collection or plan.joins, restrictions=combined)
-    change = collections.moved(None, plan.joins) if plan.joins else _restricted_by_a_sip(len(added))
+    new = evolve(_as_planned(plan, known), restrictions=combined)
+    changes = [collections.moved(None, plan.joins)] if plan.joins else []
+    changes += [audiences.changed_to(plan.audience)] if plan.audience else []
+    change, *others = changes + ([_restricted_by_a_sip(len(added))] if added else [])
     with _joining(curator, plan, is_collection=known.is_collection):
         after = curator.revise(plan.stored, new, change)
-    if added or restricting.restricts(curator, plan.joins):
-        restricting.take_back_dips(curator, after.asset_id)
+    restricting.take_back_dips(curator, after.asset_id)
+    for other in others:
+        _log(curator, after.external_id, other)
     return evolve(plan, stored=after, commit=after.head)
 
 
@@ -221,17 +238,14 @@ def _warnings_of_rights(repository: Repository, plan: Plan, known: Curation) -> 
 
 def _restricting_copies(plan: Plan, known: Iterable[Restriction]) -> Iterator[Restriction]:
     """A revision writes no file list. So where it is the first to name a copy, that gets restrictions of its own."""
-    if not (of_files := Spool(one for one in known if one.path and not one.is_lifted)):
+    if not (of_files := FileRestrictions(one for one in known if not one.is_lifted)):
         return
-    by_path = DiskDict[tuple[Restriction, ...]]()
-    for one in of_files:
-        by_path[one.path] = (*by_path.get(one.path, ()), one)
     mets = evolve(_own_mets(plan), document=plan.sip.document)
     before = Spool(mets.content)
     for was, file in zip(before, Lineage(before).for_a_new_commit(mets, before), strict=True):
         for original in set(file.made_from).difference(was.made_from):
             digest = file.sha256 if file.size else ""
-            yield from (evolve(one, path=file.path, sha256=digest) for one in by_path.get(original.path, ()))
+            yield from (evolve(one, path=file.path, sha256=digest) for one in of_files.at(original.path))
 
 
 def _own_mets(plan: Plan) -> PlacedMets:

@@ -8,6 +8,7 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
 from gumleaf.ingest.plan.difference import Difference
 from gumleaf.ingest.request import Request
+from gumleaf.metadata import marks
 from gumleaf.metadata.fingerprint import of_carried_sections
 from gumleaf.metadata.mets import Mets
 from gumleaf.model.claims import Claim
@@ -60,6 +61,10 @@ def stale_edit(submitted: Mets, stored: History) -> Iterator[Problem]:
     latest = f"the latest is version {head.version}, revision {head.revision}"
     if summary.origin and summary.origin.asset_id == stored.asset_id:
         if stored.is_current(summary.origin.version, summary.origin.revision):
+            return
+        if summary.origin.revision == marks.OF_A_PART:
+            message = "This METS was handed out with only a part of the asset. Accepting it drops all that it lacks."
+            yield Problem(Code.EDIT_STALE, "", message)
             return
         cause = f"was retrieved as version {summary.origin.version}, revision {summary.origin.revision}, but {latest}"
     elif summary.is_from_a_dip and summary.objid == stored.asset_id and (head.version, head.revision) != (1, 1):

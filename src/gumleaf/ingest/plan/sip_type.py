@@ -26,6 +26,7 @@ from gumleaf.metadata.description import has_too_long_a_title, the_whole
 from gumleaf.metadata.fingerprint import of_each_section
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import field_limits, ids
+from gumleaf.model.curation import Audience
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord
@@ -72,6 +73,8 @@ class Plan:
     given: GivenFields | None = None
     joins: str | None = None
     """The collection that this SIP puts its asset into."""
+    audience: Audience | None = None
+    """That this SIP gives its asset."""
     edit: Edited | None = None
     deleted: History | None = None
     """What a deletion has left of the asset."""
@@ -103,11 +106,7 @@ def classify(repository: Repository, request: Request, sip: Sip, asset_id: str, 
     """Unless it is a dry run, the caller holds the asset's lock."""
     locations = repository.locations(set_up=not request.dry_run)
     try:
-        stored = (
-            repository.find(locations, asset_id)
-            if request.dry_run
-            else recovery.settle(repository, locations, asset_id)
-        )
+        stored = recovery.as_it_stands(repository, locations, asset_id, request.dry_run)
     except Lost as lost:
         if lost.loss.has_cost_files and not sip.files:
             raise

@@ -1,32 +1,26 @@
-"""A depositor adds to their own assets freely. To change another's takes an archivist's decision."""
+"""A depositor adds to their own assets. Of any other id they learn only that it is taken."""
 
-from attrs import evolve
-
-from gumleaf.base.problems import Code, Problem
-from gumleaf.ingest.plan.sip_type import Plan
-from gumleaf.ingest.request import Request
-from gumleaf.model.actors import person_named
-
-_OF_ANOTHER = Problem(
-    Code.ASSET_OF_ANOTHER,
-    "",
-    "This would change an asset that the archive does not know as this depositor's own. An archivist decides.",
-)
+from gumleaf import policy
+from gumleaf.aip.loss import Lost
+from gumleaf.base.problems import Code, rejection
+from gumleaf.catalogue import holdings
+from gumleaf.model.actions import Action
+from gumleaf.policy import Principal, Target
+from gumleaf.preservation import recovery
+from gumleaf.repository import Repository
 
 
-def held_if_anothers(request: Request, plan: Plan) -> Plan:
-    """`replace` does not answer this doubt."""
-    changes_an_asset = (plan.type not in ("duplicate", "committed") or plan.joins) and (plan.stored or plan.loss)
-    if request.only_own_assets and changes_an_asset and not _is_own(request, plan):
-        return evolve(plan, review=(_OF_ANOTHER, *plan.review))
-    return plan
-
-
-def _is_own(request: Request, plan: Plan) -> bool:
-    """An asset is its first depositor's. The inventory names them, even for a version that is erased."""
-    if plan.stored is None:
-        return False
-    # An asset that was deleted or wholly lost has begun anew.
-    ends = (one.number for one in plan.stored.commits if one.kind != "erased" and "record.json" not in one.files)
-    first = plan.stored.inventory.versions[max(ends, default=0)]
-    return person_named(first.user) == person_named(request.submitted_by)
+def require_free_or_own(repository: Repository, who: Principal, asset_id: str, *, is_dry_run: bool) -> None:
+    """Before the SIP is compared with what is stored. Unless it is a dry run, the caller holds the asset's lock."""
+    if policy.allows(who, Action.DEPOSIT, Target()):
+        return
+    try:
+        history = recovery.as_it_stands(repository, repository.locations(set_up=not is_dry_run), asset_id, is_dry_run)
+        if history is None:
+            return
+        depositor = history.depositor
+    except Lost as lost:
+        with repository.catalogue.reading() as connection:
+            depositor = lost.loss.intact.depositor if lost.loss.intact else holdings.depositor(connection, asset_id)
+    if not policy.allows(who, Action.DEPOSIT, Target(depositor=depositor)):
+        raise rejection(Code.ASSET_OF_ANOTHER, "This id is taken. Give your package another.")

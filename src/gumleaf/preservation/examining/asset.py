@@ -46,6 +46,7 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
     is_complete = not (failures or examiner.problems)
     with repository.catalogue.writing() as connection:
         examinations.record(connection, asset_id, history.head.version, tools.fingerprint if is_complete else "")
+        texts.note_whether_all_is_read(connection, asset_id)
     return ExamineResult(
         external_id=history.external_id,
         asset_id=asset_id,

@@ -192,12 +192,14 @@ class Examiner:
             if file.format and (kind := text.kind_of_file(file.format.mime, fetched[name].path))
             if not fetched[name].derived_from and self._read.add(file.sha256, None)
         )
-        rows, outdated = [], []
+        rows, outdated, read = [], [], list[str]()
         for file, found in overlapped(wanted, pool.WORKERS):
             if found.unread:
                 self._unread.add(file.sha256, None)
                 part = "Some of its text is not in the index" if found.text else "Its text is not in the index"
                 self.warnings.append(Problem(Code.TEXT_UNREAD, file.path, f"{part}: {found.unread}"))
+            else:
+                read.append(file.sha256)
             # A reader that has failed takes nothing away that an earlier one found.
             if file.sha256 in self.indexed and (found.text or not found.unread):
                 outdated.append(file.sha256)
@@ -205,17 +207,18 @@ class Examiner:
                 rows += texts.rows_for(self.reader.history.asset_id, file.sha256, found.text)
                 self.texts_indexed += 1
             if len(rows) >= _ROWS_AT_ONCE:
-                self._replace(outdated, rows)
-        self._replace(outdated, rows)
+                self._replace(outdated, rows, read)
+        self._replace(outdated, rows, read)
 
-    def _replace(self, outdated: list[str], rows: list[dict[str, Any]]) -> None:
+    def _replace(self, outdated: list[str], rows: list[dict[str, Any]], read: list[str]) -> None:
         """In one transaction, so that a search meanwhile finds the old text or the new."""
-        if outdated or rows:
+        if outdated or rows or read:
             with self.repository.catalogue.writing() as connection:
                 texts.remove(connection, self.reader.history.asset_id, outdated)
                 texts.add(connection, rows)
-        outdated.clear()
-        rows.clear()
+                texts.note_read(connection, self.reader.history.asset_id, read)
+        for written in (outdated, rows, read):
+            written.clear()
 
     def _text_of(self, kind: str, file: PackageFile, stored: FileRecord) -> tuple[FileRecord, text.Extract]:
         try:

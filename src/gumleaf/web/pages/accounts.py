@@ -5,9 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Form
 from starlette.responses import RedirectResponse, Response
 
+from gumleaf.api import Archive
 from gumleaf.base.problems import NotAllowed, UsageError
 from gumleaf.model.actors import ROLES, Role
 from gumleaf.model.users import UserChange
+from gumleaf.operations import (
+    RemoveUser,
+    SetRole,
+)
 from gumleaf.web.callers import Caller, by_session, cookie_name
 from gumleaf.web.pages import signing_in
 from gumleaf.web.pages.jobs import watch
@@ -15,7 +20,7 @@ from gumleaf.web.parameters import Text, Typed
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
-Anyone = Annotated[Caller, by_session("show")]
+Anyone = Annotated[Caller, by_session(Archive.show)]
 
 
 @router.post("/sign-out")
@@ -51,7 +56,7 @@ def own_token(me: Anyone, revoke: Annotated[bool, Form()] = False) -> Response:
 
 
 @router.get("/accounts")
-def accounts(me: Annotated[Caller, by_session("users")]) -> Response:
+def accounts(me: Annotated[Caller, by_session(Archive.users)]) -> Response:
     return _listed(me, None)
 
 
@@ -61,28 +66,31 @@ def _listed(me: Caller, change: UserChange | None) -> Response:
 
 @router.post("/accounts")
 def add(
-    me: Annotated[Caller, by_session("add_user")], name: Typed, role: Annotated[Role, Form()], password: Typed = ""
+    me: Annotated[Caller, by_session(Archive.add_user)],
+    name: Typed,
+    role: Annotated[Role, Form()],
+    password: Typed = "",
 ) -> Response:
     return _listed(me, me.archive.add_user(name, role, password=password or None))
 
 
 @router.post("/accounts/token")
 def token(
-    me: Annotated[Caller, by_session("issue_token")], name: Text, revoke: Annotated[bool, Form()] = False
+    me: Annotated[Caller, by_session(Archive.issue_token)], name: Text, revoke: Annotated[bool, Form()] = False
 ) -> Response:
     return _listed(me, (me.archive.revoke_token if revoke else me.archive.issue_token)(name))
 
 
 @router.post("/accounts/password")
-def password(me: Annotated[Caller, by_session("set_password")], name: Text, password: Typed = "") -> Response:
+def password(me: Annotated[Caller, by_session(Archive.set_password)], name: Text, password: Typed = "") -> Response:
     return _listed(me, me.archive.set_password(name, password))
 
 
 @router.post("/accounts/role")
-def role(me: Annotated[Caller, by_session("set_role")], name: Text, role: Annotated[Role, Form()]) -> Response:
-    return watch(me.start("set_role", name, role))
+def role(me: Annotated[Caller, by_session(SetRole)], name: Text, role: Annotated[Role, Form()]) -> Response:
+    return watch(me.start(SetRole(name, role)))
 
 
 @router.post("/accounts/remove")
-def remove(me: Annotated[Caller, by_session("remove_user")], name: Text) -> Response:
-    return watch(me.start("remove_user", name))
+def remove(me: Annotated[Caller, by_session(RemoveUser)], name: Text) -> Response:
+    return watch(me.start(RemoveUser(name)))

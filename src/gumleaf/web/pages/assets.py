@@ -7,9 +7,13 @@ from starlette.responses import Response
 
 from gumleaf.access import previews
 from gumleaf.access.previews import Size
+from gumleaf.api import Archive
 from gumleaf.base.problems import ContentError
 from gumleaf.catalogue.folders import FOLDERS_PER_PAGE
 from gumleaf.model.findings import extension_of
+from gumleaf.operations import (
+    Retrieve,
+)
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
@@ -21,7 +25,7 @@ router = APIRouter(prefix="/asset", include_in_schema=False)
 
 @router.get("")
 def asset(
-    me: Annotated[Caller, by_session("show")],
+    me: Annotated[Caller, by_session(Archive.show)],
     id: Text,
     version: Version = None,
     folder: Text = "",
@@ -48,13 +52,13 @@ def asset(
 
 
 @router.get("/history")
-def history(me: Annotated[Caller, by_session("show")], id: Text) -> Response:
+def history(me: Annotated[Caller, by_session(Archive.diff)], id: Text) -> Response:
     return page(me.request, "history", asset=me.archive.show(id, with_files=False))
 
 
 @router.get("/differences")
 def differences(
-    me: Annotated[Caller, by_session("diff")], id: Text, old: Number, new: Number, p: Number = 1
+    me: Annotated[Caller, by_session(Archive.diff)], id: Text, old: Number, new: Number, p: Number = 1
 ) -> Response:
     shown, changes = me.archive.show(id, with_files=False), me.archive.diff(id, old, new)
     return page(me.request, "differences", asset=shown, changes=changes, old=old, new=new, p=p)
@@ -62,7 +66,7 @@ def differences(
 
 @router.get("/file")
 def file(
-    me: Annotated[Caller, by_session("file")], id: Text, path: Text, version: Version = None, p: Number = 1
+    me: Annotated[Caller, by_session(Archive.file)], id: Text, path: Text, version: Version = None, p: Number = 1
 ) -> Response:
     archive = me.archive
     shown, view, text = archive.show(id, with_files=False), archive.file(id, path, version), None
@@ -77,7 +81,7 @@ def file(
 
 @router.get("/preview")
 def preview(
-    me: Annotated[Caller, by_session("preview")],
+    me: Annotated[Caller, by_session(Archive.preview)],
     id: Text,
     path: Text,
     version: Version = None,
@@ -88,13 +92,15 @@ def preview(
 
 
 @router.get("/download")
-def download(me: Annotated[Caller, by_session("open_file")], id: Text, path: Text, version: Version = None) -> Response:
+def download(
+    me: Annotated[Caller, by_session(Archive.open_file)], id: Text, path: Text, version: Version = None
+) -> Response:
     return transfers.stored_file(me, id, path, version)
 
 
 @router.post("/retrieve")
 def retrieve(
-    me: Annotated[Caller, by_session("retrieve")],
+    me: Annotated[Caller, by_session(Retrieve)],
     id: Text,
     path: MaybeText = None,
     version: Version = None,
@@ -102,4 +108,4 @@ def retrieve(
     premis: Annotated[bool, Form()] = False,
     override: Annotated[MaybeText, Form()] = None,
 ) -> Response:
-    return watch(me.start("retrieve", id, format=format, version=version, file=path, premis=premis, override=override))
+    return watch(me.start(Retrieve(id, format=format, version=version, file=path, premis=premis, override=override)))

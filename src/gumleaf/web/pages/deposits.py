@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Header
 from starlette.responses import JSONResponse, Response
 
+from gumleaf.api import Archive
 from gumleaf.model.results import IngestOutcome
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
@@ -15,16 +16,17 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/deposit")
-def form(me: Annotated[Caller, by_session("deposit")]) -> Response:
+def form(me: Annotated[Caller, by_session(Archive.deposit)]) -> Response:
     return page(me.request, "deposit", collections=me.archive.collections(with_totals=False))
 
 
 @router.post("/deposits")
 def deposit(
-    me: Annotated[Caller, by_session("deposit")],
+    me: Annotated[Caller, by_session(Archive.deposit)],
     name: Text,
     id: MaybeText = None,
     collection: MaybeText = None,
+    audience: MaybeText = None,
     title: MaybeText = None,
     creator: MaybeText = None,
     date: MaybeText = None,
@@ -41,6 +43,7 @@ def deposit(
         length=length,
         fields=fields,
         collection=collection,
+        audience=audience,
         key=idempotency_key,
     )
     return JSONResponse({"next": f"/deposits/{result.ingest_id}"}, 202)
@@ -48,20 +51,22 @@ def deposit(
 
 @router.get("/deposits")
 def deposits(
-    me: Annotated[Caller, by_session("ingests")], outcome: Annotated[IngestOutcome | None, Blank] = None, p: Number = 1
+    me: Annotated[Caller, by_session(Archive.ingests)],
+    outcome: Annotated[IngestOutcome | None, Blank] = None,
+    p: Number = 1,
 ) -> Response:
     found = me.archive.ingests(outcome=outcome, limit=PAGE_SIZE, offset=(p - 1) * PAGE_SIZE)
     return page(me.request, "deposits", ingests=found, outcome=outcome, p=p)
 
 
 @router.get("/deposits/{ingest_id}")
-def result(me: Annotated[Caller, by_session("ingest_result")], ingest_id: Text) -> Response:
+def result(me: Annotated[Caller, by_session(Archive.ingest_result)], ingest_id: Text) -> Response:
     return page(me.request, "deposited", result=me.archive.ingest_result(ingest_id))
 
 
 @router.get("/deposits/{ingest_id}/receipt")
 def receipt(
-    me: Annotated[Caller, by_session("receipt")], ingest_id: Text, format: Literal["html", "csv"] = "html"
+    me: Annotated[Caller, by_session(Archive.receipt)], ingest_id: Text, format: Literal["html", "csv"] = "html"
 ) -> Response:
     return transfers.text_file(
         f"receipt-{ingest_id[:8]}.{format}", me.archive.receipt(ingest_id, as_csv=format == "csv")

@@ -11,6 +11,9 @@ from gumleaf.base.streams import sha256
 from gumleaf.metadata.description import MAX_VALUE
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import DUBLIN_CORE, Fields, tidied
+from gumleaf.operations import (
+    Edit,
+)
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
@@ -22,7 +25,7 @@ _ALWAYS_OFFERED = ("title", "creator", "date", "description", "subject")
 
 
 @router.get("/asset/edit")
-def edit_form(me: Annotated[Caller, by_session("edit")], id: Text) -> Response:
+def edit_form(me: Annotated[Caller, by_session(Edit)], id: Text) -> Response:
     asset = me.archive.show(id, with_files=False)
     fields = {name: list[str]() for name in _ALWAYS_OFFERED} | asset.fields
     return page(
@@ -54,7 +57,7 @@ def _changed(names: list[str], values: list[str], shown: str) -> Fields:
 
 @router.post("/asset/edit")
 def edit(
-    me: Annotated[Caller, by_session("edit")],
+    me: Annotated[Caller, by_session(Edit)],
     id: Text,
     of: Typed,
     name: Annotated[list[Text], Form()],
@@ -63,12 +66,12 @@ def edit(
 ) -> Response:
     if not (changed := _changed(name, value, shown)):
         raise UsageError("No field was changed.")
-    return watch(me.start("edit", id, fields=changed, of=of))
+    return watch(me.start(Edit(id, changed, of=of)))
 
 
 @router.post("/asset/upload")
 def add_file(
-    me: Annotated[Caller, by_session("edit")],
+    me: Annotated[Caller, by_session(Edit)],
     id: Text,
     name: Text,
     folder: Text = "",
@@ -79,10 +82,10 @@ def add_file(
     form, body, length = transfers.form_and_file(me.request, form_bytes)
     names, values = ([str(one) for one in form.getlist(key)] for key in ("name", "value"))
     fields, path = _changed(names, values, str(form.get("shown", ""))), f"{folder.strip().strip('/')}/{name}"
-    job = transfers.add_file(me, id, path.lstrip("/"), body, length, fields=fields, of=of)
+    job = transfers.add_file(me, Edit(id, fields, of=of), path.lstrip("/"), body, length)
     return JSONResponse({"next": f"/jobs/{job.id}"}, 202)
 
 
 @router.post("/asset/remove")
-def remove_file(me: Annotated[Caller, by_session("edit")], id: Text, path: Text, of: MaybeText = None) -> Response:
-    return watch(me.start("edit", id, remove=[path], of=of))
+def remove_file(me: Annotated[Caller, by_session(Edit)], id: Text, path: Text, of: MaybeText = None) -> Response:
+    return watch(me.start(Edit(id, remove=[path], of=of)))

@@ -5,6 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
+from gumleaf.operations import (
+    Retrieve,
+)
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.jobs import Job
@@ -19,7 +22,7 @@ def watch(job: Job) -> Response:
 
 
 @router.get("/{job_id}")
-def job(me: Annotated[Caller, by_session("retrieve")], job_id: str) -> Response:
+def job(me: Annotated[Caller, by_session(Retrieve)], job_id: str) -> Response:
     found = me.desk.jobs.of(me.actor, job_id)
     result = found.result() if found.has_ended(_PATIENCE_SECONDS) else None
     results = result if isinstance(result, list) else [] if result is None else [result]
@@ -27,5 +30,5 @@ def job(me: Annotated[Caller, by_session("retrieve")], job_id: str) -> Response:
 
 
 @router.get("/{job_id}/download")
-def download(me: Annotated[Caller, by_session("retrieve")], job_id: str) -> Response:
-    return transfers.dip_of(me.desk.jobs.of(me.actor, job_id))
+def download(me: Annotated[Caller, by_session(Retrieve)], job_id: str) -> Response:
+    return transfers.dip_of(me, job_id)

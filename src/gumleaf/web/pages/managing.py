@@ -1,59 +1,94 @@
-"""Collections, restrictions, and checks of one asset."""
+"""Collections, audiences, restrictions, and checks of one asset."""
 
+from datetime import date
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Form
 from starlette.responses import Response
 
+from gumleaf.api import Archive
+from gumleaf.model.curation import Audience, AudienceSetting
+from gumleaf.operations import (
+    AddCollection,
+    Audit,
+    Examine,
+    Move,
+    Restrict,
+    SetAudience,
+)
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import MaybeTyped, Number, Text, Typed
+from gumleaf.web.parameters import Blank, MaybeText, MaybeTyped, Number, Text, Typed
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
 
 
 @router.get("/asset/manage")
-def manage(me: Annotated[Caller, by_session("restrict")], id: Text) -> Response:
+def manage(me: Annotated[Caller, by_session(Restrict)], id: Text) -> Response:
     shown, collections = me.archive.show(id, with_files=False), me.archive.collections(with_totals=False)
     return page(me.request, "manage", asset=shown, collections=collections)
 
 
 @router.get("/asset/restrictions")
-def restrictions(me: Annotated[Caller, by_session("show")], id: Text, p: Number = 1) -> Response:
+def restrictions(me: Annotated[Caller, by_session(Archive.show)], id: Text, p: Number = 1) -> Response:
     return page(me.request, "restrictions", asset=me.archive.show(id, with_files=False), p=p)
 
 
 @router.post("/asset/restrict")
 def restrict(
-    me: Annotated[Caller, by_session("restrict")], id: Text, reason: Typed = "", until: MaybeTyped = None
+    me: Annotated[Caller, by_session(Restrict)],
+    id: Text,
+    reason: Typed = "",
+    until: Annotated[date | None, Blank, Form()] = None,
+    path: Text | None = None,
+    hide: Annotated[bool, Form()] = False,
 ) -> Response:
-    return watch(me.start("restrict", id, reason, until=until))
+    return watch(me.start(Restrict(id, reason, until, path=path, hide=hide)))
 
 
 @router.post("/asset/lift")
-def lift(me: Annotated[Caller, by_session("restrict")], id: Text, which: Typed = "", reason: Typed = "") -> Response:
+def lift(me: Annotated[Caller, by_session(Restrict)], id: Text, which: Typed = "", reason: Typed = "") -> Response:
     """Every button names its restrictions, so that none is lifted that has come since the page was opened."""
-    return watch(me.start("restrict", id, reason, lift=True, which=which))
+    return watch(me.start(Restrict(id, reason, lift=True, which=which)))
+
+
+@router.post("/asset/audience")
+def set_audience(
+    me: Annotated[Caller, by_session(SetAudience)], id: Text, audience: Annotated[AudienceSetting, Form()]
+) -> Response:
+    return watch(me.start(SetAudience(id, audience)))
+
+
+@router.get("/asset/explain")
+def explain(
+    me: Annotated[Caller, by_session(Archive.explain)], id: Text, name: MaybeText = None, path: MaybeText = None
+) -> Response:
+    shown, answers = me.archive.show(id, with_files=False), me.archive.explain(id, name, path)
+    return page(me.request, "explain", asset=shown, answers=answers, name=name, path=path)
 
 
 @router.post("/asset/move")
-def move(me: Annotated[Caller, by_session("move")], id: Text, collection: MaybeTyped = None) -> Response:
-    return watch(me.start("move", id, collection))
+def move(me: Annotated[Caller, by_session(Move)], id: Text, collection: MaybeTyped = None) -> Response:
+    return watch(me.start(Move(id, collection)))
 
 
 @router.post("/asset/audit")
-def audit(me: Annotated[Caller, by_session("audit")], id: Text) -> Response:
-    return watch(me.start("audit", id))
+def audit(me: Annotated[Caller, by_session(Audit)], id: Text) -> Response:
+    return watch(me.start(Audit([id])))
 
 
 @router.post("/asset/examine")
-def examine(me: Annotated[Caller, by_session("examine")], id: Text) -> Response:
-    return watch(me.start("examine", id))
+def examine(me: Annotated[Caller, by_session(Examine)], id: Text) -> Response:
+    return watch(me.start(Examine([id])))
 
 
 @router.post("/collections")
 def add_collection(
-    me: Annotated[Caller, by_session("add_collection")], id: Typed, title: Typed, collection: MaybeTyped = None
+    me: Annotated[Caller, by_session(AddCollection)],
+    id: Typed,
+    title: Typed,
+    collection: MaybeTyped = None,
+    audience: Annotated[Audience | None, Blank, Form()] = None,
 ) -> Response:
-    return watch(me.start("add_collection", id, title, collection, retitle=False))
+    return watch(me.start(AddCollection(id, title, collection, retitle=False, audience=audience)))

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from gumleaf.api import Archive
 from gumleaf.model.results import Risk, VirusScan
 from gumleaf.reporting.figures import RISKS
 from gumleaf.web import transfers
@@ -17,7 +18,7 @@ _RECENT = 8
 
 
 @router.get("/")
-def home(me: Annotated[Caller, by_session("search")]) -> Response:
+def home(me: Annotated[Caller, by_session(Archive.search)]) -> Response:
     archive = me.archive
     status = archive.status() if me.may("status") else None
     recent = archive.ingests(limit=_RECENT) if me.may("ingests") else None
@@ -26,7 +27,7 @@ def home(me: Annotated[Caller, by_session("search")]) -> Response:
 
 @router.get("/search")
 def search(
-    me: Annotated[Caller, by_session("search")],
+    me: Annotated[Caller, by_session(Archive.search)],
     q: Text = "",
     collection: MaybeText = None,
     format: MaybeText = None,
@@ -50,28 +51,28 @@ def search(
 
 
 @router.get("/collections")
-def collections(me: Annotated[Caller, by_session("collections")]) -> Response:
+def collections(me: Annotated[Caller, by_session(Archive.collections)]) -> Response:
     return page(me.request, "collections", collections=me.archive.collections())
 
 
 @router.get("/files")
-def files(me: Annotated[Caller, by_session("files")], risk: Risk, p: Number = 1) -> Response:
+def files(me: Annotated[Caller, by_session(Archive.files)], risk: Risk, p: Number = 1) -> Response:
     found = me.archive.files(risk=risk, limit=PAGE_SIZE, offset=(p - 1) * PAGE_SIZE)
     return page(me.request, "risk", files=found, heading=RISKS[risk], p=p)
 
 
 @router.get("/report")
-def report(me: Annotated[Caller, by_session("report")]) -> Response:
+def report(me: Annotated[Caller, by_session(Archive.report)]) -> Response:
     return page(me.request, "report_page", figures=me.archive.report().figures)
 
 
 @router.get("/report.csv")
-def report_as_csv(me: Annotated[Caller, by_session("report")]) -> Response:
+def report_as_csv(me: Annotated[Caller, by_session(Archive.report)]) -> Response:
     return transfers.text_file("report.csv", iter(["\ufeff", me.archive.report().csv()]))
 
 
 @router.get("/log")
-def log(me: Annotated[Caller, by_session("log")], id: MaybeText = None, p: Number = 1) -> Response:
+def log(me: Annotated[Caller, by_session(Archive.log)], id: MaybeText = None, p: Number = 1) -> Response:
     """The latest entries come first."""
     total = me.archive.log(id, limit=0).total
     end = max(total - (p - 1) * PAGE_SIZE, 0)

@@ -14,6 +14,7 @@ from starlette.responses import JSONResponse
 
 from gumleaf.base.problems import Problem
 from gumleaf.model.results import RetrieveResult, Value
+from gumleaf.operations import Review
 from gumleaf.web.callers import API
 from gumleaf.web.errors import STATUS
 from gumleaf.web.jobs import Job
@@ -112,5 +113,6 @@ def awaited(job: Job) -> JSONResponse:
     if isinstance(result, RetrieveResult):
         found["url"] = result.path and f"{API}/jobs/{job.id}/download"
     # Without problems, `restricted` and `deleted` are what was asked for. So is the rejection of a held SIP.
-    has_failed = found.get("problems") and (job.call.operation, result.outcome) != ("reject", "rejected")
+    is_a_rejection = isinstance(job.call.operation, Review) and job.call.operation.decision == "reject"
+    has_failed = found.get("problems") and not (is_a_rejection and result.outcome == "rejected")
     return JSONResponse(found, STATUS.get(result.outcome, 200) if has_failed else 200)

@@ -8,9 +8,14 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.responses import Response
 
 from gumleaf.access.previews import Size
-from gumleaf.catalogue.details import AssetDetail, Change
+from gumleaf.api import Archive
+from gumleaf.catalogue.details import AssetDetail
+from gumleaf.catalogue.differences import Change
 from gumleaf.catalogue.file_listing import ArchivedFile
 from gumleaf.model.results import Hit, RetrieveResult, Risk, Validity, VirusScan
+from gumleaf.operations import (
+    Retrieve,
+)
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Limit, Number, Offset, Text
@@ -27,7 +32,7 @@ router = router_for("assets")
 
 @router.get("/assets", responses=many(Hit))
 def search(
-    me: Annotated[Caller, by_token("search")],
+    me: Annotated[Caller, by_token(Archive.search)],
     q: Text = "",
     collection: Text | None = None,
     format: Text | None = None,
@@ -46,7 +51,7 @@ def search(
 
 @router.get("/assets/{asset_id}", responses=one(AssetDetail))
 def show(
-    me: Annotated[Caller, by_token("show")],
+    me: Annotated[Caller, by_token(Archive.show)],
     asset_id: Text,
     version: Number | None = None,
     limit: Limit = 1000,
@@ -60,7 +65,7 @@ def show(
 
 @router.get("/assets/{asset_id}/differences", responses=many(Change))
 def differences(
-    me: Annotated[Caller, by_token("diff")],
+    me: Annotated[Caller, by_token(Archive.diff)],
     asset_id: Text,
     old: Number,
     new: Number,
@@ -74,7 +79,7 @@ def differences(
 
 @router.get("/assets/{asset_id}/files/{path:anypath}", responses=BYTES | {206: BYTES[200]}, response_class=Response)
 def download_file(
-    me: Annotated[Caller, by_token("open_file")], asset_id: Text, path: Text, version: Number | None = None
+    me: Annotated[Caller, by_token(Archive.open_file)], asset_id: Text, path: Text, version: Number | None = None
 ) -> Response:
     """One file, or with the header `Range` a part. Its ETag is its SHA-256."""
     return transfers.stored_file(me, asset_id, path, version)
@@ -82,7 +87,7 @@ def download_file(
 
 @router.get("/assets/{asset_id}/previews/{path:anypath}", response_class=Response)
 def preview(
-    me: Annotated[Caller, by_token("preview")],
+    me: Annotated[Caller, by_token(Archive.preview)],
     asset_id: Text,
     path: Text,
     version: Number | None = None,
@@ -104,14 +109,18 @@ class Retrieval(Body):
 
 
 @router.post("/assets/{asset_id}/retrievals", responses=of_a_job(RetrieveResult))
-def retrieve(me: Annotated[Caller, by_token("retrieve")], asset_id: Text, wanted: Retrieval | None = None) -> Response:
+def retrieve(me: Annotated[Caller, by_token(Retrieve)], asset_id: Text, wanted: Retrieval | None = None) -> Response:
     """Makes a DIP of the asset, or of one folder or file. The result's `url` leads to it."""
-    return awaited(me.start("retrieve", asset_id, **(wanted or Retrieval()).model_dump()))
+    it = wanted or Retrieval()
+    order = Retrieve(
+        asset_id, it.type, it.format, it.version, it.revision, it.file, premis=it.premis, override=it.override
+    )
+    return awaited(me.start(order))
 
 
 @router.get("/files", responses=many(ArchivedFile))
 def files(
-    me: Annotated[Caller, by_token("files")],
+    me: Annotated[Caller, by_token(Archive.files)],
     id: Text | None = None,
     format: Text | None = None,
     validity: Validity | None = None,

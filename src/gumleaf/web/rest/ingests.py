@@ -5,10 +5,15 @@ from typing import Annotated, Literal
 from fastapi import Header, Query
 from starlette.responses import Response
 
+from gumleaf.api import Archive
 from gumleaf.catalogue.ingests import Ingest
 from gumleaf.ingest.inbox.review import Held
+from gumleaf.model.curation import Audience
 from gumleaf.model.fields import from_assignments, with_title
 from gumleaf.model.results import IngestOutcome, IngestResult
+from gumleaf.operations import (
+    Review,
+)
 from gumleaf.web import transfers
 from gumleaf.web.callers import API, Caller, by_token
 from gumleaf.web.parameters import Limit, MaybeText, Offset, Text
@@ -19,12 +24,13 @@ router = router_for("ingests")
 
 @router.post("/ingests", status_code=202, responses=one(IngestResult, 202), openapi_extra=UPLOAD)
 def deposit(
-    me: Annotated[Caller, by_token("deposit")],
+    me: Annotated[Caller, by_token(Archive.deposit)],
     name: Text,
     id: MaybeText = None,
     title: MaybeText = None,
     set: Annotated[list[Text] | None, Query(description="FIELD=VALUE")] = None,
     collection: MaybeText = None,
+    audience: Audience | None = None,
     replace: bool = False,
     idempotency_key: Annotated[
         MaybeText, Header(description="The same deposit with the same key is taken once")
@@ -40,6 +46,7 @@ def deposit(
         fields=fields,
         collection=collection,
         replace=replace,
+        audience=audience,
         key=idempotency_key,
     )
     (response := answer(result, 202)).headers["Location"] = f"{API}/ingests/{result.ingest_id}"
@@ -48,7 +55,7 @@ def deposit(
 
 @router.get("/ingests", responses=many(Ingest))
 def ingests(
-    me: Annotated[Caller, by_token("ingests")],
+    me: Annotated[Caller, by_token(Archive.ingests)],
     outcome: IngestOutcome | None = None,
     limit: Limit = 50,
     offset: Offset = 0,
@@ -59,21 +66,21 @@ def ingests(
 
 
 @router.get("/ingests/{ingest_id}", responses=one(IngestResult))
-def ingest_result(me: Annotated[Caller, by_token("ingest_result")], ingest_id: Text) -> Response:
+def ingest_result(me: Annotated[Caller, by_token(Archive.ingest_result)], ingest_id: Text) -> Response:
     """Until it has ended, the outcome is `waiting` or `running`."""
     return answer(me.archive.ingest_result(ingest_id))
 
 
 @router.get("/ingests/{ingest_id}/receipt", responses=BYTES, response_class=Response)
 def receipt(
-    me: Annotated[Caller, by_token("receipt")], ingest_id: Text, format: Literal["html", "csv"] = "csv"
+    me: Annotated[Caller, by_token(Archive.receipt)], ingest_id: Text, format: Literal["html", "csv"] = "csv"
 ) -> Response:
     """The files that were stored, with their checksums."""
     return transfers.text_file(f"receipt.{format}", me.archive.receipt(ingest_id, as_csv=format == "csv"))
 
 
 @router.get("/reviews", responses=many(Held))
-def reviews(me: Annotated[Caller, by_token("held")]) -> Response:
+def reviews(me: Annotated[Caller, by_token(Archive.held)]) -> Response:
     """The SIPs that wait for a person."""
     held = me.archive.held()
     return listing(held, held.total)
@@ -86,6 +93,6 @@ class Decision(Body):
 
 
 @router.post("/reviews/{ingest_id}", responses=of_a_job(IngestResult))
-def decide(me: Annotated[Caller, by_token("accept")], ingest_id: Text, decided: Decision) -> Response:
+def decide(me: Annotated[Caller, by_token(Review)], ingest_id: Text, decided: Decision) -> Response:
     """Gives the ingest's result, which after a rejection is `rejected`."""
-    return awaited(me.start(decided.decision, ingest_id, decided.reason, seen=decided.seen))
+    return awaited(me.start(Review(ingest_id, decided.decision, reason=decided.reason, seen=decided.seen)))

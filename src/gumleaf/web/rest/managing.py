@@ -1,12 +1,20 @@
-"""Collections and restrictions."""
+"""Collections, audiences and restrictions."""
 
 from datetime import date
 from typing import Annotated
 
 from starlette.responses import Response
 
+from gumleaf.api import Archive
 from gumleaf.catalogue.collections import Collection
-from gumleaf.model.results import CurationResult
+from gumleaf.model.curation import Audience, AudienceSetting
+from gumleaf.model.results import CurationResult, Explanation
+from gumleaf.operations import (
+    AddCollection,
+    Move,
+    Restrict,
+    SetAudience,
+)
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Text
 from gumleaf.web.rest.answers import Body, awaited, listing, many, of_a_job, router_for
@@ -17,24 +25,47 @@ router = router_for("curating")
 class Restriction(Body):
     reason: Text
     until: date | None = None
+    path: Text | None = None
+    hide: bool = False
 
 
 @router.post("/assets/{asset_id}/restrictions", responses=of_a_job(CurationResult))
-def restrict(me: Annotated[Caller, by_token("restrict")], asset_id: Text, restriction: Restriction) -> Response:
-    """Restricts an asset or a collection, through the day `until`."""
-    return awaited(me.start("restrict", asset_id, restriction.reason, until=restriction.until))
+def restrict(me: Annotated[Caller, by_token(Restrict)], asset_id: Text, restriction: Restriction) -> Response:
+    """Restricts an asset, a collection, or the file or folder `path`, through the day `until`."""
+    order = Restrict(asset_id, restriction.reason, restriction.until, path=restriction.path, hide=restriction.hide)
+    return awaited(me.start(order))
 
 
 @router.delete("/assets/{asset_id}/restrictions", responses=of_a_job(CurationResult))
 def lift(
-    me: Annotated[Caller, by_token("restrict")],
+    me: Annotated[Caller, by_token(Restrict)],
     asset_id: Text,
     reason: Text = "",
     which: Text | None = None,
     all: bool = False,
+    path: Text | None = None,
 ) -> Response:
     """Ends its only restriction, or those whose ids are in `which`, parted by commas, or `all` of its own."""
-    return awaited(me.start("restrict", asset_id, reason, lift=True, which=which, all=all))
+    return awaited(me.start(Restrict(asset_id, reason, lift=True, which=which, all=all, path=path)))
+
+
+class NewAudience(Body):
+    audience: AudienceSetting
+
+
+@router.put("/assets/{asset_id}/audience", responses=of_a_job(CurationResult))
+def set_audience(me: Annotated[Caller, by_token(SetAudience)], asset_id: Text, new: NewAudience) -> Response:
+    """Says whom an asset or a collection is for."""
+    return awaited(me.start(SetAudience(asset_id, new.audience)))
+
+
+@router.get("/assets/{asset_id}/access", responses=many(Explanation))
+def explain(
+    me: Annotated[Caller, by_token(Archive.explain)], asset_id: Text, name: Text | None = None, path: Text | None = None
+) -> Response:
+    """What the account `name`, or else the public, may do with it, and why."""
+    answers = me.archive.explain(asset_id, name, path)
+    return listing(answers, answers.total)
 
 
 class Place(Body):
@@ -42,13 +73,13 @@ class Place(Body):
 
 
 @router.put("/assets/{asset_id}/collection", responses=of_a_job(CurationResult))
-def move(me: Annotated[Caller, by_token("move")], asset_id: Text, place: Place) -> Response:
+def move(me: Annotated[Caller, by_token(Move)], asset_id: Text, place: Place) -> Response:
     """Puts it into a collection, or with null into none."""
-    return awaited(me.start("move", asset_id, place.collection))
+    return awaited(me.start(Move(asset_id, place.collection)))
 
 
 @router.get("/collections", responses=many(Collection))
-def collections(me: Annotated[Caller, by_token("collections")]) -> Response:
+def collections(me: Annotated[Caller, by_token(Archive.collections)]) -> Response:
     """Each is followed by those below it."""
     found = me.archive.collections()
     return listing(found, found.total)
@@ -59,9 +90,10 @@ class NewCollection(Body):
     title: Text
     parent: Text | None = None
     retitle: bool = False
+    audience: Audience | None = None
 
 
 @router.post("/collections", responses=of_a_job(CurationResult))
-def add_collection(me: Annotated[Caller, by_token("add_collection")], new: NewCollection) -> Response:
+def add_collection(me: Annotated[Caller, by_token(AddCollection)], new: NewCollection) -> Response:
     """Adds a collection. An id in use is refused, unless `retitle` asks to give that collection the title."""
-    return awaited(me.start("add_collection", new.id, new.title, new.parent, retitle=new.retitle))
+    return awaited(me.start(AddCollection(new.id, new.title, new.parent, new.retitle, new.audience)))

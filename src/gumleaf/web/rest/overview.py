@@ -6,9 +6,15 @@ from fastapi import Depends, Request
 from pydantic import Field
 from starlette.responses import JSONResponse, Response
 
+from gumleaf.api import Archive
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.log import FeedEntry
 from gumleaf.model.results import AuditResult
+from gumleaf.operations import (
+    Audit,
+    Examine,
+    Retrieve,
+)
 from gumleaf.reporting.status import Status
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_token, open_to_all
@@ -19,20 +25,22 @@ router = router_for("archive")
 
 
 @router.get("/status", responses=one(Status))
-def status(me: Annotated[Caller, by_token("status")]) -> Response:
+def status(me: Annotated[Caller, by_token(Archive.status)]) -> Response:
     """What is waiting, held and damaged."""
     return answer(me.archive.status())
 
 
 @router.get("/report", responses=BYTES, response_class=Response)
-def report(me: Annotated[Caller, by_token("report")]) -> Response:
+def report(me: Annotated[Caller, by_token(Archive.report)]) -> Response:
     """The report's figures, as CSV."""
     return transfers.text_file("report.csv", iter([me.archive.report().csv()]))
 
 
 @router.get("/log", responses=many(FeedEntry))
 def log(
-    me: Annotated[Caller, by_token("log_feed")], after: Annotated[int, Field(ge=0, le=10**15)] = 0, limit: Limit = 100
+    me: Annotated[Caller, by_token(Archive.log_feed)],
+    after: Annotated[int, Field(ge=0, le=10**15)] = 0,
+    limit: Limit = 100,
 ) -> Response:
     """A feed of changes. Ask again with `next` as `after`, and no entry is missed or repeated."""
     entries = me.archive.log_feed(after, limit)
@@ -40,27 +48,27 @@ def log(
 
 
 @router.post("/assets/{asset_id}/audit", responses=many(AuditResult) | one(Running, 202))
-def audit(me: Annotated[Caller, by_token("audit")], asset_id: Text) -> Response:
+def audit(me: Annotated[Caller, by_token(Audit)], asset_id: Text) -> Response:
     """Verifies and repairs every copy."""
-    return awaited(me.start("audit", asset_id))
+    return awaited(me.start(Audit([asset_id])))
 
 
 @router.post("/assets/{asset_id}/examine", responses=many(ExamineResult) | one(Running, 202))
-def examine(me: Annotated[Caller, by_token("examine")], asset_id: Text) -> Response:
+def examine(me: Annotated[Caller, by_token(Examine)], asset_id: Text) -> Response:
     """Scans, identifies and validates its files again, and indexes their text."""
-    return awaited(me.start("examine", asset_id))
+    return awaited(me.start(Examine([asset_id])))
 
 
 @router.get("/jobs/{job_id}", responses=one(Running, 202))
-def job(me: Annotated[Caller, by_token("retrieve")], job_id: Text) -> Response:
+def job(me: Annotated[Caller, by_token(Retrieve)], job_id: Text) -> Response:
     """Answers as the request that started it would have."""
     return awaited(me.desk.jobs.of(me.actor, job_id))
 
 
 @router.get("/jobs/{job_id}/download", responses=BYTES | {206: BYTES[200]}, response_class=Response)
-def download_dip(me: Annotated[Caller, by_token("retrieve")], job_id: Text) -> Response:
+def download_dip(me: Annotated[Caller, by_token(Retrieve)], job_id: Text) -> Response:
     """The DIP of a retrieval."""
-    return transfers.dip_of(me.desk.jobs.of(me.actor, job_id))
+    return transfers.dip_of(me, job_id)
 
 
 @router.get("/openapi.json", dependencies=[Depends(open_to_all)], include_in_schema=False)

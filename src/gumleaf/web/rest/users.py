@@ -4,8 +4,13 @@ from typing import Annotated
 
 from starlette.responses import Response
 
+from gumleaf.api import Archive
 from gumleaf.model.actors import Role
 from gumleaf.model.users import User, UserChange
+from gumleaf.operations import (
+    RemoveUser,
+    SetRole,
+)
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Text
 from gumleaf.web.rest.answers import Body, answer, awaited, listing, many, of_a_job, one, router_for
@@ -26,38 +31,38 @@ class NewPassword(Body):
 
 
 @router.get("/users", responses=many(User))
-def users(me: Annotated[Caller, by_token("users")]) -> Response:
+def users(me: Annotated[Caller, by_token(Archive.users)]) -> Response:
     found = me.archive.users()
     return listing(found, found.total)
 
 
 @router.post("/users", responses=one(UserChange))
-def add_user(me: Annotated[Caller, by_token("add_user")], new: NewUser) -> Response:
+def add_user(me: Annotated[Caller, by_token(Archive.add_user)], new: NewUser) -> Response:
     """The answer has the token, which cannot be shown again."""
     return answer(me.archive.add_user(new.name, new.role))
 
 
 @router.delete("/users/{name}", responses=of_a_job(UserChange))
-def remove_user(me: Annotated[Caller, by_token("remove_user")], name: Text) -> Response:
-    return awaited(me.start("remove_user", name))
+def remove_user(me: Annotated[Caller, by_token(RemoveUser)], name: Text) -> Response:
+    return awaited(me.start(RemoveUser(name)))
 
 
 @router.put("/users/{name}/role", responses=of_a_job(UserChange))
-def set_role(me: Annotated[Caller, by_token("set_role")], name: Text, new: NewRole) -> Response:
-    return awaited(me.start("set_role", name, new.role))
+def set_role(me: Annotated[Caller, by_token(SetRole)], name: Text, new: NewRole) -> Response:
+    return awaited(me.start(SetRole(name, new.role)))
 
 
 @router.put("/users/{name}/password", responses=one(UserChange))
-def set_password(me: Annotated[Caller, by_token("set_password")], name: Text, new: NewPassword) -> Response:
+def set_password(me: Annotated[Caller, by_token(Archive.set_password)], name: Text, new: NewPassword) -> Response:
     return answer(me.archive.set_password(name, new.password))
 
 
 @router.post("/users/{name}/token", responses=one(UserChange))
-def issue_token(me: Annotated[Caller, by_token("issue_token")], name: Text) -> Response:
+def issue_token(me: Annotated[Caller, by_token(Archive.issue_token)], name: Text) -> Response:
     """The one before ends."""
     return answer(me.archive.issue_token(name))
 
 
 @router.delete("/users/{name}/token", responses=one(UserChange))
-def revoke_token(me: Annotated[Caller, by_token("revoke_token")], name: Text) -> Response:
+def revoke_token(me: Annotated[Caller, by_token(Archive.revoke_token)], name: Text) -> Response:
     return answer(me.archive.revoke_token(name))

@@ -1,8 +1,9 @@
-"""What files were made from, which are beyond mending, and words and dates as they are read today."""
+"""Who may see what, what files were made from, which are beyond mending, and words and dates as they are read today."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, DateTime, Index, Integer, Text, false
+from sqlalchemy import BigInteger, Boolean, Column, Date, DateTime, Index, Integer, Text, false, true
 
+from gumleaf.catalogue import redaction
 from gumleaf.catalogue.reindexing import reindex
 
 revision = "0003"
@@ -11,6 +12,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     _links_and_rights()
+    _audiences()
     _lost_files()
     _words_and_periods()
 
@@ -21,6 +23,30 @@ def _links_and_rights() -> None:
     op.add_column("assets", Column("is_outdated", Boolean, nullable=False, server_default=false()))
     op.execute("UPDATE assets SET is_outdated = true")
     op.execute("INSERT INTO facts (key, value) SELECT 'upgraded to', '' WHERE EXISTS (SELECT 1 FROM assets)")
+
+
+def _audiences() -> None:
+    for table, column in (
+        ("assets", Column("depositor", Text, nullable=False, server_default="")),
+        ("assets", Column("predates_audiences", Boolean, nullable=False, server_default=false())),
+        ("assets", Column("audience", Text)),
+        ("assets", Column("hides_itself_until", Date)),
+        ("assets", Column("nearest_audience", Text)),
+        ("assets", Column("hidden_until", Date)),
+        ("assets", Column("redacted_until", Date)),
+        ("assets", Column("redacted_title", Text)),
+        ("assets", Column("redacted_files", Integer)),
+        ("assets", Column("redacted_bytes", BigInteger)),
+        ("assets", Column("has_unread_text", Boolean, nullable=False, server_default=true())),
+        ("restrictions", Column("hides", Boolean, nullable=False, server_default=false())),
+        ("entries", Column("redacted_until", Date)),
+        ("entries", Column("is_stand_in", Boolean, nullable=False, server_default=false())),
+        ("fields", Column("redacted_until", Date)),
+    ):
+        op.add_column(table, column)
+    op.create_index("assets_unread_text", "assets", ["has_unread_text"])
+    op.create_table("read_texts", *(Column(name, Text, primary_key=True) for name in ("asset_id", "sha256")))
+    op.execute("UPDATE assets SET predates_audiences = true")
 
 
 def _lost_files() -> None:
@@ -45,3 +71,4 @@ def _words_and_periods() -> None:
         Index("periods_days", "key", "first_day", "last_day", "asset_id"),
     )
     reindex(op.get_bind())
+    redaction.refresh_all(op.get_bind())

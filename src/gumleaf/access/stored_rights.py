@@ -1,0 +1,133 @@
+"""What storage says of who may have an asset, as targets for the policy. It is obeyed even without a catalogue."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from attrs import evolve
+
+from gumleaf.access.source import Source, has_catalogued_links
+from gumleaf.access.withdrawals import Withdrawals
+from gumleaf.aip import findings, salvage
+from gumleaf.aip.lineage import Lineage
+from gumleaf.aip.loss import Lost
+from gumleaf.aip.reader import Reader
+from gumleaf.base.clock import now
+from gumleaf.base.problems import Code, Damage, Problem
+from gumleaf.base.spill import Spool
+from gumleaf.catalogue import scans
+from gumleaf.model.curation import Curation, FileRestrictions, Restriction
+from gumleaf.model.files import OWN_TAR, FileRecord
+from gumleaf.policy import Target
+from gumleaf.preservation import stored_curation
+from gumleaf.repository import Repository
+
+
+class StoredRights:
+    def __init__(self, repository: Repository, source: Source, earlier: "StoredRights | None" = None) -> None:
+        """With the `earlier` ones of the same retrieval, it looks for what has changed since."""
+        self._repository, self._source, self._history, self._loss = (
+            repository,
+            source,
+            source.reader.history,
+            source.loss,
+        )
+        self.withdrawals = Withdrawals(repository, source.locations, source.asset_id) if earlier else source.withdrawals
+        self.own, self._above = Curation(), list[tuple[str, Curation]]()
+        self.damage: Damage | None = None
+        """What has kept some of them from being read."""
+        try:
+            if earlier:
+                self._look_again()
+            is_as_before = (
+                earlier and not (earlier.damage or self._loss) and self._history.head == earlier._history.head
+            )
+            self.own = earlier.own if earlier and is_as_before else self._read_its_own()
+            self._above.extend(stored_curation.above(repository, source.locations, self.own.collection))
+        except Damage as damage:
+            self.damage = damage
+        self.on_files = Spool(one for one in self.own.restrictions if one.path and not one.is_over(now().date()))
+
+    def _look_again(self) -> None:
+        try:
+            history = self._repository.find(self._source.locations, self._source.asset_id)
+        except Lost as lost:
+            self._loss = lost.loss
+            return
+        if history is None:
+            raise Damage([Problem(Code.COPY_MISSING, "", "No location holds this asset any more.")])
+        self._history, self._loss = history, None
+
+    def _read_its_own(self) -> Curation:
+        if self._loss is None:
+            return stored_curation.current(self._repository, Reader(self._source.locations, self._history))
+        if known := stored_curation.before_a_loss(self._repository, self._source.asset_id, self._loss):
+            return known
+        raise Damage([self._loss.problem("That may have restricted the asset.")])
+
+    @cached_property
+    def whole(self) -> Target:
+        history, line = self._history, [(self._source.external_id, self.own), *self._above]
+        chosen = ((id, one.audience) for id, one in line if one.audience and one.audience != "inherit")
+        set_on, audience = next(chosen, ("", None))
+        return Target(
+            external_id=history.external_id,
+            depositor=history.depositor,
+            audience=audience,
+            audience_set_on=set_on,
+            predates_audiences=history.predates_audiences and self.own.audience is None,
+            restrictions=[(id, one) for id, curation in line for one in curation.on_the_whole(now().date())],
+            has_unknown_rights=self.damage is not None,
+            is_withdrawn=any(one.is_of_the_whole for one in self.withdrawals.requested),
+            is_current=self._loss is None and history.is_current(*self._source.commit.place),
+        )
+
+    @cached_property
+    def infected(self) -> set[str]:
+        """Their digests. Storage is asked for what the catalogue lacks."""
+        reader, known = self._source.reader, self._repository.known_commits(self._source.asset_id)
+        with self._repository.catalogue.reading() as connection:
+            found = scans.infected_among(connection, self._source.asset_id)
+        return findings.infected_digests(reader, reader.history.commits[known:], found)
+
+    @property
+    def differ_by_file(self) -> bool:
+        return bool(self.on_files or self.withdrawals.requested or self.infected)
+
+    def of_each(self, files: Spool[FileRecord]) -> Iterator[tuple[FileRecord, Target]]:
+        of_files, requested = FileRestrictions(self.on_files), self.withdrawals.requested
+        for file, linked in zip(files, self._with_all_links(files) if of_files else files, strict=True):
+            is_content, restrictions = file.role == "content", of_files.of(linked)
+            is_withdrawn = is_content and any(one.is_about(linked) for one in requested if not one.is_of_the_whole)
+            is_infected = is_content and file.sha256 in self.infected
+            target = self.whole
+            if restrictions or is_withdrawn or is_infected:
+                target = evolve(
+                    target, file_restrictions=restrictions, file_is_withdrawn=is_withdrawn, file_is_infected=is_infected
+                )
+            yield file, target
+
+    def of_its_tars(self, *, of_all_versions: bool) -> Iterator[tuple[str, Target]]:
+        """By path. An earlier tar may hold files that this version no longer lists, so every restriction counts."""
+        yield from ((one.path, evolve(self.whole, file_restrictions=[one])) for one in self.on_files)
+        reader = self._source.reader
+        needed = set() if of_all_versions else set(reader.tars(self._source.commit).values())
+        for commit in (commit for commit in reader.history.commits if self.infected and commit.is_a_version):
+            for file in salvage.files(reader, commit) if of_all_versions or commit.files[OWN_TAR] in needed else ():
+                if file.tar == OWN_TAR and file.role == "content" and file.sha256 in self.infected:
+                    yield file.path, evolve(self.whole, file_is_infected=True)
+
+    def standing(self) -> Iterable[Restriction]:
+        """All that is in force or still to come, here or above."""
+        yield from (one for _, one in self.whole.restrictions)
+        yield from self.on_files
+
+    def _with_all_links(self, files: Spool[FileRecord]) -> Spool[FileRecord]:
+        """Only a later version may have said what a file was made from. Raises where the links cannot be read."""
+        source, reader = self._source, self._source.reader
+        is_latest = source.commit.version == reader.history.head.version
+        if is_latest and len(files) == 1 and has_catalogued_links(self._repository, source):
+            return files
+        lineage = Lineage(reader.copies(source.commit))
+        if not is_latest:
+            lineage.learn(reader.copies(reader.history.head))
+        return lineage.applied(files)

@@ -1,0 +1,98 @@
+"""What can be true of an asset or a file, as SQL. The policy makes its rules from these."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Date, FromClause, Select, and_, bindparam, exists, func, or_, select
+
+from gumleaf.base.clock import now
+from gumleaf.catalogue.links import DigestsIn
+from gumleaf.catalogue.tables import assets, commits, restrictions, withdrawn
+
+TODAY = bindparam("today", callable_=lambda: now().date(), type_=Date)
+_ONE = restrictions.alias("one_restriction")
+
+
+def has_not_passed(day: ColumnElement[Any]) -> ColumnElement[bool]:
+    return and_(day.is_not(None), day >= TODAY)
+
+
+def is_not_over(restriction: FromClause) -> ColumnElement[bool]:
+    return ~restriction.c.is_lifted & or_(restriction.c.until.is_(None), restriction.c.until >= TODAY)
+
+
+def is_in_force(restriction: FromClause) -> ColumnElement[bool]:
+    has_begun = or_(restriction.c.hides, restriction.c.since.is_(None), restriction.c.since <= TODAY)
+    return is_not_over(restriction) & has_begun
+
+
+def is_unread(asset: FromClause) -> ColumnElement[bool]:
+    """The catalogue may lack some of its restrictions, or of the links of its copies."""
+    return or_(asset.c.curation_of.is_(None), asset.c.is_outdated)
+
+
+def has_unknown_restrictions(asset: FromClause) -> ColumnElement[bool]:
+    is_latest = commits.c.version == asset.c.version, commits.c.revision == asset.c.revision
+    is_recorded = commits.c.asset_id == asset.c.asset_id, commits.c.record_sha256 == asset.c.curation_of
+    return or_(asset.c.is_outdated, ~exists().where(*is_recorded, *is_latest).correlate_except(commits))
+
+
+def _restricts_itself(asset: FromClause) -> ColumnElement[bool]:
+    whole = _ONE.c.asset_id == asset.c.asset_id, _ONE.c.sha256 == "", _ONE.c.path == ""
+    return exists().where(*whole, is_in_force(_ONE)).correlate_except(_ONE)
+
+
+def _restricted_collections() -> Select[Any]:
+    top, child = assets.alias(), assets.alias()
+    closed = select(top.c.asset_id).where(top.c.is_collection, or_(_restricts_itself(top), is_unread(top)))
+    tree = closed.cte("closed", recursive=True)
+    below = select(child.c.asset_id).where(child.c.collection_id == tree.c.asset_id, child.c.is_collection)
+    return select(tree.union(below).c.asset_id)
+
+
+RESTRICTED_COLLECTIONS = _restricted_collections()
+WITH_A_RESTRICTION = select(_ONE.c.asset_id).where(_ONE.c.position == 0)
+"""The assets that have ever had one of their own."""
+
+
+def is_restricted(asset: FromClause) -> ColumnElement[bool]:
+    """As a whole, by itself or by a collection above it."""
+    from_above = and_(asset.c.collection_id.is_not(None), asset.c.collection_id.in_(RESTRICTED_COLLECTIONS))
+    return or_(_restricts_itself(asset), from_above)
+
+
+def is_at_its_path(file: FromClause, restriction: FromClause) -> ColumnElement[bool]:
+    path = restriction.c.path
+    is_within = and_(path.endswith("/"), func.substr(file.c.path, 1, func.length(path)) == path)
+    return or_(path == file.c.path, is_within)
+
+
+def _is_covered(file: FromClause, which: ColumnElement[bool]) -> ColumnElement[bool]:
+    """A restriction is repeated for all bytes that come to lie at its path, so only an empty file needs the path."""
+
+    def any_that(*is_about_it: ColumnElement[bool]) -> ColumnElement[bool]:
+        return exists().where(_ONE.c.asset_id == file.c.asset_id, which, *is_about_it).correlate_except(_ONE)
+
+    by_original = _ONE.c.sha256.op("IN", is_comparison=True)(DigestsIn(file.c.made_from))
+    return or_(
+        any_that(_ONE.c.sha256 == file.c.sha256),
+        any_that(_ONE.c.sha256 == "", is_at_its_path(file, _ONE)),
+        and_(file.c.made_from.is_not(None), any_that(by_original)),
+    )
+
+
+def file_is_restricted(file: FromClause) -> ColumnElement[bool]:
+    return _is_covered(file, is_in_force(_ONE))
+
+
+def file_is_hidden(file: FromClause) -> ColumnElement[bool]:
+    return _is_covered(file, _ONE.c.hides & is_not_over(_ONE))
+
+
+def is_withdrawn(asset: FromClause) -> ColumnElement[bool]:
+    return asset.c.asset_id.in_(select(withdrawn.c.asset_id).where(withdrawn.c.sha256 == ""))
+
+
+def file_is_withdrawn(file: FromClause) -> ColumnElement[bool]:
+    """On its own, and not with its whole asset."""
+    is_its = withdrawn.c.asset_id == file.c.asset_id, withdrawn.c.sha256 == file.c.sha256
+    return exists().where(*is_its).correlate_except(withdrawn)

@@ -1,0 +1,98 @@
+"""`gumleaf audience`, `restrict` and `explain`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gumleaf.cli.options import Json, archive
+
+if TYPE_CHECKING:
+    from gumleaf.model.results import CurationResult
+
+app = typer.Typer()
+
+EitherId = Annotated[str, typer.Argument(metavar="ID", help="An asset or a collection.")]
+Part = Annotated[str | None, typer.Option("--path", metavar="PATH", help="Only this file or folder.")]
+
+
+@app.command()
+def audience(
+    id: EitherId,
+    audience: Annotated[str, typer.Argument(metavar="WHO", help="staff, readers, public, or inherit.")],
+    as_json: Json = False,
+) -> None:
+    """Say whom an asset or a collection is for. To anyone else it is unknown.
+
+    \b
+    Examples:
+      gumleaf audience harbour readers
+      gumleaf audience letters-1 inherit
+    """
+    with archive() as opened:
+        curated(opened.set_audience(id, audience), as_json)
+
+
+@app.command()
+def restrict(
+    id: EitherId,
+    reason: Annotated[str, typer.Option(help="Why. Only staff read it.")] = "",
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="Its last day. Default: no end.")] = None,
+    path: Part = None,
+    hide: Annotated[bool, typer.Option("--hide", help="Hide its name and description too.")] = False,
+    lift: Annotated[bool, typer.Option("--lift", help="End a restriction of its own.")] = False,
+    which: Annotated[
+        list[str] | None, typer.Option(metavar="RESTRICTION", help="The one to lift, by its id in `show`. Repeatable.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Lift all of its own restrictions.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Keep a collection, an asset, a folder or a file from being retrieved.
+
+    \b
+    Examples:
+      gumleaf restrict letters-1 --until 2040-12-31 --reason "Donor agreement"
+      gumleaf restrict letters-1 --path medical --hide --reason "Names of patients"
+      gumleaf restrict letters-1 --lift
+      gumleaf restrict letters-1 --lift --which 3fa94c07b1de
+    """
+    with archive() as opened:
+        named = " ".join(which) if which else None
+        curated(
+            opened.restrict(id, reason, until=until, lift=lift, which=named, all=every, path=path, hide=hide), as_json
+        )
+
+
+@app.command()
+def explain(
+    id: EitherId,
+    name: Annotated[str | None, typer.Option("--as", metavar="NAME", help="An account. Default: the public.")] = None,
+    path: Part = None,
+    as_json: Json = False,
+) -> None:
+    """Say what someone may see of an asset and do with it, and why.
+
+    \b
+    Examples:
+      gumleaf explain letters-1 --as rhea
+      gumleaf explain letters-1 --as rhea --path medical/notes.txt
+    """
+    from gumleaf.base.text import printable
+    from gumleaf.cli import output
+
+    answers = archive().explain(id, name, path)
+    if as_json:
+        return output.emit(answers)
+    for one in answers:
+        typer.echo(f"{one.action:12} {'yes' if one.allowed else 'no':4} {printable(one.because)}")
+    return None
+
+
+def curated(result: "CurationResult", as_json: bool) -> None:
+    from gumleaf.cli import output
+
+    if as_json:
+        output.emit([result])
+    else:
+        said = result.external_id, result.term, result.audience and f"for {result.audience}"
+        output.headline(result.outcome, ", ".join(filter(None, said)))
+        output.problems(result.warnings)

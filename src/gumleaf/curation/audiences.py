@@ -1,0 +1,41 @@
+"""Sets whom an asset or a collection is for."""
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from gumleaf.aip.history import History
+from gumleaf.aip.reader import Reader
+from gumleaf.base.problems import Code, Problem
+from gumleaf.base.text import count
+from gumleaf.catalogue import collections as catalogued
+from gumleaf.curation.collections import Done, asset_id_of
+from gumleaf.curation.curator import Change, Curator
+from gumleaf.model.curation import AUDIENCES, Audience, AudienceSetting
+from gumleaf.model.log import AUDIENCE
+from gumleaf.preservation import stored_curation
+
+
+def choose(curator: Curator, either_id: str, audience: AudienceSetting) -> Done:
+    with curator.holding(asset_id_of(curator, either_id)) as history:
+        assert history, "It has just been found"
+        known = stored_curation.inherited(curator.repository, history.asset_id, Reader(curator.locations, history))
+        # What predates audiences is for readers without any choice, so there even `inherit` changes something.
+        if audience == (known.audience or (None if history.predates_audiences else "inherit")):
+            return "unchanged", history
+        return "audience_set", curator.revise(history, evolve(known, audience=audience), changed_to(audience))
+
+
+def changed_to(audience: AudienceSetting) -> Change:
+    return Change(AUDIENCE, "set", "As its collection" if audience == "inherit" else f"For {audience}")
+
+
+def members_that_stay_open(curator: Curator, history: History, audience: Audience) -> Iterator[Problem]:
+    """A warning for someone who may think that all in a collection now has its audience."""
+    with curator.repository.catalogue.reading() as connection:
+        number = catalogued.count_with_an_audience(
+            connection, history.asset_id, AUDIENCES[AUDIENCES.index(audience) + 1 :]
+        )
+    if number:
+        message = f"{count(number, 'member')} in or below it will keep a wider audience that was set there."
+        yield Problem(Code.AUDIENCE_KEPT, "", f"{message} A restriction that hides closes all of them.")

@@ -1,0 +1,439 @@
+"""Each operation that is a flow, declared once: its input, its permission, its flow and its schedule.
+
+Its flow's parameters, its deployment, its entry in `prefect.yaml` and its job at the desk follow from that.
+"""
+
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from gumleaf.base.problems import UsageError
+from gumleaf.model.actors import Permission, Role
+from gumleaf.model.curation import Audience, AudienceSetting
+from gumleaf.model.deletions import DeletionResult
+from gumleaf.model.findings import ExamineResult
+from gumleaf.model.operation import Operation
+from gumleaf.model.results import (
+    AuditResult,
+    BatchResult,
+    CurationResult,
+    DipFormat,
+    IngestResult,
+    RequestType,
+    RetrieveResult,
+    Table,
+)
+from gumleaf.model.users import UserChange
+
+if TYPE_CHECKING:
+    from gumleaf.ingest.edits.exporting import ExportedSheet  # noqa: F401
+    from gumleaf.preservation.rebuild import RebuildResult  # noqa: F401
+
+
+def every_operation() -> list[type[Operation[Any]]]:
+    return [one for one in Operation.__subclasses__() if one.__module__ == __name__]
+
+
+class SetAudience(Operation[CurationResult], name="set-audience", role="archivist", flow="curation.set_audience"):
+    """Says whom an asset or a collection is for. To anyone else it is unknown.
+
+    Args:
+        id: The asset or the collection.
+        audience: With inherit, it is that of its collection, or else the setting access.default_audience.
+    """
+
+    id: str
+    audience: AudienceSetting
+
+    def run_name(self) -> str:
+        return f"set the audience of {self.id}"
+
+
+def choosing_an_audience(audience: Audience | None, otherwise: Permission) -> Permission:
+    """A depositor cannot open what they deposit."""
+    return Permission(f"{otherwise.name} with an audience", SetAudience.permission.role) if audience else otherwise
+
+
+class LoadSip(Operation[IngestResult], name="load-sip", role="depositor", flow="loader.load_sip"):
+    """Scans, verifies, stores and indexes one package.
+
+    Args:
+        path: The SIP, as the worker sees it: a zip, tar, 7z or folder. It is never changed, moved or deleted.
+        id: The external id. Needed only if the package names none, or to confirm the one that it names.
+        dry_run: Check the package, and store nothing.
+        replace: Do not hold a package that removes most of an asset's files, or that undoes a later edit.
+        fields: Descriptive fields, such as {"title": ["Letters"], "creator": ["Broham, Ada"]}. Each replaces
+            that field of the asset, and one without values is removed.
+        collection: The collection to put the asset into, unless it is in one already.
+        audience: Whom it is for. Empty for the audience of its collection, or else access.default_audience.
+    """
+
+    path: str
+    id: str | None = None
+    dry_run: bool = False
+    replace: bool = False
+    fields: dict[str, list[str]] | None = None
+    collection: str | None = None
+    audience: Audience | None = None
+
+    def needs(self) -> Permission:
+        return choosing_an_audience(self.audience, self.permission)
+
+    def run_name(self) -> str:
+        return Path(self.path).name or "SIP"
+
+
+class Batch(Operation[BatchResult], name="batch", role="depositor", flow="batch.batch"):
+    """Takes in a delivery of many items, and writes a receipt. Run again, it stores only what is missing.
+
+    Args:
+        folder: The delivery, as the worker sees it. It is never changed.
+        sheet: A CSV, XLSX or ODS file with a row for each item. Empty if each subfolder is an item.
+        dry_run: Compare the sheet, the files and the delivery's checksum lists, and store nothing.
+        receipt: An .html or .csv file to write. Empty for one in the archive's reports/ folder.
+        collection: The collection for each item whose row names none.
+        audience: Whom each item is for. Empty for the audience of its collection, or else access.default_audience.
+    """
+
+    folder: str
+    sheet: str | None = None
+    dry_run: bool = False
+    receipt: str | None = None
+    collection: str | None = None
+    audience: Audience | None = None
+
+    def needs(self) -> Permission:
+        return choosing_an_audience(self.audience, self.permission)
+
+    def run_name(self) -> str:
+        return f"batch {Path(self.folder).name}"
+
+
+class Edit(Operation[IngestResult], name="edit", role="archivist", flow="edit.edit"):
+    """Changes an asset's fields or files, and keeps all else. Only new bytes are stored.
+
+    Args:
+        id: The external id or the asset id.
+        fields: Such as {"creator": ["Broham, Ada"]}. Each replaces that field, and one without values is removed.
+        add: For each path in the asset, the file or folder on the worker that goes there. It replaces what is there.
+        remove: Paths of files or folders. They stay in the earlier versions.
+        dry_run: Check the edit, and store nothing.
+        of: The version and revision that you saw, such as v2r3. The edit is held if it clashes with a later change.
+    """
+
+    id: str
+    fields: dict[str, list[str]] | None = None
+    add: dict[str, str] | None = None
+    remove: list[str] | None = None
+    dry_run: bool = False
+    of: str | None = None
+
+    def run_name(self) -> str:
+        return f"edit {self.id}"
+
+
+class EditSheet(Operation[BatchResult], name="edit-sheet", role="archivist", flow="sheets.edit_sheet"):
+    """Applies what was changed in a sheet. A changed row is held if its asset has changed since the export.
+
+    Args:
+        sheet: A CSV, XLSX or ODS file on the worker, with a row for each asset.
+        dry_run: Check the rows, and store nothing.
+    """
+
+    sheet: str
+    dry_run: bool = False
+
+    def run_name(self) -> str:
+        return f"edit from {Path(self.sheet).name}"
+
+
+class ExportSheet(Operation["ExportedSheet"], name="export-sheet", role="archivist", flow="sheets.export_sheet"):
+    """Writes the fields of assets to a sheet, to be changed and sent back.
+
+    Args:
+        output: A new .csv or .xlsx file on the worker.
+        ids: External ids or asset ids.
+        query: A search, whose assets are exported too. * finds all.
+    """
+
+    output: str
+    ids: list[str] | None = None
+    query: str | None = None
+
+    def run_name(self) -> str:
+        return f"export {Path(self.output).name}"
+
+
+class Convert(Operation[BatchResult], name="convert", role="archivist", flow="convert.convert"):
+    """Adds a preservation copy beside each file of a format, as a new version. The originals stay.
+
+    Args:
+        format: An extension such as png, a PRONOM id such as fmt/11, or a MIME pattern such as image/*.
+        to: tiff, flac, wav, ffv1 or pdf.
+        ids: Assets or collections. Empty for all that have such a file.
+        dry_run: Convert and check, and store nothing.
+    """
+
+    format: str
+    to: str
+    ids: list[str] | None = None
+    dry_run: bool = False
+
+    def run_name(self) -> str:
+        return f"convert {self.format}"
+
+
+class Retrieve(Operation[RetrieveResult], name="retrieve", role="reader", flow="retriever.retrieve"):
+    """Hands out a verified copy of an asset.
+
+    Args:
+        id: The external id or the asset id.
+        type: asset is the files and METS; fullmetadata the METS alone; checkconsistency a verdict;
+            simple_retrieve one stored AIP; retrieveall every version as stored.
+        format: How an asset is packed.
+        version: Empty for the latest.
+        revision: Of that version's metadata. Empty for the latest.
+        file: The path of one file or folder to deliver instead of the whole asset.
+        to: A folder on the worker. Empty for the archive's download area.
+        range: Just these bytes of the file, counted from 0, such as 1000-1999.
+        premis: Add the history of the asset to its DIP, as premis.xml.
+        override: An archivist's reason for retrieving what is restricted. It is logged.
+    """
+
+    id: str
+    type: RequestType = "asset"
+    format: DipFormat = "zip"
+    version: int | None = None
+    revision: int | None = None
+    file: str | None = None
+    to: str | None = None
+    range: str | None = None
+    premis: bool = False
+    override: str | None = None
+
+    def needs(self) -> Permission:
+        return self.permission if self.override is None else Permission("retrieve with an override", "archivist")
+
+    def run_name(self) -> str:
+        return f"retrieve {self.id}"
+
+
+class Review(Operation[IngestResult], name="review", role="archivist", flow="review.review"):
+    """Accepts or rejects a SIP that is held for review.
+
+    Args:
+        ingest: The ingest id from the held run's report, or its first few characters.
+        decision: An accepted SIP is checked again and stored. A rejected one goes to quarantine.
+        by: For whom you decide. Prefect cannot tell who starts a run, so this is recorded only as a remark.
+        reason: Why. This goes into the AIP's provenance, or into the rejection's report.
+        seen: The mark that the list of held SIPs gave. With it, you decide only on the reasons that you saw there.
+    """
+
+    ingest: str
+    decision: Literal["accept", "reject"]
+    by: str = ""
+    reason: str = ""
+    seen: str | None = None
+
+    def run_name(self) -> str:
+        return f"{self.decision} {self.ingest}"
+
+
+class RequestDeletion(
+    Operation[DeletionResult], name="request-deletion", role="archivist", flow="deletion.request_deletion"
+):
+    """Withdraws an asset or a file from search and delivery, until its deletion is approved or cancelled.
+
+    Args:
+        id: The external id or the asset id.
+        reason: Why. It is kept for ever, so it should not repeat what is to be deleted.
+        file: The path of one file, which is then deleted from every version. Empty for the whole asset.
+    """
+
+    id: str
+    reason: str
+    file: str | None = None
+
+    def run_name(self) -> str:
+        return "request a deletion"
+
+
+class ApproveDeletion(
+    Operation[DeletionResult], name="approve-deletion", role="archivist", flow="deletion.approve_deletion"
+):
+    """Erases what a request has withdrawn, for good. A run that Prefect starts cannot be the second person.
+
+    Args:
+        request: The request's id, or its first few characters.
+    """
+
+    request: str
+
+    def run_name(self) -> str:
+        return f"approve {self.request}"
+
+
+class CancelDeletion(
+    Operation[DeletionResult], name="cancel-deletion", role="archivist", flow="deletion.cancel_deletion"
+):
+    """Ends a request for deletion, and makes what it withdrew available again.
+
+    Args:
+        request: The request's id, or its first few characters.
+    """
+
+    request: str
+
+    def run_name(self) -> str:
+        return f"cancel {self.request}"
+
+
+class SetRole(Operation[UserChange], name="set-role", role="admin", flow="users.set_role"):
+    """Gives an account another role.
+
+    Args:
+        name: The account to change.
+        role: Each role may do all that those before it may.
+    """
+
+    name: str
+    role: Role
+
+    def run_name(self) -> str:
+        return f"set the role of {self.name}"
+
+
+class RemoveUser(Operation[UserChange], name="remove-user", role="admin", flow="users.remove_user"):
+    """Removes an account. Its token and password end at once.
+
+    Args:
+        name: The account to remove.
+    """
+
+    name: str
+
+    def run_name(self) -> str:
+        return f"remove {self.name}"
+
+
+class AddCollection(Operation[CurationResult], name="add-collection", role="archivist", flow="curation.add_collection"):
+    """Adds a collection, or gives one that exists a new title.
+
+    Args:
+        id: Its id, which no asset may have.
+        title: Its title.
+        parent: The collection that it lies in. Empty for none.
+        retitle: Give a collection that has this id the title. Otherwise an id in use is refused.
+        audience: Whom it is for. Empty for the audience of its collection, or else access.default_audience.
+    """
+
+    id: str
+    title: str
+    parent: str | None = None
+    retitle: bool = True
+    audience: Audience | None = None
+
+    def run_name(self) -> str:
+        return f"add collection {self.id}"
+
+
+class Move(Operation[CurationResult], name="move", role="archivist", flow="curation.move"):
+    """Puts an asset or a collection into a collection. That one's restrictions then apply to it, and its audience.
+
+    Args:
+        id: The asset or the collection to move.
+        to: The collection. Empty to take it out of any.
+    """
+
+    id: str
+    to: str | None = None
+
+    def run_name(self) -> str:
+        return f"move {self.id}"
+
+
+class Restrict(Operation[CurationResult], name="restrict", role="archivist", flow="curation.restrict"):
+    """Restricts an asset, a collection, a folder or a file, or lifts its restrictions.
+
+    Args:
+        id: The asset or the collection.
+        reason: Why. Only staff read it, and the log keeps it.
+        until: The last day of the restriction, in UTC. Empty for no end.
+        lift: End a restriction of its own, whether a command or a SIP has set it. Of several, say which.
+        which: The id of the restriction to lift, as `show` gives it. Part several by spaces or commas.
+        all: Lift all of its own restrictions.
+        path: Only this file or folder. Empty for the whole.
+        hide: Hide the names and the description too, from all but staff.
+    """
+
+    id: str
+    reason: str = ""
+    until: date | None = None
+    lift: bool = False
+    which: str | None = None
+    all: bool = False
+    path: str | None = None
+    hide: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.which is not None and not self.which.strip(", "):
+            raise UsageError("Give the id of the restriction to lift.")
+
+    def run_name(self) -> str:
+        return f"restrict {self.id}"
+
+
+class SweepInbox(
+    Operation[int], name="sweep-inbox", role="depositor", flow="scheduled.sweep_inbox", schedule="* * * * *"
+):
+    """Loads the SIPs in the inbox, each as a flow run of its own, and sends callbacks that are due."""
+
+    def run_name(self) -> str:
+        return "sweep"
+
+
+class Purge(Operation[dict[str, int]], name="purge", role="archivist", flow="scheduled.purge", schedule="20 */6 * * *"):
+    """Removes expired DIPs, the work folders of dead runs, and old flow runs. It never touches a SIP or an asset."""
+
+
+class Audit(Operation[Table[AuditResult]], name="audit", role="archivist", flow="audit.audit", schedule="0 2 * * *"):
+    """Reads every copy of the longest-unchecked assets, and repairs what is damaged from a good copy or parity.
+
+    Args:
+        ids: Assets, or collections with all below them. Empty for the longest-unchecked assets, within the budget.
+        all: Check every asset in the catalogue and in storage.
+        max_seconds: Start no further asset after this time. Empty for the setting audit.max_seconds.
+        max_bytes: Start no further asset after reading this much. Empty for the setting audit.max_bytes.
+    """
+
+    ids: list[str] | None = None
+    all: bool = False
+    max_seconds: float | None = None
+    max_bytes: int | None = None
+
+
+class Examine(
+    Operation[Table[ExamineResult]], name="examine", role="archivist", flow="examine.examine", schedule="0 4 * * *"
+):
+    """Scans, identifies and validates stored files again, and indexes their text.
+
+    Args:
+        ids: Assets or collections. Empty for the assets that today's tools have not seen, within the budget.
+        all: Examine every asset.
+        max_seconds: Start no further asset after this time. Empty for the setting examine.max_seconds.
+        max_bytes: Start no further asset after reading this much. Empty for the setting examine.max_bytes.
+    """
+
+    ids: list[str] | None = None
+    all: bool = False
+    max_seconds: float | None = None
+    max_bytes: int | None = None
+
+
+class PublishReport(Operation[str], name="report", role="archivist", flow="scheduled.report", schedule="0 6 * * 1"):
+    """Publishes the archive's figures as an artifact."""
+
+
+class Rebuild(Operation["RebuildResult"], name="rebuild", role="admin", flow="audit.rebuild"):
+    """Restores the catalogue, the search index and the log from storage."""

@@ -1,0 +1,156 @@
+"""What the rules are made of. Each fact is tested on a target from storage, and beside that on the catalogue's rows.
+
+`tests/policy/test_rules.py` shows that the two agree.
+"""
+
+from collections.abc import Sequence
+from typing import Self
+
+from attrs import frozen
+from sqlalchemy import ColumnElement, FromClause, case, func
+
+from gumleaf.base.clock import now
+from gumleaf.base.settings import Settings
+from gumleaf.catalogue import conditions
+from gumleaf.model.actors import Actor, Role, is_at_least
+from gumleaf.model.curation import Audience, Restriction
+from gumleaf.policy import logic
+
+
+@frozen
+class Principal:
+    """Whom a decision is for. Without a role, it is a member of the public."""
+
+    name: str = "the public"
+    person: str = ""
+    role: Role | None = None
+    default_audience: Audience = "staff"
+    """The archive's setting."""
+
+    @classmethod
+    def of(cls, actor: Actor, settings: Settings) -> Self:
+        return cls(actor.entered_by or actor.name, actor.person, actor.role, settings.access.default_audience)
+
+    @property
+    def audiences(self) -> tuple[Audience, ...]:
+        """Those that they belong to, unless they are staff."""
+        return ("readers", "public") if self.role else ("public",)
+
+
+@frozen(kw_only=True)
+class Target:
+    """An asset or a collection, perhaps with one of its files."""
+
+    external_id: str = ""
+    depositor: str = ""
+    audience: Audience | None = None
+    """The nearest that is set, on it or above it."""
+    audience_set_on: str = ""
+    predates_audiences: bool = False
+    restrictions: Sequence[tuple[str, Restriction]] = ()
+    """Those on the whole, each after the id of the asset or collection that has it."""
+    has_unknown_rights: bool = False
+    is_withdrawn: bool = False
+    is_current: bool = True
+    file_restrictions: Sequence[Restriction] = ()
+    file_is_withdrawn: bool = False
+    file_is_infected: bool = False
+
+    def in_force(self, *, only_hiding: bool = False) -> list[tuple[str, Restriction]]:
+        return [(on, one) for on, one in self.restrictions if _counts(one, only_hiding)]
+
+    def in_force_on_the_file(self, *, only_hiding: bool = False) -> list[tuple[str, Restriction]]:
+        return [(one.path, one) for one in self.file_restrictions if _counts(one, only_hiding)]
+
+
+def _counts(restriction: Restriction, only_hiding: bool) -> bool:
+    return (restriction.hides or not only_hiding) and restriction.is_in_force(now().date())
+
+
+def audience_of(who: Principal, target: Target) -> Audience:
+    return target.audience or ("readers" if target.predates_audiences else who.default_audience)
+
+
+def audience_in_sql(who: Principal, asset: FromClause) -> ColumnElement[str]:
+    is_open_as_it_was = asset.c.predates_audiences & asset.c.audience.is_(None)
+    return func.coalesce(asset.c.nearest_audience, case((is_open_as_it_was, "readers"), else_=who.default_audience))
+
+
+def _whom_it_is_for(who: Principal, target: Target) -> str:
+    if target.audience:
+        return f"Its audience is {target.audience}, as set on {target.audience_set_on}."
+    if target.predates_audiences:
+        return "Its audience is readers, since it was stored before there were audiences, and nobody has set one."
+    return f"Its audience is {who.default_audience}, since nobody has set one."
+
+
+def _named(restrictions: list[tuple[str, Restriction]], verb: str) -> str:
+    return " ".join(
+        f"The restriction {one.id} on {on} {verb} it {one.term} ({one.reason})." for on, one in restrictions
+    )
+
+
+Fact = logic.Fact[Principal, Target]
+_UNKNOWN = "Its audience and restrictions cannot be read."
+
+STAFF = Fact(
+    test=lambda who, _: is_at_least(who.role, "archivist"),
+    sql=lambda who, _: is_at_least(who.role, "archivist"),
+    if_so=lambda who, _: f"{who.name} is staff, as an {who.role}.",
+    if_not=lambda who, _: f"{who.name} is not staff.",
+)
+DEPOSITOR = Fact(
+    test=lambda who, it: is_at_least(who.role, "depositor") and it.depositor == who.person,
+    sql=lambda who, rows: is_at_least(who.role, "depositor") and rows.asset.c.depositor == who.person,
+    if_so=lambda who, _: f"{who.name} has deposited it.",
+    if_not=lambda who, _: f"{who.name} is not its depositor." if is_at_least(who.role, "depositor") else "",
+)
+IN_AUDIENCE = Fact(
+    test=lambda who, it: audience_of(who, it) in who.audiences,
+    sql=lambda who, rows: audience_in_sql(who, rows.asset).in_(who.audiences),
+    if_so=_whom_it_is_for,
+    if_not=_whom_it_is_for,
+)
+HIDDEN = Fact(
+    test=lambda _, it: it.has_unknown_rights or it.in_force(only_hiding=True),
+    sql=lambda _, rows: conditions.has_not_passed(rows.asset.c.hidden_until),
+    if_so=lambda _, it: _named(it.in_force(only_hiding=True), "hides") or _UNKNOWN,
+)
+RESTRICTED = Fact(
+    test=lambda _, it: it.has_unknown_rights or it.in_force(),
+    sql=lambda _, rows: conditions.has_unknown_restrictions(rows.asset) | conditions.is_restricted(rows.asset),
+    if_so=lambda _, it: _named(it.in_force(), "closes") or _UNKNOWN,
+    if_not=lambda _, __: "No restriction is in force on the whole.",
+)
+WITHDRAWN = Fact(
+    test=lambda _, it: it.is_withdrawn,
+    sql=lambda _, rows: conditions.is_withdrawn(rows.asset),
+    if_so=lambda _, __: "It is withdrawn, since its deletion is asked for.",
+)
+CURRENT = Fact(
+    test=lambda _, it: it.is_current,
+    sql=lambda _, rows: rows.file.c.version == rows.asset.c.version,
+    if_so=lambda _, __: "",
+    if_not=lambda _, __: "It is only in an earlier version.",
+)
+FILE_HIDDEN = Fact(
+    test=lambda _, it: it.in_force_on_the_file(only_hiding=True),
+    # Only a redacted asset has such a file, and that spares all others the look-up.
+    sql=lambda _, rows: rows.asset.c.redacted_until.is_not(None) & conditions.file_is_hidden(rows.file),
+    if_so=lambda _, it: _named(it.in_force_on_the_file(only_hiding=True), "hides"),
+)
+FILE_RESTRICTED = Fact(
+    test=lambda _, it: it.in_force_on_the_file(),
+    sql=lambda _, rows: conditions.file_is_restricted(rows.file),
+    if_so=lambda _, it: _named(it.in_force_on_the_file(), "closes"),
+)
+FILE_WITHDRAWN = Fact(
+    test=lambda _, it: it.file_is_withdrawn,
+    sql=lambda _, rows: rows.asset.c.redacted_until.is_not(None) & conditions.file_is_withdrawn(rows.file),
+    if_so=lambda _, __: "The file is withdrawn, since its deletion is asked for.",
+)
+FILE_INFECTED = Fact(
+    test=lambda _, it: it.file_is_infected,
+    sql=lambda _, rows: rows.file.c.scan == "infected",
+    if_so=lambda _, __: "A scan has found a virus in the file.",
+)

@@ -1,0 +1,96 @@
+"""The policy: who may do what with an asset or a file."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from attrs import frozen
+from sqlalchemy import ColumnElement, FromClause, false, true
+
+from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.tables import assets, files
+from gumleaf.model.actions import Action
+from gumleaf.model.deletions import Deletion
+from gumleaf.policy import facts
+from gumleaf.policy.facts import (
+    CURRENT,
+    DEPOSITOR,
+    FILE_HIDDEN,
+    FILE_INFECTED,
+    FILE_RESTRICTED,
+    FILE_WITHDRAWN,
+    HIDDEN,
+    IN_AUDIENCE,
+    RESTRICTED,
+    STAFF,
+    WITHDRAWN,
+    Principal,
+    Target,
+)
+from gumleaf.policy.logic import Rows
+
+_KNOW = STAFF | ((IN_AUDIENCE | DEPOSITOR) & ~HIDDEN)
+_FIND = _KNOW & ~WITHDRAWN
+_FIND_FILE = _FIND & ~FILE_WITHDRAWN & (STAFF | (CURRENT & ~FILE_HIDDEN))
+
+_RULES = {
+    Action.KNOW: _KNOW,
+    Action.FIND: _FIND,
+    Action.FIND_FILE: _FIND_FILE,
+    Action.SEE: STAFF | _FIND,  # Whoever decides on a deletion must see what it is about.
+    Action.SEE_FILE: STAFF | _FIND_FILE,
+    Action.SEE_IN_A_RECEIPT: _FIND & ~FILE_WITHDRAWN & (STAFF | ~FILE_HIDDEN),
+    Action.SEARCH_TEXT: _FIND_FILE & ~FILE_INFECTED & (STAFF | (~RESTRICTED & ~FILE_RESTRICTED)),
+    Action.DOWNLOAD: _FIND_FILE & ~FILE_INFECTED & ~RESTRICTED & ~FILE_RESTRICTED,
+    Action.OVERRIDE: STAFF & _FIND_FILE,
+    Action.SEE_HISTORY: STAFF,
+    Action.DEPOSIT: STAFF | DEPOSITOR,
+}
+
+
+class Decision(NamedTuple):
+    allowed: bool
+    because: str
+    """For staff. It has the reasons of restrictions."""
+
+
+def allows(who: Principal, action: Action, target: Target) -> bool:
+    return _RULES[action].holds(who, target)
+
+
+def decide(who: Principal, action: Action, target: Target) -> Decision:
+    return Decision(allows(who, action, target), " ".join(_RULES[action].reasons(who, target)))
+
+
+def is_staff(who: Principal) -> bool:
+    """Of the whole archive. They see everyone's deposits, and where things lie on the server."""
+    return STAFF.holds(who, Target())
+
+
+def visible(who: Principal) -> Scope:
+    """The same rules, for the catalogue's queries."""
+    return _Scope(who)
+
+
+@frozen
+class _Scope:
+    _who: Principal
+
+    def where(self, action: Action, asset: FromClause = assets, file: FromClause = files) -> ColumnElement[bool]:
+        return _as_sql(self._who, action, Rows(asset, file))
+
+    def knows_of(self, deletion: Deletion) -> bool:
+        was_hidden = any(term.hides for term in deletion.terms if not (deletion.is_of_the_whole and term.sha256))
+        then = Target(
+            audience=deletion.known_to if deletion.is_of_the_whole else "public", has_unknown_rights=was_hidden
+        )
+        return allows(self._who, Action.KNOW, then)
+
+    @property
+    def audience(self) -> ColumnElement[str]:
+        return facts.audience_in_sql(self._who, assets)
+
+
+@lru_cache(maxsize=4096)
+def _as_sql(who: Principal, action: Action, rows: Rows) -> ColumnElement[bool]:
+    condition = _RULES[action].as_sql(who, rows)
+    return (true() if condition else false()) if isinstance(condition, bool) else condition

@@ -1,0 +1,1 @@
+from tests.web.desks import desk  # noqa: F401

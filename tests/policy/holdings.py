@@ -1,0 +1,107 @@
+"""An archive with one of each hidden state. Each name, field and content that is to be hidden has a marker word."""
+
+import hashlib
+from typing import NamedTuple
+
+from gumleaf import Archive
+from gumleaf.catalogue import scans
+from tests.deletion.traces import as_
+from tests.support.packages import native
+
+COVER = {"cover.txt": b"zqopentext\n"}
+OPEN = {"zqopentext", "zqopentitle", "zqclosedname", "zqclosedfoldername", "zqinfectedname", "zqwithheldname"}
+"""Every account may see these."""
+OF_THE_DEPOSITOR = {"zqownid", "zqowntitle", "zqownname", "zqowntext"}
+_RIGHTS = """<amdSec><rightsMD ID="RIGHTS"><mdWrap MDTYPE="PREMIS:RIGHTS"><xmlData>
+<rightsStatement xmlns="http://www.loc.gov/premis/v3"><rightsBasis>Other</rightsBasis>
+<otherRightsInformation><otherRightsBasis>Donor</otherRightsBasis><otherRightsNote>zqstatedreason</otherRightsNote>
+</otherRightsInformation><rightsGranted><act>disseminate</act><restriction>Disallow</restriction></rightsGranted>
+<linkingObjectIdentifier><linkingObjectIdentifierType>local</linkingObjectIdentifierType>
+<linkingObjectIdentifierValue>content/stated.txt</linkingObjectIdentifierValue></linkingObjectIdentifier>
+</rightsStatement></xmlData></mdWrap></rightsMD></amdSec>"""
+
+
+class Subject(NamedTuple):
+    """What someone who has guessed it would ask for."""
+
+    id: str
+    path: str = "cover.txt"
+    version: int | None = None
+
+
+def digest(word):
+    return hashlib.sha256(f"{word}\n".encode()).hexdigest()
+
+
+def _files(state, folder=""):
+    return {f"{folder}zq{state}name.txt": f"zq{state}text\n".encode()}
+
+
+def _stored(site, state, **options):
+    """An asset of which all is marked."""
+    fields = {f"zq{state}field": f"zq{state}value"}
+    site.store(native(_files(state), f"zq{state}id", f"zq{state}title"), fields=fields, **options)
+    return Subject(f"zq{state}id", f"zq{state}name.txt")
+
+
+def _with_file(site, state, folder=""):
+    """An open asset with one marked file."""
+    site.store(native(COVER | _files(state, folder), f"with-{state}", "zqopentitle"), audience="readers")
+    return Subject(f"with-{state}", f"{folder}zq{state}name.txt")
+
+
+def stock(site, depositor_token):
+    """Returns the subjects by their states."""
+    site.add_collection("open", "zqopentitle", audience="readers")
+    site.add_collection("zqstaffboxid", "zqstaffboxtitle")
+    site.add_collection("zqhiddenboxid", "zqhiddenboxtitle", "open")
+    made = {
+        "new": _stored(site, "new"),
+        "for staff in an open collection": _stored(site, "staff", collection="open", audience="staff"),
+        "in a collection for staff": _stored(site, "boxed", collection="zqstaffboxid"),
+        "a collection for staff": Subject("zqstaffboxid"),
+        "hidden": _stored(site, "hidden", collection="open"),
+        "in a hidden collection": _stored(site, "below", collection="zqhiddenboxid", audience="readers"),
+        "withdrawn": _stored(site, "withdrawn", collection="open"),
+        "deleted, and never open": _stored(site, "deleted"),
+        "a hidden file": _with_file(site, "hiddenfile"),
+        "a hidden folder": _with_file(site, "hiddenfolder", "zqhiddenfolderpath/deep/"),
+        "a restricted file": _with_file(site, "closed"),
+        "a restricted folder": _with_file(site, "closedfolder", "closed/"),
+        "a withdrawn file": _with_file(site, "withdrawnfile"),
+        "an infected file": _with_file(site, "infected"),
+        "a removed file": _with_file(site, "removed")._replace(version=1),
+        "a depositor's": Subject("zqownid", "zqownname.txt"),
+        "an earlier revision": Subject("retitled"),
+        "open, in a collection for staff": Subject("apart"),
+        "restricted by a collection for staff": Subject("withheld", "zqwithheldname.txt"),
+        "restricted by its METS": Subject("stated", "stated.txt"),
+    }
+    site.add_collection("zqclosedboxid", "zqclosedboxtitle")
+    Archive(site.home, token=depositor_token).ingest(site.package(native(_files("own"), "zqownid", "zqowntitle")))
+    site.store(native(COVER, "apart", "zqopentitle"), collection="zqstaffboxid", audience="readers")
+    site.store(native(_files("withheld"), "withheld", "zqopentitle"), collection="zqclosedboxid", audience="readers")
+    stating = native(COVER | {"stated.txt": b"zqstatedtext\n"}, "stated", "zqopentitle")
+    stating["mets.xml"] = stating["mets.xml"].replace(b"<amdSec", _RIGHTS.encode() + b"<amdSec", 1)
+    site.store(stating, collection="open")
+    with as_(site, "zqarchivistname"):
+        site.store(native(COVER, "retitled", "zqformertitle"), "zqpackagename.zip", collection="open")
+        site.edit("retitled", fields={"title": "zqopentitle"})
+        for state in ("hiddenfile", "withdrawnfile"):
+            site.edit(f"with-{state}", fields={"source": f"Copied from zq{state}name.txt in 1950"})
+        site.examine(all=True)
+        site.edit("with-removed", remove=made["a removed file"].path)
+        site.restrict("zqhiddenid", "zqreason", hide=True)
+        site.restrict("zqhiddenboxid", "zqreason", hide=True)
+        site.restrict("zqclosedboxid", "zqreason")
+        site.restrict("with-hiddenfile", "zqreason", path="zqhiddenfilename.txt", hide=True)
+        site.restrict("with-hiddenfolder", "zqreason", path="zqhiddenfolderpath", hide=True)
+        site.restrict("with-closed", "zqreason", path="zqclosedname.txt")
+        site.restrict("with-closedfolder", "zqreason", path="closed")
+        site.request_deletion("zqwithdrawnid", "zqreason")
+        site.request_deletion("with-withdrawnfile", "zqreason", file="zqwithdrawnfilename.txt")
+        request = site.request_deletion("zqdeletedid", "zqreason").request_id
+    assert site.approve_deletion(request).outcome == "deleted"
+    with site.repository.catalogue.writing() as connection:
+        scans.record(connection, {digest("zqinfectedtext"): "infected"}, "A scanner", "Found later.")
+    return made

@@ -1,0 +1,300 @@
+"""Every kind of person, by every hidden state, by every way to read. No answer has a marker that is not theirs."""
+
+import inspect
+import io
+import re
+import tarfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from gumleaf import Archive, NotAllowed
+from gumleaf.base.problems import GumleafError
+from gumleaf.cli import app
+from gumleaf.flows.runtime.engine import replaced_by
+from gumleaf.operations import Retrieve
+from gumleaf.web.app import ROUTERS
+from tests.policy.holdings import OF_THE_DEPOSITOR, OPEN, digest, stock
+from tests.support.packages import native
+from tests.support.plain_engine import PlainEngine
+from tests.support.site import Site
+from tests.web.desks import running
+
+PEOPLE = {"rhea": "reader", "dana": "depositor", "otto": "depositor"}
+QUERIES = ["", "zq*", "id:zq*", "title:zq*", "metadata:zq*", "path:zq*", "text:zq*", "source:*", "checksum:*"]
+QUERIES += ["path:zqh*", "path:zqw*", "path:zqr*", "text:zqc*", "text:zqh*", "metadata:zqs*", "zqnewfielt:x"]
+HIDDEN_BYTES = ["zqnewtext", "zqhiddenfiletext", "zqhiddenfoldertext", "zqremovedtext", "zqwithdrawnfiletext"]
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("matrix"))
+    with replaced_by(PlainEngine()), running(site) as desk:
+        for name, role in PEOPLE.items():
+            desk.token(role, name)
+        subjects = stock(site, desk.tokens["dana"])
+        [own] = Archive(site.home, token=desk.tokens["dana"]).ingests()
+        others = next(one for one in site.ingests() if one.external_id == "zqnewid")
+        ingests = [own.ingest_id, others.ingest_id]
+        yield SimpleNamespace(site=site, desk=desk, subjects=list(subjects.values()), ingests=ingests, states=subjects)
+
+
+def markers(text, asked=()):
+    """Whoever has typed a name is told nothing by its echo."""
+    typed = set(re.findall("zq[a-z]+", " ".join(map(str, asked))))
+    digests = {f"the digest of {word}" for word in HIDDEN_BYTES if digest(word) in text and digest(word) not in asked}
+    return (set(re.findall("zq[a-z]{3,}", text)) - typed) | digests
+
+
+def as_text(answer):
+    if isinstance(answer, Iterator):
+        return " ".join(map(as_text, answer))
+    if isinstance(answer, list):
+        return f"{getattr(answer, 'notes', '')} {' '.join(map(as_text, answer))}"
+    if isinstance(getattr(answer, "path", None), Path):
+        return f"{answer.as_dict()} {as_text(answer.path)}"
+    if isinstance(answer, Path):
+        return " ".join(as_text(one.read_bytes()) for one in [answer, *answer.rglob("*")] if one.is_file())
+    return str(answer.as_dict() if hasattr(answer, "as_dict") else answer)
+
+
+def require_only_their_own(name, seen, site):
+    allowed = OPEN | (OF_THE_DEPOSITOR if name == "dana" else set())
+    leaks = {(way, marker) for way, (text, asked) in seen for marker in markers(text, asked) - allowed}
+    assert sorted(leaks) == []
+    assert not [way for way, (text, _) in seen if f"{site.home}/storage" in text]
+    assert allowed <= set().union(*(markers(*answer) for _, answer in seen)), "What is open must be seen"
+
+
+def resend(site, subject):
+    return site.package(native({"new.txt": b"New"}, subject.id, "A new title"))
+
+
+def fetched(archive, subject):
+    order = Retrieve(subject.id, version=subject.version, file=subject.path)
+    return archive.fetch(order, archive.run(order))
+
+
+OF_A_SUBJECT = {
+    "show": lambda a, s: a.show(s.id, s.version),
+    "folder": lambda a, s: [a.folder(s.id, "", s.version), a.folder(s.id, s.path.rpartition("/")[0], s.version)],
+    "file": lambda a, s: a.file(s.id, s.path, s.version),
+    "files": lambda a, s: a.files(s.id),
+    "open_file": lambda a, s: a.open_file(s.id, s.path, s.version).chunks(),
+    "preview": lambda a, s: a.preview(s.id, s.path, s.version),
+    "search": lambda a, s: a.search(collection=s.id),
+    "fetch": fetched,
+    "retrieve": lambda a, s: [
+        a.retrieve(s.id, format="unpacked", version=s.version),
+        a.retrieve(s.id, format="unpacked", file=s.path.partition("/")[0], version=s.version),
+        a.retrieve(s.id, "fullmetadata", version=s.version, revision=1),
+        a.retrieve(s.id, "fullmetadata"),
+    ],
+}
+OF_THE_ARCHIVE = {
+    "search": lambda a, _: [a.search(query, limit=None) for query in QUERIES],
+    "list": lambda a, _: a.list(),
+    "files": lambda a, _: [a.files(), a.files(duplicates=True), a.files(risk="infected")],
+    "collections": lambda a, _: a.collections(),
+    "ingests": lambda a, _: a.ingests(),
+    "ingest_result": lambda a, ingest: a.ingest_result(ingest),
+    "receipt": lambda a, ingest: a.receipt(ingest),
+    "retrieve": lambda a, _: [
+        a.retrieve("retitled", format="unpacked", premis=True),
+        *(a.retrieve("with-removed", one) for one in ("retrieveall", "simple_retrieve", "checkconsistency")),
+    ],
+}
+THAT_READ_NOTHING_STORED = {"pack", "deposit", "batch", "close", "require", "issue_token", "revoke_token"}
+THAT_READ_NOTHING_STORED |= {"set_password", "run"}
+"""A batch and a deposit end in ingests, and `run` is what the other methods call."""
+
+
+def attempted(call, *arguments):
+    try:
+        return as_text(call(*arguments))
+    except GumleafError as error:
+        return str(error.problems)
+
+
+def through_python(archive, name):
+    opened = Archive(archive.site.home, token=archive.desk.tokens[name])
+    seen = [
+        (way, (attempted(call, opened, one), one)) for way, call in OF_A_SUBJECT.items() for one in archive.subjects
+    ]
+    seen += [
+        (way, (attempted(call, opened, one), QUERIES))
+        for way, call in OF_THE_ARCHIVE.items()
+        for one in archive.ingests
+    ]
+    for one in archive.subjects:
+        sip = resend(archive.site, one)
+        seen.append(("ingest", (attempted(lambda: opened.ingest(sip, dry_run=True)), one)))  # noqa: B023
+    return seen
+
+
+@pytest.mark.parametrize("name", PEOPLE)
+def test_python(archive, name):
+    require_only_their_own(name, through_python(archive, name), archive.site)
+
+
+def test_these_ways_show_every_marker_to_staff(archive):
+    """So that the silence of the others means something."""
+    archive.desk.token("archivist")
+    found = set().union(*(markers(text) for _, (text, _) in through_python(archive, "archivist")))
+    states = ("new", "staff", "boxed", "hidden", "below")
+    assert {f"zq{state}{part}" for state in states for part in ("id", "title", "field", "name", "text")} <= found
+    assert {"zqhiddenfiletext", "zqhiddenfolderpath", "zqclosedtext", "zqwithdrawnfilename", "zqremovedtext"} <= found
+    assert {"zqreason", "zqstatedreason", "zqformertitle", "zqarchivistname", "zqpackagename", "zqclosedboxid"} <= found
+
+
+def test_every_other_method_refuses_all_but_staff(archive):
+    opened = Archive(archive.site.home, token=archive.desk.tokens["dana"])
+    listed = {*OF_A_SUBJECT, *OF_THE_ARCHIVE, "ingest", *THAT_READ_NOTHING_STORED}
+    for name, method in inspect.getmembers(Archive, inspect.isfunction):
+        if not name.startswith("_") and name not in listed:
+            parameters = list(inspect.signature(method).parameters.values())[1:]
+            needed = (one for one in parameters if one.default is one.empty and one.kind != one.VAR_POSITIONAL)
+            given = {one.name: {"role": "reader", "audience": "readers"}.get(one.name, "x") for one in needed}
+            with pytest.raises(NotAllowed):
+                method(opened, **given)
+
+
+def test_counts_are_of_what_is_shown(archive):
+    reader = Archive(archive.site.home, token=archive.desk.tokens["rhea"])
+    listed, files = reader.list(), reader.files()
+    assert listed.total == len(listed) == reader.search(limit=1).total == 11
+    assert files.total == sum(one.files for one in listed) == 15
+    assert sum(one.size for one in files) == sum(one.bytes for one in listed)
+    for one in listed:
+        shown = reader.show(one.external_id)
+        assert one.files == shown.files == len(shown.contents) == reader.folder(one.external_id).files.total
+    assert [(one.external_id, one.assets, one.files) for one in reader.collections()] == [("open", 2, 3)]
+    for word in HIDDEN_BYTES:
+        assert not reader.search(digest(word)) and not reader.files(sha256=digest(word)) and not reader.search(word)
+
+
+def test_what_is_closed_is_answered_as_what_never_was(archive):
+    reader = Archive(archive.site.home, token=archive.desk.tokens["rhea"])
+
+    def answers(subject, unknown):
+        said = (attempted(call, reader, subject) for call in OF_A_SUBJECT.values())
+        return [re.sub(r"[0-9a-f-]{36}|\d{4}-\d\d-\d\dT[\d:.]+", "", one).replace(unknown, "") for one in said]
+
+    for state, one in archive.states.items():
+        if one.id.startswith("zq") and state != "withdrawn":
+            assert answers(one, one.id) == answers(one._replace(id="never"), "never"), state
+    hidden = archive.states["a hidden file"]
+    never = hidden._replace(path=hidden.path.replace("zq", "never"))
+    assert answers(hidden, hidden.path) == answers(never, never.path)
+
+
+COMMANDS = {
+    "search": lambda s: [[query, "--limit", "0"] for query in QUERIES] if s is None else [["--collection", s.id]],
+    "list": lambda s: [] if s else [[]],
+    "collection list": lambda s: [] if s else [[]],
+    "files": lambda s: [[s.id]] if s else [["--csv"]],
+    "show": lambda s: (
+        [[s.id, "--all", *(["--version", s.version] if s.version else [])], [s.id, "--json"]] if s else []
+    ),
+    "retrieve": lambda s: [[s.id, "--format", "unpacked"]] if s else [],
+}
+NO_READS = {"demo", "pack", "ingest", "batch", "worker", "enduro-worker"}
+"""`ingest` and `batch` print the results of their methods."""
+
+
+def every_command(group, above=()):
+    for name, command in group.commands.items():
+        yield from every_command(command, (*above, name)) if hasattr(command, "commands") else [(*above, name)]
+
+
+def invoked(archive, name, arguments):
+    environment = {"GUMLEAF_HOME": str(archive.site.home), "GUMLEAF_TOKEN": archive.desk.tokens[name]}
+    return CliRunner().invoke(app, list(map(str, arguments)), env=environment, input="a new password")
+
+
+@pytest.mark.parametrize("name", ["rhea", "dana"])
+def test_commands(archive, name):
+    seen = []
+    for command, variants in COMMANDS.items():
+        for arguments in (one for subject in (None, *archive.subjects) for one in variants(subject)):
+            ran = invoked(archive, name, [*command.split(), *arguments])
+            dips = [Path(line) for line in ran.output.splitlines() if line.startswith("/")]
+            seen.append((command, (f"{ran.output} {ran.exception} {as_text(dips)}", arguments)))
+    require_only_their_own(name, seen, archive.site)
+
+
+def test_every_other_command_refuses_all_but_staff(archive):
+    more = {"edit": ["x", "--set", "title=x"], "collection move": ["--out"], "show": ["--diff", 1, 2]}
+    for words in every_command(root := get_command(app)):
+        if (command := " ".join(words)) in {*COMMANDS, *NO_READS} - more.keys():
+            continue
+        found = root.commands[words[0]].commands[words[1]] if words[1:] else root.commands[words[0]]
+        values = {"role": "reader", "audience": "readers"}
+        needed = [(one, values.get(one.name, "x")) for one in found.params if one.required]
+        arguments = [word for one, value in needed for word in (*one.opts[: one.opts[0].startswith("-")], value)]
+        ran = invoked(archive, "dana", [*words, *arguments, *more.get(command, [])])
+        assert isinstance(ran.exception, NotAllowed), (command, ran.output)
+
+
+PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file /asset/preview /asset/download
+/asset/retrieve /deposit /deposits /deposits/{ingest_id} /deposits/{ingest_id}/receipt /account"""
+API = """/assets /assets/{asset_id} /assets/{asset_id}/files/{path:anypath} /assets/{asset_id}/previews/{path:anypath}
+/assets/{asset_id}/retrievals /files /collections /ingests /ingests/{ingest_id} /ingests/{ingest_id}/receipt"""
+READS = {("POST" if "retriev" in one else "GET", one) for one in PAGES.split()}
+READS |= {("POST" if "retriev" in one else "GET", f"/api/v1{one}") for one in API.split()}
+FOLLOWED = {("GET", f"{start}/jobs/{{job_id}}{end}") for start in ("", "/api/v1") for end in ("", "/download")}
+NO_READING = """POST /sign-out, POST /account/password, POST /account/token, GET /sign-in, POST /sign-in, GET /setup,
+POST /setup, GET /static/{name}, GET /api/v1/openapi.json, POST /deposits, POST /api/v1/ingests"""
+ROUTES = {(method, route.path): route for router in ROUTERS for route in router.routes for method in route.methods}
+
+
+def ways_to_ask(archive, path):
+    """The values for a route's parameters."""
+    if "{ingest_id}" in path:
+        return [{"ingest_id": one} for one in archive.ingests]
+    if "asset" in path and not path.endswith("/assets"):
+        return [{"id": s.id, "asset_id": s.id, "path": s.path, "version": s.version} for s in archive.subjects]
+    is_a_search = path.endswith(("/search", "/assets"))
+    return [{"q": query, "limit": 100} for query in QUERIES] if is_a_search else [{"risk": "unscanned"}]
+
+
+def requested(client, method, path, values):
+    address = re.sub(r"{(\w+).*?}", lambda found: str(values.get(found[1], "x")), path)
+    query = {name: value for name, value in values.items() if value and (name != "path" or method == "GET")}
+    body = {"json": {"format": "tar", "version": values.get("version")}} if path.startswith("/api") else {}
+    body = body or {"data": {"csrf": client.csrf, "format": "tar"}}
+    return client.request(method, address, params=query, follow_redirects=True, **(body if method != "GET" else {}))
+
+
+@pytest.mark.parametrize("name", ["rhea", "dana"])
+def test_pages_and_the_api(archive, name):
+    client, seen, dips = archive.desk.browser(PEOPLE[name], name), [], 0
+    client.headers["Authorization"] = f"Bearer {archive.desk.tokens[name]}"
+    for method, path in READS:
+        for values in ways_to_ask(archive, path):
+            answer = requested(client, method, path, values)
+            assert answer.status_code < 500, (path, values, answer.text)
+            text = f"{answer.headers} {answer.text}"
+            if download := re.search(r"(/api/v1)?/jobs/\w+/download", text):
+                with (
+                    suppress(tarfile.TarError),
+                    tarfile.open(fileobj=io.BytesIO(dip := client.get(download[0]).content)),
+                ):
+                    text, dips = text + str(dip), dips + 1
+            seen.append((path, (text, values.values())))
+    assert dips >= 18
+    require_only_their_own(name, seen, archive.site)
+
+
+def test_every_other_route_refuses_all_but_staff(archive):
+    client = archive.desk.browser("depositor", "dana")
+    client.headers["Authorization"] = f"Bearer {archive.desk.tokens['dana']}"
+    assert ROUTES.keys() >= READS | FOLLOWED
+    for method, path in ROUTES.keys() - READS - FOLLOWED - {tuple(one.split()) for one in NO_READING.split(",")}:
+        answer = requested(client, method, path, {})
+        assert (answer.status_code, "needs the role" in answer.text) == (403, True), (method, path)
