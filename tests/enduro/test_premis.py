@@ -6,10 +6,9 @@ import pytest
 from lxml import etree
 
 from gumleaf.base.home import Home
-from gumleaf.flows.enduro import preprocessing
+from gumleaf.flows.enduro import Answer, preprocessing
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.ingest.inbox.tickets import Decision
-from gumleaf.ingest.request import Handover, handing_over
 from tests.support import packages
 from tests.support.judges import assert_valid_xml
 from tests.support.packages import FILES, bag, native
@@ -18,11 +17,12 @@ SIP_ID = "0b9e7a52-6f0c-4d0e-9c55-3d1f6f1f7a10"
 XSI_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 
 
-def preprocess(site, members):
+def preprocess(site, members, decision=None):
     root = site.folder / "shared"
     site.configure(enduro__shared_path=str(root))
     packages.write(root / "download/sip.zip", members)
-    result = engine().invoke(preprocessing, Home.at(site.home), "download/sip.zip", SIP_ID, "sip.zip", str(site.home))
+    arguments = "download/sip.zip", SIP_ID, "sip.zip", Answer(decision), str(site.home)
+    result = engine().invoke(preprocessing, Home.at(site.home), *arguments)
     assert result.bag, result.problems
     return root / result.bag
 
@@ -88,7 +88,6 @@ def test_each_file_gets_its_own_verdict_of_the_virus_check(site, clamd):
 @pytest.mark.parametrize("laid_out", [dict, native, bag, lambda files: packages.below("top", native(files))])
 def test_an_accepted_mismatch_is_recorded_for_that_file_alone(site, laid_out):
     files = {"a.txt": b"edited", "a.txt.md5": hashlib.md5(b"first").hexdigest().encode(), "b.txt": b"tide"}
-    with handing_over(Handover(decision=Decision(accepted=True, by="Ada"))):
-        outcomes = imported(preprocess(site, laid_out(files)))
+    outcomes = imported(preprocess(site, laid_out(files), Decision(accepted=True, by="Ada")))
     assert {path for path, found in outcomes.items() if found.get("fixity check") == "fail"} == {"a.txt"}
     assert all(found["appraisal"] == "accepted" for found in outcomes.values())

@@ -16,7 +16,8 @@ from gumleaf.flows.audit import rebuild
 from gumleaf.flows.loader import load_sip
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.model import actors
-from gumleaf.model.actors import Actor, acting_as
+from gumleaf.model.actors import acting_as
+from gumleaf.operations import Batch, LoadSip, Retrieve, every_operation
 from gumleaf.policy import permissions
 from gumleaf.prefect_insides import flush_queues
 from gumleaf.service.inbox_worker import drain
@@ -24,17 +25,24 @@ from tests.support import prefect_api
 from tests.support.packages import native
 from tests.support.site import codes
 
-METHODS = {
-    name: method
-    for name, method in inspect.getmembers(Archive, inspect.isfunction)
-    if not name.startswith("_") and name != "close"
-}
+METHODS = {name: one for name, one in inspect.getmembers(Archive, inspect.isfunction) if not name.startswith("_")}
+DECLARED = [one.permission for one in (*METHODS.values(), *every_operation()) if hasattr(one, "permission")]
 FLOWS = {
-    flow.name.replace("-", "_"): flow
+    flow
     for module in pkgutil.walk_packages(gumleaf.flows.__path__, "gumleaf.flows.")
     for flow in vars(importlib.import_module(module.name)).values()
-    if isinstance(flow, Flow)
+    if isinstance(flow, Flow) and "home" in inspect.signature(flow.fn).parameters
 }
+OF_READERS = "collections fetch file files folder list open_file preview retrieve search show"
+OF_DEPOSITORS = """batch deposit enduro_poststorage enduro_preprocessing ingest ingest_result ingests load_sip pack
+receipt sweep_inbox"""
+OF_ADMINS = """add_user adopt doctor issue_token promote rebuild relocate remove_user revoke_token set_password set_role
+users"""
+
+
+def least_role(name):
+    listed = {"reader": OF_READERS, "depositor": OF_DEPOSITORS, "admin": OF_ADMINS}
+    return next((role for role, names in listed.items() if name.replace("-", "_") in names.split()), "archivist")
 
 
 def opened_by(site, name, role):
@@ -44,41 +52,37 @@ def opened_by(site, name, role):
 def placeholders(function):
     parameters = inspect.signature(function).parameters.values()
     required = (one for one in parameters if one.default is one.empty and one.kind != one.VAR_POSITIONAL)
-    return {one.name: "x" for one in required if one.name != "self" and one.kind != one.VAR_KEYWORD}
+    choices = {"role": "reader", "audience": "staff", "decision": "accept"}
+    return {one.name: choices.get(one.name, "x") for one in required if one.name != "self"}
 
 
-def test_every_operation_and_every_flow_is_listed():
-    assert {"ingest", "load_sip", "migration"} <= {*METHODS, *FLOWS}
-    assert {*METHODS, *FLOWS} - set(permissions.LEAST_ROLE) == set()
+def test_every_operation_declares_the_role_that_the_docs_give():
+    assert {"show", "load-sip", "set-audience"} <= {one.name for one in DECLARED}
+    assert [one for one in DECLARED if one.role != least_role(one.name)] == []
 
 
 @pytest.mark.parametrize("role", actors.ROLES[:-1])
 def test_every_operation_and_every_flow_refuses_a_lesser_role(site, role):
     archive = opened_by(site, "ada", role)
-    beyond = {name for name, least in permissions.LEAST_ROLE.items() if not archive.actor.has_role(least)}
-    for name in beyond & set(METHODS):
-        with pytest.raises(NotAllowed, match="needs the role"):
-            getattr(archive, name)(**placeholders(METHODS[name]))
-    for function in (FLOWS[name].fn for name in beyond & set(FLOWS)):
-        home = {"home": str(site.home)} if "home" in inspect.signature(function).parameters else {}
+    for name in METHODS.keys() - {"close", "run", "require"}:
+        if not actors.is_at_least(role, least_role(name)):
+            with pytest.raises(NotAllowed, match="needs the role"):
+                getattr(archive, name)(**placeholders(METHODS[name]))
+    for flow in (one for one in FLOWS if not actors.is_at_least(role, least_role(one.name))):
         with acting_as(archive.actor), pytest.raises(NotAllowed, match="needs the role"):
-            function(**placeholders(function) | home)
+            flow.fn(**placeholders(flow.fn) | {"home": str(site.home)})
 
 
-def test_what_is_not_listed_is_for_admins_and_an_override_for_archivists():
-    permissions.require(Actor("ada", role="admin"), "unheard-of", {})
-    permissions.require(Actor("ada", role="archivist"), "retrieve", {"override": "A court order"})
-    permissions.require(Actor("ada", role="reader"), "retrieve", {"override": None})
-    with pytest.raises(NotAllowed, match="needs the role admin"):
-        permissions.require(Actor("ada", role="archivist"), "unheard-of", {})
-    with pytest.raises(NotAllowed, match="needs the role archivist"):
-        permissions.require(Actor("ada", role="depositor"), "retrieve", {"override": ""})
+def test_an_override_and_an_audience_are_for_archivists():
+    assert [one.needs().role for one in (Retrieve("x"), LoadSip("x"), Batch("x"))] == ["reader", *["depositor"] * 2]
+    for one in (Retrieve("x", override=""), LoadSip("x", audience="staff"), Batch("x", audience="public")):
+        assert one.needs().role == "archivist"
 
 
 def test_a_run_that_prefect_starts_has_its_workers_role_and_is_no_known_person(site, monkeypatch):
-    seen, require, sip = [], permissions.require, str(site.package(native()))
+    seen, permits, sip = [], permissions.permits, str(site.package(native()))
     token = site.add_user("worker", "depositor").token
-    monkeypatch.setattr(permissions, "require", lambda actor, *rest: (seen.append(actor), require(actor, *rest)))
+    monkeypatch.setattr(permissions, "permits", lambda actor, *rest: seen.append(actor) or permits(actor, *rest))
     monkeypatch.setattr(engine(), "is_deployment", lambda: True)
     assert load_sip.fn(sip, home=str(site.home)).actor == f"a deployment run as {site.actor.name}"
     monkeypatch.setenv("GUMLEAF_TOKEN", token)
@@ -98,23 +102,23 @@ def test_the_inbox_leaves_its_sips_alone_while_its_token_is_refused(site, monkey
     assert drain(Home.at(site.home), threading.Event()) == 1 and len(site.list()) == 1
 
 
-def test_a_depositor_changes_only_their_own_assets_without_an_archivist(site):
+def test_a_depositor_changes_only_their_own_assets(site):
     ada, bob = opened_by(site, "ada", "depositor"), opened_by(site, "bob", "depositor")
     first, second, third = (site.package({f"{number}.txt": b"text"}) for number in range(3))
     assert ada.ingest(first, "letters").outcome == "stored"
-    assert bob.ingest(first, "letters").outcome == "duplicate"
     assert ada.ingest(second, "letters", replace=True).outcome == "migrated"
-    for held in (bob.ingest(second, "letters", title="Mine"), bob.ingest(third, "letters", replace=True)):
-        assert (held.outcome, codes(held.problems)) == ("held", ["asset-of-another"])
-    with pytest.raises(NotAllowed):
-        bob.accept(held.ingest_id, by="the registrar")
-    assert opened_by(site, "cy", "archivist").accept(held.ingest_id).outcome == "migrated"
-    assert bob.ingest(first, "letters", replace=True).outcome == "held"
+    for sip, options in ((second, {}), (second, {"title": "Mine"}), (third, {"replace": True})):
+        refused = bob.ingest(sip, "letters", **options)
+        assert (refused.outcome, codes(refused.problems)) == ("rejected", ["asset-of-another"])
+    assert opened_by(site, "cy", "archivist").ingest(third, "letters", replace=True).outcome == "migrated"
+    assert bob.ingest(first, "letters", replace=True).outcome == "rejected"
 
 
-def test_a_held_sip_is_held_again_if_its_id_has_become_anothers(site):
+def test_a_held_sip_is_not_stored_if_its_id_has_become_anothers(site):
     ada = opened_by(site.configure(formats__review=["text/*"]), "ada", "depositor")
     held = ada.ingest(site.package({"a.txt": b"Ada's text"}), "letters", replace=True)
+    with pytest.raises(NotAllowed):
+        ada.accept(held.ingest_id, by="the registrar")
     site.configure(formats__review=[]).store({"b.txt": b"Other text"}, id="letters")
     assert "asset-of-another" in codes(site.accept(held.ingest_id).problems)
 

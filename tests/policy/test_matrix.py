@@ -183,14 +183,16 @@ def test_what_is_closed_is_answered_as_what_never_was(archive):
 
     def answers(subject, unknown):
         said = (attempted(call, reader, subject) for call in OF_A_SUBJECT.values())
-        return [re.sub(r"[0-9a-f-]{36}|\d{4}-\d\d-\d\dT[\d:.]+", "", one).replace(unknown, "") for one in said]
+        return [
+            re.sub(r"[0-9a-f-]{36}|downloads/[^']*|\d{4}-\d\d-\d\dT[\d:.]+", "", one).replace(unknown, "")
+            for one in said
+        ]
 
     for state, one in archive.states.items():
         if one.id.startswith("zq") and state != "withdrawn":
             assert answers(one, one.id) == answers(one._replace(id="never"), "never"), state
     hidden = archive.states["a hidden file"]
-    never = hidden._replace(path=hidden.path.replace("zq", "never"))
-    assert answers(hidden, hidden.path) == answers(never, never.path)
+    assert answers(hidden, hidden.path) == answers(hidden._replace(path="never.txt"), "never.txt")
 
 
 COMMANDS = {

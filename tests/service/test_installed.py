@@ -8,8 +8,8 @@ import sys
 import zipfile
 
 import pytest
-import yaml
 
+from gumleaf.operations import every_operation
 from gumleaf.service import deployments
 from tests.support import packages, prefect_api, servers
 from tests.support.packages import FILES, native
@@ -114,15 +114,13 @@ def test_prefect_yaml_and_gumleaf_deploy_agree_and_a_process_worker_runs_them(bu
     remove_all()
     sh(installed / "python", "-m", "prefect", "--no-prompt", "deploy", "--all", **options | {"cwd": project})
     shutil.rmtree(project)
-    assert registered(api) == by_gumleaf and len(by_gumleaf) == len(deployments.DEFINITIONS)
+    assert registered(api) == by_gumleaf and len(by_gumleaf) == len(every_operation())
     runs_from_a_worker("second")
     remove_all()
 
 
 def test_every_parameter_of_every_deployment_is_typed_and_described():
-    assert [d["name"] for d in yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]] == [
-        d.name for d in deployments.DEFINITIONS
-    ]
-    for definition in deployments.DEFINITIONS:
-        for name, schema in definition.build()._parameter_openapi_schema.properties.items():
-            assert schema["description"] and schema.keys() & {"type", "anyOf"}, (definition.name, name)
+    assert (ROOT / "prefect.yaml").read_text() == deployments.as_prefect_yaml() + "\n"
+    for operation in every_operation():
+        for name, schema in deployments.deployment_of(operation, None)._parameter_openapi_schema.properties.items():
+            assert schema["description"] and schema.keys() & {"type", "anyOf"}, (operation, name)

@@ -3,9 +3,12 @@
 import hashlib
 
 import pytest
+from attrs import evolve
 
+from gumleaf.flows.loader import load_request
 from gumleaf.ingest.inbox.tickets import Decision
-from gumleaf.ingest.request import Handover, handing_over
+from gumleaf.ingest.request import by_path
+from gumleaf.sip.model import Given
 from tests.sip.test_archivematica import UUID, aip
 from tests.sip.test_layouts import LOG, mets
 from tests.support.packages import bag
@@ -54,5 +57,5 @@ def test_an_answer_about_a_sip_does_not_accept_what_its_aip_has_lost_since(site)
     del members["objects/log.txt"]
     for answered, outcome in [("format-review", "rejected"), ("file-missing", "stored")]:
         decision = Decision(accepted=True, by="a user of Enduro", codes=[answered])
-        with handing_over(Handover(decision=decision, may_hold=False)):
-            assert site.send(bag(members, "")).outcome == outcome
+        request = evolve(by_path(site.package(bag(members, "")), Given()), decision=decision, may_hold=False)
+        assert load_request.fn(request, "sip", None, str(site.home)).outcome == outcome

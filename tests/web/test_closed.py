@@ -5,7 +5,6 @@ import re
 import pytest
 
 from gumleaf.model.actors import ROLES
-from gumleaf.policy.permissions import LEAST_ROLE
 from gumleaf.web import sessions
 from gumleaf.web.app import ROUTERS
 from gumleaf.web.callers import BySession, ByToken, open_to_all
@@ -28,7 +27,7 @@ def guard_of(route):
 def test_every_route_states_its_role(desk):
     assert {route.path for _, route in ROUTES if guard_of(route) is open_to_all} == OPEN
     for _, route in (pair for pair in ROUTES if pair[1].path not in OPEN):
-        assert guard_of(route).operation in LEAST_ROLE
+        assert guard_of(route).permission.role in ROLES
         assert isinstance(guard_of(route), ByToken) == route.path.startswith("/api/")
     assert len(desk.app.routes) in (len(ROUTERS), len(ROUTES))  # Nothing was added beside the routers.
 
@@ -49,7 +48,7 @@ def test_every_route_admits_just_the_roles_that_it_states(desk, role):
             answer = browser.request(method, path, data={"csrf": getattr(browser, "csrf", "")})
         if role is None:
             assert answer.status_code == 401 or answer.headers["location"].startswith("/sign-in"), path
-        elif ROLES.index(role) < ROLES.index(LEAST_ROLE[guard.operation]):
+        elif ROLES.index(role) < ROLES.index(guard.permission.role):
             assert (answer.status_code, "needs the role" in answer.text) == (403, True), path
         else:
             assert answer.status_code not in (401, 403, 500), (path, answer.text)

@@ -3,7 +3,7 @@
 import inspect
 import json
 from dataclasses import dataclass
-from typing import ClassVar, Generic, Literal, TypeVar, dataclass_transform, get_args, get_origin
+from typing import ClassVar, Generic, TypeVar, dataclass_transform, get_args
 
 from gumleaf.base.problems import UsageError
 from gumleaf.model.actors import Permission, Role
