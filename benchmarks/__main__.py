@@ -12,6 +12,7 @@ BENCHMARKS = {
     "inbox": ["inbox_sqlite", "inbox_postgresql", "batch"],
     "catalogue": ["catalogue_sqlite", "catalogue_postgresql", "start_up"],
     "desk": ["desk_pages", "desk_transfers", "desk_large_asset"],
+    "access": ["readers_sqlite", "readers_postgresql"],
     "s3": ["s3_transfers"],
     "validation": ["caught", "validation"],
     "scale": ["million_native", "million_bag", "million_problems", "dense_mets"],

@@ -12,6 +12,7 @@ from benchmarks.rig import expect, row, sh
 from gumleaf.aip.reader import Reader
 from gumleaf.catalogue import holdings, index
 from gumleaf.model import ids
+from gumleaf.model.curation import Curation
 from gumleaf.model.records import Description
 from gumleaf.preservation.cataloguing import _read_entry
 from tests.support import servers
@@ -20,7 +21,7 @@ from tests.support.packages import native
 _FILES = {f"page-{number}.txt": b"text %d\n" % number for number in range(5)}
 
 
-def filled(rig, count, **settings):
+def filled(rig, count, collections=(), place_of=lambda _: Curation(), **settings):
     """One real asset, and variations of it written by the loader's own catalogue code. Storage holds only the one."""
     site = rig.site(**settings)
     asset_id = site.store(native(_FILES)).asset_id
@@ -28,6 +29,12 @@ def filled(rig, count, **settings):
     locations = repository.locations()
     inventory = repository.find(locations, asset_id)
     model, _ = _read_entry(Reader(locations, inventory), inventory.head)
+    with repository.catalogue.writing() as connection:
+        for name, curation in collections:
+            record = model.record.model_copy(update={"external_id": name, "asset_id": ids.asset_id(name), "files": 0})
+            entry = evolve(model, record=record, files=[], description=Description(name, ()), curation=curation)
+            index.add(connection, entry)
+            holdings.record(connection, entry)
     for start in range(0, count, 5000):
         with repository.catalogue.writing() as connection:
             for number in range(start, min(start + 5000, count)):
@@ -42,7 +49,7 @@ def filled(rig, count, **settings):
                     model, record=record, files=content, description=Description(f"Letters of name{number}", (words,))
                 )
                 index.add(connection, entry)
-                holdings.record(connection, entry)
+                holdings.record(connection, evolve(entry, curation=place_of(number)))
             if repository.catalogue.is_postgres:
                 connection.execute(text("ANALYZE"))  # As autovacuum would.
     return site

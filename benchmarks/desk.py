@@ -25,19 +25,17 @@ _PASSWORD = "a lamp at dusk"
 class Desk:
     def __init__(self, site, process):
         said = "".join(takewhile(lambda line: not line.startswith("Stop with"), process.stdout))
-        self.url, self.token = (
-            re.search(r"Desk: +(\S+)", said)[1],
-            site.add_user("a", "admin", password=_PASSWORD).token,
-        )
+        self.url = re.search(r"Desk: +(\S+)", said)[1]
+        self._tokens = {role: site.add_user(role, role, password=_PASSWORD).token for role in ("admin", "reader")}
         [self._server] = [
             one for one in psutil.Process(process.pid).children() if "gumleaf.web.process" in one.cmdline()
         ]
 
-    def client(self):
+    def client(self, role="admin"):
         """Signed in, for pages and the API alike."""
-        headers = {"Authorization": f"Bearer {self.token}"}
+        headers = {"Authorization": f"Bearer {self._tokens[role]}"}
         client = httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=600)
-        assert client.post("/sign-in", data={"name": "a", "password": _PASSWORD}).status_code == 303
+        assert client.post("/sign-in", data={"name": role, "password": _PASSWORD}).status_code == 303
         return client
 
     def peak_mb(self):
@@ -46,7 +44,7 @@ class Desk:
 
 
 @contextmanager
-def _desk(site):
+def running_desk(site):
     command = ["gumleaf", "--home", site.home, "desk", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -55,7 +53,7 @@ def _desk(site):
             process.terminate()
 
 
-def _page(client, address, expected):
+def page_has(client, address, expected):
     assert expected in client.get(address).raise_for_status().text, address
 
 
@@ -67,12 +65,12 @@ def desk_pages(rig):
         "search without a query": lambda _: ("/search", "Letters of"),
         "search for a word that all assets have": lambda _: ("/search?q=letters", "Letters of"),
     }
-    with _desk(filled(rig, 100_000)) as large, _desk(filled(rig, 1000)) as small:
+    with running_desk(filled(rig, 100_000)) as large, running_desk(filled(rig, 1000)) as small:
         clients = [large.client(), small.client()]
         for kind, page in kinds.items():
 
             def ten(client, page=page):
-                return lambda: lambda: [_page(client, *page(700 + number)) for number in range(10)]
+                return lambda: lambda: [page_has(client, *page(700 + number)) for number in range(10)]
 
             row(f"10 pages, {kind}, among 100,000 assets", *rig.medians(*map(ten, clients), clear=False), "1,000", 2)
 
@@ -90,7 +88,7 @@ def desk_transfers(rig):
     site.store(native({f"{number}.png": samples.picture("PNG") for number in range(20)}))
     with large.open("rb") as file:
         expected = hashlib.file_digest(file, "sha256").hexdigest()
-    with _desk(site) as desk, large.open("rb") as file:
+    with running_desk(site) as desk, large.open("rb") as file:
         client, started = desk.client(), time.perf_counter()
         body = iter(lambda: file.read(MIB), b"")
         place = client.post("/api/v1/ingests?name=0.bin&id=large", content=body).raise_for_status().headers["location"]
@@ -126,7 +124,7 @@ def desk_large_asset(rig):
         (folder / f"{number // 1000}").mkdir(exist_ok=True)
         (folder / f"{number // 1000}/{number}.txt").write_text(f"Page {number}\n")
     expect(site.ingest(folder, "large"), "stored")
-    with _desk(site) as desk:
+    with running_desk(site) as desk:
         client, last = desk.client(), "?id=large&path=99/99999.txt"
         for page in ("?id=large", "?id=large&p=2000", "?id=large&folder=99", f"/file{last}", f"/download{last}"):
             [seconds] = rig.medians(

@@ -118,3 +118,18 @@ def test_it_takes_new_commits_and_repairs_and_its_content_never_changes(frozen):
     for location in LOCATIONS:
         assert_valid_ocfl(frozen.home / location, objects=11)
         assert "extensions/gumleaf-deletions/" in (frozen.home / location / "README.txt").read_text()
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_what_it_holds_stays_for_readers_and_what_is_new_is_for_staff(frozen, is_rebuilt):
+    reader, stored = Archive(frozen.home, token=frozen.add_user("newcomer", "reader").token), frozen.list()
+    if is_rebuilt:
+        lose_the_catalogue(frozen)
+        frozen.rebuild()
+    frozen.store(native(id="new"))
+    frozen.edit("letters", fields={"creator": "Broham, Ada"})
+    assert [one.external_id for one in reader.list()] == [one.external_id for one in stored]
+    assert packages.content(reader.retrieve("letters").path) == given.LETTERS_3
+    assert (reader.retrieve("minutes").outcome, reader.retrieve("new").outcome) == ("restricted", "not_found")
+    frozen.set_audience("letters", "inherit")
+    assert reader.retrieve("letters").outcome == "not_found" and len(reader.list()) == len(stored) - 1

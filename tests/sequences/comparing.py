@@ -8,10 +8,10 @@ from tests.support import packages
 from tests.support.judges import assert_valid_ocfl
 
 
-def _retrieved(site, id, **options):
+def _retrieved(site, id, asker=None, **options):
     """The outcome, and what was handed out."""
     with mock.patch.object(log, "write_after_run"):  # Its entry waits for the next step, which saves half the time.
-        result = site.retrieve(id, format="tar", to=(folder := site.folder / "out"), **options)
+        result = (asker or site).retrieve(id, format="tar", to=(folder := site.folder / "out"), **options)
     try:
         if result.path is None:
             return result, None
@@ -27,9 +27,7 @@ def compare_version(world, asset, number):
     is_shaky = number in asset.maybe_lost or world.is_out_of_reach(asset)
     if not files or any(map(asset.is_withdrawn, files.values())):
         assert found is None, f"{said}, though it is deleted or withdrawn"
-        assert result.outcome in ("deleted", "withdrawn") or is_shaky or asset.is_in_doubt or asset.may_be_restricted, (
-            said
-        )
+        assert result.outcome in ("deleted", "withdrawn") or is_shaky or asset.is_in_doubt or asset.may_be_closed, said
     elif result.outcome == "delivered" or not is_shaky:
         assert found == {path: file.data for path, file in files.items()}, f"{said}; it has {sorted(found or ())}"
     if found is None and (free := sorted(path for path, file in files.items() if not asset.is_withdrawn(file))):
@@ -47,7 +45,7 @@ def compare_latest(world, asset):
         assert result.outcome == ("deleted" if asset.latest else "not_found") or world.is_out_of_reach(asset), said
     elif is_closed:
         assert found is None, f"{said}, though it is restricted or withdrawn"
-    elif found is not None or not (asset.may_be_restricted or world.is_out_of_reach(asset)):
+    elif found is not None or not (asset.may_be_closed or world.is_out_of_reach(asset)):
         assert found == {path: file.data for path, file in asset.files.items()}, said
 
 
@@ -66,9 +64,29 @@ def compare_catalogue(world, asset):
         assert shown == [(asset.latest, asset.title)] * bool(is_listed), f"{asset.id} is listed as {shown}"
 
 
+def compare_as_a_reader(world, asset):
+    """They get no word but those of the current files that are open to them, and they do get those."""
+    is_shown = asset.is_for_readers and not any(request.words is None for request in asset.open_requests)
+    current = {path: one for path, one in asset.files.items() if is_shown and not asset.is_withdrawn(one)}
+    named = {path: one for path, one in current.items() if one.word not in asset.hidden_words}
+    given = {} if asset.is_restricted or asset.collection else {path: one.data for path, one in named.items()}
+    is_certain = not (asset.may_be_closed or world.is_out_of_reach(asset))
+    result, found = _retrieved(world.site, asset.id, world.reader)
+    said = f"A reader's {asset.id} is {result.outcome}, with {sorted(found or ())}: {list(map(str, result.problems))}"
+    assert (found or {}).items() <= given.items() and (not is_certain or (found or {}) == given), said
+    if world.catalogue_is_behind or asset.is_in_doubt:
+        return
+    listed = {one.path for one in world.reader.files() if one.external_id == asset.id}
+    assert listed <= named.keys() and (not is_certain or listed == named.keys()), f"A reader's list has {listed}"
+    words = {one.word for files in asset.versions.values() for one in files.values()}
+    closed = words - {one.word for one in named.values()} | (set() if is_shown else {asset.title})
+    assert not closed or not world.reader.search(" OR ".join(sorted(closed))), f"A reader finds one of {closed}"
+
+
 def compare(world, asset, *, every_version=False):
     numbers = range(1, asset.latest + 1)
     compare_latest(world, asset)
+    compare_as_a_reader(world, asset)
     for number in numbers if every_version else sorted({*numbers[-1:], *world.chance.sample(numbers, bool(numbers))}):
         compare_version(world, asset, number)
     if not world.catalogue_is_behind:

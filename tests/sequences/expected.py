@@ -27,6 +27,9 @@ class Asset:
     title: str = ""
     is_restricted: bool = False
     collection: str | None = None
+    audience: str = "inherit"
+    hidden_words: set = field(default_factory=set)
+    """Of files that a restriction hides."""
     requests: list = field(default_factory=list)
     deleted: list = field(default_factory=list)
     """Each path and file that was approved for deletion."""
@@ -42,6 +45,16 @@ class Asset:
     @property
     def files(self):
         return self.versions.get(self.latest, {})
+
+    @property
+    def is_for_readers(self):
+        """The collection is."""
+        return self.audience == "readers" or (self.audience == "inherit" and bool(self.collection))
+
+    @property
+    def may_be_closed(self):
+        """What comes to lie at a hidden path is hidden too, and the model does not follow that."""
+        return self.may_be_restricted or bool(self.hidden_words)
 
     @property
     def open_requests(self):

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from functools import partial
 
 from gumleaf.base.problems import GumleafError
 from tests.deletion.traces import as_
@@ -147,10 +148,28 @@ def restrict(world, asset):
 
 
 def lift(world, asset):
-    is_the_only_one = asset.is_restricted and not asset.may_be_restricted
-    if not is_the_only_one or not _curate(world, asset, "lift", lambda: world.site.restrict(asset.id, lift=True)):
+    lifting = partial(world.site.restrict, asset.id, lift=True, all=bool(asset.hidden_words))
+    if asset.may_be_restricted or not (asset.is_restricted or asset.hidden_words):
         return False
-    asset.is_restricted = False
+    if not _curate(world, asset, "lift", lifting):
+        return False
+    asset.is_restricted, asset.hidden_words = False, set()
+
+
+def hide_file(world, asset):
+    path = world.chance.choice(sorted(name for name in asset.files if ".tif" not in name) or [None])
+    if not _curate(
+        world, asset, f"hide {path} in", partial(world.site.restrict, asset.id, "Names", path=path, hide=True)
+    ):
+        return False
+    asset.hidden_words.add(asset.files[path].word)
+
+
+def set_audience(world, asset):
+    audience = world.chance.choice(["staff", "inherit"]) if asset.audience == "readers" else "readers"
+    if not _curate(world, asset, f"for {audience}:", partial(world.site.set_audience, asset.id, audience)):
+        return False
+    asset.audience = audience
 
 
 def move(world, asset):
@@ -219,7 +238,7 @@ def examine(world, asset):
     world.note(f"examine {asset.id}")
     [result] = world.run(lambda: world.site.examine(asset.id))
     assert result.outcome in ("changed", "unchanged"), result.problems
-    if not (asset.is_restricted or asset.may_be_restricted or asset.collection or asset.open_requests):
+    if not (asset.may_be_restricted or asset.open_requests):
         word = next((file.word for path, file in asset.files.items() if path.endswith(".txt")), None)
         assert not word or world.site.search(f"text:{word}"), f"Search does not find {word}"
 
@@ -261,6 +280,8 @@ WEIGHTS = {
     restrict: 1,
     lift: 2,
     move: 0.5,
+    hide_file: 1.5,
+    set_audience: 1.5,
     request_deletion: 6,
     approve: 20,
     cancel: 8,

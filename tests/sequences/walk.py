@@ -21,10 +21,11 @@ def walk(site, seed, steps, new_database=None):
 
 
 def _begin(world):
-    world.site.add_collection(operations.COLLECTION, "Holdings")
+    world.site.add_collection(operations.COLLECTION, "Holdings", audience="readers")
     world.site.restrict(operations.COLLECTION, "Donor agreement")
     for asset in world.assets.values():
         operations.send(world, asset)
+    operations.set_audience(world, world.assets["first"])
     mishaps.back_up(world)
 
 

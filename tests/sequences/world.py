@@ -4,6 +4,7 @@ import random
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from gumleaf import Archive
 from gumleaf.base.problems import GumleafError
 from gumleaf.model import ids
 from gumleaf.storage import ocfl
@@ -40,6 +41,7 @@ class World:
     def __init__(self, site, seed, new_database=None):
         self.site, self.chance, self.new_database = site, random.Random(seed), new_database
         self.assets = {id: Asset(id) for id in ("first", "second")}
+        self.reader = Archive(site.home, token=site.add_user("rhea", "reader").token)
         self.places = [Place(backend) for backend in site.repository.backends]
         """The primary first."""
         self.story, self._words = [], 0
