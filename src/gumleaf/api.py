@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar, cast
 from gumleaf import operations, policy
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
-from gumleaf.base.problems import SystemFault, UsageError
+from gumleaf.base.problems import Damage, GumleafError, SystemFault, UsageError
 from gumleaf.catalogue import details, differences, file_listing, folders, log
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.collections import Collection
@@ -132,14 +132,8 @@ class Archive:
         with self._permitted(operation.needs()), self._running():
             from gumleaf.flows.runtime.engine import engine
 
-            result = engine().invoke(
-                pkgutil.resolve_name(operation.flow), self._home, **vars(operation), home=str(self.home)
-            )
-            if isinstance(result, RetrieveResult) and not policy.is_staff(who := self._who()):
-                from gumleaf.policy.server_paths import ServerPaths
-
-                result = ServerPaths(self._repository(), who).hidden_in_result(result)
-        return cast(T, result)
+            flow = pkgutil.resolve_name(operation.flow)
+            return cast(T, engine().invoke(flow, self._home, **vars(operation), home=str(self.home)))
 
     def require(self, permission: Permission, account: str | None = None) -> Actor:
         """The actor as the accounts have it now. Raises NotAllowed, and logs that."""
@@ -663,7 +657,15 @@ class Archive:
     @contextmanager
     def _permitted(self, permission: Permission, account: str | None = None) -> Iterator[None]:
         with acting_as(self.require(permission, account)), spill.into(self._home.work):
-            yield
+            try:
+                yield
+            except (Damage, SystemFault) as error:
+                from gumleaf.policy.server_paths import ServerPaths
+
+                with suppress(GumleafError):  # An archive that cannot be opened has no locations to name.
+                    if not policy.is_staff(who := self._who()):
+                        ServerPaths(self._repository(), who).hide_in(error)
+                raise
 
     def _who(self) -> Principal:
         return Principal.of(actors.acting(), settings.load(self._home))

@@ -25,9 +25,8 @@ from gumleaf.policy import Principal, Target
 from gumleaf.preservation.stored_curation import UNREADABLE
 from gumleaf.repository import Repository
 
-_IN_PLACE_OF_THE_UNREADABLE = Restriction(key=f"{BY_COMMAND}unreadable", reason=UNREADABLE)
+_IN_PLACE_OF_THE_UNREADABLE = Restriction(key=f"{BY_COMMAND}unreadable", reason=UNREADABLE, hides=True)
 """What a DIP takes along when an override has got past damage."""
-_WITHOUT_FILES = ("fullmetadata", "checkconsistency")
 _AS_STORED = ("retrieveall", "simple_retrieve")
 _UNKNOWN = "Its restrictions cannot be read, so nothing is delivered. Run `gumleaf audit`, or use --override."
 _FOR_STAFF = "The history of an asset, and the form in which it is stored, are for staff."
@@ -69,8 +68,6 @@ class _Part:
     closed: Spool[Problem] = field(factory=Spool)
     withdrawn: Spool[FileRecord] = field(factory=Spool)
     has_content: bool = False
-    has_a_stated_reason: bool = False
-    """The SIP's own metadata may then give that reason."""
 
     @property
     def is_nothing(self) -> bool:
@@ -78,16 +75,17 @@ class _Part:
 
     def add(self, who: Principal, file: FileRecord, target: Target, *, only_its_name: bool) -> None:
         is_content, is_seen = file.role == "content", policy.allows(who, Action.SEE_FILE, target)
-        self.has_a_stated_reason |= any(not one.key.startswith(BY_COMMAND) for _, one in target.in_force_on_the_file())
         problems = obstacles.to_a_file(who, file.path, target) if is_seen and not only_its_name else []
         if is_seen and not problems:
             self.kept.append(file)
-            self.restrictions.extend(target.file_restrictions)
+            digest = file.sha256 if file.size else ""  # Each names this file, since its twin's name may be hidden.
+            self.restrictions.extend(
+                evolve(one, path=file.path, sha256=digest) for one in target.file_restrictions if is_content
+            )
             self.has_content |= is_content
             return
         self.closed.extend(problems if is_content else ())
         self.left_out.append(file.path if is_content else f"{file.path}/")
-        self.left_out.extend(one.path for one in target.file_restrictions if one.is_of_a_folder and one.hides)
         if not is_seen and policy.allows(who, Action.SEE_FILE, evolve(target, file_is_withdrawn=False)):
             self.withdrawn.append(file)
 
@@ -120,11 +118,8 @@ class Gate:
     def admit_again(self, earlier: Admission) -> Admission:
         """Just before the delivery, since its rights may have changed during the work."""
         self._rights = StoredRights(self._repository, self.source, self._rights)
-        self._rights.withdrawals.require_the_asset()
-        self._rights.withdrawals.require_none_since(self.source.reader.history)
         self._require_that_it_is_known()
-        admission = self.decide() if self.is_for_them else None
-        if admission is None or admission.extent != earlier.extent:
+        if not self.is_for_them or (admission := self.decide()).extent != earlier.extent:
             raise Gone([Problem(Code.WITHDRAWN, "", "The asset has changed meanwhile. Ask for it again.")])
         if admission.is_overridden and not earlier.is_overridden:
             self._log_the_override()
@@ -144,6 +139,7 @@ class Gate:
             and not self.source.reader.record(self.source.commit).files
         ):
             raise unknown(f"{self.source.external_id} is a collection. `gumleaf search --collection` lists its assets.")
+        self._require_that_nothing_is_withdrawn()
         try:
             admission = self._without_an_override()
         except (Restricted, Damage) as error:
@@ -167,24 +163,37 @@ class Gate:
             raise self._no_such_file()
         return self._located
 
+    def _files_asked_for(self) -> Spool[FileRecord]:
+        asked = salvage.files(self.source.reader, self.source.commit) if self._order.file is None else self.located()
+        return Spool([asked]) if isinstance(asked, FileRecord) else asked
+
+    def _require_that_nothing_is_withdrawn(self) -> None:
+        """No override gets past this. Whoever has none gets the other files instead."""
+        withdrawals = self._rights.withdrawals
+        if withdrawals.requested and self._order.type != "checkconsistency" and self._allows(Action.OVERRIDE):
+            withdrawals.require_files(None if self._order.type in _AS_STORED else self._files_asked_for())
+
     def _without_an_override(self) -> Admission:
         order, rights, source = self._order, self._rights, self.source
-        if order.type in _AS_STORED:
-            rights.withdrawals.require_files(None)
         if rights.damage:
             raise rights.damage
+        is_staff = self._allows(Action.SEE_HISTORY)
+        if order.file is not None and not is_staff:
+            self.located()  # A file that never was is answered as one that is hidden, whatever else is in the way.
+        needs_its_own_mets = not is_staff and order.file is None and rights.is_redacted
         closed = Spool(obstacles.to_the_whole(self._who, rights.whole))
         admission = Admission(restrictions=Spool(one for _, one in rights.whole.restrictions))
         if order.type == "retrieveall" or (order.type in _AS_STORED and len(source.reader.tars(source.commit)) > 1):
             for path, target in rights.of_its_tars(of_all_versions=order.type == "retrieveall"):
                 closed.extend(obstacles.to_a_file(self._who, path, target))
-        elif order.type != "checkconsistency" and rights.differ_by_file:
+        elif order.type != "checkconsistency" and (rights.differ_by_file or needs_its_own_mets):
             part = self._sorted_out()
             admission.restrictions.extend(part.restrictions)
             # Staff can have all by an override, so they never get less than they have asked for.
             if self._allows(Action.OVERRIDE) or part.is_nothing:
                 closed.extend(part.closed)
-            elif part.left_out or part.has_a_stated_reason:
+            elif part.left_out or needs_its_own_mets:
+                part.left_out.extend(rights.concealed_paths() if needs_its_own_mets else ())
                 admission = evolve(
                     admission, files=part.kept, left_out=part.left_out, warnings=part.closed, has_the_stored_mets=False
                 )
@@ -192,19 +201,15 @@ class Gate:
             raise Restricted(closed)
         starts = (one.since for one in admission.restrictions if one.since and not one.is_in_force(now().date()))
         without_reasons = (evolve(one, reason="Restricted") for one in admission.restrictions)
-        taken_along = Spool(rights.standing() if self._allows(Action.SEE_HISTORY) else without_reasons)
+        taken_along = Spool(rights.standing() if is_staff else without_reasons)
         return evolve(admission, closes=min(starts, default=None), restrictions=taken_along)
 
     def _sorted_out(self) -> "_Part":
         """Raises where a withdrawn file is in the way, or where they may know of none of the files."""
         order, rights, part = self._order, self._rights, _Part()
-        asked = salvage.files(self.source.reader, self.source.commit) if order.file is None else self.located()
-        files = Spool([asked]) if isinstance(asked, FileRecord) else asked
-        if self._allows(Action.OVERRIDE):
-            rights.withdrawals.require_files(files)
-        for file, target in rights.of_each(files):
-            part.add(self._who, file, target, only_its_name=order.type in _WITHOUT_FILES)
-        part.has_content |= order.type in _WITHOUT_FILES and order.file is None
+        for file, target in rights.of_each(self._files_asked_for()):
+            part.add(self._who, file, target, only_its_name=order.type == "fullmetadata")
+        part.has_content |= order.type == "fullmetadata"
         if part.is_nothing and not part.closed:
             rights.withdrawals.require_files(part.withdrawn)
             raise self._no_such_file()

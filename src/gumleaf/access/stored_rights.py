@@ -14,8 +14,8 @@ from gumleaf.aip.reader import Reader
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem
 from gumleaf.base.spill import Spool
-from gumleaf.catalogue import scans
-from gumleaf.model.curation import Curation, FileRestrictions, Restriction
+from gumleaf.catalogue import redaction, scans
+from gumleaf.model.curation import BY_COMMAND, Curation, FileRestrictions, Restriction
 from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.policy import Target
 from gumleaf.preservation import stored_curation
@@ -76,6 +76,7 @@ class StoredRights:
             audience_set_on=set_on,
             predates_audiences=history.predates_audiences and self.own.audience is None,
             restrictions=[(id, one) for id, curation in line for one in curation.on_the_whole(now().date())],
+            hides_a_part=any(one.hides for one in self.on_files),
             has_unknown_rights=self.damage is not None,
             is_withdrawn=any(one.is_of_the_whole for one in self.withdrawals.requested),
             is_current=self._loss is None and history.is_current(*self._source.commit.place),
@@ -92,6 +93,20 @@ class StoredRights:
     @property
     def differ_by_file(self) -> bool:
         return bool(self.on_files or self.withdrawals.requested or self.infected)
+
+    @property
+    def is_redacted(self) -> bool:
+        """Whether its METS may name a hidden or withdrawn file, or give the reason for a restriction."""
+        standing = (one for one in self.own.restrictions if not one.is_over(now().date()))
+        return bool(self.withdrawals.requested) or any(
+            one.hides or not one.key.startswith(BY_COMMAND) for one in standing
+        )
+
+    def concealed_paths(self) -> Iterator[str]:
+        """Also those of files that only earlier versions have, which the catalogue knows."""
+        yield from (one.path for one in self.on_files if one.hides)
+        with self._repository.catalogue.reading() as connection:
+            yield from redaction.concealed_paths(connection, self._source.asset_id)
 
     def of_each(self, files: Spool[FileRecord]) -> Iterator[tuple[FileRecord, Target]]:
         of_files, requested = FileRestrictions(self.on_files), self.withdrawals.requested

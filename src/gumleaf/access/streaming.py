@@ -18,6 +18,7 @@ from gumleaf.model.files import FileRecord
 from gumleaf.model.results import RetrieveOutcome, RetrieveResult, refused_as
 from gumleaf.operations import Retrieve
 from gumleaf.policy import Principal
+from gumleaf.policy.server_paths import ServerPaths
 from gumleaf.preservation import lost_files
 from gumleaf.repository import Repository
 from gumleaf.storage import ranges
@@ -29,6 +30,7 @@ class OpenFile:
     _repository: Repository
     source: Source
     _file: FileRecord
+    _who: Principal
     _log: Callable[..., None] = lambda *_, **__: None
 
     @property
@@ -58,6 +60,7 @@ class OpenFile:
                 )
             with suppress(GumleafError):
                 self._log(refused_as(error), problems=list(error.problems))
+            ServerPaths(self._repository, self._who).hide_in(error)
             raise
 
     def _verified(self, start: int, end: int | None) -> Iterator[bytes]:
@@ -103,7 +106,7 @@ def admitted(repository: Repository, who: Principal, either_id: str, path: str, 
     gate.admit()
     if not isinstance(file := gate.located(), FileRecord):
         raise unknown("This is a folder. Retrieve it as a DIP.", path)
-    return OpenFile(repository, gate.source, file)
+    return OpenFile(repository, gate.source, file, who)
 
 
 def logged(repository: Repository, who: Principal, either_id: str, path: str, version: int | None) -> OpenFile:

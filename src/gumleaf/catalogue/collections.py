@@ -82,9 +82,10 @@ def members(catalogue: Catalogue, asset_id: str) -> Iterator[str]:
 
 def listed(connection: Connection, scope: Scope, *, with_totals: bool = True) -> Table[Collection]:
     """Each is followed by those below it, by id. One that this person may not see is passed over."""
-    columns = (assets.c[name] for name in ("asset_id", "external_id", "title", "collection_id"))
+    columns = (assets.c[name] for name in ("asset_id", "external_id", "collection_id"))
+    title = redaction.column(scope, "title").label("title")
     facts = conditions.is_restricted(assets).label("restricted"), scope.audience.label("audience")
-    query = select(*columns, *facts, scope.where(Action.FIND).label("is_found")).where(assets.c.is_collection)
+    query = select(*columns, title, *facts, scope.where(Action.FIND).label("is_found")).where(assets.c.is_collection)
     rows = {row.asset_id: row for row in connection.execute(query)}
     lines = {asset_id: [one for one in _line_down_to(asset_id, rows) if one.is_found] for asset_id in rows}
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Date, FromClause, Select, and_, bindparam, exists, func, or_, select
+from sqlalchemy import ColumnElement, Date, FromClause, Select, and_, bindparam, case, exists, func, or_, select
 
 from gumleaf.base.clock import now
 from gumleaf.catalogue.links import DigestsIn
@@ -88,11 +88,17 @@ def file_is_hidden(file: FromClause) -> ColumnElement[bool]:
     return _is_covered(file, _ONE.c.hides & is_not_over(_ONE))
 
 
+def hides_a_part(asset: FromClause) -> ColumnElement[bool]:
+    hiding = _ONE.c.asset_id == asset.c.asset_id, _ONE.c.hides, _ONE.c.path != "", is_not_over(_ONE)
+    return exists().where(*hiding).correlate_except(_ONE)
+
+
 def is_withdrawn(asset: FromClause) -> ColumnElement[bool]:
     return asset.c.asset_id.in_(select(withdrawn.c.asset_id).where(withdrawn.c.sha256 == ""))
 
 
 def file_is_withdrawn(file: FromClause) -> ColumnElement[bool]:
     """On its own, and not with its whole asset."""
-    is_its = withdrawn.c.asset_id == file.c.asset_id, withdrawn.c.sha256 == file.c.sha256
+    known_by = case((file.c.size > 0, file.c.sha256), else_="/" + file.c.path)
+    is_its = withdrawn.c.asset_id == file.c.asset_id, withdrawn.c.sha256 == known_by
     return exists().where(*is_its).correlate_except(withdrawn)

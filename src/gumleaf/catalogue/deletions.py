@@ -12,7 +12,7 @@ from gumleaf.catalogue import index, links, redaction
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.tables import assets, deleted_digests, deletions, files, withdrawn
 from gumleaf.model.deletions import Deletion, DeletionOutcome, settled
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import NO_BYTES, FileRecord
 from gumleaf.model.ids import asset_id as asset_id_for
 from gumleaf.model.log import LogEntry
 from gumleaf.model.records import Event
@@ -45,7 +45,10 @@ def hide_in_index(connection: Connection, asset_id: str) -> None:
     of_files = select(withdrawn.c.request_id).where(withdrawn.c.asset_id == asset_id, withdrawn.c.sha256 != "")
     for body in connection.scalars(select(deletions.c.body).where(deletions.c.request_id.in_(of_files))).all():
         deletion = Deletion.model_validate_json(body)
-        index.remove_values(connection, asset_id, {*deletion.digests, *paths_of(connection, deletion)})
+        paths, of = paths_of(connection, deletion), {"asset_id": asset_id, "request_id": deletion.request_id}
+        index.remove_values(connection, asset_id, {*deletion.digests, *paths})
+        for path in (one for one in paths if deletion.covers(one, NO_BYTES, 0)):
+            upsert(connection, withdrawn, of | {"sha256": f"/{path}"})
     redaction.refresh(connection, asset_id)
 
 

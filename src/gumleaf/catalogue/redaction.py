@@ -4,7 +4,7 @@ An index row has the names of many files, and all text of a METS, which may desc
 for a restriction. So such an asset gets a second set of rows without them. The policy says who is given which.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import Any
@@ -110,7 +110,7 @@ def _redact(connection: Connection, asset: Any, until: date, files_until: date |
     naming = set[str]()
     if files_until:
         values = {asset.title, *(value for some in all_fields.values() for value in some)}
-        naming = names.naming_any(values, _concealed_paths(connection, asset.asset_id))
+        naming = names.naming_any(values, concealed_paths(connection, asset.asset_id))
         formats = connection.execute(seen.with_only_columns(files.c.puid, files.c.format, files.c.mime).distinct())
         rows = [("path", (row.path for row in _in_pages(connection, seen)))]
         rows += [("checksum", (row.sha256 for row in _in_pages(connection, seen)))]
@@ -128,11 +128,19 @@ def _redact(connection: Connection, asset: Any, until: date, files_until: date |
     return {"redacted_title": title, "redacted_files": number, "redacted_bytes": int(total or 0)}
 
 
-def _concealed_paths(connection: Connection, asset_id: str) -> Iterator[str]:
+def fields_that_name_the_hidden(connection: Connection, asset_id: str, paths: Sequence[str]) -> list[str]:
+    """Among these files."""
+    query = select(files.c.path).where(files.c.asset_id == asset_id, conditions.file_is_hidden(files)).distinct()
+    hidden, all_fields = set(paths).intersection(connection.scalars(query)), described.of(connection, asset_id)
+    naming = names.naming_any({value for some in all_fields.values() for value in some}, hidden)
+    return [name for name, some in all_fields.items() if naming.intersection(some)]
+
+
+def concealed_paths(connection: Connection, asset_id: str) -> Iterator[str]:
     """Of files in any version, and of folders."""
     hiding = restrictions.c.asset_id == asset_id, _HIDES_A_FILE, is_not_over(restrictions)
-    yield from connection.scalars(select(restrictions.c.path).where(*hiding).distinct())
-    yield from connection.scalars(select(files.c.path).where(files.c.asset_id == asset_id, _IS_CONCEALED).distinct())
+    of_files = select(files.c.path).where(files.c.asset_id == asset_id, _IS_CONCEALED)
+    yield from connection.scalars(union(select(restrictions.c.path).where(*hiding), of_files).order_by("path"))
 
 
 def _in_pages(connection: Connection, query: Select[Any]) -> Iterator[Any]:

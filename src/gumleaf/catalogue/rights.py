@@ -16,7 +16,7 @@ from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, commits, facts, files, restrictions
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
-from gumleaf.model.curation import Curation, Restriction, id_of
+from gumleaf.model.curation import OUT_OF_REACH, Curation, Restriction, id_of
 from gumleaf.model.files import NO_BYTES
 from gumleaf.model.results import LongTable, Table, Value
 
@@ -58,6 +58,12 @@ def record(connection: Connection, asset_id: str, record_sha256: str, curation: 
     )
     for batch in batched(rows, _PAGE):
         connection.execute(insert(restrictions), batch)
+
+
+def record_as_unknown(connection: Connection, asset_id: str) -> None:
+    """After the loss of a commit that the catalogue has never seen, and that may have closed the asset."""
+    connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(curation_of=None))
+    reach.record(connection, asset_id, OUT_OF_REACH)
 
 
 def latest_record(connection: Connection, asset_id: str) -> str | None:

@@ -325,7 +325,7 @@ withdrawn = Table(
     "withdrawn",
     metadata,
     Column("asset_id", Text, primary_key=True),
-    # Empty for the whole asset.
+    # Empty for the whole asset. An empty file is known by a slash and its path.
     Column("sha256", Text, primary_key=True),
     Column("request_id", Text, primary_key=True),
 )

@@ -26,7 +26,7 @@ from gumleaf.base.problems import (
     unknown,
 )
 from gumleaf.base.text import printable
-from gumleaf.catalogue import collections, holdings
+from gumleaf.catalogue import collections, holdings, redaction
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.curation.deletion_scope import after_all_of, with_all_its_bytes, with_its_rights
 from gumleaf.model import ids, names
@@ -64,6 +64,7 @@ def request(
     )
     if path is not None:
         asked = _of_file(locations, history, asked, path)
+        _require_that_no_name_shows(repository, asked, "Change that first.")
     known = witnesses.learn(repository, locations, asset_id)
     witnesses.tell_every_location(locations, known)  # An earlier try may have reached the catalogue alone.
     for other in known:
@@ -95,6 +96,7 @@ def approve(repository: Repository, actor: Actor, wanted: str) -> DeletionResult
         if asked.state != "approved":
             _require_a_second_person(repository, actor, asked)
             history, asked = _ready(repository, locations, asked)
+            _require_that_no_name_shows(repository, asked, "Cancel the request, change that, and ask again.")
             with repository.catalogue.reading() as connection:
                 digests = erasing.digests_of(repository, locations, history, asked)
                 holders = catalogued.other_holders(connection, asked.asset_id, digests)
@@ -111,6 +113,15 @@ def approve(repository: Repository, actor: Actor, wanted: str) -> DeletionResult
     if problems:
         result = evolve(result, outcome="pending", pending=list(dict.fromkeys([*result.pending, *map(str, problems)])))
     return evolve(result, out_of_reach=[*result.out_of_reach, *_elsewhere(repository, asked, holders)])
+
+
+def _require_that_no_name_shows(repository: Repository, deletion: Deletion, advice: str) -> None:
+    """A field that names a hidden file is kept from readers by that name, which the deletion erases."""
+    with repository.catalogue.reading() as connection:
+        paths = catalogued.paths_of(connection, deletion)
+        naming = redaction.fields_that_name_the_hidden(connection, deletion.asset_id, paths) if paths else []
+    if naming:
+        raise _refusal(f"The field {naming[0]} names this hidden file, and would show once it is deleted. {advice}")
 
 
 def listed(repository: Repository) -> Table[DeletionResult]:

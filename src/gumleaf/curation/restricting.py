@@ -45,7 +45,8 @@ def restrict(curator: Curator, either_id: str, reason: str, until: date | None, 
         new = Restriction(key=f"{BY_COMMAND}{curator.run_id}", reason=reason, until=until, by=curator.actor, at=now())
         new = evolve(new, path=place, sha256=sha256, hides=hides)
         kept = (evolve(one, is_lifted=True) if one.key in alike else one for one in known.restrictions)
-        restrictions = added_to(kept, chain([new], following_their_files([new], content)))
+        covered = (evolve(new, sha256=one.sha256) for one in known.restrictions if one.key in alike)
+        restrictions = added_to(kept, chain([new], covered, following_their_files([new], content)))
         # The log is never erased, so it does not get the path.
         what = f", on a {'folder' if new.is_of_a_folder else 'file'}" * bool(place) + ", hiding names" * hides
         change = Change("restriction", "set", f"{reason} ({new.term}{what})")

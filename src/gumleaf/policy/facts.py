@@ -49,6 +49,7 @@ class Target:
     predates_audiences: bool = False
     restrictions: Sequence[tuple[str, Restriction]] = ()
     """Those on the whole, each after the id of the asset or collection that has it."""
+    hides_a_part: bool = False
     has_unknown_rights: bool = False
     is_withdrawn: bool = False
     is_current: bool = True
@@ -115,6 +116,11 @@ HIDDEN = Fact(
     test=lambda _, it: it.has_unknown_rights or it.in_force(only_hiding=True),
     sql=lambda _, rows: conditions.has_not_passed(rows.asset.c.hidden_until),
     if_so=lambda _, it: _named(it.in_force(only_hiding=True), "hides") or _UNKNOWN,
+)
+HIDES_A_PART = Fact(
+    test=lambda _, it: it.hides_a_part,
+    sql=lambda _, rows: conditions.hides_a_part(rows.asset),
+    if_so=lambda _, __: "It has hidden files, which a new version would drop.",
 )
 RESTRICTED = Fact(
     test=lambda _, it: it.has_unknown_rights or it.in_force(),

@@ -19,6 +19,7 @@ from gumleaf.policy.facts import (
     FILE_RESTRICTED,
     FILE_WITHDRAWN,
     HIDDEN,
+    HIDES_A_PART,
     IN_AUDIENCE,
     RESTRICTED,
     STAFF,
@@ -43,7 +44,7 @@ _RULES = {
     Action.DOWNLOAD: _FIND_FILE & ~FILE_INFECTED & ~RESTRICTED & ~FILE_RESTRICTED,
     Action.OVERRIDE: STAFF & _FIND_FILE,
     Action.SEE_HISTORY: STAFF,
-    Action.DEPOSIT: STAFF | DEPOSITOR,
+    Action.DEPOSIT: STAFF | (DEPOSITOR & ~HIDDEN & ~HIDES_A_PART),
 }
 
 

@@ -1,10 +1,11 @@
 """Where things lie on the server is for staff. Others learn the cause of a fault without its place."""
 
+from collections.abc import Iterable
 from typing import TypeVar
 
 from attrs import evolve
 
-from gumleaf.base.problems import Problem
+from gumleaf.base.problems import GumleafError, Problem
 from gumleaf.model.results import FlowResult
 from gumleaf.policy import Principal, is_staff
 from gumleaf.repository import Repository
@@ -24,9 +25,15 @@ class ServerPaths:
             text = text.replace(place, word)
         return text
 
-    def hidden_in_result(self, result: R) -> R:
-        def hidden(problems: list[Problem]) -> list[Problem]:
-            return [Problem(one.code, self.hidden_in(one.path), self.hidden_in(one.message)) for one in problems]
+    def hide_in(self, error: GumleafError) -> None:
+        if self._words:
+            GumleafError.__init__(error, self._hidden(error.all_problems))
 
+    def _hidden(self, problems: Iterable[Problem]) -> list[Problem]:
+        return [Problem(one.code, self.hidden_in(one.path), self.hidden_in(one.message)) for one in problems]
+
+    def hidden_in_result(self, result: R) -> R:
         steps = [evolve(step, message=self.hidden_in(step.message)) for step in result.steps]
-        return evolve(result, steps=steps, problems=hidden(result.problems), warnings=hidden(result.warnings))
+        return evolve(
+            result, steps=steps, problems=self._hidden(result.problems), warnings=self._hidden(result.warnings)
+        )

@@ -14,7 +14,7 @@ from gumleaf.aip.relinking import relinked
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, GumleafError, Problem
 from gumleaf.base.spill import Spool
-from gumleaf.catalogue import damage, deletions, events, examinations, forgetting, holdings
+from gumleaf.catalogue import damage, deletions, events, examinations, forgetting, holdings, rights
 from gumleaf.catalogue import findings as catalogued_findings
 from gumleaf.catalogue.database import Connection
 from gumleaf.catalogue.entry import CommitEntry
@@ -150,6 +150,9 @@ def keep_what_is_intact(repository: Repository, locations: Locations, lost: Lost
     if (intact := lost.loss.intact) and repository.known_commits(intact.asset_id) < intact.head.number:
         catch_up(repository, locations, intact)
         repository.note_damage(intact.asset_id, (), lost.problems[0])
+    with repository.catalogue.writing() as connection:
+        if intact and holdings.latest_place(connection, intact.asset_id) < (lost.loss.version, lost.loss.revision):
+            rights.record_as_unknown(connection, intact.asset_id)
 
 
 class _Entries:

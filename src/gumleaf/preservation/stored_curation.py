@@ -147,11 +147,11 @@ def inherited(repository: Repository, asset_id: str, reader: Reader | None, loss
         found = _in_the_catalogue(repository, reader.history, even_outdated=True)
         with suppress(Damage, SystemFault):
             found = found or stored.read(reader, _latest(reader.history))
-    found = found or Curation()
+    found = found or Curation(is_collection=_has_members(repository, asset_id))
     last = loss.version if loss else 0, reader.history.head.number if reader else 0
     unknown = Restriction(key=f"{BY_COMMAND}unreadable-{last[0]}-{last[1]}", reason=UNREADABLE)
     if not (reader and not loss and _latest(reader.history).format_version < HAS_AUDIENCES):
-        found = evolve(found, audience="staff")  # What is lost may have closed or hidden it.
+        found, unknown = evolve(found, audience="staff"), evolve(unknown, hides=True)  # As what is lost may have.
     return evolve(found, restrictions=restrictions.added_to(found.restrictions, [unknown]))
 
 

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault, UsageError, classify, outcome_of
+from gumleaf.policy import Principal, is_staff
 from gumleaf.web.callers import API, Caller
 from gumleaf.web.rendering import page
 
@@ -52,7 +53,7 @@ def _explained(error: Exception, caller: Caller | None) -> tuple[int, str, list[
     if status == 500:
         message = "Something unforeseen went wrong. The desk's output has it."
         return 500, "error", [Problem(Code.SYSTEM_ERROR, "", message)]
-    may_know_places = caller and caller.may("status")
+    may_know_places = caller and is_staff(Principal(role=caller.actor.role))
     if isinstance(known, SystemFault) and not may_know_places:  # Its text may name the server's.
         message = "The archive cannot do this just now. Try again later, or tell an archivist."
         return status, outcome_of(known), [Problem(known.problems[0].code, "", message)]

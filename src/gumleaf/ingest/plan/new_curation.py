@@ -65,9 +65,10 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
         warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
     if wanted == external_id:
         raise rejection(Code.COLLECTION_CYCLE, f"{external_id} cannot be put into itself.")
-    audience, had = request.given.audience, known.reach.audience
-    if audience and had and AUDIENCES.index(audience) > AUDIENCES.index(had):  # Someone may have closed it since.
-        message = f"The asset stays for {had}, as was chosen earlier. `gumleaf audience` opens it to {audience}."
+    audience, had = request.given.audience, known.audience
+    # Someone may have closed it since, also by leaving that to its collection.
+    if audience and had and AUDIENCES.index(audience) > AUDIENCES.index("staff" if had == "inherit" else had):
+        message = f"Its audience stays {had}, as was chosen earlier. `gumleaf audience` opens it to {audience}."
         warnings.append(Problem(Code.AUDIENCE_KEPT, "", message))
         audience = None
     audience = None if audience == had else audience
