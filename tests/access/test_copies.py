@@ -110,10 +110,11 @@ def test_archivematicas_copies_and_thumbnails_are_closed_with_their_original(dat
     with pytest.raises(Restricted):
         site.preview("p", given.PORTRAIT_THUMBNAIL)
     site.examine("p")
-    assert (site.search("normalised").total, site.search("index").total) == (0, 1)
+    reader = site.as_a_reader()
+    assert (reader.search("normalised").total, reader.search("index").total) == (0, 1)
     assert "migrated" not in [one.outcome for one in site.convert("p", format="image/jpeg", to="tiff")]
     site.restrict("p", lift=True)
-    assert (outcome(site, "p", file=given.PORTRAIT_COPY), site.search("normalised").total) == ("delivered", 1)
+    assert (outcome(site, "p", file=given.PORTRAIT_COPY), reader.search("normalised").total) == ("delivered", 1)
 
 
 def test_a_link_outlasts_edits_new_names_and_a_journey_to_another_archive(site):

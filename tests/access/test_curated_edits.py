@@ -116,15 +116,19 @@ def test_a_collection_takes_fields_but_no_files_and_lists_those_of_its_assets(si
 
 
 def test_a_depositor_puts_only_their_own_assets_into_a_collection(site):
-    site.add_collection("c", "C")
+    site.add_collection("c", "C", audience="readers")
     site.store(native())
     dora = opened_by(site, "dora", "depositor")
     own = site.package(native(id="own"))
     assert [dora.ingest(own, collection=c).outcome for c in (None, "c")] == ["stored", "metadata_updated"]
-    held = dora.ingest(site.package(native()), collection="c")
-    assert (held.outcome, codes(held.problems), site.show("asset-1").collection) == ("held", ["asset-of-another"], None)
-    assert site.accept(held.ingest_id, by="The director").outcome == "metadata_updated"
-    assert site.show("asset-1").collection == "c"
+    refused = dora.ingest(site.package(native()), collection="c")
+    assert (refused.outcome, codes(refused.problems)) == ("rejected", ["asset-of-another"])
+    assert site.show("asset-1").collection is None
+
+
+def test_the_log_names_who_has_decided_and_for_whom(site):
+    held = site.configure(formats__review=["text/*"]).send(native())
+    assert site.accept(held.ingest_id, by="The director").outcome == "stored"
     [decision] = (one for one in site.log() if one.type == "review")
     assert (decision.actor, decision.detail.endswith("for The director")) == (site.actor.name, True)
 

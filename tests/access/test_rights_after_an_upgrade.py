@@ -38,10 +38,10 @@ def test_the_first_retrieval_obeys_them(site, has_a_catalogue):
 
 
 def test_the_first_search_finds_no_text_that_they_cover(site):
-    thawed(site, 2)
-    assert [site.search(words).total for words in ("normalised", '"read before"', "tides")] == [0, 0, 0]
+    reader = thawed(site, 2).as_a_reader()
+    assert [reader.search(words).total for words in ("normalised", '"read before"', "tides")] == [0, 0, 0]
     keep_house(site)
-    assert [site.search(words).total for words in ("normalised", '"read before"', "tides", "anyone")] == [0, 0, 0, 1]
+    assert [reader.search(words).total for words in ("normalised", '"read before"', "tides", "anyone")] == [0, 0, 0, 1]
     assert links(site, "portraits") == MADE_FROM_THE_PORTRAIT
     assert links(site, "pictures") == {"pier.png.tif": ["pier.png"]}
 

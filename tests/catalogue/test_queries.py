@@ -48,7 +48,7 @@ def test_what_a_query_finds_and_what_is_said_about_it(site):
     }
     results = {query: site.search(query) for query in expected}
     assert {query: "".join(hit.external_id[0] for hit in hits) for query, hits in results.items()} == expected
-    assert [hits.notes for hits in results.values() if hits.notes] == []
+    assert [note for hits in results.values() for note in hits.notes if "not yet examined" not in note] == []
     assert [(hit.field, hit.snippet) for hit in site.search("broham", field="creator")] == [("creator", "Ada Broham")]
 
     hits = site.search("craetor:broham")
@@ -99,7 +99,7 @@ def test_dates_are_compared_and_fields_are_asked_for_as_people_type_it(site):
     }
     results = {query: site.search(query) for query in expected}
     assert {query: "".join(sorted(hit.external_id for hit in hits)) for query, hits in results.items()} == expected
-    assert [hits.notes for hits in results.values() if hits.notes] == []
+    assert [note for hits in results.values() for note in hits.notes if "not yet examined" not in note] == []
     assert site.search("date:1900")[0].snippet == "1900"
     assert "capitals: OR" in site.search("ferry or barque").notes[0]
     assert "no range" in site.search("date:>soon").notes[0]

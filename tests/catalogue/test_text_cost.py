@@ -6,7 +6,10 @@ import pytest
 from sqlalchemy import insert, select
 
 from gumleaf.catalogue import search, tables, texts
+from gumleaf.policy import Principal, visible
 from tests.support.packages import native
+
+READER = visible(Principal(role="reader", default_audience="readers"))
 
 
 def add_assets(connection, word, assets, files):
@@ -20,7 +23,7 @@ def add_assets(connection, word, assets, files):
         connection.execute(insert(tables.commits), commit | {"asset_id": id})
         own = [{"asset_id": id, "path": f"{n}", "position": n, "sha256": f"{id}-{n}"} for n in range(files)]
         connection.execute(insert(tables.files), [file | one for one in own])
-        closed = [one | {"key": "k", "reason": "", "by": "", "is_lifted": False} for one in own[::2]]
+        closed = [one | {"key": "k", "reason": "", "by": "", "is_lifted": False, "hides": False} for one in own[::2]]
         connection.execute(insert(tables.restrictions), closed)
         texts.add(connection, [row for one in own for row in texts.rows_for(id, one["sha256"], word)])
 
@@ -28,7 +31,7 @@ def add_assets(connection, word, assets, files):
 def steps_to_find(connection, word, assets):
     steps = itertools.count()
     connection.connection.set_progress_handler(lambda: next(steps) < 0, 100)
-    assert [hit.path for hit in search.search(connection, word, search.Filters(), None)] == ["1"] * assets
+    assert [hit.path for hit in search.search(connection, READER, word, search.Filters(), None)] == ["1"] * assets
     return next(steps)
 
 

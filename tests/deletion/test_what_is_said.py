@@ -5,7 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from gumleaf import Archive, Gone
+from gumleaf import Gone
 from gumleaf.cli import app, output
 from gumleaf.service import doctor
 from tests.deletion.traces import FIRST, NAME, SECOND, ask, lose_the_catalogue, traces
@@ -35,17 +35,17 @@ def test_show_marks_what_is_withdrawn_for_an_archivist_and_hides_it_from_others(
     monkeypatch.delenv("PYTHONDEVMODE", raising=False)
     site.store(native(FIRST))
     site.store(native(SECOND))
-    reader = Archive(site.home, token=site.add_user("rita", "reader").token)
+    reader = site.as_a_reader()
     ask(site, file=NAME)
     assert "diagnosis" not in json.dumps(reader.show("asset-1").as_dict())
-    assert [change.path for change in reader.diff("asset-1", 1, 2)] == ["added.txt"]
+    assert NAME not in [file.path for file in reader.files()] and "added.txt" in str(reader.files())
     assert [change.path for change in site.diff("asset-1", 1, 2) if change.withdrawn] == [NAME]
     assert [file.path for file in site.show("asset-1").contents if file.withdrawn] == [NAME]
     assert f"WITHDRAWN: {NAME}" in printed(site, "show", "asset-1")
     request = ask(site)
     assert json.loads(printed(site, "show", "asset-1", "--json"))["withdrawn"] is True
     assert "WITHDRAWN. " in printed(site, "show", "asset-1")
-    for look in (lambda: reader.show("asset-1"), lambda: reader.diff("asset-1", 1, 2)):
+    for look in (lambda: reader.show("asset-1"), lambda: reader.folder("asset-1")):
         with pytest.raises(Gone, match="withdrawn"):
             look()
     site.approve_deletion(request)

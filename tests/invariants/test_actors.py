@@ -14,10 +14,11 @@ def test_the_loader_takes_no_decision_and_no_name_as_a_parameter():
         "path",
         "id",
         "dry_run",
-        "home",
         "replace",
         "fields",
         "collection",
+        "audience",
+        "home",
     ]
 
 

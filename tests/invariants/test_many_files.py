@@ -10,7 +10,7 @@ import pytest
 from gumleaf.base import spill
 from gumleaf.base.problems import SystemFault
 from gumleaf.base.settings import Settings
-from gumleaf.catalogue import details
+from gumleaf.catalogue import paging
 from gumleaf.containers import open_container
 from gumleaf.model.results import LongTable
 from tests.support import packages
@@ -26,7 +26,7 @@ MANY = {f"{number}.txt": b"%d" % number for number in range(1200)}
 @pytest.mark.parametrize("kind", [native, bag, dict])
 def test_an_asset_whose_lists_are_on_disk_lives_like_any_other(site, database, monkeypatch, kind):
     monkeypatch.setattr(spill, "_ITEMS_IN_MEMORY", 4)
-    monkeypatch.setattr(details, "_MAX_FILES_HELD", 4)
+    monkeypatch.setattr(paging, "MAX_HELD", 4)
     site.store(kind(PAGES), id="asset-1")
     assert site.send(kind(PAGES), id="asset-1").outcome == "duplicate"
     later = PAGES | {"box 0/pagé 0.txt": b"Corrected", "new.txt": b"New"}

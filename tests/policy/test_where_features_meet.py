@@ -47,8 +47,7 @@ def test_a_field_that_names_a_hidden_file_stays_away_after_its_removal(site, rea
 def test_a_hidden_file_is_not_deleted_while_a_field_names_it(site, reader):
     site.edit("asset-1", fields={"source": "Copied from diagnosis.txt"})
     site.restrict("asset-1", "Names", path=NAME, hide=True)
-    with pytest.raises(GumleafError, match="The field source names this hidden file"):
-        ask(site, file=NAME)
+    assert "The field source names this hidden" in str(site.request_deletion("asset-1", "Why", file=NAME).problems)
     site.edit("asset-1", fields={"source": []})
     assert site.approve_deletion(ask(site, file=NAME)).outcome == "deleted" and found(reader, "diagnosis") == []
 

@@ -190,11 +190,12 @@ def test_text_obeys_restrictions(site, database):
     site.add_collection("sub", "Sub", "top")
     site.store(native(), collection="sub")
     site.examine("top")
+    rhea = site.as_a_reader()
     for id in ("asset-1", "top"):
         site.restrict(id, "Closed")
-        assert (found(site, "barques"), found(site, "text:*"), len(site.search("letters -barques"))) == ([], [], 1)
+        assert (found(rhea, "barques"), found(rhea, "text:*"), len(rhea.search("letters -barques"))) == ([], [], 1)
         site.restrict(id, lift=True)
-        assert found(site, "barques") == [("asset-1", "scans/page 1.txt")]
+        assert found(rhea, "barques") == [("asset-1", "scans/page 1.txt")]
 
 
 @pytest.mark.parametrize("file", [None, "secret.pdf"])

@@ -92,3 +92,8 @@ class Site(Archive):
 
     def cli(self, *arguments, **options):
         return gumleaf(*arguments, home=self.home, **options)
+
+    def as_a_reader(self):
+        """Opens the archive to readers."""
+        self.configure(access__default_audience="readers")
+        return Archive(self.home, token=self.add_user(f"reader-{next(self._numbers)}", "reader").token)

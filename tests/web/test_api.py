@@ -40,10 +40,8 @@ def test_a_deposit_is_durable_then_loaded_and_only_its_depositor_and_archivists_
     assert hashlib.sha256(FILES["letter.txt"]).hexdigest() in ada.get(f"{place}/receipt").text
     [hit] = ada.get("/assets", params={"q": "creator:broham"}).json()["items"]
     shown = ada.get(f"/assets/{hit['asset_id']}", params={"limit": 1, "offset": 1}).json()
-    assert ([one["path"] for one in shown["contents"]], shown["versions"][0]["submitted_by"]) == (
-        ["scans/page 1.txt"],
-        "ada",
-    )
+    assert ([one["path"] for one in shown["contents"]], shown["versions"]) == (["scans/page 1.txt"], [])
+    assert desk.site.show(hit["asset_id"]).versions[0].submitted_by == "ada"
     assert str(desk.site.home) not in str([result, shown])
     bob, archivist = desk.api("depositor", "bob"), desk.api("archivist")
     assert [one.get(place).status_code for one in (bob, archivist)] == [404, 200]
@@ -140,7 +138,8 @@ def test_restrictions_and_deletion_hold_for_files_ranges_previews_and_snippets(d
     assert [one["path"] for one in reader.get("/assets/asset-1").json()["contents"]] == ["a.png", "scans/page 1.txt"]
     assert archivist.post(f"/deletions/{request}/approve").json()["outcome"] == "deleted"
     assert traces(site.home, of=[b"keeper", b"letter.txt"]) == []
-    assert [entry.outcome for entry in site.log() if entry.actor == "reader"][:2] == ["delivered", "restricted"]
+    logged = [entry.outcome for entry in site.log() if (entry.actor, entry.type) == ("reader", "retrieval")]
+    assert logged[:2] == ["delivered", "restricted"]
 
 
 def test_previews_are_upright_true_in_tone_and_made_again(desk):

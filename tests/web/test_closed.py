@@ -151,7 +151,7 @@ def test_a_job_and_its_download_are_only_for_whoever_started_it(desk):
     url = desk.api("reader").post("/assets/asset-1/retrievals").json()["url"].removeprefix("/api/v1")
     assert [desk.api(role).get(url).status_code for role in ("reader", "admin")] == [200, 404]
     desk.site.restrict("asset-1", "Closed")
-    assert desk.api("reader").get(url).status_code == 410
+    assert desk.api("reader").get(url).status_code == 403 and not list(desk.site.home.glob("downloads/*/*.zip"))
 
 
 def test_only_an_archivist_learns_where_an_outage_lies(desk):

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from gumleaf.base.clock import now
 from gumleaf.model import ids
-from gumleaf.preservation import downloads
+from gumleaf.policy import facts
 from tests.access.test_restrictions import rights
 from tests.sip.test_archivematica import RIGHTS, transfer
 from tests.support.packages import native
@@ -61,5 +61,5 @@ def test_a_dip_cannot_be_fetched_once_a_restriction_has_started(site, desk, monk
     api = desk.api("reader")
     address = desk.url + api.post(f"/assets/{ids.asset_id('asset-1')}/retrievals", json={}).json()["url"]
     assert api.get(address).status_code == 200
-    monkeypatch.setattr(downloads, "now", lambda: now() + timedelta(days=2), raising=False)
+    monkeypatch.setattr(facts, "now", lambda: now() + timedelta(days=2))
     assert api.get(address).status_code == 403

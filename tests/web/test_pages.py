@@ -49,5 +49,5 @@ def test_an_earlier_version_is_not_given_the_figures_of_the_latest(desk, archivi
     assert "The latest, version 2" in archivist.get("/asset?id=letters&version=1").text
 
 
-def test_a_search_without_hits_says_that_text_waits_for_an_examination(archivist):
-    assert ["examined" in archivist.get(f"/search?q={q}").text for q in ("letters", "zebra")] == [False, True]
+def test_a_search_says_that_text_waits_for_an_examination(archivist):
+    assert ["examined" in archivist.get(f"/search?q={q}").text for q in ("title:letters", "zebra")] == [False, True]

@@ -253,7 +253,7 @@ def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
     if filters.format:
         matches = files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000])))
         current = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
-        conditions.append(exists().where(*current, matches, scope.where(Action.FIND_FILE)))
+        conditions.append(exists().where(*current, matches, scope.where(Action.FIND_FILE)).correlate_except(files))
     if filters.since:
         conditions.append(assets.c.updated >= datetime.combine(filters.since, time(), UTC))
     if filters.until:
