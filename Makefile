@@ -5,13 +5,17 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 IN_MEMORY := $(shell [ "$$(df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 { print $$4 }')" -gt 8000000 ] 2>/dev/null && \
 	! grep -q ' /dev/shm .*noexec' /proc/mounts && echo TMPDIR=/dev/shm)
 
+# Without cached bytecode, each of the many processes that the tests start would compile gumleaf again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bench soak lock
 
 demo: .venv/.installed
 	$(BIN)/gumleaf demo
 
 # Three processes fill two cores, since many tests wait for a server.
-test: lint services
+test: .venv/.tested
+	$(MAKE) --no-print-directory -j2 services lint
 	$(IN_MEMORY) $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.tested

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
-from tests.support import prefect_api, servers, web
+from tests.support import head_starts, prefect_api, servers, web
 
 # Before Prefect is imported, which reads the environment once. No test may reach a real archive, bucket or server.
 for name in [
@@ -53,6 +53,13 @@ def needed(start):
         yield value
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _catalogues():
+    with pytest.MonkeyPatch.context() as patch:
+        head_starts.copy_the_first_catalogue(patch)
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     if "GUMLEAF_TEST_SHARED" not in os.environ:
@@ -66,6 +73,7 @@ def prefect_server():
     from gumleaf.prefect_insides import flush_queues
     from gumleaf.service.server import Server
 
+    head_starts.give_prefect_its_database(f"{_SCRATCH.name}/server")
     server = Server(Home.at(f"{_SCRATCH.name}/server"), _PORT, password=prefect_api.PASSWORD)
     server.wait_until_ready()
     yield server

@@ -12,6 +12,7 @@ from prefect.runtime import flow_run
 
 from gumleaf.base.home import Home
 from gumleaf.base.text import printable
+from gumleaf.catalogue import sqlite_connections
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.identity import credentials
@@ -85,7 +86,8 @@ def inner_flow(permission: Permission, run_name: str) -> Callable[[Callable[P, R
 def _permitted(permission: Permission, home: str | None) -> Iterator[None]:
     where = Home.at(home)
     actor = actors.current() or _actor_of_the_process(where)
-    with actors.acting_as(permissions.authorised(where, actor, permission, partial(open_repository, home))):
+    actor = permissions.authorised(where, actor, permission, partial(open_repository, home))
+    with actors.acting_as(actor), sqlite_connections.reused():
         yield
 
 

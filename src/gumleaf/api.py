@@ -14,7 +14,7 @@ from gumleaf import operations, policy
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Damage, GumleafError, SystemFault, UsageError
-from gumleaf.catalogue import details, differences, file_listing, folders, log
+from gumleaf.catalogue import details, differences, file_listing, folders, log, sqlite_connections
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.collections import Collection
 from gumleaf.catalogue.collections import listed as listed_collections
@@ -656,7 +656,7 @@ class Archive:
 
     @contextmanager
     def _permitted(self, permission: Permission, account: str | None = None) -> Iterator[None]:
-        with acting_as(self.require(permission, account)), spill.into(self._home.work):
+        with acting_as(self.require(permission, account)), spill.into(self._home.work), sqlite_connections.reused():
             try:
                 yield
             except (Damage, SystemFault) as error:

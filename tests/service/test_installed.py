@@ -62,11 +62,20 @@ def test_the_wheel_holds_the_whole_tree_under_one_name(built):
     assert packed == tree
 
 
-@pytest.mark.parametrize("source", ["from-wheel", "from-git"])
-def test_the_demo_runs_and_leaves_the_users_archive_alone(built, source, tmp_path):
+def test_a_git_url_installs_what_the_wheel_does(built):
+    def installed(source):
+        root = next((built / source).glob("lib/*/site-packages/gumleaf"))
+        files = (path for path in root.rglob("*") if path.is_file() and path.suffix != ".pyc")
+        return {path.relative_to(root): path.read_bytes() for path in files}
+
+    assert installed("from-git") == installed("from-wheel")
+    assert sh(built / "from-git/bin/gumleaf", "--version").startswith("gumleaf")
+
+
+def test_the_demo_runs_and_leaves_the_users_archive_alone(built, tmp_path):
     environment = without_a_server()
     environment |= {"GUMLEAF_HOME": str(tmp_path / "mine"), "GUMLEAF_STORAGE__LOCATIONS": str(tmp_path / "storage")}
-    shown = sh(built / source / "bin/gumleaf", "demo", env=environment, cwd=tmp_path)
+    shown = sh(built / "from-wheel/bin/gumleaf", "demo", env=environment, cwd=tmp_path)
     steps = ("stored", "metadata updated", "migrated", "rejected", "Müritz", "Two barques", "repaired", "delivered")
     assert all(word in shown for word in steps)
     assert not os.listdir(tmp_path)

@@ -22,6 +22,7 @@ from gumleaf.base.home import Home
 from gumleaf.service.connection import running_server
 from gumleaf.service.server import served
 from tests.support import prefect_api, servers, web
+from tests.support.head_starts import give_prefect_its_database
 from tests.support.packages import native, update
 from tests.support.prefect_api import run_deployment
 from tests.support.servers import wait_for
@@ -41,6 +42,8 @@ def proxy():
 
 @contextmanager
 def serving(site, environment):
+    if environment and "PREFECT_API_URL" not in environment:
+        give_prefect_its_database(site.home)
     command = [servers.BIN / "gumleaf", "--home", site.home, "serve", "--port", "0"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -153,6 +156,7 @@ print(first.ingest(sys.argv[3]).outcome, second.ingest(sys.argv[3]).outcome, fir
 
 def test_temporary_servers_keep_each_archives_whole_history_in_its_home(tmp_path, proxy):
     first, second = Site(tmp_path / "1"), Site(tmp_path / "2")
+    give_prefect_its_database(second.home)
     command = [
         sys.executable,
         "-c",

@@ -157,7 +157,8 @@ def postgres(*, durable=False):
 @contextmanager
 def moto():
     port = free_port()
-    with running([program("moto_server"), "-H", "127.0.0.1", "-p", port], lambda: answers(port), env=os.environ | AWS):
+    command = [sys.executable, "-m", "tests.support.moto_s3", port]
+    with running(command, lambda: answers(port), env=os.environ | AWS, cwd=ROOT):
         yield f"http://127.0.0.1:{port}"
 
 

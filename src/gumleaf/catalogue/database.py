@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ from gumleaf.base.problems import Code, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import CatalogueSettings
 from gumleaf.base.space import require_room
-from gumleaf.catalogue import locks, tables
+from gumleaf.catalogue import locks, sqlite_connections, tables
 from gumleaf.storage.ownership import Place
 
 __all__ = ["REVISION", "Catalogue", "Connection", "in_pages", "upsert"]
@@ -72,10 +72,8 @@ def _engine(url: URL) -> Engine:
             connection.commit()
 
         return engine
-    # Without a pool no process holds on to a catalogue file that was deleted or restored.
-    engine = create_engine(
-        url, poolclass=NullPool, hide_parameters=True, connect_args={"timeout": 300, "isolation_level": None}
-    )
+    connect = partial(sqlite_connections.connect, str(url.database))
+    engine = create_engine(url, poolclass=NullPool, hide_parameters=True, creator=connect)
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
