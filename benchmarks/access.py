@@ -12,7 +12,7 @@ from tests.support import servers
 _COLLECTIONS = 1000
 _PAGES = {
     "a selective search": lambda n: (f"/search?q=letters+name{n}", f"Letters of name{n}"),
-    "a search for a word that many assets have": lambda _: ("/search?q=word2", "Letters of"),
+    "a selective search by the API": lambda n: (f"/api/v1/assets?q=letters+name{n}", f"Letters of name{n}"),
     "a search for a word that all assets have": lambda _: ("/search?q=letters", "Letters of"),
     "a search without a query": lambda _: ("/search", "Letters of"),
     "a search in a collection": lambda n: (f"/search?collection=collection-{n}", "Letters of"),
@@ -20,7 +20,7 @@ _PAGES = {
     "the collections": lambda _: ("/collections", "collection-"),
     "the first page": lambda _: ("/", "Collections"),
 }
-_OPEN = range(111, 1000, 100)
+_OPEN = range(111, 600, 100)
 
 
 def _restricted(*, hides):
@@ -53,11 +53,11 @@ def _compare(rig, name, **settings):
         print("The reader finds {:,} assets, and the admin {:,}.".format(*totals))
         for kind, page in _PAGES.items():
 
-            def nine(client, page=page):
+            def five(client, page=page):
                 page_has(client, *page(_OPEN[0]))
                 return lambda: lambda: [page_has(client, *page(number)) for number in _OPEN]
 
-            row(f"9 pages, {kind}, as a reader on {name}", *rig.medians(*map(nine, clients), clear=False), "admin", 1.3)
+            row(f"5 pages, {kind}, as a reader on {name}", *rig.medians(*map(five, clients), clear=False), "admin", 1.3)
 
 
 def readers_sqlite(rig):

@@ -80,7 +80,7 @@ assets = Table(
     Column("redacted_bytes", BigInteger, nullable=True),
     Column("has_unread_text", Boolean, nullable=False, server_default=true()),
     Index("assets_unread_text", "has_unread_text"),
-    Index("assets_collection", "collection_id"),
+    Index("assets_below", "collection_id", "is_collection"),
     Index("assets_checked", "checked"),
     Index(
         "assets_collections", "asset_id", sqlite_where=text("is_collection = 1"), postgresql_where=text("is_collection")

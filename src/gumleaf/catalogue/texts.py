@@ -58,12 +58,13 @@ def note_on_what_is_unsearched(connection: Connection, scope: Scope, of_assets: 
     )
     why = case((is_examined, "that cannot be read in full, such as pictures and zips"), else_="not yet examined")
     unread = select(why.label("cause")).where(assets.c.has_unread_text, *_IS_UNREAD)
+    unread = unread.where(or_(scope.where(Action.SEARCH_TEXT), files.c.scan == "infected"))
     may_be_closed = or_(
         assets.c.asset_id.in_(conditions.WITH_A_RESTRICTION),
         assets.c.collection_id.in_(conditions.RESTRICTED_COLLECTIONS),
     )
     closed = select(literal("restricted").label("cause")).where(~scope.where(Action.SEE_HISTORY), may_be_closed)
-    closed = closed.where(_WAS_READ.correlate_except(read_texts), ~scope.where(Action.SEARCH_TEXT))
+    closed = closed.where(files.c.size > 0, files.c.scan != "infected", ~scope.where(Action.SEARCH_TEXT))
     current, known = assets.join(files, and_(*_IS_CURRENT)), (*of_assets, scope.where(Action.FIND_FILE))
     some = (one.select_from(current).where(*known).limit(_MAX_COUNTED).subquery() for one in (unread, closed))
     causes = Counter[str](connection.scalars(union_all(*map(select, some))))

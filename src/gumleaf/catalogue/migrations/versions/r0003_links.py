@@ -22,6 +22,8 @@ def _links_and_rights() -> None:
     op.add_column("files", Column("made_from", Text, nullable=True))
     op.add_column("assets", Column("is_outdated", Boolean, nullable=False, server_default=false()))
     op.execute("UPDATE assets SET is_outdated = true")
+    op.drop_index("assets_collection", "assets")
+    op.create_index("assets_below", "assets", ["collection_id", "is_collection"])
     op.execute("INSERT INTO facts (key, value) SELECT 'upgraded to', '' WHERE EXISTS (SELECT 1 FROM assets)")
 
 
