@@ -12,7 +12,7 @@ from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end, name_for
 from gumleaf.flows.runtime.run import Run
-from gumleaf.model.curation import Audience, term_of
+from gumleaf.model.curation import AUDIENCES, Audience, term_of
 from gumleaf.model.results import CurationResult
 from gumleaf.operations import AddCollection, Move, Restrict, SetAudience
 
@@ -35,6 +35,13 @@ def move(order: Move, home: str | None) -> CurationResult:
         run.warnings.extend(from_above := restricting.remaining(curator, done[1], with_its_own=False))
         if (after := _audience_of(run, asset_id)) != before:
             run.warnings.append(Problem(Code.AUDIENCE_CHANGED, "", f"It was for {before}, and is now for {after}."))
+        elif _given(order.to) and AUDIENCES.index(after) > AUDIENCES.index(
+            its := _audience_of(run, collections.asset_id_of(curator, order.to or ""))
+        ):
+            message = (
+                f"It stays for {after}, though its collection is for {its}. Set its audience to inherit to follow."
+            )
+            run.warnings.append(Problem(Code.AUDIENCE_KEPT, "", message))
         if from_above or after != before:
             run.warnings.extend(restricting.take_back_dips(curator, asset_id))
         return _finish(run, done)
@@ -81,6 +88,7 @@ def restrict(order: Restrict, home: str | None) -> CurationResult:
             )
         else:
             run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
+            run.warnings.extend(restricting.fields_that_are_hidden(curator, done[1].asset_id) if order.hide else ())
         return _finish(run, done, term_of(order.until))
 
 

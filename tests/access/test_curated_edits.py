@@ -116,7 +116,7 @@ def test_a_collection_takes_fields_but_no_files_and_lists_those_of_its_assets(si
 
 
 def test_a_depositor_puts_only_their_own_assets_into_a_collection(site):
-    site.add_collection("c", "C", audience="readers")
+    site.configure(access__default_audience="readers").add_collection("c", "C")
     site.store(native())
     dora = opened_by(site, "dora", "depositor")
     own = site.package(native(id="own"))

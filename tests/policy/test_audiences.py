@@ -132,3 +132,35 @@ def test_the_desk_and_the_api(desk):
     assert not any(one["allowed"] for one in api.get("/assets/asset-1/access?name=rhea").json()["items"])
     posted("/collections", {}, id="box", title="A box", audience="readers")
     assert [one.external_id for one in reader.collections()] == ["box"]
+
+
+def test_a_stored_asset_is_opened_by_a_collection_only_for_staff_and_with_a_warning(site):
+    ada, reader, sip = account(site, "depositor"), account(site), site.package(native())
+    site.add_collection("open", "Open", audience="readers")
+    site.add_collection("shut", "Shut")
+    ada.ingest(sip)
+    assert "collection-kept" in codes(ada.ingest(sip, collection="open").warnings) and found(reader) == []
+    assert "audience-changed" in codes(site.ingest(sip, collection="open").warnings) and found(reader) == ["asset-1"]
+    site.set_audience("asset-1", "readers")
+    assert codes(site.move("asset-1", "shut").warnings) == ["audience-kept"]
+
+
+def test_a_sheet_or_a_field_closes_an_item_and_opens_none(site):
+    sheet = b"id,title,audience\na,A,Staff\nb,B,\nc,C,public\n"
+    delivery = site.package({"items.csv": sheet, "a/a.txt": b"A", "b/b.txt": b"B", "c/c.txt": b"C"}, "delivery")
+    results = site.batch(delivery, delivery / "items.csv", audience="readers")
+    assert [site.show(id).audience for id in "abc"] == ["staff", "readers", "readers"]
+    assert ["audience-kept" in codes(one.warnings) for one in results] == [False, False, True]
+    site.edit("b", fields={"audience": "staff"})
+    assert site.show("b").audience == "staff"
+
+
+def test_hiding_takes_a_name_in_any_case_and_tells_staff_what_it_covers(site):
+    reader, fields = account(site), {"source": "Diagnosis.TXT has it", "subject": ["The folder Private", "Tides"]}
+    site.store(native(FILES | {"twin.txt": FILES["private/diagnosis.txt"]}), audience="readers", fields=fields)
+    [warning] = site.restrict("asset-1", "Names", path="private", hide=True).warnings
+    assert "source" in warning.message and "subject" in warning.message
+    shown, mets = reader.show("asset-1").fields, reader.retrieve("asset-1", "fullmetadata").path.read_text()
+    assert (shown.get("source"), shown["subject"], found(reader, "private")) == (None, ["Tides"], [])
+    assert "Private" not in mets and "Diagnosis" not in mets
+    assert {one.path for one in site.show("asset-1").contents if one.hidden} == {"private/diagnosis.txt", "twin.txt"}

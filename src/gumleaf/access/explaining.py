@@ -28,7 +28,7 @@ def explain(repository: Repository, who: Principal, either_id: str, path: str | 
     rights = StoredRights(repository, source)
     found = salvage.files(source.reader, source.commit) if path is None else sources.locate(repository, source, path)
     if found is None:
-        raise unknown("The latest version has no such file or folder. Earlier versions are for staff.", path or "")
+        raise unknown("The latest version has no such file or folder.", path or "")
     files = Spool([found] if isinstance(found, FileRecord) else (one for one in found if one.role == "content"))
     examples: dict[tuple[Action, bool], tuple[str, Target]] = {}
     refused = Counter[Action]()
@@ -45,6 +45,8 @@ def explain(repository: Repository, who: Principal, either_id: str, path: str | 
             return said
         other_path, other = examples[action, False]
         but = f"But not for {refused[action]:,} of {count(len(files), 'file')}, such as {other_path}:"
-        return evolve(said, because=f"{said.because} {but} {policy.decide(who, action, other).because}")
+        return evolve(
+            said, is_partial=True, because=f"{said.because} {but} {policy.decide(who, action, other).because}"
+        )
 
     return Table(map(row, (*_OF_THE_ASSET, *_OF_FILES, *_BEYOND_READING)))

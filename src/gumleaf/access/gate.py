@@ -245,7 +245,11 @@ class Gate:
 
     def _no_such_file(self) -> UnknownAsset:
         message = f"Version {self.source.commit.version} has no such file or folder. `gumleaf show` lists its files."
-        return unknown(message, self._order.file or "")
+        return (
+            unknown(message, self._order.file)
+            if self._order.file is not None
+            else unknown("It has no files to hand out.")
+        )
 
     def _log_the_override(self) -> None:
         commit, order = self.source.commit, self._order

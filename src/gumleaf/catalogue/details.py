@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy
 from attrs import frozen
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection, exists, func, or_, select
 
 from gumleaf.base.clock import from_ns
 from gumleaf.base.problems import UsageError
@@ -71,6 +71,9 @@ class File(Value):
     lossless: bool | None
     copy_note: str | None
     withdrawn: bool = False
+    restricted: bool = False
+    """By a restriction on it, its folder, its twin or its original."""
+    hidden: bool = False
     beyond_mending: bool = False
     """Its validity is then `damaged`, whatever it was when it was stored."""
 
@@ -200,7 +203,12 @@ def _history(connection: Connection, asset_id: str) -> tuple[Table[Revision], Ta
 def seen_files(scope: Scope, found: lookup.Found) -> paging.Query:
     """Rows for `as_file`."""
     is_withdrawn = or_(conditions.is_withdrawn(files), conditions.file_is_withdrawn(files)).label("is_withdrawn")
-    query = select(files, damage.IS_BEYOND_MENDING, is_withdrawn).join(assets, assets.c.asset_id == files.c.asset_id)
+    has_any = exists().where(tables.restrictions.c.asset_id == found.asset_id)
+    is_restricted = (has_any & conditions.file_is_restricted(files)).label("is_restricted")
+    is_hidden = (has_any & conditions.file_is_hidden(files)).label("is_hidden")
+    query = select(files, damage.IS_BEYOND_MENDING, is_withdrawn, is_restricted, is_hidden).join(
+        assets, assets.c.asset_id == files.c.asset_id
+    )
     return query.where(
         files.c.asset_id == found.asset_id, files.c.version == found.version, scope.where(Action.SEE_FILE)
     )
@@ -209,7 +217,13 @@ def seen_files(scope: Scope, found: lookup.Found) -> paging.Query:
 def as_file(row: Any) -> File:
     modified = from_ns(row.mtime_ns)
     about = row.path, row.size, modified, row.format, row.puid, row.mime, row.scan, row.sha256
-    return File(*about, withdrawn=bool(row.is_withdrawn), **condition_of(row))
+    return File(
+        *about,
+        withdrawn=bool(row.is_withdrawn),
+        restricted=bool(row.is_restricted),
+        hidden=bool(row.is_hidden),
+        **condition_of(row),
+    )
 
 
 def condition_of(row: Any) -> dict[str, Any]:

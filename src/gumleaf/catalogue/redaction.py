@@ -128,10 +128,11 @@ def _redact(connection: Connection, asset: Any, until: date, files_until: date |
     return {"redacted_title": title, "redacted_files": number, "redacted_bytes": int(total or 0)}
 
 
-def fields_that_name_the_hidden(connection: Connection, asset_id: str, paths: Sequence[str]) -> list[str]:
-    """Among these files."""
+def fields_that_name_the_hidden(connection: Connection, asset_id: str, paths: Sequence[str] = ()) -> list[str]:
+    """Among these files, or else among all files and folders."""
     query = select(files.c.path).where(files.c.asset_id == asset_id, conditions.file_is_hidden(files)).distinct()
-    hidden, all_fields = set(paths).intersection(connection.scalars(query)), described.of(connection, asset_id)
+    all_fields = described.of(connection, asset_id)
+    hidden = set(paths).intersection(connection.scalars(query)) if paths else concealed_paths(connection, asset_id)
     naming = names.naming_any({value for some in all_fields.values() for value in some}, hidden)
     return [name for name, some in all_fields.items() if naming.intersection(some)]
 

@@ -83,7 +83,8 @@ def explain(
     if as_json:
         return output.emit(answers)
     for one in answers:
-        typer.echo(f"{one.action:12} {'yes' if one.allowed else 'no':4} {printable(one.because)}")
+        answer = "partly" if one.is_partial else "yes" if one.allowed else "no"
+        typer.echo(f"{one.action:12} {answer:7} {printable(one.because)}")
     return None
 
 

@@ -68,10 +68,10 @@ def show(
         typer.secho(f"INFECTED, in version {', '.join(infected)}.", fg="red", bold=True)
     typer.echo(f"Last audit: {when}")
     most = None if everything else _MAX_FILES
-    if asset.restrictions:
+    restrictions = asset.restrictions[:most] if most else asset.restrictions
+    if restrictions:
         more = f" ({most} of {len(asset.restrictions):,}; see --all)" if most and len(asset.restrictions) > most else ""
         typer.secho(f"\nRestrictions{more}", fg="yellow", bold=True)
-        restrictions = asset.restrictions[:most] if most else asset.restrictions
         for_staff = ["hides", "by", "reason"] if asset.versions else []
         output.table(restrictions, ["id", "set_on", "path", "since", "until", *for_staff], "  ")
     if asset.fields:
@@ -92,7 +92,9 @@ def show(
             f"Files of version {asset.contents_version}",
             asset.contents[:most] if most else asset.contents,
             len(asset.contents),
-            "path size modified scan validity puid format properties" + (" withdrawn" if asset.withdrawn_files else ""),
+            "path size modified scan validity puid format properties"
+            + " withdrawn" * bool(asset.withdrawn_files)
+            + " restricted hidden" * any(one.path for one in restrictions),
         ),
         ("Copies", asset.copies, len(asset.copies), "outcome checked location"),
         ("Events", asset.events[-most if most else 0 :], len(asset.events), "at type outcome detail"),

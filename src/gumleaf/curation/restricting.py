@@ -12,6 +12,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem, UsageError, first_of, isolated, unknown
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
+from gumleaf.catalogue import redaction
 from gumleaf.curation.collections import Done, asset_id_of
 from gumleaf.curation.curator import Change, Curator
 from gumleaf.metadata.content import Content
@@ -49,8 +50,16 @@ def restrict(curator: Curator, either_id: str, reason: str, until: date | None, 
         restrictions = added_to(kept, chain([new], covered, following_their_files([new], content)))
         # The log is never erased, so it does not get the path.
         what = f", on a {'folder' if new.is_of_a_folder else 'file'}" * bool(place) + ", hiding names" * hides
-        change = Change("restriction", "set", f"{reason} ({new.term}{what})")
+        change = Change("restriction", "set", f"{reason} ({new.term}{what}), as {new.id}")
         return "restricted", curator.revise(history, evolve(known, restrictions=restrictions), change)
+
+
+def fields_that_are_hidden(curator: Curator, asset_id: str) -> Iterator[Problem]:
+    with curator.repository.catalogue.reading() as connection:
+        hidden = redaction.fields_that_name_the_hidden(connection, asset_id)
+    if hidden:
+        message = f"Only staff now see the values that name a hidden file, in: {', '.join(hidden)}."
+        yield Problem(Code.RESTRICTED, "", message)
 
 
 def _place_of(content: Content, typed: str) -> tuple[str, str]:

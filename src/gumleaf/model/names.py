@@ -34,13 +34,12 @@ def as_a_word(name: str) -> str:
 
 
 def naming_any(values: Collection[str], paths: Iterable[str]) -> set[str]:
-    """The values that have the name of one of these files, or the path of such a folder with its slash."""
-    by_form = {value: nfc(value) for value in values}
+    """The values that have the name of one of these files or folders, in any letter case."""
+    by_form = {value: nfc(value).casefold() for value in values}
     all_text, found = "\n".join(by_form.values()), set[str]()
-    for name in (nfc(basename(path) or path) for path in paths):
+    for name in (nfc(basename(path.rstrip("/"))).casefold() for path in paths):
         if name in all_text:
-            pattern = re.escape(name) if name.endswith("/") else as_a_word(name)
-            found.update(value for value, form in by_form.items() if re.search(pattern, form))
+            found.update(value for value, form in by_form.items() if re.search(as_a_word(name), form))
     return found
 
 

@@ -246,6 +246,8 @@ class Explanation(Value):
     action: str
     allowed: bool
     because: str
+    is_partial: bool = False
+    """Whether it is allowed for only some of the files."""
 
 
 @frozen(kw_only=True)

@@ -104,7 +104,7 @@ DEPOSITOR = Fact(
     test=lambda who, it: is_at_least(who.role, "depositor") and it.depositor == who.person,
     sql=lambda who, rows: is_at_least(who.role, "depositor") and rows.asset.c.depositor == who.person,
     if_so=lambda who, _: f"{who.name} has deposited it.",
-    if_not=lambda who, _: f"{who.name} is not its depositor." if is_at_least(who.role, "depositor") else "",
+    if_not=lambda who, _: f"{who.name} is not its depositor.",
 )
 IN_AUDIENCE = Fact(
     test=lambda who, it: audience_of(who, it) in who.audiences,

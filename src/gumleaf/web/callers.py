@@ -12,6 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from gumleaf.api import Archive, permission_of
+from gumleaf.base import settings
 from gumleaf.base.problems import Code, refusal
 from gumleaf.identity import credentials
 from gumleaf.model.actors import Actor, Permission
@@ -39,6 +40,10 @@ class Caller:
     @property
     def archive(self) -> Archive:
         return Archive.for_actor(self.desk.home.path, self.actor)
+
+    @property
+    def default_audience(self) -> str:
+        return settings.load(self.desk.home).access.default_audience
 
     def may(self, operation: str) -> bool:
         """For the templates, by the name of an operation or of a method of `Archive`."""

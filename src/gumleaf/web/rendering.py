@@ -15,7 +15,7 @@ from gumleaf.web.desk import desk_of
 PAGE_SIZE = 50
 _TONES = {
     "good": "stored migrated metadata_updated intact clean good repaired delivered consistent success unchanged yes",
-    "care": "held encrypted partial restricted requested pending withdrawn cold changed no",
+    "care": "held encrypted partial restricted requested pending withdrawn cold changed no hidden",
     "bad": "rejected damaged infected error refused fail not_found",
 }
 _TONE_OF = {word: tone for tone, listed in _TONES.items() for word in listed.split()}

@@ -26,9 +26,10 @@ from gumleaf.metadata import dspace, restrictions
 from gumleaf.metadata.content import Content, PlacedMets
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids
-from gumleaf.model.curation import AUDIENCES, INFERRED, Curation, FileRestrictions, Restriction
+from gumleaf.model.curation import AUDIENCES, INFERRED, Audience, Curation, FileRestrictions, Restriction
 from gumleaf.model.files import FileRecord
 from gumleaf.model.log import LogEntry
+from gumleaf.policy import Principal, Target
 from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
 from gumleaf.sip.model import Sip
@@ -65,15 +66,42 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
         warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
     if wanted == external_id:
         raise rejection(Code.COLLECTION_CYCLE, f"{external_id} cannot be put into itself.")
+    audience = _audience_given(request, known, warnings)
+    if plan.stored and request.given.collection and wanted and not (known.collection or audience):
+        before, after = (_audience_in(repository, plan, known, sender, one) for one in (None, wanted))
+        if AUDIENCES.index(after) > AUDIENCES.index(before) and not policy.is_staff(sender):
+            message = f"The asset is for {before}, and {wanted} would open it to {after}. An archivist can move it."
+            warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
+            wanted = None
+        elif after != before:
+            warnings.append(Problem(Code.AUDIENCE_CHANGED, "", f"It was for {before}, and is now for {after}."))
+    plan = evolve(plan, joins=None if known.collection else wanted, audience=audience, review=review)
+    return evolve(plan, warnings=(*warnings, *first_of(_warnings_of_rights(repository, plan, known))))
+
+
+def _audience_given(request: Request, known: Curation, warnings: list[Problem]) -> Audience | None:
+    """None where it changes nothing. A sheet's column or a field may close an asset, and never opens one."""
     audience, had = request.given.audience, known.audience
+    named = {one.strip().lower() for one in request.given.fields.get("audience", ())}
+    if "staff" in named:
+        audience = "staff"
+    elif named.intersection(AUDIENCES) - {audience}:
+        message = "The field audience is only a description. `--audience` or `gumleaf audience` opens an asset."
+        warnings.append(Problem(Code.AUDIENCE_KEPT, "", message))
+        audience = audience and min(audience, *(one for one in AUDIENCES if one in named), key=AUDIENCES.index)
     # Someone may have closed it since, also by leaving that to its collection.
     if audience and had and AUDIENCES.index(audience) > AUDIENCES.index("staff" if had == "inherit" else had):
         message = f"Its audience stays {had}, as was chosen earlier. `gumleaf audience` opens it to {audience}."
         warnings.append(Problem(Code.AUDIENCE_KEPT, "", message))
-        audience = None
-    audience = None if audience == had else audience
-    plan = evolve(plan, joins=None if known.collection else wanted, audience=audience, review=review)
-    return evolve(plan, warnings=(*warnings, *first_of(_warnings_of_rights(repository, plan, known))))
+        return None
+    return None if audience == had else audience
+
+
+def _audience_in(repository: Repository, plan: Plan, own: Curation, who: Principal, collection: str | None) -> Audience:
+    line = chain([own], (one for _, one in stored_curation.above(repository, plan.locations, collection)))
+    nearest = next((one.reach.audience for one in line if one.reach.audience), None)
+    predates = bool(plan.stored and plan.stored.predates_audiences and own.audience is None)
+    return policy.audience_of(who, Target(audience=nearest, predates_audiences=predates))
 
 
 def _is_a_stand_in(plan: Plan, known: Curation) -> bool:

@@ -7,7 +7,9 @@ from fastapi import APIRouter, Form
 from starlette.responses import Response
 
 from gumleaf.api import Archive
+from gumleaf.base.problems import UnknownAsset
 from gumleaf.model.curation import Audience, AudienceSetting
+from gumleaf.model.results import Explanation
 from gumleaf.operations import (
     AddCollection,
     Audit,
@@ -64,8 +66,12 @@ def set_audience(
 def explain(
     me: Annotated[Caller, by_session(Archive.explain)], id: Text, name: MaybeText = None, path: MaybeText = None
 ) -> Response:
-    shown, answers = me.archive.show(id, with_files=False), me.archive.explain(id, name, path)
-    return page(me.request, "explain", asset=shown, answers=answers, name=name, path=path)
+    shown, answers, error = me.archive.show(id, with_files=False), list[Explanation](), ""
+    try:
+        answers = me.archive.explain(id, name, path)
+    except UnknownAsset:
+        error = "There is no such account, file or folder. Check the spelling."
+    return page(me.request, "explain", asset=shown, answers=answers, error=error, name=name, path=path)
 
 
 @router.post("/asset/move")
