@@ -47,7 +47,8 @@ def test_a_deposit_is_durable_then_loaded_and_only_its_depositor_and_archivists_
     assert [one.get(place).status_code for one in (bob, archivist)] == [404, 200]
     assert [one.get("/ingests").json()["total"] for one in (ada, bob, archivist)] == [1, 0, 1]
 
-    anothers = bob.post("/ingests", params={"name": "a.txt", "id": "asset-1", "replace": True}, content=b"Mine now")
+    desk.site.configure(formats__review=["text/*"])
+    anothers = bob.post("/ingests", params={"name": "a.txt", "id": "bobs"}, content=b"For review")
     desk.load()
     [held] = archivist.get("/reviews").json()["items"]
     assert held["ingest_id"] == anothers.json()["ingest_id"] and str(desk.site.home) not in str(held)

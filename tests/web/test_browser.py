@@ -131,7 +131,7 @@ def deposit(me, site):
     me.presses("Deposit", description="é" * 2000)
     me.sees("too long for this form")
     me.page.locator("[name=description]").clear()
-    me.page.locator("select").select_option(index=1)
+    me.page.locator("select[name=collection]").select_option(index=1)
     me.presses("Deposit", title=f"Letters {MARKUP}", creator=MARKUP)
     expect(me.page.locator(".states")).to_contain_text("StoreAIP")
     me.sees("Stored.")
@@ -213,6 +213,9 @@ def curate(me, site):
     assert me.saves("Save").read_bytes() == FOLDER["page.html"]
     me.page.goto(f"{me.url}/asset/manage?id=letters")
     me.sees(MARKUP)
+    me.opens("Access")
+    me.sees("What the public may do")
+    me.opens("Manage")
     me.presses("Lift")
     me.sees("Lifted")
     me.opens("Collections")
