@@ -46,6 +46,8 @@ _PAGE = 2000
 _KEEPALIVES = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
 # A session that holds a lock is idle for as long as the work takes. Servers before version 14 lack the setting.
 _NO_IDLE_TIMEOUT = "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
+# The policy's many subqueries look costly to the planner, which would then compile for seconds to save milliseconds.
+_NO_JIT = "SET jit = off"
 _SECONDS_FOR_A_RESTART = 30
 
 
@@ -69,6 +71,7 @@ def _engine(url: URL) -> Engine:
         def keep_alive(connection: Any, _record: object) -> None:
             connection.execute(_KEEPALIVES, prepare=False)
             connection.execute(_NO_IDLE_TIMEOUT, prepare=False)
+            connection.execute(_NO_JIT, prepare=False)
             connection.commit()
 
         return engine
