@@ -12,7 +12,7 @@ from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end, name_for
 from gumleaf.flows.runtime.run import Run
-from gumleaf.model.curation import AUDIENCES, Audience, term_of
+from gumleaf.model.curation import Audience, is_wider, term_of
 from gumleaf.model.results import CurationResult
 from gumleaf.operations import AddCollection, Move, Restrict, SetAudience
 
@@ -30,14 +30,12 @@ def move(order: Move, home: str | None) -> CurationResult:
     with Run(home) as run:
         curator = _curator(run)
         before = _audience_of(run, asset_id := collections.asset_id_of(curator, order.id))
-        done, ended = collections.move(curator, order.id, _given(order.to))
+        done, ended = collections.move(curator, order.id, to := _given(order.to))
         run.warnings.extend(ended)
         run.warnings.extend(from_above := restricting.remaining(curator, done[1], with_its_own=False))
         if (after := _audience_of(run, asset_id)) != before:
             run.warnings.append(Problem(Code.AUDIENCE_CHANGED, "", f"It was for {before}, and is now for {after}."))
-        elif _given(order.to) and AUDIENCES.index(after) > AUDIENCES.index(
-            its := _audience_of(run, collections.asset_id_of(curator, order.to or ""))
-        ):
+        elif to and is_wider(after, its := _audience_of(run, collections.asset_id_of(curator, to))):
             message = (
                 f"It stays for {after}, though its collection is for {its}. Set its audience to inherit to follow."
             )

@@ -45,12 +45,15 @@ class Admission:
     """About those of them that the asker may know of."""
     restrictions: Spool[Restriction] = field(factory=Spool)
     """Those that a DIP takes along."""
-    has_the_stored_mets: bool = True
     is_overridden: bool = False
     closes: date | None = None
     """The day on which a restriction starts that covers any of it."""
     extent: str = ""
     """Equal for two admissions that hand out the same."""
+
+    @property
+    def has_the_stored_mets(self) -> bool:
+        return self.files is None
 
     @property
     def label(self) -> str:
@@ -194,9 +197,7 @@ class Gate:
                 closed.extend(part.closed)
             elif part.left_out or needs_its_own_mets:
                 part.left_out.extend(rights.concealed_paths() if needs_its_own_mets else ())
-                admission = evolve(
-                    admission, files=part.kept, left_out=part.left_out, warnings=part.closed, has_the_stored_mets=False
-                )
+                admission = evolve(admission, files=part.kept, left_out=part.left_out, warnings=part.closed)
         if closed:
             raise Restricted(closed)
         starts = (one.since for one in admission.restrictions if one.since and not one.is_in_force(now().date()))

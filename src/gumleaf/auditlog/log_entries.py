@@ -58,10 +58,8 @@ def record_retrieval(
     repository: Repository, result: RetrieveResult, asked_id: str, digests: Iterable[str] | None = ()
 ) -> None:
     """`digests` are those of the files that were handed out. None stands for all that the version has."""
-    entry = LogEntry(
-        type=RETRIEVAL, outcome=result.outcome, external_id=_id_of(repository, asked_id), actor=result.actor
-    )
-    entry = evolve(entry, external_id=result.external_id or entry.external_id)
+    external_id = result.external_id or _id_of(repository, asked_id)
+    entry = LogEntry(type=RETRIEVAL, outcome=result.outcome, external_id=external_id, actor=result.actor)
     parts = [f"Type {result.type}"]
     if result.version:
         version = WHOLE_VERSION if digests is None else "version {},"

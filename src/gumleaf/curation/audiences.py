@@ -11,7 +11,7 @@ from gumleaf.base.text import count
 from gumleaf.catalogue import collections as catalogued
 from gumleaf.curation.collections import Done, asset_id_of
 from gumleaf.curation.curator import Change, Curator
-from gumleaf.model.curation import AUDIENCES, Audience, AudienceSetting
+from gumleaf.model.curation import AUDIENCES, Audience, AudienceSetting, is_wider
 from gumleaf.model.log import AUDIENCE
 from gumleaf.preservation import stored_curation
 
@@ -33,9 +33,8 @@ def changed_to(audience: AudienceSetting) -> Change:
 def members_that_stay_open(curator: Curator, history: History, audience: Audience) -> Iterator[Problem]:
     """A warning for someone who may think that all in a collection now has its audience."""
     with curator.repository.catalogue.reading() as connection:
-        number = catalogued.count_with_an_audience(
-            connection, history.asset_id, AUDIENCES[AUDIENCES.index(audience) + 1 :]
-        )
+        wider = [one for one in AUDIENCES if is_wider(one, audience)]
+        number = catalogued.count_with_an_audience(connection, history.asset_id, wider)
     if number:
         message = f"{count(number, 'member')} in or below it will keep a wider audience that was set there."
         yield Problem(Code.AUDIENCE_KEPT, "", f"{message} A restriction that hides closes all of them.")

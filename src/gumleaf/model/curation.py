@@ -107,6 +107,10 @@ class FileRestrictions:
         return list({(one.key, one.path): one for one in found}.values())
 
 
+def is_wider(audience: Audience, than: Audience) -> bool:
+    return AUDIENCES.index(audience) > AUDIENCES.index(than)
+
+
 def audience_named(name: str) -> AudienceSetting:
     for known in get_args(AudienceSetting):
         if known == name.strip().lower():

@@ -61,7 +61,7 @@ def drain(home: Home, stop: threading.Event) -> int:
 
 @contextmanager
 def _slot(repository: Repository) -> Iterator[bool]:
-    """Sweeps overlap while the inbox is long. A machine still runs no more loaders than `claiming.workers`."""
+    """Sweeps overlap while the inbox is long. A machine still runs no more loaders than `inbox.workers`."""
     for number in range(repository.settings.inbox.workers):
         with repository.catalogue.try_lock(f"slot {number} on {socket.gethostname()}") as mine:
             if mine:

@@ -26,7 +26,7 @@ from gumleaf.metadata import dspace, restrictions
 from gumleaf.metadata.content import Content, PlacedMets
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids
-from gumleaf.model.curation import AUDIENCES, INFERRED, Audience, Curation, FileRestrictions, Restriction
+from gumleaf.model.curation import AUDIENCES, INFERRED, Audience, Curation, FileRestrictions, Restriction, is_wider
 from gumleaf.model.files import FileRecord
 from gumleaf.model.log import LogEntry
 from gumleaf.policy import Principal, Target
@@ -69,7 +69,7 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
     audience = _audience_given(request, known, warnings)
     if plan.stored and request.given.collection and wanted and not (known.collection or audience):
         before, after = (_audience_in(repository, plan, known, sender, one) for one in (None, wanted))
-        if AUDIENCES.index(after) > AUDIENCES.index(before) and not policy.is_staff(sender):
+        if is_wider(after, before) and not policy.is_staff(sender):
             message = f"The asset is for {before}, and {wanted} would open it to {after}. An archivist can move it."
             warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
             wanted = None
@@ -90,7 +90,7 @@ def _audience_given(request: Request, known: Curation, warnings: list[Problem]) 
         warnings.append(Problem(Code.AUDIENCE_KEPT, "", message))
         audience = audience and min(audience, *(one for one in AUDIENCES if one in named), key=AUDIENCES.index)
     # Someone may have closed it since, also by leaving that to its collection.
-    if audience and had and AUDIENCES.index(audience) > AUDIENCES.index("staff" if had == "inherit" else had):
+    if audience and had and is_wider(audience, "staff" if had == "inherit" else had):
         message = f"Its audience stays {had}, as was chosen earlier. `gumleaf audience` opens it to {audience}."
         warnings.append(Problem(Code.AUDIENCE_KEPT, "", message))
         return None
