@@ -2,83 +2,110 @@
 # `gumleaf deploy` does the same without this file. `make prefect.yaml` writes it from the operations.
 name: gumleaf
 pull: []
-definitions:
-  common: &common
-    tags: [gumleaf]
-    work_pool:
-      name: gumleaf
 deployments:
-  - <<: *common
-    name: set-audience
+  - name: set-audience
     entrypoint: gumleaf.flows.curation.set_audience
-  - <<: *common
-    name: load-sip
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: load-sip
     entrypoint: gumleaf.flows.loader.load_sip
-  - <<: *common
-    name: batch
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: batch
     entrypoint: gumleaf.flows.batch.batch
-  - <<: *common
-    name: edit
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: edit
     entrypoint: gumleaf.flows.edit.edit
-  - <<: *common
-    name: edit-sheet
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: edit-sheet
     entrypoint: gumleaf.flows.sheets.edit_sheet
-  - <<: *common
-    name: export-sheet
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: export-sheet
     entrypoint: gumleaf.flows.sheets.export_sheet
-  - <<: *common
-    name: convert
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: convert
     entrypoint: gumleaf.flows.convert.convert
-  - <<: *common
-    name: retrieve
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: retrieve
     entrypoint: gumleaf.flows.retriever.retrieve
-  - <<: *common
-    name: review
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: readers }
+  - name: review
     entrypoint: gumleaf.flows.review.review
-  - <<: *common
-    name: request-deletion
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: request-deletion
     entrypoint: gumleaf.flows.deletion.request_deletion
-  - <<: *common
-    name: approve-deletion
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: approve-deletion
     entrypoint: gumleaf.flows.deletion.approve_deletion
-  - <<: *common
-    name: cancel-deletion
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: cancel-deletion
     entrypoint: gumleaf.flows.deletion.cancel_deletion
-  - <<: *common
-    name: set-role
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: set-role
     entrypoint: gumleaf.flows.users.set_role
-  - <<: *common
-    name: remove-user
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: remove-user
     entrypoint: gumleaf.flows.users.remove_user
-  - <<: *common
-    name: add-collection
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: add-collection
     entrypoint: gumleaf.flows.curation.add_collection
-  - <<: *common
-    name: move
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: move
     entrypoint: gumleaf.flows.curation.move
-  - <<: *common
-    name: restrict
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: restrict
     entrypoint: gumleaf.flows.curation.restrict
-  - <<: *common
-    name: sweep-inbox
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: inbox
+    entrypoint: gumleaf.flows.inbox.load_from_inbox
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: part
+    entrypoint: gumleaf.flows.part.part
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: parts }
+  - name: sweep-inbox
     entrypoint: gumleaf.flows.scheduled.sweep_inbox
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
     schedules: [{ cron: "* * * * *" }]
-  - <<: *common
-    name: purge
+    concurrency_limit: { limit: 1, collision_strategy: CANCEL_NEW }
+  - name: purge
     entrypoint: gumleaf.flows.scheduled.purge
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
     schedules: [{ cron: "20 */6 * * *" }]
-  - <<: *common
-    name: audit
+  - name: audit
     entrypoint: gumleaf.flows.audit.audit
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
     schedules: [{ cron: "0 2 * * *" }]
-  - <<: *common
-    name: examine
+  - name: examine
     entrypoint: gumleaf.flows.examine.examine
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
     schedules: [{ cron: "0 4 * * *" }]
-  - <<: *common
-    name: report
+  - name: report
     entrypoint: gumleaf.flows.scheduled.report
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
     schedules: [{ cron: "0 6 * * 1" }]
-  - <<: *common
-    name: rebuild
-    entrypoint: gumleaf.flows.audit.rebuild
+  - name: rebuild
+    entrypoint: gumleaf.flows.rebuild.rebuild
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }

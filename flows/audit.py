@@ -1,38 +1,43 @@
-"""The audit and the rebuild."""
+"""The audit."""
 
 from collections import Counter
-from collections.abc import Iterator
-
-from attrs import evolve
+from collections.abc import Callable
+from datetime import datetime
+from functools import cached_property
+from itertools import chain
 
 from gumleaf.auditlog import log_check, log_entries
 from gumleaf.base.clock import now
 from gumleaf.base.problems import GumleafError
-from gumleaf.base.text import count
+from gumleaf.catalogue import totals
 from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
-from gumleaf.flows.runtime.endings import Ending, announce, end, logged_if_possible, name_for
+from gumleaf.flows.runtime.endings import Ending, announce, end, logged_if_possible
+from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
+from gumleaf.flows.runtime.sharing import shared_out
+from gumleaf.flows.runtime.work import Entry, Plan, Turn, Work
 from gumleaf.model.results import AuditResult, Table
-from gumleaf.operations import Audit, Rebuild
-from gumleaf.preservation import rebuild as rebuilding
-from gumleaf.preservation.audit_selection import audit_round, with_their_members
-from gumleaf.preservation.rebuild import RebuildResult
-from gumleaf.repository import Repository
+from gumleaf.operations import Audit
+from gumleaf.preservation import audit_selection
+from gumleaf.storage.locations import Locations
 
 
 @flow_of(Audit)
 def audit(order: Audit, home: str | None) -> Table[AuditResult]:
-    results: list[AuditResult] = []
     with Run(home) as run:
-        started = now()
-        for result in _audited(run.open_and_recover(), order.ids or [], order.all, order.max_seconds, order.max_bytes):
-            with logged_if_possible(run):
-                log_entries.record_audit(run.repository, result, run.actor.name, started)
-            announce(run, result)
-            results.append(result)
+        repository = run.open_and_recover()
+        gathered = shared_out(work := Auditing(run, order))
+        results = gathered.results
+        checked = [one for one in results if one.asset_id and one.outcome != "unchecked"]
+        if checked and order in (Audit(), Audit([])):
+            pace = len(checked), sum(one.bytes for one in results)
+            totals.record_audit_pace(repository.catalogue, "all" if gathered.is_complete else pace)
+        if order.all or not order.ids:
+            started = now()
+            results += (work.told(one, started) for one in [log_check.audit(repository, work.max_seconds)] if one)
         if order.ids:  # The log has what was found of each object by itself.
-            results = list(with_their_members(run.repository, results))
+            results = list(audit_selection.with_their_members(repository, results))
         counts = Counter(result.outcome for result in results)
         summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing to check"
         worst = next((outcome for outcome in ("damaged", "unchecked", "repaired", "cold") if outcome in counts), "good")
@@ -45,28 +50,37 @@ def audit(order: Audit, home: str | None) -> Table[AuditResult]:
         return end(run, Table(results), Ending(name_for(worst), summary, worst in ("damaged", "unchecked")), publish)
 
 
-def _audited(
-    repository: Repository, ids: list[str], everything: bool, max_seconds: float | None, max_bytes: int | None
-) -> Iterator[AuditResult]:
-    """The assets, and then the log, unless only some assets are asked for."""
-    yield from audit_round(repository, ids, everything, max_seconds, max_bytes)
-    if ids and not everything:
-        return
-    if max_seconds is None and not everything:
-        max_seconds = repository.settings.audit.max_seconds
-    if result := log_check.audit(repository, max_seconds):
-        yield result
+class Auditing(Work[Audit, str, AuditResult]):
+    label = "Auditing assets"
 
+    @property
+    def max_seconds(self) -> float | None:
+        return self.order.budget(self.repository.settings.audit)[0]
 
-@flow_of(Rebuild)
-def rebuild(_: Rebuild, home: str | None) -> RebuildResult:
-    with Run(home) as run:
-        repository = run.open_and_recover()
-        of_the_log = log_check.restore(repository)
-        result = rebuilding.rebuild(repository)
-        log_check.restore_last_audits(repository)
-        result = evolve(result, problems=list(dict.fromkeys(result.problems + of_the_log)))
-        summary = count(result.assets, "asset")
-        if result.problems:
-            return end(run, result, Ending("Incomplete", f"{summary}; {GumleafError(result.problems)}", failed=True))
-        return end(run, result, Ending("Rebuilt", summary))
+    @cached_property
+    def _locations(self) -> Locations:
+        return audit_selection.opened_for_an_audit(self.repository)
+
+    def plan(self) -> Plan:
+        order, started = self.order, now()
+        max_seconds, max_bytes = order.budget(self.repository.settings.audit)
+        found, assets = audit_selection.selected(
+            self.repository, self._locations, order.ids or [], order.all, max_seconds
+        )
+        of_storage = [Entry(f"storage {one.outcome}", result=self.told(one, started)) for one in found]
+        return Plan(
+            chain(of_storage, (Entry(one, one) for one in assets)), max_seconds=max_seconds, max_bytes=max_bytes
+        )
+
+    def task(self, item: str, turn: Turn) -> Callable[[], AuditResult]:
+        started = now()
+        return lambda: self.told(audit_selection.audited(self.repository, self._locations, item), started)
+
+    def failed(self, item: str, error: GumleafError) -> AuditResult:
+        return AuditResult(external_id=None, asset_id=item, outcome="unchecked", problems=list(error.problems))
+
+    def told(self, result: AuditResult, started: datetime) -> AuditResult:
+        with logged_if_possible(self.run):
+            log_entries.record_audit(self.repository, result, self.run.actor.name, started)
+        announce(self.run, result)
+        return result

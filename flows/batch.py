@@ -1,33 +1,31 @@
-"""A delivery of many items. Each is a run of the loader, in a warm worker."""
+"""A delivery of many items. Each is a run of the loader."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from attrs import evolve, frozen
 
 from gumleaf import policy
-from gumleaf.base import settings
-from gumleaf.base.home import Home
-from gumleaf.base.problems import ContentError, GumleafError, isolated
-from gumleaf.base.progress import Meter
+from gumleaf.base.problems import ContentError, GumleafError, UsageError, isolated
 from gumleaf.base.text import markdown
 from gumleaf.containers import open_container
 from gumleaf.containers.folder import LooseFile
 from gumleaf.flows.loader import load_request
-from gumleaf.flows.runtime import reports, workers
+from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
-from gumleaf.flows.runtime.engine import engine
-from gumleaf.flows.runtime.run import Run
-from gumleaf.ingest.batch import checksums, collections, results
+from gumleaf.flows.runtime.run import Run, open_repository
+from gumleaf.flows.runtime.sharing import shared_out
+from gumleaf.flows.runtime.work import Entry, Notes, Plan, Turn, Work
+from gumleaf.ingest.batch import checksums, collections, results, sources
 from gumleaf.ingest.batch.items import Item
-from gumleaf.ingest.batch.reconciling import Delivery, reconcile
+from gumleaf.ingest.batch.reconciling import Delivery
 from gumleaf.ingest.request import by_path
-from gumleaf.model.actors import Actor, acting_as
+from gumleaf.model import paths
 from gumleaf.model.claims import Claim
-from gumleaf.model.curation import Audience
 from gumleaf.model.fields import tidied
-from gumleaf.model.results import BatchResult, IngestResult
+from gumleaf.model.results import BatchResult, IngestResult, failure_of
 from gumleaf.operations import Batch
 from gumleaf.reporting import receipts
 from gumleaf.sip.model import Given
@@ -37,15 +35,15 @@ _MAX_ROWS_IN_ARTIFACT = 200
 
 @flow_of(Batch)
 def batch(order: Batch, home: str | None) -> BatchResult:
-    top, table, wanted = Path(order.folder.strip()).expanduser().resolve(), _typed(order.sheet), _typed(order.receipt)
+    if paths.is_in_s3(order.receipt or ""):
+        raise UsageError("A receipt is written to a file, and not to S3.")
     with Run(home) as run:
-        repository = run.open_and_recover()
-        target = receipts.place_for(repository.home, run.id, wanted, top, table)
-        delivery = reconcile(top, table, wanted)
-        collections.assign(repository, run.principal, delivery.items, (order.collection or "").strip() or None)
-        found = dict(_checked(delivery) if order.dry_run else _loaded(run, delivery, order.audience))
-        result = BatchResult(found[item] for item in delivery.items)
-        result.columns = delivery.columns
+        repository, work = run.open_and_recover(), Batching(run, order)
+        top, sheet = Path(work.folder), Path(work.sheet) if work.sheet else None
+        target = receipts.place_for(repository.home, run.id, work.receipt, top, sheet)
+        gathered = shared_out(work)
+        result = BatchResult(gathered.results)
+        result.columns = gathered.notes.lines
         scope = policy.visible(run.principal)
         result.receipt = receipts.write(repository.catalogue, scope, top.name, result, target, is_dry_run=order.dry_run)
         open_ = [one for one in result if one.outcome in receipts.OPEN]
@@ -61,73 +59,87 @@ def batch(order: Batch, home: str | None) -> BatchResult:
         return end(run, result, Ending(name, result.summary, failed), publish)
 
 
-def _typed(path: str | None) -> Path | None:
-    """As typed into a form. The file itself may be a link."""
-    given = Path(path.strip()).expanduser() if path and path.strip() else None
-    return given and given.parent.resolve() / given.name
-
-
-def _checked(delivery: Delivery) -> Iterator[tuple[Item, IngestResult]]:
-    meter = Meter("Checking items", len(delivery.items))
-    for item in delivery.items:
-        yield item, _as_it_lies(delivery, item)
-        meter.add(1)
-
-
-def _as_it_lies(delivery: Delivery, item: Item) -> IngestResult:
-    problems, verified = list(item.problems), 0
-    with isolated(problems):
-        for comparison in checksums.compared(delivery.folder / item.path, delivery.checksums.of(item)):
-            problems += (*comparison.problems, *comparison.damage)
-            verified += comparison.supplied
-    result = results.without_a_run(item, "rejected" if problems else "valid", problems)
-    return evolve(result, checksums_verified=verified)
-
-
-def _loaded(run: Run, delivery: Delivery, audience: Audience | None) -> Iterator[tuple[Item, IngestResult]]:
-    repository, sound = run.repository, []
-    still_held = results.StillHeld(repository.home)
-    for item in delivery.items:
-        if item.problems:
-            yield item, results.without_a_run(item, "rejected", item.problems)
-        elif held := still_held.result_for(item, delivery.folder / item.path):
-            checked = _as_it_lies(delivery, item)  # The delivery's lists may have changed since.
-            yield item, checked if checked.problems else held
-        else:
-            sound.append(item)
-    meter = Meter("Loading items", len(sound))
-    jobs = (
-        _Job(repository.home, delivery.folder, item, delivery.checksums.of(item), audience, run.actor) for item in sound
-    )
-    number = min(repository.settings.inbox.workers, len(sound))
-    for item, answer in zip(sound, workers.shared_out(repository.home, number, jobs), strict=True):
-        if isinstance(answer, GumleafError):
-            answer = results.without_a_run(
-                item, "rejected" if isinstance(answer, ContentError) else "error", answer.problems
-            )
-        yield item, answer
-        meter.add(1)
-
-
 @frozen
-class _Job:
-    home: Home
-    folder: Path
+class Delivered:
     item: Item
+    place: str
+    stamp: str
     claims: tuple[Claim, ...]
-    audience: Audience | None
-    actor: Actor
+    still_held: IngestResult | None
 
-    def __call__(self) -> IngestResult:
-        item, path, claims, verified = self.item, self.folder / self.item.path, self.claims, 0
-        if claims and path.is_file() and not isinstance(open_container(path, settings.load(self.home)), LooseFile):
+
+class Batching(Work[Batch, Delivered, IngestResult]):
+    label = "Taking items in"
+    has_a_result_for_every_item = True
+
+    def __init__(self, run: Run, order: Batch) -> None:
+        super().__init__(run, order)
+        folder, receipt = paths.absolute(order.folder), _resolved(order.receipt)
+        self.folder = folder.rstrip("/") if paths.is_in_s3(folder) else str(Path(folder).resolve())
+        self.sheet, self.receipt = _resolved(order.sheet), Path(receipt) if receipt else None
+
+    @property
+    def needs_processes(self) -> bool:
+        return not self.order.dry_run
+
+    def plan(self) -> Plan:
+        delivery = sources.reconciled(self.repository, self.folder, self.sheet, self.receipt, self.run.work)
+        collection = (self.order.collection or "").strip() or None
+        collections.assign(self.repository, self.run.principal, delivery.items, collection)
+        return Plan(self._entries(delivery), Notes(lines=delivery.columns))
+
+    def _entries(self, delivery: Delivery) -> Iterator[Entry]:
+        still_held = results.StillHeld(self.repository.home)
+        for number, item in enumerate(delivery.items):
+            path = delivery.folder / item.path
+            if item.problems and not (self.order.dry_run and item.exists and delivery.checksums.of(item)):
+                yield Entry(str(number), result=results.without_a_run(item, "rejected", item.problems))
+            else:
+                held = None if self.order.dry_run else still_held.result_for(item, path)
+                place, claims = f"{self.folder}/{item.path}", delivery.checksums.of(item)
+                yield Entry(str(number), Delivered(item, place, sources.stamp(path), claims, held))
+
+    def task(self, item: Delivered, turn: Turn) -> Callable[[], IngestResult]:
+        return partial(_taken_in, item, self.order, turn)
+
+    def failed(self, item: Delivered, error: GumleafError) -> IngestResult:
+        return results.without_a_run(item.item, failure_of(error), error.problems)
+
+
+def _resolved(place: str | None) -> str | None:
+    """The file itself may be a link."""
+    if (given := paths.if_given(place)) is None or paths.is_in_s3(given):
+        return given
+    return str(Path(given).parent.resolve() / Path(given).name)
+
+
+def _taken_in(delivered: Delivered, order: Batch, turn: Turn) -> IngestResult:
+    item, claims, held, verified = delivered.item, delivered.claims, delivered.still_held, 0
+    if (order.dry_run or held) and not claims:
+        return held or results.without_a_run(item, "valid")
+    repository = open_repository(turn.home.path)
+    with sources.at_hand(repository, delivered.place, delivered.stamp) as path:
+        if order.dry_run or held:  # The delivery's lists may have changed since it was held.
+            checked = _as_it_lies(item, path, claims)
+            return checked if checked.problems or not held else held
+        if claims and path.is_file() and not isinstance(open_container(path, repository.settings), LooseFile):
             for comparison in checksums.compared(path, claims):  # The loader sees only what is inside.
                 if comparison.is_wrong:
                     raise ContentError((*comparison.problems, *comparison.damage))
                 verified += comparison.supplied
             claims = ()
-        given = Given(item.id, item.proposed_id, tidied(item.fields), claims, item.collection, self.audience)
+        given = Given(item.id, item.proposed_id, tidied(item.fields), claims, item.collection, order.audience)
         request = evolve(by_path(str(path), given), only_if_missing=True, empty_columns=item.empty_columns)
-        with acting_as(self.actor):
-            result = engine().invoke(load_request, self.home, request, request.name, item.id, str(self.home.path))
-        return results.of_item(item, evolve(result, checksums_verified=result.checksums_verified + verified))
+        request = evolve(request, ingest_id=turn.ingest_id)
+        result = turn.invoke(load_request, request, request.name, item.id, str(turn.home.path))
+    return results.of_item(item, evolve(result, checksums_verified=result.checksums_verified + verified))
+
+
+def _as_it_lies(item: Item, path: Path, claims: tuple[Claim, ...]) -> IngestResult:
+    problems, verified = list(item.problems), 0
+    with isolated(problems):
+        for comparison in checksums.compared(path, claims):
+            problems += (*comparison.problems, *comparison.damage)
+            verified += comparison.supplied
+    result = results.without_a_run(item, "rejected" if problems else "valid", problems)
+    return evolve(result, checksums_verified=verified)

@@ -10,7 +10,8 @@ from gumleaf.curation.collections import Done
 from gumleaf.curation.curator import Curator
 from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
-from gumleaf.flows.runtime.endings import Ending, end, name_for
+from gumleaf.flows.runtime.endings import Ending, end
+from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.model.curation import Audience, is_wider, term_of
 from gumleaf.model.results import CurationResult

@@ -11,8 +11,9 @@ from gumleaf.catalogue import forgetting
 from gumleaf.curation import deleting
 from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
-from gumleaf.flows.runtime.endings import Ending, end, name_for
+from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest.inbox import tickets
 from gumleaf.model import ids

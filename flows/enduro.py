@@ -7,6 +7,7 @@ from pathlib import Path
 import attrs
 from attrs import evolve, frozen
 
+from gumleaf.base import stopping
 from gumleaf.base.problems import Code, fault
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import sha256
@@ -68,6 +69,7 @@ def preprocessing(relative_path: str, sip_id: str, name: str, answer: Answer, ho
             found = _preprocess(run, relative_path, sip_id, answer)
         except Exception as error:
             found = _Checked(finishing.failure(run, error))
+        stopping.current().carry_through()
         cleanup(run)
         outcome, bag = found.outcome, found.bag
         doubts = tuple(sorted({str(one.code) for one in outcome.problems})) if bag else ()

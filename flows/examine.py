@@ -1,33 +1,31 @@
 """The examination of stored files."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import cached_property, partial
 
 from gumleaf.auditlog import log_entries
-from gumleaf.base.problems import Code
+from gumleaf.base.problems import Code, GumleafError
 from gumleaf.base.text import markdown
 from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end, enqueue, logged_if_possible, send
 from gumleaf.flows.runtime.run import Run
+from gumleaf.flows.runtime.sharing import shared_out
+from gumleaf.flows.runtime.work import Entry, Plan, Turn, Work
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.results import Table
 from gumleaf.operations import Examine
-from gumleaf.preservation.examining.selection import examine_round
+from gumleaf.preservation.examining import selection
+from gumleaf.preservation.examining.examiner import Tools
 
 
 @flow_of(Examine)
 def examine(order: Examine, home: str | None) -> Table[ExamineResult]:
-    results: Table[ExamineResult] = Table()
     with Run(home) as run:
-        repository = run.open_and_recover()
-        for result in examine_round(
-            repository, order.ids or [], order.all, (order.max_seconds, order.max_bytes), run.work, run.actor.name
-        ):
-            with logged_if_possible(run):
-                log_entries.record_examination(repository, result, run.actor.name)
-            _announce(run, result)
-            results.append(result)
-        results.total, counts = len(results), Counter(result.outcome for result in results)
+        run.open_and_recover()
+        results = Table(shared_out(Examining(run, order)).results)
+        counts = Counter(result.outcome for result in results)
         summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing was due"
         if any(map(_is_infected, results)):
             ending = Ending("Infected", summary, failed=True)
@@ -43,6 +41,33 @@ def examine(order: Examine, home: str | None) -> Table[ExamineResult]:
             reports.artifact("examine-summary", text + reports.table(["Asset", "File", "Was", "Is"], changes), summary)
 
         return end(run, results, ending, publish)
+
+
+class Examining(Work[Examine, str, ExamineResult]):
+    label = "Examining assets"
+
+    @cached_property
+    def _tools(self) -> Tools:
+        return Tools.of(self.repository)
+
+    def plan(self) -> Plan:
+        assets = selection.selected(self.repository, self.order.ids or [], self.order.all, self._tools)
+        max_seconds, max_bytes = self.order.budget(self.repository.settings.examine)
+        return Plan((Entry(one, one) for one in assets), max_seconds=max_seconds, max_bytes=max_bytes)
+
+    def task(self, item: str, turn: Turn) -> Callable[[], ExamineResult]:
+        return partial(self._examined, item)
+
+    def failed(self, item: str, error: GumleafError) -> ExamineResult:
+        return ExamineResult(external_id=None, asset_id=item, outcome="unchecked", problems=list(error.problems))
+
+    def _examined(self, asset_id: str) -> ExamineResult:
+        run = self.run
+        result = selection.examined(self.repository, asset_id, self._tools, run.work, run.actor.name)
+        with logged_if_possible(run):
+            log_entries.record_examination(self.repository, result, run.actor.name)
+        _announce(run, result)
+        return result
 
 
 def _is_infected(result: ExamineResult) -> bool:

@@ -34,7 +34,7 @@ def review(order: Review, home: str | None) -> IngestResult:
             result = engine().subflow(
                 load_request, by_ticket(run.repository.home, ticket.key), ticket.name, ticket.external_id, home
             )
-        went_wrong = result.outcome == "error" or (result.outcome == "rejected" and decided.accepted)
+        went_wrong = result.outcome in ("error", "cancelled") or (result.outcome == "rejected" and decided.accepted)
         name = "Failed" if went_wrong else "Held" if result.outcome == "held" else f"{order.decision.title()}ed"
         advice = f". {reports.how_to_decide(result.ingest_id)}" if result.outcome == "held" else ""
         return end(run, result, Ending(name, f"{result.sip}: {result.outcome}{advice}", failed=went_wrong))

@@ -8,16 +8,21 @@ from gumleaf import policy
 from gumleaf.access import delivery, previews
 from gumleaf.auditlog import log
 from gumleaf.base import children, full_lists
+from gumleaf.base.clock import now
+from gumleaf.base.problems import isolated
 from gumleaf.base.text import count
-from gumleaf.catalogue import redaction
+from gumleaf.catalogue import jobs, redaction
 from gumleaf.flows.deletion import erase_history
-from gumleaf.flows.runtime import history, reports
+from gumleaf.flows.runtime import dispatching, history, reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run
+from gumleaf.identity.register import Register
 from gumleaf.ingest.inbox import claiming
+from gumleaf.jobs import uploads
 from gumleaf.notices import callbacks
-from gumleaf.operations import PublishReport, Purge, SweepInbox
+from gumleaf.operations import LoadFromInbox, PublishReport, Purge, SweepInbox
 from gumleaf.preservation import downloads, infections, upgrading
 from gumleaf.reporting import figures
 from gumleaf.repository import Repository
@@ -28,7 +33,12 @@ def keep_house(repository: Repository) -> int:
     downloads.remove_closing(repository)  # What keeps things closed comes first, since Prefect may be down.
     infections.write_down(repository)
     upgrading.go_on(repository, seconds=10)
+    with isolated([]):  # `doctor` and every token say what is wrong with them.
+        Register.of(repository).bring_into_step()
     history.mark_crashed(repository.home, history.dead_runs(repository))
+    history.correct_late_cancellations(repository)
+    dispatching.follow_their_runs(repository)
+    dispatching.send_to_the_pool(repository)
     log.write_in_housekeeping(repository)
     return callbacks.deliver_due(repository)
 
@@ -40,7 +50,7 @@ def sweep_inbox(_: SweepInbox, home: str | None) -> int:
         repository = run.open_and_recover()
         sent = keep_house(repository)
         history.delete_ended(repository.home, timedelta(0), named="Idle")  # So only the latest idle run shows.
-        if claiming.has_work(repository.home):
+        if claiming.has_work(repository.home) and not _has_loaders(repository):
             command = ["gumleaf.service.inbox_worker", str(repository.home.path), "--until-idle"]
             workers = [
                 stack.enter_context(children.Child(command, capture=True))
@@ -49,6 +59,11 @@ def sweep_inbox(_: SweepInbox, home: str | None) -> int:
             loaded = sum(int(worker.output() or 0) for worker in workers)
         summary = f"{count(loaded, 'SIP')}, {count(sent, 'late callback')}"
         return end(run, loaded, Ending("Swept" if loaded or sent else "Idle", summary))
+
+
+def _has_loaders(repository: Repository) -> bool:
+    """Each `gumleaf worker` watches the inbox itself."""
+    return bool(engine().places_for(repository.home, LoadFromInbox))
 
 
 @flow_of(Purge)
@@ -60,10 +75,13 @@ def purge(_: Purge, home: str | None) -> dict[str, int]:
         with repository.catalogue.writing() as connection:
             for asset_id in redaction.with_an_ended_restriction(connection):
                 redaction.refresh(connection, asset_id)
+            old_jobs = jobs.remove_ended(connection, now() - timedelta(days=repository.settings.history.keep_days))
+        uploads.remove_leftovers(repository)
         removed = {
             "DIPs": delivery.purge_expired(repository),
             "assets' previews": previews.purge_expired(repository),
             "lists of problems": full_lists.purge(repository.home, repository.settings.history.keep_days),
+            "jobs": old_jobs,
             "callbacks": callbacks.give_up(repository),
             "flow runs": history.delete_ended(repository.home, timedelta(days=repository.settings.history.keep_days)),
         }

@@ -1,7 +1,8 @@
 """The changes of accounts that involve no secret. The others are no flows, since Prefect keeps what a flow is given."""
 
 from gumleaf.flows.runtime.declaring import flow_of
-from gumleaf.flows.runtime.endings import Ending, end, name_for
+from gumleaf.flows.runtime.endings import Ending, end
+from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.identity import accounts
 from gumleaf.model.users import UserChange

@@ -7,6 +7,7 @@ from attrs import evolve
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.spill import Spool
+from gumleaf.base.stopping import Stopped
 from gumleaf.base.text import printable
 from gumleaf.containers.folder import changed
 from gumleaf.flows.loader import checking, finishing, states
@@ -15,6 +16,7 @@ from gumleaf.flows.loader.loading import Loading
 from gumleaf.flows.loader.metadata_update import metadata_update
 from gumleaf.flows.loader.migration import migration
 from gumleaf.flows.loader.retrying import taking_up_what_it_held
+from gumleaf.flows.runtime import carrying
 from gumleaf.flows.runtime.declaring import flow_of, inner_flow
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.ingest.inbox import late_checksums
@@ -32,7 +34,8 @@ from gumleaf.sip.model import Given
 def load_sip(order: LoadSip, home: str | None) -> IngestResult:
     given = Given(order.id, fields=tidied(order.fields or {}), audience=order.audience)
     given = evolve(given, collection=(order.collection or "").strip() or None)
-    return carry_out(evolve(by_path(order.path, given), dry_run=order.dry_run, replace=order.replace), home)
+    request = evolve(by_path(order.path, given), dry_run=order.dry_run, replace=order.replace)
+    return carry_out(evolve(request, ingest_id=carrying.first_run_id()), home)
 
 
 @inner_flow(LoadSip.permission, "{name}")
@@ -47,13 +50,15 @@ def load_request(request: Request, name: str, id: str | None, home: str | None) 
 def carry_out(request: Request, home: str | None) -> IngestResult:
     """Takes a SIP or an edit through the states."""
     with Loading(home) as run, taking_up_what_it_held(run, Home.at(home), request) as taken_up:
-        request = taken_up.in_run(run.id, run.actor)
+        request = taken_up.in_run(run.id, run.actor, Home.at(home))
         try:
             outcome = _load(run, request)
-        except Exception as error:
+        except (Exception, Stopped) as error:
             # A package that is written to while it is read looks damaged, and may be sound once it is complete.
             is_blameless = isinstance(error, ContentError) and request.has_changed()
             outcome = finishing.failure(run, changed(request.name) if is_blameless else error)
+            if outcome.name == "cancelled" and request.ticket:  # It must not be loaded again unasked.
+                outcome = Outcome("held", outcome.problems)
         return finishing.finish(run, request, outcome)
 
 

@@ -4,19 +4,22 @@ from contextlib import suppress
 
 from attrs import evolve, field, frozen
 
+from gumleaf.base import stopping
 from gumleaf.base.problems import Code, ContentError, GumleafError, Problem, classify, fault, summary_of
 from gumleaf.base.spill import Spool
+from gumleaf.base.stopping import Stopped
 from gumleaf.flows.loader.loading import Loading
 from gumleaf.flows.loader.migration import note_outcome
 from gumleaf.flows.runtime import endings, reports
-from gumleaf.flows.runtime.endings import Ending, name_for, tolerated
+from gumleaf.flows.runtime.endings import Ending, tolerated
+from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest.inbox import placing, review
 from gumleaf.ingest.request import Request
 from gumleaf.model import ids
-from gumleaf.model.results import IngestOutcome, IngestResult
+from gumleaf.model.results import FAILURES, IngestOutcome, IngestResult, failure_of
 
-_LAST_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal"}
+_LAST_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal", "cancelled": "Fatal"}
 
 
 @frozen
@@ -25,7 +28,7 @@ class Outcome:
     problems: Spool[Problem] = field(factory=Spool)
 
 
-def failure(run: Loading, error: Exception) -> Outcome:
+def failure(run: Loading, error: Exception | Stopped) -> Outcome:
     known = run.translated(error)
     if (stored := run.stored) and known.problems[0].code == Code.CATALOGUE_UNAVAILABLE:
         with suppress(GumleafError):  # If the catalogue is back, an error would be the last word, and untrue.
@@ -34,7 +37,7 @@ def failure(run: Loading, error: Exception) -> Outcome:
     # If recovery took this run for dead and cleared its folder, what the run then missed is no fault of the SIP.
     if isinstance(known, ContentError) and run.is_open and not run.work.exists():
         known = fault(Code.INTERRUPTED, f"This run lost its work folder: {known}")
-    return Outcome("rejected" if isinstance(known, ContentError) else "error", known.all_problems)
+    return Outcome(failure_of(known), known.all_problems)
 
 
 def result_of(run: Loading, outcome: Outcome, name: str, ingest_id: str) -> IngestResult:
@@ -62,7 +65,7 @@ def result_of(run: Loading, outcome: Outcome, name: str, ingest_id: str) -> Inge
     stored = run.stored
     if place := stored.entry.record if stored else plan and plan.commit:
         result = evolve(result, version=place.version, revision=place.revision)
-    if (fields := run.field_changes) and outcome.name not in ("rejected", "error"):
+    if (fields := run.field_changes) and outcome.name not in FAILURES:
         result = evolve(result, changed_fields=fields.names(stored.entry.description.fields if stored else None))
     return endings.with_problems(run, result, outcome.problems)
 
@@ -72,14 +75,15 @@ def ending_for(result: IngestResult, callback: str | None = None) -> Ending:
         summary = summary_of(result.problems, result.problem_count)
     else:
         summary = f"Version {result.version}, revision {result.revision}" if result.version else "Nothing was stored"
-    failed = result.outcome in ("rejected", "error")
+    failed = result.outcome in FAILURES
     return Ending(name_for(result.outcome), summary, failed, _LAST_STATES.get(result.outcome, "Done"), callback)
 
 
 def finish(run: Loading, request: Request, outcome: Outcome) -> IngestResult:
+    stopping.current().carry_through()
     result = result_of(run, outcome, request.name, request.ingest_id)
     if request.dry_run:
-        is_sound = outcome.name not in ("rejected", "error")
+        is_sound = outcome.name not in FAILURES
         result = evolve(result, outcome="valid" if is_sound else outcome.name, would_be=outcome.name)
     if request.edit:
         result = evolve(result, external_id=result.external_id or request.given.id)
@@ -106,8 +110,9 @@ def finish(run: Loading, request: Request, outcome: Outcome) -> IngestResult:
 @state("Cleanup")
 def cleanup(run: Loading, request: Request, result: IngestResult) -> Visit[tuple[IngestResult, str | None]]:
     """Gives the result and the id of its callback. Only a SIP that cannot be held changes the outcome."""
-    with tolerated(run):
-        run.clear()
+    if not (request.source and result.outcome == "held"):  # What was downloaded becomes the held copy.
+        with tolerated(run):
+            run.clear()
     if not run.is_open or request.dry_run:
         return Visit((result, None))
     repository, callback = run.repository, None

@@ -2,13 +2,13 @@
 
 from gumleaf.flows.loader.loading import Loading
 from gumleaf.flows.runtime.declaring import inner_flow
-from gumleaf.flows.runtime.endings import name_for
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.ingest.provenance import Target, target_of
 from gumleaf.model.actors import Permission
-from gumleaf.model.results import IngestOutcome
+from gumleaf.model.results import FAILURES, IngestOutcome
 
 
 @inner_flow(Permission("migration", "depositor"), "migrate {name}")
@@ -28,7 +28,8 @@ def handle_migration(run: Loading, plan: Plan) -> Visit[Target]:
 
 
 def note_outcome(run: Loading, outcome: IngestOutcome) -> None:
-    """If the loader stores no version, the subflow gets the loader's outcome."""
-    if run.has_a_migration and not run.stored:
-        message = "The parent run says why this did not become a version."
-        engine().rename_subflows(run.id, name_for(outcome), message, failed=outcome in ("rejected", "error"))
+    """The subflow gets the loader's outcome."""
+    if run.has_a_migration:
+        stored = run.stored and run.stored.entry.record
+        message = f"Version {stored.version}" if stored else "The parent run says why this did not become a version."
+        engine().rename_subflows(run.id, name_for(outcome), message, failed=outcome in FAILURES)

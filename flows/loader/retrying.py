@@ -1,4 +1,4 @@
-"""A run that is retried from the UI keeps its id, which is also the ingest id of a SIP that it has held."""
+"""A run that is retried from the UI, or a job that goes on, has the ingest id of a SIP that it may have held."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +18,7 @@ def taking_up_what_it_held(run: Run, home: Home, request: Request) -> Iterator[R
     key = None
     if request.ticket is None:
         with suppress(OSError):  # Init says what is wrong with the home.
-            key = review.key_of(home, run.id)
+            key = review.key_of(home, request.ingest_id or run.id)
     if key is None:
         yield request
         return

@@ -1,14 +1,15 @@
 """The retriever. Read it beside the diagram in `docs/states.md`."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from gumleaf.base.problems import Problem, UsageError
 from gumleaf.base.spill import Spool
+from gumleaf.base.stopping import Stopped
 from gumleaf.base.text import printable
 from gumleaf.flows.retriever import finishing, states
 from gumleaf.flows.retriever.states import Retrieval
 from gumleaf.flows.runtime.declaring import flow_of
+from gumleaf.model import paths
 from gumleaf.model.files import ByteRange
 from gumleaf.model.results import RetrieveOutcome, RetrieveResult
 from gumleaf.operations import Retrieve
@@ -24,12 +25,12 @@ def retrieve(order: Retrieve, home: str | None) -> RetrieveResult:
         raise UsageError("The PREMIS history comes with a whole asset, and not with a file or another type.")
     if order.range:
         ByteRange.parse(order.range)
-    to = str(Path(order.to.strip()).expanduser().absolute()) if order.to and order.to.strip() else None  # As typed.
-    order = replace(order, to=to, override=printable(" ".join((order.override or "").split())) or None)
+    override = printable(" ".join((order.override or "").split())) or None
+    order = replace(order, to=paths.if_given(order.to), override=override)
     with Retrieval(home) as run:
         try:
             outcome, problems = _retrieve(run, order)
-        except Exception as error:
+        except (Exception, Stopped) as error:
             outcome, problems = finishing.failure(run, error)
         return finishing.finish(run, order, outcome, problems)
 

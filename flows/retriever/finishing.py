@@ -6,6 +6,7 @@ from attrs import evolve
 
 from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.auditlog import log_entries
+from gumleaf.base import stopping
 from gumleaf.base.problems import (
     Code,
     Damage,
@@ -15,16 +16,18 @@ from gumleaf.base.problems import (
     summary_of,
 )
 from gumleaf.base.spill import Spool
+from gumleaf.base.stopping import Stopped
 from gumleaf.base.text import printable
 from gumleaf.flows.retriever.states import Retrieval
 from gumleaf.flows.runtime import endings, reports
-from gumleaf.flows.runtime.endings import Ending, name_for
+from gumleaf.flows.runtime.endings import Ending
+from gumleaf.flows.runtime.history import name_for
 from gumleaf.model.results import RetrieveOutcome, RetrieveResult, refused_as
 from gumleaf.operations import Retrieve
 from gumleaf.preservation import lost_files
 
 
-def failure(run: Retrieval, error: Exception) -> tuple[RetrieveOutcome, Spool[Problem]]:
+def failure(run: Retrieval, error: Exception | Stopped) -> tuple[RetrieveOutcome, Spool[Problem]]:
     known = run.translated(error)
     if (source := run.source) and not isinstance(known, Gone):
         try:  # What a deletion has taken from under this run is no damage.
@@ -37,19 +40,22 @@ def failure(run: Retrieval, error: Exception) -> tuple[RetrieveOutcome, Spool[Pr
 
 
 def finish(run: Retrieval, order: Retrieve, outcome: RetrieveOutcome, problems: Spool[Problem]) -> RetrieveResult:
+    stopping.current().carry_through()
     result = endings.with_problems(run, run.result(order, outcome), problems)
     if outcome == "damaged" and (source := run.source) and (contents := run.contents):
         named = (one.path for one in problems if one.code == Code.FILE_DAMAGED)
         paths = (file.path for file in contents.listing) if contents.extent == "file" else named
         lost_files.note_unreadable(run.repository, source.asset_id, source.commit.version, paths)
-    if run.is_open and not run.path:  # A delivery was logged before it was made.
+    if run.is_open and not run.is_logged:  # A delivery was logged before it was made.
         with endings.logged_if_possible(run):
             log_entries.record_retrieval(run.repository, result, order.id)
     event = f"gumleaf.retrieve.{outcome}"
     # Whoever waits for a DIP is told of a failure too, though the diagram has no state for that.
     calls_back = run.is_open and run.repository.settings.callback_url and outcome != "consistent"
     delivered = ["CallbackUrl", "OK"] if calls_back else ["Ready"]
-    last = {"delivered": delivered, "consistent": ["OK"], "error": ["Fatal"]}.get(outcome, ["RetrieverError"])
+    last = {"delivered": delivered, "consistent": ["OK"], "error": ["Fatal"], "cancelled": ["Fatal"]}.get(
+        outcome, ["RetrieverError"]
+    )
     callback = endings.enqueue(run, event, run.id, evolve(result, states=result.states + last)) if calls_back else None
     # Whoever knows the path of a DIP in the download area can fetch it. Automations pass events on to mail and chat,
     # and a state's message becomes an event and a log line, so only an artifact says where such a DIP is.
@@ -69,9 +75,10 @@ def finish(run: Retrieval, order: Retrieve, outcome: RetrieveOutcome, problems: 
 def _summary(result: RetrieveResult, *, is_secret: bool) -> str:
     """Someone who started the run from the UI reads here where the DIP is."""
     pinned = f"Version {result.version}, revision {result.revision}"
-    if result.problems and result.path is None:
+    place = result.path or result.url
+    if result.problems and not place:
         return summary_of(result.problems, result.problem_count)
     pinned += ", without what is damaged" if result.problems else ""
     if is_secret:
         return f"{pinned}. The run's artifact says where the DIP is."
-    return f"{pinned}: {printable(str(result.path))}" if result.path else pinned
+    return f"{pinned}: {printable(str(place))}" if place else pinned

@@ -13,6 +13,7 @@ from gumleaf.access.gate import Admission, Gate
 from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents
 from gumleaf.auditlog import log_entries
+from gumleaf.base import stopping
 from gumleaf.base.problems import ContentError, first_of, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.spill import Spool
@@ -41,6 +42,10 @@ class Retrieval(Run):
         self.path: Path | None = None
         self.url: str | None = None
 
+    @property
+    def is_logged(self) -> bool:
+        return bool(self.path or self.url)
+
     def result(self, order: Retrieve, outcome: RetrieveOutcome) -> RetrieveResult:
         result = RetrieveResult(outcome=outcome, type=order.type, path=self.path, url=self.url, actor=self.actor.name)
         if source := self.source:
@@ -62,9 +67,7 @@ def init(run: Retrieval, order: Retrieve) -> Visit[tuple[Gate, Admission]]:
 
 @state("PrepareFolder")
 def prepare_folder(run: Run, order: Retrieve, source: Source) -> Visit[Path]:
-    parent = (
-        run.work if order.type == "checkconsistency" else delivery.prepare(run.repository, run.work, _folder_of(order))
-    )
+    parent = run.work if order.type == "checkconsistency" else delivery.prepare(run.repository, run.work, order.to)
     suffixes = {"retrieveall": "all", "simple_retrieve": f"v{source.commit.version}r{source.commit.revision}_aip"}
     (folder := parent / delivery.name_of(source, suffixes.get(order.type, ""))).mkdir()
     return Visit(folder)
@@ -156,13 +159,10 @@ def assemble_alias_path(
     digests = None if is_all else (file.sha256 for file in contents.listing if file.role == "content")
     with downloads.turn(run.repository, source.asset_id):
         admission = gate.admit_again(admission)
+        stopping.point_of_no_return()
         log_entries.record_retrieval(run.repository, result, order.id, digests)
-        run.path, run.url = delivery.deliver(run.repository, source.asset_id, dip, _folder_of(order), admission)
-    return Visit(None, run.path.name, source.reader.warnings)
-
-
-def _folder_of(order: Retrieve) -> Path | None:
-    return Path(order.to) if order.to else None
+        run.path, run.url = delivery.deliver(run.repository, source.asset_id, dip, order.to, admission)
+    return Visit(None, run.path.name if run.path else str(run.url), source.reader.warnings)
 
 
 @state("Unpack")

@@ -1,38 +1,39 @@
 """Makes Prefect flows. The permission is checked within each flow's function, so no way to start it goes round that."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Annotated, Any, ParamSpec, TypeVar, get_args, get_origin
 
-from attrs import evolve
 from prefect import Flow, flow
 from prefect.runtime import flow_run
+from pydantic import WithJsonSchema
 
-from gumleaf.base.home import Home
-from gumleaf.base.text import printable
 from gumleaf.catalogue import sqlite_connections
+from gumleaf.flows.runtime import carrying
+from gumleaf.flows.runtime.acting import permitted
 from gumleaf.flows.runtime.engine import engine
-from gumleaf.flows.runtime.run import open_repository
-from gumleaf.identity import credentials
-from gumleaf.model import actors
-from gumleaf.model.actors import Actor, Permission
+from gumleaf.model.actors import Permission
 from gumleaf.model.operation import Operation
-from gumleaf.policy import permissions
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Declared = TypeVar("Declared", bound=Operation[Any])
 
-_MAX_NAME = 200
 _HOME = inspect.Parameter("home", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=str | None)
 _ABOUT_HOME = "    home: The archive's folder. Empty for the worker's GUMLEAF_HOME."
 
 
+def _fit_for_a_form(parameter: inspect.Parameter) -> inspect.Parameter:
+    """The Prefect UI has no input for an optional dict. For a value of no stated type, it has an editor for JSON."""
+    if dict not in map(get_origin, get_args(parameter.annotation)):
+        return parameter
+    return parameter.replace(annotation=Annotated[parameter.annotation, WithJsonSchema({})])
+
+
 def flow_of(declared: type[Declared]) -> Callable[[Callable[[Declared, str | None], R]], Flow[..., R]]:
     """Its parameters are the operation's fields, and `home`."""
-    parameters = [*inspect.signature(declared).parameters.values(), _HOME]
+    parameters = [*map(_fit_for_a_form, inspect.signature(declared).parameters.values()), _HOME]
     signature, about = inspect.Signature(parameters), inspect.getdoc(declared) or ""
 
     def split(*args: object, **kwargs: object) -> tuple[Declared, str | None]:
@@ -43,8 +44,8 @@ def flow_of(declared: type[Declared]) -> Callable[[Callable[[Declared, str | Non
     def decorate(work: Callable[[Declared, str | None], R]) -> Flow[..., R]:
         def run(*args: object, **kwargs: object) -> R:
             order, home = split(*args, **kwargs)
-            with _permitted(order.needs(), home):
-                return work(order, home)
+            with sqlite_connections.reused():
+                return engine().govern(partial(carrying.carried, order, home, work))
 
         run.__module__, run.__name__, run.__qualname__ = work.__module__, work.__name__, work.__qualname__
         run.__doc__ = "\n".join([about, *([] if parameters[1:] else ["", "Args:"]), _ABOUT_HOME])
@@ -52,9 +53,9 @@ def flow_of(declared: type[Declared]) -> Callable[[Callable[[Declared, str | Non
         vars(run)["__signature__"] = signature
 
         def run_name() -> str:
-            return printable(split(**flow_run.get_parameters())[0].run_name())[:_MAX_NAME]
+            return split(**flow_run.get_parameters())[0].shown_name()
 
-        return flow(name=declared.permission.name, persist_result=False, retries=0, flow_run_name=run_name)(run)
+        return flow(name=declared.flow_name, persist_result=False, retries=0, flow_run_name=run_name)(run)
 
     return decorate
 
@@ -72,28 +73,12 @@ def inner_flow(permission: Permission, run_name: str) -> Callable[[Callable[P, R
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
             if "home" not in signature.parameters:
                 return work(*args, **kwargs)
-            with _permitted(permission, signature.bind(*args, **kwargs).arguments.get("home")):
-                return work(*args, **kwargs)
+            home = signature.bind(*args, **kwargs).arguments.get("home")
+            with sqlite_connections.reused(), permitted(permission, home):
+                return engine().govern(partial(work, *args, **kwargs))
 
         return flow(
             name=permission.name, persist_result=False, retries=0, flow_run_name=run_name, validate_parameters=False
         )(run)
 
     return decorate
-
-
-@contextmanager
-def _permitted(permission: Permission, home: str | None) -> Iterator[None]:
-    where = Home.at(home)
-    actor = actors.current() or _actor_of_the_process(where)
-    actor = permissions.authorised(where, actor, permission, partial(open_repository, home))
-    with actors.acting_as(actor), sqlite_connections.reused():
-        yield
-
-
-def _actor_of_the_process(home: Home) -> Actor:
-    actor = credentials.signed_in(home)
-    if not engine().is_deployment():
-        return actor
-    # Prefect's server does not know who has pressed the button.
-    return evolve(actor, name=actor.name if actor.credential else f"a deployment run as {actor.name}", is_known=False)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
 from attrs import evolve, frozen
 
 from gumleaf.auditlog import log
-from gumleaf.base import full_lists
+from gumleaf.base import full_lists, stopping
 from gumleaf.base.problems import MAX_LISTED, Code, GumleafError, Problem, classify, first_of
 from gumleaf.base.spill import Spool
 from gumleaf.flows.runtime import reports
@@ -36,8 +37,22 @@ class Ending:
     callback_is_a_state: bool = True
 
 
+_noted: ContextVar[list[tuple[object, Ending]] | None] = ContextVar("gumleaf_ending", default=None)
+
+
+@contextmanager
+def noted() -> Iterator[list[tuple[object, Ending]]]:
+    """It has the result and the ending of the flow that has last ended within it."""
+    token = _noted.set(last := list[tuple[object, Ending]]())
+    try:
+        yield last
+    finally:
+        _noted.reset(token)
+
+
 def end(run: Run, result: T, ending: Ending, publish: Callable[[T], object] | None = None) -> T:
     """Returns what the flow must return. `publish` gets the result once every step is in it."""
+    stopping.current().carry_through()
     if run.is_open:
         with tolerated(run):
             log.write_after_run(run.repository)
@@ -53,11 +68,9 @@ def end(run: Run, result: T, ending: Ending, publish: Callable[[T], object] | No
         publish(result)
     if isinstance(result, FlowResult) and run.is_open:
         result = ServerPaths(run.repository, run.principal).hidden_in_result(result)
+    if (noted := _noted.get()) is not None:
+        noted[:] = [(result, ending)]
     return engine().final_state(result, ending.name, ending.summary, failed=ending.failed)
-
-
-def name_for(outcome: str) -> str:
-    return outcome.title().replace("_", "")
 
 
 def with_steps(run: Run, result: R) -> R:

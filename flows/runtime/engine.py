@@ -1,6 +1,7 @@
 """All that a flow asks of Prefect. Tests of the archive's rules put a plain engine in its place."""
 
 import logging
+import pkgutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,22 +12,30 @@ from typing import Any, ParamSpec, TypeVar, cast
 from uuid import UUID
 
 from attrs import define, field
-from prefect import Flow, State, tags, task
+from prefect import Flow, State, get_client, tags, task
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.context import FlowRunContext, TagsContext
+from prefect.client.schemas.objects import FlowRun
+from prefect.context import FlowRunContext, SyncClientContext, TagsContext
 from prefect.events import emit_event
+from prefect.exceptions import Pause
 from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
-from prefect.states import Completed, Failed
+from prefect.states import Cancelled, Completed, Failed
+from prefect.utilities.callables import get_call_parameters
 
-from gumleaf.base import progress
+from gumleaf.base import problems, progress
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Code, ContentError, GumleafError, NotAllowed, fault
+from gumleaf.base.problems import Code, ContentError, GumleafError, NotAllowed, classify, fault
+from gumleaf.base.stopping import CTRL_C, Stop, Stopped
 from gumleaf.flows.run import Unsuccessful
-from gumleaf.flows.runtime import history, purging
-from gumleaf.flows.runtime.worker import Worker
-from gumleaf.prefect_insides import synchronously
+from gumleaf.flows.runtime import governing, history, placing, purging
+from gumleaf.flows.runtime.parts import Parts, places
+from gumleaf.flows.runtime.placing import Place
+from gumleaf.flows.runtime.pool import Pool
+from gumleaf.model.operation import Operation
+from gumleaf.operations import Part
+from gumleaf.prefect_insides import outside_any_run, run_at_once, synchronously
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -38,8 +47,10 @@ _MAX_MESSAGE = 2000
 class _Attempt:
     """How far a flow has come, whatever Prefect has heard of it."""
 
-    has_started: bool = False
+    run: FlowRun | None = None
+    """Once it has started."""
     results: list[object] = field(factory=list)
+    state: State[Any] | None = None
 
 
 _attempt: ContextVar[_Attempt | None] = ContextVar("gumleaf_attempt", default=None)
@@ -47,7 +58,12 @@ _attempt: ContextVar[_Attempt | None] = ContextVar("gumleaf_attempt", default=No
 
 class Engine:
     def invoke(self, function: Flow[P, T], home: Home, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Runs a flow and returns its result, whatever the outcome.
+        return self.invoke_at(None, function, home, *args, **kwargs)
+
+    def invoke_at(
+        self, place: Place | None, function: Flow[P, T], home: Home, /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Runs a flow in this process and returns its result, whatever the outcome.
 
         A run that Prefect fails to start is tried again. One that has finished counts even if Prefect fails to note it.
         """
@@ -55,19 +71,45 @@ class Engine:
         while True:
             token = _attempt.set(attempt := _Attempt())
             try:
-                with tags(history.TAG, history.tag_of(home)):
-                    return function(*args, **kwargs)
-            except Exception as error:
+                client = SyncClientContext.get_or_create()
+                with tags(history.TAG, history.tag_of(home)), outside_any_run(), client, _ending(attempt):
+                    return cast(T, _run_at(place, function, home, args, kwargs)) if place else function(*args, **kwargs)
+            except (Exception, Pause) as error:
                 if attempt.results:
                     return cast(T, attempt.results[-1])
+                if isinstance(error, Pause):
+                    raise classify(Stopped(Stop("pause", "It was paused in Prefect, and goes on there."))) from None
                 is_outage = history.is_outage(error)
-                if isinstance(error, GumleafError | ValueError) or (attempt.has_started and not is_outage):
+                if isinstance(error, GumleafError | ValueError) or (attempt.run and not is_outage):
                     raise
-                if attempt.has_started or not pauses or not is_outage:
+                if attempt.run or not pauses or not is_outage or (place and place.claim):
                     raise fault(Code.PREFECT_UNAVAILABLE, f"Prefect failed: {error}") from error
                 time.sleep(pauses.pop())
             finally:
                 _attempt.reset(token)
+
+    @contextmanager
+    def connection(self) -> Iterator[None]:
+        """The runs within it share a client, which takes 40 ms to make."""
+        try:
+            with SyncClientContext.get_or_create():
+                yield
+        except Exception as error:
+            if not history.is_outage(error):
+                raise
+            raise fault(Code.PREFECT_UNAVAILABLE, f"Prefect failed: {error}") from error
+
+    def admits(self, operation: type[Operation[Any]]) -> bool:
+        with get_client(sync_client=True) as client:
+            return placing.admits(client, operation)
+
+    def govern(self, work: Callable[[], T]) -> T:
+        """For the function of a flow."""
+        is_in_a_workers_process = _attempt.get() is None and self.is_deployment()
+        ended = governing.governed(work, is_in_a_workers_process=is_in_a_workers_process)
+        if (attempt := _attempt.get()) and isinstance(ended, State):
+            attempt.state = ended
+        return cast(T, ended)
 
     def subflow(self, function: Flow[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Its result, whatever the outcome."""
@@ -83,16 +125,31 @@ class Engine:
         with TagsContext():  # A task that inherited the run's tags would ask the server about limits on them.
             return cast(T, _as_task(name, function)(*args))
 
-    def worker(self, home: Home) -> Worker:
+    def pool(self, home: Home) -> Pool:
         api = get_current_settings().api  # The flow's own server, which may be a temporary one.
         key = {"PREFECT_API_AUTH_STRING": api.auth_string.get_secret_value()} if api.auth_string else {}
-        return Worker(home, {"PREFECT_API_URL": str(api.url)} | key)
+        return Pool(home, {"PREFECT_API_URL": str(api.url)} | key)
+
+    def parts(self, home: Home, job_id: str, run_id: str) -> Parts:
+        return Parts(pkgutil.resolve_name(Part.flow), home, job_id, run_id)
+
+    def places_for(self, home: Home, operation: type[Operation[Any]]) -> int:
+        with get_client(sync_client=True) as client:
+            return places(client, home, operation)
 
     def start_run(self) -> str:
         """Returns the run's id."""
         if attempt := _attempt.get():
-            attempt.has_started = True
+            attempt.run = history.current_run()
         return str(flow_run.get_id())
+
+    def job_of_the_run(self) -> str | None:
+        run = history.current_run()
+        return history.job_of(run) if run else None
+
+    def rename(self, name: str) -> None:
+        with _optional(), get_client(sync_client=True) as client:
+            client.set_flow_run_name(UUID(flow_run.get_id()), name)
 
     def is_deployment(self) -> bool:
         """`deployment.id` would ask the server, through a client of its own, which takes 40 ms."""
@@ -146,6 +203,32 @@ def replaced_by(other: Engine) -> Iterator[None]:
         _in_use.remove(other)
 
 
+def _run_at(place: Place, function: Flow[..., Any], home: Home, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    parameters = get_call_parameters(function.fn, args, kwargs)
+    with get_client(sync_client=True) as client:
+        run = placing.run_for_here(client, place, function, home, parameters)
+    return run_at_once(function, run, parameters)
+
+
+@contextmanager
+def _ending(attempt: _Attempt) -> Iterator[None]:
+    """Prefect lets a run that is being cancelled end only as Cancelled, and takes Ctrl-C for a crash."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        _force(attempt, Cancelled(message=CTRL_C.message))
+        raise
+    finally:
+        if attempt.run and attempt.run.state and attempt.run.state.is_cancelling():
+            _force(attempt, attempt.state or Cancelled())
+
+
+def _force(attempt: _Attempt, state: State[Any]) -> None:
+    if attempt.run:
+        with _optional(), get_client(sync_client=True) as client:
+            client.set_flow_run_state(attempt.run.id, state.model_copy(update={"data": None}), force=True)
+
+
 @cache
 def _as_task(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     return task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False, retries=0)(function)
@@ -162,7 +245,7 @@ def _optional() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        logging.getLogger(__name__).warning("Prefect did not take an artifact or event: %s", error)
+        logging.getLogger(__name__).warning("Prefect did not take what is there to be watched: %s", error)
 
 
 class _ProgressArtifacts:
@@ -188,7 +271,7 @@ class _ProgressArtifacts:
 
 def _without_traceback(record: logging.LogRecord) -> bool:
     """A rejected package or a refusal is no bug, and its log should not read like one."""
-    if record.exc_info and isinstance(record.exc_info[1], ContentError | NotAllowed):
+    if record.exc_info and isinstance(record.exc_info[1], ContentError | NotAllowed | problems.Cancelled):
         record.msg, record.args = "%s", (str(record.exc_info[1]),)
         record.exc_info = None
     return True

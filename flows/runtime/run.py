@@ -9,6 +9,7 @@ from gumleaf.base import progress, scratch, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, ContentError, Damage, GumleafError, Problem, SystemFault, classify, fault
 from gumleaf.base.spill import Spool
+from gumleaf.base.stopping import Stopped
 from gumleaf.catalogue import ingests
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.model import actors
@@ -103,11 +104,11 @@ class Run:
             with suppress(GumleafError), self.repository.catalogue.writing() as connection:
                 ingests.note_states(connection, self.id, [*(step.name for step in self.steps), name])
 
-    def translated(self, error: Exception) -> GumleafError:
+    def translated(self, error: Exception | Stopped) -> GumleafError:
         known = classify(error)
         return SystemFault(known.all_problems) if isinstance(known, Damage) and not self._damage_is_content else known
 
-    def diagnosed(self, error: Exception) -> GumleafError:
+    def diagnosed(self, error: Exception | Stopped) -> GumleafError:
         """Before the SIP is blamed, or nothing in particular, its unpacked files must be as they were unpacked."""
         known = self.translated(error)
         is_in_doubt = isinstance(known, ContentError) or known.problems[0].code == Code.SYSTEM_ERROR

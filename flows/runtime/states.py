@@ -9,6 +9,7 @@ from attrs import frozen
 from gumleaf.base.clock import now
 from gumleaf.base.problems import ContentError, Problem
 from gumleaf.base.spill import Spool
+from gumleaf.base.stopping import Stopped
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.model.results import Step, StepOutcome
@@ -39,7 +40,7 @@ def state(name: str) -> Callable[[Callable[Concatenate[AnyRun, P], Visit[T]]], C
                 run.warnings.extend(visited.warnings)
                 if visited.problems:
                     raise ContentError(visited.problems)
-            except Exception as error:
+            except (Exception, Stopped) as error:
                 known = run.diagnosed(error)
                 outcome: StepOutcome = "content_error" if isinstance(known, ContentError) else "system_error"
                 run.steps.append(Step(name, outcome, str(known), started, now()))

@@ -5,10 +5,10 @@ import inspect
 import os
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from gumleaf import operations, policy
 from gumleaf.base import progress_bars, settings, spill
@@ -22,13 +22,15 @@ from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.rights import is_being_upgraded
 from gumleaf.catalogue.scope import Scope
 from gumleaf.identity import credentials
-from gumleaf.model import actors, edits
+from gumleaf.identity.register import Register
+from gumleaf.model import actors, edits, paths
 from gumleaf.model.actors import Actor, Permission, Role, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.curation import Audience, audience_named
 from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.fields import Fields, with_title
 from gumleaf.model.findings import ExamineResult
+from gumleaf.model.jobs import Job
 from gumleaf.model.log import FeedEntry, LogEntry, LogVerification
 from gumleaf.model.operation import Operation, require_utf8
 from gumleaf.model.results import (
@@ -38,9 +40,11 @@ from gumleaf.model.results import (
     CurationResult,
     DipFormat,
     Explanation,
+    ExportedSheet,
     Hits,
     IngestResult,
     LongTable,
+    RebuildResult,
     RequestType,
     RetrieveResult,
     Risk,
@@ -50,14 +54,14 @@ from gumleaf.model.results import (
 )
 from gumleaf.model.users import User, UserChange
 from gumleaf.policy import Principal, permissions
+from gumleaf.service import opening
 
 if TYPE_CHECKING:
     from gumleaf.access.previews import FileView, Preview, Size
     from gumleaf.access.streaming import OpenFile
     from gumleaf.catalogue.ingests import Ingest
-    from gumleaf.ingest.edits.exporting import ExportedSheet
     from gumleaf.ingest.inbox.review import Held
-    from gumleaf.preservation.rebuild import RebuildResult
+    from gumleaf.jobs.asking import Jobs
     from gumleaf.reporting.report import Report
     from gumleaf.reporting.status import Status
     from gumleaf.repository import Repository
@@ -99,7 +103,7 @@ class Archive:
 
     def __init__(self, home: StrPath | None = None, *, token: str | None = None) -> None:
         self._home = Home.at(home).make()
-        self.actor = credentials.signed_in(self._home, token)
+        self.actor = credentials.signed_in(self._register(), token)
 
     @classmethod
     def for_actor(cls, home: StrPath, actor: Actor) -> Self:
@@ -135,9 +139,48 @@ class Archive:
             flow = pkgutil.resolve_name(operation.flow)
             return cast(T, engine().invoke(flow, self._home, **vars(operation), home=str(self.home)))
 
+    def submit(self, operation: Operation[object]) -> Job:
+        """Hands an operation in as a job, for `gumleaf serve` or a worker to carry out. It returns at once."""
+        with self._permitted(operation.needs()):
+            return self._jobs().submit(operation)
+
+    @_needs("archivist")
+    def submit_file(self, edit: operations.Edit, path: str, chunks: Iterable[bytes], length: int | None = None) -> Job:
+        """As `submit`, for an edit that adds these bytes as the file `path`."""
+        return self._jobs().submit_file(edit, path, chunks, length)
+
+    @_needs("reader")
+    def jobs(self, *, limit: int = 50, offset: int = 0) -> Table[Job]:
+        """Those that are open, and then the latest. Staff see everyone's."""
+        return self._jobs().listed(limit, offset)
+
+    @_needs("reader")
+    def job(self, job_id: str) -> Job:
+        """By its id, or the first few characters of that."""
+        return self._jobs().one(job_id)
+
+    @_needs("reader")
+    def job_result(self, job_id: str) -> "tuple[Operation[Any], Any]":
+        """The operation of a job that has ended, and its result. Raises what the operation has raised."""
+        return self._jobs().result_of(job_id)
+
+    @_needs("reader")
+    def cancel_job(self, job_id: str, *, leave_to_the_service: bool = False) -> Job:
+        """A job that runs is `cancelling` until it has stopped. What it has stored stays.
+
+        One that waits is ended here, unless that is left to the service.
+        """
+        job, needs_a_run = self._jobs().cancel(job_id)
+        if needs_a_run and not leave_to_the_service:
+            with self._running():
+                from gumleaf.flows.runtime.dispatching import carry_here
+
+                carry_here(self._home, job.job_id)
+        return self.job(job.job_id)
+
     def require(self, permission: Permission, account: str | None = None) -> Actor:
         """The actor as the accounts have it now. Raises NotAllowed, and logs that."""
-        return permissions.authorised(self._home, self.actor, permission, self._repository, account)
+        return permissions.authorised(self._register(), self.actor, permission, self._repository, account)
 
     @_needs("depositor")
     def pack(
@@ -168,7 +211,7 @@ class Archive:
         collection: str | None = None,
         audience: str | None = None,
     ) -> IngestResult:
-        """Checks and stores one package, which is left as it is.
+        """Checks and stores one package, on a disk or at an s3:// URL. It is left as it is.
 
         Each of `fields`, such as {"creator": "Broham, Ada"}, replaces that field. One without values is removed.
         Without `replace`, a package is held if it would remove most of an asset's files or undo a later edit.
@@ -176,7 +219,7 @@ class Archive:
         """
         given = _fields(fields, title) or None
         return self.run(
-            operations.LoadSip(_absolute(path), id, dry_run, replace, given, collection, _audience(audience))
+            operations.LoadSip(paths.absolute(path), id, dry_run, replace, given, collection, _audience(audience))
         )
 
     @_needs("depositor")
@@ -234,13 +277,6 @@ class Archive:
             raise UsageError("This ingest has not ended yet, so it has no receipt.")
         return receipts.text(self._catalogue(), self._scope(), result.sip, BatchResult([result]), as_csv=as_csv)
 
-    @_needs("archivist")
-    def staged(self, chunks: Iterable[bytes], length: int | None = None) -> AbstractContextManager[Path]:
-        """These bytes as a file in `work/`, for as long as an `edit` needs them."""
-        from gumleaf.ingest.inbox import deposits
-
-        return deposits.staged(self._repository(), chunks, length)
-
     def batch(
         self,
         folder: StrPath,
@@ -255,8 +291,10 @@ class Archive:
 
         Without a sheet, each subfolder is an item. Raises ContentError if the folder or the sheet cannot be read.
         """
-        table, target = (None if path is None else _absolute(path) for path in (sheet, receipt))
-        return self.run(operations.Batch(_absolute(folder), table, dry_run, target, collection, _audience(audience)))
+        table, target = (None if path is None else paths.absolute(path) for path in (sheet, receipt))
+        return self.run(
+            operations.Batch(paths.absolute(folder), table, dry_run, target, collection, _audience(audience))
+        )
 
     def edit(
         self,
@@ -273,17 +311,17 @@ class Archive:
         `add` has files or folders, which keep their names, or maps each path in the asset to what goes there.
         `of` is the revision that you saw, such as "v2r3". The edit is held if it clashes with a later change.
         """
-        added = {path: _absolute(source) for path, source in edits.by_path(add).items()}
+        added = {path: paths.absolute(source) for path, source in edits.by_path(add).items()}
         removed = [remove] if isinstance(remove, str) else [*remove]
         return self.run(operations.Edit(id, _fields(fields, None), added, removed, dry_run, of))
 
-    def export_sheet(self, output: StrPath, *ids: str, query: str | None = None) -> "ExportedSheet":
+    def export_sheet(self, output: StrPath, *ids: str, query: str | None = None) -> ExportedSheet:
         """Writes the fields of these assets, and of those that `query` finds, to a new .csv or .xlsx file."""
-        return self.run(operations.ExportSheet(_absolute(output), [*ids], query))
+        return self.run(operations.ExportSheet(paths.absolute(output), [*ids], query))
 
     def edit_sheet(self, sheet: StrPath, *, dry_run: bool = False) -> BatchResult:
         """Applies what was changed in a sheet: a result for each row. A changed row that is stale is held."""
-        return self.run(operations.EditSheet(_absolute(sheet), dry_run))
+        return self.run(operations.EditSheet(paths.absolute(sheet), dry_run))
 
     def retrieve(
         self,
@@ -299,13 +337,13 @@ class Archive:
         to: StrPath | None = None,
         override: str | None = None,
     ) -> RetrieveResult:
-        """Hands out a verified copy, into the folder `to` or else the archive's download area.
+        """Hands out a verified copy, into the folder or the s3:// prefix `to`, or else the archive's download area.
 
         What is restricted needs an archivist's reason in `override`, which is logged.
         """
         if override is not None and not override.strip():
             raise UsageError("An override needs a reason.")
-        folder = None if to is None else _absolute(to)
+        folder = None if to is None else paths.absolute(to)
         return self.run(operations.Retrieve(id, type, format, version, revision, file, folder, range, premis, override))
 
     @_needs("reader")
@@ -499,7 +537,7 @@ class Archive:
         from gumleaf.identity import accounts
 
         repository = self._repository()
-        asked_for = Actor("the public") if name is None else accounts.as_an_actor(self._home, name)
+        asked_for = Actor("the public") if name is None else accounts.as_an_actor(self._register(), name)
         return explaining.explain(repository, Principal.of(asked_for, repository.settings), id, path)
 
     @_needs("archivist")
@@ -568,7 +606,7 @@ class Archive:
         """
         return self.run(operations.Convert(format, to, [*ids], dry_run))
 
-    def rebuild(self) -> "RebuildResult":
+    def rebuild(self) -> RebuildResult:
         """Restores the catalogue and index from storage."""
         return self.run(operations.Rebuild())
 
@@ -603,6 +641,13 @@ class Archive:
 
         return status(self._repository(), served_at(self._home))
 
+    @_needs("archivist")
+    def metrics(self) -> str:
+        """In the text format of Prometheus."""
+        from gumleaf.reporting.metrics import metrics
+
+        return metrics(self._repository())
+
     @_needs("admin")
     def doctor(self) -> "Table[Check]":
         from gumleaf.service.doctor import examine
@@ -614,7 +659,7 @@ class Archive:
         """The accounts, and with `removed` also those that were removed."""
         from gumleaf.identity import accounts
 
-        return accounts.listed(self._home, with_removed=removed)
+        return accounts.listed(self._register(), with_removed=removed)
 
     @_needs("admin")
     def add_user(self, name: str, role: str, *, reuse_name: bool = False, password: str | None = None) -> UserChange:
@@ -667,6 +712,11 @@ class Archive:
                         ServerPaths(self._repository(), who).hide_in(error)
                 raise
 
+    def _jobs(self) -> "Jobs":
+        from gumleaf.jobs.asking import Jobs
+
+        return Jobs(self._repository(), actors.acting())
+
     def _who(self) -> Principal:
         return Principal.of(actors.acting(), settings.load(self._home))
 
@@ -680,32 +730,20 @@ class Archive:
         with progress_bars.shown(), connected(self._home):
             yield
 
-    def _settings(self, needs_blocks: Callable[[settings.Settings], object]) -> settings.Settings:
-        loaded = settings.load(self._home)
-        if not needs_blocks(loaded):
-            return loaded
-        with self._running():
-            from gumleaf.blocks import resolve
-
-            return resolve(loaded)
-
     def _catalogue(self) -> Catalogue:
-        return Catalogue(self._settings(lambda loaded: loaded.catalogue.block).catalogue, self._home)
+        return opening.catalogue_of(self._home)
 
     def _repository(self) -> "Repository":
-        from gumleaf.repository import Repository
+        return opening.repository_of(self._home)
 
-        return Repository(self._home, self._settings(lambda loaded: loaded.names_blocks))
+    def _register(self) -> Register:
+        return opening.register_of(self._home)
 
 
 def permission_of(operation: Callable[..., object]) -> Permission:
     """Of one of `gumleaf.operations`, or of a method that is no flow."""
     permission: Permission = vars(operation)["permission"]
     return permission
-
-
-def _absolute(path: StrPath) -> str:
-    return os.path.abspath(os.path.expanduser(path))
 
 
 def _audience(name: str | None) -> Audience | None:

@@ -5,10 +5,11 @@ Its flow's parameters, its deployment, its entry in `prefect.yaml` and its job a
 
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from gumleaf.base.problems import UsageError
-from gumleaf.model.actors import Permission, Role
+from gumleaf.base.settings import AuditSettings, ExamineSettings
+from gumleaf.model.actors import Permission, Role, person_named
 from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.findings import ExamineResult
@@ -18,16 +19,18 @@ from gumleaf.model.results import (
     BatchResult,
     CurationResult,
     DipFormat,
+    ExportedSheet,
     IngestResult,
+    RebuildResult,
     RequestType,
     RetrieveResult,
     Table,
 )
 from gumleaf.model.users import UserChange
 
-if TYPE_CHECKING:
-    from gumleaf.ingest.edits.exporting import ExportedSheet  # noqa: F401
-    from gumleaf.preservation.rebuild import RebuildResult  # noqa: F401
+
+def operation_named(name: str) -> type[Operation[Any]]:
+    return next(one for one in every_operation() if one.permission.name == name)
 
 
 def every_operation() -> list[type[Operation[Any]]]:
@@ -45,6 +48,9 @@ class SetAudience(Operation[CurationResult], name="set-audience", role="archivis
     id: str
     audience: AudienceSetting
 
+    def yields_to_a_later_one(self) -> bool:
+        return True
+
     def run_name(self) -> str:
         return f"set the audience of {self.id}"
 
@@ -58,7 +64,7 @@ class LoadSip(Operation[IngestResult], name="load-sip", role="depositor", flow="
     """Scans, verifies, stores and indexes one package.
 
     Args:
-        path: The SIP, as the worker sees it: a zip, tar, 7z or folder. It is never changed, moved or deleted.
+        path: The SIP, as the worker sees it: a zip, tar, 7z or folder, or s3://bucket/key. It is never changed.
         id: The external id. Needed only if the package names none, or to confirm the one that it names.
         dry_run: Check the package, and store nothing.
         replace: Do not hold a package that removes most of an asset's files, or that undoes a later edit.
@@ -83,11 +89,11 @@ class LoadSip(Operation[IngestResult], name="load-sip", role="depositor", flow="
         return Path(self.path).name or "SIP"
 
 
-class Batch(Operation[BatchResult], name="batch", role="depositor", flow="batch.batch"):
+class Batch(Operation[BatchResult], name="batch", role="depositor", flow="batch.batch", size="many items"):
     """Takes in a delivery of many items, and writes a receipt. Run again, it stores only what is missing.
 
     Args:
-        folder: The delivery, as the worker sees it. It is never changed.
+        folder: The delivery, as the workers see it, or s3://bucket/prefix. It is never changed.
         sheet: A CSV, XLSX or ODS file with a row for each item. Empty if each subfolder is an item.
         dry_run: Compare the sheet, the files and the delivery's checksum lists, and store nothing.
         receipt: An .html or .csv file to write. Empty for one in the archive's reports/ folder.
@@ -132,7 +138,9 @@ class Edit(Operation[IngestResult], name="edit", role="archivist", flow="edit.ed
         return f"edit {self.id}"
 
 
-class EditSheet(Operation[BatchResult], name="edit-sheet", role="archivist", flow="sheets.edit_sheet"):
+class EditSheet(
+    Operation[BatchResult], name="edit-sheet", role="archivist", flow="sheets.edit_sheet", size="many items"
+):
     """Applies what was changed in a sheet. A changed row is held if its asset has changed since the export.
 
     Args:
@@ -147,7 +155,7 @@ class EditSheet(Operation[BatchResult], name="edit-sheet", role="archivist", flo
         return f"edit from {Path(self.sheet).name}"
 
 
-class ExportSheet(Operation["ExportedSheet"], name="export-sheet", role="archivist", flow="sheets.export_sheet"):
+class ExportSheet(Operation[ExportedSheet], name="export-sheet", role="archivist", flow="sheets.export_sheet"):
     """Writes the fields of assets to a sheet, to be changed and sent back.
 
     Args:
@@ -164,7 +172,7 @@ class ExportSheet(Operation["ExportedSheet"], name="export-sheet", role="archivi
         return f"export {Path(self.output).name}"
 
 
-class Convert(Operation[BatchResult], name="convert", role="archivist", flow="convert.convert"):
+class Convert(Operation[BatchResult], name="convert", role="archivist", flow="convert.convert", size="many items"):
     """Adds a preservation copy beside each file of a format, as a new version. The originals stay.
 
     Args:
@@ -183,7 +191,7 @@ class Convert(Operation[BatchResult], name="convert", role="archivist", flow="co
         return f"convert {self.format}"
 
 
-class Retrieve(Operation[RetrieveResult], name="retrieve", role="reader", flow="retriever.retrieve"):
+class Retrieve(Operation[RetrieveResult], name="retrieve", role="reader", flow="retriever.retrieve", queue="readers"):
     """Hands out a verified copy of an asset.
 
     Args:
@@ -194,7 +202,7 @@ class Retrieve(Operation[RetrieveResult], name="retrieve", role="reader", flow="
         version: Empty for the latest.
         revision: Of that version's metadata. Empty for the latest.
         file: The path of one file or folder to deliver instead of the whole asset.
-        to: A folder on the worker. Empty for the archive's download area.
+        to: A folder on the worker, or s3://bucket/prefix. Empty for the archive's download area.
         range: Just these bytes of the file, counted from 0, such as 1000-1999.
         premis: Add the history of the asset to its DIP, as premis.xml.
         override: An archivist's reason for retrieving what is restricted. It is logged.
@@ -299,6 +307,12 @@ class SetRole(Operation[UserChange], name="set-role", role="admin", flow="users.
     name: str
     role: Role
 
+    def subject(self) -> str:
+        return person_named(self.name)
+
+    def yields_to_a_later_one(self) -> bool:
+        return True
+
     def run_name(self) -> str:
         return f"set the role of {self.name}"
 
@@ -333,6 +347,9 @@ class AddCollection(Operation[CurationResult], name="add-collection", role="arch
     retitle: bool = True
     audience: Audience | None = None
 
+    def yields_to_a_later_one(self) -> bool:
+        return True
+
     def run_name(self) -> str:
         return f"add collection {self.id}"
 
@@ -347,6 +364,9 @@ class Move(Operation[CurationResult], name="move", role="archivist", flow="curat
 
     id: str
     to: str | None = None
+
+    def yields_to_a_later_one(self) -> bool:
+        return True
 
     def run_name(self) -> str:
         return f"move {self.id}"
@@ -380,12 +400,57 @@ class Restrict(Operation[CurationResult], name="restrict", role="archivist", flo
         if self.which is not None and not self.which.strip(", "):
             raise UsageError("Give the id of the restriction to lift.")
 
+    def yields_to_a_later_one(self) -> bool:
+        return self.lift and not self.which
+
     def run_name(self) -> str:
         return f"restrict {self.id}"
 
 
+class LoadFromInbox(
+    Operation[IngestResult],
+    name="inbox",
+    role="depositor",
+    flow="inbox.load_from_inbox",
+    flow_name="load-sip",
+    size="no job",
+):
+    """Loads a SIP that is in the archive's care. The inbox starts these runs, and Retry or Resume repeats one.
+
+    Args:
+        ingest: Its ingest id.
+        name: The SIP's name, for the run's.
+        id: Its external id, by which a deletion finds this run.
+    """
+
+    ingest: str
+    name: str = ""
+    id: str | None = None
+
+    def run_name(self) -> str:
+        return self.name or self.ingest
+
+
+class Part(Operation[int], name="part", role="reader", flow="part.part", queue="parts", size="no job"):
+    """Takes items of a job until none is left. The job's own run starts these.
+
+    Args:
+        job: The job's id.
+    """
+
+    job: str
+
+    def run_name(self) -> str:
+        return f"part of job {self.job[:8]}"
+
+
 class SweepInbox(
-    Operation[int], name="sweep-inbox", role="depositor", flow="scheduled.sweep_inbox", schedule="* * * * *"
+    Operation[int],
+    name="sweep-inbox",
+    role="depositor",
+    flow="scheduled.sweep_inbox",
+    schedule="* * * * *",
+    size="no job",
 ):
     """Loads the SIPs in the inbox, each as a flow run of its own, and sends callbacks that are due."""
 
@@ -393,11 +458,25 @@ class SweepInbox(
         return "sweep"
 
 
-class Purge(Operation[dict[str, int]], name="purge", role="archivist", flow="scheduled.purge", schedule="20 */6 * * *"):
+class Purge(
+    Operation[dict[str, int]],
+    name="purge",
+    role="archivist",
+    flow="scheduled.purge",
+    schedule="20 */6 * * *",
+    size="no job",
+):
     """Removes expired DIPs, the work folders of dead runs, and old flow runs. It never touches a SIP or an asset."""
 
 
-class Audit(Operation[Table[AuditResult]], name="audit", role="archivist", flow="audit.audit", schedule="0 2 * * *"):
+class Audit(
+    Operation[Table[AuditResult]],
+    name="audit",
+    role="archivist",
+    flow="audit.audit",
+    schedule="0 2 * * *",
+    size="many items",
+):
     """Reads every copy of the longest-unchecked assets, and repairs what is damaged from a good copy or parity.
 
     Args:
@@ -412,9 +491,20 @@ class Audit(Operation[Table[AuditResult]], name="audit", role="archivist", flow=
     max_seconds: float | None = None
     max_bytes: int | None = None
 
+    def budget(self, usual: AuditSettings) -> tuple[float | None, int | None]:
+        return _budget(self, usual)
+
+    def run_name(self) -> str:
+        return " ".join(["audit", *(["all"] if self.all else self.ids or ())])
+
 
 class Examine(
-    Operation[Table[ExamineResult]], name="examine", role="archivist", flow="examine.examine", schedule="0 4 * * *"
+    Operation[Table[ExamineResult]],
+    name="examine",
+    role="archivist",
+    flow="examine.examine",
+    schedule="0 4 * * *",
+    size="many items",
 ):
     """Scans, identifies and validates stored files again, and indexes their text.
 
@@ -430,10 +520,28 @@ class Examine(
     max_seconds: float | None = None
     max_bytes: int | None = None
 
+    def budget(self, usual: ExamineSettings) -> tuple[float | None, int | None]:
+        return _budget(self, usual)
 
-class PublishReport(Operation[str], name="report", role="archivist", flow="scheduled.report", schedule="0 6 * * 1"):
+    def run_name(self) -> str:
+        return " ".join(["examine", *(["all"] if self.all else self.ids or ())])
+
+
+def _budget(order: Audit | Examine, usual: AuditSettings | ExamineSettings) -> tuple[float | None, int | None]:
+    """In seconds and bytes. That of the settings is not for assets that are named, nor for all."""
+    if order.ids or order.all:
+        return order.max_seconds, order.max_bytes
+    return (
+        usual.max_seconds if order.max_seconds is None else order.max_seconds,
+        usual.max_bytes if order.max_bytes is None else order.max_bytes,
+    )
+
+
+class PublishReport(
+    Operation[str], name="report", role="archivist", flow="scheduled.report", schedule="0 6 * * 1", size="no job"
+):
     """Publishes the archive's figures as an artifact."""
 
 
-class Rebuild(Operation["RebuildResult"], name="rebuild", role="admin", flow="audit.rebuild"):
+class Rebuild(Operation[RebuildResult], name="rebuild", role="admin", flow="rebuild.rebuild", size="many items"):
     """Restores the catalogue, the search index and the log from storage."""

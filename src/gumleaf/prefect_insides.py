@@ -3,8 +3,8 @@
 import re
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -18,6 +18,30 @@ _is_write: ContextVar[bool] = ContextVar("gumleaf_is_write", default=False)
 def synchronously(function: Callable[..., Any], *arguments: object, **options: object) -> Any:
     """Prefect's functions return a coroutine wherever an event loop runs, as in a notebook, unless told not to."""
     return function(*arguments, **options, _sync=True)
+
+
+@contextmanager
+def outside_any_run() -> Iterator[None]:
+    """A flow that is started here is no subflow of this process's run, and is not suspended with that."""
+    from prefect.context import FlowRunContext
+
+    token = FlowRunContext.__var__.set(None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        FlowRunContext.__var__.reset(token)
+
+
+def run_at_once(flow: Any, run: Any, parameters: dict[str, Any]) -> Any:
+    """In this process. For a deployment's run, the engine would first open a WebSocket to hear of a suspension."""
+    from prefect.flow_engine import run_flow
+
+    return run_flow(flow, flow_run=run.model_copy(update={"deployment_id": None}), parameters=parameters)
+
+
+def ignore_suspension(context: Any) -> None:
+    """The engine would stop a suspended run before its next task, even between a commit and its cataloguing."""
+    context.flow_run_suspension_request.raise_if_requested = lambda: None
 
 
 def delete_flow_runs(client: Any, ids: list[str]) -> int:
@@ -48,12 +72,16 @@ def flush_queues() -> None:
 
 def with_writers_waiting_their_turn(app: Any) -> Any:
     """A transaction that reads and then writes fails at once with "database is locked" unless it began as a writer."""
-    from prefect.server.database.configurations import AioSqliteConfiguration
+    from prefect.server.database.configurations import SQLITE_BEGIN_MODE, AioSqliteConfiguration
 
     begin = AioSqliteConfiguration.begin_transaction
 
-    def begin_as_needed(self: AioSqliteConfiguration, session: Any, with_for_update: bool = False) -> Any:
-        return begin(self, session, with_for_update or _is_write.get())
+    @asynccontextmanager
+    async def begin_as_needed(self: Any, session: Any, with_for_update: bool = False) -> AsyncIterator[Any]:
+        async with begin(self, session, with_for_update or _is_write.get()) as transaction:
+            await session.connection()
+            SQLITE_BEGIN_MODE.set("DEFERRED")  # A second session within it, as for a paused queue, would wait for it.
+            yield transaction
 
     async def marking_writes(scope: dict[str, Any], receive: Any, send: Any) -> None:
         _is_write.set(scope.get("method", "GET") != "GET" and bool(_WRITES.match(scope["path"])))

@@ -22,6 +22,7 @@ from gumleaf.catalogue.database import Catalogue
 from gumleaf.storage import locations, reading
 from gumleaf.storage.backend import Backend
 from gumleaf.storage.disk import Disk
+from gumleaf.storage.fence import Fence
 from gumleaf.storage.locations import Locations
 
 _SCANNED = "has_scanned"
@@ -59,9 +60,10 @@ class Repository:
         raise UsageError(f"{name} is none of storage.locations: {', '.join(backend.name for backend in self.backends)}")
 
     def _backend(self, location: str | S3Location) -> Backend:
+        fence = Fence(self.catalogue.require_locks)
         if isinstance(location, str) and "://" not in location:
             assert not is_block_name(location), "gumleaf.blocks.resolve comes first"
-            return Disk(self.home.resolve(location))
+            return Disk(self.home.resolve(location), fence)
         if isinstance(location, str) and not location.lower().startswith("s3://"):
             raise fault(
                 Code.SETTINGS_INVALID,
@@ -70,7 +72,7 @@ class Repository:
             )
         from gumleaf.storage.s3 import S3
 
-        return S3(S3Location(url=f"s3{location[2:]}") if isinstance(location, str) else location)
+        return S3(S3Location(url=f"s3{location[2:]}") if isinstance(location, str) else location, fence)
 
     def locations(self, *, set_up: bool = False) -> Locations:
         found = locations.open_all(self.backends, self.catalogue, set_up=set_up)

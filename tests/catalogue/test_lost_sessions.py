@@ -1,9 +1,11 @@
 """PostgreSQL ends sessions: when it restarts, and when they have been idle."""
 
+import itertools
 import os
 import signal
 import socket
 from contextlib import contextmanager
+from contextvars import Context
 
 import psutil
 import psycopg
@@ -12,11 +14,16 @@ import pytest
 from gumleaf.base import progress
 from gumleaf.catalogue import index
 from gumleaf.preservation import recovery
+from gumleaf.storage import ocfl
+from tests.preservation.test_interruptions import at_each_write
+from tests.sequences.world import Place
 from tests.support.inbox import sweep
 from tests.support.packages import native
 from tests.support.servers import wait_for
 
-SECOND = {"second.txt": b"2"}
+SECOND, THIRD = {"second.txt": b"2"}, {"third.txt": b"3"}
+_END_SESSIONS_WITH_LOCKS = """SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+WHERE datname = current_database() AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory')"""
 
 
 @pytest.fixture
@@ -115,3 +122,30 @@ def test_a_restart_just_after_the_commit_does_not_make_a_stored_sip_an_error(sit
     add, restarts = index.add, [restart]
     monkeypatch.setattr(index, "add", lambda *given: (restarts and restarts.pop()(url), add(*given)))
     assert (site.send(native()).outcome, outcomes(receiver), len(site.search("letters"))) == ("stored", ["stored"], 1)
+
+
+@pytest.mark.parametrize("write", range(0, 24, 4))
+def test_a_writer_that_has_lost_its_lock_changes_nothing_more(site, url, location, write):
+    """It is cut off at one of its writes, another machine stores a later version, and then it goes on unawares."""
+    site.configure(catalogue__silence_seconds=3600).store(native())
+    writes, later = itertools.count(), {}
+
+    def everything():
+        return Place(site.repository.backends[0]).read(ocfl.object_root(site.show("asset-1").asset_id))
+
+    def on_the_other_machine():
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute(_END_SESSIONS_WITH_LOCKS)
+        with on_another_machine():
+            site.store(native(THIRD), replace=True)
+        later.update(everything())
+
+    def cut_off(_name):
+        if next(writes) == write:
+            Context().run(on_the_other_machine)
+
+    with at_each_write(cut_off):
+        result = site.send(native(SECOND), replace=True)
+    assert everything() == later and site.content() == THIRD
+    assert result.outcome == "error" or site.content(version=result.version) == SECOND
+    assert [one.outcome for one in site.audit()] == ["good"]

@@ -26,7 +26,7 @@ def test_a_subflow_reads_as_finished_only_if_it_is(live):
         ("COMPLETED", "Valid"),
         ("COMPLETED", "Valid"),
         ("COMPLETED", "Held"),
-        ("COMPLETED", "Planned"),
+        ("COMPLETED", "Migrated"),
     ]
 
 

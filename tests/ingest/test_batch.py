@@ -10,8 +10,8 @@ from functools import partial
 import psutil
 import pytest
 
-from gumleaf.base.problems import ContentError, UsageError
-from gumleaf.flows.runtime import workers
+from gumleaf.base.problems import ContentError, SystemFault, UsageError
+from gumleaf.flows.runtime.engine import engine
 from tests.support import packages
 from tests.support.packages import FILES, bag, native
 from tests.support.site import codes, flip
@@ -199,10 +199,17 @@ def test_the_command_runs_each_item_in_a_worker_and_its_receipt_shows_text_as_te
     )
 
 
-def test_a_job_that_kills_its_worker_costs_only_itself(live):
-    jobs = [partial(signal.raise_signal, signal.SIGKILL), partial(int, "x"), os.getpid]
-    killed, failed, pid = workers.shared_out(live._home, 1, jobs)
-    assert (codes(killed.problems), codes(failed.problems)) == (["interrupted"], ["system-error"])
+def test_an_item_that_kills_its_process_costs_only_itself(live):
+    pool = engine().pool(live._home)
+    for call, code in (
+        (partial(signal.raise_signal, signal.SIGKILL), "interrupted"),
+        (partial(int, "x"), "system-error"),
+    ):
+        with pytest.raises(SystemFault) as raised:
+            pool.do(call)
+        assert codes(raised.value.problems) == [code]
+    pid = pool.do(os.getpid)
+    pool.stop()
     assert pid != os.getpid() and not psutil.pid_exists(pid)
 
 

@@ -12,8 +12,8 @@ from prefect import Flow
 import gumleaf.flows
 from gumleaf import Archive, NotAllowed
 from gumleaf.base.home import Home
-from gumleaf.flows.audit import rebuild
 from gumleaf.flows.loader import load_sip
+from gumleaf.flows.rebuild import rebuild
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.model import actors
 from gumleaf.model.actors import acting_as
@@ -33,9 +33,10 @@ FLOWS = {
     for flow in vars(importlib.import_module(module.name)).values()
     if isinstance(flow, Flow) and "home" in inspect.signature(flow.fn).parameters
 }
-OF_READERS = "collections fetch file files folder list open_file preview retrieve search show"
-OF_DEPOSITORS = """batch deposit enduro_poststorage enduro_preprocessing ingest ingest_result ingests load_sip pack
-receipt sweep_inbox"""
+OF_READERS = """cancel_job collections fetch file files folder job job_result jobs list open_file part preview retrieve
+search show"""
+OF_DEPOSITORS = """batch deposit enduro_poststorage enduro_preprocessing ingest inbox ingest_result ingests load_sip
+pack receipt sweep_inbox"""
 OF_ADMINS = """add_user adopt doctor issue_token promote rebuild relocate remove_user revoke_token set_password set_role
 users"""
 
@@ -64,7 +65,7 @@ def test_every_operation_declares_the_role_that_the_docs_give():
 @pytest.mark.parametrize("role", actors.ROLES[:-1])
 def test_every_operation_and_every_flow_refuses_a_lesser_role(site, role):
     archive = opened_by(site, "ada", role)
-    for name in METHODS.keys() - {"close", "run", "require"}:
+    for name in METHODS.keys() - {"close", "run", "submit", "require"}:
         if not actors.is_at_least(role, least_role(name)):
             with pytest.raises(NotAllowed, match="needs the role"):
                 getattr(archive, name)(**placeholders(METHODS[name]))

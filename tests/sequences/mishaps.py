@@ -3,11 +3,17 @@
 import itertools
 import sqlite3
 from contextlib import closing, contextmanager, suppress
+from unittest import mock
 
 import psycopg
 
+from gumleaf import Archive
+from gumleaf.base import stopping
 from gumleaf.base.problems import Code, fault
+from gumleaf.base.stopping import Stop
+from gumleaf.flows.runtime.dispatching import carry_here
 from gumleaf.flows.runtime.run import Run
+from gumleaf.jobs import interruptions
 from tests.deletion.traces import lose_the_catalogue
 from tests.preservation.test_interruptions import at_each_write
 from tests.sequences import operations
@@ -47,6 +53,34 @@ def full_disk(world, _):
     point = _some_write(world)
     world.note(f"a full disk from write {point} of:")
     world.interruption = _failing_from(world, point, fault(Code.DISK_FULL, "No room is left."))
+
+
+def cancel_midway(world, _):
+    point, writes = _some_write(world), itertools.count()
+    world.note(f"its job is cancelled at write {point} of:")
+
+    def hook(_name):
+        if next(writes) == point:
+            stopping.current().asked = Stop("cancel", "It was cancelled.")
+
+    world.interruption = at_each_write(hook)
+
+
+def kill_a_worker(world, _):
+    """The operation is handed in as a job, and another worker goes on with it."""
+    point = _some_write(world)
+    world.note(f"a worker's death at write {point} of:")
+
+    def run(archive, operation):
+        job_id = archive.submit(operation).job_id
+        with _failing_from(world, point, Killed):
+            carry_here(archive._home, job_id)
+        interruptions.note(world.site.repository.catalogue)
+        carry_here(archive._home, job_id)
+        assert archive.job(job_id).ended
+        return archive.job_result(job_id)[1]
+
+    world.interruption = mock.patch.object(Archive, "run", run)
 
 
 def rot(world, asset):
@@ -198,6 +232,8 @@ def lose_catalogue(world, _):
 WEIGHTS = {
     kill: 3,
     full_disk: 1.5,
+    cancel_midway: 1.5,
+    kill_a_worker: 2,
     rot: 1,
     go_away: 1.5,
     come_back: 8,

@@ -58,3 +58,4 @@ def _end(world):
         comparing.compare(world, asset, every_version=True)
     comparing.require_no_traces(world)
     comparing.require_valid_storage(world)
+    assert not [job for job in world.site.jobs(limit=1000) if job.outcome in ("running", "cancelling")]

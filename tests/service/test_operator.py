@@ -15,7 +15,7 @@ from gumleaf.base import settings
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, SystemFault, UsageError
 from gumleaf.cli import app
-from gumleaf.service import connection, pool_worker, serve
+from gumleaf.service import connection, serve
 from gumleaf.service.server import Endpoint
 from tests.support import servers
 
@@ -33,7 +33,7 @@ def run(tmp_path, monkeypatch):
     [
         lambda home: serve.serve(home, 0, 0, print),
         lambda home: serve.serve_desk(home, 0, print),
-        lambda home: pool_worker.work(home, "refused", 1),
+        lambda home: serve.serve_worker(home, "refused", 1, None, print, loads=False),
     ],
     ids=["serve", "desk", "worker"],
 )

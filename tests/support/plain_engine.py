@@ -1,29 +1,65 @@
 """Runs flows and states as the functions that they are, and notes what they would have told Prefect."""
 
 import uuid
+from contextlib import nullcontext
+from contextvars import ContextVar
 from types import SimpleNamespace
 
+from gumleaf.base.problems import classify
+from gumleaf.base.stopping import Stopped, Watch
 from gumleaf.flows.runtime.engine import Engine
+from gumleaf.flows.runtime.placing import HeldBack
+
+_run = ContextVar("run", default=(None, None))
 
 
 class PlainEngine(Engine):
     def __init__(self):
         self.events, self.artifacts = [], []
 
-    def invoke(self, function, home, /, *args, **kwargs):
-        return function.fn(*args, **kwargs)
+    def invoke_at(self, place, function, home, /, *args, **kwargs):
+        run_id = str(uuid.uuid4())
+        if place and place.claim and not place.claim(run_id):
+            raise HeldBack
+        token = _run.set((run_id, place and place.job_id))
+        try:
+            return function.fn(*args, **kwargs)
+        finally:
+            _run.reset(token)
 
     def subflow(self, function, /, *args, **kwargs):
-        return function.fn(*args, **kwargs)
+        return self.invoke_at(None, function, None, *args, **kwargs)
+
+    def govern(self, work):
+        with Watch():
+            try:
+                return work()
+            except Stopped as stopped:
+                raise classify(stopped) from None
 
     def task(self, name, function, *args):
         return function(*args)
 
-    def worker(self, home):
-        return SimpleNamespace(do=lambda job: job(), stop=lambda: None)
+    def connection(self):
+        return nullcontext()
+
+    def admits(self, operation):
+        return True
+
+    def pool(self, home):
+        return SimpleNamespace(do=lambda call: call(), stop=lambda: None)
+
+    def parts(self, home, job_id, run_id):
+        return SimpleNamespace(keep_up=lambda *_: None, close=lambda: None)
 
     def start_run(self):
-        return str(uuid.uuid4())
+        return _run.get()[0] or str(uuid.uuid4())
+
+    def job_of_the_run(self):
+        return _run.get()[1]
+
+    def rename(self, name):
+        pass
 
     def is_deployment(self):
         return False

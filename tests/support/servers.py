@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -113,7 +113,7 @@ def shipped_clamd(*settings):
 
 @contextmanager
 def postgres(*, durable=False):
-    """Yields a function that makes a new database and returns its URL."""
+    """Yields a function that makes a new database and returns its URL. It has `restart` too."""
     import psycopg
 
     user = {"user": "nobody", "group": "nogroup"} if os.geteuid() == 0 else {}
@@ -150,7 +150,14 @@ def postgres(*, durable=False):
         ]
         subprocess.run(initdb, check=True, capture_output=True, cwd="/", **user)
         options = ["-p", port, "-h", "127.0.0.1", "-k", "", "-N", "300", *([] if durable else ["-F"])]
-        with running([program("postgres"), "-D", folder, *options], ready, 2, cwd="/", **user):
+        with ExitStack() as stack:
+
+            def restart():
+                stack.close()
+                stack.enter_context(running([program("postgres"), "-D", folder, *options], ready, 2, cwd="/", **user))
+
+            restart()
+            new_database.restart = restart
             yield new_database
 
 

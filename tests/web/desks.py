@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 from contextlib import contextmanager
 
 import httpx
@@ -13,7 +12,6 @@ from gumleaf.service.inbox_worker import drain
 from gumleaf.service.server import listen
 from gumleaf.web.app import create_app
 from gumleaf.web.desk import Desk
-from gumleaf.web.sessions import Invitation
 from tests.support.servers import wait_for
 
 PASSWORD = "a lamp at dusk"
@@ -50,7 +48,7 @@ class Running:
 
 @contextmanager
 def running(site):
-    app = create_app(Desk.of(site._home, lambda call: call(), Invitation("welcome", time.time() + 600)))
+    app = create_app(Desk.of(site._home, lambda call: call()))
     server = uvicorn.Server(uvicorn.Config(app, log_level="critical", ws="none", timeout_graceful_shutdown=1))
     with listen(0, "") as listener:
         (thread := threading.Thread(target=server.run, args=([listener],))).start()

@@ -1,11 +1,14 @@
 """The desk is closed by default."""
 
 import re
+from datetime import timedelta
 
 import pytest
 
+from gumleaf.base.clock import now
+from gumleaf.identity import invitation, sessions
 from gumleaf.model.actors import ROLES
-from gumleaf.web import sessions
+from gumleaf.web import sign_ins
 from gumleaf.web.app import ROUTERS
 from gumleaf.web.callers import BySession, ByToken, open_to_all
 from tests.support.packages import native
@@ -92,8 +95,9 @@ def test_behind_a_proxy_with_tls_the_cookie_is_secure(site):
 @pytest.fixture
 def later(monkeypatch):
     def by(seconds):
-        now = sessions.time.time()
-        monkeypatch.setattr(sessions, "time", type("Clock", (), {"time": staticmethod(lambda: now + seconds)}))
+        then = now() + timedelta(seconds=seconds)
+        for module in (sessions, sign_ins):
+            monkeypatch.setattr(module, "now", lambda: then)
 
     return by
 
@@ -135,15 +139,16 @@ def test_the_link_for_the_first_admin_works_once(desk):
     def setup(key, name="ada", password=PASSWORD):
         return desk.client().post("/setup", data={"key": key, "name": name, "password": password, "again": password})
 
-    assert [setup("").status_code, setup("wrong").status_code, setup("welcome", password="short").status_code] == [
+    welcome = invitation.issue(desk.site._home)
+    assert [setup("").status_code, setup("wrong").status_code, setup(welcome, password="short").status_code] == [
         403,
         403,
         400,
     ]
-    assert setup("welcome").status_code == 303
+    assert setup(welcome).status_code == 303
     assert [(user.name, user.role, user.has_password) for user in desk.site.users()] == [("ada", "admin", True)]
     desk.site.remove_user("ada")
-    assert setup("welcome", "eve").status_code == 403
+    assert setup(welcome, "eve").status_code == 403
 
 
 def test_a_job_and_its_download_are_only_for_whoever_started_it(desk):

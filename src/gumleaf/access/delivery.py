@@ -5,9 +5,11 @@ import re
 import secrets
 import time
 import unicodedata
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from gumleaf.access.gate import Admission
@@ -19,14 +21,22 @@ from gumleaf.base.streams import Cursor, read_file
 from gumleaf.containers import Member
 from gumleaf.containers.writing import write_container
 from gumleaf.metadata import sealed_history
+from gumleaf.model import paths
 from gumleaf.model.results import DipFormat
 from gumleaf.preservation import downloads
 from gumleaf.repository import Repository
 
+if TYPE_CHECKING:
+    from gumleaf.storage.remote import Remote
 
-def prepare(repository: Repository, work: Path, to: Path | None) -> Path:
+
+def prepare(repository: Repository, work: Path, to: str | None) -> Path:
     """A folder on the destination's file system. The link lets recovery find it."""
-    staging = scratch.beside(to or repository.home.downloads, work.name)
+    if to and paths.is_in_s3(to):
+        _bucket(repository, to)  # A mistake shows before the DIP is made.
+        (staging := work / "dip").mkdir()
+        return staging
+    staging = scratch.beside(Path(to) if to else repository.home.downloads, work.name)
     (work / STAGING_LINK).symlink_to(staging)
     staging.mkdir(parents=True)
     return staging
@@ -52,11 +62,13 @@ def pack(contents: Contents, form: DipFormat) -> Path:
 
 
 def deliver(
-    repository: Repository, asset_id: str, dip: Path, to: Path | None, admission: Admission
-) -> tuple[Path, str | None]:
+    repository: Repository, asset_id: str, dip: Path, to: str | None, admission: Admission
+) -> tuple[Path | None, str | None]:
     """Returns the DIP's path and URL. Nothing that is there is ever overwritten."""
+    if to and paths.is_in_s3(to):
+        return None, _bucket(repository, to).receive(dip, _names_for(dip))
     if to:
-        return _beside_others(dip, to), None
+        return _beside_others(dip, Path(to)), None
     token, parcel = secrets.token_hex(16), dip.parent / secrets.token_hex(8)
     scratch.make(parcel, repository.home, "download")
     downloads.label(parcel, asset_id, admission.closes, admission.label)
@@ -66,10 +78,19 @@ def deliver(
     return folder / dip.name, f"{base.rstrip('/')}/{token}/{quote(dip.name)}" if base else None
 
 
-def _beside_others(dip: Path, to: Path) -> Path:
+def _bucket(repository: Repository, url: str) -> "Remote":
+    from gumleaf.storage.remote import Remote  # s3fs is slow to import.
+
+    return Remote(url, repository.settings)
+
+
+def _names_for(dip: Path) -> Iterator[str]:
     stem, dot, extension = dip.name.partition(".")
-    others = (f"{stem}-{number}{dot}{extension}" for number in count(2))
-    free = (to / name for name in chain([dip.name], others) if not os.path.lexists(to / name))
+    return chain([dip.name], (f"{stem}-{number}{dot}{extension}" for number in count(2)))
+
+
+def _beside_others(dip: Path, to: Path) -> Path:
+    free = (to / name for name in _names_for(dip) if not os.path.lexists(to / name))
     while True:
         target = next(free)
         try:

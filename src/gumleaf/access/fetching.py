@@ -19,7 +19,7 @@ _GONE = Problem(Code.WITHDRAWN, "", "This download has expired, or is no longer 
 
 def admitted(repository: Repository, who: Principal, order: Retrieve, made: RetrieveResult) -> Path:
     """The log has had its entry since the DIP was made, so only a refusal is added."""
-    if made.path is None:
+    if made.path is None or order.to:
         raise unknown("This retrieval has nothing to download.")
     try:
         gate = Gate(repository, who, replace(order, version=made.version, revision=made.revision))

@@ -85,6 +85,15 @@ class Child:
             self.process.wait()
 
 
+def stop_all(children: Sequence[Child]) -> None:
+    """They have their time to finish side by side."""
+    threads = [threading.Thread(target=child.stop) for child in children]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
 def when_asked_to_stop(action: Callable[[], object]) -> None:
     """For the child's side. If the parent dies, the child has a few seconds from when `action` returns."""
 

@@ -1,7 +1,10 @@
 """The folder in which an archive lives."""
 
 import contextlib
+import fcntl
+import hashlib
 import os
+import secrets
 import stat
 from functools import partial
 from pathlib import Path
@@ -82,6 +85,21 @@ class Home:
             return path.stat().st_mtime_ns if text else 0
         except OSError:  # A user who may only read the home, or a full disk, must not stop a retrieval.
             return 0
+
+    def identity(self) -> str:
+        """Two machines may each have a home at one path, and a copy of a home has the same id. So it takes both."""
+        return hashlib.sha256(self._random_id() + bytes(self.path)).hexdigest()[:16]
+
+    def _random_id(self) -> bytes:
+        path = self.path / "history-id"
+        with contextlib.suppress(FileNotFoundError):
+            if saved := path.read_bytes():
+                return saved
+        with path.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if not path.stat().st_size:
+                file.write(secrets.token_hex(16).encode())
+        return path.read_bytes()
 
     def resolve(self, path: str | Path) -> Path:
         """A relative path in the settings starts at the home, wherever the command is run."""

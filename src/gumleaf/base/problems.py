@@ -11,6 +11,7 @@ from pathlib import Path
 from attrs import field, frozen
 
 from gumleaf.base.spill import Spool
+from gumleaf.base.stopping import Stopped
 from gumleaf.base.text import printable
 
 MAX_LISTED = 1000
@@ -130,7 +131,9 @@ class Code(StrEnum):
     WORK_DAMAGED = "work-damaged"
     SIP_CHANGED = "sip-changed"
     BUSY = "busy"
+    TOO_MANY_JOBS = "too-many-jobs"
     INTERRUPTED = "interrupted"
+    CANCELLED = "cancelled"
     CALLBACK_PENDING = "callback-pending"
     CLEANUP_FAILED = "cleanup-failed"
     SYSTEM_ERROR = "system-error"
@@ -207,6 +210,10 @@ class SystemFault(GumleafError):
     """gumleaf or a service is at fault. The same request may succeed later."""
 
 
+class Cancelled(SystemFault):
+    """Someone has cancelled or paused the work before it was done."""
+
+
 class NotAllowed(GumleafError):
     """The actor lacks the role, or the token or password is not valid. Nothing was done."""
 
@@ -231,10 +238,12 @@ def unknown(message: str, path: str = "") -> UnknownAsset:
     return UnknownAsset([Problem(Code.NOT_FOUND, path, message)])
 
 
-def classify(error: Exception) -> GumleafError:
+def classify(error: Exception | Stopped) -> GumleafError:
     """Whatever was not translated where it arose is our fault, never the package's."""
     if isinstance(error, GumleafError):
         return error
+    if isinstance(error, Stopped):
+        return Cancelled([Problem(Code.CANCELLED, "", error.stop.message)])
     is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     if is_full or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL":
         return fault(Code.DISK_FULL, f"The disk is full ({error}). Free some space and try again.")
@@ -249,6 +258,8 @@ def outcome_of(error: GumleafError) -> str:
     code = error.problems[0].code
     if isinstance(error, NotAllowed):
         return "refused"
+    if isinstance(error, Cancelled):
+        return "cancelled"
     if isinstance(error, Gone):
         return "deleted" if code == Code.DELETED else "withdrawn"
     if isinstance(error, Restricted | Damage):

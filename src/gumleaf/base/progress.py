@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from gumleaf.base import stopping
+
 Listener = Callable[[str, int, int | None], None]
 """Called with a label, the amount done, and the total where it is known. It may raise to stop the work."""
 
@@ -22,10 +24,11 @@ def listen(listener: Listener) -> Iterator[None]:
 class Meter:
     def __init__(self, label: str, total: int | None = None) -> None:
         self._label, self._total, self._done = label, total, 0
-        self._listeners = _listeners.get()
+        self._listeners, self._watch = _listeners.get(), stopping.current()
         self.add(0)
 
     def add(self, amount: int) -> None:
+        self._watch.check()
         self._done += amount
         for listener in self._listeners:
             listener(self._label, self._done, self._total)

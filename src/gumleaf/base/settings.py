@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import hashlib
 import json
 import os
 import re
@@ -27,6 +28,8 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, SystemFault, fault
 from gumleaf.pronom import registry
+
+_OF_ONE_MACHINE = re.compile("GUMLEAF_(HOME|TOKEN|TEST_|CATALOGUE|INBOX|DESK|ENDURO|CALLBACK|PARSERS|CLAMAV__SOCKET)")
 
 
 def _as_list(value: object) -> object:
@@ -125,6 +128,7 @@ class CatalogueSettings(Section):
     url: SecretStr | None = None
     block: str | None = None
     lock_timeout: Seconds = 3600
+    silence_seconds: Annotated[int, Field(ge=6, le=3600)] = 60
 
 
 class ClamavSettings(Section):
@@ -314,8 +318,17 @@ def keys() -> list[str]:
 
 def load(home: Home) -> Settings:
     """Read afresh for every run, but parsed only when the file or a variable has changed."""
-    variables = tuple((name, os.environ[name]) for name in os.environ if name.upper().startswith("GUMLEAF_"))
-    return _parsed(home.settings_file, _text(home.settings_file), variables)
+    return _parsed(home.settings_file, _text(home.settings_file), _variables())
+
+
+def fingerprint(home: Home) -> str:
+    """Of the home, and of the variables that decide what work does. Processes with the same one do a job alike."""
+    deciding = sorted((name.upper(), value) for name, value in _variables() if not _OF_ONE_MACHINE.match(name.upper()))
+    return hashlib.sha256(json.dumps([home.identity(), deciding]).encode()).hexdigest()
+
+
+def _variables() -> tuple[tuple[str, str], ...]:
+    return tuple((name, os.environ[name]) for name in os.environ if name.upper().startswith("GUMLEAF_"))
 
 
 @lru_cache(maxsize=8)

@@ -5,7 +5,7 @@ import socket
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from sqlalchemy import (
     Table,
     create_engine,
     event,
+    func,
     inspect,
     literal,
     make_url,
@@ -40,10 +41,8 @@ from gumleaf.storage.ownership import Place
 
 __all__ = ["REVISION", "Catalogue", "Connection", "in_pages", "upsert"]
 
-REVISION = "0003"
+REVISION = "0004"
 _PAGE = 2000
-# PostgreSQL ends the session of a machine that has vanished, and with it its locks, after about a minute.
-_KEEPALIVES = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
 # A session that holds a lock is idle for as long as the work takes. Servers before version 14 lack the setting.
 _NO_IDLE_TIMEOUT = "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
 # The policy's many subqueries look costly to the planner, which would then compile for seconds to save milliseconds.
@@ -52,26 +51,21 @@ _SECONDS_FOR_A_RESTART = 30
 
 
 @cache
-def _engine(url: URL) -> Engine:
+def _engine(url: URL, silence_seconds: int) -> Engine:
     if url.get_backend_name() == "postgresql":
+        # Both sides end a session whose other side has been silent for that long. Its locks go with it.
+        probing = {"idle": silence_seconds // 2, "interval": silence_seconds // 6, "count": 3}
+        timeout = {"tcp_user_timeout": silence_seconds * 1000}
+        ours = {f"keepalives_{name}": value for name, value in probing.items()} | timeout
+        theirs = {f"tcp_keepalives_{name}": value for name, value in probing.items()} | timeout
         engine = create_engine(
-            url,
-            pool_pre_ping=True,
-            max_overflow=-1,
-            hide_parameters=True,
-            connect_args={
-                "connect_timeout": 10,
-                "keepalives_idle": 30,
-                "keepalives_interval": 10,
-                "keepalives_count": 3,
-            },
+            url, pool_pre_ping=True, max_overflow=-1, hide_parameters=True, connect_args={"connect_timeout": 10} | ours
         )
 
         @event.listens_for(engine, "connect")
-        def keep_alive(connection: Any, _record: object) -> None:
-            connection.execute(_KEEPALIVES, prepare=False)
-            connection.execute(_NO_IDLE_TIMEOUT, prepare=False)
-            connection.execute(_NO_JIT, prepare=False)
+        def set_up(connection: Any, _record: object) -> None:
+            statements = [*(f"SET {name} = {value}" for name, value in theirs.items()), _NO_IDLE_TIMEOUT, _NO_JIT]
+            connection.execute("; ".join(statements), prepare=False)
             connection.commit()
 
         return engine
@@ -112,11 +106,12 @@ class Catalogue:
             else str(url.database)
         )
         self.home = Place.of_home(str(home.path))
-        self._lock_timeout = settings.lock_timeout
+        self._lock_timeout, self._silence_seconds = settings.lock_timeout, settings.silence_seconds
+        self._held: set[locks.SessionLock] = set()
         self._locks = home.path / "locks" if self.is_postgres else Path(self.name).parent / "locks"
         self._waits_for_a_restart = False
         try:
-            self.engine = _engine(url)
+            self.engine = _engine(url, settings.silence_seconds)
         except ImportError:
             raise fault(
                 Code.CATALOGUE_UNAVAILABLE, "PostgreSQL needs gumleaf's extra `postgres`. Install it."
@@ -141,6 +136,7 @@ class Catalogue:
             self._connect().execution_options(begin="IMMEDIATE") as connection,
             connection.begin(),
         ):
+            self._require_locks(connection)
             yield connection
 
     @contextmanager
@@ -149,21 +145,38 @@ class Catalogue:
         with self._translated(), self.engine.connect().execution_options(**options) as connection:
             yield connection
 
+    def require_locks(self) -> None:
+        """Before a write elsewhere. Raises if another process has had one of the locks that this object holds."""
+        if self._held:
+            with self.reading() as connection:
+                self._require_locks(connection)
+
+    def _require_locks(self, connection: Connection) -> None:
+        held = list(self._held)
+        for lost in locks.lost_among(connection, held) if held else ():
+            if lost in self._held:  # Another thread may have let go of it meanwhile.
+                message = f"This process was cut off from the catalogue, and another has taken over {lost.name}."
+                raise fault(Code.INTERRUPTED, message)
+
     @contextmanager
     def try_lock(self, name: str) -> Iterator[bool]:
-        """A restart of PostgreSQL frees its locks. So a file lock goes with each, and holds within this machine."""
+        """On PostgreSQL a file lock goes with it, so that within this machine even a lost session frees nothing."""
         with ExitStack() as held:
             local_name = f"{name} in {self.name} on {socket.gethostname()}" if self.is_postgres else name
             if release := locks.try_file_lock(self._locks, local_name):
                 held.callback(release)
-            if release and self.is_postgres:
+            is_taken = release is not None
+            if is_taken and self.is_postgres:
+                lock = locks.SessionLock(self.engine, name, self._silence_seconds)
                 with self._translated():
-                    release = locks.try_session_lock(self._connect(), name)
-                if release:
-                    held.callback(release)
+                    is_taken = lock.take(self._connect())
+                if is_taken:
+                    held.callback(lock.release)
+                    self._held.add(lock)
+                    held.callback(self._held.discard, lock)
                 else:
                     held.close()
-            yield release is not None
+            yield is_taken
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
@@ -218,11 +231,14 @@ class Catalogue:
         from alembic import command
         from alembic.config import Config
 
-        with self.lock("migration"):
+        # On PostgreSQL, `lock` needs a table that may be yet to come.
+        with nullcontext() if self.is_postgres else self.lock("migration"):
             if not self.is_postgres:
                 with self._translated(), self.engine.connect().execution_options(begin="") as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             with self.writing() as connection:
+                if self.is_postgres:
+                    connection.execute(select(func.pg_advisory_xact_lock(locks.key_of("migration"))))
                 config = Config(attributes={"connection": connection})
                 config.set_main_option("script_location", "gumleaf.catalogue:migrations")
                 command.upgrade(config, "head")

@@ -11,6 +11,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.tables import assets, commits, ingests
+from gumleaf.model import as_json
 from gumleaf.model.actors import person_named
 from gumleaf.model.results import IngestResult, Table, Value
 
@@ -77,6 +78,15 @@ def end_interrupted(connection: Connection, ingest: Ingest) -> None:
     connection.execute(update(ingests).where(*own).values(**values, ended=now()))
 
 
+def stored_by(connection: Connection, flow_run_id: str) -> str | None:
+    """The outcome of this run's ingest, if that has made a commit."""
+    has_stored = ingests.c.outcome.in_(("stored", "migrated", "metadata_updated"))
+    outcome: str | None = connection.scalar(
+        select(ingests.c.outcome).where(ingests.c.flow_run_id == flow_run_id, has_stored)
+    )
+    return outcome
+
+
 def listed(connection: Connection, outcome: str | None = None, limit: int | None = None) -> list[Ingest]:
     return [Ingest(*row) for row in connection.execute(_query(outcome, None).limit(limit))]
 
@@ -97,11 +107,11 @@ def _query(outcome: str | None, person: str | None) -> Select[*tuple[Any, ...]]:
 def from_the_inbox(connection: Connection, name: str) -> list[tuple[datetime, datetime, IngestResult]]:
     """The latest that are over and had this name, perhaps with an extension. Each comes after its start and end."""
     is_named = (ingests.c.sip == name) | ingests.c.sip.startswith(f"{name}.", autoescape=True)
-    is_over = ingests.c.outcome.not_in(("held", "error")), ingests.c.result.is_not(None)
+    is_over = ingests.c.outcome.not_in(("held", "error", "cancelled")), ingests.c.result.is_not(None)
     query = select(ingests.c.started, ingests.c.ended, ingests.c.result)
     query = query.where(ingests.c.submitted_by == "inbox", is_named, *is_over).order_by(ingests.c.started.desc())
     rows = connection.execute(query.limit(_NAMESAKES))
-    return [(row.started, row.ended, IngestResult.from_dict(json.loads(row.result))) for row in rows]
+    return [(row.started, row.ended, as_json.loads(row.result, IngestResult)) for row in rows]
 
 
 def result_of(connection: Connection, ingest_id: str, person: str | None) -> IngestResult | None:
@@ -110,7 +120,7 @@ def result_of(connection: Connection, ingest_id: str, person: str | None) -> Ing
     if row is None or person not in (None, row.person):
         return None
     if row.result:
-        return IngestResult.from_dict(json.loads(row.result))
+        return as_json.loads(row.result, IngestResult)
     problems = [Problem(code, "", row.message) for code in row.codes.split()[:1]]
     known = {"outcome": row.outcome, "sip": row.sip, "external_id": row.external_id, "states": row.states.split()}
     return IngestResult(

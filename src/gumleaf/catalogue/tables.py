@@ -262,6 +262,7 @@ ingests = Table(
     Column("result", Text, nullable=True),  # As JSON
     Index("ingests_person", "person", "started"),
     Index("ingests_outcome", "outcome"),
+    Index("ingests_run", "flow_run_id"),
     Index("ingests_started", "started"),
 )
 
@@ -331,3 +332,80 @@ withdrawn = Table(
 )
 
 deleted_digests = Table("deleted_digests", metadata, Column("sha256", Text, primary_key=True))
+
+# Who has last taken each lock that is held, on PostgreSQL.
+lock_holders = Table(
+    "lock_holders",
+    metadata,
+    Column("key", BigInteger, primary_key=True, autoincrement=False),
+    Column("token", BigInteger, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("operation", Text, nullable=False),
+    Column("subject", Text, nullable=False),  # The asset or the account that it is about, if that is one.
+    Column("person", Text, nullable=False),
+    Column("actor", Text, nullable=False),  # As JSON, and so are the next three.
+    Column("input", Text, nullable=True),
+    Column("plan", Text, nullable=True),
+    Column("result", Text, nullable=True),
+    Column("settings", Text, nullable=False),  # The fingerprint of those that it was asked for with.
+    Column("outcome", Text, nullable=False),
+    Column("state", Text, nullable=False),  # What Prefect calls its ending.
+    Column("summary", Text, nullable=False),
+    Column("stop", Text, nullable=True),
+    Column("goes_on", Boolean, nullable=False),  # After an interruption.
+    Column("tries", Integer, nullable=False),  # That were interrupted since it last got any further.
+    Column("flow_run_id", Text, nullable=True),
+    Column("first_run_id", Text, nullable=True),
+    Column("needs_a_run", Boolean, nullable=False),
+    Column("done", BigInteger, nullable=False),
+    Column("total", BigInteger, nullable=True),
+    Column("bytes", BigInteger, nullable=False),
+    Column("max_bytes", BigInteger, nullable=True),
+    Column("deadline", Utc, nullable=True),
+    Column("workers", Text, nullable=False),  # A line for each.
+    Column("created", Utc, nullable=False),
+    Column("changed", Utc, nullable=False),  # When it got its outcome, or its run.
+    Index("jobs_created", "created"),
+    Index("jobs_outcome", "outcome", "changed"),
+    Index("jobs_person", "person", "created"),
+    Index("jobs_run", "flow_run_id"),
+)
+
+job_items = Table(
+    "job_items",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("taker", Text, nullable=True),  # Empty while it waits, and null once it is done.
+    Column("tries", Integer, nullable=False),
+    Column("input", Text, nullable=True),  # As JSON, and so is the next.
+    Column("result", Text, nullable=True),
+    Index("job_items_key", "job_id", "key", unique=True),
+    Index("job_items_taker", "job_id", "taker", "position"),
+)
+
+accounts = Table("accounts", metadata, Column("person", Text, primary_key=True), Column("body", Text, nullable=False))
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("key_sha256", Text, primary_key=True),
+    Column("actor", Text, nullable=False),
+    Column("csrf", Text, nullable=False),
+    Column("started", Utc, nullable=False),
+    Column("seen", Utc, nullable=False),
+)
+
+wrong_passwords = Table(
+    "wrong_passwords",
+    metadata,
+    Column("key", Text, primary_key=True),  # Of a name or an address.
+    Column("number", Integer, nullable=False),
+    Column("last", Utc, nullable=False),
+)

@@ -18,6 +18,7 @@ from gumleaf.cli import (
     examine,
     files,
     ingest,
+    jobs,
     locations,
     log,
     report,
@@ -69,6 +70,7 @@ for commands in (
     locations,
     serve,
     worker,
+    jobs,
     status,
     users,
 ):

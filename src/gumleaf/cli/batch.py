@@ -14,7 +14,9 @@ _INTERRUPTED = 130
 
 @app.command()
 def batch(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The delivery. It is left as it is.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="The delivery, or s3://bucket/prefix. It is left as it is.")
+    ],
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE", help="CSV, XLSX or ODS, with a row for each item.")
     ] = None,
@@ -45,7 +47,8 @@ def batch(
                 folder, sheet, dry_run=dry_run, receipt=receipt, collection=collection, audience=audience
             )
     except KeyboardInterrupt:
-        state = "Nothing was stored." if dry_run else "What is stored stays. Run the same command again to go on."
+        going_on = "What is stored stays, and `gumleaf jobs` leads to its receipt. Run the same command again to go on."
+        state = "Nothing was stored." if dry_run else going_on
         typer.echo(f"The batch was interrupted. {state}", err=True)
         raise typer.Exit(_INTERRUPTED) from None
     if dry_run and results.columns:
@@ -54,7 +57,8 @@ def batch(
         output.emit(results)
     else:
         for result in results:
-            if result.problems or result.changed_fields or len(results) <= _MAX_SHOWN:
+            is_noteworthy = (result.problems and result.outcome != "cancelled") or result.changed_fields
+            if is_noteworthy or len(results) <= _MAX_SHOWN:
                 output.ingested(result)
         warned = sum(bool(result.warnings) for result in results)
         typer.echo(

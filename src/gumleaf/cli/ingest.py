@@ -65,7 +65,9 @@ def pack(
 
 @app.command()
 def ingest(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Zips, tars, 7z files or folders.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Zips, tars, 7z files or folders, or s3:// URLs.")
+    ],
     id: Annotated[str | None, typer.Option("--id", help="The external id, for a package that names none.")] = None,
     title: Title = None,
     assignments: Assignments = None,

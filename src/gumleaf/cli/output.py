@@ -14,12 +14,12 @@ import typer
 from gumleaf.base.problems import Code, Problem, UsageError, classify, outcome_of
 from gumleaf.base.text import count, printable, size
 from gumleaf.model.display import plain
-from gumleaf.model.results import AuditResult, FlowResult, IngestResult, LongTable, RetrieveResult, Value
+from gumleaf.model.results import FAILURES, AuditResult, FlowResult, IngestResult, LongTable, RetrieveResult, Value
 
-_STATUS = dict.fromkeys(("error", "unchecked", "failed", "pending"), 1)
+_STATUS = dict.fromkeys(("error", "unchecked", "failed", "pending", "cancelled"), 1)
 _STATUS |= dict.fromkeys(("rejected", "damaged", "not_found", "refused", "restricted", "withdrawn"), 3)
 _COLOURS = {1: "red", 3: "red", 0: "green"}
-_NOTEWORTHY = ("held", "repaired", "cold", "warning", "changed")
+_NOTEWORTHY = ("held", "repaired", "cold", "warning", "changed", "paused", "cancelling")
 _MAX_PROBLEMS, _MAX_WARNINGS = 50, 10
 _SCANS = {"clean": "no viruses", "partial": "partly scanned for viruses", "not_scanned": "not scanned for viruses"}
 
@@ -100,7 +100,7 @@ def ingested(result: IngestResult) -> None:
     text = result.sip + (f" as {result.external_id}" if result.external_id and result.outcome != "rejected" else "")
     if result.version and result.outcome != "error":
         text += f", version {result.version}, revision {result.revision}"
-    if result.files and result.outcome not in ("rejected", "error"):
+    if result.files and result.outcome not in FAILURES:
         text += f" ({count(result.files, 'file')}, {size(result.bytes)}, {_SCANS[result.virus_scan]})"
     headline(result.outcome, text)
     if result.files and (result.would_be or result.outcome) in ("migrated", "held"):

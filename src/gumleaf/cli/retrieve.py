@@ -25,7 +25,7 @@ def retrieve(
     file: Annotated[str | None, typer.Option(metavar="PATH", help="Just this file or folder.")] = None,
     range: Annotated[str | None, typer.Option(metavar="FIRST-LAST", help="Just these bytes of it, from 0.")] = None,
     premis: Annotated[bool, typer.Option("--premis", help="Add the asset's history, as premis.xml.")] = False,
-    to: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the archive's downloads/ folder.")] = None,
+    to: Annotated[Path | None, typer.Option(metavar="DIR", help="Or s3://bucket/prefix. Default: downloads/.")] = None,
     override: Annotated[str | None, typer.Option(metavar="REASON", help="Despite a restriction. It is logged.")] = None,
     as_json: Json = False,
 ) -> None:

@@ -73,10 +73,12 @@ def password(as_json: Json = False) -> None:
 
 @app.command()
 def deploy(
-    pool: Annotated[str, typer.Option(help="The process work pool. It is made if need be.")] = "gumleaf",
+    pool: Annotated[
+        str | None, typer.Option(help="The process work pool. Default: where they are, or gumleaf.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Register the deployments and block types with your own Prefect server.
+    """Register the deployments and block types with your own Prefect server. What you have set there stays.
 
     \b
     Example:
@@ -95,11 +97,11 @@ def deploy(
     with connection.connected(Home.at()):
         from gumleaf.service import deployments
 
-        names = deployments.deploy(pool)
-    for name in names:
-        print(json.dumps({"deployment": name, "pool": pool}) if as_json else f"deployed  {name}")
+        pools = deployments.deploy(pool)
+    for name, its_pool in pools.items():
+        print(json.dumps({"deployment": name, "pool": its_pool}) if as_json else f"deployed  {name}")
     if not as_json:
-        print(f"Start a worker with: gumleaf worker --pool {pool}")
+        print(f"Start a worker with: gumleaf worker --pool {pool or deployments.POOL}")
 
 
 @app.command()

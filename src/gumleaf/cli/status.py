@@ -49,7 +49,6 @@ def status(as_json: Json = False) -> None:
 
 
 def _without_serve() -> str:
-    """Beside a site's own server, `gumleaf serve` is bad advice: it would replace the work pool's deployments."""
     if os.environ.get("PREFECT_API_URL"):
         return "runs go to the Prefect server in PREFECT_API_URL; `gumleaf doctor` tries it"
     return "not running here; start it with `gumleaf serve`"

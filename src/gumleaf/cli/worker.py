@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import require
+from gumleaf.cli.options import archive
 
 app = typer.Typer()
 
@@ -12,16 +12,26 @@ app = typer.Typer()
 @app.command()
 def worker(
     pool: Annotated[str, typer.Option(help="The process work pool. It is made if need be.")] = "gumleaf",
-    limit: Annotated[int, typer.Option(min=1, help="The most flow runs at a time.")] = 6,
+    limit: Annotated[int, typer.Option(min=1, help="The most retrievals at a time, and as many other runs.")] = 6,
+    name: Annotated[
+        str | None, typer.Option(help="For `jobs` and the Prefect UI. Default: host and process id.")
+    ] = None,
 ) -> None:
-    """Run the deployments of a work pool, on your own Prefect server or that of `gumleaf serve`, until Ctrl-C.
+    """Add this machine: it runs deployments, shares in large jobs and loads from the inbox, until Ctrl-C.
 
     \b
     Example:
       PREFECT_API_URL=https://prefect.example.org/api gumleaf worker
     """
-    from gumleaf.base.home import Home
-    from gumleaf.service.pool_worker import work
+    import re
 
-    require("worker", "reader")
-    raise typer.Exit(work(Home.at(), pool, limit))
+    from gumleaf.base.home import Home
+    from gumleaf.model.actors import Permission
+    from gumleaf.operations import LoadFromInbox
+    from gumleaf.policy.permissions import permits
+    from gumleaf.service.serve import serve_worker
+
+    if name is not None and not re.fullmatch(r"[\w.-]{1,100}", name):
+        raise typer.BadParameter("It has up to 100 letters, digits and . _ -", param_hint="--name")
+    actor = archive().require(Permission("worker", "reader"))
+    serve_worker(Home.at(), pool, limit, name, typer.echo, loads=permits(actor, LoadFromInbox.permission))

@@ -12,6 +12,7 @@ from gumleaf.aip.history import History
 from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.auditlog import log
+from gumleaf.base import stopping
 from gumleaf.base.clock import now
 from gumleaf.base.problems import (
     Code,
@@ -70,6 +71,7 @@ def request(
     for other in known:
         if other.state == "requested" and other.path_sha256 == asked.path_sha256:
             raise _refusal(f"{other.requested_by} has asked for this already, in request {other.request_id[:8]}.")
+    stopping.point_of_no_return()
     with repository.catalogue.writing() as connection:
         catalogued.record(connection, asked)
     downloads.remove(repository, asset_id)
@@ -294,6 +296,7 @@ def _end(
     repository: Repository, locations: Locations, actor: Actor, asked: Deletion, state: Literal["approved", "cancelled"]
 ) -> Deletion:
     _require_open(asked)
+    stopping.point_of_no_return()
     ended = asked.model_copy(update={"state": state, "decided_by": printable(actor.name), "decided_at": now()})
     deletions.mark(locations, asked.asset_id, "open")  # So that recovery finds the decision, whatever happens next.
     if not deletions.decide(locations, ended):

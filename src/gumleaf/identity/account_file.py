@@ -1,4 +1,4 @@
-"""`accounts.json` in the home. It is no part of the catalogue, and is replaced whole, so reading it takes no lock."""
+"""`accounts.json` in the home, the backup of the accounts. It is replaced whole, so reading it takes no lock."""
 
 import os
 import stat
@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from gumleaf.base import durable
+from gumleaf.base.clock import EPOCH
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, fault
 from gumleaf.model.actors import Role, person_named
@@ -42,6 +43,7 @@ class Account(_Frozen):
     password: Credential | None = None
     removed: AwareDatetime | None = None
     """A removed account stays in the file, to keep its name from being given to another unawares."""
+    changed: AwareDatetime = EPOCH
 
 
 class _Header(_Frozen):
@@ -65,7 +67,7 @@ def read(home: Home) -> dict[str, Account]:
     except OSError as error:
         raise fault(Code.ACCOUNTS_UNREADABLE, f"The accounts cannot be read: {error.strerror}.", str(path)) from None
     except ValidationError:
-        message = "The accounts are damaged. Restore this file from a backup, or move it away and add them again."
+        message = "The backup of the accounts is damaged. Move it away, and it is written again from the catalogue."
         raise fault(Code.ACCOUNTS_UNREADABLE, message, str(path)) from None
 
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 
 from gumleaf.auditlog import log
 from gumleaf.base.clock import now
-from gumleaf.base.home import Home
 from gumleaf.base.problems import GumleafError, UsageError, classify, unknown
-from gumleaf.identity import account_file, credentials
+from gumleaf.identity import credentials
 from gumleaf.identity.account_file import Account, Credential, Grant
+from gumleaf.identity.register import LOCK, Register
 from gumleaf.model.actors import ROLES, Actor, Role, person_named
 from gumleaf.model.log import LogEntry
 from gumleaf.model.results import Table
@@ -22,7 +22,7 @@ _MAX_NAME = 64
 _RESERVED = {"inbox", "enduro", "gumleaf", "unknown"}
 
 
-def listed(home: Home, *, with_removed: bool) -> Table[User]:
+def listed(register: Register, *, with_removed: bool) -> Table[User]:
     return Table(
         User(
             name=account.name,
@@ -34,14 +34,14 @@ def listed(home: Home, *, with_removed: bool) -> Table[User]:
             has_password=account.password is not None,
             removed=account.removed,
         )
-        for _, account in sorted(account_file.read(home).items())
+        for _, account in sorted(register.read().items())
         if with_removed or not account.removed
     )
 
 
-def as_an_actor(home: Home, name: str) -> Actor:
+def as_an_actor(register: Register, name: str) -> Actor:
     """To ask what they may do. It has no credential, and so can do nothing."""
-    account = _named(account_file.read(home), name)
+    account = _named(register.read(), name)
     return Actor(account.name, role=account.role)
 
 
@@ -62,13 +62,13 @@ def add(
                 "still name it. Choose another name, or give --reuse-name if this is the same person."
             )
         remark = ", under the name of a removed account" if earlier else ""
-        return _save(repository, actor, accounts, account, "added", f" as {account.role}{remark}", token)
+        return _save(repository, actor, account, "added", f" as {account.role}{remark}", token)
 
 
 def remove(repository: Repository, actor: Actor, name: str) -> UserChange:
     with _locked(repository, actor) as accounts:
         account = _named(accounts, name).model_copy(update={"removed": now(), "token": None, "password": None})
-        return _save(repository, actor, accounts, account, "removed")
+        return _save(repository, actor, account, "removed")
 
 
 def set_role(repository: Repository, actor: Actor, name: str, role: str) -> UserChange:
@@ -78,28 +78,26 @@ def set_role(repository: Repository, actor: Actor, name: str, role: str) -> User
         if before.role == new:
             return UserChange(outcome="unchanged", name=before.name, role=new, actor=actor.name)
         account = before.model_copy(update={"role": new})
-        return _save(repository, actor, accounts, account, "role_changed", f" from {before.role} to {new}")
+        return _save(repository, actor, account, "role_changed", f" from {before.role} to {new}")
 
 
 def issue_token(repository: Repository, actor: Actor, name: str) -> UserChange:
     token = credentials.new_token()
     with _locked(repository, actor) as accounts:
         account = _named(accounts, name).model_copy(update={"token": _credential(actor, credentials.hash_token(token))})
-        return _save(repository, actor, accounts, account, "token_issued", token=token)
+        return _save(repository, actor, account, "token_issued", token=token)
 
 
 def revoke_token(repository: Repository, actor: Actor, name: str) -> UserChange:
     with _locked(repository, actor) as accounts:
-        return _save(
-            repository, actor, accounts, _named(accounts, name).model_copy(update={"token": None}), "token_revoked"
-        )
+        return _save(repository, actor, _named(accounts, name).model_copy(update={"token": None}), "token_revoked")
 
 
 def set_password(repository: Repository, actor: Actor, name: str, password: str) -> UserChange:
     hashed = credentials.hash_password(password)
     with _locked(repository, actor) as accounts:
         account = _named(accounts, name).model_copy(update={"password": _credential(actor, hashed)})
-        return _save(repository, actor, accounts, account, "password_set")
+        return _save(repository, actor, account, "password_set")
 
 
 def valid_role(role: str) -> Role:
@@ -139,15 +137,14 @@ def _credential(actor: Actor, hashed: str) -> Credential:
 
 @contextmanager
 def _locked(repository: Repository, actor: Actor) -> Iterator[dict[str, Account]]:
-    with repository.catalogue.lock("accounts"):
-        credentials.confirmed(repository.home, actor)  # Its token may have been revoked while it waited.
-        yield account_file.read(repository.home)
+    with repository.catalogue.lock(LOCK):
+        credentials.confirmed(register := Register.of(repository), actor)  # It may have been revoked while it waited.
+        yield register.read()
 
 
 def _save(
     repository: Repository,
     actor: Actor,
-    accounts: dict[str, Account],
     account: Account,
     outcome: str,
     remark: str = "",
@@ -159,7 +156,7 @@ def _save(
 
     record(outcome, f"{account.name}{remark}")
     try:
-        account_file.write(repository.home, accounts | {person_named(account.name): account})
+        Register.of(repository).save(account)
     except OSError as error:
         with suppress(GumleafError):
             record("error", f"{account.name}: the change could not be saved")

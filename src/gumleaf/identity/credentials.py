@@ -10,10 +10,9 @@ from contextlib import suppress
 import argon2
 from attrs import evolve
 
-from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, UsageError, refusal
-from gumleaf.identity import account_file
 from gumleaf.identity.account_file import Account, Credential
+from gumleaf.identity.register import Register
 from gumleaf.model.actors import Actor, person_named, system_user
 
 TOKEN_VARIABLE = "GUMLEAF_TOKEN"
@@ -37,19 +36,19 @@ def hash_password(password: str) -> str:
     return _hasher.hash(_typed(password))
 
 
-def check_token(home: Home, token: str) -> Actor:
+def check_token(register: Register, token: str) -> Actor:
     """The actor whose token this is. Raises NotAllowed."""
     hashed = hash_token(token).encode()
-    for account in account_file.read(home).values():
+    for account in register.read().values():
         if account.token and not account.removed and hmac.compare_digest(account.token.hash.encode(), hashed):
             return _actor(account, account.token)
     cause = "is not valid for this archive. It is wrong, or was replaced or revoked" if token.strip() else "is empty"
     raise refusal(Code.CREDENTIAL_INVALID, f"The token {cause}. An admin issues one with `gumleaf user token NAME`.")
 
 
-def check_password(home: Home, name: str, password: str) -> Actor:
+def check_password(register: Register, name: str, password: str) -> Actor:
     """The actor with this name and password. Raises NotAllowed, which does not tell whether the name exists."""
-    account = account_file.read(home).get(person_named(name))
+    account = register.read().get(person_named(name))
     if account and account.password and not account.removed:
         with suppress(argon2.exceptions.VerificationError, argon2.exceptions.InvalidHashError):
             _hasher.verify(account.password.hash, _typed(password))
@@ -59,25 +58,25 @@ def check_password(home: Home, name: str, password: str) -> Actor:
     raise refusal(Code.CREDENTIAL_INVALID, "The name or the password is wrong.")
 
 
-def signed_in(home: Home, token: str | None = None) -> Actor:
+def signed_in(register: Register, token: str | None = None) -> Actor:
     """The account of this token, or else that of GUMLEAF_TOKEN. Only without either is it the system user.
 
     An empty token counts as a wrong one: a script that fails to read its token must not go on as an admin.
     """
     token = os.environ.get(TOKEN_VARIABLE) if token is None else token
-    return system_user() if token is None else check_token(home, token)
+    return system_user() if token is None else check_token(register, token)
 
 
-def confirmed(home: Home, actor: Actor) -> Actor:
+def confirmed(register: Register, actor: Actor) -> Actor:
     """The actor with the role that it has now. Raises NotAllowed if its credential has ended since it was shown."""
     if actor.credential:
-        for account in account_file.read(home).values():
+        for account in register.read().values():
             valid = (credential.id for credential in (account.token, account.password) if credential)
             if not account.removed and actor.credential in valid:
                 return evolve(actor, role=account.role)
         raise refusal(Code.CREDENTIAL_INVALID, "This token or password has been replaced or revoked.")
     if actor.role is None:
-        process = signed_in(home)
+        process = signed_in(register)
         return evolve(actor, role=process.role, credential=process.credential, is_known=False)
     return actor
 

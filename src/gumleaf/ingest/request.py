@@ -14,6 +14,7 @@ from gumleaf.base.settings import Settings
 from gumleaf.base.text import printable
 from gumleaf.ingest.inbox import naming, tickets, uploads
 from gumleaf.ingest.inbox.tickets import Decision, Order
+from gumleaf.model import paths
 from gumleaf.model.actors import Actor
 from gumleaf.model.edits import Edit
 from gumleaf.policy import Principal, is_staff
@@ -52,12 +53,16 @@ class Request:
     only_own_assets: bool = False
     """Whether it comes from a mere depositor."""
     is_deposit: bool = False
+    source: str | None = None
+    """In S3. The run downloads it to `path`."""
 
-    def in_run(self, run_id: str, actor: Actor) -> "Request":
+    def in_run(self, run_id: str, actor: Actor, home: Home) -> "Request":
         """The inbox has no role of its own, and so has that of its worker."""
         is_mere_depositor = not is_staff(Principal(role=actor.role))
         if self.ticket is None:
-            return evolve(self, ingest_id=run_id, submitted_by=actor.name, only_own_assets=is_mere_depositor)
+            own = evolve(self, ingest_id=self.ingest_id or run_id, submitted_by=actor.name)
+            path = home.work / run_id / "source" / self.path if self.source else self.path
+            return evolve(own, path=path, only_own_assets=is_mere_depositor)
         return evolve(
             self, only_own_assets=self.only_own_assets or (self.submitted_by == "inbox" and is_mere_depositor)
         )
@@ -91,7 +96,10 @@ class Request:
 
 
 def by_path(path: str, given: Given) -> Request:
-    sip = Path(os.path.abspath(os.path.expanduser(path)))
+    if paths.is_in_s3(place := paths.absolute(path)):
+        name = paths.file_name_for(place)
+        return Request(Path(name), printable(name), now(), None, given, source=place)
+    sip = Path(place)
     return Request(sip, printable(sip.name), now(), None if os.path.isdir(sip) else _stamp(sip, None), given)
 
 

@@ -12,7 +12,7 @@ from gumleaf.model.results import Value
 
 AUDIT, INGEST, RETRIEVAL, REVIEW = "audit", "ingest", "retrieval", "review"
 AUDIENCE, COLLECTION, EXAMINATION, RESTRICTION = "audience", "collection", "examination", "restriction"
-PREVIEW, REFUSAL = "preview", "refusal"
+JOB, PREVIEW, REFUSAL = "job", "preview", "refusal"
 WHOLE_VERSION = "all files of version {},"
 """In the entry of a retrieval that does not list the digests of its files."""
 MAX_ENTRIES = 1000

@@ -3,12 +3,19 @@
 import inspect
 import json
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar, dataclass_transform, get_args
+from typing import Any, ClassVar, Generic, Literal, TypeVar, dataclass_transform, get_args
 
 from gumleaf.base.problems import UsageError
+from gumleaf.base.text import printable
+from gumleaf.model import ids
 from gumleaf.model.actors import Permission, Role
 
 R_co = TypeVar("R_co", covariant=True)
+_MAX_NAME = 200
+Queue = Literal["readers", "default", "parts"]
+"""Of the work pool, by priority."""
+Size = Literal["one item", "many items", "no job"]
+"""Many items are shared out among the workers. What nobody asks for, or is a piece of a job, is none itself."""
 
 
 @dataclass_transform(frozen_default=True)
@@ -17,12 +24,30 @@ class Operation(Generic[R_co]):
 
     permission: ClassVar[Permission]
     flow: ClassVar[str]
+    flow_name: ClassVar[str]
     schedule: ClassVar[str | None]
+    queue: ClassVar[Queue]
+    size: ClassVar[Size]
 
-    def __init_subclass__(cls, *, name: str, role: Role, flow: str, schedule: str | None = None) -> None:
+    def __init_subclass__(
+        cls,
+        *,
+        name: str,
+        role: Role,
+        flow: str,
+        flow_name: str | None = None,
+        schedule: str | None = None,
+        queue: Queue = "default",
+        size: Size = "one item",
+    ) -> None:
         """`flow` is below `gumleaf.flows`, and is imported only for a run. `schedule` is a line of cron."""
-        cls.permission, cls.flow, cls.schedule = Permission(name, role), f"gumleaf.flows.{flow}", schedule
+        cls.permission, cls.flow, cls.flow_name = Permission(name, role), f"gumleaf.flows.{flow}", flow_name or name
+        cls.schedule, cls.queue, cls.size = schedule, queue, size
         dataclass(frozen=True)(cls)
+
+    @classmethod
+    def result_type(cls) -> Any:
+        return get_args(vars(cls)["__orig_bases__"][0])[0]
 
     def __post_init__(self) -> None:
         require_utf8(vars(self))
@@ -35,8 +60,20 @@ class Operation(Generic[R_co]):
         """For this very input."""
         return self.permission
 
+    def subject(self) -> str:
+        """The one asset that it is about, if it names one."""
+        named = getattr(self, "id", None)
+        return ids.candidates(named)[-1] if named else ""
+
+    def yields_to_a_later_one(self) -> bool:
+        """Whether it would undo a later job of its kind about the same subject, if it were carried out after that."""
+        return False
+
     def run_name(self) -> str:
         return self.permission.name
+
+    def shown_name(self) -> str:
+        return printable(self.run_name())[:_MAX_NAME]
 
 
 def require_utf8(given: object) -> None:

@@ -11,18 +11,30 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, overload
 import attrs
 from attrs import field, frozen
 
-from gumleaf.base.problems import GumleafError, Problem, outcome_of
+from gumleaf.base.problems import Cancelled, ContentError, GumleafError, Problem, outcome_of
 from gumleaf.model import display
 
 if TYPE_CHECKING:
     import pandas
 
 IngestOutcome = Literal[
-    "stored", "migrated", "metadata_updated", "duplicate", "valid", "held", "rejected", "error", "waiting", "running"
+    "stored",
+    "migrated",
+    "metadata_updated",
+    "duplicate",
+    "valid",
+    "held",
+    "rejected",
+    "error",
+    "cancelled",
+    "waiting",
+    "running",
 ]
 """The last two are only for one that is asked about before it has ended."""
+FAILURES = ("rejected", "error", "cancelled")
+"""The outcomes of an ingest that has not done what it was to do, and does not wait for a person either."""
 RetrieveOutcome = Literal[
-    "delivered", "consistent", "damaged", "restricted", "not_found", "withdrawn", "deleted", "error"
+    "delivered", "consistent", "damaged", "restricted", "not_found", "withdrawn", "deleted", "error", "cancelled"
 ]
 AuditOutcome = Literal["good", "repaired", "cold", "damaged", "unchecked"]
 CurationOutcome = Literal["added", "retitled", "moved", "restricted", "lifted", "audience_set", "unchanged"]
@@ -186,17 +198,6 @@ class IngestResult(FlowResult):
     would_be: IngestOutcome | None = None
     """Set by a dry run alone: the outcome that a real ingest would have had."""
 
-    @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "IngestResult":
-        def step(one: dict[str, Any]) -> Step:
-            started, ended = (datetime.fromisoformat(one[name]) for name in ("started", "ended"))
-            return Step(one["name"], one["outcome"], one["message"], started, ended)
-
-        parts: dict[str, Any] = {name: [Problem(**one) for one in values[name]] for name in ("problems", "warnings")}
-        parts |= {"steps": list(map(step, values["steps"])), "changes": Changes(**values["changes"])}
-        parts["full_list"] = values["full_list"] and Path(values["full_list"])
-        return cls(**{one.name: (values | parts)[one.name] for one in attrs.fields(cls) if one.name in values})
-
 
 class BatchResult(Table[IngestResult]):
     """A result for each item of a delivery, and for each part of it that belongs to none."""
@@ -221,6 +222,10 @@ class RetrieveResult(FlowResult):
     revision: int | None = None
     path: Path | None = None
     url: str | None = None
+
+
+def failure_of(error: GumleafError) -> IngestOutcome:
+    return "cancelled" if isinstance(error, Cancelled) else "rejected" if isinstance(error, ContentError) else "error"
 
 
 def refused_as(error: GumleafError) -> RetrieveOutcome:
@@ -258,6 +263,19 @@ class AuditResult(Value):
     copies: dict[str, AuditOutcome] = field(factory=dict)
     bytes: int = 0
     problems: list[Problem] = field(factory=list)
+
+
+@frozen
+class RebuildResult(Value):
+    assets: int
+    problems: list[Problem] = field(factory=list)
+
+
+@frozen
+class ExportedSheet(Value):
+    outcome: str
+    path: Path
+    assets: int
 
 
 @frozen(kw_only=True)

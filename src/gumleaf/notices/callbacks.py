@@ -33,7 +33,9 @@ def enqueue(connection: Connection, event: str, subject: str, result: Mapping[st
     """Returns its key. There is none for the error of a try that another has overtaken."""
     key = id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{event}/{subject}"))  # So a receiver can tell a repeat.
     if ingest_id := result.get("ingest_id"):
-        if result["outcome"] == "error" and outbox.is_overtaken(connection, ingest_id, result["flow_run_id"]):
+        if result["outcome"] in ("error", "cancelled") and outbox.is_overtaken(
+            connection, ingest_id, result["flow_run_id"]
+        ):
             return None
         key = f"{ingest_id}/{id}"
     capped = {

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, GumleafError, refusal
 from gumleaf.identity import credentials
+from gumleaf.identity.register import Register
 from gumleaf.model.actors import Actor, Permission, is_at_least, person_named
 
 if TYPE_CHECKING:
@@ -20,10 +20,14 @@ def permits(actor: Actor, permission: Permission, account: str | None = None) ->
 
 
 def authorised(
-    home: Home, actor: Actor, permission: Permission, opened: Callable[[], "Repository"], account: str | None = None
+    register: Register,
+    actor: Actor,
+    permission: Permission,
+    opened: Callable[[], "Repository"],
+    account: str | None = None,
 ) -> Actor:
     """The actor as the accounts have it now. Raises NotAllowed, and for a refusal opens the archive to log it."""
-    actor = credentials.confirmed(home, actor)
+    actor = credentials.confirmed(register, actor)
     if permits(actor, permission, account):
         return actor
     from gumleaf.auditlog import log_entries

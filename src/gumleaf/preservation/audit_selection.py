@@ -1,7 +1,6 @@
-"""Which assets an audit checks: those named, all, or the longest-unchecked within a budget."""
+"""Which assets an audit checks: those named, all, or the longest-unchecked first."""
 
 import heapq
-import time
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
@@ -9,7 +8,7 @@ from attrs import evolve
 
 from gumleaf.base.problems import Code, GumleafError, Problem, SystemFault, isolated, unknown
 from gumleaf.base.text import count
-from gumleaf.catalogue import collections, damage, holdings, totals
+from gumleaf.catalogue import collections, damage, holdings
 from gumleaf.model import actors, ids
 from gumleaf.model.results import AuditResult
 from gumleaf.preservation import audit, protecting, reconciling, recovery, witnesses
@@ -20,20 +19,13 @@ from gumleaf.storage.locations import Locations
 _SHARE_FOR_RECONCILING = 0.25
 
 
-def audit_round(
-    repository: Repository, names: Sequence[str], everything: bool, max_seconds: float | None, max_bytes: int | None
-) -> Iterator[AuditResult]:
-    """A budget is checked between assets, so at least one is audited and none is left half done."""
-    started, read, checked = time.monotonic(), 0, 0
-    locations = repository.locations(set_up=_is_in_use(repository))
-    has_usual_budget = not (names or everything) and max_seconds is None and max_bytes is None
-    if not (names or everything):
-        budget = repository.settings.audit
-        max_seconds = budget.max_seconds if max_seconds is None else max_seconds
-        max_bytes = budget.max_bytes if max_bytes is None else max_bytes
+def selected(
+    repository: Repository, locations: Locations, names: Sequence[str], everything: bool, max_seconds: float | None
+) -> tuple[list[AuditResult], Iterator[str]]:
+    """What was found of storage as a whole, and the assets in the order in which they are to be checked."""
     named = [_asset_named(repository, locations, name) for name in names]
     first = [one for asset_id in named for one in (*collections.members(repository.catalogue, asset_id), asset_id)]
-    others: Iterator[str] = iter(())
+    found, others = list[AuditResult](), iter(list[str]())
     if everything or not names:
         # A catalogue that was lost or is stale must not make for a spotless audit.
         unlisted: list[Problem] = []
@@ -43,23 +35,16 @@ def audit_round(
         others = _longest_unchecked(repository, list(dict.fromkeys([*stuck, *tombstones])))
         first += islice(others, 1)
         if unlisted:
-            yield AuditResult(external_id=None, asset_id="", outcome="unchecked", problems=unlisted)
+            found.append(AuditResult(external_id=None, asset_id="", outcome="unchecked", problems=unlisted))
     if not first and locations.down:
         raise SystemFault(locations.down)
-    if roots := audit.audit_roots(repository, locations):
-        yield roots
-    taken = dict.fromkeys(first)
-    for asset_id in chain(taken, (other for other in others if other not in taken)):
-        yield (result := _audited(repository, locations, asset_id))
-        read, checked = read + result.bytes, checked + (result.outcome != "unchecked")
-        if (max_seconds is not None and time.monotonic() - started >= max_seconds) or (
-            max_bytes is not None and read >= max_bytes
-        ):
-            if has_usual_budget and checked:
-                totals.record_audit_pace(repository.catalogue, (checked, read))
-            return
-    if has_usual_budget and checked:
-        totals.record_audit_pace(repository.catalogue, "all")
+    found += filter(None, [audit.audit_roots(repository, locations)])
+    return found, chain(first, others)
+
+
+def opened_for_an_audit(repository: Repository) -> Locations:
+    """A new location is set up, unless the whole archive is new."""
+    return repository.locations(set_up=bool(repository.locations().up))
 
 
 def with_their_members(repository: Repository, results: list[AuditResult]) -> Iterator[AuditResult]:
@@ -86,7 +71,7 @@ def _spread_deletions(repository: Repository, locations: Locations, problems: li
     return []
 
 
-def _audited(repository: Repository, locations: Locations, asset_id: str) -> AuditResult:
+def audited(repository: Repository, locations: Locations, asset_id: str) -> AuditResult:
     problems: list[Problem] = []
     with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
         result = audit.audit(repository, locations, asset_id)
@@ -114,10 +99,6 @@ def _with_parity(repository: Repository, locations: Locations, result: AuditResu
             return audit.audit(repository, locations, result.asset_id)
         return evolve(result, bytes=result.bytes + read)
     return evolve(result, problems=problems)
-
-
-def _is_in_use(repository: Repository) -> bool:
-    return bool(repository.locations().up)
 
 
 def _longest_unchecked(repository: Repository, stuck: list[str]) -> Iterator[str]:

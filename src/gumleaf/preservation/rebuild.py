@@ -1,15 +1,14 @@
 """The catalogue and index from storage alone, and the change of primary."""
 
-from attrs import evolve, field, frozen
+from attrs import evolve
 
 from gumleaf.aip.loss import Lost
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault, isolated
-from gumleaf.base.progress import Meter
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count
 from gumleaf.catalogue import collections, damage, holdings
 from gumleaf.model.files import NO_BYTES
-from gumleaf.model.results import Value
+from gumleaf.model.results import RebuildResult
 from gumleaf.preservation import cataloguing, erasing, reconciling, recovery, witnesses
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import copies, locations
@@ -17,46 +16,45 @@ from gumleaf.storage.backend import Backend
 from gumleaf.storage.locations import Locations
 
 
-@frozen
-class RebuildResult(Value):
-    assets: int
-    problems: list[Problem] = field(factory=list)
-
-
-def rebuild(repository: Repository) -> RebuildResult:
-    """One transaction per asset, so it can be interrupted and repeated, and the archive stays in use meanwhile."""
+def opened_for_a_rebuild(repository: Repository) -> Locations:
     if not (seen := repository.locations()).up:
         raise SystemFault(
             seen.down or [Problem(Code.STORAGE_UNAVAILABLE, "", "No location holds an archive. Is it mounted?")]
         )
-    where = repository.locations(set_up=True)
+    return repository.locations(set_up=True)
+
+
+def every_asset(repository: Repository, where: Locations, problems: list[Problem]) -> list[str]:
+    """That the catalogue, a deletion or a location knows of."""
     listed = set(holdings.asset_ids(repository.catalogue))
-    rebuilt, problems = 0, list(where.down)
     with isolated(problems):
         listed.update(one.asset_id for one in witnesses.learn(repository, where))
     for folder in reconciling.top_folders(where):
         with isolated(problems):
             listed.update(reconciling.stored_in(where, folder))
-    meter = Meter("Rebuilding", len(listed))
-    for asset_id in sorted(listed):
-        with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
-            try:
-                if where.has_primary and not (where.down or where.shared):
-                    history = recovery.settle(repository, where, asset_id, then_catalogue=False)
-                else:
-                    erasing.finish(repository, where, asset_id)
-                    history = repository.find(where, asset_id)
-                if history:
-                    problems += cataloguing.afresh(repository, where, history)
-                    with repository.catalogue.reading() as connection:
-                        rebuilt += not (history.is_deleted or collections.is_collection(connection, asset_id))
-            except Lost as lost:
-                cataloguing.keep_what_is_intact(repository, where, lost)
+    return sorted(listed)
+
+
+def rebuild(repository: Repository, where: Locations, asset_id: str) -> RebuildResult:
+    """One asset, in one transaction. So a rebuild can be interrupted and repeated, and the archive stays in use."""
+    rebuilt, problems = 0, list[Problem]()
+    with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
+        try:
+            if where.has_primary and not (where.down or where.shared):
+                history = recovery.settle(repository, where, asset_id, then_catalogue=False)
+            else:
+                erasing.finish(repository, where, asset_id)
+                history = repository.find(where, asset_id)
+            if history:
+                problems += cataloguing.afresh(repository, where, history)
                 with repository.catalogue.reading() as connection:
-                    name = holdings.external_id(connection, asset_id) or asset_id
-                problems += (evolve(problem, path=name) for problem in lost.problems)
-        meter.add(1)
-    return RebuildResult(rebuilt, list(dict.fromkeys(problems)))
+                    rebuilt = int(not (history.is_deleted or collections.is_collection(connection, asset_id)))
+        except Lost as lost:
+            cataloguing.keep_what_is_intact(repository, where, lost)
+            with repository.catalogue.reading() as connection:
+                name = holdings.external_id(connection, asset_id) or asset_id
+            problems += (evolve(problem, path=name) for problem in lost.problems)
+    return RebuildResult(rebuilt, problems)
 
 
 def promote(repository: Repository, backend: Backend, *, force: bool = False) -> None:

@@ -23,7 +23,12 @@ from gumleaf.model.files import FileRecord
 from gumleaf.model.results import BatchResult, IngestResult
 from gumleaf.reporting.pages import template
 
-OPEN = {"rejected": "Not stored", "error": "Not stored yet", "held": "Waits for review"}
+OPEN = {
+    "rejected": "Not stored",
+    "error": "Not stored yet",
+    "cancelled": "Not stored, since the batch was stopped",
+    "held": "Waits for review",
+}
 _DONE = {
     "stored": "Stored",
     "migrated": "Stored as a new version",

@@ -6,32 +6,47 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar, get_args
 
 import httpx
 
 import gumleaf.base.telemetry  # noqa: F401  # isort: skip
 from prefect import get_client
-from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
+from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.client.schemas.responses import DeploymentResponse
 from prefect.deployments.runner import RunnerDeployment
-from prefect.exceptions import ObjectAlreadyExists
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.types.entrypoint import EntrypointType
+from prefect.utilities.callables import parameter_schema
 from prefect.workers.process import ProcessWorker
 
 from gumleaf.blocks import BLOCKS
 from gumleaf.flows.runtime.history import TAG
-from gumleaf.model.operation import Operation
-from gumleaf.operations import every_operation
+from gumleaf.flows.runtime.placing import deployment_name
+from gumleaf.model.operation import Operation, Queue
+from gumleaf.operations import Part, SweepInbox, every_operation
 from gumleaf.prefect_insides import synchronously
 
+T = TypeVar("T")
 POOL = "gumleaf"
+_ONE_AT_A_TIME = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
+"""Sweeps would pile up while the inbox is long."""
 _PATIENCE_SECONDS = 300
 _BUSY = (429, 502, 503, 504)
 
 
 def deployment_of(operation: type[Operation[Any]], cron: str | None) -> RunnerDeployment:
-    flow, name = pkgutil.resolve_name(operation.flow), operation.permission.name
-    return RunnerDeployment.from_flow(flow, name, cron=cron, tags=[TAG], entrypoint_type=EntrypointType.MODULE_PATH)
+    return RunnerDeployment.from_flow(
+        pkgutil.resolve_name(operation.flow),
+        operation.permission.name,
+        cron=cron,
+        tags=[TAG],
+        entrypoint_type=EntrypointType.MODULE_PATH,
+        work_queue_name=operation.queue,
+        concurrency_limit=_ONE_AT_A_TIME if operation is SweepInbox else None,
+    )
 
 
 def as_prefect_yaml() -> str:
@@ -40,22 +55,22 @@ def as_prefect_yaml() -> str:
         "# `gumleaf deploy` does the same without this file. `make prefect.yaml` writes it from the operations.",
         "name: gumleaf",
         "pull: []",
-        f"definitions:\n  common: &common\n    tags: [{TAG}]\n    work_pool:\n      name: {POOL}",
         "deployments:",
     ]
     for operation in every_operation():
-        lines += ["  - <<: *common", f"    name: {operation.permission.name}", f"    entrypoint: {operation.flow}"]
+        lines += [f"  - name: {operation.permission.name}", f"    entrypoint: {operation.flow}", f"    tags: [{TAG}]"]
+        lines += [f"    work_pool: {{ name: {POOL}, work_queue_name: {operation.queue} }}"]
         lines += [f'    schedules: [{{ cron: "{operation.schedule}" }}]'] if operation.schedule else []
+        lines += ["    concurrency_limit: { limit: 1, collision_strategy: CANCEL_NEW }"] * (operation is SweepInbox)
     return "\n".join(lines)
 
 
-def patiently(call: Callable[[], object]) -> None:
+def patiently(call: Callable[[], T]) -> T:
     """Repeats a call for as long as the server says that it is busy. Prefect's client gives up after a minute."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:
-            call()
-            return
+            return call()
         except Exception as error:
             if not _is_busy(error) or time.monotonic() > deadline:
                 raise
@@ -77,22 +92,66 @@ def register_blocks() -> None:
         patiently(partial(synchronously, block.register_type_and_schema))
 
 
-def deploy(pool: str = POOL) -> list[str]:
-    """Registers the block types and the deployments, on a process work pool that is made if need be."""
+def deploy(pool: str | None = None, sweep_every: str | None = SweepInbox.schedule) -> dict[str, str]:
+    """Registers the block types, and brings the deployments up to date. What was set in the UI stays.
+
+    A deployment that is in a pool stays there, unless `pool` is given. Returns the pool of each.
+    """
     register_blocks()
-    patiently(partial(_make_pool, pool))
-    names = []
-    for operation in every_operation():
-        deployment = deployment_of(operation, operation.schedule)
-        patiently(partial(synchronously, deployment.apply, work_pool_name=pool))
-        names.append(deployment.full_name)
-    return names
+    patiently(partial(make_pool, pool or POOL))
+    operations = sorted(every_operation(), key=lambda one: one is Part)  # Once that is there, all have their queues.
+    has_queues, pools = bool(patiently(partial(_deployed, Part))), {}
+    for operation in operations:
+        wanted = deployment_of(operation, sweep_every if operation is SweepInbox else operation.schedule)
+        found = patiently(partial(_deployed, operation))
+        pools[deployment_name(operation)] = its_pool = pool or (found and found.work_pool_name) or POOL
+        if found:
+            moves = its_pool != found.work_pool_name or not has_queues
+            patiently(partial(_update, found, wanted, its_pool if moves else None))
+        else:
+            patiently(partial(synchronously, wanted.apply, work_pool_name=its_pool))
+    return pools
 
 
-def _make_pool(name: str) -> None:
+def _deployed(operation: type[Operation[Any]]) -> DeploymentResponse | None:
+    with get_client(sync_client=True) as client, suppress(ObjectNotFound):
+        return client.read_deployment_by_name(deployment_name(operation))
+    return None
+
+
+def _update(found: DeploymentResponse, wanted: RunnerDeployment, to_pool: str | None) -> None:
+    schema = parameter_schema(pkgutil.resolve_name(str(wanted.entrypoint))).model_dump_for_openapi()
+    of_the_code = {
+        "entrypoint": wanted.entrypoint,
+        "description": wanted.description,
+        "parameter_openapi_schema": schema,
+        "parameters": {name: value for name, value in found.parameters.items() if name in schema["properties"]},
+    }
+    changes: dict[str, Any] = {name: value for name, value in of_the_code.items() if getattr(found, name) != value}
+    if to_pool:
+        changes |= {"work_pool_name": to_pool, "work_queue_name": wanted.work_queue_name}
+        if wanted.concurrency_limit and not found.global_concurrency_limit:
+            changes |= {"concurrency_limit": 1, "concurrency_options": wanted.concurrency_options}
+    if changes:
+        with get_client(sync_client=True) as client:
+            client.update_deployment(found.id, DeploymentUpdate(**changes))
+
+
+def make_pool(name: str) -> None:
+    """With its queues, of which the first gets the first place that a limit on the pool leaves."""
     template = ProcessWorker.get_default_base_job_template()
-    with get_client(sync_client=True) as client, suppress(ObjectAlreadyExists):
-        client.create_work_pool(WorkPoolCreate(name=name, type="process", base_job_template=template))
+    with get_client(sync_client=True) as client:
+        with suppress(ObjectAlreadyExists):
+            client.create_work_pool(WorkPoolCreate(name=name, type="process", base_job_template=template))
+        for priority, queue in enumerate(get_args(Queue), 1):
+            if queue not in queues_of(client, name):
+                path, body = {"name": name}, {"name": queue, "priority": priority}
+                client.request("POST", "/work_pools/{name}/queues", path_params=path, json=body)  # type: ignore[arg-type]
+
+
+def queues_of(client: SyncPrefectClient, pool: str) -> list[str]:
+    answer = client.request("POST", "/work_pools/{name}/queues/filter", path_params={"name": pool}, json={})  # type: ignore[arg-type]
+    return [queue["name"] for queue in answer.json()]
 
 
 if __name__ == "__main__":

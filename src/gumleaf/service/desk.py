@@ -1,20 +1,17 @@
 """Starts the desk's process. Its parent holds the port, so that no other program can answer in its place."""
 
-import secrets
 import shlex
-import time
 from collections.abc import Iterator, Mapping
 
 from gumleaf.base import settings
 from gumleaf.base.children import Child
 from gumleaf.base.home import Home
 from gumleaf.base.problems import SystemFault
-from gumleaf.identity import accounts
+from gumleaf.identity import accounts, invitation
+from gumleaf.service.opening import register_of
 from gumleaf.service.server import listen
 
 USUAL_PORT = 4280
-INVITATION_VARIABLE = "_GUMLEAF_DESK_INVITATION"
-_INVITATION_SECONDS = 24 * 3600
 
 
 class DeskProcess:
@@ -27,15 +24,13 @@ class DeskProcess:
                 raise
             self.listener = listen(0, option)
         self._home = home
-        self._admins = [user for user in accounts.listed(home, with_removed=False) if user.role == "admin"]
-        self._invitation = "" if self._admins else secrets.token_urlsafe(24)
-        self._expires = time.time() + _INVITATION_SECONDS
+        self._admins = [user for user in accounts.listed(register_of(home), with_removed=False) if user.role == "admin"]
+        self._invitation = "" if self._admins else invitation.issue(home)
 
     def start(self, environment: Mapping[str, str]) -> Child:
         descriptor = self.listener.fileno()
-        invitation = {INVITATION_VARIABLE: f"{self._expires} {self._invitation}"}
         command = ["gumleaf.web.process", str(self._home.path), str(descriptor)]
-        return Child(command, {**environment, **invitation}, descriptors=[descriptor])
+        return Child(command, environment, descriptors=[descriptor])
 
     def lines(self) -> Iterator[str]:
         local = f"http://127.0.0.1:{self.listener.getsockname()[1]}"

@@ -10,7 +10,8 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
 
 from attrs import asdict, evolve
 
@@ -19,55 +20,51 @@ from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, classify
 from gumleaf.flows.loader import load_request
-from gumleaf.flows.runtime import history, reports
+from gumleaf.flows.runtime import dispatching, history, reports
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.flows.runtime.placing import HeldBack, Place
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.flows.scheduled import keep_house
+from gumleaf.identity.register import Register
 from gumleaf.ingest.inbox import claiming
+from gumleaf.ingest.inbox.tickets import Ticket
 from gumleaf.ingest.request import by_ticket
 from gumleaf.model.actors import Actor, acting_as
-from gumleaf.operations import LoadSip
+from gumleaf.model.results import IngestResult
+from gumleaf.operations import LoadFromInbox, LoadSip
 from gumleaf.policy import permissions
 from gumleaf.preservation import recovery
-from gumleaf.repository import Repository
 from gumleaf.service.connection import connected
 
 _POLL_SECONDS = 1.0
 _HOUSEKEEPING_SECONDS = 15.0
-_RETRY_SECONDS = 5.0
+_DISPATCH_SECONDS = 3.0
 
 
 def drain(home: Home, stop: threading.Event) -> int:
-    """Loads SIPs until none is due. Returns how many."""
+    """Loads SIPs until none is due, or Prefect holds the inbox back. Returns how many."""
     loaded = 0
     repository = open_repository(home.path)
-    with _slot(repository) as has_slot, spill.into(home.work):
-        while has_slot and not stop.is_set():
+    with spill.into(home.work), engine().connection(), suppress(HeldBack):
+        while not stop.is_set() and engine().admits(LoadFromInbox):
             # A refusal must cost no SIP a try.
-            actor = permissions.authorised(home, Actor("inbox"), LoadSip.permission, lambda: repository)
+            actor = permissions.authorised(
+                Register.of(repository), Actor("inbox"), LoadSip.permission, lambda: repository
+            )
             with claiming.next_sip(repository) as ticket:
                 if ticket is None:
                     break
-                actor = evolve(actor, name=ticket.submitted_by) if ticket.is_deposit else actor
-                request = by_ticket(home, ticket.key)
-                with acting_as(actor):
-                    result = engine().invoke(
-                        load_request, home, request, ticket.name, ticket.external_id, str(home.path)
-                    )
+                with acting_as(evolve(actor, name=ticket.submitted_by) if ticket.is_deposit else actor):
+                    result = _loaded(home, ticket)
             loaded += 1
             _say(f"{result.sip}: {result.outcome}" + (f". {result.problems[0]}" if result.problems else ""))
     return loaded
 
 
-@contextmanager
-def _slot(repository: Repository) -> Iterator[bool]:
-    """Sweeps overlap while the inbox is long. A machine still runs no more loaders than `inbox.workers`."""
-    for number in range(repository.settings.inbox.workers):
-        with repository.catalogue.try_lock(f"slot {number} on {socket.gethostname()}") as mine:
-            if mine:
-                yield True
-                return
-    yield False
+def _loaded(home: Home, ticket: Ticket) -> IngestResult:
+    place = Place(order=LoadFromInbox(ticket.ingest_id, ticket.name, ticket.external_id))
+    request = by_ticket(home, ticket.key)
+    return engine().invoke_at(place, load_request, home, request, ticket.name, ticket.external_id, str(home.path))
 
 
 class _Outages:
@@ -100,19 +97,28 @@ class _Outages:
 
 
 def watch(home: Home, stop: threading.Event, *, announces: bool) -> None:
-    housekeeping, outages = 0.0, _Outages(home, announces=announces)
+    outages = _Outages(home, announces=announces)
+    threading.Thread(target=copy_context().run, args=(_keep_house, home, stop, outages), daemon=True).start()
     while not stop.is_set():
-        if time.monotonic() >= housekeeping:
-            housekeeping = time.monotonic() + _RETRY_SECONDS
-            with outages.outlasted("housekeeping"):
-                repository = open_repository(home.path)
-                history.mark_crashed(home, recovery.recover(repository))
-                keep_house(repository)
-                housekeeping = time.monotonic() + _HOUSEKEEPING_SECONDS
         with outages.outlasted("loading"):
             if claiming.has_work(home):
                 drain(home, stop)
         stop.wait(_POLL_SECONDS)
+
+
+def _keep_house(home: Home, stop: threading.Event, outages: _Outages) -> None:
+    """Beside the loading, so that a long inbox keeps no job waiting."""
+    due = 0.0
+    while not stop.is_set():
+        with outages.outlasted("housekeeping"), spill.into(home.work):
+            repository = open_repository(home.path)
+            if time.monotonic() >= due:
+                history.mark_crashed(home, recovery.recover(repository))
+                keep_house(repository)
+                due = time.monotonic() + _HOUSEKEEPING_SECONDS
+            else:
+                dispatching.send_to_the_pool(repository)
+        stop.wait(_DISPATCH_SECONDS)
 
 
 def _say(line: str) -> None:

@@ -1,27 +1,30 @@
-"""`gumleaf serve`: a Prefect server, the deployments, the inbox's workers and the desk, kept running until a signal."""
+"""`gumleaf serve`, `desk` and `worker`: the processes that each keeps running until a signal."""
 
+import os
 import select
 import shlex
 import signal
+import socket
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
 from gumleaf.base import proxies, settings
-from gumleaf.base.children import Child
+from gumleaf.base.children import Child, stop_all
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, UsageError, fault
+from gumleaf.jobs.records import WORKER_VARIABLE
 from gumleaf.service import own_server
 from gumleaf.service.connection import configured_url, require_admission, running_server
 from gumleaf.service.desk import DeskProcess
 from gumleaf.service.secret_files import ensure_password, open_private
-from gumleaf.service.server import Endpoint, Server, advertised, served_at
+from gumleaf.service.server import Endpoint, Server, advertised, served, served_at
 
 Starter = Callable[[], Child]
-# Prefect can open two more ports, which have no login. One of them lets any caller shut the runner down.
-_NO_OTHER_PORTS = {"PREFECT_RUNNER_SERVER_ENABLE": "false", "PREFECT_CLIENT_METRICS_ENABLED": "false"}
-_STOPPING = "Stopping. A SIP that does not finish within 20 seconds is taken up again at the next start."
+RUNS_AT_ONCE = 6
+_WORKER = "gumleaf.service.worker_process"
+_STOPPING = "Stopping. A SIP that does not finish within 20 seconds is taken up again, and so is each job."
 
 
 def serve(home: Home, port: int, desk_port: int | None, say: Callable[[str], None]) -> None:
@@ -46,18 +49,18 @@ def serve(home: Home, port: int, desk_port: int | None, say: Callable[[str], Non
             endpoint = server.endpoint
         stack.enter_context(advertised(home, endpoint))
         proxies.bypass_for_loopback(endpoint.api_url)
-        environment = endpoint.variables | _NO_OTHER_PORTS | {"GUMLEAF_HOME": str(home.path)}
+        environment = _environment(home, endpoint)
 
-        def start_runner() -> Child:
+        def start_worker() -> Child:
             with open_private(home.prefect / "deployments.log") as log:
-                return Child(["gumleaf.service.runner_process"], environment, log, capture=True)
+                return Child([_WORKER, "gumleaf", str(RUNS_AT_ONCE), "--deploy"], environment, log, capture=True)
 
-        children = [start_runner()]
-        stack.callback(_stop_all, children)
-        # Workers with a long inbox would keep the server too busy to take the deployments.
-        if not _await_deployments(home, children[0], stop):
+        children = [start_worker()]
+        stack.callback(stop_all, children)
+        # Loaders with a long inbox would keep the server too busy to take the deployments.
+        if not _await_worker(children[0], stop, f"See {home.prefect / 'deployments.log'}."):
             return
-        starters: list[Starter] = [start_runner, partial(desk.start, environment), *_inbox_workers(home, environment)]
+        starters: list[Starter] = [start_worker, partial(desk.start, environment), *_inbox_workers(home, environment)]
         children += (start() for start in starters[1:])
         say("\n".join(desk.lines()))
         say(f"Prefect UI: {endpoint.api_url.rstrip('/').removesuffix('/api')}")
@@ -78,16 +81,52 @@ def serve_desk(home: Home, port: int | None, say: Callable[[str], None]) -> None
     if not configured_url() or not (endpoint := running_server(home)):
         raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
     require_admission(endpoint)
-    stop, environment = _stop_at_a_signal(), _NO_OTHER_PORTS | {"GUMLEAF_HOME": str(home.make().path)}
+    stop, environment = _stop_at_a_signal(), _environment(home.make(), endpoint)
     with ExitStack() as stack:
         desk = DeskProcess(home, port, "--port")
         stack.enter_context(desk.listener)
         starters: list[Starter] = [partial(desk.start, environment), *_inbox_workers(home, environment)]
-        stack.callback(_stop_all, children := [start() for start in starters])
+        stack.callback(stop_all, children := [start() for start in starters])
         say("\n".join([*desk.lines(), "Stop with Ctrl-C."]))
         while not stop.wait(2):
             _revive(children, starters)
         say(_STOPPING)
+
+
+def serve_worker(
+    home: Home, pool: str, limit: int, name: str | None, say: Callable[[str], None], *, loads: bool
+) -> None:
+    """With `loads`, it has the inbox's workers too."""
+    if (endpoint := running_server(home)) is None:
+        message = "No Prefect server is running. Start `gumleaf serve`, or set PREFECT_API_URL to your own."
+        raise fault(Code.PREFECT_UNAVAILABLE, message)
+    if not endpoint.key:
+        require_admission(endpoint)
+    proxies.bypass_for_loopback(endpoint.api_url)
+    stop, environment = _stop_at_a_signal(), _environment(home, endpoint, name)
+    starters: list[Starter] = [partial(Child, [_WORKER, pool, str(limit)], environment, capture=True)]
+    with ExitStack() as stack:
+        stack.callback(stop_all, children := [starters[0]()])
+        if not _await_worker(children[0], stop, "The output above says why."):
+            return
+        starters += _inbox_workers(home, environment) if loads else []
+        children += (start() for start in starters[1:])
+        say(f"{environment[WORKER_VARIABLE]} works for the pool {pool}.\nStop with Ctrl-C.")
+        while not stop.wait(0.2):
+            # The key has ended with its server. Any user can now take the port, and a worker runs what its server says.
+            if endpoint.key and served(home) != endpoint:
+                for child in children:
+                    child.stop(patience=0)
+                raise fault(Code.PREFECT_UNAVAILABLE, "`gumleaf serve` has stopped, and its worker with it.")
+            _revive(children, starters)
+        say(_STOPPING)
+
+
+def _environment(home: Home, endpoint: Endpoint, name: str | None = None) -> dict[str, str]:
+    own = {"GUMLEAF_HOME": str(home.path), WORKER_VARIABLE: name or f"{socket.gethostname()}-{os.getpid()}"}
+    # Prefect can open a port for its metrics, which has no login. Its workers would ask for work every 10 seconds.
+    usual = {"PREFECT_WORKER_QUERY_SECONDS": os.environ.get("PREFECT_WORKER_QUERY_SECONDS", "2")}
+    return endpoint.variables | own | usual | {"PREFECT_CLIENT_METRICS_ENABLED": "false"}
 
 
 def _stop_at_a_signal() -> threading.Event:
@@ -110,16 +149,15 @@ def _revive(children: list[Child], starters: list[Starter]) -> None:
             children[place] = starters[place]()
 
 
-def _await_deployments(home: Home, runner: Child, stop: threading.Event) -> bool:
+def _await_worker(worker: Child, stop: threading.Event, advice: str) -> bool:
     """False if a signal comes first."""
-    said = runner.process.stdout
+    said = worker.process.stdout
     assert said
     while not select.select([said], [], [], 0.2)[0]:
         if stop.is_set():
             return False
     if not said.readline():
-        message = f"The deployments could not be set up. See {home.prefect / 'deployments.log'}."
-        raise fault(Code.PREFECT_UNAVAILABLE, message)
+        raise fault(Code.PREFECT_UNAVAILABLE, f"The work pool could not be set up. {advice}")
     return True
 
 
@@ -128,13 +166,3 @@ def _operators_password() -> str | None:
 
     chosen = get_current_settings().server.api.auth_string
     return chosen.get_secret_value() if chosen else None
-
-
-def _stop_all(children: list[Child]) -> None:
-    for child in children:
-        child.ask_to_stop()
-    threads = [threading.Thread(target=child.stop) for child in children]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()

@@ -14,11 +14,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Protocol
 
-from gumleaf.base import spill
+from gumleaf.base import spill, stopping
 from gumleaf.base.problems import Code, GumleafError, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.streams import ahead, read_from_start, sha256, tap
-from gumleaf.storage import copies, ocfl, parity, reading
+from gumleaf.storage import copies, fence, ocfl, parity, reading
 from gumleaf.storage.attempts import Attempt
 from gumleaf.storage.backend import Backend, Missing, get, misread, put, put_once
 from gumleaf.storage.locations import Locations, require_create_only
@@ -84,6 +84,7 @@ def carry_out(locations: Locations, attempt: Attempt, write: Callable[[], Invent
         for backend in locations.up:
             locations.require_unchanged(backend)
         require_create_only(primary)  # Writing may have taken hours.
+        stopping.point_of_no_return()
         if not (
             put_once(primary, attempt.verdict_key, inventory.data)
             and get(primary, attempt.open_key) is not None
@@ -91,8 +92,9 @@ def carry_out(locations: Locations, attempt: Attempt, write: Callable[[], Invent
         ):
             raise fault(Code.BUSY, "Another writer took over this asset meanwhile. Try again.")
         _publish(locations, inventory)
-    except Exception:
-        with suppress(GumleafError):  # What cannot be settled now keeps its markers for the next run.
+    except (Exception, stopping.Stopped):
+        # What cannot be settled now keeps its markers for the next run.
+        with suppress(GumleafError), fence.lifted(), stopping.unheeded():
             if not resolve(locations, attempt, attempt.number - 1):
                 close(locations, attempt)
         raise

@@ -14,6 +14,7 @@ from gumleaf.base import durable
 from gumleaf.base.problems import Code, Problem, fault
 from gumleaf.base.streams import chunks_of, write_all
 from gumleaf.storage.backend import Missing, Unreadable
+from gumleaf.storage.fence import NO_FENCE, Fence
 
 # In the root, where OCFL allows other files, so that an object never holds a half-written one.
 _TEMPORARY = ".gumleaf-tmp-"
@@ -31,8 +32,8 @@ def _drop_cache(descriptor: int, start: int = 0, length: int = 0) -> None:
 
 
 class Disk:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, fence: Fence = NO_FENCE) -> None:
+        self._root, self._fence = root, fence
         self.name = str(root)
 
     def prepare(self) -> None:
@@ -55,6 +56,7 @@ class Disk:
     def duplicate(self, key: str, to: str, size: int) -> None:
         """A link will do, since no stored file is ever written in place."""
         source, target = self._root / key, self._root / to
+        self._fence.check()
         with suppress(OSError):  # Another user's file may not be linked.
             if not source.is_symlink():
                 self._make_folder(target.parent)
@@ -72,6 +74,7 @@ class Disk:
                     _drop_cache(descriptor, max(0, flushed - 8 * _WRITE_BEHIND))
                     flushed = written
             os.fsync(descriptor)
+            self._fence.check()
             target = self._root / key
             for retries_left in (2, 1, 0):
                 try:
@@ -165,6 +168,7 @@ class Disk:
 
     def delete(self, key: str, *, keep_versions: bool = False) -> None:
         path = self._root / key
+        self._fence.check()
         with self._translated(), suppress(FileNotFoundError):
             path.unlink()
             durable.sync(path.parent)

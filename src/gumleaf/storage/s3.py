@@ -13,6 +13,7 @@ from gumleaf.base.settings import S3Location
 from gumleaf.base.streams import CHUNK, Cursor, overlapped
 from gumleaf.storage import ocfl, s3_settings, s3_versions
 from gumleaf.storage.backend import PROBE, Cold, Missing
+from gumleaf.storage.fence import NO_FENCE, Fence
 from gumleaf.storage.s3_client import CONFLICT, MID_TRANSFER, USUAL, Client, Refused, Tries
 
 _MIN_PART = 8 << 20
@@ -28,11 +29,11 @@ def part_size(size: int) -> int:
 
 
 class S3:
-    def __init__(self, location: S3Location) -> None:
+    def __init__(self, location: S3Location, fence: Fence = NO_FENCE) -> None:
         self.name = location.url.rstrip("/")
         bucket, _, prefix = self.name.removeprefix("s3://").partition("/")
         self.prefix = f"{prefix}/" if prefix else ""
-        self.client = Client(location, bucket)
+        self.client = Client(location, bucket, fence)
         self._decides = False
         self._is_known_to_be_versioned = False
 

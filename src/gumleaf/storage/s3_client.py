@@ -24,6 +24,7 @@ from botocore.parsers import ResponseParserError
 from gumleaf.base import proxies
 from gumleaf.base.problems import Code, Problem, SystemFault, fault
 from gumleaf.base.settings import S3Location
+from gumleaf.storage.fence import NO_FENCE, Fence
 
 T = TypeVar("T")
 Trouble = Literal["throttled", "server error", "conflict", "connection", "timeout"]
@@ -35,6 +36,7 @@ MID_TRANSFER: Tries = {"throttled": 30, "server error": 16, "conflict": 6, "conn
 """The server has just answered, and giving up may throw away hours of work."""
 
 CONFLICT = "ConditionalRequestConflict"
+_CHANGES = ("put_object", "complete_multipart_upload", "delete_object")
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 10.0
 _TROUBLE_BY_CODE: dict[str, Trouble] = {
@@ -65,8 +67,8 @@ class Refused(SystemFault):
 
 
 class Client:
-    def __init__(self, location: S3Location, bucket: str) -> None:
-        self._name, self._bucket = location.url.rstrip("/"), bucket
+    def __init__(self, location: S3Location, bucket: str, fence: Fence) -> None:
+        self._name, self._bucket, self._fence = location.url.rstrip("/"), bucket, fence
         key, secret = location.access_key_id, location.secret_access_key
         environment = os.environ.get
         endpoint = location.endpoint_url or environment("AWS_ENDPOINT_URL_S3") or environment("AWS_ENDPOINT_URL")
@@ -94,7 +96,8 @@ class Client:
         self._fs.retries = 1
 
     def call(self, method: str, tries: Tries = USUAL, **arguments: Any) -> Any:
-        return self._retried(partial(self._fs.call_s3, method, Bucket=self._bucket, **arguments), tries)
+        request = partial(self._fs.call_s3, method, Bucket=self._bucket, **arguments)
+        return self._retried(request, tries, self._fence if method in _CHANGES else NO_FENCE)
 
     def get(self, key: str, start: int, end: int, tries: Tries) -> bytes:
         return bytes(self._retried(partial(self._fs.cat_file, f"{self._bucket}/{key}", start=start, end=end), tries))
@@ -114,9 +117,10 @@ class Client:
             if not place or place == before or is_astray:
                 raise fault(Code.STORAGE_UNAVAILABLE, "S3 failed: a listing breaks off.", self._name)
 
-    def _retried(self, request: Callable[[], T], tries: Tries) -> T:
+    def _retried(self, request: Callable[[], T], tries: Tries, fence: Fence = NO_FENCE) -> T:
         failures: Counter[Trouble] = Counter()
         while True:
+            fence.check()
             try:
                 return request()
             except Exception as error:  # botocore, aiohttp and s3fs each have their own.

@@ -19,14 +19,16 @@ _THREADS = 200
 
 
 @asynccontextmanager
-async def _with_threads(_: FastAPI) -> AsyncIterator[None]:
+async def _running(app: FastAPI) -> AsyncIterator[None]:
     anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
+    app.state.desk.carriers.start()
     yield
+    app.state.desk.carriers.stop()
 
 
 def create_app(desk: Desk) -> FastAPI:
     # FastAPI's own pages of documentation load scripts from other hosts.
-    app = FastAPI(title="gumleaf", version=VERSION, openapi_url=None, redirect_slashes=False, lifespan=_with_threads)
+    app = FastAPI(title="gumleaf", version=VERSION, openapi_url=None, redirect_slashes=False, lifespan=_running)
     app.state.desk = desk
     for router in ROUTERS:
         app.include_router(router)

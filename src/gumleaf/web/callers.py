@@ -1,8 +1,8 @@
 """Who is calling. Each route names the operation that it is for, and so has the role that the archive gives that."""
 
 import hmac
+import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Annotated, Any
 
 from attrs import frozen
@@ -16,14 +16,15 @@ from gumleaf.base import settings
 from gumleaf.base.problems import Code, refusal
 from gumleaf.identity import credentials
 from gumleaf.model.actors import Actor, Permission
+from gumleaf.model.jobs import Job
 from gumleaf.model.operation import Operation
 from gumleaf.operations import every_operation
 from gumleaf.policy import permissions
 from gumleaf.web.desk import Desk, desk_of
-from gumleaf.web.jobs import Call, Job
 
-API = "/api/v1"
+API, METRICS = "/api/v1", "/metrics"
 _PERMISSIONS = {one.permission.name: one.permission for one in every_operation()}
+_LOOK_EVERY = 0.5
 _BEARER = HTTPBearer(auto_error=False, description="An account's token")
 
 
@@ -51,8 +52,32 @@ class Caller:
             self.actor, _PERMISSIONS.get(operation) or permission_of(getattr(Archive, operation))
         )
 
-    def start(self, operation: Operation[Any], resources: ExitStack | None = None) -> Job:
-        return self.desk.jobs.start(Call(self.desk.home, self.actor, operation), resources)
+    def start(self, operation: Operation[Any]) -> "Started":
+        return self.started(self.archive.submit(operation))
+
+    def started(self, job: Job) -> "Started":
+        self.desk.carriers.wake()
+        return Started(self, job.job_id)
+
+    def cancel(self, job_id: str) -> Job:
+        job = self.archive.cancel_job(job_id, leave_to_the_service=True)
+        self.desk.carriers.wake()
+        return job
+
+
+@frozen
+class Started:
+    """A job that its caller follows."""
+
+    caller: Caller
+    id: str
+
+    def after(self, seconds: float) -> Job:
+        """As soon as it has ended, or else as it is by then."""
+        until = time.monotonic() + seconds
+        while not (job := self.caller.archive.job(self.id)).ended and time.monotonic() < until:
+            self.caller.desk.carriers.await_an_end(min(_LOOK_EVERY, until - time.monotonic()))
+        return job
 
 
 def cookie_name(request: Request) -> str:
@@ -66,9 +91,10 @@ class BySession:
 
     async def __call__(self, request: Request) -> Caller:
         desk = desk_of(request)
-        if (session := desk.sessions.resume(request.cookies.get(cookie_name(request), ""))) is None:
+        session = await run_in_threadpool(desk.sessions.resume, request.cookies.get(cookie_name(request), ""))
+        if session is None:
             raise refusal(Code.CREDENTIAL_INVALID, "You are not signed in, or your session has ended.")
-        actor = await run_in_threadpool(credentials.confirmed, desk.home, session.actor)
+        actor = await run_in_threadpool(credentials.confirmed, desk.register, session.actor)
         request.state.caller = caller = Caller(request, actor, session.csrf)
         await run_in_threadpool(caller.archive.require, self.permission)
         if request.method not in ("GET", "HEAD"):
@@ -89,7 +115,7 @@ class ByToken:
     ) -> Caller:
         if offered is None:
             raise refusal(Code.CREDENTIAL_INVALID, "Send the header Authorization: Bearer TOKEN.")
-        actor = credentials.check_token(desk_of(request).home, offered.credentials)
+        actor = credentials.check_token(desk_of(request).register, offered.credentials)
         request.state.caller = caller = Caller(request, actor)
         caller.archive.require(self.permission, request.path_params.get("name"))
         return caller

@@ -1,7 +1,8 @@
-"""All that a running desk remembers. None of it outlasts the process."""
+"""What a running desk is made of. All that it must remember is in the catalogue, so several can serve one archive."""
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 from attrs import frozen
@@ -9,8 +10,11 @@ from starlette.requests import HTTPConnection
 
 from gumleaf.base import settings
 from gumleaf.base.home import Home
-from gumleaf.web.jobs import Call, Jobs
-from gumleaf.web.sessions import Invitation, Sessions, SignIns
+from gumleaf.identity.register import Register
+from gumleaf.identity.sessions import Sessions
+from gumleaf.service.opening import catalogue_of, register_of
+from gumleaf.web.carriers import Carriers
+from gumleaf.web.sign_ins import SignIns
 
 
 @frozen
@@ -19,18 +23,25 @@ class Desk:
     url: str | None
     """Where a proxy shows it."""
     prefect_ui: str | None
+    register: Register
     sessions: Sessions
     sign_ins: SignIns
-    invitation: Invitation
-    jobs: Jobs
+    carriers: Carriers
 
     @classmethod
-    def of(cls, home: Home, do: Callable[[Call], object], invitation: Invitation) -> Self:
+    def of(cls, home: Home, do: Callable[[Callable[[], None]], None]) -> Self:
         own, api = settings.load(home).desk, os.environ.get("PREFECT_API_URL", "").rstrip("/")
         ui = os.environ.get("PREFECT_UI_URL") or (api.removesuffix("/api") if api.endswith("/api") else None)
-        sessions = Sessions(own.idle_minutes * 60, own.session_hours * 3600)
-        url = own.url and own.url.rstrip("/").lower()
-        return cls(home, url, ui and ui.rstrip("/"), sessions, SignIns(home), invitation, Jobs(do, own.workers))
+        register, catalogue = register_of(home), partial(catalogue_of, home)
+        return cls(
+            home,
+            own.url and own.url.rstrip("/").lower(),
+            ui and ui.rstrip("/").removesuffix("/v2"),
+            register,
+            Sessions(catalogue, own),
+            SignIns(register, catalogue),
+            Carriers(home, do, own.workers),
+        )
 
 
 def desk_of(request: HTTPConnection) -> Desk:

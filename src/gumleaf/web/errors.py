@@ -10,20 +10,31 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault, UsageError, classify, outcome_of
+from gumleaf.base.problems import (
+    Cancelled,
+    Code,
+    Damage,
+    GumleafError,
+    Problem,
+    SystemFault,
+    UsageError,
+    classify,
+    outcome_of,
+)
 from gumleaf.policy import Principal, is_staff
-from gumleaf.web.callers import API, Caller
+from gumleaf.web.callers import API, METRICS, Caller
 from gumleaf.web.rendering import page
 
 STATUS = {"refused": 403, "restricted": 403, "not_found": 404, "withdrawn": 410, "deleted": 410}
-STATUS |= {"damaged": 409, "rejected": 422, "error": 503}
+STATUS |= {"damaged": 409, "rejected": 422, "error": 503, "cancelled": 409}
 _OF_CODES = {Code.CREDENTIAL_INVALID: 401, Code.TOO_MANY_BYTES: 413, Code.DISK_FULL: 507, Code.SYSTEM_ERROR: 500}
+_OF_CODES |= {Code.TOO_MANY_JOBS: 429}
 
 
 def respond(request: Request, error: Exception) -> Response:
     status, outcome, problems = _explained(error, getattr(request.state, "caller", None))
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
-    if request.scope["path"].startswith(API) or "x-csrf-token" in request.headers:
+    if request.scope["path"].startswith((API, METRICS)) or "x-csrf-token" in request.headers:
         headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
         return JSONResponse({"outcome": outcome, "problems": list(map(attrs.asdict, problems))}, status, headers)
     if status == 401 and request.method == "GET":
@@ -46,6 +57,8 @@ def _explained(error: Exception, caller: Caller | None) -> tuple[int, str, list[
         return 400, "refused", [Problem(Code.REQUEST_INVALID, "", str(error))]
     known = classify(error)
     status = _OF_CODES.get(known.problems[0].code, STATUS[outcome_of(known)])
+    if isinstance(known, Cancelled):
+        return status, outcome_of(known), list(known.problems)
     if isinstance(known, SystemFault):
         logging.getLogger(__name__).error(
             "The desk failed: %s", known, exc_info=not isinstance(error, GumleafError) and error

@@ -1,6 +1,5 @@
 """Runs the desk: `python -m gumleaf.web.process HOME DESCRIPTOR_OF_A_LISTENING_SOCKET`."""
 
-import os
 import socket
 import sys
 
@@ -8,16 +7,13 @@ import uvicorn
 
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
-from gumleaf.service.desk import INVITATION_VARIABLE
+from gumleaf.flows.runtime.pool import Pool
 from gumleaf.web.app import create_app
 from gumleaf.web.desk import Desk
-from gumleaf.web.jobs import Workers
-from gumleaf.web.sessions import Invitation
 
 
 def main(home: Home, listener: socket.socket) -> None:
-    expires, _, key = os.environ.pop(INVITATION_VARIABLE).partition(" ")
-    desk = Desk.of(home, (workers := Workers(home)).do, Invitation(key, float(expires)))
+    desk = Desk.of(home, (pool := Pool(home, {})).do)
     # No log of requests is kept here, since their queries have titles and keys.
     config = uvicorn.Config(
         create_app(desk), log_level="error", server_header=False, ws="none", timeout_graceful_shutdown=5
@@ -27,7 +23,7 @@ def main(home: Home, listener: socket.socket) -> None:
     try:
         server.run([listener])
     finally:
-        workers.stop()
+        pool.stop()
 
 
 if __name__ == "__main__":

@@ -14,9 +14,11 @@ from gumleaf.web.desk import desk_of
 
 PAGE_SIZE = 50
 _TONES = {
-    "good": "stored migrated metadata_updated intact clean good repaired delivered consistent success unchanged yes",
-    "care": "held encrypted partial restricted requested pending withdrawn cold changed no hidden",
-    "bad": "rejected damaged infected error refused fail not_found",
+    "good": "stored migrated metadata_updated intact clean good repaired delivered consistent success unchanged "
+    "yes done",
+    "care": "held encrypted partial restricted requested pending withdrawn cold changed no hidden "
+    "paused cancelling cancelled",
+    "bad": "rejected damaged infected error refused fail failed not_found",
 }
 _TONE_OF = {word: tone for tone, listed in _TONES.items() for word in listed.split()}
 _WORDS = {

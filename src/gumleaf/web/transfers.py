@@ -3,8 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import replace
 from itertools import chain
 from urllib.parse import parse_qsl, quote
 
@@ -20,8 +18,7 @@ from gumleaf.base.streams import CHUNK, coalesced
 from gumleaf.model import names
 from gumleaf.model.findings import extension_of
 from gumleaf.operations import Edit, Retrieve
-from gumleaf.web.callers import Caller
-from gumleaf.web.jobs import Job
+from gumleaf.web.callers import Caller, Started
 
 PLAYABLE = {
     ".mp3": "audio/mpeg",
@@ -76,12 +73,8 @@ def form_and_file(request: Request, form_bytes: int) -> tuple[FormData, Iterator
     return form, chain([start[form_bytes:]], body), length and length - form_bytes
 
 
-def add_file(caller: Caller, edit: Edit, path: str, body: Iterator[bytes], length: int | None) -> Job:
-    with ExitStack() as resources:
-        upload = resources.enter_context(caller.archive.staged(body, length))
-        if not path or path.endswith("/"):
-            raise HTTPException(400, "The path must end in the file's name.")
-        return caller.start(replace(edit, add={path: str(upload)}), resources.pop_all())
+def add_file(caller: Caller, edit: Edit, path: str, body: Iterator[bytes], length: int | None) -> Started:
+    return caller.started(caller.archive.submit_file(edit, path, body, length))
 
 
 def _attached(name: str) -> dict[str, str]:
@@ -130,10 +123,10 @@ def text_file(name: str, pieces: Iterator[str]) -> Response:
 
 
 def dip_of(caller: Caller, job_id: str) -> Response:
-    job = caller.desk.jobs.of(caller.actor, job_id)
-    if not (isinstance(job.call.operation, Retrieve) and job.has_ended()):
+    order, result = caller.archive.job_result(job_id)
+    if not isinstance(order, Retrieve):
         raise unknown("This job has nothing to download.")
-    path = caller.archive.fetch(job.call.operation, job.result())
+    path = caller.archive.fetch(order, result)
     try:
         status = os.stat(path)
     except FileNotFoundError:

@@ -1,6 +1,7 @@
 """Finds what does not add up in a delivery, before anything of it is loaded."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from gumleaf.ingest.batch.items import Item, Listing
 
 RECEIPT_MARK = "gumleaf_ingest_id"
 """Stands near the start of every receipt."""
+Fill = Callable[[Path, int | None], None]
+"""Is called before a file is read, with how much of it is needed."""
+_ENOUGH_TO_TELL = 4096
 
 
 @frozen(repr=False)
@@ -28,7 +32,7 @@ class Delivery:
     """How those of the sheet are understood."""
 
 
-def reconcile(folder: Path, sheet: Path | None, receipt: Path | None) -> Delivery:
+def reconcile(folder: Path, sheet: Path | None, receipt: Path | None, fill: Fill) -> Delivery:
     """Raises only where the delivery or its sheet cannot be read at all."""
     if not folder.is_dir():
         raise rejection(Code.SIP_NOT_FOUND, "There is no such folder. Check the path.", str(folder))
@@ -41,11 +45,15 @@ def reconcile(folder: Path, sheet: Path | None, receipt: Path | None) -> Deliver
     if sheet:
         items = matching.of_rows(listing, rows, sheet.name)
     else:
-        _require_no_sheet(listing)
+        _require_no_sheet(listing, fill)
         items = matching.of_folders(listing)
-    outside = listing.outside({item.path for item in items if item.exists})
+    outside = list(listing.outside({item.path for item in items if item.exists}))
+    for file in (folder / path for path in outside if (folder / path).is_file()):
+        fill(file, _ENOUGH_TO_TELL)
     others = [path for path in outside if not is_a_receipt(folder / path)]
     lists = dict.fromkeys(path for path in others if is_a_list(folder, path))
+    for name in lists:
+        fill(folder / name, None)
     checksums = Checksums(folder, items, sheet)
     checksums.read_columns(sheet.name if sheet else "")
     checksums.read_lists(list(lists))
@@ -70,12 +78,14 @@ def _why_left_out(folder: Path, path: str, *, has_sheet: bool) -> str:
     return f"{message}, or remove it."
 
 
-def _require_no_sheet(listing: Listing) -> None:
+def _require_no_sheet(listing: Listing, fill: Fill) -> None:
     """Items that were stored without their description could not simply be stored again with it."""
     for path in (Path(entry) for entry in listing.entries("").values() if entry.is_file()):
-        if path.suffix.lower() in sheets.SUFFIXES and not is_a_receipt(path) and _has_items(path):
-            message = "This looks like the delivery's sheet. Name it with --sheet, or move it out of the folder."
-            raise rejection(Code.SHEET_INVALID, message, path.name)
+        if path.suffix.lower() in sheets.SUFFIXES:
+            fill(path, None)
+            if not is_a_receipt(path) and _has_items(path):
+                message = "This looks like the delivery's sheet. Name it with --sheet, or move it out of the folder."
+                raise rejection(Code.SHEET_INVALID, message, path.name)
 
 
 def _has_items(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """The results that an item gets without a loader."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, first_of
 from gumleaf.base.text import printable
 from gumleaf.ingest.batch.items import Item
+from gumleaf.ingest.batch.sources import stamp
 from gumleaf.ingest.inbox import review, tickets
 from gumleaf.model.results import IngestOutcome, IngestResult
 
@@ -41,12 +41,7 @@ class StillHeld:
         folder, ticket = self._waiting.get((item.id, printable(path.name)), (None, None))
         copy = folder and tickets.sip_in(folder)
         is_as_given = ticket and (ticket.fields, ticket.collection) == (item.fields, item.collection)
-        if not (ticket and copy and is_as_given) or _listing(copy) != _listing(path):
+        if not (ticket and copy and is_as_given) or stamp(copy) != stamp(path):
             return None
         held = without_a_run(item, "held", (Problem(Code.STILL_HELD, "", reason) for reason in ticket.reasons))
         return evolve(held, ingest_id=ticket.ingest_id, external_id=ticket.external_id)
-
-
-def _listing(top: Path) -> list[tuple[str, int, int]]:
-    paths = [top] if top.is_file() else (Path(folder, name) for folder, _, names in os.walk(top) for name in names)
-    return sorted((os.path.relpath(path, top), path.lstat().st_size, path.lstat().st_mtime_ns) for path in paths)

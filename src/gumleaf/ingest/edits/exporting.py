@@ -5,8 +5,6 @@ import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from attrs import frozen
-
 from gumleaf.base.problems import UsageError, unknown
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import fields, search
@@ -14,20 +12,13 @@ from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.fields import Described
 from gumleaf.catalogue.scope import Scope
 from gumleaf.model.fields import DUBLIN_CORE
-from gumleaf.model.results import Value
+from gumleaf.model.results import ExportedSheet
 from gumleaf.sheets import writing
 from gumleaf.sheets.cells import MAX_COLUMNS
 
 ID, REVISION = "id", "gumleaf revision"
 NO_FIELDS = (ID, REVISION, "path", "collection")
 """Columns that mean something else in a sheet."""
-
-
-@frozen
-class ExportedSheet(Value):
-    outcome: str
-    path: Path
-    assets: int
 
 
 def export(catalogue: Catalogue, scope: Scope, target: Path, ids: Sequence[str], query: str | None) -> ExportedSheet:

@@ -18,7 +18,7 @@ from gumleaf.metadata.description import the_whole
 from gumleaf.model import ids, names
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import Fields, as_read
-from gumleaf.model.results import IngestOutcome, IngestResult
+from gumleaf.model.results import IngestOutcome, IngestResult, failure_of
 from gumleaf.repository import Repository
 from gumleaf.sheets import Row, columns
 
@@ -30,7 +30,8 @@ class ChangedRow:
     name: str
     external_id: str
     fields: Fields
-    of: Revision | None
+    of: Revision
+    """That it was exported as, or else compared with. A change that comes before its turn is not undone."""
 
 
 def compared(repository: Repository, sheet: Path) -> Iterator[ChangedRow | IngestResult]:
@@ -61,8 +62,7 @@ def _changed_by_reading(stored: Fields) -> Iterator[str]:
 
 def failed(name: str, external_id: str, error: Exception) -> IngestResult:
     known = classify(error)
-    is_its_fault = isinstance(known, ContentError) and not isinstance(known, Damage)
-    return _result(name, external_id, "rejected" if is_its_fault else "error", known.problems)
+    return _result(name, external_id, "error" if isinstance(known, Damage) else failure_of(known), known.problems)
 
 
 def _result(name: str, external_id: str, outcome: IngestOutcome, problems: Iterable[Problem] = ()) -> IngestResult:
@@ -115,7 +115,7 @@ class _Comparison:
             if (ticket.external_id, ticket.fields) == (asset.external_id, changes) and of != asset.revision:
                 reasons = (Problem(Code.STILL_HELD, "", reason) for reason in ticket.reasons)
                 return evolve(_result(name, asset.external_id, "held", reasons), ingest_id=ticket.ingest_id)
-        return ChangedRow(name, asset.external_id, changes, of)
+        return ChangedRow(name, asset.external_id, changes, of or asset.revision)
 
     def _require_the_whole(self, row: Row, asset: Described) -> None:
         """What a row says of one file must not become the description of all."""

@@ -19,7 +19,10 @@ LONG_SECONDS = 300
 """On top of the time that a SIP must lie unchanged."""
 _MAX_LISTED = 20
 _ITS_PACKAGE = "This checksum file has its turn after the package that it is about."
-_ITS_TURN = "No worker has come to it yet. If none is running, start `gumleaf serve`; if one is, see its log."
+_ITS_TURN = (
+    "No worker has come to it yet. If none is running, start `gumleaf serve`; if one is, see its log, "
+    "and whether Prefect has its work pool paused."
+)
 
 
 @frozen

@@ -5,7 +5,7 @@ import json
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import evolve
@@ -59,7 +59,7 @@ def receive(
                 [key, who.person, name, given_id, given.fields, given.collection, given.audience, replace]
             ).encode()
         )
-        _write(repository, sip, tap(chunks, sent.update) if key else chunks, length)
+        write_upload(repository, sip, tap(chunks, sent.update) if key else chunks, length)
         ingest_id = str(uuid.UUID(bytes=sent.digest()[:16], version=4) if key else uuid.uuid4())
         with isolated([]):  # What came earlier goes first. If it cannot be claimed now, the loader holds it later.
             claiming.claim(repository)
@@ -92,15 +92,7 @@ def receive(
     return IngestResult(outcome="waiting", sip=name, ingest_id=ticket.ingest_id, actor=who.name)
 
 
-@contextmanager
-def staged(repository: Repository, chunks: Iterable[bytes], length: int | None) -> Iterator[Path]:
-    """One file, for an edit."""
-    with repository.scratch_folder() as folder:
-        _write(repository, folder / "upload", chunks, length)
-        yield folder / "upload"
-
-
-def _write(repository: Repository, target: Path, chunks: Iterable[bytes], length: int | None) -> None:
+def write_upload(repository: Repository, target: Path, chunks: Iterable[bytes], length: int | None) -> None:
     most = repository.settings.limits.max_bytes
 
     def require_room(total: int, to_come: int) -> None:

@@ -25,12 +25,15 @@ def log(repository: Repository, request: Request, result: IngestResult) -> str |
             catalogued_log.add(connection, log_entries.of_a_rejection(result, request.submitted_by))
         if not repository.settings.callback_url:
             return None
-        subject = result.flow_run_id if result.outcome == "error" else result.ingest_id  # Each failed try is news.
+        subject = (
+            result.flow_run_id if result.outcome in ("error", "cancelled") else result.ingest_id
+        )  # Each failed try is news.
         return callbacks.enqueue(connection, f"gumleaf.ingest.{result.outcome}", str(subject), result.as_dict())
 
 
 def place_sip(repository: Repository, request: Request, result: IngestResult, run_id: str) -> list[Problem]:
     """Returns warnings."""
+    repository.catalogue.require_locks()
     home = repository.home
     noted = {
         "external_id": result.external_id,
@@ -54,6 +57,7 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
                 edit=request.edit,
                 only_own_assets=request.only_own_assets,
                 awaits_review=True,
+                held_by=run_id,
             )
             tickets.hold_copy(home, request.path, ticket.model_copy(update=noted), result.full_list, run_id)
         return []

@@ -90,7 +90,7 @@ class Ticket(BaseModel):
     """Why it is held, or why its last attempt failed."""
     awaits_review: bool = False
     held_by: str | None = None
-    """The flow run that last held it, once it had a ticket."""
+    """The flow run that last held it."""
     decision: Decision | None = None
     reasons_shown: tuple[str, ...] | None = None
     """Why it was held when that decision was made."""

@@ -1,34 +1,54 @@
-"""The page on which a person waits for an operation, and reads its result."""
+"""The jobs, and the page on which a person waits for one and reads its result."""
 
+from contextlib import suppress
+from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
-from gumleaf.operations import (
-    Retrieve,
-)
+from gumleaf.api import Archive
+from gumleaf.base.clock import now
+from gumleaf.base.problems import Cancelled
+from gumleaf.jobs.asking import NoResult
 from gumleaf.web import transfers
-from gumleaf.web.callers import Caller, by_session
-from gumleaf.web.jobs import Job
-from gumleaf.web.rendering import page
+from gumleaf.web.callers import Caller, Started, by_session
+from gumleaf.web.parameters import Number, Text
+from gumleaf.web.rendering import PAGE_SIZE, page
 
 router = APIRouter(prefix="/jobs", include_in_schema=False)
 _PATIENCE_SECONDS = 2
+_STILL_NEW = timedelta(seconds=10)
 
 
-def watch(job: Job) -> Response:
+def watch(job: Started) -> Response:
     return RedirectResponse(f"/jobs/{job.id}", 303)
 
 
+@router.get("")
+def jobs(me: Annotated[Caller, by_session(Archive.jobs)], p: Number = 1) -> Response:
+    return page(me.request, "jobs", jobs=me.archive.jobs(limit=PAGE_SIZE, offset=(p - 1) * PAGE_SIZE), p=p)
+
+
 @router.get("/{job_id}")
-def job(me: Annotated[Caller, by_session(Retrieve)], job_id: str) -> Response:
-    found = me.desk.jobs.of(me.actor, job_id)
-    result = found.result() if found.has_ended(_PATIENCE_SECONDS) else None
-    results = result if isinstance(result, list) else [] if result is None else [result]
-    return page(me.request, "job", job=found, is_running=result is None, results=results)
+def job(me: Annotated[Caller, by_session(Archive.job)], job_id: Text) -> Response:
+    found = me.archive.job(job_id)
+    if not found.ended and found.created > now() - _STILL_NEW:
+        found = Started(me, found.job_id).after(_PATIENCE_SECONDS)
+    order = None
+    result: object = []
+    if found.ended:
+        with suppress(Cancelled, NoResult):  # Its summary is shown.
+            order, result = me.archive.job_result(found.job_id)
+    results = result if isinstance(result, list) else [result]
+    return page(me.request, "job", job=found, order=order, results=results)
+
+
+@router.post("/{job_id}/cancel")
+def cancel(me: Annotated[Caller, by_session(Archive.cancel_job)], job_id: Text) -> Response:
+    return watch(Started(me, me.cancel(job_id).job_id))
 
 
 @router.get("/{job_id}/download")
-def download(me: Annotated[Caller, by_session(Retrieve)], job_id: str) -> Response:
+def download(me: Annotated[Caller, by_session(Archive.job)], job_id: Text) -> Response:
     return transfers.dip_of(me, job_id)

@@ -8,8 +8,11 @@ from fastapi import APIRouter, Depends, Request
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
+from gumleaf.api import Archive
 from gumleaf.base.problems import NotAllowed, UsageError
-from gumleaf.model.actors import Actor
+from gumleaf.identity import accounts, invitation
+from gumleaf.model.actors import Actor, system_user
+from gumleaf.service.opening import catalogue_of
 from gumleaf.web.callers import cookie_name, open_to_all
 from gumleaf.web.desk import desk_of
 from gumleaf.web.parameters import Text, Typed
@@ -53,20 +56,30 @@ def with_session(request: Request, actor: Actor, next: str) -> Response:
 
 @router.get("/setup")
 def setup_form(request: Request, key: Text = "") -> Response:
-    desk = desk_of(request)
-    desk.invitation.require(desk.home, key)
+    _require_invitation(request, key)
     return page(request, "setup", key=key, name="", error="")
 
 
 @router.post("/setup")
 def setup(request: Request, key: Typed = "", name: Typed = "", password: Typed = "", again: Typed = "") -> Response:
-    desk = desk_of(request)
-    desk.invitation.require(desk.home, key)
+    """The link comes from whoever runs the archive, so it acts as them."""
+    home = desk_of(request).home
     try:
-        desk.invitation.accept(desk.home, key, name, typed_twice(password, again))
+        with catalogue_of(home).lock("invitation"):
+            _require_invitation(request, key)
+            Archive.for_actor(home.path, system_user()).add_user(name, "admin", password=typed_twice(password, again))
+            invitation.use_up(home)
     except UsageError as error:
         return page(request, "setup", 400, key=key, name=name, error=str(error))
     return with_session(request, checked(request, name, password), "/")
+
+
+def _require_invitation(request: Request, key: str) -> None:
+    desk = desk_of(request)
+    has_admin = any(user.role == "admin" for user in accounts.listed(desk.register, with_removed=False))
+    if has_admin or not invitation.is_valid(desk.home, key):
+        message = "This link is used, wrong or over a day old. While there is no admin, each start prints a new one."
+        raise HTTPException(403, message)
 
 
 def typed_twice(password: str, again: str) -> str:

@@ -13,11 +13,10 @@ from pydantic import BaseModel, ConfigDict, create_model
 from starlette.responses import JSONResponse
 
 from gumleaf.base.problems import Problem
-from gumleaf.model.results import RetrieveResult, Value
+from gumleaf.model.results import RetrieveResult, Table, Value
 from gumleaf.operations import Review
-from gumleaf.web.callers import API
+from gumleaf.web.callers import API, Started
 from gumleaf.web.errors import STATUS
-from gumleaf.web.jobs import Job
 
 Described = dict[int | str, dict[str, Any]]
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -43,6 +42,8 @@ class Running(Value):
     """Ask for the job until it has a result."""
 
     job_id: str
+    done: int
+    total: int | None
     outcome: Literal["running"] = "running"
 
 
@@ -103,16 +104,18 @@ def listing(values: Iterable[Value], total: int, **more: object) -> JSONResponse
     return JSONResponse({"items": list(map(as_json, values)), "total": total, **more})
 
 
-def awaited(job: Job) -> JSONResponse:
+def awaited(started: Started) -> JSONResponse:
     """The result, with the status of its outcome, or else where to ask for it."""
-    if not job.has_ended(_PATIENCE_SECONDS):
-        return JSONResponse(Running(job.id).as_dict(), 202, {"Location": f"{API}/jobs/{job.id}"})
-    if isinstance(result := job.result(), list):
-        return listing(result, len(result))
+    if not (job := started.after(_PATIENCE_SECONDS)).ended:
+        running = Running(job.job_id, job.done, job.total)
+        return JSONResponse(running.as_dict(), 202, {"Location": f"{API}/jobs/{job.job_id}"})
+    order, result = started.caller.archive.job_result(job.job_id)
+    if isinstance(result, Table):
+        return listing(result, result.total)
     found = as_json(result)
     if isinstance(result, RetrieveResult):
-        found["url"] = result.path and f"{API}/jobs/{job.id}/download"
+        found["url"] = result.path and f"{API}/jobs/{job.job_id}/download"
     # Without problems, `restricted` and `deleted` are what was asked for. So is the rejection of a held SIP.
-    is_a_rejection = isinstance(job.call.operation, Review) and job.call.operation.decision == "reject"
+    is_a_rejection = isinstance(order, Review) and order.decision == "reject"
     has_failed = found.get("problems") and not (is_a_rejection and result.outcome == "rejected")
     return JSONResponse(found, STATUS.get(result.outcome, 200) if has_failed else 200)

@@ -1,4 +1,4 @@
-"""The archive as a whole, checks of one asset, jobs, and this API's description."""
+"""The archive as a whole, checks of one asset, and this API's description."""
 
 from typing import Annotated
 
@@ -13,7 +13,6 @@ from gumleaf.model.results import AuditResult
 from gumleaf.operations import (
     Audit,
     Examine,
-    Retrieve,
 )
 from gumleaf.reporting.status import Status
 from gumleaf.web import transfers
@@ -57,18 +56,6 @@ def audit(me: Annotated[Caller, by_token(Audit)], asset_id: Text) -> Response:
 def examine(me: Annotated[Caller, by_token(Examine)], asset_id: Text) -> Response:
     """Scans, identifies and validates its files again, and indexes their text."""
     return awaited(me.start(Examine([asset_id])))
-
-
-@router.get("/jobs/{job_id}", responses=one(Running, 202))
-def job(me: Annotated[Caller, by_token(Retrieve)], job_id: Text) -> Response:
-    """Answers as the request that started it would have."""
-    return awaited(me.desk.jobs.of(me.actor, job_id))
-
-
-@router.get("/jobs/{job_id}/download", responses=BYTES | {206: BYTES[200]}, response_class=Response)
-def download_dip(me: Annotated[Caller, by_token(Retrieve)], job_id: Text) -> Response:
-    """The DIP of a retrieval."""
-    return transfers.dip_of(me, job_id)
 
 
 @router.get("/openapi.json", dependencies=[Depends(open_to_all)], include_in_schema=False)

@@ -1,4 +1,4 @@
-"""A warm process that does the jobs that a flow sends it: `python -m gumleaf.service.job_worker HOME DESCRIPTOR`."""
+"""A pool's process, which makes the calls it is sent: `python -m gumleaf.service.warm_process HOME DESCRIPTOR`."""
 
 import gc
 import os
@@ -22,9 +22,9 @@ def main(home: Home, pipe: Connection) -> None:
         gc.freeze()
         gc.set_threshold(20_000)  # A run makes a few objects for each file, and next to no cycles.
         while stopped not in wait([pipe, stopped]):
-            job = pipe.recv()
+            call = pipe.recv()
             try:
-                pipe.send((job(), False, ()))
+                pipe.send((call(), False, ()))
             except Exception as error:
                 pipe.send((None, isinstance(error, ContentError), classify(error).problems))
 

@@ -1,0 +1,34 @@
+"""Whom a flow run is for, and whether they may."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+
+from attrs import evolve
+
+from gumleaf.base.home import Home
+from gumleaf.flows.runtime.engine import engine
+from gumleaf.flows.runtime.run import open_repository
+from gumleaf.identity import credentials
+from gumleaf.identity.register import Register
+from gumleaf.model import actors
+from gumleaf.model.actors import Actor, Permission
+from gumleaf.policy import permissions
+
+
+@contextmanager
+def permitted(permission: Permission, home: str | None, actor: Actor | None = None) -> Iterator[None]:
+    """Without an actor, it is for the caller's, or else for that of the process."""
+    opened = cache(partial(open_repository, home))
+    register = Register(Home.at(home), lambda: opened().catalogue)
+    actor = actor or actors.current() or _actor_of_the_process(register)
+    with actors.acting_as(permissions.authorised(register, actor, permission, opened)):
+        yield
+
+
+def _actor_of_the_process(register: Register) -> Actor:
+    actor = credentials.signed_in(register)
+    if not engine().is_deployment():
+        return actor
+    # Prefect's server does not know who has pressed the button.
+    return evolve(actor, name=actor.name if actor.credential else f"a deployment run as {actor.name}", is_known=False)

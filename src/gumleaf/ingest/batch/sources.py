@@ -1,0 +1,64 @@
+"""A delivery's files, on a disk or in S3. Of one in S3, only the item that is being loaded is downloaded."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from gumleaf.base.problems import Code, fault
+from gumleaf.ingest.batch.reconciling import Delivery, reconcile
+from gumleaf.model import paths
+from gumleaf.repository import Repository
+
+
+def reconciled(repository: Repository, folder: str, sheet: str | None, receipt: Path | None, work: Path) -> Delivery:
+    """The delivery's `folder` is then on this machine. For one in S3 it is an outline, whose items have no bytes."""
+    top, fill, table = Path(folder), None, Path(sheet) if sheet else None
+    if paths.is_in_s3(folder) or paths.is_in_s3(sheet or ""):
+        from gumleaf.storage.remote import Remote  # s3fs is slow to import.
+
+        if paths.is_in_s3(folder):
+            (remote := Remote(folder, repository.settings)).outline_in(
+                top := work / "delivery" / paths.file_name_for(folder)
+            )
+            fill = partial(remote.fill, top)
+        if sheet and fill and sheet.startswith(f"{folder.rstrip('/')}/"):
+            if (table := top / sheet.removeprefix(f"{folder.rstrip('/')}/")).is_file():
+                fill(table, None)
+        elif sheet and paths.is_in_s3(sheet):
+            Remote(sheet, repository.settings).copy_to(table := work / paths.file_name_for(sheet))
+    return reconcile(top, table, receipt, fill or (lambda _path, _length: None))
+
+
+def stamp(path: Path) -> str:
+    """Of the names, sizes and dates of its files. It is the same on every machine that sees them."""
+    total = 0
+    below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    for file in below if path.is_dir() else [str(path)]:
+        with suppress(OSError):
+            status = os.lstat(file)
+            said = ascii((os.path.relpath(file, path), status.st_size, status.st_mtime_ns))
+            total ^= int.from_bytes(hashlib.sha256(said.encode()).digest())
+    return f"{total:x}"
+
+
+@contextmanager
+def at_hand(repository: Repository, place: str, planned_stamp: str) -> Iterator[Path]:
+    """An item's file or folder, as it was when the delivery was reconciled."""
+    if not paths.is_in_s3(place):
+        yield _unchanged(Path(place), planned_stamp)
+        return
+    from gumleaf.storage.remote import Remote
+
+    with repository.scratch_folder() as folder:
+        Remote(place, repository.settings).copy_to(copy := folder / paths.file_name_for(place))
+        yield _unchanged(copy, planned_stamp)
+
+
+def _unchanged(path: Path, planned_stamp: str) -> Path:
+    if not os.path.lexists(path) or stamp(path) != planned_stamp:
+        message = "This has changed since the batch began, or this machine does not see it. Run the batch again."
+        raise fault(Code.SIP_CHANGED, message, path.name)
+    return path

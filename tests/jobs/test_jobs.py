@@ -1,0 +1,202 @@
+"""Jobs are followed and cancelled, and go on where they were."""
+
+import json
+import re
+from contextlib import contextmanager
+
+import pytest
+from typer.testing import CliRunner
+
+from gumleaf import Archive, NotAllowed
+from gumleaf.base import progress, stopping
+from gumleaf.base.problems import Cancelled, GumleafError, SystemFault, UnknownAsset, UsageError
+from gumleaf.cli import app
+from gumleaf.flows.runtime.dispatching import carry_here
+from gumleaf.operations import Audit, Batch, Edit, Retrieve, SetAudience
+from gumleaf.preservation import audit_selection
+from tests.deletion.traces import as_
+from tests.support import packages
+from tests.support.inbox import Killed
+from tests.support.packages import native
+from tests.support.site import codes
+from tests.web.desks import desk
+
+__all__ = ["desk"]
+
+
+def delivery(site):
+    return str(packages.write(site.folder / "delivery", {f"{name}/a.txt": name.encode() for name in "abcd"}))
+
+
+def carried(site, job):
+    site.jobs()  # As a worker does, this notes which jobs have lost their runs.
+    carry_here(site._home, job.job_id)
+    return site.job(job.job_id)
+
+
+@contextmanager
+def at_ingest(number, action):
+    """Before that one's commit."""
+    begun = []
+
+    def listener(label, done, _):
+        if label == "Identifying formats" and not done:
+            begun.append(label)
+            if len(begun) == number:
+                action()
+
+    with progress.listen(listener):
+        yield
+    assert len(begun) >= number
+
+
+def die():
+    raise Killed
+
+
+def cancel_the_latest(site):
+    site.cancel_job(site.jobs()[0].job_id)
+    stopping.current().look_around()
+
+
+def test_a_killed_batch_goes_on_where_it_was(site, database):
+    job = site.configure(inbox__workers=1).submit(Batch(delivery(site)))
+    with at_ingest(3, die), pytest.raises(Killed):
+        carried(site, job)
+    [waiting] = site.jobs()
+    assert (waiting.outcome, waiting.progress, len(site.list())) == ("waiting", "2 of 4", 2)
+    assert (carried(site, job).outcome, site.job(job.job_id).progress) == ("done", "4 of 4")
+    _, result = site.job_result(job.job_id)
+    assert [(one.external_id, one.outcome) for one in result] == [(name, "stored") for name in "abcd"]
+    assert "4 stored" in result.receipt.read_text()
+
+
+def test_an_item_that_kills_every_worker_fails_alone(site, monkeypatch):
+    for name in "abc":
+        site.store(native(id=name))
+    fatal, audited = site.show("b").asset_id, audit_selection.audited
+    monkeypatch.setattr(audit_selection, "audited", lambda *given: die() if fatal in given else audited(*given))
+    job = site.submit(Audit(all=True))
+    for _ in range(3):
+        with pytest.raises(Killed):
+            carried(site, job)
+    assert carried(site, job).outcome == "failed"
+    assert sorted(one.outcome for one in site.job_result(job.job_id)[1]) == ["good", "good", "unchecked"]
+
+
+def test_a_killed_command_that_is_repeated_is_not_done_twice(site):
+    with at_ingest(2, die), pytest.raises(Killed):
+        site.configure(inbox__workers=1).batch(delivery(site))
+    assert [one.outcome for one in site.batch(site.folder / "delivery")] == ["duplicate", *["stored"] * 3]
+    assert [job.outcome for job in site.jobs()] == ["done", "failed"]
+
+
+def test_a_cancelled_batch_keeps_what_it_has_stored_and_says_so(site, database):
+    with at_ingest(2, lambda: cancel_the_latest(site)):
+        result = site.configure(inbox__workers=1).batch(delivery(site))
+    assert [one.outcome for one in result] == ["stored", *["cancelled"] * 3]
+    assert [one.external_id for one in site.list()] == ["a"] and not list((site.home / "work").iterdir())
+    assert (site.jobs()[0].outcome, site.jobs()[0].progress) == ("cancelled", "1 of 4")
+    assert "3 cancelled" in result.receipt.read_text()
+    assert [entry.actor for entry in site.log() if entry.type == "job"] == [site.actor.name]
+    assert [one.outcome for one in site.batch(site.folder / "delivery")] == ["duplicate", *["stored"] * 3]
+
+
+def test_a_cancelled_ingest_leaves_nothing(site):
+    with at_ingest(1, lambda: cancel_the_latest(site)):
+        result = site.send(native())
+    assert (result.outcome, codes(result.problems), site.stored_files()) == ("cancelled", ["cancelled"], [])
+
+
+def test_a_job_that_waits_is_cancelled_at_once_and_only_once(site):
+    job = site.submit(Batch(delivery(site)))
+    assert site.cancel_job(job.job_id[:8]).outcome == "cancelled"
+    assert (carried(site, job).outcome, site.list()) == ("cancelled", [])
+    with pytest.raises(Cancelled):
+        site.job_result(job.job_id)
+    with pytest.raises(UsageError, match="has ended"):
+        site.cancel_job(job.job_id)
+
+
+def test_a_job_runs_as_whoever_asked_and_only_while_they_may(site):
+    site.store(native())
+    ada = Archive(site.home, token=site.add_user("ada", "archivist").token)
+    first, second = (ada.submit(Edit("asset-1", {"title": [title]})) for title in ("First", "Second"))
+    assert carried(site, first).outcome == "done" and site.job_result(first.job_id)[1].actor == "ada"
+    site.set_role("ada", "reader")
+    assert (carried(site, second).outcome, site.show("asset-1").title) == ("failed", "First")
+    with pytest.raises(NotAllowed):
+        site.job_result(second.job_id)
+
+
+def test_a_job_that_has_waited_does_not_undo_a_later_decision(site):
+    site.store(native())
+    opening = site.submit(SetAudience("asset-1", "public"))
+    site.set_audience("asset-1", "staff")
+    assert (carried(site, opening).outcome, site.show("asset-1").audience) == ("failed", "staff")
+
+
+def test_a_worker_with_other_settings_does_not_carry_a_job(site, monkeypatch):
+    job = site.submit(Batch(delivery(site)))
+    monkeypatch.setenv("GUMLEAF_ACCESS__DEFAULT_AUDIENCE", "public")
+    assert (carried(site, job).outcome, site.list()) == ("failed", [])
+    with pytest.raises(SystemFault, match="GUMLEAF_"):
+        site.job_result(job.job_id)
+
+
+def test_only_staff_learn_of_the_jobs_of_others(site):
+    site.store(native())
+    rhea, ron = site.as_a_reader(), site.as_a_reader()
+    job = rhea.submit(Retrieve("asset-1"))
+    assert [len(one.jobs()) for one in (rhea, ron)] == [1, 0] and site.job(job.job_id).actor == rhea.actor.name
+    for call in (ron.job, ron.job_result, ron.cancel_job):
+        with pytest.raises(UnknownAsset, match="no such job"):
+            call(job.job_id)
+    carried(site, job)
+    assert rhea.job_result(job.job_id)[1].outcome == "delivered"
+    with pytest.raises(UnknownAsset, match="only for whoever"):
+        site.job_result(job.job_id)
+
+
+def test_a_deletion_erases_what_jobs_know_and_ends_those_that_wait(site):
+    site.store(native({"secret-name.txt": b"text", "other.txt": b"more"}))
+    site.retrieve("asset-1", file="secret-name.txt")
+    done, waiting = site.jobs()[0], site.submit(Edit("asset-1", remove=["secret-name.txt"]))
+    request = site.request_deletion("asset-1", "A court order", file="secret-name.txt")
+    assert as_(site, "second").approve_deletion(request.request_id).outcome == "deleted"
+    assert site.job(waiting.job_id).outcome == "cancelled"
+    with pytest.raises(GumleafError, match="has been deleted"):
+        site.job_result(done.job_id)
+    assert not any(b"secret-name" in file.read_bytes() for file in site.home.glob("catalogue.db*"))
+
+
+def test_nobody_fills_the_queue(site):
+    for _ in range(20):
+        site.submit(Audit())
+    with pytest.raises(NotAllowed, match="Too much of your work"):
+        site.submit(Audit())
+
+
+def test_the_command_lists_shows_and_cancels(site):
+    def jobs(*words):
+        return CliRunner().invoke(app, ["jobs", *words], env={"GUMLEAF_HOME": str(site.home), "COLUMNS": "200"}).stdout
+
+    assert jobs() == "There are no jobs.\n"
+    receipt = site.batch(delivery(site)).receipt
+    waiting, done = site.submit(Audit()), site.jobs()[1]
+    assert re.search(rf"{waiting.job_id[:8]}.*audit.*waiting.*\n{done.job_id[:8]}.*batch.*done +4 of 4", jobs())
+    assert str(receipt) in jobs(done.job_id[:8])
+    assert json.loads(jobs("cancel", waiting.job_id[:8], "--json"))["outcome"] == "cancelled"
+
+
+def test_the_desk_lists_and_cancels(desk):
+    site, browser = desk.site, desk.browser("archivist")
+    with at_ingest(2, die), pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(desk.app.state.desk.carriers, "_is_ours_to_take", lambda job: False)
+        site.configure(inbox__workers=1).batch(delivery(site))
+    [job] = site.jobs()
+    assert "1 of 4" in browser.get("/jobs").text and job.job_id not in desk.browser("reader").get("/jobs").text
+    assert browser.post(f"/jobs/{job.job_id}/cancel", data={"csrf": browser.csrf}).status_code == 303
+    items = desk.api("archivist").get(f"/jobs/{job.job_id}").json()["items"]
+    assert [one["outcome"] for one in items] == ["stored", *["cancelled"] * 3]
+    assert "archivist has cancelled it" in browser.get(f"/jobs/{job.job_id}").text
