@@ -109,6 +109,13 @@ def without_parity(monkeypatch):
 
 
 @pytest.fixture
+def out_of_reach(monkeypatch):
+    """A lock whose session has ended is not taken back, as by a machine that is cut off."""
+    monkeypatch.setenv("GUMLEAF_CATALOGUE__SILENCE_SECONDS", "6")
+    monkeypatch.setattr("gumleaf.catalogue.locks.SessionLock._keep", lambda _: None)
+
+
+@pytest.fixture
 def start():
     """Starts a server for one test."""
     with ExitStack() as stack:

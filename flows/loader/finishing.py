@@ -34,6 +34,8 @@ def failure(run: Loading, error: Exception | Stopped) -> Outcome:
         with suppress(GumleafError):  # If the catalogue is back, an error would be the last word, and untrue.
             stored.catalogue_late(run.repository)
             return Outcome(stored.entry.record.change)
+    if stored and known.problems[0].code == Code.INTERRUPTED:  # Whoever has taken over its lock catalogues it.
+        return Outcome(stored.entry.record.change)
     # If recovery took this run for dead and cleared its folder, what the run then missed is no fault of the SIP.
     if isinstance(known, ContentError) and run.is_open and not run.work.exists():
         known = fault(Code.INTERRUPTED, f"This run lost its work folder: {known}")

@@ -94,7 +94,10 @@ def _taken_up(home: str | None, stack: ExitStack) -> tuple[Repository, JobRow] |
 
 
 def _begun(order: Operation[Any], home: str | None, stack: ExitStack) -> tuple[Repository, JobRow] | None:
-    """A command's single operation is not repeated behind its caller's back, who has seen it fail."""
+    """A command's single operation is not repeated behind its caller's back, who has seen it fail.
+
+    Nor does its row keep what was typed or found, since nobody comes back for that.
+    """
     run_id, has_many = engine().start_run(), order.size == "many items"
     try:
         (repository := open_repository(home)).require_own_catalogue()
@@ -106,6 +109,7 @@ def _begun(order: Operation[Any], home: str | None, stack: ExitStack) -> tuple[R
             flow_run_id=run_id,
             first_run_id=run_id,
         )
+        job = job if job.goes_on else evolve(job, input="")
         if has_many:
             interruptions.supersede(repository.catalogue, job)
         stack.enter_context(repository.catalogue.lock(records.lock_of(job.job_id)))
@@ -150,7 +154,13 @@ def _to_its_end(repository: Repository, job: JobRow, work: Callable[[], R]) -> R
                 raise
         else:
             [(result, ending)] = noted
-            end(watch.obeyed, ending.name, ending.summary, records.result_as_text(result), has_failed=ending.failed)
+            end(
+                watch.obeyed,
+                ending.name,
+                ending.summary,
+                records.result_as_text(result) if job.input else "",
+                has_failed=ending.failed,
+            )
         finally:
             _current.reset(token)
     if watch.obeyed is CTRL_C:
@@ -185,5 +195,7 @@ def _end(
                 ended |= {"done": 0 if stop else job.total or 0, "workers": job.with_worker(records.worker_name())}
             outcome = "cancelled" if stop else "failed" if has_failed else "done"
             said = f"{stop.message} {summary}" if stop and stop.message not in summary else summary
-            jobs.end(connection, job_id, outcome, said[:_MAX_SUMMARY] if job.input else jobs.ERASED, **ended)
+            jobs.end(
+                connection, job_id, outcome, {None: jobs.ERASED, "": state}.get(job.input, said[:_MAX_SUMMARY]), **ended
+            )
         uploads.remove(repository.home, job_id)

@@ -26,7 +26,7 @@ _ABOUT_HOME = "    home: The archive's folder. Empty for the worker's GUMLEAF_HO
 
 def _fit_for_a_form(parameter: inspect.Parameter) -> inspect.Parameter:
     """The Prefect UI has no input for an optional dict. For a value of no stated type, it has an editor for JSON."""
-    if dict not in map(get_origin, get_args(parameter.annotation)):
+    if all(get_origin(one) is not dict for one in get_args(parameter.annotation)):
         return parameter
     return parameter.replace(annotation=Annotated[parameter.annotation, WithJsonSchema({})])
 

@@ -39,6 +39,7 @@ _ENDED = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
 _HELD = {"type": {"any_": ["COMPLETED"]}, "name": {"any_": ["Held"]}}
 _TIME_TO_NOTE_THE_END = 5
 _TIME_TO_CORRECT = timedelta(minutes=20)
+_TIME_TO_START = timedelta(minutes=10)
 _TIME_TO_TAKE_THE_LOCK = timedelta(seconds=60)
 
 
@@ -161,7 +162,7 @@ def _should_hold_its_lock(run: FlowRun, patience: timedelta) -> bool:
     if (run.parent_task_run_id and not job_of(run)) or not run.state:
         return False
     if run.deployment_id and run.state.is_pending():  # A worker may be slow to start it.
-        patience *= 10
+        patience += _TIME_TO_START
     return run.state.timestamp < now() - patience
 
 

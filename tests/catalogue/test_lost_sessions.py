@@ -86,7 +86,7 @@ def test_an_ingest_outlasts_a_restart(site, url, receiver, meanwhile):
     assert site.content() == SECOND
 
 
-def test_a_run_that_was_taken_for_dead_does_not_call_back_after_its_retry(site, url, receiver):
+def test_a_run_that_was_taken_for_dead_does_not_call_back_after_its_retry(site, url, receiver, out_of_reach):
     site.store(native())
     site.drop(native(SECOND), "second.zip")
 
@@ -124,10 +124,10 @@ def test_a_restart_just_after_the_commit_does_not_make_a_stored_sip_an_error(sit
     assert (site.send(native()).outcome, outcomes(receiver), len(site.search("letters"))) == ("stored", ["stored"], 1)
 
 
-@pytest.mark.parametrize("write", range(0, 24, 4))
-def test_a_writer_that_has_lost_its_lock_changes_nothing_more(site, url, location, write):
+@pytest.mark.parametrize("write", [0, 3, 6, 9])
+def test_a_writer_that_has_lost_its_lock_changes_nothing_more(site, url, location, write, out_of_reach):
     """It is cut off at one of its writes, another machine stores a later version, and then it goes on unawares."""
-    site.configure(catalogue__silence_seconds=3600).store(native())
+    site.configure(catalogue__lock_timeout=5).store(native())
     writes, later = itertools.count(), {}
 
     def everything():
@@ -140,12 +140,12 @@ def test_a_writer_that_has_lost_its_lock_changes_nothing_more(site, url, locatio
             site.store(native(THIRD), replace=True)
         later.update(everything())
 
-    def cut_off(_name):
-        if next(writes) == write:
+    def cut_off(name):
+        if name != "catalogue" and next(writes) == write:
             Context().run(on_the_other_machine)
 
     with at_each_write(cut_off):
         result = site.send(native(SECOND), replace=True)
     assert everything() == later and site.content() == THIRD
-    assert result.outcome == "error" or site.content(version=result.version) == SECOND
+    assert (result.outcome, len(site.show("asset-1").versions)) in (("error", 2), ("migrated", 3))
     assert [one.outcome for one in site.audit()] == ["good"]

@@ -11,9 +11,9 @@ from sqlalchemy import select
 
 from gumleaf import Archive, NotAllowed, SystemFault, UnknownAsset, UsageError
 from gumleaf.base.clock import now
-from gumleaf.base.home import Home
 from gumleaf.catalogue import tables
 from gumleaf.identity.credentials import check_password, check_token
+from gumleaf.identity.register import Register
 from tests.support.packages import native
 from tests.support.site import codes
 
@@ -21,19 +21,19 @@ ME = pwd.getpwuid(os.getuid()).pw_name
 
 
 def test_a_token_and_a_password_sign_in_and_are_kept_only_as_hashes(site):
-    added, home = site.add_user("Zoë", "depositor"), Home.at(site.home)
+    added, register = site.add_user("Zoë", "depositor"), Register.of(site.repository)
     site.set_password("zoë", "crème brûlée")
     zoe = Archive(site.home, token=added.token)
     assert zoe.ingest(site.package(native())).actor == "Zoë"
-    by_password = check_password(home, "ZOE\u0308", "cre\u0300me brûlée")
+    by_password = check_password(register, "ZOE\u0308", "cre\u0300me brûlée")
     assert (by_password.name, by_password.role, by_password.person) == ("Zoë", "depositor", zoe.actor.person)
     for name, password in (("Zoë", "creme brulee"), ("nobody", "crème brûlée"), ("Zoë", "\udc80")):
         with pytest.raises(NotAllowed, match="The name or the password is wrong"):
-            check_password(home, name, password)
+            check_password(register, name, password)
     kept = b"".join(path.read_bytes() for path in site.home.rglob("*") if path.is_file())
     assert b"$argon2id$" in kept and added.token.encode() not in kept and "brûlée".encode() not in kept
     assert added.token not in f"{added!r} {added._repr_html_()} {vars(zoe)} {site.users()}"
-    assert not home.accounts_file.stat().st_mode & stat.S_IRWXO
+    assert not site._home.accounts_file.stat().st_mode & stat.S_IRWXO
     with pytest.raises(UsageError, match="from 8"):
         site.set_password("Zoë", "short")
 
@@ -99,20 +99,20 @@ def test_the_system_user_is_told_by_uid_and_is_one_person_with_the_account_of_th
 
 
 def test_a_credential_that_one_has_given_out_since_asking_is_no_second_person(site):
-    home = Home.at(site.home)
+    register = Register.of(site.repository)
     ada = Archive(site.home, token=site.add_user("ada", "admin").token)
-    bob = check_token(home, ada.add_user("bob", "archivist").token)
+    bob = check_token(register, ada.add_user("bob", "archivist").token)
     asked = now()
     assert set(bob.vouched_for_by) == {"ada", site.actor.person}
     assert bob.is_independent_of("ada", asked) and not ada.actor.is_independent_of("ada", asked)
 
     puppet = Archive(site.home, token=ada.add_user("puppet", "admin").token)
     taken_over = Archive(site.home, token=puppet.issue_token("bob").token)
-    renewed = check_token(home, taken_over.issue_token("bob").token)
+    renewed = check_token(register, taken_over.issue_token("bob").token)
     ada.set_password("bob", "ada knows this")
-    for actor in (puppet.actor, taken_over.actor, renewed, check_password(home, "bob", "ada knows this")):
+    for actor in (puppet.actor, taken_over.actor, renewed, check_password(register, "bob", "ada knows this")):
         assert not actor.is_independent_of("ada", asked)
-    assert check_token(home, site.issue_token("bob").token).is_independent_of("ada", asked)
+    assert check_token(register, site.issue_token("bob").token).is_independent_of("ada", asked)
 
 
 def test_each_change_is_logged_for_its_actor(site):
@@ -165,7 +165,7 @@ def test_the_commands_give_a_token_once_and_a_refusal_exits_with_3(site):
     token = json.loads(site.cli("user", "add", "ada", "--role", "reader", "--json").stdout)["token"]
     as_ada = {"environment": os.environ | {"GUMLEAF_TOKEN": token}}
     assert site.cli("user", "password", "ada", input="one two three\n", **as_ada).returncode == 0
-    assert check_password(Home.at(site.home), "ada", "one two three").name == "ada"
+    assert check_password(Register.of(site.repository), "ada", "one two three").name == "ada"
     listed = site.cli("user", "list").stdout
     assert "ada" in listed and token not in listed
     for command in (["ingest", site.package(native())], ["password"]):

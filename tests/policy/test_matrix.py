@@ -14,10 +14,11 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from gumleaf import Archive, NotAllowed
-from gumleaf.base.problems import GumleafError
+from gumleaf.base.problems import GumleafError, UsageError
 from gumleaf.cli import app
+from gumleaf.flows.runtime.dispatching import carry_here
 from gumleaf.flows.runtime.engine import replaced_by
-from gumleaf.operations import Retrieve
+from gumleaf.operations import Audit, Retrieve
 from gumleaf.web.app import ROUTERS
 from tests.policy.holdings import OF_THE_DEPOSITOR, OPEN, digest, stock
 from tests.support.packages import native
@@ -29,6 +30,7 @@ PEOPLE = {"rhea": "reader", "dana": "depositor", "otto": "depositor"}
 QUERIES = ["", "zq*", "id:zq*", "title:zq*", "metadata:zq*", "path:zq*", "text:zq*", "source:*", "checksum:*"]
 QUERIES += ["path:zqh*", "path:zqw*", "path:zqr*", "text:zqc*", "text:zqh*", "metadata:zqs*", "zqnewfielt:x"]
 HIDDEN_BYTES = ["zqnewtext", "zqhiddenfiletext", "zqhiddenfoldertext", "zqremovedtext", "zqwithdrawnfiletext"]
+JOBS_OF_OTHERS = []
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +43,9 @@ def archive(tmp_path_factory):
         [own] = Archive(site.home, token=desk.tokens["dana"]).ingests()
         others = next(one for one in site.ingests() if one.external_id == "zqnewid")
         ingests = [own.ingest_id, others.ingest_id]
+        for order in (Audit(all=True), *(Retrieve(one.id, file=one.path) for one in subjects.values())):
+            JOBS_OF_OTHERS.append(job_id := site.submit(order).job_id)
+            carry_here(site._home, job_id)
         yield SimpleNamespace(site=site, desk=desk, subjects=list(subjects.values()), ingests=ingests, states=subjects)
 
 
@@ -65,6 +70,10 @@ def as_text(answer):
 
 def require_only_their_own(name, seen, site):
     allowed = OPEN | (OF_THE_DEPOSITOR if name == "dana" else set())
+    assert not [
+        way for way, (text, asked) in seen for job in JOBS_OF_OTHERS if job[:8] in text and job not in str(asked)
+    ]
+    seen = [(way, answer) for way, answer in seen if not way.endswith("/jobs")]  # Their own repeat what they typed.
     leaks = {(way, marker) for way, (text, asked) in seen for marker in markers(text, asked) - allowed}
     assert sorted(leaks) == []
     assert not [way for way, (text, _) in seen if f"{site.home}/storage" in text]
@@ -102,6 +111,10 @@ OF_THE_ARCHIVE = {
     "files": lambda a, _: [a.files(), a.files(duplicates=True), a.files(risk="infected")],
     "collections": lambda a, _: a.collections(),
     "ingests": lambda a, _: a.ingests(),
+    "jobs": lambda a, _: [job for job in a.jobs(limit=10_000) if job.actor != a.actor.name],
+    "job": lambda a, _: [attempted(a.job, one) for one in JOBS_OF_OTHERS],
+    "job_result": lambda a, _: [attempted(a.job_result, one) for one in JOBS_OF_OTHERS],
+    "cancel_job": lambda a, _: [attempted(a.cancel_job, one) for one in JOBS_OF_OTHERS],
     "ingest_result": lambda a, ingest: a.ingest_result(ingest),
     "receipt": lambda a, ingest: a.receipt(ingest),
     "retrieve": lambda a, _: [
@@ -110,8 +123,8 @@ OF_THE_ARCHIVE = {
     ],
 }
 THAT_READ_NOTHING_STORED = {"pack", "deposit", "batch", "close", "require", "issue_token", "revoke_token"}
-THAT_READ_NOTHING_STORED |= {"set_password", "run"}
-"""A batch and a deposit end in ingests, and `run` is what the other methods call."""
+THAT_READ_NOTHING_STORED |= {"set_password", "run", "submit"}
+"""A batch and a deposit end in ingests, and `run` and `submit` are what the other methods call."""
 
 
 def attempted(call, *arguments):
@@ -119,6 +132,8 @@ def attempted(call, *arguments):
         return as_text(call(*arguments))
     except GumleafError as error:
         return str(error.problems)
+    except UsageError as error:
+        return str(error)
 
 
 def through_python(archive, name):
@@ -198,6 +213,7 @@ def test_what_is_closed_is_answered_as_what_never_was(archive):
 COMMANDS = {
     "search": lambda s: [[query, "--limit", "0"] for query in QUERIES] if s is None else [["--collection", s.id]],
     "list": lambda s: [] if s else [[]],
+    "jobs": lambda s: [] if s else [[one] for one in JOBS_OF_OTHERS],
     "collection list": lambda s: [] if s else [[]],
     "files": lambda s: [[s.id]] if s else [["--csv"]],
     "show": lambda s: (
@@ -244,12 +260,13 @@ def test_every_other_command_refuses_all_but_staff(archive):
 
 
 PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file /asset/preview /asset/download
-/asset/retrieve /deposit /deposits /deposits/{ingest_id} /deposits/{ingest_id}/receipt /account"""
+/asset/retrieve /deposit /deposits /deposits/{ingest_id} /deposits/{ingest_id}/receipt /account /jobs
+/jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel"""
 API = """/assets /assets/{asset_id} /assets/{asset_id}/files/{path:anypath} /assets/{asset_id}/previews/{path:anypath}
-/assets/{asset_id}/retrievals /files /collections /ingests /ingests/{ingest_id} /ingests/{ingest_id}/receipt"""
-READS = {("POST" if "retriev" in one else "GET", one) for one in PAGES.split()}
-READS |= {("POST" if "retriev" in one else "GET", f"/api/v1{one}") for one in API.split()}
-FOLLOWED = {("GET", f"{start}/jobs/{{job_id}}{end}") for start in ("", "/api/v1") for end in ("", "/download")}
+/assets/{asset_id}/retrievals /files /collections /ingests /ingests/{ingest_id} /ingests/{ingest_id}/receipt /jobs
+/jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel"""
+READS = {("POST" if re.search("retriev|cancel", one) else "GET", one) for one in PAGES.split()}
+READS |= {("POST" if re.search("retriev|cancel", one) else "GET", f"/api/v1{one}") for one in API.split()}
 NO_READING = """POST /sign-out, POST /account/password, POST /account/token, GET /sign-in, POST /sign-in, GET /setup,
 POST /setup, GET /static/{name}, GET /api/v1/openapi.json, POST /deposits, POST /api/v1/ingests"""
 ROUTES = {(method, route.path): route for router in ROUTERS for route in router.routes for method in route.methods}
@@ -259,6 +276,8 @@ def ways_to_ask(archive, path):
     """The values for a route's parameters."""
     if "{ingest_id}" in path:
         return [{"ingest_id": one} for one in archive.ingests]
+    if "{job_id}" in path:
+        return [{"job_id": one} for one in JOBS_OF_OTHERS]
     if "asset" in path and not path.endswith("/assets"):
         return [{"id": s.id, "asset_id": s.id, "path": s.path, "version": s.version} for s in archive.subjects]
     is_a_search = path.endswith(("/search", "/assets"))
@@ -296,7 +315,7 @@ def test_pages_and_the_api(archive, name):
 def test_every_other_route_refuses_all_but_staff(archive):
     client = archive.desk.browser("depositor", "dana")
     client.headers["Authorization"] = f"Bearer {archive.desk.tokens['dana']}"
-    assert ROUTES.keys() >= READS | FOLLOWED
-    for method, path in ROUTES.keys() - READS - FOLLOWED - {tuple(one.split()) for one in NO_READING.split(",")}:
+    assert ROUTES.keys() >= READS
+    for method, path in ROUTES.keys() - READS - {tuple(one.split()) for one in NO_READING.split(",")}:
         answer = requested(client, method, path, {})
         assert (answer.status_code, "needs the role" in answer.text) == (403, True), (method, path)

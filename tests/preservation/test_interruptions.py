@@ -135,6 +135,7 @@ def end_sessions(url):
 
 
 @pytest.mark.parametrize("meanwhile", ["recovery", "another writer"])
+@pytest.mark.usefixtures("out_of_reach")
 def test_a_writer_that_stalls_anywhere_and_loses_its_lock_does_no_harm(site, new_database, meanwhile):
     site.configure(catalogue__url=(url := new_database()), storage__locations=["./storage", "./second"])
     third = {"third.txt": b"3"}

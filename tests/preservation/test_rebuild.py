@@ -6,8 +6,9 @@ import attrs
 import pytest
 
 from gumleaf import SystemFault
-from gumleaf.base import progress
+from gumleaf.preservation import rebuild as rebuilding
 from tests.support import packages
+from tests.support.inbox import Killed
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, bag, native, update
 from tests.support.servers import ROOT
@@ -48,11 +49,13 @@ def test_an_interrupted_rebuild_is_finished_by_the_next_and_keeps_the_repairs(si
     before = answers(site)
     (site.home / "catalogue.db").unlink()
 
-    def interrupt(label, done, total):
-        if label == "Rebuilding" and done:
-            raise KeyboardInterrupt
+    def until_one_is_back(*given, rebuild=rebuilding.rebuild):
+        if site.list():
+            raise Killed
+        return rebuild(*given)
 
-    with pytest.raises(KeyboardInterrupt), progress.listen(interrupt):
+    with pytest.raises(Killed), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rebuilding, "rebuild", until_one_is_back)
         site.rebuild()
     assert len(site.list()) == 1
     site.rebuild()

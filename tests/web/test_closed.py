@@ -5,7 +5,6 @@ from datetime import timedelta
 
 import pytest
 
-from gumleaf.base.clock import now
 from gumleaf.identity import invitation, sessions
 from gumleaf.model.actors import ROLES
 from gumleaf.web import sign_ins
@@ -31,7 +30,7 @@ def test_every_route_states_its_role(desk):
     assert {route.path for _, route in ROUTES if guard_of(route) is open_to_all} == OPEN
     for _, route in (pair for pair in ROUTES if pair[1].path not in OPEN):
         assert guard_of(route).permission.role in ROLES
-        assert isinstance(guard_of(route), ByToken) == route.path.startswith("/api/")
+        assert isinstance(guard_of(route), ByToken) == route.path.startswith(("/api/", "/metrics"))
     assert len(desk.app.routes) in (len(ROUTERS), len(ROUTES))  # Nothing was added beside the routers.
 
 
@@ -95,7 +94,7 @@ def test_behind_a_proxy_with_tls_the_cookie_is_secure(site):
 @pytest.fixture
 def later(monkeypatch):
     def by(seconds):
-        then = now() + timedelta(seconds=seconds)
+        then = sessions.now() + timedelta(seconds=seconds)
         for module in (sessions, sign_ins):
             monkeypatch.setattr(module, "now", lambda: then)
 

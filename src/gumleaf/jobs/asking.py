@@ -90,8 +90,8 @@ class Jobs:
         if not job.has_ended:
             raise _no_result("This job has not ended yet, so it has no result.")
         with self._catalogue.reading() as connection:
-            if (text := jobs.result_of(connection, job.job_id)) is None:
-                raise _no_result(jobs.ERASED)
+            if (text := jobs.result_of(connection, job.job_id)) is None or not job.input:
+                raise _no_result(jobs.ERASED if job.input is None else "Its result went to whoever ran it.")
         return records.order_of(job), records.result_from(job, text)
 
     def cancel(self, job_id: str) -> tuple[Job, bool]:

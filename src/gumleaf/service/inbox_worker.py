@@ -71,7 +71,7 @@ class _Outages:
     """Tells of each cause once, however often it is met, and of the end of the last."""
 
     def __init__(self, home: Home, *, announces: bool) -> None:
-        self._home, self._announces = home, announces
+        self._home, self._announces, self._telling = home, announces, threading.Lock()
         self._causes: dict[str, tuple[Code, str]] = {}
 
     @contextmanager
@@ -81,14 +81,16 @@ class _Outages:
         except Exception as error:
             known = classify(error)
             cause = known.problems[0].code, known.problems[0].path  # A message may differ with each try.
-            if cause not in self._causes.values():
-                _say(f"Waiting: {known}")
-                self._announce("failed", known.problems)
-            self._causes[job] = cause
+            with self._telling:
+                if cause not in self._causes.values():
+                    _say(f"Waiting: {known}")
+                    self._announce("failed", known.problems)
+                self._causes[job] = cause
         else:
-            if self._causes.pop(job, None) and not self._causes:
-                _say("Going on")
-                self._announce("recovered", ())
+            with self._telling:
+                if self._causes.pop(job, None) and not self._causes:
+                    _say("Going on")
+                    self._announce("recovered", ())
 
     def _announce(self, what: str, problems: tuple[Problem, ...]) -> None:
         if self._announces:

@@ -78,6 +78,7 @@ def carry_out(locations: Locations, attempt: Attempt, write: Callable[[], Invent
     """The steps of a commit, of which `write` is the second. It returns the inventory that names what it wrote."""
     primary = locations.require_all().primary
     require_create_only(primary)
+    inventory = None
     try:
         primary.create(attempt.open_key, [b"open\n"], 5)
         inventory = write()
@@ -97,6 +98,8 @@ def carry_out(locations: Locations, attempt: Attempt, write: Callable[[], Invent
         with suppress(GumleafError), fence.lifted(), stopping.unheeded():
             if not resolve(locations, attempt, attempt.number - 1):
                 close(locations, attempt)
+            elif inventory:
+                return inventory
         raise
     return inventory
 
