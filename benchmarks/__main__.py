@@ -13,6 +13,7 @@ BENCHMARKS = {
     "catalogue": ["catalogue_sqlite", "catalogue_postgresql", "start_up"],
     "desk": ["desk_pages", "desk_transfers", "desk_large_asset"],
     "access": ["readers_sqlite", "readers_postgresql"],
+    "workers": ["workers"],
     "s3": ["s3_transfers"],
     "validation": ["caught", "validation"],
     "scale": ["million_native", "million_bag", "million_problems", "dense_mets"],

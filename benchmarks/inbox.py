@@ -43,7 +43,7 @@ def _compare(rig, name, prefect_database, new_catalogue):
         for _ in range(rig.runs):
             site = rig.site(inbox__settle_seconds=0, **new_catalogue())
             for number in range(SIPS):
-                site.drop(_small_sip(number), f"{number}.zip")
+                site.drop(small_sip(number), f"{number}.zip")
             ours.append(_rate(server, ["gumleaf.service.inbox_worker", str(site.home), "--until-idle"], 11))
             assert site.list().total == SIPS
             theirs.append(_rate(server, ["benchmarks.empty_flows", str(site.home), str(SIPS // 2)], 12))
@@ -66,7 +66,7 @@ def batch(rig):
         site = rig.site(inbox__settle_seconds=0)
         folder = site.folder / "delivery" if is_batch else site.home / "inbox"
         for number in range(SIPS):
-            packages.write(folder / f"{number}.zip", _small_sip(number))
+            packages.write(folder / f"{number}.zip", small_sip(number))
         command = ["gumleaf.service.inbox_worker", str(site.home), "--until-idle"]
         done = {"task_runs": {"state": {"type": {"any_": ["COMPLETED"]}}}}
         expected = _count(rig.server, "task_runs", **done) + SIPS * 11
@@ -85,7 +85,7 @@ def batch(rig):
     row(f"A batch of {SIPS} small items", ours, theirs, "the inbox", 1)
 
 
-def _small_sip(number):
+def small_sip(number):
     return native({f"{n}.txt": b"file %d of %d\n" % (n, number) * 50 for n in range(5)}, f"sip-{number}")
 
 

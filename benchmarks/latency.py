@@ -1,20 +1,19 @@
-"""A relay that adds 10 ms each way, and limits nothing: `python -m benchmarks.latency PORT TARGET_PORT`."""
+"""A relay that adds to each round trip, and limits nothing: `python -m benchmarks.latency PORT TARGET_PORT MILLISECONDS`."""
 
 import asyncio
 import sys
 from contextlib import suppress
 
-_ONE_WAY = 0.010
 _BUFFER = 1 << 20
 
 
-async def _pump(reader, writer):
+async def _pump(reader, writer, delay):
     clock, waiting = asyncio.get_running_loop().time, asyncio.Queue(256)
 
     async def read():
         with suppress(OSError):
             while data := await reader.read(_BUFFER):
-                await waiting.put((clock() + _ONE_WAY, data))
+                await waiting.put((clock() + delay, data))
         await waiting.put(None)
 
     reading = asyncio.create_task(read())
@@ -27,10 +26,12 @@ async def _pump(reader, writer):
     writer.close()
 
 
-async def _serve(port, target):
+async def _serve(port, target, milliseconds):
+    one_way = milliseconds / 2000
+
     async def relay(reader, writer):
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", target, limit=_BUFFER)
-        await asyncio.gather(_pump(reader, far_writer), _pump(far_reader, writer))
+        await asyncio.gather(_pump(reader, far_writer, one_way), _pump(far_reader, writer, one_way))
 
     await (await asyncio.start_server(relay, "127.0.0.1", port, limit=_BUFFER)).serve_forever()
 

@@ -17,7 +17,7 @@ def _far_server():
     near, far = servers.free_port(), servers.free_port()
     with (
         servers.running([sys.executable, "-m", "benchmarks.s3", near], lambda: servers.answers(near)),
-        servers.running([sys.executable, "-m", "benchmarks.latency", far, near], lambda: servers.answers(far)),
+        servers.running([sys.executable, "-m", "benchmarks.latency", far, near, 20], lambda: servers.answers(far)),
     ):
         yield f"http://127.0.0.1:{far}"
 

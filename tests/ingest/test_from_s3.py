@@ -31,7 +31,11 @@ def theirs(moto, bucket):
 def test_an_object_and_a_prefix_are_stored_and_left_as_they_are(site, theirs):
     objects = {"in/sip.zip": site.package(native()).read_bytes(), "in/box-1/Brief ä.txt": b"1", "in/box-10/b": b"2"}
     theirs.put(objects | {"in/box-1/": b""})
-    assert [site.ingest(f"{theirs.url}/in/{name}").problems for name in ("sip.zip", "box-1/")] == [[], []]
+    assert (
+        site.ingest(f"{theirs.url}/in/sip.zip").outcome
+        == site.ingest(f"{theirs.url}/in/box-1/", "box-1").outcome
+        == "stored"
+    )
     assert (site.content(), site.content("box-1")) == (FILES, {"Brief ä.txt": b"1"})
     assert theirs.objects() == objects | {"in/box-1/": b""} and not list((site.home / "work").iterdir())
 
