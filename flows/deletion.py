@@ -16,6 +16,7 @@ from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest.inbox import tickets
+from gumleaf.jobs import uploads
 from gumleaf.model import ids
 from gumleaf.model.deletions import DeletionOutcome, DeletionResult
 from gumleaf.operations import ApproveDeletion, CancelDeletion, RequestDeletion
@@ -48,6 +49,7 @@ def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:
     """Prefect's runs and reports name the files. A depositor's SIP is not gumleaf's to delete."""
     home, external_id = run.repository.home, result.external_id or ""
     with isolated([]):  # The daily purge makes up for it.
+        uploads.remove_leftovers(run.repository)
         erase_history(run.repository, ids.asset_id(external_id))
     left = [
         f"The SIP in {folder} has this asset's id, and may hold what was deleted. "

@@ -32,6 +32,7 @@ def keep_house(repository: Repository) -> int:
     """What has to be done now and then, beyond the recovery that starts every change. Returns the callbacks sent."""
     downloads.remove_closing(repository)  # What keeps things closed comes first, since Prefect may be down.
     infections.write_down(repository)
+    uploads.remove_leftovers(repository)
     upgrading.go_on(repository, seconds=10)
     with isolated([]):  # `doctor` and every token say what is wrong with them.
         Register.of(repository).bring_into_step()
@@ -76,7 +77,6 @@ def purge(_: Purge, home: str | None) -> dict[str, int]:
             for asset_id in redaction.with_an_ended_restriction(connection):
                 redaction.refresh(connection, asset_id)
             old_jobs = jobs.remove_ended(connection, now() - timedelta(days=repository.settings.history.keep_days))
-        uploads.remove_leftovers(repository)
         removed = {
             "DIPs": delivery.purge_expired(repository),
             "assets' previews": previews.purge_expired(repository),

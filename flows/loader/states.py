@@ -52,10 +52,8 @@ def init(run: Loading, request: Request) -> Visit[Container]:
     if request.ticket and request.path.is_symlink():  # A producer could point it at anything that we can read.
         raise rejection(Code.LINK_OR_DEVICE, "This is a link. Put the package itself into the inbox.", request.name)
     if request.source:
-        from gumleaf.storage.remote import Remote  # s3fs is slow to import.
-
         request.path.parent.mkdir()
-        Remote(request.source, repository.settings).copy_to(request.path)
+        repository.remote(request.source).copy_to(request.path)
     if request.edit and not request.ticket:
         return Visit(Chosen(request.edit.add, repository.settings), f"Ingest {request.ingest_id}")
     return Visit(open_container(request.path, repository.settings), f"Ingest {request.ingest_id}")

@@ -22,6 +22,7 @@ from gumleaf.flows.loader.checking import reported
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import validation
+from gumleaf.model import paths
 from gumleaf.model.files import ByteRange, FileRecord
 from gumleaf.model.results import RetrieveOutcome, RetrieveResult
 from gumleaf.operations import Retrieve
@@ -157,11 +158,21 @@ def assemble_alias_path(
     result = evolve(run.result(order, "damaged" if lacking else "delivered"), problems=first_of(lacking))
     is_all = contents.extent == "asset" and order.type != "fullmetadata" and not lacking
     digests = None if is_all else (file.sha256 for file in contents.listing if file.role == "content")
-    with downloads.turn(run.repository, source.asset_id):
-        admission = gate.admit_again(admission)
+
+    def confirm() -> None:
+        gate.admit_again(admission)
         stopping.point_of_no_return()
+
+    if order.to and paths.is_in_s3(order.to):  # That may take hours, for which no restriction or deletion is to wait.
+        admission = gate.admit_again(admission)
         log_entries.record_retrieval(run.repository, result, order.id, digests)
-        run.path, run.url = delivery.deliver(run.repository, source.asset_id, dip, order.to, admission)
+        run.url = delivery.upload(run.repository, dip, order.to, confirm)
+    else:
+        with downloads.turn(run.repository, source.asset_id):
+            admission = gate.admit_again(admission)
+            stopping.point_of_no_return()
+            log_entries.record_retrieval(run.repository, result, order.id, digests)
+            run.path, run.url = delivery.deliver(run.repository, source.asset_id, dip, order.to, admission)
     return Visit(None, run.path.name if run.path else str(run.url), source.reader.warnings)
 
 

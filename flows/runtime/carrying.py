@@ -65,7 +65,7 @@ def carried(order: Declared, home: str | None, work: Callable[[Declared, str | N
 
 
 def _taken_up(home: str | None, stack: ExitStack) -> tuple[Repository, JobRow] | None:
-    """None for a new run, and for a Retry of one whose job has ended: nobody can act again in the asker's name."""
+    """None for a new run, and for a Retry of one that has ended its job: nobody can act again in the asker's name."""
     run_id, was_made_for = engine().start_run(), engine().job_of_the_run()
     if not (was_made_for or engine().is_deployment()):
         return None
@@ -76,7 +76,7 @@ def _taken_up(home: str | None, stack: ExitStack) -> tuple[Repository, JobRow] |
         if was_made_for:
             raise
         return None  # The flow's result names the cause.
-    if job.has_ended if job else not was_made_for:
+    if (job.state and job.input is not None) if job else not was_made_for:
         return None
     if job:
         repository.require_own_catalogue()

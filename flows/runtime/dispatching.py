@@ -11,12 +11,12 @@ from prefect.client.schemas.objects import FlowRun
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, classify
-from gumleaf.base.stopping import Stop
 from gumleaf.catalogue import jobs
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.jobs import JobRow
 from gumleaf.flows.runtime import history, parts, placing
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.flows.runtime.governing import CANCEL
 from gumleaf.flows.runtime.placing import HeldBack, Place
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.jobs import interruptions, records
@@ -73,7 +73,7 @@ def send_to_the_pool(repository: Repository) -> None:
     catalogue, home = repository.catalogue, repository.home
     interruptions.note(catalogue)
     with catalogue.reading() as connection:
-        waiting = [job for job in jobs.open_ones(connection) if job.needs_a_run and job.input]
+        waiting = [job for job in jobs.open_ones(connection) if job.needs_a_run]
     for job in (job for job in waiting if job.flow_run_id or job.created < now() - _TIME_FOR_THE_DESK):
         order = records.order_of(job)
         with suppress(HeldBack), get_client(sync_client=True) as client:
@@ -105,7 +105,7 @@ def _will_not_start(run: FlowRun | None) -> bool:
 
 
 def _cancel(catalogue: Catalogue, seen: JobRow) -> None:
-    stop = records.stop_as_text(Stop("cancel", "It was cancelled in Prefect."))
+    stop = records.stop_as_text(CANCEL)
     with catalogue.writing() as connection:
         if (job := jobs.locked(connection, seen.job_id)) and job.changed == seen.changed:
             jobs.change(connection, job.job_id, stop=stop, outcome="waiting", needs_a_run=True)

@@ -21,7 +21,7 @@ from gumleaf.base.problems import classify
 from gumleaf.base.stopping import Stop, Stopped, Watch
 from gumleaf.prefect_insides import ignore_suspension
 
-_CANCEL, _PAUSE = Stop("cancel", "It was cancelled in Prefect."), Stop("pause", "It was paused in Prefect.")
+CANCEL, _PAUSE = Stop("cancel", "It was cancelled in Prefect."), Stop("pause", "It was paused in Prefect.")
 _TIME_TO_ASK = 5
 
 
@@ -39,7 +39,7 @@ class _Orders:
         if state.is_paused() or state.is_scheduled():  # It is scheduled if it has been resumed already.
             self.paused_as = state
             return _PAUSE
-        return _CANCEL if state.is_cancelling() or state.is_cancelled() else None
+        return CANCEL if state.is_cancelling() or state.is_cancelled() else None
 
     def overrule(self, state: State[Any]) -> None:
         """If it was told to stop too late."""
@@ -79,7 +79,7 @@ def _hearing_the_worker(watch: Watch) -> Iterator[None]:
     def hear(number: int, frame: FrameType | None) -> None:
         (asking := threading.Thread(target=watch.look, daemon=True)).start()  # This one may be within a request.
         asking.join(_TIME_TO_ASK)
-        if watch.asked is not _CANCEL and callable(before):
+        if watch.asked is not CANCEL and callable(before):
             before(number, frame)
 
     before = signal.signal(signal.SIGTERM, hear)

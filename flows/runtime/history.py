@@ -245,6 +245,10 @@ def ended_runs(client: SyncPrefectClient, home: Home) -> Iterator[FlowRun]:
     return (run for run in ended if _claimed_by(run) in (None, tag_of(home)))
 
 
+def waiting_runs(client: SyncPrefectClient, home: Home) -> Iterator[FlowRun]:
+    return runs(client, state={"type": {"any_": ["SCHEDULED", "PAUSED"]}}, tags={"all_": [tag_of(home)]})
+
+
 def exists(client: SyncPrefectClient, run_id: UUID | None) -> bool:
     return bool(run_id and list(runs(client, id={"any_": [run_id]})))
 

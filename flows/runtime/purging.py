@@ -15,6 +15,7 @@ from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import Artifact
 from prefect.client.schemas.sorting import ArtifactSort
 from prefect.exceptions import ObjectNotFound
+from prefect.states import Cancelled
 
 from gumleaf.base.home import Home
 from gumleaf.flows.runtime import history
@@ -30,6 +31,9 @@ def erase(home: Home, subjects: Mapping[str, datetime]) -> None:
         return any(isinstance(one, str) and one in subjects and (at is None or at <= subjects[one]) for one in values)
 
     with get_client(sync_client=True) as client:
+        for run in list(history.waiting_runs(client, home)):
+            if is_named(_within(run.parameters), run.created):
+                client.set_flow_run_state(run.id, Cancelled(), force=True)
         runs = {run.id: run for run in history.ended_runs(client, home)}
         doomed = {id for id, run in runs.items() if is_named(_within([str(id), run.parameters]), run.created)}
         reports = [one for one in _artifacts(client) if one.flow_run_id in doomed or is_named(_cells(one), one.created)]

@@ -72,9 +72,11 @@ class _Sharing:
         """A job that goes on has its items. One with a budget gets more, and its time anew."""
         job = self._job
         with self._catalogue.writing() as connection:
+            if not job.plan:  # What was planned in part may have changed since.
+                job_items.remove_all(connection, self._id)
             self._count = job_items.count(connection, self._id)
         self._take_back([taker for taker in self._look().takers if taker.run_id == self._run.id])
-        if job.plan and (job.total is not None or job.stop):
+        if job.plan and (job.stop or (job.total is not None and not job.deadline)):
             self._notes = as_json.loads(job.plan, Notes)
             return
         started, plan = now(), self._work.plan()

@@ -119,7 +119,7 @@ class Lane:
 
     def _finish(self, taken: Taken, result: object, connection: Connection, job: JobRow) -> None:
         if self._is_still_ours(connection, taken):
-            job_items.finish(connection, self._job_id, taken, as_json.dumps(result))
+            job_items.finish(connection, self._job_id, taken.position, as_json.dumps(result))
             read = job.bytes + getattr(result, "bytes", 0)
             jobs.change(connection, self._job_id, done=job.done + 1, bytes=read, tries=0)
 

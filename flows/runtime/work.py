@@ -1,7 +1,7 @@
 """What an operation of many items says of itself, so that its items can be shared out."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, Generic, NamedTuple, ParamSpec, TypeVar, get_args
+from typing import Any, ClassVar, Generic, NamedTuple, ParamSpec, TypeVar
 
 from attrs import frozen
 from prefect import Flow
@@ -11,7 +11,7 @@ from gumleaf.base.problems import GumleafError, Problem
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.placing import Place
 from gumleaf.flows.runtime.run import Run
-from gumleaf.model.operation import Operation
+from gumleaf.model.operation import Operation, type_arguments
 
 Order = TypeVar("Order", bound=Operation[Any])
 Item = TypeVar("Item")
@@ -73,12 +73,12 @@ class Work(Generic[Order, Item, Result]):
 
     def __init__(self, run: Run, order: Order) -> None:
         self.run, self.order, self.repository = run, order, run.repository
-        _, self.item_type, self.result_type = get_args(vars(type(self))["__orig_bases__"][0])
+        _, self.item_type, self.result_type = type_arguments(type(self))
 
     @staticmethod
     def of(run: Run, order: Operation[Any]) -> "Work[Any, Any, Any]":
         """The order's flow must have been imported."""
-        kinds: dict[type, Any] = {get_args(vars(kind)["__orig_bases__"][0])[0]: kind for kind in Work.__subclasses__()}
+        kinds: dict[type, Any] = {type_arguments(kind)[0]: kind for kind in Work.__subclasses__()}
         work: Work[Any, Any, Any] = kinds[type(order)](run, order)
         return work
 

@@ -6,6 +6,7 @@ Its flow's parameters, its deployment, its entry in `prefect.yaml` and its job a
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal
+from zlib import crc32
 
 from gumleaf.base.problems import UsageError
 from gumleaf.base.settings import AuditSettings, ExamineSettings
@@ -27,6 +28,8 @@ from gumleaf.model.results import (
     Table,
 )
 from gumleaf.model.users import UserChange
+
+_MAX_PARTS = 100
 
 
 def operation_named(name: str) -> type[Operation[Any]]:
@@ -133,6 +136,15 @@ class Edit(Operation[IngestResult], name="edit", role="archivist", flow="edit.ed
     remove: list[str] | None = None
     dry_run: bool = False
     of: str | None = None
+
+    def subjects(self) -> list[str]:
+        """Edits of different fields and files do not undo each other."""
+        parts = [] if self.dry_run else [*(self.fields or ()), *(self.add or ()), *(self.remove or ())]
+        marks = [crc32(part.casefold().encode()) for part in parts[:_MAX_PARTS]]
+        return [f"{id}#{mark:x}" for id in super().subjects() for mark in marks or [0]]
+
+    def yields_to_a_later_one(self) -> bool:
+        return not (self.of or self.dry_run)
 
     def run_name(self) -> str:
         return f"edit {self.id}"
@@ -307,8 +319,8 @@ class SetRole(Operation[UserChange], name="set-role", role="admin", flow="users.
     name: str
     role: Role
 
-    def subject(self) -> str:
-        return person_named(self.name)
+    def subjects(self) -> list[str]:
+        return [person_named(self.name)]
 
     def yields_to_a_later_one(self) -> bool:
         return True

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
@@ -24,6 +25,9 @@ from gumleaf.storage.backend import Backend
 from gumleaf.storage.disk import Disk
 from gumleaf.storage.fence import Fence
 from gumleaf.storage.locations import Locations
+
+if TYPE_CHECKING:
+    from gumleaf.storage.remote import Remote
 
 _SCANNED = "has_scanned"
 _MAX_NAMED = 20
@@ -95,6 +99,11 @@ class Repository:
                 yield scratch.make(folder, self.home, "run", 0o700)
             finally:
                 scratch.remove(folder)
+
+    def remote(self, url: str) -> "Remote":
+        from gumleaf.storage.remote import Remote  # s3fs is slow to import.
+
+        return Remote(url, self.settings)
 
     def require_own_catalogue(self) -> None:
         if self.catalogue.is_postgres:

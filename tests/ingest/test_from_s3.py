@@ -1,9 +1,11 @@
 """SIPs and deliveries that lie in a bucket, and DIPs that go there."""
 
 import hashlib
+from contextvars import Context
 
 import pytest
 
+from gumleaf.base import progress
 from tests.support import packages, servers
 from tests.support.packages import FILES, native
 from tests.support.site import codes
@@ -88,3 +90,11 @@ def test_a_bucket_that_is_missing_is_not_taken_for_an_outage_of_storage(site, th
     for result in (site.ingest("s3://no-such-bucket/sip"), site.retrieve("asset-1", to="s3://no-such-bucket")):
         assert (result.outcome, codes(result.problems)) == ("error", ["source-unavailable"])
     assert not site.status().outages
+
+
+def test_a_restriction_does_not_wait_for_an_upload_and_takes_it_back(site, theirs):
+    site.configure(catalogue__lock_timeout=5).store(native())
+    waiting = [lambda: Context().run(site.restrict, "asset-1", "Closed")]
+    with progress.listen(lambda label, *_: label == "Uploading" and waiting and waiting.pop()()):
+        result = site.retrieve("asset-1", to=theirs.url)
+    assert (result.outcome, theirs.objects()) == ("restricted", {})

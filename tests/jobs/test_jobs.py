@@ -1,7 +1,9 @@
 """Jobs are followed and cancelled, and go on where they were."""
 
+import hashlib
 import json
 import re
+import uuid
 from contextlib import contextmanager
 
 import pytest
@@ -10,8 +12,13 @@ from typer.testing import CliRunner
 from gumleaf import Archive, NotAllowed
 from gumleaf.base import progress, stopping
 from gumleaf.base.problems import Cancelled, GumleafError, SystemFault, UnknownAsset, UsageError
+from gumleaf.catalogue import jobs
 from gumleaf.cli import app
+from gumleaf.flows.edit import edit
+from gumleaf.flows.runtime import sharing
 from gumleaf.flows.runtime.dispatching import carry_here
+from gumleaf.flows.runtime.engine import engine
+from gumleaf.jobs import records
 from gumleaf.operations import Audit, Batch, Edit, Retrieve, SetAudience
 from gumleaf.preservation import audit_selection
 from tests.deletion.traces import ask
@@ -177,15 +184,15 @@ def test_nobody_fills_the_queue(site):
 
 
 def test_the_command_lists_shows_and_cancels(site):
-    def jobs(*words):
+    def said(*words):
         return CliRunner().invoke(app, ["jobs", *words], env={"GUMLEAF_HOME": str(site.home), "COLUMNS": "200"}).stdout
 
-    assert jobs() == "There are no jobs.\n"
+    assert said() == "There are no jobs.\n"
     receipt = site.batch(delivery(site)).receipt
     waiting, done = site.submit(Audit()), site.jobs()[1]
-    assert re.search(rf"{waiting.job_id[:8]}.*audit.*waiting.*\n{done.job_id[:8]}.*batch.*done +4 of 4", jobs())
-    assert str(receipt) in jobs(done.job_id[:8])
-    assert json.loads(jobs("cancel", waiting.job_id[:8], "--json"))["outcome"] == "cancelled"
+    assert re.search(rf"{waiting.job_id[:8]}.*audit.*waiting.*\n{done.job_id[:8]}.*batch.*done +4 of 4", said())
+    assert str(receipt) in said(done.job_id[:8])
+    assert json.loads(said("cancel", waiting.job_id[:8], "--json"))["outcome"] == "cancelled"
 
 
 def test_the_desk_lists_and_cancels(desk):
@@ -199,3 +206,71 @@ def test_the_desk_lists_and_cancels(desk):
     items = desk.api("archivist").get(f"/jobs/{job.job_id}").json()["items"]
     assert [one["outcome"] for one in items] == ["stored", *["cancelled"] * 3]
     assert "archivist has cancelled it" in browser.get(f"/jobs/{job.job_id}").text
+
+
+def test_a_waiting_edit_yields_only_to_a_later_one_of_the_same_field(site):
+    site.store(native())
+    stale, other = (site.submit(Edit("asset-1", {field: ["First"]})) for field in ("title", "creator"))
+    site.edit("asset-1", fields={"creator": "Nobody"}, dry_run=True)
+    site.edit(site.show("asset-1").asset_id, fields={"title": "Second"})
+    assert [carried(site, job).outcome for job in (stale, other)] == ["failed", "done"]
+    assert site.show("asset-1").title == "Second"
+
+
+def test_the_run_of_a_job_that_a_deletion_has_ended_does_nothing(site, monkeypatch):
+    site.store(native({"secret.txt": b"text", "other.txt": b"more"}, id := str(uuid.uuid4())))
+    job, run_id = site.submit_file(Edit(id), "secret.txt", [b"text"]), str(uuid.uuid4())
+    with site.repository.catalogue.writing() as connection:
+        jobs.change(connection, job.job_id, flow_run_id=run_id, needs_a_run=False)
+    site.approve_deletion(ask(site, id, file="secret.txt"))
+    assert not list((site.home / "claimed").iterdir())
+    monkeypatch.setattr(engine(), "start_run", lambda: run_id)
+    monkeypatch.setattr(engine(), "job_of_the_run", lambda: job.job_id)
+    with pytest.raises(SystemFault, match="no longer has"):
+        edit.fn(id, {"title": ["By the worker"]}, home=str(site.home))
+
+
+def test_a_deletion_takes_names_out_of_an_open_batch_and_no_item_out_of_its_result(site):
+    files = {f"{name}/{file}": file.encode() for name in "abc" for file in ("a.txt", f"secret-{name}.txt")}
+    listed = "".join(f"{hashlib.md5(data).hexdigest()}  {path}\n" for path, data in files.items())
+    folder = packages.write(site.folder / "delivery", files | {"checksums.md5": listed.encode()})
+    site.ingest(folder / "c", "c")
+    job = site.configure(inbox__workers=1).submit(Batch(str(folder)))
+    with at_ingest(2, die), pytest.raises(Killed):
+        carried(site, job)
+    for id in "ac":
+        assert site.approve_deletion(ask(site, id, file=f"secret-{id}.txt")).outcome == "deleted"
+    assert not any(re.search(b"secret-[ac]", file.read_bytes()) for file in site.home.glob("catalogue.db*"))
+    assert carried(site, job).progress == "3 of 3"
+    assert [one.outcome for one in site.job_result(job.job_id)[1]] == ["stored", "stored", "rejected"]
+
+
+def test_a_batch_that_was_killed_while_it_was_planned_is_planned_anew(site, monkeypatch):
+    job = site.submit(Batch(delivery(site)))
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(sharing._Sharing, "_change", lambda *_, **__: die())
+        carried(site, job)
+    packages.write(site.folder / "delivery/0", {"a.txt": b"New"})
+    carried(site, job)
+    assert [one.external_id for one in site.job_result(job.job_id)[1]] == [*"0abcd"]
+
+
+def test_an_audit_that_goes_on_gets_its_time_anew(site, monkeypatch):
+    for name in "abc":
+        site.store(native(id=name))
+    job = site.submit(Audit(all=True, max_seconds=3600))
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(audit_selection, "audited", lambda *_: die())
+        carried(site, job)
+    with site.repository.catalogue.writing() as connection:
+        jobs.change(connection, job.job_id, deadline=job.created)
+    assert carried(site, job).summary == "3 good"
+
+
+def test_a_long_result_keeps_its_problems_and_its_summary(site, monkeypatch):
+    monkeypatch.setattr(records, "MAX_LISTED", 2)
+    folder = delivery(site)
+    (site.folder / "delivery/z.txt").write_text("Of no item")
+    _, result = site.job_result(carried(site, site.submit(Batch(folder))).job_id)
+    assert ([one.outcome for one in result], result.total) == (["rejected", "stored"], 5)
+    assert result.summary == "4 stored, 1 rejected"

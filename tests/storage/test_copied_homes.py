@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from gumleaf.base.problems import SystemFault
 from tests.support.packages import FILES, native, update
 from tests.support.site import Site, codes, flip
 
@@ -61,8 +62,10 @@ def test_a_copy_that_is_restored_to_the_same_path_elsewhere_is_noticed(site, off
 def test_a_copied_primary_writes_nothing_to_a_catalogue_that_it_shares(site, new_database):
     site.configure(catalogue__url=new_database()).store(native())
     before = site.status().recent
-    assert codes(copied(site).send(native(DRILL)).problems) == ["archive-copied"]
-    assert (site.status().recent, site.content()) == (before, FILES)
+    assert codes((drill := copied(site)).send(native(DRILL)).problems) == ["archive-copied"]
+    with pytest.raises(SystemFault):
+        drill.add_user("eve", "admin")
+    assert (site.status().recent, site.content(), site.users()) == (before, FILES, [])
 
 
 def test_a_location_of_the_first_release_is_known_to_be_shared_too(site):

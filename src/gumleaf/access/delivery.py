@@ -5,11 +5,10 @@ import re
 import secrets
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from gumleaf.access.gate import Admission
@@ -26,14 +25,11 @@ from gumleaf.model.results import DipFormat
 from gumleaf.preservation import downloads
 from gumleaf.repository import Repository
 
-if TYPE_CHECKING:
-    from gumleaf.storage.remote import Remote
-
 
 def prepare(repository: Repository, work: Path, to: str | None) -> Path:
     """A folder on the destination's file system. The link lets recovery find it."""
     if to and paths.is_in_s3(to):
-        _bucket(repository, to)  # A mistake shows before the DIP is made.
+        repository.remote(to)  # A mistake shows before the DIP is made.
         (staging := work / "dip").mkdir()
         return staging
     staging = scratch.beside(Path(to) if to else repository.home.downloads, work.name)
@@ -65,8 +61,6 @@ def deliver(
     repository: Repository, asset_id: str, dip: Path, to: str | None, admission: Admission
 ) -> tuple[Path | None, str | None]:
     """Returns the DIP's path and URL. Nothing that is there is ever overwritten."""
-    if to and paths.is_in_s3(to):
-        return None, _bucket(repository, to).receive(dip, _names_for(dip))
     if to:
         return _beside_others(dip, Path(to)), None
     token, parcel = secrets.token_hex(16), dip.parent / secrets.token_hex(8)
@@ -78,10 +72,9 @@ def deliver(
     return folder / dip.name, f"{base.rstrip('/')}/{token}/{quote(dip.name)}" if base else None
 
 
-def _bucket(repository: Repository, url: str) -> "Remote":
-    from gumleaf.storage.remote import Remote  # s3fs is slow to import.
-
-    return Remote(url, repository.settings)
+def upload(repository: Repository, dip: Path, to: str, confirm: Callable[[], None]) -> str:
+    """Returns its URL. If `confirm` raises at the end, it is taken back."""
+    return repository.remote(to).receive(dip, _names_for(dip), confirm)
 
 
 def _names_for(dip: Path) -> Iterator[str]:

@@ -34,9 +34,9 @@ class Stopped(BaseException):
 class Watch:
     """Over the work within it, which also obeys the watches around it."""
 
-    def __init__(self, *looks: Look, is_one_of_many: bool = False) -> None:
+    def __init__(self, look: Look | None = None, *, is_one_of_many: bool = False) -> None:
         """With `is_one_of_many`, the work around it can be stopped however far this has come."""
-        self._looks, self._is_one_of_many = looks, is_one_of_many
+        self._look, self._is_one_of_many = look, is_one_of_many
         self._outer, self._ended, self._looked = _current.get(), threading.Event(), time.monotonic()
         self._is_too_late = False
         self.asked: Stop | None = None
@@ -44,7 +44,7 @@ class Watch:
 
     def __enter__(self) -> Self:
         self._token = _current.set(self)
-        if self._looks:
+        if self._look:
             threading.Thread(target=copy_context().run, args=(self._keep_looking,), daemon=True).start()
         return self
 
@@ -70,9 +70,9 @@ class Watch:
 
     def look(self) -> None:
         self._looked = time.monotonic()
-        for look in self._looks:
+        if self._look:
             with suppress(Exception):  # Whoever cannot be asked has not asked for anything.
-                self.asked = self.asked or look()
+                self.asked = self.asked or self._look()
 
     def look_around(self) -> None:
         self.look()

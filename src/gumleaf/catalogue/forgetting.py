@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, Text, delete, exists, select, update
 
 from gumleaf.base.problems import Code, fault
-from gumleaf.catalogue import deletions, holdings, jobs, tables, texts
+from gumleaf.catalogue import deletions, forgetting_jobs, holdings, tables, texts
 from gumleaf.catalogue.database import Catalogue, upsert
 from gumleaf.catalogue.tables import callbacks, commits, events, facts, ingests, log
 from gumleaf.model.deletions import Deletion, without_names
@@ -39,7 +39,7 @@ def forget(connection: Connection, deletion: Deletion, digests: Iterable[str]) -
         update(ingests).where(ingests.c.external_id == deletion.external_id).values(sip="", message="", result=None)
     )
     connection.execute(delete(callbacks).where(callbacks.c.body.contains(asset_id)))
-    jobs.forget(connection, asset_id, deletion.external_id)
+    forgetting_jobs.forget(connection, asset_id, deletion.external_id)
     upsert(connection, facts, {"key": _HAS_REMAINS, "value": "true"})
 
 

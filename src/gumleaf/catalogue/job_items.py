@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from gumleaf.catalogue import jobs
 from gumleaf.catalogue.database import Catalogue, in_pages
@@ -53,6 +53,11 @@ def add(connection: Connection, job_id: str, planned: Sequence[Planned]) -> int:
     return first + len(new)
 
 
+def remove_all(connection: Connection, job_id: str) -> None:
+    connection.execute(delete(job_items).where(job_items.c.job_id == job_id))
+    jobs.change(connection, job_id, done=0, total=None)
+
+
 def count(connection: Connection, job_id: str) -> int:
     return connection.scalar(select(func.max(job_items.c.position) + 1).where(job_items.c.job_id == job_id)) or 0
 
@@ -68,8 +73,8 @@ def hand_over(connection: Connection, job_id: str, item: Taken, to: Taker | str,
     connection.execute(update(job_items).where(*it).values(taker=str(to), tries=item.tries + has_failed))
 
 
-def finish(connection: Connection, job_id: str, item: Taken, result: str) -> None:
-    it = job_items.c.job_id == job_id, job_items.c.position == item.position
+def finish(connection: Connection, job_id: str, position: int, result: str) -> None:
+    it = job_items.c.job_id == job_id, job_items.c.position == position
     connection.execute(update(job_items).where(*it).values(taker=None, input=None, result=result))
 
 
@@ -80,7 +85,7 @@ def takers(connection: Connection, job_id: str) -> list[Taker]:
 
 
 def every_one(catalogue: Catalogue, job_id: str) -> Iterator[tuple[str | None, str | None]]:
-    """Each has its input or else its result, or neither if a deletion has erased that."""
+    """Each has its input or else its result."""
     query = select(job_items.c.input, job_items.c.result).where(job_items.c.job_id == job_id)
     return ((row.input, row.result) for row in in_pages(catalogue, query, job_items.c.position))
 

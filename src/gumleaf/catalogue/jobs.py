@@ -3,7 +3,6 @@
 A job is `waiting` until a flow run carries it, and `running` for as long as that run holds the job's lock.
 """
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,7 +10,7 @@ from typing import Any
 
 import attrs
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, false, func, insert, or_, select, update
 
 from gumleaf.base.clock import now
 from gumleaf.catalogue.tables import job_items, jobs
@@ -121,8 +120,9 @@ def count_open_of(connection: Connection, person: str) -> int:
 
 
 def is_overtaken(connection: Connection, job: JobRow) -> bool:
-    """Whether one of its kind and about its subject, which was asked for later, has been carried out."""
-    same = jobs.c.operation == job.operation, jobs.c.subject == job.subject
+    """Whether one of its kind and about one of its subjects, which was asked for later, has been carried out."""
+    shared = ((" " + jobs.c.subject + " ").contains(f" {one} ", autoescape=True) for one in job.subject.split())
+    same = jobs.c.operation == job.operation, or_(false(), *shared)
     return bool(_rows(connection, *same, jobs.c.created > job.created, jobs.c.outcome == "done", limit=1))
 
 
@@ -154,16 +154,3 @@ def failed_since(connection: Connection, since: datetime) -> Counter[str]:
 
 def remove_ended(connection: Connection, before: datetime) -> int:
     return connection.execute(delete(jobs).where(jobs.c.outcome.in_(ENDED), jobs.c.changed <= before)).rowcount
-
-
-def forget(connection: Connection, asset_id: str, external_id: str) -> None:
-    """What jobs were given and have found may name deleted files. One that is yet to be done is not done."""
-
-    def names_it(result: ColumnElement[str]) -> ColumnElement[bool]:
-        return result.contains(f'"external_id": {json.dumps(external_id)}', autoescape=True) | result.contains(asset_id)
-
-    is_about_it = or_(jobs.c.subject == asset_id, names_it(jobs.c.result))
-    for job in _rows(connection, _OPEN, jobs.c.subject == asset_id, jobs.c.outcome != "running"):
-        end(connection, job.job_id, "cancelled", ERASED)
-    connection.execute(update(jobs).where(is_about_it).values(input=None, result=None, summary=ERASED))
-    connection.execute(update(job_items).where(names_it(job_items.c.result)).values(result=None))

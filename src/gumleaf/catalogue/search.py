@@ -101,13 +101,17 @@ def search(
     elif query.strip(" *"):
         conditions.append(false())
     matching = select(*asset_columns(scope), score.label("score")).select_from(source).where(*conditions)
-    rows = connection.execute(
-        matching.order_by(text("score DESC"), by_id(connection)).limit(limit).offset(offset)
-    ).all()
-    complete = not offset and (limit is None or len(rows) < limit)
-    total = len(rows) if complete else connection.scalar(select(func.count()).select_from(matching.subquery()))
+    counted = matching.add_columns(func.count().over().label("total")) if terms else matching
+    rows = connection.execute(counted.order_by(text("score DESC"), by_id(connection)).limit(limit).offset(offset)).all()
+    if terms and rows:  # Ranking has gone through all that match, and so has counted them.
+        total = rows[0].total
+    elif not offset and (limit is None or len(rows) < limit):
+        total = len(rows)
+    else:
+        total = connection.scalar(select(func.count()).select_from(matching.subquery()))
     shown = _snippets(asker, {row.asset_id for row in rows}, terms)
-    hits = (Hit(**row._mapping, **shown[row.asset_id]) for row in rows)
+    names = matching.selected_columns.keys()
+    hits = (Hit(**{name: row._mapping[name] for name in names}, **shown[row.asset_id]) for row in rows)
     notes = list(islice(_notes(asker, asked, total, searched), _MAX_NOTES))
     if asked.root and any(isinstance(leaf, Term) and leaf.field in (None, TEXT) for leaf in leaves(asked.root)):
         notes += filter(None, [texts.note_on_what_is_unsearched(connection, scope, searched)])
@@ -273,7 +277,8 @@ def _indexed(asker: _Asker, term: Term) -> Select[Any]:
         wanted = " | ".join(" & ".join(f"'{token}'{':*' * prefix}" for token, prefix in one) for one in spellings)
         vector: ColumnElement[Any] = literal_column("array_to_tsvector(string_to_array(btrim(tokens), ' '))")
         matches = vector.bool_op("@@")(literal(wanted).op("::")(literal_column("tsquery")))
-        return select(column("id")).select_from(text("entries")).where(matches)
+        # The offset has it planned by itself. In a join, the planner may make the vector of every row anew.
+        return select(column("id")).select_from(text("entries")).where(matches).offset(literal_column("0"))
     wanted = " OR ".join(" AND ".join(f'"{token}"{"*" * prefix}' for token, prefix in one) for one in spellings)
     return select(column("rowid")).select_from(text("entries_words")).where(column("entries_words").match(wanted))
 

@@ -346,10 +346,10 @@ jobs = Table(
     metadata,
     Column("job_id", Text, primary_key=True),
     Column("operation", Text, nullable=False),
-    Column("subject", Text, nullable=False),  # The asset or the account that it is about, if that is one.
+    Column("subject", Text, nullable=False),  # What it is about, parted by spaces.
     Column("person", Text, nullable=False),
     Column("actor", Text, nullable=False),  # As JSON, and so are the next three.
-    Column("input", Text, nullable=True),
+    Column("input", Text, nullable=True),  # Empty if it is not kept, and null once a deletion has erased it.
     Column("plan", Text, nullable=True),
     Column("result", Text, nullable=True),
     Column("settings", Text, nullable=False),  # The fingerprint of those that it was asked for with.

@@ -137,6 +137,7 @@ def _credential(actor: Actor, hashed: str) -> Credential:
 
 @contextmanager
 def _locked(repository: Repository, actor: Actor) -> Iterator[dict[str, Account]]:
+    repository.require_own_catalogue()
     with repository.catalogue.lock(LOCK):
         credentials.confirmed(register := Register.of(repository), actor)  # It may have been revoked while it waited.
         yield register.read()

@@ -97,7 +97,7 @@ class Jobs:
     def cancel(self, job_id: str) -> tuple[Job, bool]:
         """Its run stops. True if it has none: the next one then only ends it, with a receipt where one is due."""
         job_id = self._found(job_id).job_id
-        interruptions.note(self._catalogue)
+        interruptions.note(self._catalogue, only=job_id)
         with self._catalogue.writing() as connection:
             if (job := jobs.locked(connection, job_id)) is None or job.has_ended:
                 raise UsageError("This job has ended, and can no longer be cancelled.")

@@ -27,7 +27,9 @@ def take_from_its_run(catalogue: Catalogue, seen: JobRow) -> None:
         job = jobs.locked(connection, seen.job_id)
         if not job or (job.outcome, job.changed) != (seen.outcome, seen.changed):
             return
-        if job.goes_on and job.tries + 1 < _MAX_TRIES:
+        if job.input is None:
+            jobs.end(connection, job.job_id, "cancelled", jobs.ERASED)
+        elif job.goes_on and job.tries + 1 < _MAX_TRIES:
             waits = {"outcome": "waiting", "summary": "It was interrupted, and goes on when a worker takes it."}
             jobs.change(connection, job.job_id, **waits, needs_a_run=True, tries=job.tries + 1)
         else:
@@ -40,7 +42,7 @@ def supersede(catalogue: Catalogue, new: JobRow) -> None:
     with catalogue.writing() as connection:
         for job in jobs.open_ones(connection):
             is_the_same = (job.operation, job.person, job.input) == (new.operation, new.person, new.input)
-            if is_the_same and job.needs_a_run and job.first_run_id:
+            if is_the_same and job.needs_a_run and job.first_run_id and jobs.locked(connection, job.job_id) == job:
                 fail(connection, job, f"It was interrupted, and then asked for again as job {new.job_id[:8]}.")
 
 

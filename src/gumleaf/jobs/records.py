@@ -20,7 +20,7 @@ from gumleaf.catalogue.jobs import JobRow
 from gumleaf.model import as_json
 from gumleaf.model.actors import Actor
 from gumleaf.model.operation import Operation
-from gumleaf.model.results import Table
+from gumleaf.model.results import BatchResult, Table
 from gumleaf.operations import operation_named
 
 WORKER_VARIABLE = "_GUMLEAF_WORKER"
@@ -43,7 +43,7 @@ def waiting(home: Home, order: Operation[Any], actor: Actor, job_id: str) -> Job
     return JobRow(
         job_id=job_id,
         operation=order.permission.name,
-        subject=order.subject(),
+        subject=" ".join(order.subjects()),
         person=actor.person,
         actor=as_json.dumps(actor),
         input=as_json.dumps(order),
@@ -81,10 +81,13 @@ def asked_to_stop(catalogue: Catalogue, job_id: str) -> Stop | None:
 
 
 def result_as_text(result: object) -> str:
-    """Of a long table, only rows that have problems are kept."""
+    """Of a long table, the first rows are kept, with problems and warnings first."""
     if isinstance(result, Table) and len(result) > MAX_LISTED:
         result = copy.copy(result)
-        result[:] = [row for row in result if row.problems][:MAX_LISTED]
+        if isinstance(result, BatchResult):
+            result.summary_of_all = result.summary
+        result.sort(key=lambda row: (not row.problems, not getattr(row, "warnings", None)))
+        del result[MAX_LISTED:]
     return as_json.dumps(result)
 
 

@@ -29,12 +29,12 @@ def _converter() -> "Converter":
         return Table((made.structure(row, get_args(kind)[0]) for row in plain["rows"]), plain["total"])
 
     def plain_batch(result: BatchResult) -> object:
-        return [plain_table(result), made.unstructure(result.receipt), result.columns]
+        return [plain_table(result), made.unstructure(result.receipt), result.columns, result.summary_of_all]
 
     def batch(plain: Any, _: object) -> BatchResult:
         rows = table(plain[0], Table[IngestResult])
         result = BatchResult(rows, rows.total)
-        result.receipt, result.columns = plain[1] and Path(plain[1]), tuple(plain[2])
+        result.receipt, result.columns, result.summary_of_all = plain[1] and Path(plain[1]), tuple(plain[2]), plain[3]
         return result
 
     made.register_unstructure_hook_func(is_a_table, plain_table)

@@ -47,7 +47,7 @@ class Operation(Generic[R_co]):
 
     @classmethod
     def result_type(cls) -> Any:
-        return get_args(vars(cls)["__orig_bases__"][0])[0]
+        return type_arguments(cls)[0]
 
     def __post_init__(self) -> None:
         require_utf8(vars(self))
@@ -60,13 +60,13 @@ class Operation(Generic[R_co]):
         """For this very input."""
         return self.permission
 
-    def subject(self) -> str:
-        """The one asset that it is about, if it names one."""
+    def subjects(self) -> list[str]:
+        """What it is about: the asset ids that its id may mean, each perhaps with a part after a #."""
         named = getattr(self, "id", None)
-        return ids.candidates(named)[-1] if named else ""
+        return ids.candidates(named) if named else []
 
     def yields_to_a_later_one(self) -> bool:
-        """Whether it would undo a later job of its kind about the same subject, if it were carried out after that."""
+        """Whether it would undo a later job of its kind about one of its subjects, if carried out after that."""
         return False
 
     def run_name(self) -> str:
@@ -74,6 +74,11 @@ class Operation(Generic[R_co]):
 
     def shown_name(self) -> str:
         return printable(self.run_name())[:_MAX_NAME]
+
+
+def type_arguments(subclass: type) -> tuple[Any, ...]:
+    """What it gives to its generic base."""
+    return get_args(vars(subclass)["__orig_bases__"][0])
 
 
 def require_utf8(given: object) -> None:

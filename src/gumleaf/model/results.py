@@ -205,11 +205,13 @@ class BatchResult(Table[IngestResult]):
     receipt: Path | None = None
     columns: tuple[str, ...] = ()
     """How the sheet's columns were understood: a line for each kind."""
+    summary_of_all = ""
+    """Where it has only some of its rows."""
 
     @property
     def summary(self) -> str:
         counts = Counter(result.outcome.replace("_", " ") for result in self)
-        return ", ".join(f"{number:,} {outcome}" for outcome, number in counts.most_common())
+        return self.summary_of_all or ", ".join(f"{number:,} {name}" for name, number in counts.most_common())
 
 
 @frozen(kw_only=True)

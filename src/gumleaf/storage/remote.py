@@ -72,7 +72,7 @@ class Remote:
             file.writelines(self._bucket.read(key, 0, length))
         os.utime(path, ns=(status.st_mtime_ns, status.st_mtime_ns))
 
-    def receive(self, source: Path, names: Iterable[str]) -> str:
+    def receive(self, source: Path, names: Iterable[str], confirm: Callable[[], None]) -> str:
         """Writes a file or a folder under the first name that is free, and reads it back. Returns its URL."""
         with self._translated():
             name = next(one for one in names if not self._is_taken(self._key_of(one)))
@@ -83,6 +83,7 @@ class Remote:
                 for path in map(Path, paths):
                     key = self._key_of(str(name / path.relative_to(source))) + "/" * path.is_dir()
                     self._send(path, key, meter, written.append)
+                confirm()
             except BaseException:
                 with suppress(SystemFault):
                     for key in written:

@@ -62,6 +62,7 @@ class Carriers:
 
     def _take_what_waits(self) -> None:
         """Retrievals first. Long jobs leave one process to the short ones."""
+        self._tried = {id: at for id, at in list(self._tried.items()) if time.monotonic() < at + _LOOK_EVERY / 2}
         interruptions.note(catalogue := catalogue_of(self._home))
         with catalogue.reading() as connection:
             waiting = [job for job in jobs.open_ones(connection) if self._is_ours_to_take(job)]
@@ -72,7 +73,6 @@ class Carriers:
                 threading.Thread(target=self._see_to, args=(job.job_id,), daemon=True).start()
 
     def _is_ours_to_take(self, job: JobRow) -> bool:
-        self._tried = {id: at for id, at in list(self._tried.items()) if time.monotonic() < at + _LOOK_EVERY / 2}
         is_for_the_pool = _is_long(job) and job.first_run_id and job.changed > now() - _TIME_FOR_THE_POOL
         return job.needs_a_run and not (is_for_the_pool or job.job_id in self._is_long or job.job_id in self._tried)
 

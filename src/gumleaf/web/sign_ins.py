@@ -51,8 +51,8 @@ class SignIns:
 
 
 def _key(kind: str, value: str) -> str:
-    """People type their password where the name belongs."""
-    return hashlib.sha256(f"{kind} {value}".encode()).hexdigest()
+    """People type their password where the name belongs, so too little is kept to tell it by."""
+    return hashlib.sha256(f"{kind} {value}".encode()).hexdigest()[:5]
 
 
 def _wait(number: int, last: datetime, free: int) -> float:

@@ -16,19 +16,14 @@ from gumleaf.repository import Repository
 def reconciled(repository: Repository, folder: str, sheet: str | None, receipt: Path | None, work: Path) -> Delivery:
     """The delivery's `folder` is then on this machine. For one in S3 it is an outline, whose items have no bytes."""
     top, fill, table = Path(folder), None, Path(sheet) if sheet else None
-    if paths.is_in_s3(folder) or paths.is_in_s3(sheet or ""):
-        from gumleaf.storage.remote import Remote  # s3fs is slow to import.
-
-        if paths.is_in_s3(folder):
-            (remote := Remote(folder, repository.settings)).outline_in(
-                top := work / "delivery" / paths.file_name_for(folder)
-            )
-            fill = partial(remote.fill, top)
-        if sheet and fill and sheet.startswith(f"{folder.rstrip('/')}/"):
-            if (table := top / sheet.removeprefix(f"{folder.rstrip('/')}/")).is_file():
-                fill(table, None)
-        elif sheet and paths.is_in_s3(sheet):
-            Remote(sheet, repository.settings).copy_to(table := work / paths.file_name_for(sheet))
+    if paths.is_in_s3(folder):
+        (remote := repository.remote(folder)).outline_in(top := work / "delivery" / paths.file_name_for(folder))
+        fill = partial(remote.fill, top)
+    if sheet and fill and sheet.startswith(f"{folder.rstrip('/')}/"):
+        if (table := top / sheet.removeprefix(f"{folder.rstrip('/')}/")).is_file():
+            fill(table, None)
+    elif sheet and paths.is_in_s3(sheet):
+        repository.remote(sheet).copy_to(table := work / paths.file_name_for(sheet))
     return reconcile(top, table, receipt, fill or (lambda _path, _length: None))
 
 
@@ -50,10 +45,8 @@ def at_hand(repository: Repository, place: str, planned_stamp: str) -> Iterator[
     if not paths.is_in_s3(place):
         yield _unchanged(Path(place), planned_stamp)
         return
-    from gumleaf.storage.remote import Remote
-
     with repository.scratch_folder() as folder:
-        Remote(place, repository.settings).copy_to(copy := folder / paths.file_name_for(place))
+        repository.remote(place).copy_to(copy := folder / paths.file_name_for(place))
         yield _unchanged(copy, planned_stamp)
 
 
