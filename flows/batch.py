@@ -130,7 +130,7 @@ def _taken_in(delivered: Delivered, order: Batch, turn: Turn) -> IngestResult:
             claims = ()
         given = Given(item.id, item.proposed_id, tidied(item.fields), claims, item.collection, order.audience)
         request = evolve(by_path(str(path), given), only_if_missing=True, empty_columns=item.empty_columns)
-        request = evolve(request, ingest_id=turn.ingest_id)
+        request = evolve(request, ingest_id=turn.ingest_id).waiting_since(turn.asked)
         result = turn.invoke(load_request, request, request.name, item.id, str(turn.home.path))
     return results.of_item(item, evolve(result, checksums_verified=result.checksums_verified + verified))
 

@@ -10,7 +10,7 @@ from gumleaf import policy
 from gumleaf.base.problems import GumleafError
 from gumleaf.base.text import count, markdown
 from gumleaf.flows.edit import edit_request
-from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime import carrying, reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.run import Run
@@ -66,7 +66,9 @@ class Editing(Work[EditSheet, ChangedRow, IngestResult]):
         return True
 
     def plan(self) -> Plan:
-        compared = enumerate(rows.compared(self.repository, Path(paths.absolute(self.order.sheet))))
+        compared = enumerate(
+            rows.compared(self.repository, Path(paths.absolute(self.order.sheet)), carrying.current().created)
+        )
         return Plan(
             Entry(str(n), row) if isinstance(row, ChangedRow) else Entry(str(n), result=row) for n, row in compared
         )

@@ -35,7 +35,7 @@ def load_sip(order: LoadSip, home: str | None) -> IngestResult:
     given = Given(order.id, fields=tidied(order.fields or {}), audience=order.audience)
     given = evolve(given, collection=(order.collection or "").strip() or None)
     request = evolve(by_path(order.path, given), dry_run=order.dry_run, replace=order.replace)
-    return carry_out(evolve(request, ingest_id=carrying.first_run_id()), home)
+    return carry_out(evolve(request, ingest_id=carrying.first_run_id()).waiting_since(carrying.waited_since()), home)
 
 
 @inner_flow(LoadSip.permission, "{name}")

@@ -73,12 +73,12 @@ def finish(run: Retrieval, order: Retrieve, outcome: RetrieveOutcome, problems: 
 
 
 def _summary(result: RetrieveResult, *, is_secret: bool) -> str:
-    """Someone who started the run from the UI reads here where the DIP is."""
+    """Someone who started the run from the UI reads here where the DIP is, or else in the run's artifact."""
     pinned = f"Version {result.version}, revision {result.revision}"
     place = result.path or result.url
     if result.problems and not place:
         return summary_of(result.problems, result.problem_count)
     pinned += ", without what is damaged" if result.problems else ""
     if is_secret:
-        return f"{pinned}. The run's artifact says where the DIP is."
+        return f"{pinned}, in the download area"
     return f"{pinned}: {printable(str(place))}" if place else pinned

@@ -6,6 +6,7 @@ The job's row then says who has asked for what. The run's parameters are only fo
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from contextvars import ContextVar
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -29,6 +30,7 @@ from gumleaf.repository import Repository
 R = TypeVar("R")
 Declared = TypeVar("Declared", bound=Operation[Any])
 _MAX_SUMMARY = 2000
+_HOW_TO_GO_ON = "Press Resume there, or Retry if its pause has timed out."
 _current: ContextVar[JobRow | None] = ContextVar("gumleaf_job", default=None)
 
 
@@ -43,6 +45,11 @@ def first_run_id() -> str:
     """Of the job. As an ingest id, it lets a later run find what an interrupted one has stored."""
     job = _current.get()
     return (job and job.first_run_id) or engine().start_run()
+
+
+def waited_since() -> datetime | None:
+    """When the job was asked for, unless this run has begun it."""
+    return job.waited_since if (job := _current.get()) else None
 
 
 def carried(order: Declared, home: str | None, work: Callable[[Declared, str | None], R]) -> R:
@@ -188,7 +195,7 @@ def _end(
             if (job := jobs.locked(connection, job_id)) is None:
                 return
             if stop and (stop := records.stop_of(job) or stop).kind == "pause":
-                jobs.change(connection, job_id, outcome="paused", summary=f"{stop.message} Resume it there.", stop=None)
+                jobs.change(connection, job_id, outcome="paused", summary=f"{stop.message} {_HOW_TO_GO_ON}", stop=None)
                 return
             ended: dict[str, object] = {"state": state, "result": result if job.input else None}
             if not job.plan:
@@ -196,6 +203,6 @@ def _end(
             outcome = "cancelled" if stop else "failed" if has_failed else "done"
             said = f"{stop.message} {summary}" if stop and stop.message not in summary else summary
             jobs.end(
-                connection, job_id, outcome, {None: jobs.ERASED, "": state}.get(job.input, said[:_MAX_SUMMARY]), **ended
+                connection, job_id, outcome, {None: jobs.ERASED, "": ""}.get(job.input, said[:_MAX_SUMMARY]), **ended
             )
         uploads.remove(repository.home, job_id)

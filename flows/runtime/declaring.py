@@ -72,7 +72,7 @@ def inner_flow(permission: Permission, run_name: str) -> Callable[[Callable[P, R
         @wraps(work)
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
             if "home" not in signature.parameters:
-                return work(*args, **kwargs)
+                return engine().govern_subflow(partial(work, *args, **kwargs))
             home = signature.bind(*args, **kwargs).arguments.get("home")
             with sqlite_connections.reused(), permitted(permission, home):
                 return engine().govern(partial(work, *args, **kwargs))

@@ -111,6 +111,12 @@ class Engine:
             attempt.state = ended
         return cast(T, ended)
 
+    def govern_subflow(self, work: Callable[[], T]) -> T:
+        try:
+            return work()
+        except problems.Cancelled as error:
+            return cast(T, Cancelled(message=str(error), data=error))
+
     def subflow(self, function: Flow[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Its result, whatever the outcome."""
         token = _attempt.set(None)  # Its ending is not that of the run around it.

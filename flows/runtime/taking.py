@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 from gumleaf.base import stopping
-from gumleaf.base.problems import Code, SystemFault, fault
+from gumleaf.base.problems import Code, NotAllowed, SystemFault, fault
 from gumleaf.base.stopping import Stopped, Watch
 from gumleaf.catalogue import job_items, jobs
 from gumleaf.catalogue.database import Connection
@@ -16,9 +16,11 @@ from gumleaf.catalogue.jobs import JobRow
 from gumleaf.flows.runtime.pool import Pool
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.flows.runtime.work import Turn, Work
+from gumleaf.identity.register import Register
 from gumleaf.jobs import records
 from gumleaf.model import as_json
 from gumleaf.model.actors import Actor, acting_as
+from gumleaf.policy import permissions
 
 T = TypeVar("T")
 MAX_TRIES = 3
@@ -42,7 +44,7 @@ class Lane:
         assert job.flow_run_id
         self._work, self._job_id, self._jobs_run_id, self._pool = work, job.job_id, job.flow_run_id, pool
         self._taker, self._is_a_part = Taker(work.run.id, number), work.run.id != job.flow_run_id
-        self.done, self.fault = 0, ""
+        self._asked, self.done, self.fault = job.created, 0, ""
 
     def work(self, may_take_any: Callable[[], bool], until: float = float("inf")) -> Left:
         """`may_take_any` says no while only what is left to the job's own run is for this lane."""
@@ -97,9 +99,11 @@ class Lane:
         work, run = self._work, self._work.run
         item = as_json.loads(taken.input, work.item_type)
         ingest_id = str(uuid.uuid5(uuid.UUID(self._job_id), str(taken.position)))
-        turn = Turn(work.repository.home, self._job_id, self._jobs_run_id, ingest_id)
+        turn = Turn(work.repository.home, self._job_id, self._jobs_run_id, ingest_id, self._asked)
         with Watch(is_one_of_many=True):
             try:
+                if not self._is_still_allowed():
+                    return None
                 if taken.tries >= MAX_TRIES:
                     raise fault(Code.INTERRUPTED, "Each process that was at this ended, as for lack of memory.")
                 task = work.task(item, turn)
@@ -108,6 +112,18 @@ class Lane:
                 return None
             except Exception as error:
                 return work.failed(item, run.translated(error))
+
+    def _is_still_allowed(self) -> bool:
+        """If not, the job is cancelled."""
+        repository, work = self._work.repository, self._work
+        try:
+            permissions.authorised(Register.of(repository), work.run.actor, work.order.needs(), lambda: repository)
+        except NotAllowed as refusal:
+            stop = records.stop_as_text(stopping.Stop("cancel", f"Whoever asked for it may no longer do it. {refusal}"))
+            with repository.catalogue.writing() as connection:
+                jobs.change(connection, self._job_id, stop=stop)
+            return False
+        return True
 
     def _is_still_ours(self, connection: Connection, taken: Taken) -> bool:
         own = job_items.first_for(connection, self._job_id, self._taker)

@@ -1,6 +1,7 @@
 """What an operation of many items says of itself, so that its items can be shared out."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import Any, ClassVar, Generic, NamedTuple, ParamSpec, TypeVar
 
 from attrs import frozen
@@ -58,6 +59,7 @@ class Turn:
     jobs_run_id: str
     ingest_id: str
     """The same in every try, so that a later one finds what an earlier one has stored."""
+    asked: datetime
 
     def invoke(self, flow: Flow[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """As a child of the job's run."""

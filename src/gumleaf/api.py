@@ -132,17 +132,17 @@ class Archive:
         disconnect(self._home)
 
     def run(self, operation: Operation[T]) -> T:
-        """Runs the flow of one of `gumleaf.operations`, whose paths are absolute."""
+        """Runs the flow of one of `gumleaf.operations`."""
         with self._permitted(operation.needs()), self._running():
             from gumleaf.flows.runtime.engine import engine
 
             flow = pkgutil.resolve_name(operation.flow)
-            return cast(T, engine().invoke(flow, self._home, **vars(operation), home=str(self.home)))
+            return cast(T, engine().invoke(flow, self._home, **vars(operation.from_here()), home=str(self.home)))
 
     def submit(self, operation: Operation[object]) -> Job:
         """Hands an operation in as a job, for `gumleaf serve` or a worker to carry out. It returns at once."""
         with self._permitted(operation.needs()):
-            return self._jobs().submit(operation)
+            return self._jobs().submit(operation.from_here())
 
     @_needs("archivist")
     def submit_file(self, edit: operations.Edit, path: str, chunks: Iterable[bytes], length: int | None = None) -> Job:

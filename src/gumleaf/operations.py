@@ -63,7 +63,7 @@ def choosing_an_audience(audience: Audience | None, otherwise: Permission) -> Pe
     return Permission(f"{otherwise.name} with an audience", SetAudience.permission.role) if audience else otherwise
 
 
-class LoadSip(Operation[IngestResult], name="load-sip", role="depositor", flow="loader.load_sip"):
+class LoadSip(Operation[IngestResult], name="load-sip", role="depositor", flow="loader.load_sip", places="path"):
     """Scans, verifies, stores and indexes one package.
 
     Args:
@@ -92,7 +92,14 @@ class LoadSip(Operation[IngestResult], name="load-sip", role="depositor", flow="
         return Path(self.path).name or "SIP"
 
 
-class Batch(Operation[BatchResult], name="batch", role="depositor", flow="batch.batch", size="many items"):
+class Batch(
+    Operation[BatchResult],
+    name="batch",
+    role="depositor",
+    flow="batch.batch",
+    size="many items",
+    places="folder sheet receipt",
+):
     """Takes in a delivery of many items, and writes a receipt. Run again, it stores only what is missing.
 
     Args:
@@ -118,7 +125,7 @@ class Batch(Operation[BatchResult], name="batch", role="depositor", flow="batch.
         return f"batch {Path(self.folder).name}"
 
 
-class Edit(Operation[IngestResult], name="edit", role="archivist", flow="edit.edit"):
+class Edit(Operation[IngestResult], name="edit", role="archivist", flow="edit.edit", places="add"):
     """Changes an asset's fields or files, and keeps all else. Only new bytes are stored.
 
     Args:
@@ -151,7 +158,12 @@ class Edit(Operation[IngestResult], name="edit", role="archivist", flow="edit.ed
 
 
 class EditSheet(
-    Operation[BatchResult], name="edit-sheet", role="archivist", flow="sheets.edit_sheet", size="many items"
+    Operation[BatchResult],
+    name="edit-sheet",
+    role="archivist",
+    flow="sheets.edit_sheet",
+    size="many items",
+    places="sheet",
 ):
     """Applies what was changed in a sheet. A changed row is held if its asset has changed since the export.
 
@@ -167,7 +179,9 @@ class EditSheet(
         return f"edit from {Path(self.sheet).name}"
 
 
-class ExportSheet(Operation[ExportedSheet], name="export-sheet", role="archivist", flow="sheets.export_sheet"):
+class ExportSheet(
+    Operation[ExportedSheet], name="export-sheet", role="archivist", flow="sheets.export_sheet", places="output"
+):
     """Writes the fields of assets to a sheet, to be changed and sent back.
 
     Args:
@@ -203,7 +217,9 @@ class Convert(Operation[BatchResult], name="convert", role="archivist", flow="co
         return f"convert {self.format}"
 
 
-class Retrieve(Operation[RetrieveResult], name="retrieve", role="reader", flow="retriever.retrieve", queue="readers"):
+class Retrieve(
+    Operation[RetrieveResult], name="retrieve", role="reader", flow="retriever.retrieve", queue="readers", places="to"
+):
     """Hands out a verified copy of an asset.
 
     Args:

@@ -32,14 +32,14 @@ def theirs(moto, bucket):
 
 def test_an_object_and_a_prefix_are_stored_and_left_as_they_are(site, theirs):
     objects = {"in/sip.zip": site.package(native()).read_bytes(), "in/box-1/Brief ä.txt": b"1", "in/box-10/b": b"2"}
-    theirs.put(objects | {"in/box-1/": b""})
+    theirs.put(objects := objects | {"in/box-1/": b"", "in/box-1": b""})
     assert (
         site.ingest(f"{theirs.url}/in/sip.zip").outcome
         == site.ingest(f"{theirs.url}/in/box-1/", "box-1").outcome
         == "stored"
     )
     assert (site.content(), site.content("box-1")) == (FILES, {"Brief ä.txt": b"1"})
-    assert theirs.objects() == objects | {"in/box-1/": b""} and not list((site.home / "work").iterdir())
+    assert theirs.objects() == objects and not list((site.home / "work").iterdir())
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,7 @@ def test_an_object_and_a_prefix_are_stored_and_left_as_they_are(site, theirs):
         ({}, "sip-not-found"),
         ({"sip/a/../../b": b"1"}, "unsafe-path"),
         ({"sip/a": b"1", "sip/a/b": b"2"}, "repeated-name"),
+        ({"sip": b"1", "sip/b": b"2"}, "repeated-name"),
         ({f"sip/{'n' * 300}": b"1"}, "name-too-long"),
         ({f"sip/{number}": b"1" for number in range(4)}, "too-many-files"),
     ],
@@ -98,3 +99,9 @@ def test_a_restriction_does_not_wait_for_an_upload_and_takes_it_back(site, their
     with progress.listen(lambda label, *_: label == "Uploading" and waiting and waiting.pop()()):
         result = site.retrieve("asset-1", to=theirs.url)
     assert (result.outcome, theirs.objects()) == ("restricted", {})
+
+
+def test_a_key_that_is_no_path_costs_only_its_item(site, theirs):
+    theirs.put({"d/a/1.txt": b"1", "d/b/1.txt": b"1", "d/b/x/../2.txt": b"2", "d/c/1": b"1", "d/c/1/2": b"2"})
+    found = [(one.outcome, codes(one.problems)) for one in site.batch(f"{theirs.url}/d")]
+    assert found == [("stored", []), ("rejected", ["unsafe-path"]), ("rejected", ["repeated-name"])]

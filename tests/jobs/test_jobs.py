@@ -5,6 +5,7 @@ import json
 import re
 import uuid
 from contextlib import contextmanager
+from contextvars import Context
 
 import pytest
 from typer.testing import CliRunner
@@ -19,7 +20,7 @@ from gumleaf.flows.runtime import sharing
 from gumleaf.flows.runtime.dispatching import carry_here
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.jobs import records
-from gumleaf.operations import Audit, Batch, Edit, Retrieve, SetAudience
+from gumleaf.operations import Audit, Batch, Edit, EditSheet, LoadSip, Retrieve, SetAudience
 from gumleaf.preservation import audit_selection
 from tests.deletion.traces import ask
 from tests.support import packages
@@ -274,3 +275,33 @@ def test_a_long_result_keeps_its_problems_and_its_summary(site, monkeypatch):
     _, result = site.job_result(carried(site, site.submit(Batch(folder))).job_id)
     assert ([one.outcome for one in result], result.total) == (["rejected", "stored"], 5)
     assert result.summary == "4 stored, 1 rejected"
+
+
+def test_a_sip_or_a_sheet_that_has_waited_is_held_if_it_would_undo_a_later_change(site):
+    site.store(native())
+    (sheet := site.folder / "titles.csv").write_text("id,title\nasset-1,From the sheet\n")
+    waiting = site.submit(EditSheet(sheet)), site.submit(LoadSip(site.package(native({"a.txt": b"Old"})), replace=True))
+    site.edit("asset-1", fields={"title": "Later"})
+    [row], sip = (site.job_result(carried(site, job).job_id)[1] for job in waiting)
+    assert [codes(one.problems) for one in (row, sip)] == [["edit-stale"], ["out-of-order"]]
+    assert (site.show("asset-1").title, len(site.held())) == ("Later", 2)
+
+
+def test_a_job_takes_one_text_for_a_list_and_paths_from_where_it_was_asked_for(site, monkeypatch):
+    site.store(native())
+    (site.folder / "new.txt").write_text("New")
+    monkeypatch.chdir(site.folder)
+    job = site.submit(Edit("asset-1", {"title": "Letters"}, {"new.txt": "new.txt"}))
+    monkeypatch.chdir(site.home)
+    assert (carried(site, job).name, site.show("asset-1").fields["title"]) == ("edit asset-1", ["Letters"])
+    assert site.content()["new.txt"] == b"New" and Audit("asset-1").ids == ["asset-1"]
+
+
+@pytest.mark.parametrize("change", [lambda site: site.set_role("ada", "reader"), lambda site: site.remove_user("ada")])
+def test_a_job_stops_once_its_asker_may_no_longer_do_it(site, change):
+    ada = Archive(site.home, token=site.configure(inbox__workers=1).add_user("ada", "archivist").token)
+    job = ada.submit(Batch(delivery(site)))
+    with at_ingest(2, lambda: Context().run(change, site)):
+        ended = carried(site, job)
+    assert (ended.outcome, ended.progress, len(site.list())) == ("cancelled", "2 of 4", 2)
+    assert "may no longer" in ended.summary

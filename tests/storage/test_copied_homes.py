@@ -62,7 +62,8 @@ def test_a_copy_that_is_restored_to_the_same_path_elsewhere_is_noticed(site, off
 def test_a_copied_primary_writes_nothing_to_a_catalogue_that_it_shares(site, new_database):
     site.configure(catalogue__url=new_database()).store(native())
     before = site.status().recent
-    assert codes((drill := copied(site)).send(native(DRILL)).problems) == ["archive-copied"]
+    drill = copied(site)
+    assert codes(drill.send(native(DRILL)).problems) == ["archive-copied"]
     with pytest.raises(SystemFault):
         drill.add_user("eve", "admin")
     assert (site.status().recent, site.content(), site.users()) == (before, FILES, [])

@@ -37,6 +37,9 @@ class PlainEngine(Engine):
             except Stopped as stopped:
                 raise classify(stopped) from None
 
+    def govern_subflow(self, work):
+        return work()
+
     def task(self, name, function, *args):
         return function(*args)
 

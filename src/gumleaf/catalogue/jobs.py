@@ -55,6 +55,11 @@ class JobRow:
         return self.outcome in ENDED
 
     @property
+    def waited_since(self) -> datetime | None:
+        """None while the run that has begun it still carries it."""
+        return None if self.changed == self.created else self.created
+
+    @property
     def progress(self) -> str:
         return progress_of(self.done, self.total)
 

@@ -44,6 +44,7 @@ Examples:
 
 Exit status: 0 done; 1 system error; 2 wrong usage; 3 rejected, refused, restricted, damaged or unknown.
 """
+_INTERRUPTED = 130
 
 app = typer.Typer(
     help=_HELP,
@@ -101,6 +102,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="gumleaf")
+    except SystemExit as ended:
+        if ended.code == _INTERRUPTED:
+            print("Interrupted. What is stored stays, and `gumleaf jobs` shows how far it came.", file=sys.stderr)
+        raise
     except Exception as error:
         from gumleaf.cli.output import fail
 

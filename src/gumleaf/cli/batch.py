@@ -9,7 +9,6 @@ from gumleaf.cli.options import Audience, Json, archive
 
 app = typer.Typer()
 _MAX_SHOWN = 20
-_INTERRUPTED = 130
 
 
 @app.command()
@@ -41,16 +40,10 @@ def batch(
     from gumleaf.base.text import printable
     from gumleaf.cli import output
 
-    try:
-        with archive() as opened:
-            results = opened.batch(
-                folder, sheet, dry_run=dry_run, receipt=receipt, collection=collection, audience=audience
-            )
-    except KeyboardInterrupt:
-        going_on = "What is stored stays, and `gumleaf jobs` leads to its receipt. Run the same command again to go on."
-        state = "Nothing was stored." if dry_run else going_on
-        typer.echo(f"The batch was interrupted. {state}", err=True)
-        raise typer.Exit(_INTERRUPTED) from None
+    with archive() as opened:
+        results = opened.batch(
+            folder, sheet, dry_run=dry_run, receipt=receipt, collection=collection, audience=audience
+        )
     if dry_run and results.columns:
         typer.echo("\n  ".join(["The sheet's columns:", *map(printable, results.columns)]), err=as_json)
     if as_json:

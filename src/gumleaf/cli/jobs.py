@@ -51,7 +51,7 @@ def _list(found: "list[Job]", total: int) -> None:
 
     from gumleaf.cli import output
 
-    columns = ["job_id", "created", "operation", "actor", "outcome", "progress", "summary"]
+    columns = ["job_id", "created", "name", "actor", "outcome", "progress", "summary"]
     output.table([evolve(job, job_id=job.job_id[:8]) for job in found], columns)
     if total > len(found) or not found:
         typer.echo(f"and {total - len(found):,} more; raise --limit" if found else "There are no jobs.")
@@ -64,7 +64,7 @@ def _show(opened: "Archive", job: "Job") -> None:
     from gumleaf.base.text import printable
     from gumleaf.cli import output
 
-    output.headline(job.outcome, f"{job.operation} for {job.actor}, {job.progress}")
+    output.headline(job.outcome, f"{job.name} for {job.actor}, {job.progress}")
     facts = {"Job": job.job_id, "Run": job.flow_run_id, "Workers": ", ".join(job.workers), "Result": job.summary}
     rows = []
     with suppress(GumleafError, UsageError):  # The summary says what has become of it.

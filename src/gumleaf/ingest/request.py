@@ -53,6 +53,8 @@ class Request:
     only_own_assets: bool = False
     """Whether it comes from a mere depositor."""
     is_deposit: bool = False
+    has_waited: bool = False
+    """In the inbox, in review, or as a job."""
     source: str | None = None
     """In S3. The run downloads it to `path`."""
 
@@ -66,6 +68,9 @@ class Request:
         return evolve(
             self, only_own_assets=self.only_own_assets or (self.submitted_by == "inbox" and is_mere_depositor)
         )
+
+    def waiting_since(self, asked: datetime | None) -> "Request":
+        return evolve(self, arrived=asked, has_waited=True) if asked else self
 
     def sender(self, settings: Settings) -> Principal:
         """As they were when they sent it, whoever loads or accepts it."""
@@ -128,6 +133,7 @@ def by_ticket(home: Home, key: str) -> Request:
         reasons_shown=ticket.reasons_shown,
         edit=ticket.edit,
         is_deposit=ticket.is_deposit,
+        has_waited=True,
         only_own_assets=ticket.only_own_assets,
     )
 

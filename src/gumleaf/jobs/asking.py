@@ -127,6 +127,7 @@ class Jobs:
         return Job(
             job_id=job.job_id,
             operation=job.operation,
+            name=records.order_of(job).shown_name() if may_read and job.input else job.operation,
             actor=asker.name,
             outcome="cancelling" if is_cancelling else cast(JobOutcome, job.outcome),
             done=job.done,

@@ -52,8 +52,8 @@ def waiting(home: Home, order: Operation[Any], actor: Actor, job_id: str) -> Job
         needs_a_run=True,
         goes_on=True,
         total=1 if order.size == "one item" else None,
-        created=now(),
-        changed=now(),
+        created=(at := now()),
+        changed=at,
     )
 
 

@@ -15,6 +15,8 @@ ENDED = ("done", "failed", "cancelled")
 class Job(Value):
     job_id: str
     operation: str
+    name: str
+    """What it is about, as its run is named."""
     actor: str
     outcome: JobOutcome
     done: int
@@ -30,7 +32,7 @@ class Job(Value):
 
     @property
     def progress(self) -> str:
-        return progress_of(self.done, self.total)
+        return f"{self.done:,}" if self.ended and self.total is None else progress_of(self.done, self.total)
 
 
 def progress_of(done: int, total: int | None) -> str:

@@ -1,13 +1,16 @@
 """What every operation that is a flow declares. `gumleaf/operations.py` has them all."""
 
+import copy
 import inspect
 import json
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Literal, TypeVar, dataclass_transform, get_args
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, dataclass_transform, get_args
 
 from gumleaf.base.problems import UsageError
 from gumleaf.base.text import printable
-from gumleaf.model import ids
+from gumleaf.model import ids, paths
 from gumleaf.model.actors import Permission, Role
 
 R_co = TypeVar("R_co", covariant=True)
@@ -28,6 +31,8 @@ class Operation(Generic[R_co]):
     schedule: ClassVar[str | None]
     queue: ClassVar[Queue]
     size: ClassVar[Size]
+    places: ClassVar[tuple[str, ...]]
+    """The fields that name files or folders."""
 
     def __init_subclass__(
         cls,
@@ -39,10 +44,11 @@ class Operation(Generic[R_co]):
         schedule: str | None = None,
         queue: Queue = "default",
         size: Size = "one item",
+        places: str = "",
     ) -> None:
         """`flow` is below `gumleaf.flows`, and is imported only for a run. `schedule` is a line of cron."""
         cls.permission, cls.flow, cls.flow_name = Permission(name, role), f"gumleaf.flows.{flow}", flow_name or name
-        cls.schedule, cls.queue, cls.size = schedule, queue, size
+        cls.schedule, cls.queue, cls.size, cls.places = schedule, queue, size, tuple(places.split())
         dataclass(frozen=True)(cls)
 
     @classmethod
@@ -55,6 +61,21 @@ class Operation(Generic[R_co]):
             value, choices = getattr(self, name), [one for one in get_args(kind) if isinstance(one, str)]
             if choices and value not in choices:
                 raise UsageError(f"{value!r} is none of {', '.join(choices)}.")
+            if isinstance(value, str) and list[str] in get_args(kind):
+                vars(self)[name] = [value]
+            elif isinstance(value, Mapping) and dict[str, list[str]] in get_args(kind):
+                vars(self)[name] = {key: [one] if isinstance(one, str) else one for key, one in value.items()}
+
+    def from_here(self) -> Self:
+        """With absolute paths, since another process may carry it out."""
+        made = copy.copy(self)
+        for name in self.places:
+            if isinstance(given := getattr(self, name), Mapping):
+                vars(made)[name] = {key: paths.absolute(place) for key, place in given.items()}
+            elif given is not None and os.fspath(given).strip():
+                vars(made)[name] = paths.absolute(given)
+        require_utf8(vars(made))
+        return made
 
     def needs(self) -> Permission:
         """For this very input."""

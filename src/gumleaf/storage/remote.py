@@ -9,10 +9,12 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
+from zlib import crc32
 
 from attrs import evolve
 
-from gumleaf.base.problems import Code, SystemFault, fault, rejection
+from gumleaf.base.problems import Code, ContentError, SystemFault, fault, rejection
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import Limits, S3Location, Settings
 from gumleaf.base.space import require_space
@@ -23,6 +25,7 @@ from gumleaf.storage.backend import Missing, misread
 from gumleaf.storage.s3 import S3
 
 _AT_ONCE = 8
+_TWICE = "This is both an object and a folder. Rename one."
 
 
 class Entry(NamedTuple):
@@ -61,7 +64,11 @@ class Remote:
     def outline_in(self, target: Path) -> None:
         """The files with their sizes and dates, but without their bytes."""
         for entry in self._within(None):
-            if path := self._made(entry, target):
+            try:
+                path = self._made(entry, target)
+            except ContentError:  # It costs only its item, which is rejected when it is downloaded.
+                path = self._stand_in(entry, target)
+            if path:
                 os.truncate(path, entry.size)
                 os.utime(path, ns=(entry.mtime_ns, entry.mtime_ns))
 
@@ -114,6 +121,10 @@ class Remote:
     def _listed(self) -> Iterator[Entry]:
         with self._translated():
             is_one = bool(self._key) and self._first_key(self._key) == self._key
+            if is_one and self._first_key(f"{self._key}/"):
+                if self._bucket.client.call("head_object", Key=self._key)["ContentLength"]:
+                    raise rejection(Code.REPEATED_NAME, _TWICE, self.url)
+                is_one = False  # Some tools mark a folder with an empty object.
             prefix = self._key if is_one or not self._key else f"{self._key}/"
             pages = self._bucket.client.pages("list_objects_v2", "ContinuationToken", Prefix=prefix)
             for item in islice(chain.from_iterable(page.get("Contents", ()) for page in pages), 1 if is_one else None):
@@ -160,13 +171,25 @@ class Remote:
             (path := target / entry.path).parent.mkdir(parents=True, exist_ok=True)
             path.mkdir(exist_ok=True) if is_folder else path.touch(exist_ok=False)
         except (FileExistsError, NotADirectoryError):
-            message = "This is both an object and a folder. Rename one."
-            raise rejection(Code.REPEATED_NAME, message, entry.path) from None
+            raise rejection(Code.REPEATED_NAME, _TWICE, entry.path) from None
         except OSError as error:
             if error.errno != ENAMETOOLONG:
                 raise
             raise rejection(Code.NAME_TOO_LONG, "This name is too long for a file. Rename it.", entry.path) from None
         return None if is_folder else path
+
+    def _stand_in(self, entry: Entry, target: Path) -> Path:
+        """For a key that is no path: a file in the deepest folder of it that is one."""
+        names = entry.path.split("/")
+        while names[1:] and names[0] not in ("", ".", ".."):
+            try:
+                (target / names[0]).mkdir(parents=True, exist_ok=True)
+            except (OSError, ValueError):
+                break
+            target /= names.pop(0)
+        target.mkdir(parents=True, exist_ok=True)
+        (path := target / f"{quote('/'.join(names), safe='')[:200]} (key {crc32(entry.path.encode()):x})").touch()
+        return path
 
     def _changed(self) -> SystemFault:
         return fault(Code.SIP_CHANGED, "This changed while it was being read. Try again once it is complete.", self.url)

@@ -32,7 +32,7 @@ _OF_CODES |= {Code.TOO_MANY_JOBS: 429}
 
 
 def respond(request: Request, error: Exception) -> Response:
-    status, outcome, problems = _explained(error, getattr(request.state, "caller", None))
+    status, outcome, problems = explained(error, getattr(request.state, "caller", None))
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if request.scope["path"].startswith((API, METRICS)) or "x-csrf-token" in request.headers:
         headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
@@ -45,7 +45,7 @@ def respond(request: Request, error: Exception) -> Response:
     return response
 
 
-def _explained(error: Exception, caller: Caller | None) -> tuple[int, str, list[Problem]]:
+def explained(error: Exception, caller: Caller | None) -> tuple[int, str, list[Problem]]:
     if isinstance(error, HTTPException):
         outcome = "not_found" if error.status_code == 404 else "refused"
         code = Code.NOT_FOUND if error.status_code == 404 else Code.REQUEST_INVALID

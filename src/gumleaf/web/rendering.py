@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse
 from gumleaf.base.text import count, printable, size
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import snippets
+from gumleaf.model.jobs import Job
 from gumleaf.web.desk import desk_of
 
 PAGE_SIZE = 50
@@ -38,6 +39,12 @@ def _moment(at: datetime | None) -> str:
     return f"{at:%Y-%m-%d %H:%M} UTC" if at else "never"
 
 
+def _title_of(job: Job) -> str:
+    name = job.name.replace("-", " ") if job.name == job.operation else job.name
+    name = name.replace("retrieve", "download", job.operation == "retrieve")
+    return name[:1].upper() + name[1:]
+
+
 _templates = jinja2.Environment(
     loader=jinja2.ChoiceLoader([jinja2.PackageLoader("gumleaf.web"), jinja2.PackageLoader("gumleaf.reporting", "")]),
     autoescape=True,
@@ -50,6 +57,7 @@ _templates.globals.update(link=link, count=count, software=SOFTWARE, page_size=P
 _templates.filters.update(
     size=size,
     moment=_moment,
+    title_of=_title_of,
     marked=snippets.marked,
     name=printable,
     number="{:,}".format,

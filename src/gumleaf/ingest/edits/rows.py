@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -31,10 +32,10 @@ class ChangedRow:
     external_id: str
     fields: Fields
     of: Revision
-    """That it was exported as, or else compared with. A change that comes before its turn is not undone."""
+    """That it was exported as, or else the latest when the job was asked for. A change that comes before its turn is not undone."""
 
 
-def compared(repository: Repository, sheet: Path) -> Iterator[ChangedRow | IngestResult]:
+def compared(repository: Repository, sheet: Path, asked: datetime) -> Iterator[ChangedRow | IngestResult]:
     """For each row its changes, or its result where there is nothing to run."""
     if not sheet.is_file():
         raise rejection(Code.SIP_NOT_FOUND, "There is no such file. Check the path.", str(sheet))
@@ -44,7 +45,7 @@ def compared(repository: Repository, sheet: Path) -> Iterator[ChangedRow | Inges
     if literal := {name for asset in assets if asset for name in _changed_by_reading(asset.fields)}:
         rows = sheets.read(sheet, [ID], NO_FIELDS, literal=literal)
     mentions = Counter(asset.asset_id for asset in assets if asset)
-    comparison = _Comparison(repository, sheet.name)
+    comparison = _Comparison(repository, sheet.name, asked)
     for row, asset in zip(rows, assets, strict=True):
         try:
             yield comparison.of(row, asset, is_repeated=asset is not None and mentions[asset.asset_id] > 1)
@@ -82,8 +83,8 @@ def _name_of(row: Row) -> str:
 
 
 class _Comparison:
-    def __init__(self, repository: Repository, sheet: str) -> None:
-        self._repository, self._sheet = repository, sheet
+    def __init__(self, repository: Repository, sheet: str, asked: datetime) -> None:
+        self._repository, self._sheet, self._asked = repository, sheet, asked
         waiting = (ticket for _, ticket in review.undecided(repository.home))
         self._held = [ticket for ticket in waiting if ticket.edit and not (ticket.edit.add or ticket.edit.remove)]
 
@@ -115,7 +116,13 @@ class _Comparison:
             if (ticket.external_id, ticket.fields) == (asset.external_id, changes) and of != asset.revision:
                 reasons = (Problem(Code.STILL_HELD, "", reason) for reason in ticket.reasons)
                 return evolve(_result(name, asset.external_id, "held", reasons), ingest_id=ticket.ingest_id)
-        return ChangedRow(name, asset.external_id, changes, of or asset.revision)
+        return ChangedRow(name, asset.external_id, changes, of or self._when_asked(asset))
+
+    def _when_asked(self, asset: Described) -> Revision:
+        with self._repository.catalogue.reading() as connection:
+            commits = holdings.commits_after(connection, asset.asset_id, (0, 0))
+        then = next((one for one in reversed(commits) if one.at <= self._asked), asset.revision)
+        return Revision(then.version, then.revision)
 
     def _require_the_whole(self, row: Row, asset: Described) -> None:
         """What a row says of one file must not become the description of all."""

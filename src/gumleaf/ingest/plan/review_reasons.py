@@ -34,7 +34,7 @@ def unknown_order(request: Request) -> Iterator[Problem]:
 def overtaken(request: Request, stored: History, latest: Record | None) -> Iterator[Problem]:
     """A SIP that has waited must not undo what came after it. `latest` is None where its record is damaged."""
     head = stored.select() or stored.head
-    if request.ticket is None or head.ingest_id == request.ingest_id:
+    if not request.has_waited or head.ingest_id == request.ingest_id:
         return
     was_stored_before = any(commit.ingest_id == request.ingest_id for commit in stored.commits)
     theirs = latest and latest.arrival

@@ -1,6 +1,5 @@
 """The jobs, and the page on which a person waits for one and reads its result."""
 
-from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated
 
@@ -9,9 +8,9 @@ from starlette.responses import RedirectResponse, Response
 
 from gumleaf.api import Archive
 from gumleaf.base.clock import now
-from gumleaf.base.problems import Cancelled
+from gumleaf.base.problems import Cancelled, GumleafError, Problem, UsageError
 from gumleaf.jobs.asking import NoResult
-from gumleaf.web import transfers
+from gumleaf.web import errors, transfers
 from gumleaf.web.callers import Caller, Started, by_session
 from gumleaf.web.parameters import Number, Text
 from gumleaf.web.rendering import PAGE_SIZE, page
@@ -35,13 +34,17 @@ def job(me: Annotated[Caller, by_session(Archive.job)], job_id: Text) -> Respons
     found = me.archive.job(job_id)
     if not found.ended and found.created > now() - _STILL_NEW:
         found = Started(me, found.job_id).after(_PATIENCE_SECONDS)
-    order = None
+    order, status, failure = None, 200, list[Problem]()
     result: object = []
-    if found.ended:
-        with suppress(Cancelled, NoResult):  # Its summary is shown.
+    try:
+        if found.ended:
             order, result = me.archive.job_result(found.job_id)
+    except (Cancelled, NoResult):  # Its summary is shown.
+        pass
+    except (GumleafError, UsageError) as error:
+        status, _, failure = errors.explained(error, me)
     results = result if isinstance(result, list) else [result]
-    return page(me.request, "job", job=found, order=order, results=results)
+    return page(me.request, "job", status, job=found, order=order, results=results, failure=failure)
 
 
 @router.post("/{job_id}/cancel")
