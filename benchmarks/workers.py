@@ -21,7 +21,7 @@ def _far_bucket():
         relay = [sys.executable, "-m", "benchmarks.latency", port, urlsplit(near).port, ROUND_TRIP_MS]
         with servers.running(relay, lambda: servers.answers(port)):
             os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{port}"
-            yield f"s3://{servers.new_bucket(near)}/archive"
+            yield f"s3://{servers.new_bucket(near)}/archive", near
 
 
 def _cpu_seconds(process):
@@ -36,7 +36,8 @@ def workers(rig):
         url = stack.enter_context(servers.postgres(durable=True))()
         [postgres] = (one for one in psutil.Process().children() if one.name() == "postgres")
         watched = {"Prefect's server": psutil.Process(rig.server.pid), "PostgreSQL": postgres}
-        site = rig.site(catalogue__url=url, storage__locations=[stack.enter_context(_far_bucket())], inbox__workers=1)
+        bucket, near = stack.enter_context(_far_bucket())
+        site = rig.site(catalogue__url=url, storage__locations=[bucket], inbox__workers=1)
         api = prefect_api.Api(stack.enter_context(prefect_api.client(rig.server.api_url, rig.server.endpoint.key)))
         deployments.deploy()
         stack.callback(api.delete_deployments)
@@ -58,19 +59,24 @@ def workers(rig):
             print(f"   {name} on {len(job.workers)}: {taken:.0f} s; CPU for an item: {', '.join(used)}", flush=True)
             return taken
 
-        def batch(first):
+        def delivery(first):
             for number in range(first, first + ITEMS):
                 packages.write(site.folder / f"{first}/{number}.zip", small_sip(number))
-            return timed("batch", ITEMS, "stored", folder=str(site.folder / str(first)))
+            return str(site.folder / str(first))
+
+        def batch(first):
+            return timed("batch", ITEMS, "stored", folder=delivery(first))
 
         def audit(ids):
             return timed("audit", len(ids), "good", ids=ids)
 
+        # An audit takes less for an item, and gets twice as many.
+        site.cli("batch", delivery(0), environment=os.environ | {"AWS_ENDPOINT_URL": near}, check=True)
         add_worker(1)
-        alone = batch(0), audit(ids := [f"sip-{number}" for number in range(ITEMS)])
+        alone = batch(ITEMS), audit(ids := [f"sip-{number}" for number in range(2 * ITEMS)])
         for number in (2, 3, 4):
             add_worker(number)
-        together = batch(ITEMS), audit(ids)
+        together = batch(2 * ITEMS), audit(ids)
     for work, one, four in zip(("A batch", "An audit"), alone, together, strict=True):
         verdict = "met" if one / four >= 3.3 else "MISSED"
         print(
