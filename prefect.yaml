@@ -39,6 +39,10 @@ deployments:
     entrypoint: gumleaf.flows.review.review
     tags: [gumleaf]
     work_pool: { name: gumleaf, work_queue_name: default }
+  - name: take-back
+    entrypoint: gumleaf.flows.review.take_back
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
   - name: request-deletion
     entrypoint: gumleaf.flows.deletion.request_deletion
     tags: [gumleaf]
@@ -55,8 +59,20 @@ deployments:
     entrypoint: gumleaf.flows.users.set_role
     tags: [gumleaf]
     work_pool: { name: gumleaf, work_queue_name: default }
+  - name: open-inbox
+    entrypoint: gumleaf.flows.users.open_inbox
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
   - name: remove-user
     entrypoint: gumleaf.flows.users.remove_user
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: add-grant
+    entrypoint: gumleaf.flows.grants.add_grant
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: revoke-grant
+    entrypoint: gumleaf.flows.grants.revoke_grant
     tags: [gumleaf]
     work_pool: { name: gumleaf, work_queue_name: default }
   - name: add-collection
@@ -69,6 +85,14 @@ deployments:
     work_pool: { name: gumleaf, work_queue_name: default }
   - name: restrict
     entrypoint: gumleaf.flows.curation.restrict
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: legal-hold
+    entrypoint: gumleaf.flows.curation.legal_hold
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+  - name: retain
+    entrypoint: gumleaf.flows.curation.retain
     tags: [gumleaf]
     work_pool: { name: gumleaf, work_queue_name: default }
   - name: inbox

@@ -12,7 +12,7 @@ from gumleaf.base.problems import GumleafError
 from gumleaf.catalogue import totals
 from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
-from gumleaf.flows.runtime.endings import Ending, announce, end, logged_if_possible
+from gumleaf.flows.runtime.endings import Ending, announce, end, logged_if_possible, tell_what_it_found
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.sharing import shared_out
@@ -38,6 +38,7 @@ def audit(order: Audit, home: str | None) -> Table[AuditResult]:
             results += (work.told(one, started) for one in [log_check.audit(repository, work.max_seconds)] if one)
         if order.ids:  # The log has what was found of each object by itself.
             results = list(audit_selection.with_their_members(repository, results))
+        tell_what_it_found(run)
         counts = Counter(result.outcome for result in results)
         summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing to check"
         worst = next((outcome for outcome in ("damaged", "unchecked", "repaired", "cold") if outcome in counts), "good")

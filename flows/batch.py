@@ -12,12 +12,13 @@ from gumleaf.base.text import markdown
 from gumleaf.containers import open_container
 from gumleaf.containers.folder import LooseFile
 from gumleaf.flows.loader import load_request
-from gumleaf.flows.runtime import reports
+from gumleaf.flows.runtime import carrying, reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.run import Run, open_repository
 from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Notes, Plan, Turn, Work
+from gumleaf.ingest import uploading
 from gumleaf.ingest.batch import checksums, collections, results, sources
 from gumleaf.ingest.batch.items import Item
 from gumleaf.ingest.batch.reconciling import Delivery
@@ -83,12 +84,17 @@ class Batching(Work[Batch, Delivered, IngestResult]):
         return not self.order.dry_run
 
     def plan(self) -> Plan:
-        delivery = sources.reconciled(self.repository, self.folder, self.sheet, self.receipt, self.run.work)
+        folder, sheet = self.folder, self.sheet
+        if sources.is_packed(folder):
+            own = uploading.folder_of(self.repository.home, carrying.current().job_id)
+            folder = str(top := sources.unpacked(self.repository, Path(folder), own))
+            sheet = sheet and sources.its_own_sheet(top, sheet)
+        delivery = sources.reconciled(self.repository, folder, sheet, self.receipt, self.run.work)
         collection = (self.order.collection or "").strip() or None
         collections.assign(self.repository, self.run.principal, delivery.items, collection)
-        return Plan(self._entries(delivery), Notes(lines=delivery.columns))
+        return Plan(self._entries(delivery, folder), Notes(lines=delivery.columns))
 
-    def _entries(self, delivery: Delivery) -> Iterator[Entry]:
+    def _entries(self, delivery: Delivery, folder: str) -> Iterator[Entry]:
         still_held = results.StillHeld(self.repository.home)
         for number, item in enumerate(delivery.items):
             path = delivery.folder / item.path
@@ -96,7 +102,7 @@ class Batching(Work[Batch, Delivered, IngestResult]):
                 yield Entry(str(number), result=results.without_a_run(item, "rejected", item.problems))
             else:
                 held = None if self.order.dry_run else still_held.result_for(item, path)
-                place, claims = f"{self.folder}/{item.path}", delivery.checksums.of(item)
+                place, claims = f"{folder}/{item.path}", delivery.checksums.of(item)
                 yield Entry(str(number), Delivered(item, place, sources.stamp(path), claims, held))
 
     def task(self, item: Delivered, turn: Turn) -> Callable[[], IngestResult]:

@@ -5,9 +5,8 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem, UsageError
 from gumleaf.base.text import printable
 from gumleaf.catalogue import lookup
-from gumleaf.curation import audiences, collections, restricting
-from gumleaf.curation.collections import Done
-from gumleaf.curation.curator import Curator
+from gumleaf.curation import audiences, collections, granting, keeping, restricting
+from gumleaf.curation.curator import Curator, Done, asset_id_of
 from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
@@ -15,14 +14,16 @@ from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.model.curation import Audience, is_wider, term_of
 from gumleaf.model.results import CurationResult
-from gumleaf.operations import AddCollection, Move, Restrict, SetAudience
+from gumleaf.operations import AddCollection, Move, Restrict, Retain, SetAudience, SetLegalHold
 
 
 @flow_of(AddCollection)
 def add_collection(order: AddCollection, home: str | None) -> CurationResult:
     with Run(home) as run:
         parent, curator = _given(order.parent), _curator(run)
-        done = collections.add(curator, order.id, order.title, parent, order.audience, may_retitle=order.retitle)
+        done = collections.add(
+            curator, run.principal, order.id, order.title, parent, order.audience, may_retitle=order.retitle
+        )
         return _finish(run, done)
 
 
@@ -30,17 +31,19 @@ def add_collection(order: AddCollection, home: str | None) -> CurationResult:
 def move(order: Move, home: str | None) -> CurationResult:
     with Run(home) as run:
         curator = _curator(run)
-        before = _audience_of(run, asset_id := collections.asset_id_of(curator, order.id))
-        done, ended = collections.move(curator, order.id, to := _given(order.to))
+        before = _audience_of(run, asset_id := asset_id_of(curator, order.id))
+        granted = granting.covering(run.repository, asset_id)
+        done, ended = collections.move(curator, run.principal, order.id, to := _given(order.to))
         run.warnings.extend(ended)
         run.warnings.extend(from_above := restricting.remaining(curator, done[1], with_its_own=False))
         if (after := _audience_of(run, asset_id)) != before:
             run.warnings.append(Problem(Code.AUDIENCE_CHANGED, "", f"It was for {before}, and is now for {after}."))
-        elif to and is_wider(after, its := _audience_of(run, collections.asset_id_of(curator, to))):
+        elif to and is_wider(after, its := _audience_of(run, asset_id_of(curator, to))):
             message = (
                 f"It stays for {after}, though its collection is for {its}. Set its audience to inherit to follow."
             )
             run.warnings.append(Problem(Code.AUDIENCE_KEPT, "", message))
+        run.warnings.extend(granting.gained_by_a_move(run.repository, granted, done[1].asset_id))
         if from_above or after != before:
             run.warnings.extend(restricting.take_back_dips(curator, asset_id))
         return _finish(run, done)
@@ -89,6 +92,34 @@ def restrict(order: Restrict, home: str | None) -> CurationResult:
             run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
             run.warnings.extend(restricting.fields_that_are_hidden(curator, done[1].asset_id) if order.hide else ())
         return _finish(run, done, term_of(order.until))
+
+
+@flow_of(SetLegalHold)
+def legal_hold(order: SetLegalHold, home: str | None) -> CurationResult:
+    reason = printable(" ".join(order.reason.split()))
+    if not (order.lift or reason):
+        raise UsageError("A legal hold needs a reason.")
+    if order.which is not None and not (order.lift and order.which.strip()):
+        raise UsageError("Only ending a hold takes its id.")
+    with Run(home) as run:
+        if order.lift:
+            which = order.which and order.which.strip().lower()
+            return _finish(run, keeping.end_hold(_curator(run), run.actor, order.id, reason, which))
+        done = keeping.hold(_curator(run), order.id, reason)
+        run.warnings.extend(keeping.too_late_for(run.repository, done[1].asset_id))
+        return _finish(run, done)
+
+
+@flow_of(Retain)
+def retain(order: Retain, home: str | None) -> CurationResult:
+    reason = printable(" ".join(order.reason.split()))
+    if order.until if order.lift else not (order.until and reason):
+        raise UsageError("A retention needs a last day and a reason, and taking it away takes no day.")
+    with Run(home) as run:
+        if order.until and order.until < now().date():
+            run.warnings.append(Problem(Code.VALUE_AMBIGUOUS, "", f"{order.until} has passed, so this is due at once."))
+        done = keeping.retain(_curator(run), order.id, order.until, reason)
+        return _finish(run, done, term_of(order.until) if order.until else "")
 
 
 def _audience_of(run: Run, asset_id: str) -> Audience:

@@ -1,6 +1,6 @@
 """Deletion: one person asks, and another approves. Who they are is never a parameter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from attrs import evolve
@@ -8,7 +8,7 @@ from attrs import evolve
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import ContentError, GumleafError, UnknownAsset, isolated
 from gumleaf.catalogue import forgetting
-from gumleaf.curation import deleting
+from gumleaf.curation import deleting, deletion_requests, deletion_results
 from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
@@ -20,15 +20,20 @@ from gumleaf.jobs import uploads
 from gumleaf.model import ids
 from gumleaf.model.deletions import DeletionOutcome, DeletionResult
 from gumleaf.operations import ApproveDeletion, CancelDeletion, RequestDeletion
+from gumleaf.policy.server_paths import ServerPaths
 from gumleaf.repository import Repository
 
 
 @flow_of(RequestDeletion)
 def request_deletion(order: RequestDeletion, home: str | None) -> DeletionResult:
     with Run(home) as run:
-        return _ended(
-            run, lambda: deleting.request(run.open_and_recover(), run.actor, order.id, order.file, order.reason, run.id)
-        )
+
+        def requested() -> DeletionResult:
+            repository, about = run.open_and_recover(), (order.file, order.field, order.reason)
+            parts = deletion_requests.request(repository, run.actor, order.ids, *about, run.id)
+            return deletion_results.of(repository, run.actor, parts)
+
+        return _ended(run, requested)
 
 
 @flow_of(CancelDeletion)
@@ -41,20 +46,24 @@ def cancel_deletion(order: CancelDeletion, home: str | None) -> DeletionResult:
 def approve_deletion(order: ApproveDeletion, home: str | None) -> DeletionResult:
     with Run(home) as run:
         return _ended(
-            run, lambda: _beyond_storage(run, deleting.approve(run.open_and_recover(), run.actor, order.request))
+            run,
+            lambda: _beyond_storage(
+                run, deleting.approve(run.open_and_recover(), run.actor, order.request, order.seen)
+            ),
         )
 
 
 def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:
     """Prefect's runs and reports name the files. A depositor's SIP is not gumleaf's to delete."""
-    home, external_id = run.repository.home, result.external_id or ""
+    home = run.repository.home
     with isolated([]):  # The daily purge makes up for it.
         uploads.remove_leftovers(run.repository)
-        erase_history(run.repository, ids.asset_id(external_id))
+        uploads.remove_exports(home)
+        erase_history(run.repository, [ids.asset_id(one) for one in result.external_ids])
     left = [
         f"The SIP in {folder} has this asset's id, and may hold what was deleted. "
-        "Decide on a held SIP with `gumleaf review`. One in quarantine stays until it is removed by hand."
-        for folder in tickets.folders_of(home, external_id)
+        "Reject one that is held. One in quarantine stays until it is removed by hand."
+        for folder in tickets.folders_of(home, set(result.external_ids))
     ]
     history = (
         "Prefect's events, which cannot be deleted, may name the asset and its files until they expire after a week, "
@@ -63,11 +72,13 @@ def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:
     return evolve(result, out_of_reach=[*result.out_of_reach, *left, history])
 
 
-def erase_history(repository: Repository, asset_id: str | None = None) -> None:
-    """Of one asset's deletions, or of all that are so recent that Prefect may still have runs from before them."""
+def erase_history(repository: Repository, asset_ids: Sequence[str] = ()) -> None:
+    """Of these assets' deletions, or of all that are so recent that Prefect may still have runs from before them."""
     since = now() - timedelta(days=repository.settings.history.keep_days + 1)
     with repository.catalogue.reading() as connection:
-        subjects = forgetting.spoken_of_in_prefect(connection, asset_id, EPOCH if asset_id else since)
+        subjects = {} if asset_ids else forgetting.spoken_of_in_prefect(connection, None, since)
+        for asset_id in asset_ids:
+            subjects |= forgetting.spoken_of_in_prefect(connection, asset_id, EPOCH)
     if subjects:
         engine().erase_history(repository.home, subjects)
 
@@ -81,8 +92,11 @@ def _ended(run: Run, work: Callable[[], DeletionResult]) -> DeletionResult:
             outcome="not_found" if isinstance(error, UnknownAsset) else outcome, problems=list(error.problems)
         )
 
+    if run.is_open:
+        result = ServerPaths(run.repository, run.principal).hidden_in_deletion(result)
+
     def publish(_: object) -> None:
-        public = evolve(result, files=[], problems=[])
+        public = evolve(result, files=[], values=[], restrictions=[], problems=[])
         reports.event(
             f"gumleaf.deletion.{result.outcome}",
             result.request_id or run.id,

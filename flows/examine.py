@@ -9,7 +9,7 @@ from gumleaf.base.problems import Code, GumleafError
 from gumleaf.base.text import markdown
 from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import flow_of
-from gumleaf.flows.runtime.endings import Ending, end, enqueue, logged_if_possible, send
+from gumleaf.flows.runtime.endings import Ending, end, enqueue, logged_if_possible, send, tell_what_it_found
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Plan, Turn, Work
@@ -25,6 +25,7 @@ def examine(order: Examine, home: str | None) -> Table[ExamineResult]:
     with Run(home) as run:
         run.open_and_recover()
         results = Table(shared_out(Examining(run, order)).results)
+        tell_what_it_found(run)
         counts = Counter(result.outcome for result in results)
         summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing was due"
         if any(map(_is_infected, results)):

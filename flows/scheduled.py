@@ -24,7 +24,7 @@ from gumleaf.jobs import uploads
 from gumleaf.notices import callbacks
 from gumleaf.operations import LoadFromInbox, PublishReport, Purge, SweepInbox
 from gumleaf.preservation import downloads, infections, upgrading
-from gumleaf.reporting import figures
+from gumleaf.reporting import figures, notices
 from gumleaf.repository import Repository
 
 
@@ -36,6 +36,8 @@ def keep_house(repository: Repository) -> int:
     upgrading.go_on(repository, seconds=10)
     with isolated([]):  # `doctor` and every token say what is wrong with them.
         Register.of(repository).bring_into_step()
+    with isolated([]):
+        notices.send(repository)
     history.mark_crashed(repository.home, history.dead_runs(repository))
     history.correct_late_cancellations(repository)
     dispatching.follow_their_runs(repository)

@@ -36,6 +36,7 @@ def export_sheet(order: ExportSheet, home: str | None) -> ExportedSheet:
             Path(paths.absolute(order.output)),
             order.ids or [],
             order.query,
+            order.collection,
         )
         return end(run, exported, Ending("Exported", count(exported.assets, "asset")))
 
@@ -67,7 +68,12 @@ class Editing(Work[EditSheet, ChangedRow, IngestResult]):
 
     def plan(self) -> Plan:
         compared = enumerate(
-            rows.compared(self.repository, Path(paths.absolute(self.order.sheet)), carrying.current().created)
+            rows.compared(
+                self.repository,
+                policy.visible(self.run.principal),
+                Path(paths.absolute(self.order.sheet)),
+                carrying.current().created,
+            )
         )
         return Plan(
             Entry(str(n), row) if isinstance(row, ChangedRow) else Entry(str(n), result=row) for n, row in compared

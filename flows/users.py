@@ -5,8 +5,9 @@ from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.identity import accounts
+from gumleaf.ingest.inbox import producers
 from gumleaf.model.users import UserChange
-from gumleaf.operations import RemoveUser, SetRole
+from gumleaf.operations import OpenInbox, RemoveUser, SetRole
 
 
 @flow_of(SetRole)
@@ -21,3 +22,10 @@ def remove_user(order: RemoveUser, home: str | None) -> UserChange:
     with Run(home) as run:
         change = accounts.remove(run.open(), run.actor, order.name)
         return end(run, change, Ending("Removed", f"{change.name} has no account any more"))
+
+
+@flow_of(OpenInbox)
+def open_inbox(order: OpenInbox, home: str | None) -> UserChange:
+    with Run(home) as run:
+        change = producers.open_inbox(run.open(), run.actor, order.name, (order.collection or "").strip() or None)
+        return end(run, change, Ending("Opened", str(change.inbox)))

@@ -15,6 +15,7 @@ from gumleaf.flows.runtime.endings import Ending, tolerated
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest.inbox import placing, review
+from gumleaf.ingest.plan import effects
 from gumleaf.ingest.request import Request
 from gumleaf.model import ids
 from gumleaf.model.results import FAILURES, IngestOutcome, IngestResult, failure_of
@@ -91,6 +92,10 @@ def finish(run: Loading, request: Request, outcome: Outcome) -> IngestResult:
         result = evolve(result, external_id=result.external_id or request.given.id)
         if (plan := run.plan) and plan.edit:  # If it is held, a later change to the asset must show.
             request = evolve(request, edit=request.edit.model_copy(update={"of": plan.edit.of}))
+    request = evolve(request, place=_place_of(run) or request.place)
+    if result.outcome == "held" and (plan := run.plan) and not request.dry_run:
+        with tolerated(run):
+            request = evolve(request, effects=effects.of(plan, run.field_changes.before if run.field_changes else {}))
     note_outcome(run, result.outcome)
     result, callback = cleanup(run, request, result)
     ending, advice = ending_for(result, callback), ""
@@ -107,6 +112,15 @@ def finish(run: Loading, request: Request, outcome: Outcome) -> IngestResult:
             reports.event(f"gumleaf.ingest.{final.outcome}", subject, label, final.as_dict())
 
     return endings.end(run, result, ending, publish)
+
+
+def _place_of(run: Loading) -> str | None:
+    """Only a sender who may change the asset gets as far as a plan."""
+    if plan := run.plan:
+        if plan.before or run.stored:
+            return ids.asset_id(plan.sip.external_id)
+        return plan.joins and ids.asset_id(plan.joins)
+    return run.place
 
 
 @state("Cleanup")

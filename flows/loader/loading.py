@@ -14,6 +14,7 @@ from gumleaf.sip.model import Sip
 class Loading(Run):
     """With what its result tells, however far it has come. The states get what they need as arguments."""
 
+    place: str | None = None
     scan: Scan | None = None
     sip: Sip | None = None
     received: Received | None = None

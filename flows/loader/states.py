@@ -19,13 +19,14 @@ from gumleaf.flows.runtime.endings import announce
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import provenance, shared_scans, storing
 from gumleaf.ingest.edits import planning
-from gumleaf.ingest.inbox import sidecars, unfinished
+from gumleaf.ingest.inbox import deposits, sidecars, unfinished
 from gumleaf.ingest.plan import deleted_content, field_changes, new_curation, taken_ids
 from gumleaf.ingest.plan.sip_type import Plan, classify
 from gumleaf.ingest.provenance import Target
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored
 from gumleaf.model import ids
+from gumleaf.policy import targets
 from gumleaf.repository import asset_lock
 from gumleaf.sip import kinds
 from gumleaf.sip.files import Tree
@@ -44,7 +45,9 @@ def init(run: Loading, request: Request) -> Visit[Container]:
     repository = run.open() if request.is_of_a_batch else run.open_and_recover()  # A batch does that once for all.
     if not request.dry_run:
         with repository.catalogue.writing() as connection:
-            ingests.begin(connection, request.ingest_id, request.name, run.id, request.submitted_by)
+            sender = request.sender(repository.settings)
+            run.place = request.place or deposits.place_for(connection, sender, request.given.collection)
+            ingests.begin(connection, request.ingest_id, request.name, run.id, request.submitted_by, run.place)
         run.is_watched = request.is_deposit
     if (decision := request.decision) and not decision.accepted:
         reason = decision.reason or "no reason was given"
@@ -67,6 +70,7 @@ def determine_sip_type(run: Loading, request: Request, tree: Tree, scan: Scan) -
     if request.edit:
         asset_id = planning.asset_meant(repository, request.given.id or "")
         _lock(run, request, asset_id)
+        targets.require_staff(repository, request.sender(repository.settings), [request.given.id])
         plan = planning.plan(repository, request, asset_id, tree, scan, run.work)
         run.sip = plan.sip
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from typing import Any
 
 from attrs import evolve
 
@@ -12,8 +13,9 @@ from gumleaf.flows.runtime.run import open_repository
 from gumleaf.identity import credentials
 from gumleaf.identity.register import Register
 from gumleaf.model import actors
-from gumleaf.model.actors import Actor, Permission
-from gumleaf.policy import permissions
+from gumleaf.model.actors import Actor, Permission, is_at_least
+from gumleaf.model.operation import Operation
+from gumleaf.policy import Principal, permissions, targets
 
 
 @contextmanager
@@ -24,6 +26,13 @@ def permitted(permission: Permission, home: str | None, actor: Actor | None = No
     actor = actor or actors.current() or _actor_of_the_process(register)
     with actors.acting_as(permissions.authorised(register, actor, permission, opened)):
         yield
+
+
+def require_staff(actor: Actor, order: Operation[Any], home: str | None) -> None:
+    """Of all that it manages. Whoever has the role across the archive has passed `permitted`."""
+    if not is_at_least(actor.role, order.permission.role) and (managed := order.managed()):
+        repository = open_repository(home)
+        targets.require_staff(repository, Principal.of(actor, repository.settings), managed, order.permission)
 
 
 def _actor_of_the_process(register: Register) -> Actor:

@@ -18,7 +18,7 @@ from gumleaf.base.stopping import CTRL_C, Stop, Stopped, Watch
 from gumleaf.catalogue import jobs
 from gumleaf.catalogue.jobs import JobRow
 from gumleaf.flows.runtime import endings
-from gumleaf.flows.runtime.acting import permitted
+from gumleaf.flows.runtime.acting import permitted, require_staff
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import open_repository
@@ -62,13 +62,18 @@ def carried(order: Declared, home: str | None, work: Callable[[Declared, str | N
                 if not job.stop:
                     _require_that_it_still_holds(repository, job, asked)
                 with permitted(asked.needs(), home, records.actor_of(job)):
-                    return work(asked, home)
+                    return _where_they_may(work, asked, home)
 
             return _to_its_end(repository, job, as_it_was_asked_for)
         stack.enter_context(permitted(order.needs(), home))
         if order.size != "no job" and (found := _begun(order, home, stack)):
-            return _to_its_end(*found, partial(work, order, home))
-        return work(order, home)
+            return _to_its_end(*found, partial(_where_they_may, work, order, home))
+        return _where_they_may(work, order, home)
+
+
+def _where_they_may(work: Callable[[Declared, str | None], R], order: Declared, home: str | None) -> R:
+    require_staff(actors.acting(), order, home)
+    return work(order, home)
 
 
 def _taken_up(home: str | None, stack: ExitStack) -> tuple[Repository, JobRow] | None:
@@ -205,4 +210,4 @@ def _end(
             jobs.end(
                 connection, job_id, outcome, {None: jobs.ERASED, "": ""}.get(job.input, said[:_MAX_SUMMARY]), **ended
             )
-        uploads.remove(repository.home, job_id)
+        uploads.let_go(repository.home, evolve(job, outcome=outcome))

@@ -19,6 +19,7 @@ from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.model.results import AuditResult, FlowResult, Value
 from gumleaf.notices import callbacks
 from gumleaf.policy.server_paths import ServerPaths
+from gumleaf.reporting import notices
 
 R = TypeVar("R", bound=FlowResult)
 T = TypeVar("T")
@@ -127,10 +128,19 @@ def announce(run: Run, result: AuditResult) -> None:
         outcomes.add("repaired")
     if outcome := next((outcome for outcome in ("damaged", "repaired") if outcome in outcomes), None):
         event = f"gumleaf.audit.{outcome}"
+        if "repaired" in outcomes and run.repository.settings.notify.urls:
+            with logged_if_possible(run):
+                notices.note_a_repair(run.repository, result.asset_id)
         reports.audit_report(result)
         reports.event(event, result.asset_id or run.id, result.external_id or "storage", result.as_dict())
         if callback := enqueue(run, event, f"{run.id}/{result.asset_id}", result):
             run.warnings.extend(send(run, callback))
+
+
+def tell_what_it_found(run: Run) -> None:
+    """For a check of many assets, which notices wait for. What is not taken now is sent by housekeeping."""
+    with tolerated(run):
+        notices.send(run.repository, at_once=True)
 
 
 @contextmanager

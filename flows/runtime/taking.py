@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 from gumleaf.base import stopping
-from gumleaf.base.problems import Code, NotAllowed, SystemFault, fault
+from gumleaf.base.problems import Code, NotAllowed, SystemFault, UnknownAsset, fault
 from gumleaf.base.stopping import Stopped, Watch
 from gumleaf.catalogue import job_items, jobs
 from gumleaf.catalogue.database import Connection
 from gumleaf.catalogue.job_items import FOR_ANYONE, FOR_ITS_OWN_RUN, Taken, Taker
 from gumleaf.catalogue.jobs import JobRow
+from gumleaf.flows.runtime.acting import require_staff
 from gumleaf.flows.runtime.pool import Pool
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.flows.runtime.work import Turn, Work
@@ -45,6 +46,7 @@ class Lane:
         self._work, self._job_id, self._jobs_run_id, self._pool = work, job.job_id, job.flow_run_id, pool
         self._taker, self._is_a_part = Taker(work.run.id, number), work.run.id != job.flow_run_id
         self._asked, self.done, self.fault = job.created, 0, ""
+        self._checked: Actor | None = None
 
     def work(self, may_take_any: Callable[[], bool], until: float = float("inf")) -> Left:
         """`may_take_any` says no while only what is left to the job's own run is for this lane."""
@@ -117,8 +119,13 @@ class Lane:
         """If not, the job is cancelled."""
         repository, work = self._work.repository, self._work
         try:
-            permissions.authorised(Register.of(repository), work.run.actor, work.order.needs(), lambda: repository)
-        except NotAllowed as refusal:
+            actor = permissions.authorised(
+                Register.of(repository), work.run.actor, work.order.needs(), lambda: repository
+            )
+            if not (self._checked and actor.has_all_rights_of(self._checked)):
+                require_staff(actor, work.order, str(repository.home.path))
+                self._checked = actor
+        except (NotAllowed, UnknownAsset) as refusal:
             stop = records.stop_as_text(stopping.Stop("cancel", f"Whoever asked for it may no longer do it. {refusal}"))
             with repository.catalogue.writing() as connection:
                 jobs.change(connection, self._job_id, stop=stop)

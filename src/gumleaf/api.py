@@ -6,14 +6,16 @@ import os
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+from attrs import evolve
 
 from gumleaf import operations, policy
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Damage, GumleafError, SystemFault, UsageError
+from gumleaf.base.problems import Damage, GumleafError, SystemFault, UnknownAsset, UsageError
 from gumleaf.catalogue import details, differences, file_listing, folders, log, sqlite_connections
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.collections import Collection
@@ -24,13 +26,15 @@ from gumleaf.catalogue.scope import Scope
 from gumleaf.identity import credentials
 from gumleaf.identity.register import Register
 from gumleaf.model import actors, edits, paths
-from gumleaf.model.actors import Actor, Permission, Role, acting_as
+from gumleaf.model.actors import Actor, GrantedRole, Permission, Role, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.curation import Audience, audience_named
 from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.fields import Fields, with_title
 from gumleaf.model.findings import ExamineResult
+from gumleaf.model.grants import Grant
 from gumleaf.model.jobs import Job
+from gumleaf.model.keeping import Due
 from gumleaf.model.log import FeedEntry, LogEntry, LogVerification
 from gumleaf.model.operation import Operation, require_utf8
 from gumleaf.model.results import (
@@ -41,6 +45,7 @@ from gumleaf.model.results import (
     DipFormat,
     Explanation,
     ExportedSheet,
+    FieldChange,
     Hits,
     IngestResult,
     LongTable,
@@ -52,7 +57,8 @@ from gumleaf.model.results import (
     Validity,
     VirusScan,
 )
-from gumleaf.model.users import User, UserChange
+from gumleaf.model.uploads import Upload
+from gumleaf.model.users import Me, User, UserChange
 from gumleaf.policy import Principal, permissions
 from gumleaf.service import opening
 
@@ -61,7 +67,11 @@ if TYPE_CHECKING:
     from gumleaf.access.streaming import OpenFile
     from gumleaf.catalogue.ingests import Ingest
     from gumleaf.ingest.inbox.review import Held
+    from gumleaf.ingest.uploading import Uploads
     from gumleaf.jobs.asking import Jobs
+    from gumleaf.reporting.attention import Attention
+    from gumleaf.reporting.certificates import Certificate
+    from gumleaf.reporting.notices import Sent
     from gumleaf.reporting.report import Report
     from gumleaf.reporting.status import Status
     from gumleaf.repository import Repository
@@ -74,15 +84,15 @@ FieldValues = Mapping[str, str | Iterable[str]]
 Method = Callable[Concatenate["Archive", P], T]
 
 
-def _needs(role: Role, *, or_oneself: bool = False) -> Callable[[Method[P, T]], Method[P, T]]:
+def _needs(role: Role, **how: bool) -> Callable[[Method[P, T]], Method[P, T]]:
     """Declares an operation that is no flow. With `or_oneself`, any account may do it with its own `name`."""
 
     def decorate(method: Method[P, T]) -> Method[P, T]:
-        permission, signature = Permission(method.__name__, role, or_oneself), inspect.signature(method)
+        permission, signature = Permission(method.__name__, role, **how), inspect.signature(method)
 
         @functools.wraps(method)
         def for_the_actor(archive: "Archive", /, *args: P.args, **kwargs: P.kwargs) -> T:
-            account = signature.bind(archive, *args, **kwargs).arguments["name"] if or_oneself else None
+            account = signature.bind(archive, *args, **kwargs).arguments["name"] if permission.or_oneself else None
             with archive._permitted(permission, account):
                 return method(archive, *args, **kwargs)
 
@@ -144,27 +154,27 @@ class Archive:
         with self._permitted(operation.needs()):
             return self._jobs().submit(operation.from_here())
 
-    @_needs("archivist")
+    @_needs("archivist", by_grant=True)
     def submit_file(self, edit: operations.Edit, path: str, chunks: Iterable[bytes], length: int | None = None) -> Job:
         """As `submit`, for an edit that adds these bytes as the file `path`."""
         return self._jobs().submit_file(edit, path, chunks, length)
 
-    @_needs("reader")
+    @_needs("guest")
     def jobs(self, *, limit: int = 50, offset: int = 0) -> Table[Job]:
         """Those that are open, and then the latest. Staff see everyone's."""
         return self._jobs().listed(limit, offset)
 
-    @_needs("reader")
+    @_needs("guest")
     def job(self, job_id: str) -> Job:
         """By its id, or the first few characters of that."""
         return self._jobs().one(job_id)
 
-    @_needs("reader")
+    @_needs("guest")
     def job_result(self, job_id: str) -> "tuple[Operation[Any], Any]":
         """The operation of a job that has ended, and its result. Raises what the operation has raised."""
         return self._jobs().result_of(job_id)
 
-    @_needs("reader")
+    @_needs("guest")
     def cancel_job(self, job_id: str, *, leave_to_the_service: bool = False) -> Job:
         """A job that runs is `cancelling` until it has stopped. What it has stored stays.
 
@@ -182,7 +192,7 @@ class Archive:
         """The actor as the accounts have it now. Raises NotAllowed, and logs that."""
         return permissions.authorised(self._register(), self.actor, permission, self._repository, account)
 
-    @_needs("depositor")
+    @_needs("depositor", by_grant=True)
     def pack(
         self,
         folder: StrPath,
@@ -222,7 +232,7 @@ class Archive:
             operations.LoadSip(paths.absolute(path), id, dry_run, replace, given, collection, _audience(audience))
         )
 
-    @_needs("depositor")
+    @_needs("depositor", by_grant=True)
     def deposit(
         self,
         name: str,
@@ -235,10 +245,12 @@ class Archive:
         replace: bool = False,
         key: str | None = None,
         audience: str | None = None,
+        upload: str | None = None,
     ) -> IngestResult:
         """Takes a package's bytes into the archive's care, for the inbox's workers. The result is `waiting`.
 
         The same deposit with the same `key` is taken once, and gives the result of the first.
+        With `upload`, the package is that upload, and needs no name and no chunks.
         """
         from gumleaf.ingest.inbox import deposits
         from gumleaf.sip.model import Given
@@ -251,23 +263,48 @@ class Archive:
         def authorised() -> Principal:
             return Principal.of(self.require(needed), repository.settings)
 
-        return deposits.receive(repository, authorised, name, chunks, length, given, replace, key)
+        if upload is None:
+            return deposits.receive(repository, authorised, name, chunks, length, given, replace, key)
+        with suppress(UnknownAsset):
+            return deposits.result_of(repository, authorised(), deposits.id_for(upload))
+        sent = self._uploads().whole(upload)
+        return deposits.receive(repository, authorised, name or sent.name, sent, None, given, replace)
 
-    @_needs("depositor")
+    @_needs("depositor", by_grant=True)
+    def begin_upload(self, name: str, length: int, *, key: str = "") -> Upload:
+        """Makes room for a file that comes in pieces. With the `key` of one that was begun before, it gives that."""
+        require_utf8([name, key])
+        return self._uploads().begin(name, length, key)
+
+    @_needs("depositor", by_grant=True)
+    def continue_upload(self, upload_id: str, offset: int, chunks: Iterable[bytes]) -> Upload:
+        """What has arrived before `chunks` raises is kept."""
+        return self._uploads().append(upload_id, offset, chunks)
+
+    @_needs("depositor", by_grant=True)
+    def upload(self, upload_id: str, *, whole: bool = False) -> Upload:
+        """With `whole`, it raises unless all has arrived."""
+        return self._uploads().whole(upload_id) if whole else self._uploads().one(upload_id)
+
+    @_needs("depositor", by_grant=True)
+    def drop_upload(self, upload_id: str) -> None:
+        self._uploads().drop(upload_id)
+
+    @_needs("depositor", by_grant=True)
     def ingests(self, *, outcome: str | None = None, limit: int = 50, offset: int = 0) -> "Table[Ingest]":
         """The latest first. A depositor sees only their own."""
         from gumleaf.ingest.inbox import deposits
 
         return deposits.listed(self._repository(), self._who(), outcome, limit, offset)
 
-    @_needs("depositor")
+    @_needs("depositor", by_grant=True)
     def ingest_result(self, ingest_id: str) -> IngestResult:
         """Until it has ended, the outcome is `waiting` or `running`, and `states` are those so far."""
         from gumleaf.ingest.inbox import deposits
 
         return deposits.result_of(self._repository(), self._who(), ingest_id)
 
-    @_needs("depositor")
+    @_needs("depositor", by_grant=True)
     def receipt(self, ingest_id: str, *, as_csv: bool = False) -> Iterator[str]:
         """The text of an ingest's receipt, in pieces."""
         from gumleaf.reporting import receipts
@@ -346,7 +383,7 @@ class Archive:
         folder = None if to is None else paths.absolute(to)
         return self.run(operations.Retrieve(id, type, format, version, revision, file, folder, range, premis, override))
 
-    @_needs("reader")
+    @_needs("guest")
     def fetch(self, order: operations.Retrieve, made: RetrieveResult) -> Path:
         """For a service that hands a DIP on later. Raises unless the actor may have just that DIP now."""
         from gumleaf.access import fetching
@@ -354,7 +391,7 @@ class Archive:
         self.require(order.needs())
         return fetching.admitted(self._repository(), self._who(), order, made)
 
-    @_needs("reader")
+    @_needs("guest", is_a_view=True)
     def open_file(self, id: str, path: str, version: int | None = None) -> "OpenFile":
         """One file, whose `chunks` are each verified before they are given. Reading them is logged as a retrieval."""
         from gumleaf.access import streaming
@@ -362,7 +399,7 @@ class Archive:
         require_utf8([id, path])
         return streaming.logged(self._repository(), self._who(), id, path, version)
 
-    @_needs("reader")
+    @_needs("guest", is_a_view=True)
     def preview(
         self, id: str, path: str, version: int | None = None, *, size: "Size" = "large", page: int = 1
     ) -> "Preview":
@@ -372,7 +409,7 @@ class Archive:
         require_utf8([id, path])
         return previews.preview(self._repository(), self._who(), id, path, version, size, page)
 
-    @_needs("reader")
+    @_needs("guest", is_a_view=True)
     def search(
         self,
         query: str = "",
@@ -395,12 +432,12 @@ class Archive:
         with catalogue.reading() as connection:
             return searching.search(connection, self._scope(), query, filters, limit, offset)
 
-    @_needs("reader")
+    @_needs("guest", is_a_view=True)
     def list(self, *, limit: int | None = None, offset: int = 0) -> Table[Asset]:
         with self._catalogue().reading() as connection:
             return details.listed(connection, self._scope(), limit, offset)
 
-    @_needs("reader")
+    @_needs("guest", is_a_view=True)
     def show(self, id: str, version: int | None = None, *, with_files: bool = True) -> details.AssetDetail:
         """An asset's fields and files, and for staff its history. Raises UnknownAsset, or Gone."""
         from gumleaf.preservation.stored_curation import catalogue_if_unread
@@ -416,7 +453,7 @@ class Archive:
             return details.show(*where, with_files=with_files)
         return asset
 
-    @_needs("reader")
+    @_needs("guest", is_a_view=True)
     def folder(
         self,
         id: str,
@@ -431,19 +468,33 @@ class Archive:
         with self._catalogue().reading() as connection:
             return folders.page(connection, self._scope(), id, version, path, limit, offset, folder_offset)
 
-    @_needs("reader")
+    @_needs("guest", is_a_view=True)
     def file(self, id: str, path: str, version: int | None = None) -> "FileView":
         """What is known of one file, and whether it can be previewed and delivered."""
         from gumleaf.access import previews
 
         return previews.view(self._repository(), self._who(), id, path, version)
 
-    @_needs("archivist")
+    @_needs("archivist", by_grant=True)
     def diff(self, id: str, old: int, new: int) -> Table[differences.Change]:
         """The files that differ between two versions."""
         return differences.between(self._catalogue(), self._scope(), id, old, new)
 
-    @_needs("reader")
+    @_needs("archivist", by_grant=True)
+    def fields_of(self, id: str, revision: str) -> Fields:
+        """As they were in a revision such as "v2r3"."""
+        from gumleaf.ingest.edits import revisions
+
+        return revisions.fields_of(self._repository(), self._who(), id, edits.Revision.parse(revision))
+
+    @_needs("archivist", by_grant=True)
+    def diff_fields(self, id: str, old: str, new: str) -> Table[FieldChange]:
+        """The fields that differ between two revisions."""
+        from gumleaf.ingest.edits import revisions
+
+        return revisions.between(self.fields_of(id, old), self.fields_of(id, new))
+
+    @_needs("guest", is_a_view=True)
     def files(
         self,
         id: str | None = None,
@@ -461,7 +512,7 @@ class Archive:
         filters = file_listing.Filters(id, format, validity, sha256, duplicates, risk, at_risk)
         return file_listing.listed(self._catalogue(), self._scope(), filters, limit, offset)
 
-    @_needs("archivist")
+    @_needs("archivist", by_grant=True)
     def log(
         self,
         id: str | None = None,
@@ -472,7 +523,7 @@ class Archive:
         offset: int = 0,
     ) -> Table[LogEntry] | LongTable[LogEntry]:
         """The log's entries, oldest first. More than 10,000 are read as you go through them."""
-        return log.listed(self._catalogue(), id, _date(since), sha256, limit, offset)
+        return log.listed(self._catalogue(), self._scope(), id, _date(since), sha256, limit, offset)
 
     @_needs("archivist")
     def log_feed(self, after: int = 0, limit: int = 100) -> Table[FeedEntry]:
@@ -497,7 +548,7 @@ class Archive:
         """Adds a collection, or with `retitle` gives one a new title. Raises ContentError if the id is taken."""
         return self.run(operations.AddCollection(id, title, parent, retitle, _audience(audience)))
 
-    @_needs("reader")
+    @_needs("guest", is_a_view=True)
     def collections(self, *, with_totals: bool = True) -> Table[Collection]:
         """Each is followed by those below it, which its totals include."""
         with self._catalogue().reading() as connection:
@@ -530,29 +581,107 @@ class Archive:
         """Says whom an asset or a collection is for: staff, readers, public, or inherit for that of its collection."""
         return self.run(operations.SetAudience(id, audience_named(audience)))
 
-    @_needs("archivist")
+    @_needs("archivist", by_grant=True)
     def explain(self, id: str, name: str | None, path: str | None = None) -> Table[Explanation]:
         """What the account `name`, or with None the public, may do with an asset or with one of its files, and why."""
         from gumleaf.access import explaining
         from gumleaf.identity import accounts
+        from gumleaf.policy import targets
 
         repository = self._repository()
-        asked_for = Actor("the public") if name is None else accounts.as_an_actor(self._register(), name)
+        targets.require_staff(repository, self._who(), [id])
+        asked_for = accounts.as_an_actor(self._register(), name)
         return explaining.explain(repository, Principal.of(asked_for, repository.settings), id, path)
 
+    @_needs("archivist", by_grant=True)
+    def seen_by(self, name: str | None) -> "Archive":
+        """The archive as this account, or with None the public, finds and reads it, within what you are staff of."""
+        from gumleaf.auditlog import log_entries
+        from gumleaf.identity import accounts
+
+        actor = evolve(accounts.as_an_actor(self._register(), name), viewer=actors.acting())
+        log_entries.record_a_view(self._repository(), actor)
+        return self.for_actor(self.home, actor)
+
+    def add_grant(
+        self,
+        who: str,
+        id: str,
+        role: str,
+        *,
+        until: date | str | None = None,
+        restricted: bool = False,
+        reason: str = "",
+    ) -> Grant:
+        """Gives an account, or `group:NAME`, a role on a collection or an asset, through the day `until`.
+
+        A reader's grant opens what is for staff, and with `restricted` also what is restricted today.
+        """
+        return self.run(operations.AddGrant(who, id, cast(GrantedRole, role), _date(until), restricted, reason))
+
+    def revoke_grant(self, grant_id: str) -> Grant:
+        return self.run(operations.RevokeGrant(grant_id))
+
+    @_needs("archivist", by_grant=True)
+    def grants(self, id: str | None = None, *, ended: bool = False) -> Table[Grant]:
+        """Those in force on what you are staff of. With an id, those on it and above it."""
+        from gumleaf.curation import granting
+
+        return granting.listed(self._repository(), self._who(), id, with_ended=ended)
+
+    def legal_hold(self, id: str, reason: str = "", *, lift: bool = False, which: str | None = None) -> CurationResult:
+        """Refuses every deletion in and below an asset or a collection. To `lift` it takes another archivist."""
+        return self.run(operations.SetLegalHold(id, reason, lift, which))
+
+    def retain(
+        self, id: str, until: date | str | None = None, reason: str = "", *, lift: bool = False
+    ) -> CurationResult:
+        """Refuses every deletion in and below it through the day `until`. Then it is `due`, and nothing more."""
+        return self.run(operations.Retain(id, _date(until), reason, lift))
+
+    @_needs("archivist", by_grant=True)
+    def due(self, days: int = 30) -> Table[Due]:
+        """The retention dates, restrictions and grants that end within so many days."""
+        from gumleaf.curation import keeping
+
+        return keeping.due(self._repository(), self._who(), days)
+
+    @_needs("depositor", by_grant=True)
+    def attention(self) -> "Attention":
+        """What waits for you."""
+        from gumleaf.reporting import attention
+
+        return attention.of(self._repository(), actors.acting())
+
+    @_needs("depositor", by_grant=True)
+    def dismiss(self, *ingest_ids: str) -> int:
+        """Takes rejections out of `attention`. Returns how many."""
+        from gumleaf.ingest.inbox import deposits
+
+        return deposits.dismiss(self._repository(), self._who(), ingest_ids)
+
     @_needs("archivist")
+    def notify(self, *, test: bool = False) -> "Table[Sent]":
+        """Sends the notices that wait, or else a test, to each of notify.urls."""
+        from gumleaf.reporting import notices
+
+        return Table(
+            notices.send_a_test(self._repository()) if test else notices.send(self._repository(), at_once=True)
+        )
+
+    @_needs("archivist", by_grant=True)
     def report(self) -> "Report":
         from gumleaf.reporting import figures
         from gumleaf.reporting.report import Report
 
         return Report(figures.collect(self._catalogue(), self._scope(), settings.load(self._home)))
 
-    @_needs("archivist")
+    @_needs("archivist", by_grant=True)
     def held(self) -> "Table[Held]":
-        """The SIPs that wait for review."""
+        """The SIPs that wait for your review."""
         from gumleaf.ingest.inbox import review
 
-        return review.waiting(self._home)
+        return review.waiting(self._repository(), self._who())
 
     def accept(
         self, ingest_id: str, reason: str = "", *, by: str | None = None, seen: str | None = None
@@ -566,23 +695,43 @@ class Archive:
         """Sends a held SIP to quarantine."""
         return self._speaking_for(by).run(operations.Review(ingest_id, "reject", reason=reason, seen=seen))
 
-    def request_deletion(self, id: str, reason: str, *, file: str | None = None) -> DeletionResult:
-        """Withdraws an asset, or one file in all its versions, until the request is approved or cancelled."""
-        return self.run(operations.RequestDeletion(id, reason, file))
+    def take_back(self, ingest_id: str) -> IngestResult:
+        """Gives up a held SIP of your own, so that your next one need not wait behind it."""
+        return self.run(operations.TakeBack(ingest_id))
 
-    def approve_deletion(self, request_id: str) -> DeletionResult:
-        """Erases it for good. It takes another person than the one who asked."""
-        return self.run(operations.ApproveDeletion(request_id))
+    def request_deletion(
+        self, id: str | Iterable[str], reason: str, *, file: str | None = None, field: str | None = None
+    ) -> DeletionResult:
+        """Withdraws one asset or several, or a file or folder in all their versions, until that is decided.
+
+        With `field`, it is about the values which that had in earlier revisions, and no longer has.
+        """
+        if not (named := [id] if isinstance(id, str) else [*id]):
+            raise UsageError("Name what is to be deleted.")
+        return self.run(operations.RequestDeletion(named[0], reason, file, field, named[1:] or None))
+
+    def approve_deletion(self, request_id: str, *, seen: str | None = None) -> DeletionResult:
+        """Erases it for good. It takes another person than the one who asked. `seen` is from `deletions`."""
+        return self.run(operations.ApproveDeletion(request_id, seen))
 
     def cancel_deletion(self, request_id: str) -> DeletionResult:
         return self.run(operations.CancelDeletion(request_id))
 
-    @_needs("archivist")
+    @_needs("archivist", by_grant=True)
     def deletions(self) -> Table[DeletionResult]:
         """Every request for deletion, the oldest first."""
-        from gumleaf.curation.deleting import listed
+        from gumleaf.curation.deletion_results import listed
+        from gumleaf.policy.server_paths import ServerPaths
 
-        return listed(self._repository())
+        paths = ServerPaths(repository := self._repository(), self._who())
+        return Table(map(paths.hidden_in_deletion, listed(repository, actors.acting())))
+
+    @_needs("archivist", by_grant=True)
+    def certificate(self, request_id: str) -> "Certificate":
+        """Of a deletion that is finished. Its `html()` is the document."""
+        from gumleaf.reporting import certificates
+
+        return certificates.of(self._repository(), actors.acting(), request_id)
 
     def audit(
         self, *ids: str, all: bool = False, max_seconds: float | None = None, max_bytes: int | None = None
@@ -662,11 +811,34 @@ class Archive:
         return accounts.listed(self._register(), with_removed=removed)
 
     @_needs("admin")
-    def add_user(self, name: str, role: str, *, reuse_name: bool = False, password: str | None = None) -> UserChange:
-        """Adds a reader, depositor, archivist or admin. The result has the `token`, which cannot be shown again."""
+    def add_user(
+        self, name: str, role: str, *, reuse_name: bool = False, password: str | None = None, with_token: bool = True
+    ) -> UserChange:
+        """Adds a guest, reader, depositor, archivist or admin. The result's `token` cannot be shown again."""
         from gumleaf.identity import accounts
 
-        return accounts.add(self._repository(), actors.acting(), name, role, reuse_name=reuse_name, password=password)
+        token = credentials.new_token() if with_token else None
+        return accounts.add(
+            self._repository(), actors.acting(), name, role, reuse_name=reuse_name, password=password, token=token
+        )
+
+    @_needs("admin")
+    def connect_user(self, name: str, subject: str) -> UserChange:
+        """Lets the person whom the sign-on's provider knows by this subject into the account."""
+        from gumleaf.identity import sign_on
+
+        return sign_on.connect(self._repository(), actors.acting(), name, subject)
+
+    def open_inbox(self, name: str, collection: str | None = None) -> UserChange:
+        """Gives a producer's account a folder of its own, which is the result's `inbox`."""
+        return self.run(operations.OpenInbox(name, collection))
+
+    @_needs("guest")
+    def whoami(self) -> Me:
+        """Your account, with the grants that hold for you."""
+        from gumleaf.identity import accounts
+
+        return accounts.own(self._register(), actors.acting())
 
     def remove_user(self, name: str) -> UserChange:
         return self.run(operations.RemoveUser(name))
@@ -677,11 +849,14 @@ class Archive:
         return self.run(operations.SetRole(name, accounts.valid_role(role)))
 
     @_needs("admin", or_oneself=True)
-    def issue_token(self, name: str) -> UserChange:
-        """The result has the new `token`. The one before ends, also for this object if it was opened with that."""
+    def issue_token(self, name: str, *, secret: str | None = None, seen: datetime | None = None) -> UserChange:
+        """The result has the new `token`. The one before ends, also for this object if it was opened with that.
+
+        For a form that may be sent twice: the same `secret` gives the same token, unless that has changed since `seen`.
+        """
         from gumleaf.identity import accounts
 
-        return accounts.issue_token(self._repository(), actors.acting(), name)
+        return accounts.issue_token(self._repository(), actors.acting(), name, credentials.new_token(secret), seen)
 
     @_needs("admin", or_oneself=True)
     def revoke_token(self, name: str) -> UserChange:
@@ -716,6 +891,11 @@ class Archive:
         from gumleaf.jobs.asking import Jobs
 
         return Jobs(self._repository(), actors.acting())
+
+    def _uploads(self) -> "Uploads":
+        from gumleaf.ingest.uploading import Uploads
+
+        return Uploads(self._repository(), actors.acting().person)
 
     def _who(self) -> Principal:
         return Principal.of(actors.acting(), settings.load(self._home))

@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Any, Literal
 from zlib import crc32
 
+from attrs import evolve
+
 from gumleaf.base.problems import UsageError
 from gumleaf.base.settings import AuditSettings, ExamineSettings
-from gumleaf.model.actors import Permission, Role, person_named
+from gumleaf.model.actors import GrantedRole, Permission, Role, person_named
 from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.findings import ExamineResult
+from gumleaf.model.grants import Grant
+from gumleaf.model.ids import candidates
 from gumleaf.model.operation import Operation
 from gumleaf.model.results import (
     AuditResult,
@@ -30,6 +34,7 @@ from gumleaf.model.results import (
 from gumleaf.model.users import UserChange
 
 _MAX_PARTS = 100
+_OVERRIDE = Permission("retrieve with an override", "archivist", by_grant=True)
 
 
 def operation_named(name: str) -> type[Operation[Any]]:
@@ -60,7 +65,7 @@ class SetAudience(Operation[CurationResult], name="set-audience", role="archivis
 
 def choosing_an_audience(audience: Audience | None, otherwise: Permission) -> Permission:
     """A depositor cannot open what they deposit."""
-    return Permission(f"{otherwise.name} with an audience", SetAudience.permission.role) if audience else otherwise
+    return Permission(f"{otherwise.name} with an audience", "archivist", by_grant=True) if audience else otherwise
 
 
 class LoadSip(Operation[IngestResult], name="load-sip", role="depositor", flow="loader.load_sip", places="path"):
@@ -103,7 +108,7 @@ class Batch(
     """Takes in a delivery of many items, and writes a receipt. Run again, it stores only what is missing.
 
     Args:
-        folder: The delivery, as the workers see it, or s3://bucket/prefix. It is never changed.
+        folder: The delivery, as the workers see it: a folder, a zip, tar or 7z of one, or s3://bucket/prefix.
         sheet: A CSV, XLSX or ODS file with a row for each item. Empty if each subfolder is an item.
         dry_run: Compare the sheet, the files and the delivery's checksum lists, and store nothing.
         receipt: An .html or .csv file to write. Empty for one in the archive's reports/ folder.
@@ -175,6 +180,9 @@ class EditSheet(
     sheet: str
     dry_run: bool = False
 
+    def managed(self) -> list[str | None]:
+        return []
+
     def run_name(self) -> str:
         return f"edit from {Path(self.sheet).name}"
 
@@ -188,11 +196,16 @@ class ExportSheet(
         output: A new .csv or .xlsx file on the worker.
         ids: External ids or asset ids.
         query: A search, whose assets are exported too. * finds all.
+        collection: Search only in and below this collection.
     """
 
     output: str
     ids: list[str] | None = None
     query: str | None = None
+    collection: str | None = None
+
+    def managed(self) -> list[str | None]:
+        return []
 
     def run_name(self) -> str:
         return f"export {Path(self.output).name}"
@@ -213,12 +226,15 @@ class Convert(Operation[BatchResult], name="convert", role="archivist", flow="co
     ids: list[str] | None = None
     dry_run: bool = False
 
+    def managed(self) -> list[str | None]:
+        return [*self.ids] if self.ids else [None]
+
     def run_name(self) -> str:
         return f"convert {self.format}"
 
 
 class Retrieve(
-    Operation[RetrieveResult], name="retrieve", role="reader", flow="retriever.retrieve", queue="readers", places="to"
+    Operation[RetrieveResult], name="retrieve", role="guest", flow="retriever.retrieve", queue="readers", places="to"
 ):
     """Hands out a verified copy of an asset.
 
@@ -248,7 +264,7 @@ class Retrieve(
     override: str | None = None
 
     def needs(self) -> Permission:
-        return self.permission if self.override is None else Permission("retrieve with an override", "archivist")
+        return self.permission if self.override is None else _OVERRIDE
 
     def run_name(self) -> str:
         return f"retrieve {self.id}"
@@ -271,24 +287,54 @@ class Review(Operation[IngestResult], name="review", role="archivist", flow="rev
     reason: str = ""
     seen: str | None = None
 
+    def managed(self) -> list[str | None]:
+        return []
+
     def run_name(self) -> str:
         return f"{self.decision} {self.ingest}"
+
+
+class TakeBack(Operation[IngestResult], name="take-back", role="depositor", flow="review.take_back"):
+    """Takes back a SIP of one's own that is held for review. It goes to quarantine.
+
+    Args:
+        ingest: The ingest id, or its first few characters.
+    """
+
+    ingest: str
+
+    def run_name(self) -> str:
+        return f"take back {self.ingest}"
 
 
 class RequestDeletion(
     Operation[DeletionResult], name="request-deletion", role="archivist", flow="deletion.request_deletion"
 ):
-    """Withdraws an asset or a file from search and delivery, until its deletion is approved or cancelled.
+    """Withdraws assets, a file or a folder from search and delivery, until its deletion is approved or cancelled.
 
     Args:
         id: The external id or the asset id.
         reason: Why. It is kept for ever, so it should not repeat what is to be deleted.
-        file: The path of one file, which is then deleted from every version. Empty for the whole asset.
+        file: The path of one file or folder, which is then deleted from every version. Empty for the whole asset.
+        field: In place of a file, a field whose earlier values are to be erased. Its present ones stay.
+        more_ids: Further assets that the same request covers.
     """
 
     id: str
     reason: str
     file: str | None = None
+    field: str | None = None
+    more_ids: list[str] | None = None
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.id, *(self.more_ids or ())]
+
+    def subjects(self) -> list[str]:
+        return [one for either_id in self.ids for one in candidates(either_id)]
+
+    def managed(self) -> list[str | None]:
+        return [*self.ids]
 
     def run_name(self) -> str:
         return "request a deletion"
@@ -301,9 +347,14 @@ class ApproveDeletion(
 
     Args:
         request: The request's id, or its first few characters.
+        seen: The mark that the list of requests gave. With it, no restriction that has come since is passed over.
     """
 
     request: str
+    seen: str | None = None
+
+    def managed(self) -> list[str | None]:
+        return []
 
     def run_name(self) -> str:
         return f"approve {self.request}"
@@ -319,6 +370,9 @@ class CancelDeletion(
     """
 
     request: str
+
+    def managed(self) -> list[str | None]:
+        return []
 
     def run_name(self) -> str:
         return f"cancel {self.request}"
@@ -345,6 +399,21 @@ class SetRole(Operation[UserChange], name="set-role", role="admin", flow="users.
         return f"set the role of {self.name}"
 
 
+class OpenInbox(Operation[UserChange], name="open-inbox", role="admin", flow="users.open_inbox"):
+    """Gives an account an inbox of its own. What arrives there is deposited as that account.
+
+    Args:
+        name: The producer's account.
+        collection: Where its new assets go. Empty for none, or for the only one that it has a grant on.
+    """
+
+    name: str
+    collection: str | None = None
+
+    def run_name(self) -> str:
+        return f"open an inbox for {self.name}"
+
+
 class RemoveUser(Operation[UserChange], name="remove-user", role="admin", flow="users.remove_user"):
     """Removes an account. Its token and password end at once.
 
@@ -356,6 +425,45 @@ class RemoveUser(Operation[UserChange], name="remove-user", role="admin", flow="
 
     def run_name(self) -> str:
         return f"remove {self.name}"
+
+
+class AddGrant(Operation[Grant], name="add-grant", role="archivist", flow="grants.add_grant"):
+    """Gives an account or a group a role on one collection or asset, and on all below it.
+
+    Args:
+        who: An account, or group:NAME.
+        id: The collection or the asset.
+        role: A reader's grant opens what is for staff.
+        until: Its last day, in UTC. Empty for no end.
+        restricted: Also open what is restricted today. That needs a last day and a reason.
+        reason: Why. The log keeps it.
+    """
+
+    who: str
+    id: str
+    role: GrantedRole
+    until: date | None = None
+    restricted: bool = False
+    reason: str = ""
+
+    def run_name(self) -> str:
+        return f"grant on {self.id}"
+
+
+class RevokeGrant(Operation[Grant], name="revoke-grant", role="archivist", flow="grants.revoke_grant"):
+    """Ends a grant at once.
+
+    Args:
+        grant: Its id, or the first few characters of that.
+    """
+
+    grant: str
+
+    def managed(self) -> list[str | None]:
+        return []
+
+    def run_name(self) -> str:
+        return f"revoke {self.grant}"
 
 
 class AddCollection(Operation[CurationResult], name="add-collection", role="archivist", flow="curation.add_collection"):
@@ -378,6 +486,9 @@ class AddCollection(Operation[CurationResult], name="add-collection", role="arch
     def yields_to_a_later_one(self) -> bool:
         return True
 
+    def managed(self) -> list[str | None]:
+        return []
+
     def run_name(self) -> str:
         return f"add collection {self.id}"
 
@@ -395,6 +506,9 @@ class Move(Operation[CurationResult], name="move", role="archivist", flow="curat
 
     def yields_to_a_later_one(self) -> bool:
         return True
+
+    def managed(self) -> list[str | None]:
+        return [self.id, self.to]
 
     def run_name(self) -> str:
         return f"move {self.id}"
@@ -435,6 +549,50 @@ class Restrict(Operation[CurationResult], name="restrict", role="archivist", flo
         return f"restrict {self.id}"
 
 
+class SetLegalHold(Operation[CurationResult], name="legal-hold", role="archivist", flow="curation.legal_hold"):
+    """Refuses every deletion in and below an asset or a collection, or ends such a hold.
+
+    Args:
+        id: The asset or the collection.
+        reason: Why. Only staff read it, and the log keeps it.
+        lift: End its hold. That takes a second person, which a run that Prefect starts cannot be.
+        which: The id of the hold to end, where it has several.
+    """
+
+    id: str
+    reason: str = ""
+    lift: bool = False
+    which: str | None = None
+
+    def yields_to_a_later_one(self) -> bool:
+        return self.lift and not self.which
+
+    def run_name(self) -> str:
+        return f"legal hold on {self.id}"
+
+
+class Retain(Operation[CurationResult], name="retain", role="archivist", flow="curation.retain"):
+    """Refuses every deletion in and below an asset or a collection through a day, after which it falls due.
+
+    Args:
+        id: The asset or the collection.
+        until: The last day on which it must be kept, in UTC.
+        reason: Why. Only staff read it, and the log keeps it.
+        lift: Take its own retention date away.
+    """
+
+    id: str
+    until: date | None = None
+    reason: str = ""
+    lift: bool = False
+
+    def yields_to_a_later_one(self) -> bool:
+        return True
+
+    def run_name(self) -> str:
+        return f"retain {self.id}"
+
+
 class LoadFromInbox(
     Operation[IngestResult],
     name="inbox",
@@ -455,11 +613,14 @@ class LoadFromInbox(
     name: str = ""
     id: str | None = None
 
+    def needs(self) -> Permission:
+        return evolve(self.permission, by_grant=False)
+
     def run_name(self) -> str:
         return self.name or self.ingest
 
 
-class Part(Operation[int], name="part", role="reader", flow="part.part", queue="parts", size="no job"):
+class Part(Operation[int], name="part", role="guest", flow="part.part", queue="parts", size="no job"):
     """Takes items of a job until none is left. The job's own run starts these.
 
     Args:
@@ -481,6 +642,9 @@ class SweepInbox(
     size="no job",
 ):
     """Loads the SIPs in the inbox, each as a flow run of its own, and sends callbacks that are due."""
+
+    def needs(self) -> Permission:
+        return evolve(self.permission, by_grant=False)
 
     def run_name(self) -> str:
         return "sweep"
@@ -522,6 +686,9 @@ class Audit(
     def budget(self, usual: AuditSettings) -> tuple[float | None, int | None]:
         return _budget(self, usual)
 
+    def managed(self) -> list[str | None]:
+        return [*self.ids] if self.ids else [None]
+
     def run_name(self) -> str:
         return " ".join(["audit", *(["all"] if self.all else self.ids or ())])
 
@@ -550,6 +717,9 @@ class Examine(
 
     def budget(self, usual: ExamineSettings) -> tuple[float | None, int | None]:
         return _budget(self, usual)
+
+    def managed(self) -> list[str | None]:
+        return [*self.ids] if self.ids else [None]
 
     def run_name(self) -> str:
         return " ".join(["examine", *(["all"] if self.all else self.ids or ())])

@@ -33,16 +33,17 @@ FLOWS = {
     for flow in vars(importlib.import_module(module.name)).values()
     if isinstance(flow, Flow) and "home" in inspect.signature(flow.fn).parameters
 }
-OF_READERS = """cancel_job collections fetch file files folder job job_result jobs list open_file part preview retrieve
+OF_GUESTS = """whoami
+cancel_job collections fetch file files folder job job_result jobs list open_file part preview retrieve
 search show"""
 OF_DEPOSITORS = """batch deposit enduro_poststorage enduro_preprocessing ingest inbox ingest_result ingests load_sip
-pack receipt sweep_inbox"""
+pack receipt sweep_inbox attention dismiss take_back begin_upload continue_upload upload drop_upload"""
 OF_ADMINS = """add_user adopt doctor issue_token promote rebuild relocate remove_user revoke_token set_password set_role
-users"""
+users connect_user open_inbox"""
 
 
 def least_role(name):
-    listed = {"reader": OF_READERS, "depositor": OF_DEPOSITORS, "admin": OF_ADMINS}
+    listed = {"guest": OF_GUESTS, "depositor": OF_DEPOSITORS, "admin": OF_ADMINS}
     return next((role for role, names in listed.items() if name.replace("-", "_") in names.split()), "archivist")
 
 
@@ -75,7 +76,7 @@ def test_every_operation_and_every_flow_refuses_a_lesser_role(site, role):
 
 
 def test_an_override_and_an_audience_are_for_archivists():
-    assert [one.needs().role for one in (Retrieve("x"), LoadSip("x"), Batch("x"))] == ["reader", *["depositor"] * 2]
+    assert [one.needs().role for one in (Retrieve("x"), LoadSip("x"), Batch("x"))] == ["guest", *["depositor"] * 2]
     for one in (Retrieve("x", override=""), LoadSip("x", audience="staff"), Batch("x", audience="public")):
         assert one.needs().role == "archivist"
 

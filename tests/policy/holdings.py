@@ -12,6 +12,8 @@ COVER = {"cover.txt": b"zqopentext\n"}
 OPEN = {"zqopentext", "zqopentitle", "zqclosedname", "zqclosedfoldername", "zqinfectedname", "zqwithheldname"}
 """Every account may see these."""
 OF_THE_DEPOSITOR = {"zqownid", "zqowntitle", "zqownname", "zqowntext"}
+OF_THE_DEPARTMENT = {f"zqdept{part}" for part in ("id", "title", "field", "value", "name", "text")} | {"zqdeptreason"}
+"""What its archivist sees. Its researcher's pass opens all but the reason."""
 _RIGHTS = """<amdSec><rightsMD ID="RIGHTS"><mdWrap MDTYPE="PREMIS:RIGHTS"><xmlData>
 <rightsStatement xmlns="http://www.loc.gov/premis/v3"><rightsBasis>Other</rightsBasis>
 <otherRightsInformation><otherRightsBasis>Donor</otherRightsBasis><otherRightsNote>zqstatedreason</otherRightsNote>
@@ -55,7 +57,9 @@ def stock(site, depositor_token):
     site.add_collection("open", "zqopentitle", audience="readers")
     site.add_collection("zqstaffboxid", "zqstaffboxtitle")
     site.add_collection("zqhiddenboxid", "zqhiddenboxtitle", "open")
+    site.add_collection("department", "A department")
     made = {
+        "restricted, in a department": _stored(site, "dept", collection="department"),
         "new": _stored(site, "new"),
         "for staff in an open collection": _stored(site, "staff", collection="open", audience="staff"),
         "in a collection for staff": _stored(site, "boxed", collection="zqstaffboxid"),
@@ -94,6 +98,8 @@ def stock(site, depositor_token):
         site.restrict("zqhiddenid", "zqreason", hide=True)
         site.restrict("zqhiddenboxid", "zqreason", hide=True)
         site.restrict("zqclosedboxid", "zqreason")
+        site.legal_hold("zqclosedboxid", "zqreason")
+        site.retain("apart", "2000-01-01", "zqreason")
         site.restrict("with-hiddenfile", "zqreason", path="zqhiddenfilename.txt", hide=True)
         site.restrict("with-hiddenfolder", "zqreason", path="zqhiddenfolderpath", hide=True)
         site.restrict("with-closed", "zqreason", path="zqclosedname.txt")
@@ -101,6 +107,7 @@ def stock(site, depositor_token):
         site.request_deletion("zqwithdrawnid", "zqreason")
         site.request_deletion("with-withdrawnfile", "zqreason", file="zqwithdrawnfilename.txt")
         request = site.request_deletion("zqdeletedid", "zqreason").request_id
+    site.restrict("zqdeptid", "zqdeptreason")
     assert site.approve_deletion(request).outcome == "deleted"
     with site.repository.catalogue.writing() as connection:
         scans.record(connection, {digest("zqinfectedtext"): "infected"}, "A scanner", "Found later.")

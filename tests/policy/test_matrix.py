@@ -14,23 +14,35 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from gumleaf import Archive, NotAllowed
+from gumleaf.base.clock import EPOCH
 from gumleaf.base.problems import GumleafError, UsageError
 from gumleaf.cli import app
 from gumleaf.flows.runtime.dispatching import carry_here
 from gumleaf.flows.runtime.engine import replaced_by
+from gumleaf.identity.register import Register
 from gumleaf.operations import Audit, Retrieve
 from gumleaf.web.app import ROUTERS
-from tests.policy.holdings import OF_THE_DEPOSITOR, OPEN, digest, stock
+from tests.invariants.test_roles import placeholders
+from tests.policy.holdings import OF_THE_DEPARTMENT, OF_THE_DEPOSITOR, OPEN, digest, stock
 from tests.support.packages import native
 from tests.support.plain_engine import PlainEngine
 from tests.support.site import Site
 from tests.web.desks import running
 
-PEOPLE = {"rhea": "reader", "dana": "depositor", "otto": "depositor"}
+PEOPLE = {
+    "rhea": "reader",
+    "dana": "depositor",
+    "otto": "depositor",
+    "kim": "reader",
+    "res": "reader",
+    "late": "reader",
+}
+"""Kim is the archivist of a department. Res has a pass for that, and Late had one."""
+THEIR_OWN = {"dana": OF_THE_DEPOSITOR, "kim": OF_THE_DEPARTMENT, "res": OF_THE_DEPARTMENT - {"zqdeptreason"}}
 QUERIES = ["", "zq*", "id:zq*", "title:zq*", "metadata:zq*", "path:zq*", "text:zq*", "source:*", "checksum:*"]
 QUERIES += ["path:zqh*", "path:zqw*", "path:zqr*", "text:zqc*", "text:zqh*", "metadata:zqs*", "zqnewfielt:x"]
 HIDDEN_BYTES = ["zqnewtext", "zqhiddenfiletext", "zqhiddenfoldertext", "zqremovedtext", "zqwithdrawnfiletext"]
-JOBS_OF_OTHERS = []
+JOBS_OF_OTHERS, REQUESTS = [], []
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +52,22 @@ def archive(tmp_path_factory):
         for name, role in PEOPLE.items():
             desk.token(role, name)
         subjects = stock(site, desk.tokens["dana"])
+        site.add_grant("kim", "department", "archivist")
+        site.add_grant(
+            site.add_user("zqresearcher", "guest").name, "zqstaffboxid", "reader", until="2999-01-01", reason="zqreason"
+        )
+        passes = [
+            site.add_grant(name, "department", "reader", until="2999-01-01", restricted=True, reason="A thesis")
+            for name in ("res", "late")
+        ]
+        ended = (register := Register.of(site.repository)).read().grants[passes[1].grant_id]
+        register.save(grants=[ended.model_copy(update={"until": EPOCH.date()})])
+        site.send({"zqheldname.txt": b"zqheldtext"}, "zqheldpackage.zip", id="retitled", title="zqheldtitle")
         [own] = Archive(site.home, token=desk.tokens["dana"]).ingests()
         others = next(one for one in site.ingests() if one.external_id == "zqnewid")
         ingests = [own.ingest_id, others.ingest_id]
+        REQUESTS.extend(one.request_id for one in site.deletions())
+        site.add_user("boss", "admin")
         for order in (Audit(all=True), *(Retrieve(one.id, file=one.path) for one in subjects.values())):
             JOBS_OF_OTHERS.append(job_id := site.submit(order).job_id)
             carry_here(site._home, job_id)
@@ -69,7 +94,7 @@ def as_text(answer):
 
 
 def require_only_their_own(name, seen, site):
-    allowed = OPEN | (OF_THE_DEPOSITOR if name == "dana" else set())
+    allowed = OPEN | THEIR_OWN.get(name, set())
     assert not [
         way for way, (text, asked) in seen for job in JOBS_OF_OTHERS if job[:8] in text and job not in str(asked)
     ]
@@ -98,6 +123,15 @@ OF_A_SUBJECT = {
     "preview": lambda a, s: a.preview(s.id, s.path, s.version),
     "search": lambda a, s: a.search(collection=s.id),
     "fetch": fetched,
+    "diff": lambda a, s: a.diff(s.id, 1, 1),
+    "diff_fields": lambda a, s: a.diff_fields(s.id, "v1r1", "v1r2"),
+    "fields_of": lambda a, s: a.fields_of(s.id, "v1r1"),
+    "explain": lambda a, s: a.explain(s.id, "rhea"),
+    "log": lambda a, s: a.log(s.id),
+    "grants": lambda a, s: a.grants(s.id),
+    "seen_by": lambda a, s: [
+        attempted(viewed, s.id) for other in [a.seen_by("boss")] for viewed in (other.show, other.files)
+    ],
     "retrieve": lambda a, s: [
         a.retrieve(s.id, format="unpacked", version=s.version),
         a.retrieve(s.id, format="unpacked", file=s.path.partition("/")[0], version=s.version),
@@ -111,6 +145,16 @@ OF_THE_ARCHIVE = {
     "files": lambda a, _: [a.files(), a.files(duplicates=True), a.files(risk="infected")],
     "collections": lambda a, _: a.collections(),
     "ingests": lambda a, _: a.ingests(),
+    "whoami": lambda a, _: a.whoami(),
+    "attention": lambda a, _: a.attention(),
+    "held": lambda a, _: a.held(),
+    "deletions": lambda a, _: a.deletions(),
+    "log": lambda a, _: a.log(),
+    "grants": lambda a, _: a.grants(ended=True),
+    "due": lambda a, _: a.due(36500),
+    "report": lambda a, _: a.report().csv(),
+    "certificate": lambda a, _: [attempted(a.certificate, one) for one in REQUESTS],
+    "seen_by": lambda a, _: [a.seen_by("boss").search(query, limit=None) for query in QUERIES],
     "jobs": lambda a, _: [job for job in a.jobs(limit=10_000) if job.actor != a.actor.name],
     "job": lambda a, _: [attempted(a.job, one) for one in JOBS_OF_OTHERS],
     "job_result": lambda a, _: [attempted(a.job_result, one) for one in JOBS_OF_OTHERS],
@@ -123,7 +167,8 @@ OF_THE_ARCHIVE = {
     ],
 }
 THAT_READ_NOTHING_STORED = {"pack", "deposit", "batch", "close", "require", "issue_token", "revoke_token"}
-THAT_READ_NOTHING_STORED |= {"set_password", "run", "submit"}
+THAT_READ_NOTHING_STORED |= {"set_password", "run", "submit", "take_back", "dismiss"}
+THAT_READ_NOTHING_STORED |= {"begin_upload", "continue_upload", "upload", "drop_upload"}
 """A batch and a deposit end in ingests, and `run` and `submit` are what the other methods call."""
 
 
@@ -165,6 +210,7 @@ def test_these_ways_show_every_marker_to_staff(archive):
     assert {f"zq{state}{part}" for state in states for part in ("id", "title", "field", "name", "text")} <= found
     assert {"zqhiddenfiletext", "zqhiddenfolderpath", "zqclosedtext", "zqwithdrawnfilename", "zqremovedtext"} <= found
     assert {"zqreason", "zqstatedreason", "zqformertitle", "zqarchivistname", "zqpackagename", "zqclosedboxid"} <= found
+    assert {"zqheldname", "zqheldtitle", "zqresearcher"} <= found
 
 
 def test_every_other_method_refuses_all_but_staff(archive):
@@ -172,11 +218,57 @@ def test_every_other_method_refuses_all_but_staff(archive):
     listed = {*OF_A_SUBJECT, *OF_THE_ARCHIVE, "ingest", *THAT_READ_NOTHING_STORED}
     for name, method in inspect.getmembers(Archive, inspect.isfunction):
         if not name.startswith("_") and name not in listed:
-            parameters = list(inspect.signature(method).parameters.values())[1:]
-            needed = (one for one in parameters if one.default is one.empty and one.kind != one.VAR_POSITIONAL)
-            given = {one.name: {"role": "reader", "audience": "readers"}.get(one.name, "x") for one in needed}
             with pytest.raises(NotAllowed):
-                method(opened, **given)
+                method(opened, **placeholders(method))
+
+
+CHANGES = {
+    "edit": lambda a, id: a.edit(id, fields={"title": "Mine"}),
+    "restrict": lambda a, id: a.restrict(id, lift=True, all=True),
+    "set_audience": lambda a, id: a.set_audience(id, "public"),
+    "move": lambda a, id: a.move(id, "department"),
+    "legal_hold": lambda a, id: a.legal_hold(id, lift=True),
+    "retain": lambda a, id: a.retain(id, lift=True),
+    "add_grant": lambda a, id: a.add_grant("rhea", id, "archivist"),
+    "request_deletion": lambda a, id: a.request_deletion(["zqdeptid", id], "Mine"),
+    "audit": lambda a, id: a.audit(id),
+    "examine": lambda a, id: a.examine(id),
+    "convert": lambda a, id: a.convert(id, format="txt", to="pdf"),
+    "add_collection": lambda a, id: a.add_collection("mine", "Mine", id),
+    "export_sheet": lambda a, id: a.export_sheet(a.home.parent / "sheet.csv", id),
+}
+OF_THE_WHOLE_ARCHIVE = """status metrics log_feed verify_log notify doctor rebuild promote adopt relocate users add_user
+remove_user set_role connect_user open_inbox"""
+THAT_NAME_NO_ASSET = """accept reject approve_deletion cancel_deletion revoke_grant edit_sheet submit_file"""
+"""The tests of grants have these."""
+
+
+def test_an_archivist_of_one_department_changes_nothing_elsewhere(archive):
+    site, kim = archive.site, Archive(archive.site.home, token=archive.desk.tokens["kim"])
+    before, others = (site.stored_files(), site.grants(), site.deletions()), archive.subjects[1:]
+    for way, change in CHANGES.items():
+        never = attempted(change, kim, "never")
+        for one in others:
+            said = attempted(change, kim, one.id)
+            assert not markers(said, [*one, "zqdeptid"]), (way, said)
+            if one.id.startswith("zq") and one.id != "zqwithdrawnid":
+                assert re.findall("'message.*?}|message=.*", said.replace(one.id, "never")) == re.findall(
+                    "'message.*?}|message=.*", never
+                ), way
+    assert (site.stored_files(), site.grants(), site.deletions()) == before
+    listed = {
+        *OF_A_SUBJECT,
+        *OF_THE_ARCHIVE,
+        *CHANGES,
+        "ingest",
+        *THAT_READ_NOTHING_STORED,
+        *THAT_NAME_NO_ASSET.split(),
+    }
+    methods = {name: one for name, one in inspect.getmembers(Archive, inspect.isfunction) if not name.startswith("_")}
+    assert methods.keys() - listed == set(OF_THE_WHOLE_ARCHIVE.split())
+    for name in OF_THE_WHOLE_ARCHIVE.split():
+        with pytest.raises(NotAllowed):
+            getattr(kim, name)(**placeholders(methods[name]))
 
 
 def test_counts_are_of_what_is_shown(archive):
@@ -221,7 +313,7 @@ COMMANDS = {
     ),
     "retrieve": lambda s: [[s.id, "--format", "unpacked"]] if s else [],
 }
-NO_READS = {"demo", "pack", "ingest", "batch", "worker", "enduro-worker"}
+NO_READS = {"demo", "pack", "ingest", "batch", "review take-back", "worker", "enduro-worker"}
 """`ingest` and `batch` print the results of their methods."""
 
 
@@ -235,7 +327,7 @@ def invoked(archive, name, arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), env=environment, input="a new password")
 
 
-@pytest.mark.parametrize("name", ["rhea", "dana"])
+@pytest.mark.parametrize("name", ["res", "dana"])
 def test_commands(archive, name):
     seen = []
     for command, variants in COMMANDS.items():
@@ -261,15 +353,25 @@ def test_every_other_command_refuses_all_but_staff(archive):
 
 PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file /asset/preview /asset/download
 /asset/retrieve /deposit /deposits /deposits/{ingest_id} /deposits/{ingest_id}/receipt /account /jobs
-/jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel"""
+/jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel /delivery /session"""
+OF_STAFF = """/asset/history /asset/differences /asset/edit /asset/manage /asset/explain /reviews /deletions /due
+/grants /report /report.csv /log /sheet /api/v1/reviews /api/v1/deletions /api/v1/due /api/v1/grants
+/api/v1/report /api/v1/assets/{asset_id}/access"""
 API = """/assets /assets/{asset_id} /assets/{asset_id}/files/{path:anypath} /assets/{asset_id}/previews/{path:anypath}
 /assets/{asset_id}/retrievals /files /collections /ingests /ingests/{ingest_id} /ingests/{ingest_id}/receipt /jobs
 /jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel"""
 READS = {("POST" if re.search("retriev|cancel", one) else "GET", one) for one in PAGES.split()}
 READS |= {("POST" if re.search("retriev|cancel", one) else "GET", f"/api/v1{one}") for one in API.split()}
 NO_READING = """POST /sign-out, POST /account/password, POST /account/token, GET /sign-in, POST /sign-in, GET /setup,
-POST /setup, GET /static/{name}, GET /api/v1/openapi.json, POST /deposits, POST /api/v1/ingests"""
+POST /setup, GET /static/{name}, GET /api/v1/openapi.json, POST /deposits, POST /api/v1/ingests, POST /deliveries,
+POST /api/v1/deliveries, GET /sign-in/oidc, GET /sign-in/oidc/callback, POST /account/sign-on, POST /view-as/end,
+POST /deposits/dismiss, POST /deposits/{ingest_id}/take-back, POST /api/v1/ingests/{ingest_id}/take-back,
+POST /jobs/{job_id}/carry-out"""
 ROUTES = {(method, route.path): route for router in ROUTERS for route in router.routes for method in route.methods}
+ROUTES = {key: route for key, route in ROUTES.items() if "/uploads" not in key[1]}  # They hold only one's own.
+
+
+_COMPARED = {"old": "v1r1", "new": "v1r1"}
 
 
 def ways_to_ask(archive, path):
@@ -279,7 +381,9 @@ def ways_to_ask(archive, path):
     if "{job_id}" in path:
         return [{"job_id": one} for one in JOBS_OF_OTHERS]
     if "asset" in path and not path.endswith("/assets"):
-        return [{"id": s.id, "asset_id": s.id, "path": s.path, "version": s.version} for s in archive.subjects]
+        return [
+            {"id": s.id, "asset_id": s.id, "path": s.path, "version": s.version} | _COMPARED for s in archive.subjects
+        ]
     is_a_search = path.endswith(("/search", "/assets"))
     return [{"q": query, "limit": 100} for query in QUERIES] if is_a_search else [{"risk": "unscanned"}]
 
@@ -292,11 +396,11 @@ def requested(client, method, path, values):
     return client.request(method, address, params=query, follow_redirects=True, **(body if method != "GET" else {}))
 
 
-@pytest.mark.parametrize("name", ["rhea", "dana"])
+@pytest.mark.parametrize("name", ["res", "dana", "kim"])
 def test_pages_and_the_api(archive, name):
     client, seen, dips = archive.desk.browser(PEOPLE[name], name), [], 0
     client.headers["Authorization"] = f"Bearer {archive.desk.tokens[name]}"
-    for method, path in READS:
+    for method, path in READS | {("GET", one) for one in OF_STAFF.split() if name == "kim"}:
         for values in ways_to_ask(archive, path):
             answer = requested(client, method, path, values)
             assert answer.status_code < 500, (path, values, answer.text)

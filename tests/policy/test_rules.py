@@ -9,11 +9,12 @@ from gumleaf import policy
 from gumleaf.access import source as sources
 from gumleaf.access.stored_rights import StoredRights
 from gumleaf.aip import salvage
-from gumleaf.base.clock import now
+from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.spill import Spool
 from gumleaf.catalogue.tables import assets, files
+from gumleaf.model import ids
 from gumleaf.model.actions import Action
-from gumleaf.model.actors import ROLES
+from gumleaf.model.actors import ROLES, Granted
 from gumleaf.policy import Principal
 from tests.policy.holdings import stock
 from tests.support.packages import native
@@ -21,9 +22,25 @@ from tests.support.packages import native
 PEOPLE = [
     Principal(name, name, role, default)
     for name in ("dana", "otto")
-    for role in (None, *ROLES)[:4]
+    for role in (None, *ROLES)[:5]
     for default in ("staff", "public")
 ]
+
+
+def granted(id, role, *, is_collection=True, at=None):
+    return Granted("0" * 32, ids.asset_id(id), id, is_collection, role, at is not None, at or EPOCH, None)
+
+
+def with_grants():
+    places = ("open", "zqstaffboxid", "zqclosedboxid", "zqhiddenboxid", "with-closed", "with-hiddenfile", "zqownid")
+    each = [
+        tuple(granted(id, role, is_collection=id in places[:4]) for id in some)
+        for role in ("reader", "depositor", "archivist")
+        for some in (places[::2], places[1::2])
+    ]
+    each += [tuple(granted(id, "reader", at=at) for id in places) for at in (EPOCH, now())]
+    people = [Principal("dana", "dana", "guest", "staff", grants) for grants in each]
+    return [*people, Principal("otto", "otto", "archivist", "staff", viewer=people[4])]
 
 
 def stored_targets(repository):
@@ -44,7 +61,7 @@ def test_sql_and_storage_agree_on_every_action(site, database):
     targets, answers = dict(stored_targets(site.repository)), set()
     rows = select(files.c.asset_id, files.c.version, files.c.path).join(assets, assets.c.asset_id == files.c.asset_id)
     with site.repository.catalogue.reading() as connection:
-        for who, action in product(PEOPLE, Action):
+        for who, action in product(PEOPLE + with_grants(), Action):
             allowed = {key for key, target in targets.items() if policy.allows(who, action, target)}
             found = connection.execute(rows.where(policy.visible(who).where(action)))
             assert set(map(tuple, found)) == allowed, (who, action)

@@ -83,10 +83,30 @@ def compare_as_a_reader(world, asset):
     assert not closed or not world.reader.search(" OR ".join(sorted(closed))), f"A reader finds one of {closed}"
 
 
+def compare_by_grants(world, asset):
+    """The researcher has what their grant opens, and the collection's archivist knows just what lies in that."""
+    is_withdrawn = any(request.words is None for request in asset.open_requests)
+    is_certain = not (asset.may_be_closed or world.is_out_of_reach(asset))
+    is_opened = asset.grant and asset.grant.restricted and not asset.is_restricted_since_the_grant
+    is_open = asset.grant and not is_withdrawn and (is_opened or not (asset.is_restricted or asset.collection))
+    free = ((path, one) for path, one in asset.files.items() if is_open and not asset.is_withdrawn(one))
+    given = {path: one.data for path, one in free if one.word not in asset.hidden_words}
+    result, found = _retrieved(world.site, asset.id, world.researcher)
+    said = f"A guest's {asset.id} is {result.outcome}, with {sorted(found or ())}: {list(map(str, result.problems))}"
+    assert (found or {}).items() <= given.items() and (not is_certain or (found or {}) == given), said
+    if not (world.catalogue_is_behind or asset.may_be_restricted):
+        is_listed = asset.id in [one.external_id for one in world.keeper.list()]
+        assert is_listed == bool(asset.collection and asset.files and not is_withdrawn), (
+            f"The keeper's list: {is_listed}"
+        )
+
+
 def compare(world, asset, *, every_version=False):
     numbers = range(1, asset.latest + 1)
     compare_latest(world, asset)
     compare_as_a_reader(world, asset)
+    if asset.grant or world.chance.random() < 0.3:
+        compare_by_grants(world, asset)
     for number in numbers if every_version else sorted({*numbers[-1:], *world.chance.sample(numbers, bool(numbers))}):
         compare_version(world, asset, number)
     if not world.catalogue_is_behind:

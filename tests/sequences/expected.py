@@ -41,6 +41,16 @@ class Asset:
     """Whether its latest change is among those."""
     may_be_restricted: bool = False
     """Where a loss has taken its restrictions, the archive restricts it to be safe."""
+    is_held: bool | None = None
+    """By a legal hold. None if it never was."""
+    grant: object = None
+    """The researcher's, which may be a pass."""
+    is_restricted_since_the_grant: bool = False
+
+    @property
+    def may_have_another_hold(self):
+        """A loss may have taken the commit that set or ended it."""
+        return self.is_held is not None and self.may_be_restricted
 
     @property
     def files(self):
@@ -77,7 +87,7 @@ class Asset:
             if not self.versions[number]:
                 del self.versions[number]
         if request.words is None:
-            self.is_in_doubt = False
+            self.is_in_doubt, self.grant = False, None
 
     def lose(self, surviving):
         """`surviving` is how many of its changes the best copy still has."""

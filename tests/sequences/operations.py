@@ -144,7 +144,7 @@ def _curate(world, asset, what, operation):
 def restrict(world, asset):
     if asset.is_restricted or not _curate(world, asset, "restrict", lambda: world.site.restrict(asset.id, "Embargo")):
         return False
-    asset.is_restricted = True
+    asset.is_restricted = asset.is_restricted_since_the_grant = True
 
 
 def lift(world, asset):
@@ -154,6 +154,7 @@ def lift(world, asset):
     if not _curate(world, asset, "lift", lifting):
         return False
     asset.is_restricted, asset.hidden_words = False, set()
+    asset.is_restricted_since_the_grant = False
 
 
 def hide_file(world, asset):
@@ -180,10 +181,43 @@ def move(world, asset):
     asset.collection = to
 
 
+def grant_or_revoke(world, asset):
+    if not _can_be_changed(asset) or world.is_one_away or world.interruption:
+        return False
+    if asset.grant:
+        world.note(f"revoke the grant on {asset.id}")
+        asset.grant = world.site.revoke_grant(asset.grant.grant_id).outcome != "revoked" or None
+    else:
+        world.note(f"grant on {asset.id}, {'a pass' if (is_a_pass := world.chance.random() < 0.7) else 'plain'}")
+        asset.grant = world.site.add_grant(
+            "res", asset.id, "reader", until="2999-01-01", restricted=is_a_pass, reason="Thesis"
+        )
+        asset.is_restricted_since_the_grant = False
+
+
+def hold_or_release(world, asset):
+    if not _can_be_changed(asset) or world.is_one_away or asset.may_be_restricted:
+        return False
+    world.note(f"{'end the' if asset.is_held else 'set a'} legal hold on {asset.id}")
+    with as_(world.site, "judge" if asset.is_held else "counsel"):
+        world.run(lambda: world.site.legal_hold(asset.id, "A lawsuit", lift=bool(asset.is_held)))
+    asset.is_held = not asset.is_held
+    world.changed(asset)
+
+
+def _is_refused_for_its_hold(world, what, operation):
+    world.note(f"{what}, under a legal hold")
+    result = world.run(operation)
+    assert result.outcome == "refused" and "legal hold" in result.problems[0].message, result
+
+
 def request_deletion(world, asset):
     is_whole = world.chance.random() < 0.2 or asset.is_in_doubt
-    if not asset.files or asset.open_requests or world.is_out_of_reach(asset):
+    if not asset.files or asset.open_requests or world.is_out_of_reach(asset) or asset.may_have_another_hold:
         return False
+    if asset.is_held:
+        asking = partial(world.site.request_deletion, asset.id, "A court order")
+        return not world.interruption and _is_refused_for_its_hold(world, f"request the deletion of {asset.id}", asking)
     stored = [(path, file) for number, files in asset.versions.items() for path, file in files.items()]
     path = None if is_whole else world.chance.choice(sorted(name for name in asset.files if ".tif" not in name))
     words = None if is_whole else {file.word for name, file in stored if name == path}
@@ -217,8 +251,12 @@ def _decided(world, asset, decision, outcomes):
 
 
 def approve(world, asset):
-    if not asset.open_requests or world.is_out_of_reach(asset):
+    if not asset.open_requests or world.is_out_of_reach(asset) or asset.may_have_another_hold:
         return False
+    if asset.is_held:
+        approving = partial(world.site.approve_deletion, asset.open_requests[0].id)
+        is_due = not world.interruption and world.chance.random() < 0.2
+        return is_due and _is_refused_for_its_hold(world, f"approve in {asset.id}", approving)
     if asset.is_in_doubt and asset.open_requests[0].words is not None:  # It is refused, and stays open.
         return False
     request = _decided(world, asset, "approve", ["pending" if world.is_one_away else "deleted"])
@@ -279,9 +317,11 @@ WEIGHTS = {
     convert: 4,
     restrict: 1,
     lift: 2,
-    move: 0.5,
+    move: 1,
     hide_file: 1.5,
     set_audience: 1.5,
+    grant_or_revoke: 2,
+    hold_or_release: 1.5,
     request_deletion: 6,
     approve: 20,
     cancel: 8,

@@ -23,6 +23,7 @@ def walk(site, seed, steps, new_database=None):
 def _begin(world):
     world.site.add_collection(operations.COLLECTION, "Holdings", audience="readers")
     world.site.restrict(operations.COLLECTION, "Donor agreement")
+    world.site.add_grant("kim", operations.COLLECTION, "archivist")
     for asset in world.assets.values():
         operations.send(world, asset)
     operations.set_audience(world, world.assets["first"])

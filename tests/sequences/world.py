@@ -42,6 +42,10 @@ class World:
         self.site, self.chance, self.new_database = site, random.Random(seed), new_database
         self.assets = {id: Asset(id) for id in ("first", "second")}
         self.reader = Archive(site.home, token=site.add_user("rhea", "reader").token)
+        self.researcher, self.keeper = (
+            Archive(site.home, token=site.add_user(one, "guest").token) for one in ("res", "kim")
+        )
+        """The keeper is an archivist of the collection."""
         self.places = [Place(backend) for backend in site.repository.backends]
         """The primary first."""
         self.story, self._words = [], 0

@@ -22,13 +22,17 @@ def sees(tab, text):
     expect(tab.locator("main")).to_contain_text(text, timeout=30_000)
 
 
+def signed_in(tab, desk, url=None, role="archivist"):
+    desk.token(role)
+    tab.goto(f"{url or desk.url}/sign-in")
+    tab.locator("[name=name]").fill(role)
+    tab.locator("[name=password]").fill(PASSWORD)
+    presses(tab, "Sign in")
+
+
 def test_a_browser_drops_nothing_and_doubles_nothing(desk, page):
-    desk.token("archivist")
     with page() as tab:
-        tab.goto(f"{desk.url}/sign-in")
-        tab.locator("[name=name]").fill("archivist")
-        tab.locator("[name=password]").fill(PASSWORD)
-        presses(tab, "Sign in")
+        signed_in(tab, desk)
         for job in (choose_during_an_upload, lose_the_answer, type_and_add_a_file, edit_from_pages_opened_earlier):
             job(tab, desk)
 
@@ -36,7 +40,7 @@ def test_a_browser_drops_nothing_and_doubles_nothing(desk, page):
 def choose_during_an_upload(tab, desk):
     tab.goto(f"{desk.url}/deposit")
     under_way = []
-    tab.route(re.compile(r"/deposits\?"), lambda route: under_way.append(route), times=1)
+    tab.route(re.compile("/deposits$"), lambda route: under_way.append(route), times=1)
     chooses(tab, first=b"First")
     presses(tab, "Deposit")
     wait_for(lambda: tab.title() and under_way, "the upload")
@@ -52,22 +56,12 @@ def choose_during_an_upload(tab, desk):
 
 def lose_the_answer(tab, desk):
     def deliver_and_hang_up(route):
-        route.fetch(post_data=b"".join(bodies))
+        route.fetch()
         route.abort()
 
     tab.goto(f"{desk.url}/deposit")
     chooses(tab, one=b"One", two=b"Two")
-    # The browser shows no route the body of a blob, so the test has the page hand that over.
-    bodies = []
-    tab.expose_function("handOver", lambda numbers: bodies.append(bytes(numbers)))
-    tab.evaluate("""() => {
-        const send = XMLHttpRequest.prototype.send;
-        XMLHttpRequest.prototype.send = async function (body) {
-            await handOver([...new Uint8Array(await body.arrayBuffer())]);
-            send.call(this, body);
-        };
-    }""")
-    tab.route(re.compile(r"/deposits\?"), deliver_and_hang_up, times=1)
+    tab.route(re.compile("/deposits$"), deliver_and_hang_up, times=1)
     presses(tab, "Deposit")
     sees(tab, "may have arrived")
     desk.load()

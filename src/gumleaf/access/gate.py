@@ -28,7 +28,7 @@ from gumleaf.repository import Repository
 _IN_PLACE_OF_THE_UNREADABLE = Restriction(key=f"{BY_COMMAND}unreadable", reason=UNREADABLE, hides=True)
 """What a DIP takes along when an override has got past damage."""
 _AS_STORED = ("retrieveall", "simple_retrieve")
-_UNKNOWN = "Its restrictions cannot be read, so nothing is delivered. Run `gumleaf audit`, or use --override."
+_UNKNOWN = "Its restrictions cannot be read, so nothing is delivered. An archivist can audit it, or override this."
 _FOR_STAFF = "The history of an asset, and the form in which it is stored, are for staff."
 _NO_SUCH_VERSION = "There is no such version or revision. Ask for the latest."
 
@@ -173,6 +173,8 @@ class Gate:
     def _require_that_nothing_is_withdrawn(self) -> None:
         """No override gets past this. Whoever has none gets the other files instead."""
         withdrawals = self._rights.withdrawals
+        if not self._rights.whole.is_current:
+            withdrawals.require_earlier_values()
         if withdrawals.requested and self._order.type != "checkconsistency" and self._allows(Action.OVERRIDE):
             withdrawals.require_files(None if self._order.type in _AS_STORED else self._files_asked_for())
 

@@ -80,7 +80,7 @@ def pin(
         has = ", ".join(f"version {number} up to revision {last}" for number, last in latest.items())
         if version is not None and 1 <= version < history.head.version and version not in latest:
             withdrawals[history.asset_id].require_the_version(version)
-            raise unknown(f"Version {version} was lost, as `gumleaf show` tells. {either_id} has {has}.")
+            raise unknown(f"Version {version} was lost, as the history tells. {either_id} has {has}.")
         raise unknown(f"There is no such version or revision. {either_id} has {has}.")
     return Source(locations, Reader(locations, history, may_mend=may_mend), commit, withdrawals[history.asset_id], loss)
 

@@ -17,7 +17,7 @@ from gumleaf.base.spill import Spool
 from gumleaf.catalogue import redaction, scans
 from gumleaf.model.curation import BY_COMMAND, Curation, FileRestrictions, Restriction
 from gumleaf.model.files import OWN_TAR, FileRecord
-from gumleaf.policy import Target
+from gumleaf.policy import Target, targets
 from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
 
@@ -66,17 +66,9 @@ class StoredRights:
 
     @cached_property
     def whole(self) -> Target:
-        history, line = self._history, [(self._source.external_id, self.own), *self._above]
-        chosen = ((id, one.audience) for id, one in line if one.audience and one.audience != "inherit")
-        set_on, audience = next(chosen, ("", None))
-        return Target(
-            external_id=history.external_id,
-            depositor=history.depositor,
-            audience=audience,
-            audience_set_on=set_on,
-            predates_audiences=history.predates_audiences and self.own.audience is None,
-            restrictions=[(id, one) for id, curation in line for one in curation.on_the_whole(now().date())],
-            hides_a_part=any(one.hides for one in self.on_files),
+        history = self._history
+        return evolve(
+            targets.of(self._source.asset_id, history, self.own, self._above),
             has_unknown_rights=self.damage is not None,
             is_withdrawn=any(one.is_of_the_whole for one in self.withdrawals.requested),
             is_current=self._loss is None and history.is_current(*self._source.commit.place),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from gumleaf.aip.history import History
 from gumleaf.base.problems import Code, Gone, Problem
 from gumleaf.model import names
-from gumleaf.model.deletions import Deletion, deleted_error, hidden, withdrawn_error
+from gumleaf.model.deletions import Deletion, deleted_error, withdrawn_error
 from gumleaf.model.files import FileRecord
 from gumleaf.preservation.witnesses import Decisions
 from gumleaf.repository import Repository
@@ -36,8 +36,13 @@ class Withdrawals:
         """None stands for all that the asset has stored, as in its tars and its metadata."""
         for deletion in self.requested:
             if files is None or any(one.role == "content" and deletion.is_about(one) for one in files):
-                advice = " Other files can be had with --file."
+                advice = " Its other files can be had one by one."
                 raise withdrawn_error(deletion, "A file that this would contain", advice)
+
+    def require_earlier_values(self) -> None:
+        """For a revision that is not the latest."""
+        for deletion in (one for one in self.requested if one.field and one.state == "approved"):
+            raise withdrawn_error(deletion, "This revision")
 
     def require_the_version(self, number: int) -> None:
         """For one that storage does not have. Its tombstone may have been lost."""
@@ -47,7 +52,7 @@ class Withdrawals:
 
     def require_not_deleted(self, path: str | None, is_told: Callable[[Deletion], bool] = lambda _: True) -> None:
         """For a file, or without one a version, that was not found."""
-        spellings = set(map(hidden, names.meant_by(path))) if path else set()
+        spellings = [one + end for one in names.meant_by(path) for end in ("", "/")] if path else []
         for deletion in reversed(self._decisions.approved):
-            if (path is None or deletion.path_sha256 in spellings) and is_told(deletion):
+            if (not deletion.field) and (path is None or any(map(deletion.names, spellings))) and is_told(deletion):
                 raise deleted_error(deletion)

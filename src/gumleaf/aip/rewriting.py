@@ -1,4 +1,4 @@
-"""Makes again what an asset's commits hold, without one file."""
+"""Makes again what an asset's commits hold, without some files, or without the earlier values of a field."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,6 +11,7 @@ from attrs import evolve
 
 from gumleaf.aip import bagging, curation_file, file_list, findings, ranged
 from gumleaf.aip.build import FilePayload
+from gumleaf.aip.earlier_values import EarlierValues
 from gumleaf.aip.history import ATTACHMENTS, CURATION, FINDINGS, Commit, History
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.tarball import Tarball
@@ -31,7 +32,7 @@ from gumleaf.sip.files import PackageFile
 from gumleaf.sip.model import content_fingerprint
 from gumleaf.storage.commits import Payload, Written
 
-_PREMIS = "data/provenance/premis.xml"
+PREMIS = "data/provenance/premis.xml"
 
 
 def seen_by(deletion: Deletion, history: History) -> list[Commit]:
@@ -41,6 +42,8 @@ def seen_by(deletion: Deletion, history: History) -> list[Commit]:
 
 def is_covered(deletion: Deletion, history: History, commit: Commit, file: FileRecord) -> bool:
     """A deletion is about bytes that were stored by then. Later ones stay, even if they are the same."""
+    if file.role == "folder":
+        return deletion.is_about(file) and deletion.has_seen(commit.version, history.start_of(commit.version).at)
     return deletion.is_about(file) and deletion.has_seen((writer := history.writer_of(commit, file)).version, writer.at)
 
 
@@ -70,12 +73,13 @@ class Rewriter:
         """Those that no other file has, in any version."""
         for commit in (commit for commit in reader.history.commits if commit.is_a_version):
             self._own_paths.difference_update(file.path for file in self._kept(commit) if file.role == "content")
+        self._values = EarlierValues(reader, deletion) if deletion.field else None
         self._traces = Traces()
         self._offsets: DiskDict[int] = DiskDict()
         """Where a file now starts, by the former path of its tar and its former offset."""
 
     def leaves_nothing(self, commit: Commit) -> bool:
-        return not any(file.role == "content" for file in self._kept(commit))
+        return not (self._values or any(file.role == "content" for file in self._kept(commit)))
 
     def payloads(self, commit: Commit) -> Mapping[str, Payload]:
         """In place of all that the commit wrote. Empty if it stays as it is. Valid until the next call."""
@@ -86,17 +90,35 @@ class Rewriter:
         folder.mkdir()
         listing = self._reader.files(commit)
         gone = [file for file in listing if self._is_covered(commit, file)]
+        attached = commit.files.get(ATTACHMENTS)
+        loses_attachments = attached is not None and self._deletion.covers("", attached.sha256, 1)
         document = self._reader.mets(commit)
         former = self._paths.difference(file.path for file in self._kept(commit) if file.role == "content")
         removal = Removal(document, [file.path for file in gone if file.role == "content"], former, self._traces)
         has_moved = commit.revision == 1 and any(self._key(commit, file) in self._offsets for file in listing)
         gains_curation = commit == self._reader.history.select() and not self._implied.is_empty
         curated = self._implied if gains_curation else curation_file.read(self._reader, commit)
-        others = Spool(one for one in curated.restrictions if one.path not in self._own_paths)
-        if not (gone or removal or has_moved or gains_curation or len(others) < len(curated.restrictions)):
+        others = Spool(one for one in curated.restrictions if not self._goes_with_it(commit, one.path))
+        is_seen = self._deletion.has_seen(commit.version, commit.at)
+        cleared = self._values.mets_without(document) if self._values and is_seen else None
+        if not any(
+            (
+                gone,
+                removal,
+                cleared,
+                loses_attachments,
+                has_moved,
+                gains_curation,
+                len(others) < len(curated.restrictions),
+            )
+        ):
             return {}
         keep = partial(extract.keep, folder, mtime_ns=time.time_ns())
-        mets, made = keep("mets.xml", removal.chunks() if removal else document.chunks()), self._record(commit)
+        mets, made = (
+            keep("mets.xml", cleared or (removal.chunks() if removal else document.chunks())),
+            self._record(commit),
+        )
+        made = self._values.record_without(made) if self._values and is_seen else made
         found: dict[str, Payload] = {
             "mets.xml": FilePayload(mets),
             "record.json": FilePayload(keep("record.json", [records.dump(made)])),
@@ -105,7 +127,7 @@ class Rewriter:
         if commit.revision == 1:
             found["aip.tar"], listed = self._tar(commit, made, mets, folder)
             found["files.jsonl"] = FilePayload(keep("files.jsonl", file_list.dump(listed)))
-        if ATTACHMENTS in wrote:
+        if ATTACHMENTS in wrote and not loses_attachments:
             copy = partial(_keep_again, folder, ATTACHMENTS)
             found[ATTACHMENTS] = FilePayload(self._reader.fetch(commit.files[ATTACHMENTS], copy))
         found |= curation_file.payloads(evolve(curated, restrictions=others))
@@ -121,6 +143,11 @@ class Rewriter:
         if len(kept) == len(had):
             return None
         return {FINDINGS: Written(findings.dump(kept))} if kept else {}
+
+    def _goes_with_it(self, commit: Commit, path: str) -> bool:
+        """Of a restriction."""
+        is_its_folder = path.endswith("/") and self._deletion.names(path)
+        return path in self._own_paths or (is_its_folder and self._deletion.has_seen(commit.version, commit.at))
 
     def _is_covered(self, commit: Commit, file: FileRecord) -> bool:
         return is_covered(self._deletion, self._reader.history, commit, file)
@@ -149,7 +176,7 @@ class Rewriter:
 
     def _tar(self, commit: Commit, made: Record, mets: PackageFile, folder: Path) -> tuple[Tarball, Spool[FileRecord]]:
         kept, tarball, listed = self._kept(commit), Tarball(), Spool[FileRecord]()
-        copied = (f for f in kept if f.tar == "aip.tar" and f.role not in ("mets", "folder") and f.stored_as != _PREMIS)
+        copied = (f for f in kept if f.tar == "aip.tar" and f.role not in ("mets", "folder") and f.stored_as != PREMIS)
         unpacked = iter(_unpack(self._reader, commit, copied, folder / "files"))
         content = (file for file in kept if file.role == "content" and file.tar == "aip.tar")
         events = extract.keep(
@@ -162,7 +189,7 @@ class Rewriter:
                 tarball.add(file.stored_as, None, file.mtime_ns)
                 listed.append(file)
             else:
-                source = mets if file.role == "mets" else events if file.stored_as == _PREMIS else next(unpacked)
+                source = mets if file.role == "mets" else events if file.stored_as == PREMIS else next(unpacked)
                 self._offsets[self._key(commit, file)] = offset = tarball.add(file.stored_as, source, file.mtime_ns)
                 listed.append(file._replace(offset=offset, size=source.size, digests=source.digests))
         own = Spool(file for file in listed if file.tar == "aip.tar")

@@ -15,7 +15,7 @@ from gumleaf.base.spill import batched
 from gumleaf.base.text import count
 from gumleaf.catalogue import holdings, log
 from gumleaf.model import ids
-from gumleaf.model.actors import Permission
+from gumleaf.model.actors import Actor, Permission
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.log import AUDIT, EXAMINATION, INGEST, PREVIEW, REFUSAL, RETRIEVAL, WHOLE_VERSION, LogEntry
 from gumleaf.model.results import AuditResult, IngestResult, RetrieveResult
@@ -77,6 +77,10 @@ def record_preview(repository: Repository, actor: str, asked_id: str, outcome: s
 
 def record_refusal(repository: Repository, actor: str, permission: Permission) -> None:
     _record_hourly(repository, REFUSAL, "refused", None, actor, f"{permission.name} needs the role {permission.role}")
+
+
+def record_a_view(repository: Repository, actor: Actor) -> None:
+    _record_hourly(repository, "account", "viewed_as", None, actor.recorded_name, actor.name)
 
 
 def _record_hourly(repository: Repository, type_: str, outcome: str, id: str | None, actor: str, detail: str) -> None:

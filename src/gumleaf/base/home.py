@@ -118,6 +118,11 @@ class Home:
         return self.path / "inbox"
 
     @property
+    def inboxes(self) -> Path:
+        """A folder for each producer, named after their account."""
+        return self.path / "inboxes"
+
+    @property
     def claimed(self) -> Path:
         return self.path / "claimed"
 

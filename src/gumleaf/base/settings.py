@@ -9,7 +9,7 @@ import re
 import tomllib
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -22,6 +22,7 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
@@ -29,7 +30,9 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, SystemFault, fault
 from gumleaf.pronom import registry
 
-_OF_ONE_MACHINE = re.compile("GUMLEAF_(HOME|TOKEN|TEST_|CATALOGUE|INBOX|DESK|ENDURO|CALLBACK|PARSERS|CLAMAV__SOCKET)")
+_OF_ONE_MACHINE = re.compile(
+    "GUMLEAF_(HOME|TOKEN|TEST_|CATALOGUE|INBOX|DESK|ENDURO|CALLBACK|NOTIFY|PARSERS|CLAMAV__SOCKET)"
+)
 
 
 def _as_list(value: object) -> object:
@@ -44,6 +47,12 @@ def _as_list(value: object) -> object:
     return entries
 
 
+def _as_urls(value: object) -> object:
+    """A comma may be part of a URL, as between the addresses of a mail."""
+    is_plain = isinstance(value, str) and not value.lstrip().startswith("[")
+    return _as_list(re.split(r"[,\s]+(?=\w+://)", str(value)) if is_plain and str(value).strip() else value)
+
+
 def _lower(value: object) -> object:
     return str(value).strip().lower() if isinstance(value, str | bool) else value
 
@@ -52,6 +61,12 @@ def _http_url(value: SecretStr) -> SecretStr:
     if not re.match(r"https?://[^/\s]+", value.get_secret_value(), re.IGNORECASE):
         raise ValueError("must start with http:// or https://")
     return value
+
+
+def _issuer(value: str) -> str:
+    if not re.match(r"https://[^/\s]+|http://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)", value):
+        raise ValueError("must start with https://, unless it is on this machine")
+    return value.rstrip("/")
 
 
 def _format_pattern(value: str) -> str:
@@ -211,6 +226,22 @@ class DeskSettings(Section):
     workers: Positive = 4
     idle_minutes: Annotated[float, Field(gt=0)] = 60
     session_hours: Annotated[float, Field(gt=0)] = 12
+    passwords: bool = True
+    oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_groups_claim: str = "groups"
+    oidc_scope: str = "openid profile email"
+    oidc_groups_days: Positive = 30
+    oidc_all_as_readers: bool = False
+
+    @model_validator(mode="after")
+    def _has_a_way_in(self) -> Self:
+        if bool(self.oidc_issuer) != bool(self.oidc_client_id):
+            raise ValueError("sign-on needs both oidc_issuer and oidc_client_id")
+        if not (self.passwords or self.oidc_issuer):
+            raise ValueError("without passwords, nobody could sign in. Set oidc_issuer first")
+        return self
 
 
 class AccessSettings(Section):
@@ -219,6 +250,13 @@ class AccessSettings(Section):
 
 class DeletionSettings(Section):
     second_person: bool = True
+
+
+class NotifySettings(Section):
+    urls: Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_as_urls)] = ()
+    gather_minutes: Seconds = 10
+    due_days: Positive = 30
+    audit_days: Positive = 3
 
 
 class HistorySettings(Section):
@@ -282,6 +320,7 @@ class Settings(Trimmed, BaseSettings):
     desk: DeskSettings = DeskSettings()
     access: AccessSettings = AccessSettings()
     deletion: DeletionSettings = DeletionSettings()
+    notify: NotifySettings = NotifySettings()
     history: HistorySettings = HistorySettings()
     enduro: EnduroSettings = EnduroSettings()
 

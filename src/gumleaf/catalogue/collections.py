@@ -36,6 +36,8 @@ class Collection(Value):
     """Whether a restriction on it, or on one above it, is in force."""
     audience: Audience
     asset_id: str
+    may_add: bool
+    may_manage: bool
 
 
 def is_collection(connection: Connection, asset_id: str) -> bool:
@@ -65,10 +67,7 @@ def count_with_an_audience(connection: Connection, asset_id: str, audiences: Seq
 
 def is_within(top: str) -> ColumnElement[bool]:
     """True of an asset in the collection with this asset id, or in one below it."""
-    first, child = assets.alias(), assets.alias()
-    tree = select(first.c.asset_id).where(first.c.asset_id == top).cte("tree", recursive=True)
-    below = select(child.c.asset_id).where(child.c.collection_id == tree.c.asset_id, child.c.is_collection)
-    return assets.c.collection_id.in_(select(tree.union(below).c.asset_id))
+    return conditions.lies_in(assets, (top,))
 
 
 def members(catalogue: Catalogue, asset_id: str) -> Iterator[str]:
@@ -85,7 +84,10 @@ def listed(connection: Connection, scope: Scope, *, with_totals: bool = True) ->
     columns = (assets.c[name] for name in ("asset_id", "external_id", "collection_id"))
     title = redaction.column(scope, "title").label("title")
     facts = conditions.is_restricted(assets).label("restricted"), scope.audience.label("audience")
-    query = select(*columns, title, *facts, scope.where(Action.FIND).label("is_found")).where(assets.c.is_collection)
+    rights = scope.where(Action.ADD).label("may_add"), scope.where(Action.MANAGE).label("may_manage")
+    query = select(*columns, title, *facts, *rights, scope.where(Action.FIND).label("is_found")).where(
+        assets.c.is_collection
+    )
     rows = {row.asset_id: row for row in connection.execute(query)}
     lines = {asset_id: [one for one in _line_down_to(asset_id, rows) if one.is_found] for asset_id in rows}
 
@@ -112,6 +114,8 @@ def listed(connection: Connection, scope: Scope, *, with_totals: bool = True) ->
             restricted=bool(row.restricted),
             audience=row.audience,
             asset_id=row.asset_id,
+            may_add=bool(row.may_add),
+            may_manage=bool(row.may_manage),
         )
         for row, line in sorted(found, key=lambda item: [one.external_id for one in item[1]])
     )

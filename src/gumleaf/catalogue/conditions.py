@@ -1,5 +1,7 @@
 """What can be true of an asset or a file, as SQL. The policy makes its rules from these."""
 
+from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Date, FromClause, Select, and_, bindparam, case, exists, func, or_, select
@@ -36,28 +38,49 @@ def has_unknown_restrictions(asset: FromClause) -> ColumnElement[bool]:
     return or_(asset.c.is_outdated, ~exists().where(*is_recorded, *is_latest).correlate_except(commits))
 
 
-def _restricts_itself(asset: FromClause) -> ColumnElement[bool]:
+def _counts(after: datetime | None) -> ColumnElement[bool]:
+    return is_in_force(_ONE) if after is None else and_(is_in_force(_ONE), _ONE.c.at > after)
+
+
+def _restricts_itself(asset: FromClause, after: datetime | None) -> ColumnElement[bool]:
     whole = _ONE.c.asset_id == asset.c.asset_id, _ONE.c.sha256 == "", _ONE.c.path == ""
-    return exists().where(*whole, is_in_force(_ONE)).correlate_except(_ONE)
+    return exists().where(*whole, _counts(after)).correlate_except(_ONE)
 
 
-def _restricted_collections() -> Select[Any]:
-    top, child = assets.alias(), assets.alias()
-    closed = select(top.c.asset_id).where(top.c.is_collection, or_(_restricts_itself(top), is_unread(top)))
-    tree = closed.cte("closed", recursive=True)
+def _with_those_below(tops: Select[Any]) -> Select[Any]:
+    tree, child = tops.cte(recursive=True), assets.alias()
     below = select(child.c.asset_id).where(child.c.collection_id == tree.c.asset_id, child.c.is_collection)
     return select(tree.union(below).c.asset_id)
 
 
-RESTRICTED_COLLECTIONS = _restricted_collections()
+@lru_cache(maxsize=1024)
+def _restricted_collections(after: datetime | None) -> Select[Any]:
+    top = assets.alias()
+    return _with_those_below(
+        select(top.c.asset_id).where(top.c.is_collection, or_(_restricts_itself(top, after), is_unread(top)))
+    )
+
+
+@lru_cache(maxsize=1024)
+def _collections_within(tops: tuple[str, ...]) -> Select[Any]:
+    top = assets.alias()
+    return _with_those_below(select(top.c.asset_id).where(top.c.asset_id.in_(tops)))
+
+
+RESTRICTED_COLLECTIONS = _restricted_collections(None)
 WITH_A_RESTRICTION = select(_ONE.c.asset_id).where(_ONE.c.position == 0)
 """The assets that have ever had one of their own."""
 
 
-def is_restricted(asset: FromClause) -> ColumnElement[bool]:
-    """As a whole, by itself or by a collection above it."""
-    from_above = and_(asset.c.collection_id.is_not(None), asset.c.collection_id.in_(RESTRICTED_COLLECTIONS))
-    return or_(_restricts_itself(asset), from_above)
+def is_restricted(asset: FromClause, after: datetime | None = None) -> ColumnElement[bool]:
+    """As a whole, by itself or by a collection above it. With `after`, only by what was set later."""
+    from_above = and_(asset.c.collection_id.is_not(None), asset.c.collection_id.in_(_restricted_collections(after)))
+    return or_(_restricts_itself(asset, after), from_above)
+
+
+def lies_in(asset: FromClause, tops: tuple[str, ...]) -> ColumnElement[bool]:
+    """Whether it lies in one of the collections with these asset ids, or below that."""
+    return and_(asset.c.collection_id.is_not(None), asset.c.collection_id.in_(_collections_within(tops)))
 
 
 def is_at_its_path(file: FromClause, restriction: FromClause) -> ColumnElement[bool]:
@@ -80,8 +103,8 @@ def _is_covered(file: FromClause, which: ColumnElement[bool]) -> ColumnElement[b
     )
 
 
-def file_is_restricted(file: FromClause) -> ColumnElement[bool]:
-    return _is_covered(file, is_in_force(_ONE))
+def file_is_restricted(file: FromClause, after: datetime | None = None) -> ColumnElement[bool]:
+    return _is_covered(file, _counts(after))
 
 
 def file_is_hidden(file: FromClause) -> ColumnElement[bool]:

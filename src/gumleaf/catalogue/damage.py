@@ -145,7 +145,7 @@ def damaged_in(connection: Connection, location: str) -> set[str]:
     return set(connection.scalars(query))
 
 
-def damaged_assets(connection: Connection) -> list[tuple[str, str, int]]:
+def damaged_assets(connection: Connection, *only: ColumnElement[bool]) -> list[tuple[str, str, int]]:
     """The id, title and size of each. One that is too damaged to be catalogued is known by its asset id alone."""
     found = union(
         select(assets.c.asset_id).where(assets.c.audit_outcome == "damaged"),
@@ -155,7 +155,7 @@ def damaged_assets(connection: Connection) -> list[tuple[str, str, int]]:
     query = select(name, func.coalesce(assets.c.title, ""), func.coalesce(assets.c.bytes, 0)).select_from(
         found.outerjoin(assets, assets.c.asset_id == found.c.asset_id)
     )
-    return [(row[0], row[1], row[2]) for row in connection.execute(query.order_by(name))]
+    return [(row[0], row[1], row[2]) for row in connection.execute(query.where(*only).order_by(name))]
 
 
 def _outcomes(connection: Connection, asset_id: str) -> dict[str, str]:

@@ -4,13 +4,16 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, delete, exists, insert, or_, select, update
+from sqlalchemy import Connection, Select, delete, exists, insert, or_, select, update
 
 from gumleaf.base.spill import batched
 from gumleaf.catalogue import index, links, redaction
 from gumleaf.catalogue.database import upsert
+from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, deleted_digests, deletions, files, withdrawn
+from gumleaf.model.actions import Action
 from gumleaf.model.deletions import Deletion, DeletionOutcome, settled
 from gumleaf.model.files import NO_BYTES, FileRecord
 from gumleaf.model.ids import asset_id as asset_id_for
@@ -32,10 +35,11 @@ def record_afresh(connection: Connection, deletion: Deletion) -> None:
     """As if nothing had been done about it yet. Unless it is cancelled, what it is about is withdrawn."""
     ids = {"request_id": deletion.request_id, "asset_id": deletion.asset_id}
     row = {"state": deletion.state, "body": deletion.model_dump_json(), "forgotten": None, "report": None}
+    row["collection_id"] = deletion.collection and asset_id_for(deletion.collection)
     upsert(connection, deletions, ids | row)
     connection.execute(delete(withdrawn).where(withdrawn.c.request_id == deletion.request_id))
     if deletion.state != "cancelled":
-        digests = [""] if deletion.is_of_the_whole else deletion.digests
+        digests = [""] if deletion.is_of_the_whole else deletion.digests or ["/"]
         connection.execute(insert(withdrawn), [ids | {"sha256": digest} for digest in digests])
     hide_in_index(connection, deletion.asset_id)
 
@@ -54,7 +58,7 @@ def hide_in_index(connection: Connection, asset_id: str) -> None:
 
 def paths_of(connection: Connection, deletion: Deletion) -> list[str]:
     """The names of the one file that it is about, and of its copies."""
-    if deletion.is_of_the_whole:
+    if deletion.is_of_the_whole or deletion.field:
         return []
     query = select(files.c.path, files.c.sha256, files.c.size, files.c.made_from).where(
         files.c.asset_id == deletion.asset_id, or_(files.c.sha256.in_(deletion.digests), files.c.made_from.is_not(None))
@@ -72,6 +76,28 @@ def listed(connection: Connection, asset_id: str | None = None) -> list[tuple[De
         (Deletion.model_validate_json(row.body), json.loads(row.report or "null")) for row in connection.execute(query)
     ]
     return sorted(found, key=lambda pair: pair[0].requested_at)
+
+
+def managed_ids(scope: Scope) -> Select[Any]:
+    """The asset ids that this person is staff of. What is deleted belongs to the collection that it lay in."""
+    own = select(assets.c.asset_id).where(scope.where(Action.MANAGE))
+    is_gone = ~exists().where(assets.c.asset_id == deletions.c.asset_id)
+    return (
+        own.union_all(select(deletions.c.asset_id).where(deletions.c.collection_id.in_(own), is_gone))
+        .subquery()
+        .select()
+    )
+
+
+def managed_requests(connection: Connection, scope: Scope) -> set[str]:
+    query = select(deletions.c.request_id)
+    return set(
+        connection.scalars(query if scope.is_whole else query.where(deletions.c.asset_id.in_(managed_ids(scope))))
+    )
+
+
+def is_managed(connection: Connection, scope: Scope, deletion: Deletion) -> bool:
+    return deletion.request_id in managed_requests(connection, scope)
 
 
 def spoken_of(connection: Connection, entries: Iterable[LogEntry]) -> list[Deletion]:

@@ -18,6 +18,7 @@ from gumleaf.catalogue import (
     disputes,
     fields,
     findings,
+    keeping,
     lookup,
     paging,
     redaction,
@@ -34,6 +35,7 @@ from gumleaf.model import ids
 from gumleaf.model.actions import Action
 from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.fields import Fields
+from gumleaf.model.keeping import Keep
 from gumleaf.model.results import Asset, LongTable, Table, V, Validity, Value
 
 
@@ -112,6 +114,11 @@ class AssetDetail(Asset):
     """Whom it is for, by its own choice or otherwise."""
     own_audience: AudienceSetting
     restrictions: Table[ShownRestriction] | LongTable[ShownRestriction]
+    kept_by: Table[Keep]
+    """The legal holds and retention dates on it and above it, for staff."""
+    may_manage: bool
+    """Whether the asker is staff of it."""
+    may_deposit: bool
     last_audit: datetime | None
     audit_outcome: str | None
     """A collection is `damaged` while anything in or below it is."""
@@ -151,6 +158,7 @@ def show(
         is_withdrawn, withdrawn_files = deletions.what_is_withdrawn(connection, found.asset_id)
         versions, copies, events = _history(connection, found.asset_id)
         described = fields.of(connection, found.asset_id, redaction.is_a_seen_field(scope))
+        kept_by = keeping.keeps_on(connection, lookup.line_of(connection, found.asset_id)) if found.has_history else []
     disputed = disputes.disputed_versions((one.type, one.outcome, one.detail) for one in events)
     if not found.has_history:
         versions, copies, events, withdrawn_files = Table(), Table(), Table(), set()
@@ -163,6 +171,8 @@ def show(
         withdrawn=is_withdrawn,
         withdrawn_files=sorted(withdrawn_files),
         fields=described,
+        kept_by=Table(kept_by),
+        may_manage=found.has_history,
         restrictions=rights.shown(catalogue, scope, found.asset_id),
         versions=versions,
         contents_version=found.version,
@@ -178,8 +188,10 @@ def _about(connection: Connection, scope: Scope, found: lookup.Found) -> dict[st
     columns = assets.c.audited.label("last_audit"), assets.c.audit_outcome, assets.c.is_collection
     audiences = scope.audience.label("audience"), func.coalesce(assets.c.audience, "inherit").label("own_audience")
     query = select(*asset_columns(scope), *columns, *audiences, assets.c.collection)
+    query = query.add_columns(scope.where(Action.DEPOSIT).label("may_deposit"))
     known = dict(connection.execute(query.where(concerned)).one()._mapping)
-    if known["collection"] and not found.has_history:
+    known["may_deposit"] = bool(known["may_deposit"])
+    if known["collection"] and not scope.is_whole:
         is_seen = lookup.allows(connection, scope, Action.SEE, ids.asset_id(known["collection"]))
         known["collection"] = known["collection"] if is_seen else None
     if found.is_collection:

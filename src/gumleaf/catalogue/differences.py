@@ -24,7 +24,7 @@ class Change(Value):
 
 def between(catalogue: Catalogue, scope: Scope, either_id: str, old: int, new: int) -> Table[Change]:
     with catalogue.reading() as connection:
-        versions = [lookup.asset(connection, scope, either_id, version) for version in (old, new)]
+        versions = [lookup.managed(connection, scope, either_id, version) for version in (old, new)]
         is_all_withdrawn, withdrawn = deletions.what_is_withdrawn(connection, versions[0].asset_id)
     before, after = (
         holdings.files_of(catalogue, one.asset_id, one.version, scope.where(Action.SEE_FILE)) for one in versions

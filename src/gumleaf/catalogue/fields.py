@@ -67,12 +67,12 @@ class Described(NamedTuple):
     fields: Fields
 
 
-def of_asset(connection: Connection, either_id: str) -> Described | None:
+def of_asset(connection: Connection, either_id: str, *only: ColumnElement[bool]) -> Described | None:
     """The fields with the revision that they are of. One query, so that no commit can come between the two."""
     columns = assets.c.external_id, assets.c.version, assets.c.revision, fields.c.name, fields.c.value
     query = select(*columns).outerjoin(fields, _OF_ITS_ASSET).order_by(fields.c.position)
     for asset_id in ids.candidates(either_id):
-        if rows := connection.execute(query.where(assets.c.asset_id == asset_id)).all():
+        if rows := connection.execute(query.where(assets.c.asset_id == asset_id, *only)).all():
             found: Fields = {}
             for row in rows:
                 if row.name is not None:

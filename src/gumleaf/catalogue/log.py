@@ -10,13 +10,28 @@ from typing import Any
 
 import attrs
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, Text, and_, cast, delete, exists, func, literal, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Text,
+    and_,
+    cast,
+    delete,
+    exists,
+    func,
+    literal,
+    or_,
+    select,
+    true,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from gumleaf.base.problems import unknown
 from gumleaf.base.text import xml_safe
 from gumleaf.catalogue import damage, deletions, paging
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
+from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, files, log, log_batches
 from gumleaf.model import ids
 from gumleaf.model.files import checked_digest
@@ -25,8 +40,10 @@ from gumleaf.model.log import (
     AUDIT,
     COLLECTION,
     INGEST,
+    LEGAL_HOLD,
     MAX_ENTRIES,
     RESTRICTION,
+    RETENTION,
     RETRIEVAL,
     WHOLE_VERSION,
     FeedEntry,
@@ -70,7 +87,7 @@ def add_commit(connection: Connection, made: Record) -> None:
     )
     if not made.sip and made.events:  # A command has made it, and its one event says what was done.
         event = made.events[0]
-        type_ = event.type if event.type in (AUDIENCE, RESTRICTION) else COLLECTION
+        type_ = event.type if event.type in (AUDIENCE, RESTRICTION, LEGAL_HOLD, RETENTION) else COLLECTION
         if event.outcome == "lost":  # It only follows on from a loss, and changes neither.
             entry = attrs.evolve(entry, detail=f"{entry.detail}. {event.detail}")
         else:
@@ -92,12 +109,18 @@ def _as_entry(row: Any) -> LogEntry:
 
 
 def listed(
-    catalogue: Catalogue, either_id: str | None, since: date | None, sha256: str | None, limit: int | None, offset: int
+    catalogue: Catalogue,
+    scope: Scope,
+    either_id: str | None,
+    since: date | None,
+    sha256: str | None,
+    limit: int | None,
+    offset: int,
 ) -> Table[LogEntry] | LongTable[LogEntry]:
     """Oldest first. The log also knows assets that the archive no longer has."""
-    query = _ENTRIES
+    query = _ENTRIES.where(_is_managed(scope, log.c.asset_id))
     if either_id is not None:
-        query = query.where(log.c.asset_id == _asset_named(catalogue, either_id))
+        query = query.where(log.c.asset_id == _asset_named(catalogue, scope, either_id))
     if sha256 is not None:
         query = query.where(_has_shown(checked_digest(sha256)))
     if since:
@@ -105,6 +128,10 @@ def listed(
         query = query.where(log.c.at >= start)
     total = paging.count(catalogue, query)
     return paging.page(catalogue, query, [log.c.at, log.c.entry_id], _as_entry, total=total, limit=limit, offset=offset)
+
+
+def _is_managed(scope: Scope, asset_id: ColumnElement[str]) -> ColumnElement[bool]:
+    return true() if scope.is_whole else asset_id.in_(deletions.managed_ids(scope))
 
 
 def _has_shown(sha256: str) -> ColumnElement[bool]:
@@ -128,13 +155,21 @@ def feed(connection: Connection, after: int, limit: int) -> Table[FeedEntry]:
     return Table(islice((entry for entry in numbered if entry.sequence > after), limit))
 
 
-def _asset_named(catalogue: Catalogue, either_id: str) -> str:
+def _asset_named(catalogue: Catalogue, scope: Scope, either_id: str) -> str:
     with catalogue.reading() as connection:
         for table in (assets, log):
             for asset_id in ids.candidates(either_id):
-                if connection.scalar(select(table.c.asset_id).where(table.c.asset_id == asset_id).limit(1)):
+                if connection.scalar(
+                    select(table.c.asset_id)
+                    .where(table.c.asset_id == asset_id, _is_managed(scope, table.c.asset_id))
+                    .limit(1)
+                ):
                     return asset_id
     raise unknown(f"Neither the catalogue nor the log knows {either_id}. Try a search.")
+
+
+def entry(connection: Connection, entry_id: str) -> LogEntry | None:
+    return next(map(_as_entry, connection.execute(_ENTRIES.where(log.c.entry_id == entry_id))), None)
 
 
 def waiting(connection: Connection, most: int) -> list[LogEntry]:

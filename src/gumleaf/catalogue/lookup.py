@@ -1,9 +1,12 @@
 """Finds the asset or the collection that a person names. One that they may not know of is as one that never was."""
 
+from collections.abc import Iterable
+
 from attrs import frozen
 from sqlalchemy import Connection, select
 
-from gumleaf.base.problems import unknown
+from gumleaf.base.problems import Code, refusal, unknown
+from gumleaf.base.spill import batched
 from gumleaf.catalogue import deletions
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, commits
@@ -38,9 +41,18 @@ def asset(connection: Connection, scope: Scope, either_id: str, version: int | N
             return Found(asset_id, version or row.version, row.is_collection, bool(row.has_history))
     for asset_id in ids.candidates(either_id):
         for deletion, _ in reversed(deletions.approved(connection, asset_id)):
-            if deletion.is_of_the_whole and scope.knows_of(deletion):
+            if deletion.is_of_the_whole and (
+                scope.knows_of(deletion) or deletions.is_managed(connection, scope, deletion)
+            ):
                 raise deleted_error(deletion)
     raise unknown(f"The catalogue has no asset {either_id}. Try a search.")
+
+
+def managed(connection: Connection, scope: Scope, either_id: str, version: int | None = None) -> Found:
+    """As `asset`, for what only its staff may read."""
+    if not (found := asset(connection, scope, either_id, version)).has_history:
+        raise refusal(Code.NOT_ALLOWED, f"This needs the role archivist on {either_id}.")
+    return found
 
 
 def _has(connection: Connection, asset_id: str, version: int | None) -> bool:
@@ -60,6 +72,22 @@ def collection(connection: Connection, scope: Scope, either_id: str) -> str:
 def allows(connection: Connection, scope: Scope, action: Action, asset_id: str) -> bool:
     query = select(assets.c.asset_id).where(assets.c.asset_id == asset_id, scope.where(action))
     return connection.scalar(query) is not None
+
+
+def among(connection: Connection, scope: Scope, action: Action, asset_ids: Iterable[str]) -> set[str]:
+    """Those for which this is allowed."""
+    query = select(assets.c.asset_id).where(scope.where(action))
+    return {
+        one for some in batched(asset_ids, 2000) for one in connection.scalars(query.where(assets.c.asset_id.in_(some)))
+    }
+
+
+def line_of(connection: Connection, asset_id: str) -> list[str]:
+    """Its asset id, and then those of the collections above it."""
+    line, query = [asset_id], select(assets.c.collection_id)
+    while (above := connection.scalar(query.where(assets.c.asset_id == line[-1]))) and above not in line:
+        line.append(above)
+    return line
 
 
 def audience_of(connection: Connection, scope: Scope, asset_id: str) -> Audience:

@@ -1,5 +1,6 @@
-"""Accounts, who is signed in at a desk, and wrong passwords. Every desk and worker sees the same."""
+"""Accounts, grants, who is signed in at a desk, and wrong passwords. Every desk and worker sees the same."""
 
+import uuid
 from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
@@ -7,7 +8,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, insert, select, update
 
 from gumleaf.catalogue.database import upsert
-from gumleaf.catalogue.tables import accounts, sessions, wrong_passwords
+from gumleaf.catalogue.tables import accounts, facts, grants, sessions, wrong_passwords
+
+STATE = "state of the accounts"
+"""A fact that changes with every account or grant."""
 
 
 class SessionRow(NamedTuple):
@@ -18,13 +22,17 @@ class SessionRow(NamedTuple):
     seen: datetime
 
 
-def every_account(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(accounts.c.body)))
+def everything(connection: Connection) -> tuple[list[str], list[str]]:
+    """The accounts and the grants."""
+    return list(connection.scalars(select(accounts.c.body))), list(connection.scalars(select(grants.c.body)))
 
 
-def record_accounts(connection: Connection, bodies: Mapping[str, str]) -> None:
-    for person, body in bodies.items():
+def record(connection: Connection, by_person: Mapping[str, str], by_grant_id: Mapping[str, str]) -> None:
+    for person, body in by_person.items():
         upsert(connection, accounts, {"person": person, "body": body})
+    for grant_id, body in by_grant_id.items():
+        upsert(connection, grants, {"grant_id": grant_id, "body": body})
+    upsert(connection, facts, {"key": STATE, "value": uuid.uuid4().hex})
 
 
 def start_session(connection: Connection, session: SessionRow, forget_before: datetime) -> None:
@@ -39,6 +47,10 @@ def session(connection: Connection, key_sha256: str) -> SessionRow | None:
 
 def note_seen(connection: Connection, key_sha256: str, at: datetime) -> None:
     connection.execute(update(sessions).where(sessions.c.key_sha256 == key_sha256).values(seen=at))
+
+
+def change_actor(connection: Connection, key_sha256: str, actor: str) -> None:
+    connection.execute(update(sessions).where(sessions.c.key_sha256 == key_sha256).values(actor=actor))
 
 
 def end_session(connection: Connection, key_sha256: str) -> None:

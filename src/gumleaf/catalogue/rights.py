@@ -1,6 +1,6 @@
 """Records the collection, audience and restrictions of each asset. Retrievals obey storage, of which this is a copy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from typing import Any
 
@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool, batched
-from gumleaf.catalogue import conditions, reach
+from gumleaf.catalogue import conditions, keeping, reach
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, commits, facts, files, restrictions
@@ -51,6 +51,7 @@ def record(connection: Connection, asset_id: str, record_sha256: str, curation: 
     values |= {"audience": curation.audience}
     connection.execute(update(assets).where(own).values(is_collection=curation.is_collection, **values))
     reach.record(connection, asset_id, curation.reach)
+    keeping.record(connection, asset_id, curation)
     connection.execute(delete(restrictions).where(restrictions.c.asset_id == asset_id))
     rows = (
         {"asset_id": asset_id, "position": position, **attrs.asdict(one)}
@@ -82,9 +83,8 @@ def of_commit(connection: Connection, asset_id: str, record_sha256: str | None) 
     found: Spool[Restriction] = Spool()
     while page := connection.execute(own.where(restrictions.c.position >= len(found))).all():
         found.extend(Restriction(**one._mapping) for one in page)
-    return Curation(
-        is_collection=row.is_collection, collection=row.collection, audience=row.audience, restrictions=found
-    )
+    place = {"is_collection": row.is_collection, "collection": row.collection, "audience": row.audience}
+    return attrs.evolve(keeping.of(connection, asset_id), **place, restrictions=found)
 
 
 def unread(connection: Connection, either_id: str) -> str | None:
@@ -152,6 +152,13 @@ def shown(catalogue: Catalogue, scope: Scope, asset_id: str) -> Table[ShownRestr
                 yield ShownRestriction(id_of(one.key, one.path), reason, *term, one.path, one.hides, set_on, by, at)
 
     return LongTable(read, total) if total > _MAX_HELD else Table(read())
+
+
+def ids_of_those_on(connection: Connection, asset_id: str, digests: Iterable[str]) -> set[str]:
+    """The restrictions that cover any of these bytes, under whatever name."""
+    query = select(restrictions.c.key, restrictions.c.path).where(restrictions.c.asset_id == asset_id).distinct()
+    found = (connection.execute(query.where(restrictions.c.sha256.in_(some))) for some in batched(digests, _PAGE))
+    return {id_of(*row) for rows in found for row in rows}
 
 
 def _names_a_seen_file(scope: Scope) -> ColumnElement[bool]:

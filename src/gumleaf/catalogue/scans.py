@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, func, or_, select, update
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import DiskDict, batched
@@ -128,12 +128,12 @@ def infected_paths(connection: Connection, asset_id: str, version: int | None) -
     return sorted(set(connection.scalars(query)))
 
 
-def infected_assets(connection: Connection) -> list[tuple[str, str, int]]:
+def infected_assets(connection: Connection, *only: ColumnElement[bool]) -> list[tuple[str, str, int]]:
     """The id and title of each, and how many files are infected, in any version."""
     query = (
         select(assets.c.external_id, assets.c.title, func.count(files.c.path.distinct()))
         .select_from(_INFECTED.join(assets, assets.c.asset_id == files.c.asset_id))
-        .where(*_IS_INFECTED)
+        .where(*_IS_INFECTED, *only)
         .group_by(assets.c.asset_id)
     )
     return [(row[0], row[1], row[2]) for row in connection.execute(query.order_by(assets.c.external_id))]

@@ -105,6 +105,28 @@ restrictions = Table(
     Index("restrictions_sha256", "asset_id", "sha256"),
 )
 
+legal_holds = Table(
+    "legal_holds",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("reason", Text, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("at", Utc, nullable=False),
+    Column("ended_by", Text, nullable=True),
+    Column("ended_at", Utc, nullable=True),
+)
+
+retentions = Table(
+    "retentions",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("until", Date, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("at", Utc, nullable=False),
+)
+
 commits = Table(
     "commits",
     metadata,
@@ -260,6 +282,9 @@ ingests = Table(
     Column("person", Text, nullable=False, server_default=""),  # What that name is compared by
     Column("states", Text, nullable=False, server_default=""),
     Column("result", Text, nullable=True),  # As JSON
+    Column("place", Text, nullable=True),  # The asset id of the asset or collection whose staff look after it.
+    Column("is_dismissed", Boolean, nullable=False, server_default=false()),
+    Index("ingests_place", "place"),
     Index("ingests_person", "person", "started"),
     Index("ingests_outcome", "outcome"),
     Index("ingests_run", "flow_run_id"),
@@ -276,6 +301,16 @@ callbacks = Table(
     Column("created", Utc, nullable=False),
     Column("due", Utc, nullable=False),
     Index("callbacks_due", "due"),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("recipient", Text, primary_key=True),  # The digest of its URL.
+    Column("kind", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("noted", Utc, nullable=False),
+    Column("sent", Utc, nullable=True),
 )
 
 log = Table(
@@ -319,6 +354,7 @@ deletions = Table(
     Column("forgotten", Utc, nullable=True),
     # What the last try to finish it has found, as JSON.
     Column("report", Text, nullable=True),
+    Column("collection_id", Text, nullable=True),  # Of an asset that is deleted.
     Index("deletions_asset", "asset_id"),
 )
 
@@ -391,6 +427,8 @@ job_items = Table(
 )
 
 accounts = Table("accounts", metadata, Column("person", Text, primary_key=True), Column("body", Text, nullable=False))
+
+grants = Table("grants", metadata, Column("grant_id", Text, primary_key=True), Column("body", Text, nullable=False))
 
 sessions = Table(
     "sessions",

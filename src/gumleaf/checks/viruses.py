@@ -114,7 +114,7 @@ def _size_limit(settings: ClamavSettings, limits: ClamdLimits) -> tuple[int, str
     if cap is not None and cap < (limits.file_size or clamd_limits.ENGINE_LIMIT):
         return cap, f"it is larger than clamav.max_file_size ({size(cap)})"
     if limits.file_size is None:
-        return 0, "this clamd gives no sign of what it reads (`gumleaf doctor` says what to set)"
+        return 0, "this clamd gives no sign of what it reads"
     return limits.file_size, f"it is larger than clamd reads ({size(limits.file_size)})"
 
 

@@ -13,9 +13,7 @@ _MAX_SHOWN = 20
 
 @app.command()
 def batch(
-    folder: Annotated[
-        Path, typer.Argument(metavar="FOLDER", help="The delivery, or s3://bucket/prefix. It is left as it is.")
-    ],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The delivery, a zip of it, or s3://bucket/prefix.")],
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE", help="CSV, XLSX or ODS, with a row for each item.")
     ] = None,

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gumleaf.cli.options import AssetId, Json, archive
+from gumleaf.cli.options import Json, archive
 
 if TYPE_CHECKING:
     from gumleaf.model.deletions import DeletionResult
@@ -14,30 +14,35 @@ delete = typer.Typer(help="Ask for a deletion, and approve or cancel another's r
 app.add_typer(delete, name="delete")
 
 Request = Annotated[str, typer.Argument(metavar="REQUEST", help="The request's id, or its first few characters.")]
+Seen = Annotated[str | None, typer.Option(metavar="MARK", help="From the list. Refuse if the restrictions differ.")]
 
 
 @delete.command()
 def request(
-    id: AssetId,
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="External ids or asset ids.")],
     reason: Annotated[str, typer.Option(help="Why. It is kept for ever.")],
-    file: Annotated[str | None, typer.Option(metavar="PATH", help="Just this file, in every version.")] = None,
+    file: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Just this file or folder, in every version.")
+    ] = None,
+    field: Annotated[str | None, typer.Option(metavar="NAME", help="Just the earlier values of this field.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Withdraw an asset or a file at once, until someone else approves its deletion.
+    """Withdraw assets, a folder or a file at once, until someone else approves the deletion.
 
     \b
-    Example:
+    Examples:
       gumleaf delete request letters-1 --file scans/page-3.tif --reason "Court order 17/2026"
+      gumleaf delete request letters-1 letters-2 --field creator --reason "Request for erasure"
     """
     with archive() as opened:
-        _end(opened.request_deletion(id, reason, file=file), as_json)
+        _end(opened.request_deletion(ids, reason, file=file, field=field), as_json)
 
 
 @delete.command()
-def approve(request: Request, as_json: Json = False) -> None:
+def approve(request: Request, seen: Seen = None, as_json: Json = False) -> None:
     """Erase what another has asked to be deleted. This cannot be undone."""
     with archive() as opened:
-        _end(opened.approve_deletion(request), as_json)
+        _end(opened.approve_deletion(request, seen=seen), as_json)
 
 
 @delete.command()
@@ -45,6 +50,20 @@ def cancel(request: Request, as_json: Json = False) -> None:
     """End a request, and make what it withdrew available again."""
     with archive() as opened:
         _end(opened.cancel_deletion(request), as_json)
+
+
+@delete.command()
+def certificate(request: Request, as_json: Json = False) -> None:
+    """Print the certificate of a finished deletion, as HTML.
+
+    \b
+    Example:
+      gumleaf delete certificate 3f2a9c1e > certificate.html
+    """
+    from gumleaf.cli import output
+
+    made = archive().certificate(request)
+    output.emit([made]) if as_json else typer.echo("".join(made.html()).encode())
 
 
 @delete.command("list")
@@ -75,8 +94,12 @@ def _print(result: "DeletionResult", as_json: bool) -> None:
         output.headline(result.outcome, "Nothing was changed.")
         return output.problems(result.problems)
     short = result.request_id[:8]
-    output.headline(result.outcome, f"{short}  {'one file of ' * (result.scope == 'file')}{result.external_id}")
-    lines = [f"file: {path}" for path in result.files]
+    part = {"asset": "", "field": f"the earlier values of {result.erased_field} in "}.get(
+        result.scope or "", f"one {result.scope} of "
+    )
+    output.headline(result.outcome, f"{short}  {part}{', '.join(result.external_ids)}")
+    lines = [f"file: {path}" for path in result.files] + [f"value: {value}" for value in result.values]
+    lines += [f"RESTRICTION: {line}" for line in result.restrictions]
     lines.append(f"asked by {result.requested_by} on {result.requested_at:%Y-%m-%d}: {result.reason}")
     lines += [f"decided by {result.decided_by} on {result.decided_at:%Y-%m-%d}"] if result.decided_at else []
     for label, said in (
@@ -86,5 +109,9 @@ def _print(result: "DeletionResult", as_json: bool) -> None:
     ):
         lines += [f"{label}: {line}" for line in said]
     if result.outcome == "requested":
-        lines.append(f"It is withdrawn. Someone else decides with: gumleaf delete approve {short}   (or cancel)")
+        seen = f" --seen {result.seen}" if result.restrictions else ""
+        deciding = f"Someone else decides with: gumleaf delete approve {short}{seen}"
+        lines.append(f"{'It is withdrawn. ' * (result.scope != 'field')}{deciding}   (or cancel)")
+    elif result.outcome == "deleted":
+        lines.append(f"For its certificate: gumleaf delete certificate {short}")
     return typer.echo("\n".join(f"  {printable(line)}" for line in lines))

@@ -27,9 +27,15 @@ def list_held(as_json: Json = False) -> None:
         return output.emit(held)
     for sip in held:
         output.headline(
-            "held", f"{sip.ingest_id[:8]}  {sip.sip} as {sip.external_id}, since {sip.since:%Y-%m-%d %H:%M} UTC"
+            "held",
+            f"{sip.ingest_id[:8]}  {sip.sip} as {sip.external_id}, since {sip.since:%Y-%m-%d %H:%M} UTC",
         )
         typer.echo("".join(f"  - {reason}\n" for reason in sip.reasons), nl=False)
+        typer.echo(printable(f"  sent by {sip.submitted_by}"))
+        for one in sip.fields:
+            typer.echo(
+                printable(f"  {one.field}: {'; '.join(one.old) or '(empty)'} -> {'; '.join(one.new) or '(empty)'}")
+            )
         typer.echo(f"  To decide on just these reasons, add: --seen {sip.seen}")
         if sip.full_list:
             typer.echo(printable(f"  {sip.full_list} lists all."))
@@ -58,6 +64,17 @@ def reject(ingest: Ingest, reason: Reason = "", by: By = None, seen: Seen = None
       gumleaf review reject 3f2a9c1e --reason "Please send the files unzipped"
     """
     _decide(ingest, reason, by, seen, accepted=False, as_json=as_json)
+
+
+@review.command("take-back")
+def take_back(ingest: Ingest, as_json: Json = False) -> None:
+    """Give up a held SIP of your own."""
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        result = opened.take_back(ingest)
+    output.emit([result]) if as_json else output.ingested(result)
+    output.end([] if result.outcome == "rejected" else [result.outcome])
 
 
 def _decide(ingest: str, reason: str, by: str | None, seen: str | None, *, accepted: bool, as_json: bool) -> None:

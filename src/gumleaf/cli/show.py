@@ -54,6 +54,8 @@ def show(
     if asset.collection:
         typer.echo(f"Collection: {printable(asset.collection)}")
     typer.echo(f"Audience: {asset.audience}" + " (inherited)" * (asset.own_audience == "inherit"))
+    for keep in asset.kept_by:
+        typer.secho(printable(f"{keep.summary}, by {keep.by}"), fg="yellow")
     when = f"{plain('', asset.last_audit)} UTC" if asset.last_audit else "never"
     if lost := asset.files_beyond_mending:
         said = f"DAMAGED beyond mending: {lost:,} of its files. Restore a backup, or send the SIP again, and audit."

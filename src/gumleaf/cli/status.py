@@ -34,6 +34,8 @@ def status(as_json: Json = False) -> None:
     )
     if found.held:
         typer.echo("         `gumleaf review list` shows what waits for a decision")
+    if found.notices_pending:
+        typer.echo(f"         {count(found.notices_pending, 'notice')} not yet taken; see `gumleaf notify --test`")
     if found.callbacks_pending:
         typer.echo(f"         {count(found.callbacks_pending, 'callback')} not yet taken")
     for number, delay in enumerate(found.delays):

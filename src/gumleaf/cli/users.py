@@ -14,7 +14,7 @@ app = typer.Typer()
 user = typer.Typer(help="Add, list, change or remove accounts.", no_args_is_help=True)
 app.add_typer(user, name="user")
 
-_ROLES = "reader, depositor, archivist or admin."
+_ROLES = "guest, reader, depositor, archivist or admin."
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The account's name.")]
 
 
@@ -46,7 +46,15 @@ def list_users(
     if as_json:
         output.emit(users)
     elif users:
-        columns = ["name", "role", "created_by", "token_issued", "token_issued_by", "has_password"]
+        columns = [
+            "name",
+            "role",
+            "created_by",
+            "token_issued",
+            "token_issued_by",
+            "has_password",
+            *["subject"] * any(one.subject for one in users),
+        ]
         output.table(users, [*columns, "removed"] if removed else columns)
     else:
         typer.echo("There are no accounts. Add one with: gumleaf user add NAME --role ROLE")
@@ -108,6 +116,37 @@ def token(
     _show(opened.revoke_token(name) if revoke else opened.issue_token(name), as_json=as_json)
 
 
+@user.command()
+def connect(
+    name: Name,
+    subject: Annotated[str, typer.Argument(metavar="SUBJECT", help="The provider's claim `sub`.")],
+    as_json: Json = False,
+) -> None:
+    """Let a person of the institution's sign-on into an account.
+
+    \b
+    Example:
+      gumleaf user connect ada 248289761001
+    """
+    _show(archive().connect_user(name, subject), as_json=as_json)
+
+
+@user.command()
+def inbox(
+    name: Name,
+    collection: Annotated[str | None, typer.Option(metavar="ID", help="Where its new assets go.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Give a producer's account an inbox of its own, and print that folder.
+
+    \b
+    Example:
+      gumleaf user inbox scanning-firm --collection newspapers
+    """
+    with archive() as opened:
+        _show(opened.open_inbox(name, collection), as_json=as_json)
+
+
 def _show(change: "UserChange", *, as_json: bool) -> None:
     from gumleaf.cli import output
 
@@ -115,5 +154,7 @@ def _show(change: "UserChange", *, as_json: bool) -> None:
         output.emit([change])
         return
     output.headline(change.outcome, f"{change.name} ({change.role})")
+    if change.inbox:
+        typer.echo(change.inbox)
     if change.token:
         typer.echo(f"  This token is shown only once. Its owner sets it as GUMLEAF_TOKEN.\n{change.token}")

@@ -9,8 +9,7 @@ from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.text import count
 from gumleaf.catalogue import collections as catalogued
-from gumleaf.curation.collections import Done, asset_id_of
-from gumleaf.curation.curator import Change, Curator
+from gumleaf.curation.curator import Change, Curator, Done, asset_id_of
 from gumleaf.model.curation import AUDIENCES, Audience, AudienceSetting, is_wider
 from gumleaf.model.log import AUDIENCE
 from gumleaf.preservation import stored_curation

@@ -7,53 +7,76 @@ from functools import partial
 from attrs import evolve
 
 from gumleaf import policy
-from gumleaf.aip.history import History
 from gumleaf.aip.reader import Reader
 from gumleaf.base.clock import now
-from gumleaf.base.problems import Code, Damage, Problem, SystemFault, UsageError, rejection, unknown
-from gumleaf.catalogue import lookup
-from gumleaf.curation.curator import NESTING_LOCK, Change, Curator, collection_named, external_id_of, require_no_cycle
+from gumleaf.base.problems import Code, Damage, Problem, SystemFault, UsageError, refusal, rejection
+from gumleaf.curation import keeping
+from gumleaf.curation.curator import (
+    NESTING_LOCK,
+    Change,
+    Curator,
+    Done,
+    asset_id_of,
+    collection_named,
+    no_such_collection,
+    require_no_cycle,
+)
 from gumleaf.metadata import editing
 from gumleaf.metadata.description import the_whole
 from gumleaf.model import ids
+from gumleaf.model.actions import Action
 from gumleaf.model.curation import Audience
 from gumleaf.model.field_limits import within_limit
-from gumleaf.model.results import CurationOutcome
-from gumleaf.policy import Principal
+from gumleaf.policy import Principal, targets
 from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
 from gumleaf.storage.commits import Written
 from gumleaf.storage.locations import Locations
 
-Done = tuple[CurationOutcome, History]
 
-
-def seen_by(repository: Repository, locations: Locations, who: Principal, either_id: str) -> str:
-    """The external id of a collection that this person names. For staff it asks storage: the catalogue may be lost."""
+def to_add_to(repository: Repository, locations: Locations, who: Principal, either_id: str) -> str:
+    """The external id of a collection into which this person wants to put something."""
     if not policy.is_staff(who):
-        with repository.catalogue.reading() as connection:
-            lookup.collection(connection, policy.visible(who), either_id)
+        target = targets.named(repository, locations, either_id)
+        if target is None or not policy.allows(who, Action.SEE, target):
+            raise no_such_collection(either_id)
+        if not policy.allows(who, Action.ADD, target):
+            raise rejection(Code.NOT_ALLOWED, f"{who.name} may not deposit in {either_id}. Choose another collection.")
     return collection_named(repository, locations, either_id)
 
 
 def add(
-    curator: Curator, id: str, title: str, parent: str | None, audience: Audience | None, *, may_retitle: bool
+    curator: Curator,
+    who: Principal,
+    id: str,
+    title: str,
+    parent: str | None,
+    audience: Audience | None,
+    *,
+    may_retitle: bool,
 ) -> Done:
     repository, locations, external_id = curator.repository, curator.locations, ids.checked(id)
     if not within_limit("title", title).strip():
         raise UsageError("A collection needs a title.")
     if parent and ids.normalised(parent) == external_id:
         raise rejection(Code.COLLECTION_CYCLE, f"{external_id} cannot be put into itself.")
+    if parent:
+        targets.require_staff(repository, who, [parent])
     above = collection_named(repository, locations, parent) if parent else None
-    with curator.holding(ids.asset_id(external_id)) as history:
+    _require_free_or_managed(curator, who, asset_id := ids.asset_id(external_id))
+    with curator.holding(asset_id) as history:
+        _require_free_or_managed(curator, who, asset_id)
         if history is None:
+            targets.require_staff(repository, who, [above])
             return "added", curator.create_collection(external_id, title.strip(), above, audience)
         reader = Reader(locations, history)
         if not (known := stored_curation.inherited(repository, history.asset_id, reader)).is_collection:
             raise rejection(Code.ID_TAKEN, f"{external_id} is the id of an asset. Give the collection another.")
         if above and above != known.collection:
             require_no_cycle(repository, locations, external_id, above)
-            raise rejection(Code.ID_TAKEN, f"{external_id} exists elsewhere. Use `gumleaf collection move`.")
+            raise rejection(
+                Code.ID_TAKEN, f"{external_id} exists elsewhere, and can be moved. Use `gumleaf collection move`."
+            )
         if audience and audience != known.audience:
             raise rejection(
                 Code.ID_TAKEN, f"{external_id} exists already. Change its audience with `gumleaf audience`."
@@ -67,13 +90,13 @@ def add(
         return "retitled", curator.revise(history, known, Change("collection", "retitled", ""), retitled)
 
 
-def asset_id_of(curator: Curator, either_id: str) -> str:
-    if (external_id := external_id_of(curator.repository, curator.locations, either_id)) is None:
-        raise unknown(f"The archive has no asset or collection {either_id}. Try a search.")
-    return ids.asset_id(external_id)
+def _require_free_or_managed(curator: Curator, who: Principal, asset_id: str) -> None:
+    target = None if policy.is_staff(who) else targets.in_storage(curator.repository, curator.locations, asset_id)
+    if target and not policy.allows(who, Action.MANAGE, target):
+        raise rejection(Code.ID_TAKEN, "This id is taken. Give the collection another.")
 
 
-def move(curator: Curator, either_id: str, to: str | None) -> tuple[Done, list[Problem]]:
+def move(curator: Curator, who: Principal, either_id: str, to: str | None) -> tuple[Done, list[Problem]]:
     """With a warning for each restriction that no longer covers it."""
     repository, locations = curator.repository, curator.locations
     with curator.holding(asset_id_of(curator, either_id)) as history, repository.catalogue.lock(NESTING_LOCK):
@@ -82,12 +105,17 @@ def move(curator: Curator, either_id: str, to: str | None) -> tuple[Done, list[P
         known = stored_curation.inherited(repository, history.asset_id, Reader(locations, history))
         if target == known.collection:
             return ("unchanged", history), []
+        if known.collection and not policy.is_staff(who):
+            source = targets.named(repository, locations, known.collection)
+            if not (source and policy.allows(who, Action.MANAGE, source)):
+                raise refusal(Code.NOT_ALLOWED, "Only an archivist of the collection that it lies in can take it out.")
         if target and known.is_collection:
             require_no_cycle(repository, locations, history.external_id, target)
         ended, change = list(_ended_restrictions(curator, known.collection, target)), moved(known.collection, target)
-        change = evolve(change, detail=". ".join([change.detail, *ended]))
+        known, kept = keeping.after_a_move(curator, known, target)
+        change = evolve(change, detail=". ".join([change.detail, *ended, *kept]))
         after = curator.revise(history, evolve(known, collection=target), change)
-        return ("moved", after), [Problem(Code.RESTRICTED, "", f"{sentence}.") for sentence in ended]
+        return ("moved", after), [Problem(Code.RESTRICTED, "", f"{sentence}.") for sentence in (*ended, *kept)]
 
 
 def _ended_restrictions(curator: Curator, source: str | None, target: str | None) -> Iterator[str]:

@@ -16,7 +16,7 @@ from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
 from gumleaf.base import spill
 from gumleaf.base.clock import now
-from gumleaf.base.problems import Code, ContentError, Damage, Problem, SystemFault, rejection, unknown
+from gumleaf.base.problems import Code, ContentError, Damage, Problem, SystemFault, UnknownAsset, rejection, unknown
 from gumleaf.base.spill import Spool
 from gumleaf.catalogue import collections, fields, holdings
 from gumleaf.checks.viruses import Scan
@@ -26,6 +26,8 @@ from gumleaf.model import ids, records
 from gumleaf.model.curation import Audience, Curation
 from gumleaf.model.fields import Fields
 from gumleaf.model.records import FORMAT_VERSION, Event, Record
+from gumleaf.model.results import CurationOutcome
+from gumleaf.policy import targets
 from gumleaf.preservation import archivematica, audit, cataloguing, losses, recovery, stored_curation
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.sip import extract, kinds
@@ -39,6 +41,8 @@ from gumleaf.storage.ocfl import NextVersion
 
 NESTING_LOCK = "the nesting of collections"
 """Held from the search for a cycle until the commit. It is taken after an asset's lock, and never before."""
+
+Done = tuple[CurationOutcome, History]
 
 
 @frozen
@@ -73,11 +77,14 @@ def external_id_of(repository: Repository, locations: Locations, either_id: str)
 def collection_named(repository: Repository, locations: Locations, either_id: str) -> str:
     """Its external id."""
     if (external_id := external_id_of(repository, locations, either_id)) is None:
-        raise unknown(f"The archive has no collection {either_id}. Make it with `gumleaf collection add`.")
-    _, found = next(stored_curation.above(repository, locations, external_id))
-    if not found.is_collection:
+        raise no_such_collection(either_id)
+    if not stored_curation.is_a_collection(repository, locations, external_id):
         raise rejection(Code.ID_TAKEN, f"{external_id} is an asset, so nothing can be put into it.")
     return external_id
+
+
+def no_such_collection(either_id: str) -> UnknownAsset:
+    return unknown(f"The archive has no collection {either_id}. An archivist makes one with `gumleaf collection add`.")
 
 
 def require_no_cycle(repository: Repository, locations: Locations, collection: str, parent: str) -> None:
@@ -250,3 +257,9 @@ class Curator:
         cataloguing.catch_up(self.repository, self.locations, after)  # This logs it, too.
         commits.close(self.locations, attempt)
         return after
+
+
+def asset_id_of(curator: Curator, either_id: str) -> str:
+    if (external_id := external_id_of(curator.repository, curator.locations, either_id)) is None:
+        raise targets.not_there(either_id)
+    return ids.asset_id(external_id)

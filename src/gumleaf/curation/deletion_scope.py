@@ -1,15 +1,24 @@
 """What a deletion is about, as its maker sees the asset now: its commits, its bytes, and the rights on those."""
 
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime
+from functools import partial
+from pathlib import Path
+from zipfile import ZipFile
 
 from gumleaf import policy
-from gumleaf.aip import rewriting
-from gumleaf.aip.history import History
+from gumleaf.aip import earlier_values, ranged, rewriting
+from gumleaf.aip.earlier_values import EarlierValues
+from gumleaf.aip.history import ATTACHMENTS, History
 from gumleaf.aip.lineage import Lineage
 from gumleaf.aip.loss import Loss
-from gumleaf.aip.reader import Reader
+from gumleaf.aip.reader import Reader, temporary_mets
+from gumleaf.base import spill
 from gumleaf.base.clock import now
+from gumleaf.base.problems import ContentError
+from gumleaf.base.streams import chunks_of, write_file
 from gumleaf.catalogue import lookup
 from gumleaf.metadata.content import PlacedMets
 from gumleaf.model.actions import Action
@@ -32,7 +41,7 @@ def after_all_of(history: History | None) -> datetime:
 def with_all_its_bytes(reader: Reader, asked: Deletion) -> Deletion:
     """All that its path has held, and what was made from any of that, under whatever name."""
     while True:
-        files = [file for file in _as_last_described(reader, asked) if asked.is_about(file)]
+        files = [file for file in _as_last_described(reader, asked) if file.role != "folder" and asked.is_about(file)]
         if (digests := {file.sha256 for file in files}) <= set(asked.digests):
             return asked.model_copy(update={"files": len({file.path for file in files if file.role == "content"})})
         asked = asked.model_copy(update={"digests": tuple(sorted(digests.union(asked.digests)))})
@@ -47,6 +56,41 @@ def _as_last_described(reader: Reader, asked: Deletion) -> Iterator[FileRecord]:
             (lineage := Lineage(listing)).read(PlacedMets(reader.mets(last), stored_curation.content_of(reader, last)))
             listing = lineage.applied(listing)
         yield from listing
+
+
+def with_what_quotes_it(reader: Reader, asked: Deletion) -> Deletion:
+    """For a field: what was kept beside the content as it was sent, such as the depositor's own METS or bag-info."""
+    commits, digests = rewriting.seen_by(asked, reader.history), set[str]()
+    values = (earlier := EarlierValues(reader, asked)).in_commits(commits)
+
+    def note(digest: str, name: str, chunks: Iterator[bytes]) -> None:
+        """A METS may have a value that was replaced as it came in, and so is in no revision."""
+        if name.endswith("mets.xml"):
+            chunks = (document := temporary_mets(chunks, name)).chunks()
+            with suppress(ContentError):
+                digests.update([digest] * earlier.are_in(document))
+        is_quoted = earlier_values.holds_any(chunks, values)
+        deque(chunks, 0)  # They are verified only at their end.
+        digests.update([digest] * is_quoted)
+
+    def note_its_members(digest: str, chunks: Iterator[bytes]) -> None:
+        with spill.temporary_folder() as folder:
+            write_file(path := Path(folder, ATTACHMENTS), chunks)
+            with ZipFile(path) as attached:
+                for name in attached.namelist():
+                    note(digest, name, chunks_of(attached.open(name)))
+
+    for commit in commits:
+        listing = reader.files(commit) if commit.is_a_version else ()
+        sent = [one for one in listing if one.role == "provenance" and one.stored_as != rewriting.PREMIS and one.size]
+        for file, fetch in ranged.fetches(reader, commit, sent):
+            fetch(partial(note, file.sha256, file.path))
+        if attached := commit.files.get(ATTACHMENTS):
+            reader.fetch(attached, partial(note_its_members, attached.sha256))
+    digests.difference_update(
+        file.sha256 for one in commits if one.is_a_version for file in reader.files(one) if file.role == "content"
+    )
+    return asked.model_copy(update={"digests": tuple(sorted(digests))})
 
 
 def with_its_rights(repository: Repository, reader: Reader | None, loss: Loss | None, asked: Deletion) -> Deletion:

@@ -13,8 +13,7 @@ from gumleaf.base.problems import Code, Problem, UsageError, first_of, isolated,
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
 from gumleaf.catalogue import redaction
-from gumleaf.curation.collections import Done, asset_id_of
-from gumleaf.curation.curator import Change, Curator
+from gumleaf.curation.curator import Change, Curator, Done, asset_id_of
 from gumleaf.metadata.content import Content
 from gumleaf.metadata.restrictions import added_to, following_their_files
 from gumleaf.model import names

@@ -1,7 +1,6 @@
 """Tokens and passwords: how they are made and hashed, and whose they are."""
 
 import hashlib
-import hmac
 import os
 import secrets
 import unicodedata
@@ -11,18 +10,19 @@ import argon2
 from attrs import evolve
 
 from gumleaf.base.problems import Code, UsageError, refusal
-from gumleaf.identity.account_file import Account, Credential
+from gumleaf.identity.account_file import Account, Credential, SignOn
+from gumleaf.identity.people import People
 from gumleaf.identity.register import Register
-from gumleaf.model.actors import Actor, person_named, system_user
+from gumleaf.model.actors import Actor, system_user
 
 TOKEN_VARIABLE = "GUMLEAF_TOKEN"
 _PASSWORD_LENGTHS = range(8, 1025)
 _hasher = argon2.PasswordHasher()
 
 
-def new_token() -> str:
+def new_token(secret: str | None = None) -> str:
     """The prefix lets a scanner for leaked secrets know it."""
-    return f"gumleaf_{secrets.token_hex(32)}"
+    return f"gumleaf_{hash_token(secret) if secret else secrets.token_hex(32)}"
 
 
 def hash_token(token: str) -> str:
@@ -38,21 +38,20 @@ def hash_password(password: str) -> str:
 
 def check_token(register: Register, token: str) -> Actor:
     """The actor whose token this is. Raises NotAllowed."""
-    hashed = hash_token(token).encode()
-    for account in register.read().values():
-        if account.token and not account.removed and hmac.compare_digest(account.token.hash.encode(), hashed):
-            return _actor(account, account.token)
+    known = register.read()
+    if (account := known.by_token.get(hash_token(token))) and account.token:
+        return actor_of(known, account, account.token)
     cause = "is not valid for this archive. It is wrong, or was replaced or revoked" if token.strip() else "is empty"
     raise refusal(Code.CREDENTIAL_INVALID, f"The token {cause}. An admin issues one with `gumleaf user token NAME`.")
 
 
 def check_password(register: Register, name: str, password: str) -> Actor:
     """The actor with this name and password. Raises NotAllowed, which does not tell whether the name exists."""
-    account = register.read().get(person_named(name))
-    if account and account.password and not account.removed:
+    known = register.read()
+    if (account := known.named(name)) and account.password:
         with suppress(argon2.exceptions.VerificationError, argon2.exceptions.InvalidHashError):
             _hasher.verify(account.password.hash, _typed(password))
-            return _actor(account, account.password)
+            return actor_of(known, account, account.password)
     else:
         _hasher.hash(_typed(password))  # So that the answer takes as long as for a name that exists.
     raise refusal(Code.CREDENTIAL_INVALID, "The name or the password is wrong.")
@@ -68,23 +67,39 @@ def signed_in(register: Register, token: str | None = None) -> Actor:
 
 
 def confirmed(register: Register, actor: Actor) -> Actor:
-    """The actor with the role that it has now. Raises NotAllowed if its credential has ended since it was shown."""
+    """The actor with the role and grants that it has now. Raises NotAllowed if its credential has ended."""
+    if actor.viewer:
+        return viewed(register, confirmed(register, actor.viewer), actor.name if actor.role else None)
     if actor.credential:
-        for account in register.read().values():
-            valid = (credential.id for credential in (account.token, account.password) if credential)
-            if not account.removed and actor.credential in valid:
-                return evolve(actor, role=account.role)
+        known = register.read()
+        if account := known.by_credential.get(actor.credential):
+            return evolve(actor, role=account.role, grants=known.granted_to(account))
         raise refusal(Code.CREDENTIAL_INVALID, "This token or password has been replaced or revoked.")
     if actor.role is None:
         process = signed_in(register)
-        return evolve(actor, role=process.role, credential=process.credential, is_known=False)
+        return evolve(actor, role=process.role, grants=process.grants, credential=process.credential, is_known=False)
     return actor
 
 
-def _actor(account: Account, credential: Credential) -> Actor:
+def without_a_credential(known: People, name: str | None) -> Actor | None:
+    """To ask what an account, or with None the public, may do. None if there is no such account."""
+    if name is None:
+        return Actor("the public")
+    account = known.named(name)
+    return Actor(account.name, role=account.role, grants=known.granted_to(account)) if account else None
+
+
+def viewed(register: Register, viewer: Actor, name: str | None) -> Actor:
+    if (actor := without_a_credential(register.read(), name)) is None:
+        raise refusal(Code.CREDENTIAL_INVALID, "The account that you were viewing as has been removed.")
+    return evolve(actor, viewer=viewer)
+
+
+def actor_of(known: People, account: Account, credential: Credential | SignOn) -> Actor:
     vouchers = [*account.created.vouched_for_by.items(), *credential.issued.vouched_for_by.items()]
     latest = dict(sorted(vouchers, key=lambda voucher: voucher[1]))
-    return Actor(account.name, is_known=True, role=account.role, credential=credential.id, vouched_for_by=latest)
+    actor = Actor(account.name, is_known=True, role=account.role, credential=credential.id, vouched_for_by=latest)
+    return evolve(actor, grants=known.granted_to(account))
 
 
 def _typed(password: str) -> bytes:

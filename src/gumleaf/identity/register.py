@@ -1,14 +1,15 @@
-"""The accounts. They live in the catalogue, and each change is first written to a backup in the home.
+"""The accounts and grants. They live in the catalogue, and each change is first written to a backup in the home.
 
 Either may be lost, or restored as it once was. So both are read, and of each account the later state counts.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Self
 
 from attrs import frozen
+from pydantic import BaseModel
 
 from gumleaf.base.clock import now
 from gumleaf.base.home import Home
@@ -16,15 +17,16 @@ from gumleaf.base.problems import SystemFault
 from gumleaf.catalogue import people
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.identity import account_file
-from gumleaf.identity.account_file import Account
+from gumleaf.identity.account_file import Account, Entries, GrantEntry
+from gumleaf.identity.people import People
 from gumleaf.model.actors import person_named
 
 if TYPE_CHECKING:
     from gumleaf.repository import Repository
 
 LOCK = "accounts"
-Accounts = dict[str, Account]
-"""By their persons."""
+_LAST_READ: dict[Home, tuple[tuple[bytes, str | None], People]] = {}
+"""Every request asks several times, and an institution has thousands of accounts."""
 
 
 @frozen
@@ -36,41 +38,58 @@ class Register:
     def of(cls, repository: "Repository") -> Self:
         return cls(repository.home, lambda: repository.catalogue)
 
-    def read(self) -> Accounts:
+    def read(self) -> People:
         """While the catalogue is away, the backup answers alone."""
-        in_the_file = account_file.read(self.home)
+        data = account_file.read(self.home)
         with suppress(SystemFault):
-            return _latest(self._catalogued(), in_the_file)
-        return in_the_file
+            state = data, self._catalogue().fact(people.STATE)
+            if (last := _LAST_READ.get(self.home)) is None or last[0] != state:
+                last = _LAST_READ[self.home] = state, People(self._catalogued(), account_file.parsed(self.home, data))
+            return last[1]
+        return People(account_file.parsed(self.home, data))
 
-    def save(self, account: Account) -> None:
-        """The caller holds the lock."""
-        accounts = _latest(self._catalogued(), account_file.read(self.home))
-        before = accounts.get(person := person_named(account.name), account).changed
-        changed = max(now(), before + timedelta(microseconds=1))  # Another machine's clock may be ahead.
-        account_file.write(self.home, accounts | {person: account.model_copy(update={"changed": changed})})
+    def save(self, accounts: Iterable[Account] = (), grants: Iterable[GrantEntry] = ()) -> None:
+        """All or none. The caller holds the lock."""
+        before = People(self._catalogued(), self._in_the_file())
+
+        def dated(account: Account) -> Account:
+            last = before.accounts.get(person_named(account.name), account).changed
+            changed = max(now(), last + timedelta(microseconds=1))  # Another machine's clock may be ahead.
+            return account.model_copy(update={"changed": changed})
+
+        new = Entries(accounts=tuple(map(dated, accounts)), grants=tuple(grants))
+        account_file.write(self.home, People(before.entries, new).entries)
         with suppress(SystemFault):  # The change holds already, and housekeeping makes up for this.
             self._write_what_differs()
 
     def bring_into_step(self) -> None:
-        if self._catalogued() != account_file.read(self.home):
+        if _rows(self._catalogued()) != _rows(self._in_the_file()):
             with self._catalogue().lock(LOCK):
                 self._write_what_differs()
 
     def _write_what_differs(self) -> None:
-        catalogued, in_the_file = self._catalogued(), account_file.read(self.home)
-        if (accounts := _latest(catalogued, in_the_file)) != in_the_file:
-            account_file.write(self.home, accounts)
-        new = {person: one.model_dump_json() for person, one in accounts.items() if catalogued.get(person) != one}
+        catalogued, in_the_file = self._catalogued(), self._in_the_file()
+        wanted, had = _rows(merged := People(catalogued, in_the_file).entries), _rows(catalogued)
+        if wanted != _rows(in_the_file):
+            account_file.write(self.home, merged)
+        accounts, grants = (
+            {key: one.model_dump_json() for key, one in new.items() if old.get(key) != one}
+            for new, old in zip(wanted, had, strict=True)
+        )
         with self._catalogue().writing() as connection:
-            people.record_accounts(connection, new)
+            people.record(connection, accounts, grants)
 
-    def _catalogued(self) -> Accounts:
+    def _in_the_file(self) -> Entries:
+        return account_file.parsed(self.home, account_file.read(self.home))
+
+    def _catalogued(self) -> Entries:
         with self._catalogue().reading() as connection:
-            accounts = map(Account.model_validate_json, people.every_account(connection))
-        return {person_named(account.name): account for account in accounts}
+            accounts, grants = people.everything(connection)
+        return Entries(
+            accounts=tuple(map(Account.model_validate_json, accounts)),
+            grants=tuple(map(GrantEntry.model_validate_json, grants)),
+        )
 
 
-def _latest(catalogued: Accounts, in_the_file: Accounts) -> Accounts:
-    ordered = sorted([*catalogued.items(), *in_the_file.items()], key=lambda pair: pair[1].changed)
-    return dict(ordered)
+def _rows(entries: Entries) -> tuple[Mapping[str, BaseModel], Mapping[str, BaseModel]]:
+    return (known := People(entries)).accounts, known.grants

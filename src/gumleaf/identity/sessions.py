@@ -50,6 +50,10 @@ class Sessions:
             noting.join(0.2)  # A page does not wait for a long write to SQLite to end.
         return Session(as_json.loads(row.actor, Actor), row.csrf)
 
+    def act_as(self, key: str, actor: Actor) -> None:
+        with self._catalogue().writing() as connection:
+            people.change_actor(connection, hash_token(key), as_json.dumps(actor))
+
     def end(self, key: str) -> None:
         if key:
             with self._catalogue().writing() as connection:

@@ -13,11 +13,11 @@ from gumleaf.base.problems import Code, Problem, fault
 from gumleaf.base.settings import Settings
 from gumleaf.base.text import printable
 from gumleaf.ingest.inbox import naming, tickets, uploads
-from gumleaf.ingest.inbox.tickets import Decision, Order
+from gumleaf.ingest.inbox.tickets import Decision, Effects, Order
 from gumleaf.model import paths
-from gumleaf.model.actors import Actor
+from gumleaf.model.actors import Actor, Granted, Role
 from gumleaf.model.edits import Edit
-from gumleaf.policy import Principal, is_staff
+from gumleaf.policy import Principal
 from gumleaf.sip.model import Given, Sip
 
 _EDIT = "edit"
@@ -50,8 +50,13 @@ class Request:
     edit: Edit | None = None
     empty_columns: tuple[str, ...] | None = None
     """None unless the SIP is an item of a batch."""
-    only_own_assets: bool = False
-    """Whether it comes from a mere depositor."""
+    role: Role | None = None
+    grants: tuple[Granted, ...] = ()
+    """Both are the sender's."""
+    place: str | None = None
+    """The asset id of the asset or collection whose staff look after it."""
+    effects: Effects = field(factory=Effects)
+    is_from_an_inbox: bool = False
     is_deposit: bool = False
     has_waited: bool = False
     """In the inbox, in review, or as a job."""
@@ -59,24 +64,19 @@ class Request:
     """In S3. The run downloads it to `path`."""
 
     def in_run(self, run_id: str, actor: Actor, home: Home) -> "Request":
-        """The inbox has no role of its own, and so has that of its worker."""
-        is_mere_depositor = not is_staff(Principal(role=actor.role))
-        if self.ticket is None:
-            own = evolve(self, ingest_id=self.ingest_id or run_id, submitted_by=actor.name)
-            path = home.work / run_id / "source" / self.path if self.source else self.path
-            return evolve(own, path=path, only_own_assets=is_mere_depositor)
-        return evolve(
-            self, only_own_assets=self.only_own_assets or (self.submitted_by == "inbox" and is_mere_depositor)
-        )
+        """The common inbox has no role of its own, and so has that of its worker."""
+        request = self if self.role else evolve(self, role=actor.role, grants=actor.grants)
+        if self.ticket is not None:
+            return request
+        path = home.work / run_id / "source" / self.path if self.source else self.path
+        return evolve(request, ingest_id=self.ingest_id or run_id, submitted_by=actor.name, path=path)
 
     def waiting_since(self, asked: datetime | None) -> "Request":
         return evolve(self, arrived=asked, has_waited=True) if asked else self
 
     def sender(self, settings: Settings) -> Principal:
         """As they were when they sent it, whoever loads or accepts it."""
-        return Principal.of(
-            Actor(self.submitted_by, role="depositor" if self.only_own_assets else "archivist"), settings
-        )
+        return Principal.of(Actor(self.submitted_by, role=self.role, grants=self.grants), settings)
 
     @property
     def is_of_a_batch(self) -> bool:
@@ -86,7 +86,7 @@ class Request:
         return self.stamp is not None and self.stamp != _stamp(self.path, self.ticket)
 
     def doubts_about_name(self, sip: Sip) -> Iterator[Problem]:
-        if self.submitted_by == "inbox" and not sip.id_is_confirmed and sip.external_id == self.given.proposed_id:
+        if self.is_from_an_inbox and not sip.id_is_confirmed and sip.external_id == self.given.proposed_id:
             yield from naming.doubts(self.path, sip)
 
     def needs_review(self, doubts: Iterable[Problem]) -> bool:
@@ -134,7 +134,10 @@ def by_ticket(home: Home, key: str) -> Request:
         edit=ticket.edit,
         is_deposit=ticket.is_deposit,
         has_waited=True,
-        only_own_assets=ticket.only_own_assets,
+        role=ticket.role,
+        grants=ticket.grants,
+        place=ticket.place,
+        is_from_an_inbox=ticket.is_from_an_inbox,
     )
 
 

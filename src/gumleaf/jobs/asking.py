@@ -10,6 +10,7 @@ from gumleaf.base.problems import Code, UnknownAsset, UsageError, refusal, unkno
 from gumleaf.base.stopping import Stop
 from gumleaf.catalogue import jobs, log
 from gumleaf.catalogue.jobs import JobRow
+from gumleaf.ingest import uploading
 from gumleaf.jobs import interruptions, records, uploads
 from gumleaf.model.actors import Actor
 from gumleaf.model.jobs import Job, JobOutcome
@@ -54,6 +55,7 @@ class Jobs:
             if jobs.count_open_of(connection, self._actor.person) >= _MAX_OPEN:
                 raise refusal(Code.TOO_MANY_JOBS, "Too much of your work is waiting. Try again when some has ended.")
             jobs.add(connection, job)
+            uploads.hand_to(self._repository.home, job)
         return self._shown(job)
 
     def submit_file(self, edit: Edit, path: str, chunks: Iterable[bytes], length: int | None) -> Job:
@@ -63,7 +65,7 @@ class Jobs:
                 raise UsageError("The path must end in the file's name.")
             return self.submit(replace(edit, add={path: str(upload)}), job_id)
         except Exception:
-            uploads.remove(self._repository.home, job_id)
+            uploading.remove(self._repository.home, job_id)
             raise
 
     def listed(self, limit: int, offset: int) -> Table[Job]:
@@ -123,7 +125,7 @@ class Jobs:
     def _shown(self, job: JobRow) -> Job:
         asker, stop = records.actor_of(job), records.stop_of(job)
         is_cancelling = stop is not None and stop.kind == "cancel"
-        may_read = self._is_staff or asker.role == self._actor.role
+        may_read = self._is_staff or self._actor.has_all_rights_of(asker)
         return Job(
             job_id=job.job_id,
             operation=job.operation,

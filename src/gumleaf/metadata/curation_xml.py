@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date, datetime
 from itertools import groupby
+from typing import Any
 
 from attrs import evolve
 
@@ -12,7 +13,7 @@ from gumleaf.metadata import rights
 from gumleaf.metadata.document import Document
 from gumleaf.metadata.rights import OPEN, Grant, Statement, Term
 from gumleaf.metadata.xml import Element, escape
-from gumleaf.model.curation import Curation, Restriction, audience_named
+from gumleaf.model.curation import Curation, LegalHold, Restriction, Retention, audience_named
 
 _NAMESPACE = "urn:gumleaf:curation"
 _DIGESTS_AN_ELEMENT = 1000
@@ -33,6 +34,13 @@ def _lines(curation: Curation) -> Iterator[str]:
             about = _attributes(by=one.by, at=one.at.isoformat() if one.at else None, **flags)
             more = "".join(f"<sha256>{other.sha256}</sha256>" for other in others)
             yield f"  <restriction{about}>{as_premis(one)}{more}</restriction>\n"
+    for hold in curation.legal_holds:
+        ended = {"endedBy": hold.ended_by, "endedAt": hold.ended_at.isoformat() if hold.ended_at else None}
+        about = _attributes(id=hold.id, by=hold.by, at=hold.at.isoformat(), **ended)
+        yield f"  <legalHold{about}>{escape(hold.reason)}</legalHold>\n"
+    if kept := curation.retention:
+        about = _attributes(until=str(kept.until), by=kept.by, at=kept.at.isoformat())
+        yield f"  <retention{about}>{escape(kept.reason)}</retention>\n"
     yield "</curation>\n"
 
 
@@ -50,17 +58,39 @@ def as_premis(restriction: Restriction) -> str:
 
 def load(document: Document) -> Curation:
     restrictions: Spool[Restriction] = Spool()
+    holds, retention = list[LegalHold](), None
     for part in document.parts():
         of, collection, audience = map(part.root.get, ("of", "collection", "audience"))
         for element in part.iter(f"{{{_NAMESPACE}}}restriction"):
             restrictions.append(first := _restriction(element))
             restrictions.extend(evolve(first, sha256=one.text or "") for one in element.iterchildren("{*}sha256"))
+        holds += map(_legal_hold, part.iter(f"{{{_NAMESPACE}}}legalHold"))
+        retention = next(map(_retention, part.iter(f"{{{_NAMESPACE}}}retention")), retention)
     return Curation(
+        legal_holds=tuple(holds),
+        retention=retention,
         is_collection=of == "collection",
         collection=collection,
         audience=audience_named(audience) if audience else None,
         restrictions=restrictions,
     )
+
+
+def _decided(element: Element) -> dict[str, Any]:
+    return {
+        "reason": element.text or "",
+        "by": element.get("by", ""),
+        "at": datetime.fromisoformat(element.get("at", "")),
+    }
+
+
+def _legal_hold(element: Element) -> LegalHold:
+    ended_at = datetime.fromisoformat(at) if (at := element.get("endedAt")) else None
+    return LegalHold(id=element.get("id", ""), ended_by=element.get("endedBy"), ended_at=ended_at, **_decided(element))
+
+
+def _retention(element: Element) -> Retention:
+    return Retention(until=date.fromisoformat(element.get("until", "")), **_decided(element))
 
 
 def _restriction(element: Element) -> Restriction:

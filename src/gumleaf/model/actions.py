@@ -22,3 +22,7 @@ class Action(StrEnum):
     """Earlier versions and revisions, reasons, people's names, events and copies."""
     DEPOSIT = "deposit"
     """A new version or revision."""
+    ADD = "add"
+    """To put a new asset into this collection, or into none."""
+    MANAGE = "manage"
+    """To edit, move, restrict, check or delete it, and to give grants on it."""

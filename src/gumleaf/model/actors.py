@@ -6,14 +6,15 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from datetime import datetime
-from typing import Literal, get_args
+from datetime import date, datetime
+from typing import Literal, NamedTuple, get_args
 
 from attrs import evolve, field, frozen
 
-Role = Literal["reader", "depositor", "archivist", "admin"]
+Role = Literal["guest", "reader", "depositor", "archivist", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
-"""Each may do all that those before it may."""
+"""Each may do all that those before it may. A guest has only what is public, and what is granted."""
+GrantedRole = Literal["reader", "depositor", "archivist"]
 
 
 def is_at_least(role: Role | None, least: Role) -> bool:
@@ -28,6 +29,23 @@ class Permission:
     role: Role
     or_oneself: bool = False
     """Whether every account may do it to itself."""
+    by_grant: bool = False
+    """Whether a grant of the role will do. The operation then keeps to what that covers."""
+    is_a_view: bool = False
+    """Whether staff may do it as another person."""
+
+
+class Granted(NamedTuple):
+    """A grant that is in force, as the policy needs it."""
+
+    grant_id: str
+    asset_id: str
+    external_id: str
+    is_collection: bool
+    role: GrantedRole
+    opens_restricted: bool
+    at: datetime
+    until: date | None
 
 
 def person_named(name: str) -> str:
@@ -48,6 +66,16 @@ class Actor:
     """The id of the token or password that was shown. It is no secret, and tells whether that is still valid."""
     vouched_for_by: Mapping[str, datetime] = field(factory=dict, hash=False)
     """The persons who made this account or its credential, and those who made theirs, each with the latest time."""
+    grants: tuple[Granted, ...] = ()
+    viewer: "Actor | None" = None
+    """The member of staff who is looking at the archive as this person."""
+
+    @property
+    def recorded_name(self) -> str:
+        return f"{self.viewer.name}, viewing as {self.name}" if self.viewer else self.entered_by or self.name
+
+    def has_all_rights_of(self, earlier: "Actor") -> bool:
+        return self.role == earlier.role and set(self.grants).issuperset(earlier.grants)
 
     @property
     def person(self) -> str:

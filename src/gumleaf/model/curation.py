@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from typing import Literal, get_args
 
+import attrs
 from attrs import field, frozen
 
 from gumleaf.base.problems import UsageError
@@ -137,6 +138,25 @@ OUT_OF_REACH = Reach(hidden_until=date.max)
 
 
 @frozen(kw_only=True)
+class LegalHold:
+    id: str
+    reason: str
+    by: str
+    at: datetime
+    ended_by: str | None = None
+    ended_at: datetime | None = None
+
+
+@frozen(kw_only=True)
+class Retention:
+    until: date
+    """The last day on which it must be kept."""
+    reason: str
+    by: str
+    at: datetime
+
+
+@frozen(kw_only=True)
 class Curation:
     is_collection: bool = False
     collection: str | None = None
@@ -144,6 +164,9 @@ class Curation:
     audience: AudienceSetting | None = None
     """None if nobody has ever chosen one."""
     restrictions: Spool[Restriction] = field(factory=Spool)
+    legal_holds: tuple[LegalHold, ...] = ()
+    """With those that have ended."""
+    retention: Retention | None = None
 
     @property
     def reach(self) -> Reach:
@@ -156,4 +179,4 @@ class Curation:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.is_collection or self.collection or self.audience or self.restrictions)
+        return not any(attrs.astuple(self, recurse=False))

@@ -2,15 +2,17 @@
 
 import hashlib
 import re
+import uuid
+from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Literal
 
 from attrs import field, frozen
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from gumleaf.base.clock import EPOCH
-from gumleaf.base.problems import Code, Gone, Problem
+from gumleaf.base.problems import Code, ContentError, Gone, Problem, rejection
 from gumleaf.base.text import count
 from gumleaf.model import names
 from gumleaf.model.curation import Audience, AudienceSetting
@@ -22,6 +24,7 @@ from gumleaf.model.results import Value
 GAP = "[deleted]"
 """Stands for a deleted file's name in an event. A METS that format 2 has rewritten has it in links too."""
 DeletionOutcome = Literal["requested", "deleted", "pending", "cancelled", "refused", "not_found", "error"]
+Scope = Literal["asset", "folder", "file", "field"]
 
 
 class Term(BaseModel):
@@ -45,9 +48,15 @@ class Deletion(BaseModel):
     asset_id: str
     external_id: str
     path_sha256: str | None = None
-    """Of the file's path. None where the whole asset is to go."""
+    """Of the file's path, of the folder's with a slash at its end, or of the field. None for the whole asset."""
+    is_of_a_folder: bool = False
+    field: str | None = None
+    """Whose earlier values are to go. It keeps those that it had in the revision `as_of`."""
+    as_of: tuple[int, int] | None = None
+    parts: int = 1
+    """How many assets the request covers. Each has a record, whose id differs only in its last twelve digits."""
     digests: tuple[str, ...] = ()
-    """Of what that file has been in any version, and of what was made from it."""
+    """Of what that file has been in any version, and of what was made from it, in sorted order."""
     version: int | None = None
     """The asset's latest when this was asked for. Format 2 does not say."""
     seen_until: datetime | None = None
@@ -74,9 +83,30 @@ class Deletion(BaseModel):
     was_restricted: bool = False
     """Format 2 says only this of the terms."""
 
+    @field_validator("digests")
+    @classmethod
+    def _sorted(cls, digests: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(digests))
+
     @property
     def is_of_the_whole(self) -> bool:
         return self.path_sha256 is None
+
+    @property
+    def request(self) -> str:
+        """The id that people know it by."""
+        return self.request_id if self.parts == 1 else id_of_part(self.request_id, 0)
+
+    @property
+    def id_of_its_last_entry(self) -> str:
+        """In the log. It follows from the request, so the log has it once, however often the erasing is repeated."""
+        return uuid.uuid5(uuid.NAMESPACE_URL, f"{self.request_id} deleted").hex
+
+    @property
+    def scope(self) -> Scope:
+        return (
+            "asset" if self.is_of_the_whole else "field" if self.field else "folder" if self.is_of_a_folder else "file"
+        )
 
     @property
     def all_terms(self) -> tuple[Term, ...]:
@@ -96,17 +126,26 @@ class Deletion(BaseModel):
         """The same bytes may also have come beside the content. What is made from a file goes with it."""
         if any(self.covers(original.path, original.sha256, file.size) for original in file.made_from):
             return True
+        if file.role == "folder":
+            return self.is_of_a_folder and self.names(f"{file.path}/")
         path = file.path if file.role == "content" else ""
         return file.role in ("content", "provenance") and self.covers(path, file.sha256, file.size)
 
     def covers(self, path: str, sha256: str, size: int) -> bool:
         """The same bytes under another name are the same file, renamed or copied. Empty files are not."""
-        return self.is_of_the_whole or (size > 0 and sha256 in self.digests) or hidden(path) == self.path_sha256
+        return self.is_of_the_whole or (size > 0 and _is_among(sha256, self.digests)) or self.names(path)
+
+    def names(self, path: str) -> bool:
+        """Whether this is the path that was asked for, or lies in that folder."""
+        folders = (path[: at + 1] for at, letter in enumerate(path) if letter == "/")
+        return any(hidden(one) == self.path_sha256 for one in (folders if self.is_of_a_folder else [path]))
 
     def event(self, *, with_reason: bool) -> Event:
         """For the asset's history, once it is approved."""
         what = "The asset was deleted"
-        if not self.is_of_the_whole:
+        if self.field:
+            what = f"This erased the earlier values of the field {self.field}"
+        elif not self.is_of_the_whole:
             files = count(self.files, "file") if self.files else "a file"
             what = f"This took {files} out of every version before it, which earlier events still count"
         detail = f"{what}. {self.requested_by} asked, in request {self.request_id[:8]}"
@@ -115,9 +154,20 @@ class Deletion(BaseModel):
         return Event(type="deletion", at=at, outcome="success", detail=detail, agent=by, agent_type="person")
 
     def log_entry(self, outcome: str, actor: str) -> LogEntry:
-        what = "the asset" if self.is_of_the_whole else "one file"
+        what = {"asset": "the asset", "field": f"the earlier values of {self.field}"}.get(
+            self.scope, f"one {self.scope}"
+        )
         detail = f"Request {self.request_id}, for {what}: {self.reason}"
         return LogEntry(type="deletion", outcome=outcome, external_id=self.external_id, actor=actor, detail=detail)
+
+
+def id_of_part(request_id: str, number: int) -> str:
+    return f"{request_id[:24]}{number:012x}"
+
+
+def _is_among(digest: str, digests: tuple[str, ...]) -> bool:
+    """They are sorted, and a folder has thousands."""
+    return digests[(at := bisect_left(digests, digest)) : at + 1] == (digest,)
 
 
 def settled(accounts: Iterable[Deletion]) -> list[Deletion]:
@@ -144,6 +194,10 @@ def without_names(text: str, paths: Iterable[str]) -> str:
     return text
 
 
+def refused(message: str) -> ContentError:
+    return rejection(Code.DELETION_REFUSED, message)
+
+
 def deleted_error(deletion: Deletion) -> Gone:
     message = f"This was deleted on {deletion.decided_at:%Y-%m-%d}, by request {deletion.request_id[:8]}."
     return Gone([Problem(Code.DELETED, "", message)])
@@ -160,9 +214,21 @@ class DeletionResult(Value):
     request_id: str | None = None
     outcome: DeletionOutcome
     external_id: str | None = None
-    scope: Literal["asset", "file"] | None = None
+    """The first of `external_ids`."""
+    external_ids: list[str] = field(factory=list)
+    scope: Scope | None = None
     files: list[str] = field(factory=list)
-    """The names of the file, for as long as the archive has it."""
+    """The names of the files, for as long as the archive has them. Of several assets, each follows its asset's id."""
+    file_count: int = 0
+    erased_field: str | None = None
+    values: list[str] = field(factory=list)
+    """The field's earlier values, for as long as the archive has them."""
+    restrictions: list[str] = field(factory=list)
+    """While it is requested: every restriction, legal hold and retention date on what it covers."""
+    seen: str = ""
+    """Stands for those. An approval that names it is refused once there are others."""
+    cannot_approve: str = ""
+    """Why the asker cannot, while it is requested."""
     reason: str = ""
     requested_by: str | None = None
     requested_at: datetime | None = None

@@ -47,7 +47,11 @@ class Operation(Generic[R_co]):
         places: str = "",
     ) -> None:
         """`flow` is below `gumleaf.flows`, and is imported only for a run. `schedule` is a line of cron."""
-        cls.permission, cls.flow, cls.flow_name = Permission(name, role), f"gumleaf.flows.{flow}", flow_name or name
+        cls.permission, cls.flow, cls.flow_name = (
+            Permission(name, role, by_grant=True),
+            f"gumleaf.flows.{flow}",
+            flow_name or name,
+        )
         cls.schedule, cls.queue, cls.size, cls.places = schedule, queue, size, tuple(places.split())
         dataclass(frozen=True)(cls)
 
@@ -80,6 +84,13 @@ class Operation(Generic[R_co]):
     def needs(self) -> Permission:
         """For this very input."""
         return self.permission
+
+    def managed(self) -> list[str | None]:
+        """The ids of what the asker must be staff of. None stands for the whole archive.
+
+        An operation that learns of its assets only at work has none here, and asks the policy about each.
+        """
+        return [getattr(self, "id", None)] if self.permission.role == "archivist" else []
 
     def subjects(self) -> list[str]:
         """What it is about: the asset ids that its id may mean, each perhaps with a part after a #."""

@@ -37,7 +37,9 @@ RetrieveOutcome = Literal[
     "delivered", "consistent", "damaged", "restricted", "not_found", "withdrawn", "deleted", "error", "cancelled"
 ]
 AuditOutcome = Literal["good", "repaired", "cold", "damaged", "unchecked"]
-CurationOutcome = Literal["added", "retitled", "moved", "restricted", "lifted", "audience_set", "unchanged"]
+CurationOutcome = Literal[
+    "added", "retitled", "moved", "restricted", "lifted", "audience_set", "legal_hold_set", "retained", "unchanged"
+]
 StepOutcome = Literal["success", "content_error", "system_error"]
 VirusScan = Literal["clean", "partial", "not_scanned", "infected"]
 Validity = Literal["intact", "damaged", "encrypted", "unchecked"]
@@ -246,6 +248,13 @@ class CurationResult(FlowResult):
     """Of the restriction that was asked for, such as "until 2040-12-31"."""
     audience: str = ""
     """Whom it is for now."""
+
+
+@frozen
+class FieldChange(Value):
+    field: str
+    old: list[str]
+    new: list[str]
 
 
 @frozen

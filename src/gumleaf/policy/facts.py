@@ -3,17 +3,18 @@
 `tests/policy/test_rules.py` shows that the two agree.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import Self
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, FromClause, case, func
+from sqlalchemy import ColumnElement, FromClause, and_, case, func, or_
 
-from gumleaf.base.clock import now
+from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.settings import Settings
 from gumleaf.catalogue import conditions
-from gumleaf.model.actors import Actor, Role, is_at_least
-from gumleaf.model.curation import Audience, Restriction
+from gumleaf.model.actors import Actor, Granted, Role, is_at_least
+from gumleaf.model.curation import Audience, Restriction, term_of
 from gumleaf.policy import logic
 
 
@@ -26,15 +27,19 @@ class Principal:
     role: Role | None = None
     default_audience: Audience = "staff"
     """The archive's setting."""
+    grants: tuple[Granted, ...] = ()
+    viewer: "Principal | None" = None
+    """Who looks at the archive as this person, and so sees only what they are staff of."""
 
     @classmethod
     def of(cls, actor: Actor, settings: Settings) -> Self:
-        return cls(actor.entered_by or actor.name, actor.person, actor.role, settings.access.default_audience)
+        viewer, audience = cls.of(actor.viewer, settings) if actor.viewer else None, settings.access.default_audience
+        return cls(actor.recorded_name, actor.person, actor.role, audience, actor.grants, viewer)
 
     @property
     def audiences(self) -> tuple[Audience, ...]:
-        """Those that they belong to, unless they are staff."""
-        return ("readers", "public") if self.role else ("public",)
+        """Those that they belong to by their own role, unless they are staff."""
+        return ("readers", "public") if is_at_least(self.role, "reader") else ("public",)
 
 
 @frozen(kw_only=True)
@@ -42,6 +47,8 @@ class Target:
     """An asset or a collection, perhaps with one of its files."""
 
     external_id: str = ""
+    line: Sequence[str] = ()
+    """Its asset id, and then those of the collections above it. Empty for the archive as a whole."""
     depositor: str = ""
     audience: Audience | None = None
     """The nearest that is set, on it or above it."""
@@ -94,17 +101,91 @@ def _named(restrictions: list[tuple[str, Restriction]], verb: str) -> str:
 Fact = logic.Fact[Principal, Target]
 _UNKNOWN = "Its audience and restrictions cannot be read."
 
-STAFF = Fact(
+
+def _in_sql(asset: FromClause, grants: Iterable[Granted]) -> ColumnElement[bool]:
+    tops = tuple(sorted({one.asset_id for one in grants}))
+    return asset.c.asset_id.in_(tops) | conditions.lies_in(asset, tops)
+
+
+def _granted(counts: Callable[[Granted], bool], *, reaches_down: bool = True) -> Fact:
+    def found(who: Principal, it: Target) -> Granted | None:
+        line = it.line if reaches_down else it.line[:1]
+        return next((one for one in who.grants if counts(one) and one.asset_id in line), None)
+
+    def sql(who: Principal, rows: logic.Rows) -> logic.Condition:
+        if not (grants := list(filter(counts, who.grants))):
+            return False
+        if reaches_down:
+            return _in_sql(rows.asset, grants)
+        return rows.asset.c.asset_id.in_([one.asset_id for one in grants])
+
+    return Fact(test=found, sql=sql, if_so=lambda who, it: _said(who, found(who, it)))
+
+
+def _said(who: Principal, grant: Granted | None) -> str:
+    assert grant, "It is asked why the fact holds"
+    return (
+        f"The grant {grant.grant_id[:8]} makes {who.name} {grant.role} on {grant.external_id} {term_of(grant.until)}."
+    )
+
+
+def _pass(
+    restrictions: Callable[[Target], list[tuple[str, Restriction]]],
+    is_restricted_after: Callable[[logic.Rows, datetime], ColumnElement[bool]],
+) -> Fact:
+    """A pass opens what was restricted when it was given, and nothing that has been restricted since."""
+
+    def found(who: Principal, it: Target) -> Granted | None:
+        passes = (one for one in who.grants if one.opens_restricted and one.asset_id in it.line)
+        return next((one for one in passes if all((own.at or EPOCH) <= one.at for _, own in restrictions(it))), None)
+
+    def sql(who: Principal, rows: logic.Rows) -> logic.Condition:
+        passes = [one for one in who.grants if one.opens_restricted]
+        each = (and_(_in_sql(rows.asset, [one]), ~is_restricted_after(rows, one.at)) for one in passes)
+        return bool(passes) and or_(*each)
+
+    def if_not(who: Principal, it: Target) -> str:
+        has_one = any(one.opens_restricted and one.asset_id in it.line for one in who.grants)
+        return "Their pass is older than a restriction, and does not open that." * has_one
+
+    return Fact(found, sql, lambda who, it: f"{_said(who, found(who, it))} It opens what is restricted.", if_not)
+
+
+STAFF_OF_ALL = Fact(
     test=lambda who, _: is_at_least(who.role, "archivist"),
     sql=lambda who, _: is_at_least(who.role, "archivist"),
     if_so=lambda who, _: f"{who.name} is staff, as an {who.role}.",
     if_not=lambda who, _: f"{who.name} is not staff.",
 )
-DEPOSITOR = Fact(
-    test=lambda who, it: is_at_least(who.role, "depositor") and it.depositor == who.person,
-    sql=lambda who, rows: is_at_least(who.role, "depositor") and rows.asset.c.depositor == who.person,
+STAFF = STAFF_OF_ALL | _granted(lambda one: one.role == "archivist")
+VIEWER_IS_STAFF = Fact(
+    test=lambda who, it: who.viewer is None or STAFF.holds(who.viewer, it),
+    sql=lambda who, rows: who.viewer is None or STAFF.as_sql(who.viewer, rows),
+    if_so=lambda _, __: "",
+)
+GRANTED_READER = _granted(lambda one: one.role == "reader")
+GRANTED_DEPOSITOR = _granted(lambda one: one.role == "depositor")
+NAMED_IN_THEIR_GRANT = _granted(lambda one: one.role == "depositor", reaches_down=False)
+GRANTED_THIS_ASSET = _granted(lambda one: one.role == "depositor" and not one.is_collection, reaches_down=False)
+PASS = _pass(Target.in_force, lambda rows, at: conditions.is_restricted(rows.asset, at))
+FILE_PASS = _pass(Target.in_force_on_the_file, lambda rows, at: conditions.file_is_restricted(rows.file, at))
+DEPOSITS_ANYWHERE = Fact(
+    test=lambda who, _: is_at_least(who.role, "depositor"),
+    sql=lambda who, _: is_at_least(who.role, "depositor"),
+    if_so=lambda _, __: "",
+    if_not=lambda who, _: f"{who.name} is no depositor.",
+)
+HAS_DEPOSITED_IT = Fact(
+    test=lambda who, it: bool(who.person) and it.depositor == who.person,
+    sql=lambda who, rows: bool(who.person) and rows.asset.c.depositor == who.person,
     if_so=lambda who, _: f"{who.name} has deposited it.",
     if_not=lambda who, _: f"{who.name} is not its depositor.",
+)
+FOR_READERS = Fact(
+    test=lambda who, it: audience_of(who, it) != "staff",
+    sql=lambda who, rows: audience_in_sql(who, rows.asset) != "staff",
+    if_so=_whom_it_is_for,
+    if_not=_whom_it_is_for,
 )
 IN_AUDIENCE = Fact(
     test=lambda who, it: audience_of(who, it) in who.audiences,
@@ -122,10 +203,15 @@ HIDES_A_PART = Fact(
     sql=lambda _, rows: conditions.hides_a_part(rows.asset),
     if_so=lambda _, __: "It has hidden files, which a new version would drop.",
 )
+UNKNOWN_RIGHTS = Fact(
+    test=lambda _, it: it.has_unknown_rights,
+    sql=lambda _, rows: conditions.has_unknown_restrictions(rows.asset),
+    if_so=lambda _, __: _UNKNOWN,
+)
 RESTRICTED = Fact(
-    test=lambda _, it: it.has_unknown_rights or it.in_force(),
-    sql=lambda _, rows: conditions.has_unknown_restrictions(rows.asset) | conditions.is_restricted(rows.asset),
-    if_so=lambda _, it: _named(it.in_force(), "closes") or _UNKNOWN,
+    test=lambda _, it: it.in_force(),
+    sql=lambda _, rows: conditions.is_restricted(rows.asset),
+    if_so=lambda _, it: _named(it.in_force(), "closes"),
     if_not=lambda _, __: "No restriction is in force on the whole.",
 )
 WITHDRAWN = Fact(

@@ -13,5 +13,5 @@ def overseen_by(actor: Actor, operations: Iterable[Permission]) -> list[str]:
 
 
 def may_read(actor: Actor, asker: Actor, *, is_overseen: bool, is_a_retrieval: bool) -> bool:
-    """A result was made for the asker's role at the time. A retrieval's leads to the DIP, which is theirs alone."""
-    return (actor.person, actor.role) == (asker.person, asker.role) or (is_overseen and not is_a_retrieval)
+    """A result was made for the asker's role and grants at the time. A retrieval's DIP is theirs alone."""
+    return (actor.person == asker.person and actor.has_all_rights_of(asker)) or (is_overseen and not is_a_retrieval)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from gumleaf.base.problems import Code, GumleafError, refusal
+from gumleaf.base.problems import Code, GumleafError, NotAllowed, refusal
 from gumleaf.identity import credentials
 from gumleaf.identity.register import Register
 from gumleaf.model.actors import Actor, Permission, is_at_least, person_named
@@ -15,8 +15,11 @@ if TYPE_CHECKING:
 
 def permits(actor: Actor, permission: Permission, account: str | None = None) -> bool:
     """`account` is the name of the one that the operation is about."""
+    if actor.viewer:
+        return permission.is_a_view
     is_oneself = actor.is_known and account is not None and person_named(account) == actor.person
-    return is_at_least(actor.role, permission.role) or (permission.or_oneself and is_oneself)
+    roles = [actor.role, *(one.role for one in actor.grants if permission.by_grant)]
+    return any(is_at_least(role, permission.role) for role in roles) or (permission.or_oneself and is_oneself)
 
 
 def authorised(
@@ -30,10 +33,17 @@ def authorised(
     actor = credentials.confirmed(register, actor)
     if permits(actor, permission, account):
         return actor
+    if actor.viewer:
+        raise refusal(Code.NOT_ALLOWED, f"You are viewing the archive as {actor.name}. Stop that to do this.")
+    who = actor.recorded_name
+    raise refused(
+        opened, who, permission, f"This needs the role {permission.role}, and {who} has the role {actor.role}."
+    )
+
+
+def refused(opened: Callable[[], "Repository"], who: str, permission: Permission, message: str) -> NotAllowed:
     from gumleaf.auditlog import log_entries
 
-    who = actor.entered_by or actor.name
     with suppress(GumleafError):
         log_entries.record_refusal(opened(), who, permission)
-    message = f"`{permission.name}` needs the role {permission.role}, and {who} has the role {actor.role}."
-    raise refusal(Code.NOT_ALLOWED, message)
+    return refusal(Code.NOT_ALLOWED, message)

@@ -3,33 +3,49 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from attrs import frozen
+from attrs import evolve, frozen
 from sqlalchemy import ColumnElement, FromClause, false, true
 
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, files
 from gumleaf.model.actions import Action
+from gumleaf.model.actors import is_at_least
 from gumleaf.model.deletions import Deletion
 from gumleaf.policy import facts
 from gumleaf.policy.facts import (
     CURRENT,
-    DEPOSITOR,
+    DEPOSITS_ANYWHERE,
     FILE_HIDDEN,
     FILE_INFECTED,
+    FILE_PASS,
     FILE_RESTRICTED,
     FILE_WITHDRAWN,
+    FOR_READERS,
+    GRANTED_DEPOSITOR,
+    GRANTED_READER,
+    GRANTED_THIS_ASSET,
+    HAS_DEPOSITED_IT,
     HIDDEN,
     HIDES_A_PART,
     IN_AUDIENCE,
+    NAMED_IN_THEIR_GRANT,
+    PASS,
     RESTRICTED,
     STAFF,
+    UNKNOWN_RIGHTS,
+    VIEWER_IS_STAFF,
     WITHDRAWN,
     Principal,
     Target,
 )
 from gumleaf.policy.logic import Rows
 
-_KNOW = STAFF | ((IN_AUDIENCE | DEPOSITOR) & ~HIDDEN)
+_DEPOSITS_HERE = DEPOSITS_ANYWHERE | GRANTED_DEPOSITOR
+_DEPOSITOR = _DEPOSITS_HERE & HAS_DEPOSITED_IT
+# A depositor's grant does not open what is for staff, or the producers of a collection would see each other's.
+_BY_A_GRANT = GRANTED_READER | NAMED_IN_THEIR_GRANT | (GRANTED_DEPOSITOR & FOR_READERS)
+_KNOW = STAFF | ((IN_AUDIENCE | _DEPOSITOR | _BY_A_GRANT) & ~HIDDEN)
+_UNRESTRICTED = ~UNKNOWN_RIGHTS & (~RESTRICTED | PASS) & (~FILE_RESTRICTED | FILE_PASS)
 _FIND = _KNOW & ~WITHDRAWN
 _FIND_FILE = _FIND & ~FILE_WITHDRAWN & (STAFF | (CURRENT & ~FILE_HIDDEN))
 
@@ -40,12 +56,15 @@ _RULES = {
     Action.SEE: STAFF | _FIND,  # Whoever decides on a deletion must see what it is about.
     Action.SEE_FILE: STAFF | _FIND_FILE,
     Action.SEE_IN_A_RECEIPT: _FIND & ~FILE_WITHDRAWN & (STAFF | ~FILE_HIDDEN),
-    Action.SEARCH_TEXT: _FIND_FILE & ~FILE_INFECTED & (STAFF | (~RESTRICTED & ~FILE_RESTRICTED)),
-    Action.DOWNLOAD: _FIND_FILE & ~FILE_INFECTED & ~RESTRICTED & ~FILE_RESTRICTED,
+    Action.SEARCH_TEXT: _FIND_FILE & ~FILE_INFECTED & (STAFF | _UNRESTRICTED),
+    Action.DOWNLOAD: _FIND_FILE & ~FILE_INFECTED & _UNRESTRICTED,
     Action.OVERRIDE: STAFF & _FIND_FILE,
     Action.SEE_HISTORY: STAFF,
-    Action.DEPOSIT: STAFF | (DEPOSITOR & ~HIDDEN & ~HIDES_A_PART),
+    Action.DEPOSIT: STAFF | ((_DEPOSITOR | GRANTED_THIS_ASSET) & ~HIDDEN & ~HIDES_A_PART),
+    Action.ADD: STAFF | _DEPOSITS_HERE,
+    Action.MANAGE: STAFF,
 }
+_RULES = {action: VIEWER_IS_STAFF & rule for action, rule in _RULES.items()}
 
 
 class Decision(NamedTuple):
@@ -64,7 +83,13 @@ def decide(who: Principal, action: Action, target: Target) -> Decision:
 
 def is_staff(who: Principal) -> bool:
     """Of the whole archive. They see everyone's deposits, and where things lie on the server."""
-    return STAFF.holds(who, Target())
+    return allows(who, Action.MANAGE, Target())
+
+
+def usual_collection(who: Principal) -> str | None:
+    """For a new asset of someone who may deposit in one collection alone."""
+    granted = {one.external_id for one in who.grants if one.is_collection and is_at_least(one.role, "depositor")}
+    return granted.pop() if len(granted) == 1 and not allows(who, Action.ADD, Target()) else None
 
 
 def visible(who: Principal) -> Scope:
@@ -79,12 +104,19 @@ class _Scope:
     def where(self, action: Action, asset: FromClause = assets, file: FromClause = files) -> ColumnElement[bool]:
         return _as_sql(self._who, action, Rows(asset, file))
 
+    def as_staff(self) -> Scope:
+        return _Scope(evolve(self._who, viewer=self._who.viewer or self._who))
+
     def knows_of(self, deletion: Deletion) -> bool:
         was_hidden = any(term.hides for term in deletion.terms if not (deletion.is_of_the_whole and term.sha256))
         then = Target(
             audience=deletion.known_to if deletion.is_of_the_whole else "public", has_unknown_rights=was_hidden
         )
         return allows(self._who, Action.KNOW, then)
+
+    @property
+    def is_whole(self) -> bool:
+        return is_staff(self._who)
 
     @property
     def audience(self) -> ColumnElement[str]:

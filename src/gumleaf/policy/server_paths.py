@@ -6,6 +6,7 @@ from typing import TypeVar
 from attrs import evolve
 
 from gumleaf.base.problems import GumleafError, Problem
+from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.results import FlowResult
 from gumleaf.policy import Principal, is_staff
 from gumleaf.repository import Repository
@@ -36,4 +37,12 @@ class ServerPaths:
         steps = [evolve(step, message=self.hidden_in(step.message)) for step in result.steps]
         return evolve(
             result, steps=steps, problems=self._hidden(result.problems), warnings=self._hidden(result.warnings)
+        )
+
+    def hidden_in_deletion(self, result: DeletionResult) -> DeletionResult:
+        erased, pending, beyond = (
+            [*map(self.hidden_in, one)] for one in (result.erased, result.pending, result.out_of_reach)
+        )
+        return evolve(
+            result, erased=erased, pending=pending, out_of_reach=beyond, problems=self._hidden(result.problems)
         )

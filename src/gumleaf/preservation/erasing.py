@@ -5,7 +5,6 @@ Nothing here depends on how the archive came to be as it is. It compares each de
 
 import os
 import shutil
-import uuid
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -222,11 +221,8 @@ class _Erasure:
             for deletion in dict.fromkeys(concerned):
                 catalogued.note_report(connection, deletion.request_id, report)
                 if catalogued.outcome_of(deletion, report) == "deleted":
-                    # The id follows from the request, so the log has it once, however often this is repeated.
-                    entry_id = uuid.uuid5(uuid.NAMESPACE_URL, f"{deletion.request_id} deleted").hex
-                    log.add(
-                        connection, evolve(deletion.log_entry("deleted", deletion.decided_by or ""), entry_id=entry_id)
-                    )
+                    entry = deletion.log_entry("deleted", deletion.decided_by or "")
+                    log.add(connection, evolve(entry, entry_id=deletion.id_of_its_last_entry))
 
 
 def _decided(deletion: Deletion) -> float:
@@ -237,7 +233,11 @@ def require_room(repository: Repository, locations: Locations, history: History,
     """Each version that has the file is stored a second time before the first goes, and so are the edits on it."""
     reader, sizes = Reader(locations, history), locations.primary.walk(history.inventory.root)
     versions = (one for one in rewriting.seen_by(deletion, history) if one.is_a_version)
-    starts = {history.last_sip_before(one).number for one in versions if any(map(deletion.is_about, reader.files(one)))}
+    starts = {
+        history.last_sip_before(one).number
+        for one in versions
+        if deletion.field or any(map(deletion.is_about, reader.files(one)))
+    }
     rewritten = [
         sum(sizes.get(file.path, 0) for file in version.added)
         for commit, version in zip(history.commits, history.inventory.versions, strict=True)

@@ -71,7 +71,7 @@ def promote(repository: Repository, backend: Backend, *, force: bool = False) ->
             with repository.catalogue.reading() as connection:
                 example = holdings.external_id(connection, next(iter(lacking)))
             which = f"{count(len(lacking), 'asset')}, such as {example}"
-            message = f"It lacks a sound copy of {which}. Audit first, or use --force."
+            message = f"It lacks a sound copy of {which}. Audit first, or use `--force`."
             raise fault(Code.COPY_MISSING, message, backend.name)
     locations.promote(backend, repository.backends, repository.catalogue)
     erasing.hand_over(repository)

@@ -184,6 +184,10 @@ def above(repository: Repository, locations: Locations, collection: str | None) 
         collection = found.collection
 
 
+def is_a_collection(repository: Repository, locations: Locations, external_id: str) -> bool:
+    return _of_collection(repository, locations, external_id).is_collection
+
+
 def _of_collection(repository: Repository, locations: Locations, collection: str) -> Curation:
     asset_id = ids.asset_id(collection)
     try:

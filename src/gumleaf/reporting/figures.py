@@ -9,9 +9,10 @@ from attrs import field, frozen
 from gumleaf.base.clock import now
 from gumleaf.base.settings import Settings
 from gumleaf.base.text import count, size
-from gumleaf.catalogue import damage, file_listing, scans, totals
+from gumleaf.catalogue import damage, file_listing, ingests, scans, totals
 from gumleaf.catalogue.database import Catalogue, Connection
-from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.scope import Condition, Scope
+from gumleaf.model.actions import Action
 from gumleaf.model.display import plain
 from gumleaf.model.results import Risk
 from gumleaf.reporting.safety import Safety, safety
@@ -71,12 +72,16 @@ class Figures:
 
 
 def collect(catalogue: Catalogue, scope: Scope, settings: Settings) -> Figures:
-    how_safe = _safety(safety(catalogue, settings))
+    """Of what this person is staff of."""
+    scope = scope.as_staff()
+    own = scope.where(Action.MANAGE)
+    how_safe = _safety(safety(catalogue, settings, *([] if scope.is_whole else [own])))
     with catalogue.reading() as connection:
-        number, file_count, total = totals.holdings(connection)
+        number, file_count, total = totals.holdings(connection, own)
         held = f"{count(number, 'asset')} with {count(file_count, 'file')} and {size(total)} in their latest versions"
-        alarms = [section for section in (_damaged(connection), _infected(connection)) if section.rows]
-        sections = [make(connection) for make in (_growth, _formats, _audits, _scans, _unscanned, _rejections)]
+        alarms = [section for section in (_damaged(connection, own), _infected(connection, own)) if section.rows]
+        sections = [make(connection, own) for make in (_growth, _formats, _audits, _scans, _unscanned)]
+        sections.append(_rejections(connection, ingests.known_to(scope, "")))
         risks = file_listing.by_risk(connection, scope, settings.formats.at_risk)
     said = [count(len(section.rows), f"{section.key.upper()} asset") for section in alarms]
     said += [f"{count(risks['damaged'], 'file')} that came damaged"] if risks["damaged"] else []
@@ -100,17 +105,17 @@ def _at_risk(catalogue: Catalogue, scope: Scope, settings: Settings, risk: Risk)
     return Section(f"risk-{risk}", RISKS[risk], note, ("Asset", "Path", "Bytes"), rows, 2)
 
 
-def _damaged(connection: Connection) -> Section:
-    note = "At least one copy of each is damaged. `gumleaf audit` repairs what another copy or parity can mend."
+def _damaged(connection: Connection, own: Condition) -> Section:
+    note = "At least one copy of each is damaged. An audit repairs what another copy or parity can mend."
     return Section(
-        "damaged", "Damaged assets", note, ("Asset", "Title", "Bytes"), [*damage.damaged_assets(connection)], 2
+        "damaged", "Damaged assets", note, ("Asset", "Title", "Bytes"), [*damage.damaged_assets(connection, own)], 2
     )
 
 
-def _infected(connection: Connection) -> Section:
+def _infected(connection: Connection, own: Condition) -> Section:
     note = "A scan has found a virus in files of these assets since they were stored."
     return Section(
-        "infected", "Infected assets", note, ("Asset", "Title", "Files"), [*scans.infected_assets(connection)], 2
+        "infected", "Infected assets", note, ("Asset", "Title", "Files"), [*scans.infected_assets(connection, own)], 2
     )
 
 
@@ -120,8 +125,8 @@ def _safety(found: Safety) -> Section:
     return Section("safety", "Safety", note, ("Protection", "Assets"), rows, 1)
 
 
-def _growth(connection: Connection) -> Section:
-    days = totals.growth_by_day(connection)
+def _growth(connection: Connection, own: Condition) -> Section:
+    days = totals.growth_by_day(connection, own)
     periods: list[str] = []
     new_assets: Counter[str] = Counter()
     new_bytes: Counter[str] = Counter()
@@ -146,8 +151,10 @@ def _growth(connection: Connection) -> Section:
     )
 
 
-def _formats(connection: Connection) -> Section:
-    rows = [(f"{name} ({puid})" if puid else name, n, total) for name, puid, n, total in totals.by_format(connection)]
+def _formats(connection: Connection, own: Condition) -> Section:
+    rows = [
+        (f"{name} ({puid})" if puid else name, n, total) for name, puid, n, total in totals.by_format(connection, own)
+    ]
     return Section(
         "formats",
         "Formats",
@@ -158,7 +165,7 @@ def _formats(connection: Connection) -> Section:
     )
 
 
-def _audits(connection: Connection) -> Section:
+def _audits(connection: Connection, own: Condition) -> Section:
     labels = {
         "month": "Good in the last 30 days",
         "year": "Good in the last year",
@@ -169,7 +176,7 @@ def _audits(connection: Connection) -> Section:
         "unchecked": "Could not be checked",
         "damaged": "Damaged",
     }
-    found = totals.by_last_audit(connection)
+    found = totals.by_last_audit(connection, own)
     rows: list[tuple[str | int, ...]] = [(text, found.get(key, 0)) for key, text in labels.items()]
     return Section(
         "audits",
@@ -181,8 +188,8 @@ def _audits(connection: Connection) -> Section:
     )
 
 
-def _scans(connection: Connection) -> Section:
-    found = totals.by_scan(connection)
+def _scans(connection: Connection, own: Condition) -> Section:
+    found = totals.by_scan(connection, own)
     labels = {"clean": "Clean", "not_scanned": "Not scanned", "infected": "Infected"}
     rows: list[tuple[str | int, ...]] = [(label, found.get(verdict, 0)) for verdict, label in labels.items()]
     return Section(
@@ -190,19 +197,19 @@ def _scans(connection: Connection) -> Section:
     )
 
 
-def _unscanned(connection: Connection) -> Section:
+def _unscanned(connection: Connection, own: Condition) -> Section:
     note = f"The assets with the most, up to {_MAX_ASSETS:,}."
     return Section(
         "unscanned",
         "Unscanned files",
         note,
         ("Asset", "Title", "Files"),
-        [*totals.most_unscanned(connection, _MAX_ASSETS)],
+        [*totals.most_unscanned(connection, _MAX_ASSETS, own)],
         2,
     )
 
 
-def _rejections(connection: Connection) -> Section:
-    reasons = totals.rejections_by_code(connection)
+def _rejections(connection: Connection, known: Condition) -> Section:
+    reasons = totals.rejections_by_code(connection, known)
     note = "Rejected SIPs by problem code. One SIP may have several."
     return Section("rejections", "Reasons for rejections", note, ("Problem", "SIPs"), list(reasons.most_common()), 1)

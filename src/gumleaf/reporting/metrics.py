@@ -42,6 +42,7 @@ def metrics(repository: Repository) -> str:
     several("sips", "SIPs that are not stored, by state.", "state", {state: getattr(found, state) for state in states})
     one("sips_delayed", "SIPs that have waited for over five minutes.", found.delayed)
     one("callbacks_pending", "Callbacks that have not been taken.", found.callbacks_pending)
+    one("notices_pending", "Notices that a recipient has not taken.", found.notices_pending)
     one("deletions_pending", "Deletions that are approved, and not carried out everywhere.", found.deletions_pending)
     outcomes = Counter(job.outcome for job in open_jobs)
     several("jobs", "Open jobs, by state.", "state", {one: outcomes[one] for one in ("waiting", "running", "paused")})

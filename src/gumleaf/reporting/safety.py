@@ -11,6 +11,7 @@ from gumleaf.base.settings import Settings
 from gumleaf.base.text import count
 from gumleaf.catalogue import damage, totals
 from gumleaf.catalogue.database import Catalogue
+from gumleaf.catalogue.scope import Condition
 from gumleaf.model.results import Value
 
 
@@ -39,7 +40,8 @@ class Safety(Value):
             yield False, "There is one copy. Parity mends flaws, but is no second copy: add one to storage.locations."
         elif self.lacking_copies > self.beyond_mending:
             lacking = count(self.lacking_copies - self.beyond_mending, "asset")
-            yield False, f"Not known to be good in all {self.copies} locations: {lacking}. Run `gumleaf audit --all`."
+            advice = "An audit finds out. Run `gumleaf audit --all`."
+            yield False, f"Not known to be good in all {self.copies} locations: {lacking}. {advice}"
         elif not self.beyond_mending:
             yield True, f"Every asset has {self.copies} copies."
         if self.with_cold_copies:
@@ -65,17 +67,18 @@ class Safety(Value):
             )
 
 
-def safety(catalogue: Catalogue, settings: Settings) -> Safety:
+def safety(catalogue: Catalogue, settings: Settings, *only: Condition) -> Safety:
     copies = len(settings.storage.locations)
     with catalogue.reading() as connection:
-        assets, with_parity, oldest_check, stored_bytes = totals.protection(connection)
-        lacking_copies = totals.with_fewer_copies(connection, copies)
-        beyond_mending, _ = damage.beyond_mending(connection)
-        with_cold_copies = totals.with_cold_copies(connection)
+        assets, with_parity, oldest_check, stored_bytes = totals.protection(connection, *only)
+        lacking_copies = totals.with_fewer_copies(connection, copies, *only)
+        beyond_mending, _ = damage.beyond_mending(connection, *only)
+        whole = totals.protection(connection) if only else (assets, 0, None, stored_bytes)
+        with_cold_copies = totals.with_cold_copies(connection, *only)
     days = 1 if (pace := totals.audit_pace(catalogue)) else None
     if pace and pace != "all":
         audited, read = pace
-        days = max(math.ceil(max(assets / audited, stored_bytes * copies / max(read, 1))), 1)
+        days = max(math.ceil(max(whole[0] / audited, whole[3] * copies / max(read, 1))), 1)
     return Safety(
         copies=copies,
         lacking_copies=lacking_copies,

@@ -10,6 +10,7 @@ from gumleaf.catalogue.ingests import Ingest
 from gumleaf.ingest.inbox import claiming, tickets
 from gumleaf.ingest.inbox.delays import Delay, delays
 from gumleaf.model.results import Table, Value
+from gumleaf.reporting import notices
 from gumleaf.reporting.safety import Safety, safety
 from gumleaf.repository import Repository, run_lock
 
@@ -32,6 +33,8 @@ class Status(Value):
     """How many have waited long. `delays` has the first of them."""
     delays: Table[Delay]
     callbacks_pending: int
+    notices_pending: int
+    """Those that a recipient has not taken."""
     deletions_requested: int
     deletions_pending: int
     """Approved, and not yet erased everywhere."""
@@ -71,6 +74,7 @@ def status(repository: Repository, api_url: str | None) -> Status:
         delayed=delayed.total,
         delays=delayed,
         callbacks_pending=pending,
+        notices_pending=notices.unsent(repository),
         deletions_requested=outcomes["requested"],
         deletions_pending=outcomes["pending"],
         recent=Table(

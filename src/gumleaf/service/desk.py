@@ -38,6 +38,6 @@ class DeskProcess:
         yield f"Desk:       {url}" + (f" (from {local})" if url != local else "")
         if self._invitation:
             yield f"            Make its first admin at {url}/setup?key={self._invitation}"
-        elif not any(user.has_password for user in self._admins):
+        elif not any(user.has_password or user.subject for user in self._admins):
             command = ["gumleaf", "--home", str(self._home.path), "user", "password", self._admins[0].name]
             yield f"            To sign in there, first run `{shlex.join(command)}`"

@@ -27,11 +27,11 @@ from gumleaf.flows.runtime.run import open_repository
 from gumleaf.flows.scheduled import keep_house
 from gumleaf.identity.register import Register
 from gumleaf.ingest.inbox import claiming
-from gumleaf.ingest.inbox.tickets import Ticket
+from gumleaf.ingest.inbox.tickets import INBOX, Ticket
 from gumleaf.ingest.request import by_ticket
 from gumleaf.model.actors import Actor, acting_as
 from gumleaf.model.results import IngestResult
-from gumleaf.operations import LoadFromInbox, LoadSip
+from gumleaf.operations import LoadFromInbox
 from gumleaf.policy import permissions
 from gumleaf.preservation import recovery
 from gumleaf.service.connection import connected
@@ -49,12 +49,14 @@ def drain(home: Home, stop: threading.Event) -> int:
         while not stop.is_set() and engine().admits(LoadFromInbox):
             # A refusal must cost no SIP a try.
             actor = permissions.authorised(
-                Register.of(repository), Actor("inbox"), LoadSip.permission, lambda: repository
+                Register.of(repository), Actor(INBOX), LoadFromInbox("").needs(), lambda: repository
             )
             with claiming.next_sip(repository) as ticket:
                 if ticket is None:
                     break
-                with acting_as(evolve(actor, name=ticket.submitted_by) if ticket.is_deposit else actor):
+                with acting_as(
+                    evolve(actor, name=ticket.submitted_by) if ticket.is_deposit or ticket.is_from_a_producer else actor
+                ):
                     result = _loaded(home, ticket)
             loaded += 1
             _say(f"{result.sip}: {result.outcome}" + (f". {result.problems[0]}" if result.problems else ""))

@@ -95,7 +95,7 @@ def _refuse_damage(files: Files) -> None:
     checksums.verify_enclosed(verification)
     findings = verification.findings
     refused = Spool(Problem(p.code, p.path, f"{p.message} Then pack again.") for p in findings.damage)
-    advice = "Then pack again. Or ingest the folder itself with --id, and accept it in review."
+    advice = "Then pack again. Or ingest the folder itself with `--id`, and accept it in review."
     refused.extend(Problem(p.code, p.path, f"{p.message} {advice}") for p in findings.review)
     if refused:
         raise ContentError(refused)

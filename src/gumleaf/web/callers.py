@@ -5,15 +5,17 @@ import time
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 
 from gumleaf.api import Archive, permission_of
 from gumleaf.base import settings
 from gumleaf.base.problems import Code, refusal
+from gumleaf.catalogue.details import AssetDetail
 from gumleaf.identity import credentials
 from gumleaf.model.actors import Actor, Permission
 from gumleaf.model.jobs import Job
@@ -24,6 +26,7 @@ from gumleaf.web.desk import Desk, desk_of
 
 API, METRICS = "/api/v1", "/metrics"
 _PERMISSIONS = {one.permission.name: one.permission for one in every_operation()}
+NO_PASSWORDS = "This archive takes no passwords. Use the sign-on."
 _LOOK_EVERY = 0.5
 _BEARER = HTTPBearer(auto_error=False, description="An account's token")
 
@@ -46,11 +49,25 @@ class Caller:
     def default_audience(self) -> str:
         return settings.load(self.desk.home).access.default_audience
 
-    def may(self, operation: str) -> bool:
+    def may(self, operation: str, asset: AssetDetail | None = None) -> bool:
         """For the templates, by the name of an operation or of a method of `Archive`."""
-        return permissions.permits(
-            self.actor, _PERMISSIONS.get(operation) or permission_of(getattr(Archive, operation))
-        )
+        permission = _PERMISSIONS.get(operation) or permission_of(getattr(Archive, operation))
+        return permissions.permits(self.actor, permission) and (asset is None or asset.may_manage)
+
+    @property
+    def is_staff(self) -> bool:
+        """Of the whole archive."""
+        return self.may("status")
+
+    @property
+    def must_choose_a_collection(self) -> bool:
+        return not permissions.permits(self.actor, evolve(permission_of(Archive.deposit), by_grant=False))
+
+    def managed(self, id: str) -> AssetDetail:
+        """For a page that is only of use to its staff."""
+        if not (asset := self.archive.show(id, with_files=False)).may_manage:
+            raise refusal(Code.NOT_ALLOWED, f"This needs the role archivist on {asset.external_id}.")
+        return asset
 
     def start(self, operation: Operation[Any]) -> "Started":
         return self.started(self.archive.submit(operation))
@@ -91,17 +108,28 @@ class BySession:
 
     async def __call__(self, request: Request) -> Caller:
         desk = desk_of(request)
+        is_a_form = request.method == "POST" and "x-csrf-token" not in request.headers
+        form = request.state.form = await request.form() if is_a_form else FormData()
         session = await run_in_threadpool(desk.sessions.resume, request.cookies.get(cookie_name(request), ""))
         if session is None:
             raise refusal(Code.CREDENTIAL_INVALID, "You are not signed in, or your session has ended.")
-        actor = await run_in_threadpool(credentials.confirmed, desk.register, session.actor)
+        actor = await run_in_threadpool(_confirmed, desk, session.actor)
         request.state.caller = caller = Caller(request, actor, session.csrf)
         await run_in_threadpool(caller.archive.require, self.permission)
         if request.method not in ("GET", "HEAD"):
-            offered = request.headers.get("x-csrf-token") or str((await request.form()).get("csrf", ""))
+            offered = request.headers.get("x-csrf-token") or str(form.get("csrf", ""))
             if not hmac.compare_digest(offered.encode(), session.csrf.encode()):
                 raise HTTPException(403, "This form is from an earlier session or another site. Load it again.")
         return caller
+
+
+def _confirmed(desk: Desk, actor: Actor) -> Actor:
+    """A session that began with a password ends once those are turned off."""
+    own = actor.viewer or actor
+    account = None if desk.settings.passwords else desk.register.read().by_credential.get(own.credential or "")
+    if account and account.password and account.password.id == own.credential:
+        raise refusal(Code.CREDENTIAL_INVALID, NO_PASSWORDS)
+    return credentials.confirmed(desk.register, actor)
 
 
 @frozen

@@ -10,6 +10,7 @@ from starlette.requests import HTTPConnection
 
 from gumleaf.base import settings
 from gumleaf.base.home import Home
+from gumleaf.base.settings import DeskSettings
 from gumleaf.identity.register import Register
 from gumleaf.identity.sessions import Sessions
 from gumleaf.service.opening import catalogue_of, register_of
@@ -27,6 +28,10 @@ class Desk:
     sessions: Sessions
     sign_ins: SignIns
     carriers: Carriers
+
+    @property
+    def settings(self) -> DeskSettings:
+        return settings.load(self.home).desk
 
     @classmethod
     def of(cls, home: Home, do: Callable[[Callable[[], None]], None]) -> Self:

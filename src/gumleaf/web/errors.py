@@ -1,11 +1,11 @@
 """Every error as a short page or as JSON, with its cause."""
 
 import logging
-from http import HTTPStatus
 from urllib.parse import urlencode
 
 import attrs
 from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
@@ -21,26 +21,52 @@ from gumleaf.base.problems import (
     classify,
     outcome_of,
 )
+from gumleaf.ingest.uploading import OutOfStep
 from gumleaf.policy import Principal, is_staff
 from gumleaf.web.callers import API, METRICS, Caller
 from gumleaf.web.rendering import page
+from gumleaf.web.wording import for_the_desk
 
 STATUS = {"refused": 403, "restricted": 403, "not_found": 404, "withdrawn": 410, "deleted": 410}
 STATUS |= {"damaged": 409, "rejected": 422, "error": 503, "cancelled": 409}
 _OF_CODES = {Code.CREDENTIAL_INVALID: 401, Code.TOO_MANY_BYTES: 413, Code.DISK_FULL: 507, Code.SYSTEM_ERROR: 500}
 _OF_CODES |= {Code.TOO_MANY_JOBS: 429}
+_HEADINGS = {401: "You are signed out", 403: "You may not do this", 404: "Not found", 410: "No longer here"}
+_NOT_SHOWN_AGAIN = (
+    "csrf",
+    "password",
+    "again",
+    "old",
+    "of",
+    "shown",
+    "seen",
+    "nonce",
+    "key",
+    "name",
+    "upload",
+    "sheet",
+)
 
 
 def respond(request: Request, error: Exception) -> Response:
     status, outcome, problems = explained(error, getattr(request.state, "caller", None))
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if request.scope["path"].startswith((API, METRICS)) or "x-csrf-token" in request.headers:
+        if not request.scope["path"].startswith((API, METRICS)):
+            problems = [attrs.evolve(one, message=for_the_desk(one.message)) for one in problems]
         headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
         return JSONResponse({"outcome": outcome, "problems": list(map(attrs.asdict, problems))}, status, headers)
     if status == 401 and request.method == "GET":
         wanted = request.scope["path"] + (f"?{query}" if (query := request.url.query) else "")
         return RedirectResponse("/sign-in" + (f"?{urlencode({'next': wanted})}" if wanted != "/" else ""), 303)
-    response = page(request, "error", status, heading=HTTPStatus(status).phrase, problems=problems)
+    form = getattr(request.state, "form", FormData())
+    typed = [
+        one for name, one in form.multi_items() if name not in _NOT_SHOWN_AGAIN and isinstance(one, str) and one.strip()
+    ]
+    heading = _HEADINGS.get(status) or ("That cannot be done" if status < 500 else "Something has gone wrong")
+    response = page(
+        request, "error", status, heading=heading, problems=problems, typed=typed, is_signed_out=status == 401
+    )
     response.headers.update(headers)
     return response
 
@@ -54,7 +80,7 @@ def explained(error: Exception, caller: Caller | None) -> tuple[int, str, list[P
         wrong = [Problem(Code.REQUEST_INVALID, str(one["loc"][-1]), f"{one['msg']}.") for one in error.errors()]
         return 422, "refused", wrong
     if isinstance(error, UsageError):
-        return 400, "refused", [Problem(Code.REQUEST_INVALID, "", str(error))]
+        return 409 if isinstance(error, OutOfStep) else 400, "refused", [Problem(Code.REQUEST_INVALID, "", str(error))]
     known = classify(error)
     status = _OF_CODES.get(known.problems[0].code, STATUS[outcome_of(known)])
     if isinstance(known, Cancelled):

@@ -11,10 +11,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from gumleaf.base.text import size
 from gumleaf.service.guard import LOOPBACK_HOST
 from gumleaf.web import errors
+from gumleaf.web.transfers import HEAD
 
 _MAX_BODY = 1_000_000
-_API_UPLOADS = re.compile(r"POST /api/v1/ingests|PUT /api/v1/assets/[^/]+/files/.+", re.DOTALL)
-_PAGE_UPLOADS = ("POST /deposits", "POST /asset/upload")
+_API_UPLOADS = re.compile(
+    r"POST /api/v1/ingests|PATCH /api/v1/uploads/\w+|PUT /api/v1/assets/[^/]+/files/.+", re.DOTALL
+)
+_PAGE_UPLOAD = re.compile(r"PATCH /uploads/\w+")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; media-src 'self'; "
@@ -31,7 +34,7 @@ _HEADERS = {
 
 def _is_upload(route: str, headers: Headers) -> bool:
     """The archive's own limits apply to these. Without the header, a page's body is read whole, as a form."""
-    return bool(headers.get("x-csrf-token") if route in _PAGE_UPLOADS else _API_UPLOADS.fullmatch(route))
+    return bool(headers.get("x-csrf-token") if _PAGE_UPLOAD.fullmatch(route) else _API_UPLOADS.fullmatch(route))
 
 
 class Guard:
@@ -41,6 +44,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        if scope["method"] == "HEAD":  # The server keeps its own scope, and so sends no body.
+            scope = {**scope, "method": "GET", HEAD: True}
         headers, received, has_answered = Headers(scope=scope), 0, False
         is_upload = _is_upload(f"{scope['method']} {scope['path']}", headers)
 

@@ -1,5 +1,6 @@
 """Turns a template into a page. Jinja escapes all text, and no template marks any as safe."""
 
+import secrets
 from datetime import datetime
 from urllib.parse import urlencode
 
@@ -7,27 +8,23 @@ import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from gumleaf.base.clock import now
 from gumleaf.base.text import count, printable, size
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import snippets
 from gumleaf.model.jobs import Job
+from gumleaf.web import wording
 from gumleaf.web.desk import desk_of
 
 PAGE_SIZE = 50
 _TONES = {
     "good": "stored migrated metadata_updated intact clean good repaired delivered consistent success unchanged "
-    "yes done",
+    "yes done valid granted",
     "care": "held encrypted partial restricted requested pending withdrawn cold changed no hidden "
     "paused cancelling cancelled",
     "bad": "rejected damaged infected error refused fail failed not_found",
 }
 _TONE_OF = {word: tone for tone, listed in _TONES.items() for word in listed.split()}
-_WORDS = {
-    "migrated": "new version",
-    "metadata_updated": "updated",
-    "duplicate": "stored already",
-    "partial": "partly scanned",
-}
 
 
 def link(path: str, /, **query: object) -> str:
@@ -62,12 +59,16 @@ _templates.filters.update(
     name=printable,
     number="{:,}".format,
     tone=lambda word: _TONE_OF.get(word, "plain"),
-    word=lambda word: _WORDS.get(word, word.replace("_", " ")),
+    word=wording.word,
+    state=wording.state,
+    package=wording.package,
+    said=wording.for_the_desk,
 )
 
 
 def page(request: Request, name: str, status: int = 200, /, **values: object) -> HTMLResponse:
     caller = getattr(request.state, "caller", None)
     shared = {"me": caller, "here": request.scope["path"], "asked": dict(request.query_params)}
+    shared |= {"desk": lambda: desk_of(request).settings, "nonce": secrets.token_urlsafe(), "now": now()}
     shared["prefect_ui"] = desk_of(request).prefect_ui if caller and caller.may("status") else None
     return HTMLResponse(_templates.get_template(f"{name}.html").render(shared | values), status)

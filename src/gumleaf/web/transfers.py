@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import chain
-from urllib.parse import parse_qsl, quote
+from pathlib import Path
+from urllib.parse import quote
 
 import anyio
-from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response, StreamingResponse
@@ -17,7 +17,7 @@ from gumleaf.base.problems import unknown
 from gumleaf.base.streams import CHUNK, coalesced
 from gumleaf.model import names
 from gumleaf.model.findings import extension_of
-from gumleaf.operations import Edit, Retrieve
+from gumleaf.operations import Batch, Edit, ExportSheet, Retrieve
 from gumleaf.web.callers import Caller, Started
 
 PLAYABLE = {
@@ -30,6 +30,8 @@ PLAYABLE = {
     ".m4v": "video/mp4",
     ".webm": "video/webm",
 }
+HEAD = "gumleaf.is_head"
+"""Set in the scope of a HEAD request, which the routes get as a GET."""
 _BYTES = "application/octet-stream"
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
 _RANGE = re.compile(r"bytes=\s*([0-9]{0,18})-([0-9]{0,18})\s*")
@@ -40,37 +42,29 @@ def body_of(request: Request) -> Iterator[bytes]:
     """For a route that runs in a thread. Nothing is read until it is asked for."""
     stream = request.stream()
 
+    piece = bytearray()
+
     async def next_piece() -> bytes:
-        piece = bytearray()
+        piece.clear()
         while len(piece) < CHUNK:
             with anyio.fail_after(_SILENCE_SECONDS):
                 if (chunk := await anext(stream, None)) is None:
                     break
-            piece += chunk
+            piece.extend(chunk)
         return bytes(piece)
 
     try:
-        while piece := anyio.from_thread.run(next_piece):
-            yield piece
+        while whole := anyio.from_thread.run(next_piece):
+            yield whole
     except (ClientDisconnect, TimeoutError):
-        raise HTTPException(400, "The upload broke off, and nothing of it was kept.") from None
+        yield bytes(piece)
+        raise HTTPException(400, "The upload broke off.") from None
 
 
 def length_of(request: Request) -> int | None:
     if request.headers.get("content-type", "").startswith("multipart/"):  # Its wrapping would be stored as content.
         raise HTTPException(415, "Send the file itself as the body, and no form.")
     return int(stated) if (stated := request.headers.get("content-length", "")).isdigit() else None
-
-
-def form_and_file(request: Request, form_bytes: int) -> tuple[FormData, Iterator[bytes], int | None]:
-    """Of a body that is an encoded form and then a file, with the file's length. Multipart would spool it twice."""
-    length, body, start = length_of(request), body_of(request), b""
-    while len(start) < form_bytes:
-        if not (piece := next(body, b"")):
-            raise HTTPException(400, "The upload ended before its form did.")
-        start += piece
-    form = FormData(list(parse_qsl(start[:form_bytes].decode("latin-1"), keep_blank_values=True)))
-    return form, chain([start[form_bytes:]], body), length and length - form_bytes
 
 
 def add_file(caller: Caller, edit: Edit, path: str, body: Iterator[bytes], length: int | None) -> Started:
@@ -92,9 +86,11 @@ def stored_file(caller: Caller, id: str, path: str, version: int | None) -> Resp
     headers["Content-Length"] = str(end - start)
     if part:
         headers["Content-Range"] = f"bytes {start}-{end - 1}/{file.size}"
+    mime = PLAYABLE.get(extension_of(file.path), _BYTES)
+    if caller.request.scope.get(HEAD):
+        return Response(None, 206 if part else 200, headers, mime)
     chunks = file.chunks(start, end)
     first = next(chunks, b"")  # If even this cannot be verified, the answer is an error and no broken download.
-    mime = PLAYABLE.get(extension_of(file.path), _BYTES)
     return StreamingResponse(chain([first], chunks), 206 if part else 200, headers, mime)
 
 
@@ -122,13 +118,20 @@ def text_file(name: str, pieces: Iterator[str]) -> Response:
     return StreamingResponse(coalesced(piece.encode() for piece in pieces), headers=_attached(name), media_type=_BYTES)
 
 
-def dip_of(caller: Caller, job_id: str) -> Response:
+def made_by(caller: Caller, job_id: str) -> Response:
+    """The DIP of a retrieval, the receipt of a delivery, or an exported sheet."""
     order, result = caller.archive.job_result(job_id)
-    if not isinstance(order, Retrieve):
+    if isinstance(order, Retrieve):
+        path = caller.archive.fetch(order, result)
+    elif isinstance(order, Batch) and not order.receipt:
+        path = result.receipt
+    elif isinstance(order, ExportSheet) and Path(order.output).is_relative_to(caller.desk.home.claimed):
+        path = result.path
+    else:
         raise unknown("This job has nothing to download.")
-    path = caller.archive.fetch(order, result)
     try:
         status = os.stat(path)
     except FileNotFoundError:
         raise HTTPException(410, "This download has expired, or was taken back. Ask for it again.") from None
-    return FileResponse(path, headers=_attached(path.name), media_type=_BYTES, stat_result=status)
+    response = FileResponse(path, headers=_attached(path.name), media_type=_BYTES, stat_result=status)
+    return Response(None, 200, response.headers) if caller.request.scope.get(HEAD) else response

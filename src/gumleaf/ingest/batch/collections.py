@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gumleaf.base.problems import ContentError, Problem
-from gumleaf.curation.collections import seen_by
+from gumleaf.curation.collections import to_add_to
 from gumleaf.ingest.batch.items import Item
 from gumleaf.policy import Principal
 from gumleaf.repository import Repository
@@ -12,7 +12,7 @@ from gumleaf.repository import Repository
 def assign(repository: Repository, who: Principal, items: Iterable[Item], default: str | None) -> None:
     """A row's own collection goes before the default. If the default is unknown, nothing is loaded."""
     if default:
-        seen_by(repository, repository.locations(), who, default)
+        to_add_to(repository, repository.locations(), who, default)
     problems: dict[str, tuple[Problem, ...]] = {}
     for item in items:
         if item.collection and item.collection not in problems:
@@ -23,7 +23,7 @@ def assign(repository: Repository, who: Principal, items: Iterable[Item], defaul
 
 def _problems_of(repository: Repository, who: Principal, collection: str) -> tuple[Problem, ...]:
     try:
-        seen_by(repository, repository.locations(), who, collection)
+        to_add_to(repository, repository.locations(), who, collection)
     except ContentError as error:
         return error.problems
     return ()

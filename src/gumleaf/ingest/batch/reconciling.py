@@ -84,7 +84,7 @@ def _require_no_sheet(listing: Listing, fill: Fill) -> None:
         if path.suffix.lower() in sheets.SUFFIXES:
             fill(path, None)
             if not is_a_receipt(path) and _has_items(path):
-                message = "This looks like the delivery's sheet. Name it with --sheet, or move it out of the folder."
+                message = "This looks like the delivery's sheet. Give it as the sheet, or move it out of the folder."
                 raise rejection(Code.SHEET_INVALID, message, path.name)
 
 

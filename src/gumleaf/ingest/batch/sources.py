@@ -1,5 +1,6 @@
 """A delivery's files, on a disk or in S3. Of one in S3, only the item that is being loaded is downloaded."""
 
+import filecmp
 import hashlib
 import os
 from collections.abc import Iterator
@@ -7,10 +8,16 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from gumleaf.base import durable
 from gumleaf.base.problems import Code, fault
+from gumleaf.base.progress import Meter
+from gumleaf.base.space import require_space
+from gumleaf.base.streams import read_file, write_file
+from gumleaf.containers import open_container
 from gumleaf.ingest.batch.reconciling import Delivery, reconcile
-from gumleaf.model import paths
+from gumleaf.model import names, paths
 from gumleaf.repository import Repository
+from gumleaf.sip.extract import checked_members
 
 
 def reconciled(repository: Repository, folder: str, sheet: str | None, receipt: Path | None, work: Path) -> Delivery:
@@ -25,6 +32,34 @@ def reconciled(repository: Repository, folder: str, sheet: str | None, receipt: 
     elif sheet and paths.is_in_s3(sheet):
         repository.remote(sheet).copy_to(table := work / paths.file_name_for(sheet))
     return reconcile(top, table, receipt, fill or (lambda _path, _length: None))
+
+
+def is_packed(folder: str) -> bool:
+    return not paths.is_in_s3(folder) and os.path.isfile(folder) and bool(names.CONTAINER_SUFFIX.search(folder))
+
+
+def unpacked(repository: Repository, package: Path, into: Path) -> Path:
+    """The folder of a delivery that has come as a zip, tar or 7z. A folder of the package's name only wraps it."""
+    durable.remove(into)
+    (top := into / (stem := names.CONTAINER_SUFFIX.sub("", package.name) or "delivery")).mkdir(parents=True)
+    container, meter = open_container(package, repository.settings), Meter("Unpacking", None)
+    require_space(into, container.survey() or package.stat().st_size)
+    for path, member in checked_members(container, repository.settings.limits):
+        (target := top / path).parent.mkdir(parents=True, exist_ok=True)
+        if member.type == "folder":
+            target.mkdir(exist_ok=True)
+        else:
+            write_file(target, meter.counting(read_file(top / member.target) if member.target else member.read()))
+            os.utime(target, ns=(member.mtime_ns, member.mtime_ns))
+    os.sync()  # The job outlasts a restart of the machine, and must not go on with files that have lost their bytes.
+    kept = [one for one in top.iterdir() if not names.is_litter(one.name)]
+    return kept[0] if [one.name for one in kept] == [stem] and kept[0].is_dir() else top
+
+
+def its_own_sheet(folder: Path, sheet: str) -> str:
+    """A delivery may hold the sheet that has come beside it."""
+    own = folder / os.path.basename(sheet)
+    return str(own) if own.is_file() and os.path.isfile(sheet) and filecmp.cmp(own, sheet, shallow=False) else sheet
 
 
 def stamp(path: Path) -> str:

@@ -11,6 +11,7 @@ from gumleaf.catalogue import fields, search
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.fields import Described
 from gumleaf.catalogue.scope import Scope
+from gumleaf.model.actions import Action
 from gumleaf.model.fields import DUBLIN_CORE
 from gumleaf.model.results import ExportedSheet
 from gumleaf.sheets import writing
@@ -21,17 +22,20 @@ NO_FIELDS = (ID, REVISION, "path", "collection")
 """Columns that mean something else in a sheet."""
 
 
-def export(catalogue: Catalogue, scope: Scope, target: Path, ids: Sequence[str], query: str | None) -> ExportedSheet:
+def export(
+    catalogue: Catalogue, scope: Scope, target: Path, ids: Sequence[str], query: str | None, collection: str | None
+) -> ExportedSheet:
     suffix = target.suffix.lower()
     if suffix not in writing.SUFFIXES:
         raise UsageError(f"{target.name} must end in .csv or .xlsx.")
+    query = "" if collection and query is None else query
     if not ids and query is None:
         raise UsageError("Name the assets to export, or give a query. An empty query finds all.")
     if os.path.lexists(target):
         raise UsageError(f"{target} exists, and may hold changes. Choose another name.")
     if not target.parent.is_dir():
         raise UsageError(f"There is no folder {target.parent}.")
-    assets = Spool(_described(catalogue, scope, ids, query))
+    assets = Spool(_described(catalogue, scope, ids, query, collection))
     widths = dict.fromkeys(DUBLIN_CORE, 1)  # A field has a column for each of its values.
     for asset in assets:
         widths |= {name: max(len(values), widths.get(name, 1)) for name, values in asset.fields.items()}
@@ -48,14 +52,21 @@ def export(catalogue: Catalogue, scope: Scope, target: Path, ids: Sequence[str],
     return ExportedSheet("exported", target, len(assets))
 
 
-def _described(catalogue: Catalogue, scope: Scope, ids: Sequence[str], query: str | None) -> Iterator[Described]:
+def _described(
+    catalogue: Catalogue, scope: Scope, ids: Sequence[str], query: str | None, collection: str | None
+) -> Iterator[Described]:
     seen: DiskDict[None] = DiskDict()
     with catalogue.reading() as connection:
-        hits = () if query is None else search.search(connection, scope, query, search.Filters(), limit=None)
-        for either_id in (*ids, *(hit.external_id for hit in hits)):
-            if (asset := fields.of_asset(connection, either_id)) is None:
-                raise unknown(f"The catalogue has no asset {either_id}. Try a search.")
-            if seen.add(asset.asset_id, None):
+        hits = (
+            ()
+            if query is None
+            else search.search(connection, scope, query, search.Filters(collection=collection), limit=None)
+        )
+        for at, either_id in enumerate((*ids, *(hit.external_id for hit in hits))):
+            if (asset := fields.of_asset(connection, either_id, scope.where(Action.MANAGE))) is None:
+                if at < len(ids):
+                    raise unknown(f"The catalogue has no asset {either_id} that you can edit. Try a search.")
+            elif seen.add(asset.asset_id, None):
                 yield asset
 
 

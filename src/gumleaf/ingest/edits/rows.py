@@ -12,11 +12,13 @@ from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, ContentError, Damage, Problem, UsageError, classify, first_of, rejection
 from gumleaf.catalogue import collections, fields, holdings
 from gumleaf.catalogue.fields import Described
+from gumleaf.catalogue.scope import Scope
 from gumleaf.ingest.edits.clashes import description_of
 from gumleaf.ingest.edits.exporting import ID, NO_FIELDS, REVISION
 from gumleaf.ingest.inbox import review
 from gumleaf.metadata.description import the_whole
 from gumleaf.model import ids, names
+from gumleaf.model.actions import Action
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import Fields, as_read
 from gumleaf.model.results import IngestOutcome, IngestResult, failure_of
@@ -32,16 +34,16 @@ class ChangedRow:
     external_id: str
     fields: Fields
     of: Revision
-    """That it was exported as, or else the latest when the job was asked for. A change that comes before its turn is not undone."""
+    """That it was exported as, or else the latest when the job was asked for. No later change is undone."""
 
 
-def compared(repository: Repository, sheet: Path, asked: datetime) -> Iterator[ChangedRow | IngestResult]:
+def compared(repository: Repository, scope: Scope, sheet: Path, asked: datetime) -> Iterator[ChangedRow | IngestResult]:
     """For each row its changes, or its result where there is nothing to run."""
     if not sheet.is_file():
         raise rejection(Code.SIP_NOT_FOUND, "There is no such file. Check the path.", str(sheet))
     rows = sheets.read(sheet, [ID], NO_FIELDS)
     with repository.catalogue.reading() as connection:
-        assets = [fields.of_asset(connection, row.one(ID)) for row in rows]
+        assets = [fields.of_asset(connection, row.one(ID), scope.where(Action.MANAGE)) for row in rows]
     if literal := {name for asset in assets if asset for name in _changed_by_reading(asset.fields)}:
         rows = sheets.read(sheet, [ID], NO_FIELDS, literal=literal)
     mentions = Counter(asset.asset_id for asset in assets if asset)
@@ -94,7 +96,7 @@ class _Comparison:
         if not row.one(ID):
             raise self._refusal(Code.ID_MISSING, row, ID, "The id is empty.")
         if asset is None:
-            raise self._refusal(Code.NOT_FOUND, row, ID, f"The archive has no asset {row.one(ID)}.")
+            raise self._refusal(Code.NOT_FOUND, row, ID, f"The archive has no asset {row.one(ID)} that you can edit.")
         self._require_the_whole(row, asset)
         self._require_its_collection(row, asset)
         if is_repeated:
@@ -149,7 +151,7 @@ class _Comparison:
                 return
         message = (
             f"The asset is not in the collection {wanted[:200]}, and a sheet does not move it. "
-            "Use `gumleaf collection move` first, or empty the cell."
+            "Move it first, or empty the cell."
         )
         raise self._refusal(Code.SHEET_INVALID, row, "collection", message)
 

@@ -1,7 +1,6 @@
 """The inbox: claims each finished upload exactly once, and hands SIPs out in their order of arrival."""
 
 import logging
-import os
 import time
 import uuid
 from collections import defaultdict
@@ -15,8 +14,9 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem, SystemFault, isolated
 from gumleaf.base.text import printable
 from gumleaf.containers import open_container
-from gumleaf.ingest.inbox import arrivals, naming, obstacles, sidecars, tickets, uploads
+from gumleaf.ingest.inbox import arrivals, naming, obstacles, producers, sidecars, tickets, uploads
 from gumleaf.ingest.inbox.arrivals import Arrival
+from gumleaf.ingest.inbox.producers import Producer
 from gumleaf.ingest.inbox.tickets import Ticket
 from gumleaf.model import ids, names
 from gumleaf.repository import Repository
@@ -29,13 +29,14 @@ _WAIT_FOR_THE_REST_NS = 5 * 10**9
 _log = logging.getLogger(__name__)
 
 
-def listed(home: Home) -> list[str]:
-    """All that producers have put there on purpose."""
-    return [name for name in os.listdir(home.inbox) if not names.is_litter(name) and name != "lost+found"]
+def listed(home: Home) -> list[Path]:
+    """All that producers have put into any inbox on purpose."""
+    found = (inbox / name for inbox in producers.inboxes(home) for name in producers.names_in(inbox))
+    return [path for path in found if not names.is_litter(path.name) and path.name != "lost+found"]
 
 
-def waiting(home: Home) -> list[str]:
-    return [name for name in listed(home) if not uploads.is_unfinished(name)]
+def waiting(home: Home) -> list[Path]:
+    return [path for path in listed(home) if not uploads.is_unfinished(path.name)]
 
 
 def has_work(home: Home) -> bool:
@@ -61,10 +62,9 @@ def claim(repository: Repository) -> int:
     home = repository.home
     with repository.catalogue.lock("inbox"):
         settled = time.time_ns() - int(repository.settings.inbox.settle_seconds * 10**9)
-        found = sorted(
-            Arrival(*times, name) for name in waiting(home) if (times := uploads.last_change(home.inbox / name))
-        )
-        claimed, packages = 0, cache(partial(sidecars.names_in_the_inbox, home))
+        found = sorted(Arrival(*times, str(path)) for path in waiting(home) if (times := uploads.last_change(path)))
+        claimed, packages = 0, cache(sidecars.names_in_the_inbox)
+        producer_of = cache(partial(producers.of, repository))
         for group, in_doubt in arrivals.groups(found, home.restored_until()):
             # SIPs whose order is in doubt are claimed together, so that those of one asset can be found among them.
             if in_doubt and group[-1].at_ns > settled and group[0].at_ns > settled - _WAIT_FOR_THE_REST_NS:
@@ -73,32 +73,38 @@ def claim(repository: Repository) -> int:
                 break
             for arrival in group:
                 is_due = arrival.at_ns <= settled and (in_doubt or claimed < _BATCH)
-                if is_due and sidecars.is_sidecar(path := home.inbox / arrival.name):
-                    is_due = not sidecars.is_about(path, packages())
-                if is_due and not obstacles.to_claiming(home, arrival.name):
-                    claimed += _claim(home, arrival, in_doubt=in_doubt)
+                inbox = (path := Path(arrival.name)).parent
+                if is_due and sidecars.is_sidecar(path):
+                    is_due = not sidecars.is_about(path, packages(inbox))
+                producer = producer_of(inbox) if is_due and inbox != home.inbox else None
+                if is_due and (producer or inbox == home.inbox) and not obstacles.to_claiming(path):
+                    claimed += _claim(home, arrival, producer, in_doubt=in_doubt)
         return claimed
 
 
-def _claim(home: Home, arrival: Arrival, *, in_doubt: bool) -> bool:
-    name = arrival.name
+def _claim(home: Home, arrival: Arrival, producer: Producer | None, *, in_doubt: bool) -> bool:
+    path = Path(arrival.name)
     ticket = Ticket(
         ingest_id=str(uuid.uuid4()),
-        name=printable(name),
+        name=printable(path.name),
         arrival_ns=arrival.at_ns,
         dated_ns=arrival.dated_ns,
         order="unsure" if in_doubt else "known",
-        upload=uploads.ending_of(home.inbox / name, arrival.at_ns),
-        submitted_by="inbox",
-        proposed_id=naming.proposed_id(home.inbox / name),
+        upload=uploads.ending_of(path, arrival.at_ns),
+        submitted_by=tickets.INBOX,
+        proposed_id=naming.proposed_id(path),
     )
+    if producer:
+        actor = producer.actor
+        sender = {"submitted_by": actor.name, "role": actor.role, "grants": actor.grants, "is_from_a_producer": True}
+        ticket = ticket.model_copy(update=sender | {"collection": producer.collection})
     folder = home.claimed / ticket.key
     (folder / "sip").mkdir(parents=True)
     tickets.save(folder, ticket)
     durable.sync(home.claimed)
     try:
-        durable.open_to_owner(home.inbox / name)
-        durable.move(home.inbox / name, folder / "sip" / name)
+        durable.open_to_owner(path)
+        durable.move(path, folder / "sip" / path.name)
     except OSError as error:
         if not tickets.sip_in(folder):
             _log.warning("%s cannot be taken from the inbox: %s", ticket.name, error)
@@ -124,7 +130,11 @@ def _first_free(repository: Repository) -> Iterator[Ticket | None]:
     for key in keys:
         if (found := tickets.find(home, key)) and found[1].order == "unsure":
             _settle_order(repository)
-        if found and (sidecar := _undecided_sidecar(*found)) and sidecars.is_about(sidecar, packages()):
+        if (
+            found
+            and (sidecar := _undecided_sidecar(*found))
+            and sidecars.is_about(sidecar, packages(found[1].submitted_by))
+        ):
             if found[1].awaits_review:
                 _reopen(repository, key)
             continue
@@ -145,7 +155,7 @@ def _first_free(repository: Repository) -> Iterator[Ticket | None]:
 
 def _undecided_sidecar(folder: Path, ticket: Ticket) -> Path | None:
     path = folder / "sip" / ticket.name
-    return path if ticket.submitted_by == "inbox" and not ticket.decision and sidecars.is_sidecar(path) else None
+    return path if ticket.is_from_an_inbox and not ticket.decision and sidecars.is_sidecar(path) else None
 
 
 def _reopen(repository: Repository, key: str) -> None:

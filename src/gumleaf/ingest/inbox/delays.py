@@ -4,12 +4,13 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 from attrs import frozen
 
 from gumleaf.base.home import Home
 from gumleaf.base.text import printable
-from gumleaf.ingest.inbox import claiming, obstacles, sidecars, uploads
+from gumleaf.ingest.inbox import claiming, obstacles, producers, sidecars, uploads
 from gumleaf.ingest.inbox.tickets import Ticket
 from gumleaf.model.results import Table, Value
 from gumleaf.repository import Repository
@@ -43,15 +44,15 @@ def delays(repository: Repository, in_care: Sequence[Ticket], running: Collectio
     ]
     # Abandoned uploads come last, so that they cannot hide the SIPs.
     unclaimed = sorted(
-        (uploads.is_unfinished(name), changed_ns, name)
-        for name, changed_ns in _last_changes(home)
+        (uploads.is_unfinished(path.name), changed_ns, path)
+        for path, changed_ns in _last_changes(home)
         if abs(now_ns - changed_ns) >= long_ns
     )
     # Each folder gets half of the list, unless the other has no use for it.
     room = _MAX_LISTED - min(len(claimed), _MAX_LISTED // 2)
     first = [
-        Delay(printable(name), _date(changed_ns), _why_unclaimed(home, name, is_ahead=changed_ns > now_ns))
-        for _, changed_ns, name in unclaimed[:room]
+        Delay(_name_of(home, path), _date(changed_ns), _why_unclaimed(repository, path, is_ahead=changed_ns > now_ns))
+        for _, changed_ns, path in unclaimed[:room]
     ]
     return Table(claimed[: _MAX_LISTED - len(first)] + first, len(claimed) + len(unclaimed))
 
@@ -72,21 +73,27 @@ def _queued(in_care: Sequence[Ticket], running: Collection[str]) -> Iterator[tup
             yield ticket, _ITS_PACKAGE if is_named_like_a_list(ticket.name) else _ITS_TURN
 
 
-def _last_changes(home: Home) -> Iterator[tuple[str, int]]:
-    for name in claiming.listed(home):
+def _last_changes(home: Home) -> Iterator[tuple[Path, int]]:
+    for path in claiming.listed(home):
         with suppress(OSError):  # It has just been claimed.
-            if times := uploads.last_change(home.inbox / name):
-                yield name, times[0]
+            if times := uploads.last_change(path):
+                yield path, times[0]
 
 
-def _why_unclaimed(home: Home, name: str, *, is_ahead: bool) -> str:
-    if uploads.is_unfinished(name):
+def _name_of(home: Home, path: Path) -> str:
+    return printable(path.name if path.parent == home.inbox else f"{path.parent.name}/{path.name}")
+
+
+def _why_unclaimed(repository: Repository, path: Path, *, is_ahead: bool) -> str:
+    if path.parent != repository.home.inbox and not producers.of(repository, path.parent):
+        return producers.NO_DEPOSITOR
+    if uploads.is_unfinished(path.name):
         return "Its name marks an unfinished upload. Rename it if it is complete, or else delete it."
     if is_ahead:
         return "It was changed at a time that has not come yet. Set this machine's clock, or the file server's."
-    if sidecars.is_sidecar(path := home.inbox / name) and sidecars.is_about(path, sidecars.names_in_the_inbox(home)):
+    if sidecars.is_sidecar(path) and sidecars.is_about(path, sidecars.names_in_the_inbox(path.parent)):
         return _ITS_PACKAGE
-    return obstacles.to_claiming(home, name) or _ITS_TURN
+    return obstacles.to_claiming(path) or _ITS_TURN
 
 
 def _date(nanoseconds: int) -> datetime:

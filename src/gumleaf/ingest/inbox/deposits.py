@@ -4,39 +4,43 @@ import hashlib
 import json
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from attrs import evolve
 
 from gumleaf import policy
 from gumleaf.base import durable
-from gumleaf.base.problems import Code, UnknownAsset, UsageError, classify, isolated, rejection, unknown
-from gumleaf.base.space import require_space
+from gumleaf.base.problems import Code, UnknownAsset, classify, isolated, rejection, unknown
 from gumleaf.base.streams import tap, write_file
-from gumleaf.base.text import printable, size
+from gumleaf.base.text import size
 from gumleaf.catalogue import ingests, lookup
+from gumleaf.catalogue.database import Connection
 from gumleaf.catalogue.ingests import Ingest
+from gumleaf.catalogue.scope import Condition
+from gumleaf.curation.collections import to_add_to
+from gumleaf.ingest import uploading
 from gumleaf.ingest.inbox import claiming, naming, review, tickets
 from gumleaf.ingest.inbox.tickets import Ticket
-from gumleaf.model import ids, names
+from gumleaf.model import ids
+from gumleaf.model.actions import Action
 from gumleaf.model.results import IngestResult, Table
+from gumleaf.model.uploads import Upload
 from gumleaf.policy import Principal
 from gumleaf.policy.server_paths import ServerPaths
 from gumleaf.repository import Repository
 from gumleaf.sip.model import Given
 
 _CHECK_SPACE_EVERY = 64 << 20
-_RESERVE = 256 << 20
-"""An upload leaves this much of its disk to the catalogue and to others."""
 
 
 def receive(
     repository: Repository,
     authorised: Callable[[], Principal],
     name: str,
-    chunks: Iterable[bytes],
+    chunks: Iterable[bytes] | Upload,
     length: int | None,
     given: Given,
     replace: bool,
@@ -46,12 +50,12 @@ def receive(
 
     With a `key`, the ingest id is made from all that was sent. So a sender who has lost the answer can send it again.
     """
-    if name in ("", ".", "..") or "/" in name or printable(name) != name or len(name.encode()) > names.MAX_NAME_BYTES:
-        raise UsageError(f"A package needs a name of up to {names.MAX_NAME_BYTES} bytes, without a slash.")
+    uploading.require_a_name(name)
     given_id, home, who = given.id and ids.checked(given.id), repository.home, authorised()
     with repository.catalogue.reading() as connection:
-        if given.collection:
-            lookup.collection(connection, policy.visible(who), given.collection)  # Now, and not after a long upload.
+        place = place_for(connection, who, given.collection)
+    if given.collection:  # Now, and not after a long upload.
+        to_add_to(repository, repository.locations(), who, given.collection)
     with repository.scratch_folder(beside=home.claimed) as staging:
         (sip := staging / "parcel/sip" / name).parent.mkdir(parents=True)
         sent = hashlib.sha256(
@@ -59,8 +63,11 @@ def receive(
                 [key, who.person, name, given_id, given.fields, given.collection, given.audience, replace]
             ).encode()
         )
-        write_upload(repository, sip, tap(chunks, sent.update) if key else chunks, length)
-        ingest_id = str(uuid.UUID(bytes=sent.digest()[:16], version=4) if key else uuid.uuid4())
+        if isinstance(chunks, Upload):
+            ingest_id = id_for(chunks.upload_id)
+        else:
+            write_upload(repository, sip, tap(chunks, sent.update) if key else chunks, length)
+            ingest_id = str(uuid.UUID(bytes=sent.digest()[:16], version=4) if key else uuid.uuid4())
         with isolated([]):  # What came earlier goes first. If it cannot be claimed now, the loader holds it later.
             claiming.claim(repository)
         with repository.catalogue.lock("inbox"):  # So that no worker sees a later arrival before an earlier one.
@@ -69,6 +76,9 @@ def receive(
                 return result_of(repository, who, ingest_id)
             if review.key_of(home, ingest_id):  # The catalogue has been lost since.
                 return IngestResult(outcome="waiting", sip=name, ingest_id=ingest_id, actor=who.name)
+            if isinstance(chunks, Upload):
+                durable.move(chunks.path, sip)
+                uploading.remove(home, chunks.upload_id)
             ticket = Ticket(
                 ingest_id=ingest_id,
                 name=name,
@@ -82,23 +92,35 @@ def receive(
                 collection=given.collection,
                 audience=given.audience,
                 replace=replace,
-                only_own_assets=not policy.is_staff(who),
+                role=who.role,
+                grants=who.grants,
+                place=place,
                 is_deposit=True,
             )
             tickets.save(staging / "parcel", ticket)
             with repository.catalogue.writing() as connection:  # If the move fails, this is rolled back.
-                ingests.expect(connection, ticket.ingest_id, name, who.name)
+                ingests.expect(connection, ticket.ingest_id, name, who.name, place)
                 durable.move(staging / "parcel", home.claimed / ticket.key)
     return IngestResult(outcome="waiting", sip=name, ingest_id=ticket.ingest_id, actor=who.name)
 
 
-def write_upload(repository: Repository, target: Path, chunks: Iterable[bytes], length: int | None) -> None:
-    most = repository.settings.limits.max_bytes
+def id_for(upload_id: str) -> str:
+    """Of the ingest that an upload becomes. So a sender who has lost the answer can ask again."""
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, upload_id))
 
-    def require_room(total: int, to_come: int) -> None:
-        if total > most:
-            raise rejection(Code.TOO_MANY_BYTES, f"An upload may have {size(most)} (limits.max_bytes). Split it.")
-        require_space(target.parent, to_come + _RESERVE)
+
+def place_for(connection: Connection, who: Principal, collection: str | None) -> str | None:
+    """The asset id of the collection that a SIP is sent to, if its sender may put one there."""
+    wanted = collection or policy.usual_collection(who)
+    return (
+        next(iter(lookup.among(connection, policy.visible(who), Action.ADD, ids.candidates(wanted))), None)
+        if wanted
+        else None
+    )
+
+
+def write_upload(repository: Repository, target: Path, chunks: Iterable[bytes], length: int | None) -> None:
+    most, require_room = repository.settings.limits.max_bytes, partial(uploading.require_room, repository)
 
     def within_limits() -> Iterator[bytes]:
         total = checked = 0
@@ -120,7 +142,7 @@ def write_upload(repository: Repository, target: Path, chunks: Iterable[bytes], 
 
 def listed(repository: Repository, who: Principal, outcome: str | None, limit: int, offset: int) -> Table[Ingest]:
     with repository.catalogue.reading() as connection:
-        found = ingests.page(connection, outcome, _only_of(who), limit, offset)
+        found = ingests.page(connection, outcome, _known_to(who), limit, offset)
     paths = ServerPaths(repository, who)
     return Table((evolve(one, message=paths.hidden_in(one.message)) for one in found), found.total)
 
@@ -128,7 +150,7 @@ def listed(repository: Repository, who: Principal, outcome: str | None, limit: i
 def result_of(repository: Repository, who: Principal, ingest_id: str) -> IngestResult:
     """Another's is as unknown as one that never was."""
     with repository.catalogue.reading() as connection:
-        result = ingests.result_of(connection, ingest_id.strip().lower(), _only_of(who))
+        result = ingests.result_of(connection, ingest_id.strip().lower(), _known_to(who))
     if result is None:
         raise unknown("There is no such ingest.")
     result = ServerPaths(repository, who).hidden_in_result(result)
@@ -136,5 +158,19 @@ def result_of(repository: Repository, who: Principal, ingest_id: str) -> IngestR
     return evolve(result, outcome="waiting") if will_be_retried else result
 
 
-def _only_of(who: Principal) -> str | None:
-    return None if policy.is_staff(who) else who.person
+def open_rejections(repository: Repository, who: Principal, limit: int) -> Table[Ingest]:
+    with repository.catalogue.reading() as connection:
+        return ingests.page(connection, None, _to_see_to(who), limit, 0)
+
+
+def dismiss(repository: Repository, who: Principal, ingest_ids: Sequence[str]) -> int:
+    with repository.catalogue.writing() as connection:
+        return ingests.dismiss(connection, _to_see_to(who), [one.strip().lower() for one in ingest_ids])
+
+
+def _to_see_to(who: Principal) -> Condition:
+    return ingests.open_rejections(policy.visible(who), who.person, tickets.INBOX)
+
+
+def _known_to(who: Principal) -> Condition:
+    return ingests.known_to(policy.visible(who), who.person)

@@ -7,7 +7,7 @@ from gumleaf.base.problems import Code, Problem
 from gumleaf.base.text import printable, size
 from gumleaf.catalogue import disputes, events
 from gumleaf.catalogue.disputes import Outcome
-from gumleaf.ingest.inbox import sidecars
+from gumleaf.ingest.inbox import producers, sidecars
 from gumleaf.ingest.inbox.sidecars import Checksum
 from gumleaf.ingest.request import Request
 from gumleaf.model.log import LogEntry
@@ -28,11 +28,12 @@ class Compared:
 
 
 def is_due(request: Request) -> bool:
-    return sidecars.is_from_the_inbox(request) and not request.decision and sidecars.is_sidecar(request.path)
+    return request.is_from_an_inbox and not request.decision and sidecars.is_sidecar(request.path)
 
 
 def compare(repository: Repository, request: Request) -> Compared:
-    expected = sidecars.names_in_the_inbox(repository.home) | sidecars.names_in_care(repository.home)
+    home, sender = repository.home, request.submitted_by
+    expected = sidecars.names_in_the_inbox(producers.inbox_of(home, sender)) | sidecars.names_in_care(home, sender)
     matched, open_, rejected = list[IngestResult](), list[Problem](), list[Problem]()
     checksums = dict.fromkeys(sidecars.checksums_in(request.path))
     sidecars.note_algorithms(repository, filter(None, checksums))
@@ -43,7 +44,7 @@ def compare(repository: Repository, request: Request) -> Compared:
             )
             open_.append(_unverified(request.name, f"{cause}."))
             continue
-        loaded = [] if checksum.package in expected else sidecars.loaded(repository, checksum)
+        loaded = [] if checksum.package in expected else sidecars.loaded(repository, sender, checksum)
         stored = [one for _, _, one in loaded if one.outcome != "rejected"]
         # Packages that were loaded after the sidecar had come have been compared with it. Of those before, it can be
         # about only the last of a name.

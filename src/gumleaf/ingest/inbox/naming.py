@@ -20,6 +20,6 @@ def doubts(path: Path, sip: Sip) -> Iterator[Problem]:
     if path.is_dir() and sip.kind != "bag" and not sip.has_own_mets:
         message = (
             "This folder names no id, and nothing shows that it is complete. "
-            f"Accept it to store it as {sip.external_id}, or reject it and use `gumleaf ingest --id`."
+            f"Accept it to store it as {sip.external_id}, or reject it and send it with an id."
         )
         yield Problem(Code.ID_MISSING, "", message)

@@ -5,20 +5,18 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from gumleaf.base.home import Home
 from gumleaf.base.text import printable
 from gumleaf.ingest.inbox import uploads
 
 
-def to_claiming(home: Home, name: str) -> str | None:
+def to_claiming(sip: Path) -> str | None:
     """Why this cannot be taken now, and what to do about it."""
-    sip = home.inbox / name
     with suppress(OSError):  # Its producer has just moved it, or the claim itself will report the error.
         if not _may_remove(sip):
             return "gumleaf may not take it out of the inbox. Make gumleaf's user the owner of the inbox, with rwx."
         if folder := _foreign_folder(sip):
             return (
-                f"The folder {printable(os.path.relpath(folder, home.inbox))} is another user's, and gumleaf could not "
+                f"The folder {printable(os.path.relpath(folder, sip.parent))} is another user's, and gumleaf could not "
                 "move or clear it. Run `chmod -R a+rwX` on the SIP, or send it through the deposit folder."
             )
     return "A process has it open for writing." if uploads.is_being_written(sip) else None

@@ -20,7 +20,7 @@ from gumleaf.repository import Repository
 def log(repository: Repository, request: Request, result: IngestResult) -> str | None:
     """Returns the id of the callback that now waits to be sent, if one is configured."""
     with repository.catalogue.writing() as connection:
-        ingests.end(connection, result)
+        ingests.end(connection, result, request.place)
         if result.outcome == "rejected":
             catalogued_log.add(connection, log_entries.of_a_rejection(result, request.submitted_by))
         if not repository.settings.callback_url:
@@ -38,6 +38,8 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
     noted = {
         "external_id": result.external_id,
         "identified": True,
+        "place": request.place,
+        "effects": request.effects,
         "reasons": tickets.reasons(result.problems, result.problem_count),
     }
     if request.ticket is None:
@@ -55,7 +57,8 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
                 audience=request.given.audience,
                 replace=request.replace,
                 edit=request.edit,
-                only_own_assets=request.only_own_assets,
+                role=request.role,
+                grants=request.grants,
                 awaits_review=True,
                 held_by=run_id,
             )

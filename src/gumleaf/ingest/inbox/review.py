@@ -1,19 +1,31 @@
 """SIPs that wait for a person."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 from attrs import frozen
 
+from gumleaf import policy
 from gumleaf.base.home import Home
 from gumleaf.base.problems import UsageError, unknown
 from gumleaf.base.streams import sha256
+from gumleaf.catalogue import holdings, lookup
 from gumleaf.ingest.inbox import tickets
 from gumleaf.ingest.inbox.tickets import Decision, Ticket
-from gumleaf.model.results import Table, Value
+from gumleaf.model import ids
+from gumleaf.model.actions import Action
+from gumleaf.model.actors import person_named
+from gumleaf.model.results import FieldChange, Table, Value
+from gumleaf.policy import Principal, Target, targets
 from gumleaf.repository import Repository
+
+
+@frozen
+class HeldFile(Value):
+    change: str
+    path: str
 
 
 @frozen
@@ -27,9 +39,29 @@ class Held(Value):
     full_list: Path | None
     seen: str
     """Stands for these reasons. A decision that names it is refused once the SIP is held for others."""
+    submitted_by: str
+    depositor: str | None
+    """Of the asset, if that exists."""
+    collection: str | None
+    files: list[HeldFile]
+    """The first that it adds, changes or removes, of `file_count`."""
+    file_count: int
+    fields: list[FieldChange]
 
 
-def waiting(home: Home) -> Table[Held]:
+def waiting(repository: Repository, who: Principal) -> Table[Held]:
+    """Those that this person decides on."""
+    found, scope = undecided(repository.home), policy.visible(who)
+    if not found:
+        return Table()
+    with repository.catalogue.reading() as connection:
+        managed = lookup.among(connection, scope, Action.MANAGE, {t.place for _, t in found if t.place})
+        found = [(folder, t) for folder, t in found if scope.is_whole or t.place in managed]
+        owners = {
+            t.key: holdings.depositor(connection, t.place)
+            for _, t in found
+            if t.place == ids.asset_id(t.external_id or "")
+        }
     return Table(
         Held(
             t.ingest_id,
@@ -40,8 +72,14 @@ def waiting(home: Home) -> Table[Held]:
             tickets.sip_in(folder),
             tickets.full_list_in(folder),
             _seen(t),
+            t.submitted_by,
+            owners.get(t.key) or None,
+            t.collection,
+            [HeldFile(*one) for one in t.effects.files],
+            t.effects.file_count,
+            [FieldChange(name, *values) for name, values in t.effects.fields.items()],
         )
-        for folder, t in undecided(home)
+        for folder, t in found
     )
 
 
@@ -54,16 +92,35 @@ def undecided(home: Home) -> list[tuple[Path, Ticket]]:
     return [entry for entry in found if entry and entry[1].awaits_review]
 
 
+def is_managed_by(repository: Repository, who: Principal, ticket: Ticket) -> bool:
+    target = (
+        ticket.place
+        and not policy.is_staff(who)
+        and targets.in_storage(repository, repository.locations(), ticket.place)
+    )
+    return policy.allows(who, Action.MANAGE, target or Target())
+
+
+def is_sent_by(who: Principal, ticket: Ticket) -> bool:
+    return person_named(ticket.submitted_by) == who.person
+
+
 @contextmanager
-def decided(repository: Repository, ingest: str, decision: Decision, seen: str | None = None) -> Iterator[Ticket]:
+def decided(
+    repository: Repository, ingest: str, is_theirs: Callable[[Ticket], bool], decision: Decision, seen: str | None
+) -> Iterator[Ticket]:
     """Writes the decision down and locks the SIP for loading. After a crash the inbox's next sweep carries it out."""
     home, wanted = repository.home, ingest.strip().lower()
-    keys = [ticket.key for _, ticket in undecided(home) if wanted and ticket.ingest_id.startswith(wanted)]
+    keys = [
+        ticket.key
+        for _, ticket in undecided(home)
+        if wanted and ticket.ingest_id.startswith(wanted) and is_theirs(ticket)
+    ]
     if len({key.partition("_")[2] for key in keys}) > 1:
         raise UsageError(f"{len(keys)} held ingests start with {ingest}. Give more of the id.")
     if keys:
         with repository.catalogue.lock(tickets.lock_name(keys[0])):
-            if (found := tickets.find(home, keys[0])) and found[1].awaits_review:
+            if (found := tickets.find(home, keys[0])) and found[1].awaits_review and is_theirs(found[1]):
                 if seen and seen.strip() != _seen(found[1]):
                     raise UsageError("This is now held for other reasons than you saw. Read them, and decide again.")
                 decided = {"decision": decision, "reasons_shown": found[1].reasons}

@@ -4,9 +4,8 @@ A package is compared with every sidecar that has come by the time it is loaded.
 and is then compared with the digests that were taken of them, in `late_checksums.py`.
 """
 
-import os
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
@@ -22,7 +21,7 @@ from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.progress import Meter
 from gumleaf.base.streams import chunks_of
 from gumleaf.catalogue import ingests
-from gumleaf.ingest.inbox import tickets, uploads
+from gumleaf.ingest.inbox import producers, tickets, uploads
 from gumleaf.ingest.request import Request
 from gumleaf.model import names
 from gumleaf.model.claims import Claim
@@ -72,10 +71,6 @@ def is_sidecar(path: Path) -> bool:
     return lists.is_named_like_a_list(path.name) and path.is_file() and not path.is_symlink()
 
 
-def is_from_the_inbox(request: Request) -> bool:
-    return request.ticket is not None and request.submitted_by == "inbox" and not request.is_deposit
-
-
 def checksums_in(path: Path) -> list[Checksum | None]:
     """None stands for what cannot be read."""
     try:
@@ -108,37 +103,39 @@ def names_of(package: str) -> set[str]:
     return {name, names.CONTAINER_SUFFIX.sub("", name), *([name.partition(".")[0]] if name.count(".") == 1 else [])}
 
 
-def _in_care(home: Home) -> Iterator[Waiting]:
+def _in_care(home: Home, sender: str, matters: Callable[[str], bool]) -> Iterator[Waiting]:
+    """One producer's checksums say nothing of another's packages."""
     for key in tickets.keys(home.claimed, home.held):
-        if sip := tickets.sip_in(home.claimed / key) or tickets.sip_in(home.held / key):
-            yield Waiting(sip, from_ns(int(key.partition("_")[0])))
+        sip = tickets.sip_in(home.claimed / key) or tickets.sip_in(home.held / key)
+        if sip and matters(sip.name) and (found := tickets.find(home, key)) and found[1].submitted_by == sender:
+            yield Waiting(sip, found[1].arrived)
 
 
-def names_in_the_inbox(home: Home) -> set[str]:
+def names_in_the_inbox(inbox: Path) -> set[str]:
     """Of the packages there, with those that are still being uploaded."""
-    return {one for name in os.listdir(home.inbox) for one in names_of(uploads.final_name(name))}
+    return {one for name in producers.names_in(inbox) for one in names_of(uploads.final_name(name))}
 
 
-def names_in_care(home: Home) -> set[str]:
-    return {name for one in _in_care(home) for name in names_of(one.path.name)}
+def names_in_care(home: Home, sender: str) -> set[str]:
+    return {name for one in _in_care(home, sender, lambda _: True) for name in names_of(one.path.name)}
 
 
 def is_about(sidecar: Path, packages: set[str]) -> bool:
     return any(one and one.package in packages for one in checksums_in(sidecar))
 
 
-def loaded(repository: Repository, checksum: Checksum) -> list[tuple[datetime, datetime, IngestResult]]:
+def loaded(repository: Repository, sender: str, checksum: Checksum) -> list[tuple[datetime, datetime, IngestResult]]:
     """The packages that it may be about and that the inbox is done with, the latest first, with start and end."""
     with repository.catalogue.reading() as connection:
-        found = ingests.from_the_inbox(connection, checksum.package)
+        found = ingests.from_an_inbox(connection, sender, checksum.package)
     return [one for one in found if checksum.package in names_of(one[2].sip)]
 
 
 def verify(repository: Repository, request: Request) -> Received:
     """Rejects a package from the inbox that does not match its sidecars."""
-    if not is_from_the_inbox(request) or not request.path.is_file():
+    if not request.is_from_an_inbox or not request.path.is_file():
         return Received()
-    own, others = names_of(request.path.name), list(_waiting(repository.home, request.path))
+    own, others = names_of(request.path.name), list(_waiting(repository.home, request.submitted_by, request.path))
     # Of sidecars with one name, only the nearest in time can be meant.
     by_distance = sorted(others, key=lambda one: abs(one.arrived - request.arrived), reverse=True)
     nearest = {one.path.name: one for one in by_distance if is_sidecar(one.path)}
@@ -188,18 +185,18 @@ def _digests_of(path: Path, algorithms: set[str]) -> dict[str, str]:
     return {name: digest.hexdigest() for name, digest in hashes.items()}
 
 
-def _waiting(home: Home, package: Path) -> Iterator[Waiting]:
+def _waiting(home: Home, sender: str, package: Path) -> Iterator[Waiting]:
     """Other packages that may go by its name, and the sidecars that may be about it."""
-    own = names_of(package.name)
+    own, inbox = names_of(package.name), producers.inbox_of(home, sender)
 
     def matters(name: str) -> bool:
         return lists.is_named_like_a_list(name) or not own.isdisjoint(names_of(name))
 
-    for name in filter(matters, os.listdir(home.inbox)):
+    for name in filter(matters, producers.names_in(inbox)):
         with suppress(OSError):  # It has just been claimed, and so is among the next.
             if not uploads.is_unfinished(name) and _may_cover(name, own):
-                yield Waiting(home.inbox / name, from_ns((home.inbox / name).lstat().st_ctime_ns))
-    yield from (one for one in _in_care(home) if one.path != package and matters(one.path.name))
+                yield Waiting(inbox / name, from_ns((inbox / name).lstat().st_ctime_ns))
+    yield from (one for one in _in_care(home, sender, matters) if one.path != package)
 
 
 def _may_cover(name: str, own: set[str]) -> bool:
@@ -213,7 +210,11 @@ def _is_anothers(
 ) -> bool:
     """A producer may send one name again and again, each time with its sidecar."""
     rivals = [(one.path.name, one.arrived) for one in others if checksum.package in names_of(one.path.name)]
-    rivals += [(one.sip, at) for at, _, one in loaded(repository, checksum) if checksum.fits(one.sip_digests)]
+    rivals += [
+        (one.sip, at)
+        for at, _, one in loaded(repository, request.submitted_by, checksum)
+        if checksum.fits(one.sip_digests)
+    ]
     distance = abs(request.arrived - sidecar.arrived)
     return any(name != request.name or abs(at - sidecar.arrived) < distance for name, at in rivals)
 

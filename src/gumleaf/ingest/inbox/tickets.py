@@ -13,10 +13,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from attrs import evolve
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from gumleaf.base import durable, full_lists, scratch
 from gumleaf.base.clock import from_ns, now
@@ -26,12 +26,15 @@ from gumleaf.base.text import count, printable
 from gumleaf.ingest.inbox import naming
 from gumleaf.ingest.inbox.uploads import Ending
 from gumleaf.model import names
+from gumleaf.model.actors import Granted, Role
 from gumleaf.model.claims import Claim
 from gumleaf.model.curation import Audience
 from gumleaf.model.edits import Edit
 from gumleaf.model.fields import Fields
 from gumleaf.model.results import IngestResult
 
+INBOX = "inbox"
+"""The sender of what comes through the common inbox."""
 _FOLDER = re.compile(r"\d{20}_[0-9a-f-]{36}")
 _MAX_PROBLEMS = 200
 _MAX_BACK_OFF = 3600
@@ -59,6 +62,18 @@ class Decision(BaseModel):
         return self.codes is None or doubt.code in self.codes
 
 
+class Effects(BaseModel):
+    """What accepting a held SIP would do."""
+
+    model_config = ConfigDict(frozen=True)
+
+    files: tuple[tuple[str, str], ...] = ()
+    """The first that it adds, changes or removes: which of those, and the path."""
+    file_count: int = 0
+    fields: dict[str, tuple[list[str], list[str]]] = {}
+    """The values that each has now, and would have."""
+
+
 class Ticket(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -78,7 +93,13 @@ class Ticket(BaseModel):
     replace: bool = False
     edit: Edit | None = None
     """If it is an edit, its SIP is a folder of the files that it adds."""
-    only_own_assets: bool = False
+    role: Role | None = None
+    grants: tuple[Granted, ...] = ()
+    """Both are the sender's when it was sent. The common inbox has none, and so has those of whoever loads it."""
+    place: str | None = None
+    """The asset id of the asset or collection whose staff decide on it."""
+    effects: Effects = Effects()
+    is_from_a_producer: bool = False
     is_deposit: bool = False
     """Whether someone has uploaded it, and may be watching."""
     external_id: str | None = None
@@ -94,6 +115,17 @@ class Ticket(BaseModel):
     decision: Decision | None = None
     reasons_shown: tuple[str, ...] | None = None
     """Why it was held when that decision was made."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_0_2_0_wrote_it(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "only_own_assets" in data and data.get("submitted_by") != INBOX:
+            return {"role": "depositor" if data["only_own_assets"] else "archivist"} | data
+        return data
+
+    @property
+    def is_from_an_inbox(self) -> bool:
+        return self.is_from_a_producer or self.submitted_by == INBOX
 
     @property
     def arrived(self) -> datetime:
@@ -146,7 +178,7 @@ def _afresh(folder: Path, *, is_held: bool) -> Ticket | None:
         ingest_id=ingest_id,
         name=printable(sip.name),
         arrival_ns=int(arrival),
-        submitted_by="unknown" if is_held else "inbox",
+        submitted_by="unknown" if is_held else INBOX,
         proposed_id=None if is_held else naming.proposed_id(sip),
         reasons=("Its ticket was damaged. Accept it to have it checked again.",) if is_held else (),
         awaits_review=is_held,
@@ -266,8 +298,8 @@ def quarantine(home: Home, folder: Path, ticket: Ticket, result: IngestResult, s
     durable.move(folder, home.quarantine / f"{now():%Y%m%dT%H%M%SZ}_{name}_{result.ingest_id[:8]}")
 
 
-def folders_of(home: Home, external_id: str) -> list[Path]:
-    """Those that wait, are held or lie in quarantine with a SIP for this asset."""
+def folders_of(home: Home, external_ids: set[str]) -> list[Path]:
+    """Those that wait, are held or lie in quarantine with a SIP for one of these assets."""
     found = []
     for path in (
         *home.claimed.glob("*/ticket.json"),
@@ -275,5 +307,5 @@ def folders_of(home: Home, external_id: str) -> list[Path]:
         *home.quarantine.glob("*/report.json"),
     ):
         with suppress(OSError, ValueError):
-            found += [path.parent] if json.loads(path.read_bytes()).get("external_id") == external_id else []
+            found += [path.parent] if json.loads(path.read_bytes()).get("external_id") in external_ids else []
     return found

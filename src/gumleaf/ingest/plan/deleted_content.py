@@ -13,7 +13,7 @@ from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.metadata import restrictions
 from gumleaf.model import ids
 from gumleaf.model.curation import BY_COMMAND, Curation, Restriction
-from gumleaf.model.deletions import Deletion, Term, hidden
+from gumleaf.model.deletions import Deletion, Term
 from gumleaf.repository import Repository
 
 _STILL_RESTRICTED = "It was restricted when it was deleted. If you accept this SIP, it is restricted again."
@@ -65,11 +65,14 @@ def _doubts(repository: Repository, plan: Plan, arrived: datetime) -> Iterator[P
             yield Problem(Code.DELETED, "", _STILL_RESTRICTED)
         gone = DiskDict[None]()  # All of its files are among them.
     own = [one for one in approved if not one.is_of_the_whole]
-    since = {one.path_sha256 for one in own if one.until > arrived}
+    since = [one for one in own if one.until > arrived]
+    for name in (one.field for one in since if one.field):
+        message = f"Earlier values of the field {name} have been erased since this SIP arrived, and it may have them."
+        yield Problem(Code.DELETED, "", message)
     for path, file in sip.content.pairs() if gone or own else ():
-        if hidden(path) in since:
+        if any(one.names(path) for one in since):
             yield Problem(Code.DELETED, path, "The file of this name has been deleted since this SIP arrived.")
-        alone = [one for one in own if file.size and file.sha256 in one.digests]
+        alone = [one for one in own if file.size and one.covers("", file.sha256, file.size)]
         if alone or file.sha256 in gone:
             yield Problem(
                 Code.DELETED,

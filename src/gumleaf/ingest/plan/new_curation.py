@@ -26,10 +26,11 @@ from gumleaf.metadata import dspace, restrictions
 from gumleaf.metadata.content import Content, PlacedMets
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids
+from gumleaf.model.actions import Action
 from gumleaf.model.curation import AUDIENCES, INFERRED, Audience, Curation, FileRestrictions, Restriction, is_wider
 from gumleaf.model.files import FileRecord
 from gumleaf.model.log import LogEntry
-from gumleaf.policy import Principal, Target
+from gumleaf.policy import Principal, Target, targets
 from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
 from gumleaf.sip.model import Sip
@@ -50,7 +51,7 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
     warnings += stored_curation.warnings_of(known)
     wanted, sender = None, request.sender(repository.settings)
     if request.given.collection:
-        wanted = collections.seen_by(repository, locations, sender, request.given.collection)
+        wanted = collections.to_add_to(repository, locations, sender, request.given.collection)
     elif place.parent and not known.collection and (not plan.stored or _is_a_stand_in(plan, known)):
         try:
             wanted = collection_named(repository, locations, place.parent)
@@ -60,16 +61,23 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
             if error.problems[0].code != Code.ID_TAKEN:
                 raise
             warnings += error.problems
+    if not (request.given.collection or policy.allows(sender, Action.ADD, Target())):
+        wanted = _by_a_grant(repository, plan, known, sender, wanted)
+    is_staff = _is_staff_of_it(repository, plan, known, sender, wanted)
+    if request.given.audience and not is_staff:
+        raise rejection(
+            Code.NOT_ALLOWED, f"Only an archivist of this asset chooses its audience, and {sender.name} is none."
+        )
     if wanted and known.collection and wanted != known.collection:
-        where = known.collection if policy.is_staff(sender) else "its collection"
-        message = f"The asset stays in {where}. `gumleaf collection move` puts it into {wanted}."
+        where = known.collection if is_staff else "its collection"
+        message = f"The asset stays in {where}, and does not go into {wanted}. `gumleaf collection move` moves it."
         warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
     if wanted == external_id:
         raise rejection(Code.COLLECTION_CYCLE, f"{external_id} cannot be put into itself.")
     audience = _audience_given(request, known, warnings)
     if plan.stored and request.given.collection and wanted and not (known.collection or audience):
         before, after = (_audience_in(repository, plan, known, sender, one) for one in (None, wanted))
-        if is_wider(after, before) and not policy.is_staff(sender):
+        if is_wider(after, before) and not is_staff:
             message = f"The asset is for {before}, and {wanted} would open it to {after}. An archivist can move it."
             warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
             wanted = None
@@ -86,7 +94,7 @@ def _audience_given(request: Request, known: Curation, warnings: list[Problem]) 
     if "staff" in named:
         audience = "staff"
     elif named.intersection(AUDIENCES) - {audience}:
-        message = "The field audience is only a description. `--audience` or `gumleaf audience` opens an asset."
+        message = "The field audience is only a description, and opens nothing. `gumleaf audience` opens an asset."
         warnings.append(Problem(Code.AUDIENCE_KEPT, "", message))
         audience = audience and min(audience, *(one for one in AUDIENCES if one in named), key=AUDIENCES.index)
     # Someone may have closed it since, also by leaving that to its collection.
@@ -97,11 +105,31 @@ def _audience_given(request: Request, known: Curation, warnings: list[Problem]) 
     return None if audience == had else audience
 
 
+def _target(repository: Repository, plan: Plan, own: Curation, collection: str | None) -> Target:
+    asset_id = ids.asset_id(plan.sip.external_id)
+    return targets.within(repository, plan.locations, asset_id, plan.stored, evolve(own, collection=collection))
+
+
 def _audience_in(repository: Repository, plan: Plan, own: Curation, who: Principal, collection: str | None) -> Audience:
-    line = chain([own], (one for _, one in stored_curation.above(repository, plan.locations, collection)))
-    nearest = next((one.reach.audience for one in line if one.reach.audience), None)
-    predates = bool(plan.stored and plan.stored.predates_audiences and own.audience is None)
-    return policy.audience_of(who, Target(audience=nearest, predates_audiences=predates))
+    return policy.audience_of(who, _target(repository, plan, own, collection))
+
+
+def _is_staff_of_it(repository: Repository, plan: Plan, own: Curation, who: Principal, wanted: str | None) -> bool:
+    """Where it lies, or where a new one is to."""
+    if policy.is_staff(who) or not who.grants:
+        return policy.is_staff(who)
+    return policy.allows(who, Action.MANAGE, _target(repository, plan, own, own.collection if plan.before else wanted))
+
+
+def _by_a_grant(repository: Repository, plan: Plan, own: Curation, who: Principal, stated: str | None) -> str | None:
+    """The collection that the SIP of someone joins who may deposit only in some, and has named none."""
+    if stated and policy.allows(who, Action.ADD, _target(repository, plan, own, stated)):
+        return stated
+    if plan.before or plan.loss:
+        return None
+    if usual := policy.usual_collection(who):
+        return usual
+    raise rejection(Code.NOT_ALLOWED, f"{who.name} may deposit only in some collections. Say which one this is for.")
 
 
 def _is_a_stand_in(plan: Plan, known: Curation) -> bool:

@@ -18,7 +18,8 @@ from gumleaf.model.records import Record
 ID_IN_USE = Problem(
     Code.ID_IN_USE,
     "",
-    "The package's own id names an asset with other content. Accept it as a new version, or give --id.",
+    "The package's own id names an asset with other content. An archivist can accept it as a new version. "
+    "Or take it back, and send it with the id of the asset that it is for.",
 )
 
 
@@ -122,7 +123,9 @@ def dropped_checksums(submitted: Mets, stored: Mets) -> Iterator[Problem]:
 
 
 def most_files_removed(
-    difference: Difference, stored: History, advice: str = "Send all files, or confirm it in review or with --replace."
+    difference: Difference,
+    stored: History,
+    advice: str = "Send all files, or confirm it in review. `--replace` confirms it beforehand.",
 ) -> Iterator[Problem]:
     if difference.lost * 2 > difference.before:
         message = (

@@ -128,7 +128,7 @@ class Examiner:
                 fetch(partial(write_afresh, self.folder / name))
             except Damage:
                 (self.folder / name).unlink(missing_ok=True)
-                message = "It could not be examined: no copy of it is whole. Run `gumleaf audit`."
+                message = "It could not be examined: no copy of it is whole. Audit it first."
                 self.problems.append(Problem(Code.FILE_DAMAGED, file.path, message))
             else:
                 fetched[name] = file

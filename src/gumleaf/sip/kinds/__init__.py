@@ -54,7 +54,7 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
     )
     findings.warnings.extend(names.case_twins(content))
     if (chosen := given.id if given.id is not None else own_id or given.proposed_id) is None:
-        message = f"The package names no id. {package.where_the_id_goes}, or give one with --id."
+        message = f"The package names no id, and was given none. {package.where_the_id_goes}. Or give `--id`."
         raise ContentError(chain([Problem(Code.ID_MISSING, "", message)], findings.problems, findings.damage))
     external_id, count = ids.checked(chosen), len(content)
     if own_id and reading.mets and ids.normalised(own_id) != external_id:

@@ -10,6 +10,7 @@ from gumleaf.access.previews import Size
 from gumleaf.api import Archive
 from gumleaf.base.problems import ContentError
 from gumleaf.catalogue.folders import FOLDERS_PER_PAGE
+from gumleaf.model.edits import Revision
 from gumleaf.model.findings import extension_of
 from gumleaf.operations import (
     Retrieve,
@@ -37,9 +38,12 @@ def asset(
     skipped = (folder_page - 1) * FOLDERS_PER_PAGE
     listing = archive.folder(id, folder, version, limit=PAGE_SIZE, offset=(p - 1) * PAGE_SIZE, folder_offset=skipped)
     pictured = {file.path for file in listing.files if previews.kind_of(file) in ("picture", "pages", "video")}
+    then = [one for one in shown.versions if one.version == listing.version != shown.version]
+    fields = archive.fields_of(id, str(Revision(then[-1].version, then[-1].revision))) if then else shown.fields
     return page(
         me.request,
         "asset",
+        fields=fields,
         asset=shown,
         listing=listing,
         pictured=pictured,
@@ -53,15 +57,16 @@ def asset(
 
 @router.get("/history")
 def history(me: Annotated[Caller, by_session(Archive.diff)], id: Text) -> Response:
-    return page(me.request, "history", asset=me.archive.show(id, with_files=False))
+    return page(me.request, "history", asset=me.managed(id))
 
 
 @router.get("/differences")
 def differences(
-    me: Annotated[Caller, by_session(Archive.diff)], id: Text, old: Number, new: Number, p: Number = 1
+    me: Annotated[Caller, by_session(Archive.diff)], id: Text, old: Text, new: Text, p: Number = 1
 ) -> Response:
-    shown, changes = me.archive.show(id, with_files=False), me.archive.diff(id, old, new)
-    return page(me.request, "differences", asset=shown, changes=changes, old=old, new=new, p=p)
+    shown, (before, after) = me.managed(id), map(Revision.parse, (old, new))
+    changes, fields = me.archive.diff(id, before.version, after.version), me.archive.diff_fields(id, old, new)
+    return page(me.request, "differences", asset=shown, changes=changes, fields=fields, old=before, new=after, p=p)
 
 
 @router.get("/file")

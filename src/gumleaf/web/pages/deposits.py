@@ -2,51 +2,61 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Header
-from starlette.responses import JSONResponse, Response
+from fastapi import APIRouter, Form
+from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from gumleaf.api import Archive
 from gumleaf.model.results import IngestOutcome
+from gumleaf.operations import TakeBack
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
-from gumleaf.web.parameters import Blank, MaybeText, Number, Text
+from gumleaf.web.pages.jobs import watch
+from gumleaf.web.parameters import Blank, MaybeText, MaybeTyped, Number, Text, Typed, Value
 from gumleaf.web.rendering import PAGE_SIZE, page
+from gumleaf.web.rest import uploads
 
 router = APIRouter(include_in_schema=False)
+Described = Annotated[Value, Form()]
+
+
+uploads.add_routes(router, by_session)
 
 
 @router.get("/deposit")
-def form(me: Annotated[Caller, by_session(Archive.deposit)]) -> Response:
-    return page(me.request, "deposit", collections=me.archive.collections(with_totals=False))
+def form(me: Annotated[Caller, by_session(Archive.deposit)], id: MaybeText = None) -> Response:
+    asset = me.archive.show(id, with_files=False) if id else None
+    return page(me.request, "deposit", asset=asset, collections=me.archive.collections(with_totals=False))
 
 
 @router.post("/deposits")
 def deposit(
     me: Annotated[Caller, by_session(Archive.deposit)],
-    name: Text,
-    id: MaybeText = None,
-    collection: MaybeText = None,
-    audience: MaybeText = None,
-    title: MaybeText = None,
-    creator: MaybeText = None,
-    date: MaybeText = None,
-    description: MaybeText = None,
-    idempotency_key: Annotated[MaybeText, Header()] = None,
+    upload: Typed,
+    package: Typed = "",
+    id: MaybeTyped = None,
+    collection: MaybeTyped = None,
+    audience: MaybeTyped = None,
+    title: Described = "",
+    creator: Described = "",
+    date: Described = "",
+    description: Described = "",
 ) -> Response:
-    """The page's script sends the package as the body. What is left empty keeps what the package says."""
-    typed = {"title": title, "creator": creator, "date": date, "description": description}
-    fields, length = {field: value for field, value in typed.items() if value}, transfers.length_of(me.request)
-    result = me.archive.deposit(
-        name,
-        transfers.body_of(me.request),
-        id,
-        length=length,
-        fields=fields,
-        collection=collection,
-        audience=audience,
-        key=idempotency_key,
-    )
+    """What is left empty keeps what the package says."""
+    typed = {"title": title, "creator": creator, "date": date, "description": description.replace("\r\n", "\n")}
+    fields = {field: value for field, value in typed.items() if value.strip()}
+    result = me.archive.deposit(package, (), id, fields=fields, collection=collection, audience=audience, upload=upload)
     return JSONResponse({"next": f"/deposits/{result.ingest_id}"}, 202)
+
+
+@router.post("/deposits/dismiss")
+def dismiss(me: Annotated[Caller, by_session(Archive.dismiss)], key: Annotated[list[Text], Form()]) -> Response:
+    me.archive.dismiss(*key)
+    return RedirectResponse("/", 303)
+
+
+@router.post("/deposits/{ingest_id}/take-back")
+def take_back(me: Annotated[Caller, by_session(TakeBack)], ingest_id: Text) -> Response:
+    return watch(me.start(TakeBack(ingest_id)))
 
 
 @router.get("/deposits")

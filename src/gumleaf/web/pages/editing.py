@@ -3,8 +3,8 @@
 import json
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query
-from starlette.responses import JSONResponse, Response
+from fastapi import APIRouter, Form
+from starlette.responses import Response
 
 from gumleaf.base.problems import UsageError
 from gumleaf.base.streams import sha256
@@ -14,9 +14,8 @@ from gumleaf.model.fields import DUBLIN_CORE, Fields, tidied
 from gumleaf.operations import (
     Edit,
 )
-from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
-from gumleaf.web.pages.jobs import watch
+from gumleaf.web.pages.jobs import watch, watch_from_a_script
 from gumleaf.web.parameters import MaybeText, Text, Typed, Value
 from gumleaf.web.rendering import page
 
@@ -26,7 +25,7 @@ _ALWAYS_OFFERED = ("title", "creator", "date", "description", "subject")
 
 @router.get("/asset/edit")
 def edit_form(me: Annotated[Caller, by_session(Edit)], id: Text) -> Response:
-    asset = me.archive.show(id, with_files=False)
+    asset = me.managed(id)
     fields = {name: list[str]() for name in _ALWAYS_OFFERED} | asset.fields
     return page(
         me.request,
@@ -73,17 +72,17 @@ def edit(
 def add_file(
     me: Annotated[Caller, by_session(Edit)],
     id: Text,
-    name: Text,
-    folder: Text = "",
-    of: MaybeText = None,
-    form_bytes: Annotated[int, Query(ge=0, le=1_000_000)] = 0,
+    upload: Typed,
+    of: Typed,
+    name: Annotated[list[Text], Form()],
+    value: Annotated[list[Value], Form()],
+    folder: Typed = "",
+    shown: Annotated[Value, Form()] = "",
 ) -> Response:
-    """The page's script sends the form of the description before the file, so that one edit has both."""
-    form, body, length = transfers.form_and_file(me.request, form_bytes)
-    names, values = ([str(one) for one in form.getlist(key)] for key in ("name", "value"))
-    fields, path = _changed(names, values, str(form.get("shown", ""))), f"{folder.strip().strip('/')}/{name}"
-    job = transfers.add_file(me, Edit(id, fields, of=of), path.lstrip("/"), body, length)
-    return JSONResponse({"next": f"/jobs/{job.id}"}, 202)
+    """The page's script sends the form of the description too, so that one edit has both."""
+    sent = me.archive.upload(upload, whole=True)
+    path = f"{folder.strip().strip('/')}/{sent.name}".lstrip("/")
+    return watch_from_a_script(me.start(Edit(id, _changed(name, value, shown), {path: str(sent.path)}, of=of)))
 
 
 @router.post("/asset/remove")

@@ -4,13 +4,14 @@ from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from gumleaf.api import Archive
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Cancelled, GumleafError, Problem, UsageError
 from gumleaf.jobs.asking import NoResult
-from gumleaf.web import errors, transfers
+from gumleaf.operations import Batch
+from gumleaf.web import bulk, errors, transfers
 from gumleaf.web.callers import Caller, Started, by_session
 from gumleaf.web.parameters import Number, Text
 from gumleaf.web.rendering import PAGE_SIZE, page
@@ -22,6 +23,10 @@ _STILL_NEW = timedelta(seconds=10)
 
 def watch(job: Started) -> Response:
     return RedirectResponse(f"/jobs/{job.id}", 303)
+
+
+def watch_from_a_script(job: Started) -> Response:
+    return JSONResponse({"next": f"/jobs/{job.id}"}, 202)
 
 
 @router.get("")
@@ -44,7 +49,7 @@ def job(me: Annotated[Caller, by_session(Archive.job)], job_id: Text) -> Respons
     except (GumleafError, UsageError) as error:
         status, _, failure = errors.explained(error, me)
     results = result if isinstance(result, list) else [result]
-    return page(me.request, "job", status, job=found, order=order, results=results, failure=failure)
+    return page(me.request, "job", status, job=found, order=order, result=result, results=results, failure=failure)
 
 
 @router.post("/{job_id}/cancel")
@@ -52,6 +57,11 @@ def cancel(me: Annotated[Caller, by_session(Archive.cancel_job)], job_id: Text) 
     return watch(Started(me, me.cancel(job_id).job_id))
 
 
+@router.post("/{job_id}/carry-out")
+def carry_out(me: Annotated[Caller, by_session(Batch)], job_id: Text) -> Response:
+    return watch(bulk.in_earnest(me, job_id))
+
+
 @router.get("/{job_id}/download")
 def download(me: Annotated[Caller, by_session(Archive.job)], job_id: Text) -> Response:
-    return transfers.dip_of(me, job_id)
+    return transfers.made_by(me, job_id)

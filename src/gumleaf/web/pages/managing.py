@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form
 from starlette.responses import Response
 
 from gumleaf.api import Archive
+from gumleaf.base import settings
 from gumleaf.base.problems import UnknownAsset
 from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.results import Explanation
@@ -16,7 +17,9 @@ from gumleaf.operations import (
     Examine,
     Move,
     Restrict,
+    Retain,
     SetAudience,
+    SetLegalHold,
 )
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
@@ -28,7 +31,7 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/asset/manage")
 def manage(me: Annotated[Caller, by_session(Restrict)], id: Text) -> Response:
-    shown, collections = me.archive.show(id, with_files=False), me.archive.collections(with_totals=False)
+    shown, collections = me.managed(id), me.archive.collections(with_totals=False)
     return page(me.request, "manage", asset=shown, collections=collections)
 
 
@@ -55,6 +58,34 @@ def lift(me: Annotated[Caller, by_session(Restrict)], id: Text, which: Typed = "
     return watch(me.start(Restrict(id, reason, lift=True, which=which)))
 
 
+@router.post("/asset/legal-hold")
+def legal_hold(
+    me: Annotated[Caller, by_session(SetLegalHold)],
+    id: Text,
+    reason: Typed = "",
+    lift: bool = False,
+    which: MaybeText = None,
+) -> Response:
+    return watch(me.start(SetLegalHold(id, reason, lift, which)))
+
+
+@router.post("/asset/retain")
+def retain(
+    me: Annotated[Caller, by_session(Retain)],
+    id: Text,
+    until: Annotated[date | None, Blank, Form()] = None,
+    reason: Typed = "",
+    lift: bool = False,
+) -> Response:
+    return watch(me.start(Retain(id, until, reason, lift)))
+
+
+@router.get("/due")
+def due(me: Annotated[Caller, by_session(Archive.due)], days: int | None = None, p: Number = 1) -> Response:
+    days = settings.load(me.desk.home).notify.due_days if days is None else days
+    return page(me.request, "due", due=me.archive.due(days), days=days, p=p)
+
+
 @router.post("/asset/audience")
 def set_audience(
     me: Annotated[Caller, by_session(SetAudience)], id: Text, audience: Annotated[AudienceSetting, Form()]
@@ -66,12 +97,21 @@ def set_audience(
 def explain(
     me: Annotated[Caller, by_session(Archive.explain)], id: Text, name: MaybeText = None, path: MaybeText = None
 ) -> Response:
-    shown, answers, error = me.archive.show(id, with_files=False), list[Explanation](), ""
+    shown, answers, error = me.managed(id), list[Explanation](), ""
     try:
         answers = me.archive.explain(id, name, path)
     except UnknownAsset:
         error = "There is no such account, file or folder. Check the spelling."
-    return page(me.request, "explain", asset=shown, answers=answers, error=error, name=name, path=path)
+    return page(
+        me.request,
+        "explain",
+        asset=shown,
+        answers=answers,
+        error=error,
+        grants=me.archive.grants(id),
+        name=name,
+        path=path,
+    )
 
 
 @router.post("/asset/move")

@@ -22,7 +22,15 @@ def home(me: Annotated[Caller, by_session(Archive.search)]) -> Response:
     archive = me.archive
     status = archive.status() if me.may("status") else None
     recent = archive.ingests(limit=_RECENT) if me.may("ingests") else None
-    return page(me.request, "home", status=status, recent=recent, collections=archive.collections(with_totals=False))
+    waits = archive.attention() if me.may("attention") else None
+    return page(
+        me.request,
+        "home",
+        waits=waits,
+        status=status,
+        recent=recent,
+        collections=archive.collections(with_totals=False),
+    )
 
 
 @router.get("/search")

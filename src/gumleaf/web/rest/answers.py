@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse
 
 from gumleaf.base.problems import Problem
 from gumleaf.model.results import RetrieveResult, Table, Value
-from gumleaf.operations import Review
+from gumleaf.operations import Batch, ExportSheet, Review, TakeBack
 from gumleaf.web.callers import API, Started
 from gumleaf.web.errors import STATUS
 
@@ -22,6 +22,7 @@ Described = dict[int | str, dict[str, Any]]
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 BYTES: Described = {200: {"content": _BYTES}}
 UPLOAD = {"requestBody": {"required": True, "content": _BYTES}}
+RANGE = {"parameters": [{"name": "Range", "in": "header", "schema": {"type": "string"}, "example": "bytes=0-99"}]}
 _PATIENCE_SECONDS = 20
 
 
@@ -110,12 +111,16 @@ def awaited(started: Started) -> JSONResponse:
         running = Running(job.job_id, job.done, job.total)
         return JSONResponse(running.as_dict(), 202, {"Location": f"{API}/jobs/{job.job_id}"})
     order, result = started.caller.archive.job_result(job.job_id)
+    download = (
+        {"Content-Location": f"{API}/jobs/{job.job_id}/download"} if isinstance(order, Batch | ExportSheet) else {}
+    )
     if isinstance(result, Table):
-        return listing(result, result.total)
+        (response := listing(result, result.total)).headers.update(download)
+        return response
     found = as_json(result)
     if isinstance(result, RetrieveResult):
         found["url"] = result.path and f"{API}/jobs/{job.job_id}/download"
     # Without problems, `restricted` and `deleted` are what was asked for. So is the rejection of a held SIP.
-    is_a_rejection = isinstance(order, Review) and order.decision == "reject"
+    is_a_rejection = isinstance(order, TakeBack) or (isinstance(order, Review) and order.decision == "reject")
     has_failed = found.get("problems") and not (is_a_rejection and result.outcome == "rejected")
-    return JSONResponse(found, STATUS.get(result.outcome, 200) if has_failed else 200)
+    return JSONResponse(found, STATUS.get(result.outcome, 200) if has_failed else 200, download)

@@ -19,7 +19,7 @@ from gumleaf.operations import (
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Limit, Number, Offset, Text
-from gumleaf.web.rest.answers import BYTES, Body, answer, awaited, listing, many, of_a_job, one, router_for
+from gumleaf.web.rest.answers import BYTES, RANGE, Body, answer, awaited, listing, many, of_a_job, one, router_for
 
 
 class _AnyPath(PathConvertor):
@@ -77,7 +77,12 @@ def differences(
     return listing(changes[offset : offset + limit], changes.total)
 
 
-@router.get("/assets/{asset_id}/files/{path:anypath}", responses=BYTES | {206: BYTES[200]}, response_class=Response)
+@router.get(
+    "/assets/{asset_id}/files/{path:anypath}",
+    responses=BYTES | {206: BYTES[200]},
+    response_class=Response,
+    openapi_extra=RANGE,
+)
 def download_file(
     me: Annotated[Caller, by_token(Archive.open_file)], asset_id: Text, path: Text, version: Number | None = None
 ) -> Response:

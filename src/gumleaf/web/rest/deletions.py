@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from pydantic import Field
 from starlette.responses import Response
 
 from gumleaf.api import Archive
@@ -11,9 +12,10 @@ from gumleaf.operations import (
     CancelDeletion,
     RequestDeletion,
 )
+from gumleaf.reporting.certificates import Certificate
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Text
-from gumleaf.web.rest.answers import Body, awaited, listing, many, of_a_job, router_for
+from gumleaf.web.rest.answers import Body, answer, awaited, listing, many, of_a_job, one, router_for
 
 router = router_for("curating")
 
@@ -26,21 +28,31 @@ def deletions(me: Annotated[Caller, by_token(Archive.deletions)]) -> Response:
 
 
 class DeletionRequest(Body):
-    id: Text
+    id: Text | Annotated[list[Text], Field(min_length=1)]
     reason: Text
     file: Text | None = None
+    field: Text | None = None
 
 
 @router.post("/deletions", responses=of_a_job(DeletionResult))
 def request_deletion(me: Annotated[Caller, by_token(RequestDeletion)], asked: DeletionRequest) -> Response:
-    """Withdraws an asset or a file, until the request is approved or cancelled."""
-    return awaited(me.start(RequestDeletion(asked.id, asked.reason, asked.file)))
+    """Withdraws one asset or several, or a file, a folder or a field's earlier values, until that is decided."""
+    first, *more = [asked.id] if isinstance(asked.id, str) else asked.id
+    return awaited(me.start(RequestDeletion(first, asked.reason, asked.file, asked.field, more or None)))
+
+
+@router.get("/deletions/{request_id}/certificate", responses=one(Certificate))
+def certificate(me: Annotated[Caller, by_token(Archive.certificate)], request_id: Text) -> Response:
+    """Of a deletion that is finished."""
+    return answer(me.archive.certificate(request_id))
 
 
 @router.post("/deletions/{request_id}/approve", responses=of_a_job(DeletionResult))
-def approve_deletion(me: Annotated[Caller, by_token(ApproveDeletion)], request_id: Text) -> Response:
+def approve_deletion(
+    me: Annotated[Caller, by_token(ApproveDeletion)], request_id: Text, seen: Text | None = None
+) -> Response:
     """Erases it for good. It takes another person than the one who asked."""
-    return awaited(me.start(ApproveDeletion(request_id)))
+    return awaited(me.start(ApproveDeletion(request_id, seen)))
 
 
 @router.post("/deletions/{request_id}/cancel", responses=of_a_job(DeletionResult))

@@ -13,6 +13,7 @@ from gumleaf.model.fields import from_assignments, with_title
 from gumleaf.model.results import IngestOutcome, IngestResult
 from gumleaf.operations import (
     Review,
+    TakeBack,
 )
 from gumleaf.web import transfers
 from gumleaf.web.callers import API, Caller, by_token
@@ -25,7 +26,8 @@ router = router_for("ingests")
 @router.post("/ingests", status_code=202, responses=one(IngestResult, 202), openapi_extra=UPLOAD)
 def deposit(
     me: Annotated[Caller, by_token(Archive.deposit)],
-    name: Text,
+    name: Text = "",
+    upload: Annotated[MaybeText, Query(description="The id of an upload, in place of the body")] = None,
     id: MaybeText = None,
     title: MaybeText = None,
     set: Annotated[list[Text] | None, Query(description="FIELD=VALUE")] = None,
@@ -48,6 +50,7 @@ def deposit(
         replace=replace,
         audience=audience,
         key=idempotency_key,
+        upload=upload,
     )
     (response := answer(result, 202)).headers["Location"] = f"{API}/ingests/{result.ingest_id}"
     return response
@@ -77,6 +80,12 @@ def receipt(
 ) -> Response:
     """The files that were stored, with their checksums."""
     return transfers.text_file(f"receipt.{format}", me.archive.receipt(ingest_id, as_csv=format == "csv"))
+
+
+@router.post("/ingests/{ingest_id}/take-back", responses=of_a_job(IngestResult))
+def take_back(me: Annotated[Caller, by_token(TakeBack)], ingest_id: Text) -> Response:
+    """Gives up a held SIP of your own."""
+    return awaited(me.start(TakeBack(ingest_id)))
 
 
 @router.get("/reviews", responses=many(Held))

@@ -9,7 +9,7 @@ from gumleaf.model.jobs import Job
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, Started, by_token
 from gumleaf.web.parameters import Limit, Offset, Text
-from gumleaf.web.rest.answers import BYTES, Running, answer, awaited, listing, many, one, router_for
+from gumleaf.web.rest.answers import BYTES, RANGE, Running, answer, awaited, listing, many, one, router_for
 
 router = router_for("jobs")
 
@@ -33,7 +33,9 @@ def cancel_job(me: Annotated[Caller, by_token(Archive.cancel_job)], job_id: Text
     return answer(me.cancel(job_id))
 
 
-@router.get("/jobs/{job_id}/download", responses=BYTES | {206: BYTES[200]}, response_class=Response)
+@router.get(
+    "/jobs/{job_id}/download", responses=BYTES | {206: BYTES[200]}, response_class=Response, openapi_extra=RANGE
+)
 def download_dip(me: Annotated[Caller, by_token(Archive.job)], job_id: Text) -> Response:
-    """The DIP of a retrieval."""
-    return transfers.dip_of(me, job_id)
+    """The DIP of a retrieval, the receipt of a delivery, or an exported sheet."""
+    return transfers.made_by(me, job_id)

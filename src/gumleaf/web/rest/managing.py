@@ -8,12 +8,15 @@ from starlette.responses import Response
 from gumleaf.api import Archive
 from gumleaf.catalogue.collections import Collection
 from gumleaf.model.curation import Audience, AudienceSetting
+from gumleaf.model.keeping import Due
 from gumleaf.model.results import CurationResult, Explanation
 from gumleaf.operations import (
     AddCollection,
     Move,
     Restrict,
+    Retain,
     SetAudience,
+    SetLegalHold,
 )
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Text
@@ -47,6 +50,46 @@ def lift(
 ) -> Response:
     """Ends its only restriction, or those whose ids are in `which`, parted by commas, or `all` of its own."""
     return awaited(me.start(Restrict(asset_id, reason, lift=True, which=which, all=all, path=path)))
+
+
+class Reason(Body):
+    reason: Text
+
+
+@router.post("/assets/{asset_id}/legal-holds", responses=of_a_job(CurationResult))
+def place_a_legal_hold(me: Annotated[Caller, by_token(SetLegalHold)], asset_id: Text, hold: Reason) -> Response:
+    """Refuses every deletion in and below it."""
+    return awaited(me.start(SetLegalHold(asset_id, hold.reason)))
+
+
+@router.delete("/assets/{asset_id}/legal-holds", responses=of_a_job(CurationResult))
+def end_a_legal_hold(
+    me: Annotated[Caller, by_token(SetLegalHold)], asset_id: Text, reason: Text = "", which: Text | None = None
+) -> Response:
+    """It takes another archivist than the one who has set it, or has asked for a deletion that it stops."""
+    return awaited(me.start(SetLegalHold(asset_id, reason, lift=True, which=which)))
+
+
+class NewRetention(Reason):
+    until: date
+
+
+@router.put("/assets/{asset_id}/retention", responses=of_a_job(CurationResult))
+def retain(me: Annotated[Caller, by_token(Retain)], asset_id: Text, new: NewRetention) -> Response:
+    """Refuses every deletion in and below it through that day."""
+    return awaited(me.start(Retain(asset_id, new.until, new.reason)))
+
+
+@router.delete("/assets/{asset_id}/retention", responses=of_a_job(CurationResult))
+def end_a_retention(me: Annotated[Caller, by_token(Retain)], asset_id: Text, reason: Text = "") -> Response:
+    return awaited(me.start(Retain(asset_id, reason=reason, lift=True)))
+
+
+@router.get("/due", responses=many(Due))
+def due(me: Annotated[Caller, by_token(Archive.due)], days: int = 30) -> Response:
+    """The retention dates, restrictions and grants that end within so many days."""
+    found = me.archive.due(days)
+    return listing(found, found.total)
 
 
 class NewAudience(Body):

@@ -8,6 +8,7 @@ from gumleaf.api import Archive
 from gumleaf.model.actors import Role
 from gumleaf.model.users import User, UserChange
 from gumleaf.operations import (
+    OpenInbox,
     RemoveUser,
     SetRole,
 )
@@ -66,3 +67,23 @@ def issue_token(me: Annotated[Caller, by_token(Archive.issue_token)], name: Text
 @router.delete("/users/{name}/token", responses=one(UserChange))
 def revoke_token(me: Annotated[Caller, by_token(Archive.revoke_token)], name: Text) -> Response:
     return answer(me.archive.revoke_token(name))
+
+
+class Subject(Body):
+    subject: Text
+
+
+@router.put("/users/{name}/sign-on", responses=one(UserChange))
+def connect_user(me: Annotated[Caller, by_token(Archive.connect_user)], name: Text, new: Subject) -> Response:
+    """Lets the person whom the sign-on's provider knows by this subject into the account."""
+    return answer(me.archive.connect_user(name, new.subject))
+
+
+class Inbox(Body):
+    collection: Text | None = None
+
+
+@router.put("/users/{name}/inbox", responses=of_a_job(UserChange))
+def open_inbox(me: Annotated[Caller, by_token(OpenInbox)], name: Text, new: Inbox) -> Response:
+    """Gives a producer a folder of their own."""
+    return awaited(me.start(OpenInbox(name, new.collection)))
