@@ -19,14 +19,14 @@ from tests.support import samples
 from tests.support.packages import native
 from tests.support.servers import wait_for
 
-_PASSWORD = "a lamp at dusk"
+PASSWORD = "a lamp at dusk"
 
 
 class Desk:
     def __init__(self, site, process):
         said = "".join(takewhile(lambda line: not line.startswith("Stop with"), process.stdout))
         self.url = re.search(r"Desk: +(\S+)", said)[1]
-        self._tokens = {role: site.add_user(role, role, password=_PASSWORD).token for role in ("admin", "reader")}
+        self._tokens = {role: site.add_user(role, role, password=PASSWORD).token for role in ("admin", "reader")}
         [self._server] = [
             one for one in psutil.Process(process.pid).children() if "gumleaf.web.process" in one.cmdline()
         ]
@@ -35,7 +35,7 @@ class Desk:
         """Signed in, for pages and the API alike."""
         headers = {"Authorization": f"Bearer {self._tokens[role]}"}
         client = httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=600)
-        assert client.post("/sign-in", data={"name": role, "password": _PASSWORD}).status_code == 303
+        assert client.post("/sign-in", data={"name": role, "password": PASSWORD}).status_code == 303
         return client
 
     def peak_mb(self):

@@ -440,6 +440,7 @@ class Archive:
     @_needs("guest", is_a_view=True)
     def show(self, id: str, version: int | None = None, *, with_files: bool = True) -> details.AssetDetail:
         """An asset's fields and files, and for staff its history. Raises UnknownAsset, or Gone."""
+        from gumleaf.policy.server_paths import ServerPaths
         from gumleaf.preservation.stored_curation import catalogue_if_unread
 
         repository = self._repository()
@@ -450,8 +451,8 @@ class Archive:
             from gumleaf.preservation.cataloguing import confirm_events
 
             confirm_events(repository, asset.asset_id)
-            return details.show(*where, with_files=with_files)
-        return asset
+            asset = details.show(*where, with_files=with_files)
+        return ServerPaths(repository, self._who()).hidden_in_asset(asset)
 
     @_needs("guest", is_a_view=True)
     def folder(

@@ -18,6 +18,8 @@ def keep_house(site):
     """The site has no Prefect server to ask for dead runs."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scheduled.history, "dead_runs", lambda _: ())
+        for name in ("correct_late_cancellations", "mark_crashed"):
+            patch.setattr(scheduled.history, name, lambda *_: None)
         scheduled.keep_house(site.repository)
 
 

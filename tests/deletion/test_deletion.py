@@ -262,7 +262,7 @@ def test_no_one_person_can_delete(site, monkeypatch):
     assert [one.approve_deletion(request).outcome for one in (site, Archive(site.home), puppet)] == ["refused"] * 3
     with pytest.raises(NotAllowed):
         Archive(site.home, token=site.add_user("reader", "reader").token).approve_deletion(request)
-    assert set(inspect.signature(deletion.approve_deletion.fn).parameters) == {"request", "home"}
+    assert set(inspect.signature(deletion.approve_deletion.fn).parameters) == {"request", "seen", "home"}
     site.cancel_deletion(request)
     with monkeypatch.context() as patched:
         patched.setattr(PlainEngine, "is_deployment", lambda _: True)

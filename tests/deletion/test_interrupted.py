@@ -10,7 +10,6 @@ import pytest
 from gumleaf.base import durable, progress
 from gumleaf.catalogue import deletions
 from gumleaf.catalogue.database import Catalogue
-from gumleaf.curation import deleting
 from gumleaf.model import ids
 from gumleaf.preservation import recovery
 from gumleaf.storage import log_batches, ocfl
@@ -29,9 +28,9 @@ def files_of(id):
 
 
 def state_of(site, id):
-    with (repository := site.repository).catalogue.reading() as connection:
-        [(deletion, _)] = deletions.listed(connection, ids.asset_id(id))
-    return deleting.result_of(repository, deletion).outcome
+    with site.repository.catalogue.reading() as connection:
+        [known] = deletions.listed(connection, ids.asset_id(id))
+    return deletions.outcome_of(*known)
 
 
 def assert_finished(site, id, file):

@@ -83,4 +83,4 @@ def test_a_held_sip_is_said_only_to_be_in_doubt(site):
     request = ask(site, file=NAME)
     assert site.send(native(FILES | {"new.txt": b"New"})).outcome == "held"
     [said] = [line for line in site.approve_deletion(request).out_of_reach if "The SIP in" in line]
-    assert "may hold what was deleted" in said and "gumleaf review" in said
+    assert "may hold what was deleted" in said and "Reject one that is held" in said

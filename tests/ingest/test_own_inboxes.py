@@ -57,3 +57,7 @@ def test_an_inbox_whose_account_may_not_deposit_is_left_alone(site, producers, m
     ]
     with pytest.raises(UsageError, match="may not deposit"):
         site.open_inbox("ann")
+
+
+def test_the_common_inbox_is_closed_to_producers(site, producers):
+    assert stat.S_IMODE((site.home / "inbox").stat().st_mode) & stat.S_IRWXO == 0

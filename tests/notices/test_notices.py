@@ -95,3 +95,4 @@ def test_a_recipient_that_fails_holds_up_no_other_and_shows_no_secret(site):
     with mail.up() as messages:
         results = site.notify(test=True)
     assert [one.outcome for one in results] == ["failed", "sent"] and len(messages) == 1 and "zq" not in str(results)
+    assert [one.verdict for one in site.doctor() if one.service == "notices"] == ["failed"]

@@ -93,7 +93,8 @@ def stock(site, depositor_token):
         site.edit("retitled", fields={"title": "zqopentitle"})
         for state in ("hiddenfile", "withdrawnfile"):
             site.edit(f"with-{state}", fields={"source": f"Copied from zq{state}name.txt in 1950"})
-        site.examine(all=True)
+    site.examine(all=True)
+    with as_(site, "zqarchivistname"):
         site.edit("with-removed", remove=made["a removed file"].path)
         site.restrict("zqhiddenid", "zqreason", hide=True)
         site.restrict("zqhiddenboxid", "zqreason", hide=True)

@@ -201,3 +201,10 @@ def test_staff_view_as_another_within_their_own_and_change_nothing(site, people)
     assert site.log("music-1")[-1].actor == "mia, viewing as boss"
     site.revoke_grant(people.mia.grant.grant_id)
     assert as_boss.list() == []
+
+
+def test_an_archivist_cannot_get_round_the_logged_override_with_a_pass_of_their_own(site):
+    site.store(native())
+    ada = Archive(site.home, token=site.add_user("ada", "archivist").token)
+    with pytest.raises(UsageError, match="yourself"):
+        ada.add_grant("Ada", "asset-1", "reader", until="2999-01-01", restricted=True, reason="Curious")

@@ -105,6 +105,13 @@ def clamd(*settings, markers=(MARKER,)):
             yield str(address), process
 
 
+@contextmanager
+def oidc_provider():
+    command = [program("oidc-provider-mock"), "--port", port := free_port(), "--require-nonce", "true"]
+    with running(command, lambda: answers(port), 9, env=os.environ | {"AUTHLIB_INSECURE_TRANSPORT": "1"}):
+        yield f"http://127.0.0.1:{port}"
+
+
 def shipped_clamd(*settings):
     """A clamd with deployments/clamd.conf, but for the lines that tie it to a machine."""
     lines = (ROOT / "deployments/clamd.conf").read_text().splitlines()

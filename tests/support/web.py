@@ -77,6 +77,9 @@ class _Relay(socketserver.BaseRequestHandler):
             while data := source.recv(1 << 16):
                 with server.lock:
                     setattr(server, counter, getattr(server, counter) + len(data))
+                    if counter == "uploaded" and server.cuts and server.uploaded > server.cuts[0]:
+                        del server.cuts[0]
+                        break
                 if server.uploaded > server.break_after:
                     break
                 sink.sendall(data)
@@ -86,8 +89,11 @@ class _Relay(socketserver.BaseRequestHandler):
 
 
 def proxy(url):
-    """Once more than `break_after` bytes have been uploaded through it, it drops every connection."""
-    state = {"uploaded": 0, "downloaded": 0, "break_after": float("inf"), "lock": threading.Lock()}
+    """Once more than `break_after` bytes have been uploaded through it, it drops every connection.
+
+    At each of `cuts` it drops one.
+    """
+    state = {"cuts": [], "uploaded": 0, "downloaded": 0, "break_after": float("inf"), "lock": threading.Lock()}
     return serving(
         _Relay, socketserver.ThreadingTCPServer, target=int(url.rpartition(":")[2]), block_on_close=False, **state
     )

@@ -199,6 +199,7 @@ def test_generated_requests_meet_no_server_error(desk, database):
     headers = {"Authorization": f"Bearer {desk.token('admin', 'the-only-admin')}"}
     operations = [result.ok() for result in schemathesis.openapi.from_dict(description).get_all_operations()]
     assert len(operations) > 35
+    schemathesis.serializer.alias("application/offset+octet-stream", "application/octet-stream")
     known = {"asset_id": "asset-1", "path": "a.png"}
     for operation in operations:
         modes = operation.as_strategy() | operation.as_strategy(schemathesis.GenerationMode.NEGATIVE)

@@ -69,3 +69,9 @@ def test_the_api_takes_a_delivery_as_a_zip(desk):
     answer = delivered(desk.site.package({"a/1.txt": b"1", "b/1.txt": b"2"}, "d.zip").read_bytes())
     assert [one["outcome"] for one in answer.json()["items"]] == ["stored", "stored"]
     assert "Receipt" in api.get(desk.url + answer.headers["Content-Location"]).text
+
+
+def test_a_corrected_sheet_takes_the_place_of_the_one_in_the_zip(site):
+    delivery = site.package({"a/1.txt": b"1", "items.csv": b"id,title\na,Wrong\n"}, "delivery.zip")
+    (sheet := site.folder / "items.csv").write_text("id,title\na,Right\n")
+    assert ([one.outcome for one in site.batch(delivery, sheet)], site.show("a").title) == (["stored"], "Right")

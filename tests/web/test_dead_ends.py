@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import gumleaf
+from gumleaf.metadata.description import MAX_VALUE
 from tests.deletion.traces import ask
 from tests.support.packages import FILES, native
 from tests.web.desks import PASSWORD
@@ -197,7 +198,11 @@ def test_long_descriptions_can_be_deposited_and_edited_beside(desk, page):
         presses(tab, "Save")
         sees(tab, "Updated.")
     desk.load()
-    assert [desk.site.show(id).fields["description"] for id in ("lamp", "asset-1")] == [["灯" * 5000], [lines]]
+    assert [desk.site.show(id).fields["description"] for id in ("lamp", "asset-1")] == [
+        ["灯" * 5000],
+        [lines[:MAX_VALUE]],
+    ]
+    assert lines.encode() in (desk.site.retrieve("asset-1", "metadata").path / "mets.xml").read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""An upload goes on where it broke off. `benchmarks desk_resuming` cuts one of 2 GiB."""
+"""An upload goes on where it broke off. `benchmarks resuming` cuts one of 2 GiB."""
 
 import hashlib
 import os
@@ -15,16 +15,13 @@ from tests.web.test_uploads import presses, sees, signed_in
 
 
 def cut_three_times(tab, relay, file):
-    """Deposits it through a relay that drops all connections after each quarter. Returns the bytes that were sent."""
+    """Deposits it through a relay that drops the connection after each quarter. Returns the bytes that were sent."""
     tab.goto(f"{relay.url}/deposit")
     tab.locator("input[type=file]").first.set_input_files(file)
-    relay.break_after = (quarter := file.stat().st_size // 4)
+    relay.cuts = [file.stat().st_size * quarters // 4 for quarters in (1, 2, 3)]
     presses(tab, "Deposit")
-    for cut in (1, 2, 3):
-        tab.get_by_text("The connection has broken").wait_for(timeout=300_000)
-        relay.break_after = relay.uploaded + quarter * 0.9 if cut < 3 else float("inf")
-        tab.get_by_text("The connection has broken").wait_for(state="detached", timeout=60_000)
     tab.wait_for_url("**/deposits/*", timeout=300_000)
+    assert relay.cuts == []
     return relay.uploaded
 
 
@@ -35,7 +32,7 @@ def test_a_browsers_upload_that_is_cut_three_times_arrives_exactly(desk, page):
         sent = cut_three_times(tab, relay, file)
         desk.load()
         sees(tab, "Stored.")
-    assert desk.site.show("film").contents[0].sha256 == hashlib.sha256(data).hexdigest() and sent < 1.5 * len(data)
+    assert desk.site.show("film.bin").contents[0].sha256 == hashlib.sha256(data).hexdigest() and sent < 1.5 * len(data)
 
 
 def test_a_tus_client_goes_on_and_deposits_once(desk):

@@ -1,44 +1,42 @@
 """Signing on, against a provider that others have written."""
 
 import re
-from contextlib import contextmanager
 from datetime import timedelta
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 import pytest
-from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
-from oidc_provider_mock import _app, run_server_in_thread
 
 from gumleaf import Archive
 from gumleaf.base.clock import now
 from gumleaf.identity import invitation
+from tests.conftest import needed
+from tests.support import servers
 from tests.support.packages import native
 from tests.web.desks import PASSWORD
 from tests.web.test_uploads import chooses, presses, sees
 
 
+@pytest.fixture(scope="module")
+def issuer():
+    with needed(servers.oidc_provider()) as url:
+        yield url
+
+
 @pytest.fixture
-def provider(desk, monkeypatch):
-    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # For the provider.
-    for name in ("redirect_uri", "scope", "data"):  # Its last release for Python 3.11 asks for these by older names.
-        older = property(lambda request, name=name: getattr(request.payload, name))
-        if not hasattr(FlaskOAuth2Request, name):
-            monkeypatch.setattr(FlaskOAuth2Request, name, older, raising=False)
-    with run_server_in_thread(require_nonce=True) as server:
-        url = f"http://127.0.0.1:{server.server_port}"
-        desk.site.configure(desk__oidc_issuer=url, desk__oidc_client_id="gumleaf", desk__oidc_client_secret="secret")
-        for name in ("music", "law"):
-            desk.site.add_collection(name, f"The {name} library", audience="readers")
-            desk.site.store(native(id=f"{name}-1", title=f"Papers on {name}"), collection=name)
-        desk.site.add_grant("group:Music Staff", "music", "archivist")
+def provider(desk, issuer):
+    desk.site.configure(desk__oidc_issuer=issuer, desk__oidc_client_id="gumleaf", desk__oidc_client_secret="secret")
+    for name in ("music", "law"):
+        desk.site.add_collection(name, f"The {name} library", audience="readers")
+        desk.site.store(native(id=f"{name}-1", title=f"Papers on {name}"), collection=name)
+    desk.site.add_grant("group:Music Staff", "music", "archivist")
 
-        def knows(subject, groups=("Music Staff",), **claims):
-            httpx.put(
-                f"{url}/users/{subject}", json={"groups": [*groups], **claims}, trust_env=False
-            ).raise_for_status()
+    def knows(subject, groups=("Music Staff",), **claims):
+        """These claims go into the ID token as they are, also in place of the provider's own."""
+        told = {"groups": [*groups], **claims}
+        httpx.put(f"{issuer}/users/{subject}", json=told, trust_env=False).raise_for_status()
 
-        yield knows
+    return knows
 
 
 def signs_on(desk, subject, client=None, start="/sign-in/oidc", change=lambda address: address):
@@ -76,29 +74,20 @@ def test_a_member_of_a_group_signs_on_and_works_in_that_collection_alone(desk, p
         presses(tab, "Restrict")
         sees(tab, "Restricted.")
         for path in ("/", "/search", "/collections", "/deposits", "/log", "/report", "/grants", "/jobs"):
-            assert tab.goto(desk.url + path).ok and "law" not in tab.locator("main").inner_text()
+            assert tab.goto(desk.url + path).ok and not re.search(r"\blaw", tab.locator("main").inner_text())
         assert [tab.goto(desk.url + path).status for path in ("/asset?id=law-1", "/accounts")] == [404, 403]
     [user] = desk.site.users()
     assert re.fullmatch(r"Mia\.Müller-\w{6}", user.name) and (user.role, user.subject) == ("guest", "s-1")
     assert desk.site.show("score").restrictions[0].by == user.name
 
 
-@contextmanager
-def forging(monkeypatch, **claims):
-    """The provider signs an ID token with these."""
-    make = _app.OpenIDCode.generate_user_info
-    with monkeypatch.context() as patch:
-        patch.setattr(_app.OpenIDCode, "generate_user_info", lambda *given: make(*given) | claims)
-        yield
-
-
-def test_a_wrong_state_nonce_issuer_or_audience_and_an_expired_token_are_refused(desk, provider, monkeypatch):
-    provider("s-1")
+def test_a_wrong_state_nonce_issuer_or_audience_and_an_expired_token_are_refused(desk, provider):
     wrong = {"nonce": "another", "iss": "http://127.0.0.1:9", "aud": ["another"], "exp": int(now().timestamp()) - 60}
     for claim, value in wrong.items():
-        with forging(monkeypatch, **{claim: value}):
-            landed = signs_on(desk, "s-1").landed
+        provider("s-1", azp="gumleaf", **{claim: value})
+        landed = signs_on(desk, "s-1").landed
         assert landed.status_code == 401 and re.search(f"is refused.*{claim}", landed.text), claim
+    provider("s-1")
     assert signs_on(desk, "s-1", change=lambda back: back.replace("state=", "state=x")).landed.status_code == 401
     begun_elsewhere = desk.client().get("/sign-in/oidc").headers["location"]
     assert signs_on(desk, "s-1", start=begun_elsewhere).landed.status_code == 401

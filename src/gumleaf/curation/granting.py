@@ -19,7 +19,7 @@ from gumleaf.identity.people import People
 from gumleaf.identity.register import Register
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
-from gumleaf.model.actors import Actor, GrantedRole, person_named
+from gumleaf.model.actors import Actor, GrantedRole
 from gumleaf.model.curation import term_of
 from gumleaf.model.grants import GROUP, Grant
 from gumleaf.model.log import GRANT, LogEntry
@@ -66,8 +66,9 @@ def add(
             by=actor.recorded_name,
             at=now(),
         )
-        if person_named(new.who) == actor.person and not policy.is_staff(giver):
-            raise UsageError("You cannot give yourself a grant. Ask another archivist.")
+        own = known.named(actor.person)
+        if own and new.who in known.names_of(own) and (restricted or not policy.is_staff(giver)):
+            raise UsageError("You cannot give this to yourself, nor to a group of yours. Ask another archivist.")
         if same := next((one for one in known.grants.values() if _is_repeated_by(new, one)), None):
             return _shown(same)
         _save(repository, actor, new, "granted")

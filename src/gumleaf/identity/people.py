@@ -40,9 +40,14 @@ class People:
         found = (one for one in own if one.sign_on and (one.sign_on.issuer, one.sign_on.subject) == (issuer, subject))
         return min(found, key=lambda one: bool(one.removed), default=None)
 
-    def granted_to(self, account: Account) -> tuple[Granted, ...]:
+    @staticmethod
+    def names_of(account: Account) -> list[str]:
+        """By which a grant can reach it."""
         groups = account.sign_on.current_groups if account.sign_on else ()
-        return self.granted(account.name, *(GROUP + name for name in groups))
+        return [account.name, *(GROUP + name for name in groups)]
+
+    def granted_to(self, account: Account) -> tuple[Granted, ...]:
+        return self.granted(*self.names_of(account))
 
     def granted(self, *who: str) -> tuple[Granted, ...]:
         """Those in force."""

@@ -6,8 +6,9 @@ from typing import TypeVar
 from attrs import evolve
 
 from gumleaf.base.problems import GumleafError, Problem
+from gumleaf.catalogue.details import AssetDetail
 from gumleaf.model.deletions import DeletionResult
-from gumleaf.model.results import FlowResult
+from gumleaf.model.results import FlowResult, Table
 from gumleaf.policy import Principal, is_staff
 from gumleaf.repository import Repository
 
@@ -38,6 +39,13 @@ class ServerPaths:
         return evolve(
             result, steps=steps, problems=self._hidden(result.problems), warnings=self._hidden(result.warnings)
         )
+
+    def hidden_in_asset(self, asset: AssetDetail) -> AssetDetail:
+        if not self._words:
+            return asset
+        copies = Table(evolve(one, location=self.hidden_in(one.location)) for one in asset.copies)
+        events = Table(evolve(one, detail=self.hidden_in(one.detail)) for one in asset.events)
+        return evolve(asset, copies=copies, events=events)
 
     def hidden_in_deletion(self, result: DeletionResult) -> DeletionResult:
         erased, pending, beyond = (

@@ -7,6 +7,7 @@ import hashlib
 import json
 import logging
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -73,6 +74,14 @@ def send_a_test(repository: Repository) -> list[Sent]:
         return Sent(_name_of(url, number), "sent" if is_taken else "failed", 0)
 
     return [tried(*one) for one in enumerate(repository.settings.notify.urls, 1)]
+
+
+def misspelt(repository: Repository) -> Iterator[str]:
+    for number, url in enumerate(repository.settings.notify.urls, 1):
+        from apprise import Apprise
+
+        if not Apprise.instantiate(url.get_secret_value()):
+            yield _name_of(url, number)
 
 
 def unsent(repository: Repository) -> int:

@@ -23,9 +23,11 @@ from gumleaf.base.space import require_room
 from gumleaf.base.text import count, size
 from gumleaf.catalogue import damage, deletions, outbox, scans
 from gumleaf.checks import diagnosis
+from gumleaf.ingest.inbox.producers import inboxes
 from gumleaf.model.results import Table, Value
 from gumleaf.parsers import confinement, pool
 from gumleaf.preservation import reconciling
+from gumleaf.reporting import notices
 from gumleaf.reporting.safety import safety
 from gumleaf.repository import Repository
 from gumleaf.service import own_server
@@ -74,6 +76,8 @@ def examine(home: Home, open_repository: Callable[[], Repository]) -> Table[Chec
         "clamav": _clamav,
         "parsers": _parsers,
         "callback": _callback,
+        "notices": _notices,
+        "sign-on": _sign_on,
         "enduro": _enduro,
     }.items():
         checks += _tried(service, partial(check, repository))
@@ -113,10 +117,10 @@ def _home(home: Home) -> Iterator[tuple[Verdict, str]]:
     home.make()
     for folder in (home.path, home.inbox, home.work, home.downloads, home.prefect):
         require_room(folder)
-    if len({folder.stat().st_dev for folder in (home.inbox, home.claimed, home.held, home.quarantine)}) > 1:
+    if len({folder.stat().st_dev for folder in (*inboxes(home), home.claimed, home.held, home.quarantine)}) > 1:
         yield (
             "failed",
-            "inbox/, claimed/, held/ and quarantine/ must be on one file system, because SIPs move by rename.",
+            "The inboxes, claimed/, held/ and quarantine/ must be on one file system, because SIPs move by rename.",
         )
     for folder in (home.inbox, home.claimed, home.held, home.quarantine, home.downloads, home.work):
         if not os.access(folder, os.W_OK):
@@ -254,6 +258,18 @@ def _callback(repository: Repository) -> Iterator[tuple[Verdict, str]]:
                 "warning",
                 f"{count(pending, 'callback')} not yet taken. `gumleaf serve` or the sweep sends them again.",
             )
+
+
+def _notices(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    for name in notices.misspelt(repository):
+        yield "failed", f"{name} of notify.urls is no URL that Apprise knows. Correct it."
+    if unsent := notices.unsent(repository):
+        yield "warning", f"{count(unsent, 'notice')} not yet taken. Try `gumleaf notify --test`."
+
+
+def _sign_on(repository: Repository) -> Iterator[tuple[Verdict, str]]:
+    if issuer := repository.settings.desk.oidc_issuer:
+        yield _url_reachable(issuer, "desk.oidc_issuer")
 
 
 def _enduro(repository: Repository) -> Iterator[tuple[Verdict, str]]:

@@ -54,7 +54,8 @@ class Provider:
         with _translated():
             metadata = self._metadata()
             token = self._client.fetch_access_token(back_to, code=code, code_verifier=remembered["code_verifier"])
-            options = {"iss": {"values": [metadata["issuer"]]}}
+            wanted = {"iss": metadata["issuer"], "aud": self._client.client_id}
+            options = {claim: {"essential": True, "values": [value]} for claim, value in wanted.items()}
             claims = self._client.parse_id_token(token, remembered["nonce"], options, leeway=_CLOCK_SKEW)
             if not (claims and isinstance(claims["sub"], str) and claims["sub"]):
                 raise ValueError("it has sent no ID token with a subject")

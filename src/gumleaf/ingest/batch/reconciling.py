@@ -40,7 +40,8 @@ def reconcile(folder: Path, sheet: Path | None, receipt: Path | None, fill: Fill
         raise rejection(Code.SIP_NOT_FOUND, "There is no such sheet. Check the path.", str(sheet))
     if closed := next((path for path in (folder, sheet) if path and not os.access(path, os.R_OK)), None):
         raise unreadable(str(closed))
-    listing = Listing(folder, {path for path in (sheet, receipt) if path})
+    uncorrected = sheet and folder / sheet.name
+    listing = Listing(folder, {path for path in (sheet, uncorrected, receipt) if path})
     rows = sheets.read(sheet, ["id"], ["path", "collection"]) if sheet else []
     if sheet:
         items = matching.of_rows(listing, rows, sheet.name)

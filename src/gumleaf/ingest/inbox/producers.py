@@ -1,6 +1,7 @@
 """The inboxes: the common one, and one for each producer, which stands for their account and its grants."""
 
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -64,6 +65,9 @@ def open_inbox(repository: Repository, actor: Actor, name: str, collection: str 
         account, remark = account.model_copy(update={"inbox_collection": into}), f", for {into}" if into else ""
         change = accounts.save(repository, actor, account, "inbox_opened", remark)
     try:
+        common = repository.home.inbox  # The producer is about to be let through the home.
+        if not (mode := stat.S_IMODE(common.stat().st_mode)) & stat.S_IWOTH:
+            common.chmod(mode & ~stat.S_IRWXO)
         repository.home.inboxes.mkdir(exist_ok=True, mode=0o711)
         (inbox := inbox_of(repository.home, account.name)).mkdir(exist_ok=True, mode=0o700)
     except OSError as error:
