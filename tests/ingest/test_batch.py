@@ -161,7 +161,7 @@ def test_without_a_sheet_a_name_is_only_a_proposal_and_is_held_once(site):
 
 
 def test_a_sheet_that_was_not_named_is_not_passed_over(site):
-    with pytest.raises(ContentError, match="--sheet"):
+    with pytest.raises(ContentError, match="Give it as the sheet"):
         site.batch(packages.write(site.folder / "delivery", ITEMS | SHEET))
 
 

@@ -148,4 +148,4 @@ def test_ctrl_c_says_that_what_is_stored_stays(live):
         os.killpg(command.pid, signal.SIGINT)
         said = command.communicate()[1]
     assert (command.returncode, "Traceback" in said) == (130, False), said
-    assert "What is stored stays" in said and said.endswith("Run the same command again to go on.\n"), said
+    assert "What is stored stays" in said and said.endswith("shows how far it came.\n"), said

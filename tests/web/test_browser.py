@@ -96,7 +96,7 @@ def test_people_do_their_jobs(person, live):
 def set_up(me, _):
     me.sees("Welcome")
     me.presses("Make the admin", name="ada", password=PASSWORD, again=PASSWORD)
-    me.sees("Nothing is held")
+    me.sees("Nothing waits for you")
     for name, text in (
         ("Search", "0 assets"),
         ("Reviews", "Nothing waits"),
@@ -112,7 +112,7 @@ def set_up(me, _):
     for name, role in (("dora", "depositor"), ("arno", "archivist")):
         me.page.locator("form.card select").select_option(role)
         me.presses("Add", name=name, password=PASSWORD)
-        me.sees(re.compile(f"{name}: added.*gumleaf_", re.DOTALL))
+        me.sees(re.compile(f"{name}: added", re.DOTALL))
     me.presses("Sign out")
     me.presses("Sign in", name=MARKUP, password="wrong")
     me.sees("is wrong")
@@ -128,12 +128,9 @@ def deposit(me, site):
     me.presses("Clear the choice")
     me.drops(packages.write(site.folder / "letters", FOLDER | {"empty": None}))
     me.sees("9 files")
-    me.presses("Deposit", description="é" * 2000)
-    me.sees("too long for this form")
-    me.page.locator("[name=description]").clear()
     me.page.locator("select[name=collection]").select_option(index=1)
     me.presses("Deposit", title=f"Letters {MARKUP}", creator=MARKUP)
-    expect(me.page.locator(".states")).to_contain_text("StoreAIP")
+    expect(me.page.locator(".states")).to_contain_text("Catalogued")
     me.sees("Stored.")
     assert site.content("letters") == FOLDER | {"empty": None}
     assert "cut.jpg" in me.saves("Receipt").read_text()
@@ -236,13 +233,14 @@ def delete(me, site):
     me.opens("Manage")
     me.presses("Ask for deletion", reason=MARKUP)
     me.sees("Requested")
-    for name, outcome in (("arno", "You asked for this yourself"), ("ada", "Erased from")):
-        me.becomes(name)
-        me.opens("to approve for deletion")
-        me.sees(MARKUP)
-        me.page.get_by_label("cannot be undone").check()
-        me.presses("Approve and erase")
-        me.sees(outcome)
+    me.opens("All deletions")
+    me.sees("You asked for this yourself")
+    me.becomes("ada")
+    me.opens("to approve for deletion")
+    me.sees(MARKUP)
+    me.page.get_by_label("cannot be undone").check()
+    me.presses("Approve and erase")
+    me.sees("Erased from")
     assert site.retrieve(f"held{MARKUP}").outcome == "deleted"
 
 

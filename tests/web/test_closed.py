@@ -16,7 +16,7 @@ from tests.web.desks import PASSWORD, running
 ROUTES = [(method, route) for router in ROUTERS for route in router.routes for method in route.methods]
 ENDING = " /account/token /sign-out "
 """These end the token and the session, so they come last."""
-OPEN = {"/sign-in", "/setup", "/static/{name}", "/api/v1/openapi.json"}
+OPEN = {"/sign-in", "/sign-in/oidc", "/sign-in/oidc/callback", "/setup", "/static/{name}", "/api/v1/openapi.json"}
 
 
 def guard_of(route):
@@ -47,7 +47,9 @@ def test_every_route_admits_just_the_roles_that_it_states(desk, role):
             assert browser.request(method, path).status_code == 401, "A cookie does not open the API"
         else:
             assert caller.request(method, path).status_code in (303, 401), "A token does not open a page"
-            answer = browser.request(method, path, data={"csrf": getattr(browser, "csrf", "")})
+            csrf = getattr(browser, "csrf", "")
+            of_a_script = {"X-CSRF-Token": csrf} if method in ("PATCH", "DELETE") else {}
+            answer = browser.request(method, path, data={"csrf": csrf}, headers=of_a_script)
         if role is None:
             assert answer.status_code == 401 or answer.headers["location"].startswith("/sign-in"), path
         elif ROLES.index(role) < ROLES.index(guard.permission.role):

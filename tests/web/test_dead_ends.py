@@ -202,7 +202,7 @@ def test_long_descriptions_can_be_deposited_and_edited_beside(desk, page):
         ["灯" * 5000],
         [lines[:MAX_VALUE]],
     ]
-    assert lines.encode() in (desk.site.retrieve("asset-1", "metadata").path / "mets.xml").read_bytes()
+    assert lines.encode() in desk.site.retrieve("asset-1", "fullmetadata").path.read_bytes()
 
 
 @pytest.mark.parametrize(

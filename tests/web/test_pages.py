@@ -46,7 +46,8 @@ def test_a_folder_without_files_offers_no_download(archivist):
 
 def test_an_earlier_version_is_not_given_the_figures_of_the_latest(desk, archivist):
     desk.site.ingest(desk.site.package(native(FILES | {"more.txt": b"More"}, "letters"), "more.zip"))
-    assert "The latest, version 2" in archivist.get("/asset?id=letters&version=1").text
+    said = archivist.get("/asset?id=letters&version=1").text
+    assert "The latest is 2" in said and "2 files" in said and "3 files" not in said
 
 
 def test_a_search_says_that_text_waits_for_an_examination(archivist):

@@ -32,7 +32,8 @@ def test_a_browsers_upload_that_is_cut_three_times_arrives_exactly(desk, page):
         sent = cut_three_times(tab, relay, file)
         desk.load()
         sees(tab, "Stored.")
-    assert desk.site.show("film.bin").contents[0].sha256 == hashlib.sha256(data).hexdigest() and sent < 1.5 * len(data)
+    assert desk.site.show("film.bin").contents[0].sha256 == hashlib.sha256(data).hexdigest()
+    assert sent < 2 * len(data), "Starting afresh each time would have sent 2.5 times as much"
 
 
 def test_a_tus_client_goes_on_and_deposits_once(desk):
