@@ -119,6 +119,15 @@ deployments:
     tags: [gumleaf]
     work_pool: { name: gumleaf, work_queue_name: default }
     schedules: [{ cron: "0 2 * * *" }]
+  - name: replicate
+    entrypoint: gumleaf.flows.replicate.replicate
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
+    schedules: [{ cron: "40 * * * *" }]
+  - name: recall
+    entrypoint: gumleaf.flows.recall.recall
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
   - name: examine
     entrypoint: gumleaf.flows.examine.examine
     tags: [gumleaf]

@@ -14,7 +14,7 @@ BENCHMARKS = {
     "desk": ["desk_pages", "desk_transfers", "desk_large_asset"],
     "access": ["readers_sqlite", "readers_postgresql"],
     "workers": ["workers"],
-    "drills": ["notices", "resuming"],
+    "drills": ["notices", "resuming", "catching_up"],
     "s3": ["s3_transfers"],
     "validation": ["caught", "validation"],
     "scale": ["million_native", "million_bag", "million_problems", "dense_mets"],

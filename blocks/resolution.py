@@ -37,10 +37,10 @@ def resolve(settings: Settings) -> Settings:
         if type_ is ClamAV and section.enabled == "auto":
             values["enabled"] = "true"
         changes[key] = section.model_copy(update=values | {"block": None})
-    locations = tuple(_location(str(entry)) if is_block_name(entry) else entry for entry in settings.storage.locations)
-    return settings.model_copy(
-        update=changes | {"storage": settings.storage.model_copy(update={"locations": locations})}
-    )
+    storage = settings.storage
+    saved = {entry: _location(str(entry)) for entry in storage.locations if is_block_name(entry)}
+    lists = {key: tuple(saved.get(one, one) for one in getattr(storage, key)) for key in ("locations", "later", "cold")}
+    return settings.model_copy(update=changes | {"storage": storage.model_copy(update=lists)})
 
 
 def _location(name: str) -> str | S3Location:

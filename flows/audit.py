@@ -3,21 +3,22 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 from gumleaf.auditlog import log_check, log_entries
 from gumleaf.base.clock import now
 from gumleaf.base.problems import GumleafError
-from gumleaf.catalogue import totals
-from gumleaf.flows.runtime import reports
+from gumleaf.catalogue import recalls, totals
+from gumleaf.flows.runtime import carrying, reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, announce, end, logged_if_possible, tell_what_it_found
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Plan, Turn, Work
-from gumleaf.model.results import AuditResult, Table
+from gumleaf.jobs import waking
+from gumleaf.model.results import AuditResult, Table, cold_summary
 from gumleaf.operations import Audit
 from gumleaf.preservation import audit_selection
 from gumleaf.storage.locations import Locations
@@ -33,15 +34,20 @@ def audit(order: Audit, home: str | None) -> Table[AuditResult]:
         if checked and order in (Audit(), Audit([])):
             pace = len(checked), sum(one.bytes for one in results)
             totals.record_audit_pace(repository.catalogue, "all" if gathered.is_complete else pace)
-        if order.all or not order.ids:
+        if order.all or not (order.ids or order.recalled):
             started = now()
             results += (work.told(one, started) for one in [log_check.audit(repository, work.max_seconds)] if one)
         if order.ids:  # The log has what was found of each object by itself.
             results = list(audit_selection.with_their_members(repository, results))
-        tell_what_it_found(run)
+        if not order.ids:
+            tell_what_it_found(run)
         counts = Counter(result.outcome for result in results)
         summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing to check"
-        worst = next((outcome for outcome in ("damaged", "unchecked", "repaired", "cold") if outcome in counts), "good")
+        summary += cold_summary(results)
+        worst = next(
+            (outcome for outcome in ("damaged", "unchecked", "waiting", "repaired", "cold") if outcome in counts),
+            "good",
+        )
 
         def publish(_: object) -> None:
             reports.artifact("audit-summary", reports.table(["Outcome", "Assets"], counts.items()), summary)
@@ -64,10 +70,14 @@ class Auditing(Work[Audit, str, AuditResult]):
 
     def plan(self) -> Plan:
         order, started = self.order, now()
+        if order.recalled:
+            with self.repository.catalogue.reading() as connection:
+                return Plan([Entry(one, one) for one in recalls.ready_assets(connection, carrying.current().job_id)])
         max_seconds, max_bytes = order.budget(self.repository.settings.audit)
         found, assets = audit_selection.selected(
             self.repository, self._locations, order.ids or [], order.all, max_seconds
         )
+        waking.audit_of_the_recalled(self.repository)
         of_storage = [Entry(f"storage {one.outcome}", result=self.told(one, started)) for one in found]
         return Plan(
             chain(of_storage, (Entry(one, one) for one in assets)), max_seconds=max_seconds, max_bytes=max_bytes
@@ -75,7 +85,11 @@ class Auditing(Work[Audit, str, AuditResult]):
 
     def task(self, item: str, turn: Turn) -> Callable[[], AuditResult]:
         started = now()
-        return lambda: self.told(audit_selection.audited(self.repository, self._locations, item), started)
+        if self.order.recalled:
+            with self.repository.catalogue.writing() as connection:
+                recalls.remove(connection, turn.job_id, item)
+        audited = partial(audit_selection.audited, self.repository, self._locations, item)
+        return lambda: self.told(waking.with_a_recall(self.repository, audited()), started)
 
     def failed(self, item: str, error: GumleafError) -> AuditResult:
         return AuditResult(external_id=None, asset_id=item, outcome="unchecked", problems=list(error.problems))

@@ -25,7 +25,8 @@ def examine(order: Examine, home: str | None) -> Table[ExamineResult]:
     with Run(home) as run:
         run.open_and_recover()
         results = Table(shared_out(Examining(run, order)).results)
-        tell_what_it_found(run)
+        if not order.ids:
+            tell_what_it_found(run)
         counts = Counter(result.outcome for result in results)
         summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing was due"
         if any(map(_is_infected, results)):

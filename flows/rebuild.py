@@ -23,6 +23,7 @@ def rebuild(order: Rebuild, home: str | None) -> RebuildResult:
         repository = run.open_and_recover()
         gathered = shared_out(Rebuilding(run, order))
         log_check.restore_last_audits(repository)
+        repository.wake_replication()
         problems = [*gathered.notes.problems, *(problem for one in gathered.results for problem in one.problems)]
         result = RebuildResult(sum(one.assets for one in gathered.results), list(dict.fromkeys(problems)))
         summary = count(result.assets, "asset")
@@ -40,7 +41,9 @@ class Rebuilding(Work[Rebuild, str, RebuildResult]):
 
     def plan(self) -> Plan:
         of_the_log = log_check.restore(self.repository)
-        assets = rebuilding.every_asset(self.repository, self._locations, problems := list(self._locations.down))
+        assets = rebuilding.every_asset(
+            self.repository, self._locations, problems := [*self._locations.down, *self._locations.away]
+        )
         return Plan((Entry(one, one) for one in assets), Notes(problems=(*problems, *of_the_log)))
 
     def task(self, item: str, turn: Turn) -> Callable[[], RebuildResult]:

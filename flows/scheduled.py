@@ -20,7 +20,7 @@ from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.identity.register import Register
 from gumleaf.ingest.inbox import claiming
-from gumleaf.jobs import uploads
+from gumleaf.jobs import uploads, waking
 from gumleaf.notices import callbacks
 from gumleaf.operations import LoadFromInbox, PublishReport, Purge, SweepInbox
 from gumleaf.preservation import downloads, infections, upgrading
@@ -38,6 +38,7 @@ def keep_house(repository: Repository) -> int:
         Register.of(repository).bring_into_step()
     with isolated([]):
         notices.send(repository)
+    waking.wake(repository)
     history.mark_crashed(repository.home, history.dead_runs(repository))
     history.correct_late_cancellations(repository)
     dispatching.follow_their_runs(repository)
@@ -94,7 +95,7 @@ def purge(_: Purge, home: str | None) -> dict[str, int]:
 def report(_: PublishReport, home: str | None) -> str:
     with Run(home) as run:
         repository = run.open()
-        found = figures.collect(repository.catalogue, policy.visible(run.principal), repository.settings)
+        found = figures.collect(repository, policy.visible(run.principal))
         tables = (reports.table(s.headings, s.rows) if s.rows else s.when_empty for s in found.sections)
         parts = (
             f"## {section.title}\n\n{section.note}\n\n{table}\n"

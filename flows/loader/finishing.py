@@ -1,13 +1,17 @@
 """An ingest's result, its Cleanup, and which of Done, Held, LoaderError and Fatal it ends in."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
 
 from attrs import evolve, field, frozen
 
 from gumleaf.base import stopping
+from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, ContentError, GumleafError, Problem, classify, fault, summary_of
 from gumleaf.base.spill import Spool
 from gumleaf.base.stopping import Stopped
+from gumleaf.catalogue import lag
 from gumleaf.flows.loader.loading import Loading
 from gumleaf.flows.loader.migration import note_outcome
 from gumleaf.flows.runtime import endings, reports
@@ -18,7 +22,8 @@ from gumleaf.ingest.inbox import placing, review
 from gumleaf.ingest.plan import effects
 from gumleaf.ingest.request import Request
 from gumleaf.model import ids
-from gumleaf.model.results import FAILURES, IngestOutcome, IngestResult, failure_of
+from gumleaf.model.results import FAILURES, IngestOutcome, IngestResult, Lag, failure_of
+from gumleaf.policy.server_paths import ServerPaths
 
 _LAST_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal", "cancelled": "Fatal"}
 
@@ -68,9 +73,20 @@ def result_of(run: Loading, outcome: Outcome, name: str, ingest_id: str) -> Inge
     stored = run.stored
     if place := stored.entry.record if stored else plan and plan.commit:
         result = evolve(result, version=place.version, revision=place.revision)
+        result = evolve(result, lagging=_lagging(run, result))
     if (fields := run.field_changes) and outcome.name not in FAILURES:
         result = evolve(result, changed_fields=fields.names(stored.entry.description.fields if stored else None))
     return endings.with_problems(run, result, outcome.problems)
+
+
+def _lagging(run: Loading, result: IngestResult) -> list[Lag]:
+    if not (result.asset_id and (late := sorted(run.repository.late_names))):
+        return []
+    paths = ServerPaths(run.repository, run.principal)
+    dates: Mapping[str, datetime | None] = dict.fromkeys(late, now())
+    with suppress(GumleafError), run.repository.catalogue.reading() as connection:
+        dates = {name: lag.of_asset(connection, name, result.asset_id) for name in late}
+    return [Lag(paths.hidden_in(name), 1, since) for name, since in dates.items() if since]
 
 
 def ending_for(result: IngestResult, callback: str | None = None) -> Ending:

@@ -39,5 +39,5 @@ def update_metadata_archival_storage(run: Loading, request: Request, scan: Scan,
     happened = provenance.events(run.steps, scan, sip.findings, None, request.decision)
     made = provenance.for_revision(request, plan, happened)
     run.stored = stored = storing.store(run.repository, plan, build.revision(sip, made, run.work / "aip"))
-    places = count(len(plan.locations.up), "location")
+    places = count(len(plan.locations.prompt), "location")
     return Visit(stored, f"Revision {made.revision} written to {places} and read back")

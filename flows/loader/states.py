@@ -116,7 +116,7 @@ def create_aip(
 
 @state("StoreAIP")
 def store_aip(run: Loading, plan: Plan, aip: Aip) -> Visit[Stored]:
-    places = count(len(plan.locations.up), "location")
+    places = count(len(plan.locations.prompt), "location")
     run.stored = storing.store(run.repository, plan, aip)
     return Visit(
         run.stored,

@@ -31,7 +31,7 @@ def retrieve(order: Retrieve, home: str | None) -> RetrieveResult:
         try:
             outcome, problems = _retrieve(run, order)
         except (Exception, Stopped) as error:
-            outcome, problems = finishing.failure(run, error)
+            outcome, problems = finishing.failure(run, order, error)
         return finishing.finish(run, order, outcome, problems)
 
 

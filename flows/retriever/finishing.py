@@ -1,9 +1,11 @@
 """A retrieval's result, and which of Ready, OK, RetrieverError and Fatal it ends in."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from attrs import evolve
 
+from gumleaf.access.source import Source
 from gumleaf.access.withdrawals import Withdrawals
 from gumleaf.auditlog import log_entries
 from gumleaf.base import stopping
@@ -11,6 +13,7 @@ from gumleaf.base.problems import (
     Code,
     Damage,
     Gone,
+    GumleafError,
     Problem,
     SystemFault,
     summary_of,
@@ -19,15 +22,17 @@ from gumleaf.base.spill import Spool
 from gumleaf.base.stopping import Stopped
 from gumleaf.base.text import printable
 from gumleaf.flows.retriever.states import Retrieval
-from gumleaf.flows.runtime import endings, reports
+from gumleaf.flows.runtime import carrying, endings, reports
 from gumleaf.flows.runtime.endings import Ending
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.model.results import RetrieveOutcome, RetrieveResult, refused_as
 from gumleaf.operations import Retrieve
-from gumleaf.preservation import lost_files
+from gumleaf.preservation import lost_files, recalling
+from gumleaf.reporting import notices
+from gumleaf.storage.backend import is_partly_cold
 
 
-def failure(run: Retrieval, error: Exception | Stopped) -> tuple[RetrieveOutcome, Spool[Problem]]:
+def failure(run: Retrieval, order: Retrieve, error: Exception | Stopped) -> tuple[RetrieveOutcome, Spool[Problem]]:
     known = run.translated(error)
     if (source := run.source) and not isinstance(known, Gone):
         try:  # What a deletion has taken from under this run is no damage.
@@ -36,7 +41,29 @@ def failure(run: Retrieval, error: Exception | Stopped) -> tuple[RetrieveOutcome
                 withdrawals.require_none_since(source.reader.history)
         except Gone as gone:
             known = gone
+    if is_partly_cold(known) and run.source and (job_id := carrying.job_to_wait_in(run.repository, order)):
+        try:
+            _recall(run, run.source, order, known.problems, job_id)
+            run.job_id = job_id
+            run.warnings.append(Problem(Code.RECALL_ASKED, "", recalling.WAITS))
+            return "waiting", Spool()
+        except GumleafError as refusal:
+            known = refusal
     return refused_as(known), known.all_problems
+
+
+def _recall(run: Retrieval, source: Source, order: Retrieve, met: Sequence[Problem], job_id: str) -> None:
+    """With all else that it would meet, so that it waits only once."""
+    if order.type == "retrieveall":
+        needed = {file for version in source.reader.inventory.versions for file in version.added}
+    elif run.contents and order.type == "asset":
+        needed = {source.commit.tar(file.tar) for file in run.contents.listing if file.role == "content"}
+    else:
+        needed = (
+            set(source.reader.tars(source.commit).values()) if order.type not in ("asset", "fullmetadata") else set()
+        )
+    more = recalling.in_the_way_of(source.reader, needed) if len(needed) > 1 else ()
+    recalling.ask(run.repository, source.asset_id, recalling.named_in(run.repository, [*met, *more]), job_id)
 
 
 def finish(run: Retrieval, order: Retrieve, outcome: RetrieveOutcome, problems: Spool[Problem]) -> RetrieveResult:
@@ -49,13 +76,20 @@ def finish(run: Retrieval, order: Retrieve, outcome: RetrieveOutcome, problems: 
     if run.is_open and not run.is_logged:  # A delivery was logged before it was made.
         with endings.logged_if_possible(run):
             log_entries.record_retrieval(run.repository, result, order.id)
+    if outcome != "waiting" and run.is_open and carrying.has_awaited_recall():
+        with endings.logged_if_possible(run):
+            notices.note_event(run.repository, "recalled", run.id)
     event = f"gumleaf.retrieve.{outcome}"
     # Whoever waits for a DIP is told of a failure too, though the diagram has no state for that.
     calls_back = run.is_open and run.repository.settings.callback_url and outcome != "consistent"
     delivered = ["CallbackUrl", "OK"] if calls_back else ["Ready"]
-    last = {"delivered": delivered, "consistent": ["OK"], "error": ["Fatal"], "cancelled": ["Fatal"]}.get(
-        outcome, ["RetrieverError"]
-    )
+    last = {
+        "delivered": delivered,
+        "consistent": ["OK"],
+        "waiting": ["Waiting"],
+        "error": ["Fatal"],
+        "cancelled": ["Fatal"],
+    }.get(outcome, ["RetrieverError"])
     callback = endings.enqueue(run, event, run.id, evolve(result, states=result.states + last)) if calls_back else None
     # Whoever knows the path of a DIP in the download area can fetch it. Automations pass events on to mail and chat,
     # and a state's message becomes an event and a log line, so only an artifact says where such a DIP is.
@@ -76,6 +110,8 @@ def _summary(result: RetrieveResult, *, is_secret: bool) -> str:
     """Someone who started the run from the UI reads here where the DIP is, or else in the run's artifact."""
     pinned = f"Version {result.version}, revision {result.revision}"
     place = result.path or result.url
+    if result.job_id:
+        return f"{pinned} is job {result.job_id[:8]}. {recalling.WAITS}"
     if result.problems and not place:
         return summary_of(result.problems, result.problem_count)
     pinned += ", without what is damaged" if result.problems else ""

@@ -42,13 +42,16 @@ class Retrieval(Run):
         self.contents: Contents | None = None
         self.path: Path | None = None
         self.url: str | None = None
+        self.job_id: str | None = None
 
     @property
     def is_logged(self) -> bool:
         return bool(self.path or self.url)
 
     def result(self, order: Retrieve, outcome: RetrieveOutcome) -> RetrieveResult:
-        result = RetrieveResult(outcome=outcome, type=order.type, path=self.path, url=self.url, actor=self.actor.name)
+        result = RetrieveResult(
+            outcome=outcome, type=order.type, path=self.path, url=self.url, job_id=self.job_id, actor=self.actor.name
+        )
         if source := self.source:
             result = evolve(result, external_id=source.external_id, asset_id=source.asset_id)
             result = evolve(result, version=source.commit.version, revision=source.commit.revision)

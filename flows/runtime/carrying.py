@@ -15,7 +15,7 @@ from attrs import evolve
 from gumleaf.base import settings, stopping
 from gumleaf.base.problems import Code, GumleafError, UsageError, classify, fault, outcome_of
 from gumleaf.base.stopping import CTRL_C, Stop, Stopped, Watch
-from gumleaf.catalogue import jobs
+from gumleaf.catalogue import jobs, recalls
 from gumleaf.catalogue.jobs import JobRow
 from gumleaf.flows.runtime import endings
 from gumleaf.flows.runtime.acting import permitted, require_staff
@@ -23,8 +23,10 @@ from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.jobs import interruptions, records, uploads
-from gumleaf.model import actors
+from gumleaf.model import actors, as_json
 from gumleaf.model.operation import Operation
+from gumleaf.operations import operation_named
+from gumleaf.preservation.recalling import WAITS
 from gumleaf.repository import Repository
 
 R = TypeVar("R")
@@ -39,6 +41,19 @@ def current() -> JobRow:
     job = _current.get()
     assert job, "An operation of many items runs only as a job"
     return job
+
+
+def job_to_wait_in(repository: Repository, order: Operation[Any]) -> str | None:
+    """An earlier one, if the same person has asked for the same and still waits."""
+    if (job := _current.get()) is None:
+        return None
+    with repository.catalogue.reading() as connection:
+        asleep = (one for one in jobs.open_ones(connection) if one.is_asleep and one.person == job.person)
+        return next((one.job_id for one in asleep if not job.input and one.input == as_json.dumps(order)), job.job_id)
+
+
+def has_awaited_recall() -> bool:
+    return (job := _current.get()) is not None and job.awaits_recall is not None
 
 
 def first_run_id() -> str:
@@ -64,10 +79,10 @@ def carried(order: Declared, home: str | None, work: Callable[[Declared, str | N
                 with permitted(asked.needs(), home, records.actor_of(job)):
                     return _where_they_may(work, asked, home)
 
-            return _to_its_end(repository, job, as_it_was_asked_for)
+            return _to_its_end(repository, job, order, as_it_was_asked_for)
         stack.enter_context(permitted(order.needs(), home))
         if order.size != "no job" and (found := _begun(order, home, stack)):
-            return _to_its_end(*found, partial(_where_they_may, work, order, home))
+            return _to_its_end(*found, order, partial(_where_they_may, work, order, home))
         return _where_they_may(work, order, home)
 
 
@@ -98,6 +113,8 @@ def _taken_up(home: str | None, stack: ExitStack) -> tuple[Repository, JobRow] |
             if job and job.flow_run_id == run_id and not job.has_ended:
                 stop = job.stop if (asked := records.stop_of(job)) and asked.kind == "cancel" else None
                 begun = {"outcome": "running", "needs_a_run": False, "summary": "", "stop": stop}
+                if job.awaits_recall is not None and operation_named(job.operation).size == "one item":
+                    recalls.remove(connection, job.job_id)
                 jobs.change(connection, job.job_id, **begun, first_run_id=job.first_run_id or run_id)
                 return repository, evolve(job, stop=stop, first_run_id=job.first_run_id or run_id)
     raise fault(
@@ -144,7 +161,7 @@ def _require_that_it_still_holds(repository: Repository, job: JobRow, order: Ope
             raise fault(Code.INTERRUPTED, message)
 
 
-def _to_its_end(repository: Repository, job: JobRow, work: Callable[[], R]) -> R:
+def _to_its_end(repository: Repository, job: JobRow, order: Operation[Any], work: Callable[[], R]) -> R:
     """Whatever else ends the process leaves the job as running, and its free lock then shows it to be interrupted."""
     token, end = _current.set(job), partial(_end, repository, job.job_id)
     with Watch(partial(_look, repository, job.job_id, stopping.current())) as watch, endings.noted() as noted:
@@ -172,6 +189,7 @@ def _to_its_end(repository: Repository, job: JobRow, work: Callable[[], R]) -> R
                 ending.summary,
                 records.result_as_text(result) if job.input else "",
                 has_failed=ending.failed,
+                may_wait_with=order,
             )
         finally:
             _current.reset(token)
@@ -192,15 +210,29 @@ def _look(repository: Repository, job_id: str, around: Watch) -> Stop | None:
 
 
 def _end(
-    repository: Repository, job_id: str, stop: Stop | None, state: str, summary: str, result: str, *, has_failed: bool
+    repository: Repository,
+    job_id: str,
+    stop: Stop | None,
+    state: str,
+    summary: str,
+    result: str,
+    *,
+    has_failed: bool,
+    may_wait_with: Operation[Any] | None = None,
 ) -> None:
-    """If this fails, the job is taken for interrupted."""
+    """One that has asked for cold files waits instead. If this fails, the job is taken for interrupted."""
     with suppress(GumleafError, OSError):
         with repository.catalogue.writing() as connection:
             if (job := jobs.locked(connection, job_id)) is None:
                 return
             if stop and (stop := records.stop_of(job) or stop).kind == "pause":
                 jobs.change(connection, job_id, outcome="paused", summary=f"{stop.message} {_HOW_TO_GO_ON}", stop=None)
+                return
+            if may_wait_with and not (stop or job.stop or job.input is None) and recalls.has_any(connection, job_id):
+                total = 1 if may_wait_with.size == "one item" else None
+                jobs.await_recall(
+                    connection, job_id, WAITS, input=job.input or as_json.dumps(may_wait_with), total=total
+                )
                 return
             ended: dict[str, object] = {"state": state, "result": result if job.input else None}
             if not job.plan:

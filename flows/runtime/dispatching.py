@@ -64,7 +64,9 @@ def _place_for(catalogue: Catalogue, job: JobRow) -> Place:
 def _claim(catalogue: Catalogue, job_id: str, run_id: str) -> bool:
     with catalogue.writing() as connection:
         if is_free := bool((job := jobs.locked(connection, job_id)) and job.needs_a_run):
-            jobs.change(connection, job_id, flow_run_id=run_id, needs_a_run=False)
+            assert job
+            awake = None if job.awaits_recall is None else False
+            jobs.change(connection, job_id, flow_run_id=run_id, needs_a_run=False, awaits_recall=awake)
     return is_free
 
 
@@ -84,7 +86,8 @@ def send_to_the_pool(repository: Repository) -> None:
 def follow_their_runs(repository: Repository) -> None:
     """A job learns what has become of a run that was to carry it, and has not."""
     with (catalogue := repository.catalogue).reading() as connection:
-        placed = [job for job in jobs.open_ones(connection) if job.outcome != "running" and not job.needs_a_run]
+        idle = (job for job in jobs.open_ones(connection) if job.outcome != "running")
+        placed = [job for job in idle if not (job.needs_a_run or job.is_asleep)]
     if not placed:
         return
     with get_client(sync_client=True) as client:

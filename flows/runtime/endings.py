@@ -130,7 +130,7 @@ def announce(run: Run, result: AuditResult) -> None:
         event = f"gumleaf.audit.{outcome}"
         if "repaired" in outcomes and run.repository.settings.notify.urls:
             with logged_if_possible(run):
-                notices.note_a_repair(run.repository, result.asset_id)
+                notices.note_event(run.repository, "repaired", result.asset_id)
         reports.audit_report(result)
         reports.event(event, result.asset_id or run.id, result.external_id or "storage", result.as_dict())
         if callback := enqueue(run, event, f"{run.id}/{result.asset_id}", result):

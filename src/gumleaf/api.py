@@ -50,6 +50,8 @@ from gumleaf.model.results import (
     IngestResult,
     LongTable,
     RebuildResult,
+    RecallResult,
+    ReplicationResult,
     RequestType,
     RetrieveResult,
     Risk,
@@ -675,7 +677,7 @@ class Archive:
         from gumleaf.reporting import figures
         from gumleaf.reporting.report import Report
 
-        return Report(figures.collect(self._catalogue(), self._scope(), settings.load(self._home)))
+        return Report(figures.collect(self._repository(), self._scope()))
 
     @_needs("archivist", by_grant=True)
     def held(self) -> "Table[Held]":
@@ -755,6 +757,14 @@ class Archive:
         `to` is tiff, flac, wav, ffv1 or pdf. Without ids, it is for the whole archive.
         """
         return self.run(operations.Convert(format, to, [*ids], dry_run))
+
+    def replicate(self) -> Table[ReplicationResult]:
+        """Fills and verifies the late locations, and moves large files of the cold ones to their archive class."""
+        return self.run(operations.Replicate())
+
+    def recall(self, location: str, *, dry_run: bool = True) -> RecallResult:
+        """Says how much of a location is cold. Without `dry_run` it asks for all of that, to fill the others."""
+        return self.run(operations.Recall(location, dry_run))
 
     def rebuild(self) -> RebuildResult:
         """Restores the catalogue and index from storage."""

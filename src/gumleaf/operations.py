@@ -27,6 +27,8 @@ from gumleaf.model.results import (
     ExportedSheet,
     IngestResult,
     RebuildResult,
+    RecallResult,
+    ReplicationResult,
     RequestType,
     RetrieveResult,
     Table,
@@ -676,21 +678,54 @@ class Audit(
         all: Check every asset in the catalogue and in storage.
         max_seconds: Start no further asset after this time. Empty for the setting audit.max_seconds.
         max_bytes: Start no further asset after reading this much. Empty for the setting audit.max_bytes.
+        recalled: Only the assets whose cold files this job has waited for. gumleaf sets it by itself.
     """
 
     ids: list[str] | None = None
     all: bool = False
     max_seconds: float | None = None
     max_bytes: int | None = None
+    recalled: bool = False
 
     def budget(self, usual: AuditSettings) -> tuple[float | None, int | None]:
-        return _budget(self, usual)
+        return (None, None) if self.recalled else _budget(self, usual)
 
     def managed(self) -> list[str | None]:
         return [*self.ids] if self.ids else [None]
 
     def run_name(self) -> str:
-        return " ".join(["audit", *(["all"] if self.all else self.ids or ())])
+        return " ".join(
+            ["audit", *(["what is recalled"] if self.recalled else ["all"] if self.all else self.ids or ())]
+        )
+
+
+class Replicate(
+    Operation[Table[ReplicationResult]],
+    name="replicate",
+    role="archivist",
+    flow="replicate.replicate",
+    schedule="40 * * * *",
+    size="many items",
+):
+    """Fills and verifies the late locations, and moves large files of the cold ones to their archive class."""
+
+    def needs(self) -> Permission:
+        return evolve(self.permission, by_grant=False)
+
+
+class Recall(Operation[RecallResult], name="recall", role="admin", flow="recall.recall", size="many items"):
+    """Asks for every cold file of a location. A job then fills the other locations, as the files come.
+
+    Args:
+        location: An s3:// URL from storage.locations.
+        dry_run: Only say how much it is.
+    """
+
+    location: str
+    dry_run: bool = True
+
+    def run_name(self) -> str:
+        return "size a recall" if self.dry_run else "recall a location"
 
 
 class Examine(

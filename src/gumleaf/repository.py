@@ -29,6 +29,8 @@ from gumleaf.storage.locations import Locations
 if TYPE_CHECKING:
     from gumleaf.storage.remote import Remote
 
+REPLICATED = "replicated"
+"""A fact: the locations that a replication has begun for since the last change."""
 _SCANNED = "has_scanned"
 _MAX_NAMED = 20
 
@@ -54,8 +56,37 @@ class Repository:
     @property
     def location_names(self) -> list[str]:
         """As the backends have them, without the cost of making a client for S3."""
-        urls = (location if isinstance(location, str) else location.url for location in self.settings.storage.locations)
-        return [f"s3{url[2:]}".rstrip("/") if "://" in url else str(self.home.resolve(url)) for url in urls]
+        return list(map(self._name_of, self.settings.storage.locations))
+
+    def _name_of(self, location: str | S3Location) -> str:
+        url = location if isinstance(location, str) else location.url
+        return f"s3{url[2:]}".rstrip("/") if "://" in url else str(self.home.resolve(url))
+
+    @cached_property
+    def late_names(self) -> frozenset[str]:
+        names = self._named_in(
+            "later", self.settings.storage.later, self.location_names, "is none of storage.locations"
+        )
+        if names and names.issuperset(self.location_names):
+            raise fault(Code.SETTINGS_INVALID, "The primary cannot be late, so one must be left.", "storage.later")
+        return names
+
+    @cached_property
+    def cold_names(self) -> frozenset[str]:
+        buckets = [name for name in self.location_names if "://" in name]
+        return self._named_in("cold", self.settings.storage.cold, buckets, "is no S3 location of storage.locations")
+
+    @property
+    def replica_names(self) -> list[str]:
+        """Of the locations for which `replicate` has work."""
+        return sorted(self.late_names | self.cold_names)
+
+    def _named_in(self, key: str, entries: Sequence[str | S3Location], among: list[str], cause: str) -> frozenset[str]:
+        if strangers := (names := frozenset(map(self._name_of, entries))).difference(among):
+            raise fault(
+                Code.SETTINGS_INVALID, f"{min(strangers)} {cause}. Write it as it stands there.", f"storage.{key}"
+            )
+        return names
 
     def backend_named(self, name: str) -> Backend:
         wanted = {name.rstrip("/"), str(self.home.resolve(name)), str(Home.at(name).path)}
@@ -79,9 +110,15 @@ class Repository:
         return S3(S3Location(url=f"s3{location[2:]}") if isinstance(location, str) else location, fence)
 
     def locations(self, *, set_up: bool = False) -> Locations:
-        found = locations.open_all(self.backends, self.catalogue, set_up=set_up)
+        found = locations.open_all(self.backends, self.late_names, self.catalogue, set_up=set_up)
+        found = evolve(found, note_change=self.wake_replication) if self.replica_names else found
         self.last_locations = evolve(found, report_damage=partial(self.note_damage, since=now()))
         return self.last_locations
+
+    def wake_replication(self) -> None:
+        with suppress(SystemFault):  # Its schedule makes up for that.
+            if self.catalogue.fact(REPLICATED):
+                self.catalogue.set_fact(REPLICATED, "")
 
     def note_damage(self, asset_id: str, names: Sequence[str], problem: Problem, since: datetime | None = None) -> None:
         """Every reader of storage reports here. If the catalogue is down, the reader's result still says so."""
@@ -131,12 +168,12 @@ class Repository:
             loss = self._loss(asset_id, history, known, unsound)
         else:
             return history
-        if where.down:
-            raise SystemFault(where.down)
+        if silent := where.down or where.with_late.away:
+            raise SystemFault(silent)
         with self.catalogue.reading() as connection:
             is_collection = collections.is_collection(connection, asset_id)
             lost = Lost(loss, holdings.external_id(connection, asset_id) if is_collection else None)
-        where.report_damage(asset_id, [backend.name for backend in where.up], lost.problems[0])
+        where.report_damage(asset_id, [backend.name for backend in where.prompt], lost.problems[0])
         raise lost
 
     def note_loss(self, asset_id: str, loss: Loss) -> None:
@@ -186,6 +223,11 @@ def _highest(asset_id: str) -> str:
 
 def asset_lock(asset_id: str) -> str:
     return f"asset {asset_id}"
+
+
+def replica_lock(asset_id: str) -> str:
+    """For writing to its late and cold copies. Whoever holds the asset's lock only tries this one."""
+    return f"replica {asset_id}"
 
 
 def run_lock(run_id: str) -> str:

@@ -50,7 +50,7 @@ def test_a_sip_is_not_let_go_on_the_word_of_a_cold_copy_alone(site, bucket, free
     site.configure(storage__locations=[bucket]).store(native())
     freeze()
     cold = site.retrieve("asset-1")
-    assert (cold.outcome, codes(cold.problems)) == ("error", ["copy-cold"])
+    assert (cold.outcome, codes(cold.warnings)) == ("waiting", ["recall-asked"])
     assert (site.send(native()).outcome, site.content()) == ("migrated", FILES)
 
 

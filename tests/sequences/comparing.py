@@ -8,10 +8,14 @@ from tests.support import packages
 from tests.support.judges import assert_valid_ocfl
 
 
-def _retrieved(site, id, asker=None, **options):
+def _retrieved(world, id, asker=None, **options):
     """The outcome, and what was handed out."""
     with mock.patch.object(log, "write_after_run"):  # Its entry waits for the next step, which saves half the time.
-        result = (asker or site).retrieve(id, format="tar", to=(folder := site.folder / "out"), **options)
+        result = (asker or world.site).retrieve(id, format="tar", to=(folder := world.site.folder / "out"), **options)
+        if result.outcome == "waiting":
+            assert world.storage_is_behind or world.rotten or world.assets[id].maybe_lost, "A warm copy has it"
+            world.after_the_wait()
+            _, result = (asker or world.site).job_result(result.job_id)
     try:
         if result.path is None:
             return result, None
@@ -22,7 +26,7 @@ def _retrieved(site, id, asker=None, **options):
 
 def compare_version(world, asset, number):
     files = asset.versions.get(number, {})
-    result, found = _retrieved(world.site, asset.id, version=number, override="The model")
+    result, found = _retrieved(world, asset.id, version=number, override="The model")
     said = f"Version {number} of {asset.id} is {result.outcome}: {[str(one) for one in result.problems]}"
     is_shaky = number in asset.maybe_lost or world.is_out_of_reach(asset)
     if not files or any(map(asset.is_withdrawn, files.values())):
@@ -32,13 +36,13 @@ def compare_version(world, asset, number):
         assert found == {path: file.data for path, file in files.items()}, f"{said}; it has {sorted(found or ())}"
     if found is None and (free := sorted(path for path, file in files.items() if not asset.is_withdrawn(file))):
         path = world.chance.choice(free)
-        result, data = _retrieved(world.site, asset.id, version=number, file=path, override="The model")
+        result, data = _retrieved(world, asset.id, version=number, file=path, override="The model")
         assert data == files[path].data or (is_shaky and data is None), f"{path} of version {number}: {result}"
 
 
 def compare_latest(world, asset):
     """As someone who overrides nothing. What is left after a loss never passes for the latest."""
-    result, found = _retrieved(world.site, asset.id)
+    result, found = _retrieved(world, asset.id)
     said = f"The latest of {asset.id} is {result.outcome}: {[str(one) for one in result.problems]}"
     is_closed = asset.is_restricted or asset.collection or any(map(asset.is_withdrawn, asset.files.values()))
     if not asset.files:
@@ -71,7 +75,7 @@ def compare_as_a_reader(world, asset):
     named = {path: one for path, one in current.items() if one.word not in asset.hidden_words}
     given = {} if asset.is_restricted or asset.collection else {path: one.data for path, one in named.items()}
     is_certain = not (asset.may_be_closed or world.is_out_of_reach(asset))
-    result, found = _retrieved(world.site, asset.id, world.reader)
+    result, found = _retrieved(world, asset.id, world.reader)
     said = f"A reader's {asset.id} is {result.outcome}, with {sorted(found or ())}: {list(map(str, result.problems))}"
     assert (found or {}).items() <= given.items() and (not is_certain or (found or {}) == given), said
     if world.catalogue_is_behind or asset.is_in_doubt:
@@ -91,7 +95,7 @@ def compare_by_grants(world, asset):
     is_open = asset.grant and not is_withdrawn and (is_opened or not (asset.is_restricted or asset.collection))
     free = ((path, one) for path, one in asset.files.items() if is_open and not asset.is_withdrawn(one))
     given = {path: one.data for path, one in free if one.word not in asset.hidden_words}
-    result, found = _retrieved(world.site, asset.id, world.researcher)
+    result, found = _retrieved(world, asset.id, world.researcher)
     said = f"A guest's {asset.id} is {result.outcome}, with {sorted(found or ())}: {list(map(str, result.problems))}"
     assert (found or {}).items() <= given.items() and (not is_certain or (found or {}) == given), said
     if not (world.catalogue_is_behind or asset.may_be_restricted):
@@ -136,4 +140,5 @@ def require_no_traces(world):
 def require_valid_storage(world):
     for place in world.places:
         assert not place.backend.names("", "gumleaf-"), "A marker is left"
-        assert_valid_ocfl(place.backend.name)
+        with place.opened():
+            assert_valid_ocfl(place.backend.name)

@@ -11,6 +11,7 @@ from gumleaf import Archive
 from gumleaf.base import stopping
 from gumleaf.base.problems import Code, fault
 from gumleaf.base.stopping import Stop
+from gumleaf.catalogue import jobs
 from gumleaf.flows.runtime.dispatching import carry_here
 from gumleaf.flows.runtime.run import Run
 from gumleaf.jobs import interruptions
@@ -75,7 +76,11 @@ def kill_a_worker(world, _):
         job_id = archive.submit(operation).job_id
         with _failing_from(world, point, Killed):
             carry_here(archive._home, job_id)
-        interruptions.note(world.site.repository.catalogue)
+        interruptions.note(catalogue := world.site.repository.catalogue)
+        with catalogue.reading() as connection:
+            job = jobs.find(connection, job_id)
+        if job.outcome == "waiting" and not job.needs_a_run:  # Housekeeping learns from Prefect that its run is dead.
+            interruptions.take_from_its_run(catalogue, job)
         carry_here(archive._home, job_id)
         assert archive.job(job_id).ended
         return archive.job_result(job_id)[1]
@@ -91,7 +96,7 @@ def rot(world, asset):
     if not keys or world.rotten or world.storage_is_behind or asset.is_in_doubt:
         return False
     key = world.chance.choice(keys)
-    if not (data := bytearray(b"".join(place.backend.read(key)))):
+    if not (data := bytearray(place.read(folder)[key])):
         return False
     world.note(f"rot in {key.removeprefix(folder)} of {asset.id}, location {world.places.index(place)}")
     data[world.chance.randrange(len(data))] ^= 1 << world.chance.randrange(8)
@@ -101,7 +106,7 @@ def rot(world, asset):
 
 def go_away(world, _):
     """Without its marker, a location looks as an unmounted disk does."""
-    if len(world.places) < 2 or world.is_one_away:
+    if len(world.places) < 2 or world.is_any_away or (world.places[-1].is_late and world.storage_is_behind):
         return False
     world.note("the second location goes away")
     place = world.places[1]
@@ -112,7 +117,7 @@ def go_away(world, _):
 
 
 def come_back(world, _=None):
-    if not world.is_one_away:
+    if not world.is_any_away:
         return False
     world.note("the second location comes back")
     place = world.places[1]
@@ -121,7 +126,7 @@ def come_back(world, _=None):
 
 
 def _may_harm_storage(world):
-    return not (world.catalogue_is_behind or world.is_one_away or world.rotten)
+    return not (world.catalogue_is_behind or world.is_any_away or world.rotten)
 
 
 def _some_places(world):
@@ -154,7 +159,7 @@ def lose_root_inventory(world, asset):
 
 def lose_primary(world, _):
     """The operator promotes the other location, and puts an empty disk in the place of the lost one."""
-    if len(world.places) < 2 or world.catalogue_is_behind or world.rotten or world.storage_is_behind == "harmed":
+    if len(world.prompt) < 2 or world.catalogue_is_behind or world.rotten or world.storage_is_behind == "harmed":
         return False
     come_back(world)
     world.note("the primary is lost, and the other location is promoted")
@@ -169,7 +174,7 @@ def lose_primary(world, _):
 
 
 def back_up(world, _=None):
-    if world.is_one_away or world.rotten or world.storage_is_behind:
+    if world.is_any_away or world.rotten or world.storage_is_behind:
         return False
     world.note(f"backup {len(world.storage_backups)}")
     place = world.places[0]

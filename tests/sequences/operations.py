@@ -33,6 +33,7 @@ def _load(world, asset, send):
         return world.site.accept(result.ingest_id) if result.outcome == "held" else result
 
     is_blocked, is_repeated = bool(world.is_one_away or asset.open_requests), bool(world.interruption)
+    is_blocked |= world.is_any_away and asset.is_in_doubt  # The late location may have what is lost.
     result = world.run(sent_and_accepted)
     _clear_reviews(world.site)
     world.note(f"    {result.outcome}, version {result.version}")
@@ -259,7 +260,11 @@ def approve(world, asset):
         return is_due and _is_refused_for_its_hold(world, f"approve in {asset.id}", approving)
     if asset.is_in_doubt and asset.open_requests[0].words is not None:  # It is refused, and stays open.
         return False
-    request = _decided(world, asset, "approve", ["pending" if world.is_one_away else "deleted"])
+    has_cold = bool(world.places[-1].tape and world.storage_is_behind)
+    request = _decided(
+        world, asset, "approve", ["pending"] if world.is_any_away else ["deleted", *["pending"] * has_cold]
+    )
+    world.after_the_wait()
     request.state = "approved"
     asset.erase(request)
 
@@ -281,15 +286,30 @@ def examine(world, asset):
         assert not word or world.site.search(f"text:{word}"), f"Search does not find {word}"
 
 
+def replicate(world, _=None):
+    if not world.places[-1].is_late or world.catalogue_is_behind:
+        return False
+    world.note("replicate")
+    results, late = world.run(world.site.replicate), world.places[-1]
+    is_sound = not (world.storage_is_behind or world.rotten or any(one.is_in_doubt for one in world.assets.values()))
+    assert late.hidden_markers is None or "error" in [one.outcome for one in results], "It was away"
+    if is_sound:
+        assert not [one for one in results if one.problems] and not world.site.status().safety.lagging, results
+        late.holds = dict(world.places[0].holds)
+
+
 def audit(world, _=None):
-    if world.is_one_away:
+    if world.is_any_away:
         return False
     world.note("audit all")
     results = world.run(lambda: world.site.audit(all=True))
+    if any(one.outcome == "waiting" for one in results):
+        world.after_the_wait()
+        results = world.site.audit(all=True)
     for result in results:
         asset = world.assets.get(result.external_id)
         is_excused = result.outcome == "damaged" and asset and asset.is_in_doubt
-        assert result.outcome in ("good", "repaired") or is_excused, result
+        assert result.outcome in ("good", "repaired", *["cold"] * bool(world.places[-1].tape)) or is_excused, result
     for asset in world.assets.values():
         best = max(place.holds.get(asset.id, 0) for place in world.places)
         for place in world.places if not asset.is_in_doubt else ():
@@ -298,7 +318,7 @@ def audit(world, _=None):
 
 
 def rebuild(world, _=None):
-    if world.is_one_away:
+    if world.is_any_away:
         return False
     world.note("rebuild")
     try:
@@ -326,6 +346,7 @@ WEIGHTS = {
     approve: 20,
     cancel: 8,
     examine: 2.5,
+    replicate: 8,
     audit: 3,
     rebuild: 1,
 }

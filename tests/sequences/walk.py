@@ -20,6 +20,12 @@ def walk(site, seed, steps, new_database=None):
     return world.story
 
 
+def with_a_late_one(site, cold_bucket=None):
+    late = [cold_bucket or "./second"]
+    cold = {"storage__cold": late, "storage__cold_min_size": 0, "audit__cold_bytes_per_month": 0} if cold_bucket else {}
+    return site.configure(storage__locations=["./storage", *late], storage__later=late, **cold)
+
+
 def _begin(world):
     world.site.add_collection(operations.COLLECTION, "Holdings", audience="readers")
     world.site.restrict(operations.COLLECTION, "Donor agreement")
@@ -27,6 +33,7 @@ def _begin(world):
     for asset in world.assets.values():
         operations.send(world, asset)
     operations.set_audience(world, world.assets["first"])
+    operations.replicate(world)
     mishaps.back_up(world)
 
 

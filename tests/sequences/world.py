@@ -1,7 +1,7 @@
 """An archive, its model, and what the mishaps so far have done to its locations and its catalogue."""
 
 import random
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
 from gumleaf import Archive
@@ -10,6 +10,7 @@ from gumleaf.model import ids
 from gumleaf.storage import ocfl
 from gumleaf.storage.backend import get, put
 from tests.sequences.expected import Asset, File
+from tests.support.tape import Tape, go_on
 
 
 @dataclass
@@ -20,9 +21,15 @@ class Place:
     holds: dict = field(default_factory=dict)
     """For each asset, how many of its changes this is sure to have."""
     hidden_markers: dict | None = None
+    is_late: bool = False
+    tape: Tape | None = None
+
+    def opened(self):
+        return self.tape.opened() if self.tape else nullcontext()
 
     def read(self, folder=""):
-        return {key: get(self.backend, key) for key in self.keys_in(folder)}
+        with self.opened():
+            return {key: get(self.backend, key) for key in self.keys_in(folder)}
 
     def keys_in(self, folder):
         return [f"{folder}/{path}".lstrip("/") for path in self.backend.walk(folder)]
@@ -46,8 +53,16 @@ class World:
             Archive(site.home, token=site.add_user(one, "guest").token) for one in ("res", "kim")
         )
         """The keeper is an archivist of the collection."""
-        self.places = [Place(backend) for backend in site.repository.backends]
-        """The primary first."""
+        repository = site.repository
+        self.places = [
+            Place(
+                one,
+                is_late=one.name in repository.late_names,
+                tape=Tape(one.name) if one.name in repository.cold_names else None,
+            )
+            for one in repository.backends
+        ]
+        """The primary first, and a late one last."""
         self.story, self._words = [], 0
         self.storage_backups, self.catalogue_backups = [], []
         self.catalogue_is_behind = False
@@ -59,11 +74,31 @@ class World:
 
     @property
     def is_one_away(self):
+        """Of those that a commit needs."""
+        return any(place.hidden_markers for place in self.prompt)
+
+    @property
+    def is_any_away(self):
         return any(place.hidden_markers for place in self.places)
+
+    @property
+    def prompt(self):
+        return [place for place in self.places if not place.is_late]
+
+    def after_the_wait(self):
+        """The recalls finish, their jobs go on, and what was recalled goes cold again."""
+        for _ in range(3):
+            for place in (place for place in self.places if place.tape):
+                place.tape.finish()
+                go_on(self.site, replicates=False)
+            if not any(job.awaits_recall for job in self.site.jobs()):
+                break
+        for place in (place for place in self.places if place.tape):
+            place.tape.expire()
 
     def is_out_of_reach(self, asset):
         """Whether its latest change may be only in the location that is away."""
-        return self.is_one_away and (self.storage_is_behind == "harmed" or asset.is_in_doubt)
+        return self.is_any_away and (self.storage_is_behind == "harmed" or asset.is_in_doubt)
 
     def note(self, line):
         self.story.append(line)
@@ -80,9 +115,9 @@ class World:
         return ocfl.object_root(ids.asset_id(asset.id))
 
     def changed(self, asset):
-        """A commit needs every location, and first brings each up to date."""
+        """A commit needs every location but a late one, and first brings each up to date."""
         asset.changes.append(asset.latest)
-        for place in self.places:
+        for place in self.prompt:
             place.holds[asset.id] = len(asset.changes)
 
     def note_losses(self):

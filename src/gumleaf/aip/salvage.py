@@ -29,7 +29,9 @@ class Salvage:
     @classmethod
     def of(cls, reader: Reader, commit: Commit, listing: Spool[FileRecord]) -> "Salvage":
         paths = {file.tar: commit.tar(file.tar).path for file in listing}
-        left = {tar: mending.remains(reader.locations.up, reader.inventory, path) for tar, path in paths.items()}
+        left = {
+            tar: mending.remains(reader.locations.with_late.up, reader.inventory, path) for tar, path in paths.items()
+        }
         return cls(left, commit, listing)
 
     def __init__(self, sources: Mapping[str, list[Source]], commit: Commit, listing: Spool[FileRecord]) -> None:

@@ -38,8 +38,8 @@ class _Check:
         """For each location, how many batches it lacks that it is not known to have had."""
         self._failing: set[str] = set()
         self.repaired: Spool[Problem] = Spool()
-        self.unread: Spool[Problem] = Spool(self.where.down)
-        self.has_outage = bool(where.down)
+        self.unread: Spool[Problem] = Spool([*where.down, *where.away])
+        self.has_outage = bool(self.unread)
         self.batches = self.entries = 0
         self.head: str | None = None
 
@@ -113,7 +113,11 @@ class _Check:
             sound = [self._check_file(backend, key, data, batch, had_it=own in known.holders) for key, data in files]
             if sound == [True, True]:
                 holders.add(own)
-            elif own not in known.holders and any(data is None for _, data in files):
+            elif (
+                backend.name not in self.where.late
+                and own not in known.holders
+                and any(data is None for _, data in files)
+            ):
                 self.unfilled[backend.name] += 1
         is_suspect = len(self.damaged) > damaged_before
         if holders != known.holders or is_suspect != known.is_suspect:
@@ -194,7 +198,7 @@ class _Check:
 def verify(repository: Repository) -> LogVerification:
     """Reads every copy of every batch, and mends nothing. What it finds comes first in the next audit."""
     repository.require_own_catalogue()
-    check = _Check(repository, repository.locations())
+    check = _Check(repository, repository.locations().with_late)
     check.walk_all()
     with repository.catalogue.reading() as connection:
         waiting = log.count_waiting(connection)
@@ -227,7 +231,7 @@ def known_damage(repository: Repository) -> int:
 def audit(repository: Repository, max_seconds: float | None) -> AuditResult | None:
     """Within its share of the audit's time, going on where the last one stopped. None if all is well."""
     repairs = repository.settings.audit.repair
-    where = repository.last_locations or repository.locations()
+    where = (repository.last_locations or repository.locations()).with_late
     check = _Check(repository, where, mends_storage=repairs, mends_catalogue=repairs)
     with suppress(SystemFault):  # The assets' results report an outage.
         if max_seconds is None:
@@ -258,9 +262,20 @@ def _audit_a_part(check: _Check, seconds: float) -> None:
     catalogue.set_fact(_AUDITED_UP_TO, str(stopped_at))
 
 
+def fill(repository: Repository, where: Locations) -> None:
+    """Gives each location the batches that it has never had."""
+    check = _Check(repository, where, mends_storage=True)
+    for number in log.urgent_numbers(repository.catalogue, [location_id(where, backend) for backend in where.up]):
+        check.check(number)
+        if failures := [problem for problem in check.unread if problem not in (*where.down, *where.away)]:
+            raise SystemFault(failures)
+        if check.unfilled or check.damaged:  # The audit says why.
+            return
+
+
 def restore(repository: Repository) -> list[Problem]:
     """Brings the catalogue's log up to storage's. Returns what could not be restored."""
-    check = _Check(repository, repository.locations(), mends_catalogue=True)
+    check = _Check(repository, repository.locations().with_late, mends_catalogue=True)
     check.walk_all()
     return first_of(chain(check.lost, (problem for problem in check.unread if problem.code != Code.COPY_COLD)))
 

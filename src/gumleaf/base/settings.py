@@ -136,6 +136,12 @@ class S3Location(Section):
 
 class StorageSettings(Section):
     locations: Annotated[tuple[str | S3Location, ...], NoDecode, Listed, Field(min_length=1)] = ("./storage",)
+    later: Annotated[tuple[str | S3Location, ...], NoDecode, Listed] = ()
+    cold: Annotated[tuple[str | S3Location, ...], NoDecode, Listed] = ()
+    cold_class: Literal["GLACIER", "DEEP_ARCHIVE"] = "GLACIER"
+    cold_min_size: Size = ByteSize(10**6)
+    recall_tier: Literal["Standard", "Bulk"] = "Standard"
+    recall_days: Annotated[int, Field(ge=2)] = 7
     parity: bool = True
 
 
@@ -219,6 +225,7 @@ class AuditSettings(Section):
     max_seconds: Seconds = 3600
     max_bytes: Size | None = None
     within_days: Positive = 90
+    cold_bytes_per_month: Size = ByteSize(10**10)
 
 
 class DeskSettings(Section):
@@ -257,6 +264,7 @@ class NotifySettings(Section):
     gather_minutes: Seconds = 10
     due_days: Positive = 30
     audit_days: Positive = 3
+    late_hours: Seconds = 24
 
 
 class HistorySettings(Section):

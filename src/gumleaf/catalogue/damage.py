@@ -1,6 +1,6 @@
 """What is known of each copy of an asset. Whoever finds damage records it here, and all others read it here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, and_, delete, exists, func, insert, literal, select, union, update
@@ -81,8 +81,10 @@ def audit_first(connection: Connection, asset_id: str) -> None:
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(checked=_BEFORE_ALL_OTHERS))
 
 
-def record_audit(connection: Connection, result: AuditResult, at: datetime, *, is_whole: bool) -> None:
-    """An outage does not make known damage go away.
+def record_audit(
+    connection: Connection, result: AuditResult, at: datetime, *, is_whole: bool, left_out: Collection[str] = ()
+) -> None:
+    """Neither an outage nor leaving a location out makes known damage go away.
 
     `checked` moves on whatever the outcome, so that an asset that cannot be read does not starve the others.
     """
@@ -96,21 +98,33 @@ def record_audit(connection: Connection, result: AuditResult, at: datetime, *, i
         or (outcome == "cold" and any(path.startswith(f"{location}/") for path in repaired))
     }
     values: dict[str, object] = {"checked": at}
-    if is_whole and "unchecked" not in result.copies.values() and set(result.copies.values()) != {"cold"}:
+    if (
+        is_whole
+        and not left_out
+        and "unchecked" not in result.copies.values()
+        and set(result.copies.values()) != {"cold"}
+    ):
         values["read_whole"] = at
     damage_stands = result.outcome == "unchecked" or (result.outcome == "cold" and learnt != result.copies)
+    damage_stands |= any(known.get(location) == "damaged" for location in left_out)
     if not (damage_stands and is_damaged(connection, result.asset_id)):
         values |= {"audited": at, "audit_outcome": result.outcome}
     connection.execute(update(assets).where(assets.c.asset_id == result.asset_id).values(values))
     record_copies(connection, result.asset_id, learnt, at)
     connection.execute(
-        delete(copies).where(copies.c.asset_id == result.asset_id, copies.c.location.not_in(result.copies))
+        delete(copies).where(
+            copies.c.asset_id == result.asset_id, copies.c.location.not_in([*result.copies, *left_out])
+        )
     )
 
 
 def record_copies(connection: Connection, asset_id: str, outcomes: Mapping[str, str], at: datetime) -> None:
     for location, outcome in outcomes.items():
-        upsert(connection, copies, {"asset_id": asset_id, "location": location, "outcome": outcome, "checked": at})
+        row = {"asset_id": asset_id, "location": location, "outcome": outcome, "checked": at}
+        if outcome in ("good", "repaired", "cold") and not has_held(connection, asset_id, location):
+            upsert(connection, copies, row | {"number": 0})
+        else:
+            upsert(connection, copies, row)
 
 
 def forget_location(connection: Connection, location: str) -> None:
@@ -137,7 +151,12 @@ def last_checked(connection: Connection, asset_id: str) -> datetime:
 
 
 def has_held(connection: Connection, asset_id: str, location: str) -> bool:
-    return _outcomes(connection, asset_id).get(location, "unchecked") != "unchecked"
+    own = copies.c.asset_id == asset_id, copies.c.location == location
+    return connection.scalar(select(copies.c.number).where(*own)) is not None
+
+
+def outcome_in(connection: Connection, asset_id: str, location: str) -> str:
+    return _outcomes(connection, asset_id).get(location, "unchecked")
 
 
 def damaged_in(connection: Connection, location: str) -> set[str]:

@@ -13,6 +13,7 @@ from attrs import frozen
 from sqlalchemy import ColumnElement, Connection, delete, false, func, insert, or_, select, update
 
 from gumleaf.base.clock import now
+from gumleaf.catalogue import recalls
 from gumleaf.catalogue.tables import job_items, jobs
 from gumleaf.model.jobs import ENDED, progress_of
 
@@ -43,6 +44,7 @@ class JobRow:
     flow_run_id: str | None = None
     first_run_id: str | None = None
     needs_a_run: bool = False
+    awaits_recall: bool | None = None
     done: int = 0
     total: int | None = None
     bytes: int = 0
@@ -53,6 +55,11 @@ class JobRow:
     @property
     def has_ended(self) -> bool:
         return self.outcome in ENDED
+
+    @property
+    def is_asleep(self) -> bool:
+        """Until cold files are there."""
+        return bool(self.awaits_recall) and self.outcome == "waiting" and not self.needs_a_run
 
     @property
     def waited_since(self) -> datetime | None:
@@ -103,6 +110,14 @@ def change(connection: Connection, job_id: str, **values: Any) -> None:
 def end(connection: Connection, job_id: str, outcome: str, summary: str, **values: Any) -> None:
     """Its items go, since its result and the log have what has become of them."""
     change(connection, job_id, outcome=outcome, summary=summary, stop=None, plan=None, needs_a_run=False, **values)
+    connection.execute(delete(job_items).where(job_items.c.job_id == job_id))
+    recalls.remove(connection, job_id)
+
+
+def await_recall(connection: Connection, job_id: str, summary: str, **values: Any) -> None:
+    """It has no run until cold files are there, and then begins afresh."""
+    waits = {"outcome": "waiting", "awaits_recall": True, "needs_a_run": False, "goes_on": True}
+    change(connection, job_id, **waits, summary=summary, plan=None, done=0, deadline=None, **values)
     connection.execute(delete(job_items).where(job_items.c.job_id == job_id))
 
 

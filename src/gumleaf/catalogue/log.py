@@ -270,7 +270,8 @@ def restore_last_audit(connection: Connection, asset_id: str) -> None:
     is_damaged = damage.is_damaged(connection, asset_id) or (found and not (read and read.at > found.at))
     values: dict[str, object] = {"read_whole": read.at} if read else {}
     if audit:
-        values |= {"audited": audit.at, "checked": audit.at, "audit_outcome": audit.outcome}
+        outcome = "damaged" if audit.outcome == "waiting" else audit.outcome
+        values |= {"audited": audit.at, "checked": audit.at, "audit_outcome": outcome}
     if is_damaged:
         values["audit_outcome"] = "damaged"
     if audit or found:

@@ -220,7 +220,33 @@ copies = Table(
     Column("location", Text, primary_key=True),
     Column("outcome", Text, nullable=False),
     Column("checked", Utc, nullable=False),
+    # Null until it was found whole. Then 0, or in a late or cold location the commit that it has been brought up to.
+    Column("number", Integer, nullable=True),
     Index("copies_outcome", "outcome"),
+)
+
+cold_files = Table(
+    "cold_files",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("location", Text, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("size", BigInteger, nullable=False),
+    Column("tag", Text, nullable=False),
+    Column("read", Utc, nullable=False),  # When it was last read back from the cold. 1970 if it never was.
+    Index("cold_files_read", "read"),
+)
+
+recalls = Table(
+    "recalls",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("asset_id", Text, primary_key=True),
+    Column("location", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("asked", Utc, nullable=False),
+    Column("due", Utc, nullable=True),  # For the next look at it. Null once it is there.
+    Index("recalls_due", "due"),
 )
 
 entries = Table(
@@ -398,6 +424,7 @@ jobs = Table(
     Column("flow_run_id", Text, nullable=True),
     Column("first_run_id", Text, nullable=True),
     Column("needs_a_run", Boolean, nullable=False),
+    Column("awaits_recall", Boolean, nullable=True),  # Null if it never has.
     Column("done", BigInteger, nullable=False),
     Column("total", BigInteger, nullable=True),
     Column("bytes", BigInteger, nullable=False),

@@ -2,11 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import Connection, Table, and_, case, func, select
+from sqlalchemy import Connection, Table, and_, case, exists, func, select
 
 from gumleaf.base.clock import now
 from gumleaf.catalogue.collections import IS_ASSET
@@ -43,27 +43,18 @@ def protection(connection: Connection, *only: Condition) -> tuple[int, int, date
     return row[0], row[1], row[2], int(stored or 0)
 
 
-def with_fewer_copies(connection: Connection, number: int, *only: Condition) -> int:
-    good = select(func.count()).where(
-        copies.c.asset_id == assets.c.asset_id, copies.c.outcome.in_(("good", "repaired", "cold"))
-    )
-    return (
-        connection.scalar(
-            select(func.count()).select_from(assets).where(IS_ASSET, good.scalar_subquery() < number, *only)
-        )
-        or 0
-    )
+def with_fewer_copies(connection: Connection, prompt: Collection[str], late: Collection[str], *only: Condition) -> int:
+    """What a late location has yet to get does not count."""
+    own, is_good = copies.c.asset_id == assets.c.asset_id, copies.c.outcome.in_(("good", "repaired", "cold"))
+    good = select(func.count()).where(own, is_good, copies.c.location.not_in(late)).scalar_subquery()
+    is_in_doubt = exists().where(own, ~is_good, copies.c.location.in_(late))
+    query = select(func.count()).select_from(assets).where(IS_ASSET, (good < len(prompt)) | is_in_doubt, *only)
+    return connection.scalar(query) or 0
 
 
 def with_cold_copies(connection: Connection, *only: Condition) -> int:
-    return (
-        connection.scalar(
-            select(func.count(copies.c.asset_id.distinct())).where(
-                copies.c.outcome == "cold", _is_of_an_asset(copies, only)
-            )
-        )
-        or 0
-    )
+    query = select(func.count(copies.c.asset_id.distinct()))
+    return connection.scalar(query.where(copies.c.outcome == "cold", _is_of_an_asset(copies, only))) or 0
 
 
 def record_audit_pace(catalogue: Catalogue, pace: Pace) -> None:

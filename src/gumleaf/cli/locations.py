@@ -1,4 +1,4 @@
-"""`gumleaf promote`, `adopt` and `relocate`."""
+"""`gumleaf replicate`, `recall`, `promote`, `adopt` and `relocate`."""
 
 from typing import Annotated
 
@@ -8,6 +8,59 @@ from gumleaf.cli.options import Json, archive
 
 app = typer.Typer()
 Location = Annotated[str, typer.Argument(help="A folder or s3:// URL from storage.locations.")]
+
+
+@app.command()
+def replicate(as_json: Json = False) -> None:
+    """Fill and verify the late locations now, and move large files of the cold ones to their archive class."""
+    from gumleaf.base.text import count, size
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        results = opened.replicate()
+        if as_json:
+            output.emit(results)
+        else:
+            for result in (one for one in results if one.problems or len(results) <= 20):
+                output.headline(result.outcome, result.external_id or result.asset_id or "storage")
+                output.problems(result.problems)
+            done = sum(one.outcome == "replicated" for one in results)
+            typer.echo(f"{count(done, 'asset')} replicated, {size(sum(one.bytes for one in results))} copied.")
+    output.end(result.outcome for result in results)
+
+
+@app.command()
+def recall(
+    location: Location,
+    yes: Annotated[bool, typer.Option("--yes", help="Ask for the files. Without it, only say how much it is.")] = False,
+    as_json: Json = False,
+) -> None:
+    """After a disaster, get all cold files of a location back, and fill the other locations from them.
+
+    \b
+    Example:
+      gumleaf recall s3://vault/archive && gumleaf recall s3://vault/archive --yes
+    """
+    from gumleaf.base.text import count, size
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        result = opened.recall(location, dry_run=not yes)
+    if as_json:
+        output.emit([result])
+    else:
+        cold = f"{count(result.files, 'cold file')} with {size(result.bytes)}"
+        output.headline(result.outcome, f"{result.location} has {count(result.assets, 'asset')}, and {cold}.")
+        output.problems(result.problems)
+        if result.whole_until:
+            typer.echo(
+                f"  It is filled late, and has all that was stored until {result.whole_until:%Y-%m-%d %H:%M} UTC."
+            )
+        if result.job_id:
+            typer.echo(f"  Job {result.job_id[:8]} fills the other locations as they come, while `gumleaf serve` runs.")
+        elif not yes:
+            typer.echo("  Nothing was asked for. A recall may cost money: to start it, add --yes.")
+    output.end([result.outcome])
 
 
 @app.command()

@@ -14,12 +14,21 @@ import typer
 from gumleaf.base.problems import Code, Problem, UsageError, classify, outcome_of
 from gumleaf.base.text import count, printable, size
 from gumleaf.model.display import plain
-from gumleaf.model.results import FAILURES, AuditResult, FlowResult, IngestResult, LongTable, RetrieveResult, Value
+from gumleaf.model.results import (
+    FAILURES,
+    AuditResult,
+    FlowResult,
+    IngestResult,
+    LongTable,
+    RetrieveResult,
+    Value,
+    cold_summary,
+)
 
 _STATUS = dict.fromkeys(("error", "unchecked", "failed", "pending", "cancelled"), 1)
 _STATUS |= dict.fromkeys(("rejected", "damaged", "not_found", "refused", "restricted", "withdrawn"), 3)
 _COLOURS = {1: "red", 3: "red", 0: "green"}
-_NOTEWORTHY = ("held", "repaired", "cold", "warning", "changed", "paused", "cancelling")
+_NOTEWORTHY = ("held", "repaired", "cold", "warning", "changed", "paused", "cancelling", "waiting")
 _MAX_PROBLEMS, _MAX_WARNINGS = 50, 10
 _SCANS = {"clean": "no viruses", "partial": "partly scanned for viruses", "not_scanned": "not scanned for viruses"}
 
@@ -108,6 +117,8 @@ def ingested(result: IngestResult) -> None:
     if result.changed_fields:
         label = "fields that would change" if result.outcome in ("valid", "held") else "fields changed"
         typer.echo(f"  {label}: {printable(', '.join(result.changed_fields))}")
+    for lag in result.lagging:
+        typer.echo(f"  not yet in the late location {printable(lag.location)}, since {lag.since:%Y-%m-%d %H:%M} UTC")
     if result.outcome == "valid" and result.would_be:
         typer.echo(f"  Nothing was stored. A real ingest would end as: {result.would_be}")
     _findings(result)
@@ -121,6 +132,8 @@ def retrieved(result: RetrieveResult, asked: str) -> None:
         f"{result.external_id}, version {result.version}, revision {result.revision}" if result.version else asked,
     )
     _findings(result)
+    if result.job_id:
+        typer.echo(f"  That takes a running `gumleaf serve`. Follow it with: gumleaf jobs {result.job_id[:8]}")
     if result.path and result.problems:
         typer.echo("  All other files were verified, and are in:")
     for place in filter(None, (result.path, result.url)):
@@ -130,10 +143,11 @@ def retrieved(result: RetrieveResult, asked: str) -> None:
 def audited(results: Sequence[AuditResult]) -> None:
     said: set[Problem] = set()
     for result in results:
-        if result.outcome != "good" or result.problems or len(results) <= 20:
+        if result.outcome not in ("good", "cold") or result.problems or len(results) <= 20:
             headline(result.outcome, result.external_id or result.asset_id or "the storage root")
             problems([problem for problem in result.problems if problem not in said])
             said.update(problem for problem in result.problems if problem.code == Code.STORAGE_UNAVAILABLE)
     counts = Counter(result.outcome for result in results if result.asset_id)
     outcomes = "".join(f"{number:,} {outcome}, " for outcome, number in counts.most_common())
-    typer.echo(f"{count(counts.total(), 'asset')}: {outcomes}{size(sum(result.bytes for result in results))} read.")
+    read = size(sum(result.bytes for result in results))
+    typer.echo(f"{count(counts.total(), 'asset')}: {outcomes}{read} read{cold_summary(results)}.")

@@ -27,6 +27,8 @@ def status(as_json: Json = False) -> None:
     typer.echo("Safety   " + "\n         ".join(sentence for _, sentence in found.safety.verdicts()))
     for outage in found.outages:
         typer.secho(f"Storage  {outage}", fg="red")
+    if found.recalling:
+        typer.echo(f"Recall   {count(found.recalling, 'cold file')} on the way; see `gumleaf jobs`")
     typer.echo(f"Service  {found.ui or _without_serve()}")
     typer.echo(
         f"SIPs     {found.waiting:,} waiting, {found.running:,} running, {found.retrying:,} to be retried, "

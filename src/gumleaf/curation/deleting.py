@@ -46,6 +46,7 @@ from gumleaf.policy import Principal, Target, targets
 from gumleaf.preservation import audit, erasing, recovery, witnesses
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, deletions
+from gumleaf.storage.backend import is_partly_cold
 from gumleaf.storage.locations import Locations
 
 
@@ -189,8 +190,7 @@ def _ready(repository: Repository, locations: Locations, asked: Deletion) -> tup
         try:
             asked = (with_what_quotes_it if asked.field else with_all_its_bytes)(Reader(locations, history), asked)
             if not {"good", "repaired"} & set(checked.copies.values()):  # The damage may lie only in what is to go.
-                with repository.scratch_folder() as work:
-                    rewriting.rehearse(Reader(locations, history), asked, work)
+                _rehearse(repository, Reader(locations, history), asked)
         except (Damage, SystemFault):
             raise refused(
                 "Other files of this asset are damaged or cannot be read, so they cannot be stored again. "
@@ -205,6 +205,16 @@ def _ready(repository: Repository, locations: Locations, asked: Deletion) -> tup
     require_that_no_name_shows(repository, asked, "Cancel the request, change that, and ask again.")
     reader = Reader(locations, history) if history and not history.is_deleted else None
     return history, with_its_rights(repository, reader, loss, asked)
+
+
+def _rehearse(repository: Repository, reader: Reader, asked: Deletion) -> None:
+    """Cold files were verified before they went there. The deletion recalls them, and is pending until then."""
+    try:
+        with repository.scratch_folder() as work:
+            rewriting.rehearse(reader, asked, work)
+    except SystemFault as error:
+        if not is_partly_cold(error):
+            raise
 
 
 def _end(

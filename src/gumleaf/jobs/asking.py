@@ -139,5 +139,7 @@ class Jobs:
             created=job.created,
             ended=job.changed if job.has_ended else None,
             flow_run_id=job.flow_run_id,
+            awaits_recall=job.is_asleep,
+            has_awaited_recall=job.awaits_recall is not None,
             may_cancel=not (job.has_ended or is_cancelling),
         )

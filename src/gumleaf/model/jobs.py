@@ -29,6 +29,9 @@ class Job(Value):
     ended: datetime | None
     flow_run_id: str | None
     may_cancel: bool
+    awaits_recall: bool
+    """Whether it is `waiting` for files from cold storage."""
+    has_awaited_recall: bool
 
     @property
     def progress(self) -> str:

@@ -12,6 +12,7 @@ import attrs
 from attrs import field, frozen
 
 from gumleaf.base.problems import Cancelled, ContentError, GumleafError, Problem, outcome_of
+from gumleaf.base.text import count
 from gumleaf.model import display
 
 if TYPE_CHECKING:
@@ -34,9 +35,19 @@ IngestOutcome = Literal[
 FAILURES = ("rejected", "error", "cancelled")
 """The outcomes of an ingest that has not done what it was to do, and does not wait for a person either."""
 RetrieveOutcome = Literal[
-    "delivered", "consistent", "damaged", "restricted", "not_found", "withdrawn", "deleted", "error", "cancelled"
+    "delivered",
+    "consistent",
+    "damaged",
+    "restricted",
+    "not_found",
+    "withdrawn",
+    "deleted",
+    "error",
+    "cancelled",
+    "waiting",
 ]
-AuditOutcome = Literal["good", "repaired", "cold", "damaged", "unchecked"]
+AuditOutcome = Literal["good", "repaired", "cold", "damaged", "unchecked", "waiting"]
+"""The last is only of an asset: a repair needs cold bytes, and a job does it once they are there."""
 CurationOutcome = Literal[
     "added", "retitled", "moved", "restricted", "lifted", "audience_set", "legal_hold_set", "retained", "unchanged"
 ]
@@ -175,6 +186,20 @@ class Changes(Value):
         return f"{self.added:,} added, {self.changed:,} changed, {self.removed:,} removed"
 
 
+@frozen
+class Lag(Value):
+    """What a late location lacks."""
+
+    location: str
+    assets: int
+    since: datetime
+
+    def __str__(self) -> str:
+        return (
+            f"{self.location} lacks the latest of {count(self.assets, 'asset')}, since {self.since:%Y-%m-%d %H:%M} UTC."
+        )
+
+
 @frozen(kw_only=True)
 class IngestResult(FlowResult):
     outcome: IngestOutcome
@@ -197,6 +222,8 @@ class IngestResult(FlowResult):
     changes: Changes = field(factory=Changes)
     changed_fields: list[str] = field(factory=list)
     """The descriptive fields that it adds to an asset that exists, changes or removes."""
+    lagging: list[Lag] = field(factory=list)
+    """The late locations that have yet to get this asset as it is now."""
     would_be: IngestOutcome | None = None
     """Set by a dry run alone: the outcome that a real ingest would have had."""
 
@@ -226,6 +253,8 @@ class RetrieveResult(FlowResult):
     revision: int | None = None
     path: Path | None = None
     url: str | None = None
+    job_id: str | None = None
+    """If it is `waiting` for cold files, of the job that delivers it."""
 
 
 def failure_of(error: GumleafError) -> IngestOutcome:
@@ -273,6 +302,41 @@ class AuditResult(Value):
     outcome: AuditOutcome
     copies: dict[str, AuditOutcome] = field(factory=dict)
     bytes: int = 0
+    cold_read: int = 0
+    """Cold files that were read back, and are good."""
+    cold_unread: int = 0
+    """Cold files of which only the server's word was compared with the record."""
+    job_id: str | None = None
+    problems: list[Problem] = field(factory=list)
+
+
+def cold_summary(results: Sequence[AuditResult]) -> str:
+    read, unread = sum(one.cold_read for one in results), sum(one.cold_unread for one in results)
+    return f". Cold files: {read:,} read back; {unread:,} not read, and known by the server's word" * bool(
+        read + unread
+    )
+
+
+@frozen(kw_only=True)
+class ReplicationResult(Value):
+    external_id: str | None
+    asset_id: str
+    outcome: Literal["replicated", "unchanged", "damaged", "error"]
+    bytes: int = 0
+    problems: list[Problem] = field(factory=list)
+
+
+@frozen(kw_only=True)
+class RecallResult(Value):
+    outcome: Literal["sized", "waiting", "error"]
+    location: str
+    assets: int = 0
+    files: int = 0
+    """That are cold."""
+    bytes: int = 0
+    whole_until: datetime | None = None
+    """A late location has all that was stored until then."""
+    job_id: str | None = None
     problems: list[Problem] = field(factory=list)
 
 

@@ -1,14 +1,14 @@
 """Where things lie on the server is for staff. Others learn the cause of a fault without its place."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from attrs import evolve
 
 from gumleaf.base.problems import GumleafError, Problem
 from gumleaf.catalogue.details import AssetDetail
 from gumleaf.model.deletions import DeletionResult
-from gumleaf.model.results import FlowResult, Table
+from gumleaf.model.results import FlowResult, IngestResult, Table
 from gumleaf.policy import Principal, is_staff
 from gumleaf.repository import Repository
 
@@ -36,6 +36,9 @@ class ServerPaths:
 
     def hidden_in_result(self, result: R) -> R:
         steps = [evolve(step, message=self.hidden_in(step.message)) for step in result.steps]
+        if isinstance(result, IngestResult):
+            lagging = [evolve(one, location=self.hidden_in(one.location)) for one in result.lagging]
+            result = cast(R, evolve(result, lagging=lagging))
         return evolve(
             result, steps=steps, problems=self._hidden(result.problems), warnings=self._hidden(result.warnings)
         )

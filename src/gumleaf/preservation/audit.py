@@ -41,7 +41,7 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
         if any(problem.code == Code.DELETION_PENDING for problem in unsettled):  # A repair would work against it.
             raise SystemFault(unsettled)
         if history := check.latest():
-            check.run(history.inventory, since)
+            check.run(history, since)
             touched: Spool[tuple[int, FileRecord]] = Spool()
             check.problems += _touched_files(repository, locations, history, check.beyond_mending, touched)
             lost_files.note_audited(repository, asset_id, touched, check.outcomes.values() if since == 1 else ())
@@ -69,6 +69,8 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
             outcome=gravest(check.outcomes.values()),
             copies=check.outcomes,
             bytes=check.bytes,
+            cold_read=check.cold_read,
+            cold_unread=check.cold_unread,
             problems=list(dict.fromkeys(check.problems)),
         )
         if any(path.endswith(parity.SUFFIX) for path in check.beyond_mending):
@@ -76,7 +78,8 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
         for name in sorted(check.events.keys() - events.sources(connection, asset_id)):
             events.add_events(connection, asset_id, [check.events[name]], name)
         if since == 1 or result.outcome == "damaged":  # Part of an asset being good says nothing about the rest.
-            damage.record_audit(connection, result, now(), is_whole=since == 1)
+            left_out = locations.late - check.outcomes.keys()
+            damage.record_audit(connection, result, now(), is_whole=since == 1, left_out=left_out)
     return result
 
 

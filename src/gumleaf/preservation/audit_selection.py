@@ -11,7 +11,7 @@ from gumleaf.base.text import count
 from gumleaf.catalogue import collections, damage, holdings
 from gumleaf.model import actors, ids
 from gumleaf.model.results import AuditResult
-from gumleaf.preservation import audit, protecting, reconciling, recovery, witnesses
+from gumleaf.preservation import audit, protecting, reconciling, recovery, sampling, witnesses
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage.backend import Mismatch, Missing, Unreadable
 from gumleaf.storage.locations import Locations
@@ -34,6 +34,8 @@ def selected(
         stuck = reconciling.reconcile(repository, locations, seconds, unlisted)
         others = _longest_unchecked(repository, list(dict.fromkeys([*stuck, *tombstones])))
         first += islice(others, 1)
+        with isolated(unlisted):
+            sampling.ask_for_a_sample(repository, locations)
         if unlisted:
             found.append(AuditResult(external_id=None, asset_id="", outcome="unchecked", problems=unlisted))
     if not first and locations.down:
@@ -44,7 +46,7 @@ def selected(
 
 def opened_for_an_audit(repository: Repository) -> Locations:
     """A new location is set up, unless the whole archive is new."""
-    return repository.locations(set_up=bool(repository.locations().up))
+    return repository.locations(set_up=bool(repository.locations().up)).with_late
 
 
 def with_their_members(repository: Repository, results: list[AuditResult]) -> Iterator[AuditResult]:

@@ -6,7 +6,7 @@ Nothing here depends on how the archive came to be as it is. It compares each de
 import os
 import shutil
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from attrs import evolve
@@ -23,12 +23,13 @@ from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import forgetting, holdings, log
 from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion
-from gumleaf.preservation import cataloguing, downloads, losses, stored_curation, witnesses
+from gumleaf.model.files import OWN_TAR
+from gumleaf.preservation import cataloguing, downloads, losses, recalling, stored_curation, witnesses
 from gumleaf.preservation.remains import Remains
 from gumleaf.preservation.witnesses import Decisions
-from gumleaf.repository import Repository
+from gumleaf.repository import Repository, replica_lock
 from gumleaf.storage import attempts, commits, deletions, ocfl, reading, switching
-from gumleaf.storage.backend import Backend
+from gumleaf.storage.backend import Backend, RecallRefused
 from gumleaf.storage.disk import Disk
 from gumleaf.storage.locations import Locations
 
@@ -72,6 +73,8 @@ class _Erasure:
         self._repository, self._locations, self._asset_id, self._known = repository, locations, asset_id, known
         self._approved = [one for one in known if one.state == "approved"]
         self._report: catalogued.Report = {"erased": [], "out_of_reach": []}
+        self._left_in_late_ones: list[Problem] = []
+        """They keep the deletion pending, but stop no ingest."""
 
     def run(self) -> None:
         locations, problems = self._locations, list[Problem]()
@@ -81,7 +84,7 @@ class _Erasure:
         if is_marked:
             tombstones.vouch_for_one_of_format_2(locations.primary, self._asset_id, self._approved)
         has_come_back = not unfinished and self._has_work()
-        if not (is_marked or has_come_back or (unfinished and (not locations.down or self._has_work()))):
+        if not (is_marked or has_come_back or (unfinished and (locations.are_all_here or self._has_work()))):
             return
         deletions.mark(locations, self._asset_id, "open")
         with isolated(problems):
@@ -89,13 +92,28 @@ class _Erasure:
             self._erase(problems)
         with isolated(problems):
             self._clean_the_home()
-        self._record(unfinished, problems)
+        if is_cold := bool(recalling.named_in(self._repository, problems)):
+            problems = self._recalled(problems)
+        self._record(unfinished, [*problems, *self._left_in_late_ones])
+        if is_cold:  # Recovery need not try again and again: the audit of what is recalled goes on with it.
+            deletions.mark(locations, self._asset_id, None)
         if problems:
             raise SystemFault(problems)
         with self._repository.catalogue.writing() as connection:
             for deletion in dict.fromkeys(unfinished) if has_come_back else ():
                 log.add(connection, deletion.log_entry("repeated", SOFTWARE))
         deletions.mark(locations, self._asset_id, "away" if self._approved and locations.down else None)
+
+    def _recalled(self, problems: list[Problem]) -> list[Problem]:
+        """The files that stay have to be read."""
+        history = self._decisions().history
+        tars = [one.files[OWN_TAR] for one in history.commits if one.is_a_version] if history else []
+        more = recalling.in_the_way_of(Reader(self._locations, history), tars) if history else ()
+        try:
+            recalling.ask(self._repository, self._asset_id, recalling.named_in(self._repository, [*problems, *more]))
+        except RecallRefused as refusal:
+            return list(refusal.problems)
+        return [Problem(Code.RECALL_ASKED, "", recalling.WAITS)]
 
     def _decisions(self) -> Decisions:
         return Decisions.of(self._repository, self._locations, self._asset_id)
@@ -139,16 +157,31 @@ class _Erasure:
         while (decisions := self._decisions()).due:
             self._write_tombstone(decisions)
             is_fresh = True
-        for backend in self._locations.up:
+        for backend in self._locations.prompt:
             with isolated(problems):
-                reasons = self._clean(backend, decisions, is_fresh=is_fresh)
-                self._report["out_of_reach"] += [f"{backend.name}: {reason}" for reason in reasons]
-                self._report["erased"] += [] if reasons else [backend.name]
+                self._clean_and_report(self._locations.without_late, backend, decisions, is_fresh)
+        everywhere = self._locations.with_late
+        self._left_in_late_ones += everywhere.away
+        for backend in (backend for backend in everywhere.up if backend.name in everywhere.late):
+            with isolated(self._left_in_late_ones):
+                deletions.spread(evolve(everywhere, up=(backend,)), self._known)
+                self._clean_and_report(everywhere, backend, decisions, is_fresh)
+        if self._left_in_late_ones:
+            everywhere.note_change()
 
-    def _clean(self, backend: Backend, decisions: Decisions, *, is_fresh: bool) -> list[str]:
+    def _clean_and_report(self, locations: Locations, backend: Backend, decisions: Decisions, is_fresh: bool) -> None:
+        catalogue, is_a_replica = self._repository.catalogue, backend.name in self._repository.replica_names
+        with catalogue.try_lock(replica_lock(self._asset_id)) if is_a_replica else nullcontext(True) as is_free:
+            if not is_free:
+                raise fault(Code.BUSY, "This copy is being filled, and is erased after that.", backend.name)
+            reasons = self._clean(locations, backend, decisions, is_fresh)
+        self._report["out_of_reach"] += [f"{backend.name}: {reason}" for reason in reasons]
+        self._report["erased"] += [] if reasons else [backend.name]
+
+    def _clean(self, locations: Locations, backend: Backend, decisions: Decisions, is_fresh: bool) -> list[str]:
         """Returns the reasons why something stays in this copy."""
         history, root = decisions.history, ocfl.object_root(self._asset_id)
-        self._locations.require_writable(backend)
+        locations.require_writable(backend)
         remains = self._remains(backend, history)
         # A commit is an open attempt before it is an inventory, so no file of a later one passes for an old one.
         if (remains and self._is_being_written(history)) or self._decisions().history != history:
@@ -156,7 +189,7 @@ class _Erasure:
         remains.salvage()
         doomed = remains.doomed + (remains.strays if is_fresh and history and history.is_deleted else [])
         if history and history.tombstones and not (decisions.loss and decisions.loss.has_traces):
-            switching.switch(self._locations, backend, history.inventory, doomed)
+            switching.switch(locations, backend, history.inventory, doomed)
         else:
             switching.erase(backend, root, doomed)
         return [*remains.in_doubt, *backend.erase_versions(root, remains.is_unwanted)]
@@ -243,7 +276,7 @@ def require_room(repository: Repository, locations: Locations, history: History,
         for commit, version in zip(history.commits, history.inventory.versions, strict=True)
         if commit.is_a_change and history.last_sip_before(commit).number in starts
     ]
-    folders = {Path(backend.name): sum(rewritten) for backend in locations.up if isinstance(backend, Disk)}
+    folders = {Path(backend.name): sum(rewritten) for backend in locations.prompt if isinstance(backend, Disk)}
     by_disk: Counter[int] = Counter()
     for folder, needed in (folders | {repository.home.work: max(rewritten, default=0)}).items():
         by_disk[disk := os.stat(folder).st_dev] += needed

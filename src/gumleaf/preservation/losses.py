@@ -1,6 +1,7 @@
 """Lets an asset go on after commits of it were lost, and takes them back if they turn up again."""
 
 import re
+from contextlib import suppress
 
 from attrs import evolve
 
@@ -19,7 +20,7 @@ from gumleaf.preservation import repairs
 from gumleaf.repository import Repository
 from gumleaf.storage import attempts, commits, ocfl, reading, switching
 from gumleaf.storage.attempts import Attempt
-from gumleaf.storage.backend import get
+from gumleaf.storage.backend import Cold, get
 from gumleaf.storage.locations import Locations
 
 _INVENTORY = re.compile(r"v(\d+)/inventory\.json")
@@ -34,7 +35,7 @@ def make_room(repository: Repository, locations: Locations, external_id: str, lo
     """Sets aside what the lost commits have left, and returns what the next builds on. The caller holds the lock."""
     asset_id = ids.asset_id(external_id)
     root, name = ocfl.object_root(asset_id), repairs.new_name()
-    listings = {backend: backend.walk(root) for backend in locations.require_all().up}
+    listings = {backend: backend.walk(root) for backend in locations.require_all().prompt}
     unfinished = attempts.unfinished(locations.primary, asset_id)
     _require_unchanged(repository, locations, asset_id, loss)
     repository.note_loss(asset_id, loss)
@@ -45,7 +46,8 @@ def make_room(repository: Repository, locations: Locations, external_id: str, lo
         for path, size in listing.items():
             folder = re.match(r"v(\d+)/", path)
             if int(folder[1]) > intact if folder else not (intact or path.startswith("logs/")):
-                repairs.move_aside(backend, root, path, size, name)
+                with suppress(Cold):  # The audit recalls it, and then moves it.
+                    repairs.move_aside(backend, root, path, size, name)
             elif (
                 path == ocfl.INVENTORY and loss.intact and get(backend, f"{root}/{path}") != loss.intact.inventory.data
             ):
@@ -87,7 +89,7 @@ def regain(repository: Repository, locations: Locations, history: History) -> Hi
             said = f"{count(len(back), 'lost commit')} came back from a copy, starting with {first}."
             after = _commit_a_note(repository, locations, history.external_id, joined, said)
             repairs.write_record(locations.primary, after.inventory.root, repairs.new_name(), "recovery", said)
-            for other in locations.up:
+            for other in locations.prompt:
                 switching.switch(locations, other, after.inventory)
             return after
     return None

@@ -6,22 +6,20 @@ from gumleaf.aip.loss import Lost
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault, isolated
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count
-from gumleaf.catalogue import collections, damage, holdings
+from gumleaf.catalogue import cold_files, collections, damage, holdings
 from gumleaf.model.files import NO_BYTES
 from gumleaf.model.results import RebuildResult
 from gumleaf.preservation import cataloguing, erasing, reconciling, recovery, witnesses
 from gumleaf.repository import Repository, asset_lock
-from gumleaf.storage import copies, locations
+from gumleaf.storage import copies, late_note, locations
 from gumleaf.storage.backend import Backend
 from gumleaf.storage.locations import Locations
 
 
 def opened_for_a_rebuild(repository: Repository) -> Locations:
-    if not (seen := repository.locations()).up:
-        raise SystemFault(
-            seen.down or [Problem(Code.STORAGE_UNAVAILABLE, "", "No location holds an archive. Is it mounted?")]
-        )
-    return repository.locations(set_up=True)
+    if not (seen := repository.locations().with_late).up:
+        raise SystemFault([*seen.down, *seen.away] or [reconciling.NO_ARCHIVE])
+    return repository.locations(set_up=True).with_late
 
 
 def every_asset(repository: Repository, where: Locations, problems: list[Problem]) -> list[str]:
@@ -59,10 +57,17 @@ def rebuild(repository: Repository, where: Locations, asset_id: str) -> RebuildR
 
 def promote(repository: Repository, backend: Backend, *, force: bool = False) -> None:
     """Makes a location the primary, unless it lacks something that the catalogue knows."""
+    if backend.name in repository.late_names:
+        message = "The primary cannot be late. Run `gumleaf replicate` if you can, and take it off storage.later."
+        raise fault(Code.COPY_LATE, message, backend.name)
     where = repository.locations()
     where.require_own()
     recovery.recover(repository)
     if backend in where.up and not force:
+        has_a_witness = where.has_primary or locations.has_known_a_primary(repository.catalogue)
+        if not has_a_witness and (until := late_note.whole_until(backend)):
+            message = f"It was filled late, and may lack what was stored after {until:%Y-%m-%d %H:%M} UTC."
+            raise fault(Code.COPY_LATE, f"{message} Nothing is left that can tell. Use `--force`.", backend.name)
         with repository.catalogue.reading() as connection:
             damaged = [damage.damaged_in(connection, other.name) for other in repository.backends]
         everywhere, here = set.intersection(*damaged), damaged[repository.backends.index(backend)]
@@ -100,3 +105,4 @@ def adopt(repository: Repository, backend: Backend) -> None:
     locations.adopt(backend, repository.backends, repository.catalogue)
     with repository.catalogue.writing() as connection:
         damage.forget_location(connection, backend.name)
+        cold_files.forget_location(connection, backend.name)

@@ -4,12 +4,13 @@ import re
 import time
 from collections.abc import Iterator
 
-from gumleaf.base.problems import Problem, isolated
+from gumleaf.base.problems import Code, Problem, isolated
 from gumleaf.preservation import cataloguing
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, ocfl
 from gumleaf.storage.locations import Locations
 
+NO_ARCHIVE = Problem(Code.STORAGE_UNAVAILABLE, "", "No location holds an archive. Is it mounted?")
 _LAST_FOLDER = "reconciled_up_to"
 _TOP_FOLDER = re.compile("[0-9a-f]{3}")
 _INVENTORY = re.compile(r"/v(\d+)/inventory\.json$")

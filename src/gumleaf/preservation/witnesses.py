@@ -26,12 +26,12 @@ def learn(repository: Repository, locations: Locations, asset_id: str = "") -> l
     return known
 
 
-def tell_every_location(locations: Locations, known: list[Deletion]) -> None:
-    """One that lacks an approval was away or has been restored, so it may have what was deleted."""
-    if locations.has_primary and not locations.shared:
-        for deletion in deletions.spread(locations, known):
-            if deletion.state == "approved":
-                deletions.mark(locations, deletion.asset_id, "open")
+def tell_every_location(locations: Locations, known: list[Deletion]) -> list[Deletion]:
+    """Returns the approvals that one lacked. It was away or has been restored, so it may have what was deleted."""
+    lacked = deletions.spread(locations, known) if locations.has_primary and not locations.shared else []
+    for deletion in (approved := [one for one in lacked if one.state == "approved"]):
+        deletions.mark(locations, deletion.asset_id, "open")
+    return approved
 
 
 def _remembered(repository: Repository, asset_id: str) -> list[Deletion]:

@@ -16,6 +16,7 @@ from gumleaf.model.actions import Action
 from gumleaf.model.display import plain
 from gumleaf.model.results import Risk
 from gumleaf.reporting.safety import Safety, safety
+from gumleaf.repository import Repository
 
 _MAX_ASSETS = 1000
 _MAX_FILES = 100
@@ -71,11 +72,11 @@ class Figures:
         return [*self.overview, *self.lists]
 
 
-def collect(catalogue: Catalogue, scope: Scope, settings: Settings) -> Figures:
+def collect(repository: Repository, scope: Scope) -> Figures:
     """Of what this person is staff of."""
-    scope = scope.as_staff()
+    catalogue, settings, scope = repository.catalogue, repository.settings, scope.as_staff()
     own = scope.where(Action.MANAGE)
-    how_safe = _safety(safety(catalogue, settings, *([] if scope.is_whole else [own])))
+    how_safe = _safety(safety(repository, *([] if scope.is_whole else [own])))
     with catalogue.reading() as connection:
         number, file_count, total = totals.holdings(connection, own)
         held = f"{count(number, 'asset')} with {count(file_count, 'file')} and {size(total)} in their latest versions"

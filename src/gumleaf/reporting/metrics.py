@@ -37,6 +37,10 @@ def metrics(repository: Repository) -> str:
     one("assets_lacking_copies", "Assets that are not known to be good in every location.", safety.lacking_copies)
     age = (now() - oldest).total_seconds() if oldest else 0
     one("oldest_audit_age_seconds", "Since the longest-unchecked asset was last read whole.", age)
+    one("assets_lagging", "Assets that a late location lacks the latest of.", sum(lag.assets for lag in safety.lagging))
+    behind = max(((now() - lag.since).total_seconds() for lag in safety.lagging), default=0)
+    one("lag_seconds", "Since the oldest change that a late location lacks.", behind)
+    one("files_recalling", "Cold files that jobs wait for.", found.recalling)
     one("storage_outages", "Locations that cannot be used.", len(found.outages))
     states = ("waiting", "running", "retrying", "held", "quarantined")
     several("sips", "SIPs that are not stored, by state.", "state", {state: getattr(found, state) for state in states})

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 from pydantic import SecretStr
 
 from gumleaf import policy
@@ -21,8 +21,9 @@ from gumleaf.catalogue import damage, deletions, jobs, keeping, notices, scans, 
 from gumleaf.catalogue.notices import Unsent
 from gumleaf.ingest.inbox import review
 from gumleaf.model import ids
-from gumleaf.model.results import Value
+from gumleaf.model.results import Lag, Value
 from gumleaf.policy import Principal
+from gumleaf.reporting.safety import lags
 from gumleaf.repository import Repository
 
 _KINDS = {
@@ -30,6 +31,8 @@ _KINDS = {
     "infected": ("stored asset", " with a virus", "/report#infected"),
     "virus": ("SIP", " rejected for a virus", "/deposits?outcome=rejected"),
     "repaired": ("damaged asset", " repaired", "/log"),
+    "late": ("late location", " far behind", "/"),
+    "recalled": ("retrieval", " ended after a recall from cold storage", "/jobs"),
     "held": ("SIP", " held for review", "/reviews"),
     "deletion": ("deletion", " to approve", "/deletions"),
     "restriction": ("restriction", " about to end", "/due"),
@@ -37,7 +40,7 @@ _KINDS = {
 }
 """What is counted, what is said of it, and its page at the desk."""
 _NO_AUDIT, _SUMMARY = "no audit", "summary"
-_EVENTS = ("virus", "repaired")
+_EVENTS = ("virus", "repaired", "recalled")
 """The others last, and are told again only if they have been over in between."""
 _WEEK, _QUIET, _LONGEST_WAIT = timedelta(days=7), timedelta(seconds=20), timedelta(hours=6)
 _FIRST_RETRY, _LAST_RETRY = 10, 600
@@ -52,10 +55,10 @@ class Sent(Value):
     notices: int
 
 
-def note_a_repair(repository: Repository, asset_id: str) -> None:
+def note_event(repository: Repository, kind: str, key: str) -> None:
     with repository.catalogue.writing() as connection:
         for url in repository.settings.notify.urls:
-            notices.add(connection, _key_of(url), "repaired", [f"{asset_id} {now():%Y-%m-%d}"])
+            notices.add(connection, _key_of(url), kind, [f"{key} {now():%Y-%m-%d}"])
 
 
 def send(repository: Repository, *, at_once: bool = False) -> list[Sent]:
@@ -107,7 +110,14 @@ def _state(repository: Repository) -> dict[str, set[str]]:
     for what in ("restriction", "retention"):
         state[what] = {f"{ids.asset_id(one.external_id)} {one.on}" for one in due if one.what == what}
     held = {ticket.ingest_id for _, ticket in review.undecided(repository.home)}
-    return state | {"held": held, _SUMMARY: {f"{now() - timedelta(hours=7):%G-%V}"}}
+    late = {str(number) for number, _ in _far_behind(repository)}
+    return state | {"late": late, "held": held, _SUMMARY: {f"{now() - timedelta(hours=7):%G-%V}"}}
+
+
+def _far_behind(repository: Repository) -> list[tuple[int, Lag]]:
+    """Each with its place in storage.locations."""
+    before = now() - timedelta(hours=repository.settings.notify.late_hours)
+    return [(repository.location_names.index(one.location) + 1, one) for one in lags(repository) if one.since < before]
 
 
 def _send_to(repository: Repository, url: SecretStr, number: int, state: dict[str, set[str]], at_once: bool) -> Sent:
@@ -176,6 +186,8 @@ def _message(repository: Repository, news: list[Unsent], state: dict[str, set[st
     headings = [said(kind, numbers[kind]) for kind in _KINDS if numbers[kind]]
     headings += ["no audit has run"] * numbers[_NO_AUDIT] + ["the week's summary"] * numbers[_SUMMARY]
     lines = [line(kind, numbers[kind]) for kind in _KINDS if numbers[kind]] + overdue * numbers[_NO_AUDIT]
+    behind = _far_behind(repository) if numbers["late"] else []
+    lines += [f"- {evolve(one, location=f'Location {number}')}" for number, one in behind]
     parts = ["\n".join(["New in the archive:", *lines])] if lines else []
     if numbers[_SUMMARY]:
         still = [line(kind, len(state[kind])) for kind in _KINDS if kind not in _EVENTS and state[kind]] + overdue

@@ -7,22 +7,42 @@ from datetime import datetime
 from attrs import frozen
 
 from gumleaf.base.clock import now
-from gumleaf.base.settings import Settings
-from gumleaf.base.text import count
-from gumleaf.catalogue import damage, totals
-from gumleaf.catalogue.database import Catalogue
+from gumleaf.base.text import count, size
+from gumleaf.catalogue import cold_files, damage, lag, totals
 from gumleaf.catalogue.scope import Condition
-from gumleaf.model.results import Value
+from gumleaf.model.results import Lag, Value
+from gumleaf.repository import Repository
+
+
+@frozen
+class Cold(Value):
+    """The files in the locations of storage.cold."""
+
+    files: int
+    bytes: int
+    files_read: int
+    """That have been read back since they went cold. The others are known by the server's word."""
+    bytes_read: int
+    over_budget: int
+    """Files that no month's sample has room for."""
+
+    def __str__(self) -> str:
+        said = f"Cold: {count(self.files, 'file')} with {size(self.bytes)}, of which {self.files_read:,} with "
+        said += f"{size(self.bytes_read)} have been read back there. The others are known by the server's word."
+        too_large = f" Too large for audit.cold_bytes_per_month, and so never read: {count(self.over_budget, 'file')}."
+        return said + too_large * bool(self.over_budget)
 
 
 @frozen(kw_only=True)
 class Safety(Value):
     copies: int
     lacking_copies: int
-    """Assets that are not known to be good, or cold, in every location."""
+    """Assets that are not known to be good, or cold, in every location that should have them by now."""
+    lagging: list[Lag]
     beyond_mending: int
     """Assets with a file that no copy or parity has whole."""
     with_cold_copies: int
+    cold: Cold | None
     with_parity: int
     without_parity: int
     oldest_check: datetime | None
@@ -42,9 +62,12 @@ class Safety(Value):
             lacking = count(self.lacking_copies - self.beyond_mending, "asset")
             advice = "An audit finds out. Run `gumleaf audit --all`."
             yield False, f"Not known to be good in all {self.copies} locations: {lacking}. {advice}"
-        elif not self.beyond_mending:
+        elif not (self.beyond_mending or self.lagging):
             yield True, f"Every asset has {self.copies} copies."
-        if self.with_cold_copies:
+        yield from ((False, f"The late location {one}") for one in self.lagging)
+        if self.cold:
+            yield not self.cold.over_budget, str(self.cold)
+        elif self.with_cold_copies:
             yield False, f"A copy in cold storage, which no audit can read: {count(self.with_cold_copies, 'asset')}."
         if self.oldest_check is None:
             return
@@ -67,11 +90,21 @@ class Safety(Value):
             )
 
 
-def safety(catalogue: Catalogue, settings: Settings, *only: Condition) -> Safety:
-    copies = len(settings.storage.locations)
+def lags(repository: Repository, *only: Condition) -> list[Lag]:
+    """Whoever sees only a part of the archive learns no location's name."""
+    late = [(number, name) for number, name in enumerate(repository.location_names, 1) if name in repository.late_names]
+    with repository.catalogue.reading() as connection:
+        found = [Lag(f"(copy {number})" if only else name, *lag.of(connection, name, *only)) for number, name in late]
+    return [one for one in found if one.assets]
+
+
+def safety(repository: Repository, *only: Condition) -> Safety:
+    catalogue, settings, late = repository.catalogue, repository.settings, repository.late_names
+    copies, budget = len(settings.storage.locations), settings.audit.cold_bytes_per_month
     with catalogue.reading() as connection:
         assets, with_parity, oldest_check, stored_bytes = totals.protection(connection, *only)
-        lacking_copies = totals.with_fewer_copies(connection, copies, *only)
+        lacking_copies = totals.with_fewer_copies(connection, set(repository.location_names) - late, late, *only)
+        cold = Cold(*cold_files.totals(connection, names, budget, *only)) if (names := repository.cold_names) else None
         beyond_mending, _ = damage.beyond_mending(connection, *only)
         whole = totals.protection(connection) if only else (assets, 0, None, stored_bytes)
         with_cold_copies = totals.with_cold_copies(connection, *only)
@@ -83,7 +116,9 @@ def safety(catalogue: Catalogue, settings: Settings, *only: Condition) -> Safety
         copies=copies,
         lacking_copies=lacking_copies,
         beyond_mending=beyond_mending,
+        lagging=lags(repository, *only),
         with_cold_copies=with_cold_copies,
+        cold=cold,
         with_parity=with_parity,
         without_parity=assets - with_parity,
         oldest_check=oldest_check,

@@ -5,7 +5,7 @@ import os
 from attrs import evolve, frozen
 
 from gumleaf.base.problems import Problem
-from gumleaf.catalogue import damage, deletions, holdings, ingests, outbox, scans
+from gumleaf.catalogue import damage, deletions, holdings, ingests, outbox, recalls, scans
 from gumleaf.catalogue.ingests import Ingest
 from gumleaf.ingest.inbox import claiming, tickets
 from gumleaf.ingest.inbox.delays import Delay, delays
@@ -24,6 +24,8 @@ class Status(Value):
     safety: Safety
     outages: list[Problem]
     """Of storage locations. While there is one, nothing can be stored."""
+    recalling: int
+    """Cold files that jobs wait for."""
     waiting: int
     retrying: int
     running: int
@@ -48,7 +50,7 @@ def status(repository: Repository, api_url: str | None) -> Status:
         recent = ingests.listed(connection, limit=10)
         total = holdings.asset_count(connection)
         damaged, infected = damage.damaged_assets(connection), scans.infected_assets(connection)
-        pending = outbox.pending(connection)
+        pending, recalling = outbox.pending(connection), recalls.count_awaited(connection)
         outcomes = deletions.count_outcomes(connection)
     running = set()
     for ingest in begun:
@@ -64,8 +66,9 @@ def status(repository: Repository, api_url: str | None) -> Status:
         assets=total,
         damaged=len(damaged),
         infected=len(infected),
-        safety=safety(catalogue, repository.settings),
+        safety=safety(repository),
         outages=list(repository.locations().down),
+        recalling=recalling,
         waiting=len(claiming.waiting(home)) + len(queued) - retrying,
         retrying=retrying,
         running=len(running),

@@ -163,13 +163,13 @@ def _holdings(repository: Repository) -> Iterator[tuple[Verdict, str]]:
         if rows:
             named = ", ".join(row[0] for row in rows[:_MAX_NAMED]) + (" and more" if rows[_MAX_NAMED:] else "")
             yield "failed", f"{count(len(rows), f'{state} asset')}: {named}. {advice}"
-    for is_well, sentence in safety(repository.catalogue, repository.settings).verdicts():
+    for is_well, sentence in safety(repository).verdicts():
         yield "ok" if is_well else "warning", sentence
 
 
 def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
-    found = repository.locations()
-    for problem in found.down:
+    found = repository.locations().with_late
+    for problem in (silent := (*found.down, *found.away)):
         yield (
             "failed",
             f"{str(problem).rstrip('.')}. Check the mount, or the bucket, endpoint and credentials."
@@ -180,7 +180,11 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
     if found.up and not found.down:
         found.require_all()
     if found.has_primary or not (found.up or found.down):  # In a new archive the first will be the primary.
-        locations.require_create_only(found.primary if found.has_primary else repository.backends[0])
+        locations.require_create_only(
+            found.primary
+            if found.has_primary
+            else next(one for one in repository.backends if one.name not in found.late)
+        )
     for backend in repository.backends:
         if backend in found.up:
             if not put_once(backend, key := f"gumleaf-probe-{uuid.uuid4().hex}", b"probe"):
@@ -188,9 +192,13 @@ def _storage(repository: Repository) -> Iterator[tuple[Verdict, str]]:
                     Code.STORAGE_UNAVAILABLE, "A test file read back differently than it was written.", backend.name
                 )
             backend.delete(key)
-            yield "ok", backend.name + (" (primary)" if found.has_primary and backend is found.primary else "")
+            roles = ["primary"] * (found.has_primary and backend is found.primary) + ["late"] * (
+                backend.name in found.late
+            )
+            roles += ["cold"] * (backend.name in repository.cold_names)
+            yield "ok", backend.name + (f" ({', '.join(roles)})" if roles else "")
             yield from _bucket(backend)
-        elif not any(problem.path == backend.name for problem in found.down):
+        elif not any(problem.path == backend.name for problem in silent):
             yield "ok", f"{backend.name} is empty, and will be set up on first use"
             yield from _bucket(backend)
     by_device: dict[int, list[str]] = defaultdict(list)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from attrs import frozen
 
-from gumleaf.base.problems import Code, SystemFault, fault
+from gumleaf.base.problems import Code, Problem, SystemFault, fault
 
 PROBE = "gumleaf-probe-"
 """Starts the name of a test file in a location's root. One that a killed process has left means nothing."""
@@ -25,7 +25,21 @@ class Unreadable(SystemFault):
 
 
 class Cold(SystemFault):
-    """The file is there, in a class of storage from which it must be restored before it can be read."""
+    """The file is there, in a class of storage from which it must be restored before it can be read.
+
+    The problem's path is the location and the key.
+    """
+
+
+class RecallRefused(SystemFault):
+    pass
+
+
+class Frozen(NamedTuple):
+    """What the server says of a file in an archive class."""
+
+    size: int
+    tag: str
 
 
 class Backend(Protocol):
@@ -72,6 +86,15 @@ class Backend(Protocol):
     def tidy(self, folder: str) -> None:
         """Removes what interrupted writes to a folder have left: empty folders, temporary files, open uploads."""
 
+    def cold_files(self, folder: str) -> dict[str, Frozen]:
+        """Those below a folder that lie in an archive class, whether or not they are recalled just now."""
+
+    def freeze(self, key: str, sha256: str, storage_class: str) -> None:
+        """Moves a file, which has just been read and has this digest, to an archive class."""
+
+    def recall(self, key: str, days: int, tier: str) -> None:
+        """Asks for a cold file, unless that has been done. Raises RecallRefused if asking again cannot help."""
+
 
 @frozen
 class Source:
@@ -108,3 +131,18 @@ def misread(backend: Backend, key: str) -> SystemFault:
 
 def is_only_cold(error: SystemFault) -> bool:
     return all(problem.code == Code.COPY_COLD for problem in error.problems)
+
+
+def is_partly_cold(error: Exception) -> bool:
+    return isinstance(error, SystemFault) and any(problem.code == Code.COPY_COLD for problem in error.problems)
+
+
+def coldness_of(backend: Backend, key: str) -> tuple[Problem, ...]:
+    """Empty unless the file is there, and cannot be read until it is recalled."""
+    try:
+        b"".join(backend.read(key, 0, 1))
+    except Cold as cold:
+        return cold.problems
+    except (Missing, Unreadable):
+        pass
+    return ()

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from gumleaf.base.text import count
 from gumleaf.storage.s3 import S3
+from gumleaf.storage.s3_cold import COLD_CLASSES
 from gumleaf.storage.s3_settings import Rule, conditions_of, replicas, setting, touches_archive
 
 Finding = tuple[Literal["ok", "warning"], str]
 
-_COLD_CLASSES = ("GLACIER", "DEEP_ARCHIVE")
 _SMALL_FILE = 1_000_000
 
 
@@ -69,7 +69,7 @@ def _dangers(rule: Rule, prefix: str) -> Iterator[Finding]:
         return
     if {"Days", "Date"} & rule.get("Expiration", {}).keys():
         yield "warning", f"{name} deletes the archive's files. Remove it, or limit it to another prefix."
-    if any(move.get("StorageClass") in _COLD_CLASSES for move in rule.get("Transitions", ())):
+    if any(move.get("StorageClass") in COLD_CLASSES for move in rule.get("Transitions", ())):
         if conditions.get("ObjectSizeGreaterThan", 0) < _SMALL_FILE:
             yield (
                 "warning",
@@ -77,7 +77,11 @@ def _dangers(rule: Rule, prefix: str) -> Iterator[Finding]:
                 "Limit it with ObjectSizeGreaterThan, to 1 MB or more.",
             )
         else:
-            yield "ok", f"{name} moves large files to cold storage. Restore them to audit or retrieve them."
+            yield (
+                "warning",
+                f"{name} moves large files to cold storage, with the file lists and METS of large assets. "
+                "Name the location in storage.cold instead.",
+            )
 
 
 def _missing_rules(rules: list[Rule], prefix: str, *, is_versioned: bool) -> Iterator[Finding]:

@@ -63,7 +63,7 @@ def commit(
     *,
     with_parity: bool,
 ) -> Inventory:
-    """Returns once every location has the new version. The caller updates the catalogue and then calls `close`."""
+    """Returns once all but the late locations have it. The caller updates the catalogue, and then calls `close`."""
     if previous:
         copies.fill(locations.require_all(), previous)
 
@@ -82,7 +82,7 @@ def carry_out(locations: Locations, attempt: Attempt, write: Callable[[], Invent
     try:
         primary.create(attempt.open_key, [b"open\n"], 5)
         inventory = write()
-        for backend in locations.up:
+        for backend in locations.prompt:
             locations.require_unchanged(backend)
         require_create_only(primary)  # Writing may have taken hours.
         stopping.point_of_no_return()
@@ -122,7 +122,7 @@ def _write(
     """The sinks see the bytes once, on their way to the primary."""
     key = f"{attempt.folder}/{name}"
     digest = hashlib.sha256()
-    for backend in locations.up:
+    for backend in locations.prompt:
         is_first = backend is locations.primary
         chunks = ahead(tap(payload.chunks(), *([digest.update] if is_first else [])), payload.size)
         chunks = tap(chunks, *sinks) if is_first else chunks
@@ -142,7 +142,7 @@ def _reach_commit_point(primary: Backend, inventory: Inventory) -> bool:
 def _publish(locations: Locations, inventory: Inventory) -> None:
     """Safe to repeat, and safe to do late."""
     folder = f"{inventory.root}/v{inventory.head.number}"
-    for backend in locations.up:
+    for backend in locations.prompt:
         files = {f"{folder}/{INVENTORY}": inventory.data} if backend is not locations.primary else {}
         files[f"{folder}/{SIDECAR}"] = ocfl.sidecar(inventory.data)
         if inventory.head.number == 1:
@@ -158,10 +158,12 @@ def publish_root(locations: Locations, inventory: Inventory) -> None:
     published = None
     while (latest := _latest(locations, published or inventory)) is not published:
         root = {f"{latest.root}/{INVENTORY}": latest.data, f"{latest.root}/{SIDECAR}": ocfl.sidecar(latest.data)}
-        for backend in locations.up:
+        for backend in locations.prompt:
             for key, data in root.items():
                 put(backend, key, data)
-        wrong = [(backend, key) for backend in locations.up for key, data in root.items() if get(backend, key) != data]
+        wrong = [
+            (backend, key) for backend in locations.prompt for key, data in root.items() if get(backend, key) != data
+        ]
         if wrong and _latest(locations, latest) is latest:
             raise misread(*wrong[0])
         published = latest
@@ -169,7 +171,7 @@ def publish_root(locations: Locations, inventory: Inventory) -> None:
 
 def _latest(locations: Locations, inventory: Inventory) -> Inventory:
     while get(locations.primary, f"{inventory.root}/v{inventory.head.number + 1}/{SIDECAR}") and (
-        newer := reading.version_inventory(locations.up, inventory.asset_id, inventory.head.number + 1)
+        newer := reading.version_inventory(locations.prompt, inventory.asset_id, inventory.head.number + 1)
     ):
         inventory = newer
     return inventory
@@ -181,20 +183,20 @@ def resolve(locations: Locations, attempt: Attempt, at_least: int) -> bool:
     primary.create(attempt.verdict_key, [ABANDON], len(ABANDON))
     verdict = get(primary, attempt.verdict_key)
     may_commit = verdict not in (None, ABANDON) and get(primary, attempt.open_key) is not None
-    for backend in locations.up:
+    for backend in locations.prompt:
         locations.require_unchanged(backend)
     require_create_only(primary)
-    stored = reading.find(locations, attempt.asset_id, at_least)
+    stored = reading.find(locations.without_late, attempt.asset_id, at_least)
     if stored and stored.head.number >= attempt.number:
         if stored.versions[attempt.number - 1].attempt == attempt.id:
-            if own := reading.version_inventory(locations.up, attempt.asset_id, attempt.number, [stored]):
+            if own := reading.version_inventory(locations.prompt, attempt.asset_id, attempt.number, [stored]):
                 _publish(locations, own)
             return True
     elif verdict and may_commit and _reach_commit_point(primary, inventory := ocfl.parse(verdict)):
         _publish(locations, inventory)
         return True
     root = ocfl.object_root(attempt.asset_id)
-    for backend in locations.up:
+    for backend in locations.prompt:
         for path in filter(attempt.has_written, backend.walk(root)):
             backend.delete(f"{root}/{path}")
         backend.tidy(attempt.folder)
@@ -204,3 +206,4 @@ def resolve(locations: Locations, attempt: Attempt, at_least: int) -> bool:
 def close(locations: Locations, attempt: Attempt) -> None:
     locations.primary.delete(attempt.open_key)
     locations.primary.delete(attempt.verdict_key)
+    locations.note_change()

@@ -67,15 +67,20 @@ def restore(target: Backend, root: str, file: Expected, sources: Iterable[Source
 
 def fill(locations: Locations, inventory: Inventory) -> None:
     """Brings locations that lag behind, such as one added later, up to date before a commit builds on them."""
-    listings = {backend: backend.walk(inventory.root) for backend in locations.up}
+    listings = {backend: backend.walk(inventory.root) for backend in locations.prompt}
+
+    def sources(path: str) -> Iterator[Source]:
+        def those_in(backends: Iterable[Backend]) -> Iterator[Source]:
+            for backend in backends:
+                if (size := (listings.get(backend) or backend.walk(inventory.root)).get(path)) is not None:
+                    yield Source.copy_in(backend, f"{inventory.root}/{path}", size)
+
+        yield from those_in(listings)
+        yield from those_in(backend for backend in locations.with_late.up if backend not in listings)
+
     latest = f"v{inventory.head.number}/{SIDECAR}"
     for target in (backend for backend, listing in listings.items() if not {INVENTORY, latest} <= listing.keys()):
         for file in expected_files(locations, inventory):
             if file.path not in listings[target]:
-                sources = [
-                    Source.copy_in(backend, f"{inventory.root}/{file.path}", listing[file.path])
-                    for backend, listing in listings.items()
-                    if file.path in listing
-                ]
                 # What no copy has any more is for the audit to report. It must not keep a new version out.
-                restore(target, inventory.root, file, sources)
+                restore(target, inventory.root, file, sources(file.path))

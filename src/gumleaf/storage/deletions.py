@@ -60,6 +60,8 @@ def spread(locations: Locations, deletions: Iterable[Deletion]) -> list[Deletion
         for backend in lacking:
             locations.require_writable(backend)
             put(backend, f"{FOLDER}/{name}", _dump(deletion))
+    if lacked and not locations.are_all_here:
+        locations.note_change()
     return lacked
 
 
@@ -105,7 +107,7 @@ def mark(locations: Locations, asset_id: str, stage: Stage | None) -> None:
     start = _MARKER + asset_id.removeprefix("urn:uuid:")
     if stage:
         locations.primary.create(f"{start}.{stage}", [b"deletion\n"], 9)
-    for backend in locations.up[:1] if stage else reversed(locations.up):  # A former primary may have one too.
+    for backend in locations.up[:1] if stage else reversed(locations.prompt):  # A former primary may have one too.
         for name in backend.names("", start):
             if name != f"{start}.{stage}":
                 backend.delete(name)

@@ -13,7 +13,7 @@ from pathlib import Path
 from gumleaf.base import durable
 from gumleaf.base.problems import Code, Problem, fault
 from gumleaf.base.streams import chunks_of, write_all
-from gumleaf.storage.backend import Missing, Unreadable
+from gumleaf.storage.backend import Frozen, Missing, Unreadable
 from gumleaf.storage.fence import NO_FENCE, Fence
 
 # In the root, where OCFL allows other files, so that an object never holds a half-written one.
@@ -179,6 +179,15 @@ class Disk:
 
     def copies_elsewhere(self) -> list[str]:
         return []
+
+    def cold_files(self, folder: str) -> dict[str, Frozen]:
+        return {}
+
+    def freeze(self, key: str, sha256: str, storage_class: str) -> None:
+        raise AssertionError("storage.cold names only buckets")
+
+    def recall(self, key: str, days: int, tier: str) -> None:
+        raise AssertionError("No file in a folder is cold")
 
     def can_decide(self) -> bool:
         return True  # A hard link never replaces a file.

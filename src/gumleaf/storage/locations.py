@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import cache, partial
 from typing import Protocol
 
 from attrs import evolve, frozen
@@ -45,6 +46,37 @@ class Locations:
     shared: dict[str, Problem]
     """Locations, and a catalogue, that serve the archive of which this one is a copy. They are only read."""
     report_damage: DamageListener = lambda *_: None
+    note_change: Callable[[], None] = lambda: None
+    """Is called once there is something new for the late and cold locations."""
+    late: frozenset[str] = frozenset()
+    """The names of those that no commit waits for. They are among `up` only in `with_late`, and never in `down`."""
+    away: tuple[Problem, ...] = ()
+    """Of the late ones that do not answer."""
+    _open_late: "Callable[[], Locations] | None" = None
+
+    @property
+    def with_late(self) -> "Locations":
+        """The first call asks them, which takes a while if one is out of reach."""
+        if self._open_late is None:
+            return self
+        late = self._open_late()
+        return evolve(self, up=self.up + late.up, markers=late.markers | self.markers, away=late.down, open_late=None)
+
+    @property
+    def without_late(self) -> "Locations":
+        if self._open_late or not self.late:
+            return self
+        late = evolve(self, up=self.up[len(self.prompt) :], down=self.away)
+        return evolve(self, up=self.prompt, away=(), open_late=lambda: late)
+
+    @property
+    def prompt(self) -> tuple[Backend, ...]:
+        """Those that answer, and that every commit goes to."""
+        return tuple(backend for backend in self.up if backend.name not in self.late)
+
+    @property
+    def are_all_here(self) -> bool:
+        return not (self.down or self.away or self._open_late)
 
     @property
     def primary(self) -> Backend:
@@ -56,7 +88,7 @@ class Locations:
         return evolve(self, down=())
 
     def require_all(self) -> "Locations":
-        """Writing needs every copy."""
+        """Writing needs every copy but the late ones."""
         self.require_own()
         if self.down:
             raise SystemFault(self.down)
@@ -88,17 +120,49 @@ class Locations:
         require_create_only(self.primary)
 
 
-def open_all(backends: Sequence[Backend], memory: Memory, *, set_up: bool) -> Locations:
+def open_all(backends: Sequence[Backend], late: frozenset[str], memory: Memory, *, set_up: bool) -> Locations:
     """With `set_up`, empty locations that the archive has never used become its own."""
+    prompt = [backend for backend in backends if backend.name not in late]
+    found, fresh, known = _survey(prompt, memory)
+    if late and not found.has_primary and not found.down:
+        everywhere, _, known_anywhere = _survey(backends, memory)
+        if everywhere.has_primary:
+            message = "The primary cannot be late. Take it off storage.later, or promote another first."
+            raise fault(Code.SETTINGS_INVALID, message, everywhere.primary.name)
+        if known_anywhere:  # A late copy is all that tells that this is no new archive.
+            down = (problem for problem in everywhere.down if problem.path not in late)
+            found, set_up = evolve(found, down=tuple(down)), False
+    if set_up:
+        found = _set_up(prompt, memory, found, fresh, known)
+    opener = cache(partial(_open_late, backends, late, memory, set_up and found.has_primary))
+    return evolve(found, late=late, open_late=opener if late else None)
+
+
+def _open_late(backends: Sequence[Backend], late: frozenset[str], memory: Memory, set_up: bool) -> Locations:
+    """One that serves another home is as if it were away."""
     found, fresh, known = _survey(backends, memory)
-    set_up = set_up and not found.shared
-    if set_up and fresh and (found.has_primary or (known is None and not found.down)):
+    failures: tuple[Problem, ...] = ()
+    try:
+        found = _set_up(backends, memory, found, fresh, known) if set_up else found
+    except SystemFault as error:
+        failures = error.problems
+    down = {one.path: one for one in (*failures, *found.down, *found.shared.values()) if one.path in late}
+    up = (backend for backend in found.up if backend.name in late - down.keys())
+    return evolve(found, up=tuple(up), down=tuple(down.values()))
+
+
+def _set_up(
+    backends: Sequence[Backend], memory: Memory, found: Locations, fresh: list[Backend], known: Marker | None
+) -> Locations:
+    if found.shared:
+        return found
+    if fresh and (found.has_primary or (known is None and not found.down)):
         with memory.lock(MARKERS_LOCK):
             found, fresh, known = _survey(backends, memory)
             for backend in fresh if found.has_primary or (known is None and not found.down) else ():
                 known = _mark(backend, known)
             found, fresh, known = _survey(backends, memory)
-    if set_up and known and found.has_primary:
+    if known and found.has_primary:
         _remember(found, known, memory)
     return found
 
@@ -157,6 +221,11 @@ def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, lis
 
 def _remembered(memory: Memory) -> Marker | None:
     return Marker.model_validate_json(text) if (text := memory.fact(_FACT)) else None
+
+
+def has_known_a_primary(memory: Memory) -> bool:
+    """False for a catalogue that was made after the primary was lost."""
+    return bool((remembered := _remembered(memory)) and remembered.primary)
 
 
 def _owner(backend: Backend, primary: Backend | None, memory: Memory) -> Owner:

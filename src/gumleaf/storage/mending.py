@@ -1,7 +1,7 @@
 """Puts a file together that no copy has whole: from the good blocks of any copy, and from parity.
 
 The parity file may be damaged too, so what comes out is a best guess. Only the file's recorded digest can accept it.
-An outage is raised, and never taken for damage.
+An outage is raised, and never taken for damage. What is cold is done without: `needs_recalled` says what that was.
 """
 
 import re
@@ -12,10 +12,11 @@ from itertools import groupby, islice, product
 
 from attrs import frozen
 
+from gumleaf.base.problems import Problem, SystemFault
 from gumleaf.base.streams import CHUNK, sha256
 from gumleaf.model.names import basename
 from gumleaf.storage import parity
-from gumleaf.storage.backend import Backend, Missing, Source, Unreadable
+from gumleaf.storage.backend import Backend, Cold, Missing, Source, Unreadable, coldness_of
 from gumleaf.storage.ocfl import Inventory, StoredFile
 from gumleaf.storage.parity import DIGEST_BYTES, HEADER_BYTES, Group
 
@@ -43,6 +44,22 @@ def guess(
             del data, wanted
 
     return Source(length, chunks)
+
+
+def needs_recalled(backends: Sequence[Backend], inventory: Inventory, path: str) -> list[Problem]:
+    """The cold files that may give this one back: those of its commit, in the first location that has any."""
+    parities = parity.files_in(inventory)
+    own = (
+        one
+        for one in inventory.versions
+        if path in (file.path for file in (*one.added, parities.get(one.number)) if file)
+    )
+    paths = sorted({file.path for one in own for file in (*one.added, parities.get(one.number)) if file})
+    for backend in backends:
+        with suppress(SystemFault):
+            if found := [problem for one in paths for problem in coldness_of(backend, f"{inventory.root}/{one}")]:
+                return found
+    return []
 
 
 def remains(backends: Sequence[Backend], inventory: Inventory, path: str) -> list[Source]:
@@ -199,7 +216,7 @@ def _without_the_odd_one(known: dict[int, bytes], suspects: list[int], blocks: i
 def _read(backend: Backend, key: str, start: int, length: int, step: int) -> bytes:
     """With zeros for whatever is lost. Past a bad sector it goes on in steps."""
     data, failures = bytearray(), 0
-    with suppress(Missing):
+    with suppress(Missing, Cold):
         try:
             for chunk in backend.read(key, start, length, fresh=True):
                 data += chunk
@@ -231,7 +248,7 @@ def _sound(backends: Sequence[Backend], inventory: Inventory, file: StoredFile) 
         yield guess(backends, inventory, file.path)
 
     for source in filter(None, candidates()):
-        with suppress(Missing, Unreadable):
+        with suppress(Missing, Unreadable, Cold):
             if sha256(source.chunks()) == file.sha256:
                 return source
     return None

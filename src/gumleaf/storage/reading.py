@@ -7,6 +7,8 @@ from contextlib import suppress
 from itertools import chain, product
 from typing import TypeVar
 
+from attrs import evolve
+
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault
 from gumleaf.base.streams import tap
 from gumleaf.storage import attempts, markers, mending, ocfl, ranges
@@ -44,8 +46,22 @@ def verified(chunks: Iterable[bytes], sha256: str) -> Iterator[bytes]:
 def find(locations: Locations, asset_id: str, at_least: int = 0) -> Inventory | None:
     """The asset's latest inventory. `at_least` is the commit that the catalogue knows of.
 
-    Never None, and never an older inventory, where the truth could not be established.
+    Never None, and never an older inventory, where the truth could not be established. The late locations are asked
+    only for a commit that the others should have, and cannot give.
     """
+    try:
+        return _find(locations, asset_id, at_least)
+    except (NoInventory, SystemFault) as error:
+        if (isinstance(error, SystemFault) and not at_least) or locations.with_late is locations:
+            raise
+        found = _find(locations.with_late, asset_id, at_least)
+        if isinstance(error, NoInventory):
+            problem = evolve(error.problems[0], message=f"Only a late location has the latest commit. {_RUN_THE_AUDIT}")
+            locations.report_damage(asset_id, [backend.name for backend in locations.up], problem)
+        return found
+
+
+def _find(locations: Locations, asset_id: str, at_least: int) -> Inventory | None:
     root = ocfl.object_root(asset_id)
     down = list(locations.down)
     roots: dict[Backend, Inventory | None] = {}
@@ -71,8 +87,8 @@ def find(locations: Locations, asset_id: str, at_least: int = 0) -> Inventory | 
             break
         if not is_open or number <= at_least:
             lost = max(lost, number)
-    if down and (lost or latest is None):
-        raise SystemFault(down)
+    if (down and latest is None) or (lost and (down or locations.away)):
+        raise SystemFault([*down, *locations.away])
     if lost:
         for backend in roots:
             locations.require_unchanged(backend)
@@ -149,7 +165,7 @@ def _if_readable(backend: Backend, key: str) -> bytes | None:
 
 
 class ObjectReader:
-    """Reads the files of one asset, turning to the next copy when one is damaged or down, and at last to parity."""
+    """Reads the files of one asset, turning to the next copy when one fails, then to parity, then to the late ones."""
 
     def __init__(self, locations: Locations, inventory: Inventory, *, may_mend: bool = True) -> None:
         self.locations, self.inventory, self.may_mend = locations, inventory, may_mend
@@ -165,27 +181,37 @@ class ObjectReader:
     def fetch(self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: Span | None = None) -> T:
         """Calls `consume` once for each copy tried. With a span, the digest is that span's."""
         key = f"{self.inventory.root}/{file.path}"
-        failures, damaged = list(self.locations.down), list[Backend]()
-        for backend in self.locations.up:
-            try:
-                result = _consumed(verified(self._read(backend, key, span), file.sha256), consume)
-            except _Down as error:
-                failures += error.problems
-            except (Missing, Mismatch, Unreadable, EOFError) as error:
-                failures += (blamed := self._blame(backend, key, error))
-                damaged += [backend] if blamed[0].code in _DAMAGE else []
-            else:
-                self._failures |= dict.fromkeys(failures, _OTHER_COPY)
-                return result
-        if self.may_mend and damaged and (guess := mending.guess(damaged, self.inventory, file.path, span)):
-            with suppress(Mismatch, EOFError):
-                result = _consumed(verified(guess.chunks(), file.sha256), consume)
-                self._failures |= dict.fromkeys(failures, "It was mended as it was read, and verified.")
-                return result
+        failures, damaged, tried = list(self.locations.down), list[Backend](), set[Backend]()
+        for where in self._rounds():
+            for backend in (backend for backend in where.up if backend not in tried):
+                try:
+                    result = _consumed(verified(self._read(backend, key, span), file.sha256), consume)
+                except _Down as error:
+                    failures += error.problems
+                except (Missing, Mismatch, Unreadable, EOFError) as error:
+                    failures += (blamed := self._blame(where, backend, key, error))
+                    damaged += [backend] if blamed[0].code in _DAMAGE else []
+                else:
+                    self._failures |= dict.fromkeys(failures, _OTHER_COPY)
+                    return result
+            may_mend, tried = self.may_mend and set(damaged) - tried, set(where.up)
+            if may_mend and (guess := mending.guess(damaged, self.inventory, file.path, span)):
+                with suppress(Mismatch, EOFError):
+                    result = _consumed(verified(guess.chunks(), file.sha256), consume)
+                    self._failures |= dict.fromkeys(failures, "It was mended as it was read, and verified.")
+                    return result
+        cold = [problem for problem in failures if problem.code == Code.COPY_COLD]
+        cold = mending.needs_recalled(where.up, self.inventory, file.path) or cold
+        failures = [*cold, *(problem for problem in failures if problem.code != Code.COPY_COLD), *where.away]
         if not all(problem.code in _DAMAGE for problem in failures):
             raise SystemFault(failures)
         advice = _PAST_MENDING if self.may_mend else _RUN_THE_AUDIT
         raise Damage(Problem(one.code, one.path, one.message.replace(_RUN_THE_AUDIT, advice)) for one in failures)
+
+    def _rounds(self) -> Iterator[Locations]:
+        yield self.locations.without_late
+        if self.locations.late:
+            yield self.locations.with_late
 
     def fetch_part(self, file: StoredFile, consume: Callable[[Iterator[bytes]], T], span: Span, part: Span) -> T:
         """As `fetch`, for a part of the span. If a block or its digest is damaged, the whole span shows which."""
@@ -206,11 +232,13 @@ class ObjectReader:
         except SystemFault as error:
             raise _Down(error.problems) from None
 
-    def _blame(self, backend: Backend, key: str, error: Exception) -> Sequence[Problem]:
+    def _blame(self, where: Locations, backend: Backend, key: str, error: Exception) -> Sequence[Problem]:
         try:
-            self.locations.require_unchanged(backend)
+            where.require_unchanged(backend)
         except SystemFault as outage:
             return outage.problems
+        if isinstance(error, Missing) and backend.name in where.late:  # Only an audit can tell whether it has had it.
+            return [Problem(Code.COPY_MISSING, f"{backend.name}/{key}", "This late location does not have the file.")]
         code, state = (Code.COPY_MISSING, "missing") if isinstance(error, Missing) else (Code.COPY_DAMAGED, "damaged")
         problem = Problem(code, f"{backend.name}/{key}", f"This stored file is {state}. {_RUN_THE_AUDIT}")
         self.locations.report_damage(self.inventory.asset_id, [backend.name], problem)

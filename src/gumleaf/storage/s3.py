@@ -11,10 +11,11 @@ from typing import Any
 from gumleaf.base.problems import Code, Problem, SystemFault
 from gumleaf.base.settings import S3Location
 from gumleaf.base.streams import CHUNK, Cursor, overlapped
-from gumleaf.storage import ocfl, s3_settings, s3_versions
-from gumleaf.storage.backend import PROBE, Cold, Missing
+from gumleaf.storage import ocfl, s3_cold, s3_settings, s3_versions
+from gumleaf.storage.backend import PROBE, Cold, Frozen, Mismatch, Missing, RecallRefused
 from gumleaf.storage.fence import NO_FENCE, Fence
 from gumleaf.storage.s3_client import CONFLICT, MID_TRANSFER, USUAL, Client, Refused, Tries
+from gumleaf.storage.s3_cold import COLD_CLASSES
 
 _MIN_PART = 8 << 20
 _MAX_PARTS = 10_000
@@ -156,14 +157,33 @@ class S3:
             if refusal.s3_code in ("NoSuchKey", "404"):
                 raise Missing(key) from None
             if refusal.s3_code == "InvalidObjectState":
-                message = f"{key} is in cold storage. Restore it there to have it read."
-                raise Cold([Problem(Code.COPY_COLD, self.name, message)]) from None
+                message = "This is in cold storage. A retrieval recalls it."
+                raise Cold([Problem(Code.COPY_COLD, f"{self.name}/{key}", message)]) from None
             raise
 
     def walk(self, folder: str) -> dict[str, int]:
+        return {path: item["Size"] for path, item in self._objects_below(folder)}
+
+    def _objects_below(self, folder: str) -> Iterator[tuple[str, dict[str, Any]]]:
         prefix = f"{self.prefix}{folder}/" if folder else self.prefix
         objects = (item for page in self._pages(Prefix=prefix) for item in page.get("Contents", ()))
-        return {item["Key"][len(prefix) :]: item["Size"] for item in objects if not item["Key"].endswith("/")}
+        return ((item["Key"][len(prefix) :], item) for item in objects if not item["Key"].endswith("/"))
+
+    def cold_files(self, folder: str) -> dict[str, Frozen]:
+        cold = ((path, item) for path, item in self._objects_below(folder) if item.get("StorageClass") in COLD_CLASSES)
+        return {path: Frozen(item["Size"], item["ETag"].strip('"')) for path, item in cold}
+
+    def freeze(self, key: str, sha256: str, storage_class: str) -> None:
+        if s3_cold.freeze(self.client, self.prefix + key, storage_class) not in (None, sha256):
+            raise Mismatch
+        self.erase_versions_of(key)
+
+    def recall(self, key: str, days: int, tier: str) -> None:
+        try:
+            s3_cold.recall(self.client, self.prefix + key, days, tier)
+        except Refused as refusal:
+            message = f"The recall is refused. It takes s3:RestoreObject. {refusal.problems[0].message}"
+            raise RecallRefused([Problem(Code.RECALL_REFUSED, self.name, message)]) from None
 
     def names(self, folder: str = "", starting: str = "") -> list[str]:
         prefix = f"{self.prefix}{folder}/" if folder else self.prefix

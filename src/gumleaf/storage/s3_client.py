@@ -36,7 +36,7 @@ MID_TRANSFER: Tries = {"throttled": 30, "server error": 16, "conflict": 6, "conn
 """The server has just answered, and giving up may throw away hours of work."""
 
 CONFLICT = "ConditionalRequestConflict"
-_CHANGES = ("put_object", "complete_multipart_upload", "delete_object")
+_CHANGES = ("put_object", "copy_object", "complete_multipart_upload", "delete_object")
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 10.0
 _TROUBLE_BY_CODE: dict[str, Trouble] = {
@@ -68,7 +68,7 @@ class Refused(SystemFault):
 
 class Client:
     def __init__(self, location: S3Location, bucket: str, fence: Fence) -> None:
-        self._name, self._bucket, self._fence = location.url.rstrip("/"), bucket, fence
+        self._name, self.bucket, self._fence = location.url.rstrip("/"), bucket, fence
         key, secret = location.access_key_id, location.secret_access_key
         environment = os.environ.get
         endpoint = location.endpoint_url or environment("AWS_ENDPOINT_URL_S3") or environment("AWS_ENDPOINT_URL")
@@ -96,11 +96,11 @@ class Client:
         self._fs.retries = 1
 
     def call(self, method: str, tries: Tries = USUAL, **arguments: Any) -> Any:
-        request = partial(self._fs.call_s3, method, Bucket=self._bucket, **arguments)
+        request = partial(self._fs.call_s3, method, Bucket=self.bucket, **arguments)
         return self._retried(request, tries, self._fence if method in _CHANGES else NO_FENCE)
 
     def get(self, key: str, start: int, end: int, tries: Tries) -> bytes:
-        return bytes(self._retried(partial(self._fs.cat_file, f"{self._bucket}/{key}", start=start, end=end), tries))
+        return bytes(self._retried(partial(self._fs.cat_file, f"{self.bucket}/{key}", start=start, end=end), tries))
 
     def pages(self, method: str, *markers: str, **query: str) -> Iterator[dict[str, Any]]:
         """`markers` are the arguments that say where a listing goes on. A page gives each as `Next…`."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from gumleaf.base.problems import Code, fault
 from gumleaf.base.streams import sha256
 from gumleaf.storage import attempts, copies, mending, reading
-from gumleaf.storage.backend import Backend, Missing, Source, Unreadable
+from gumleaf.storage.backend import Backend, Cold, Missing, Source, Unreadable
 from gumleaf.storage.copies import Expected
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, Inventory
@@ -53,9 +53,13 @@ def _require_latest(locations: Locations, inventory: Inventory) -> None:
 def _provide(locations: Locations, backend: Backend, inventory: Inventory, file: Expected, replaced: set[str]) -> None:
     """A file that takes the place of one that is about to go must be whole here first."""
     key = f"{inventory.root}/{file.path}"
-    if _digest(backend, key) == file.sha256:
-        return
-    others = [other for other in locations.up if other is not backend]
+    with suppress(Cold):  # It was verified before it went cold.
+        if _digest(backend, key) != file.sha256:
+            _fetch(locations, backend, inventory, file, replaced)
+
+
+def _fetch(locations: Locations, backend: Backend, inventory: Inventory, file: Expected, replaced: set[str]) -> None:
+    key, others = f"{inventory.root}/{file.path}", [other for other in locations.up if other is not backend]
     sources = [Source.copy_in(other, key, other.walk(inventory.root).get(file.path, 0)) for other in others]
     sources += filter(None, [mending.guess(locations.up, inventory, file.path)])
     if not copies.restore(backend, inventory.root, file, sources) and file.path.partition("/")[0] in replaced:

@@ -90,9 +90,9 @@ class Started:
     id: str
 
     def after(self, seconds: float) -> Job:
-        """As soon as it has ended, or else as it is by then."""
+        """As soon as it has ended or waits for a recall, or else as it is by then."""
         until = time.monotonic() + seconds
-        while not (job := self.caller.archive.job(self.id)).ended and time.monotonic() < until:
+        while not ((job := self.caller.archive.job(self.id)).ended or job.awaits_recall) and time.monotonic() < until:
             self.caller.desk.carriers.await_an_end(min(_LOOK_EVERY, until - time.monotonic()))
         return job
 

@@ -23,6 +23,7 @@ from gumleaf.base.problems import (
 )
 from gumleaf.ingest.uploading import OutOfStep
 from gumleaf.policy import Principal, is_staff
+from gumleaf.storage.backend import is_partly_cold
 from gumleaf.web.callers import API, METRICS, Caller
 from gumleaf.web.rendering import page
 from gumleaf.web.wording import for_the_desk
@@ -95,6 +96,7 @@ def explained(error: Exception, caller: Caller | None) -> tuple[int, str, list[P
     may_know_places = caller and is_staff(Principal(role=caller.actor.role))
     if isinstance(known, SystemFault) and not may_know_places:  # Its text may name the server's.
         message = "The archive cannot do this just now. Try again later, or tell an archivist."
+        message = "This is in cold storage. A retrieval recalls it." if is_partly_cold(known) else message
         return status, outcome_of(known), [Problem(known.problems[0].code, "", message)]
     problems = [attrs.evolve(one, path="") if isinstance(known, Damage) else one for one in known.problems]
     return status, outcome_of(known), problems

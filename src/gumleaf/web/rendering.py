@@ -19,7 +19,7 @@ from gumleaf.web.desk import desk_of
 PAGE_SIZE = 50
 _TONES = {
     "good": "stored migrated metadata_updated intact clean good repaired delivered consistent success unchanged "
-    "yes done valid granted",
+    "yes done valid granted replicated",
     "care": "held encrypted partial restricted requested pending withdrawn cold changed no hidden "
     "paused cancelling cancelled",
     "bad": "rejected damaged infected error refused fail failed not_found",

@@ -8,13 +8,14 @@ from starlette.responses import Response
 from gumleaf.access import previews
 from gumleaf.access.previews import Size
 from gumleaf.api import Archive
-from gumleaf.base.problems import ContentError
+from gumleaf.base.problems import ContentError, SystemFault
 from gumleaf.catalogue.folders import FOLDERS_PER_PAGE
 from gumleaf.model.edits import Revision
 from gumleaf.model.findings import extension_of
 from gumleaf.operations import (
     Retrieve,
 )
+from gumleaf.storage.backend import is_partly_cold
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
@@ -100,7 +101,12 @@ def preview(
 def download(
     me: Annotated[Caller, by_session(Archive.open_file)], id: Text, path: Text, version: Version = None
 ) -> Response:
-    return transfers.stored_file(me, id, path, version)
+    try:
+        return transfers.stored_file(me, id, path, version)
+    except SystemFault as error:
+        if not is_partly_cold(error):
+            raise
+        return page(me.request, "cold", 503, id=id, path=path, version=version)
 
 
 @router.post("/retrieve")

@@ -1,20 +1,25 @@
 """The archive as a whole: what needs attention, search, collections, files, the report and the log."""
 
+from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter
 from starlette.responses import Response
 
 from gumleaf.api import Archive
+from gumleaf.base.clock import now
+from gumleaf.model.jobs import Job
 from gumleaf.model.results import Risk, VirusScan
+from gumleaf.operations import Replicate
 from gumleaf.reporting.figures import RISKS
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
+from gumleaf.web.pages.jobs import watch
 from gumleaf.web.parameters import Blank, MaybeText, Number, Text
 from gumleaf.web.rendering import PAGE_SIZE, page
 
 router = APIRouter(include_in_schema=False)
-_RECENT = 8
+_RECENT, _RECENT_JOBS = 8, 200
 
 
 @router.get("/")
@@ -27,10 +32,22 @@ def home(me: Annotated[Caller, by_session(Archive.search)]) -> Response:
         me.request,
         "home",
         waits=waits,
+        recalled=[] if me.actor.viewer else [one for one in archive.jobs(limit=_RECENT_JOBS) if _is_news(me, one)],
         status=status,
         recent=recent,
         collections=archive.collections(with_totals=False),
     )
+
+
+def _is_news(me: Caller, job: Job) -> bool:
+    """A retrieval of their own that they may have stopped waiting for."""
+    is_recent = not job.ended or job.ended > now() - timedelta(days=7)
+    return job.has_awaited_recall and job.actor == me.actor.name and job.outcome != "cancelled" and is_recent
+
+
+@router.post("/replicate")
+def replicate(me: Annotated[Caller, by_session(Replicate)]) -> Response:
+    return watch(me.start(Replicate()))
 
 
 @router.get("/search")

@@ -45,7 +45,8 @@ class Running(Value):
     job_id: str
     done: int
     total: int | None
-    outcome: Literal["running"] = "running"
+    outcome: Literal["running", "waiting"] = "running"
+    """It is `waiting` for files from cold storage, which can take hours or days."""
 
 
 def _is_a_place(hint: object) -> bool:
@@ -108,7 +109,7 @@ def listing(values: Iterable[Value], total: int, **more: object) -> JSONResponse
 def awaited(started: Started) -> JSONResponse:
     """The result, with the status of its outcome, or else where to ask for it."""
     if not (job := started.after(_PATIENCE_SECONDS)).ended:
-        running = Running(job.job_id, job.done, job.total)
+        running = Running(job.job_id, job.done, job.total, "waiting" if job.awaits_recall else "running")
         return JSONResponse(running.as_dict(), 202, {"Location": f"{API}/jobs/{job.job_id}"})
     order, result = started.caller.archive.job_result(job.job_id)
     download = (

@@ -9,10 +9,11 @@ from starlette.responses import JSONResponse, Response
 from gumleaf.api import Archive
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.log import FeedEntry
-from gumleaf.model.results import AuditResult
+from gumleaf.model.results import AuditResult, ReplicationResult
 from gumleaf.operations import (
     Audit,
     Examine,
+    Replicate,
 )
 from gumleaf.reporting.status import Status
 from gumleaf.web import transfers
@@ -50,6 +51,12 @@ def log(
 def audit(me: Annotated[Caller, by_token(Audit)], asset_id: Text) -> Response:
     """Verifies and repairs every copy."""
     return awaited(me.start(Audit([asset_id])))
+
+
+@router.post("/replications", responses=many(ReplicationResult) | one(Running, 202))
+def replicate(me: Annotated[Caller, by_token(Replicate)]) -> Response:
+    """Fills and verifies the late locations now."""
+    return awaited(me.start(Replicate()))
 
 
 @router.post("/assets/{asset_id}/examine", responses=many(ExamineResult) | one(Running, 202))
