@@ -256,3 +256,12 @@ def test_an_ingest_during_which_versioning_is_turned_on_does_not_commit(site, ne
     site.audit(all=True)  # It sets aside what the refused attempt had written.
     assert site.content() == FILES
     assert_valid_ocfl(site.home / "storage", objects=1)
+
+
+@pytest.mark.parametrize("kind", ["versioned", "locked"])
+def test_a_bucket_that_cannot_decide_is_filled_late(site, new_bucket, kind):
+    late = new_bucket(**{kind: True})
+    site.configure(storage__locations=[late.url, "./storage"], storage__later=[late.url]).store(native(FIRST))
+    assert [one.outcome for one in (*site.replicate(), *site.audit())] == ["replicated", "good"]
+    outcome = site.approve_deletion(ask(site, file=NAME)).outcome
+    assert (outcome, late.has_the_secret()) == (("pending", True) if kind == "locked" else ("deleted", False))
