@@ -1,5 +1,6 @@
 """File operations that survive a power cut."""
 
+import ctypes
 import os
 import shutil
 import stat
@@ -12,6 +13,19 @@ def sync(path: str | Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_its_disk(folder: Path) -> None:
+    """For more files than could be flushed one by one. Only Linux can leave the other disks alone."""
+    if not hasattr(libc := ctypes.CDLL(None, use_errno=True), "syncfs"):
+        os.sync()
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if libc.syncfs(descriptor):
+            raise OSError(number := ctypes.get_errno(), os.strerror(number), str(folder))
     finally:
         os.close(descriptor)
 
@@ -31,6 +45,15 @@ def move(source: Path, target: Path) -> None:
     source.rename(target)
     sync(target.parent)
     sync(source.parent)
+
+
+def link(source: Path, target: Path) -> None:
+    """Gives a file a second name, or copies it where the file system has no hard links."""
+    try:
+        os.link(source, target)
+    except OSError:
+        copy(source, target)
+    sync(target.parent)
 
 
 def copy(source: Path, target: Path) -> None:

@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -17,6 +18,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, UsageError, classify, refusal, rejection, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.text import printable, size
+from gumleaf.catalogue import jobs
 from gumleaf.model import names
 from gumleaf.model.uploads import Upload
 from gumleaf.repository import Repository
@@ -25,8 +27,10 @@ PREFIX = ".upload-"
 ID = re.compile(r"[0-9a-f]{32}")
 KEPT_SECONDS = 48 * 3600
 """After its last use."""
+EXPORT = "an export"
+"""The name of the empty upload beside which one is written."""
 _MAX_OPEN = 50
-"""For one person."""
+"""For one person. They have as many exports besides, of which the oldest makes room for the next."""
 _SAVE_EVERY = 64 << 20
 _RESERVE = 256 << 20
 """An upload leaves this much of its disk to the catalogue and to others."""
@@ -46,6 +50,10 @@ class State(BaseModel):
     crc32: int = 0
     job_id: str = ""
     """Of the last job that was given it."""
+
+    @property
+    def is_an_export(self) -> bool:
+        return (self.name, self.length) == (EXPORT, 0)
 
 
 def folder_of(home: Home, upload_id: str) -> Path:
@@ -93,7 +101,9 @@ class Uploads:
                 return self.one(upload_id)
         if length < 0:
             raise UsageError("The length cannot be negative.")
-        if len(own) >= _MAX_OPEN:
+        new = State(person=self._person, name=name, length=length, key=key)
+        alike = [upload_id for upload_id, state in own.items() if state.is_an_export == new.is_an_export]
+        if len(alike) >= _MAX_OPEN and not (new.is_an_export and self._drop_the_oldest(alike)):
             raise refusal(Code.TOO_MANY_JOBS, f"You have {_MAX_OPEN} uploads open. Each is dropped after two days.")
         require_room(self._repository, length, length)
         folder = folder_of(self._home, upload_id := uuid.uuid4().hex)
@@ -101,7 +111,7 @@ class Uploads:
             (folder / "file").mkdir(parents=True)
             (folder / "file" / name).touch()
             durable.sync(folder / "file")
-            _save(folder, State(person=self._person, name=name, length=length, key=key))
+            _save(folder, new)
             durable.sync(self._home.claimed)
         return self.one(upload_id)
 
@@ -116,9 +126,20 @@ class Uploads:
         return upload
 
     def drop(self, upload_id: str) -> None:
-        if self._found(upload_id)[1].job_id:
-            raise UsageError("A job has been given this upload, which goes when that is done with it.")
+        self._found(upload_id)
+        if not self._idle([upload_id]):
+            raise UsageError("A job that has not ended needs this upload. Wait for that, or cancel it.")
         remove(self._home, upload_id)
+
+    def _drop_the_oldest(self, upload_ids: list[str]) -> bool:
+        if idle := self._idle(upload_ids):
+            remove(self._home, min(idle, key=partial(_last_used, self._home)))
+        return bool(idle)
+
+    def _idle(self, upload_ids: list[str]) -> list[str]:
+        with self._repository.catalogue.reading() as connection:
+            inputs = [job.input or "" for job in jobs.open_ones(connection)]
+        return [one for one in upload_ids if not any(PREFIX + one in text for text in inputs)]
 
     def append(self, upload_id: str, offset: int, chunks: Iterable[bytes]) -> Upload:
         """What has arrived before a break is kept. A later call takes over from one whose connection hangs."""
@@ -197,9 +218,13 @@ class _Writer:
 
 
 def is_old(home: Home, upload_id: str) -> bool:
+    return _last_used(home, upload_id) < time.time() - KEPT_SECONDS
+
+
+def _last_used(home: Home, upload_id: str) -> float:
     with suppress(FileNotFoundError):
-        return folder_of(home, upload_id).stat().st_mtime < time.time() - KEPT_SECONDS
-    return False
+        return folder_of(home, upload_id).stat().st_mtime
+    return time.time()
 
 
 def _state_in(folder: Path) -> State | None:

@@ -14,9 +14,6 @@ from gumleaf.jobs import records
 from gumleaf.operations import Edit
 from gumleaf.repository import Repository
 
-EXPORT = "an export"
-"""The name of the empty upload beside which one is written."""
-
 
 def receive(repository: Repository, job_id: str, chunks: Iterable[bytes], length: int | None) -> Path:
     with repository.scratch_folder(beside=repository.home.claimed) as staging:
@@ -54,7 +51,7 @@ def remove_leftovers(repository: Repository) -> None:
 def remove_exports(home: Home) -> None:
     """After a deletion, since any may describe what has gone."""
     for upload_id, state in list(uploading.every_one(home)):
-        if state and (state.name, state.length) == (EXPORT, 0):
+        if state and state.is_an_export:
             uploading.remove(home, upload_id)
 
 

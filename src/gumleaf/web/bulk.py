@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from gumleaf.base.problems import UsageError
-from gumleaf.jobs import uploads
+from gumleaf.ingest import uploading
 from gumleaf.model import names
 from gumleaf.model.curation import Audience
 from gumleaf.operations import Batch, EditSheet, ExportSheet
@@ -33,7 +33,7 @@ def export_a_sheet(
     me: Caller, ids: list[str], query: str | None, collection: str | None, format: SheetFormat
 ) -> Started:
     """It is written beside an empty upload, and goes with that."""
-    place = me.archive.begin_upload(uploads.EXPORT, 0).path.with_name(f"assets.{format}")
+    place = me.archive.begin_upload(uploading.EXPORT, 0).path.with_name(f"assets.{format}")
     return me.start(ExportSheet(str(place), ids, query, collection))
 
 

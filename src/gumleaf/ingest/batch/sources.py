@@ -51,7 +51,8 @@ def unpacked(repository: Repository, package: Path, into: Path) -> Path:
         else:
             write_file(target, meter.counting(read_file(top / member.target) if member.target else member.read()))
             os.utime(target, ns=(member.mtime_ns, member.mtime_ns))
-    os.sync()  # The job outlasts a restart of the machine, and must not go on with files that have lost their bytes.
+    # The job outlasts a restart of the machine, and must not go on with files that have lost their bytes.
+    durable.sync_its_disk(into)
     kept = [one for one in top.iterdir() if not names.is_litter(one.name)]
     return kept[0] if [one.name for one in kept] == [stem] and kept[0].is_dir() else top
 

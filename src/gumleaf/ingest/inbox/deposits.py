@@ -65,6 +65,8 @@ def receive(
         )
         if isinstance(chunks, Upload):
             ingest_id = id_for(chunks.upload_id)
+            with suppress(FileNotFoundError):  # A call that has come at the same time has deposited it.
+                durable.link(chunks.path, sip)
         else:
             write_upload(repository, sip, tap(chunks, sent.update) if key else chunks, length)
             ingest_id = str(uuid.UUID(bytes=sent.digest()[:16], version=4) if key else uuid.uuid4())
@@ -76,9 +78,8 @@ def receive(
                 return result_of(repository, who, ingest_id)
             if review.key_of(home, ingest_id):  # The catalogue has been lost since.
                 return IngestResult(outcome="waiting", sip=name, ingest_id=ingest_id, actor=who.name)
-            if isinstance(chunks, Upload):
-                durable.move(chunks.path, sip)
-                uploading.remove(home, chunks.upload_id)
+            if not sip.exists():
+                raise unknown("This upload has been dropped meanwhile. Send it again.")
             ticket = Ticket(
                 ingest_id=ingest_id,
                 name=name,
@@ -101,6 +102,9 @@ def receive(
             with repository.catalogue.writing() as connection:  # If the move fails, this is rolled back.
                 ingests.expect(connection, ticket.ingest_id, name, who.name, place)
                 durable.move(staging / "parcel", home.claimed / ticket.key)
+            if isinstance(chunks, Upload):  # Within the lock, since losing a link looks like a change to a worker.
+                with suppress(OSError):
+                    uploading.remove(home, chunks.upload_id)
     return IngestResult(outcome="waiting", sip=name, ingest_id=ticket.ingest_id, actor=who.name)
 
 
