@@ -271,7 +271,7 @@ def test_no_one_person_can_delete(site, monkeypatch):
     request = ask(site)
     with monkeypatch.context() as patched:
         patched.setattr(PlainEngine, "is_deployment", lambda _: True)
-        assert deletion.approve_deletion.fn(request, str(site.home)).outcome == "refused"
+        assert deletion.approve_deletion.fn(request, home=str(site.home)).outcome == "refused"
     assert (site.cancel_deletion(request).outcome, site.content()) == ("cancelled", FILES)
 
 
