@@ -15,7 +15,7 @@ from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
-from gumleaf.ingest.inbox import tickets
+from gumleaf.ingest.inbox import review, tickets
 from gumleaf.jobs import uploads
 from gumleaf.model import ids
 from gumleaf.model.deletions import DeletionOutcome, DeletionResult
@@ -73,7 +73,11 @@ def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:
 
 
 def erase_history(repository: Repository, asset_ids: Sequence[str] = ()) -> None:
-    """Of these assets' deletions, or of all that are so recent that Prefect may still have runs from before them."""
+    """Of these assets' deletions, or of all that are so recent that Prefect may still have runs from before them.
+
+    The tickets of held SIPs are always looked through.
+    """
+    review.forget_what_is_deleted(repository)
     since = now() - timedelta(days=repository.settings.history.keep_days + 1)
     with repository.catalogue.reading() as connection:
         subjects = {} if asset_ids else forgetting.spoken_of_in_prefect(connection, None, since)

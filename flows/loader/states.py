@@ -70,7 +70,7 @@ def determine_sip_type(run: Loading, request: Request, tree: Tree, scan: Scan) -
     if request.edit:
         asset_id = planning.asset_meant(repository, request.given.id or "")
         _lock(run, request, asset_id)
-        targets.require_staff(repository, request.sender(repository.settings), [request.given.id])
+        targets.require_staff_of(repository, request.sender(repository.settings), asset_id, request.given.id or "")
         plan = planning.plan(repository, request, asset_id, tree, scan, run.work)
         run.sip = plan.sip
     else:

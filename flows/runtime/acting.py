@@ -13,7 +13,7 @@ from gumleaf.flows.runtime.run import open_repository
 from gumleaf.identity import credentials
 from gumleaf.identity.register import Register
 from gumleaf.model import actors
-from gumleaf.model.actors import Actor, Permission, is_at_least
+from gumleaf.model.actors import A_DEPLOYMENT, Actor, Permission, is_at_least
 from gumleaf.model.operation import Operation
 from gumleaf.policy import Principal, permissions, targets
 
@@ -40,4 +40,4 @@ def _actor_of_the_process(register: Register) -> Actor:
     if not engine().is_deployment():
         return actor
     # Prefect's server does not know who has pressed the button.
-    return evolve(actor, name=actor.name if actor.credential else f"a deployment run as {actor.name}", is_known=False)
+    return evolve(actor, name=actor.name if actor.credential else A_DEPLOYMENT + actor.name, is_known=False)

@@ -8,9 +8,11 @@ import pytest
 from gumleaf import NotAllowed
 from gumleaf.base.clock import now
 from gumleaf.base.problems import ContentError, UsageError
+from gumleaf.model.actors import Actor
 from tests.deletion.traces import as_, ask, lose_the_catalogue
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, native
+from tests.support.site import flip
 
 TODAY = now().date()
 
@@ -97,3 +99,29 @@ def test_an_approver_sees_every_restriction_and_approves_no_later_one(boxed):
     site.restrict("box", "Since")
     assert "have changed" in refusal_of(site.approve_deletion(request, seen=shown.seen))
     assert site.approve_deletion(request, seen=site.deletions()[0].seen).outcome == "deleted"
+
+
+@pytest.mark.parametrize("id", ["asset-1", "top"])
+def test_nothing_is_deleted_while_damage_may_hide_a_hold(without_parity, boxed, id):
+    boxed.legal_hold(id, "A lawsuit")
+    flip(next(one for one in boxed.stored_files("curation.xml") if b"A lawsuit" in one.read_bytes()))
+    lose_the_catalogue(boxed)
+    boxed.rebuild()
+    assert "lift the restriction" in refusal_of(boxed.request_deletion("asset-1", "Why"))
+    assert boxed.restrict(id, lift=True).outcome == "lifted"
+    assert boxed.approve_deletion(ask(boxed)).outcome == "deleted"
+
+
+def test_a_hold_that_anyone_may_have_set_takes_two_known_people_to_end(boxed):
+    site, known = boxed, boxed.actor
+    site.actor = Actor(f"a deployment run as {known.name}", role="admin")
+    site.legal_hold("top", "A lawsuit")
+    site.actor = known
+    with pytest.raises(NotAllowed, match="set it again"):
+        site.legal_hold("top", lift=True)
+    site.legal_hold("top", "A lawsuit")
+    with pytest.raises(NotAllowed, match="Another archivist"):
+        site.legal_hold("top", lift=True)
+    with as_(site, "counsel"):
+        assert site.legal_hold("top", lift=True).outcome == "lifted"
+    assert site.show("top").kept_by == []

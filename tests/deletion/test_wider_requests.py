@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from gumleaf.aip.earlier_values import holds_any
 from gumleaf.base.problems import UsageError
 from gumleaf.curation import deleting
 from tests.deletion.traces import as_, ask, lose_the_catalogue, traces
@@ -116,3 +117,34 @@ def test_a_value_that_came_with_an_update_goes_too(site):
     assert (request.values, site.approve_deletion(request.request_id).outcome) == (["Zqwrong"], "deleted")
     assert not site.stored_files("attachments.zip") and traces(site.home, of=[b"Zqwrong"]) == []
     assert site.fields_of("asset-1", "v1r1")["title"] == ["Letters"] and site.audit("asset-1")[0].outcome == "good"
+
+
+@pytest.mark.parametrize("size", [1, 3, 100])
+def test_a_value_is_found_only_as_whole_words_however_it_is_wrapped(size):
+    def holds(text, value):
+        data = text.encode()
+        return holds_any((data[at : at + size] for at in range(0, len(data), size)), [value])
+
+    assert holds("en", "en") and holds("To: Ann\r\n      Lee.", "Ann Lee") and holds("由王明写", "王明")
+    assert not any(holds(text, "en") for text in ("Identifier", "an entry", "it is open"))
+
+
+def test_only_descriptions_that_came_with_the_value_go_and_the_approver_sees_their_names(site):
+    site.store(bag(info="External-Identifier: asset-1\nTitle: Zqwrong\nContact-Name: Jan en Piet\n"))
+    for language in ("en", "de"):
+        site.edit("asset-1", fields={"language": language, "title": "Right"})
+    language, title = (site.request_deletion("asset-1", "Why", field=name) for name in ("language", "title"))
+    assert (language.values, language.files) == (["en"], []) and "bag-info.txt" in str(title.files)
+
+
+@pytest.mark.parametrize("is_rejected_first", [False, True])
+def test_the_ticket_of_a_held_sip_keeps_nothing_that_is_deleted(site, is_rejected_first):
+    site.store(native({"zqname.txt": b"zq1", **FILES}, title="Zqwrong"))
+    held = site.send({"other.txt": b"Other"}, id="asset-1", title="Other")
+    assert "Zqwrong" in str(site.held()[0].fields)
+    if is_rejected_first:
+        site.reject(held.ingest_id)
+    site.edit("asset-1", fields={"title": "Right"})
+    for about in ({"field": "title"}, {"file": "zqname.txt"}):
+        assert site.approve_deletion(ask(site, **about)).outcome == "deleted"
+    assert traces(site.home, of=[b"Zqwrong", b"zqname"]) == []

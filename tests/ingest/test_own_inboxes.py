@@ -6,7 +6,7 @@ import stat
 import pytest
 
 from gumleaf.base.problems import UsageError
-from gumleaf.ingest.inbox import delays
+from gumleaf.ingest.inbox import claiming, delays
 from tests.policy.test_grants import person
 from tests.support.inbox import sweep
 from tests.support.packages import native
@@ -61,3 +61,11 @@ def test_an_inbox_whose_account_may_not_deposit_is_left_alone(site, producers, m
 
 def test_the_common_inbox_is_closed_to_producers(site, producers):
     assert stat.S_IMODE((site.home / "inbox").stat().st_mode) & stat.S_IRWXO == 0
+
+
+def test_a_sip_whose_ticket_is_damaged_does_not_pass_for_one_of_the_common_inbox(site, producers):
+    producers[0].drop(native(), "sip.zip")
+    claiming.claim(site.repository)
+    next(site.home.glob("claimed/*/ticket.json")).write_text("")
+    assert (sweep(site), site.list()) == (0, [])
+    assert site.accept(site.held()[0].ingest_id).outcome == "stored"

@@ -1,6 +1,7 @@
 """Two departments in one archive."""
 
 from datetime import timedelta
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,8 @@ import pytest
 from gumleaf import Archive, NotAllowed
 from gumleaf.base.clock import now
 from gumleaf.base.problems import ContentError, UnknownAsset, UsageError
+from gumleaf.identity import accounts
+from gumleaf.model import ids
 from gumleaf.operations import Audit, Restrict, Retrieve
 from tests.deletion.traces import lose_the_catalogue
 from tests.jobs.test_jobs import carried
@@ -208,3 +211,87 @@ def test_an_archivist_cannot_get_round_the_logged_override_with_a_pass_of_their_
     ada = Archive(site.home, token=site.add_user("ada", "archivist").token)
     with pytest.raises(UsageError, match="yourself"):
         ada.add_grant("Ada", "asset-1", "reader", until="2999-01-01", restricted=True, reason="Curious")
+
+
+def test_no_account_is_changed_for_someone_who_is_only_viewed(site, people):
+    site.add_user("boss", "admin")
+    with pytest.raises(NotAllowed, match="viewing"):
+        accounts.set_password(site.repository, people.mia.seen_by("boss").actor, "boss", "A new password")
+
+
+def test_an_id_that_reads_as_anothers_asset_id_reaches_only_ones_own(site, people):
+    mia, twin = people.mia, ids.asset_id("law-1")
+    assert mia.ingest(site.package(native(id=twin))).outcome == "stored"
+    assert mia.edit(twin, fields={"title": "Mine"}).external_id == twin
+    assert site.approve_deletion(mia.request_deletion(twin, "Why").request_id).outcome == "deleted"
+    for call in (mia.audit, mia.examine, partial(mia.explain, name=None), partial(mia.edit, fields={"title": "Mine"})):
+        with pytest.raises(UnknownAsset):
+            call(twin)
+
+
+def test_a_depositor_brings_no_stored_asset_under_a_grant(site, people):
+    site.store(native(id="loose"))
+    site.add_grant("mia", "loose", "depositor")
+    sent = people.mia.ingest(site.package(packages.update(id="loose", title="New")), collection="music")
+    assert "collection-kept" in codes(sent.warnings) and site.show("loose").collection is None
+
+
+@pytest.fixture
+def box(site, people):
+    """Mia's, within a collection that she may not know of."""
+    site.add_collection("box", "Box", "law")
+    site.move("law-1", "box")
+    site.add_grant("mia", "box", "archivist")
+
+
+def test_a_move_out_from_under_an_embargo_or_a_retention_needs_their_archivist(site, people, box):
+    mia = people.mia
+    mia.add_collection("inner", "Inner", "box")
+    for bind, term in ((site.restrict, ["An embargo"]), (site.retain, [SOON, "Tax law"])):
+        bind("law", *term)
+        with pytest.raises(NotAllowed, match="A collection above it"):
+            mia.move("law-1", "music")
+        assert [mia.move("law-1", to).outcome for to in ("inner", "box")] == ["moved", "moved"]
+        bind("law", lift=True)
+    assert mia.move("law-1", "music").outcome == "moved"
+
+
+def test_a_retention_does_not_name_a_collection_that_the_asker_may_not_know(site, people, box):
+    mia = people.mia
+    mia.request_deletion("law-1", "Why", file="a.txt")
+    site.retain("law", SOON, "A secret")
+    said = mia.show("law-1").kept_by[0].summary, mia.deletions()[0].restrictions[0]
+    for one in (*said, mia.request_deletion("law-1", "Why").problems[0].message):
+        assert "a collection above it" in one and "A secret" not in one
+    assert "law until" in people.leo.show("law-1").kept_by[0].summary
+
+
+def test_a_pass_opens_no_restriction_that_a_move_has_brought(site, database, people):
+    site.restrict("music", "A takedown")
+    for path in ("letter.txt", "scans"):
+        site.restrict("music-1", "Names", path=path)
+    site.examine(all=True)
+    options = {"until": SOON, "restricted": True, "reason": "A thesis"}
+    of_one, of_all = (person(site, f"on-{id}", id, "reader", **options) for id in ("law-1", "law"))
+    site.move("law-1", "music")
+    site.move("music-1", "law")
+    assert (of_one.retrieve("law-1").outcome, of_one.search("barques")) == ("restricted", [])
+    assert (of_all.retrieve("music-1", file="letter.txt").outcome, of_all.search("barques")) == ("restricted", [])
+    site.add_grant("on-law", "law", "reader", **options)
+    assert ids_of(of_all.search("barques")) == ["music-1"]
+    assert of_all.retrieve("music-1", file="letter.txt").outcome == "delivered"
+
+
+def test_a_department_has_the_held_sip_for_its_deleted_asset(site, database, people):
+    site.approve_deletion(people.leo.request_deletion("law-1", "Why").request_id)
+    sent = site.send(native(id="law-1"))
+    assert [[one.ingest_id for one in each.held()] for each in (people.leo, people.mia)] == [[sent.ingest_id], []]
+    assert people.leo.ingest_result(sent.ingest_id).outcome == "held"
+
+
+def test_a_department_is_not_told_where_things_lie_on_the_server(site, people):
+    mia = people.mia
+    mia.ingest(site.package({"other.txt": b"Other"}), "music-1")
+    [audited] = mia.job_result(carried(site, mia.submit(Audit(["music-1"]))).job_id)[1]
+    [held] = mia.held()
+    assert audited.copies == {"(copy 1)": "good"} and str(site.home) not in repr(held.as_dict())

@@ -27,8 +27,9 @@ PEOPLE = [
 ]
 
 
-def granted(id, role, *, is_collection=True, at=None):
-    return Granted("0" * 32, ids.asset_id(id), id, is_collection, role, at is not None, at or EPOCH, None)
+def granted(id, role, *, is_collection=True, at=None, opens=()):
+    opened = tuple(map(ids.asset_id, opens))
+    return Granted("0" * 32, ids.asset_id(id), id, is_collection, role, at is not None, at or EPOCH, None, opened)
 
 
 def with_grants():
@@ -38,7 +39,8 @@ def with_grants():
         for role in ("reader", "depositor", "archivist")
         for some in (places[::2], places[1::2])
     ]
-    each += [tuple(granted(id, "reader", at=at) for id in places) for at in (EPOCH, now())]
+    passes = (EPOCH, places), (now(), places), (now(), places[::2]), (now(), ())
+    each += [tuple(granted(id, "reader", at=at, opens=opens) for id in places) for at, opens in passes]
     people = [Principal("dana", "dana", "guest", "staff", grants) for grants in each]
     return [*people, Principal("otto", "otto", "archivist", "staff", viewer=people[4])]
 

@@ -1,6 +1,8 @@
 """The values that a field has had in earlier revisions, and no longer has."""
 
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
@@ -45,14 +47,21 @@ class EarlierValues:
 
 
 def holds_any(chunks: Iterable[bytes], values: Iterable[str]) -> bool:
-    """In UTF-8, as they are or as XML has them. White space does not count, since lines are wrapped."""
+    """As whole words, in UTF-8, as they are or as XML has them. Lines may be wrapped anywhere within one."""
     spellings = {one.encode() for value in values for one in (value, escape(value), value.replace("&", "&amp;"))}
-    wanted, rest = {_squeezed(one) for one in spellings} - {b""}, b""
-    for chunk in chunks if wanted else ():
-        if any(one in (text := rest + _squeezed(chunk)) for one in wanted):
+    wanted, rest = {_squeezed(one) for one in spellings} - {b""}, b" "
+    for chunk in chain(chunks, [b" "]) if wanted else ():
+        squeezed = _squeezed(text := rest + chunk)
+        if any(one in squeezed and _as_words(one).search(text) for one in wanted):
             return True
-        rest = text[-max(map(len, wanted)) :]
+        rest = re.sub(rb"\s+", b" ", text)[-2 * max(map(len, wanted)) - 2 :]
     return False
+
+
+def _as_words(value: bytes) -> re.Pattern[bytes]:
+    """Only ASCII letters and digits continue a word, since some scripts put nothing between theirs."""
+    start, end = (rb"[^A-Za-z0-9]" * edge.isalnum() for edge in (value[:1], value[-1:]))
+    return re.compile(start + rb"\s*".join(re.escape(bytes([one])) for one in value) + end)
 
 
 def _squeezed(data: bytes) -> bytes:

@@ -1,6 +1,5 @@
 """What can be true of an asset or a file, as SQL. The policy makes its rules from these."""
 
-from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -9,6 +8,7 @@ from sqlalchemy import ColumnElement, Date, FromClause, Select, and_, bindparam,
 from gumleaf.base.clock import now
 from gumleaf.catalogue.links import DigestsIn
 from gumleaf.catalogue.tables import assets, commits, restrictions, withdrawn
+from gumleaf.model.actors import Granted
 
 TODAY = bindparam("today", callable_=lambda: now().date(), type_=Date)
 _ONE = restrictions.alias("one_restriction")
@@ -38,13 +38,17 @@ def has_unknown_restrictions(asset: FromClause) -> ColumnElement[bool]:
     return or_(asset.c.is_outdated, ~exists().where(*is_recorded, *is_latest).correlate_except(commits))
 
 
-def _counts(after: datetime | None) -> ColumnElement[bool]:
-    return is_in_force(_ONE) if after is None else and_(is_in_force(_ONE), _ONE.c.at > after)
+def _counts(despite: Granted | None) -> ColumnElement[bool]:
+    if despite is None:
+        return is_in_force(_ONE)
+    # Written into the statement, since a few passes could have more ids than a statement may have parameters.
+    opened = bindparam(None, list(despite.opens), type_=_ONE.c.asset_id.type, expanding=True, literal_execute=True)
+    return and_(is_in_force(_ONE), or_(_ONE.c.at > despite.at, _ONE.c.asset_id.not_in(opened)))
 
 
-def _restricts_itself(asset: FromClause, after: datetime | None) -> ColumnElement[bool]:
+def _restricts_itself(asset: FromClause, despite: Granted | None) -> ColumnElement[bool]:
     whole = _ONE.c.asset_id == asset.c.asset_id, _ONE.c.sha256 == "", _ONE.c.path == ""
-    return exists().where(*whole, _counts(after)).correlate_except(_ONE)
+    return exists().where(*whole, _counts(despite)).correlate_except(_ONE)
 
 
 def _with_those_below(tops: Select[Any]) -> Select[Any]:
@@ -54,10 +58,10 @@ def _with_those_below(tops: Select[Any]) -> Select[Any]:
 
 
 @lru_cache(maxsize=1024)
-def _restricted_collections(after: datetime | None) -> Select[Any]:
+def _restricted_collections(despite: Granted | None) -> Select[Any]:
     top = assets.alias()
     return _with_those_below(
-        select(top.c.asset_id).where(top.c.is_collection, or_(_restricts_itself(top, after), is_unread(top)))
+        select(top.c.asset_id).where(top.c.is_collection, or_(_restricts_itself(top, despite), is_unread(top)))
     )
 
 
@@ -72,10 +76,10 @@ WITH_A_RESTRICTION = select(_ONE.c.asset_id).where(_ONE.c.position == 0)
 """The assets that have ever had one of their own."""
 
 
-def is_restricted(asset: FromClause, after: datetime | None = None) -> ColumnElement[bool]:
-    """As a whole, by itself or by a collection above it. With `after`, only by what was set later."""
-    from_above = and_(asset.c.collection_id.is_not(None), asset.c.collection_id.in_(_restricted_collections(after)))
-    return or_(_restricts_itself(asset, after), from_above)
+def is_restricted(asset: FromClause, despite: Granted | None = None) -> ColumnElement[bool]:
+    """As a whole, by itself or by a collection above it. With a pass, only by what that does not open."""
+    from_above = and_(asset.c.collection_id.is_not(None), asset.c.collection_id.in_(_restricted_collections(despite)))
+    return or_(_restricts_itself(asset, despite), from_above)
 
 
 def lies_in(asset: FromClause, tops: tuple[str, ...]) -> ColumnElement[bool]:
@@ -103,8 +107,8 @@ def _is_covered(file: FromClause, which: ColumnElement[bool]) -> ColumnElement[b
     )
 
 
-def file_is_restricted(file: FromClause, after: datetime | None = None) -> ColumnElement[bool]:
-    return _is_covered(file, _counts(after))
+def file_is_restricted(file: FromClause, despite: Granted | None = None) -> ColumnElement[bool]:
+    return _is_covered(file, _counts(despite))
 
 
 def file_is_hidden(file: FromClause) -> ColumnElement[bool]:

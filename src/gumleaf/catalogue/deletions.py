@@ -97,7 +97,16 @@ def managed_requests(connection: Connection, scope: Scope) -> set[str]:
 
 
 def is_managed(connection: Connection, scope: Scope, deletion: Deletion) -> bool:
-    return deletion.request_id in managed_requests(connection, scope)
+    return bool(managed_among(connection, scope, [deletion.asset_id]))
+
+
+def managed_among(connection: Connection, scope: Scope, asset_ids: Iterable[str]) -> set[str]:
+    """Also those that have been deleted."""
+    if scope.is_whole:
+        return set(asset_ids)
+    query = managed_ids(scope)
+    found = (query.where(query.selected_columns[0].in_(some)) for some in batched(asset_ids, 2000))
+    return {one for some in found for one in connection.scalars(some)}
 
 
 def spoken_of(connection: Connection, entries: Iterable[LogEntry]) -> list[Deletion]:

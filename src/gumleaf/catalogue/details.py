@@ -158,7 +158,7 @@ def show(
         is_withdrawn, withdrawn_files = deletions.what_is_withdrawn(connection, found.asset_id)
         versions, copies, events = _history(connection, found.asset_id)
         described = fields.of(connection, found.asset_id, redaction.is_a_seen_field(scope))
-        kept_by = keeping.keeps_on(connection, lookup.line_of(connection, found.asset_id)) if found.has_history else []
+        kept_by = keeping.shown(connection, scope, found.asset_id) if found.has_history else []
     disputed = disputes.disputed_versions((one.type, one.outcome, one.detail) for one in events)
     if not found.has_history:
         versions, copies, events, withdrawn_files = Table(), Table(), Table(), set()

@@ -10,11 +10,11 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, exists, false, f
 
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem
+from gumleaf.catalogue import deletions
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, commits, ingests
 from gumleaf.model import as_json
-from gumleaf.model.actions import Action
 from gumleaf.model.actors import person_named
 from gumleaf.model.results import IngestResult, Table, Value
 
@@ -98,11 +98,10 @@ def stored_by(connection: Connection, flow_run_id: str) -> str | None:
 
 def known_to(scope: Scope, person: str) -> ColumnElement[bool]:
     """Their own, and those for what they are staff of."""
-    managed = select(assets.c.asset_id).where(scope.where(Action.MANAGE))
     return (
         true()
         if scope.is_whole
-        else or_(ingests.c.person == person if person else false(), ingests.c.place.in_(managed))
+        else or_(ingests.c.person == person if person else false(), ingests.c.place.in_(deletions.managed_ids(scope)))
     )
 
 

@@ -6,9 +6,10 @@ from datetime import date
 import attrs
 from sqlalchemy import Connection, delete, func, insert, select
 
-from gumleaf.catalogue import conditions
+from gumleaf.catalogue import conditions, lookup
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, legal_holds, restrictions, retentions
+from gumleaf.model import ids
 from gumleaf.model.actions import Action
 from gumleaf.model.curation import Curation, LegalHold, Retention
 from gumleaf.model.keeping import Due, Keep
@@ -45,6 +46,14 @@ def keeps_on(connection: Connection, line: list[str]) -> list[Keep]:
     query = select(assets.c.asset_id, assets.c.external_id).where(assets.c.asset_id.in_(line))
     named = dict(connection.execute(query.where(assets.c.asset_id.in_(with_any))).all())
     return [keep for one in line if one in named for keep in keeps_in(named[one], of(connection, one))]
+
+
+def shown(connection: Connection, scope: Scope, asset_id: str) -> list[Keep]:
+    """On an asset and above it, for its staff."""
+    if not (found := keeps_on(connection, line := lookup.line_of(connection, asset_id))):
+        return []
+    known = lookup.among(connection, scope, Action.KNOW, line)
+    return [one if ids.asset_id(one.set_on) in known else one.unnamed() for one in found]
 
 
 def due(connection: Connection, scope: Scope, last_day: date) -> Iterator[Due]:

@@ -154,6 +154,13 @@ def shown(catalogue: Catalogue, scope: Scope, asset_id: str) -> Table[ShownRestr
     return LongTable(read, total) if total > _MAX_HELD else Table(read())
 
 
+def restricted_within(connection: Connection, asset_id: str, limit: int) -> list[str]:
+    """The asset ids of those that have a restriction of their own, among this one and all below it."""
+    has_one = exists().where(restrictions.c.asset_id == assets.c.asset_id, conditions.is_not_over(restrictions))
+    is_within = (assets.c.asset_id == asset_id) | conditions.lies_in(assets, (asset_id,))
+    return list(connection.scalars(select(assets.c.asset_id).where(is_within, has_one).limit(limit)))
+
+
 def ids_of_those_on(connection: Connection, asset_id: str, digests: Iterable[str]) -> set[str]:
     """The restrictions that cover any of these bytes, under whatever name."""
     query = select(restrictions.c.key, restrictions.c.path).where(restrictions.c.asset_id == asset_id).distinct()

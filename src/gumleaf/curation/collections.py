@@ -106,9 +106,7 @@ def move(curator: Curator, who: Principal, either_id: str, to: str | None) -> tu
         if target == known.collection:
             return ("unchanged", history), []
         if known.collection and not policy.is_staff(who):
-            source = targets.named(repository, locations, known.collection)
-            if not (source and policy.allows(who, Action.MANAGE, source)):
-                raise refusal(Code.NOT_ALLOWED, "Only an archivist of the collection that it lies in can take it out.")
+            _require_staff_of_what_it_leaves(curator, who, known.collection, target)
         if target and known.is_collection:
             require_no_cycle(repository, locations, history.external_id, target)
         ended, change = list(_ended_restrictions(curator, known.collection, target)), moved(known.collection, target)
@@ -116,6 +114,28 @@ def move(curator: Curator, who: Principal, either_id: str, to: str | None) -> tu
         change = evolve(change, detail=". ".join([change.detail, *ended, *kept]))
         after = curator.revise(history, evolve(known, collection=target), change)
         return ("moved", after), [Problem(Code.RESTRICTED, "", f"{sentence}.") for sentence in (*ended, *kept)]
+
+
+def _require_staff_of_what_it_leaves(curator: Curator, who: Principal, source: str, target: str | None) -> None:
+    """Of its own collection, and of each above that whose restriction, hold or retention would no longer cover it."""
+    repository, locations, today = curator.repository, curator.locations, now().date()
+    if not targets.manages(repository, who, ids.asset_id(source)):
+        raise refusal(Code.NOT_ALLOWED, "Only an archivist of the collection that it lies in can take it out.")
+    joined = targets.in_storage(repository, locations, ids.asset_id(target)) if target else None
+    staying = joined.line if joined else ()
+    if ids.asset_id(source) in staying:
+        return
+    try:
+        for name, left in stored_curation.above(repository, locations, source):
+            binds = any(left.on_the_whole(today)) or keeping.in_force_on(name, left)
+            if binds and not targets.manages(repository, who, ids.asset_id(name)):
+                message = "A collection above it restricts or keeps it, so only an archivist of that can take it out."
+                raise refusal(Code.NOT_ALLOWED, message)
+            if left.collection and ids.asset_id(left.collection) in staying:
+                return
+    except Damage:
+        message = "A collection above it is damaged, so only an archivist of the whole archive can take it out."
+        raise refusal(Code.NOT_ALLOWED, message) from None
 
 
 def _ended_restrictions(curator: Curator, source: str | None, target: str | None) -> Iterator[str]:

@@ -14,6 +14,7 @@ from gumleaf.base.streams import sha256
 from gumleaf.base.text import count
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import keeping, lookup, rights
+from gumleaf.curation.deletion_scope import names_of_what_quotes_it
 from gumleaf.identity.register import Register
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
@@ -72,10 +73,7 @@ def of(repository: Repository, actor: Actor, parts: Sequence[Deletion]) -> Delet
         prefix = f"{part.external_id}: " * (part.parts > 1)
         files += (prefix + one for one in paths)
         values += (prefix + one for one in _values(repository, part))
-        if part.field and part.digests:
-            files.append(
-                f"{prefix}{count(len(part.digests), 'description')} kept as the depositor sent it, such as a METS"
-            )
+        files += (prefix + one for one in _descriptions(repository, part))
         closed += (prefix + one for one in _restrictions(repository, who, part, paths))
     seen = sha256(f"{line}\n".encode() for line in closed)[:12]
     obstacle = BEYOND_THEM if len(parts) < first.parts else same_person(repository, actor, first)
@@ -115,12 +113,21 @@ def _values(repository: Repository, part: Deletion) -> list[str]:
         return ["(They cannot be read just now.)"]
 
 
+def _descriptions(repository: Repository, part: Deletion) -> list[str]:
+    """The files that go with a field's earlier values."""
+    try:
+        reader = _reader(repository, part) if part.field and part.digests else None
+        return names_of_what_quotes_it(reader, part) if reader else []
+    except GumleafError:
+        return [f"{count(len(part.digests), 'description')} kept as the depositor sent it, such as a METS"]
+
+
 def _restrictions(repository: Repository, who: Principal, part: Deletion, paths: list[str]) -> Iterator[str]:
     if not repository.known_commits(part.asset_id):
         yield "The catalogue does not know this asset, and so cannot list its restrictions."
         return
     with repository.catalogue.reading() as connection:
-        keeps = keeping.keeps_on(connection, lookup.line_of(connection, part.asset_id))
+        keeps = keeping.shown(connection, policy.visible(who), part.asset_id)
         covering = rights.ids_of_those_on(connection, part.asset_id, part.digests)
     yield from (f"{one.summary}, by {one.by}" for one in keeps)
     own = set(paths)

@@ -61,9 +61,9 @@ def _as_last_described(reader: Reader, asked: Deletion) -> Iterator[FileRecord]:
 def with_what_quotes_it(reader: Reader, asked: Deletion) -> Deletion:
     """For a field: what was kept beside the content as it was sent, such as the depositor's own METS or bag-info."""
     commits, digests = rewriting.seen_by(asked, reader.history), set[str]()
-    values = (earlier := EarlierValues(reader, asked)).in_commits(commits)
+    earlier = EarlierValues(reader, asked)
 
-    def note(digest: str, name: str, chunks: Iterator[bytes]) -> None:
+    def note(values: list[str], digest: str, name: str, chunks: Iterator[bytes]) -> None:
         """A METS may have a value that was replaced as it came in, and so is in no revision."""
         if name.endswith("mets.xml"):
             chunks = (document := temporary_mets(chunks, name)).chunks()
@@ -73,24 +73,37 @@ def with_what_quotes_it(reader: Reader, asked: Deletion) -> Deletion:
         deque(chunks, 0)  # They are verified only at their end.
         digests.update([digest] * is_quoted)
 
-    def note_its_members(digest: str, chunks: Iterator[bytes]) -> None:
+    def note_its_members(values: list[str], digest: str, chunks: Iterator[bytes]) -> None:
         with spill.temporary_folder() as folder:
             write_file(path := Path(folder, ATTACHMENTS), chunks)
             with ZipFile(path) as attached:
                 for name in attached.namelist():
-                    note(digest, name, chunks_of(attached.open(name)))
+                    note(values, digest, name, chunks_of(attached.open(name)))
 
     for commit in commits:
         listing = reader.files(commit) if commit.is_a_version else ()
         sent = [one for one in listing if one.role == "provenance" and one.stored_as != rewriting.PREMIS and one.size]
+        values = earlier.in_commits([commit]) if sent or ATTACHMENTS in commit.files else []
         for file, fetch in ranged.fetches(reader, commit, sent):
-            fetch(partial(note, file.sha256, file.path))
+            fetch(partial(note, values, file.sha256, file.path))
         if attached := commit.files.get(ATTACHMENTS):
-            reader.fetch(attached, partial(note_its_members, attached.sha256))
+            reader.fetch(attached, partial(note_its_members, values, attached.sha256))
     digests.difference_update(
         file.sha256 for one in commits if one.is_a_version for file in reader.files(one) if file.role == "content"
     )
     return asked.model_copy(update={"digests": tuple(sorted(digests))})
+
+
+def names_of_what_quotes_it(reader: Reader, asked: Deletion) -> list[str]:
+    found: dict[str, str] = {}
+    for commit in rewriting.seen_by(asked, reader.history):
+        for file in reader.files(commit) if commit.is_a_version else ():
+            if file.role == "provenance" and file.sha256 in asked.digests:
+                found.setdefault(file.sha256 + file.path, f"{file.path}, as it was sent with version {commit.version}")
+        if (attached := commit.files.get(ATTACHMENTS)) and attached.sha256 in asked.digests:
+            place = f"version {commit.version}, revision {commit.revision}"
+            found.setdefault(attached.sha256, f"{ATTACHMENTS}, with all that was sent for {place}")
+    return list(found.values())
 
 
 def with_its_rights(repository: Repository, reader: Reader | None, loss: Loss | None, asked: Deletion) -> Deletion:

@@ -11,7 +11,7 @@ from gumleaf import policy
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem, UsageError, unknown
 from gumleaf.base.text import count, printable
-from gumleaf.catalogue import lookup
+from gumleaf.catalogue import lookup, rights
 from gumleaf.curation.curator import external_id_of
 from gumleaf.identity import accounts
 from gumleaf.identity.account_file import GrantEntry
@@ -28,7 +28,7 @@ from gumleaf.policy import Principal, Target, targets
 from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
 
-_MAX_GROUP = 500
+_MAX_GROUP, _MAX_OPENED = 500, 10_000
 
 
 def add(
@@ -52,6 +52,7 @@ def add(
     target = targets.in_storage(repository, locations, asset_id := ids.asset_id(external_id)) or Target()
     giver = Principal.of(actor, repository.settings)
     _require_within_their_own_time(giver, target, until)
+    opens = _restricted_within(repository, asset_id, target) if restricted else ()
     with accounts.locked(repository, actor) as known:
         new = GrantEntry(
             grant_id=uuid.uuid4().hex,
@@ -65,6 +66,7 @@ def add(
             reason=reason,
             by=actor.recorded_name,
             at=now(),
+            opens=opens,
         )
         own = known.named(actor.person)
         if own and new.who in known.names_of(own) and (restricted or not policy.is_staff(giver)):
@@ -73,6 +75,17 @@ def add(
             return _shown(same)
         _save(repository, actor, new, "granted")
     return evolve(_shown(new), warnings=list(_warnings(repository, new, target)))
+
+
+def _restricted_within(repository: Repository, asset_id: str, target: Target) -> tuple[str, ...]:
+    """A pass names them, so that no move brings it a restriction that its giver has not seen."""
+    with repository.catalogue.reading() as connection:
+        found = rights.restricted_within(connection, asset_id, _MAX_OPENED + 1)
+    if len(found) > _MAX_OPENED:
+        raise UsageError(
+            f"One pass opens the restrictions of at most {_MAX_OPENED:,} assets. Give passes on the parts of this."
+        )
+    return tuple(sorted({*found, *(ids.asset_id(on) for on, _ in target.restrictions)}))
 
 
 def _holder(known: People, who: str) -> str:
@@ -109,17 +122,12 @@ def revoke(repository: Repository, actor: Actor, wanted: str) -> Grant:
     start, who = wanted.strip().lower(), Principal.of(actor, repository.settings)
     with accounts.locked(repository, actor) as known:
         named = (one for one in known.grants.values() if start and one.grant_id.startswith(start))
-        found = [one for one in named if policy.is_staff(who) or _manages(repository, who, one)]
+        found = [one for one in named if targets.manages(repository, who, one.asset_id)]
         if found[1:]:
             raise UsageError(f"{len(found)} grants start with {wanted}. Give more of the id.")
         if not found:
             raise unknown(f"There is no grant {wanted}. See `gumleaf grant list`.")
         return _shown(found[0] if found[0].revoked else _revoked(repository, actor, found[0]))
-
-
-def _manages(repository: Repository, who: Principal, grant: GrantEntry) -> bool:
-    target = targets.in_storage(repository, repository.locations(), grant.asset_id)
-    return target is not None and policy.allows(who, Action.MANAGE, target)
 
 
 def revoke_those_on(repository: Repository, actor: Actor, asset_id: str, deleted: datetime) -> None:
@@ -170,7 +178,7 @@ def listed(repository: Repository, who: Principal, either_id: str | None, *, wit
 
 
 def _shown(grant: GrantEntry) -> Grant:
-    said = grant.model_dump(exclude={"asset_id", "is_collection", "revoked"})
+    said = grant.model_dump(exclude={"asset_id", "is_collection", "opens", "revoked"})
     return Grant(outcome="revoked" if grant.revoked else "granted" if grant.is_in_force else "ended", **said)
 
 

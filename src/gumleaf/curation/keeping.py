@@ -17,9 +17,9 @@ from gumleaf.base.text import count
 from gumleaf.catalogue import deletions, keeping, lookup
 from gumleaf.curation.curator import NESTING_LOCK, Change, Curator, Done, asset_id_of
 from gumleaf.identity.register import Register
-from gumleaf.model import ids
+from gumleaf.model import actors, ids
 from gumleaf.model.actions import Action
-from gumleaf.model.actors import Actor
+from gumleaf.model.actors import A_DEPLOYMENT, Actor
 from gumleaf.model.curation import Curation, LegalHold, Retention
 from gumleaf.model.deletions import Deletion
 from gumleaf.model.keeping import Due, Keep
@@ -37,11 +37,15 @@ def hold(curator: Curator, either_id: str, reason: str) -> Done:
     """An approval takes the same lock, and so comes wholly before it or after."""
     with curator.holding(asset_id_of(curator, either_id)) as history, curator.repository.catalogue.lock(NESTING_LOCK):
         history, known = _of(curator, history)
-        if any(one.reason == reason and not one.ended_at for one in known.legal_holds):
+        same = next((one for one in known.legal_holds if one.reason == reason and not one.ended_at), None)
+        is_known = actors.acting().is_known
+        if same and not (is_known and same.by.startswith(A_DEPLOYMENT)):
             return "unchanged", history
-        new = LegalHold(id=uuid.uuid4().hex[:12], reason=reason, by=curator.actor, at=now())
+        by = curator.actor if is_known else A_DEPLOYMENT + curator.actor.removeprefix(A_DEPLOYMENT)
+        new = LegalHold(id=same.id if same else uuid.uuid4().hex[:12], reason=reason, by=by, at=now())
+        holds = (*(one for one in known.legal_holds if one is not same), new)
         change = Change(LEGAL_HOLD, "set", f"{reason}, as {new.id}")
-        return "legal_hold_set", curator.revise(history, evolve(known, legal_holds=(*known.legal_holds, new)), change)
+        return "legal_hold_set", curator.revise(history, evolve(known, legal_holds=holds), change)
 
 
 def end_hold(curator: Curator, actor: Actor, either_id: str, reason: str, which: str | None) -> Done:
@@ -64,6 +68,12 @@ def end_hold(curator: Curator, actor: Actor, either_id: str, reason: str, which:
 
 def _require_another_archivist(repository: Repository, actor: Actor, asset_id: str, ending: LegalHold) -> None:
     """Neither whoever has set it, nor whoever has asked for a deletion that it stops."""
+    if repository.settings.deletion.second_person and ending.by.startswith(A_DEPLOYMENT):
+        raise refusal(
+            Code.NOT_ALLOWED,
+            "Nobody can tell who has set this hold, since Prefect started the run. "
+            "One archivist must set it again with the same reason, and another can then end it.",
+        )
     steps = [(f"{ending.by} has set this hold.", ending.by, ending.at)]
     steps += [
         (f"{one.requested_by} has asked for a deletion that it stops.", one.requester, one.requested_at)
@@ -125,6 +135,10 @@ def in_force_from(repository: Repository, locations: Locations, collection: str 
     return _in_force(found)
 
 
+def in_force_on(set_on: str, curation: Curation) -> list[Keep]:
+    return _in_force([*keeping.keeps_in(set_on, curation)])
+
+
 def _in_force(keeps: list[Keep]) -> list[Keep]:
     return [one for one in keeps if one.until is None or one.until >= now().date()]
 
@@ -137,14 +151,25 @@ def require_none(repository: Repository, locations: Locations, asset_id: str, hi
     except Lost as lost:
         loss = lost.loss
     own = stored_curation.inherited(repository, asset_id, reader, loss)
-    found = [*keeping.keeps_in(history.external_id if history else "this asset", own)]
+    its_own = [*keeping.keeps_in(history.external_id if history else "this asset", own)]
     try:
-        found += in_force_from(repository, locations, own.collection)
+        found = its_own + in_force_from(repository, locations, own.collection)
     except Damage:
         message = "A collection above this is lost, and may have had a legal hold. Restore it, or add it again."
         raise rejection(Code.DELETION_REFUSED, message) from None
     for one in _in_force(found):
-        raise rejection(Code.DELETION_REFUSED, f"{one.summary} keeps this from being deleted.")
+        is_known = one in its_own or targets.is_known_to_the_asker(repository, one.set_on)
+        shown = one if is_known else one.unnamed()
+        raise rejection(Code.DELETION_REFUSED, f"{shown.summary} keeps this from being deleted.")
+    if (is_own := stored_curation.is_in_doubt(own)) or stored_curation.any_in_doubt_from(
+        repository, locations, own.collection
+    ):
+        raise rejection(
+            Code.DELETION_REFUSED,
+            f"Damage has made it unknown whether {'this' if is_own else 'a collection above this'} is under a legal "
+            "hold or a retention. Restore it from a backup. Or else set again any that it had, and lift the "
+            "restriction that stands for the damage. If its files are lost, send them again first.",
+        )
 
 
 def after_a_move(curator: Curator, own: Curation, target: str | None) -> tuple[Curation, list[str]]:

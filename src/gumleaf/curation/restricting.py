@@ -18,6 +18,7 @@ from gumleaf.metadata.content import Content
 from gumleaf.metadata.restrictions import added_to, following_their_files
 from gumleaf.model import names
 from gumleaf.model.curation import BY_COMMAND, Restriction
+from gumleaf.policy import targets
 from gumleaf.preservation import downloads, stored_curation
 
 _MAX_NAMED = 10
@@ -118,9 +119,10 @@ def remaining(curator: Curator, history: History, *, with_its_own: bool) -> list
 def _remaining(curator: Curator, history: History, with_its_own: bool) -> Iterator[str]:
     own, today = stored_curation.current(curator.repository, Reader(curator.locations, history)), now().date()
     for name, collection in stored_curation.above(curator.repository, curator.locations, own.collection):
-        yield from (
-            f"The collection {name} restricts it {one.term} ({one.reason})." for one in collection.on_the_whole(today)
-        )
+        for one in collection.on_the_whole(today):
+            is_known = targets.is_known_to_the_asker(curator.repository, name)
+            place = f"The collection {name}" if is_known else "A collection above it"
+            yield f"{place} restricts it {one.term} ({one.reason})."
     for one in own.restrictions if with_its_own else ():
         if not one.is_over(today):
             yield f"The restriction {one.id} stays ({one.summary})."

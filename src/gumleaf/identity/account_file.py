@@ -78,6 +78,7 @@ class GrantEntry(_Frozen):
     reason: str
     by: str
     at: AwareDatetime
+    opens: tuple[str, ...] = ()
     revoked: AwareDatetime | None = None
 
     @property

@@ -11,7 +11,7 @@ from attrs import evolve
 
 from gumleaf.auditlog import log
 from gumleaf.base.clock import now
-from gumleaf.base.problems import GumleafError, UnknownAsset, UsageError, classify, unknown
+from gumleaf.base.problems import Code, GumleafError, UnknownAsset, UsageError, classify, refusal, unknown
 from gumleaf.identity import credentials
 from gumleaf.identity.account_file import Account, Credential, GrantEntry, Issue, SignOn
 from gumleaf.identity.people import People
@@ -205,6 +205,8 @@ def _credential(actor: Actor, hashed: str) -> Credential:
 
 @contextmanager
 def locked(repository: Repository, actor: Actor | None) -> Iterator[People]:
+    if actor and actor.viewer:
+        raise refusal(Code.NOT_ALLOWED, "No account or grant can be changed while you are viewing as someone.")
     repository.require_own_catalogue()
     with repository.catalogue.lock(LOCK):
         register = Register.of(repository)

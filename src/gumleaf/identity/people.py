@@ -61,6 +61,7 @@ class People:
                 one.restricted,
                 one.at,
                 one.until,
+                one.opens,
             )
             for name in who
             for one in self._by_holder.get(name, ())

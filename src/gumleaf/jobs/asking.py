@@ -94,7 +94,7 @@ class Jobs:
         with self._catalogue.reading() as connection:
             if (text := jobs.result_of(connection, job.job_id)) is None or not job.input:
                 raise _no_result(jobs.ERASED if job.input is None else "Its result went to whoever ran it.")
-        return records.order_of(job), records.result_from(job, text)
+        return records.order_of(job), self._paths.hidden_in_any(records.result_from(job, text))
 
     def cancel(self, job_id: str) -> tuple[Job, bool]:
         """Its run stops. True if it has none: the next one then only ends it, with a receipt where one is due."""

@@ -15,6 +15,8 @@ Role = Literal["guest", "reader", "depositor", "archivist", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 """Each may do all that those before it may. A guest has only what is public, and what is granted."""
 GrantedRole = Literal["reader", "depositor", "archivist"]
+A_DEPLOYMENT = "a deployment run as "
+"""Starts the name of an actor behind whom anyone may stand."""
 
 
 def is_at_least(role: Role | None, least: Role) -> bool:
@@ -46,6 +48,8 @@ class Granted(NamedTuple):
     opens_restricted: bool
     at: datetime
     until: date | None
+    opens: tuple[str, ...] = ()
+    """Of a pass: the asset ids of all in, above and below it that had a restriction when it was given."""
 
 
 def person_named(name: str) -> str:

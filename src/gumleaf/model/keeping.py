@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from gumleaf.model.results import Value
 
@@ -18,15 +18,20 @@ class Keep(Value):
     until: date | None
     reason: str
     set_on: str
-    """The id of the asset, or of a collection above it."""
+    """The id of the asset, or of a collection above it. Empty, as is the reason, if the asker may not know that."""
     by: str
     at: datetime
 
     @property
     def summary(self) -> str:
+        place, reason = self.set_on or "a collection above it", f" ({self.reason})" * bool(self.reason)
         if self.what == "legal hold":
-            return f"The legal hold {self.id} on {self.set_on} ({self.reason})"
-        return f"The retention of {self.set_on} until {self.until} ({self.reason})"
+            return f"The legal hold {self.id} on {place}{reason}"
+        return f"The retention of {place} until {self.until}{reason}"
+
+    def unnamed(self) -> "Keep":
+        """For someone who may not know of the collection that it is set on."""
+        return evolve(self, set_on="", reason="")
 
 
 @frozen(kw_only=True)

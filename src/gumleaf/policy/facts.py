@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
 from typing import Self
 
 from attrs import frozen
@@ -13,6 +12,7 @@ from sqlalchemy import ColumnElement, FromClause, and_, case, func, or_
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.settings import Settings
 from gumleaf.catalogue import conditions
+from gumleaf.model import ids
 from gumleaf.model.actors import Actor, Granted, Role, is_at_least
 from gumleaf.model.curation import Audience, Restriction, term_of
 from gumleaf.policy import logic
@@ -131,22 +131,28 @@ def _said(who: Principal, grant: Granted | None) -> str:
 
 def _pass(
     restrictions: Callable[[Target], list[tuple[str, Restriction]]],
-    is_restricted_after: Callable[[logic.Rows, datetime], ColumnElement[bool]],
+    is_restricted_despite: Callable[[logic.Rows, Granted], ColumnElement[bool]],
 ) -> Fact:
-    """A pass opens what was restricted when it was given, and nothing that has been restricted since."""
+    """A pass opens what was restricted when it was given, and nothing that has been restricted or moved since.
+
+    Each of the `restrictions` comes after the asset id of what has it.
+    """
+
+    def opens(grant: Granted, it: Target) -> bool:
+        return all((one.at or EPOCH) <= grant.at and on in grant.opens for on, one in restrictions(it))
 
     def found(who: Principal, it: Target) -> Granted | None:
         passes = (one for one in who.grants if one.opens_restricted and one.asset_id in it.line)
-        return next((one for one in passes if all((own.at or EPOCH) <= one.at for _, own in restrictions(it))), None)
+        return next((one for one in passes if opens(one, it)), None)
 
     def sql(who: Principal, rows: logic.Rows) -> logic.Condition:
         passes = [one for one in who.grants if one.opens_restricted]
-        each = (and_(_in_sql(rows.asset, [one]), ~is_restricted_after(rows, one.at)) for one in passes)
+        each = (and_(_in_sql(rows.asset, [one]), ~is_restricted_despite(rows, one)) for one in passes)
         return bool(passes) and or_(*each)
 
     def if_not(who: Principal, it: Target) -> str:
         has_one = any(one.opens_restricted and one.asset_id in it.line for one in who.grants)
-        return "Their pass is older than a restriction, and does not open that." * has_one
+        return "Their pass is older than a restriction, or than the move that has brought one." * has_one
 
     return Fact(found, sql, lambda who, it: f"{_said(who, found(who, it))} It opens what is restricted.", if_not)
 
@@ -167,8 +173,14 @@ GRANTED_READER = _granted(lambda one: one.role == "reader")
 GRANTED_DEPOSITOR = _granted(lambda one: one.role == "depositor")
 NAMED_IN_THEIR_GRANT = _granted(lambda one: one.role == "depositor", reaches_down=False)
 GRANTED_THIS_ASSET = _granted(lambda one: one.role == "depositor" and not one.is_collection, reaches_down=False)
-PASS = _pass(Target.in_force, lambda rows, at: conditions.is_restricted(rows.asset, at))
-FILE_PASS = _pass(Target.in_force_on_the_file, lambda rows, at: conditions.file_is_restricted(rows.file, at))
+PASS = _pass(
+    lambda it: [(ids.asset_id(on), one) for on, one in it.in_force()],
+    lambda rows, grant: conditions.is_restricted(rows.asset, grant),
+)
+FILE_PASS = _pass(
+    lambda it: [(it.line[0], one) for _, one in it.in_force_on_the_file()],
+    lambda rows, grant: conditions.file_is_restricted(rows.file, grant),
+)
 DEPOSITS_ANYWHERE = Fact(
     test=lambda who, _: is_at_least(who.role, "depositor"),
     sql=lambda who, _: is_at_least(who.role, "depositor"),

@@ -1,8 +1,10 @@
 """Where things lie on the server is for staff. Others learn the cause of a fault without its place."""
 
+import copy
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import attrs
 from attrs import evolve
 
 from gumleaf.base.problems import GumleafError, Problem
@@ -54,3 +56,19 @@ class ServerPaths:
         return evolve(
             result, erased=erased, pending=pending, out_of_reach=beyond, problems=self._hidden(result.problems)
         )
+
+    def hidden_in_any(self, value: Any) -> Any:
+        """In every text of a result, however deep. A `Path` stays, since a file is fetched by it."""
+        if not self._words:
+            return value
+        if type(value) is str:
+            return self.hidden_in(value)
+        if isinstance(value, dict):
+            return {self.hidden_in_any(key): self.hidden_in_any(one) for key, one in value.items()}
+        if isinstance(value, list):
+            (rows := copy.copy(value))[:] = map(self.hidden_in_any, value)
+            return rows
+        if attrs.has(type(value)):
+            parts = attrs.asdict(value, recurse=False)
+            return evolve(value, **{name: self.hidden_in_any(one) for name, one in parts.items()})
+        return value

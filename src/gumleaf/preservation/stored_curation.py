@@ -15,7 +15,7 @@ from gumleaf.aip.reader import Reader
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, GumleafError, Problem, SystemFault
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.catalogue import collections, holdings, links, redaction
+from gumleaf.catalogue import collections, holdings, links, lookup, redaction
 from gumleaf.catalogue import rights as catalogued
 from gumleaf.metadata import restrictions
 from gumleaf.metadata.content import Content, PlacedMets
@@ -155,8 +155,27 @@ def inherited(repository: Repository, asset_id: str, reader: Reader | None, loss
     return evolve(found, restrictions=restrictions.added_to(found.restrictions, [unknown]))
 
 
+def is_in_doubt(known: Curation) -> bool:
+    """Whether it stands in for what damage has made unreadable, and no person has looked at it since."""
+    return any(one.reason == UNREADABLE and not one.is_lifted for one in known.restrictions)
+
+
+def any_in_doubt_from(repository: Repository, locations: Locations, collection: str | None) -> bool:
+    """Of this collection and those above it. The catalogue stands in for one that is damaged."""
+    try:
+        for _, found in above(repository, locations, collection):
+            if is_in_doubt(found):
+                return True
+            collection = found.collection
+    except Damage:
+        with repository.catalogue.reading() as connection:
+            line = lookup.line_of(connection, ids.asset_id(collection or ""))
+        return any(one is None or is_in_doubt(one) for one in map(partial(_last_catalogued, repository), line))
+    return False
+
+
 def warnings_of(known: Curation) -> Iterator[Problem]:
-    if any(one.reason == UNREADABLE and not one.is_lifted for one in known.restrictions):
+    if is_in_doubt(known):
         yield Problem(
             Code.RESTRICTED, "", f"{UNREADABLE}. It is restricted until that is lifted. Look at its audience too."
         )

@@ -9,16 +9,17 @@ from attrs import frozen
 
 from gumleaf import policy
 from gumleaf.base.home import Home
-from gumleaf.base.problems import UsageError, unknown
+from gumleaf.base.problems import UsageError, isolated, unknown
 from gumleaf.base.streams import sha256
-from gumleaf.catalogue import holdings, lookup
+from gumleaf.catalogue import deletions, holdings
+from gumleaf.catalogue.database import Connection
 from gumleaf.ingest.inbox import tickets
 from gumleaf.ingest.inbox.tickets import Decision, Ticket
 from gumleaf.model import ids
-from gumleaf.model.actions import Action
 from gumleaf.model.actors import person_named
 from gumleaf.model.results import FieldChange, Table, Value
-from gumleaf.policy import Principal, Target, targets
+from gumleaf.policy import Principal, targets
+from gumleaf.policy.server_paths import ServerPaths
 from gumleaf.repository import Repository
 
 
@@ -37,6 +38,7 @@ class Held(Value):
     reasons: list[str]
     path: Path | None
     full_list: Path | None
+    """Both are only for the staff of the whole archive."""
     seen: str
     """Stands for these reasons. A decision that names it is refused once the SIP is held for others."""
     submitted_by: str
@@ -55,22 +57,24 @@ def waiting(repository: Repository, who: Principal) -> Table[Held]:
     if not found:
         return Table()
     with repository.catalogue.reading() as connection:
-        managed = lookup.among(connection, scope, Action.MANAGE, {t.place for _, t in found if t.place})
+        managed = deletions.managed_among(connection, scope, {t.place for _, t in found if t.place})
         found = [(folder, t) for folder, t in found if scope.is_whole or t.place in managed]
+        found = [(folder, t.without_effects() if _may_name_the_deleted(connection, t) else t) for folder, t in found]
         owners = {
             t.key: holdings.depositor(connection, t.place)
             for _, t in found
             if t.place == ids.asset_id(t.external_id or "")
         }
+    paths = ServerPaths(repository, who)
     return Table(
         Held(
             t.ingest_id,
             t.name,
             t.external_id,
             datetime.fromtimestamp(t.arrival_ns // 10**9, UTC),
-            list(t.reasons),
-            tickets.sip_in(folder),
-            tickets.full_list_in(folder),
+            list(map(paths.hidden_in, t.reasons)),
+            tickets.sip_in(folder) if scope.is_whole else None,
+            tickets.full_list_in(folder) if scope.is_whole else None,
             _seen(t),
             t.submitted_by,
             owners.get(t.key) or None,
@@ -83,6 +87,25 @@ def waiting(repository: Repository, who: Principal) -> Table[Held]:
     )
 
 
+def _may_name_the_deleted(connection: Connection, ticket: Ticket) -> bool:
+    at, asset_id = ticket.effects.at, ids.asset_id(ticket.external_id or "")
+    return at is not None and deletions.has_overlapped(connection, asset_id, at)
+
+
+def forget_what_is_deleted(repository: Repository) -> None:
+    """A held SIP's effects quote the stored asset. A ticket that is being loaded is left for the next time."""
+    home, catalogue = repository.home, repository.catalogue
+
+    def outdated(key: str) -> tuple[Path, Ticket] | None:
+        with catalogue.reading() as connection:
+            return found if (found := tickets.find(home, key)) and _may_name_the_deleted(connection, found[1]) else None
+
+    for key in filter(outdated, tickets.keys(home.claimed, home.held)):
+        with isolated([]), catalogue.try_lock(tickets.lock_name(key)) as is_ours:
+            if is_ours and (found := outdated(key)):
+                tickets.save(found[0], found[1].without_effects())
+
+
 def _seen(ticket: Ticket) -> str:
     return sha256(f"{reason}\n".encode() for reason in ticket.reasons)[:12]
 
@@ -93,12 +116,7 @@ def undecided(home: Home) -> list[tuple[Path, Ticket]]:
 
 
 def is_managed_by(repository: Repository, who: Principal, ticket: Ticket) -> bool:
-    target = (
-        ticket.place
-        and not policy.is_staff(who)
-        and targets.in_storage(repository, repository.locations(), ticket.place)
-    )
-    return policy.allows(who, Action.MANAGE, target or Target())
+    return targets.manages(repository, who, ticket.place)
 
 
 def is_sent_by(who: Principal, ticket: Ticket) -> bool:

@@ -21,8 +21,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from gumleaf.base import durable, full_lists, scratch
 from gumleaf.base.clock import from_ns, now
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Problem
+from gumleaf.base.problems import GumleafError, Problem
 from gumleaf.base.text import count, printable
+from gumleaf.identity import account_file
 from gumleaf.ingest.inbox import naming
 from gumleaf.ingest.inbox.uploads import Ending
 from gumleaf.model import names
@@ -72,6 +73,8 @@ class Effects(BaseModel):
     file_count: int = 0
     fields: dict[str, tuple[list[str], list[str]]] = {}
     """The values that each has now, and would have."""
+    at: datetime | None = None
+    """When the asset was looked at. A deletion since then may have erased what this quotes."""
 
 
 class Ticket(BaseModel):
@@ -139,6 +142,9 @@ class Ticket(BaseModel):
     def is_due(self) -> bool:
         return not self.awaits_review and (self.not_before is None or self.not_before <= now())
 
+    def without_effects(self) -> "Ticket":
+        return self.model_copy(update={"effects": Effects()})
+
     def backed_off(self, retry_seconds: float) -> "Ticket":
         pause = min(retry_seconds * 2 ** min(max(self.attempts - 1, 0), 20), _MAX_BACK_OFF)
         return self.model_copy(update={"not_before": now() + timedelta(seconds=pause)})
@@ -156,7 +162,7 @@ def keys(*parents: Path) -> list[str]:
 def find(home: Home, key: str) -> tuple[Path, Ticket] | None:
     """`claimed/` first: a folder only ever moves from there to `held/`, so it cannot slip past."""
     for parent in (home.claimed, home.held) if _FOLDER.fullmatch(key) else ():
-        if ticket := _read(parent / key) or _afresh(parent / key, is_held=parent == home.held):
+        if ticket := _read(parent / key) or _afresh(home, parent / key):
             return parent / key, ticket
     return None
 
@@ -169,20 +175,31 @@ def _read(folder: Path) -> Ticket | None:
     return ticket if ticket.key == folder.name else None
 
 
-def _afresh(folder: Path, *, is_held: bool) -> Ticket | None:
+def _afresh(home: Home, folder: Path) -> Ticket | None:
     """For a SIP whose ticket is lost or damaged. The folder's name says what matters most."""
     if (sip := sip_in(folder)) is None:
         return None
+    is_held = folder.parent == home.held or _has_limited_senders(home)
     arrival, _, ingest_id = folder.name.partition("_")
     return Ticket(
         ingest_id=ingest_id,
         name=printable(sip.name),
         arrival_ns=int(arrival),
         submitted_by="unknown" if is_held else INBOX,
-        proposed_id=None if is_held else naming.proposed_id(sip),
+        proposed_id=None if folder.parent == home.held else naming.proposed_id(sip),
         reasons=("Its ticket was damaged. Accept it to have it checked again.",) if is_held else (),
         awaits_review=is_held,
     )
+
+
+def _has_limited_senders(home: Home) -> bool:
+    """Whether a SIP may have come from someone who may change less than the common inbox may."""
+    try:
+        known = account_file.parsed(home, account_file.read(home))
+    except GumleafError:
+        return True
+    has_depositors = any(one.role == "depositor" for one in known.accounts)
+    return has_depositors or any(one.role != "reader" for one in known.grants) or any(home.inboxes.glob("*"))
 
 
 def sip_in(folder: Path) -> Path | None:
@@ -291,6 +308,8 @@ def quarantine(home: Home, folder: Path, ticket: Ticket, result: IngestResult, s
         keep_full_list(folder, result.full_list)
     if full_list_in(folder):
         lines.append(f"These are the first. {full_lists.NAME} has all of them.")
+    if ticket.effects.at:
+        save(folder, ticket.without_effects())
     (folder / scratch.MARK).unlink(missing_ok=True)
     durable.write(folder / "report.txt", "".join(f"{line}\n" for line in lines).encode())
     durable.write(folder / "report.json", f"{json.dumps(result.as_dict(), indent=2)}\n".encode())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from gumleaf.base.clock import now
 from gumleaf.base.problems import Damage
 from gumleaf.base.spill import Spool
 from gumleaf.ingest.inbox.tickets import Effects
@@ -21,7 +22,7 @@ def of(plan: Plan, before: Fields) -> Effects:
             first += [change] if number <= _MAX_FILES else []
     changed = (name for name in before | after if before.get(name) != after.get(name))
     fields = {name: (_cut(before.get(name, [])), _cut(after.get(name, []))) for name in changed}
-    return Effects(files=tuple(first), file_count=number, fields=fields)
+    return Effects(files=tuple(first), file_count=number, fields=fields, at=now())
 
 
 def _changes(plan: Plan) -> Iterator[tuple[str, str]]:

@@ -18,6 +18,7 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
 from gumleaf.curation import audiences, collections, restricting
 from gumleaf.curation.curator import NESTING_LOCK, Change, Curator, collection_named, require_no_cycle
+from gumleaf.identity.register import Register
 from gumleaf.ingest.edits.clashes import description_of
 from gumleaf.ingest.plan import deleted_content, review_reasons
 from gumleaf.ingest.plan.sip_type import Plan
@@ -75,6 +76,11 @@ def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
     if wanted == external_id:
         raise rejection(Code.COLLECTION_CYCLE, f"{external_id} cannot be put into itself.")
     audience = _audience_given(request, known, warnings)
+    is_joining = wanted and not known.collection and (plan.stored or plan.loss)
+    if is_joining and not is_staff and _would_gain_a_grant(repository, plan, known, wanted):
+        message = f"The asset stays outside {wanted}, whose grants would cover it. One of its archivists can move it."
+        warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
+        wanted = None
     if plan.stored and request.given.collection and wanted and not (known.collection or audience):
         before, after = (_audience_in(repository, plan, known, sender, one) for one in (None, wanted))
         if is_wider(after, before) and not is_staff:
@@ -118,7 +124,13 @@ def _is_staff_of_it(repository: Repository, plan: Plan, own: Curation, who: Prin
     """Where it lies, or where a new one is to."""
     if policy.is_staff(who) or not who.grants:
         return policy.is_staff(who)
-    return policy.allows(who, Action.MANAGE, _target(repository, plan, own, own.collection if plan.before else wanted))
+    place = own.collection if plan.before or plan.loss else wanted
+    return policy.allows(who, Action.MANAGE, _target(repository, plan, own, place))
+
+
+def _would_gain_a_grant(repository: Repository, plan: Plan, own: Curation, collection: str | None) -> bool:
+    above = _target(repository, plan, own, collection).line[1:]
+    return any(one.is_in_force and one.asset_id in above for one in Register.of(repository).read().grants.values())
 
 
 def _by_a_grant(repository: Repository, plan: Plan, own: Curation, who: Principal, stated: str | None) -> str | None:

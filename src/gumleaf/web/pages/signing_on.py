@@ -76,6 +76,8 @@ def _signed_on(request: Request, identity: Identity, remembered: dict[str, str])
         session = desk.sessions.resume(request.cookies.get(cookie_name(request), ""))
         if not (session and hmac.compare_digest(session.csrf.encode(), csrf.encode())):
             raise HTTPException(401, "Your session has ended, so nothing was connected. Sign in, and try again.")
+        if session.actor.viewer:
+            raise HTTPException(403, "You are viewing as someone, so nothing was connected. End that, and try again.")
         actor = credentials.confirmed(desk.register, session.actor)
         sign_on.connect(repository, actor, actor.name, identity.subject)
     return signing_in.with_session(request, sign_on.signed_on(repository, identity), remembered.get("next", "/"))
