@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
 
 from gumleaf.auditlog import log_check, log_entries
@@ -85,11 +85,14 @@ class Auditing(Work[Audit, str, AuditResult]):
 
     def task(self, item: str, turn: Turn) -> Callable[[], AuditResult]:
         started = now()
-        if self.order.recalled:
-            with self.repository.catalogue.writing() as connection:
-                recalls.remove(connection, turn.job_id, item)
-        audited = partial(audit_selection.audited, self.repository, self._locations, item)
-        return lambda: self.told(waking.with_a_recall(self.repository, audited()), started)
+
+        def audited() -> AuditResult:
+            if self.order.recalled and (not_yet := waking.take_the_recalled(self.repository, turn.job_id, item)):
+                return not_yet
+            result = audit_selection.audited(self.repository, self._locations, item, is_named=bool(self.order.ids))
+            return self.told(waking.with_a_recall(self.repository, result), started)
+
+        return audited
 
     def failed(self, item: str, error: GumleafError) -> AuditResult:
         return AuditResult(external_id=None, asset_id=item, outcome="unchecked", problems=list(error.problems))

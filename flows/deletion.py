@@ -16,11 +16,12 @@ from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest.inbox import review, tickets
-from gumleaf.jobs import uploads
+from gumleaf.jobs import uploads, waking
 from gumleaf.model import ids
 from gumleaf.model.deletions import DeletionOutcome, DeletionResult
 from gumleaf.operations import ApproveDeletion, CancelDeletion, RequestDeletion
 from gumleaf.policy.server_paths import ServerPaths
+from gumleaf.preservation import recalling
 from gumleaf.repository import Repository
 
 
@@ -110,4 +111,10 @@ def _ended(run: Run, work: Callable[[], DeletionResult]) -> DeletionResult:
 
     summary = result.problems[0].message if result.problems else f"Request {result.request_id}"
     failed = result.outcome in ("refused", "not_found", "error", "pending")
+    if result.outcome == "pending" and any(recalling.WAITS in line for line in result.pending):
+        with isolated([]):
+            if job_id := waking.audit_of_the_recalled(run.repository):
+                goes_on = f"Job {job_id[:8]} finishes the deletion."
+                result = evolve(result, pending=[*result.pending, goes_on])
+                summary, failed = f"{summary} is approved. {recalling.WAITS} {goes_on}", False
     return end(run, evolve(result, flow_run_id=run.id), Ending(name_for(result.outcome), summary, failed), publish)

@@ -13,6 +13,7 @@ from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Notes, Plan, Turn, Work
 from gumleaf.model.results import RebuildResult
 from gumleaf.operations import Rebuild
+from gumleaf.preservation import late_notes
 from gumleaf.preservation import rebuild as rebuilding
 from gumleaf.storage.locations import Locations
 
@@ -21,8 +22,10 @@ from gumleaf.storage.locations import Locations
 def rebuild(order: Rebuild, home: str | None) -> RebuildResult:
     with Run(home) as run:
         repository = run.open_and_recover()
-        gathered = shared_out(Rebuilding(run, order))
+        gathered = shared_out(work := Rebuilding(run, order))
         log_check.restore_last_audits(repository)
+        if gathered.is_complete and not (gathered.notes.problems or any(map(work.is_a_fault, gathered.results))):
+            late_notes.note_rebuild(repository, work.locations)
         repository.wake_replication()
         problems = [*gathered.notes.problems, *(problem for one in gathered.results for problem in one.problems)]
         result = RebuildResult(sum(one.assets for one in gathered.results), list(dict.fromkeys(problems)))
@@ -36,18 +39,18 @@ class Rebuilding(Work[Rebuild, str, RebuildResult]):
     label = "Rebuilding"
 
     @cached_property
-    def _locations(self) -> Locations:
+    def locations(self) -> Locations:
         return rebuilding.opened_for_a_rebuild(self.repository)
 
     def plan(self) -> Plan:
         of_the_log = log_check.restore(self.repository)
         assets = rebuilding.every_asset(
-            self.repository, self._locations, problems := [*self._locations.down, *self._locations.away]
+            self.repository, self.locations, problems := [*self.locations.down, *self.locations.away]
         )
         return Plan((Entry(one, one) for one in assets), Notes(problems=(*problems, *of_the_log)))
 
     def task(self, item: str, turn: Turn) -> Callable[[], RebuildResult]:
-        return partial(rebuilding.rebuild, self.repository, self._locations, item)
+        return partial(rebuilding.rebuild, self.repository, self.locations, item)
 
     def failed(self, item: str, error: GumleafError) -> RebuildResult:
         return RebuildResult(0, list(error.problems))

@@ -44,7 +44,7 @@ def recall(order: Recall, home: str | None) -> RecallResult:
 
 
 class Recalling(Work[Recall, str, RecallResult]):
-    """An item is one of the location's top folders."""
+    """An item is one of the location's top folders. A file that a warm location has is left out."""
 
     label = "Listing cold files"
 
@@ -53,11 +53,15 @@ class Recalling(Work[Recall, str, RecallResult]):
         return self.repository.backend_named(self.order.location)
 
     @cached_property
-    def _alone(self) -> Locations:
+    def _everywhere(self) -> Locations:
         everywhere = self.repository.locations().with_late
         if self.backend not in everywhere.up:
             raise SystemFault([*everywhere.away, *everywhere.down] or [reconciling.NO_ARCHIVE])
-        return evolve(everywhere, up=(self.backend,))
+        return everywhere
+
+    @property
+    def _alone(self) -> Locations:
+        return evolve(self._everywhere, up=(self.backend,))
 
     def plan(self) -> Plan:
         return Plan([Entry(folder, folder) for folder in reconciling.top_folders(self._alone)])
@@ -67,8 +71,13 @@ class Recalling(Work[Recall, str, RecallResult]):
 
     def _recalled(self, folder: str) -> RecallResult:
         cold = defaultdict[str | None, dict[str, int]](dict)
+        warm = [
+            one.walk(folder)
+            for one in self._everywhere.up
+            if one is not self.backend and one.name not in self.repository.cold_names
+        ]
         for path, said in self.backend.cold_files(folder).items():
-            if "/logs/" not in path:
+            if "/logs/" not in path and not any(sizes.get(path) == said.size for sizes in warm):
                 cold[ocfl.asset_in(f"{folder}/{path}")][f"{folder}/{path}"] = said.size
         assets = reconciling.stored_in(self._alone, folder)
         for asset_id in () if self.order.dry_run else assets:

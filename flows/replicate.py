@@ -14,7 +14,7 @@ from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Notes, Plan, Turn, Work
 from gumleaf.model.results import ReplicationResult, Table
 from gumleaf.operations import Replicate
-from gumleaf.preservation import replicating
+from gumleaf.preservation import late_notes, replicating
 from gumleaf.preservation.audit_selection import opened_for_an_audit
 from gumleaf.storage.locations import Locations
 
@@ -32,7 +32,11 @@ def replicate(order: Replicate, home: str | None) -> Table[ReplicationResult]:
             results.append(ReplicationResult(external_id=None, asset_id="", outcome="error", problems=problems))
             summary += f". {GumleafError(problems)}"
         outcomes = {one.outcome for one in results}
-        replicating.note_end(repository, work.locations, has_failed="error" in outcomes)
+        has_ended_well = gathered.is_complete and "error" not in outcomes
+        with isolated([]):  # A note that is not written again says less than is true.
+            late_notes.end(repository, work.locations, has_reconciled=has_ended_well)
+        if has_ended_well:
+            replicating.note_success(repository)
         worst = next((one for one in ("error", "damaged") if one in outcomes), None)
         return end(run, results, Ending(name_for(worst or "replicated"), summary, failed=bool(worst)))
 
@@ -45,7 +49,12 @@ class Replicating(Work[Replicate, str, ReplicationResult]):
         return opened_for_an_audit(self.repository)
 
     def plan(self) -> Plan:
-        assets = replicating.due(self.repository, self.locations, problems := list(self.locations.down))
+        self.locations.require_own()
+        problems, reconciles = list(self.locations.down), False
+        with isolated(problems):
+            if reconciles := not late_notes.begin(self.repository, self.locations):
+                log_check.restore(self.repository)  # What is wrong with the log is for the audit to say.
+        assets = replicating.due(self.repository, self.locations, problems, reconciles=reconciles)
         with isolated(problems):
             log_check.fill(self.repository, self.locations)
         return Plan((Entry(one, one) for one in assets), Notes(problems=tuple(dict.fromkeys(problems))))

@@ -38,7 +38,8 @@ def keep_house(repository: Repository) -> int:
         Register.of(repository).bring_into_step()
     with isolated([]):
         notices.send(repository)
-    waking.wake(repository)
+    with isolated([]):
+        waking.wake(repository)
     history.mark_crashed(repository.home, history.dead_runs(repository))
     history.correct_late_cancellations(repository)
     dispatching.follow_their_runs(repository)

@@ -23,7 +23,6 @@ from gumleaf.ingest.plan import effects
 from gumleaf.ingest.request import Request
 from gumleaf.model import ids
 from gumleaf.model.results import FAILURES, IngestOutcome, IngestResult, Lag, failure_of
-from gumleaf.policy.server_paths import ServerPaths
 
 _LAST_STATES = {"held": "Held", "rejected": "LoaderError", "error": "Fatal", "cancelled": "Fatal"}
 
@@ -82,11 +81,10 @@ def result_of(run: Loading, outcome: Outcome, name: str, ingest_id: str) -> Inge
 def _lagging(run: Loading, result: IngestResult) -> list[Lag]:
     if not (result.asset_id and (late := sorted(run.repository.late_names))):
         return []
-    paths = ServerPaths(run.repository, run.principal)
     dates: Mapping[str, datetime | None] = dict.fromkeys(late, now())
     with suppress(GumleafError), run.repository.catalogue.reading() as connection:
         dates = {name: lag.of_asset(connection, name, result.asset_id) for name in late}
-    return [Lag(paths.hidden_in(name), 1, since) for name, since in dates.items() if since]
+    return [Lag(name, 1, since) for name, since in dates.items() if since]
 
 
 def ending_for(result: IngestResult, callback: str | None = None) -> Ending:

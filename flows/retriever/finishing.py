@@ -27,9 +27,10 @@ from gumleaf.flows.runtime.endings import Ending
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.model.results import RetrieveOutcome, RetrieveResult, refused_as
 from gumleaf.operations import Retrieve
+from gumleaf.policy import is_staff
 from gumleaf.preservation import lost_files, recalling
 from gumleaf.reporting import notices
-from gumleaf.storage.backend import is_partly_cold
+from gumleaf.storage.backend import RecallRefused
 
 
 def failure(run: Retrieval, order: Retrieve, error: Exception | Stopped) -> tuple[RetrieveOutcome, Spool[Problem]]:
@@ -41,7 +42,8 @@ def failure(run: Retrieval, order: Retrieve, error: Exception | Stopped) -> tupl
                 withdrawals.require_none_since(source.reader.history)
         except Gone as gone:
             known = gone
-    if is_partly_cold(known) and run.source and (job_id := carrying.job_to_wait_in(run.repository, order)):
+    is_cold = run.source is not None and bool(recalling.named_in(run.repository, known.problems))
+    if is_cold and run.source and (job_id := carrying.job_to_wait_in(run.repository, order)):
         try:
             _recall(run, run.source, order, known.problems, job_id)
             run.job_id = job_id
@@ -49,6 +51,12 @@ def failure(run: Retrieval, order: Retrieve, error: Exception | Stopped) -> tupl
             return "waiting", Spool()
         except GumleafError as refusal:
             known = refusal
+    if isinstance(known, RecallRefused):
+        with endings.logged_if_possible(run):
+            notices.note_event(run.repository, "recall refused", run.id)
+        if not is_staff(run.principal):
+            message = "This is in cold storage, and the archive cannot get it from there at present. Ask an archivist."
+            return "refused", Spool([Problem(Code.RECALL_REFUSED, "", message)])
     return refused_as(known), known.all_problems
 
 
@@ -79,6 +87,8 @@ def finish(run: Retrieval, order: Retrieve, outcome: RetrieveOutcome, problems: 
     if outcome != "waiting" and run.is_open and carrying.has_awaited_recall():
         with endings.logged_if_possible(run):
             notices.note_event(run.repository, "recalled", run.id)
+            if run.source:
+                recalling.repair_while_warm(run.repository, run.source.asset_id)
     event = f"gumleaf.retrieve.{outcome}"
     # Whoever waits for a DIP is told of a failure too, though the diagram has no state for that.
     calls_back = run.is_open and run.repository.settings.callback_url and outcome != "consistent"

@@ -189,7 +189,7 @@ def _to_its_end(repository: Repository, job: JobRow, order: Operation[Any], work
                 ending.summary,
                 records.result_as_text(result) if job.input else "",
                 has_failed=ending.failed,
-                may_wait_with=order,
+                may_wait_with=order if order.size == "many items" or ending.name == name_for("waiting") else None,
             )
         finally:
             _current.reset(token)

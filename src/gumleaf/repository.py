@@ -18,7 +18,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
 from gumleaf.base.settings import S3Location, Settings, is_block_name
-from gumleaf.catalogue import collections, damage, deletions, holdings
+from gumleaf.catalogue import collections, damage, deletions, holdings, lag
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.storage import locations, reading
 from gumleaf.storage.backend import Backend
@@ -111,9 +111,14 @@ class Repository:
 
     def locations(self, *, set_up: bool = False) -> Locations:
         found = locations.open_all(self.backends, self.late_names, self.catalogue, set_up=set_up)
-        found = evolve(found, note_change=self.wake_replication) if self.replica_names else found
+        found = evolve(found, note_change=self.wake_replication, reached=self.reached) if self.replica_names else found
         self.last_locations = evolve(found, report_damage=partial(self.note_damage, since=now()))
         return self.last_locations
+
+    def reached(self, asset_id: str, location: str) -> int:
+        with suppress(SystemFault), self.catalogue.reading() as connection:
+            return lag.reached(connection, asset_id, location)
+        return 0
 
     def wake_replication(self) -> None:
         with suppress(SystemFault):  # Its schedule makes up for that.

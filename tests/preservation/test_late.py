@@ -3,13 +3,16 @@
 import itertools
 import shutil
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 
 import pytest
 
+from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import GumleafError, SystemFault
 from gumleaf.catalogue import lag
 from gumleaf.model import ids
 from gumleaf.repository import replica_lock
+from gumleaf.storage import late_note
 from gumleaf.storage.disk import Disk
 from tests.deletion.traces import FIRST, NAME, SECRET, ask, lose_the_catalogue, stock, traces, without_it
 from tests.notices.test_notices import Mail
@@ -177,3 +180,89 @@ def test_an_empty_folder_beside_it_does_not_become_a_new_archive(site, late):
 def test_a_wrong_setting_is_named(site, late, wrong):
     with pytest.raises(GumleafError, match=next(iter(wrong)).replace("__", ".")):
         site.configure(**wrong).status()
+
+
+def test_a_lost_version_that_only_it_has_is_taken_back_and_not_overwritten(site, late):
+    site.store(native())
+    site.store(native(SECOND))
+    site.replicate()
+    shutil.rmtree(next((site.home / "storage").glob("???")))
+    site.configure(storage__locations=["./storage"], storage__later=[])
+    assert site.send(native(FIRST), replace=True).version == 3
+    site.configure(storage__locations=["./far", "./storage"], storage__later=["./far"])
+    flip(tar := site.stored_files("aip.tar", "far")[1])
+    damaged, inventory = tar.read_bytes(), (root := tar.parents[3] / "inventory.json").read_bytes()
+    assert (codes(site.replicate()[0].problems), root.read_bytes()) == (["copy-conflict"], inventory)
+    assert tar.read_bytes() == damaged
+    flip(tar)
+    assert (outcomes(site.replicate()), lagging(site)) == (["replicated"], [])
+    assert (site.content(version=2), site.content()) == (SECOND, FIRST)
+
+
+def test_its_note_says_only_what_a_complete_catalogue_knows(site, late):
+    site.store(native())
+    site.replicate()
+    site.store(native(id="uncopied"))
+    lose_the_catalogue(site)
+    site.replicate()
+    assert len(site.stored_files("aip.tar", "far")) == 2
+    backend = site.repository.backends[0]
+    late_note.write(backend, note := late_note.read(backend)._replace(whole_until=EPOCH + timedelta(days=1)))
+    shutil.rmtree(site.home / "storage")
+    lose_the_catalogue(site)
+    site.relocate()
+    site.adopt(site.home / "storage")
+    site.replicate()
+    site.rebuild()
+    site.replicate()
+    assert (late_note.read(backend), lagging(site), site.status().damaged) == (note, [], 0)
+
+
+def test_it_lags_while_it_lacks_a_file_and_its_note_neither_advances_nor_goes_back(site, late):
+    site.store(native())
+    backend = site.repository.backends[0]
+    flip(site.stored_files("aip.tar")[0])
+    assert (outcomes(site.replicate()), lagging(site)) == (["damaged"], [1])
+    assert late_note.whole_until(backend) <= site.status().safety.lagging[0].since
+    later = now().replace(second=0, microsecond=0) + timedelta(days=1)
+    late_note.write(backend, late_note.read(backend)._replace(whole_until=later))
+    site.replicate()
+    assert late_note.whole_until(backend) == later
+
+
+def test_what_it_has_beyond_a_restored_backup_holds(site, late):
+    for id in ("deleted", "closed", "changed"):
+        site.store(native(id=id))
+    site.replicate()
+    shutil.copytree(site.home, backup := site.folder / "backup", ignore=shutil.ignore_patterns("far"))
+    site.approve_deletion(ask(site, "deleted"))
+    site.restrict("closed", "A takedown")
+    site.store(native(SECOND, "changed"))
+    site.replicate()
+    shutil.rmtree(site.home / "storage")
+    lose_the_catalogue(site)
+    shutil.copytree(backup, site.home, dirs_exist_ok=True)
+    assert "error" not in outcomes(site.replicate())
+    assert outcomes([site.retrieve("deleted"), site.retrieve("closed")]) == ["deleted", "restricted"]
+    assert site.store(native(FIRST, "changed"), replace=True).version == 3
+    assert "was ahead of the catalogue" in str(list(site.status().safety.verdicts()))
+    site.rebuild()
+    assert outcomes(site.replicate()) == ["replicated"] and site.status().safety.found_ahead is None
+
+
+def test_a_reader_that_misses_a_file_which_it_has_had_marks_it_as_damaged(site, late):
+    site.store(native())
+    site.replicate()
+    site.store(native(SECOND))
+    for tar in site.stored_files("aip.tar") + site.stored_files("aip.tar", "far"):
+        tar.unlink()
+    for version, expected in ((2, "good"), (1, "damaged")):
+        site.retrieve("asset-1", version=version)
+        assert {one.location: one.outcome for one in site.show("asset-1").copies}[str(late)] == expected
+
+
+def test_a_deletion_leaves_the_counts_of_a_job_about_many(site, late):
+    site.store(native(FIRST))
+    [job] = go_on(site)
+    site.approve_deletion(ask(site, file=NAME))
+    assert site.job(job.job_id).summary == "1 replicated"

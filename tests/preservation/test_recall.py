@@ -8,8 +8,11 @@ import pytest
 
 from gumleaf import Archive
 from gumleaf.base.clock import now
+from gumleaf.jobs import waking
 from gumleaf.storage import s3_client, s3_cold
-from tests.deletion.traces import NAME, SECRET, ask, traces, traces_in_bucket
+from tests.deletion.traces import NAME, SECRET, ask, lose_the_catalogue, traces, traces_in_bucket
+from tests.notices.test_notices import Mail
+from tests.preservation.test_late import away, outcomes
 from tests.support import packages, servers
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import native
@@ -33,6 +36,11 @@ def cold_names(site):
 def ruin(site):
     for tar in site.stored_files("aip.tar"):
         tar.write_bytes(b"")
+
+
+def replace_the_tar(site, tape, moto, size):
+    [key] = (f"archive/{key}" for key in site.repository.backends[1].walk("") if key.endswith("aip.tar"))
+    servers.s3_client(moto).put_object(Bucket=tape.url.split("/")[2], Key=key, Body=bytes(size), StorageClass="GLACIER")
 
 
 def frozen(site, files=FILM, id="asset-1"):
@@ -62,9 +70,7 @@ def test_a_file_that_has_rotted_while_warm_does_not_go_cold(site, tape):
 
 def test_the_audit_compares_the_servers_word_with_the_record(site, tape, moto):
     frozen(site)
-    [key] = (f"archive/{key}" for key in site.repository.backends[1].walk("") if key.endswith("aip.tar"))
-    size = site.stored_files("aip.tar")[0].stat().st_size
-    servers.s3_client(moto).put_object(Bucket=tape.url.split("/")[2], Key=key, Body=bytes(size), StorageClass="GLACIER")
+    replace_the_tar(site, tape, moto, site.stored_files("aip.tar")[0].stat().st_size)
     [result] = site.audit()
     assert codes(result.problems) == ["copy-repaired"] and "altered" in result.problems[0].message
     assert ("aip.tar" in cold_names(site), site.audit()[0].problems, tape.asked) == (True, [], [])
@@ -112,6 +118,7 @@ def test_a_retrieval_waits_once_for_all_its_tars_also_past_an_expiry_and_a_busy_
     assert [job.outcome for job in go_on(site)] == ["done"]
     assert packages.content(site.job_result(first.job_id)[1].path) == FILM | more
     assert [one.outcome for one in site.log() if one.type == "retrieval"] == ["waiting", "waiting", "delivered"]
+    assert (outcomes(go_on(site)), site.status().damaged, len(tape.asked)) == (["done"], 0, 4)
 
 
 def test_a_refused_recall_is_an_error_with_its_cause(site, tape):
@@ -122,6 +129,21 @@ def test_a_refused_recall_is_an_error_with_its_cause(site, tape):
         0
     ].message
     assert "recall-refused" in codes(audited.problems) and not [job for job in site.jobs() if not job.ended]
+
+
+def test_a_reader_whose_recall_is_refused_is_sent_to_staff_who_learn_why(site, tape):
+    reader, mail = site.as_a_reader(), Mail(site)
+    ruin(frozen(site))
+    tape.refuse(403, "AccessDenied", times=9)
+    result = reader.retrieve("asset-1")
+    assert (result.outcome, "Ask an archivist" in str(result.problems), "s3:" in str(result)) == (
+        "refused",
+        True,
+        False,
+    )
+    with mail.up() as messages:
+        site.notify()
+    assert "s3:RestoreObject" in messages[0]
 
 
 def test_what_is_decided_while_it_waits_holds(site, tape):
@@ -163,7 +185,7 @@ def test_one_file_is_deleted_from_a_cold_tar(site, tape, moto, is_the_only_copy)
         assert_valid_ocfl(tape.url)
 
 
-def test_after_a_disaster_every_version_comes_back_by_the_manuals_steps(site, tape):
+def test_after_a_disaster_every_version_comes_back_by_the_manuals_steps(site, tape, monkeypatch):
     second = FILM | {"more.txt": b"More"}
     site.add_collection("box", "A box")
     site.store(native(FILM), collection="box")
@@ -184,8 +206,14 @@ def test_after_a_disaster_every_version_comes_back_by_the_manuals_steps(site, ta
     go_on(new, replicates=False)
     assert new.job(job_id).awaits_recall
     tape.finish()
+    with monkeypatch.context() as patch:  # The job is woken, and the files go cold again before it has its turn.
+        patch.setattr("tests.support.tape.carry_here", lambda *_: tape.expire())
+        go_on(new, replicates=False)
     go_on(new, replicates=False)
-    assert new.job(job_id).outcome == "done"
+    assert new.job(job_id).awaits_recall
+    tape.finish()
+    go_on(new, replicates=False)
+    assert (new.job(job_id).outcome, new.recall(tape.url).files) == ("done", 0)
     new.promote(new.home / "storage")
     tape.expire()
     assert [new.content(version=number) for number in (1, 2)] == [FILM, second]
@@ -193,3 +221,62 @@ def test_after_a_disaster_every_version_comes_back_by_the_manuals_steps(site, ta
     new.store(native(id="after"))
     assert "error" not in [one.outcome for one in new.replicate()] and new.status().safety.lagging == []
     assert_valid_ocfl(new.home / "storage")
+
+
+def test_the_only_source_of_a_late_location_stays_warm_until_that_is_filled(site, tape):
+    site.configure(storage__locations=[tape.url, "./far"], storage__later=["./far"], storage__parity=False)
+    site.replicate()
+    site.store(native(FILM))
+    site.repository.locations(set_up=True).with_late  # noqa: B018
+    with away(site.home / "far"):
+        site.replicate(), site.audit()
+        assert site.repository.backends[0].cold_files("") == {}
+    assert (outcomes(site.replicate()), len(site.stored_files("aip.tar", "far"))) == (["replicated"], 1)
+    assert (len(site.repository.backends[0].cold_files("")), site.status().safety.lagging) == (1, [])
+
+
+def test_a_new_catalogue_takes_the_servers_word_only_in_an_audit(site, tape, moto):
+    replace_the_tar(frozen(site), tape, moto, 10)
+    lose_the_catalogue(site)
+    site.rebuild()
+    site.store(native(FILM | {"more.txt": b"More"}))
+    site.replicate()
+    assert codes(site.audit()[0].problems) == ["copy-repaired"]
+
+
+def test_a_file_that_is_bad_everywhere_is_recalled_again_only_by_name(site, tape, moto):
+    replace_the_tar(frozen(site.configure(storage__parity=False)), tape, moto, 200_000)
+    ruin(site)
+    site.audit()
+    tape.finish()
+    go_on(site)
+    tape.expire()
+    assert (outcomes(site.audit()), site.status().safety.beyond_mending, len(tape.asked)) == (["damaged"], 1, 1)
+    assert (outcomes(site.audit("asset-1")), site.status().safety.beyond_mending, len(tape.asked)) == (
+        ["waiting"],
+        1,
+        2,
+    )
+
+
+def test_a_deletion_waits_for_the_tars_that_it_needs_and_calls_nothing_lost(site, tape):
+    site.configure(storage__parity=False).store(native(FILM))
+    site.store(native(kept := {"other.bin": random.Random(5).randbytes(200_000)} | {NAME: SECRET}), replace=True)
+    site.replicate()
+    site.stored_files("aip.tar")[1].unlink()
+    result = site.approve_deletion(ask(site, file=NAME))
+    assert (result.outcome, tape.asked, site.status().safety.beyond_mending) == ("pending", ["aip.tar"], 0)
+    assert "cannot be mended" not in str(site.show("asset-1").events)
+    assert (
+        "failed" not in outcomes(site.jobs())
+        and waking.audit_of_the_recalled(site.repository)[:8] in result.pending[-1]
+    )
+    assert outcomes(site.replicate()) == ["waiting"]
+    tape.finish()
+    go_on(site)
+    assert (outcomes(site.deletions()), site.content()) == (["deleted"], {"other.bin": kept["other.bin"]})
+
+
+def test_nothing_is_recalled_while_a_warm_location_is_merely_away(site, tape):
+    with away(frozen(site).home / "storage"):
+        assert (site.retrieve("asset-1").outcome, tape.asked) == ("error", [])

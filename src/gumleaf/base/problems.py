@@ -103,6 +103,7 @@ class Code(StrEnum):
     COPY_FILLED = "copy-filled"
     COPY_COLD = "copy-cold"
     COPY_LATE = "copy-late"
+    VERSION_KEPT = "version-kept"
     RECALL_ASKED = "recall-asked"
     RECALL_REFUSED = "recall-refused"
     COPY_CONFLICT = "copy-conflict"

@@ -18,6 +18,7 @@ class Record(NamedTuple):
     size: int
     tag: str
     read: datetime = EPOCH
+    is_bad: bool = False
 
 
 class Candidate(NamedTuple):
@@ -29,7 +30,7 @@ class Candidate(NamedTuple):
 
 
 def of(connection: Connection, asset_id: str, location: str) -> dict[str, Record]:
-    query = select(_FILE.path, _FILE.size, _FILE.tag, _FILE.read)
+    query = select(_FILE.path, _FILE.size, _FILE.tag, _FILE.read, _FILE.is_bad)
     rows = connection.execute(query.where(_FILE.asset_id == asset_id, _FILE.location == location))
     return {path: Record(*rest) for path, *rest in rows}
 
@@ -51,7 +52,7 @@ def longest_unread(
     """Those of up to `most` bytes, but for assets that are being recalled. Ids are digests, so the order is fair."""
     is_being_recalled = exists().where(recalls.c.asset_id == _FILE.asset_id, recalls.c.location == _FILE.location)
     query = select(_FILE.size).where(
-        _FILE.location.in_(locations), _FILE.read < before, _FILE.size <= most, ~is_being_recalled
+        _FILE.location.in_(locations), _FILE.read < before, _FILE.size <= most, ~_FILE.is_bad, ~is_being_recalled
     )
     return (
         Candidate(*row) for row in in_pages(catalogue, query, _FILE.read, _FILE.asset_id, _FILE.location, _FILE.path)

@@ -122,6 +122,10 @@ def outcome_of(deletion: Deletion, report: Report | None) -> DeletionOutcome:
     return "deleted" if report and not (report["pending"] or report["out_of_reach"]) else "pending"
 
 
+def pending(connection: Connection, asset_id: str | None = None) -> list[tuple[Deletion, Report | None]]:
+    return [(one, report) for one, report in listed(connection, asset_id) if outcome_of(one, report) == "pending"]
+
+
 def count_outcomes(connection: Connection) -> Counter[str]:
     return Counter(outcome_of(deletion, report) for deletion, report in listed(connection))
 

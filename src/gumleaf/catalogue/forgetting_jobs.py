@@ -1,6 +1,7 @@
 """What jobs were given and have found may name deleted files."""
 
 import json
+import re
 
 from sqlalchemy import ColumnElement, Connection, or_, select, update
 
@@ -10,6 +11,8 @@ from gumleaf.model import as_json
 from gumleaf.model.results import IngestResult
 
 _JOB, _ITEM = tables.jobs.c, tables.job_items.c
+_COUNTS = re.compile(r"\d[\d,]* [a-z_]+(, \d[\d,]* [a-z_]+)*(?=$|\. [A-Z\d])")
+"""How the summary of a job about many assets starts. It names nothing, so it stays."""
 _WHY = {"code": Code.DELETED, "path": "", "message": jobs.ERASED}
 
 
@@ -26,7 +29,10 @@ def forget(connection: Connection, asset_id: str, external_id: str) -> None:
         jobs.end(connection, job_id, "cancelled", jobs.ERASED)
     erased = update(tables.jobs).values(input=None, result=None, summary=jobs.ERASED)
     connection.execute(erased.where(is_its_own).values(subject=asset_id))
-    connection.execute(erased.where(has_its_id(_JOB.result) | _JOB.result.contains(asset_id)))
+    has_found_it = has_its_id(_JOB.result) | _JOB.result.contains(asset_id)
+    for job_id, summary in connection.execute(select(_JOB.job_id, _JOB.summary).where(has_found_it)).all():
+        counts = _COUNTS.match(summary)
+        connection.execute(erased.where(_JOB.job_id == job_id).values(summary=counts[0] if counts else jobs.ERASED))
 
     names_it = or_(has_its_id(_ITEM.input), has_its_id(_ITEM.result), _ITEM.result.contains(asset_id))
     not_done = as_json.dumps(IngestResult(outcome="rejected", sip="", ingest_id="", external_id=external_id))

@@ -105,7 +105,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
 def advance(connection: Connection, asset_id: str, number: int, *, has_parity: bool) -> None:
     """To a commit that is neither a version nor a revision."""
     behind = assets.c.asset_id == asset_id, assets.c.number < number
-    connection.execute(update(assets).where(*behind).values(number=number, has_parity=has_parity))
+    connection.execute(update(assets).where(*behind).values(number=number, has_parity=has_parity, advanced=now()))
 
 
 def record_lost_parity(connection: Connection, asset_id: str) -> None:

@@ -22,12 +22,13 @@ def lagging(catalogue: Catalogue, locations: Collection[str]) -> Iterator[str]:
 
 
 def of(connection: Connection, location: str, *only: Condition) -> tuple[int, datetime]:
-    """How many assets and collections lag there, and the date of the oldest version or revision that it lacks."""
+    """How many assets and collections lag there, and the date of the oldest change that it lacks."""
     own = copies.c.asset_id == assets.c.asset_id, copies.c.location == location
     reached = func.coalesce(select(copies.c.number).where(*own).correlate(assets).scalar_subquery(), 0)
     later = commits.c.asset_id == assets.c.asset_id, commits.c.number > reached
     first = select(func.min(commits.c.at)).where(*later).correlate(assets).scalar_subquery()
-    query = select(func.count(), func.min(first, type_=commits.c.at.type)).select_from(assets)
+    oldest = func.coalesce(first, assets.c.advanced, assets.c.updated)
+    query = select(func.count(), func.min(oldest, type_=commits.c.at.type)).select_from(assets)
     number, since = connection.execute(query.where(_lags_in(location), *only)).one()
     return number, since or now()
 

@@ -54,6 +54,12 @@ def ready_assets(connection: Connection, job_id: str, limit: int | None = None) 
     return list(connection.scalars(_ready(job_id).limit(limit)))
 
 
+def files_of(connection: Connection, job_id: str, asset_id: str) -> list[tuple[str, str]]:
+    """The location and key of each."""
+    query = select(_RECALL.location, _RECALL.key).where(_RECALL.job_id == job_id, _RECALL.asset_id == asset_id)
+    return [(row.location, row.key) for row in connection.execute(query)]
+
+
 def has_any(connection: Connection, job_id: str) -> bool:
     return bool(connection.scalar(select(exists().where(_RECALL.job_id == job_id))))
 

@@ -54,6 +54,7 @@ assets = Table(
     Column("bytes", BigInteger, nullable=False),
     Column("created", Utc, nullable=False),
     Column("updated", Utc, nullable=False),
+    Column("advanced", Utc, nullable=True),  # When it last got a commit that is neither a version nor a revision.
     Column("checked", Utc, nullable=False),
     Column("audited", Utc, nullable=True),
     Column("audit_outcome", Text, nullable=True),
@@ -234,6 +235,7 @@ cold_files = Table(
     Column("size", BigInteger, nullable=False),
     Column("tag", Text, nullable=False),
     Column("read", Utc, nullable=False),  # When it was last read back from the cold. 1970 if it never was.
+    Column("is_bad", Boolean, nullable=False),  # What has this size and tag was read, and mends nothing.
     Index("cold_files_read", "read"),
 )
 

@@ -92,9 +92,8 @@ def adopt(location: Location, as_json: Json = False) -> None:
     """
     with archive() as opened:
         opened.adopt(location)
-    _done(
-        "adopted", location, "Fill it with `gumleaf audit --all`. If it was the primary, `gumleaf promote` it.", as_json
-    )
+    advice = "Fill it with `gumleaf audit --all`. What only a cold location has takes `gumleaf recall LOCATION`."
+    _done("adopted", location, f"{advice} If it was the primary, `gumleaf promote` it.", as_json)
 
 
 @app.command()

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem
-from gumleaf.catalogue import jobs, recalls
+from gumleaf.catalogue import holdings, jobs, recalls
 from gumleaf.catalogue.recalls import FOR_AN_AUDIT
 from gumleaf.jobs import records
 from gumleaf.model.actors import Actor
@@ -75,6 +75,25 @@ def with_a_recall(repository: Repository, result: AuditResult) -> AuditResult:
     others = (problem for problem in result.problems if problem.code != Code.COPY_COLD)
     problems = [*others, Problem(Code.RECALL_ASKED, "", recalling.WAITS)]
     return evolve(result, outcome="waiting", job_id=audit_of_the_recalled(repository), problems=problems)
+
+
+def take_the_recalled(repository: Repository, job_id: str, asset_id: str) -> AuditResult | None:
+    """None if the asset can be audited now. Files that have gone cold again since they came are asked for again."""
+    backends = {backend.name: backend for backend in repository.backends}
+    with repository.catalogue.writing() as connection:
+        files = [
+            (backends[name], key) for name, key in recalls.files_of(connection, job_id, asset_id) if name in backends
+        ]
+        recalls.remove(connection, job_id, asset_id)
+        external_id = holdings.external_id(connection, asset_id)
+    result = AuditResult(external_id=external_id, asset_id=asset_id, outcome="waiting", job_id=job_id)
+    try:
+        if all(recalling.is_there(repository, *file) for file in files):
+            return None
+        recalling.ask(repository, asset_id, files, job_id)
+    except RecallRefused as refusal:
+        return evolve(result, outcome="unchecked", job_id=None, problems=list(refusal.problems))
+    return evolve(result, problems=[Problem(Code.RECALL_ASKED, "", recalling.WAITS)])
 
 
 def _look_at_some(repository: Repository, until: float) -> bool:

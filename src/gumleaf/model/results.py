@@ -321,7 +321,7 @@ def cold_summary(results: Sequence[AuditResult]) -> str:
 class ReplicationResult(Value):
     external_id: str | None
     asset_id: str
-    outcome: Literal["replicated", "unchanged", "damaged", "error"]
+    outcome: Literal["replicated", "unchanged", "waiting", "damaged", "error"]
     bytes: int = 0
     problems: list[Problem] = field(factory=list)
 

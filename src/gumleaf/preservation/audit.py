@@ -18,22 +18,27 @@ from gumleaf.preservation import cataloguing, lost_files, recovery
 from gumleaf.preservation.copy_check import CopyCheck, gravest
 from gumleaf.repository import Repository
 from gumleaf.storage import markers, ocfl, parity
-from gumleaf.storage.backend import Backend, Unreadable, get, put
+from gumleaf.storage.backend import holds, put
 from gumleaf.storage.locations import MARKERS_LOCK, Locations
 
 _MAX_NAMED = 20
 
 
-def audit(repository: Repository, locations: Locations, asset_id: str, since: int = 1) -> AuditResult:
-    """Checks the commits from `since` on, and records the result. The caller holds the asset's lock."""
-    result = _audit(repository, locations, asset_id, since)
+def audit(
+    repository: Repository, locations: Locations, asset_id: str, since: int = 1, *, is_named: bool = False
+) -> AuditResult:
+    """Checks the commits from `since` on, and records the result. The caller holds the asset's lock.
+
+    Only for an asset that someone has named does it ask again for cold files that have proved useless.
+    """
+    result = _audit(repository, locations, asset_id, since, is_named)
     if since > 1 and result.outcome == "repaired":  # Only a look at the whole can show that no damage is left.
-        _audit(repository, locations, asset_id, 1)
+        _audit(repository, locations, asset_id, 1, is_named)
     return result
 
 
-def _audit(repository: Repository, locations: Locations, asset_id: str, since: int) -> AuditResult:
-    check = CopyCheck(repository, locations, asset_id)
+def _audit(repository: Repository, locations: Locations, asset_id: str, since: int, is_named: bool) -> AuditResult:
+    check = CopyCheck(repository, locations, asset_id, recalls_again=is_named)
     unsettled: list[Problem] = []
     with isolated(unsettled):
         recovery.settle(repository, locations, asset_id)
@@ -44,7 +49,8 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
             check.run(history, since)
             touched: Spool[tuple[int, FileRecord]] = Spool()
             check.problems += _touched_files(repository, locations, history, check.beyond_mending, touched)
-            lost_files.note_audited(repository, asset_id, touched, check.outcomes.values() if since == 1 else ())
+            is_final = since == 1 and not check.has_left_a_copy_unread
+            lost_files.note_audited(repository, asset_id, touched, check.outcomes.values() if is_final else ())
             if since == 1 and gravest(check.outcomes.values()) in ("good", "repaired", "cold"):
                 _catalogue_what_was_unreadable(repository, locations, history)
         elif not check.lost:
@@ -146,7 +152,7 @@ def audit_roots(repository: Repository, locations: Locations) -> AuditResult | N
             if marker and marker.format_version < FORMAT_VERSION:  # It gets them all when it is marked as today's.
                 continue
             for key, data in (ocfl.ROOT_FILES | (markers.files(marker) if marker else {})).items():
-                if not _holds(backend, key, data):
+                if not holds(backend, key, data):
                     locations.require_writable(backend)
                     if repair:
                         put(backend, key, data)
@@ -154,10 +160,3 @@ def audit_roots(repository: Repository, locations: Locations) -> AuditResult | N
     if not problems:
         return None
     return AuditResult(external_id=None, asset_id="", outcome="repaired" if repair else "damaged", problems=problems)
-
-
-def _holds(backend: Backend, key: str, data: bytes) -> bool:
-    try:
-        return get(backend, key) == data
-    except Unreadable:
-        return False

@@ -73,10 +73,10 @@ def _spread_deletions(repository: Repository, locations: Locations, problems: li
     return []
 
 
-def audited(repository: Repository, locations: Locations, asset_id: str) -> AuditResult:
+def audited(repository: Repository, locations: Locations, asset_id: str, *, is_named: bool = False) -> AuditResult:
     problems: list[Problem] = []
     with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
-        result = audit.audit(repository, locations, asset_id)
+        result = audit.audit(repository, locations, asset_id, is_named=is_named)
         settings = repository.settings
         is_primary_warm = locations.has_primary and result.copies[locations.primary.name] != "cold"
         if (

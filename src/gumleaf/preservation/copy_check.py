@@ -34,7 +34,10 @@ def gravest(outcomes: Iterable[AuditOutcome]) -> AuditOutcome:
 
 
 class CopyCheck:
-    def __init__(self, repository: Repository, locations: Locations, asset_id: str) -> None:
+    def __init__(
+        self, repository: Repository, locations: Locations, asset_id: str, *, recalls_again: bool = False
+    ) -> None:
+        self._recalls_again = recalls_again
         self._repository, self._locations, self._asset_id = repository, locations, asset_id
         self._root = ocfl.object_root(asset_id)
         self._listings: dict[Backend, dict[str, int]] = {}
@@ -51,6 +54,8 @@ class CopyCheck:
         self.events: dict[str, Event] = {}
         self.bytes = 0
         self.beyond_mending: set[str] = set()
+        self.has_left_a_copy_unread = False
+        """Of a file that it could not mend. It then gives no verdict of loss, and takes none back."""
         self.lost: Lost | None = None
 
     def report_all(self, outcome: AuditOutcome, problems: Iterable[Problem]) -> None:
@@ -84,11 +89,14 @@ class CopyCheck:
             and self._locations.has_primary
             and lags(self._repository, backend, history.inventory)
         ):
-            (replica := Replica(self._repository, self._locations, backend, history)).catch_up(freezes=False)
+            replica = Replica(self._repository, self._locations, backend, history)
+            with suppress(Damage):  # Its lost commits could not be taken back. The repair sets them aside.
+                replica.catch_up()
+                replica.record()
             if repaired := [problem for problem in replica.problems if problem.code == Code.COPY_REPAIRED]:
                 self._report(backend, "repaired", *repaired)
         if backend.name in self._repository.cold_names:
-            self._cold[backend] = ColdCopy(self._repository, backend, history.inventory)
+            self._cold[backend] = ColdCopy(self._repository, self._locations, backend, history.inventory)
         self._listings[backend] = backend.walk(self._root)
 
     def _compare(self, inventory: Inventory, since: int) -> None:
@@ -166,13 +174,13 @@ class CopyCheck:
 
     def _freeze(self, file: Expected, states: Mapping[Backend, _State]) -> None:
         for backend, cold in self._cold.items():
-            size = self._listings.get(backend, {}).get(file.path, 0)
-            if states.get(backend) == "good" and cold.is_due(file.path, size) and not self._locations.shared:
-                try:
+            try:
+                if states.get(backend) == "good" and cold.is_due(file.path, self._listings[backend].get(file.path)):
                     problems = cold.freeze(StoredFile(file.path, file.sha256))
-                    self._report(backend, "damaged" if problems else "good", *problems)
-                except SystemFault as error:
-                    self._report(backend, "unchecked", *error.problems)
+                    is_damaged = any(problem.code == Code.COPY_DAMAGED for problem in problems)
+                    self._report(backend, "damaged" if is_damaged else "good", *problems)
+            except SystemFault as error:
+                self._report(backend, "unchecked", *error.problems)
 
     def _state(self, backend: Backend, file: Expected) -> _State:
         size = self._listings[backend].get(file.path)
@@ -229,15 +237,14 @@ class CopyCheck:
             message = f"This file is {state}, and what might mend it could not be read. Audit it again."
             return self._report(backend, "damaged", Problem(code, where, message), *error.problems)
         if not sources and file.data is None:
-            cold = mending.needs_recalled(list(self._listings), inventory, file.path)
+            cold = self._give_up(inventory, file.path, states)
             message = f"This file is {state}. No parity or copy that could be read mends it."
             if quietly:  # Filling a whole location from the cold costs much, so nothing is asked for here.
                 cause = "only a cold copy has it. Run `gumleaf recall LOCATION`" if cold else "no copy of it is whole"
                 message = f"This file was not copied here, since {cause}."
                 self._awaits_cold.update([backend] if cold else [])
-            if not (cold or "unchecked" in {*states.values(), *self.outcomes.values()}):
-                self.beyond_mending.add(file.path)
-            problem = Problem(code, where, message + " Restore a backup." * (not cold))
+            advice = " Restore a backup." if self._has_asked_all else " Run `gumleaf audit`."
+            problem = Problem(code, where, message + advice * (not cold))
             return self._report(backend, "damaged", problem, *([] if quietly else cold))
         name = repairs.new_name()
         try:
@@ -262,6 +269,25 @@ class CopyCheck:
                 *error.problems,
             )
         return None
+
+    @property
+    def _has_asked_all(self) -> bool:
+        """An ingest and a deletion check an asset without its late copies."""
+        return self._locations.late <= self.outcomes.keys()
+
+    def _give_up(self, inventory: Inventory, path: str, states: Mapping[Backend, _State]) -> list[Problem]:
+        """A file is beyond mending only once every copy has been read. Returns the cold files to ask for."""
+        unread = mending.needs_recalled(list(self._listings), inventory, path)
+        if unread or not self._has_asked_all or "unchecked" in {*states.values(), *self.outcomes.values()}:
+            self.has_left_a_copy_unread = True
+        else:
+            self.beyond_mending.add(path)
+            for cold in self._cold.values():
+                cold.note_bad(path)
+        useless = {backend for backend, cold in self._cold.items() if cold.is_known_as_bad(path)}
+        if unread and useless and not self._recalls_again:
+            return mending.needs_recalled([one for one in self._listings if one not in useless], inventory, path)
+        return unread
 
     def _mended(
         self, inventory: Inventory, file: Expected, states: Mapping[Backend, _State]

@@ -12,7 +12,7 @@ from pathlib import Path
 from attrs import evolve
 
 from gumleaf.aip import rewriting, tombstones
-from gumleaf.aip.history import History
+from gumleaf.aip.history import Commit, History
 from gumleaf.aip.reader import Reader
 from gumleaf.base import scratch
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault, isolated
@@ -62,10 +62,9 @@ def hand_over(repository: Repository) -> None:
     locations = repository.locations()
     witnesses.tell_every_location(locations, witnesses.learn(repository, locations))
     with repository.catalogue.reading() as connection:
-        known = catalogued.listed(connection)
-    for deletion, report in known:
-        if catalogued.outcome_of(deletion, report) == "pending":
-            deletions.mark(locations, deletion.asset_id, "open")
+        pending = catalogued.pending(connection)
+    for deletion, _ in pending:
+        deletions.mark(locations, deletion.asset_id, "open")
 
 
 class _Erasure:
@@ -106,9 +105,12 @@ class _Erasure:
 
     def _recalled(self, problems: list[Problem]) -> list[Problem]:
         """The files that stay have to be read."""
-        history = self._decisions().history
-        tars = [one.files[OWN_TAR] for one in history.commits if one.is_a_version] if history else []
-        more = recalling.in_the_way_of(Reader(self._locations, history), tars) if history else ()
+        decisions, more = self._decisions(), list[Problem]()
+        if history := decisions.history:
+            reader = Reader(self._locations, history)
+            with suppress(Damage):
+                again = (commit for one in decisions.due for commit in _stored_again(reader, one))
+                more += recalling.in_the_way_of(reader, {one.files[OWN_TAR] for one in again if one.is_a_version})
         try:
             recalling.ask(self._repository, self._asset_id, recalling.named_in(self._repository, [*problems, *more]))
         except RecallRefused as refusal:
@@ -120,8 +122,7 @@ class _Erasure:
 
     def _unfinished(self) -> list[Deletion]:
         with self._repository.catalogue.reading() as connection:
-            known = catalogued.listed(connection, self._asset_id)
-        return [one for one, report in known if catalogued.outcome_of(one, report) == "pending"]
+            return [one for one, _ in catalogued.pending(connection, self._asset_id)]
 
     def _resolve_own_attempts(self) -> None:
         """Recovery leaves other commits open while a location is away."""
@@ -162,7 +163,7 @@ class _Erasure:
                 self._clean_and_report(self._locations.without_late, backend, decisions, is_fresh)
         everywhere = self._locations.with_late
         self._left_in_late_ones += everywhere.away
-        for backend in (backend for backend in everywhere.up if backend.name in everywhere.late):
+        for backend in everywhere.late_up:
             with isolated(self._left_in_late_ones):
                 deletions.spread(evolve(everywhere, up=(backend,)), self._known)
                 self._clean_and_report(everywhere, backend, decisions, is_fresh)
@@ -262,19 +263,24 @@ def _decided(deletion: Deletion) -> float:
     return deletion.decided_at.timestamp() if deletion.decided_at else 0
 
 
-def require_room(repository: Repository, locations: Locations, history: History, deletion: Deletion) -> None:
-    """Each version that has the file is stored a second time before the first goes, and so are the edits on it."""
-    reader, sizes = Reader(locations, history), locations.primary.walk(history.inventory.root)
+def _stored_again(reader: Reader, deletion: Deletion) -> list[Commit]:
+    """Each version that has the file, and the edits on it."""
+    history = reader.history
     versions = (one for one in rewriting.seen_by(deletion, history) if one.is_a_version)
     starts = {
         history.last_sip_before(one).number
         for one in versions
         if deletion.field or any(map(deletion.is_about, reader.files(one)))
     }
+    return [one for one in history.commits if one.is_a_change and history.last_sip_before(one).number in starts]
+
+
+def require_room(repository: Repository, locations: Locations, history: History, deletion: Deletion) -> None:
+    """What is stored again is there twice before the first goes."""
+    sizes = locations.primary.walk(history.inventory.root)
     rewritten = [
-        sum(sizes.get(file.path, 0) for file in version.added)
-        for commit, version in zip(history.commits, history.inventory.versions, strict=True)
-        if commit.is_a_change and history.last_sip_before(commit).number in starts
+        sum(sizes.get(file.path, 0) for file in history.inventory.versions[commit.number - 1].added)
+        for commit in _stored_again(Reader(locations, history), deletion)
     ]
     folders = {Path(backend.name): sum(rewritten) for backend in locations.prompt if isinstance(backend, Disk)}
     by_disk: Counter[int] = Counter()

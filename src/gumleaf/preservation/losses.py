@@ -6,7 +6,7 @@ from contextlib import suppress
 from attrs import evolve
 
 from gumleaf.aip import regaining
-from gumleaf.aip.history import History, next_at
+from gumleaf.aip.history import Commit, History, next_at
 from gumleaf.aip.loss import Loss, Lost
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, fault
@@ -77,12 +77,9 @@ def regain(repository: Repository, locations: Locations, history: History) -> Hi
     """Takes lost commits back from a copy that has them again. None if there is none. The caller holds the lock."""
     if not any(version.gives_way for version in history.inventory.versions):
         return None
-    with repository.catalogue.reading() as connection:
-        ended = [one for one, _ in deletions.approved(connection, history.asset_id) if one.is_of_the_whole]
     for backend in locations.up:
         inventory = reading.root_inventory(backend, history.asset_id)
-        back = regaining.regained(history, theirs := History.of(inventory)) if inventory else []
-        if all(any(one.has_seen(commit.version, commit.at) for one in ended) for commit in back):
+        if not (inventory and (back := to_regain(repository, history, theirs := History.of(inventory)))):
             continue
         if (joined := regaining.joined(history, theirs)) and _is_sound(locations, joined, history):
             first = f"version {back[0].version}, revision {back[0].revision}"
@@ -93,6 +90,15 @@ def regain(repository: Repository, locations: Locations, history: History) -> Hi
                 switching.switch(locations, other, after.inventory)
             return after
     return None
+
+
+def to_regain(repository: Repository, ours: History, theirs: History) -> list[Commit]:
+    """The lost commits that they have, unless all of those have been deleted."""
+    if not (back := regaining.regained(ours, theirs)):
+        return []
+    with repository.catalogue.reading() as connection:
+        ended = [one for one, _ in deletions.approved(connection, ours.asset_id) if one.is_of_the_whole]
+    return [] if all(any(one.has_seen(commit.version, commit.at) for one in ended) for commit in back) else back
 
 
 def _is_sound(locations: Locations, joined: History, before: History) -> bool:

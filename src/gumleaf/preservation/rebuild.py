@@ -1,5 +1,8 @@
 """The catalogue and index from storage alone, and the change of primary."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from attrs import evolve
 
 from gumleaf.aip.loss import Lost
@@ -9,9 +12,9 @@ from gumleaf.base.text import count
 from gumleaf.catalogue import cold_files, collections, damage, holdings
 from gumleaf.model.files import NO_BYTES
 from gumleaf.model.results import RebuildResult
-from gumleaf.preservation import cataloguing, erasing, reconciling, recovery, witnesses
+from gumleaf.preservation import cataloguing, erasing, reconciling, recovery, replicas, witnesses
 from gumleaf.repository import Repository, asset_lock
-from gumleaf.storage import copies, late_note, locations
+from gumleaf.storage import copies, late_note, locations, ocfl
 from gumleaf.storage.backend import Backend
 from gumleaf.storage.locations import Locations
 
@@ -36,6 +39,8 @@ def every_asset(repository: Repository, where: Locations, problems: list[Problem
 def rebuild(repository: Repository, where: Locations, asset_id: str) -> RebuildResult:
     """One asset, in one transaction. So a rebuild can be interrupted and repeated, and the archive stays in use."""
     rebuilt, problems = 0, list[Problem]()
+    if not where.has_primary:
+        where = evolve(where, report_damage=partial(_unless_unfilled, repository, where))
     with isolated(problems), repository.catalogue.lock(asset_lock(asset_id)):
         try:
             if where.has_primary and not (where.down or where.shared):
@@ -45,6 +50,8 @@ def rebuild(repository: Repository, where: Locations, asset_id: str) -> RebuildR
                 history = repository.find(where, asset_id)
             if history:
                 problems += cataloguing.afresh(repository, where, history)
+                for backend in () if history.is_deleted else where.late_up:
+                    replicas.note_how_far(repository, backend, history.inventory)
                 with repository.catalogue.reading() as connection:
                     rebuilt = int(not (history.is_deleted or collections.is_collection(connection, asset_id)))
         except Lost as lost:
@@ -53,6 +60,17 @@ def rebuild(repository: Repository, where: Locations, asset_id: str) -> RebuildR
                 name = holdings.external_id(connection, asset_id) or asset_id
             problems += (evolve(problem, path=name) for problem in lost.problems)
     return RebuildResult(rebuilt, problems)
+
+
+def _unless_unfilled(
+    repository: Repository, where: Locations, asset_id: str, names: Sequence[str], problem: Problem
+) -> None:
+    """After a disaster, a location that was adopted and has nothing of the asset yet is not damaged."""
+    with repository.catalogue.reading() as connection:
+        new = [one for one in where.up if one.name in names and not damage.has_held(connection, asset_id, one.name)]
+    unfilled = {one.name for one in new if not one.walk(ocfl.object_root(asset_id))}
+    if damaged := [name for name in names if name not in unfilled]:
+        where.report_damage(asset_id, damaged, problem)
 
 
 def promote(repository: Repository, backend: Backend, *, force: bool = False) -> None:

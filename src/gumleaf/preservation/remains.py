@@ -30,6 +30,11 @@ _HOLDS_NOTHING = re.compile(r"logs/repair-.*|0=ocfl_object_1\.1|(v\d+/)?inventor
 _UNREADABLE = (ValueError, LookupError, TypeError, EOFError, Mismatch, Missing, Unreadable)
 
 
+def salvaged_digest(path: str) -> str | None:
+    """If this is a file that was saved from a lost commit."""
+    return found["sha256"] if (found := _SALVAGED.fullmatch(path)) else None
+
+
 @frozen
 class _Folder:
     """What one attempt at a commit has written."""

@@ -4,18 +4,29 @@ Content comes first, so a copy names only what was read back there. One that is 
 that it had before, or else of the latest.
 """
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Container, Iterator
 
 from gumleaf.aip.history import History
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault
 from gumleaf.base.progress import Meter
-from gumleaf.base.streams import ahead, sha256
+from gumleaf.base.streams import ahead
 from gumleaf.catalogue import damage, lag
+from gumleaf.preservation import losses
 from gumleaf.preservation.cold_copies import ColdCopy
+from gumleaf.preservation.remains import salvaged_digest
 from gumleaf.repository import Repository
 from gumleaf.storage import copies, reading
-from gumleaf.storage.backend import Backend, Cold, Missing, Unreadable, get, is_partly_cold, misread, put_once
+from gumleaf.storage.backend import (
+    Backend,
+    Cold,
+    Source,
+    coldness_of,
+    get,
+    holds,
+    is_partly_cold,
+    misread,
+    put_once,
+)
 from gumleaf.storage.copies import Expected
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
@@ -24,38 +35,60 @@ from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory, StoredFile
 class Replica:
     def __init__(self, repository: Repository, locations: Locations, backend: Backend, history: History) -> None:
         self._repository, self._locations, self._backend = repository, locations, backend
-        self._inventory = history.inventory
+        self._history, self._inventory = history, history.inventory
+        self._files = [file for version in history.inventory.versions for file in version.added]
+        self._sizes: dict[str, int] = {}
         self._verified: set[str] = set()
+        self._lacking: set[str] = set()
+        self._is_cold = False
         self.bytes = 0
         self.has_changed = False
         self.problems: list[Problem] = []
         """About files that it lacks or has lost."""
 
-    def catch_up(self, *, freezes: bool) -> None:
-        """A file that no copy can give is left out, so that it does not keep later versions from being copied."""
-        backend, inventory = self._backend, self._inventory
-        self._locations.require_writable(backend)
-        sizes = backend.walk(inventory.root)
-        files = [file for version in inventory.versions for file in version.added]
-        if backend.name in self._locations.late:
-            self._fill(files, sizes)
-        is_cold = freezes and backend.name in self._repository.cold_names and self._freeze(files, sizes)
-        self._locations.require_unchanged(backend)
-        is_all_verified = self._verified.issuperset(file.path for file in files)
+    def catch_up(self) -> None:
+        """A file that no copy can give is left out, so that later versions are copied. The copy then still lags."""
+        self._locations.require_writable(self._backend)
+        self._sizes = self._backend.walk(self._inventory.root)
+        if self._backend.name in self._locations.late:
+            self._fill(self._files, self._sizes)
+
+    def freeze(self) -> None:
+        """After `catch_up`."""
+        if self._backend.name not in self._repository.cold_names:
+            return
+        cold, sizes = ColdCopy(self._repository, self._locations, self._backend, self._inventory), self._sizes
+        for file in (file for file in self._files if cold.is_due(file.path, sizes.get(file.path))):
+            if file.path in self._verified or self._is_whole(file, sizes[file.path]):
+                self.problems += cold.freeze(file)
+                self.has_changed = True
+            else:
+                where = f"{self._backend.name}/{self._inventory.root}/{file.path}"
+                self.problems.append(Problem(Code.COPY_DAMAGED, where, "This is damaged, and stays warm for an audit."))
+        cold.save()
+        self._is_cold = bool(cold.listed)
+
+    def record(self) -> None:
+        """Last of all, so that what was interrupted is done again."""
+        asset_id, name, is_cold = self._inventory.asset_id, self._backend.name, self._is_cold
+        self._locations.require_unchanged(self._backend)
+        if damaged := [one for one in self.problems if one.code in (Code.COPY_DAMAGED, Code.COPY_MISSING)]:
+            self._repository.note_damage(asset_id, [name], damaged[0])
+        is_all_verified = self._verified.issuperset(file.path for file in self._files)
         with self._repository.catalogue.writing() as connection:
-            known = damage.outcome_in(connection, inventory.asset_id, backend.name)
+            known = damage.outcome_in(connection, asset_id, name)
             is_known_as_good = known != "damaged" and (is_all_verified or known in ("good", "repaired", "cold"))
             outcome = ("cold" if is_cold or known == "cold" else "good") if is_known_as_good else None
             is_news = outcome and (is_all_verified or is_cold)
             lag.record(
-                connection, inventory.asset_id, backend.name, inventory.head.number, outcome if is_news else None
+                connection, asset_id, name, _whole_up_to(self._inventory, self._lacking), outcome if is_news else None
             )
-        if damaged := [problem for problem in self.problems if problem.code != Code.COPY_REPAIRED]:
-            self._repository.note_damage(inventory.asset_id, [backend.name], damaged[0])
 
     def _fill(self, files: list[StoredFile], sizes: dict[str, int]) -> None:
         backend, inventory = self._backend, self._inventory
         its = reading.root_inventory(backend, inventory.asset_id) if sizes else None
+        if its:
+            self._require_nothing_to_regain(its)
         named = {file for version in (its.versions if its else ()) for file in version.added}
         lacking = [file for file in files if file not in named or file.path not in sizes]
         self._note_losses(lacking, sizes)
@@ -66,30 +99,35 @@ class Replica:
         for path in elsewhere.keys() - sizes.keys():
             if path.startswith("logs/repair-") and (data := get(self._locations.primary, f"{inventory.root}/{path}")):
                 put_once(backend, f"{inventory.root}/{path}", data)
-        is_behind = its is not None and its.versions == inventory.versions[: len(its.versions)]
+            elif digest := salvaged_digest(path):
+                source = Source.copy_in(self._locations.primary, f"{inventory.root}/{path}", elsewhere[path])
+                copies.restore(backend, inventory.root, Expected(path, digest), [source])
         if its != inventory:
-            self._publish(len(its.versions) + 1 if its and is_behind else 1, sizes)
+            self._publish(len(its.versions) + 1 if its and inventory.continues(its) else 1, sizes)
+
+    def _require_nothing_to_regain(self, its: Inventory) -> None:
+        """Its inventories may be all that names a lost commit. Raises Damage, or a fault that names cold files."""
+        if back := losses.to_regain(self._repository, self._history, History.of(its)):
+            keys = (f"{its.root}/{file.path}" for commit in back for file in its.versions[commit.number - 1].added)
+            message = "This copy has commits that the others have lost, so it is left as it is. Run `gumleaf audit`."
+            problem = Problem(Code.COPY_CONFLICT, f"{self._backend.name}/{its.root}", message)
+            self._repository.note_damage(its.asset_id, (), problem)
+            cold = [one for key in keys for one in coldness_of(self._backend, key)]
+            raise SystemFault([problem, *cold]) if cold else Damage([problem])
 
     def _note_losses(self, lacking: list[StoredFile], sizes: dict[str, int]) -> None:
-        """A deletion has given earlier commits new files."""
-        with self._repository.catalogue.reading() as connection:
-            reached = lag.reached(connection, self._inventory.asset_id, self._backend.name)
-        had, later = self._inventory.versions[:reached], self._inventory.versions[reached:]
-        gone = {file for version in had for file in version.added if file.path not in sizes}.intersection(lacking)
-        if gone and not any(version.gives_way for version in later):
+        reached = self._repository.reached(self._inventory.asset_id, self._backend.name)
+        if any(file.path not in sizes for file in self._inventory.files_as_of(reached).intersection(lacking)):
             message = "Files that this location had were missing, and are copied again."
             self.problems.append(Problem(Code.COPY_REPAIRED, f"{self._backend.name}/{self._inventory.root}", message))
 
     def _is_whole(self, file: StoredFile, size: int) -> bool:
         """One that is cold was verified before it went there."""
         try:
-            chunks = self._backend.read(f"{self._inventory.root}/{file.path}", fresh=True)
-            if sha256(Meter("Reading back", size).counting(ahead(chunks, size))) == file.sha256:
+            if copies.digest_in(self._backend, f"{self._inventory.root}/{file.path}", size) == file.sha256:
                 self._verified.add(file.path)
         except Cold:
             return True
-        except (Missing, Unreadable):
-            pass
         return file.path in self._verified
 
     def _copy(self, file: StoredFile, sizes: dict[str, int], size: int | None) -> None:
@@ -106,6 +144,7 @@ class Replica:
                 raise
             message = "This was not copied here, since no copy of it is whole and warm. An audit says more."
             self.problems.append(Problem(Code.COPY_MISSING, f"{self._backend.name}/{key}", message))
+            self._lacking.add(file.path)
             return
         if not self._is_whole(file, size):
             raise misread(self._backend, key)
@@ -117,29 +156,25 @@ class Replica:
         first = {INVENTORY: 0, f"v{self._inventory.head.number}/{SIDECAR}": 1}
         expected = copies.expected_files(self._locations.without_late, self._inventory, since)
         for file in sorted(expected, key=lambda file: first.get(file.path, 2)):
-            if file.data is not None and not (file.path in sizes and self._holds(file)):
+            key = f"{self._inventory.root}/{file.path}"
+            if file.data is not None and not (file.path in sizes and holds(self._backend, key, file.data)):
                 copies.restore(self._backend, self._inventory.root, file, [])
                 self.has_changed = True
 
-    def _holds(self, file: Expected) -> bool:
-        with suppress(Unreadable):
-            return get(self._backend, f"{self._inventory.root}/{file.path}") == file.data
-        return False
 
-    def _freeze(self, files: list[StoredFile], sizes: dict[str, int]) -> bool:
-        """Returns whether any of its files is cold now."""
-        cold = ColdCopy(self._repository, self._backend, self._inventory)
-        for file in (file for file in files if file.path in sizes and cold.is_due(file.path, sizes[file.path])):
-            if file.path in self._verified or self._is_whole(file, sizes[file.path]):
-                self.problems += cold.freeze(file)
-                self.has_changed = True
-            else:
-                where = f"{self._backend.name}/{self._inventory.root}/{file.path}"
-                self.problems.append(Problem(Code.COPY_DAMAGED, where, "This is damaged, and stays warm for an audit."))
-        cold.save()
-        return bool(cold.listed)
+def _whole_up_to(inventory: Inventory, lacking: Container[str]) -> int:
+    """The last commit before the first that has one of these files."""
+    incomplete = (one.number for one in inventory.versions if any(file.path in lacking for file in one.added))
+    return next(incomplete, inventory.head.number + 1) - 1
+
+
+def note_how_far(repository: Repository, backend: Backend, inventory: Inventory) -> None:
+    """For a rebuild: what a late copy has by its inventory and its listing. Whether that is sound, an audit says."""
+    if (its := reading.root_inventory(backend, inventory.asset_id)) and inventory.continues(its):
+        lacking = {file.path for one in its.versions for file in one.added} - backend.walk(its.root).keys()
+        with repository.catalogue.writing() as connection:
+            lag.record(connection, its.asset_id, backend.name, _whole_up_to(its, lacking), None)
 
 
 def lags(repository: Repository, backend: Backend, inventory: Inventory) -> bool:
-    with repository.catalogue.reading() as connection:
-        return lag.reached(connection, inventory.asset_id, backend.name) < inventory.head.number
+    return repository.reached(inventory.asset_id, backend.name) < inventory.head.number

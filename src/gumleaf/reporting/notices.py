@@ -33,6 +33,7 @@ _KINDS = {
     "repaired": ("damaged asset", " repaired", "/log"),
     "late": ("late location", " far behind", "/"),
     "recalled": ("retrieval", " ended after a recall from cold storage", "/jobs"),
+    "recall refused": ("recall", " refused by the server: see that gumleaf has s3:RestoreObject", "/log"),
     "held": ("SIP", " held for review", "/reviews"),
     "deletion": ("deletion", " to approve", "/deletions"),
     "restriction": ("restriction", " about to end", "/due"),
@@ -40,7 +41,7 @@ _KINDS = {
 }
 """What is counted, what is said of it, and its page at the desk."""
 _NO_AUDIT, _SUMMARY = "no audit", "summary"
-_EVENTS = ("virus", "repaired", "recalled")
+_EVENTS = ("virus", "repaired", "recalled", "recall refused")
 """The others last, and are told again only if they have been over in between."""
 _WEEK, _QUIET, _LONGEST_WAIT = timedelta(days=7), timedelta(seconds=20), timedelta(hours=6)
 _FIRST_RETRY, _LAST_RETRY = 10, 600

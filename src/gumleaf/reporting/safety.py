@@ -11,6 +11,7 @@ from gumleaf.base.text import count, size
 from gumleaf.catalogue import cold_files, damage, lag, totals
 from gumleaf.catalogue.scope import Condition
 from gumleaf.model.results import Lag, Value
+from gumleaf.preservation import late_notes
 from gumleaf.repository import Repository
 
 
@@ -39,6 +40,8 @@ class Safety(Value):
     lacking_copies: int
     """Assets that are not known to be good, or cold, in every location that should have them by now."""
     lagging: list[Lag]
+    found_ahead: datetime | None
+    """When a late location was found to have more than the catalogue knew. It stands until a rebuild."""
     beyond_mending: int
     """Assets with a file that no copy or parity has whole."""
     with_cold_copies: int
@@ -53,6 +56,9 @@ class Safety(Value):
 
     def verdicts(self) -> Iterator[tuple[bool, str]]:
         """Whether each aspect is as it should be, and a sentence on it."""
+        if self.found_ahead:
+            said = f"On {self.found_ahead:%Y-%m-%d} a late location was ahead of the catalogue, as after a restore."
+            yield False, f"{said} Run `gumleaf rebuild`, and then `gumleaf audit --all`."
         if self.beyond_mending:
             advice = "Restore a backup, or send the package again, and then audit."
             yield False, f"Files are beyond mending in {count(self.beyond_mending, 'asset')}. {advice}"
@@ -117,6 +123,7 @@ def safety(repository: Repository, *only: Condition) -> Safety:
         lacking_copies=lacking_copies,
         beyond_mending=beyond_mending,
         lagging=lags(repository, *only),
+        found_ahead=late_notes.found_ahead(repository),
         with_cold_copies=with_cold_copies,
         cold=cold,
         with_parity=with_parity,

@@ -116,6 +116,8 @@ def _keep_house(home: Home, stop: threading.Event, outages: _Outages) -> None:
     while not stop.is_set():
         with outages.outlasted("housekeeping"), spill.into(home.work):
             repository = open_repository(home.path)
+            if not due:  # The home may have been restored from a backup, which only a late location can tell.
+                repository.wake_replication()
             if time.monotonic() >= due:
                 history.mark_crashed(home, recovery.recover(repository))
                 keep_house(repository)

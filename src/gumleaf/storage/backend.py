@@ -31,6 +31,12 @@ class Cold(SystemFault):
     """
 
 
+class Refused(SystemFault):
+    """The server is there, and has said no to this request."""
+
+    s3_code = ""
+
+
 class RecallRefused(SystemFault):
     pass
 
@@ -89,8 +95,8 @@ class Backend(Protocol):
     def cold_files(self, folder: str) -> dict[str, Frozen]:
         """Those below a folder that lie in an archive class, whether or not they are recalled just now."""
 
-    def freeze(self, key: str, sha256: str, storage_class: str) -> None:
-        """Moves a file, which has just been read and has this digest, to an archive class."""
+    def freeze(self, key: str, sha256: str, storage_class: str) -> list[str]:
+        """Moves a file, just read with this digest, to an archive class. Says why its warm version stays."""
 
     def recall(self, key: str, days: int, tier: str) -> None:
         """Asks for a cold file, unless that has been done. Raises RecallRefused if asking again cannot help."""
@@ -113,6 +119,13 @@ def get(backend: Backend, key: str) -> bytes | None:
         return b"".join(backend.read(key, fresh=True))
     except Missing:
         return None
+
+
+def holds(backend: Backend, key: str, data: bytes) -> bool:
+    try:
+        return get(backend, key) == data
+    except Unreadable:
+        return False
 
 
 def put_once(backend: Backend, key: str, data: bytes) -> bool:

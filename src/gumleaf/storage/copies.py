@@ -47,6 +47,14 @@ def _known(path: str, data: bytes) -> Expected:
     return Expected(path, hashlib.sha256(data).hexdigest(), data)
 
 
+def digest_in(backend: Backend, key: str, size: int | None = None) -> str | None:
+    """As read from the medium. None if the file is missing or unreadable."""
+    with suppress(Missing, Unreadable):
+        chunks = backend.read(key, fresh=True)
+        return sha256(Meter("Reading back", size).counting(ahead(chunks, size)) if size else chunks)
+    return None
+
+
 def restore(target: Backend, root: str, file: Expected, sources: Iterable[Source]) -> bool:
     """Writes the right bytes and reads them back. False, with nothing changed, if every source proves bad."""
     key = f"{root}/{file.path}"

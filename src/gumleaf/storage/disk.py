@@ -183,7 +183,7 @@ class Disk:
     def cold_files(self, folder: str) -> dict[str, Frozen]:
         return {}
 
-    def freeze(self, key: str, sha256: str, storage_class: str) -> None:
+    def freeze(self, key: str, sha256: str, storage_class: str) -> list[str]:
         raise AssertionError("storage.cold names only buckets")
 
     def recall(self, key: str, days: int, tier: str) -> None:

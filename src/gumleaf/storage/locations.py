@@ -48,6 +48,8 @@ class Locations:
     report_damage: DamageListener = lambda *_: None
     note_change: Callable[[], None] = lambda: None
     """Is called once there is something new for the late and cold locations."""
+    reached: Callable[[str, str], int] = lambda *_: 0
+    """Given an asset and a late location, the commit that this has been brought up to."""
     late: frozenset[str] = frozenset()
     """The names of those that no commit waits for. They are among `up` only in `with_late`, and never in `down`."""
     away: tuple[Problem, ...] = ()
@@ -73,6 +75,10 @@ class Locations:
     def prompt(self) -> tuple[Backend, ...]:
         """Those that answer, and that every commit goes to."""
         return tuple(backend for backend in self.up if backend.name not in self.late)
+
+    @property
+    def late_up(self) -> tuple[Backend, ...]:
+        return tuple(backend for backend in self.up if backend.name in self.late)
 
     @property
     def are_all_here(self) -> bool:

@@ -47,17 +47,17 @@ def guess(
 
 
 def needs_recalled(backends: Sequence[Backend], inventory: Inventory, path: str) -> list[Problem]:
-    """The cold files that may give this one back: those of its commit, in the first location that has any."""
+    """The cold files that may give this one back, in the first location that has any: itself and its parity.
+
+    A parity file that is cold nowhere can be made again from the files that it is for.
+    """
     parities = parity.files_in(inventory)
-    own = (
-        one
-        for one in inventory.versions
-        if path in (file.path for file in (*one.added, parities.get(one.number)) if file)
-    )
-    paths = sorted({file.path for one in own for file in (*one.added, parities.get(one.number)) if file})
-    for backend in backends:
+    own = (parities.get(one.number) for one in inventory.versions if any(file.path == path for file in one.added))
+    covered = (parity.covered(inventory.versions[number - 1]) for number, file in parities.items() if file.path == path)
+    choices = [{path, *(file.path for file in own if file)}, *({file.path for file in files} for files in covered)]
+    for paths, backend in product(choices, backends):
         with suppress(SystemFault):
-            if found := [problem for one in paths for problem in coldness_of(backend, f"{inventory.root}/{one}")]:
+            if found := [cold for one in sorted(paths) for cold in coldness_of(backend, f"{inventory.root}/{one}")]:
                 return found
     return []
 

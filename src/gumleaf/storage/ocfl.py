@@ -98,6 +98,16 @@ class Inventory:
     def root(self) -> str:
         return object_root(self.asset_id)
 
+    def continues(self, other: "Inventory") -> bool:
+        """Whether the other is this history, or the start of it."""
+        return other.versions == self.versions[: len(other.versions)]
+
+    def files_as_of(self, number: int) -> set[StoredFile]:
+        """Those that a copy with this commit must have. None if a later deletion may have given it other files."""
+        if any(version.gives_way for version in self.versions[number:]):
+            return set()
+        return {file for version in self.versions[:number] for file in version.added}
+
 
 def parse(data: bytes) -> Inventory:
     document = json.loads(data)

@@ -100,7 +100,7 @@ def _require_one_history(locations: Locations, latest: Inventory, roots: Mapping
     def differs(one: Inventory) -> bool:
         """A copy from the other side of a deletion or a loss has another history by right, until it is settled."""
         if not any(version.gives_way for version in (*one.versions, *latest.versions)):
-            return one.versions != latest.versions[: len(one.versions)]
+            return not latest.continues(one)
         pairs = zip(one.versions, latest.versions, strict=False)
         return any(its.at != ours.at and not (its.gives_way or ours.gives_way) for its, ours in pairs)
 
@@ -189,7 +189,7 @@ class ObjectReader:
                 except _Down as error:
                     failures += error.problems
                 except (Missing, Mismatch, Unreadable, EOFError) as error:
-                    failures += (blamed := self._blame(where, backend, key, error))
+                    failures += (blamed := self._blame(where, backend, file, error))
                     damaged += [backend] if blamed[0].code in _DAMAGE else []
                 else:
                     self._failures |= dict.fromkeys(failures, _OTHER_COPY)
@@ -232,13 +232,20 @@ class ObjectReader:
         except SystemFault as error:
             raise _Down(error.problems) from None
 
-    def _blame(self, where: Locations, backend: Backend, key: str, error: Exception) -> Sequence[Problem]:
+    def _blame(self, where: Locations, backend: Backend, file: StoredFile, error: Exception) -> Sequence[Problem]:
+        key = f"{self.inventory.root}/{file.path}"
         try:
             where.require_unchanged(backend)
         except SystemFault as outage:
             return outage.problems
-        if isinstance(error, Missing) and backend.name in where.late:  # Only an audit can tell whether it has had it.
-            return [Problem(Code.COPY_MISSING, f"{backend.name}/{key}", "This late location does not have the file.")]
+        if (
+            isinstance(error, Missing)
+            and backend.name in where.late
+            and file not in self.inventory.files_as_of(where.reached(self.inventory.asset_id, backend.name))
+        ):
+            return [
+                Problem(Code.COPY_MISSING, f"{backend.name}/{key}", "This late location does not have the file yet.")
+            ]
         code, state = (Code.COPY_MISSING, "missing") if isinstance(error, Missing) else (Code.COPY_DAMAGED, "damaged")
         problem = Problem(code, f"{backend.name}/{key}", f"This stored file is {state}. {_RUN_THE_AUDIT}")
         self.locations.report_damage(self.inventory.asset_id, [backend.name], problem)

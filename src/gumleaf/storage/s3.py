@@ -12,9 +12,9 @@ from gumleaf.base.problems import Code, Problem, SystemFault
 from gumleaf.base.settings import S3Location
 from gumleaf.base.streams import CHUNK, Cursor, overlapped
 from gumleaf.storage import ocfl, s3_cold, s3_settings, s3_versions
-from gumleaf.storage.backend import PROBE, Cold, Frozen, Mismatch, Missing, RecallRefused
+from gumleaf.storage.backend import PROBE, Cold, Frozen, Mismatch, Missing, RecallRefused, Refused
 from gumleaf.storage.fence import NO_FENCE, Fence
-from gumleaf.storage.s3_client import CONFLICT, MID_TRANSFER, USUAL, Client, Refused, Tries
+from gumleaf.storage.s3_client import CONFLICT, MID_TRANSFER, USUAL, Client, Tries
 from gumleaf.storage.s3_cold import COLD_CLASSES
 
 _MIN_PART = 8 << 20
@@ -173,10 +173,10 @@ class S3:
         cold = ((path, item) for path, item in self._objects_below(folder) if item.get("StorageClass") in COLD_CLASSES)
         return {path: Frozen(item["Size"], item["ETag"].strip('"')) for path, item in cold}
 
-    def freeze(self, key: str, sha256: str, storage_class: str) -> None:
+    def freeze(self, key: str, sha256: str, storage_class: str) -> list[str]:
         if s3_cold.freeze(self.client, self.prefix + key, storage_class) not in (None, sha256):
             raise Mismatch
-        self.erase_versions_of(key)
+        return self._if_versioned(self.erase_versions_of(key))
 
     def recall(self, key: str, days: int, tier: str) -> None:
         try:
@@ -209,7 +209,11 @@ class S3:
 
     def erase_versions(self, folder: str, is_unwanted: Callable[[str], bool] = bool) -> list[str]:
         prefix = f"{self.prefix}{folder}/"
-        reasons = s3_versions.erase(self.client, prefix, lambda key: is_unwanted(key.removeprefix(prefix)))
+        return self._if_versioned(
+            s3_versions.erase(self.client, prefix, lambda key: is_unwanted(key.removeprefix(prefix)))
+        )
+
+    def _if_versioned(self, reasons: list[str]) -> list[str]:
         return [] if reasons == [s3_versions.NOT_LISTED] and not self.is_versioned() else reasons
 
     def is_versioned(self) -> bool:

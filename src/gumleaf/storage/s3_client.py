@@ -24,6 +24,7 @@ from botocore.parsers import ResponseParserError
 from gumleaf.base import proxies
 from gumleaf.base.problems import Code, Problem, SystemFault, fault
 from gumleaf.base.settings import S3Location
+from gumleaf.storage.backend import Refused
 from gumleaf.storage.fence import NO_FENCE, Fence
 
 T = TypeVar("T")
@@ -58,12 +59,6 @@ _BROKEN_CONNECTIONS = (
     aiohttp.ClientError,
     ConnectionError,
 )
-
-
-class Refused(SystemFault):
-    """The server is there, and has said no to this request."""
-
-    s3_code = ""
 
 
 class Client:

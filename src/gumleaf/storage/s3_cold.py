@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from gumleaf.base.streams import overlapped
-from gumleaf.storage.s3_client import MID_TRANSFER, Client, Refused
+from gumleaf.storage.backend import Refused
+from gumleaf.storage.s3_client import MID_TRANSFER, Client
 
 COLD_CLASSES = ("GLACIER", "DEEP_ARCHIVE")
 COPIED_AT_ONCE = 1 << 30

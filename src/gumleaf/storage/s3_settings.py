@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from gumleaf.storage.s3_client import Client, Refused
+from gumleaf.storage.backend import Refused
+from gumleaf.storage.s3_client import Client
 
 Rule = dict[str, Any]
 

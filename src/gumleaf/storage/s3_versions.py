@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 from attrs import frozen
 
-from gumleaf.storage.s3_client import Client, Refused
+from gumleaf.storage.backend import Refused
+from gumleaf.storage.s3_client import Client
 
 NOT_LISTED = "The server does not list versions, so earlier ones may remain. That takes s3:ListBucketVersions."
 _UNEXPLAINED = "The server still lists a version, which it has kept or which was written meanwhile."

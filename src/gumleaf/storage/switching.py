@@ -7,9 +7,8 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from gumleaf.base.problems import Code, fault
-from gumleaf.base.streams import sha256
 from gumleaf.storage import attempts, copies, mending, reading
-from gumleaf.storage.backend import Backend, Cold, Missing, Source, Unreadable
+from gumleaf.storage.backend import Backend, Cold, Source
 from gumleaf.storage.copies import Expected
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, Inventory
@@ -26,7 +25,7 @@ def switch(locations: Locations, backend: Backend, inventory: Inventory, doomed:
     _require_latest(locations, inventory)
     erase(backend, root, doomed)
     for file in sorted((file for file in expected if file.data is not None), key=lambda file: file.path == INVENTORY):
-        if _digest(backend, f"{root}/{file.path}") != file.sha256:
+        if copies.digest_in(backend, f"{root}/{file.path}") != file.sha256:
             copies.restore(backend, root, file, [])
 
 
@@ -54,7 +53,7 @@ def _provide(locations: Locations, backend: Backend, inventory: Inventory, file:
     """A file that takes the place of one that is about to go must be whole here first."""
     key = f"{inventory.root}/{file.path}"
     with suppress(Cold):  # It was verified before it went cold.
-        if _digest(backend, key) != file.sha256:
+        if copies.digest_in(backend, key) != file.sha256:
             _fetch(locations, backend, inventory, file, replaced)
 
 
@@ -64,9 +63,3 @@ def _fetch(locations: Locations, backend: Backend, inventory: Inventory, file: E
     sources += filter(None, [mending.guess(locations.up, inventory, file.path)])
     if not copies.restore(backend, inventory.root, file, sources) and file.path.partition("/")[0] in replaced:
         raise fault(Code.COPY_DAMAGED, f"No copy of {file.path} is whole, so what it replaces stays.", backend.name)
-
-
-def _digest(backend: Backend, key: str) -> str | None:
-    with suppress(Missing, Unreadable):
-        return sha256(backend.read(key, fresh=True))
-    return None

@@ -76,13 +76,27 @@ def file(
 ) -> Response:
     archive = me.archive
     shown, view, text = archive.show(id, with_files=False), archive.file(id, path, version), None
+    is_cold = False
     if view.preview == "text":
         try:
             text = archive.preview(id, path, version).data.decode()
         except ContentError as error:
             text = error.problems[0].message
+        except SystemFault as error:
+            if not (is_cold := is_partly_cold(error)):
+                raise
     is_playable = extension_of(path) in transfers.PLAYABLE
-    return page(me.request, "file", asset=shown, view=view, text=text, is_playable=is_playable, version=version, p=p)
+    return page(
+        me.request,
+        "file",
+        asset=shown,
+        view=view,
+        text=text,
+        is_cold=is_cold,
+        is_playable=is_playable,
+        version=version,
+        p=p,
+    )
 
 
 @router.get("/preview")

@@ -10,6 +10,7 @@ down_revision = "0005"
 def upgrade() -> None:
     op.add_column("copies", Column("number", Integer))
     op.execute("UPDATE copies SET number = 0 WHERE outcome != 'unchecked'")
+    op.add_column("assets", Column("advanced", DateTime))
     op.add_column("jobs", Column("awaits_recall", Boolean))
     op.create_table(
         "cold_files",
@@ -17,6 +18,7 @@ def upgrade() -> None:
         Column("size", BigInteger, nullable=False),
         Column("tag", Text, nullable=False),
         Column("read", DateTime, nullable=False),
+        Column("is_bad", Boolean, nullable=False),
     )
     op.create_index("cold_files_read", "cold_files", ["read"])
     op.create_table(

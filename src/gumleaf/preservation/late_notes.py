@@ -1,0 +1,66 @@
+"""Keeps each late location's note, and tells by it whether the catalogue knows all that storage has."""
+
+from datetime import datetime
+
+from gumleaf.base.clock import EPOCH, now
+from gumleaf.catalogue import lag
+from gumleaf.repository import Repository
+from gumleaf.storage import late_note
+from gumleaf.storage.backend import Backend
+from gumleaf.storage.late_note import Note
+from gumleaf.storage.locations import Locations
+
+_LOCK = "late notes"
+_AHEAD = "late location was ahead"
+"""A fact: when that was found. It stands until a rebuild."""
+
+
+def begin(repository: Repository, locations: Locations) -> bool:
+    """Before anything is copied. False if the catalogue may be incomplete: it is new, or older than a note."""
+    is_complete = True
+    with repository.catalogue.lock(_LOCK):
+        for backend in locations.late_up if locations.has_primary else ():
+            note, counted = late_note.read(backend), repository.catalogue.fact(_count_of(locations, backend))
+            if counted and int(counted) >= note.number:
+                _write(repository, locations, backend, EPOCH)
+                continue
+            is_complete = False
+            if note.number and not found_ahead(repository):
+                repository.catalogue.set_fact(_AHEAD, now().isoformat())
+    return is_complete
+
+
+def end(repository: Repository, locations: Locations, *, has_reconciled: bool) -> None:
+    """Only a complete catalogue can tell what a location lacks. A replication that ends well has made it so."""
+    with repository.catalogue.lock(_LOCK):
+        for backend in locations.late_up if locations.has_primary else ():
+            counted = repository.catalogue.fact(_count_of(locations, backend))
+            if has_reconciled or (counted and int(counted) >= late_note.read(backend).number):
+                with repository.catalogue.reading() as connection:
+                    _, since = lag.of(connection, backend.name)
+                _write(repository, locations, backend, since)
+
+
+def note_rebuild(repository: Repository, locations: Locations) -> None:
+    """The catalogue has read all that these locations have."""
+    with repository.catalogue.lock(_LOCK):
+        for backend in locations.late_up:
+            repository.catalogue.set_fact(_count_of(locations, backend), str(late_note.read(backend).number))
+        if found_ahead(repository):
+            repository.catalogue.set_fact(_AHEAD, "")
+
+
+def found_ahead(repository: Repository) -> datetime | None:
+    return datetime.fromisoformat(at) if (at := repository.catalogue.fact(_AHEAD)) else None
+
+
+def _write(repository: Repository, locations: Locations, backend: Backend, whole_until: datetime) -> None:
+    """The catalogue counts first, so that no crash leaves the note ahead. The date never moves back."""
+    before = late_note.read(backend)
+    locations.require_writable(backend)
+    repository.catalogue.set_fact(_count_of(locations, backend), str(before.number + 1))
+    late_note.write(backend, Note(max(before.whole_until, whole_until), before.number + 1))
+
+
+def _count_of(locations: Locations, backend: Backend) -> str:
+    return f"notes in {locations.markers[backend.name].location_id}"
