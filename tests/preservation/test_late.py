@@ -9,6 +9,7 @@ import pytest
 
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import GumleafError, SystemFault
+from gumleaf.base.streams import sha256
 from gumleaf.catalogue import lag
 from gumleaf.model import ids
 from gumleaf.repository import replica_lock
@@ -266,3 +267,15 @@ def test_a_deletion_leaves_the_counts_of_a_job_about_many(site, late):
     [job] = go_on(site)
     site.approve_deletion(ask(site, file=NAME))
     assert site.job(job.job_id).summary == "1 replicated"
+
+
+def test_salvaged_files_are_copied_and_a_lag_of_parity_alone_keeps_its_date(site, late):
+    site.store(native())
+    site.replicate()
+    root = site.stored_files("aip.tar")[0].parents[3]
+    (saved := root / f"logs/salvaged/version-2/{sha256([b'Saved'])}/saved.txt").parent.mkdir(parents=True)
+    saved.write_bytes(b"Saved")
+    site.configure(storage__parity=True).audit()
+    assert site.status().safety.lagging == site.status().safety.lagging != []
+    site.replicate()
+    assert (late / saved.relative_to(site.home / "storage")).read_bytes() == b"Saved"

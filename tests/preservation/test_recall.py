@@ -3,13 +3,17 @@
 import random
 import shutil
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
 from gumleaf import Archive
 from gumleaf.base.clock import now
+from gumleaf.base.problems import Code, Problem
 from gumleaf.jobs import waking
+from gumleaf.preservation import recalling
 from gumleaf.storage import s3_client, s3_cold
+from gumleaf.storage.backend import RecallRefused, Refused
 from tests.deletion.traces import NAME, SECRET, ask, lose_the_catalogue, traces, traces_in_bucket
 from tests.notices.test_notices import Mail
 from tests.preservation.test_late import away, outcomes
@@ -280,3 +284,10 @@ def test_a_deletion_waits_for_the_tars_that_it_needs_and_calls_nothing_lost(site
 def test_nothing_is_recalled_while_a_warm_location_is_merely_away(site, tape):
     with away(frozen(site).home / "storage"):
         assert (site.retrieve("asset-1").outcome, tape.asked) == ("error", [])
+
+
+def test_a_file_that_may_not_be_read_is_not_waited_for(site, tape, monkeypatch):
+    backend = frozen(site).repository.backends[1]
+    monkeypatch.setattr(backend, "read", Mock(side_effect=Refused([Problem(Code.STORAGE_UNAVAILABLE, "", "403")])))
+    with pytest.raises(RecallRefused):
+        recalling.is_there(site.repository, backend, "any")

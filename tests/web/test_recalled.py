@@ -32,3 +32,9 @@ def test_a_reader_is_offered_a_recall_and_is_told_when_it_has_come(desk, tape, m
         + reader.get(waiting.url).text
         + api.get(accepted.headers["location"].removeprefix("/api/v1")).text
     )
+
+
+def test_the_page_of_a_cold_text_offers_a_recall_in_place_of_the_preview(desk, tape):
+    ruin(frozen(desk.site, {"log.txt": b"High tide\n" * 30_000}))
+    page = desk.browser("reader").get("/asset/file?id=asset-1&path=log.txt")
+    assert (page.status_code, "Recall it" in page.text, "SHA-256" in page.text, tape.asked) == (200, True, True, [])
