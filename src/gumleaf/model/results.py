@@ -39,6 +39,7 @@ RetrieveOutcome = Literal[
     "consistent",
     "damaged",
     "restricted",
+    "refused",
     "not_found",
     "withdrawn",
     "deleted",
