@@ -52,7 +52,7 @@ def move(order: Move, home: str | None) -> CurationResult:
 @flow_of(SetAudience)
 def set_audience(order: SetAudience, home: str | None) -> CurationResult:
     with Run(home) as run:
-        _, history = done = audiences.choose(curator := _curator(run), order.id, order.audience)
+        _, history = done = audiences.choose(curator := _curator(run), order.id, order.audience, order.masters)
         if (audience := _audience_of(run, history.asset_id)) != "public":
             run.warnings.extend(audiences.members_that_stay_open(curator, history, audience))
             run.warnings.extend(restricting.take_back_dips(curator, history.asset_id))

@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from gumleaf import policy
-from gumleaf.access import delivery, previews
+from gumleaf.access import delivery, made
 from gumleaf.auditlog import log
 from gumleaf.base import children, full_lists
 from gumleaf.base.clock import now
@@ -82,7 +82,7 @@ def purge(_: Purge, home: str | None) -> dict[str, int]:
             old_jobs = jobs.remove_ended(connection, now() - timedelta(days=repository.settings.history.keep_days))
         removed = {
             "DIPs": delivery.purge_expired(repository),
-            "assets' previews": previews.purge_expired(repository),
+            "assets' previews": made.purge_expired(repository),
             "lists of problems": full_lists.purge(repository.home, repository.settings.history.keep_days),
             "jobs": old_jobs,
             "callbacks": callbacks.give_up(repository),

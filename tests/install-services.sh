@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the servers that the tests start, where they are missing: clamd, PostgreSQL, Ceph, Chromium, Temporal,
-# SeaweedFS and an OpenID provider. Also 7-Zip and LibreOffice.
+# SeaweedFS and an OpenID provider. Also 7-Zip, LibreOffice, IIIF's validator and Mirador.
 # What cannot be installed makes its tests skip, or in CI fail.
 set -uo pipefail
 cd "$(dirname "$0")/.."
@@ -63,5 +63,13 @@ from_conda_forge() {  # PACKAGE PROGRAM
 # In an environment of its own, since it needs an older Authlib than gumleaf.
 [ -x "$services/oidc/bin/oidc-provider-mock" ] || { .venv/bin/uv venv --quiet --clear --python .venv/bin/python "$services/oidc" &&
     .venv/bin/uv pip install --quiet --python "$services/oidc/bin/python" oidc-provider-mock==0.3.4 authlib==1.6.5; }
+# IIIF's validators need an older Pillow.
+[ -x "$services/iiif/bin/iiif-validate.py" ] || { .venv/bin/uv venv --quiet --clear --python .venv/bin/python "$services/iiif" &&
+    .venv/bin/uv pip install --quiet --python "$services/iiif/bin/python" iiif-validator==1.0.5 iiif-prezi3==3.1.1; }
+if [ ! -f "$services/mirador.min.js" ]; then
+    have npm || from_conda_forge nodejs npm
+    (cd "$services" && PATH="$PATH:$services/nodejs/bin" npm pack --silent mirador@4.0.0 >/dev/null &&
+        tar -xzf mirador-4.0.0.tgz --strip-components 2 package/dist/mirador.min.js; rm -f mirador-4.0.0.tgz)
+fi
 if [ "$(uname -m)" = x86_64 ]; then from_conda_forge seaweedfs weed; fi
 exit 0

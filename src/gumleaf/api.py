@@ -65,9 +65,13 @@ from gumleaf.policy import Principal, permissions
 from gumleaf.service import opening
 
 if TYPE_CHECKING:
+    from gumleaf.access.links import Link
     from gumleaf.access.previews import FileView, Preview, Size
+    from gumleaf.access.room import ReadingRoom
     from gumleaf.access.streaming import OpenFile
+    from gumleaf.catalogue.file_hits import FileHits
     from gumleaf.catalogue.ingests import Ingest
+    from gumleaf.catalogue.publishing import Foreseen
     from gumleaf.ingest.inbox.review import Held
     from gumleaf.ingest.uploading import Uploads
     from gumleaf.jobs.asking import Jobs
@@ -435,6 +439,42 @@ class Archive:
             return searching.search(connection, self._scope(), query, filters, limit, offset)
 
     @_needs("guest", is_a_view=True)
+    def search_files(self, /, query: str, *, limit: int | None = 20, offset: int = 0, **filters: Any) -> "FileHits":
+        """The files that have the words, in the assets that `search` gives for the same arguments."""
+        from gumleaf.catalogue.file_hits import FileHits, Finder
+
+        days: dict[str, Any] = {name: _date(filters.get(name)) for name in ("since", "until")}
+        with self._catalogue().reading() as connection:
+            asked = searching.prepared(connection, self._scope(), query, searching.Filters(**(filters | days)))
+            hits, finder = asked.hits(*asked.ranked(limit, offset)), Finder(asked)
+            found = FileHits((one for hit in hits for one in finder.within(hit.asset_id, hit.external_id)), hits.total)
+        found.notes = hits.notes
+        return found
+
+    @_needs("guest", is_a_view=True)
+    def reading_room(self) -> "ReadingRoom":
+        """Pages, tiles and facets, as the actor may have them now. Ask for it anew for each request."""
+        from gumleaf.access.room import ReadingRoom
+
+        return ReadingRoom(self._repository(), self._who())
+
+    @_needs("guest")
+    def links(self, id: str | None = None) -> "Iterator[Link]":
+        """The addresses of all that is public, or of that in and below a collection."""
+        from gumleaf.access import links
+
+        return links.of(self._repository(), self._scope(), id)
+
+    @_needs("archivist", by_grant=True)
+    def if_public(self, id: str, *, limit: int | None = None) -> "Table[Foreseen]":
+        """What the public would find if this asset or collection were for it. Nothing is changed."""
+        from gumleaf.catalogue import lookup, publishing
+
+        with self._catalogue().reading() as connection:
+            asset_id = lookup.managed(connection, self._scope(), id).asset_id
+            return publishing.foreseen(connection, policy.visible(Principal(is_foreseen=True)), asset_id, limit)
+
+    @_needs("guest", is_a_view=True)
     def list(self, *, limit: int | None = None, offset: int = 0) -> Table[Asset]:
         with self._catalogue().reading() as connection:
             return details.listed(connection, self._scope(), limit, offset)
@@ -442,6 +482,7 @@ class Archive:
     @_needs("guest", is_a_view=True)
     def show(self, id: str, version: int | None = None, *, with_files: bool = True) -> details.AssetDetail:
         """An asset's fields and files, and for staff its history. Raises UnknownAsset, or Gone."""
+        from gumleaf.access import links
         from gumleaf.policy.server_paths import ServerPaths
         from gumleaf.preservation.stored_curation import catalogue_if_unread
 
@@ -454,6 +495,7 @@ class Archive:
 
             confirm_events(repository, asset.asset_id)
             asset = details.show(*where, with_files=with_files)
+        asset = evolve(asset, public=links.of_one(repository, asset.asset_id, is_collection=asset.is_collection))
         return ServerPaths(repository, self._who()).hidden_in_asset(asset)
 
     @_needs("guest", is_a_view=True)
@@ -580,9 +622,12 @@ class Archive:
         """
         return self.run(operations.Restrict(id, reason, _date(until), lift, which, all, path, hide))
 
-    def set_audience(self, id: str, audience: str) -> CurationResult:
-        """Says whom an asset or a collection is for: staff, readers, public, or inherit for that of its collection."""
-        return self.run(operations.SetAudience(id, audience_named(audience)))
+    def set_audience(self, id: str, audience: str, *, masters: bool = False) -> CurationResult:
+        """Says whom an asset or a collection is for: staff, readers, public, or inherit for that of its collection.
+
+        With `masters`, the public may download its files as they are stored.
+        """
+        return self.run(operations.SetAudience(id, audience_named(audience), masters))
 
     @_needs("archivist", by_grant=True)
     def explain(self, id: str, name: str | None, path: str | None = None) -> Table[Explanation]:

@@ -53,10 +53,12 @@ class SetAudience(Operation[CurationResult], name="set-audience", role="archivis
     Args:
         id: The asset or the collection.
         audience: With inherit, it is that of its collection, or else the setting access.default_audience.
+        masters: With public, whether the public may download the files as they are stored.
     """
 
     id: str
     audience: AudienceSetting
+    masters: bool = False
 
     def yields_to_a_later_one(self) -> bool:
         return True

@@ -46,15 +46,15 @@ def _stored(site, state, **options):
     return Subject(f"zq{state}id", f"zq{state}name.txt")
 
 
-def _with_file(site, state, folder=""):
+def _with_file(site, state, folder, audience):
     """An open asset with one marked file."""
-    site.store(native(COVER | _files(state, folder), f"with-{state}", "zqopentitle"), audience="readers")
+    site.store(native(COVER | _files(state, folder), f"with-{state}", "zqopentitle"), audience=audience)
     return Subject(f"with-{state}", f"{folder}zq{state}name.txt")
 
 
-def stock(site, depositor_token):
-    """Returns the subjects by their states."""
-    site.add_collection("open", "zqopentitle", audience="readers")
+def stock(site, depositor_token, audience="readers"):
+    """Returns the subjects by their states. What is open is for `audience`."""
+    site.add_collection("open", "zqopentitle", audience=audience)
     site.add_collection("zqstaffboxid", "zqstaffboxtitle")
     site.add_collection("zqhiddenboxid", "zqhiddenboxtitle", "open")
     site.add_collection("department", "A department")
@@ -65,16 +65,16 @@ def stock(site, depositor_token):
         "in a collection for staff": _stored(site, "boxed", collection="zqstaffboxid"),
         "a collection for staff": Subject("zqstaffboxid"),
         "hidden": _stored(site, "hidden", collection="open"),
-        "in a hidden collection": _stored(site, "below", collection="zqhiddenboxid", audience="readers"),
+        "in a hidden collection": _stored(site, "below", collection="zqhiddenboxid", audience=audience),
         "withdrawn": _stored(site, "withdrawn", collection="open"),
         "deleted, and never open": _stored(site, "deleted"),
-        "a hidden file": _with_file(site, "hiddenfile"),
-        "a hidden folder": _with_file(site, "hiddenfolder", "zqhiddenfolderpath/deep/"),
-        "a restricted file": _with_file(site, "closed"),
-        "a restricted folder": _with_file(site, "closedfolder", "closed/"),
-        "a withdrawn file": _with_file(site, "withdrawnfile"),
-        "an infected file": _with_file(site, "infected"),
-        "a removed file": _with_file(site, "removed")._replace(version=1),
+        "a hidden file": _with_file(site, "hiddenfile", "", audience),
+        "a hidden folder": _with_file(site, "hiddenfolder", "zqhiddenfolderpath/deep/", audience),
+        "a restricted file": _with_file(site, "closed", "", audience),
+        "a restricted folder": _with_file(site, "closedfolder", "closed/", audience),
+        "a withdrawn file": _with_file(site, "withdrawnfile", "", audience),
+        "an infected file": _with_file(site, "infected", "", audience),
+        "a removed file": _with_file(site, "removed", "", audience)._replace(version=1),
         "a depositor's": Subject("zqownid", "zqownname.txt"),
         "an earlier revision": Subject("retitled"),
         "open, in a collection for staff": Subject("apart"),
@@ -83,8 +83,8 @@ def stock(site, depositor_token):
     }
     site.add_collection("zqclosedboxid", "zqclosedboxtitle")
     Archive(site.home, token=depositor_token).ingest(site.package(native(_files("own"), "zqownid", "zqowntitle")))
-    site.store(native(COVER, "apart", "zqopentitle"), collection="zqstaffboxid", audience="readers")
-    site.store(native(_files("withheld"), "withheld", "zqopentitle"), collection="zqclosedboxid", audience="readers")
+    site.store(native(COVER, "apart", "zqopentitle"), collection="zqstaffboxid", audience=audience)
+    site.store(native(_files("withheld"), "withheld", "zqopentitle"), collection="zqclosedboxid", audience=audience)
     stating = native(COVER | {"stated.txt": b"zqstatedtext\n"}, "stated", "zqopentitle")
     stating["mets.xml"] = stating["mets.xml"].replace(b"<amdSec", _RIGHTS.encode() + b"<amdSec", 1)
     site.store(stating, collection="open")

@@ -28,6 +28,7 @@ from tests.support.packages import native
 from tests.support.plain_engine import PlainEngine
 from tests.support.site import Site
 from tests.web.desks import running
+from tests.web.sites import address
 
 PEOPLE = {
     "rhea": "reader",
@@ -47,7 +48,7 @@ JOBS_OF_OTHERS, REQUESTS = [], []
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("matrix"))
+    site = Site(tmp_path_factory.mktemp("matrix")).configure(public__url="https://archive.example")
     with replaced_by(PlainEngine()), running(site) as desk:
         for name, role in PEOPLE.items():
             desk.token(role, name)
@@ -122,6 +123,10 @@ OF_A_SUBJECT = {
     "open_file": lambda a, s: a.open_file(s.id, s.path, s.version).chunks(),
     "preview": lambda a, s: a.preview(s.id, s.path, s.version),
     "search": lambda a, s: a.search(collection=s.id),
+    "search_files": lambda a, s: a.search_files("zq*", collection=s.id),
+    "reading_room": lambda a, s: [a.reading_room().item(s.id), a.reading_room().book(s.id)],
+    "links": lambda a, s: a.links(s.id),
+    "if_public": lambda a, s: a.if_public(s.id),
     "fetch": fetched,
     "diff": lambda a, s: a.diff(s.id, 1, 1),
     "diff_fields": lambda a, s: a.diff_fields(s.id, "v1r1", "v1r2"),
@@ -141,6 +146,7 @@ OF_A_SUBJECT = {
 }
 OF_THE_ARCHIVE = {
     "search": lambda a, _: [a.search(query, limit=None) for query in QUERIES],
+    "search_files": lambda a, _: [a.search_files(query, limit=None) for query in QUERIES],
     "list": lambda a, _: a.list(),
     "files": lambda a, _: [a.files(), a.files(duplicates=True), a.files(risk="infected")],
     "collections": lambda a, _: a.collections(),
@@ -303,7 +309,10 @@ def test_what_is_closed_is_answered_as_what_never_was(archive):
 
 
 COMMANDS = {
-    "search": lambda s: [[query, "--limit", "0"] for query in QUERIES] if s is None else [["--collection", s.id]],
+    "search": lambda s: (
+        [["--collection", s.id]] if s else [["zq*", "--files"], *([one, "--limit", 0] for one in QUERIES)]
+    ),
+    "links": lambda s: [[s.id]] if s else [[]],
     "list": lambda s: [] if s else [[]],
     "jobs": lambda s: [] if s else [[one] for one in JOBS_OF_OTHERS],
     "collection list": lambda s: [] if s else [[]],
@@ -353,13 +362,15 @@ def test_every_other_command_refuses_all_but_staff(archive):
 
 PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file /asset/preview /asset/download
 /asset/retrieve /deposit /deposits /deposits/{ingest_id} /deposits/{ingest_id}/receipt /account /jobs
-/jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel /delivery /session"""
+/jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel /delivery /session /links.csv
+/item/{id} /item/{id}/file /item/{id}/thumbnail /item/{id}/cover.jpg /item/{id}/clip /iiif/{id}/{picture}
+/iiif/{id}/{picture}/info.json /iiif/{id}/{picture}/{region}/{size}/{rotation}/{last}"""
 OF_STAFF = """/asset/history /asset/differences /asset/edit /asset/manage /asset/explain /reviews /deletions /due
 /grants /report /report.csv /log /sheet /api/v1/reviews /api/v1/deletions /api/v1/due /api/v1/grants
-/api/v1/report /api/v1/assets/{asset_id}/access"""
+/api/v1/report /api/v1/assets/{asset_id}/access /api/v1/assets/{asset_id}/if-public"""
 API = """/assets /assets/{asset_id} /assets/{asset_id}/files/{path:anypath} /assets/{asset_id}/previews/{path:anypath}
 /assets/{asset_id}/retrievals /files /collections /ingests /ingests/{ingest_id} /ingests/{ingest_id}/receipt /jobs
-/jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel"""
+/jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel /found-files"""
 READS = {("POST" if re.search("retriev|cancel", one) else "GET", one) for one in PAGES.split()}
 READS |= {("POST" if re.search("retriev|cancel", one) else "GET", f"/api/v1{one}") for one in API.split()}
 NO_READING = """POST /sign-out, POST /account/password, POST /account/token, GET /sign-in, POST /sign-in, GET /setup,
@@ -380,12 +391,23 @@ def ways_to_ask(archive, path):
         return [{"ingest_id": one} for one in archive.ingests]
     if "{job_id}" in path:
         return [{"job_id": one} for one in JOBS_OF_OTHERS]
+    if "{id}" in path:
+        return [values for one in archive.subjects for values in ways_to_read(one, path)]
     if "asset" in path and not path.endswith("/assets"):
         return [
             {"id": s.id, "asset_id": s.id, "path": s.path, "version": s.version} | _COMPARED for s in archive.subjects
         ]
-    is_a_search = path.endswith(("/search", "/assets"))
-    return [{"q": query, "limit": 100} for query in QUERIES] if is_a_search else [{"risk": "unscanned"}]
+    is_a_search = path.endswith(("/search", "/assets", "/found-files"))
+    return (
+        [{"q": query, "limit": 100} for query in QUERIES] if is_a_search else [{"risk": "unscanned", "system": "atom"}]
+    )
+
+
+def ways_to_read(subject, path):
+    """`test_public_matrix.py` asks for the bytes of pictures, which have no marker."""
+    picture = {"picture": (name := f"{'0' * 64}-1"), "of": name, "last": "default.jpg", "rotation": "0"}
+    named = {"id": address(subject.id), "name": subject.id} | picture
+    return [named | {"path": subject.path}, *[named] * path.endswith("{id}")]
 
 
 def requested(client, method, path, values):

@@ -88,7 +88,7 @@ def clamav_environment():
 
 @contextmanager
 def installed(name):
-    yield program(name)
+    yield str(SERVICES / name) if (SERVICES / name).is_file() else program(name)
 
 
 @contextmanager

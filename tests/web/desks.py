@@ -47,17 +47,22 @@ class Running:
 
 
 @contextmanager
-def running(site):
-    app = create_app(Desk.of(site._home, lambda call: call()))
+def served(app):
     server = uvicorn.Server(uvicorn.Config(app, log_level="critical", ws="none", timeout_graceful_shutdown=1))
     with listen(0, "") as listener:
         (thread := threading.Thread(target=server.run, args=([listener],))).start()
         try:
-            wait_for(lambda: server.started, "the desk", pause=0.01)
-            yield Running(site, app, f"http://127.0.0.1:{listener.getsockname()[1]}")
+            wait_for(lambda: server.started, "the server", pause=0.01)
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def running(site):
+    with served(app := create_app(Desk.of(site._home, lambda call: call()))) as url:
+        yield Running(site, app, url)
 
 
 @pytest.fixture

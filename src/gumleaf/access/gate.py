@@ -111,6 +111,10 @@ class Gate:
         """Whether they may see this version and revision."""
         return self._allows(Action.SEE_FILE)
 
+    @property
+    def offers_masters(self) -> bool:
+        return self._rights.whole.offers_masters
+
     def admit(self) -> Admission:
         """Raises unless something may be handed out. An override is in the log before this returns."""
         admission = self.decide()

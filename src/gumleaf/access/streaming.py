@@ -8,10 +8,11 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from gumleaf import policy
 from gumleaf.access.gate import Gate
 from gumleaf.access.source import Source
 from gumleaf.auditlog import log_entries
-from gumleaf.base.problems import ContentError, Damage, GumleafError, SystemFault, unknown
+from gumleaf.base.problems import Code, ContentError, Damage, GumleafError, Problem, Restricted, SystemFault, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.streams import CHUNK, chunks_of
 from gumleaf.model.files import FileRecord
@@ -31,6 +32,7 @@ class OpenFile:
     source: Source
     _file: FileRecord
     _who: Principal
+    may_be_kept: bool
     _log: Callable[..., None] = lambda *_, **__: None
 
     @property
@@ -106,16 +108,22 @@ def admitted(repository: Repository, who: Principal, either_id: str, path: str, 
     gate.admit()
     if not isinstance(file := gate.located(), FileRecord):
         raise unknown("This is a folder. Retrieve it as a DIP.", path)
-    return OpenFile(repository, gate.source, file, who)
+    is_access_copy = bool(file.made_from) and not file.derived_from
+    may_keep = policy.may_keep(who, file.path, is_access_copy=is_access_copy, offers_masters=gate.offers_masters)
+    return OpenFile(repository, gate.source, file, who, may_keep)
 
 
 def logged(repository: Repository, who: Principal, either_id: str, path: str, version: int | None) -> OpenFile:
     def log(outcome: RetrieveOutcome, digests: Sequence[str] = (), **known: Any) -> None:
         result = RetrieveResult(outcome=outcome, type="asset", actor=who.name, **known)
-        log_entries.record_retrieval(repository, result, either_id, digests)
+        if not who.is_a_visitor:
+            log_entries.record_retrieval(repository, result, either_id, digests)
+        elif outcome == "delivered":
+            log_entries.record_a_visitors_download(repository, who.name, either_id, digests[0])
 
     try:
-        opened = admitted(repository, who, either_id, path, version)
+        if not (opened := admitted(repository, who, either_id, path, version)).may_be_kept:
+            raise Restricted([Problem(Code.RESTRICTED, "", "This file can be viewed, but is not offered to download.")])
     except ContentError as error:
         log(refused_as(error), problems=list(error.problems))
         raise

@@ -75,6 +75,11 @@ def record_preview(repository: Repository, actor: str, asked_id: str, outcome: s
     _record_hourly(repository, PREVIEW, outcome, _id_of(repository, asked_id), actor, detail)
 
 
+def record_a_visitors_download(repository: Repository, actor: str, asked_id: str, sha256: str) -> None:
+    detail = f"From the public site, SHA-256 {sha256}"
+    _record_hourly(repository, RETRIEVAL, "delivered", _id_of(repository, asked_id), actor, detail)
+
+
 def record_refusal(repository: Repository, actor: str, permission: Permission) -> None:
     _record_hourly(repository, REFUSAL, "refused", None, actor, f"{permission.name} needs the role {permission.role}")
 

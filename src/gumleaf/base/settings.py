@@ -31,7 +31,7 @@ from gumleaf.base.problems import Code, Problem, SystemFault, fault
 from gumleaf.pronom import registry
 
 _OF_ONE_MACHINE = re.compile(
-    "GUMLEAF_(HOME|TOKEN|TEST_|CATALOGUE|INBOX|DESK|ENDURO|CALLBACK|NOTIFY|PARSERS|CLAMAV__SOCKET)"
+    "GUMLEAF_(HOME|TOKEN|TEST_|CATALOGUE|INBOX|DESK|PUBLIC|ENDURO|CALLBACK|NOTIFY|PARSERS|CLAMAV__SOCKET)"
 )
 
 
@@ -99,6 +99,7 @@ Size = Annotated[ByteSize, BeforeValidator(_plain_size)]
 Listed = BeforeValidator(_as_list)
 Url = Annotated[SecretStr, AfterValidator(_http_url)]
 Patterns = Annotated[tuple[Annotated[str, AfterValidator(_format_pattern)], ...], NoDecode, Listed]
+Site = Annotated[str, Field(pattern=r"^https?://[\w.:\[\]-]+/?$")]
 Seconds = Annotated[float, Field(ge=0)]
 Positive = Annotated[int, Field(gt=0)]
 
@@ -212,6 +213,7 @@ class CallbackSettings(Section):
 class DownloadSettings(Section):
     base_url: str | None = None
     keep_hours: Seconds = 168
+    max_previews: Annotated[Size, Field(ge=1_000_000)] = ByteSize(10**10)
 
 
 class InboxSettings(Section):
@@ -229,7 +231,7 @@ class AuditSettings(Section):
 
 
 class DeskSettings(Section):
-    url: Annotated[str, Field(pattern=r"^https?://[\w.:\[\]-]+/?$")] | None = None
+    url: Site | None = None
     workers: Positive = 4
     idle_minutes: Annotated[float, Field(gt=0)] = 60
     session_hours: Annotated[float, Field(gt=0)] = 12
@@ -249,6 +251,14 @@ class DeskSettings(Section):
         if not (self.passwords or self.oidc_issuer):
             raise ValueError("without passwords, nobody could sign in. Set oidc_issuer first")
         return self
+
+
+class PublicSettings(Section):
+    url: Site | None = None
+    name: str = "Digital archive"
+    logo: Path | None = None
+    email: Annotated[str, Field(pattern=r"^\S+@(\S+\.)+\S+$")] | None = None
+    requests_per_minute: Positive = 3000
 
 
 class AccessSettings(Section):
@@ -326,6 +336,7 @@ class Settings(Trimmed, BaseSettings):
     inbox: InboxSettings = InboxSettings()
     audit: AuditSettings = AuditSettings()
     desk: DeskSettings = DeskSettings()
+    public: PublicSettings = PublicSettings()
     access: AccessSettings = AccessSettings()
     deletion: DeletionSettings = DeletionSettings()
     notify: NotifySettings = NotifySettings()

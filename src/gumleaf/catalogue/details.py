@@ -96,6 +96,13 @@ class ShownEvent(Value):
     agent: str
 
 
+@frozen
+class Published(Value):
+    page: str
+    manifest: str
+    masters: bool
+
+
 @frozen(kw_only=True)
 class AssetDetail(Asset):
     """`version`, `revision` and the rest are the latest. `contents` are those of `contents_version`.
@@ -131,6 +138,8 @@ class AssetDetail(Asset):
     contents: Table[File] | LongTable[File]
     copies: Table[Copy]
     events: Table[ShownEvent]
+    public: Published | None = None
+    """None unless the public site shows it."""
 
 
 def listed(connection: Connection, scope: Scope, limit: int | None = None, offset: int = 0) -> Table[Asset]:

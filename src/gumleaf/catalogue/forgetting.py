@@ -13,7 +13,7 @@ from gumleaf.model.deletions import Deletion, without_names
 from gumleaf.model.log import INGEST
 
 _HAS_REMAINS = "has deleted rows"
-_KEPT = ("deletions", "withdrawn", "log")
+_KEPT = ("deletions", "withdrawn", "log", "harvested")
 
 
 def forget(connection: Connection, deletion: Deletion, digests: Iterable[str]) -> None:

@@ -92,7 +92,7 @@ def remove_values(connection: Connection, asset_id: str, values: Collection[str]
             connection.execute(delete(entries).where(entries.c.id == id))
             if kept := [value for value in had if value not in unwanted]:
                 connection.execute(
-                    insert(entries), {"asset_id": asset_id, "number": row.number, "field": row.field} | _row(kept)
+                    insert(entries), {"asset_id": asset_id, "number": row.number, "field": row.field} | row_of(kept)
                 )
 
 
@@ -101,26 +101,26 @@ def rows_for(values: Iterable[str]) -> Iterator[dict[str, Any]]:
     batch: list[str] = []
     size = 0
     for value in values:
-        for piece in _pieces(value):
+        for _, piece in pieces(value):
             batch.append(piece)
             size += len(piece)
             if size >= _ROW_CHARACTERS:
-                yield _row(batch)
+                yield row_of(batch)
                 batch, size = [], 0
     if batch:
-        yield _row(batch)
+        yield row_of(batch)
 
 
-def _pieces(value: str) -> Iterator[str]:
-    """Cut between words, with an overlap so that a phrase across a cut is still found."""
+def pieces(value: str) -> Iterator[tuple[int, str]]:
+    """Each after its start. Cut between words, with an overlap so that a phrase across a cut is still found."""
     start = 0
     while len(value) - start > _ROW_CHARACTERS:
         limit = start + _ROW_CHARACTERS
         end = value.rfind(" ", limit - _OVERLAP, limit) + 1 or limit
-        yield value[start:end]
+        yield start, value[start:end]
         start = value.find(" ", end - _OVERLAP, end - 1) + 1 or end - _OVERLAP
     if value:
-        yield value[start:]
+        yield start, value[start:]
 
 
 def tokens_of(values: list[str]) -> str:
@@ -128,5 +128,5 @@ def tokens_of(values: list[str]) -> str:
     return "|" + "".join(f" {' '.join(tokens)} |" for value in values for tokens in words.spellings(value) if tokens)
 
 
-def _row(values: list[str]) -> dict[str, Any]:
+def row_of(values: list[str]) -> dict[str, Any]:
     return {"text": "\n".join(value.replace("\n", " ") for value in values), "tokens": tokens_of(values)}

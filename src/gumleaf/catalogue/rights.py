@@ -49,7 +49,8 @@ def record(connection: Connection, asset_id: str, record_sha256: str, curation: 
     values = {"collection": parent, "collection_id": parent and ids.asset_id(parent), "curation_of": record_sha256}
     own = assets.c.asset_id == asset_id
     values |= {"audience": curation.audience}
-    connection.execute(update(assets).where(own).values(is_collection=curation.is_collection, **values))
+    flags = {"is_collection": curation.is_collection, "masters": curation.offers_masters}
+    connection.execute(update(assets).where(own).values(**flags, **values))
     reach.record(connection, asset_id, curation.reach)
     keeping.record(connection, asset_id, curation)
     connection.execute(delete(restrictions).where(restrictions.c.asset_id == asset_id))
@@ -75,7 +76,9 @@ def latest_record(connection: Connection, asset_id: str) -> str | None:
 
 def of_commit(connection: Connection, asset_id: str, record_sha256: str | None) -> Curation | None:
     """None unless it is this very commit's that was recorded."""
-    query = select(assets.c.is_collection, assets.c.collection, assets.c.audience, assets.c.curation_of)
+    query = select(
+        assets.c.is_collection, assets.c.collection, assets.c.audience, assets.c.masters, assets.c.curation_of
+    )
     row = connection.execute(query.where(assets.c.asset_id == asset_id)).first()
     if row is None or record_sha256 is None or row.curation_of != record_sha256:
         return None
@@ -84,7 +87,7 @@ def of_commit(connection: Connection, asset_id: str, record_sha256: str | None) 
     while page := connection.execute(own.where(restrictions.c.position >= len(found))).all():
         found.extend(Restriction(**one._mapping) for one in page)
     place = {"is_collection": row.is_collection, "collection": row.collection, "audience": row.audience}
-    return attrs.evolve(keeping.of(connection, asset_id), **place, restrictions=found)
+    return attrs.evolve(keeping.of(connection, asset_id), **place, masters=row.masters, restrictions=found)
 
 
 def unread(connection: Connection, either_id: str) -> str | None:

@@ -1,6 +1,6 @@
 """Searches the index. Anything that a person types is a valid query, and both databases find the same."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from functools import cache, lru_cache, partial
 from itertools import islice
@@ -33,7 +33,9 @@ from gumleaf.catalogue.index import DESCRIBED, TEXT, WEIGHTS
 from gumleaf.catalogue.query import AllOf, AnyOf, Dated, Node, Not, Query, Term, field_called, leaves
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, entries, files, periods
+from gumleaf.catalogue.tables import fields as described
 from gumleaf.model.actions import Action
+from gumleaf.model.dates import Period
 from gumleaf.model.results import Asset, Hit, Hits, VirusScan
 from gumleaf.pronom import registry
 
@@ -51,6 +53,13 @@ class Filters:
     until: date | None = None
     virus_scan: VirusScan | None = None
     collection: str | None = None
+    directly: bool = False
+    """Only what lies in that collection itself."""
+    creator: str | None = None
+    subject: str | None = None
+    years: tuple[int, int] | None = None
+    of_collections: bool = False
+    """Collections are found, in place of assets."""
 
 
 @frozen
@@ -75,11 +84,54 @@ def by_id(connection: Connection) -> ColumnElement[Any]:
     return assets.c.external_id.collate("C") if connection.dialect.name == "postgresql" else assets.c.external_id
 
 
+@frozen
+class Search:
+    """A query, made ready to be run."""
+
+    asker: _Asker
+    asked: Query
+    terms: list[Term]
+    matching: Select[Any]
+    searched: list[ColumnElement[bool]]
+    """True of the assets that were looked at."""
+
+    def ranked(self, limit: int | None, offset: int) -> tuple[Sequence[Any], int]:
+        """Some of the rows, and how many there are."""
+        if (limit or 0) < 0 or offset < 0:
+            raise UsageError("The limit and the offset cannot be negative.")
+        connection, matching = self.asker.connection, self.matching
+        counted = matching.add_columns(func.count().over().label("total")) if self.terms else matching
+        in_order = counted.order_by(text("score DESC"), by_id(connection))
+        rows = connection.execute(in_order.limit(limit).offset(offset)).all()
+        if self.terms and rows:  # Ranking has gone through all that match, and so has counted them.
+            return rows, rows[0].total
+        if not offset and (limit is None or len(rows) < limit):
+            return rows, len(rows)
+        return rows, connection.scalar(select(func.count()).select_from(matching.subquery())) or 0
+
+    def hits(self, rows: Sequence[Any], total: int) -> Hits:
+        asker, root = self.asker, self.asked.root
+        shown = _snippets(asker, {row.asset_id for row in rows}, self.terms)
+        names = self.matching.selected_columns.keys()
+        hits = (Hit(**{name: row._mapping[name] for name in names}, **shown[row.asset_id]) for row in rows)
+        notes = list(islice(_notes(asker, self.asked, total, self.searched), _MAX_NOTES))
+        if root and any(isinstance(leaf, Term) and leaf.field in (None, TEXT) for leaf in leaves(root)):
+            notes += filter(None, [texts.note_on_what_is_unsearched(asker.connection, asker.scope, self.searched)])
+        return Hits(hits, total, notes)
+
+    def has(self, term: Term) -> list[ColumnElement[bool]]:
+        """True of the rows of the index that have it, and that this person searches."""
+        return _has(self.asker, term)
+
+
 def search(
     connection: Connection, scope: Scope, query: str, filters: Filters, limit: int | None = 20, offset: int = 0
 ) -> Hits:
-    if (limit or 0) < 0 or offset < 0:
-        raise UsageError("The limit and the offset cannot be negative.")
+    found = prepared(connection, scope, query, filters)
+    return found.hits(*found.ranked(limit, offset))
+
+
+def prepared(connection: Connection, scope: Scope, query: str, filters: Filters) -> Search:
     asker = _Asker(connection, scope)
     is_known = cache(partial(fields.is_known, connection, asker.sees_a_field))
     field = field_called(filters.field, is_known) if filters.field else None
@@ -88,9 +140,11 @@ def search(
     asked = Query(query, field, is_known)
     source: FromClause = assets
     score: ColumnElement[int] = literal(0)
-    conditions = [collections.IS_ASSET, scope.where(Action.FIND), *_conditions(scope, filters)]
+    of_its_kind = assets.c.is_collection if filters.of_collections else collections.IS_ASSET
+    conditions = [of_its_kind, scope.where(Action.FIND), *_conditions(scope, filters)]
     if filters.collection is not None:
-        conditions.append(collections.is_within(lookup.collection(connection, scope, filters.collection)))
+        top = lookup.collection(connection, scope, filters.collection)
+        conditions.append(assets.c.collection_id == top if filters.directly else collections.is_within(top))
     searched = list(conditions)
     terms: list[Term] = []
     if asked.root:
@@ -101,21 +155,7 @@ def search(
     elif query.strip(" *"):
         conditions.append(false())
     matching = select(*asset_columns(scope), score.label("score")).select_from(source).where(*conditions)
-    counted = matching.add_columns(func.count().over().label("total")) if terms else matching
-    rows = connection.execute(counted.order_by(text("score DESC"), by_id(connection)).limit(limit).offset(offset)).all()
-    if terms and rows:  # Ranking has gone through all that match, and so has counted them.
-        total = rows[0].total
-    elif not offset and (limit is None or len(rows) < limit):
-        total = len(rows)
-    else:
-        total = connection.scalar(select(func.count()).select_from(matching.subquery()))
-    shown = _snippets(asker, {row.asset_id for row in rows}, terms)
-    names = matching.selected_columns.keys()
-    hits = (Hit(**{name: row._mapping[name] for name in names}, **shown[row.asset_id]) for row in rows)
-    notes = list(islice(_notes(asker, asked, total, searched), _MAX_NOTES))
-    if asked.root and any(isinstance(leaf, Term) and leaf.field in (None, TEXT) for leaf in leaves(asked.root)):
-        notes += filter(None, [texts.note_on_what_is_unsearched(connection, scope, searched)])
-    return Hits(hits, total, notes)
+    return Search(asker, asked, terms, matching, searched)
 
 
 def _plan(
@@ -126,7 +166,7 @@ def _plan(
     score: ColumnElement[int] = literal(0)
     parts: list[Node] = []
     if len(list(leaves(root))) > _RANKED_TERMS:  # A pasted page would make a query deeper than a database allows.
-        conditions, first = [_is_among(_one_by_one(asker, root, None))], None
+        conditions, first = [is_among(_one_by_one(asker, root, None))], None
     else:
         parts = list(root.parts) if isinstance(root, AllOf) else [root]
         conditions, first = [], _rarest(asker, parts)
@@ -204,7 +244,7 @@ def _one_by_one(asker: _Asker, node: Node, among: set[str] | None) -> set[str]:
     if among is not None and len(among) < _MANY:
         if isinstance(node, Not):
             return among - _one_by_one(asker, node.part, among)
-        return set(asker.connection.scalars(select(assets.c.asset_id).where(_is_among(among), _matches(asker, node))))
+        return set(asker.connection.scalars(select(assets.c.asset_id).where(is_among(among), _matches(asker, node))))
     if isinstance(node, Not):
         return (among or set(asker.connection.scalars(select(assets.c.asset_id)))) - _one_by_one(
             asker, node.part, among
@@ -213,7 +253,7 @@ def _one_by_one(asker: _Asker, node: Node, among: set[str] | None) -> set[str]:
     return found if among is None else found & among
 
 
-def _is_among(asset_ids: set[str]) -> ColumnElement[bool]:
+def is_among(asset_ids: Iterable[str]) -> ColumnElement[bool]:
     """Written out, because there may be more of them than a statement can have parameters."""
     return assets.c.asset_id.in_(bindparam(None, sorted(asset_ids), expanding=True, literal_execute=True))
 
@@ -258,6 +298,14 @@ def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
         matches = files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000])))
         current = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
         conditions.append(exists().where(*current, matches, scope.where(Action.FIND_FILE)).correlate_except(files))
+    for key, value in (("creator", filters.creator), ("subject", filters.subject)):
+        if value is not None:
+            has_it = described.c.asset_id == assets.c.asset_id, described.c.key == key, described.c.value == value
+            conditions.append(exists().where(*has_it, redaction.is_a_seen_field(scope)).correlate(assets))
+    if filters.years:
+        period = Period(filters.years[0] * 10_000 + 101, filters.years[1] * 10_000 + 1231)
+        within = periods.c.asset_id == assets.c.asset_id, _overlaps(Dated(fields.DATE, period))
+        conditions.append(exists().where(*within).correlate(assets))
     if filters.since:
         conditions.append(assets.c.updated >= datetime.combine(filters.since, time(), UTC))
     if filters.until:
@@ -333,7 +381,7 @@ def _best_rows(asker: _Asker, asset_ids: set[str], term: Term) -> Select[Any]:
     ranked = (
         select(entries.c.id, func.row_number().over(partition_by=entries.c.asset_id, order_by=order).label("place"))
         .join(assets, assets.c.asset_id == entries.c.asset_id)
-        .where(_is_among(asset_ids), *_has(asker, term))
+        .where(is_among(asset_ids), *_has(asker, term))
         .subquery()
     )
     columns = (

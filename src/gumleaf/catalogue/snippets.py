@@ -12,7 +12,7 @@ _CHARACTERS = 400
 
 def around(term: Term, text: str) -> str:
     """From the first line of a row of the index that has the term."""
-    value = next((line for line in text.split("\n") if _has(line, term)), "")
+    value = next((line for line in text.split("\n") if has(line, term)), "")
     value = " ".join(value.split())
     at, _ = min(words.places(value, term.spellings, prefix=term.prefix), default=(0, 0))
     parts = value.split(" ")
@@ -38,5 +38,5 @@ def marked(snippet: str, query: str) -> Iterator[tuple[str, bool]]:
     yield snippet[done:], False
 
 
-def _has(value: str, term: Term) -> bool:
+def has(value: str, term: Term) -> bool:
     return any(needle in words.needle(tokens) for tokens in words.spellings(value) for needle in term.needles)

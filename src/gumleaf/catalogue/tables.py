@@ -69,6 +69,7 @@ assets = Table(
     Column("depositor", Text, nullable=False, server_default=""),
     Column("predates_audiences", Boolean, nullable=False, server_default=false()),
     Column("audience", Text, nullable=True),
+    Column("masters", Boolean, nullable=False, server_default=false()),
     # `reach.py` keeps the next three. The first is the asset's own, and the others have its collections' too.
     Column("hides_itself_until", Date, nullable=True),
     Column("nearest_audience", Text, nullable=True),
@@ -259,6 +260,7 @@ entries = Table(
     Column("tokens", Text, nullable=False),
     Column("number", Integer, nullable=False),
     Column("sha256", Text, nullable=True),  # Of the file, in a row of its text.
+    Column("page", Integer, nullable=True),  # On which it starts, in a PDF of several.
     # Through that day only staff search this row, or, if it is a stand-in, only the others do.
     Column("redacted_until", Date, nullable=True),
     Column("is_stand_in", Boolean, nullable=False, server_default=false()),
@@ -473,4 +475,14 @@ wrong_passwords = Table(
     Column("key", Text, primary_key=True),  # Of a name or an address.
     Column("number", Integer, nullable=False),
     Column("last", Utc, nullable=False),
+)
+
+# What harvesters have been told. It outlasts a deletion, since they must be told of that too.
+harvested = Table(
+    "harvested",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("collection_id", Text, nullable=True),
+    Column("state", Text, nullable=False),  # Empty once it is no longer public.
+    Column("changed", Utc, nullable=False),
 )

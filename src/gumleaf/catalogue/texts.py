@@ -81,7 +81,13 @@ def indexed(connection: Connection, asset_id: str) -> DiskDict[None]:
 def rows_for(asset_id: str, sha256: str, text: str) -> list[dict[str, Any]]:
     """Made before the catalogue is locked, since that takes seconds for a long text."""
     shared = {"asset_id": asset_id, "number": 0, "field": TEXT, "sha256": sha256}
-    return [shared | row for row in index.rows_for([text])]
+    if "\f" not in text:
+        return [shared | row | {"page": None} for row in index.rows_for([text])]
+    rows, page, before = [], 1, 0
+    for start, piece in index.pieces(text):
+        page, before = page + text.count("\f", before, start), start
+        rows.append(shared | index.row_of([piece]) | {"page": page})
+    return rows
 
 
 def add(connection: Connection, rows: list[dict[str, Any]]) -> None:

@@ -1,6 +1,6 @@
 """`gumleaf audience`, `restrict` and `explain`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -19,6 +19,8 @@ Part = Annotated[str | None, typer.Option("--path", metavar="PATH", help="Only t
 def audience(
     id: EitherId,
     audience: Annotated[str, typer.Argument(metavar="WHO", help="staff, readers, public, or inherit.")],
+    masters: Annotated[bool, typer.Option("--masters", help="The public may download the stored files.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would become public.")] = False,
     as_json: Json = False,
 ) -> None:
     """Say whom an asset or a collection is for. To anyone else it is unknown.
@@ -26,10 +28,44 @@ def audience(
     \b
     Examples:
       gumleaf audience harbour readers
+      gumleaf audience harbour public --dry-run
       gumleaf audience letters-1 inherit
     """
-    with archive() as opened:
-        curated(opened.set_audience(id, audience), as_json)
+    if not dry_run:
+        with archive() as opened:
+            return curated(opened.set_audience(id, audience, masters=masters), as_json)
+    from gumleaf.cli import listing, output
+
+    if audience.strip().lower() != "public":
+        raise typer.BadParameter("It is for the audience public.", param_hint="--dry-run")
+    foreseen = archive().if_public(id)
+    if as_json:
+        return output.emit(foreseen)
+    listing.as_table(foreseen, ["external_id", "files", "open_files", "title"], 0, "entry", "entries")
+
+
+@app.command()
+def links(
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only what is in and below this.")] = None,
+    system: Annotated[
+        Literal["atom", "archivesspace"] | None, typer.Option("--for", help="In the columns that its import takes.")
+    ] = None,
+) -> None:
+    """List the addresses of what is public, as CSV.
+
+    \b
+    Example:
+      gumleaf links harbour --for archivesspace > objects.csv
+    """
+    import sys
+
+    from gumleaf.access.links import Link, as_csv
+    from gumleaf.cli import listing
+
+    found = archive().links(id)
+    if system is None:
+        return listing.as_csv(found, Link)
+    sys.stdout.writelines(as_csv(system, found))
 
 
 @app.command()

@@ -3,17 +3,18 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import typer
 
 from gumleaf.api import Archive
 from gumleaf.base.problems import Code, fault
-from gumleaf.cli import output
+from gumleaf.cli import demo_book, output
 from gumleaf.model.results import IngestOutcome, IngestResult
 
 _ID = "urn:example:lighthouse-1"
+_BOOK = "urn:example:pilots-guide"
 _SAMPLE = {
     "letters/1911-03-04.txt": "The lamp was lit at dusk. Wind from the south-west, and rising.\n",
     "letters/1911-03-05.txt": "Two barques passed at noon. Oil is running low.\n",
@@ -21,13 +22,32 @@ _SAMPLE = {
 }
 
 
-def run(*, as_json: bool) -> None:
+def run(*, as_json: bool, show: bool) -> None:
     with (
         _without_the_users_settings(),
         tempfile.TemporaryDirectory(prefix="gumleaf-demo-") as scratch,
         Archive(f"{scratch}/archive") as archive,
     ):
         _tour(archive, Path(scratch), as_json)
+        if show:
+            archive.close()
+            _show(archive)
+    said = "The scratch archive is now removed. `gumleaf serve` starts your own, with its desk."
+    typer.secho(f"\n{said}" + " To read the book, add --show." * (not show), bold=True, err=as_json)
+
+
+def _show(archive: Archive) -> None:
+    import uvicorn
+
+    from gumleaf.base.home import Home
+    from gumleaf.service.server import listen
+    from gumleaf.web.public.app import create_app
+
+    with listen(0, "") as listener, suppress(KeyboardInterrupt):
+        home, url = Home.at(archive.home), f"http://127.0.0.1:{listener.getsockname()[1]}"
+        home.settings_file.write_text(f'[public]\nurl = "{url}"\nname = "The Kap Müritz Archive"\n', "utf-8")
+        typer.echo(f"\nIts public site is at {url}. Stop with Ctrl-C.", err=True)
+        uvicorn.Server(uvicorn.Config(create_app(home), log_level="error", ws="none")).run([listener])
 
 
 @contextmanager
@@ -90,6 +110,10 @@ def _tour(archive: Archive, scratch: Path, as_json: bool) -> None:
     is_back = dip.path and all((dip.path / "content" / name).read_text() == text for name, text in _SAMPLE.items())
     if not (hits and audits[0].outcome == "repaired" and is_back):
         raise fault(Code.SYSTEM_ERROR, "The demo did not get back what it had stored.")
-    step(
-        "The same bytes came back. The scratch archive is now removed. `gumleaf serve` starts your own, with its desk."
-    )
+    typer.echo("  The same bytes came back.", err=as_json)
+
+    step("8. Store a digitised book for the public, and find the page with the word: ferry")
+    tell(archive.ingest(demo_book.write(scratch / "book", _BOOK), audience="public"), "stored")
+    archive.examine()
+    pages = archive.search_files("ferry")
+    output.emit(pages) if as_json else output.table(pages, ["path", "snippet"])

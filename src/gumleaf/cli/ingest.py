@@ -16,11 +16,14 @@ Assignments = Annotated[
 
 
 @app.command()
-def demo(as_json: Json = False) -> None:
+def demo(
+    show: Annotated[bool, typer.Option("--show", help="Then serve its public site, until Ctrl-C.")] = False,
+    as_json: Json = False,
+) -> None:
     """Tour a scratch archive. Your own archive is not touched."""
     from gumleaf.cli.demo import run
 
-    run(as_json=as_json)
+    run(as_json=as_json, show=show)
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """`gumleaf search` and `list`."""
 
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -26,7 +27,8 @@ def search(
     collection: Annotated[
         str | None, typer.Option(metavar="ID", help="Lies in this collection, or in one below.")
     ] = None,
-    limit: Annotated[int, typer.Option(min=0, help="Show at most this many; 0 for all.")] = 20,
+    files: Annotated[bool, typer.Option("--files", help="List each file of these assets that has the words.")] = False,
+    limit: Annotated[int, typer.Option(min=0, help="Show at most this many assets; 0 for all.")] = 20,
     offset: Offset = 0,
     as_json: Json = False,
 ) -> None:
@@ -41,25 +43,23 @@ def search(
     """
     from gumleaf.base.text import count, printable
     from gumleaf.cli import output
+    from gumleaf.model.results import Hits
 
     if query == ["-h"]:  # It is no option here, or -harbour would be taken for it.
         typer.echo(context.get_help())
         return
     if misspelt := [word for word in query or () if word.startswith("--") and word[2:3].isalpha() and " " not in word]:
         raise typer.BadParameter(f"There is no option {misspelt[0]}.")
-    hits = archive().search(
-        " ".join(query or ()),
-        field=field,
-        format=format,
-        since=since,
-        until=until,
-        virus_scan=scan,
-        collection=collection,
-        limit=limit or None,
-        offset=offset,
-    )
+    chosen: dict[str, Any] = {"field": field, "format": format, "since": since, "until": until, "virus_scan": scan}
+    chosen |= {"collection": collection, "limit": limit or None, "offset": offset}
+    hits = (archive().search_files if files else archive().search)(" ".join(query or ()), **chosen)
     for note in hits.notes:
         typer.secho(printable(note), fg="yellow", err=True)
+    if not isinstance(hits, Hits):
+        (output.emit if as_json else partial(output.table, columns=["external_id", "path", "page", "snippet"]))(hits)
+        if limit and offset + limit < hits.total:
+            typer.echo(f"{count(hits.total, 'asset')} found. Go on with --offset {offset + limit}.", err=True)
+        return
     shown = offset + len(hits)
     more = f"; {offset + 1:,} to {shown:,} shown. Go on with --offset {shown}" if hits and shown < hits.total else ""
     if as_json:

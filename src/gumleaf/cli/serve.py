@@ -8,12 +8,16 @@ from gumleaf.cli.options import Json, require
 
 app = typer.Typer()
 DeskPort = Annotated[int | None, typer.Option(min=0, max=65535, help="The desk's port on 127.0.0.1. Default: 4280.")]
+PublicPort = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="The public site's port, once public.url is set. Default: 4281.")
+]
 
 
 @app.command()
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The Prefect UI's port on 127.0.0.1.")] = 4200,
     desk_port: DeskPort = None,
+    public_port: PublicPort = None,
 ) -> None:
     """Start the desk, the Prefect UI, the schedules and the inbox, until Ctrl-C.
 
@@ -26,11 +30,11 @@ def serve(
     from gumleaf.service import serve
 
     require("serve", "archivist")
-    serve.serve(Home.at(), port, desk_port, typer.echo)
+    serve.serve(Home.at(), port, desk_port, typer.echo, public_port)
 
 
 @app.command()
-def desk(port: DeskPort = None) -> None:
+def desk(port: DeskPort = None, public_port: PublicPort = None) -> None:
     """Start the desk and its API beside your own Prefect server, until Ctrl-C.
 
     \b
@@ -41,7 +45,7 @@ def desk(port: DeskPort = None) -> None:
     from gumleaf.service import serve
 
     require("desk", "archivist")
-    serve.serve_desk(Home.at(), port, typer.echo)
+    serve.serve_desk(Home.at(), port, typer.echo, public_port)
 
 
 @app.command()

@@ -54,6 +54,8 @@ def show(
     if asset.collection:
         typer.echo(f"Collection: {printable(asset.collection)}")
     typer.echo(f"Audience: {asset.audience}" + " (inherited)" * (asset.own_audience == "inherit"))
+    if asset.public:
+        typer.echo(f"Public:   {asset.public.page}" + ", with masters" * asset.public.masters)
     for keep in asset.kept_by:
         typer.secho(printable(f"{keep.summary}, by {keep.by}"), fg="yellow")
     when = f"{plain('', asset.last_audit)} UTC" if asset.last_audit else "never"

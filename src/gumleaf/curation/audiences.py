@@ -6,7 +6,7 @@ from attrs import evolve
 
 from gumleaf.aip.history import History
 from gumleaf.aip.reader import Reader
-from gumleaf.base.problems import Code, Problem
+from gumleaf.base.problems import Code, Problem, UsageError
 from gumleaf.base.text import count
 from gumleaf.catalogue import collections as catalogued
 from gumleaf.curation.curator import Change, Curator, Done, asset_id_of
@@ -15,18 +15,23 @@ from gumleaf.model.log import AUDIENCE
 from gumleaf.preservation import stored_curation
 
 
-def choose(curator: Curator, either_id: str, audience: AudienceSetting) -> Done:
+def choose(curator: Curator, either_id: str, audience: AudienceSetting, masters: bool) -> Done:
+    if masters and audience != "public":
+        raise UsageError("Masters are offered with the audience public. Whoever has an account can always have them.")
     with curator.holding(asset_id_of(curator, either_id)) as history:
         assert history, "It has just been found"
         known = stored_curation.inherited(curator.repository, history.asset_id, Reader(curator.locations, history))
         # What predates audiences is for readers without any choice, so there even `inherit` changes something.
-        if audience == (known.audience or (None if history.predates_audiences else "inherit")):
+        before = known.audience or (None if history.predates_audiences else "inherit")
+        if (audience, masters) == (before, known.offers_masters):
             return "unchanged", history
-        return "audience_set", curator.revise(history, evolve(known, audience=audience), changed_to(audience))
+        chosen = evolve(known, audience=audience, masters=masters)
+        return "audience_set", curator.revise(history, chosen, changed_to(audience, masters))
 
 
-def changed_to(audience: AudienceSetting) -> Change:
-    return Change(AUDIENCE, "set", "As its collection" if audience == "inherit" else f"For {audience}")
+def changed_to(audience: AudienceSetting, masters: bool = False) -> Change:
+    detail = "As its collection" if audience == "inherit" else f"For {audience}"
+    return Change(AUDIENCE, "set", detail + ", with masters" * masters)
 
 
 def members_that_stay_open(curator: Curator, history: History, audience: Audience) -> Iterator[Problem]:

@@ -27,6 +27,7 @@ def _lines(curation: Curation) -> Iterator[str]:
     of = "collection" if curation.is_collection else "asset"
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     attributes = _attributes(of=of, collection=curation.collection, audience=curation.audience)
+    attributes += _attributes(masters="true" if curation.offers_masters else None)
     yield f'<curation xmlns="{_NAMESPACE}"{attributes}>\n'
     for _, alike in groupby(curation.restrictions, key=lambda one: evolve(one, sha256="")):
         for one, *others in batched(alike, _DIGESTS_AN_ELEMENT):
@@ -60,7 +61,7 @@ def load(document: Document) -> Curation:
     restrictions: Spool[Restriction] = Spool()
     holds, retention = list[LegalHold](), None
     for part in document.parts():
-        of, collection, audience = map(part.root.get, ("of", "collection", "audience"))
+        of, collection, audience, masters = map(part.root.get, ("of", "collection", "audience", "masters"))
         for element in part.iter(f"{{{_NAMESPACE}}}restriction"):
             restrictions.append(first := _restriction(element))
             restrictions.extend(evolve(first, sha256=one.text or "") for one in element.iterchildren("{*}sha256"))
@@ -72,6 +73,7 @@ def load(document: Document) -> Curation:
         is_collection=of == "collection",
         collection=collection,
         audience=audience_named(audience) if audience else None,
+        masters=masters == "true",
         restrictions=restrictions,
     )
 

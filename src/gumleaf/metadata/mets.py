@@ -9,7 +9,8 @@ from typing import Self
 from attrs import frozen
 
 from gumleaf.base.problems import Code, Problem, rejection
-from gumleaf.base.spill import DiskDict
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.base.text import count
 from gumleaf.metadata import fixity, hrefs, marks, mets2, xml
 from gumleaf.metadata.document import Document, Part
 from gumleaf.metadata.xml import HREF, LMER_FILE, LMER_OBJECT, PERSISTENT_IDENTIFIER, Element, M
@@ -17,6 +18,7 @@ from gumleaf.model import names
 from gumleaf.model.claims import Claim, Findings
 
 _MAX_FORMAT = 1000
+_OF_TEXT = (".xml", ".txt", ".html", ".hocr")
 
 
 @frozen
@@ -135,6 +137,7 @@ class _Claims:
         self._folder = document.name.rpartition("/")[0]
         self._is_generated = document.summary.is_written_by_gumleaf
         self._recorded = recorded_checksums(document)
+        self._noted: Spool[str] = Spool()
         self._formats: DiskDict[str] = DiskDict()
         for part in document.parts():
             for element in part.iter(f"{{{LMER_FILE}}}format"):
@@ -153,11 +156,41 @@ class _Claims:
             for locator in local:
                 if claim := self._claim(element, locator):
                     yield claim
+        if self._noted:
+            message = (
+                f"{count(len(self._noted), 'file')} of pages that the package has, such as this, lie elsewhere. "
+                "The references are kept, and nothing is downloaded."
+            )
+            self._findings.warnings.append(Problem(Code.FILE_REMOTE, next(iter(self._noted)), message))
+
+    @cached_property
+    def _beside_a_local_file(self) -> DiskDict[None]:
+        """The IDs of the files of each page that the package has a picture of, and of the whole if it has all."""
+        local: DiskDict[bool] = DiskDict()
+        for element in self._document.elements("FLocat"):
+            if not hrefs.is_remote(element) and (file := element.getparent()) is not None:
+                local[file.get("ID", "")] = not element.get(HREF, "").lower().endswith(_OF_TEXT)
+        found: DiskDict[None] = DiskDict()
+        of_the_whole, is_whole = list[str](), True
+        for division in self._document.elements("div"):
+            ids = [one.get("FILEID", "") for one in division.iterchildren(f"{M}fptr")]
+            if division.get("TYPE", "").lower() != "page":
+                of_the_whole += ids if division.get("TYPE", "").lower() == "physsequence" else []
+            elif any(map(local.get, ids)):
+                for id in ids:
+                    found.add(id, None)
+            else:
+                is_whole = False
+        for id in of_the_whole if found and is_whole else ():
+            found.add(id, None)
+        return found
 
     def _note_absence(self, file: Element, locators: list[Element]) -> None:
         if file.find(f"{M}FContent") is not None:
             message = f"The file {file.get('ID')} is embedded in the METS. It is kept there, and was not verified."
             self._findings.warnings.append(Problem(Code.CHECKSUM_UNVERIFIED, self._name, message))
+        elif locators and file.get("ID", "") in self._beside_a_local_file:
+            self._noted.append(locators[0].get(HREF, ""))
         elif locators:
             message = "The package is incomplete: this file lies elsewhere, and nothing is downloaded. Include it."
             self._findings.problems.append(Problem(Code.FILE_REMOTE, locators[0].get(HREF, ""), message))

@@ -163,10 +163,16 @@ class Curation:
     """The external id of the collection that it is in."""
     audience: AudienceSetting | None = None
     """None if nobody has ever chosen one."""
+    masters: bool = False
+    """Whether the public may download them. It goes with the choice of that audience, and is inherited with it."""
     restrictions: Spool[Restriction] = field(factory=Spool)
     legal_holds: tuple[LegalHold, ...] = ()
     """With those that have ended."""
     retention: Retention | None = None
+
+    @property
+    def offers_masters(self) -> bool:
+        return self.masters and self.audience == "public"
 
     @property
     def reach(self) -> Reach:

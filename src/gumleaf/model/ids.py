@@ -31,3 +31,13 @@ def candidates(either_id: str) -> list[str]:
     """The asset ids that a person may mean. An external id can itself be a UUID, and then comes first."""
     match = _ASSET_ID.fullmatch(either_id.strip())
     return [asset_id(either_id), *([f"urn:uuid:{match[1].lower()}"] if match else [])]
+
+
+def address(asset_id: str) -> str:
+    """As it stands in the addresses of the reading room."""
+    return asset_id.removeprefix("urn:uuid:")
+
+
+def at_address(written: str) -> str:
+    """The asset id, and never an external id that looks like one. Any other text stays as it is."""
+    return candidates(written)[-1] if _ASSET_ID.fullmatch(written) else written

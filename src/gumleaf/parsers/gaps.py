@@ -23,3 +23,7 @@ def within(part: str, pieces: Iterable[str | Gap]) -> Pieces:
         yield Gap(f"{part}: {refusal}")
     except Exception as error:
         yield Gap(f"{part}: it cannot be read ({type(error).__name__})")
+
+
+class PageEnd(str):
+    """An empty piece of text, after each page of a PDF."""

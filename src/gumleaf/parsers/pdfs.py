@@ -1,6 +1,7 @@
 """A PDF as a viewer has it, with its forms filled in: its text, and a picture of each page."""
 
 import ctypes
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from functools import cache, partial
 from itertools import chain, groupby
 from typing import Any, BinaryIO
 
-from gumleaf.parsers.gaps import Gap, Pieces, within
+from gumleaf.parsers.gaps import Gap, PageEnd, Pieces, within
 from gumleaf.parsers.validity import Refusal
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]+")
@@ -37,6 +38,12 @@ def page_count(path: str) -> int:
         return len(document)
 
 
+def sizes(path: str, side: int) -> list[list[int]]:
+    with _opened(path) as document:
+        in_points = [document.get_page_size(index) for index in range(len(document))]
+    return [[math.ceil(one * (side / max(both))) for one in both] for both in in_points]
+
+
 def picture_of(path: str, page: int, side: int) -> Any:
     import pypdfium2
 
@@ -58,6 +65,7 @@ def text_of(file: BinaryIO, of_attachment: Callable[[str, bytes], Pieces]) -> Pi
         named = cache(partial(_ligatures_named_in, file))
         for index in range(len(document)):
             yield from within(f"page {index + 1:,}", _of_page(document, index, named))
+            yield PageEnd()
         for index in range(document.count_attachments()):
             yield from within(f"attachment {index + 1:,}", _of_attachment(document, index, of_attachment))
 

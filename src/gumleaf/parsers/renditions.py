@@ -6,12 +6,12 @@ from typing import Literal
 
 from gumleaf.parsers import films, media, pdfs, stills, text
 
-EDITION = 2
+EDITION = 3
 """Raise it when previews come to look different. Those in the cache are then made again."""
 Kind = Literal["picture", "pages", "text", "sound", "video"]
 _PICTURES = ("image/jpeg", "image/png", "image/apng", "image/gif", "image/tiff", "image/jp2", "image/bmp", "image/webp")
 _FILMS = ("application/mp4", "application/mxf")
-_THUMBNAIL, _LARGE = 160, 1600
+_THUMBNAIL, _LARGE = 320, 1600
 _MAX_CHARACTERS = 50_000
 
 

@@ -8,7 +8,7 @@ from gumleaf.parsers import pictures
 from gumleaf.parsers.validity import Refusal
 
 _FORMATS = ("JPEG", "PNG", "GIF", "TIFF", "JPEG2000", "BMP", "WEBP")
-_ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION = 274, 282, 283
+ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION = 274, 282, 283
 _LYING_DOWN = (5, 6, 7, 8)
 _MAX_STRETCH = 5
 """Resolutions that differ by more than this are a mistake of the program that wrote them."""
@@ -23,11 +23,18 @@ def page_count(path: str) -> int:
         return len(tiff.pages)
 
 
+def sideways(orientation: object) -> dict[str, bool]:
+    """The property of a picture that is shown with its width and height exchanged."""
+    return {"sideways": True} if orientation in _LYING_DOWN else {}
+
+
 def picture_of(path: str, page: int, side: int) -> Any:
     from PIL import Image, ImageCms, ImageOps
 
     opened = _deep_tiff(path, page) or _with_pillow(path, page)
     opened.draft(None, (side, side))
+    if opened.format == "JPEG2000":
+        opened = _reduced(opened, path, side)
     profile, stretch = opened.info.get("icc_profile"), _stretch(opened)
     picture = ImageOps.exif_transpose(opened)
     if picture.mode.startswith("I"):  # Pillow would clip 16 bits to white.
@@ -41,6 +48,8 @@ def picture_of(path: str, page: int, side: int) -> Any:
         with suppress(ImageCms.PyCMSError):
             standard, mode = ImageCms.createProfile("sRGB"), "RGBA" if picture.mode == "RGBA" else "RGB"
             picture = ImageCms.profileToProfile(picture, io.BytesIO(profile), standard, outputMode=mode) or picture
+    if not picture.has_transparency_data:
+        return picture if picture.mode == "RGB" else picture.convert("RGB")
     return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")).convert("RGB")
 
 
@@ -53,6 +62,17 @@ def _with_pillow(path: str, page: int) -> Any:
     return opened
 
 
+def _reduced(opened: Any, path: str, side: int) -> Any:
+    """A JPEG 2000 has its smaller sizes within it, down to a number of halvings that only decoding tells."""
+    for halvings in range(min((max(opened.size) // side).bit_length() - 1, 5), 0, -1):
+        smaller: Any = pictures.opened(path, "JPEG2000")
+        smaller.reduce = halvings
+        with suppress(OSError):
+            smaller.load()
+            return smaller.copy()
+    return opened
+
+
 def _stretch(picture: Any) -> float:
     """The height of a pixel over its width, once the picture is upright. For a fax it is about 2."""
     tags = picture.getexif()
@@ -60,7 +80,7 @@ def _stretch(picture: Any) -> float:
     across, down = in_tags if picture.format in ("TIFF", None) else picture.info.get("dpi", (1, 1))
     if not (across and down and 1 / _MAX_STRETCH <= (stretch := float(across) / float(down)) <= _MAX_STRETCH):
         return 1
-    return 1 / stretch if tags.get(_ORIENTATION) in _LYING_DOWN else stretch
+    return 1 / stretch if tags.get(ORIENTATION) in _LYING_DOWN else stretch
 
 
 def _deep_tiff(path: str, page: int) -> Any:
@@ -89,7 +109,7 @@ def _deep_tiff(path: str, page: int) -> Any:
         picture = Image.fromarray(255 - tones if found.photometric == meaning.MINISWHITE else tones)
         picture.info["icc_profile"] = found.iccprofile
         tags = picture.getexif()
-        tags[_ORIENTATION] = int(found.tags.valueof(_ORIENTATION, 1))
+        tags[ORIENTATION] = int(found.tags.valueof(ORIENTATION, 1))
         tags[_X_RESOLUTION], tags[_Y_RESOLUTION] = found.resolution
         return picture
 

@@ -8,9 +8,9 @@ from typing import BinaryIO, NamedTuple
 
 from gumleaf.parsers import mail, markup, office, outlook, pdfs, sources
 from gumleaf.parsers.encodings import decoded
-from gumleaf.parsers.gaps import Gap, Pieces, within
+from gumleaf.parsers.gaps import Gap, PageEnd, Pieces, within
 
-EDITION = 2
+EDITION = 3
 """Raise it when a reader finds more than before. Examinations then read all stored text again."""
 LIBRARIES = ("pypdfium2", "firecrawl-anydoc", "chardet", "lxml", "olefile", "tnefparse", "compressed-rtf")
 MAX_CHARACTERS = 5_000_000
@@ -24,7 +24,7 @@ _WITHOUT_WORDS = ("image/", "audio/", "video/", "signature")
 
 class Extract(NamedTuple):
     text: str
-    """On one line, and no longer than the limit."""
+    """On one line, and no longer than the limit. A form feed parts the pages of a PDF."""
     unread: str
     """What could not be read, and why. Empty if all was."""
 
@@ -62,13 +62,13 @@ def extract(kind: str, source: sources.Source) -> Extract:
         for piece in _READERS[kind](file):
             if isinstance(piece, Gap):
                 causes += [piece.cause] if (gaps := gaps + 1) <= _NAMED_GAPS else []
-            elif words := " ".join(piece.split()):
+            elif words := "\f" if isinstance(piece, PageEnd) and kind == "pdf" else " ".join(piece.split()):
                 pieces.append(words)
                 if (length := length + len(words) + 1) > MAX_CHARACTERS + 1:
                     causes.insert(0, f"only its first {MAX_CHARACTERS:,} characters are indexed")
                     break
     causes += [f"and {gaps - _NAMED_GAPS:,} more"] if gaps > _NAMED_GAPS else []
-    return Extract(" ".join(pieces)[:MAX_CHARACTERS], "; ".join(causes))
+    return Extract(" ".join(pieces).rstrip()[:MAX_CHARACTERS], "; ".join(causes))
 
 
 def start_of(kind: str | None, path: str, characters: int) -> str:

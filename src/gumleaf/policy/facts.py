@@ -14,7 +14,7 @@ from gumleaf.base.settings import Settings
 from gumleaf.catalogue import conditions
 from gumleaf.model import ids
 from gumleaf.model.actors import Actor, Granted, Role, is_at_least
-from gumleaf.model.curation import Audience, Restriction, term_of
+from gumleaf.model.curation import AUDIENCES, Audience, Restriction, term_of
 from gumleaf.policy import logic
 
 
@@ -30,6 +30,8 @@ class Principal:
     grants: tuple[Granted, ...] = ()
     viewer: "Principal | None" = None
     """Who looks at the archive as this person, and so sees only what they are staff of."""
+    is_foreseen: bool = False
+    """True for the public as it would be if every asset were for it."""
 
     @classmethod
     def of(cls, actor: Actor, settings: Settings) -> Self:
@@ -37,8 +39,15 @@ class Principal:
         return cls(actor.recorded_name, actor.person, actor.role, audience, actor.grants, viewer)
 
     @property
+    def is_a_visitor(self) -> bool:
+        """Of the public site. Anyone can be that, as often as they like."""
+        return self.role is None and self.viewer is None
+
+    @property
     def audiences(self) -> tuple[Audience, ...]:
         """Those that they belong to by their own role, unless they are staff."""
+        if self.is_foreseen:
+            return AUDIENCES
         return ("readers", "public") if is_at_least(self.role, "reader") else ("public",)
 
 
@@ -53,6 +62,7 @@ class Target:
     audience: Audience | None = None
     """The nearest that is set, on it or above it."""
     audience_set_on: str = ""
+    offers_masters: bool = False
     predates_audiences: bool = False
     restrictions: Sequence[tuple[str, Restriction]] = ()
     """Those on the whole, each after the id of the asset or collection that has it."""

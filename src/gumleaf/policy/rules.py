@@ -11,6 +11,7 @@ from gumleaf.catalogue.tables import assets, files
 from gumleaf.model.actions import Action
 from gumleaf.model.actors import is_at_least
 from gumleaf.model.deletions import Deletion
+from gumleaf.model.findings import extension_of
 from gumleaf.policy import facts
 from gumleaf.policy.facts import (
     CURRENT,
@@ -65,6 +66,7 @@ _RULES = {
     Action.MANAGE: STAFF,
 }
 _RULES = {action: VIEWER_IS_STAFF & rule for action, rule in _RULES.items()}
+_MADE_TO_BE_PLAYED = (".mp3", ".m4a", ".ogg", ".mp4", ".m4v", ".webm")
 
 
 class Decision(NamedTuple):
@@ -84,6 +86,11 @@ def decide(who: Principal, action: Action, target: Target) -> Decision:
 def is_staff(who: Principal) -> bool:
     """Of the whole archive. They see everyone's deposits, and where things lie on the server."""
     return allows(who, Action.MANAGE, Target())
+
+
+def may_keep(who: Principal, path: str, *, is_access_copy: bool, offers_masters: bool) -> bool:
+    """Whether someone who may see a file's content may have the file itself. To play one is to hand it out."""
+    return who.role is not None or offers_masters or is_access_copy or extension_of(path) in _MADE_TO_BE_PLAYED
 
 
 def usual_collection(who: Principal) -> str | None:

@@ -25,13 +25,13 @@ _SOME_CHANGE = Permission("a change", "archivist")
 
 def of(asset_id: str, history: History | None, own: Curation, above: Sequence[tuple[str, Curation]]) -> Target:
     line, today = [(history.external_id if history else "", own), *above], now().date()
-    chosen = ((id, one.reach.audience) for id, one in line if one.reach.audience)
-    set_on, audience = next(chosen, ("", None))
+    set_on, chosen = next(((id, one) for id, one in line if one.reach.audience), ("", Curation()))
     return Target(
         external_id=line[0][0],
         line=[asset_id, *(ids.asset_id(one.collection) for _, one in line if one.collection)],
         depositor=history.depositor if history else "",
-        audience=audience,
+        audience=chosen.reach.audience,
+        offers_masters=chosen.offers_masters,
         audience_set_on=set_on,
         predates_audiences=bool(history and history.predates_audiences and own.audience is None),
         restrictions=[(id, one) for id, curation in line for one in curation.on_the_whole(today)],

@@ -18,6 +18,7 @@ from gumleaf.jobs.records import WORKER_VARIABLE
 from gumleaf.service import own_server
 from gumleaf.service.connection import configured_url, require_admission, running_server
 from gumleaf.service.desk import DeskProcess
+from gumleaf.service.public_site import PublicProcess
 from gumleaf.service.secret_files import ensure_password, open_private
 from gumleaf.service.server import Endpoint, Server, advertised, served, served_at
 
@@ -27,7 +28,9 @@ _WORKER = "gumleaf.service.worker_process"
 _STOPPING = "Stopping. A SIP that does not finish within 20 seconds is taken up again, and so is each job."
 
 
-def serve(home: Home, port: int, desk_port: int | None, say: Callable[[str], None]) -> None:
+def serve(
+    home: Home, port: int, desk_port: int | None, say: Callable[[str], None], public_port: int | None = None
+) -> None:
     settings.load(home.make())  # A mistake in them shows before anything is started.
     if running := served_at(home):
         raise fault(
@@ -37,6 +40,7 @@ def serve(home: Home, port: int, desk_port: int | None, say: Callable[[str], Non
     with ExitStack() as stack:
         desk = DeskProcess(home, desk_port, "--desk-port")
         stack.enter_context(desk.listener)
+        public = PublicProcess(home, public_port, stack)
         server = None
         if configured := configured_url():
             require_admission(endpoint := Endpoint(configured))
@@ -61,8 +65,9 @@ def serve(home: Home, port: int, desk_port: int | None, say: Callable[[str], Non
         if not _await_worker(children[0], stop, f"See {home.prefect / 'deployments.log'}."):
             return
         starters: list[Starter] = [start_worker, partial(desk.start, environment), *_inbox_workers(home, environment)]
+        starters += public.starters(environment)
         children += (start() for start in starters[1:])
-        say("\n".join(desk.lines()))
+        say("\n".join([*desk.lines(), *public.lines()]))
         say(f"Prefect UI: {endpoint.api_url.rstrip('/').removesuffix('/api')}")
         if server:  # This output often goes to a journal that others can read, so the password is not in it.
             say(f"Password:   run `gumleaf --home {shlex.quote(str(home.path))} password`")
@@ -76,7 +81,7 @@ def serve(home: Home, port: int, desk_port: int | None, say: Callable[[str], Non
         say(_STOPPING)
 
 
-def serve_desk(home: Home, port: int | None, say: Callable[[str], None]) -> None:
+def serve_desk(home: Home, port: int | None, say: Callable[[str], None], public_port: int | None = None) -> None:
     """Beside a site's own Prefect server. It has the inbox's workers too, since they load what is deposited."""
     if not configured_url() or not (endpoint := running_server(home)):
         raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
@@ -85,9 +90,11 @@ def serve_desk(home: Home, port: int | None, say: Callable[[str], None]) -> None
     with ExitStack() as stack:
         desk = DeskProcess(home, port, "--port")
         stack.enter_context(desk.listener)
+        public = PublicProcess(home, public_port, stack)
         starters: list[Starter] = [partial(desk.start, environment), *_inbox_workers(home, environment)]
+        starters += public.starters(environment)
         stack.callback(stop_all, children := [start() for start in starters])
-        say("\n".join([*desk.lines(), "Stop with Ctrl-C."]))
+        say("\n".join([*desk.lines(), *public.lines(), "Stop with Ctrl-C."]))
         while not stop.wait(2):
             _revive(children, starters)
         say(_STOPPING)

@@ -12,6 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 
+from gumleaf.access.room import ReadingRoom
 from gumleaf.api import Archive, permission_of
 from gumleaf.base import settings
 from gumleaf.base.problems import Code, refusal
@@ -44,6 +45,14 @@ class Caller:
     @property
     def archive(self) -> Archive:
         return Archive.for_actor(self.desk.home.path, self.actor)
+
+    @property
+    def room(self) -> ReadingRoom:
+        return self.archive.reading_room()
+
+    @property
+    def site(self) -> str:
+        return str(self.request.base_url).rstrip("/")
 
     @property
     def default_audience(self) -> str:

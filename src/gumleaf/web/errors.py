@@ -96,7 +96,8 @@ def explained(error: Exception, caller: Caller | None) -> tuple[int, str, list[P
     may_know_places = caller and is_staff(Principal(role=caller.actor.role))
     if isinstance(known, SystemFault) and not may_know_places:  # Its text may name the server's.
         message = "The archive cannot do this just now. Try again later, or tell an archivist."
-        message = "This is in cold storage. A retrieval recalls it." if is_partly_cold(known) else message
+        if is_partly_cold(known):
+            message = f"This is in cold storage. {'A retrieval recalls it' if caller else 'Ask the archive for it'}."
         return status, outcome_of(known), [Problem(known.problems[0].code, "", message)]
     problems = [attrs.evolve(one, path="") if isinstance(known, Damage) else one for one in known.problems]
     return status, outcome_of(known), problems

@@ -18,7 +18,7 @@ _API_UPLOADS = re.compile(
     r"POST /api/v1/ingests|PATCH /api/v1/uploads/\w+|PUT /api/v1/assets/[^/]+/files/.+", re.DOTALL
 )
 _PAGE_UPLOAD = re.compile(r"PATCH /uploads/\w+")
-_HEADERS = {
+HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; media-src 'self'; "
         "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -38,6 +38,8 @@ def _is_upload(route: str, headers: Headers) -> bool:
 
 
 class Guard:
+    headers = HEADERS
+
     def __init__(self, app: ASGIApp, url: str | None) -> None:
         self._app, self._url = app, urlsplit(url) if url else None
 
@@ -60,12 +62,14 @@ class Guard:
             nonlocal has_answered
             if message["type"] == "http.response.start":
                 has_answered = True
-                for name, value in _HEADERS.items():
+                for name, value in self.headers.items():
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
         try:
             self._admit(scope, headers)
+            if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+                raise HTTPException(400, "The address has a zero byte.")
             await self._app(scope, receive_bounded, send_with_headers)
         except Exception as error:
             if has_answered:  # The connection is cut, so that no client takes a part for the whole.
@@ -87,5 +91,3 @@ class Guard:
             is_fetched_elsewhere and not is_a_link
         ):
             raise HTTPException(403, "Only the desk's own pages may call it. A proxy must pass on the header Host.")
-        if "\0" in scope["path"] or b"%00" in scope["query_string"]:
-            raise HTTPException(400, "The address has a zero byte.")

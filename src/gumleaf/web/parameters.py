@@ -3,7 +3,9 @@
 from typing import Annotated, Any
 
 from fastapi import Form
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from gumleaf.model import ids
 
 _ANY_TEXT = r"^[^\x00]*$"
 
@@ -17,6 +19,7 @@ Blank = BeforeValidator(_unless_empty)
 Text = Annotated[str, Field(max_length=20_000, pattern=_ANY_TEXT)]
 Value = Annotated[str, Field(pattern=_ANY_TEXT)]
 """Of a descriptive field. The archive has its own limit for that."""
+Address = Annotated[Text, AfterValidator(ids.at_address)]
 MaybeText = Annotated[Text | None, Blank]
 Typed = Annotated[Text, Form()]
 MaybeTyped = Annotated[MaybeText, Form()]

@@ -2,21 +2,26 @@
 
 import secrets
 from datetime import datetime
+from importlib import resources
+from typing import Literal
 from urllib.parse import urlencode
 
 import jinja2
 from starlette.requests import Request
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, Response
 
 from gumleaf.base.clock import now
 from gumleaf.base.text import count, printable, size
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import snippets
+from gumleaf.catalogue.facets import KINDS
+from gumleaf.model import ids
 from gumleaf.model.jobs import Job
 from gumleaf.web import wording
 from gumleaf.web.desk import desk_of
 
 PAGE_SIZE = 50
+_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _TONES = {
     "good": "stored migrated metadata_updated intact clean good repaired delivered consistent success unchanged "
     "yes done valid granted replicated",
@@ -50,8 +55,9 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(link=link, count=count, software=SOFTWARE, page_size=PAGE_SIZE)
+_templates.globals.update(link=link, count=count, software=SOFTWARE, page_size=PAGE_SIZE, kinds=KINDS)
 _templates.filters.update(
+    address=ids.address,
     size=size,
     moment=_moment,
     title_of=_title_of,
@@ -70,5 +76,13 @@ def page(request: Request, name: str, status: int = 200, /, **values: object) ->
     caller = getattr(request.state, "caller", None)
     shared = {"me": caller, "here": request.scope["path"], "asked": dict(request.query_params)}
     shared |= {"desk": lambda: desk_of(request).settings, "nonce": secrets.token_urlsafe(), "now": now()}
+    shared["site"] = site = getattr(request.state, "site", None)
+    shared["layout"] = "public_layout.html" if site else "layout.html"
     shared["prefect_ui"] = desk_of(request).prefect_ui if caller and caller.may("status") else None
     return HTMLResponse(_templates.get_template(f"{name}.html").render(shared | values), status)
+
+
+def static(name: Literal["desk.css", "report.css", "reading.css", "desk.js", "viewer.js", "leaf.svg"]) -> Response:
+    folder = resources.files("gumleaf.reporting") if name == "report.css" else resources.files("gumleaf.web") / "static"
+    headers = {"Cache-Control": "max-age=300"}
+    return Response((folder / name).read_bytes(), headers=headers, media_type=_TYPES[name.partition(".")[2]])

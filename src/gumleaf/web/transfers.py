@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response, StreamingResponse
 
 from gumleaf.access.previews import Preview
+from gumleaf.access.streaming import OpenFile
 from gumleaf.base.problems import unknown
 from gumleaf.base.streams import CHUNK, coalesced
 from gumleaf.model import names
@@ -78,16 +79,19 @@ def _attached(name: str) -> dict[str, str]:
     } | _INERT
 
 
-def stored_file(caller: Caller, id: str, path: str, version: int | None) -> Response:
-    file = caller.archive.open_file(id, path, version)
+def is_playable(path: str) -> bool:
+    return extension_of(path) in PLAYABLE
+
+
+def stored_file(request: Request, file: OpenFile) -> Response:
     headers = _attached(names.basename(file.path)) | {"Accept-Ranges": "bytes", "ETag": f'"{file.sha256}"'}
-    part = _range_of(caller.request, headers["ETag"], file.size)
+    part = _range_of(request, headers["ETag"], file.size)
     start, end = part or (0, file.size)
     headers["Content-Length"] = str(end - start)
     if part:
         headers["Content-Range"] = f"bytes {start}-{end - 1}/{file.size}"
     mime = PLAYABLE.get(extension_of(file.path), _BYTES)
-    if caller.request.scope.get(HEAD):
+    if request.scope.get(HEAD):
         return Response(None, 206 if part else 200, headers, mime)
     chunks = file.chunks(start, end)
     first = next(chunks, b"")  # If even this cannot be verified, the answer is an error and no broken download.

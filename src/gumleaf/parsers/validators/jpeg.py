@@ -2,7 +2,9 @@
 
 import mmap
 import re
+from contextlib import suppress
 
+from gumleaf.parsers import pictures, stills
 from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, cut_short, mapped
 
 EXTENSIONS = (".jpg", ".jpeg")
@@ -21,6 +23,8 @@ def is_for(sample: Sample) -> bool:
 
 def check(path: str, properties: Properties) -> None:
     decode(mapped(path), properties)
+    with suppress(Exception), pictures.opened(path, "JPEG") as picture:  # Its tags do not decide its validity.
+        properties.update(stills.sideways(picture.getexif().get(stills.ORIENTATION)))
 
 
 def decode(data: bytes | mmap.mmap, properties: Properties) -> None:

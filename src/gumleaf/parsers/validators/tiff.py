@@ -8,6 +8,7 @@ import struct
 from logging.handlers import BufferingHandler
 from typing import Any
 
+from gumleaf.parsers import stills
 from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, cut_short, damaged_if
 
 EXTENSIONS = (".tif", ".tiff")
@@ -41,6 +42,7 @@ def check(path: str, properties: Properties) -> None:
         if not (top := list[Any](tiff.pages)):
             raise Damaged("It has no picture. It may be cut short")
         properties.update(width=top[0].imagewidth, height=top[0].imagelength, pages=len(top))
+        properties.update(stills.sideways(top[0].tags.valueof(stills.ORIENTATION)))
         pages = [one for page in top for one in (page, *(page.pages or ()))]
         for page in pages:
             _require_within(page, os.path.getsize(path))

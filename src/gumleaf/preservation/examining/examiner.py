@@ -34,7 +34,7 @@ _MAX_UNREAD = 1000
 """So many files of an asset are remembered for another try at their text. With more, all its text is read again."""
 _MARK = 6
 """Each is remembered by so many digits of its digest, which are too few to identify a file that is later deleted."""
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROLS = re.compile("[\x00-\x0b\x0d-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @frozen

@@ -1,5 +1,7 @@
 """The pages, a file for each part of the desk."""
 
+from gumleaf.api import Archive
+from gumleaf.web.callers import by_session
 from gumleaf.web.pages import (
     accounts,
     assets,
@@ -15,6 +17,8 @@ from gumleaf.web.pages import (
     signing_in,
     signing_on,
 )
+from gumleaf.web.reading import pages as reading
+from gumleaf.web.reading import pictures
 
 _PARTS = (
     signing_in,
@@ -31,4 +35,5 @@ _PARTS = (
     jobs,
     accounts,
 )
-ROUTERS = tuple(part.router for part in _PARTS)
+_READER = by_session(Archive.reading_room)
+ROUTERS = (*(part.router for part in _PARTS), reading.routes(_READER), pictures.routes(_READER))

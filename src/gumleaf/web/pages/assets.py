@@ -45,6 +45,7 @@ def asset(
         me.request,
         "asset",
         fields=fields,
+        members=me.room.members(shown.asset_id, 12, 0)[0] if shown.is_collection else [],
         asset=shown,
         listing=listing,
         pictured=pictured,
@@ -102,7 +103,7 @@ def download(
     me: Annotated[Caller, by_session(Archive.open_file)], id: Text, path: Text, version: Version = None
 ) -> Response:
     try:
-        return transfers.stored_file(me, id, path, version)
+        return transfers.stored_file(me.request, me.archive.open_file(id, path, version))
     except SystemFault as error:
         if not is_partly_cold(error):
             raise

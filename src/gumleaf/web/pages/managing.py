@@ -9,6 +9,7 @@ from starlette.responses import Response
 from gumleaf.api import Archive
 from gumleaf.base import settings
 from gumleaf.base.problems import UnknownAsset
+from gumleaf.base.streams import sha256
 from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.results import Explanation
 from gumleaf.operations import (
@@ -23,7 +24,7 @@ from gumleaf.operations import (
 )
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import Blank, MaybeText, MaybeTyped, Number, Text, Typed
+from gumleaf.web.parameters import Blank, MaybeText, MaybeTyped, Number, Text, Ticked, Typed
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
@@ -88,9 +89,20 @@ def due(me: Annotated[Caller, by_session(Archive.due)], days: int | None = None,
 
 @router.post("/asset/audience")
 def set_audience(
-    me: Annotated[Caller, by_session(SetAudience)], id: Text, audience: Annotated[AudienceSetting, Form()]
+    me: Annotated[Caller, by_session(SetAudience)],
+    id: Text,
+    audience: Annotated[AudienceSetting, Form()],
+    masters: Ticked = False,
+    seen: MaybeTyped = None,
 ) -> Response:
-    return watch(me.start(SetAudience(id, audience)))
+    """What would become public is shown first, and again if that has changed since."""
+    if audience == "public":
+        foreseen = me.archive.if_public(id)
+        digest = sha256(ascii(one).encode() for one in foreseen)
+        if seen != digest:
+            values = {"foreseen": foreseen, "seen": digest, "has_changed": seen is not None}
+            return page(me.request, "publish", asset=me.managed(id), **values)
+    return watch(me.start(SetAudience(id, audience, masters)))
 
 
 @router.get("/asset/explain")

@@ -1,21 +1,22 @@
-"""The archive as a whole: what needs attention, search, collections, files, the report and the log."""
+"""The archive as a whole: what needs attention, collections, files, the report and the log."""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from gumleaf.access import links
 from gumleaf.api import Archive
 from gumleaf.base.clock import now
 from gumleaf.model.jobs import Job
-from gumleaf.model.results import Risk, VirusScan
+from gumleaf.model.results import Risk
 from gumleaf.operations import Replicate
 from gumleaf.reporting.figures import RISKS
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import Blank, MaybeText, Number, Text
+from gumleaf.web.parameters import MaybeText, Number
 from gumleaf.web.rendering import PAGE_SIZE, page
 
 router = APIRouter(include_in_schema=False)
@@ -50,34 +51,16 @@ def replicate(me: Annotated[Caller, by_session(Replicate)]) -> Response:
     return watch(me.start(Replicate()))
 
 
-@router.get("/search")
-def search(
-    me: Annotated[Caller, by_session(Archive.search)],
-    q: Text = "",
-    collection: MaybeText = None,
-    format: MaybeText = None,
-    scan: Annotated[VirusScan | None, Blank] = None,
-    since: MaybeText = None,
-    until: MaybeText = None,
-    p: Number = 1,
-) -> Response:
-    archive, start = me.archive, (p - 1) * PAGE_SIZE
-    hits = archive.search(
-        q,
-        format=format,
-        since=since,
-        until=until,
-        virus_scan=scan,
-        collection=collection,
-        limit=PAGE_SIZE,
-        offset=start,
-    )
-    return page(me.request, "search", hits=hits, q=q, p=p, collections=archive.collections(with_totals=False))
-
-
 @router.get("/collections")
 def collections(me: Annotated[Caller, by_session(Archive.collections)]) -> Response:
     return page(me.request, "collections", collections=me.archive.collections())
+
+
+@router.get("/links.csv")
+def links_as_csv(
+    me: Annotated[Caller, by_session(Archive.links)], system: Literal["atom", "archivesspace"], id: MaybeText = None
+) -> Response:
+    return transfers.text_file(f"links-for-{system}.csv", links.as_csv(system, me.archive.links(id)))
 
 
 @router.get("/files")

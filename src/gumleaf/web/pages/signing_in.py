@@ -1,8 +1,6 @@
 """What needs no session: signing in, making the first admin, and the style and script."""
 
 import re
-from importlib import resources
-from typing import Literal
 
 from fastapi import APIRouter, Depends, Request
 from starlette.exceptions import HTTPException
@@ -16,11 +14,10 @@ from gumleaf.service.opening import catalogue_of
 from gumleaf.web.callers import NO_PASSWORDS, cookie_name, open_to_all
 from gumleaf.web.desk import desk_of
 from gumleaf.web.parameters import Text, Typed
-from gumleaf.web.rendering import page
+from gumleaf.web.rendering import page, static
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(open_to_all)])
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
-_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
 @router.get("/sign-in")
@@ -102,8 +99,4 @@ def typed_twice(password: str, again: str) -> str:
     return password
 
 
-@router.get("/static/{name}")
-def static(name: Literal["desk.css", "report.css", "desk.js", "leaf.svg"]) -> Response:
-    folder = resources.files("gumleaf.reporting") if name == "report.css" else resources.files("gumleaf.web") / "static"
-    headers = {"Cache-Control": "max-age=300"}
-    return Response((folder / name).read_bytes(), headers=headers, media_type=_TYPES[name.partition(".")[2]])
+router.get("/static/{name}")(static)

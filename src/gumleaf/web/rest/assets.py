@@ -11,6 +11,7 @@ from gumleaf.access.previews import Size
 from gumleaf.api import Archive
 from gumleaf.catalogue.details import AssetDetail
 from gumleaf.catalogue.differences import Change
+from gumleaf.catalogue.file_hits import FileHit
 from gumleaf.catalogue.file_listing import ArchivedFile
 from gumleaf.model.results import Hit, RetrieveResult, Risk, Validity, VirusScan
 from gumleaf.operations import (
@@ -46,6 +47,19 @@ def search(
     hits = me.archive.search(
         q, format=format, since=since, until=until, virus_scan=scan, collection=collection, limit=limit, offset=offset
     )
+    return listing(hits, hits.total, notes=hits.notes)
+
+
+@router.get("/found-files", responses=many(FileHit))
+def search_files(
+    me: Annotated[Caller, by_token(Archive.search_files)],
+    q: Text,
+    collection: Text | None = None,
+    limit: Limit = 20,
+    offset: Offset = 0,
+) -> Response:
+    """The files that have the words. `limit`, `offset` and `total` count assets."""
+    hits = me.archive.search_files(q, collection=collection, limit=limit, offset=offset)
     return listing(hits, hits.total, notes=hits.notes)
 
 
@@ -87,7 +101,7 @@ def download_file(
     me: Annotated[Caller, by_token(Archive.open_file)], asset_id: Text, path: Text, version: Number | None = None
 ) -> Response:
     """One file, or with the header `Range` a part. Its ETag is its SHA-256."""
-    return transfers.stored_file(me, asset_id, path, version)
+    return transfers.stored_file(me.request, me.archive.open_file(asset_id, path, version))
 
 
 @router.get("/assets/{asset_id}/previews/{path:anypath}", response_class=Response)

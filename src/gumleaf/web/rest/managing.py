@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from gumleaf.api import Archive
 from gumleaf.catalogue.collections import Collection
+from gumleaf.catalogue.publishing import Foreseen
 from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.keeping import Due
 from gumleaf.model.results import CurationResult, Explanation
@@ -19,7 +20,7 @@ from gumleaf.operations import (
     SetLegalHold,
 )
 from gumleaf.web.callers import Caller, by_token
-from gumleaf.web.parameters import Text
+from gumleaf.web.parameters import Limit, Text
 from gumleaf.web.rest.answers import Body, awaited, listing, many, of_a_job, router_for
 
 router = router_for("curating")
@@ -94,12 +95,20 @@ def due(me: Annotated[Caller, by_token(Archive.due)], days: int = 30) -> Respons
 
 class NewAudience(Body):
     audience: AudienceSetting
+    masters: bool = False
 
 
 @router.put("/assets/{asset_id}/audience", responses=of_a_job(CurationResult))
 def set_audience(me: Annotated[Caller, by_token(SetAudience)], asset_id: Text, new: NewAudience) -> Response:
     """Says whom an asset or a collection is for."""
-    return awaited(me.start(SetAudience(asset_id, new.audience)))
+    return awaited(me.start(SetAudience(asset_id, new.audience, new.masters)))
+
+
+@router.get("/assets/{asset_id}/if-public", responses=many(Foreseen))
+def if_public(me: Annotated[Caller, by_token(Archive.if_public)], asset_id: Text, limit: Limit = 1000) -> Response:
+    """What the public would find if it were for the public."""
+    foreseen = me.archive.if_public(asset_id, limit=limit)
+    return listing(foreseen, foreseen.total)
 
 
 @router.get("/assets/{asset_id}/access", responses=many(Explanation))

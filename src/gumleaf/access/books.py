@@ -1,0 +1,64 @@
+"""An asset's pages, as one person may read them."""
+
+import json
+from contextlib import suppress
+
+import attrs
+import cattrs
+
+from gumleaf.access import made, source
+from gumleaf.base.problems import ContentError, GumleafError, SystemFault, unknown
+from gumleaf.catalogue import lookup, rights, shelves
+from gumleaf.catalogue.scope import Scope
+from gumleaf.metadata import structure
+from gumleaf.metadata.content import PlacedMets
+from gumleaf.model import books, ids
+from gumleaf.model.actions import Action
+from gumleaf.model.books import Book, Medium, Structure
+from gumleaf.model.findings import extension_of
+from gumleaf.parsers import renditions
+from gumleaf.preservation.stored_curation import content_of
+from gumleaf.repository import Repository
+
+MAX_FILES = 20_000
+_WITHOUT_ITS_METS = "The order of the pages could not be read just now, so they are in the order of their names."
+
+
+def medium_of(mime: str, path: str) -> Medium | None:
+    return renditions.kind_of(mime, extension_of(path))
+
+
+def of(repository: Repository, scope: Scope, external_id: str) -> Book:
+    asset_id = ids.asset_id(external_id)
+    with repository.catalogue.reading() as connection:
+        files = shelves.pieces(connection, scope, asset_id, medium_of, MAX_FILES + 1)
+    if len(files) > MAX_FILES:
+        return Book(note=f"More than {MAX_FILES:,} files are not shown as pages.")
+    if not any(one.is_open and one.medium not in (None, "text") for one in files):
+        return Book()
+    try:
+        return books.arranged(files, _stated(repository, scope, external_id))
+    except (ContentError, SystemFault):
+        return attrs.evolve(books.arranged(files, Structure()), note=_WITHOUT_ITS_METS)
+
+
+def _stated(repository: Repository, scope: Scope, external_id: str) -> Structure:
+    asset_id = ids.asset_id(external_id)
+    with repository.catalogue.reading() as connection:
+        record = rights.latest_record(connection, asset_id)
+    if kept := made.kept(repository, asset_id, name := f"structure-{record}"):
+        with kept:
+            return cattrs.structure(json.load(kept), Structure)
+    pinned = source.pin(repository, external_id, None, None, may_mend=True)
+    found = structure.stated(PlacedMets(pinned.reader.mets(pinned.commit), content_of(pinned.reader, pinned.commit)))
+
+    def require_no_change() -> None:
+        with repository.catalogue.reading() as connection:
+            is_there = lookup.allows(connection, scope, Action.FIND, asset_id)
+            if not is_there or rights.latest_record(connection, asset_id) != record:
+                raise unknown("It has changed meanwhile.")
+
+    with suppress(GumleafError, OSError), repository.scratch_folder() as work:
+        (file := work / "structure").write_text(json.dumps(attrs.asdict(found)))
+        made.keep(repository, asset_id, name, file, require_no_change).close()
+    return found

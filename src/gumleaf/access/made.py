@@ -1,0 +1,107 @@
+"""What is made from stored files to show them. It is a cache in the home, with a folder for each asset."""
+
+import os
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from gumleaf.access import streaming
+from gumleaf.base import durable, scratch
+from gumleaf.base.problems import Code, rejection
+from gumleaf.base.space import require_space
+from gumleaf.base.streams import write_file
+from gumleaf.base.text import size
+from gumleaf.model.findings import extension_of
+from gumleaf.parsers import pool, renditions
+from gumleaf.policy import Principal
+from gumleaf.preservation import downloads
+from gumleaf.repository import Repository
+
+_MAX_BYTES = 1_000_000_000
+_BLOCK = 4096
+_at_once = threading.BoundedSemaphore(pool.WORKERS)
+_turns = [threading.Lock() for _ in range(64)]
+"""So that what many ask for at once is made once."""
+_room_left: dict[Path, int] = {}
+"""How much this process may add to a cache before it looks at its size again."""
+
+
+def kept(repository: Repository, asset_id: str, name: str) -> BinaryIO | None:
+    try:
+        return open(_path(repository, asset_id, name), "rb")
+    except FileNotFoundError:
+        return None
+
+
+def from_a_file(
+    repository: Repository,
+    who: Principal,
+    opened: streaming.OpenFile,
+    name: str,
+    job: Callable[..., None],
+    *arguments: object,
+) -> BinaryIO:
+    """What a parser's job writes for this file."""
+    if opened.size > _MAX_BYTES:
+        raise rejection(Code.NO_PREVIEW, f"Only files of up to {size(_MAX_BYTES)} have a preview.", opened.path)
+    source, name = opened.source, f"{opened.sha256}-{name}"
+    with _turns[hash(name) % len(_turns)]:
+        if found := kept(repository, source.asset_id, name):
+            return found
+        with _at_once, repository.scratch_folder() as work:
+            require_space(work, opened.size)
+            write_file(copy := work / f"source{extension_of(opened.path)}", opened.chunks())
+            allowance = pool.Allowance.for_a_file(repository.settings.parsers, opened.size)
+            try:
+                pool.run(job, allowance, copy, target := work / "preview", *arguments)
+            except pool.ParserFailed as failure:
+                cause = str(failure).replace(str(copy), "the file")
+                raise rejection(Code.NO_PREVIEW, f"No preview could be made: {cause}", opened.path) from None
+            again = repository, who, source.external_id, opened.path, source.commit.version
+            return keep(repository, source.asset_id, name, target, lambda: streaming.admitted(*again))
+
+
+def keep(repository: Repository, asset_id: str, name: str, file: Path, check: Callable[[], object]) -> BinaryIO:
+    """`check` raises if it may no longer be had, since it must not outlast a deletion that has come meanwhile."""
+    cached = _path(repository, asset_id, name)
+    with downloads.turn(repository, asset_id):
+        check()
+        result = open(file, "rb")  # noqa: SIM115
+        with suppress(OSError):
+            repository.home.previews.mkdir(0o750, exist_ok=True)
+            with suppress(FileExistsError):
+                scratch.make(cached.parent, repository.home, "preview")
+            _make_room(repository, file.stat().st_size + _BLOCK)
+            durable.sync(partial := Path(shutil.move(file, cached.with_suffix(".partial"))))
+            partial.replace(cached)
+    return result
+
+
+def _path(repository: Repository, asset_id: str, name: str) -> Path:
+    return downloads.previews_of(repository, asset_id) / f"{name}-edition-{renditions.EDITION}"
+
+
+def _make_room(repository: Repository, needed: int) -> None:
+    """The oldest go first, until a tenth of the cache is free."""
+    cache, limit = repository.home.previews, repository.settings.downloads.max_previews
+    _room_left[cache] = _room_left.get(cache, 0) - needed
+    if _room_left[cache] >= 0:
+        return
+    found = []
+    for folder in scratch.marked_in(cache, repository.home, "preview"):
+        with suppress(FileNotFoundError):
+            found += [(one.stat(), one.path) for one in os.scandir(folder) if one.name != scratch.MARK]
+    excess = sum(status.st_size + _BLOCK for status, _ in found) + needed - limit * 0.9
+    for status, path in sorted(found, key=lambda one: one[0].st_mtime):
+        if excess > 0:
+            Path(path).unlink(missing_ok=True)
+            excess -= status.st_size + _BLOCK
+    _room_left[cache] = limit // 20
+
+
+def purge_expired(repository: Repository) -> int:
+    home, hours = repository.home, repository.settings.downloads.keep_hours
+    return scratch.remove_older(home.previews, home, "preview", hours * 3600) if home.previews.exists() else 0

@@ -1,0 +1,71 @@
+"""The files of a search's assets that have its words, in their text or in their names."""
+
+from collections.abc import Iterator
+
+from attrs import frozen
+from sqlalchemy import select
+
+from gumleaf.catalogue import snippets
+from gumleaf.catalogue.index import TEXT
+from gumleaf.catalogue.query import Term
+from gumleaf.catalogue.search import Search
+from gumleaf.catalogue.tables import assets, entries, files
+from gumleaf.model.actions import Action
+from gumleaf.model.books import as_people_count
+from gumleaf.model.results import Table, Value
+
+
+@frozen(kw_only=True)
+class FileHit(Value):
+    external_id: str
+    path: str
+    member: str | None = None
+    page: int | None = None
+    """In a PDF of several, the first that has the words."""
+    snippet: str = ""
+    """Empty where only the name has them."""
+
+
+class FileHits(Table[FileHit]):
+    """`total` counts the assets that match, also by their description alone."""
+
+    notes: list[str]
+
+
+class Finder:
+    def __init__(self, search: Search) -> None:
+        self._connection, self._scope = search.asker.connection, search.asker.scope
+        self._wanted = [(term, search.has(term)) for term in search.terms if term.field in (None, TEXT, "path")]
+
+    def within(self, asset_id: str, external_id: str, max_rows: int | None = None) -> list[FileHit]:
+        """Each file once, in the order in which people count. `max_rows` of the index are read for each word."""
+        found: dict[str, FileHit] = {}
+        own = entries.c.asset_id == asset_id, assets.c.asset_id == asset_id
+        its_file = files.c.asset_id == asset_id, files.c.version == assets.c.version, files.c.sha256 == entries.c.sha256
+        for term, has_it in self._wanted:
+            texts = select(files.c.path, entries.c.page, entries.c.text).where(*own, *its_file, *has_it)
+            texts = texts.where(entries.c.field == TEXT, self._scope.where(Action.SEARCH_TEXT))
+            for path, first, text in self._connection.execute(texts.order_by(entries.c.id).limit(max_rows)):
+                if path not in found:
+                    page, snippet = _place(term, first, text)
+                    found[path] = FileHit(external_id=external_id, path=path, page=page, snippet=snippet)
+        for term, has_it in self._wanted:
+            named = select(entries.c.text).where(*own, entries.c.field == "path", *has_it).limit(max_rows)
+            for path in _lines_with(term, self._connection.scalars(named)):
+                found.setdefault(path, FileHit(external_id=external_id, path=path))
+        return sorted(found.values(), key=lambda one: as_people_count(one.path))
+
+
+def _place(term: Term, first: int | None, text: str) -> tuple[int | None, str]:
+    """A phrase may run from one page into the next."""
+    pages = text.split("\f")
+    for number, page in enumerate(pages if first else ()):
+        if snippets.has(both := " ".join(pages[number : number + 2]), term) and (
+            snippets.has(page, term) or not snippets.has(both[len(page) :], term)
+        ):
+            return (first or 1) + number, snippets.around(term, both)
+    return first, snippets.around(term, text)
+
+
+def _lines_with(term: Term, texts: Iterator[str]) -> Iterator[str]:
+    return (line for text in texts for line in text.split("\n") if snippets.has(line, term))

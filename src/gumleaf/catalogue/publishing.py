@@ -1,0 +1,138 @@
+"""What is public, what would be, and what harvesters have been told of it."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from attrs import frozen
+from sqlalchemy import ColumnElement, Connection, Text, case, cast, exists, func, or_, select, update
+
+from gumleaf.base.clock import now
+from gumleaf.base.spill import batched
+from gumleaf.catalogue import collections, conditions, redaction
+from gumleaf.catalogue.database import Catalogue, in_pages, upsert
+from gumleaf.catalogue.paging import Query
+from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.search import by_id, is_among
+from gumleaf.catalogue.tables import assets, files, harvested
+from gumleaf.model.actions import Action
+from gumleaf.model.curation import AUDIENCES
+from gumleaf.model.results import Table, Value
+
+
+@frozen
+class Foreseen(Value):
+    """As the public would find it."""
+
+    external_id: str
+    title: str
+    is_collection: bool
+    files: int
+    """Whose names would be public."""
+    open_files: int
+    """Whose content would be."""
+
+
+@frozen
+class Told:
+    asset_id: str
+    changed: datetime
+    is_public: bool
+
+
+def foreseen(connection: Connection, foreseeing: Scope, asset_id: str, limit: int | None) -> Table[Foreseen]:
+    """It, and all below it that takes its audience from it."""
+    follows = or_(assets.c.audience.is_(None), assets.c.audience.not_in(AUDIENCES))
+    followers, level = {asset_id}, [asset_id]
+    while level:
+        below = select(assets.c.asset_id).where(assets.c.is_collection, follows, assets.c.collection_id.in_(level))
+        level = [one for one in connection.scalars(below) if one not in followers]
+        followers.update(level)
+    concerned = or_(assets.c.asset_id == asset_id, assets.c.collection_id.in_(followers) & follows)
+    current = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
+    counts = (
+        select(func.count()).select_from(files).where(*current, foreseeing.where(action)).correlate(assets).label(None)
+        for action in (Action.FIND_FILE, Action.DOWNLOAD)
+    )
+    wanted = concerned, foreseeing.where(Action.FIND)
+    query = select(assets.c.external_id, redaction.column(foreseeing, "title"), assets.c.is_collection, *counts)
+    rows = connection.execute(query.where(*wanted).order_by(by_id(connection)).limit(limit))
+    return Table((Foreseen(*row) for row in rows), connection.scalar(select(func.count()).where(*wanted)))
+
+
+def count(connection: Connection, public: Scope) -> int:
+    return connection.scalar(select(func.count()).select_from(assets).where(public.where(Action.FIND))) or 0
+
+
+def some(connection: Connection, public: Scope, limit: int, offset: int) -> Sequence[Any]:
+    """Asset ids, each with the time of its last change. Collections are among them."""
+    query = select(assets.c.asset_id, assets.c.updated).where(public.where(Action.FIND))
+    return connection.execute(query.order_by(assets.c.asset_id).limit(limit).offset(offset)).all()
+
+
+def latest(connection: Connection, scope: Scope, limit: int) -> list[str]:
+    query = select(assets.c.asset_id).where(collections.IS_ASSET, scope.where(Action.FIND))
+    return list(connection.scalars(query.order_by(assets.c.created.desc()).limit(limit)))
+
+
+def every_asset(catalogue: Catalogue, public: Scope, within: str | None) -> Iterator[str]:
+    query = select(assets.c.asset_id).where(collections.IS_ASSET, public.where(Action.FIND))
+    query = query.where(or_(assets.c.asset_id == within, collections.is_within(within))) if within else query
+    return (row[0] for row in in_pages(catalogue, query, assets.c.asset_id))
+
+
+def note_what_has_changed(catalogue: Catalogue, public: Scope, only: Sequence[str] | None = None) -> None:
+    """A record is dated when it is first seen to differ, since an embargo ends without anything being written."""
+    with catalogue.reading() as connection:
+        if not any(connection.execute(one.limit(1)).first() for one in _changes(public, only)):
+            return
+    with catalogue.lock("harvests"), catalogue.writing() as connection:
+        changed, gone = (connection.execute(one).all() for one in _changes(public, only))
+        at = now().replace(microsecond=0)
+        for batch in batched(changed, 2000):
+            upsert(connection, harvested, *({**row._mapping, "changed": at} for row in batch))
+        for batch in batched(gone, 2000):
+            is_gone = harvested.c.asset_id.in_([row.asset_id for row in batch])
+            connection.execute(update(harvested).where(is_gone).values(state="", changed=at))
+
+
+def _changes(public: Scope, only: Sequence[str] | None) -> tuple[Query, Query]:
+    """What is public and not as it was told, and what was told and is not public."""
+    closed = case((conditions.is_restricted(assets), " closed "), else_=" open ")
+    state = cast(assets.c.number, Text) + closed + cast(redaction.column(public, "files"), Text)
+    is_public, same = collections.IS_ASSET & public.where(Action.FIND), harvested.c.asset_id == assets.c.asset_id
+    is_told = exists().where(same, harvested.c.state == state).correlate(assets)
+    changed = select(assets.c.asset_id, assets.c.collection_id, state.label("state")).where(is_public, ~is_told)
+    gone = select(harvested.c.asset_id).where(harvested.c.state != "", ~exists().where(same, is_public))
+    if only is None:
+        return changed, gone
+    return changed.where(is_among(only)), gone.where(harvested.c.asset_id.in_(only))
+
+
+@frozen
+class Selection:
+    since: datetime | None = None
+    until: datetime | None = None
+    collection_id: str | None = None
+    after: str = ""
+    asset_id: str | None = None
+    only_deleted: bool = False
+
+
+def told(connection: Connection, wanted: Selection, limit: int) -> list[Told]:
+    """By asset id, so that no change moves a record past a harvest that is under way."""
+    row = harvested.c
+    chosen: list[ColumnElement[bool]] = [row.asset_id > wanted.after]
+    chosen += [row.changed >= wanted.since] if wanted.since else []
+    chosen += [row.changed <= wanted.until] if wanted.until else []
+    chosen += [row.asset_id == wanted.asset_id] if wanted.asset_id is not None else []
+    chosen += [conditions.lies_in(harvested, (wanted.collection_id,))] if wanted.collection_id else []
+    chosen += [row.state == ""] if wanted.only_deleted else []
+    query = select(row.asset_id, row.changed, row.state != "").where(*chosen).order_by(row.asset_id).limit(limit)
+    return [Told(asset_id, changed, bool(is_public)) for asset_id, changed, is_public in connection.execute(query)]
+
+
+def closed_among(connection: Connection, asset_ids: Sequence[str]) -> set[str]:
+    return set(
+        connection.scalars(select(assets.c.asset_id).where(is_among(asset_ids), conditions.is_restricted(assets)))
+    )

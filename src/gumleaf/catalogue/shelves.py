@@ -1,0 +1,97 @@
+"""What a reader is shown of assets: their short descriptions, and their files as pieces of a book."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any
+
+from attrs import frozen
+from sqlalchemy import ColumnElement, Connection, exists, or_, select
+
+from gumleaf.catalogue import damage, findings, lookup, redaction
+from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.search import is_among
+from gumleaf.catalogue.tables import assets, fields, files
+from gumleaf.model.actions import Action
+from gumleaf.model.books import Medium, Piece
+from gumleaf.model.curation import AUDIENCES
+from gumleaf.model.fields import Fields
+
+_IS_CURRENT = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
+MediumOf = Callable[[str, str], Medium | None]
+"""By a file's MIME type and path."""
+
+
+@frozen
+class Described:
+    asset_id: str
+    external_id: str
+    title: str
+    updated: datetime
+    collection_id: str | None
+    fields: Fields
+    has_a_picture: bool
+
+
+def described(connection: Connection, scope: Scope, asset_ids: Sequence[str]) -> dict[str, Described]:
+    """Those that this person finds."""
+    is_pictured = or_(*(files.c.mime.startswith(one) for one in ("image/", "video/", "application/pdf")))
+    pictured = exists().where(*_IS_CURRENT, is_pictured, scope.where(Action.DOWNLOAD)).correlate(assets)
+    wanted = is_among(asset_ids), scope.where(Action.FIND)
+    query = select(assets.c.asset_id, assets.c.external_id, redaction.column(scope, "title"), assets.c.updated)
+    rows = connection.execute(query.add_columns(assets.c.collection_id, pictured).where(*wanted))
+    found = {row[0]: Described(row[0], row[1], row[2], row[3], row[4], {}, bool(row[5])) for row in rows}
+    values = select(fields.c.asset_id, fields.c.name, fields.c.value).where(fields.c.asset_id == assets.c.asset_id)
+    values = values.where(*wanted, redaction.is_a_seen_field(scope)).order_by(fields.c.position)
+    for asset_id, name, value in connection.execute(values):
+        if asset_id in found:
+            found[asset_id].fields.setdefault(name, []).append(value)
+    return found
+
+
+def external_id(connection: Connection, scope: Scope, asset_id: str) -> str | None:
+    query = select(assets.c.external_id).where(assets.c.asset_id == asset_id, scope.where(Action.KNOW))
+    found: str | None = connection.scalar(query)
+    return found
+
+
+def pieces(
+    connection: Connection, scope: Scope, asset_id: str, medium_of: MediumOf, limit: int, *only: ColumnElement[bool]
+) -> list[Piece]:
+    is_open = (scope.where(Action.DOWNLOAD) & ~damage.IS_BEYOND_MENDING).label("is_open")
+    query = select(files, is_open).where(*_IS_CURRENT, assets.c.asset_id == asset_id, scope.where(Action.FIND_FILE))
+    return [_as_piece(row, medium_of) for row in connection.execute(query.where(*only).limit(limit))]
+
+
+def piece(connection: Connection, scope: Scope, asset_id: str, medium_of: MediumOf, sha256: str) -> Piece | None:
+    """A file with these bytes that this person may see the content of."""
+    only = files.c.sha256 == sha256, scope.where(Action.DOWNLOAD)
+    return next(iter(pieces(connection, scope, asset_id, medium_of, 1, *only)), None)
+
+
+def pieces_at(
+    connection: Connection, scope: Scope, asset_id: str, medium_of: MediumOf, paths: Sequence[str]
+) -> list[Piece]:
+    return pieces(connection, scope, asset_id, medium_of, len(paths), files.c.path.in_(paths))
+
+
+def _as_piece(row: Any, medium_of: MediumOf) -> Piece:
+    known = findings.shown(row)
+    return Piece(
+        path=row.path,
+        sha256=row.sha256,
+        size=row.size,
+        mime=row.mime,
+        medium=medium_of(row.mime, row.path) if row.size else None,
+        properties=known["properties"],
+        made_from=known["made_from"],
+        is_preservation_copy=row.derivation is not None,
+        is_open=bool(row.is_open),
+    )
+
+
+def offers_masters(connection: Connection, asset_id: str) -> bool:
+    for one in lookup.line_of(connection, asset_id):
+        row = connection.execute(select(assets.c.audience, assets.c.masters).where(assets.c.asset_id == one)).first()
+        if row and row.audience in AUDIENCES:
+            return bool(row.masters)
+    return False

@@ -1,0 +1,32 @@
+"""Runs the public site: `python -m gumleaf.web.public.process HOME DESCRIPTOR_OF_A_LISTENING_SOCKET`."""
+
+import os
+import socket
+import sys
+
+import uvicorn
+
+from gumleaf.base.children import when_asked_to_stop
+from gumleaf.base.home import Home
+from gumleaf.web.public.app import create_app
+
+_AT_ONCE = 500
+
+
+def main(home: Home, listener: socket.socket) -> None:
+    os.nice(10)  # Its parsers inherit this, so all that visitors cause gives way to an ingest.
+    config = uvicorn.Config(
+        create_app(home),
+        log_level="error",
+        server_header=False,
+        ws="none",
+        limit_concurrency=_AT_ONCE,
+        timeout_graceful_shutdown=2,
+    )
+    server = uvicorn.Server(config)
+    when_asked_to_stop(lambda: setattr(server, "should_exit", True))
+    server.run([listener])
+
+
+if __name__ == "__main__":
+    main(Home.at(sys.argv[1]), socket.socket(fileno=int(sys.argv[2])))
