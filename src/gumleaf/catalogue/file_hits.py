@@ -10,6 +10,7 @@ from gumleaf.catalogue.index import TEXT
 from gumleaf.catalogue.query import Term
 from gumleaf.catalogue.search import Search
 from gumleaf.catalogue.tables import assets, entries, files
+from gumleaf.model import names
 from gumleaf.model.actions import Action
 from gumleaf.model.books import as_people_count
 from gumleaf.model.results import Table, Value
@@ -38,7 +39,7 @@ class Finder:
         self._wanted = [(term, search.has(term)) for term in search.terms if term.field in (None, TEXT, "path")]
 
     def within(self, asset_id: str, external_id: str, max_rows: int | None = None) -> list[FileHit]:
-        """Each file once, in the order in which people count. `max_rows` of the index are read for each word."""
+        """Each file once, as people count, and a METS last. `max_rows` of the index are read for each word."""
         found: dict[str, FileHit] = {}
         own = entries.c.asset_id == asset_id, assets.c.asset_id == asset_id
         its_file = files.c.asset_id == asset_id, files.c.version == assets.c.version, files.c.sha256 == entries.c.sha256
@@ -53,7 +54,7 @@ class Finder:
             named = select(entries.c.text).where(*own, entries.c.field == "path", *has_it).limit(max_rows)
             for path in _lines_with(term, self._connection.scalars(named)):
                 found.setdefault(path, FileHit(external_id=external_id, path=path))
-        return sorted(found.values(), key=lambda one: as_people_count(one.path))
+        return sorted(found.values(), key=lambda one: (names.mentions_mets(one.path), as_people_count(one.path)))
 
 
 def _place(term: Term, first: int | None, text: str) -> tuple[int | None, str]:

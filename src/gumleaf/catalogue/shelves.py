@@ -17,6 +17,7 @@ from gumleaf.model.curation import AUDIENCES
 from gumleaf.model.fields import Fields
 
 _IS_CURRENT = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
+_PICTURED = ("image/", "video/", "application/pdf", "application/mp4", "application/mxf")
 MediumOf = Callable[[str, str], Medium | None]
 """By a file's MIME type and path."""
 
@@ -34,7 +35,7 @@ class Described:
 
 def described(connection: Connection, scope: Scope, asset_ids: Sequence[str]) -> dict[str, Described]:
     """Those that this person finds."""
-    is_pictured = or_(*(files.c.mime.startswith(one) for one in ("image/", "video/", "application/pdf")))
+    is_pictured = or_(*(files.c.mime.startswith(one) for one in _PICTURED))
     pictured = exists().where(*_IS_CURRENT, is_pictured, scope.where(Action.DOWNLOAD)).correlate(assets)
     wanted = is_among(asset_ids), scope.where(Action.FIND)
     query = select(assets.c.asset_id, assets.c.external_id, redaction.column(scope, "title"), assets.c.updated)
