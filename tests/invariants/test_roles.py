@@ -35,11 +35,11 @@ FLOWS = {
 }
 OF_GUESTS = """whoami
 cancel_job collections fetch file files folder job job_result jobs list open_file part preview retrieve
-search show"""
+search show search_files reading_room links"""
 OF_DEPOSITORS = """batch deposit enduro_poststorage enduro_preprocessing ingest inbox ingest_result ingests load_sip
 pack receipt sweep_inbox attention dismiss take_back begin_upload continue_upload upload drop_upload"""
 OF_ADMINS = """add_user adopt doctor issue_token promote rebuild relocate remove_user revoke_token set_password set_role
-users connect_user open_inbox"""
+users connect_user open_inbox recall"""
 
 
 def least_role(name):
@@ -53,7 +53,7 @@ def opened_by(site, name, role):
 
 def placeholders(function):
     parameters = inspect.signature(function).parameters.values()
-    required = (one for one in parameters if one.default is one.empty and one.kind != one.VAR_POSITIONAL)
+    required = (one for one in parameters if one.default is one.empty and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD))
     choices = {"role": "reader", "audience": "staff", "decision": "accept"}
     return {one.name: choices.get(one.name, "x") for one in required if one.name != "self"}
 

@@ -62,7 +62,7 @@ def test_what_is_intact_is_delivered_but_never_as_the_latest(site):
         None,
         ["copy-damaged"],
     )
-    assert "Version 2, revision 1" in latest.problems[0].message and "--version 1" in latest.problems[0].message
+    assert "Version 2, revision 1" in latest.problems[0].message and "as version 1" in latest.problems[0].message
     assert (site.content(version=1), codes(first.warnings), site.status().damaged) == (FILES, ["copy-damaged"], 1)
 
 
