@@ -104,7 +104,9 @@ def legal_hold(order: SetLegalHold, home: str | None) -> CurationResult:
     with Run(home) as run:
         if order.lift:
             which = order.which and order.which.strip().lower()
-            return _finish(run, keeping.end_hold(_curator(run), run.actor, order.id, reason, which))
+            done = keeping.end_hold(_curator(run), run.actor, order.id, reason, which)
+            run.warnings.extend(keeping.remaining(run.repository, run.principal, done[1].asset_id))
+            return _finish(run, done)
         done = keeping.hold(_curator(run), order.id, reason)
         run.warnings.extend(keeping.too_late_for(run.repository, done[1].asset_id))
         return _finish(run, done)
@@ -119,6 +121,7 @@ def retain(order: Retain, home: str | None) -> CurationResult:
         if order.until and order.until < now().date():
             run.warnings.append(Problem(Code.VALUE_AMBIGUOUS, "", f"{order.until} has passed, so this is due at once."))
         done = keeping.retain(_curator(run), order.id, order.until, reason)
+        run.warnings.extend(keeping.remaining(run.repository, run.principal, done[1].asset_id) if order.lift else ())
         return _finish(run, done, term_of(order.until) if order.until else "")
 
 

@@ -42,7 +42,9 @@ def test_a_hold_refuses_every_deletion_below_it_until_another_archivist_ends_it(
     with pytest.raises(ContentError, match="cannot be moved out"):
         site.move("box", None)
     assert site.move("asset-1", "top").outcome == "moved"
-    assert site.legal_hold("top", "Settled", lift=True).outcome == "lifted"
+    assert "on top (Case <17> & 18) still keeps" in str(site.legal_hold("asset-1", lift=True).warnings)
+    with as_(site, "judge"):
+        assert site.legal_hold("top", "Settled", lift=True).outcome == "lifted"
     assert site.approve_deletion(request).outcome == "deleted"
     assert [one.outcome for one in site.log("top") if one.type == "legal-hold"] == ["set", "lifted"]
 
@@ -125,3 +127,19 @@ def test_a_hold_that_anyone_may_have_set_takes_two_known_people_to_end(boxed):
     with as_(site, "counsel"):
         assert site.legal_hold("top", lift=True).outcome == "lifted"
     assert site.show("top").kept_by == []
+
+
+def test_whoever_has_ended_a_hold_takes_no_part_in_deleting_what_it_covered(database, boxed):
+    site, request = boxed, ask(boxed, file="letter.txt")
+    with as_(site, "counsel"):
+        site.legal_hold("top", "A lawsuit")
+    site.legal_hold("top", lift=True)
+    site.store(native({"new.txt": b"New"}, "later"), collection="box")
+    for collection in ("box", None):
+        site.move("asset-1", collection)
+        for result in (site.approve_deletion(request), site.request_deletion("asset-1", "Why")):
+            assert "You have ended the legal hold" in refusal_of(result)
+        assert "You have ended" in site.deletions()[0].cannot_approve
+    assert site.request_deletion("later", "Why").outcome == "requested"
+    with as_(site, "counsel"):
+        assert site.approve_deletion(request).outcome == "deleted"

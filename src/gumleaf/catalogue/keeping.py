@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from gumleaf.catalogue import conditions, lookup
 from gumleaf.catalogue.scope import Scope
-from gumleaf.catalogue.tables import assets, legal_holds, restrictions, retentions
+from gumleaf.catalogue.tables import assets, commits, legal_holds, restrictions, retentions
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
 from gumleaf.model.curation import Curation, LegalHold, Retention
@@ -54,6 +54,13 @@ def shown(connection: Connection, scope: Scope, asset_id: str) -> list[Keep]:
         return []
     known = lookup.among(connection, scope, Action.KNOW, line)
     return [one if ids.asset_id(one.set_on) in known else one.unnamed() for one in found]
+
+
+def ended_on(connection: Connection, asset_id: str) -> list[LegalHold]:
+    """The holds on an asset and above it that have ended since it was first stored."""
+    first = select(func.min(commits.c.at)).where(commits.c.asset_id == asset_id).scalar_subquery()
+    query = select(*list(legal_holds.c)[1:]).where(legal_holds.c.asset_id.in_(lookup.line_of(connection, asset_id)))
+    return [LegalHold(**row._mapping) for row in connection.execute(query.where(legal_holds.c.ended_at >= first))]
 
 
 def due(connection: Connection, scope: Scope, last_day: date) -> Iterator[Due]:

@@ -113,6 +113,7 @@ legal_holds = Table(
     Column("reason", Text, nullable=False),
     Column("by", Text, nullable=False),
     Column("at", Utc, nullable=False),
+    Column("by_grant", Boolean, nullable=False),
     Column("ended_by", Text, nullable=True),
     Column("ended_at", Utc, nullable=True),
 )

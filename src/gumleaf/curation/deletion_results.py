@@ -15,18 +15,21 @@ from gumleaf.base.text import count
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.catalogue import keeping, lookup, rights
 from gumleaf.curation.deletion_scope import names_of_what_quotes_it
+from gumleaf.curation.keeping import bar_to_deleting
 from gumleaf.identity.register import Register
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
 from gumleaf.model.actors import Actor
-from gumleaf.model.curation import term_of
+from gumleaf.model.curation import LegalHold, term_of
 from gumleaf.model.deletions import Deletion, DeletionOutcome, DeletionResult
 from gumleaf.model.results import Table
 from gumleaf.policy import Principal, second_person
 from gumleaf.preservation.stored_curation import catalogue_if_unread
 from gumleaf.repository import Repository
 
-BEYOND_THEM = "This request also covers assets that you are no archivist of, so one of them all must decide on it."
+BEYOND_THEM = (
+    "This request also covers assets that you are no archivist of. An archivist of all these assets must decide."
+)
 _MAX_NAMED = 10
 _OPEN_FIRST: tuple[DeletionOutcome, ...] = ("requested", "pending", "deleted", "cancelled")
 _SHARED = {"reason", "requested_by", "requested_at", "decided_by", "decided_at"}
@@ -66,18 +69,23 @@ def of(repository: Repository, actor: Actor, parts: Sequence[Deletion]) -> Delet
     if not (open_ := [one for one in parts if one.state == "requested"]):
         return result
     files, values, closed = list[str](), list[str](), list[str]()
+    ended_holds = set[LegalHold]()
     for part in open_:
         catalogue_if_unread(repository, part.asset_id)  # Also where an earlier gumleaf knew none of its copies.
         with repository.catalogue.reading() as connection:
             paths = catalogued.paths_of(connection, part)
+            ended_holds.update(keeping.ended_on(connection, part.asset_id))
         prefix = f"{part.external_id}: " * (part.parts > 1)
         files += (prefix + one for one in paths)
         values += (prefix + one for one in _values(repository, part))
         files += (prefix + one for one in _descriptions(repository, part))
         closed += (prefix + one for one in _restrictions(repository, who, part, paths))
     seen = sha256(f"{line}\n".encode() for line in closed)[:12]
-    obstacle = BEYOND_THEM if len(parts) < first.parts else same_person(repository, actor, first)
-    return evolve(result, files=files, values=values, restrictions=closed, seen=seen, cannot_approve=obstacle)
+    result = evolve(result, files=files, values=values, restrictions=closed, seen=seen)
+    if len(parts) < first.parts and not policy.is_staff(who):
+        return evolve(result, cannot_approve=BEYOND_THEM)
+    obstacle = same_person(repository, actor, first) or bar_to_deleting(repository, actor, ended_holds)
+    return evolve(result, cannot_approve=obstacle, may_cancel=True)
 
 
 def _report(repository: Repository, part: Deletion) -> catalogued.Report:

@@ -1,7 +1,7 @@
 """Legal holds and retention dates. Each refuses every deletion in and below what it is set on."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 
@@ -39,10 +39,13 @@ def hold(curator: Curator, either_id: str, reason: str) -> Done:
         history, known = _of(curator, history)
         same = next((one for one in known.legal_holds if one.reason == reason and not one.ended_at), None)
         is_known = actors.acting().is_known
-        if same and not (is_known and same.by.startswith(A_DEPLOYMENT)):
+        by_grant = not _is_staff_of_all(curator.repository, actors.acting()) and (same is None or same.by_grant)
+        if same and same.by_grant == by_grant and not (is_known and same.by.startswith(A_DEPLOYMENT)):
             return "unchanged", history
         by = curator.actor if is_known else A_DEPLOYMENT + curator.actor.removeprefix(A_DEPLOYMENT)
-        new = LegalHold(id=same.id if same else uuid.uuid4().hex[:12], reason=reason, by=by, at=now())
+        new = LegalHold(
+            id=same.id if same else uuid.uuid4().hex[:12], reason=reason, by=by, at=now(), by_grant=by_grant
+        )
         holds = (*(one for one in known.legal_holds if one is not same), new)
         change = Change(LEGAL_HOLD, "set", f"{reason}, as {new.id}")
         return "legal_hold_set", curator.revise(history, evolve(known, legal_holds=holds), change)
@@ -66,8 +69,14 @@ def end_hold(curator: Curator, actor: Actor, either_id: str, reason: str, which:
         return "lifted", curator.revise(history, evolve(known, legal_holds=holds), change)
 
 
+def _is_staff_of_all(repository: Repository, actor: Actor) -> bool:
+    return policy.is_staff(Principal.of(actor, repository.settings))
+
+
 def _require_another_archivist(repository: Repository, actor: Actor, asset_id: str, ending: LegalHold) -> None:
     """Neither whoever has set it, nor whoever has asked for a deletion that it stops."""
+    if not (ending.by_grant or _is_staff_of_all(repository, actor)):
+        raise refusal(Code.NOT_ALLOWED, "This hold is the whole archive's, so only an archivist of that can end it.")
     if repository.settings.deletion.second_person and ending.by.startswith(A_DEPLOYMENT):
         raise refusal(
             Code.NOT_ALLOWED,
@@ -84,6 +93,30 @@ def _require_another_archivist(repository: Repository, actor: Actor, asset_id: s
         doubt = second_person.doubt(Register.of(repository).read(), actor, who, at)
         if doubt:
             raise refusal(Code.NOT_ALLOWED, f"{what} {doubt} Another archivist must end it.")
+
+
+def bar_to_deleting(repository: Repository, actor: Actor, holds: Iterable[LegalHold]) -> str:
+    """Whoever has ended a hold takes no part in deleting what it covered. Empty if the actor has ended none."""
+    for one in holds if repository.settings.deletion.second_person and actor.is_known else ():
+        if one.ended_by and one.ended_at:
+            if actor.person == actors.person_named(one.ended_by):
+                return f"You have ended the legal hold {one.id}, which covered this."
+            if doubt := second_person.doubt(Register.of(repository).read(), actor, one.ended_by, one.ended_at):
+                return f"{one.ended_by} has ended the legal hold {one.id}, which covered this. {doubt}"
+    return ""
+
+
+def _ended_from(repository: Repository, locations: Locations, collection: str | None) -> Iterator[LegalHold]:
+    with suppress(Damage):
+        for _, curation in stored_curation.above(repository, locations, collection):
+            yield from (one for one in curation.legal_holds if one.ended_at)
+
+
+def remaining(repository: Repository, who: Principal, asset_id: str) -> list[Problem]:
+    """Warnings for someone who may think that it can now be deleted."""
+    with repository.catalogue.reading() as connection:
+        found = _in_force(keeping.shown(connection, policy.visible(who), asset_id))
+    return [Problem(Code.DELETION_REFUSED, "", f"{one.summary} still keeps it from being deleted.") for one in found]
 
 
 def _deletions_within(repository: Repository, asset_id: str, outcome: str) -> list[Deletion]:
@@ -170,10 +203,17 @@ def require_none(repository: Repository, locations: Locations, asset_id: str, hi
             "hold or a retention. Restore it from a backup. Or else set again any that it had, and lift the "
             "restriction that stands for the damage. If its files are lost, send them again first.",
         )
+    holds = [*own.legal_holds, *_ended_from(repository, locations, own.collection)]
+    since_stored = (one for one in holds if one.ended_at and not (history and one.ended_at < history.commits[0].at))
+    if bar := bar_to_deleting(repository, actors.acting(), since_stored):
+        raise rejection(Code.DELETION_REFUSED, f"{bar} Other archivists must ask for its deletion, and approve it.")
 
 
 def after_a_move(curator: Curator, own: Curation, target: str | None) -> tuple[Curation, list[str]]:
-    """Nothing leaves a legal hold by a move, and a retention date goes along. With a sentence if it does."""
+    """Nothing leaves a legal hold by a move, and a retention date goes along. With a sentence if it does.
+
+    The record of who has ended a hold goes along too.
+    """
     repository, locations = curator.repository, curator.locations
     left: list[Keep] = []
     with suppress(Damage):  # A move is also the way out of a collection that is lost.
@@ -181,6 +221,9 @@ def after_a_move(curator: Curator, own: Curation, target: str | None) -> tuple[C
     left = [one for one in left if one not in in_force_from(repository, locations, target)]
     for one in (one for one in left if one.what == "legal hold"):
         raise rejection(Code.NOT_ALLOWED, f"{one.summary} covers this, so it cannot be moved out from there.")
+    staying = {one.id for one in (*own.legal_holds, *_ended_from(repository, locations, target))}
+    ended = {one.id: evolve(one, reason="") for one in _ended_from(repository, locations, own.collection)}
+    own = evolve(own, legal_holds=(*own.legal_holds, *(one for id, one in ended.items() if id not in staying)))
     last = max(left, key=lambda one: one.until or date.max, default=None)
     if last and last.until and not (own.retention and own.retention.until >= last.until):
         kept = Retention(until=last.until, reason=last.reason, by=last.by, at=last.at)

@@ -36,7 +36,7 @@ def _lines(curation: Curation) -> Iterator[str]:
             yield f"  <restriction{about}>{as_premis(one)}{more}</restriction>\n"
     for hold in curation.legal_holds:
         ended = {"endedBy": hold.ended_by, "endedAt": hold.ended_at.isoformat() if hold.ended_at else None}
-        about = _attributes(id=hold.id, by=hold.by, at=hold.at.isoformat(), **ended)
+        about = _attributes(id=hold.id, by=hold.by, at=hold.at.isoformat(), byGrant="true" * hold.by_grant, **ended)
         yield f"  <legalHold{about}>{escape(hold.reason)}</legalHold>\n"
     if kept := curation.retention:
         about = _attributes(until=str(kept.until), by=kept.by, at=kept.at.isoformat())
@@ -86,7 +86,8 @@ def _decided(element: Element) -> dict[str, Any]:
 
 def _legal_hold(element: Element) -> LegalHold:
     ended_at = datetime.fromisoformat(at) if (at := element.get("endedAt")) else None
-    return LegalHold(id=element.get("id", ""), ended_by=element.get("endedBy"), ended_at=ended_at, **_decided(element))
+    hold = LegalHold(id=element.get("id", ""), by_grant=element.get("byGrant") == "true", **_decided(element))
+    return evolve(hold, ended_by=element.get("endedBy"), ended_at=ended_at)
 
 
 def _retention(element: Element) -> Retention:

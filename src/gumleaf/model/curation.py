@@ -143,6 +143,8 @@ class LegalHold:
     reason: str
     by: str
     at: datetime
+    by_grant: bool = False
+    """Whether an archivist by grant has set it. Only then may such an archivist end it."""
     ended_by: str | None = None
     ended_at: datetime | None = None
 

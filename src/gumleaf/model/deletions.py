@@ -229,6 +229,7 @@ class DeletionResult(Value):
     """Stands for those. An approval that names it is refused once there are others."""
     cannot_approve: str = ""
     """Why the asker cannot, while it is requested."""
+    may_cancel: bool = False
     reason: str = ""
     requested_by: str | None = None
     requested_at: datetime | None = None

@@ -14,6 +14,7 @@ def upgrade() -> None:
         *(Column(name, Text, primary_key=True) for name in ("asset_id", "id")),
         *(Column(name, Text, nullable=False) for name in ("reason", "by")),
         Column("at", DateTime, nullable=False),
+        Column("by_grant", Boolean, nullable=False),
         Column("ended_by", Text),
         Column("ended_at", DateTime),
     )
