@@ -594,7 +594,8 @@ class Archive:
         repository = self._repository()
         targets.require_staff(repository, self._who(), [id])
         asked_for = accounts.as_an_actor(self._register(), name)
-        return explaining.explain(repository, Principal.of(asked_for, repository.settings), id, path)
+        who = evolve(Principal.of(asked_for, repository.settings), viewer=self._who())
+        return explaining.explain(repository, who, id, path)
 
     @_needs("archivist", by_grant=True)
     def seen_by(self, name: str | None) -> "Archive":

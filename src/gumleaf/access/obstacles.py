@@ -18,7 +18,9 @@ def to_the_whole(who: Principal, target: Target) -> list[Problem]:
     is_staff = policy.allows(who, Action.SEE_HISTORY, target)
 
     def name(on: str) -> str:
-        return "This asset" if not is_staff else on if on == target.external_id else f"The collection {on}"
+        if not is_staff or on == target.external_id:
+            return on if is_staff else "This asset"
+        return f"The collection {on}" if policy.is_staff_of(who, target, on) else "A collection above it"
 
     return [_restricted("", name(on), one, is_staff) for on, one in target.in_force()] or [_withheld("")]
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 import sqlalchemy
-from attrs import frozen
+from attrs import evolve, frozen
 from sqlalchemy import Connection, exists, func, or_, select
 
 from gumleaf.base.clock import from_ns
@@ -36,6 +36,7 @@ from gumleaf.model.actions import Action
 from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.fields import Fields
 from gumleaf.model.keeping import Keep
+from gumleaf.model.log import names_collections
 from gumleaf.model.results import Asset, LongTable, Table, V, Validity, Value
 
 
@@ -160,6 +161,8 @@ def show(
         described = fields.of(connection, found.asset_id, redaction.is_a_seen_field(scope))
         kept_by = keeping.shown(connection, scope, found.asset_id) if found.has_history else []
     disputed = disputes.disputed_versions((one.type, one.outcome, one.detail) for one in events)
+    if not scope.is_whole:
+        events = Table(evolve(one, detail="") if names_collections(one.type, one.outcome) else one for one in events)
     if not found.has_history:
         versions, copies, events, withdrawn_files = Table(), Table(), Table(), set()
         disputed = [number for number in disputed if number == found.version]

@@ -48,6 +48,7 @@ from gumleaf.model.log import (
     WHOLE_VERSION,
     FeedEntry,
     LogEntry,
+    names_collections,
 )
 from gumleaf.model.records import Record
 from gumleaf.model.results import LongTable, Table
@@ -127,7 +128,16 @@ def listed(
         start = since.astimezone(UTC) if isinstance(since, datetime) else datetime.combine(since, time(), UTC)
         query = query.where(log.c.at >= start)
     total = paging.count(catalogue, query)
-    return paging.page(catalogue, query, [log.c.at, log.c.entry_id], _as_entry, total=total, limit=limit, offset=offset)
+
+    def shown(row: Any) -> LogEntry:
+        entry = _as_entry(row)
+        return (
+            entry
+            if scope.is_whole or not names_collections(entry.type, entry.outcome)
+            else attrs.evolve(entry, detail="")
+        )
+
+    return paging.page(catalogue, query, [log.c.at, log.c.entry_id], shown, total=total, limit=limit, offset=offset)
 
 
 def _is_managed(scope: Scope, asset_id: ColumnElement[str]) -> ColumnElement[bool]:

@@ -52,7 +52,7 @@ def add(
     target = targets.in_storage(repository, locations, asset_id := ids.asset_id(external_id)) or Target()
     giver = Principal.of(actor, repository.settings)
     _require_within_their_own_time(giver, target, until)
-    opens = _restricted_within(repository, asset_id, target) if restricted else ()
+    opens = _restricted_within(repository, giver, asset_id, target) if restricted else ()
     with accounts.locked(repository, actor) as known:
         new = GrantEntry(
             grant_id=uuid.uuid4().hex,
@@ -77,15 +77,16 @@ def add(
     return evolve(_shown(new), warnings=list(_warnings(repository, new, target)))
 
 
-def _restricted_within(repository: Repository, asset_id: str, target: Target) -> tuple[str, ...]:
-    """A pass names them, so that no move brings it a restriction that its giver has not seen."""
+def _restricted_within(repository: Repository, giver: Principal, asset_id: str, target: Target) -> tuple[str, ...]:
+    """Those whose restrictions the giver could lift. A pass names them, so that no move brings it another."""
     with repository.catalogue.reading() as connection:
         found = rights.restricted_within(connection, asset_id, _MAX_OPENED + 1)
     if len(found) > _MAX_OPENED:
         raise UsageError(
             f"One pass opens the restrictions of at most {_MAX_OPENED:,} assets. Give passes on the parts of this."
         )
-    return tuple(sorted({*found, *(ids.asset_id(on) for on, _ in target.restrictions)}))
+    above = (ids.asset_id(on) for on, _ in target.restrictions if policy.is_staff_of(giver, target, on))
+    return tuple(sorted({*found, *above}))
 
 
 def _holder(known: People, who: str) -> str:
@@ -116,6 +117,10 @@ def _warnings(repository: Repository, new: GrantEntry, target: Target) -> Iterat
         yield Problem(Code.RESTRICTED, "", "A restriction hides all or some of it, and no grant shows what is hidden.")
     elif new.role == "reader" and target.in_force() and not new.restricted:
         yield Problem(Code.RESTRICTED, "", "It is restricted, and this grant does not open what is restricted.")
+    for on, one in target.restrictions if new.restricted else ():
+        if ids.asset_id(on) not in new.opens:
+            message = f"A collection above it restricts it {one.term}. Only a pass from an archivist of that opens it."
+            yield Problem(Code.RESTRICTED, "", message)
 
 
 def revoke(repository: Repository, actor: Actor, wanted: str) -> Grant:

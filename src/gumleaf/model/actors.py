@@ -49,7 +49,7 @@ class Granted(NamedTuple):
     at: datetime
     until: date | None
     opens: tuple[str, ...] = ()
-    """Of a pass: the asset ids of all in, above and below it that had a restriction when it was given."""
+    """Of a pass: the asset ids of all in, above and below it whose restrictions its giver could lift then."""
 
 
 def person_named(name: str) -> str:

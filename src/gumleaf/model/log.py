@@ -50,3 +50,8 @@ class LogVerification(Value):
     head: str | None
     """The SHA-256 of the latest batch, which vouches for all before it."""
     problems: list[Problem] = field(factory=list)
+
+
+def names_collections(type_: str, outcome: str) -> bool:
+    """Whether the detail of such an entry or event says where something lay, which a department may not know of."""
+    return type_ in (COLLECTION, "creation") and outcome in ("added", "moved")

@@ -4,9 +4,10 @@
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import dropwhile
 from typing import Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 from sqlalchemy import ColumnElement, FromClause, and_, case, func, or_
 
 from gumleaf.base.clock import EPOCH, now
@@ -84,9 +85,20 @@ def audience_in_sql(who: Principal, asset: FromClause) -> ColumnElement[str]:
     return func.coalesce(asset.c.nearest_audience, case((is_open_as_it_was, "readers"), else_=who.default_audience))
 
 
+def is_staff_of(who: Principal, target: Target, external_id: str) -> bool:
+    """Of the target itself or of a collection above it, whichever has this id."""
+    line = tuple(dropwhile(ids.asset_id(external_id).__ne__, target.line))
+    return (STAFF & VIEWER_IS_STAFF).holds(who, evolve(target, line=line))
+
+
+def _place(who: Principal, target: Target, external_id: str) -> str:
+    """A reason names only what its reader is staff of."""
+    return external_id if not who.viewer or is_staff_of(who.viewer, target, external_id) else "a collection above it"
+
+
 def _whom_it_is_for(who: Principal, target: Target) -> str:
     if target.audience:
-        return f"Its audience is {target.audience}, as set on {target.audience_set_on}."
+        return f"Its audience is {target.audience}, as set on {_place(who, target, target.audience_set_on)}."
     if target.predates_audiences:
         return "Its audience is readers, since it was stored before there were audiences, and nobody has set one."
     return f"Its audience is {who.default_audience}, since nobody has set one."
@@ -96,6 +108,10 @@ def _named(restrictions: list[tuple[str, Restriction]], verb: str) -> str:
     return " ".join(
         f"The restriction {one.id} on {on} {verb} it {one.term} ({one.reason})." for on, one in restrictions
     )
+
+
+def _on_the_whole(who: Principal, target: Target, *, only_hiding: bool = False) -> list[tuple[str, Restriction]]:
+    return [(_place(who, target, on), one) for on, one in target.in_force(only_hiding=only_hiding)]
 
 
 Fact = logic.Fact[Principal, Target]
@@ -119,14 +135,13 @@ def _granted(counts: Callable[[Granted], bool], *, reaches_down: bool = True) ->
             return _in_sql(rows.asset, grants)
         return rows.asset.c.asset_id.in_([one.asset_id for one in grants])
 
-    return Fact(test=found, sql=sql, if_so=lambda who, it: _said(who, found(who, it)))
+    return Fact(test=found, sql=sql, if_so=lambda who, it: _said(who, it, found(who, it)))
 
 
-def _said(who: Principal, grant: Granted | None) -> str:
+def _said(who: Principal, target: Target, grant: Granted | None) -> str:
     assert grant, "It is asked why the fact holds"
-    return (
-        f"The grant {grant.grant_id[:8]} makes {who.name} {grant.role} on {grant.external_id} {term_of(grant.until)}."
-    )
+    place = _place(who, target, grant.external_id)
+    return f"The grant {grant.grant_id[:8]} makes {who.name} {grant.role} on {place} {term_of(grant.until)}."
 
 
 def _pass(
@@ -152,9 +167,12 @@ def _pass(
 
     def if_not(who: Principal, it: Target) -> str:
         has_one = any(one.opens_restricted and one.asset_id in it.line for one in who.grants)
-        return "Their pass is older than a restriction, or than the move that has brought one." * has_one
+        return (
+            "Their pass is older than a restriction or the move that brought it, or its giver could not lift one."
+            * has_one
+        )
 
-    return Fact(found, sql, lambda who, it: f"{_said(who, found(who, it))} It opens what is restricted.", if_not)
+    return Fact(found, sql, lambda who, it: f"{_said(who, it, found(who, it))} It opens what is restricted.", if_not)
 
 
 STAFF_OF_ALL = Fact(
@@ -208,7 +226,7 @@ IN_AUDIENCE = Fact(
 HIDDEN = Fact(
     test=lambda _, it: it.has_unknown_rights or it.in_force(only_hiding=True),
     sql=lambda _, rows: conditions.has_not_passed(rows.asset.c.hidden_until),
-    if_so=lambda _, it: _named(it.in_force(only_hiding=True), "hides") or _UNKNOWN,
+    if_so=lambda who, it: _named(_on_the_whole(who, it, only_hiding=True), "hides") or _UNKNOWN,
 )
 HIDES_A_PART = Fact(
     test=lambda _, it: it.hides_a_part,
@@ -223,7 +241,7 @@ UNKNOWN_RIGHTS = Fact(
 RESTRICTED = Fact(
     test=lambda _, it: it.in_force(),
     sql=lambda _, rows: conditions.is_restricted(rows.asset),
-    if_so=lambda _, it: _named(it.in_force(), "closes"),
+    if_so=lambda who, it: _named(_on_the_whole(who, it), "closes"),
     if_not=lambda _, __: "No restriction is in force on the whole.",
 )
 WITHDRAWN = Fact(
