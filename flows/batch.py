@@ -22,6 +22,7 @@ from gumleaf.ingest import uploading
 from gumleaf.ingest.batch import checksums, collections, results, sources
 from gumleaf.ingest.batch.items import Item
 from gumleaf.ingest.batch.reconciling import Delivery
+from gumleaf.ingest.plan import taken_ids
 from gumleaf.ingest.request import by_path
 from gumleaf.model import paths
 from gumleaf.model.claims import Claim
@@ -92,6 +93,7 @@ class Batching(Work[Batch, Delivered, IngestResult]):
         delivery = sources.reconciled(self.repository, folder, sheet, self.receipt, self.run.work)
         collection = (self.order.collection or "").strip() or None
         collections.assign(self.repository, self.run.principal, delivery.items, collection)
+        taken_ids.note_in(self.repository, self.run.principal, delivery.items, is_dry_run=self.order.dry_run)
         return Plan(self._entries(delivery, folder), Notes(lines=delivery.columns))
 
     def _entries(self, delivery: Delivery, folder: str) -> Iterator[Entry]:

@@ -108,7 +108,8 @@ def finish(run: Loading, request: Request, outcome: Outcome) -> IngestResult:
         result = evolve(result, external_id=result.external_id or request.given.id)
         if (plan := run.plan) and plan.edit:  # If it is held, a later change to the asset must show.
             request = evolve(request, edit=request.edit.model_copy(update={"of": plan.edit.of}))
-    request = evolve(request, place=_place_of(run) or request.place)
+    is_beyond_departments = result.outcome == "held" and run.plan and run.plan.is_for_the_whole_archive
+    request = evolve(request, place=None if is_beyond_departments else _place_of(run) or request.place)
     if result.outcome == "held" and (plan := run.plan) and not request.dry_run:
         with tolerated(run):
             request = evolve(request, effects=effects.of(plan, run.field_changes.before if run.field_changes else {}))

@@ -84,7 +84,7 @@ def determine_sip_type(run: Loading, request: Request, tree: Tree, scan: Scan) -
         )
         plan = classify(repository, request, sip, asset_id, run.work)
         plan = evolve(plan, review=(*plan.review, *unfinished.doubts(repository.home, request, sip, received)))
-    plan = new_curation.placed(repository, request, deleted_content.held_if_deleted(repository, plan, request.arrived))
+    plan = new_curation.placed(repository, request, deleted_content.held_if_deleted(repository, request, plan))
     if plan.stored and not request.dry_run:
         shared_scans.share_with_asset(repository, scan, asset_id)
     if plan.audit:

@@ -12,7 +12,7 @@ from gumleaf.base.problems import ContentError, UnknownAsset, UsageError
 from gumleaf.identity import accounts
 from gumleaf.model import ids
 from gumleaf.operations import Audit, Restrict, Retrieve
-from tests.deletion.traces import lose_the_catalogue
+from tests.deletion.traces import ask, lose_the_catalogue
 from tests.jobs.test_jobs import carried
 from tests.support import packages
 from tests.support.packages import FILES, native
@@ -295,3 +295,70 @@ def test_a_department_is_not_told_where_things_lie_on_the_server(site, people):
     [audited] = mia.job_result(carried(site, mia.submit(Audit(["music-1"]))).job_id)[1]
     [held] = mia.held()
     assert audited.copies == {"(copy 1)": "good"} and str(site.home) not in repr(held.as_dict())
+
+
+def test_a_department_ends_only_a_hold_that_a_department_has_set(site, people):
+    max_ = person(site, "max", "music", "archivist")
+    for id in ("music", "music-1"):
+        people.mia.legal_hold(id, "A lawsuit")
+    assert site.legal_hold("music", "A lawsuit").outcome == "legal_hold_set"
+    assert people.mia.legal_hold("music", "A lawsuit").outcome == "unchanged"
+    lose_the_catalogue(site)
+    site.rebuild()
+    with pytest.raises(NotAllowed, match="whole archive"):
+        max_.legal_hold("music", lift=True)
+    assert max_.legal_hold("music-1", lift=True).outcome == "lifted"
+
+
+def test_a_pass_opens_only_what_its_giver_could_lift(site, people, box):
+    res, options = person(site, "res"), {"until": SOON, "restricted": True, "reason": "A thesis"}
+    for id in ("law", "box"):
+        site.restrict(id, "An embargo")
+    [warning] = people.mia.add_grant("res", "law-1", "reader", **options).warnings
+    assert "A collection above it" in warning.message and res.retrieve("law-1").outcome == "restricted"
+    assert not people.leo.add_grant("res", "law-1", "reader", **options).warnings
+    assert res.retrieve("law-1").outcome == "delivered"
+
+
+@pytest.mark.parametrize("id", ["new", "music-1"])
+def test_only_the_whole_archive_lets_back_what_was_deleted_from_another_asset(site, people, id):
+    mia = people.mia
+    for deleted in ("law-1", "music-1"):
+        site.approve_deletion(ask(site, deleted))
+    sent = mia.ingest(site.package(native({"a.txt": b"law"}, id)))
+    assert [one.code for one in sent.problems if one.path] == ["review-needed"] and mia.held() == []
+    with pytest.raises(UnknownAsset):
+        mia.accept(sent.ingest_id)
+    assert "a.txt: These bytes were deleted" in site.held()[0].reasons[-1]
+    assert site.accept(sent.ingest_id).outcome == "stored" and site.show(id).collection == "music"
+
+
+def test_a_department_does_not_read_the_id_of_a_closed_collection_above_it(site, people):
+    site.add_collection("zquni", "University", audience="staff")
+    site.add_collection("box", "Box", "zquni")
+    site.add_grant("mia", "box", "archivist")
+    site.move("music", "zquni")
+    site.restrict("zquni", "An embargo")
+    site.legal_hold("zquni", "A lawsuit")
+    person(site, "rhea", "zquni", "reader")
+
+    def read_by(one):
+        about = one.show("box"), one.show("music"), one.log(), one.retrieve("music-1", file="a.txt").problems
+        return [repr(each) for each in (*about, one.explain("music-1", "rhea"), one.explain("music-1", None))]
+
+    assert all("zquni" in one for one in read_by(site)) and "zquni" not in str(read_by(people.mia))
+
+
+def test_a_delivery_and_its_check_reject_the_same_rows_and_list_none_of_them(site, people):
+    sheet = b"id,collection\nlaw-1,\nb,law\nc,\n"
+    folder = packages.write(site.folder / "d", {"law-1/1.txt": b"1", "b/1.txt": b"2", "c/1.txt": b"3", "i.csv": sheet})
+    ann = person(site, "ann", "music", "depositor")
+    for dry_run in (True, False):
+        found = ann.batch(folder, folder / "i.csv", dry_run=dry_run)
+        assert [codes(one.problems) for one in found] == [["asset-of-another"], ["not-found"], []]
+    assert [one.outcome for one in ann.ingests()] == ["stored"]
+
+
+def test_an_inbox_is_not_opened_for_a_collection_that_its_owner_may_not_deposit_in(site, people):
+    with pytest.raises(UsageError, match="mia may not deposit in law"):
+        site.open_inbox("mia", "law")

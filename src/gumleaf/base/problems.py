@@ -52,6 +52,7 @@ class Code(StrEnum):
     ID_INVALID = "id-invalid"
     ID_OVERRIDDEN = "id-overridden"
     ID_IN_USE = "id-in-use"
+    REVIEW_NEEDED = "review-needed"
     NO_CONTENT = "no-content"
     FILE_MISSING = "file-missing"
     FILE_UNLISTED = "file-unlisted"

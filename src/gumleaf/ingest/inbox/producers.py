@@ -9,8 +9,9 @@ from typing import NamedTuple
 from attrs import evolve
 
 from gumleaf.base.home import Home
-from gumleaf.base.problems import UsageError, classify
+from gumleaf.base.problems import ContentError, UsageError, classify
 from gumleaf.curation.collections import to_add_to
+from gumleaf.curation.curator import collection_named
 from gumleaf.identity import accounts, credentials
 from gumleaf.identity.register import Register
 from gumleaf.ingest.inbox.tickets import INBOX
@@ -61,7 +62,11 @@ def open_inbox(repository: Repository, actor: Actor, name: str, collection: str 
         if not permissions.permits(producer, _DEPOSITING):
             raise UsageError(f"{account.name} may not deposit. Give them the role depositor or a grant first.")
         who = Principal.of(producer, repository.settings)
-        into = to_add_to(repository, repository.locations(), who, collection) if collection else None
+        into = collection_named(repository, locations := repository.locations(), collection) if collection else None
+        try:
+            into = into and to_add_to(repository, locations, who, into)
+        except ContentError:
+            raise UsageError(f"{account.name} may not deposit in {into}. Give them a grant first.") from None
         account, remark = account.model_copy(update={"inbox_collection": into}), f", for {into}" if into else ""
         change = accounts.save(repository, actor, account, "inbox_opened", remark)
     try:

@@ -15,6 +15,7 @@ from gumleaf.catalogue import deletions, holdings
 from gumleaf.catalogue.database import Connection
 from gumleaf.ingest.inbox import tickets
 from gumleaf.ingest.inbox.tickets import Decision, Ticket
+from gumleaf.ingest.plan.review_reasons import DELETED_BYTES, UNDISCLOSED
 from gumleaf.model import ids
 from gumleaf.model.actors import person_named
 from gumleaf.model.results import FieldChange, Table, Value
@@ -61,9 +62,9 @@ def waiting(repository: Repository, who: Principal) -> Table[Held]:
         found = [(folder, t) for folder, t in found if scope.is_whole or t.place in managed]
         found = [(folder, t.without_effects() if _may_name_the_deleted(connection, t) else t) for folder, t in found]
         owners = {
-            t.key: holdings.depositor(connection, t.place)
+            t.key: holdings.depositor(connection, asset_id)
             for _, t in found
-            if t.place == ids.asset_id(t.external_id or "")
+            if t.place in (asset_id := ids.asset_id(t.external_id or ""), None)
         }
     paths = ServerPaths(repository, who)
     return Table(
@@ -72,7 +73,7 @@ def waiting(repository: Repository, who: Principal) -> Table[Held]:
             t.name,
             t.external_id,
             datetime.fromtimestamp(t.arrival_ns // 10**9, UTC),
-            list(map(paths.hidden_in, t.reasons)),
+            [paths.hidden_in(one).replace(UNDISCLOSED, DELETED_BYTES) for one in t.reasons],
             tickets.sip_in(folder) if scope.is_whole else None,
             tickets.full_list_in(folder) if scope.is_whole else None,
             _seen(t),

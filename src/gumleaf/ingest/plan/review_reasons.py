@@ -18,9 +18,12 @@ from gumleaf.model.records import Record
 ID_IN_USE = Problem(
     Code.ID_IN_USE,
     "",
-    "The package's own id names an asset with other content. An archivist can accept it as a new version. "
-    "Or take it back, and send it with the id of the asset that it is for.",
+    "The id that this package has, by its name or its description, is that of an asset with other content. "
+    "An archivist can accept it as a new version. If it is for another asset, it must be sent with that one's id.",
 )
+DELETED_BYTES = "These bytes were deleted from the archive. Accept this SIP only if they are to come back."
+UNDISCLOSED = "An archivist of the whole archive must decide on this file."
+"""Stands for `DELETED_BYTES` where the sender may not know of the deletion."""
 
 
 def unknown_order(request: Request) -> Iterator[Problem]:
@@ -128,8 +131,9 @@ def most_files_removed(
     advice: str = "Send all files, or confirm it in review. `--replace` confirms it beforehand.",
 ) -> Iterator[Problem]:
     if difference.lost * 2 > difference.before:
+        lost = f"{difference.lost:,} of the {difference.before:,} files" if difference.before > 1 else "the only file"
         message = (
-            f"This package lacks {difference.lost:,} of the {count(difference.before, 'file')} of version "
+            f"This package lacks {lost} of version "
             f"{stored.head.version}, and a new version holds only what its package brings. {advice}"
         )
         yield Problem(Code.FILES_REMOVED, "", message)

@@ -78,6 +78,8 @@ class Plan:
     edit: Edited | None = None
     deleted: History | None = None
     """What a deletion has left of the asset."""
+    is_for_the_whole_archive: bool = False
+    """Whether no department may decide on it."""
 
     @property
     def arriving(self) -> Sip:
