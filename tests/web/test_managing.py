@@ -3,10 +3,13 @@
 import re
 from datetime import timedelta
 
+from gumleaf import Archive
 from gumleaf.base.clock import now
 from gumleaf.model import ids
+from gumleaf.operations import EditSheet, TakeBack
 from gumleaf.policy import facts
 from tests.access.test_restrictions import rights
+from tests.jobs.test_jobs import carried
 from tests.sip.test_archivematica import RIGHTS, transfer
 from tests.support.packages import native
 
@@ -63,3 +66,41 @@ def test_a_dip_cannot_be_fetched_once_a_restriction_has_started(site, desk, monk
     assert api.get(address).status_code == 200
     monkeypatch.setattr(facts, "now", lambda: now() + timedelta(days=2))
     assert api.get(address).status_code == 403
+
+
+def test_a_department_is_offered_no_decision_on_a_request_that_goes_beyond_it(site, desk):
+    for id in "ab":
+        site.store(native(id=id))
+    mia = desk.browser("guest", "mia")
+    site.add_grant("mia", "a", "archivist")
+    site.request_deletion(["a", "b"], "Why")
+    shown = mia.get("/deletions").text
+    assert "all these assets must decide" in shown and "Cancel the" not in shown and "Someone else" not in shown
+    assert "Cancel the request" in desk.browser("archivist").get("/deletions").text
+
+
+def test_the_api_gives_no_advice_for_the_command_line(site, desk):
+    site.store({"a.txt": b"A"}, id="a")
+    site.send({"b.txt": b"B"}, id="a")
+    api = desk.api("admin")
+    assert "lacks the only file" in (held := api.get("/reviews").text)
+    request = api.post("/deletions", json={"id": "a", "reason": "Why"}).json()["request_id"]
+    refusals = api.post(f"/deletions/{request}/approve"), api.delete("/users/nobody")
+    assert all(one.json()["problems"][0]["message"] for one in refusals)
+    assert "`" not in held + "".join(one.text for one in refusals)
+
+
+def test_a_result_page_shows_what_has_changed_and_names_the_package(site, desk):
+    for id in "ab":
+        site.store(native(id=id))
+    browser, archive = desk.browser("archivist"), Archive(site.home, token=desk.token("archivist"))
+
+    def page_of(order):
+        return browser.get(f"/jobs/{carried(site, archive.submit(order)).job_id}").text
+
+    (sheet := site.folder / "in.csv").write_text("id,title\na,Letters\nb,New\nnever,New\n")
+    shown = page_of(EditSheet(str(sheet)))
+    assert re.findall(r"<strong>([A-Z][a-z ]+)\.</strong>", shown) == ["Some have problems", "Rejected", "Updated"]
+    assert "1 unchanged, 1 updated" in shown and shown.count("notice bad") == 1
+    held = archive.ingest(site.package({"other.txt": b"Other"}, "pa.zip"), "a")
+    assert "<h1>Take back pa.zip</h1>" in page_of(TakeBack(held.ingest_id))

@@ -53,8 +53,7 @@ def respond(request: Request, error: Exception) -> Response:
     status, outcome, problems = explained(error, getattr(request.state, "caller", None))
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if request.scope["path"].startswith((API, METRICS)) or "x-csrf-token" in request.headers:
-        if not request.scope["path"].startswith((API, METRICS)):
-            problems = [attrs.evolve(one, message=for_the_desk(one.message)) for one in problems]
+        problems = [attrs.evolve(one, message=for_the_desk(one.message)) for one in problems]
         headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
         return JSONResponse({"outcome": outcome, "problems": list(map(attrs.asdict, problems))}, status, headers)
     if status == 401 and request.method == "GET":

@@ -62,6 +62,7 @@ _templates.filters.update(
     word=wording.word,
     state=wording.state,
     package=wording.package,
+    tally=wording.tally,
     said=wording.for_the_desk,
 )
 

@@ -1,10 +1,11 @@
-"""The archive's messages and names, as the desk says them."""
+"""The archive's messages and names, as the desk and the API say them."""
 
 import re
 
 _SENTENCES = re.compile(r"(?<=[.!?]) +(?=[A-Z`])")
-_FOR_A_SHELL = re.compile(r"`(gumleaf |--)")
+_FOR_A_SHELL = re.compile(r"`(gumleaf |--|[a-z_]+\.[a-z_.]+ = )")
 _AN_OFFERED_COMMAND = re.compile(r" ?To [a-z ]+: gumleaf edit .*", re.DOTALL)
+_COUNTED = re.compile(r"(?<=\d )(duplicate|metadata updated)(?=,|$)")
 WORDS = {
     "migrated": "new version",
     "metadata_updated": "updated",
@@ -40,7 +41,14 @@ def for_the_desk(message: str) -> str:
     return " ".join(one for one in sentences if not _FOR_A_SHELL.search(one))
 
 
-def word(name: str) -> str:
+def tally(summary: str, operation: str) -> str:
+    """A job's summary, with the outcomes that it counts in the desk's words."""
+    return _COUNTED.sub(lambda found: word(found[0].replace(" ", "_"), operation), for_the_desk(summary))
+
+
+def word(name: str, operation: str = "") -> str:
+    if name == "duplicate" and operation in ("edit", "edit-sheet"):
+        return "unchanged"
     return WORDS.get(name, name.replace("_", " "))
 
 

@@ -17,6 +17,7 @@ from gumleaf.model.results import RetrieveResult, Table, Value
 from gumleaf.operations import Batch, ExportSheet, Review, TakeBack
 from gumleaf.web.callers import API, Started
 from gumleaf.web.errors import STATUS
+from gumleaf.web.wording import for_the_desk
 
 Described = dict[int | str, dict[str, Any]]
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -24,6 +25,7 @@ BYTES: Described = {200: {"content": _BYTES}}
 UPLOAD = {"requestBody": {"required": True, "content": _BYTES}}
 RANGE = {"parameters": [{"name": "Range", "in": "header", "schema": {"type": "string"}, "example": "bytes=0-99"}]}
 _PATIENCE_SECONDS = 20
+_MESSAGES = ("problems", "warnings", "steps", "message", "reasons", "summary", "pending", "out_of_reach")
 
 
 class Body(BaseModel):
@@ -93,9 +95,19 @@ def _places_in(kind: type) -> frozenset[str]:
 
 
 def as_json(value: Value) -> dict[str, Any]:
-    """Without the places of files on the server."""
+    """Without the places of files on the server, and without advice for the command line."""
     kind: type = type(value)
-    return {name: item for name, item in value.as_dict().items() if name not in _places_in(kind)}
+    return {name: _worded(name, item) for name, item in value.as_dict().items() if name not in _places_in(kind)}
+
+
+def _worded(name: str, item: Any) -> Any:
+    if name not in _MESSAGES:
+        return item
+    if isinstance(item, dict):
+        return {key: _worded(key, one) for key, one in item.items()}
+    if isinstance(item, list):
+        return [_worded(name, one) for one in item]
+    return for_the_desk(item) if isinstance(item, str) else item
 
 
 def answer(value: Value, status: int = 200) -> JSONResponse:
