@@ -53,7 +53,9 @@ def opened_by(site, name, role):
 
 def placeholders(function):
     parameters = inspect.signature(function).parameters.values()
-    required = (one for one in parameters if one.default is one.empty and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD))
+    required = (
+        one for one in parameters if one.default is one.empty and one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+    )
     choices = {"role": "reader", "audience": "staff", "decision": "accept"}
     return {one.name: choices.get(one.name, "x") for one in required if one.name != "self"}
 

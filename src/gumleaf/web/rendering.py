@@ -68,6 +68,7 @@ _templates.filters.update(
     word=wording.word,
     state=wording.state,
     package=wording.package,
+    tally=wording.tally,
     said=wording.for_the_desk,
 )
 
