@@ -13,6 +13,7 @@ BENCHMARKS = {
     "catalogue": ["catalogue_sqlite", "catalogue_postgresql", "start_up"],
     "desk": ["desk_pages", "desk_transfers", "desk_large_asset"],
     "access": ["readers_sqlite", "readers_postgresql"],
+    "reading": ["tiles", "facets"],
     "workers": ["workers"],
     "drills": ["notices", "resuming", "catching_up"],
     "s3": ["s3_transfers"],

@@ -45,9 +45,9 @@ def filled(rig, count, collections=(), place_of=lambda _: Curation(), **settings
                     f._replace(digests={"sha256": hashlib.sha256(f"{name}{f.path}".encode()).hexdigest()})
                     for f in model.content
                 ]
-                entry = evolve(
-                    model, record=record, files=content, description=Description(f"Letters of name{number}", (words,))
-                )
+                fields = {"creator": [f"Writer {number % 500}"], "date": [str(1800 + number % 200)]}
+                described = Description(f"Letters of name{number}", (words,), fields=fields)
+                entry = evolve(model, record=record, files=content, description=described)
                 index.add(connection, entry)
                 holdings.record(connection, evolve(entry, curation=place_of(number)))
             if repository.catalogue.is_postgres:

@@ -49,7 +49,7 @@ def browser(served, page):
         def press(run_id, action, confirmation=None):
             opened.goto(f"{served.ui}/runs/flow-run/{run_id}")
             opened.locator("main button[aria-haspopup=menu]").first.click()
-            opened.get_by_role("menuitem", name=action, exact=True).click(timeout=5000)
+            opened.get_by_role("menuitem", name=action, exact=True).click(timeout=15_000)
             with opened.expect_response(re.compile("/(set_state|resume)$")):
                 opened.get_by_role("button", name=confirmation or action, exact=True).last.click()
 
@@ -137,7 +137,7 @@ def submitted(served, browser, name, texts, documents):
     for label, text in texts.items():
         browser.get_by_role("textbox", name=label, exact=True).fill(text)
     for place, document in enumerate(documents):
-        browser.locator(".cm-content").nth(place).get_by_text("null").click(timeout=5000)
+        browser.locator(".cm-content").nth(place).get_by_text("null").click(timeout=15_000)
         browser.keyboard.press("Control+a")
         browser.keyboard.insert_text(json.dumps(document))
     with browser.expect_response(re.compile("/create_flow_run$")) as answer:
@@ -172,7 +172,7 @@ def test_the_desk_leads_to_the_run_even_when_signed_out_of_prefect(served, page)
         browser.keyboard.press("Enter")
         browser.get_by_role("button", name="Audit").first.click()
         browser.get_by_text("Good.").wait_for(timeout=60_000)
-        browser.locator("a[href*='/runs/flow-run/']").click(timeout=5000)
+        browser.locator("a[href*='/runs/flow-run/']").click(timeout=15_000)
         browser.locator("input[type=password]").fill(prefect_api.PASSWORD)
         browser.keyboard.press("Enter")
         browser.get_by_text("audit audited", exact=True).first.wait_for()

@@ -132,4 +132,5 @@ def test_every_parameter_of_every_deployment_is_typed_and_described():
     assert (ROOT / "prefect.yaml").read_text() == deployments.as_prefect_yaml() + "\n"
     for operation in every_operation():
         for name, schema in deployments.deployment_of(operation, None)._parameter_openapi_schema.properties.items():
-            assert schema["description"] and schema.keys() & {"type", "anyOf"}, (operation, name)
+            is_edited_as_json = name in ("fields", "add")
+            assert schema["description"] and (is_edited_as_json or schema.keys() & {"type", "anyOf"}), (operation, name)

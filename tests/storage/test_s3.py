@@ -17,6 +17,7 @@ from tests.support import s3_proxy, servers
 from tests.support.packages import native
 from tests.support.s3_proxy import HANG_UP, Fault, Reply, cut_short, error, reply_lost
 from tests.support.site import codes
+from tests.support.tape import Tape
 
 TWO_PARTS = os.urandom(1 << 20) * 8 + b"tail"
 PART, COMPLETION = "PUT partNumber", "POST uploadId"
@@ -220,6 +221,7 @@ def test_a_file_in_cold_storage_is_neither_missing_nor_an_outage(plain, storage_
         get(plain.s3, "a/aip.tar")
     assert (codes(caught.value.problems), plain.s3.walk("a")) == (["copy-cold"], {"aip.tar": 4})
     plain.call("restore_object", Key="archive/a/aip.tar", RestoreRequest={"Days": 1})
+    Tape(plain.s3.name).finish()
     assert get(plain.s3, "a/aip.tar") == b"data"
 
 
@@ -364,7 +366,7 @@ def test_findings_give_versioning_object_lock_and_the_rules_that_are_missing(pla
         (
             "<Filter><And><Prefix>archive/</Prefix><ObjectSizeGreaterThan>100000000</ObjectSizeGreaterThan></And>"
             "</Filter><Transition><StorageClass>DEEP_ARCHIVE</StorageClass></Transition>",
-            "ok: The lifecycle rule r moves large files",
+            "warning: The lifecycle rule r moves large files",
         ),
     ],
     ids=["expiry", "part", "other prefix", "tag", "instant", "small files", "large files"],

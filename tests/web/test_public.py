@@ -95,6 +95,7 @@ def test_tiles_of_any_scan_show_it_upright_and_where_they_say(site, public):
     picture = Image.new("RGB", (1301, 2100), "white")
     picture.paste("red", (1024, 2048, 1301, 2100))
     (turned := Image.Exif())[274] = 6
+    picture.paste("blue", (512, 1024, 1024, 1536))
     files = {
         "1.tif": saved(picture, "TIFF"),
         "2.jp2": saved(picture, "JPEG2000"),
@@ -109,6 +110,9 @@ def test_tiles_of_any_scan_show_it_upright_and_where_they_say(site, public):
             tile = seen(public, f"{service}/{region}/{size[0]},{size[1]}/0/default.jpg")
             red, green, _ = tile.getpixel((size[0] - 9, size[1] - 3))
             assert (tile.size, red > 200, green < 70) == (size, True, True), (service, region)
+        for region in ("512,1024,512,512", "0,1024,1024,1024"):
+            red, _, blue = seen(public, f"{service}/{region}/512,512/0/default.jpg").getpixel((400, 100))
+            assert (red < 40, blue > 200) == (True, True), (service, region)
         assert seen(public, f"{service}/0,0,512,512/512,/0/default.jpg").getpixel((9, 9)) == (255, 255, 255)
     refused = ("full/^3001,/0", "full/0,/0", "0,0,0,0/max/0", "9999,0,5,5/max/0", "full/max/45", "full/1302,/0")
     assert {public.get(f"{service}/{one}/default.jpg").status_code for one in refused} == {400}

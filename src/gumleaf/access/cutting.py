@@ -1,9 +1,11 @@
 """Cuts what a request of IIIF's Image API 3 asks for out of a pyramid."""
 
+import os
 import re
 from typing import Any, BinaryIO, NamedTuple
 
 from gumleaf.base.problems import UsageError
+from gumleaf.parsers.pyramids import TILE
 
 MAX_SIDE = 3000
 FORMATS = {"jpg": "image/jpeg", "png": "image/png"}
@@ -85,6 +87,9 @@ def rendered(pyramid: BinaryIO, cut: Cut) -> bytes:
         picture, step = _level(pyramid, halvings), 1 << halvings
         x, y = min(x // step, picture.width - 1), min(y // step, picture.height - 1)
         w, h = min(-(-w // step), picture.width - x), min(-(-h // step), picture.height - y)
+    is_plain = (cut.rotation, cut.quality, cut.format) == ("0", "default", "jpg")
+    if is_plain and (w, h, width, height) == (TILE,) * 4 and not (x % TILE or y % TILE) and picture.width > TILE:
+        return _as_it_lies(pyramid, halvings, y // TILE * -(-picture.width // TILE) + x // TILE)
     picture = picture.crop(x, y, w, h)
     if (w, h) != (width, height):
         picture = picture.thumbnail_image(width, height=height, size="force")
@@ -99,6 +104,16 @@ def rendered(pyramid: BinaryIO, cut: Cut) -> bytes:
         picture.jpegsave_buffer(Q=85, keep="none") if cut.format == "jpg" else picture.pngsave_buffer(keep="none")
     )
     return data
+
+
+def _as_it_lies(pyramid: BinaryIO, halvings: int, number: int) -> bytes:
+    """A whole tile is a JPEG already, but for the tables that all share."""
+    import tifffile
+
+    with tifffile.TiffFile(pyramid, name="pyramid") as tiff:
+        level: Any = tiff.pages[halvings]
+        tile = os.pread(pyramid.fileno(), level.databytecounts[number], level.dataoffsets[number])
+        return bytes(level.jpegtables[:-2] + tile[2:]) if level.jpegtables else tile
 
 
 def _level(pyramid: BinaryIO, halvings: int) -> Any:

@@ -21,7 +21,6 @@ from sqlalchemy import (
     create_engine,
     event,
     func,
-    inspect,
     literal,
     make_url,
     select,
@@ -48,6 +47,10 @@ _NO_IDLE_TIMEOUT = "SELECT set_config(name, '0', false) FROM pg_settings WHERE n
 # The policy's many subqueries look costly to the planner, which would then compile for seconds to save milliseconds.
 _NO_JIT = "SET jit = off"
 _SECONDS_FOR_A_RESTART = 30
+_HAS_A_REVISION = {
+    True: "SELECT to_regclass('alembic_version')",
+    False: "SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'",
+}
 
 
 @cache
@@ -219,7 +222,7 @@ class Catalogue:
 
     def _revision(self) -> str | None:
         with self.reading() as connection:
-            if not inspect(connection).has_table("alembic_version"):
+            if not connection.exec_driver_sql(_HAS_A_REVISION[self.is_postgres]).scalar():
                 return None
             revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
         if revision and revision > REVISION:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, or_, select
 
 from gumleaf.catalogue import damage, findings, lookup, redaction
+from gumleaf.catalogue.paging import Query
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.search import is_among
 from gumleaf.catalogue.tables import assets, fields, files
@@ -55,18 +57,29 @@ def external_id(connection: Connection, scope: Scope, asset_id: str) -> str | No
     return found
 
 
+@lru_cache(maxsize=256)
+def _pieces(scope: Scope) -> Query:
+    is_open = (scope.where(Action.DOWNLOAD) & ~damage.IS_BEYOND_MENDING).label("is_open")
+    own = assets.c.asset_id == bindparam("of")
+    return select(files, is_open).where(*_IS_CURRENT, own, scope.where(Action.FIND_FILE))
+
+
+@lru_cache(maxsize=256)
+def _shown_piece(scope: Scope) -> Query:
+    return _pieces(scope).where(files.c.sha256 == bindparam("digest"), scope.where(Action.DOWNLOAD)).limit(1)
+
+
 def pieces(
     connection: Connection, scope: Scope, asset_id: str, medium_of: MediumOf, limit: int, *only: ColumnElement[bool]
 ) -> list[Piece]:
-    is_open = (scope.where(Action.DOWNLOAD) & ~damage.IS_BEYOND_MENDING).label("is_open")
-    query = select(files, is_open).where(*_IS_CURRENT, assets.c.asset_id == asset_id, scope.where(Action.FIND_FILE))
-    return [_as_piece(row, medium_of) for row in connection.execute(query.where(*only).limit(limit))]
+    rows = connection.execute(_pieces(scope).where(*only).limit(limit), {"of": asset_id})
+    return [_as_piece(row, medium_of) for row in rows]
 
 
 def piece(connection: Connection, scope: Scope, asset_id: str, medium_of: MediumOf, sha256: str) -> Piece | None:
     """A file with these bytes that this person may see the content of."""
-    only = files.c.sha256 == sha256, scope.where(Action.DOWNLOAD)
-    return next(iter(pieces(connection, scope, asset_id, medium_of, 1, *only)), None)
+    row = connection.execute(_shown_piece(scope), {"of": asset_id, "digest": sha256}).first()
+    return _as_piece(row, medium_of) if row else None
 
 
 def pieces_at(

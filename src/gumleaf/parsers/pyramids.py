@@ -1,10 +1,11 @@
 """A picture or a page at every half of its size, as a tiled TIFF. It looks as `stills` shows it."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
-from gumleaf.parsers import pdfs, stills
+from gumleaf.parsers import pdfs, pictures, stills
 from gumleaf.parsers.renditions import Kind
 
 TILE = 512
@@ -40,12 +41,31 @@ def _whole(source: str, kind: Kind, page: int) -> Any:
     return stills.picture_of(source, page, _ANY_SIDE)
 
 
+def _of_jpeg_2000(source: str) -> Any:
+    """Pillow would decode it on one core."""
+    import imagecodecs
+    import pyvips
+
+    with pictures.opened(source, "JPEG2000") as opened:
+        across, down = opened.info.get("dpi", (1, 1))
+        if opened.mode not in ("RGB", "L") or across != down or opened.info.get("icc_profile"):
+            return None
+    samples = imagecodecs.jpeg2k_decode(Path(source).read_bytes(), numthreads=min(os.cpu_count() or 1, 4))
+    if samples.dtype != "uint8":
+        return None
+    bands = 3 if opened.mode == "RGB" else 1
+    picture = pyvips.Image.new_from_memory(samples.data, *opened.size, bands, "uchar")
+    return picture.copy(interpretation="srgb" if bands == 3 else "b-w")
+
+
 def _as_a_stream(source: str, page: int) -> Any:
     """An ordinary scan is never whole in memory. None for what must be turned, stretched or mixed."""
     import pyvips
 
     with open(source, "rb") as file:
-        loader = _LOADERS.get(file.read(2))
+        loader = _LOADERS.get(start := file.read(2))
+    if start == b"\0\0":
+        return _of_jpeg_2000(source)
     if loader is None or (page > 1 and loader != "tiffload"):
         return None
     try:

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gumleaf.base.text import size
+from gumleaf.catalogue import sqlite_connections
 from gumleaf.service.guard import LOOPBACK_HOST
 from gumleaf.web import errors
 from gumleaf.web.transfers import HEAD
@@ -70,7 +71,8 @@ class Guard:
             self._admit(scope, headers)
             if "\0" in scope["path"] or b"%00" in scope["query_string"]:
                 raise HTTPException(400, "The address has a zero byte.")
-            await self._app(scope, receive_bounded, send_with_headers)
+            with sqlite_connections.reused():
+                await self._app(scope, receive_bounded, send_with_headers)
         except Exception as error:
             if has_answered:  # The connection is cut, so that no client takes a part for the whole.
                 raise
