@@ -1,6 +1,7 @@
 """Collections, audiences and restrictions."""
 
 from gumleaf import policy
+from gumleaf.access import books
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem, UsageError
 from gumleaf.base.text import printable
@@ -15,6 +16,7 @@ from gumleaf.flows.runtime.run import Run
 from gumleaf.model.curation import Audience, is_wider, term_of
 from gumleaf.model.results import CurationResult
 from gumleaf.operations import AddCollection, Move, Restrict, Retain, SetAudience, SetLegalHold
+from gumleaf.policy import Principal
 
 
 @flow_of(AddCollection)
@@ -91,6 +93,9 @@ def restrict(order: Restrict, home: str | None) -> CurationResult:
         else:
             run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
             run.warnings.extend(restricting.fields_that_are_hidden(curator, done[1].asset_id) if order.hide else ())
+            if path:
+                staff = policy.visible(Principal(role="archivist"))
+                run.warnings.extend(books.left_open(run.repository, staff, done[1].external_id, path))
         return _finish(run, done, term_of(order.until))
 
 

@@ -25,6 +25,8 @@ def pages(book):
         ["box1/001.tif", "box2/001.jpg"],
         ["box1_images/001.jpg", "box2_images/001.jpg"],
         ["alto/1.xml jpg/1.jpg tif/1.tif", "2.tif 2.tif.txt"],
+        ["images/1.jpg thumbs/1.jpg", "scans/1.jpg"],
+        ["letter.jpg", "letter.mp4", "letter.pdf", "z.jpg", "back/1.jpg"],
         ["a/book_media/1.jpg a/book_ocr/1.alto.xml"],
     ],
 )
@@ -35,7 +37,7 @@ def test_pages_are_as_people_count_and_each_has_its_copies_and_its_text(expected
 
 def test_a_picture_is_shown_from_its_open_master_and_a_film_from_its_access_copy():
     copy = piece("small.jpg", 9, made_from=["1.tif"])
-    films = piece("2.mkv", 900), piece("2.mp4", 5, made_from=["2.mkv"]), piece("2.jpg", 7)
+    films = piece("2.mkv", 900), piece("2.mp4", 5, made_from=["2.mkv"]), piece("2.jpg", 7, made_from=["2.mkv"])
     for is_open, shown in ((True, "1.tif"), (False, "small.jpg")):
         book = arranged([piece("1.tif", 5, is_open=is_open), copy, *films], Structure())
         assert [page.shown.path for page in book.pages] == [shown, "2.mp4"]
@@ -55,4 +57,21 @@ def test_nothing_is_told_of_a_hidden_page_or_by_a_closed_mets():
     book = arranged([*files, piece("mets.xml")], stated)
     assert [one.label for one in (*book.pages, *book.chapters)] == ["Two", "Three", "added", "The rest"]
     closed = arranged([*files, piece("mets.xml", is_open=False)], stated)
-    assert [one.label for one in (*closed.pages, *closed.chapters)] == ["added", "all", "x", "y"]
+    assert [one.label for one in (*closed.pages, *closed.chapters)] == ["y", "x", "added"]
+
+
+def test_a_copy_takes_its_originals_place_and_a_closed_page_has_no_text():
+    leaves = [Leaf("Cover", ["gone.png"]), Leaf("Hidden", ["b.png", "b.txt"]), Leaf("Closed", ["c.png", "c.txt"])]
+    stated = Structure(leaves, [Division("About the hidden", 0, [1])], ["gone.png", "b.png", "c.png", "listed.png"])
+    files = [piece("copy.tif", made_from=["gone.png"]), piece("c.png", is_open=False)]
+    book = arranged([*files, *map(piece, ("b.txt", "c.txt", "listed.png"))], stated)
+    assert [(one.label, one.transcript) for one in book.pages] == [("Cover", None), ("Closed", None), ("listed", None)]
+    assert (book.chapters, book.beside(lambda path: path == "c.png")) == ([], ["c.txt"])
+
+
+def test_two_tracks_of_one_tape_are_two_pages():
+    tracks = [piece(f"{name}.mp3", made_from=["tape.wav"]) for name in "ab"]
+    assert [one.shown.path for one in arranged([piece("tape.wav", 9), *tracks], Structure()).pages] == [
+        "a.mp3",
+        "b.mp3",
+    ]

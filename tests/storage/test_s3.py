@@ -215,13 +215,13 @@ def test_an_archive_works_over_tls_without_trailers_and_under_object_lock(site, 
 
 
 @pytest.mark.parametrize("storage_class", ["GLACIER", "DEEP_ARCHIVE"])
-def test_a_file_in_cold_storage_is_neither_missing_nor_an_outage(plain, storage_class):
+def test_a_file_in_cold_storage_is_neither_missing_nor_an_outage(plain, moto, storage_class):
     plain.call("put_object", Key="archive/a/aip.tar", Body=b"data", StorageClass=storage_class)
     with pytest.raises(Cold, match=r"a/aip\.tar") as caught:
         get(plain.s3, "a/aip.tar")
     assert (codes(caught.value.problems), plain.s3.walk("a")) == (["copy-cold"], {"aip.tar": 4})
     plain.call("restore_object", Key="archive/a/aip.tar", RestoreRequest={"Days": 1})
-    Tape(plain.s3.name).finish()
+    Tape(plain.s3.name, moto).finish()
     assert get(plain.s3, "a/aip.tar") == b"data"
 
 

@@ -15,11 +15,11 @@ _CLIENT = httpx.Client(trust_env=False)
 
 
 class Tape:
-    def __init__(self, url):
-        self.url = url
+    def __init__(self, url, server=None):
+        self.url, self._server = url, server
 
     def _do(self, action, given=None):
-        address = f"{os.environ['AWS_ENDPOINT_URL']}/_tape/{self.url.split('/')[2]}/{action}"
+        address = f"{self._server or os.environ['AWS_ENDPOINT_URL']}/_tape/{self.url.split('/')[2]}/{action}"
         return _CLIENT.post(address, json=given).raise_for_status().json()
 
     @property

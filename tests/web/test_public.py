@@ -129,10 +129,72 @@ def test_a_kitodo_export_is_stored_and_read_in_its_own_order(site, public):
     (folder / "mets.xml").write_text(
         mets.replace('<fptr FILEID="scans-p1"/>', '<fptr FILEID="scans-p1"/><fptr FILEID="web"/>')
     )
+    whole = (folder / "mets.xml").read_text()
+    for lacking in (whole.replace('"DEFAULT"', '"MASTER"'), whole.replace('"MASTER"', '"THUMBS"')):
+        (folder / "mets.xml").write_text(lacking)
+        assert codes(site.ingest(folder).problems) == ["file-remote"], "The package lacks the best picture"
+    (folder / "mets.xml").write_text(whole)
     stored = site.ingest(folder, audience="public")
     assert (stored.outcome, "file-remote" in codes(stored.warnings)) == ("stored", True)
     read = public.get(item("book"), params={"path": "text/p3.txt", "q": "ferry"}, follow_redirects=True)
     assert (read.url.params["p"], "<mark>ferry</mark>" in read.text, "SHA-256" in read.text) == ("4", True, False)
+
+
+@pytest.mark.parametrize(
+    ("divisions", "expected"),
+    [
+        ('<div TYPE="book"><fptr FILEID="c"/><fptr FILEID="a"/><fptr FILEID="b"/></div>', "cab"),
+        ('<div><div TYPE="letter"><fptr FILEID="c"/><div><fptr FILEID="a"/></div></div></div>', "cab"),
+        ('<div><div TYPE="page"><fptr FILEID="b"/><div TYPE="area"><fptr FILEID="b"/></div></div></div>', "bac"),
+        (
+            '<div><div ORDER="10"><fptr FILEID="a"/></div><div ORDER="9"><fptr><area FILEID="c"/></fptr></div></div>',
+            "cab",
+        ),
+    ],
+    ids=["one division", "nested", "a part of a page", "by number"],
+)
+def test_every_picture_of_a_mets_is_a_page_once(site, divisions, expected):
+    files = "".join(f'<file ID="{one}"><FLocat LOCTYPE="URL" x:href="{one}.png"/></file>' for one in "abc")
+    mets = f"""<mets xmlns="http://www.loc.gov/METS/" xmlns:x="http://www.w3.org/1999/xlink" OBJID="book">
+    <fileSec><fileGrp>{files}</fileGrp></fileSec><structMap>{divisions}</structMap></mets>"""
+    site.store({"mets.xml": mets.encode()} | {f"{one}.png": samples.picture("PNG", ord(one)) for one in "abc"})
+    assert "".join(page.shown.path[0] for page in site.reading_room().book("book").pages) == expected
+
+
+def test_a_packages_own_mets_tells_visitors_nothing_of_a_hidden_page(site, public):
+    folder = demo_book.write(site.folder / "book", "book")
+    mets = (folder / "mets.xml").read_text().replace("The harbour", "Zqchapter")
+    agent = '<metsHdr><agent ROLE="CREATOR"><name>Zqagent</name></agent></metsHdr><dmdSec'
+    (folder / "mets.xml").unlink()
+    (folder / "meta.xml").write_text(mets.replace("<dmdSec", agent, 1))
+    site.ingest(folder)
+    site.examine()
+    site.set_audience("book", "public", masters=True)
+    [warning] = site.restrict("book", "Private", path="scans/p3.jpg", hide=True).warnings
+    assert (warning.code, "text/p3.txt" in warning.message) == ("page-partly-open", True)
+    assert site.search("zqagent") and "The Harbour Board" in public.get("/search?q=board").text
+    at = item("book")
+    for address_ in (at, f"{at}?path=meta.xml", f"{at}/file?path=meta.xml", manifest("book"), "/search?q=zq*"):
+        assert not re.findall("Zq[a-z]+|p3.jpg", public.get(address_).text), address_
+
+
+def test_a_sets_harvester_learns_of_what_is_moved_in_and_taken_down(site, public):
+    for name, audience in (("box", "public"), ("other", "public"), ("kept", "staff")):
+        site.add_collection(name, name, audience=audience)
+    site.add_collection("ships", "Ships", "other")
+    site.store(native(), collection="ships")
+
+    def told(collection):
+        query = {"verb": "ListIdentifiers", "metadataPrefix": "oai_dc", "set": address(collection)}
+        return [
+            one.get("status") for one in etree.fromstring(public.get("/oai", params=query).content).iter("{*}header")
+        ]
+
+    assert (told("box"), told("other")) == ([], [None])
+    site.move("ships", "box")
+    assert told("box") == [None]
+    site.move("ships", "kept")
+    assert (told("box"), told("kept")) == (["deleted"], [])
 
 
 TAKEDOWNS = {
@@ -228,7 +290,7 @@ def test_facets_count_what_their_filters_find_and_hits_open_at_the_page(site, pu
     assert {name: {one.label: one.assets for one in some} for name, some in found.facets.items()} == {
         "collection": {"The harbour": 2},
         "creator": {"Ada": 2, "Bo": 1},
-        "years": {"1899": 1, "1901": 2},
+        "years": {"1899": 1, "1900": 1, "1901": 2},
         "format": {"PDF": 1, "Pictures": 1, "Text": 1},
     }
     for name, choice in ((name, one) for name, some in found.facets.items() for one in some):

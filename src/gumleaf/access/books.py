@@ -1,18 +1,20 @@
 """An asset's pages, as one person may read them."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 
 import attrs
 import cattrs
 
 from gumleaf.access import made, source
-from gumleaf.base.problems import ContentError, GumleafError, SystemFault, unknown
+from gumleaf.base.problems import Code, ContentError, GumleafError, Problem, SystemFault, unknown
+from gumleaf.base.text import count
 from gumleaf.catalogue import lookup, rights, shelves
 from gumleaf.catalogue.scope import Scope
 from gumleaf.metadata import structure
 from gumleaf.metadata.content import PlacedMets
-from gumleaf.model import books, ids
+from gumleaf.model import books, ids, names
 from gumleaf.model.actions import Action
 from gumleaf.model.books import Book, Medium, Structure
 from gumleaf.model.findings import extension_of
@@ -34,7 +36,7 @@ def of(repository: Repository, scope: Scope, external_id: str) -> Book:
         files = shelves.pieces(connection, scope, asset_id, medium_of, MAX_FILES + 1)
     if len(files) > MAX_FILES:
         return Book(note=f"More than {MAX_FILES:,} files are not shown as pages.")
-    if not any(one.is_open and one.medium not in (None, "text") for one in files):
+    if not (any(one.is_open for one in files) and any(one.medium not in (None, "text") for one in files)):
         return Book()
     try:
         return books.arranged(files, _stated(repository, scope, external_id))
@@ -62,3 +64,11 @@ def _stated(repository: Repository, scope: Scope, external_id: str) -> Structure
         (file := work / "structure").write_text(json.dumps(attrs.asdict(found)))
         made.keep(repository, asset_id, name, file, require_no_change).close()
     return found
+
+
+def left_open(repository: Repository, scope: Scope, external_id: str, path: str) -> Iterator[Problem]:
+    """A warning for someone who has closed a scan, and may think that its page is closed."""
+    closed = names.tidy(path)
+    if others := of(repository, scope, external_id).beside(lambda one: f"{one}/".startswith(f"{closed}/")):
+        message = f"{count(len(others), 'other file')} of the same page will stay open: {', '.join(others[:10])}."
+        yield Problem(Code.PAGE_PARTLY_OPEN, closed, message)

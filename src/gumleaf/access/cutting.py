@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from typing import Any, BinaryIO, NamedTuple
 
 from gumleaf.base.problems import UsageError
@@ -11,6 +12,7 @@ MAX_SIDE = 3000
 FORMATS = {"jpg": "image/jpeg", "png": "image/png"}
 QUALITIES = ("default", "color", "gray", "bitonal")
 _NUMBER = r"([0-9]{1,9}(?:\.[0-9]{1,20})?)"
+_at_once = threading.BoundedSemaphore(4)
 
 
 class Cut(NamedTuple):
@@ -100,9 +102,10 @@ def rendered(pyramid: BinaryIO, cut: Cut) -> bytes:
     if cut.quality in ("gray", "bitonal"):
         picture = picture.colourspace("b-w")
         picture = picture >= 128 if cut.quality == "bitonal" else picture
-    data: bytes = (
-        picture.jpegsave_buffer(Q=85, keep="none") if cut.format == "jpg" else picture.pngsave_buffer(keep="none")
-    )
+    with _at_once:
+        data: bytes = (
+            picture.jpegsave_buffer(Q=85, keep="none") if cut.format == "jpg" else picture.pngsave_buffer(keep="none")
+        )
     return data
 
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +26,9 @@ _BLOCK = 4096
 _at_once = threading.BoundedSemaphore(pool.WORKERS)
 _turns = [threading.Lock() for _ in range(64)]
 """So that what many ask for at once is made once."""
+_SECONDS_TO_REMEMBER = 600
+_failures: dict[str, tuple[float, str]] = {}
+"""So that no visitor can have a broken file parsed again and again."""
 _room_left: dict[Path, int] = {}
 """How much this process may add to a cache before it looks at its size again."""
 
@@ -51,6 +55,8 @@ def from_a_file(
     with _turns[hash(name) % len(_turns)]:
         if found := kept(repository, source.asset_id, name):
             return found
+        if who.is_a_visitor and (known := _failures.get(name)) and time.monotonic() < known[0]:
+            raise rejection(Code.NO_PREVIEW, known[1], opened.path)
         with _at_once, repository.scratch_folder() as work:
             require_space(work, opened.size)
             write_file(copy := work / f"source{extension_of(opened.path)}", opened.chunks())
@@ -58,8 +64,10 @@ def from_a_file(
             try:
                 pool.run(job, allowance, copy, target := work / "preview", *arguments)
             except pool.ParserFailed as failure:
-                cause = str(failure).replace(str(copy), "the file")
-                raise rejection(Code.NO_PREVIEW, f"No preview could be made: {cause}", opened.path) from None
+                message = f"No preview could be made: {str(failure).replace(str(copy), 'the file')}"
+                if who.is_a_visitor:
+                    _failures[name] = time.monotonic() + _SECONDS_TO_REMEMBER, message
+                raise rejection(Code.NO_PREVIEW, message, opened.path) from None
             again = repository, who, source.external_id, opened.path, source.commit.version
             return keep(repository, source.asset_id, name, target, lambda: streaming.admitted(*again))
 

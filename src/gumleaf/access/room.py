@@ -117,12 +117,15 @@ class ReadingRoom:
         return books.of(self.repository, self._scope, self._known(either_id))
 
     def files(self, asset_id: str, limit: int, offset: int) -> tuple[list[Piece], int]:
-        """Some of its files, and how many there are."""
+        """Some of its files, and how many there are. Too many to sort come in the order of their bytes."""
         named = self._named(asset_id)
         with self.repository.catalogue.reading() as connection:
+            found = shelves.pieces(connection, self._scope, asset_id, books.medium_of, books.MAX_FILES + 1)
+            if len(found) <= books.MAX_FILES:
+                return sorted(found, key=lambda one: as_people_count(one.path))[offset : offset + limit], len(found)
             listed = folders.page(connection, self._scope, named, None, "", limit, offset, 0).files
             found = shelves.pieces_at(connection, self._scope, asset_id, books.medium_of, [one.path for one in listed])
-        return sorted(found, key=lambda one: as_people_count(one.path)), listed.total
+        return sorted(found, key=lambda one: one.path), listed.total
 
     def piece(self, asset_id: str, path: str) -> Piece:
         with self.repository.catalogue.reading() as connection:
@@ -131,17 +134,16 @@ class ReadingRoom:
         raise unknown("It has no such file.")
 
     def may_keep(self, item: Item, file: Piece) -> bool:
-        return policy.may_keep(
-            self.who, file.path, is_access_copy=file.is_access_copy, offers_masters=item.offers_masters
-        )
+        return policy.may_keep(self.who, file.path, is_a_copy=bool(file.made_from), offers_masters=item.offers_masters)
 
     def open_file(self, either_id: str, path: str) -> streaming.OpenFile:
         return streaming.logged(self.repository, self.who, self._known(either_id), path, None)
 
-    def transcript(self, asset_id: str, file: Piece) -> str:
-        arguments = transcripts.write, file.mime, extension_of(file.path)
-        with suppress(GumleafError), self._made(asset_id, file, "transcript", *arguments) as text:
-            return text.read().decode()
+    def transcript(self, asset_id: str, file: Piece, page: int) -> str:
+        arguments = f"transcript-{page}", transcripts.write, file.mime, extension_of(file.path), page
+        if policy.may_read(self.who, file.path):
+            with suppress(GumleafError), self._made(asset_id, file, *arguments) as text:
+                return text.read().decode()
         return ""
 
     def still(self, asset_id: str, sha256: str, page: int, *, is_thumbnail: bool) -> bytes:

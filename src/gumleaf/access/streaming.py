@@ -108,8 +108,7 @@ def admitted(repository: Repository, who: Principal, either_id: str, path: str, 
     gate.admit()
     if not isinstance(file := gate.located(), FileRecord):
         raise unknown("This is a folder. Retrieve it as a DIP.", path)
-    is_access_copy = bool(file.made_from) and not file.derived_from
-    may_keep = policy.may_keep(who, file.path, is_access_copy=is_access_copy, offers_masters=gate.offers_masters)
+    may_keep = policy.may_keep(who, file.path, is_a_copy=bool(file.made_from), offers_masters=gate.offers_masters)
     return OpenFile(repository, gate.source, file, who, may_keep)
 
 
@@ -122,8 +121,10 @@ def logged(repository: Repository, who: Principal, either_id: str, path: str, ve
             log_entries.record_a_visitors_download(repository, who.name, either_id, digests[0])
 
     try:
-        if not (opened := admitted(repository, who, either_id, path, version)).may_be_kept:
-            raise Restricted([Problem(Code.RESTRICTED, "", "This file can be viewed, but is not offered to download.")])
+        opened = admitted(repository, who, either_id, path, version)
+        start = b"".join(opened.chunks(0, 4096)) if who.role is None and opened.may_be_kept else b""
+        if not (opened.may_be_kept and policy.may_read(who, opened.path, start)):
+            raise Restricted([Problem(Code.RESTRICTED, "", "This file is not offered to download.")])
     except ContentError as error:
         log(refused_as(error), problems=list(error.problems))
         raise

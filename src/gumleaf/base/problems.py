@@ -95,6 +95,7 @@ class Code(StrEnum):
     COLLECTION_CYCLE = "collection-cycle"
     COLLECTION_KEPT = "collection-kept"
     AUDIENCE_KEPT = "audience-kept"
+    PAGE_PARTLY_OPEN = "page-partly-open"
     AUDIENCE_CHANGED = "audience-changed"
     # What is stored
     NOT_FOUND = "not-found"

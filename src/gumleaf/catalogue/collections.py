@@ -70,6 +70,16 @@ def is_within(top: str) -> ColumnElement[bool]:
     return conditions.lies_in(assets, (top,))
 
 
+def is_shown_in(connection: Connection, scope: Scope, top: str) -> ColumnElement[bool]:
+    """True of what lies in this collection itself, or below it only in some that this person does not find."""
+    holders, level = {top}, [top]
+    while level:
+        unseen = assets.c.is_collection, assets.c.collection_id.in_(level), ~scope.where(Action.FIND)
+        level = [one for one in connection.scalars(select(assets.c.asset_id).where(*unseen)) if one not in holders]
+        holders.update(level)
+    return assets.c.collection_id.in_(holders)
+
+
 def members(catalogue: Catalogue, asset_id: str) -> Iterator[str]:
     """The asset ids of all in and below a collection. An asset has none."""
     with catalogue.reading() as connection:

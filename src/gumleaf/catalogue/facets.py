@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from gumleaf.catalogue import redaction
 from gumleaf.catalogue.collections import Collection
@@ -38,7 +38,7 @@ def of(
         "collection": _collections(connection, among, known, within),
         "creator": _values(connection, scope, among, "creator"),
         "subject": _values(connection, scope, among, "subject"),
-        "years": _years(connection, among),
+        "years": _years(connection, scope, among),
         "format": _kinds(connection, scope, among),
     }
     return {name: choices for name, choices in found.items() if choices}
@@ -75,18 +75,21 @@ def _values(connection: Connection, scope: Scope, among: ColumnElement[bool], ke
     return _most(Choice(value, value, number) for value, number in connection.execute(query))
 
 
-def _years(connection: Connection, among: ColumnElement[bool]) -> list[Choice]:
-    """Years, decades, centuries or longer: the finest of which there are few. A period counts in each that it meets."""
+def _years(connection: Connection, scope: Scope, among: ColumnElement[bool]) -> list[Choice]:
+    """The finest of years, decades and longer of which a few span all. A period counts in each that it meets."""
+    is_withheld = exists().where(fields.c.asset_id == assets.c.asset_id, ~redaction.is_a_seen_field(scope))
     query = select(periods.c.asset_id, periods.c.first_day, periods.c.last_day)
     query = query.join(assets, assets.c.asset_id == periods.c.asset_id).where(among, periods.c.key.concat("") == DATE)
-    rows = connection.execute(query).all()
-    named = {day // 10_000 for _, *days in rows for day in days if day not in ALWAYS}
-    step = next(step for step in (1, 10, 100, 1000, 10**6) if len({year // step for year in named}) <= _MAX_CHOICES)
+    rows = connection.execute(query.where(~is_withheld.correlate(assets))).all()
+    if not (named := {day // 10_000 for _, *days in rows for day in days if day not in ALWAYS}):
+        return []
+    step = next(step for step in (1, 10, 100, 1000, 10**5) if max(named) // step - min(named) // step < _MAX_CHOICES)
     choices = []
-    for first in sorted({year // step * step for year in named}):
+    for first in range(min(named) // step * step, max(named) + 1, step):
         last = first + step - 1
-        meeting = {id for id, start, end in rows if start // 10_000 <= last and end // 10_000 >= first}
-        choices.append(Choice(f"{first}..{last}", str(first) if step == 1 else f"{first}–{last}", len(meeting)))
+        if meeting := {id for id, start, end in rows if start // 10_000 <= last and end // 10_000 >= first}:
+            label = " to ".join(str(year) if year > 0 else f"{1 - year} BC" for year in dict.fromkeys((first, last)))
+            choices.append(Choice(f"{first}..{last}", label, len(meeting)))
     return choices
 
 

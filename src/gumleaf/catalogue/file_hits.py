@@ -64,7 +64,7 @@ def _place(term: Term, first: int | None, text: str) -> tuple[int | None, str]:
         if snippets.has(both := " ".join(pages[number : number + 2]), term) and (
             snippets.has(page, term) or not snippets.has(both[len(page) :], term)
         ):
-            return (first or 1) + number, snippets.around(term, both)
+            return (first or 1) + number, snippets.around(term, page if snippets.has(page, term) else both)
     return first, snippets.around(term, text)
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import cache
+from itertools import islice
 from typing import Any
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, Text, case, cast, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Text, case, cast, exists, func, or_, select
 
 from gumleaf.base.clock import now
-from gumleaf.base.spill import batched
-from gumleaf.catalogue import collections, conditions, redaction
+from gumleaf.base.spill import Spool, batched
+from gumleaf.catalogue import collections, conditions, lookup, redaction
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.paging import Query
 from gumleaf.catalogue.scope import Scope
@@ -27,6 +29,8 @@ class Foreseen(Value):
     external_id: str
     title: str
     is_collection: bool
+    version: int
+    revision: int
     files: int
     """Whose names would be public."""
     open_files: int
@@ -38,6 +42,7 @@ class Told:
     asset_id: str
     changed: datetime
     is_public: bool
+    sets: list[str]
 
 
 def foreseen(connection: Connection, foreseeing: Scope, asset_id: str, limit: int | None) -> Table[Foreseen]:
@@ -55,7 +60,8 @@ def foreseen(connection: Connection, foreseeing: Scope, asset_id: str, limit: in
         for action in (Action.FIND_FILE, Action.DOWNLOAD)
     )
     wanted = concerned, foreseeing.where(Action.FIND)
-    query = select(assets.c.external_id, redaction.column(foreseeing, "title"), assets.c.is_collection, *counts)
+    query: Query = select(assets.c.external_id, redaction.column(foreseeing, "title"), assets.c.is_collection)
+    query = query.add_columns(assets.c.version, assets.c.revision, *counts)
     rows = connection.execute(query.where(*wanted).order_by(by_id(connection)).limit(limit))
     return Table((Foreseen(*row) for row in rows), connection.scalar(select(func.count()).where(*wanted)))
 
@@ -84,29 +90,36 @@ def every_asset(catalogue: Catalogue, public: Scope, within: str | None) -> Iter
 def note_what_has_changed(catalogue: Catalogue, public: Scope, only: Sequence[str] | None = None) -> None:
     """A record is dated when it is first seen to differ, since an embargo ends without anything being written."""
     with catalogue.reading() as connection:
-        if not any(connection.execute(one.limit(1)).first() for one in _changes(public, only)):
+        if not list(islice(_changes(connection, public, only), 1)):
             return
     with catalogue.lock("harvests"), catalogue.writing() as connection:
-        changed, gone = (connection.execute(one).all() for one in _changes(public, only))
         at = now().replace(microsecond=0)
-        for batch in batched(changed, 2000):
-            upsert(connection, harvested, *({**row._mapping, "changed": at} for row in batch))
-        for batch in batched(gone, 2000):
-            is_gone = harvested.c.asset_id.in_([row.asset_id for row in batch])
-            connection.execute(update(harvested).where(is_gone).values(state="", changed=at))
+        for batch in batched(Spool(_changes(connection, public, only)), 2000):
+            rows = ({"asset_id": id, "sets": sets, "state": state, "changed": at} for id, sets, state in batch)
+            upsert(connection, harvested, *rows)
 
 
-def _changes(public: Scope, only: Sequence[str] | None) -> tuple[Query, Query]:
-    """What is public and not as it was told, and what was told and is not public."""
+def _changes(connection: Connection, public: Scope, only: Sequence[str] | None) -> Iterator[tuple[str, str, str]]:
+    """The id, sets and state of what is public and not as it was told, and of what was told and is not public."""
+    is_public, same = collections.IS_ASSET & public.where(Action.FIND), harvested.c.asset_id == assets.c.asset_id
+    gone = select(harvested.c.asset_id, harvested.c.sets).where(
+        harvested.c.state != "", ~exists().where(same, is_public)
+    )
+    for id, sets in connection.execute(gone if only is None else gone.where(harvested.c.asset_id.in_(only))).all():
+        yield id, sets, ""
+    found = set(connection.scalars(select(assets.c.asset_id).where(assets.c.is_collection, public.where(Action.FIND))))
+
+    @cache
+    def sets_of(holder: str | None) -> str:
+        return " ".join(one for one in lookup.line_of(connection, holder) if one in found) if holder else ""
+
     closed = case((conditions.is_restricted(assets), " closed "), else_=" open ")
     state = cast(assets.c.number, Text) + closed + cast(redaction.column(public, "files"), Text)
-    is_public, same = collections.IS_ASSET & public.where(Action.FIND), harvested.c.asset_id == assets.c.asset_id
-    is_told = exists().where(same, harvested.c.state == state).correlate(assets)
-    changed = select(assets.c.asset_id, assets.c.collection_id, state.label("state")).where(is_public, ~is_told)
-    gone = select(harvested.c.asset_id).where(harvested.c.state != "", ~exists().where(same, is_public))
-    if only is None:
-        return changed, gone
-    return changed.where(is_among(only)), gone.where(harvested.c.asset_id.in_(only))
+    query = select(assets.c.asset_id, assets.c.collection_id, state, harvested.c.sets, harvested.c.state)
+    query = query.select_from(assets.outerjoin(harvested, same)).where(is_public)
+    for id, holder, now_so, *as_told in connection.execute(query if only is None else query.where(is_among(only))):
+        if [sets_of(holder), now_so] != as_told:
+            yield id, sets_of(holder), now_so
 
 
 @frozen
@@ -116,7 +129,6 @@ class Selection:
     collection_id: str | None = None
     after: str = ""
     asset_id: str | None = None
-    only_deleted: bool = False
 
 
 def told(connection: Connection, wanted: Selection, limit: int) -> list[Told]:
@@ -126,10 +138,15 @@ def told(connection: Connection, wanted: Selection, limit: int) -> list[Told]:
     chosen += [row.changed >= wanted.since] if wanted.since else []
     chosen += [row.changed <= wanted.until] if wanted.until else []
     chosen += [row.asset_id == wanted.asset_id] if wanted.asset_id is not None else []
-    chosen += [conditions.lies_in(harvested, (wanted.collection_id,))] if wanted.collection_id else []
-    chosen += [row.state == ""] if wanted.only_deleted else []
-    query = select(row.asset_id, row.changed, row.state != "").where(*chosen).order_by(row.asset_id).limit(limit)
-    return [Told(asset_id, changed, bool(is_public)) for asset_id, changed, is_public in connection.execute(query)]
+    chosen += (
+        [(" " + row.sets + " ").contains(f" {wanted.collection_id} ", autoescape=True)] if wanted.collection_id else []
+    )
+    query = (
+        select(row.asset_id, row.changed, row.state != "", row.sets).where(*chosen).order_by(row.asset_id).limit(limit)
+    )
+    return [
+        Told(id, changed, bool(is_public), sets.split()) for id, changed, is_public, sets in connection.execute(query)
+    ]
 
 
 def closed_among(connection: Connection, asset_ids: Sequence[str]) -> set[str]:

@@ -46,6 +46,8 @@ def is_a_searched_row(scope: Scope) -> ColumnElement[bool]:
     # The checksums of earlier versions stay in the index.
     is_ordinary = ~entries.c.is_stand_in, ~is_redacted, or_(entries.c.field != "checksum", is_current)
     for_others = or_(and_(*is_ordinary), and_(entries.c.is_stand_in, is_redacted))
+    is_no_paperwork = or_(entries.c.field.not_in(("metadata", index.TEXT)), entries.c.is_content.is_(True))
+    for_others &= or_(scope.where(Action.SEE_PAPERWORK), is_no_paperwork)
     return or_(and_(has_history, ~entries.c.is_stand_in), and_(~has_history, for_others))
 
 

@@ -144,7 +144,9 @@ def prepared(connection: Connection, scope: Scope, query: str, filters: Filters)
     conditions = [of_its_kind, scope.where(Action.FIND), *_conditions(scope, filters)]
     if filters.collection is not None:
         top = lookup.collection(connection, scope, filters.collection)
-        conditions.append(assets.c.collection_id == top if filters.directly else collections.is_within(top))
+        conditions.append(
+            collections.is_shown_in(connection, scope, top) if filters.directly else collections.is_within(top)
+        )
     searched = list(conditions)
     terms: list[Term] = []
     if asked.root:
@@ -344,7 +346,8 @@ def _contains(
 
 
 def _has(asker: _Asker, term: Term) -> list[ColumnElement[bool]]:
-    anywhere = ~entries.c.field.startswith(DESCRIBED)
+    # Whoever searches all of a METS has its fields in those rows.
+    anywhere = or_(~entries.c.field.startswith(DESCRIBED), ~asker.scope.where(Action.SEE_PAPERWORK))
     in_field = entries.c.field == term.field if term.field else anywhere
     if term.label:
         as_text = [words.needle(words.tokens(term.label), prefix=True) + needle for needle in term.needles]

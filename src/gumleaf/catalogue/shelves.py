@@ -19,7 +19,18 @@ from gumleaf.model.curation import AUDIENCES
 from gumleaf.model.fields import Fields
 
 _IS_CURRENT = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
-_PICTURED = ("image/", "video/", "application/pdf", "application/mp4", "application/mxf")
+_PICTURED = (
+    "image/jp",
+    "image/png",
+    "image/gif",
+    "image/tiff",
+    "image/bmp",
+    "image/webp",
+    "video/",
+    "application/pdf",
+    "application/mp4",
+    "application/mxf",
+)
 MediumOf = Callable[[str, str], Medium | None]
 """By a file's MIME type and path."""
 
@@ -30,7 +41,6 @@ class Described:
     external_id: str
     title: str
     updated: datetime
-    collection_id: str | None
     fields: Fields
     has_a_picture: bool
 
@@ -41,8 +51,8 @@ def described(connection: Connection, scope: Scope, asset_ids: Sequence[str]) ->
     pictured = exists().where(*_IS_CURRENT, is_pictured, scope.where(Action.DOWNLOAD)).correlate(assets)
     wanted = is_among(asset_ids), scope.where(Action.FIND)
     query = select(assets.c.asset_id, assets.c.external_id, redaction.column(scope, "title"), assets.c.updated)
-    rows = connection.execute(query.add_columns(assets.c.collection_id, pictured).where(*wanted))
-    found = {row[0]: Described(row[0], row[1], row[2], row[3], row[4], {}, bool(row[5])) for row in rows}
+    rows = connection.execute(query.add_columns(pictured).where(*wanted))
+    found = {row[0]: Described(row[0], row[1], row[2], row[3], {}, bool(row[4])) for row in rows}
     values = select(fields.c.asset_id, fields.c.name, fields.c.value).where(fields.c.asset_id == assets.c.asset_id)
     values = values.where(*wanted, redaction.is_a_seen_field(scope)).order_by(fields.c.position)
     for asset_id, name, value in connection.execute(values):

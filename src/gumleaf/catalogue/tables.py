@@ -264,6 +264,7 @@ entries = Table(
     Column("number", Integer, nullable=False),
     Column("sha256", Text, nullable=True),  # Of the file, in a row of its text.
     Column("page", Integer, nullable=True),  # On which it starts, in a PDF of several.
+    Column("is_content", Boolean, nullable=True),  # True in a row of text that is known not to be paperwork.
     # Through that day only staff search this row, or, if it is a stand-in, only the others do.
     Column("redacted_until", Date, nullable=True),
     Column("is_stand_in", Boolean, nullable=False, server_default=false()),
@@ -485,7 +486,7 @@ harvested = Table(
     "harvested",
     metadata,
     Column("asset_id", Text, primary_key=True),
-    Column("collection_id", Text, nullable=True),
+    Column("sets", Text, nullable=False),  # The public collections that it last lay in, parted by spaces.
     Column("state", Text, nullable=False),  # Empty once it is no longer public.
     Column("changed", Utc, nullable=False),
 )

@@ -78,9 +78,9 @@ def indexed(connection: Connection, asset_id: str) -> DiskDict[None]:
     return DiskDict((digest, None) for digest in connection.scalars(query))
 
 
-def rows_for(asset_id: str, sha256: str, text: str) -> list[dict[str, Any]]:
+def rows_for(asset_id: str, sha256: str, text: str, *, is_content: bool = True) -> list[dict[str, Any]]:
     """Made before the catalogue is locked, since that takes seconds for a long text."""
-    shared = {"asset_id": asset_id, "number": 0, "field": TEXT, "sha256": sha256}
+    shared = {"asset_id": asset_id, "number": 0, "field": TEXT, "sha256": sha256, "is_content": is_content}
     if "\f" not in text:
         return [shared | row | {"page": None} for row in index.rows_for([text])]
     rows, page, before = [], 1, 0

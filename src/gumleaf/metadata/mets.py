@@ -18,7 +18,7 @@ from gumleaf.model import names
 from gumleaf.model.claims import Claim, Findings
 
 _MAX_FORMAT = 1000
-_OF_TEXT = (".xml", ".txt", ".html", ".hocr")
+_PICTURE = re.compile(r"\.(tiff?|jpe?g|jp2|png)$", re.IGNORECASE)
 
 
 @frozen
@@ -164,32 +164,35 @@ class _Claims:
             self._findings.warnings.append(Problem(Code.FILE_REMOTE, next(iter(self._noted)), message))
 
     @cached_property
-    def _beside_a_local_file(self) -> DiskDict[None]:
-        """The IDs of the files of each page that the package has a picture of, and of the whole if it has all."""
-        local: DiskDict[bool] = DiskDict()
-        for element in self._document.elements("FLocat"):
-            if not hrefs.is_remote(element) and (file := element.getparent()) is not None:
-                local[file.get("ID", "")] = not element.get(HREF, "").lower().endswith(_OF_TEXT)
-        found: DiskDict[None] = DiskDict()
-        of_the_whole, is_whole = list[str](), True
+    def _copies_for_a_viewer(self) -> DiskDict[bool]:
+        """By ID, true of a file that is no master, if the package has the scan of every page that points to it."""
+        scans: DiskDict[None] = DiskDict()
+        found: DiskDict[bool] = DiskDict()
+        for locator in self._document.elements("FLocat"):
+            file, *_ = holders = list(locator.iterancestors(f"{M}file", f"{M}fileGrp")) or [locator]
+            id, use = file.get("ID", ""), " ".join(one.get("USE", "") for one in holders).lower()
+            if hrefs.is_remote(locator):
+                if re.search("master|original|archiv|preserv", use):
+                    found[id] = False
+            elif _PICTURE.search(locator.get(HREF, "")) and not re.search(r"thumb|preview|\bmin\b", use):
+                scans.add(id, None)
+        of_the_whole, pages = list[str](), set[bool]()
         for division in self._document.elements("div"):
             ids = [one.get("FILEID", "") for one in division.iterchildren(f"{M}fptr")]
-            if division.get("TYPE", "").lower() != "page":
-                of_the_whole += ids if division.get("TYPE", "").lower() == "physsequence" else []
-            elif any(map(local.get, ids)):
+            if (kind := division.get("TYPE", "").lower()) == "page":
+                pages.add(has_a_scan := any(id in scans for id in ids))
                 for id in ids:
-                    found.add(id, None)
-            else:
-                is_whole = False
-        for id in of_the_whole if found and is_whole else ():
-            found.add(id, None)
+                    found[id] = has_a_scan and found.get(id, True)
+            of_the_whole += ids if kind == "physsequence" else []
+        for id in of_the_whole:
+            found.add(id, pages == {True})
         return found
 
     def _note_absence(self, file: Element, locators: list[Element]) -> None:
         if file.find(f"{M}FContent") is not None:
             message = f"The file {file.get('ID')} is embedded in the METS. It is kept there, and was not verified."
             self._findings.warnings.append(Problem(Code.CHECKSUM_UNVERIFIED, self._name, message))
-        elif locators and file.get("ID", "") in self._beside_a_local_file:
+        elif locators and self._copies_for_a_viewer.get(file.get("ID", "")):
             self._noted.append(locators[0].get(HREF, ""))
         elif locators:
             message = "The package is incomplete: this file lies elsewhere, and nothing is downloaded. Include it."

@@ -6,8 +6,9 @@ from itertools import chain
 
 from attrs import define, field
 
+from gumleaf.metadata import hrefs
 from gumleaf.metadata.content import PlacedMets, mentions
-from gumleaf.metadata.xml import XLINK, Element, M, local_name
+from gumleaf.metadata.xml import HREF, XLINK, Element, M, local_name
 from gumleaf.model.books import Division, Leaf, Structure
 from gumleaf.model.findings import extension_of
 
@@ -60,9 +61,12 @@ class _Reader:
         for element in mets.document.elements("FLocat", "div", "fptr", "area", "smLink"):
             above, tag = element.getparent(), local_name(element)
             assert above is not None, "The root is mets"
-            if tag == "FLocat" and (file := mets.file_at(element)):
-                kind = next(above.iterancestors(f"{M}fileGrp"), None), above.get("USE"), extension_of(file.path)
-                self._files.setdefault(above.get("ID", ""), (file.path, kind))
+            if tag == "FLocat":
+                if path := self._path_at(element):
+                    kind = next(above.iterancestors(f"{M}fileGrp"), None), above.get("USE"), extension_of(path)
+                    self._files.setdefault(above.get("ID", ""), (path, kind))
+            elif tag == "div" and (page := divs.get(above)) and page.type == "page":
+                divs[element] = page
             elif tag == "div":
                 divs[element] = div = _div(element, divs.get(above))
                 if div.parent:
@@ -73,6 +77,13 @@ class _Reader:
                 self._links[element.get(f"{{{XLINK}}}from", "")].append(element.get(f"{{{XLINK}}}to", ""))
             elif (holder := divs.get(next(element.iterancestors(f"{M}div"), None))) and element.get("FILEID"):
                 holder.file_ids.append(element.get("FILEID", ""))
+
+    def _path_at(self, locator: Element) -> str | None:
+        """Also of a file that is gone, since its copy may have taken its place."""
+        if file := self._mets.file_at(locator):
+            return file.path
+        spellings = hrefs.spellings(locator.get(HREF, ""), self._mets.folder)
+        return None if hrefs.is_remote(locator) else self._mets.path_of(spellings[0])
 
     def structure(self) -> Structure:
         tops = [top for _, top in sorted(self._maps, key=lambda one: one[0].lower() != "physical")]
@@ -85,22 +96,31 @@ class _Reader:
 
     def _leaves_below(self, top: _Div) -> list[Leaf]:
         """Files of one kind are so many pages, and those of different kinds are one, as a master and its OCR are."""
-        leaves: list[Leaf] = []
-        for div, _ in top.in_order():
-            if div.type in _OF_A_FILE_SYSTEM or (div.children and div.type != "page"):
-                continue
+        leaves, seen = list[Leaf](), set[tuple[str, ...]]()
+        for div in (one for one in (top, *(div for div, _ in top.in_order())) if one.type not in _OF_A_FILE_SYSTEM):
             kinds = defaultdict[object, list[str]](list)
-            for path, kind in dict.fromkeys(self._files[id] for id in div.file_ids if id in self._files):
+            for path, kind in dict.fromkeys(self._files[id] for id in self._own_files(div) if id in self._files):
                 kinds[kind].append(path)
-            if div.type == "page" or all(len(some) == 1 for some in kinds.values()):
+            if div is top and div.type != "page" and len(kinds) > 1:  # That is only a list of all the files.
+                continue
+            if div.type == "page" or (div is not top and all(len(some) == 1 for some in kinds.values())):
                 own = [Leaf(div.label, list(chain(*kinds.values())))] if kinds else []
-                div.label = ""
+                div.label = div.label if div.children and div.type != "page" else ""
             else:
-                most = max(map(len, kinds.values()))
+                most = max(map(len, kinds.values()), default=0)
                 own = [Leaf("", [some[at] for some in kinds.values() if some[at:]]) for at in range(most)]
+            own = [one for one in own if div.type == "page" or tuple(one.paths) not in seen]
+            seen.update(tuple(one.paths) for one in own)
             div.leaves = list(range(len(leaves), len(leaves) + len(own)))
             leaves += own
         return leaves
+
+    def _own_files(self, div: _Div) -> list[str]:
+        """What the top points to beside its pages is of the whole, such as a PDF of it."""
+        if not div.children:
+            return div.file_ids
+        below = {id for one, _ in div.in_order() for id in one.file_ids} if div.file_ids else set()
+        return [id for id in div.file_ids if id not in below] if div.parent or not below else []
 
     def _divisions_below(self, top: _Div, by_id: dict[str, _Div], by_path: dict[str, int]) -> list[Division]:
         divs, within = top.in_order(), defaultdict[_Div | None, set[int]](set)

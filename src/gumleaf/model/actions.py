@@ -17,6 +17,8 @@ class Action(StrEnum):
     SEARCH_TEXT = "search-text"
     DOWNLOAD = "download"
     """A preview shows the content too."""
+    SEE_PAPERWORK = "see-paperwork"
+    """All of a METS beside its fields, and a package's manifests and logs. It takes an account."""
     OVERRIDE = "override"
     SEE_HISTORY = "see-history"
     """Earlier versions and revisions, reasons, people's names, events and copies."""

@@ -80,6 +80,12 @@ def may_describe_package(path: str) -> bool:
     return describes_package(path) or (path.count("/") <= 2 and path.lower().endswith(".xml"))
 
 
+def is_paperwork(path: str, start: bytes = b"") -> bool:
+    """A package's METS, manifests and logs, which may name people and any of its files. `start` is of its bytes."""
+    is_filed = re.match(r"(data/)?(objects/)?(logs|metadata|submissionDocumentation)/", path)
+    return bool(is_filed) or describes_package(path) or b"loc.gov/METS" in start.replace(b"\0", b"")
+
+
 def is_absolute(path: str) -> bool:
     return path.startswith("/") or bool(_DRIVE.match(path))
 

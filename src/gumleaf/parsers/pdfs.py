@@ -56,6 +56,11 @@ def picture_of(path: str, page: int, side: int) -> Any:
         return shown.render(scale=side / max(shown.get_size())).to_pil().convert("RGB")
 
 
+def text_of_page(path: str, page: int) -> str:
+    with _opened(path) as document, closing(document[page - 1]) as shown:
+        return _HYPHENS_AT_LINE_ENDS.sub("", shown.get_textpage().get_text_range()).strip()
+
+
 def text_of(file: BinaryIO, of_attachment: Callable[[str, bytes], Pieces]) -> Pieces:
     import pypdfium2
 

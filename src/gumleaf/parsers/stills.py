@@ -20,7 +20,12 @@ def page_count(path: str) -> int:
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
-        return len(tiff.pages)
+        return pages_among(list(tiff.pages))
+
+
+def pages_among(pictures: list[Any]) -> int:
+    """Of a TIFF. Smaller versions of a picture at its end are no pages."""
+    return max((number for number, one in enumerate(pictures, 1) if not one.is_reduced), default=1)
 
 
 def sideways(orientation: object) -> dict[str, bool]:

@@ -209,6 +209,9 @@ FILE_PASS = _pass(
     lambda it: [(it.line[0], one) for _, one in it.in_force_on_the_file()],
     lambda rows, grant: conditions.file_is_restricted(rows.file, grant),
 )
+HAS_AN_ACCOUNT = Fact(
+    test=lambda who, _: who.role is not None, sql=lambda who, _: who.role is not None, if_so=lambda _, __: ""
+)
 DEPOSITS_ANYWHERE = Fact(
     test=lambda who, _: is_at_least(who.role, "depositor"),
     sql=lambda who, _: is_at_least(who.role, "depositor"),

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, FromClause, false, true
 
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, files
+from gumleaf.model import names
 from gumleaf.model.actions import Action
 from gumleaf.model.actors import is_at_least
 from gumleaf.model.deletions import Deletion
@@ -25,6 +26,7 @@ from gumleaf.policy.facts import (
     GRANTED_DEPOSITOR,
     GRANTED_READER,
     GRANTED_THIS_ASSET,
+    HAS_AN_ACCOUNT,
     HAS_DEPOSITED_IT,
     HIDDEN,
     HIDES_A_PART,
@@ -59,6 +61,7 @@ _RULES = {
     Action.SEE_IN_A_RECEIPT: _FIND & ~FILE_WITHDRAWN & (STAFF | ~FILE_HIDDEN),
     Action.SEARCH_TEXT: _FIND_FILE & ~FILE_INFECTED & (STAFF | _UNRESTRICTED),
     Action.DOWNLOAD: _FIND_FILE & ~FILE_INFECTED & _UNRESTRICTED,
+    Action.SEE_PAPERWORK: HAS_AN_ACCOUNT,
     Action.OVERRIDE: STAFF & _FIND_FILE,
     Action.SEE_HISTORY: STAFF,
     Action.DEPOSIT: STAFF | ((_DEPOSITOR | GRANTED_THIS_ASSET) & ~HIDDEN & ~HIDES_A_PART),
@@ -67,6 +70,7 @@ _RULES = {
 }
 _RULES = {action: VIEWER_IS_STAFF & rule for action, rule in _RULES.items()}
 _MADE_TO_BE_PLAYED = (".mp3", ".m4a", ".ogg", ".mp4", ".m4v", ".webm")
+_OF_ACCESS_COPIES = (".jpg", ".jpeg", ".webp", ".txt", ".xml", ".hocr")
 
 
 class Decision(NamedTuple):
@@ -88,9 +92,15 @@ def is_staff(who: Principal) -> bool:
     return allows(who, Action.MANAGE, Target())
 
 
-def may_keep(who: Principal, path: str, *, is_access_copy: bool, offers_masters: bool) -> bool:
-    """Whether someone who may see a file's content may have the file itself. To play one is to hand it out."""
-    return who.role is not None or offers_masters or is_access_copy or extension_of(path) in _MADE_TO_BE_PLAYED
+def may_read(who: Principal, path: str, start: bytes = b"") -> bool:
+    """Of a file whose content is open to them. `start` is of its bytes."""
+    return who.role is not None or not names.is_paperwork(path, start)
+
+
+def may_keep(who: Principal, path: str, *, is_a_copy: bool, offers_masters: bool) -> bool:
+    """Whether they may have such a file itself. To play one is to hand it out."""
+    is_for_access = extension_of(path) in (*_MADE_TO_BE_PLAYED, *(_OF_ACCESS_COPIES if is_a_copy else ()))
+    return who.role is not None or ((offers_masters or is_for_access) and may_read(who, path))
 
 
 def usual_collection(who: Principal) -> str | None:

@@ -33,6 +33,7 @@ STATUS |= {"damaged": 409, "rejected": 422, "error": 503, "cancelled": 409}
 _OF_CODES = {Code.CREDENTIAL_INVALID: 401, Code.TOO_MANY_BYTES: 413, Code.DISK_FULL: 507, Code.SYSTEM_ERROR: 500}
 _OF_CODES |= {Code.TOO_MANY_JOBS: 429}
 _HEADINGS = {401: "You are signed out", 403: "You may not do this", 404: "Not found", 410: "No longer here"}
+_FOR_VISITORS: dict[object, str] = {410: "This is no longer available.", Code.NO_PREVIEW: "This file cannot be shown."}
 _NOT_SHOWN_AGAIN = (
     "csrf",
     "password",
@@ -51,6 +52,8 @@ _NOT_SHOWN_AGAIN = (
 
 def respond(request: Request, error: Exception) -> Response:
     status, outcome, problems = explained(error, getattr(request.state, "caller", None))
+    if hasattr(request.state, "site") and (said := _FOR_VISITORS.get(410 if status == 410 else problems[0].code)):
+        problems = [Problem(problems[0].code, "", said)]
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if request.scope["path"].startswith((API, METRICS)) or "x-csrf-token" in request.headers:
         problems = [attrs.evolve(one, message=for_the_desk(one.message)) for one in problems]

@@ -41,8 +41,9 @@ def check(path: str, properties: Properties) -> None:
         tiff.pages.useframes = False
         if not (top := list[Any](tiff.pages)):
             raise Damaged("It has no picture. It may be cut short")
-        properties.update(width=top[0].imagewidth, height=top[0].imagelength, pages=len(top))
+        properties.update(width=top[0].imagewidth, height=top[0].imagelength, pages=stills.pages_among(top))
         properties.update(stills.sideways(top[0].tags.valueof(stills.ORIENTATION)))
+        properties.update({"stretched": True} if len(set(top[0].resolution)) > 1 else {})
         pages = [one for page in top for one in (page, *(page.pages or ()))]
         for page in pages:
             _require_within(page, os.path.getsize(path))

@@ -18,10 +18,11 @@ from gumleaf.base.problems import Code, Damage, Problem
 from gumleaf.base.settings import FormatSettings
 from gumleaf.base.space import require_space
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.base.streams import overlapped, write_afresh
+from gumleaf.base.streams import overlapped, read_at, write_afresh
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import examinations, texts
 from gumleaf.checks import clamd, formats, validity, viruses
+from gumleaf.model import names
 from gumleaf.model.files import FileRecord
 from gumleaf.model.findings import Check, Finding, extension_of, key_of, properties_of
 from gumleaf.parsers import pool, sources, text, validators
@@ -193,7 +194,7 @@ class Examiner:
             if not fetched[name].derived_from and self._read.add(file.sha256, None)
         )
         rows, outdated, read = [], [], list[str]()
-        for file, found in overlapped(wanted, pool.WORKERS):
+        for file, found, is_content in overlapped(wanted, pool.WORKERS):
             if found.unread:
                 self._unread.add(file.sha256, None)
                 part = "Some of its text is not in the index" if found.text else "Its text is not in the index"
@@ -204,7 +205,7 @@ class Examiner:
             if file.sha256 in self.indexed and (found.text or not found.unread):
                 outdated.append(file.sha256)
             if found.text:
-                rows += texts.rows_for(self.reader.history.asset_id, file.sha256, found.text)
+                rows += texts.rows_for(self.reader.history.asset_id, file.sha256, found.text, is_content=is_content)
                 self.texts_indexed += 1
             if len(rows) >= _ROWS_AT_ONCE:
                 self._replace(outdated, rows, read)
@@ -220,10 +221,12 @@ class Examiner:
         for written in (outdated, rows, read):
             written.clear()
 
-    def _text_of(self, kind: str, file: PackageFile, stored: FileRecord) -> tuple[FileRecord, text.Extract]:
+    def _text_of(self, kind: str, file: PackageFile, stored: FileRecord) -> tuple[FileRecord, text.Extract, bool]:
+        start = read_at(file.source.place, file.source.offset or 0, min(file.size, 4096))
+        is_content = not names.is_paperwork(stored.path, start)
         try:
             allowance = pool.Allowance.for_a_file(self.repository.settings.parsers, file.size)
             said, unread = pool.run(text.extract, allowance, kind, file.source)
-            return stored, text.Extract(_CONTROLS.sub(" ", said), unread)
+            return stored, text.Extract(_CONTROLS.sub(" ", said), unread), is_content
         except pool.ParserFailed as failure:
-            return stored, text.Extract("", str(failure).replace(file.place, "the file"))
+            return stored, text.Extract("", str(failure).replace(file.place, "the file")), is_content

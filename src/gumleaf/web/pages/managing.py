@@ -96,12 +96,17 @@ def set_audience(
     seen: MaybeTyped = None,
 ) -> Response:
     """What would become public is shown first, and again if that has changed since."""
-    if audience == "public":
+    asset = me.managed(id)
+    inherits = audience == "inherit" and any(
+        (one.external_id, one.audience) == (asset.collection, "public")
+        for one in me.archive.collections(with_totals=False)
+    )
+    if audience == "public" or inherits:
         foreseen = me.archive.if_public(id)
         digest = sha256(ascii(one).encode() for one in foreseen)
         if seen != digest:
             values = {"foreseen": foreseen, "seen": digest, "has_changed": seen is not None}
-            return page(me.request, "publish", asset=me.managed(id), **values)
+            return page(me.request, "publish", asset=asset, audience=audience, **values)
     return watch(me.start(SetAudience(id, audience, masters)))
 
 

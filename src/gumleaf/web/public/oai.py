@@ -16,7 +16,7 @@ from starlette.responses import Response
 from gumleaf.access import links
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.text import xml_safe
-from gumleaf.catalogue import lookup, publishing, shelves
+from gumleaf.catalogue import publishing, shelves
 from gumleaf.catalogue.publishing import Selection, Told
 from gumleaf.catalogue.shelves import Described
 from gumleaf.metadata.xml import DC, Element
@@ -108,7 +108,6 @@ class _Feed:
     def __init__(self, me: Visitor) -> None:
         self._me, self._catalogue = me, me.room.repository.catalogue
         self._prefix = f"oai:{urlsplit(me.site).hostname}:"
-        self._sets = {one.asset_id: one for one in me.room.collections(with_totals=False)}
 
     def answer(self, verb: str, asked: dict[str, str]) -> Element:
         if asked.get("metadataPrefix", "oai_dc") != "oai_dc":
@@ -137,11 +136,11 @@ class _Feed:
     def _all_sets(self, asked: dict[str, str]) -> list[Element]:
         if "resumptionToken" in asked:
             raise _Refused("badResumptionToken", "The sets come all at once.")
-        if not self._sets:
+        if not (sets := self._me.room.collections(with_totals=False)):
             raise _Refused("noSetHierarchy", "No collection is public.")
         return [
-            _O.set(_O.setSpec(ids.address(id)), _O.setName(xml_safe(one.title or one.external_id)))
-            for id, one in self._sets.items()
+            _O.set(_O.setSpec(ids.address(one.asset_id)), _O.setName(xml_safe(one.title or one.external_id)))
+            for one in sets
         ]
 
     def _one(self, identifier: str) -> Told:
@@ -164,8 +163,7 @@ class _Feed:
         wanted = evolve(_selection(since, until), collection_id=chosen and ids.at_address(chosen), after=after)
         some = None if token is None else [one.asset_id for one in self._told(wanted, PAGE + 1)]
         publishing.note_what_has_changed(self._catalogue, links.PUBLIC, some)
-        # A set that is no longer public has only its deleted records to give.
-        found = self._told(evolve(wanted, only_deleted=wanted.collection_id not in (None, *self._sets)), PAGE + 1)
+        found = self._told(wanted, PAGE + 1)
         if not found:
             raise _Refused("noRecordsMatch", "No record is like that.")
         parts = list(self._records(found[:PAGE], verb))
@@ -183,14 +181,12 @@ class _Feed:
         with self._catalogue.reading() as connection:
             public = shelves.described(connection, links.PUBLIC, [one.asset_id for one in told if one.is_public])
             closed = publishing.closed_among(connection, list(public))
-            holders = {one.collection_id for one in public.values()}
-            lines = {one: lookup.line_of(connection, one) if one else [] for one in holders}
         for one in told:
             header = _O.header(
                 _O.identifier(self._prefix + ids.address(one.asset_id)), _O.datestamp(_stamp(one.changed))
             )
             if about := public.get(one.asset_id):
-                header.extend([_O.setSpec(ids.address(id)) for id in lines[about.collection_id] if id in self._sets])
+                header.extend([_O.setSpec(ids.address(id)) for id in one.sets])
             else:
                 header.set("status", "deleted")
             metadata = [_O.metadata(self._in_dublin_core(about, about.asset_id in closed))] if about else []

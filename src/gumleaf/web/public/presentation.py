@@ -63,7 +63,9 @@ def manifest(me: AnyVisitor, id: Address) -> Response:
     book, address = me.room.book(item.about.asset_id), links.manifest_of(me.site, item.about.asset_id)
     canvases = dict(_Canvases(me, item).of(book))
     described = _head(me, item, address, "Manifest")
-    described["items"] = list(canvases.values()) or [_blank(address)]
+    described["items"] = list(canvases.values()) or [
+        _blank(f"{address}/canvas/0", {"en": ["There is nothing to show"]})
+    ]
     if pictured := next((one for one in canvases.values() if "thumbnail" in one), None):
         described["thumbnail"] = pictured["thumbnail"]
     if ranges := _ranges(address, book, canvases):
@@ -107,10 +109,9 @@ def _head(me: Visitor, item: Item, address: str, kind: str) -> Json:
     return described | ({"partOf": _references(me, item.above[-1:])} if item.above else {})
 
 
-def _blank(address: str) -> Json:
-    """A manifest must have a canvas."""
-    label = {"en": ["There is nothing to show"]}
-    return {"id": f"{address}/canvas/0", "type": "Canvas", "label": label, "width": 1, "height": 1, "items": []}
+def _blank(address: str, label: Json) -> Json:
+    """A closed page keeps its place, and a manifest must have a canvas."""
+    return {"id": address, "type": "Canvas", "label": label, "width": _UPRIGHT[0], "height": _UPRIGHT[1], "items": []}
 
 
 def _ranges(address: str, book: Book, canvases: dict[int, Json]) -> list[Json]:
@@ -137,10 +138,12 @@ class _Canvases:
 
     def of(self, book: Book) -> Iterator[tuple[int, Json]]:
         for number, page in enumerate(book.pages, 1):
+            address = f"{links.manifest_of(self._me.site, self._id)}/canvas/{number}"
             is_played = page.shown.medium in ("sound", "video")
             if not page.shown.is_open or not (found := self._played(page.shown) if is_played else self._pictured(page)):
+                yield number, _blank(address, _said(page.label))
                 continue
-            (extent, body), address = found, f"{links.manifest_of(self._me.site, self._id)}/canvas/{number}"
+            extent, body = found
             painting = {"id": f"{address}/1", "type": "Annotation", "motivation": "painting"}
             canvas = {"id": address, "type": "Canvas", "label": _said(page.label), **extent}
             canvas["items"] = [
@@ -153,7 +156,7 @@ class _Canvases:
             if page.shown.medium != "sound":
                 small = link(f"{self._page}/thumbnail", of=page.picture)
                 canvas["thumbnail"] = [{"id": small, "type": "Image", "format": "image/jpeg"}]
-            if (text := page.transcript) and self._me.room.may_keep(self._item, text):
+            if (text := page.transcript) and text != page.shown and self._me.room.may_keep(self._item, text):
                 file = link(f"{self._page}/file", path=text.path)
                 canvas["seeAlso"] = [{"id": file, "type": "Dataset", "label": _said(text.path)}]
             yield number, canvas
@@ -180,7 +183,13 @@ class _Canvases:
     def _size_of(self, page: Page) -> tuple[int, int]:
         file = page.shown
         width, height = file.properties.get("width"), file.properties.get("height")
-        if isinstance(width, int) and isinstance(height, int) and width and height:
+        if (
+            isinstance(width, int)
+            and isinstance(height, int)
+            and width
+            and height
+            and "stretched" not in file.properties
+        ):
             return (height, width) if file.properties.get("sideways") else (width, height)
         if file.sha256 not in self._measured and len(self._measured) < _MAX_MEASURED:
             self._measured[file.sha256] = []

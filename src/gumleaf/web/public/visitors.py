@@ -1,6 +1,7 @@
 """A visitor of the public site, and the limits that all of them keep to."""
 
 import ipaddress
+import re
 from collections import Counter
 from contextlib import suppress
 from typing import Annotated
@@ -20,7 +21,7 @@ from gumleaf.policy import Principal
 from gumleaf.service.opening import repository_of
 from gumleaf.web.guard import HEADERS, Guard
 
-_COSTLY = ("/search", "/oai", "/sitemap", "/file", "/manifest", "/collection")
+_CHEAP = re.compile(r"/static/.*|/logo|.*/thumbnail|/iiif/.*/(info\.json|\d{1,3},\d{0,3}/0/default\.jpg)")
 _TIMES = 10
 _MAX_ADDRESS = 8000
 
@@ -58,7 +59,7 @@ class PublicGuard(Guard):
         if minute != self._minute:
             self._minute, self._spent = minute, Counter()
         who = _network_of(scope["client"][0] if scope.get("client") else "")
-        self._spent[who] += _TIMES if scope["path"].removesuffix(".xml").endswith(_COSTLY) else 1
+        self._spent[who] += 1 if _CHEAP.fullmatch(scope["path"]) else _TIMES
         if self._spent[who] > site.requests_per_minute:
             raise HTTPException(429, "That was too many requests. Wait a minute.", {"Retry-After": str(60 - second)})
 

@@ -40,8 +40,9 @@ def routes(reader: Any) -> APIRouter:
         until: Annotated[date | None, Blank] = None,
         p: Number = 1,
     ) -> Response:
-        filters = Filters(None, format, since, until, scan, collection, False, creator, subject, _years(years))
         room = me.room
+        scan = None if room.who.is_a_visitor else scan
+        filters = Filters(None, format, since, until, scan, collection, False, creator, subject, _years(years))
         found = room.find(q, filters, PAGE_SIZE, (p - 1) * PAGE_SIZE)
         return page(me.request, "search", found=found, q=q, p=p, collections=room.collections(with_totals=False))
 
@@ -51,35 +52,34 @@ def routes(reader: Any) -> APIRouter:
         id: Address,
         p: Number = 1,
         path: MaybeText = None,
+        show: MaybeText = None,
         view: Literal["read", "pages", "files"] = "read",
     ) -> Response:
-        """With `path`, `p` is a page of that file."""
+        """With `path`, `p` is a page of that file. `show` is a file of the page, in place of its master."""
         room = me.room
         shown = room.item(id)
         asset_id, values = shown.about.asset_id, _about(me, shown) | {"p": p, "grid": _IN_A_GRID}
         if shown.about.is_collection:
             members, total = room.members(asset_id, _IN_A_GRID, (p - 1) * _IN_A_GRID)
             return page(me.request, "browse", members=members, total=total, **values)
-        book, file, text = room.book(asset_id), None, ""
+        book, leaf, file, text = room.book(asset_id), None, None, ""
         if path is not None and (place := book.place_of(path, p)):
-            return RedirectResponse(
-                link(f"/item/{ids.address(asset_id)}", p=place, q=me.request.query_params.get("q")), 303
-            )
+            other = path if book.pages[place - 1].showing(path) != book.pages[place - 1] else None
+            query = {"p": place, "q": me.request.query_params.get("q"), "show": other}
+            return RedirectResponse(link(f"/item/{ids.address(asset_id)}", **query), 303)
         if path is not None:
             view, file = "read", room.piece(asset_id, path)
+            text = room.transcript(asset_id, file, p) if file.medium in ("text", "pages") else ""
         elif not book.pages:
             view = "files"
         elif view == "read":
             if p > len(book.pages):
                 raise unknown(f"It has no page {p}. The last is {len(book.pages)}.")
-            file = book.pages[p - 1].transcript
-        if file and file.medium == "text" and file.is_open:
-            text = room.transcript(asset_id, file)
+            leaf = book.pages[p - 1].showing(show)
+            text = room.transcript(asset_id, leaf.transcript, leaf.number) if leaf.transcript else ""
         files, total = room.files(asset_id, PAGE_SIZE, (p - 1) * PAGE_SIZE) if view == "files" else ([], 0)
         values |= {"book": book, "view": view, "text": text, "files": files, "total": total}
-        return page(
-            me.request, "read", alone=file if path else None, room=room, playable=transfers.is_playable, **values
-        )
+        return page(me.request, "read", alone=file, leaf=leaf, room=room, playable=transfers.is_playable, **values)
 
     @router.get("/item/{id}/file")
     def file(me: Annotated[Reader, reader], id: Address, path: Text) -> Response:

@@ -173,8 +173,13 @@ async function turn(address, isNew = true) {
 }
 
 function follow(rel) {
-  const link = reader.querySelector(`a[rel=${rel}][href]`);
-  if (link) turn(link.href);
+  const address = new URL(turning ?? location.href); // A key may come before the last page has.
+  const wanted = Number(address.searchParams.get("p") ?? 1) + (rel === "next" ? 1 : -1);
+  if (wanted < 1 || wanted > Number(reader.querySelector("[name=p]")?.max ?? 1)) return;
+  address.searchParams.set("p", wanted);
+  address.searchParams.delete("show");
+  address.hash = "";
+  turn(address.href);
 }
 
 const ACTIONS = {

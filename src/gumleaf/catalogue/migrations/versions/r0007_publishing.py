@@ -10,10 +10,11 @@ down_revision = "0006"
 def upgrade() -> None:
     op.add_column("assets", Column("masters", Boolean, nullable=False, server_default=false()))
     op.add_column("entries", Column("page", Integer))
+    op.add_column("entries", Column("is_content", Boolean))
     op.create_table(
         "harvested",
         Column("asset_id", Text, primary_key=True),
-        Column("collection_id", Text),
+        Column("sets", Text, nullable=False),
         Column("state", Text, nullable=False),
         Column("changed", DateTime, nullable=False),
     )
