@@ -32,6 +32,7 @@ bench: services
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: services
+	GUMLEAF_TEST_THOROUGH=1 $(IN_MEMORY) $(BIN)/pytest -n 3 --timeout 3600 $$(grep -rl support.effort tests --include='test_*.py')
 	$(IN_MEMORY) $(BIN)/python -m benchmarks.model
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 

@@ -16,6 +16,7 @@ from gumleaf.service.inbox_worker import drain
 from gumleaf.storage import attempts, ocfl
 from gumleaf.storage.disk import Disk
 from gumleaf.storage.s3 import S3
+from tests.support.effort import effort
 from tests.support.inbox import Killed
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, native, update
@@ -96,7 +97,8 @@ def test_after_a_fault_at_any_write_the_next_run_stores_the_sip_exactly_once(sit
     site.configure(storage__locations=locations, inbox__settle_seconds=0, inbox__retry_seconds=0)
     site.store(native(id="first"))
     make, history, files = PATHS[path]
-    for point in itertools.count():
+    step = effort(3, 1) if places == "s3" else 1  # The three paths share most of their writes, and take turns.
+    for tried, point in enumerate(itertools.count(list(PATHS).index(path) % step, step)):  # noqa: B007
         id = f"asset-{point}"
         if path != "ingest":
             site.store(native(id=id))
@@ -112,7 +114,7 @@ def test_after_a_fault_at_any_write_the_next_run_stores_the_sip_exactly_once(sit
     assert "duplicate" not in {ingest.outcome for ingest in site.status().recent}
     assert site.status().running == 0
     for location in locations:
-        assert_valid_ocfl(location, objects=point + 2)
+        assert_valid_ocfl(location, objects=tried + 2)
 
 
 def test_a_first_use_that_is_killed_at_any_write_can_be_repeated(site, tmp_path):
@@ -139,7 +141,8 @@ def end_sessions(url):
 def test_a_writer_that_stalls_anywhere_and_loses_its_lock_does_no_harm(site, new_database, meanwhile):
     site.configure(catalogue__url=(url := new_database()), storage__locations=["./storage", "./second"])
     third = {"third.txt": b"3"}
-    for point in itertools.count():
+    step = effort(2, 1)
+    for tried, point in enumerate(itertools.count((meanwhile == "recovery") % step, step)):  # noqa: B007
         id, writes, stalled = f"asset-{point}", itertools.count(), []
         site.store(native(id=id))
 
@@ -170,7 +173,7 @@ def test_a_writer_that_stalls_anywhere_and_loses_its_lock_does_no_harm(site, new
         assert [result.outcome for result in site.audit(id)] == ["good"], stalled
     assert point >= 20
     for name in ("storage", "second"):
-        assert_valid_ocfl(site.home / name, objects=point + 1)
+        assert_valid_ocfl(site.home / name, objects=tried + 1)
 
 
 def test_damage_in_the_work_folder_is_caught_by_the_read_back(site):

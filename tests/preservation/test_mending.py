@@ -17,6 +17,7 @@ from gumleaf.reporting import safety
 from gumleaf.storage import parity
 from gumleaf.storage.backend import Unreadable
 from gumleaf.storage.disk import Disk
+from tests.support.effort import effort
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
 from tests.support.packages import native, update
 from tests.support.site import codes, flip
@@ -133,7 +134,7 @@ def test_random_damage_ends_as_exact_or_as_damaged(site, locations):
     site.configure(storage__locations=[f"./{name}" for name in locations]).store(files := film(MIB), id="asset-1")
     sound = {path: path.read_bytes() for name in locations for path in site.stored_files(location=name)}
     chance, seen = random.Random(7), set()
-    for _ in range(40):
+    for _ in range(effort(20, 200)):
         for path in chance.choices([path for path in sound if "content" in path.parts], k=chance.randint(1, 9)):
             if path.exists():
                 chance.choice(HARMS)(path, chance)

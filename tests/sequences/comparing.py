@@ -1,9 +1,17 @@
 """Compares the archive with its model."""
 
 import shutil
+from contextlib import suppress
 from unittest import mock
 
+from gumleaf.access import links
+from gumleaf.access.room import ReadingRoom
 from gumleaf.auditlog import log
+from gumleaf.base.problems import ContentError
+from gumleaf.catalogue import publishing
+from gumleaf.catalogue.publishing import Selection
+from gumleaf.model import ids
+from gumleaf.policy import Principal
 from tests.support import packages
 from tests.support.judges import assert_valid_ocfl
 
@@ -87,6 +95,25 @@ def compare_as_a_reader(world, asset):
     assert not closed or not world.reader.search(" OR ".join(sorted(closed))), f"A reader finds one of {closed}"
 
 
+def compare_as_the_public(world, asset):
+    """They are told the names of its open files if it is public, and harvesters learn when it no longer is."""
+    if world.catalogue_is_behind or asset.is_in_doubt:
+        return
+    is_shown = asset.audience == "public" and not any(request.words is None for request in asset.open_requests)
+    files = ((path, one) for path, one in asset.files.items() if is_shown and not asset.is_withdrawn(one))
+    named = {path for path, one in files if one.word not in asset.hidden_words}
+    room, listed = ReadingRoom(repository := world.site.repository, Principal()), set()
+    asset_id = ids.asset_id(asset.id)
+    with suppress(ContentError):
+        listed = {one.path for one in room.files(asset_id, 1000, 0)[0]}
+    is_certain = not (asset.may_be_closed or world.is_out_of_reach(asset))
+    assert listed <= named and (not is_certain or listed == named), f"The public's list has {listed}"
+    publishing.note_what_has_changed(repository.catalogue, links.PUBLIC, [asset_id])
+    with repository.catalogue.reading() as connection:
+        is_harvested = any(one.is_public for one in publishing.told(connection, Selection(asset_id=asset_id), 1))
+    assert bool(listed) <= is_harvested <= is_shown, f"Harvesters have it: {is_harvested}"
+
+
 def compare_by_grants(world, asset):
     """The researcher has what their grant opens, and the collection's archivist knows just what lies in that."""
     is_withdrawn = any(request.words is None for request in asset.open_requests)
@@ -109,6 +136,7 @@ def compare(world, asset, *, every_version=False):
     numbers = range(1, asset.latest + 1)
     compare_latest(world, asset)
     compare_as_a_reader(world, asset)
+    compare_as_the_public(world, asset)
     if asset.grant or world.chance.random() < 0.3:
         compare_by_grants(world, asset)
     for number in numbers if every_version else sorted({*numbers[-1:], *world.chance.sample(numbers, bool(numbers))}):

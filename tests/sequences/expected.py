@@ -59,7 +59,7 @@ class Asset:
     @property
     def is_for_readers(self):
         """The collection is."""
-        return self.audience == "readers" or (self.audience == "inherit" and bool(self.collection))
+        return self.audience in ("readers", "public") or (self.audience == "inherit" and bool(self.collection))
 
     @property
     def may_be_closed(self):

@@ -168,7 +168,8 @@ def hide_file(world, asset):
 
 
 def set_audience(world, asset):
-    audience = world.chance.choice(["staff", "inherit"]) if asset.audience == "readers" else "readers"
+    is_open = asset.audience in ("readers", "public")
+    audience = world.chance.choice(["staff", "inherit"]) if is_open else ("readers", "public")[asset.latest % 2]
     if not _curate(world, asset, f"for {audience}:", partial(world.site.set_audience, asset.id, audience)):
         return False
     asset.audience = audience

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from gumleaf.model import names
 from tests.support import packages
+from tests.support.effort import effort
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
 from tests.support.packages import FILES, native
 from tests.support.site import codes
@@ -193,7 +194,7 @@ TREES = st.dictionaries(PATHS, st.none() | st.binary(max_size=600), min_size=1, 
 def test_any_tree_comes_back_exactly(site):
     numbers = count()
 
-    @settings(max_examples=60)
+    @settings(max_examples=effort(25, 200))
     @given(TREES, st.sampled_from(["zip", "tar", "tar.gz", "d"]), st.sampled_from(["zip", "tar", "tar.gz", "unpacked"]))
     def round_trip(tree, packed_as, delivered_as):
         id = f"tree-{next(numbers)}"

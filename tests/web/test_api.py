@@ -18,6 +18,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from tests.deletion.traces import ask, traces
 from tests.support import samples
+from tests.support.effort import effort
 from tests.support.packages import FILES, native
 from tests.support.servers import wait_for
 from tests.support.site import flip
@@ -204,7 +205,7 @@ def test_generated_requests_meet_no_server_error(desk, database):
     for operation in operations:
         modes = operation.as_strategy() | operation.as_strategy(schemathesis.GenerationMode.NEGATIVE)
 
-        @settings(max_examples=8)
+        @settings(max_examples=effort(4, 30))
         @given(modes, strategies.booleans())
         def call(case, is_known):
             case.path_parameters |= {name: known[name] for name in case.path_parameters if is_known and name in known}
