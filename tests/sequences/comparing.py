@@ -119,7 +119,8 @@ def compare_by_grants(world, asset):
     is_withdrawn = any(request.words is None for request in asset.open_requests)
     is_certain = not (asset.may_be_closed or world.is_out_of_reach(asset))
     is_opened = asset.grant and asset.grant.restricted and not asset.is_restricted_since_the_grant
-    is_open = asset.grant and not is_withdrawn and (is_opened or not (asset.is_restricted or asset.collection))
+    is_known = asset.grant or asset.audience == "public"
+    is_open = is_known and not is_withdrawn and (is_opened or not (asset.is_restricted or asset.collection))
     free = ((path, one) for path, one in asset.files.items() if is_open and not asset.is_withdrawn(one))
     given = {path: one.data for path, one in free if one.word not in asset.hidden_words}
     result, found = _retrieved(world, asset.id, world.researcher)
@@ -127,9 +128,8 @@ def compare_by_grants(world, asset):
     assert (found or {}).items() <= given.items() and (not is_certain or (found or {}) == given), said
     if not (world.catalogue_is_behind or asset.may_be_restricted):
         is_listed = asset.id in [one.external_id for one in world.keeper.list()]
-        assert is_listed == bool(asset.collection and asset.files and not is_withdrawn), (
-            f"The keeper's list: {is_listed}"
-        )
+        is_theirs = asset.collection or asset.audience == "public"
+        assert is_listed == bool(is_theirs and asset.files and not is_withdrawn), f"The keeper's list: {is_listed}"
 
 
 def compare(world, asset, *, every_version=False):

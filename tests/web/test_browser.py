@@ -77,11 +77,13 @@ class Person:
 
 @pytest.fixture
 def person(live, page):
-    live.configure(inbox__workers=1, formats__review=["application/json"])
-    command = [servers.BIN / "gumleaf", "--home", live.home, "desk", "--port", "0"]
+    live.configure(inbox__workers=1, formats__review=["application/json"], public__url="https://archive.example")
+    command = [servers.BIN / "gumleaf", "--home", live.home, "desk", "--port", "0", "--public-port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process, page() as opened:
         try:
             said = "".join(takewhile(lambda line: not line.startswith("Stop with"), process.stdout))
+            opened.goto(re.search(r"Public: .*from (\S+)\)", said)[1], timeout=60_000)
+            expect(opened.locator("main")).to_contain_text("Nothing has been published yet")
             opened.goto(link := re.search(r"http\S+/setup\S+", said)[0])
             yield Person(opened, link.partition("/setup")[0])
         finally:

@@ -43,6 +43,8 @@ class Found:
     counted: int
     """How many of the hits the facets are of."""
     collections: Hits
+    known: Sequence[Collection]
+    """All that this person finds."""
 
 
 @frozen
@@ -93,6 +95,7 @@ class ReadingRoom:
                 search.search(connection, self._scope, query, of_collections, _MAX_COLLECTIONS)
                 if wants_collections
                 else Hits(),
+                known,
             )
 
     def item(self, either_id: str) -> Item:

@@ -7,10 +7,12 @@ from sqlalchemy import ColumnElement, Date, FromClause, Select, and_, bindparam,
 
 from gumleaf.base.clock import now
 from gumleaf.catalogue.links import DigestsIn
-from gumleaf.catalogue.tables import assets, commits, restrictions, withdrawn
+from gumleaf.catalogue.tables import assets, commits, files, restrictions, withdrawn
 from gumleaf.model.actors import Granted
 
 TODAY = bindparam("today", callable_=lambda: now().date(), type_=Date)
+IS_CURRENT = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
+"""Joins each asset to the files of its latest version."""
 _ONE = restrictions.alias("one_restriction")
 
 

@@ -54,9 +54,12 @@ def foreseen(connection: Connection, foreseeing: Scope, asset_id: str, limit: in
         level = [one for one in connection.scalars(below) if one not in followers]
         followers.update(level)
     concerned = or_(assets.c.asset_id == asset_id, assets.c.collection_id.in_(followers) & follows)
-    current = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
     counts = (
-        select(func.count()).select_from(files).where(*current, foreseeing.where(action)).correlate(assets).label(None)
+        select(func.count())
+        .select_from(files)
+        .where(*conditions.IS_CURRENT, foreseeing.where(action))
+        .correlate(assets)
+        .label(None)
         for action in (Action.FIND_FILE, Action.DOWNLOAD)
     )
     wanted = concerned, foreseeing.where(Action.FIND)

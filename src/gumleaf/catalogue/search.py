@@ -152,7 +152,7 @@ def prepared(connection: Connection, scope: Scope, query: str, filters: Filters)
     if asked.root:
         wanted = dict.fromkeys(leaves(asked.root, wanted_only=True))
         terms = [leaf for leaf in wanted if isinstance(leaf, Term) and leaf.tokens][:_RANKED_TERMS]
-        source, score, required = _plan(asker, asked.root, terms)
+        source, score, required = _plan(asker, asked.root, terms, among_few=filters.of_collections)
         conditions += required
     elif query.strip(" *"):
         conditions.append(false())
@@ -161,7 +161,7 @@ def prepared(connection: Connection, scope: Scope, query: str, filters: Filters)
 
 
 def _plan(
-    asker: _Asker, root: Node, ranked: Sequence[Term]
+    asker: _Asker, root: Node, ranked: Sequence[Term], *, among_few: bool
 ) -> tuple[FromClause, ColumnElement[int], list[ColumnElement[bool]]]:
     """The index is asked for the rarest part only. The others are looked for in the assets that have that one."""
     source: FromClause = assets
@@ -171,7 +171,7 @@ def _plan(
         conditions, first = [is_among(_one_by_one(asker, root, None))], None
     else:
         parts = list(root.parts) if isinstance(root, AllOf) else [root]
-        conditions, first = [], _rarest(asker, parts)
+        conditions, first = [], None if among_few else _rarest(asker, parts)
     if isinstance(first, Term):
         found = _assets_with(asker, first).add_columns(func.max(_weight(asker, first)).label("weight"))
         weighed = found.group_by(entries.c.asset_id).subquery()

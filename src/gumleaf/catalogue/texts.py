@@ -24,6 +24,7 @@ from sqlalchemy import (
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.base.text import count
 from gumleaf.catalogue import conditions, index
+from gumleaf.catalogue.conditions import IS_CURRENT
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.index import TEXT
 from gumleaf.catalogue.scope import Scope
@@ -33,7 +34,6 @@ from gumleaf.model.actions import Action
 _MAX_COUNTED = 100
 """Files for each cause, so that counting costs a search no more in a large archive than in a small one."""
 _FILE, _ASSET = files.alias("its_file"), assets.alias("its_asset")
-_IS_CURRENT = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
 _WAS_READ = exists().where(read_texts.c.asset_id == files.c.asset_id, read_texts.c.sha256 == files.c.sha256)
 # A preservation copy says what its original does.
 _IS_UNREAD = files.c.size > 0, files.c.derivation.is_(None), ~_WAS_READ.correlate_except(read_texts)
@@ -65,7 +65,7 @@ def note_on_what_is_unsearched(connection: Connection, scope: Scope, of_assets: 
     )
     closed = select(literal("restricted").label("cause")).where(~scope.where(Action.SEE_HISTORY), may_be_closed)
     closed = closed.where(files.c.size > 0, files.c.scan != "infected", ~scope.where(Action.SEARCH_TEXT))
-    current, known = assets.join(files, and_(*_IS_CURRENT)), (*of_assets, scope.where(Action.FIND_FILE))
+    current, known = assets.join(files, and_(*IS_CURRENT)), (*of_assets, scope.where(Action.FIND_FILE))
     some = (one.select_from(current).where(*known).limit(_MAX_COUNTED).subquery() for one in (unread, closed))
     causes = Counter[str](connection.scalars(union_all(*map(select, some))))
     is_more = _MAX_COUNTED in (causes["restricted"], causes.total() - causes["restricted"])
@@ -102,7 +102,7 @@ def note_read(connection: Connection, asset_id: str, digests: Iterable[str]) -> 
 
 def note_whether_all_is_read(connection: Connection, asset_id: str) -> None:
     """This spares each search a look at the files of the assets that have been read."""
-    has_unread = exists().where(*_IS_CURRENT, *_IS_UNREAD).correlate(assets)
+    has_unread = exists().where(*IS_CURRENT, *_IS_UNREAD).correlate(assets)
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(has_unread_text=has_unread))
 
 

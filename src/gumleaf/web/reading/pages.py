@@ -44,7 +44,7 @@ def routes(reader: Any) -> APIRouter:
         scan = None if room.who.is_a_visitor else scan
         filters = Filters(None, format, since, until, scan, collection, False, creator, subject, _years(years))
         found = room.find(q, filters, PAGE_SIZE, (p - 1) * PAGE_SIZE)
-        return page(me.request, "search", found=found, q=q, p=p, collections=room.collections(with_totals=False))
+        return page(me.request, "search", found=found, q=q, p=p, collections=found.known)
 
     @router.get("/item/{id}")
     def item(
