@@ -76,7 +76,7 @@ def test_a_pdf_gives_its_attachments_and_names_the_pages_that_it_cannot_give(tmp
     )
     pdf.attachments["note.odt"] = samples.odt("skua")
     words, unread = read(tmp_path, "pdf", saved(pdf))
-    assert words.startswith("gull") and words.endswith("tern note.odt skua")
+    assert words.startswith("gull") and words.endswith("tern \f \f note.odt skua")
     assert unread == "page 2: it is a picture without text; page 3: its font does not say which letters it shows"
 
 

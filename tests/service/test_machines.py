@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -60,7 +61,9 @@ def test_a_batch_outlasts_a_killed_worker_one_that_is_cut_off_and_a_restart_of_p
     cut_off.reconnect()
 
     job = wait_for(lambda: (job := live.job(job_id)).ended and job, "the batch", 200, pause=0.5)
-    wait_for(lambda: not api.open_runs(tag_of(live._home)), "each run to end", pause=1)
+    # A run that the killed worker was just starting is given three minutes more, and stays Pending until then.
+    open_runs = partial(api.open_runs, tag_of(live._home))
+    wait_for(lambda: all(run["state_type"] == "PENDING" for run in open_runs()), "each run to end", pause=1)
     assert (job.outcome, job.progress, cut_off.is_alive) == ("done", "30 of 30", True), job.summary
     assert Counter(one.outcome for one in live.job_result(job_id)[1]) == {"stored": 30}
     assert Counter(entry.external_id for entry in live.log(limit=None) if entry.outcome == "stored") == Counter(

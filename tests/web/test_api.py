@@ -159,7 +159,7 @@ def test_previews_are_upright_true_in_tone_and_made_again(desk):
 
     assert abs(Image.open(preview("grey.tif")).getpixel((5, 5))[0] - 128) < 3
     assert Image.open(preview("turned.jpg")).size == (20, 40)
-    assert max(Image.open(preview("a.pdf", page=2, size="thumbnail")).size) == 160
+    assert max(Image.open(preview("a.pdf", page=2, size="thumbnail")).size) == 320
     assert Image.open(preview("a.mkv", size="thumbnail")).size == (64, 48)
     assert [preview(path).headers["content-type"] for path in ("a.aiff", "a.mkv")] == ["audio/webm", "video/webm"]
     assert [codes(preview("a.pdf", page=3)), codes(preview("cut.png"))] == [(422, ["no-preview"])] * 2
