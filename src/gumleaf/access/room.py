@@ -136,6 +136,9 @@ class ReadingRoom:
                 return found
         raise unknown("It has no such file.")
 
+    def may_read(self, file: Piece) -> bool:
+        return file.is_open and policy.may_read(self.who, file.path)
+
     def may_keep(self, item: Item, file: Piece) -> bool:
         return policy.may_keep(self.who, file.path, is_a_copy=bool(file.made_from), offers_masters=item.offers_masters)
 
@@ -144,7 +147,7 @@ class ReadingRoom:
 
     def transcript(self, asset_id: str, file: Piece, page: int) -> str:
         arguments = f"transcript-{page}", transcripts.write, file.mime, extension_of(file.path), page
-        if policy.may_read(self.who, file.path):
+        if self.may_read(file):
             with suppress(GumleafError), self._made(asset_id, file, *arguments) as text:
                 return text.read().decode()
         return ""
