@@ -19,6 +19,7 @@ from gumleaf import prefect_insides
 from gumleaf.checks.clamd import Connection
 from gumleaf.containers.sevenzip import directory
 from gumleaf.containers.tar import _StrictInfo
+from gumleaf.containers.writing import RawZipInfo
 from gumleaf.pronom import registry
 from gumleaf.sip.kinds.bag import _TagFiles
 from tests.support import packages
@@ -114,3 +115,10 @@ def test_prefects_client_drains_deletes_and_runs_synchronously(prefect_server):
         return prefect_insides.synchronously(Variable.get, "unset", default=7)
 
     assert asyncio.run(in_a_notebook()) == 7
+
+
+def test_zipfile_asks_an_entry_for_the_bytes_of_its_name():
+    assert parameters(zipfile.ZipInfo._encodeFilenameFlags) == ["self"]
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr(RawZipInfo("caf\udce9"), b"")
+    assert buffer.getvalue().count(b"caf\xe9") == 2

@@ -19,6 +19,7 @@ from gumleaf.model.claims import Findings
 from gumleaf.model.files import Format
 from gumleaf.policy import Principal
 from gumleaf.sip import extract as extraction
+from gumleaf.sip import special_files
 from gumleaf.sip.files import Tree
 from gumleaf.sip.model import Sip
 
@@ -63,7 +64,7 @@ def virus_scan(run: Loading, sender: Principal, unpacking: Unpacking) -> Visit[S
 def extract(run: Run, unpacking: Unpacking) -> Visit[Tree]:
     tree = unpacking.tree()
     unpacked = f"{count(len(tree.files), 'file')} ({size(tree.files.total_size())})"
-    return Visit(tree, f"Unpacked {unpacked} and took their SHA-256")
+    return Visit(tree, f"Unpacked {unpacked} and took their SHA-256", special_files.omissions(tree))
 
 
 @state("ValidateMetadata")

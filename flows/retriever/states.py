@@ -17,7 +17,7 @@ from gumleaf.base import stopping
 from gumleaf.base.problems import ContentError, first_of, unknown
 from gumleaf.base.space import require_space
 from gumleaf.base.spill import Spool
-from gumleaf.base.text import count, size
+from gumleaf.base.text import count, printable, size
 from gumleaf.flows.loader.checking import reported
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
@@ -119,7 +119,7 @@ def unpack(run: Run, order: Retrieve, source: Source, contents: Contents) -> Vis
     unpacked = unpacking.unpack(source, contents, total, as_files=order.format == "unpacked")
     files, total = _measure(unpacked.listing)
     warnings = history.write(run.repository, source, unpacked) if order.premis else []
-    return Visit(unpacked, f"Verified {count(files, 'file')} ({size(total)})", warnings)
+    return Visit(unpacked, f"Verified {count(files, 'file')} ({size(total)})", chain(warnings, unpacked.warnings()))
 
 
 def _measure(listing: Listing) -> tuple[int, int]:
@@ -176,7 +176,7 @@ def assemble_alias_path(
             stopping.point_of_no_return()
             log_entries.record_retrieval(run.repository, result, order.id, digests)
             run.path, run.url = delivery.deliver(run.repository, source.asset_id, dip, order.to, admission)
-    return Visit(None, run.path.name if run.path else str(run.url), source.reader.warnings)
+    return Visit(None, printable(run.path.name) if run.path else str(run.url), source.reader.warnings)
 
 
 @state("Unpack")

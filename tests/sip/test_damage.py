@@ -2,7 +2,6 @@ import io
 import os
 import random
 import shutil
-import stat
 import tarfile
 import warnings
 import zipfile
@@ -80,28 +79,15 @@ def test_a_repeated_name_is_rejected(site):
         assert codes(site.refuse(tar_of(site, ("a", b"0"), (second, b"0")), id="x")) == ["repeated-name"]
 
 
-def test_links_devices_and_escapes_are_all_listed_in_one_rejection(site):
+def test_broken_hard_links_and_escapes_are_all_listed_in_one_rejection(site):
     outside = str(site.folder / "outside")
-    odd = {"soft": tarfile.SYMTYPE, "hard": tarfile.LNKTYPE, "pipe": tarfile.FIFOTYPE, "device": tarfile.CHRTYPE}
+    odd = {"hard": tarfile.LNKTYPE}
     escaping = dict.fromkeys([outside, "../up", "a/../../up"], tarfile.REGTYPE)
     problems = site.refuse(tar_of(site, *(odd | escaping).items()), id="x")
     assert {p.path: p.code for p in problems} == dict.fromkeys(odd, "link-or-device") | dict.fromkeys(
         escaping, "unsafe-path"
     )
     assert not os.path.lexists(outside)
-
-
-def test_a_link_is_refused_in_a_zip_a_7z_and_a_folder(site):
-    folder = site.package(FILES, "folder")
-    (folder / "link").symlink_to("letter.txt")
-    with zipfile.ZipFile(site.folder / "s.zip", "w") as archive:
-        info = zipfile.ZipInfo("link")
-        info.external_attr = (stat.S_IFLNK | 0o777) << 16
-        archive.writestr(info, "letter.txt")
-    with py7zr.SevenZipFile(site.folder / "s.7z", "w") as archive:
-        archive.writeall(folder, "sip")
-    for sip in (folder, site.folder / "s.zip", site.folder / "s.7z"):
-        assert [(p.code, p.path.rpartition("/")[2]) for p in site.refuse(sip, id="x")] == [("link-or-device", "link")]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import os
 import struct
-import tarfile
 import unicodedata
 import zipfile
 import zlib
@@ -32,7 +31,7 @@ def test_unicode_forms_are_matched_and_the_name_on_disk_comes_back(site, on_disk
     assert site.content() == {on_disk: b"x"}
 
 
-def test_twins_by_unicode_form_are_rejected_and_by_case_warned_of(site):
+def test_a_mets_cannot_list_twins_by_unicode_form_and_those_by_case_are_warned_of(site):
     assert codes(site.refuse(native({COMPOSED: b"1", DECOMPOSED: b"2"}))) == ["unicode-twins"]
     twins = {"Read.txt": b"one\n", "read.txt": b"two\n"}
     assert codes(site.store(native(twins)).warnings) == ["case-twins"]
@@ -134,15 +133,6 @@ def test_litter_in_a_tar_is_no_content_unless_it_is_listed(site):
         native(files) | {"content/scans/Thumbs.db": b"t", "._mets.xml": b"fork", "content/._letter.txt": b"f"}, "s.tar"
     )
     assert site.content() == files
-
-
-def test_a_name_that_is_not_utf8_is_rejected_by_name(site):
-    name = os.fsdecode(b"caf\xe9.txt")
-    with tarfile.open(site.folder / "s.tar", "w", format=tarfile.GNU_FORMAT) as archive:
-        archive.addfile(tarfile.TarInfo(name))
-    zipped = raw_zip(site.folder / "s.zip", {b"caf\xe9.txt": b"x"}, system=3)
-    for sip in (site.package({name: b"x"}, "folder"), site.folder / "s.tar", zipped):
-        assert [(p.code, p.path) for p in site.refuse(sip, id="x")] == [("name-not-utf8", "caf\\xe9.txt")]
 
 
 @pytest.mark.parametrize(

@@ -6,31 +6,27 @@ from itertools import chain
 from pathlib import Path
 
 from attrs import evolve, frozen
-from pydantic import ByteSize
 
 from gumleaf.access.source import Source, is_catalogued
 from gumleaf.aip.tarball import BAG
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem
-from gumleaf.base.settings import Limits, Settings
+from gumleaf.base.settings import Settings
 from gumleaf.base.spill import Spool
-from gumleaf.base.streams import read_file
+from gumleaf.base.streams import read_file, sha256
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import events, holdings
 from gumleaf.containers import Container, Member, open_container
-from gumleaf.model.files import FileRecord, side_by_side
+from gumleaf.containers.member import UNLIMITED
+from gumleaf.model import names
+from gumleaf.model.files import NO_BYTES, OWN_TAR, FileRecord, side_by_side
 from gumleaf.model.records import Event
 from gumleaf.repository import Repository
-from gumleaf.sip import extract, kinds
+from gumleaf.sip import extract, kinds, special_files
 from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.kinds.bag import Bag
 from gumleaf.sip.model import Given, Sip
 from gumleaf.sip.verify import Verification
-
-# What is stored was within the limits of its day.
-_UNLIMITED = Limits.model_construct(
-    max_bytes=ByteSize(2**62), max_files=2**62, max_depth=2000, max_mets_size=ByteSize(2**62)
-)
 
 
 @frozen
@@ -50,9 +46,9 @@ class _Bags:
 
 
 def unpack_bags(source: Source, folder: Path, work: Path) -> Tree:
-    settings = Settings.model_construct(limits=_UNLIMITED)
+    settings = Settings.model_construct(limits=UNLIMITED)
     bags = _Bags({tar: open_container(folder / tar, settings) for tar in source.reader.tars(source.commit)})
-    return extract.extract(bags, work / "bags", _UNLIMITED)
+    return extract.extract(bags, work / "bags", UNLIMITED)
 
 
 def as_sip(
@@ -65,9 +61,15 @@ def as_sip(
         Bag(bag, work).read(verification)
         problems.extend(verification.findings.problems)
 
+    recorded = bags.files.get(f"{OWN_TAR}/{special_files.LIST}")
+    expected = sha256(special_files.listed(one for one in listing if one.special))
+    if expected != (recorded.sha256 if recorded else NO_BYTES):
+        message = "The bag and files.jsonl disagree about the links, or about what was omitted."
+        problems.append(Problem(Code.COPY_DAMAGED, special_files.LIST, message))
+
     def content() -> Iterator[PackageFile]:
-        for listed in (listed for listed in listing if listed.role != "folder"):
-            file = bags.files.get(f"{listed.tar}/{listed.stored_as}")
+        for listed in (listed for listed in listing if listed.has_bytes):
+            file = bags.files.get(f"{listed.tar}/{names.readable(listed.stored_as)}")
             if file is None or (file.size, file.sha256) != (listed.size, listed.sha256):
                 message = "The bag and files.jsonl disagree about this file."
                 problems.append(Problem(Code.COPY_DAMAGED, listed.path, message))

@@ -15,15 +15,17 @@ from gumleaf.access.gate import Admission
 from gumleaf.access.source import Source
 from gumleaf.access.unpacking import Contents, as_member
 from gumleaf.base import scratch
+from gumleaf.base.problems import Code, rejection
 from gumleaf.base.scratch import STAGING_LINK
 from gumleaf.base.streams import Cursor, read_file
 from gumleaf.containers import Member
 from gumleaf.containers.writing import write_container
 from gumleaf.metadata import sealed_history
-from gumleaf.model import paths
+from gumleaf.model import names, paths
 from gumleaf.model.results import DipFormat
 from gumleaf.preservation import downloads
 from gumleaf.repository import Repository
+from gumleaf.sip import special_files
 
 
 def prepare(repository: Repository, work: Path, to: str | None) -> Path:
@@ -47,13 +49,14 @@ def name_of(source: Source, suffix: str = "") -> str:
 def pack(contents: Contents, form: DipFormat) -> Path:
     folder = contents.folder
     beside = [folder / "mets.xml"] if contents.has_mets else []
-    beside += folder.glob(sealed_history.NAME)
+    beside += (path for name in (sealed_history.NAME, special_files.LIST) for path in folder.glob(name))
     first = [Member(one.name, "file", one.stat().st_size, time.time_ns(), partial(read_file, one)) for one in beside]
     wanted = (file for file in contents.listing if file.role in ("content", "folder"))
     content = Cursor(read_file(folder / "content"))
     members = (as_member(file, partial(content.take, file.size)) for file in wanted)
     total = sum(member.size for member in first) + (folder / "content").stat().st_size
-    write_container(chain(first, members), total, target := folder.with_name(f"{folder.name}.{form}"), form)
+    links = map(special_files.as_member, contents.links)
+    write_container(chain(first, members, links), total, target := folder.with_name(f"{folder.name}.{form}"), form)
     return target
 
 
@@ -69,12 +72,20 @@ def deliver(
     dip.rename(parcel / dip.name)
     parcel.rename(folder := repository.home.downloads / token)
     base = repository.settings.downloads.base_url
-    return folder / dip.name, f"{base.rstrip('/')}/{token}/{quote(dip.name)}" if base else None
+    return folder / dip.name, f"{base.rstrip('/')}/{token}/{quote(os.fsencode(dip.name))}" if base else None
 
 
 def upload(repository: Repository, dip: Path, to: str, confirm: Callable[[], None]) -> str:
     """Returns its URL. If `confirm` raises at the end, it is taken back."""
+    for path in chain([dip], _all_in(dip)):
+        if path.is_symlink() or not names.is_utf8(path.name):
+            message = "A bucket can hold neither a link nor a name that is not UTF-8. Ask for a zip or a tar."
+            raise rejection(Code.REQUEST_INVALID, message, str(path.relative_to(dip.parent)))
     return repository.remote(to).receive(dip, _names_for(dip), confirm)
+
+
+def _all_in(dip: Path) -> Iterator[Path]:
+    return (Path(folder, name) for folder, folders, files in os.walk(dip) for name in (*folders, *files))
 
 
 def _names_for(dip: Path) -> Iterator[str]:

@@ -163,7 +163,7 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord | Sp
     spellings = names.meant_by(path)
     is_in_step = has_catalogued_links(repository, source)
     with repository.catalogue.reading() as connection:
-        for spelling in spellings if is_in_step and path.isprintable() else []:
+        for spelling in spellings if is_in_step and path.isprintable() and not names.has_escapes(path) else []:
             if known := holdings.file_named(connection, source.asset_id, source.commit.version, spelling):
                 return known
     listing = salvage.files(source.reader, source.commit)
@@ -171,14 +171,14 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord | Sp
         if found := next((f for f in listing if f.role == "content" and names.nfc(f.path) == wanted), None):
             return found
     for wanted in map(names.nfc, spellings):
-        content = (file for file in listing if file.role in ("content", "folder"))
+        content = (file for file in listing if file.role in ("content", "folder") or file.special)
         if within := Spool(file for file in content if f"{names.nfc(file.path)}/".startswith(f"{wanted}/")):
             return within
     return None
 
 
 def copy_one(source: Source, file: FileRecord, folder: Path) -> Path:
-    target = folder / names.basename(file.path)
+    target = folder / names.basename(file.raw_path)
     source.reader.fetch_file(source.commit, file, partial(_write, target, file.mtime_ns))
     return target
 

@@ -23,7 +23,9 @@ from gumleaf.containers.member import nothing
 from gumleaf.containers.writing import write_folder
 from gumleaf.model import names
 from gumleaf.model.files import FileRecord
+from gumleaf.model.symlinks import Links
 from gumleaf.repository import Repository
+from gumleaf.sip import special_files
 from gumleaf.storage.backend import Mismatch
 from gumleaf.storage.reading import verified
 
@@ -38,6 +40,16 @@ class Contents:
     lacking: Spool[Problem] = field(factory=Spool)
     """Why it is incomplete, if it is."""
     extent: Literal["asset", "part", "file"] = "asset"
+    links: Spool[FileRecord] = field(factory=Spool)
+    """Those that it makes again."""
+    only_listed: Spool[FileRecord] = field(factory=Spool)
+    """The other links, and what could not be stored."""
+
+    def warnings(self) -> Iterator[Problem]:
+        for file in self.only_listed:
+            what = "leads outside, so it is not made again" if file.role == "link" else "could not be stored"
+            message = f"This {file.special.kind if file.special else ''} {what}. It is listed in {special_files.LIST}."
+            yield Problem(Code.LINK_OR_DEVICE, file.path, message)
 
 
 def list_asset(repository: Repository, source: Source, folder: Path) -> Contents:
@@ -72,6 +84,7 @@ def unpack(source: Source, contents: Contents, total: int, *, as_files: bool) ->
         _write(((file, salvage.member(cursor, file)) for file in wanted), contents.folder, total, as_files)
         cursor.finish()
 
+    specials = Spool(file for file in contents.listing if file.special)
     try:
         if contents.extent == "asset" and not source.reader.history.is_edited(source.commit):
             source.reader.fetch(source.commit.files["aip.tar"], consume)
@@ -81,9 +94,23 @@ def unpack(source: Source, contents: Contents, total: int, *, as_files: bool) ->
         if any(problem.code == Code.UNSAFE_PATH for problem in damage.problems):
             raise
         contents = _salvaged(source, contents, damage, total, as_files)
+    contents = _with_links(contents, specials, as_files)
     if contents.lacking:  # The name travels with the DIP, where the result does not.
         return evolve(contents, folder=contents.folder.rename(f"{contents.folder}_incomplete"))
     return contents
+
+
+def _with_links(contents: Contents, specials: Spool[FileRecord], as_files: bool) -> Contents:
+    """Where they lead is worked out afresh, from those that are handed out: storage may have come from anywhere."""
+    links, made, only_listed = Links(specials), Spool[FileRecord](), Spool[FileRecord]()
+    for file in map(_inside, specials):
+        (made if file.role == "link" and links.end_of(file) is not None else only_listed).append(file)
+    if only_listed:
+        write_file(contents.folder / special_files.LIST, special_files.listed(only_listed))
+    if made and as_files:  # A link changes the date of its folder.
+        folders = (as_member(file, partial(nothing)) for file in contents.listing if file.role == "folder")
+        write_folder(chain(map(special_files.as_member, made), folders), contents.folder)
+    return evolve(contents, links=made, only_listed=only_listed)
 
 
 def _by_ranges(source: Source, contents: Contents, total: int, as_files: bool) -> None:
@@ -144,8 +171,15 @@ def _write(files: Iterable[tuple[FileRecord, Iterator[bytes]]], folder: Path, to
 
 
 def as_member(file: FileRecord, read: "partial[Iterator[bytes]]") -> Member:
-    if names.escapes(file.path):  # gumleaf never wrote this; a storage root may have come from anywhere.
-        raise Damage([Problem(Code.UNSAFE_PATH, file.path, "files.jsonl names a path outside the package.")])
+    name = f"content/{_inside(file).raw_path}"
     if file.role == "folder":
-        return Member(f"content/{file.path}", "folder", 0, file.mtime_ns, nothing)
-    return Member(f"content/{file.path}", "file", file.size, file.mtime_ns, read)
+        return Member(name, "folder", 0, file.mtime_ns, nothing)
+    return Member(name, "file", file.size, file.mtime_ns, read)
+
+
+def _inside(file: FileRecord) -> FileRecord:
+    """gumleaf never wrote another path; a storage root may have come from anywhere."""
+    is_untidy_link = file.special and names.tidy(file.path) != file.path
+    if is_untidy_link or file.path.startswith("/") or names.escapes(f"content/{file.path}"):
+        raise Damage([Problem(Code.UNSAFE_PATH, file.path, "files.jsonl names a path outside the package.")])
+    return file

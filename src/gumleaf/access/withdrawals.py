@@ -35,7 +35,7 @@ class Withdrawals:
     def require_files(self, files: Iterable[FileRecord] | None) -> None:
         """None stands for all that the asset has stored, as in its tars and its metadata."""
         for deletion in self.requested:
-            if files is None or any(one.role == "content" and deletion.is_about(one) for one in files):
+            if files is None or any(deletion.is_about(one) for one in files if one.role == "content" or one.special):
                 advice = " Its other files can be had one by one."
                 raise withdrawn_error(deletion, "A file that this would contain", advice)
 

@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from gumleaf.base.clock import now
+from gumleaf.base.spill import Spool
 from gumleaf.base.streams import coalesced
 from gumleaf.base.version import VERSION
 from gumleaf.model.files import FileRecord
-from gumleaf.sip import extract
+from gumleaf.sip import extract, special_files
 from gumleaf.sip.files import PackageFile
 
 # Readers of manifests split lines at these, strip white space from a line's end, and decode %0A and %0D.
-_UNSAFE = re.compile("[\x00-\x1f\x85\u2028\u2029]|%0[AD]|\\s$", re.IGNORECASE)
+# An escaped byte takes four, which could make a name too long.
+_UNSAFE = re.compile("[\x00-\x1f\x85\u2028\u2029]|%0[AD]|\\s$|(?-i:\\\\x(5c|[89a-f][0-9a-f]))+", re.IGNORECASE)
 
 
 def safe_name(path: str, is_taken: Callable[[str], bool]) -> str:
@@ -42,13 +44,16 @@ def tag_files(listing: Iterable[FileRecord], external_id: str, folder: Path) -> 
     mtime = int(time.timestamp()) * 10**9
     total = files = 0
     has_percent_sign = False
+    specials: Spool[FileRecord] = Spool()
 
     def lines() -> Iterator[tuple[str, str]]:
         nonlocal total, files, has_percent_sign
         for file in listing:
-            if file.role != "folder":
+            if file.has_bytes:
                 total, files, has_percent_sign = total + file.size, files + 1, has_percent_sign or "%" in file.stored_as
                 yield file.stored_as, file.sha256
+            elif file.special:
+                specials.append(file)
 
     manifest = extract.keep(folder, "manifest-sha256.txt", _manifest(lines()), mtime)
     # Version 1.0 wants % written as %25, which bagit-python and Enduro cannot read; 0.97 takes it as it is.
@@ -64,6 +69,8 @@ def tag_files(listing: Iterable[FileRecord], external_id: str, folder: Path) -> 
     }
     tags = {name: extract.keep(folder, name, chunks, mtime) for name, chunks in texts.items()}
     tags[manifest.path] = manifest
+    if specials:
+        tags[special_files.LIST] = extract.keep(folder, special_files.LIST, special_files.listed(specials), mtime)
     of_tags = _manifest((name, file.sha256) for name, file in tags.items())
     return tags | {"tagmanifest-sha256.txt": extract.keep(folder, "tagmanifest-sha256.txt", of_tags, mtime)}
 

@@ -19,7 +19,7 @@ from gumleaf.containers import Member
 from gumleaf.containers.writing import write_container
 from gumleaf.metadata.content import Content, PlacedMets
 from gumleaf.metadata.premis import premis
-from gumleaf.model import records
+from gumleaf.model import names, records, symlinks
 from gumleaf.model.files import OWN_TAR, Derivation, FileRecord, Original, Role
 from gumleaf.model.records import Record
 from gumleaf.sip import extract
@@ -58,7 +58,7 @@ def revision(sip: Sip, made: Record, folder: Path) -> Aip:
     payloads = _mets_and_record(sip, made, folder)
     if sip.attachments:
         members = (
-            Member(path, "file", file.size, file.mtime_ns, file.verified_chunks)
+            Member(names.raw(path), "file", file.size, file.mtime_ns, file.verified_chunks)
             for path, file in sip.attachments.pairs()
         )
         write_container(members, 0, packed := folder / "packed.zip", "zip")
@@ -107,6 +107,10 @@ def version(
         stored_as = f"data/content/{bagging.safe_name(path, is_taken)}"
         tarball.add(stored_as, None, mtime)
         listed.append(FileRecord("folder", path, stored_as, mtime))
+    for one in sip.special_files():
+        assert one.special
+        since = one.special.since if one.special.since > 0 else made.version
+        listed.append(one._replace(special=one.special._replace(since=since)))
     for path, file in sip.attachments.pairs():
         add("provenance", path, f"data/provenance/{bagging.safe_name(path, sip.attachments.__contains__)}", file)
     content = (file for file in listed if file.role == "content")
@@ -116,6 +120,7 @@ def version(
     for name, file in bagging.tag_files(listed, made.external_id, folder).items():
         tarball.add(name, file, file.mtime_ns)
     whole = Spool(heapq.merge(listed, kept, key=_place_in_list)) if made.kind == "edit" else listed
+    whole = symlinks.with_their_ends(whole)
     whole = lineage.for_a_new_commit(PlacedMets(sip.document, Content(whole.__iter__, sip.xml_file)), whole)
     listing = extract.keep(folder, "files.jsonl", file_list.dump(whole), time.time_ns())
     return Aip(

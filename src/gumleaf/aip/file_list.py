@@ -1,4 +1,4 @@
-"""`files.jsonl`: one line for each file and empty folder of a version."""
+"""`files.jsonl`: one line for each file, empty folder, link and omitted entry of a version."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,9 @@ from typing import Any
 import attrs
 
 from gumleaf.base.streams import coalesced
-from gumleaf.model.files import Derivation, FileRecord, Format, Original, Validation
+from gumleaf.model import names
+from gumleaf.model.files import Derivation, FileRecord, Format, Original, Special, Validation, special_file
+from gumleaf.sip import special_files
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -27,6 +29,14 @@ def dump(records: Iterable[FileRecord]) -> Iterator[bytes]:
 def _fields(record: FileRecord) -> dict[str, Any]:
     fields: dict[str, Any] = {"role": record.role, "path": record.path, "stored_as": record.stored_as}
     fields |= {"date": record.modified.isoformat(), "mtime_ns": record.mtime_ns}
+    if not record.is_literal and names.has_escapes(record.path):
+        fields |= special_files.spelt("path", record.path)
+    if special := record.special:
+        del fields["stored_as"]
+        fields |= special_files.fields_of(record) | {"since": special.since}
+        if special.leads_to:
+            fields |= {"leads_to": special.leads_to.path, "leads_to_digest": special.leads_to.sha256}
+        return fields
     if record.role != "folder":
         fields |= {"size": record.size, "offset": record.offset, "digests": record.digests, "scan": record.scan}
     if record.format:
@@ -51,13 +61,24 @@ def of_copies(lines: Iterable[bytes]) -> Iterator[bytes]:
     return (line for line in lines if b' "made_from": ' in line or b' "derived_from": ' in line)
 
 
+def _special(fields: dict[str, Any]) -> FileRecord:
+    end = Original(fields["leads_to"], fields["leads_to_digest"]) if "leads_to" in fields else None
+    special = Special(fields.get("kind", "link"), fields.get("target", ""), fields["since"], end)
+    return special_file(fields["path"], fields["mtime_ns"], special.kind)._replace(special=special)
+
+
 def load(chunks: Iterable[bytes]) -> Iterator[FileRecord]:
     make_format = lru_cache(maxsize=1024)(Format)
     rest = b""
     for chunk in chunks:
         *lines, rest = (rest + chunk).split(b"\n")
         for fields in json.loads(b"[%s]" % b",".join(lines)):
+            if fields["role"] in ("link", "omitted"):
+                yield _special(fields)
+                continue
             del fields["date"]
+            if "\\x" in fields["path"]:
+                fields["is_literal"] = not fields.pop("path_bytes", "") and names.has_escapes(fields["path"])
             if "format" in fields:
                 fields["format"] = make_format(**fields["format"])
             if "validation" in fields:

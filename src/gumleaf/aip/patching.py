@@ -21,8 +21,8 @@ def patched(reader: Reader, commit: Commit, backend: Backend) -> Source | None:
         left := mending.remains([backend], inventory, commit.files["aip.tar"].path)
     ):
         return None
-    listing = Spool(file for file in reader.files(commit) if file.tar == OWN_TAR)
-    latest = (file for file in reader.files(head) if file.role != "folder")
+    listing = Spool(file for file in reader.files(commit) if file.tar == OWN_TAR and not file.special)
+    latest = (file for file in reader.files(head) if file.has_bytes)
     elsewhere = (file for file in latest if head.tar(file.tar) != commit.files[OWN_TAR])
     donors = DiskDict((file.sha256, (head.within_tar(file).path, file.offset)) for file in elsewhere)
     touched = DiskDict((file.path, None) for file in Salvage({OWN_TAR: left[:1]}, commit, listing).touched())

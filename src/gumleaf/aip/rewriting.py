@@ -42,8 +42,10 @@ def seen_by(deletion: Deletion, history: History) -> list[Commit]:
 
 def is_covered(deletion: Deletion, history: History, commit: Commit, file: FileRecord) -> bool:
     """A deletion is about bytes that were stored by then. Later ones stay, even if they are the same."""
-    if file.role == "folder":
-        return deletion.is_about(file) and deletion.has_seen(commit.version, history.start_of(commit.version).at)
+    if not file.has_bytes:
+        version = file.special.since if file.special else commit.version
+        first = next(one for one in history.commits if one.version >= version and one.kind != "note")
+        return deletion.is_about(file) and deletion.has_seen(first.version, first.at)
     return deletion.is_about(file) and deletion.has_seen((writer := history.writer_of(commit, file)).version, writer.at)
 
 
@@ -69,10 +71,10 @@ class Rewriter:
         self._reader, self._deletion, self._implied, self._work = reader, deletion, implied, work
         self._paths = {file.path for file in covered(reader, deletion) if file.role == "content"}
         self._digests = {file.sha256 for file in covered(reader, deletion) if file.size}
-        self._own_paths = set(self._paths)
+        self._own_paths = self._paths | {file.path for file in covered(reader, deletion) if file.special}
         """Those that no other file has, in any version."""
         for commit in (commit for commit in reader.history.commits if commit.is_a_version):
-            self._own_paths.difference_update(file.path for file in self._kept(commit) if file.role == "content")
+            self._own_paths.difference_update(f.path for f in self._kept(commit) if f.role == "content" or f.special)
         self._values = EarlierValues(reader, deletion) if deletion.field else None
         self._traces = Traces()
         self._offsets: DiskDict[int] = DiskDict()
@@ -156,17 +158,18 @@ class Rewriter:
         return Spool(file for file in self._reader.files(commit) if not self._is_covered(commit, file))
 
     def _key(self, commit: Commit, file: FileRecord) -> str:
-        return f"{commit.tar(file.tar).path} {file.offset}" if file.role != "folder" else ""
+        return f"{commit.tar(file.tar).path} {file.offset}" if file.has_bytes else ""
 
     def _record(self, commit: Commit) -> Record:
         made, kept = self._reader.record(commit), self._kept(commit)
         content = Spool(file for file in kept if file.role == "content")
         folders = (file.path for file in kept if file.role == "folder")
+        fingerprint = content_fingerprint(((file.path, file.sha256) for file in content), folders, kept)
         return made.model_copy(
             update={
                 "files": len(content),
                 "bytes": sum(file.size for file in content),
-                "content_fingerprint": content_fingerprint(((file.path, file.sha256) for file in content), folders),
+                "content_fingerprint": fingerprint,
                 "sip": without_names(made.sip, self._own_paths),
                 "events": tuple(
                     one.model_copy(update={"detail": without_names(one.detail, self._own_paths)}) for one in made.events
@@ -176,7 +179,7 @@ class Rewriter:
 
     def _tar(self, commit: Commit, made: Record, mets: PackageFile, folder: Path) -> tuple[Tarball, Spool[FileRecord]]:
         kept, tarball, listed = self._kept(commit), Tarball(), Spool[FileRecord]()
-        copied = (f for f in kept if f.tar == "aip.tar" and f.role not in ("mets", "folder") and f.stored_as != PREMIS)
+        copied = (f for f in kept if f.tar == "aip.tar" and f.has_bytes and f.role != "mets" and f.stored_as != PREMIS)
         unpacked = iter(_unpack(self._reader, commit, copied, folder / "files"))
         content = (file for file in kept if file.role == "content" and file.tar == "aip.tar")
         events = extract.keep(
@@ -185,6 +188,8 @@ class Rewriter:
         for file in kept:
             if file.tar != "aip.tar":
                 listed.append(file._replace(offset=self._offsets.get(self._key(commit, file), file.offset)))
+            elif file.special:
+                listed.append(file)
             elif file.role == "folder":
                 tarball.add(file.stored_as, None, file.mtime_ns)
                 listed.append(file)

@@ -9,13 +9,15 @@ from gumleaf.aip.bagging import may_be_a_stand_in, safe_name
 from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.tarball import BAG
-from gumleaf.base.problems import Code, Damage, Problem
+from gumleaf.base.problems import Code, ContentError, Damage, Problem
 from gumleaf.base.progress import Meter
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import ChunkReader, Cursor, ahead, chunks_of, sha256
+from gumleaf.model import symlinks
 from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.model.records import Change, Record
 from gumleaf.model.results import VirusScan
+from gumleaf.sip import special_files
 from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.storage import mending
 from gumleaf.storage.backend import Mismatch, Source
@@ -88,6 +90,7 @@ def files(reader: Reader, commit: Commit, misnamed: Spool[Problem] | None = None
             listing = _listed_from(reader, commit, OWN_TAR)
             if reader.history.is_edited(commit):
                 listing = _with_kept_files(reader, commit, listing, damage)
+            listing = symlinks.with_their_ends(listing)
             reader.went_round(damage, "The files were listed from the tar.")
             if misnamed is not None:
                 message = "This is a stand-in. The file is sound, but its name was in the damaged list."
@@ -124,16 +127,19 @@ def _members(chunks: Iterator[bytes]) -> Iterator[FileRecord]:
             while entry := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]
                 name, mtime = entry.name.removeprefix(f"{BAG}/"), int(entry.mtime) * 10**9
+                if name == special_files.LIST and (stream := archive.extractfile(entry)):
+                    yield from special_files.read(chunks_of(stream))
                 if not name.startswith(_CONTENT) and name != "data/mets.xml":
                     continue
                 path = name.removeprefix(_CONTENT)
                 if (stream := archive.extractfile(entry)) is None:
-                    yield FileRecord("folder", path, name, mtime)
+                    yield FileRecord("folder", path, name, mtime, is_literal=True)
                 else:
                     digests = {"sha256": sha256(chunks_of(stream))}
                     found = FileRecord("content", path, name, mtime, entry.size, entry.offset_data, digests)
+                    found = found._replace(is_literal=True)
                     yield found if name.startswith(_CONTENT) else found._replace(role="mets")
-    except tarfile.TarError:
+    except (tarfile.TarError, ContentError):
         raise Mismatch from None
 
 

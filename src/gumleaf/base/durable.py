@@ -57,16 +57,8 @@ def link(source: Path, target: Path) -> None:
 
 
 def copy(source: Path, target: Path) -> None:
-    """Copies a file or a tree with its dates. Our copy's folders stay writable, so that it can be moved and removed."""
-    if not source.is_dir():
-        shutil.copy2(source, target)
-    else:
-        shutil.copytree(source, target, symlinks=True)
-        for folder, _, names in os.walk(target):
-            os.chmod(folder, os.stat(folder).st_mode | 0o700)
-            for name in names:
-                sync(os.path.join(folder, name))
-            sync(folder)
+    """Copies a file with its dates."""
+    shutil.copy2(source, target)
     sync(target)
     sync(target.parent)
 

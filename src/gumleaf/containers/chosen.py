@@ -1,5 +1,6 @@
 """Files and folders from anywhere, each under a path of its own, read as one container. None is unpacked."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -8,14 +9,16 @@ from attrs import evolve
 from gumleaf.base.problems import Code, rejection
 from gumleaf.base.settings import Settings
 from gumleaf.containers.folder import Folder, LooseFile
-from gumleaf.containers.member import Member, nothing
+from gumleaf.containers.member import Member, nothing, unreadable
 from gumleaf.model import names
 
 
 class Chosen:
     def __init__(self, sources: Mapping[str, str], settings: Settings) -> None:
-        """`sources` has a file or a folder for each path."""
-        self._parts = [(path, Path(source), _opened(Path(source), settings)) for path, source in sources.items()]
+        """`sources` has a file or a folder for each path, which is spelt as in a file list."""
+        self._parts = [
+            (names.raw(path), Path(source), _opened(Path(source), settings)) for path, source in sources.items()
+        ]
         tidy = {names.tidy(path) for path in sources}
         for path in sources:
             parts = names.tidy(path).split("/")
@@ -44,4 +47,6 @@ def _opened(source: Path, settings: Settings) -> Folder | LooseFile:
         raise rejection(Code.SIP_NOT_FOUND, "There is no such file or folder. Check the path.", str(source))
     if not source.is_file():
         raise rejection(Code.LINK_OR_DEVICE, "Only regular files and folders can be added.", str(source))
+    if not os.access(source, os.R_OK):
+        raise unreadable(str(source))
     return LooseFile(source)

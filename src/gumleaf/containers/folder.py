@@ -1,5 +1,6 @@
 """A folder, or one loose file, read as a container. Links within a folder are reported, never followed."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator
@@ -11,7 +12,8 @@ from pathlib import Path
 from gumleaf.base.problems import Code, SystemFault, fault
 from gumleaf.base.settings import Settings
 from gumleaf.base.streams import CHUNK
-from gumleaf.containers.member import Member, nothing, unreadable, within
+from gumleaf.containers import stand_ins
+from gumleaf.containers.member import Member, kind_of, nothing, omitted, unreadable, within
 from gumleaf.model import names
 
 
@@ -54,6 +56,7 @@ class Folder:
                         entry.is_dir(follow_symlinks=False)
                         and name.count("/") < deepest
                         and self._is_within_limits(name)
+                        and _can_be_listed(entry.path)
                     ):
                         waiting.append(name + "/")
 
@@ -87,11 +90,25 @@ def _translated(name: str) -> Iterator[None]:
         raise unreadable(name) from None
     except FileNotFoundError:
         raise changed(name) from None
+    except OSError as error:
+        if error.errno != errno.EIO:
+            raise
+        raise unreadable(name, "Its disk fails to read this. Copy it from a sound one.") from None
+
+
+def _can_be_listed(folder: str) -> bool:
+    """Opening its `.` takes the rights both to read it and to enter it."""
+    try:
+        os.close(os.open(f"{folder}/.", os.O_RDONLY))
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return True
 
 
 def _listed(name: str, entry: os.DirEntry[str]) -> Member:
     try:
-        return _member(name, entry.path, entry.stat(follow_symlinks=False))
+        # A name such as `C:` is no drive here.
+        return _member(f"./{name}" if names.is_absolute(name) else name, entry.path, entry.stat(follow_symlinks=False))
     except OSError:
         with _translated(name):
             raise
@@ -99,13 +116,19 @@ def _listed(name: str, entry: os.DirEntry[str]) -> Member:
 
 def _signature(member: Member) -> int:
     """Their sum stands for a whole listing, in whatever order."""
-    return hash((member.name, member.size, member.mtime_ns) if member.type == "file" else member.name)
+    return hash((member.name, member.size, member.mtime_ns) if member.type == "file" else (member.name, member.target))
 
 
 def _member(name: str, path: str, status: os.stat_result) -> Member:
     if stat.S_ISREG(status.st_mode):
         return Member(name, "file", status.st_size, status.st_mtime_ns, partial(_read, name, path, status))
-    return Member(name, "folder" if stat.S_ISDIR(status.st_mode) else "other", 0, status.st_mtime_ns, nothing)
+    if stat.S_ISLNK(status.st_mode):
+        return stand_ins.read(name, status.st_mtime_ns, os.readlink(path))
+    if not stat.S_ISDIR(status.st_mode):
+        return omitted(name, status.st_mtime_ns, kind_of(status.st_mode))
+    if not _can_be_listed(path):
+        return omitted(name, status.st_mtime_ns, "unreadable folder")
+    return Member(name, "folder", 0, status.st_mtime_ns, nothing)
 
 
 def _read(name: str, path: str, listed: os.stat_result) -> Iterator[bytes]:
@@ -123,5 +146,8 @@ def _read(name: str, path: str, listed: os.stat_result) -> Iterator[bytes]:
             listed.st_mtime_ns,
         ):
             raise changed(name)
+    except OSError:
+        with _translated(name):
+            raise
     finally:
         os.close(descriptor)

@@ -18,7 +18,17 @@ from zlib_ng import gzip_ng
 from gumleaf.base.settings import Settings
 from gumleaf.base.streams import ChunkReader, chunks_of
 from gumleaf.containers import decompression
-from gumleaf.containers.member import INFLATE_ERROR, Member, damaged, is_disk_error, nothing, truncated, within
+from gumleaf.containers.member import (
+    INFLATE_ERROR,
+    Member,
+    damaged,
+    is_disk_error,
+    link,
+    nothing,
+    omitted,
+    truncated,
+    within,
+)
 
 _BLOCK = tarfile.BLOCKSIZE
 _EXTENSIONS = (
@@ -28,6 +38,7 @@ _EXTENSIONS = (
     tarfile.GNUTYPE_LONGNAME,
     tarfile.GNUTYPE_LONGLINK,
 )
+_KINDS = {tarfile.CHRTYPE: "device", tarfile.BLKTYPE: "device", tarfile.FIFOTYPE: "pipe"}
 _MAX_EXTENSION_BYTES = 16 << 20
 _COUNT_AFTER = 10_001
 # The name, size, date, checksum and type of a file or a pax header, which has no link and no prefix.
@@ -146,8 +157,12 @@ class Tar:
                     yield Member(info.name, "file", info.size, mtime, partial(self._read, tar, stream, info))
                 elif info.islnk():
                     yield Member(info.name, "hard link", 0, mtime, nothing, info.linkname)
+                elif info.issym():
+                    yield link(info.name, mtime, info.linkname)
+                elif info.isdir():
+                    yield Member(info.name, "folder", 0, mtime, nothing)
                 else:
-                    yield Member(info.name, "folder" if info.isdir() else "other", 0, mtime, nothing)
+                    yield omitted(info.name, mtime, _KINDS.get(info.type, "special file"))
             # tarfile has read one block of zeros. Reading on to the end also checks a compressor's trailer.
             rest = 0
             for chunk in chunks_of(stream):

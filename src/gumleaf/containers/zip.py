@@ -26,7 +26,10 @@ from gumleaf.containers.member import (
     damaged,
     encrypted,
     is_disk_error,
+    kind_of,
+    link_in,
     nothing,
+    omitted,
     truncated,
     within,
 )
@@ -82,8 +85,8 @@ class Zip:
         extras = dict(_extras(info.extra))
         name, mtime = self._name(info, extras), _mtime(info, extras)
         kind = stat.S_IFMT(info.external_attr >> 16) if info.create_system in _UNIX_SYSTEMS else 0
-        if kind not in (0, stat.S_IFREG, stat.S_IFDIR):
-            return Member(name, "other", 0, mtime, nothing)
+        if kind not in (0, stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
+            return omitted(name, mtime, kind_of(kind))
         if name.endswith("/") or kind == stat.S_IFDIR:
             if info.file_size:
                 raise damaged(name, "zip", "a folder has content of its own")
@@ -97,7 +100,8 @@ class Zip:
         if info.compress_type not in _METHODS:
             message = f"Zip method {info.compress_type} is not supported. Pack it again with Deflate."
             raise rejection(Code.UNSUPPORTED_COMPRESSION, message, name)
-        return Member(name, "file", info.file_size, mtime, partial(_read, archive, info, name))
+        file = Member(name, "file", info.file_size, mtime, partial(_read, archive, info, name))
+        return link_in(file) if kind == stat.S_IFLNK else file
 
     def _name(self, info: zipfile.ZipInfo, extras: dict[int, bytes]) -> str:
         name = info.orig_filename
@@ -175,7 +179,8 @@ def _translated(name: str) -> Iterator[None]:
         raise truncated(name, "zip") from None
     except UnicodeDecodeError as error:
         bad = error.object.decode("utf-8", "surrogateescape")[:1000]
-        raise rejection(Code.NAME_NOT_UTF8, "This name is not valid UTF-8. Rename the file.", bad) from None
+        message = "The zip says that this name is UTF-8, but it is not. Send the files as a folder or a tar."
+        raise rejection(Code.NAME_NOT_UTF8, message, bad) from None
     except (
         zipfile.BadZipFile,
         INFLATE_ERROR,

@@ -13,7 +13,7 @@ from gumleaf.base.problems import GumleafError
 from gumleaf.base.streams import sha256
 from gumleaf.base.text import count
 from gumleaf.catalogue import deletions as catalogued
-from gumleaf.catalogue import keeping, lookup, rights
+from gumleaf.catalogue import keeping, lookup, rights, special_files
 from gumleaf.curation.deletion_scope import names_of_what_quotes_it
 from gumleaf.curation.keeping import bar_to_deleting
 from gumleaf.identity.register import Register
@@ -79,6 +79,7 @@ def of(repository: Repository, actor: Actor, parts: Sequence[Deletion]) -> Delet
         files += (prefix + one for one in paths)
         values += (prefix + one for one in _values(repository, part))
         files += (prefix + one for one in _descriptions(repository, part))
+        files += (prefix + one for one in _special_files(repository, part))
         closed += (prefix + one for one in _restrictions(repository, who, part, paths))
     seen = sha256(f"{line}\n".encode() for line in closed)[:12]
     result = evolve(result, files=files, values=values, restrictions=closed, seen=seen)
@@ -128,6 +129,21 @@ def _descriptions(repository: Repository, part: Deletion) -> list[str]:
         return names_of_what_quotes_it(reader, part) if reader else []
     except GumleafError:
         return [f"{count(len(part.digests), 'description')} kept as the depositor sent it, such as a METS"]
+
+
+def _special_files(repository: Repository, part: Deletion) -> list[str]:
+    """Also the links that go because they name what is deleted."""
+    if part.is_of_the_whole or part.field:
+        return []
+    with repository.catalogue.reading() as connection:
+        if not special_files.has_any(connection, part.asset_id):
+            return []
+    try:
+        reader = _reader(repository, part)
+        found = rewriting.covered(reader, part) if reader else ()
+        return sorted({f"{one.path} ({one.special.kind})" for one in found if one.special})
+    except GumleafError:
+        return ["Its links that name any of these, which cannot be read just now"]
 
 
 def _restrictions(repository: Repository, who: Principal, part: Deletion, paths: list[str]) -> Iterator[str]:

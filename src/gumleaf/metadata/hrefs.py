@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from gumleaf.metadata.xml import HREF, Element
 from gumleaf.model import names
@@ -11,13 +11,19 @@ from gumleaf.model import names
 _FILE_SCHEME = re.compile(r"file:(//\.?/|//|/(?!/))?", re.IGNORECASE)
 _REMOTE = re.compile(r"(?!file:)([a-z][a-z0-9+.-]+://|(urn|doi|hdl|ark|info|mailto|data):)", re.IGNORECASE)
 _PLAIN = re.compile(r"(?:file://\./)?(content(?:/[\w-][\w.-]*)+)")  # Most are like this, and have one spelling.
-_MAX_HREF = 3 * names.MAX_PATH_BYTES + 100
+_MAX_HREF = 6 * names.MAX_PATH_BYTES + 100
 _REMOTE_LOCATORS = ("URN", "HANDLE", "DOI", "ARK", "PURL")
 
 
 def is_remote(locator: Element) -> bool:
     href = locator.get(HREF, "").strip()
     return bool(_REMOTE.match(href)) or (locator.get("LOCTYPE") in _REMOTE_LOCATORS and not href.startswith("file:"))
+
+
+def of_content(path: str) -> str:
+    """It has the name's own bytes, so that it leads to the file in a DIP, unless those would mean another path."""
+    own = quote(names.as_bytes(path)) if names.has_escapes(path) else ""
+    return f"file://./content/{own if own and _unquoted(own) == path else quote(path)}"
 
 
 def spellings(href: str, folder: str = "") -> tuple[str, ...]:
@@ -35,6 +41,8 @@ def spellings(href: str, folder: str = "") -> tuple[str, ...]:
     # `file:///content/x` is koala's spelling of a relative path; any other absolute path is just that.
     if scheme and scheme[0].lower() in ("file:///", "file:/") and not forms[0].startswith("content/"):
         return (f"/{forms[0]}",)
+    if "\\x" in forms[0]:  # A name may itself look like an escape.
+        forms.append(names.readable(unquote(raw, errors="surrogateescape")))
     forms += [form.strip().replace("\\", "/") for form in forms]
     paths = [_resolved(form, folder) for form in dict.fromkeys(forms)]
     if names.escapes(paths[0]):

@@ -10,9 +10,11 @@ from attrs import field, frozen
 
 from gumleaf.base.clock import from_ns
 from gumleaf.base.problems import UsageError
+from gumleaf.model import names
 from gumleaf.model.results import Validity
 
-Role = Literal["content", "folder", "mets", "provenance"]
+Role = Literal["content", "folder", "mets", "provenance", "link", "omitted"]
+OMITTED_KINDS = ("device", "socket", "pipe", "special file", "unreadable file", "unreadable folder", "unreadable link")
 OWN_TAR = "aip.tar"
 NO_BYTES = hashlib.sha256().hexdigest()
 """The digest of every empty file."""
@@ -79,10 +81,22 @@ class Original(NamedTuple):
     sha256: str
 
 
+class Special(NamedTuple):
+    """What is known of a symbolic link, or of an entry that could not be stored."""
+
+    kind: str
+    """`link`, or one of `OMITTED_KINDS`."""
+    target: str = ""
+    since: int = 0
+    """The version that brought it. Edits hand it on."""
+    leads_to: Original | None = None
+    """Its digest is empty unless it is a file. None for a link that leads outside the content."""
+
+
 class FileRecord(NamedTuple):
     role: Role
     path: str
-    """The original path: below `content/` for content and folders."""
+    """The original path, as `names.readable` spells it. It is below `content/` but for the METS and provenance."""
     stored_as: str
     """The path in the bag."""
     mtime_ns: int
@@ -100,6 +114,19 @@ class FileRecord(NamedTuple):
     derived_from: Derivation | None = None
     made_from: tuple[Original, ...] = ()
     """All that it was made from, directly or by way of other files. It shares the fate of each."""
+    special: Special | None = None
+    """Such a line has no member in the bag, and counts as empty."""
+    is_literal: bool = False
+    """Format 2 had no escapes, so what looks like one in its path is the name itself."""
+
+    @property
+    def raw_path(self) -> str:
+        """As it came, and as it is delivered."""
+        return self.path if self.is_literal else names.raw(self.path)
+
+    @property
+    def has_bytes(self) -> bool:
+        return self.role != "folder" and not self.special
 
     @property
     def sha256(self) -> str:
@@ -113,6 +140,11 @@ class FileRecord(NamedTuple):
     @property
     def modified(self) -> datetime:
         return from_ns(self.mtime_ns)
+
+
+def special_file(path: str, mtime_ns: int, kind: str, target: str = "", since: int = 0) -> FileRecord:
+    role: Role = "link" if kind == "link" else "omitted"
+    return FileRecord(role, path, "", mtime_ns, digests={"sha256": NO_BYTES}, special=Special(kind, target, since))
 
 
 def side_by_side(

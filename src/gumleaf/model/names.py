@@ -12,6 +12,8 @@ MAX_NAME_BYTES = 255
 MAX_PATH_BYTES = 3072  # Leaves room for the folder that a DIP is unpacked into, within Linux's 4,096.
 
 _LITTER = re.compile(r"(^|/)(__MACOSX(/|$)|(\.DS_Store|(?i:thumbs\.db|desktop\.ini)|\._[^/]*)$)")
+_ESCAPE = re.compile(rb"\\x(5c|[89a-f][0-9a-f])")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 _METS = re.compile(r"mets(\.[^/]*)?\.xml", re.IGNORECASE)
 _MENTIONS_METS = re.compile(r"(.*[._ -])?mets([._ -].*)?\.xml", re.IGNORECASE)
@@ -22,6 +24,47 @@ CONTAINER_SUFFIX = re.compile(r"\.(zip|7z|tar(\.(gz|bz2|xz))?|tgz|tbz2?|txz)\Z",
 
 def nfc(name: str) -> str:
     return name if name.isascii() else unicodedata.normalize("NFC", name)
+
+
+def readable(name: str) -> str:
+    """How gumleaf spells a name that has surrogates for the bytes that are not UTF-8: each of those as `\\xe9`.
+
+    A backslash that would read as such an escape becomes `\\x5c`. So no two names share a spelling, and a name has the
+    same one in every version.
+    """
+    if name.isascii() and "\\x" not in name:
+        return name
+    return _ESCAPE.sub(rb"\\x5cx\1", name.encode(errors="surrogateescape")).decode(errors="backslashreplace")
+
+
+def is_utf8(name: str) -> bool:
+    """False where it has the surrogates that stand for other bytes."""
+    return not _UNDECODED.search(name)
+
+
+def has_escapes(path: str) -> bool:
+    return "\\x" in path and bool(_ESCAPE.search(path.encode()))
+
+
+def as_bytes(path: str) -> bytes:
+    return _ESCAPE.sub(lambda escape: bytes([int(escape[1], 16)]), path.encode())
+
+
+def raw(path: str) -> str:
+    """The reverse of `readable`: the name for a file system or a container."""
+    return as_bytes(path).decode(errors="surrogateescape") if "\\x" in path else path
+
+
+def spelt_out(name: str) -> str:
+    """Another spelling of the same bytes, which no Unicode form can make equal to a different name."""
+    return name.encode().decode("ascii", "backslashreplace")
+
+
+def with_folders(path: str) -> Iterator[str]:
+    """The path, and then each folder that it lies in."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
 
 
 def basename(path: str) -> str:
@@ -104,24 +147,21 @@ def meant_by(given: str) -> list[str]:
 
 
 def checked(name: str, max_depth: int) -> str:
-    """A member's path, without `./` and doubled slashes. Empty for the container's own root."""
+    """A member's `readable` path, without `./` and doubled slashes. Empty for the container's own root."""
     if name == "/":  # Dropbox writes this entry into its zips.
         return ""
-    if escapes(name):
+    if escapes(name.replace("\\", "_")):  # A reader has replaced the backslashes that were separators.
         message = "This path is absolute or leaves the package. Pack it again with paths relative to its root."
         raise rejection(Code.UNSAFE_PATH, message, name)
     path = tidy(name)
-    try:
-        raw = path.encode()
-    except UnicodeEncodeError:
-        raise rejection(Code.NAME_NOT_UTF8, "This name is not valid UTF-8. Rename the file.", name) from None
-    if raw.count(b"/") > max_depth:
+    data = path.encode(errors="surrogateescape")
+    if data.count(b"/") > max_depth:
         message = f"This lies more than {max_depth} folders deep (limits.max_depth). Flatten the folders."
         raise rejection(Code.TOO_DEEP, message, name[:200])
-    if len(raw) > MAX_NAME_BYTES and (len(raw) > MAX_PATH_BYTES or max(map(len, raw.split(b"/"))) > MAX_NAME_BYTES):
-        message = f"A name may have {MAX_NAME_BYTES} bytes of UTF-8, and a path {MAX_PATH_BYTES}. Shorten it."
+    if len(data) > MAX_NAME_BYTES and (len(data) > MAX_PATH_BYTES or max(map(len, data.split(b"/"))) > MAX_NAME_BYTES):
+        message = f"A name may have {MAX_NAME_BYTES} bytes, and a path {MAX_PATH_BYTES}. Shorten it."
         raise rejection(Code.NAME_TOO_LONG, message, name[:1000])
-    return path
+    return readable(path)
 
 
 def case_twins(files: Iterable[str]) -> Iterator[Problem]:

@@ -10,11 +10,12 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, dataclass_tra
 
 from gumleaf.base.problems import UsageError
 from gumleaf.base.text import printable
-from gumleaf.model import ids, paths
+from gumleaf.model import ids, names, paths
 from gumleaf.model.actors import Permission, Role
 
 R_co = TypeVar("R_co", covariant=True)
 _MAX_NAME = 200
+_PATHS = frozenset(("path", "file", "remove"))
 Queue = Literal["readers", "default", "parts"]
 """Of the work pool, by priority."""
 Size = Literal["one item", "many items", "no job"]
@@ -60,6 +61,7 @@ class Operation(Generic[R_co]):
         return type_arguments(cls)[0]
 
     def __post_init__(self) -> None:
+        self._spell_paths()
         require_utf8(vars(self))
         for name, kind in inspect.get_annotations(type(self)).items():
             value, choices = getattr(self, name), [one for one in get_args(kind) if isinstance(one, str)]
@@ -78,8 +80,15 @@ class Operation(Generic[R_co]):
                 vars(made)[name] = {key: paths.absolute(place) for key, place in given.items()}
             elif given is not None and os.fspath(given).strip():
                 vars(made)[name] = paths.absolute(given)
+        made._spell_paths()
         require_utf8(vars(made))
         return made
+
+    def _spell_paths(self) -> None:
+        """A SIP, or a file of an asset, may be named by its very bytes, as a shell completes them."""
+        for name in _PATHS.intersection(vars(self)):
+            given = getattr(self, name)
+            vars(self)[name] = list(map(_spelt, given)) if isinstance(given, list) else _spelt(given)
 
     def needs(self) -> Permission:
         """For this very input."""
@@ -106,6 +115,10 @@ class Operation(Generic[R_co]):
 
     def shown_name(self) -> str:
         return printable(self.run_name())[:_MAX_NAME]
+
+
+def _spelt(given: object) -> object:
+    return names.readable(given) if isinstance(given, str) and not names.is_utf8(given) else given
 
 
 def type_arguments(subclass: type) -> tuple[Any, ...]:

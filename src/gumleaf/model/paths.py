@@ -13,8 +13,10 @@ def is_in_s3(place: str) -> bool:
 
 
 def absolute(place: str | os.PathLike[str]) -> str:
-    """A space at either end is a slip in a form, unless something really has that name."""
+    """A space at either end is a slip in a form, and `\\xe9` a byte, unless something really has that name."""
     text = os.fspath(place)
+    if names.is_utf8(text) and not os.path.lexists(text) and os.path.lexists(names.raw(text)):
+        text = names.raw(text)
     if is_in_s3(text):
         return _S3.sub("s3://", text, count=1).rstrip()
     return os.path.abspath(os.path.expanduser(text if os.path.lexists(text) else text.strip()))

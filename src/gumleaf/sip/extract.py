@@ -23,8 +23,10 @@ from gumleaf.base.spill import DiskDict, Spool, batched
 from gumleaf.base.streams import CHUNK, WORTH_A_THREAD, ahead, read_file, tap, write_file
 from gumleaf.base.text import size
 from gumleaf.containers import Container, Member
-from gumleaf.containers.member import within
+from gumleaf.containers.member import MemberType, Unreadable, within
 from gumleaf.model import names
+from gumleaf.model.files import FileRecord, special_file
+from gumleaf.sip import twins
 from gumleaf.sip.files import Files, FileTable, PackageFile, Tree
 from gumleaf.sip.sniffing import Sniffer
 
@@ -38,7 +40,7 @@ _BATCH = 500
 
 
 def checked_members(container: Container, limits: Limits) -> Iterator[tuple[str, Member]]:
-    """Files, folders and hard links with their tidy paths. Raises after the last with everything that was wrong.
+    """The members with their tidy, readable paths. Raises after the last with everything that was wrong.
 
     A hard link has the size of its file, and that file's tidy path as its target.
     """
@@ -60,29 +62,30 @@ def checked_members(container: Container, limits: Limits) -> Iterator[tuple[str,
                 yield path, member
     except ContentError as error:
         problems.extend(error.problems)
-    problems.extend(seen.files_that_are_folders())
     if problems:
         raise ContentError(problems)
 
 
 class _Names:
-    """Finds names that no file system, or no METS, could tell apart."""
+    """Finds names that no file system could tell apart."""
 
     def __init__(self) -> None:
-        self._files: DiskDict[tuple[str, int, str]] = DiskDict()
-        """The path, the size, and the target if it is a hard link."""
+        self._files: DiskDict[tuple[MemberType, int, str, str]] = DiskDict()
+        """All but folders, each with its type, size, target and kind."""
         self._folders: DiskDict[None] = DiskDict()
         self._last_folder = ""
 
     def resolved(self, member: Member) -> Member:
-        """A hard link is left without a target unless that is an earlier file."""
+        """A hard link is left without a target unless that came earlier. One to a link or a device is another such."""
         if member.type != "hard link":
             return member
-        wanted = names.tidy(member.target)
-        path, size, target = self._files.get(names.nfc(wanted), ("", 0, ""))
-        if names.escapes(member.target) or path != wanted:
+        path = names.readable(names.tidy(member.target))
+        if member.target.startswith("/") or path not in self._files:
             return evolve(member, target="")
-        return evolve(member, size=size, target=target or path)
+        type_, size, target, kind = self._files[path]
+        if type_ == "file":
+            return evolve(member, size=size, target=path)
+        return evolve(member, type=type_, size=size, target=target, kind=kind)
 
     def add(self, path: str, member: Member) -> Problem | None:
         is_file = member.type != "folder"
@@ -90,23 +93,19 @@ class _Names:
         if folder != self._last_folder:
             self._last_folder = folder
             while folder and self._folders.add(folder, None):
+                if folder in self._files:
+                    return _also_a_folder(folder)
                 folder = folder.rpartition("/")[0]
-        if not is_file or self._files.add(names.nfc(path), (path, member.size, member.target)):
-            return None
-        if self._files[names.nfc(path)][0] == path:
+        if is_file and not self._files.add(path, (member.type, member.size, member.target, member.kind)):
             return Problem(Code.REPEATED_NAME, path, "The container holds this name more than once. Pack it afresh.")
-        message = "Two names differ only in how their accents are encoded (Unicode form). Rename one of them."
-        return Problem(Code.UNICODE_TWINS, path, message)
+        return _also_a_folder(path) if is_file and path in self._folders else None
 
-    def files_that_are_folders(self) -> Iterator[Problem]:
-        for path in self._folders:
-            if (file := self._files.get(names.nfc(path))) and file[0] == path:
-                yield Problem(Code.REPEATED_NAME, path, "This is both a file and a folder. Rename one of them.")
+
+def _also_a_folder(path: str) -> Problem:
+    return Problem(Code.REPEATED_NAME, path, "This is both a folder and a file or a link. Rename one of them.")
 
 
 def _refused(path: str, member: Member, limits: Limits) -> Problem | None:
-    if member.type == "other":
-        return Problem(Code.LINK_OR_DEVICE, path, "This is a link or a device. Put the file itself in its place.")
     if member.type == "hard link" and not member.target:
         message = "This is a hard link to something that is no file of the package. Put the file itself in its place."
         return Problem(Code.LINK_OR_DEVICE, path, message)
@@ -140,6 +139,9 @@ def extract(
             if member.type == "folder":
                 table.add_folder(path, mtime)
                 continue
+            if member.type in ("link", "other"):
+                table.add_special(as_special(path, evolve(member, mtime_ns=mtime)))
+                continue
             if only and not only(path):
                 yield PackageFile(path, member.size, mtime, "", {})
                 continue
@@ -149,12 +151,16 @@ def extract(
             hashes, sniffer = {name: digests.new(name) for name in wanted}, Sniffer()
             chunks = tap(member.read(), sniffer.update, *(h.update for h in hashes.values()))
             describes_package = names.describes_package(path)
-            if member.size <= _SMALL and not describes_package:
-                place, offset = shared.name, shared.tell()
-                shared.writelines(meter.counting(chunks))
-            else:
-                place, offset = _place_for(folder, next(numbers), path, member.size), None
-                write_file(place, meter.counting(ahead(chunks, member.size)))
+            try:
+                if member.size <= _SMALL and not describes_package:
+                    place, offset = shared.name, shared.tell()
+                    shared.writelines(meter.counting(chunks))
+                else:
+                    place, offset = _place_for(folder, next(numbers), path, member.size), None
+                    write_file(place, meter.counting(ahead(chunks, member.size)))
+            except Unreadable:
+                table.add_special(special_file(path, mtime, "unreadable file"))
+                continue
             taken = {name: h.hexdigest() for name, h in hashes.items()}
             yield PackageFile(path, member.size, mtime, place, taken, sniffer.hint(), offset=offset)
             if describes_package:
@@ -173,7 +179,12 @@ def extract(
             require_space(folder, linked := sum(link.size for _, link in links))
             copies = ((path, evolve(link, type="file", read=files[link.target].chunks)) for path, link in links)
             table.add_files(unpacked(copies, shared, Meter("Copying hard links", linked)))
+    twins.spell_apart(table)
     return Tree(files)
+
+
+def as_special(path: str, member: Member) -> FileRecord:
+    return special_file(path, member.mtime_ns, member.kind or "link", names.readable(member.target))
 
 
 def _place_for(folder: Path, number: int, path: str, size: int) -> str:

@@ -17,10 +17,12 @@ from gumleaf.base import digests, spill
 from gumleaf.base.problems import Code, SystemFault, fault
 from gumleaf.base.streams import WORTH_A_THREAD, read_at, read_file, tap, write_file
 from gumleaf.model import names
-from gumleaf.model.files import Format, Validation
+from gumleaf.model.files import FileRecord, Format, Validation, special_file
 from gumleaf.parsers.sources import Source
 from gumleaf.sip.sniffing import Hint
 
+ONLY_LISTED = -1
+"""In place of the version that brought a special file, where a DIP lists it."""
 _PAGE = 2000
 _COLUMNS = "number, path, size, mtime_ns, place, start, sha256, other_digests, hint, is_litter, format, declared_format"
 _COLUMNS += ", validation"
@@ -29,6 +31,7 @@ _SCHEMA = (
     "CREATE INDEX describing ON files (path) WHERE describes_package",
     "CREATE INDEX loosely ON files (loose_path) WHERE loose_path IS NOT NULL",
     "CREATE TABLE folders (path PRIMARY KEY, mtime_ns) WITHOUT ROWID",
+    "CREATE TABLE specials (path PRIMARY KEY, mtime_ns, kind, target, since) WITHOUT ROWID",
 )
 _BELOW = "path >= ?1 AND path < ?1 || CAST(x'ff' AS TEXT)"
 """Paths that start with the first parameter. No UTF-8 has that byte."""
@@ -104,6 +107,8 @@ class FileTable:
     def __init__(self) -> None:
         self.database = spill.database(self)
         self.size = 0
+        self.respelt: spill.DiskDict[str] = spill.DiskDict()
+        """The paths of files that are spelt otherwise than they are named, by their names."""
         for statement in _SCHEMA:
             self.database.execute(statement)
 
@@ -112,9 +117,36 @@ class FileTable:
             rows = [_row(number, file) for number, file in enumerate(batch, self.size)]
             self.database.executemany(f"INSERT INTO files VALUES ({', '.join('?' * len(rows[0]))})", rows)
             self.size += len(rows)
+            for file in (file for file in batch if "\\x" in file.path):
+                self.respelt[names.raw(file.path)] = file.path
 
     def add_folder(self, path: str, mtime_ns: int) -> None:
         self.database.execute("INSERT OR REPLACE INTO folders VALUES (?, ?)", (path, mtime_ns))
+
+    def add_special(self, file: FileRecord, *, is_only_listed: bool = False) -> None:
+        """Its `since` is 0 unless an earlier ingest has seen it. Its folder stays even where it is not made again."""
+        assert file.special
+        kind, target, since, _ = file.special
+        row = file.path, file.mtime_ns, kind, target, ONLY_LISTED if is_only_listed else since
+        self.database.execute("INSERT OR REPLACE INTO specials VALUES (?, ?, ?, ?, ?)", row)
+        if folder := file.path.rpartition("/")[0]:
+            self.database.execute("INSERT OR IGNORE INTO folders VALUES (?, ?)", (folder, file.mtime_ns))
+
+    def irregular_paths(self) -> Iterator[str]:
+        """Those of special files, and of all files that are not in Unicode's composed form, among a few others."""
+        query = "SELECT path FROM files WHERE loose_path IS NOT NULL UNION ALL SELECT path FROM specials"
+        return (path for (path,) in self.database.execute(query))
+
+    def respell(self, old: str, new: str) -> None:
+        """Renames a file, or a folder with all in it. The name is still the same bytes."""
+        for table in ("files", "folders", "specials"):
+            query = f"SELECT path FROM {table} WHERE path = ?2 OR ({_BELOW})"
+            for (path,) in spill.Spool(self.database.execute(query, (f"{old}/", old))):
+                moved = new + path.removeprefix(old)
+                self.database.execute(f"UPDATE {table} SET path = ? WHERE path = ?", (moved, path))
+                if table == "files":
+                    self.database.execute("UPDATE files SET loose_path = ? WHERE path = ?", (_loose(moved), moved))
+                    self.respelt[names.raw(moved)] = moved
 
 
 class FileSet:
@@ -195,6 +227,9 @@ class Files(Mapping[str, PackageFile]):
         """Exactly, or else by `key`, which may be no looser than `names.as_a_manifest_can_hold`."""
         if file := self.get(path):
             return path, file
+        respelt = self.table.respelt.get(self.prefix + path, "")
+        if respelt.startswith(self.prefix) and (file := self.get(found := respelt.removeprefix(self.prefix))):
+            return found, file
         query = f"SELECT {_COLUMNS} FROM files WHERE (path = ?1 OR loose_path = ?1) AND {self.condition}"
         for row in self.table.database.execute(query, (names.as_a_manifest_can_hold(self.prefix + path),)).fetchall():
             found = row[1].removeprefix(self.prefix)
@@ -279,9 +314,24 @@ class Tree:
 
     def folders(self, starting_with: str = "") -> Iterator[tuple[str, int]]:
         """Those that the container names, with their dates."""
-        prefix, query = self.files.prefix, f"SELECT path, mtime_ns FROM folders WHERE {_BELOW}"
+        prefix, query = self.files.prefix, f"SELECT path, mtime_ns FROM folders WHERE {_BELOW} ORDER BY path"
         for path, mtime_ns in self.files.table.database.execute(query, (prefix + starting_with,)):
             yield path[len(prefix) :], mtime_ns
+
+    def has_folder(self, path: str) -> bool:
+        is_named = next(self.folders(path), ("",))[0] == path or next(self.folders(f"{path}/"), None) is not None
+        return is_named or self.files.has_any_below(f"{path}/")
+
+    def special_files(self) -> Iterator[FileRecord]:
+        """Links, and what could not be stored, in the order of their paths."""
+        prefix, query = self.files.prefix, f"SELECT * FROM specials WHERE {_BELOW} ORDER BY path"
+        for path, *rest in self.files.table.database.execute(query, (prefix,)):
+            yield special_file(path[len(prefix) :], *rest)
+
+    def special_file(self, path: str) -> FileRecord | None:
+        query = "SELECT * FROM specials WHERE path = ?"
+        row = self.files.table.database.execute(query, (self.files.prefix + path,)).fetchone()
+        return special_file(path, *row[1:]) if row else None
 
     def empty_folders(self) -> Iterator[tuple[str, int]]:
         """Litter does not fill a folder, since it is kept apart from the content."""
@@ -296,7 +346,7 @@ class Tree:
         """The one folder that everything but litter lies in."""
         folders = (f"{path}/" for path, _ in self.folders() if counting_folders and not names.is_litter(path))
         found = None
-        for path in chain(self.files.without_litter(), folders):
+        for path in chain(self.files.without_litter(), folders, (file.path for file in self.special_files())):
             top, slash, _ = path.partition("/")
             if not slash or found not in (None, top):
                 return None
@@ -309,17 +359,22 @@ def _is_finders(folder: str) -> bool:
 
 
 def _row(number: int, file: PackageFile) -> tuple[object, ...]:
-    path, loose = file.path, names.as_a_manifest_can_hold(file.path)
+    path, place = file.path, file.place if file.place.isascii() else os.fsencode(file.place)
     return (
-        *(number, path, file.size, file.mtime_ns, file.place, file.offset),
+        *(number, path, file.size, file.mtime_ns, place, file.offset),
         *(file.digests.get("sha256"), _other_digests(file.digests)),
         *(file.hint, names.is_litter(path), None, "", None),
-        *(names.describes_package(path), None if loose == path else loose),
+        *(names.describes_package(path), _loose(path)),
     )
+
+
+def _loose(path: str) -> str | None:
+    return None if (loose := names.as_a_manifest_can_hold(path)) == path else loose
 
 
 def _file(row: Any) -> PackageFile:
     number, path, size, mtime_ns, place, offset, digest, others, hint, is_litter, found, declared, checked = row
+    place = place if isinstance(place, str) else os.fsdecode(place)
     taken = {"sha256": digest} if digest else {}
     if others:
         taken.update(pair.split("=") for pair in others.split())

@@ -63,8 +63,11 @@ class Sip:
 
     def has_path(self, path: str) -> bool:
         """Whether it is that of a file or a folder of the content."""
-        is_folder = any(folder == path for folder, _ in Tree(self.content).folders(path))
-        return is_folder or path in self.content or self.content.has_any_below(f"{path}/")
+        return path in self.content or Tree(self.content).has_folder(path)
+
+    def special_files(self) -> Iterator[FileRecord]:
+        """Its links, and what could not be stored, in the order of their paths."""
+        return Tree(self.content).special_files()
 
     def xml_file(self, file: FileRecord) -> Mets | None:
         """None for a file that an edit keeps and does not bring. That was read when it came."""
@@ -74,15 +77,20 @@ class Sip:
     @cached_property
     def content_fingerprint(self) -> str:
         files = ((path, file.sha256) for path, file in self.content.pairs())
-        return content_fingerprint(files, (path for path, _ in self.empty_folders))
+        return content_fingerprint(files, (path for path, _ in self.empty_folders), self.special_files())
 
 
-def content_fingerprint(files: Iterable[tuple[str, str]], folders: Iterable[str]) -> str:
+def content_fingerprint(
+    files: Iterable[tuple[str, str]], folders: Iterable[str], specials: Iterable[FileRecord] = ()
+) -> str:
     """The same for the same paths and bytes, however they were packed and dated.
 
-    It is the SHA-256 of the JSON `[[[path, sha256], ...], [empty folder, ...]]`.
+    It is the SHA-256 of the JSON `[[[path, sha256], ...], [empty folder, ...]]`. Special files, if there are any, are
+    a third list of `[path, kind, target]`.
     """
-    return sha256(piece.encode() for piece in chain(["["], _as_json(files), [", "], _as_json(folders), ["]"]))
+    others = Spool((one.path, one.special.kind, one.special.target) for one in specials if one.special)
+    third = chain([", "], _as_json(others)) if others else ()
+    return sha256(piece.encode() for piece in chain(["["], _as_json(files), [", "], _as_json(folders), third, ["]"]))
 
 
 def _as_json(items: Iterable[object]) -> Iterator[str]:

@@ -19,10 +19,10 @@ from gumleaf.containers.folder import Folder, changed
 from gumleaf.containers.member import nothing
 from gumleaf.containers.writing import write_container
 from gumleaf.metadata import packed, writing
-from gumleaf.model import ids
+from gumleaf.model import ids, names
 from gumleaf.model.fields import Fields
 from gumleaf.model.results import DipFormat
-from gumleaf.sip import checksums, extract
+from gumleaf.sip import checksums, extract, special_files, twins
 from gumleaf.sip.files import Files, FileTable, PackageFile, Tree
 from gumleaf.sip.sniffing import Sniffer
 from gumleaf.sip.verify import Verification
@@ -55,11 +55,16 @@ def pack(
         for path, member in extract.checked_members(source, settings.limits):
             if member.type == "file":
                 yield _measured(folder, path, member, meter)
-            else:
+            elif member.type == "folder":
                 table.add_folder(path, member.mtime_ns)
+            else:
+                table.add_special(extract.as_special(path, member))
 
     table.add_files(measured())
+    twins.spell_apart(table)
     tree = Tree(Files(table))
+    if omissions := Spool(special_files.omissions(tree, " Ingest the folder itself, and accept it in review.")):
+        raise ContentError(omissions)
     if not tree.files:
         raise rejection(Code.NO_CONTENT, "The folder holds no file.", str(folder))
     if not metadata_only:
@@ -86,7 +91,8 @@ def pack(
 def _measured(folder: Path, path: str, member: Member, meter: Meter) -> PackageFile:
     sniffer = Sniffer()
     digest = sha256(meter.counting(ahead(tap(member.read(), sniffer.update), member.size)))
-    return PackageFile(path, member.size, member.mtime_ns, f"{folder}/{path}", {"sha256": digest}, sniffer.hint())
+    place = f"{folder}/{member.name}"
+    return PackageFile(path, member.size, member.mtime_ns, place, {"sha256": digest}, sniffer.hint())
 
 
 def _refuse_damage(files: Files) -> None:
@@ -103,9 +109,10 @@ def _refuse_damage(files: Files) -> None:
 
 def _content(tree: Tree) -> Iterator[Member]:
     for path, mtime_ns in tree.folders():
-        yield Member(f"content/{path}", "folder", 0, mtime_ns, nothing)
+        yield Member(f"content/{names.raw(path)}", "folder", 0, mtime_ns, nothing)
     for path, file in tree.files.pairs():
-        yield Member(f"content/{path}", "file", file.size, file.mtime_ns, partial(_read_again, file))
+        yield Member(f"content/{names.raw(path)}", "file", file.size, file.mtime_ns, partial(_read_again, file))
+    yield from map(special_files.as_member, tree.special_files())
 
 
 def _read_again(file: PackageFile) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import DiskDict, Spool, batched
 from gumleaf.model import names
 from gumleaf.model.claims import Claim, Findings
-from gumleaf.sip.files import Files, FileSet, PackageFile, Read
+from gumleaf.sip.files import Files, FileSet, PackageFile, Read, Tree
 
 _BATCH = 1000
 
@@ -66,6 +66,9 @@ class Verification:
     def missing(self, claim: Claim) -> Problem:
         path, source = claim.spellings[0], claim.source
         for spelling in claim.spellings:
+            if (file := Tree(self.files).special_file(spelling)) and file.special:
+                message = f"{source} lists this as a file, but it has no bytes to compare ({file.special.kind})."
+                return Problem(Code.FILE_MISSING, path, f"{message} Put the file in its place, or correct the entry.")
             if found := self._by_folded_path.get(names.nfc(spelling).casefold()):
                 message = f"{source} lists this file, but {found} differs from it in letter case. Make them the same."
                 return Problem(Code.FILE_MISSING, path, message)

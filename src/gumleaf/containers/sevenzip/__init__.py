@@ -10,7 +10,17 @@ from zlib_ng import zlib_ng
 from gumleaf.base.problems import GumleafError
 from gumleaf.base.settings import Settings
 from gumleaf.base.streams import Cursor
-from gumleaf.containers.member import Member, damaged, encrypted, is_disk_error, nothing, truncated, within
+from gumleaf.containers.member import (
+    Member,
+    damaged,
+    encrypted,
+    is_disk_error,
+    link_in,
+    nothing,
+    omitted,
+    truncated,
+    within,
+)
 from gumleaf.containers.sevenzip import methods
 from gumleaf.containers.sevenzip.directory import Block, Entry, read_directory
 
@@ -37,14 +47,7 @@ class SevenZip:
                 if entry.block is not None and entry.block is not block:
                     block = entry.block
                     cursor = Cursor(_checked(methods.unpack(file.fileno(), block.output), block.crc))
-                if entry.type != "file":
-                    yield Member(entry.name, entry.type, 0, entry.mtime_ns, nothing)
-                elif entry.block is None:
-                    yield Member(entry.name, "file", 0, entry.mtime_ns, nothing)
-                else:
-                    yield Member(
-                        entry.name, "file", entry.size, entry.mtime_ns, partial(_read, entry, entry.block, cursor)
-                    )
+                yield _member(entry, cursor)
 
     def _entries(self) -> list[Entry]:
         with _translated(""):
@@ -53,6 +56,16 @@ class SevenZip:
             if block is not None:
                 methods.require_support(block.output)
         return entries
+
+
+def _member(entry: Entry, cursor: Cursor) -> Member:
+    if entry.type == "folder":
+        return Member(entry.name, "folder", 0, entry.mtime_ns, nothing)
+    if entry.type not in ("file", "link"):
+        return omitted(entry.name, entry.mtime_ns, entry.type)
+    read = partial(_read, entry, entry.block, cursor) if entry.block else nothing
+    file = Member(entry.name, "file", entry.size, entry.mtime_ns, read)
+    return link_in(file) if entry.type == "link" else file
 
 
 def _read(entry: Entry, block: Block, cursor: Cursor) -> Iterator[bytes]:

@@ -1,18 +1,21 @@
 """What a 7z holds and how it was packed, from py7zr's parser. Nothing else uses py7zr's insides."""
 
 import io
+import stat
 import time
 import zlib
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO
 
 from attrs import frozen
 
+from gumleaf.containers.member import kind_of
 from gumleaf.containers.zip import WINDOWS_EPOCH_TICKS
 
 _START_HEADER = 32
+_ESCAPED_BYTES = {0xEF00 + byte: 0xDC00 + byte for byte in range(0x80, 0x100)}
 
 
 @frozen
@@ -44,7 +47,8 @@ class Block:
 @frozen
 class Entry:
     name: str
-    type: Literal["file", "folder", "other"]
+    type: str
+    """`file`, `folder`, `link`, or the kind of anything else."""
     mtime_ns: int
     block: Block | None = None
     offset: int = 0
@@ -64,6 +68,7 @@ def read_directory(path: Path) -> list[Entry]:
     empty_files = iter(header.files_info.emptyfiles if header.files_info else ())
     entries = []
     for file, name in zip(files, _names(files, header.raw, path.stem), strict=True):
+        name = name if file.posix_mode is None or name.isascii() else _raw(name)
         ticks = file.lastwritetime
         mtime = time.time_ns() if ticks is None else (int(ticks) - WINDOWS_EPOCH_TICKS) * 100
         if file.emptystream:
@@ -105,10 +110,17 @@ def _header(stream: BinaryIO) -> Any:
     return KeptHeader.retrieve(stream, io.BytesIO(packed), _START_HEADER)
 
 
-def _type(file: Any) -> Literal["file", "folder", "other"]:
-    if file.is_symlink or file.is_junction or file.is_socket:
-        return "other"
+def _type(file: Any) -> str:
+    if file.is_symlink or file.is_junction:
+        return "link"
+    if file.st_fmt not in (None, 0, stat.S_IFREG, stat.S_IFDIR):
+        return kind_of(file.st_fmt)
     return "folder" if file.is_directory else "file"
+
+
+def _raw(name: str) -> str:
+    """On Unix, 7-Zip writes a byte that is not UTF-8 as one of U+EF80 to U+EFFF, and each of those by its bytes."""
+    return name.translate(_ESCAPED_BYTES).encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def _names(files: list[Any], header: bytes, unnamed: str) -> list[str]:

@@ -72,6 +72,7 @@ def make_bag(sip: Sip, scan: Scan, events: Sequence[Event], target: Path, work: 
     for path, file in sip.attachments.pairs():
         name = bagging.safe_name(path, sip.attachments.__contains__)
         add("provenance", path, f"data/metadata/submissionDocumentation/{name}", file)
+    listed.extend(sip.special_files())
     for name, file in bagging.tag_files(listed, sip.external_id, made).items():
         _put(file, bag / name, meter)
     for path, _ in sip.empty_folders:

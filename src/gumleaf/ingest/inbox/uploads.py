@@ -35,9 +35,13 @@ def ending_of(path: Path, changed_ns: int) -> Ending:
         if status.st_ctime_ns != status.st_mtime_ns and status.st_ctime_ns >= changed_ns:
             return "renamed"
         is_remote = _is_on_a_network_share(status.st_dev) or _serves_nfs()
-        if not is_remote and all(_is_open_for_writing(name) is False for name in filter(os.path.isfile, _tree(path))):
+        if not is_remote and all(_is_open_for_writing(name) is False for name in filter(_is_regular, _tree(path))):
             return "closed"
     return "unseen"
+
+
+def _is_regular(name: str) -> bool:
+    return stat.S_ISREG(os.lstat(name).st_mode)
 
 
 def _serves_nfs() -> bool:

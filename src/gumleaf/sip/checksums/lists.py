@@ -27,6 +27,7 @@ _BY_NAME = re.compile(
 )
 PARTS_OF_NAMES = ("md5", "sha", "sum", "sfv", "manifest", "hashdeep")
 """One of these is in the name of every list."""
+_UNDECODED = re.compile("[\ufffd\udc80-\udcff]")
 _MAX_LINE = 1 << 16
 _DIGEST = r"(?P<digest>[0-9A-Fa-f]{32,128})"
 _LINES = tuple(
@@ -71,7 +72,7 @@ def claims_in(file: PackageFile) -> Iterator[Claim | None]:
     titled = _BY_EXTENSION.fullmatch(file.path) or _BY_NAME.fullmatch(file.path)
     label = (titled and titled["label"]) or ""
     for at, (_, line) in enumerate(_lines(file)):
-        claim = None if "\ufffd" in line else _claim(line, file.path, label, is_manifest=False)
+        claim = None if _UNDECODED.search(line) else _claim(line, file.path, label, is_manifest=False)
         if claim or at or not _HEADING.match(line):
             yield claim
 
@@ -89,8 +90,9 @@ class Lists:
         lines, claims, first_two = 0, Spool[Claim](), list[Claim]()
         first_unread = 0
         for number, line in _lines(self._files[path]):
-            # A name in another encoding cannot be read, and the lines around it still can.
-            claim = None if "\ufffd" in line else _claim(line, path, label, is_manifest=bool(manifest))
+            claim = _claim(line, path, label, is_manifest=bool(manifest))
+            if claim and _UNDECODED.search(line):
+                claim = self._by_its_bytes(claim, path.removesuffix(name))
             is_heading = not lines and not claim and bool(_HEADING.match(line))
             lines += not is_heading
             if not (first_unread or is_heading or (claim and claim.spellings)):
@@ -119,6 +121,12 @@ class Lists:
             unread=cause if unread else "",
         )
 
+    def _by_its_bytes(self, claim: Claim, folder: str) -> Claim | None:
+        """A name in another encoding can be read only where a file has those very bytes as its name."""
+        spellings = (names.readable(names.tidy(one)) for one in claim.spellings)
+        found = next((one for one in spellings if folder + one in self._files), None)
+        return claim._replace(spellings=(found,)) if found else None
+
     def _subject(self, path: str, subject: str, claim: Claim) -> str | None:
         """The name of the file that a list of one entry is the sidecar of: `a.tif` for `a.tif.md5` or `a.md5`."""
         beside = path.removesuffix(names.basename(path)) + subject
@@ -136,7 +144,8 @@ def _lines(entry: PackageFile) -> Iterator[tuple[int, str]]:
     with open(entry.place, "rb") if entry.offset is None else io.BytesIO(b"".join(entry.chunks())) as file:
         encoding, mark = identify_sig_or_bom(file.read(4))
         file.seek(len(mark) if encoding == "utf_8" else 0)
-        with io.TextIOWrapper(file, encoding or "utf_8", errors="replace") as text:
+        is_utf8 = encoding in (None, "utf_8")
+        with io.TextIOWrapper(file, encoding or "utf_8", errors="surrogateescape" if is_utf8 else "replace") as text:
             lines = (line.removesuffix("\n") for line in iter(partial(text.readline, _MAX_LINE), ""))
             yield from ((number, line) for number, line in enumerate(lines, 1) if not _NO_ENTRY.fullmatch(line))
 

@@ -11,12 +11,16 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.xml import HREF
 from gumleaf.model import names
 from gumleaf.model.claims import Findings
-from gumleaf.sip import verify
+from gumleaf.sip import special_files, verify
 from gumleaf.sip.files import Tree
 from gumleaf.sip.kinds.package import Reading, root_mets
 from gumleaf.sip.verify import Match, Verification
 
 CONTENT = "content/"
+_TWIN = (
+    "Two names differ only in how their accents are encoded (Unicode form), so a METS cannot tell them apart. "
+    "Send the files without it, or make the SIP with `gumleaf pack`."
+)
 
 
 def recognise(tree: Tree, _work: Path) -> "Native | None":
@@ -78,15 +82,19 @@ class Native:
         history = beside if beside and sealed_history.is_intact(beside.chunks(), beside.size) else None
         if history:
             verification.listed.add(history)
+        if dip_list := self.tree.files.get(special_files.LIST):
+            special_files.take_back(dip_list, content)
+            verification.listed.add(dip_list)
         others = self.tree.files.without_litter().without(own_file)
         findings.problems.extend(verify.unlisted(others.paths_not_in(verification.listed), document.name))
         return Reading(
             content,
             mets=(own_file, document),
             is_verified_document=lambda path: (
-                path == document.name or (history is not None and path == sealed_history.NAME)
+                path in (document.name, special_files.LIST) or (history is not None and path == sealed_history.NAME)
             ),
             has_own_mets=True,
+            absorbed=dip_list,
         )
 
     def _lists_a_file_that_is_there(self, verification: Verification) -> bool:
@@ -102,4 +110,6 @@ class Native:
         for match in matches:
             if not match.path.startswith(CONTENT):
                 findings.problems.append(Problem(Code.METS_INVALID, match.path, message))
+            elif names.has_escapes(match.path) and match.path not in match.claim.spellings:
+                findings.problems.append(Problem(Code.UNICODE_TWINS, match.path, _TWIN))
             yield match
