@@ -137,7 +137,8 @@ def unpack_one(run: Run, order: Retrieve, source: Source, contents: Contents) ->
         path = sources.copy_part(source, file, contents.folder, ByteRange.parse(order.range))
     else:
         require_space(contents.folder, file.size)
-        path = sources.copy_one(source, file, contents.folder)
+        is_for_a_disk = bool(order.to) and not paths.is_in_s3(order.to or "")
+        path = sources.copy_one(source, file, contents.folder, is_for_a_disk=is_for_a_disk)
     return Visit(path, f"Verified {'a part of ' if order.range else ''}1 file ({size(path.stat().st_size)})")
 
 

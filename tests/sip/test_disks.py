@@ -23,6 +23,7 @@ from tests.support.disks import LATIN, OUTSIDE, look
 from tests.support.inbox import sweep
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl, assert_valid_xml
 from tests.support.site import codes, flip
+from tests.web.desks import running
 
 FEW = {b"a.txt": b"A\n", LATIN: b"Latin\n"}
 
@@ -106,7 +107,8 @@ def test_a_disk_outlasts_the_loss_of_the_catalogue_and_its_links_that_of_the_fil
     assert not site.rebuild().problems
     assert [(one.path, one.leads_outside) for one in site.show("x").special_files] == [("far", True), ("near", False)]
     assert [one.outcome for one in site.audit("x")] == ["good"]
-    one = site.retrieve("x", file="Briefe/caf\\xe9.txt")
+    assert site.retrieve("x", file="Briefe/caf\\xe9.txt").path.name == "caf\\xe9.txt"
+    one = site.retrieve("x", file="Briefe/caf\\xe9.txt", to=site.folder)
     assert (os.fsencode(one.path.name), one.path.read_bytes()) == (b"caf\xe9.txt", FEW[LATIN])
     flip(*site.stored_files("files.jsonl"))
     assert links_of(site.retrieve("x", format="unpacked").path) == {b"near": links[b"near"]}
@@ -129,8 +131,23 @@ def test_a_disk_comes_by_the_inbox_and_in_a_batch(site, disk):
 def test_a_sip_and_a_file_may_be_named_by_their_bytes(live):
     loose = small(live, {}) / os.fsdecode(LATIN)
     stored(live, loose)
-    one = live.retrieve("x", file=loose.name)
+    one = live.retrieve("x", file=loose.name, to=live.folder)
     assert (one.path.name, one.path.read_bytes()) == (loose.name, FEW[LATIN])
+
+
+def test_a_bucket_gets_links_only_in_a_packed_dip(site, bucket):
+    stored(site, small(site, {b"near": b"a.txt"}, {b"a.txt": b"A"}))
+    assert codes(site.retrieve("x", format="unpacked", to=bucket).problems) == ["request-invalid"]
+    assert site.retrieve("x", format="tar", to=bucket).outcome == "delivered"
+
+
+def test_the_desk_shows_staff_the_links_and_hands_out_a_file_of_any_name(site):
+    stored(site, small(site, {b"<b>": b"/far"}))
+    with running(site) as desk:
+        browser, asked = desk.browser("archivist"), {"id": "x", "path": "Briefe/caf\\xe9.txt"}
+        page = browser.get("/asset", params={"id": "x"}).text
+        assert all(text in page for text in ("&lt;b&gt;", "/far", "Leads outside", asked["path"]))
+        assert browser.get("/asset/download", params=asked).content == FEW[LATIN]
 
 
 def with_devices(folder):

@@ -72,12 +72,12 @@ def deliver(
     dip.rename(parcel / dip.name)
     parcel.rename(folder := repository.home.downloads / token)
     base = repository.settings.downloads.base_url
-    return folder / dip.name, f"{base.rstrip('/')}/{token}/{quote(os.fsencode(dip.name))}" if base else None
+    return folder / dip.name, f"{base.rstrip('/')}/{token}/{quote(dip.name)}" if base else None
 
 
 def upload(repository: Repository, dip: Path, to: str, confirm: Callable[[], None]) -> str:
     """Returns its URL. If `confirm` raises at the end, it is taken back."""
-    for path in chain([dip], _all_in(dip)):
+    for path in _all_in(dip):
         if path.is_symlink() or not names.is_utf8(path.name):
             message = "A bucket can hold neither a link nor a name that is not UTF-8. Ask for a zip or a tar."
             raise rejection(Code.REQUEST_INVALID, message, str(path.relative_to(dip.parent)))
