@@ -36,6 +36,7 @@ from gumleaf.model.grants import Grant
 from gumleaf.model.jobs import Job
 from gumleaf.model.keeping import Due
 from gumleaf.model.log import FeedEntry, LogEntry, LogVerification
+from gumleaf.model.members import Member, PersonalData
 from gumleaf.model.operation import Operation, require_utf8
 from gumleaf.model.results import (
     Asset,
@@ -65,6 +66,7 @@ from gumleaf.policy import Principal, permissions
 from gumleaf.service import opening
 
 if TYPE_CHECKING:
+    from gumleaf.access.inside import MemberView
     from gumleaf.access.links import Link
     from gumleaf.access.previews import FileView, Preview, Size
     from gumleaf.access.room import ReadingRoom
@@ -398,22 +400,80 @@ class Archive:
         return fetching.admitted(self._repository(), self._who(), order, made)
 
     @_needs("guest", is_a_view=True)
-    def open_file(self, id: str, path: str, version: int | None = None) -> "OpenFile":
-        """One file, whose `chunks` are each verified before they are given. Reading them is logged as a retrieval."""
-        from gumleaf.access import streaming
+    def open_file(self, id: str, path: str, version: int | None = None, *, member: str | None = None) -> "OpenFile":
+        """One file, or a `member` of it, whose `chunks` are each verified before they are given.
 
-        require_utf8([id, path])
-        return streaming.logged(self._repository(), self._who(), id, path, version)
+        Reading them is logged as a retrieval.
+        """
+        from gumleaf.access import inside, streaming
+
+        require_utf8([id, path, member])
+        opened = streaming.logged(repository := self._repository(), self._who(), id, path, version)
+        return inside.within(opened, repository, self._who(), member) if member else opened
 
     @_needs("guest", is_a_view=True)
     def preview(
-        self, id: str, path: str, version: int | None = None, *, size: "Size" = "large", page: int = 1
+        self,
+        id: str,
+        path: str,
+        version: int | None = None,
+        *,
+        size: "Size" = "large",
+        page: int = 1,
+        member: str | None = None,
     ) -> "Preview":
         """A JPEG of a picture or a page, or the start of a text, sound or video."""
         from gumleaf.access import previews
 
-        require_utf8([id, path])
-        return previews.preview(self._repository(), self._who(), id, path, version, size, page)
+        require_utf8([id, path, member])
+        return previews.preview(self._repository(), self._who(), id, path, version, size, page, member)
+
+    @_needs("guest", is_a_view=True)
+    def members(
+        self,
+        id: str,
+        path: str,
+        version: int | None = None,
+        *,
+        within: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Table[Member] | LongTable[Member]:
+        """What lies in a zip, tar, 7z, mailbox or message, at any depth. The result's `notes` say what was not read.
+
+        With `within`, only what lies directly in that member, or with "" in the file.
+        """
+        from gumleaf.catalogue import members
+
+        require_utf8([id, path, within])
+        with (catalogue := self._catalogue()).reading() as connection:
+            file = members.holder(connection, self._scope(), id, version, path)
+        return members.listed(catalogue, file, within, limit, offset)
+
+    @_needs("guest", is_a_view=True)
+    def member(self, id: str, path: str, member: str, version: int | None = None) -> "MemberView":
+        """What is known of one member. A message comes with its headers, body and thread; "" is the file itself."""
+        from gumleaf.access import inside
+
+        require_utf8([id, path, member])
+        return inside.view(self._repository(), self._who(), id, path, member, version)
+
+    @_needs("archivist", by_grant=True)
+    def personal_data(
+        self,
+        id: str | None = None,
+        *,
+        path: str | None = None,
+        kind: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Table[PersonalData] | LongTable[PersonalData]:
+        """What examinations have found, in all versions. The result's `notes` say what was not read."""
+        from gumleaf.catalogue import personal_data
+
+        require_utf8([id, path, kind])
+        filters = personal_data.Filters(id, path, kind)
+        return personal_data.listed(self._catalogue(), self._scope(), filters, limit, offset)
 
     @_needs("guest", is_a_view=True)
     def search(
@@ -426,11 +486,16 @@ class Archive:
         until: date | str | None = None,
         virus_scan: VirusScan | None = None,
         collection: str | None = None,
+        all_versions: bool = False,
         limit: int | None = 20,
         offset: int = 0,
     ) -> Hits:
-        """Assets that match, best first. On the result, `total` counts all of them and `notes` names unknown fields."""
-        filters = searching.Filters(field, format, _date(since), _date(until), virus_scan, collection)
+        """Assets that match, best first. On the result, `total` counts all of them and `notes` names unknown fields.
+
+        With `all_versions`, staff also search what only earlier versions and revisions have.
+        """
+        days = _date(since), _date(until)
+        filters = searching.Filters(field, format, *days, virus_scan, collection, all_versions=all_versions)
         if is_being_upgraded(catalogue := self._catalogue()):  # No text is found before its rights have been read.
             from gumleaf.preservation import upgrading
 

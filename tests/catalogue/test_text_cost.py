@@ -25,7 +25,9 @@ def add_assets(connection, word, assets, files):
         connection.execute(insert(tables.files), [file | one for one in own])
         closed = [one | {"key": "k", "reason": "", "by": "", "is_lifted": False, "hides": False} for one in own[::2]]
         connection.execute(insert(tables.restrictions), closed)
-        texts.add(connection, [row for one in own for row in texts.rows_for(id, one["sha256"], word)])
+        texts.Rows(entries=[row for one in own for row in texts.rows_for(id, one["sha256"], word)]).write(
+            connection, id
+        )
 
 
 def steps_to_find(connection, word, assets):

@@ -96,7 +96,7 @@ def test_a_mailbox_is_read_in_the_memory_of_one_message():
     box = io.BytesIO((ENVELOPE + b"Subject: gull\n\n" + (b"x" * 2500 + b"\n") * 4) * 400)
     tracemalloc.start()
     try:
-        sizes = {len(mail.message_at(box, span).parts[0].content) for span in mail.spans(box)}
+        sizes = {len(mail.parse(mail.bytes_at(box, span)).parts[0].content) for span in mail.spans(box)}
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -20,8 +20,8 @@ def test_text_that_an_earlier_release_misread_is_read_again_by_itself(site):
     repository, entries = thawed(site, 2).repository, tables.entries
     with repository.catalogue.writing() as connection:
         asset_id, digest = connection.execute(select(entries.c.asset_id, func.min(entries.c.sha256))).one()
-        texts.remove(connection, asset_id, [digest])
-        texts.add(connection, texts.rows_for(asset_id, digest, "garbled"))
+        garbled = texts.rows_for(asset_id, digest, "garbled")
+        texts.Rows([digest], {digest: texts.Reading(True, "", "older readers")}, garbled).write(connection, asset_id)
     assert sum(one.texts_indexed for one in site.examine() if one.asset_id == asset_id) > 0
     with repository.catalogue.reading() as connection:
         rows = list(connection.scalars(select(entries.c.text).where(entries.c.sha256 == digest)))
@@ -68,7 +68,7 @@ def test_every_page_that_a_viewer_shows_of_a_damaged_pdf_can_be_turned_to(site):
     assert Image.open(io.BytesIO(site.preview("asset-1", "a.pdf", page=40).data)).height == 1600
 
 
-def test_only_the_text_that_was_read_in_part_is_read_again(site):
+def test_text_that_no_other_try_would_get_is_not_read_again(site):
     cut = b"From: ada@example.org\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\ncormorant\n"
     site.store(native({"a.eml": cut, "b.txt": b"gull"}))
-    assert [site.examine("asset-1")[0].texts_indexed for _ in range(3)] == [2, 1, 1]
+    assert [site.examine("asset-1")[0].texts_indexed for _ in range(3)] == [2, 0, 0]

@@ -4,14 +4,14 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from gumleaf.access import streaming
 from gumleaf.base import durable, scratch
-from gumleaf.base.problems import Code, rejection
+from gumleaf.base.problems import Code, GumleafError, rejection
 from gumleaf.base.space import require_space
 from gumleaf.base.streams import write_file
 from gumleaf.base.text import size
@@ -68,8 +68,16 @@ def from_a_file(
                 if who.is_a_visitor:
                     _failures[name] = time.monotonic() + _SECONDS_TO_REMEMBER, message
                 raise rejection(Code.NO_PREVIEW, message, opened.path) from None
-            again = repository, who, source.external_id, opened.path, source.commit.version
-            return keep(repository, source.asset_id, name, target, lambda: streaming.admitted(*again))
+            return keep(repository, source.asset_id, name, target, opened.admit_again)
+
+
+def page_count(repository: Repository, who: Principal, opened: streaming.OpenFile, mime: str) -> int | None:
+    """None for what has no pages, or cannot be read."""
+    if renditions.has_pages(mime, extension := extension_of(opened.path)):
+        counting = repository, who, opened, "count", renditions.count_pages, renditions.kind_of(mime, extension)
+        with suppress(GumleafError), from_a_file(*counting) as counted:
+            return int(counted.read())
+    return None
 
 
 def keep(repository: Repository, asset_id: str, name: str, file: Path, check: Callable[[], object]) -> BinaryIO:
@@ -78,6 +86,8 @@ def keep(repository: Repository, asset_id: str, name: str, file: Path, check: Ca
     with downloads.turn(repository, asset_id):
         check()
         result = open(file, "rb")  # noqa: SIM115
+        if file.stat().st_size > repository.settings.downloads.max_previews // 2:
+            return result
         with suppress(OSError):
             repository.home.previews.mkdir(0o750, exist_ok=True)
             with suppress(FileExistsError):
@@ -86,6 +96,11 @@ def keep(repository: Repository, asset_id: str, name: str, file: Path, check: Ca
             durable.sync(partial := Path(shutil.move(file, cached.with_suffix(".partial"))))
             partial.replace(cached)
     return result
+
+
+def forget(repository: Repository, asset_id: str, names: Iterable[str]) -> None:
+    for name in names:
+        _path(repository, asset_id, name).unlink(missing_ok=True)
 
 
 def _path(repository: Repository, asset_id: str, name: str) -> Path:

@@ -1,15 +1,14 @@
 """Small renditions of stored files. They are a cache in the home, and obey all that a retrieval obeys."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 from attrs import evolve, frozen
 
 from gumleaf import policy
-from gumleaf.access import made, streaming
+from gumleaf.access import inside, made, streaming
 from gumleaf.auditlog import log_entries
-from gumleaf.base.problems import Code, ContentError, GumleafError, Problem, rejection
+from gumleaf.base.problems import Code, ContentError, Problem, rejection
 from gumleaf.catalogue import folders
 from gumleaf.catalogue.details import File
 from gumleaf.model.findings import extension_of
@@ -48,15 +47,20 @@ def view(repository: Repository, who: Principal, either_id: str, path: str, vers
         return FileView(file, None, list(error.problems))
     kind = kind_of(file)
     # A validator counts the pages only of a whole file, but a damaged one may still show them all.
-    if "pages" not in file.properties and renditions.has_pages(file.mime, extension_of(file.path)):
-        counting = repository, who, opened, "count", renditions.count_pages, kind
-        with suppress(GumleafError), made.from_a_file(*counting) as counted:
-            file = evolve(file, properties={**file.properties, "pages": int(counted.read())})
+    if kind and "pages" not in file.properties and (pages := made.page_count(repository, who, opened, file.mime)):
+        file = evolve(file, properties={**file.properties, "pages": pages})
     return FileView(file, kind, [])
 
 
 def preview(
-    repository: Repository, who: Principal, either_id: str, path: str, version: int | None, wanted: Size, page: int
+    repository: Repository,
+    who: Principal,
+    either_id: str,
+    path: str,
+    version: int | None,
+    wanted: Size,
+    page: int,
+    member: str | None = None,
 ) -> Preview:
     """It is in the log before it is given."""
     log = partial(log_entries.record_preview, repository, who.name, either_id)
@@ -66,11 +70,15 @@ def preview(
         log(refused_as(error), error.problems[0].code)
         raise
     file = _described(repository, who, either_id, opened.path, opened.source.commit.version)
-    kind, is_thumbnail = kind_of(file), wanted == "thumbnail"
+    kind, identified, is_thumbnail = kind_of(file), file.mime, wanted == "thumbnail"
+    if member:
+        opened = found = inside.within(opened, repository, who, member)
+        path, identified = opened.path, found.member.mime
+        kind = renditions.kind_of(identified, extension_of(path)) if opened.size else None
     if kind is None or (mime := renditions.mime_of(kind, is_thumbnail=is_thumbnail)) is None:
         raise rejection(Code.NO_PREVIEW, "There is no preview of this format.", path)
     page = page if kind in ("picture", "pages") else 1
-    name, arguments = f"{kind}-{wanted}-{page}", (kind, file.mime, extension_of(path), is_thumbnail, page)
+    name, arguments = f"{kind}-{wanted}-{page}", (kind, identified, extension_of(path), is_thumbnail, page)
     with made.from_a_file(repository, who, opened, name, renditions.render, *arguments) as rendition:
         data = rendition.read()
     log("delivered", f"{'Thumbnail' if is_thumbnail else 'Preview'}, SHA-256 {file.sha256}")

@@ -40,6 +40,11 @@ class OpenFile:
         return self._file.path
 
     @property
+    def stored_path(self) -> str:
+        """For a member, that of the file in which it lies."""
+        return self._file.path
+
+    @property
     def size(self) -> int:
         return self._file.size
 
@@ -58,12 +63,15 @@ class OpenFile:
         except GumleafError as error:
             if isinstance(error, Damage):
                 lost_files.note_unreadable(
-                    self._repository, self.source.asset_id, self.source.commit.version, [self.path]
+                    self._repository, self.source.asset_id, self.source.commit.version, [self.stored_path]
                 )
             with suppress(GumleafError):
                 self._log(refused_as(error), problems=list(error.problems))
             ServerPaths(self._repository, self._who).hide_in(error)
             raise
+
+    def admit_again(self) -> None:
+        admitted(self._repository, self._who, self.source.external_id, self.stored_path, self.source.commit.version)
 
     def _verified(self, start: int, end: int | None) -> Iterator[bytes]:
         file, reader = self._file, self.source.reader

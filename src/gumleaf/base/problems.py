@@ -120,6 +120,7 @@ class Code(StrEnum):
     NOT_ALLOWED = "not-allowed"
     CREDENTIAL_INVALID = "credential-invalid"
     REQUEST_INVALID = "request-invalid"
+    MEMBER_UNREADABLE = "member-unreadable"
     NO_PREVIEW = "no-preview"
     ASSET_OF_ANOTHER = "asset-of-another"
     ACCOUNTS_UNREADABLE = "accounts-unreadable"

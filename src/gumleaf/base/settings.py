@@ -184,6 +184,9 @@ class ParserSettings(Section):
 
 class ExamineSettings(Section):
     index_text: bool = True
+    max_depth: Annotated[int, Field(ge=1, le=50)] = 10
+    max_expansion: Positive = 100
+    terms: dict[Annotated[str, Field(pattern=r"^\w[\w -]{0,39}$")], Annotated[tuple[str, ...], NoDecode, Listed]] = {}
     max_seconds: Seconds = 3600
     max_bytes: Size | None = None
 

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
-from gumleaf.catalogue.tables import assets, examinations, facts
+from gumleaf.catalogue.tables import assets, examinations
 
 _BEFORE_ALL_OTHERS = EPOCH
 _HAS_NEW_FILES = func.coalesce(examinations.c.version, 0) != assets.c.version
@@ -20,19 +20,6 @@ def record(connection: Connection, asset_id: str, version: int, tools: str) -> N
 
 def put_first(connection: Connection, asset_id: str) -> None:
     upsert(connection, examinations, {"asset_id": asset_id, "at": _BEFORE_ALL_OTHERS, "version": 0, "tools": ""})
-
-
-def text_readers(connection: Connection, asset_id: str) -> str:
-    """The readers of the asset's text, and then, after spaces, a mark for each file that they did not read in full."""
-    return connection.scalar(select(facts.c.value).where(facts.c.key == _readers_key(asset_id))) or ""
-
-
-def record_text_readers(connection: Connection, asset_id: str, readers: str) -> None:
-    upsert(connection, facts, {"key": _readers_key(asset_id), "value": readers})
-
-
-def _readers_key(asset_id: str) -> str:
-    return f"text readers of {asset_id}"
 
 
 def outdated(catalogue: Catalogue, tools: str | None) -> Iterator[str]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from attrs import frozen
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from gumleaf.catalogue import snippets
 from gumleaf.catalogue.index import TEXT
 from gumleaf.catalogue.query import Term
 from gumleaf.catalogue.search import Search
-from gumleaf.catalogue.tables import assets, entries, files
+from gumleaf.catalogue.tables import assets, entries, files, members
 from gumleaf.model import names
 from gumleaf.model.actions import Action
 from gumleaf.model.books import as_people_count
@@ -21,6 +21,9 @@ class FileHit(Value):
     external_id: str
     path: str
     member: str | None = None
+    """Of that file, if the words are in one."""
+    version: int | None = None
+    """The last that has the file, if the latest does not."""
     page: int | None = None
     """In a PDF of several, the first that has the words."""
     snippet: str = ""
@@ -36,25 +39,41 @@ class FileHits(Table[FileHit]):
 class Finder:
     def __init__(self, search: Search) -> None:
         self._connection, self._scope = search.asker.connection, search.asker.scope
+        self._all_versions = search.asker.all_versions
         self._wanted = [(term, search.has(term)) for term in search.terms if term.field in (None, TEXT, "path")]
 
     def within(self, asset_id: str, external_id: str, max_rows: int | None = None) -> list[FileHit]:
         """Each file once, as people count, and a METS last. `max_rows` of the index are read for each word."""
-        found: dict[str, FileHit] = {}
+        found: dict[tuple[str, str, int], FileHit] = {}
         own = entries.c.asset_id == asset_id, assets.c.asset_id == asset_id
-        its_file = files.c.asset_id == asset_id, files.c.version == assets.c.version, files.c.sha256 == entries.c.sha256
+        its_file = [files.c.asset_id == asset_id, files.c.sha256 == entries.c.sha256]
+        its_file += [] if self._all_versions else [files.c.version == assets.c.version]
+        of_its_file = members.c.asset_id == asset_id, members.c.sha256 == entries.c.sha256
+        member = select(members.c.member).where(*of_its_file, members.c.position == entries.c.member).label("name")
+        earlier = func.nullif(files.c.version, assets.c.version).label("earlier")
+        columns = files.c.path, entries.c.sha256, entries.c.member, member, earlier, entries.c.page, entries.c.text
         for term, has_it in self._wanted:
-            texts = select(files.c.path, entries.c.page, entries.c.text).where(*own, *its_file, *has_it)
+            texts = select(*columns).where(*own, *its_file, *has_it)
             texts = texts.where(entries.c.field == TEXT, self._scope.where(Action.SEARCH_TEXT))
-            for path, first, text in self._connection.execute(texts.order_by(entries.c.id).limit(max_rows)):
-                if path not in found:
-                    page, snippet = _place(term, first, text)
-                    found[path] = FileHit(external_id=external_id, path=path, page=page, snippet=snippet)
+            for row in self._connection.execute(texts.order_by(entries.c.id, files.c.version.desc()).limit(max_rows)):
+                if (key := (row.path, row.sha256, row.member or 0)) not in found:
+                    page, snippet = _place(term, row.page, row.text)
+                    found[key] = FileHit(
+                        external_id=external_id,
+                        path=row.path,
+                        member=row.name,
+                        version=row.earlier,
+                        page=page,
+                        snippet=snippet,
+                    )
+        paths = {one.path for one in found.values()}
         for term, has_it in self._wanted:
             named = select(entries.c.text).where(*own, entries.c.field == "path", *has_it).limit(max_rows)
             for path in _lines_with(term, self._connection.scalars(named)):
-                found.setdefault(path, FileHit(external_id=external_id, path=path))
-        return sorted(found.values(), key=lambda one: (names.mentions_mets(one.path), as_people_count(one.path)))
+                if path not in paths:
+                    found[path, "", 0] = FileHit(external_id=external_id, path=path)
+        in_order = sorted(found, key=lambda key: (names.mentions_mets(key[0]), as_people_count(key[0]), key[2]))
+        return [found[key] for key in in_order]
 
 
 def _place(term: Term, first: int | None, text: str) -> tuple[int | None, str]:

@@ -60,12 +60,14 @@ class Filters:
     years: tuple[int, int] | None = None
     of_collections: bool = False
     """Collections are found, in place of assets."""
+    all_versions: bool = False
 
 
 @frozen
 class _Asker:
     connection: Connection
     scope: Scope
+    all_versions: bool
 
     @property
     def sees_a_field(self) -> ColumnElement[bool]:
@@ -93,7 +95,7 @@ class Search:
     terms: list[Term]
     matching: Select[Any]
     searched: list[ColumnElement[bool]]
-    """True of the assets that were looked at."""
+    """True of the assets that pass the filters, whoever may find them."""
 
     def ranked(self, limit: int | None, offset: int) -> tuple[Sequence[Any], int]:
         """Some of the rows, and how many there are."""
@@ -116,7 +118,8 @@ class Search:
         hits = (Hit(**{name: row._mapping[name] for name in names}, **shown[row.asset_id]) for row in rows)
         notes = list(islice(_notes(asker, self.asked, total, self.searched), _MAX_NOTES))
         if root and any(isinstance(leaf, Term) and leaf.field in (None, TEXT) for leaf in leaves(root)):
-            notes += filter(None, [texts.note_on_what_is_unsearched(asker.connection, asker.scope, self.searched)])
+            where = asker.connection, asker.scope, self.searched
+            notes += filter(None, [texts.note_on_what_is_unsearched(*where, all_versions=asker.all_versions)])
         return Hits(hits, total, notes)
 
     def has(self, term: Term) -> list[ColumnElement[bool]]:
@@ -132,7 +135,7 @@ def search(
 
 
 def prepared(connection: Connection, scope: Scope, query: str, filters: Filters) -> Search:
-    asker = _Asker(connection, scope)
+    asker = _Asker(connection, scope, filters.all_versions)
     is_known = cache(partial(fields.is_known, connection, asker.sees_a_field))
     field = field_called(filters.field, is_known) if filters.field else None
     if filters.field and not field:
@@ -141,13 +144,14 @@ def prepared(connection: Connection, scope: Scope, query: str, filters: Filters)
     source: FromClause = assets
     score: ColumnElement[int] = literal(0)
     of_its_kind = assets.c.is_collection if filters.of_collections else collections.IS_ASSET
-    conditions = [of_its_kind, scope.where(Action.FIND), *_conditions(scope, filters)]
+    conditions = [of_its_kind, *_conditions(scope, filters)]
     if filters.collection is not None:
         top = lookup.collection(connection, scope, filters.collection)
         conditions.append(
             collections.is_shown_in(connection, scope, top) if filters.directly else collections.is_within(top)
         )
     searched = list(conditions)
+    conditions.append(scope.where(Action.FIND))
     terms: list[Term] = []
     if asked.root:
         wanted = dict.fromkeys(leaves(asked.root, wanted_only=True))
@@ -278,9 +282,10 @@ def _notes(asker: _Asker, asked: Query, total: int | None, searched: list[Column
         yield f"{written!r} is not understood as a date. It was searched for as plain words."
     compared = {leaf.key for leaf in leaves(asked.root) if isinstance(leaf, Dated)} if asked.root else set()
     for key in sorted(compared - {fields.DATE}):
+        is_found = asker.scope.where(Action.FIND)
         has_field = _matches(asker, Term((), True, f"{DESCRIBED}{key}"))
         has_date = exists().where(periods.c.asset_id == assets.c.asset_id, periods.c.key == key)
-        if asker.connection.scalar(select(assets.c.asset_id).where(*searched, has_field, ~has_date).limit(1)):
+        if asker.connection.scalar(select(assets.c.asset_id).where(*searched, is_found, has_field, ~has_date).limit(1)):
             yield f"Only dates are compared, and some assets have something else in the field {key!r}."
     if not total:
         for word in asked.small_operators:
@@ -359,7 +364,11 @@ def _has(asker: _Asker, term: Term) -> list[ColumnElement[bool]]:
         # again for each row if it may be long: the limit, which is never reached, tells it that this one is not.
         is_rare = term.tokens and _rough_count(asker, term) < _COUNTED
         is_named = [entries.c.id.in_(_indexed(asker, term).limit(4 * _COUNTED))] if is_rare else []
-        conditions.append(or_(entries.c.field != TEXT, and_(*is_named, texts.paths_of_a_row(asker.scope).exists())))
+        conditions.append(
+            or_(
+                entries.c.field != TEXT, and_(*is_named, texts.paths_of_a_row(asker.scope, asker.all_versions).exists())
+            )
+        )
     return [*conditions, _contains(asker, term.needles)]
 
 
@@ -391,7 +400,7 @@ def _best_rows(asker: _Asker, asset_ids: set[str], term: Term) -> Select[Any]:
         entries.c.asset_id,
         entries.c.field,
         entries.c.text,
-        texts.paths_of_a_row(asker.scope).limit(1).label("path"),
+        texts.paths_of_a_row(asker.scope, asker.all_versions).limit(1).label("path"),
     )
     return select(*columns).join(ranked, ranked.c.id == entries.c.id).where(ranked.c.place == 1)
 

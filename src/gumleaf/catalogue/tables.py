@@ -264,6 +264,7 @@ entries = Table(
     Column("number", Integer, nullable=False),
     Column("sha256", Text, nullable=True),  # Of the file, in a row of its text.
     Column("page", Integer, nullable=True),  # On which it starts, in a PDF of several.
+    Column("member", Integer, nullable=True),  # The position of the member of that file, if the text is one's.
     Column("is_content", Boolean, nullable=True),  # True in a row of text that is known not to be paperwork.
     # Through that day only staff search this row, or, if it is a stand-in, only the others do.
     Column("redacted_until", Date, nullable=True),
@@ -271,9 +272,52 @@ entries = Table(
     Index("entries_asset", "asset_id", "number"),
 )
 
-# The files whose text has been read in full.
+# The files whose content an examination has begun to read. The next two tables share the fate of their text.
 read_texts = Table(
-    "read_texts", metadata, Column("asset_id", Text, primary_key=True), Column("sha256", Text, primary_key=True)
+    "read_texts",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("sha256", Text, primary_key=True),
+    Column("is_whole", Boolean, nullable=False, server_default=false()),
+    Column("warning", Text, nullable=False, server_default=""),  # What was left out.
+    Column("readers", Text, nullable=False, server_default=""),  # Empty if the same ones may get further next time.
+)
+
+# What lies in a zip, a mailbox or the like, at any depth. Position 0 is the file itself, if that is a message.
+members = Table(
+    "members",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("sha256", Text, primary_key=True),  # Of the file.
+    Column("position", Integer, primary_key=True),
+    Column("parent", Integer, nullable=False),
+    Column("member", Text, nullable=False),
+    Column("address", Text, nullable=False),  # Where it lies in its parent, as JSON.
+    Column("size", BigInteger, nullable=False),
+    Column("digest", Text, nullable=False),  # Its own SHA-256. Empty if its bytes cannot be had.
+    Column("puid", Text, nullable=False),
+    Column("mime", Text, nullable=False),
+    Column("format", Text, nullable=False),
+    Column("dated", Utc, nullable=True),
+    Column("unread", Text, nullable=False),
+    Column("sender", Text, nullable=True),  # Null, like the next three, in what is no message.
+    Column("subject", Text, nullable=True),
+    Column("message_id", Text, nullable=True),
+    Column("thread", Text, nullable=True),  # The id of the earliest message that it refers to, or else its own.
+    Index("members_parent", "asset_id", "sha256", "parent", "position"),
+    Index("members_message", "asset_id", "message_id"),
+    Index("members_thread", "asset_id", "thread"),
+)
+
+personal_data = Table(
+    "personal_data",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("sha256", Text, primary_key=True),
+    Column("member", Integer, primary_key=True),  # Its position, or 0 for the file itself.
+    Column("kind", Text, primary_key=True),
+    Column("count", Integer, nullable=False),
+    Column("examples", Text, nullable=False),  # Masked.
 )
 
 fields = Table(

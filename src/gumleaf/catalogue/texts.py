@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
+from attrs import define, field
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -17,6 +18,7 @@ from sqlalchemy import (
     literal,
     or_,
     select,
+    true,
     union_all,
     update,
 )
@@ -28,36 +30,41 @@ from gumleaf.catalogue.conditions import IS_CURRENT
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.index import TEXT
 from gumleaf.catalogue.scope import Scope
-from gumleaf.catalogue.tables import assets, entries, examinations, files, read_texts
+from gumleaf.catalogue.tables import assets, entries, files, members, personal_data, read_texts
 from gumleaf.model.actions import Action
 
 _MAX_COUNTED = 100
 """Files for each cause, so that counting costs a search no more in a large archive than in a small one."""
 _FILE, _ASSET = files.alias("its_file"), assets.alias("its_asset")
-_WAS_READ = exists().where(read_texts.c.asset_id == files.c.asset_id, read_texts.c.sha256 == files.c.sha256)
+ITS_READING = and_(read_texts.c.asset_id == files.c.asset_id, read_texts.c.sha256 == files.c.sha256)
+_WAS_READ = exists().where(ITS_READING, read_texts.c.is_whole)
 # A preservation copy says what its original does.
 _IS_UNREAD = files.c.size > 0, files.c.derivation.is_(None), ~_WAS_READ.correlate_except(read_texts)
 
 
 @lru_cache(maxsize=256)
-def paths_of_a_row(scope: Scope) -> Select[Any]:
-    """Where the latest version has the file of a row of the index, if this person may search its text."""
+def paths_of_a_row(scope: Scope, all_versions: bool = False) -> Select[Any]:
+    """Where the latest version, or any, has the file of a row of the index, if this person may search its text."""
     return (
         select(_FILE.c.path)
         .where(_ASSET.c.asset_id == entries.c.asset_id, _FILE.c.sha256 == entries.c.sha256)
-        .where(_FILE.c.asset_id == _ASSET.c.asset_id, _FILE.c.version == _ASSET.c.version)
+        .where(_FILE.c.asset_id == _ASSET.c.asset_id, true() if all_versions else _FILE.c.version == _ASSET.c.version)
         .where(scope.where(Action.SEARCH_TEXT, _ASSET, _FILE))
         .correlate(entries)
     )
 
 
-def note_on_what_is_unsearched(connection: Connection, scope: Scope, of_assets: Sequence[ColumnElement[bool]]) -> str:
+def note_on_what_is_unsearched(
+    connection: Connection, scope: Scope, of_assets: Sequence[ColumnElement[bool]], *, all_versions: bool = False
+) -> str:
     """It counts only files that this person may know of. Empty if there are none."""
-    is_examined = exists().where(
-        examinations.c.asset_id == assets.c.asset_id, examinations.c.version == assets.c.version
+    was_tried = exists().where(ITS_READING).correlate_except(read_texts)
+    why = case(
+        (files.c.scan == "infected", "infected"),
+        (was_tried, "that cannot be read in full, such as pictures"),
+        else_="not yet examined",
     )
-    why = case((is_examined, "that cannot be read in full, such as pictures and zips"), else_="not yet examined")
-    unread = select(why.label("cause")).where(assets.c.has_unread_text, *_IS_UNREAD)
+    unread = select(why.label("cause")).where(true() if all_versions else assets.c.has_unread_text, *_IS_UNREAD)
     unread = unread.where(or_(scope.where(Action.SEARCH_TEXT), files.c.scan == "infected"))
     may_be_closed = or_(
         assets.c.asset_id.in_(conditions.WITH_A_RESTRICTION),
@@ -65,22 +72,72 @@ def note_on_what_is_unsearched(connection: Connection, scope: Scope, of_assets: 
     )
     closed = select(literal("restricted").label("cause")).where(~scope.where(Action.SEE_HISTORY), may_be_closed)
     closed = closed.where(files.c.size > 0, files.c.scan != "infected", ~scope.where(Action.SEARCH_TEXT))
-    current, known = assets.join(files, and_(*IS_CURRENT)), (*of_assets, scope.where(Action.FIND_FILE))
-    some = (one.select_from(current).where(*known).limit(_MAX_COUNTED).subquery() for one in (unread, closed))
+    current, known = assets.join(files, and_(*IS_CURRENT)), scope.where(Action.FIND_FILE)
+    parts = [unread.where(known), closed.where(known)]
+    if all_versions:
+        current = assets.join(files, files.c.asset_id == assets.c.asset_id)
+        parts.append(select(literal("withdrawn").label("cause")).where(scope.where(Action.SEE_FILE), ~known))
+        parts = [one.add_columns(files.c.asset_id, files.c.sha256).distinct() for one in parts]
+    some = (one.select_from(current).where(*of_assets).limit(_MAX_COUNTED).subquery() for one in parts)
     causes = Counter[str](connection.scalars(union_all(*map(select, some))))
-    is_more = _MAX_COUNTED in (causes["restricted"], causes.total() - causes["restricted"])
+    closed_ones = causes["restricted"], causes["withdrawn"]
+    is_more = _MAX_COUNTED in (*closed_ones, causes.total() - sum(closed_ones))
     said = "; ".join(f"{number:,} {cause}" for cause, number in sorted(causes.items()))
     return said and f"The text of {'at least ' * is_more}{count(causes.total(), 'file')} was not searched: {said}."
 
 
-def indexed(connection: Connection, asset_id: str) -> DiskDict[None]:
-    query = select(entries.c.sha256).where(entries.c.asset_id == asset_id, entries.c.field == TEXT).distinct()
-    return DiskDict((digest, None) for digest in connection.scalars(query))
+class Reading(NamedTuple):
+    """How far an examination has come with a file's content."""
+
+    is_whole: bool = False
+    warning: str = ""
+    readers: str = ""
+    """Empty unless the same ones would get no further."""
 
 
-def rows_for(asset_id: str, sha256: str, text: str, *, is_content: bool = True) -> list[dict[str, Any]]:
+@define(repr=False)
+class Rows:
+    """What waits to be written for one asset."""
+
+    outdated: list[str] = field(factory=list)
+    """Digests."""
+    readings: dict[str, Reading] = field(factory=dict)
+    entries: list[dict[str, Any]] = field(factory=list)
+    members: list[dict[str, Any]] = field(factory=list)
+    findings: list[dict[str, Any]] = field(factory=list)
+
+    def __len__(self) -> int:
+        return sum(map(len, (self.readings, self.entries, self.members, self.findings)))
+
+    def write(self, connection: Connection, asset_id: str) -> None:
+        remove(connection, asset_id, self.outdated)
+        for table, rows in ((entries, self.entries), (members, self.members), (personal_data, self.findings)):
+            for batch in batched(rows, 200):
+                connection.execute(insert(table), batch)
+        if readings := [{"asset_id": asset_id, "sha256": key} | one._asdict() for key, one in self.readings.items()]:
+            upsert(connection, read_texts, *readings)
+
+
+def readings(connection: Connection, asset_id: str) -> DiskDict[Reading]:
+    """By digest, for each file that may have rows."""
+    query = select(read_texts.c.sha256, *(read_texts.c[name] for name in Reading._fields))
+    return DiskDict(
+        (row[0], Reading(*row[1:])) for row in connection.execute(query.where(read_texts.c.asset_id == asset_id))
+    )
+
+
+def rows_for(
+    asset_id: str, sha256: str, text: str, member: int = 0, *, is_content: bool = True
+) -> list[dict[str, Any]]:
     """Made before the catalogue is locked, since that takes seconds for a long text."""
-    shared = {"asset_id": asset_id, "number": 0, "field": TEXT, "sha256": sha256, "is_content": is_content}
+    shared: dict[str, Any] = {
+        "asset_id": asset_id,
+        "number": 0,
+        "field": TEXT,
+        "sha256": sha256,
+        "is_content": is_content,
+    }
+    shared["member"] = member or None
     if "\f" not in text:
         return [shared | row | {"page": None} for row in index.rows_for([text])]
     rows, page, before = [], 1, 0
@@ -90,16 +147,6 @@ def rows_for(asset_id: str, sha256: str, text: str, *, is_content: bool = True) 
     return rows
 
 
-def add(connection: Connection, rows: list[dict[str, Any]]) -> None:
-    for batch in batched(rows, 200):
-        connection.execute(insert(entries), batch)
-
-
-def note_read(connection: Connection, asset_id: str, digests: Iterable[str]) -> None:
-    for batch in batched(digests, 2000):
-        upsert(connection, read_texts, *({"asset_id": asset_id, "sha256": digest} for digest in batch))
-
-
 def note_whether_all_is_read(connection: Connection, asset_id: str) -> None:
     """This spares each search a look at the files of the assets that have been read."""
     has_unread = exists().where(*IS_CURRENT, *_IS_UNREAD).correlate(assets)
@@ -107,6 +154,7 @@ def note_whether_all_is_read(connection: Connection, asset_id: str) -> None:
 
 
 def remove(connection: Connection, asset_id: str, digests: Iterable[str]) -> None:
+    """With all else that was read in these files."""
     for batch in batched(digests, 5000):
-        for table in (entries, read_texts):
+        for table in (entries, read_texts, members, personal_data):
             connection.execute(delete(table).where(table.c.asset_id == asset_id, table.c.sha256.in_(batch)))

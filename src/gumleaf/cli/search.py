@@ -1,6 +1,5 @@
 """`gumleaf search` and `list`."""
 
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import typer
@@ -28,6 +27,9 @@ def search(
         str | None, typer.Option(metavar="ID", help="Lies in this collection, or in one below.")
     ] = None,
     files: Annotated[bool, typer.Option("--files", help="List each file of these assets that has the words.")] = False,
+    all_versions: Annotated[
+        bool, typer.Option("--all-versions", help="For staff: also what only earlier versions have.")
+    ] = False,
     limit: Annotated[int, typer.Option(min=0, help="Show at most this many assets; 0 for all.")] = 20,
     offset: Offset = 0,
     as_json: Json = False,
@@ -51,12 +53,13 @@ def search(
     if misspelt := [word for word in query or () if word.startswith("--") and word[2:3].isalpha() and " " not in word]:
         raise typer.BadParameter(f"There is no option {misspelt[0]}.")
     chosen: dict[str, Any] = {"field": field, "format": format, "since": since, "until": until, "virus_scan": scan}
-    chosen |= {"collection": collection, "limit": limit or None, "offset": offset}
+    chosen |= {"collection": collection, "all_versions": all_versions, "limit": limit or None, "offset": offset}
     hits = (archive().search_files if files else archive().search)(" ".join(query or ()), **chosen)
     for note in hits.notes:
         typer.secho(printable(note), fg="yellow", err=True)
     if not isinstance(hits, Hits):
-        (output.emit if as_json else partial(output.table, columns=["external_id", "path", "page", "snippet"]))(hits)
+        places = (name for name in ("member", "version", "page") if any(getattr(one, name) for one in hits))
+        output.emit(hits) if as_json else output.table(hits, ["external_id", "path", *places, "snippet"])
         if limit and offset + limit < hits.total:
             typer.echo(f"{count(hits.total, 'asset')} found. Go on with --offset {offset + limit}.", err=True)
         return

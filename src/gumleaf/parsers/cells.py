@@ -57,8 +57,7 @@ class Cell:
             yield visit
         finally:
             for path in (*visit.given, *visit.wanted):
-                with suppress(FileNotFoundError):
-                    os.unlink(path)
+                _remove(path)
             if self.folder is None:  # One beside the files goes with them, and keeps what serves their next job.
                 empty(self.own)
 
@@ -111,8 +110,13 @@ class Visit:
 
 def empty(folder: str) -> None:
     with suppress(FileNotFoundError):
-        for path in (os.path.join(folder, name) for name in os.listdir(folder)):
-            (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+        for name in os.listdir(folder):
+            _remove(os.path.join(folder, name))
+
+
+def _remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
 
 
 def _remove_abandoned() -> None:

@@ -6,14 +6,16 @@ import email
 import email.errors
 import email.message
 import email.policy
+import email.utils
 import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any, BinaryIO
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from gumleaf.parsers.encodings import decoded
 
@@ -23,6 +25,8 @@ _ENVELOPE = re.compile(r"From .* (Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(\w{3} +\d\d?|
 _SHORT_ENVELOPE = re.compile(r"From (\S*|\S+@\S+ .*|- .*)\s*$")
 """Without a date in the usual form. It counts only if a header follows."""
 _FIELD = re.compile(r"[\w-]+: ")
+_ID = re.compile(r"<[^<>\s]{1,250}>")
+_BODIES = ("text/plain", "text/html", "application/rtf", "text/rtf", "text/enriched")
 _MAX_LINE, _MAX_HEADER = 1000, 1 << 16
 _LOSSES = {
     email.errors.StartBoundaryNotFoundDefect: "its parts cannot be told apart",
@@ -42,6 +46,16 @@ class Part:
     content: "bytes | Message"
     name: str = ""
     charset: str | None = None
+    is_repeat: bool = False
+    """It says in another form what an earlier part does."""
+
+    @property
+    def is_body(self) -> bool:
+        is_text = self.mime in _BODIES and isinstance(self.content, bytes)
+        return is_text and not self.name
+
+    def as_bytes(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else self.content.as_bytes()
 
 
 @frozen
@@ -50,6 +64,30 @@ class Message:
     parts: list[Part]
     flaws: list[str]
     """Why some of it may be missing."""
+    date: datetime | None = None
+    ids: tuple[str, ...] = ("",)
+    """Those of the messages that it answers, the earliest first, and last its own."""
+    original: email.message.Message | None = None
+
+    def as_bytes(self) -> bytes:
+        """As an `.eml`. One that Outlook has kept in its own form is written anew, the same each time."""
+        if self.original is not None:
+            return self.original.as_bytes(policy=email.policy.compat32.clone(max_line_length=None))
+        written = email.message.Message()
+        known = {"Date": self.date and email.utils.format_datetime(self.date), "Message-ID": self.ids[-1]}
+        for name, value in (self.headers | known | {"References": " ".join(self.ids[:-1])}).items():
+            if value:
+                written[name] = " ".join(value.split())
+        written["MIME-Version"] = "1.0"
+        written.add_header("Content-Type", "multipart/mixed", boundary="=_part")
+        for part in self.parts:
+            main, _, sub = part.mime.partition("/") if isinstance(part.content, bytes) else ("application", "", "eml")
+            one = email.message.MIMEPart()
+            name = " ".join(part.name.split()) + ".eml" * isinstance(part.content, Message)
+            charset = {"charset": part.charset} if part.charset else None
+            one.set_content(part.as_bytes(), main, sub or "octet-stream", filename=name or None, params=charset)
+            written.attach(one)
+        return written.as_bytes()
 
 
 def is_mail(file: BinaryIO) -> bool:
@@ -92,18 +130,25 @@ def spans(mailbox: BinaryIO) -> Iterator[range]:
             lines.detach()
 
 
-def message_at(mailbox: BinaryIO, span: range) -> Message:
-    """It leaves the file's position as it was, for `spans` to go on from."""
+def bytes_at(mailbox: BinaryIO, span: range) -> bytes:
+    """A message as it was before it came into the mailbox. The file's position stays, for `spans` to go on from."""
     position = mailbox.tell()
     try:
         mailbox.seek(span.start)
-        return parse(re.sub(rb"(?<=[\r\n])>(?=>*From )", b"", mailbox.read(len(span))))
+        data = mailbox.read(len(span)).removeprefix(codecs.BOM_UTF8).lstrip()
     finally:
         mailbox.seek(position)
+    if envelope := re.match(rb"From [^\r\n]*(\r\n?|\n)", data):
+        data = data[envelope.end() :]
+    return re.sub(rb"(?<=[\r\n])>(?=>*From )", b"", data) if b">From " in data else data
 
 
 def parse(data: bytes) -> Message:
     return _message(email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=_PlainHeaders()))
+
+
+def ids_in(references: str, in_reply_to: str, own: str) -> tuple[str, ...]:
+    return *(_ID.findall(references) or _ID.findall(in_reply_to)[:1]), "".join(_ID.findall(own)[:1])
 
 
 def text_in(data: bytes, charset: str | None) -> str:
@@ -125,7 +170,16 @@ def _message(parsed: email.message.Message) -> Message:
     flaws: list[str] = []
     parts = list(_parts(parsed, flaws))
     headers = {name: ", ".join(values) for name in HEADERS if (values := parsed.get_all(name))}
-    return Message(headers, parts, list(dict.fromkeys(flaws)))
+    ids = ids_in(*(parsed.get(name, "") for name in ("References", "In-Reply-To", "Message-ID")))
+    return Message(headers, parts, list(dict.fromkeys(flaws)), _date(parsed.get("Date", "")), ids, parsed)
+
+
+def _date(written: str) -> datetime | None:
+    with suppress(ValueError, OverflowError, IndexError, TypeError):
+        found = email.utils.parsedate_to_datetime(written)
+        (found := found if found.tzinfo else found.replace(tzinfo=UTC)).astimezone(UTC)
+        return found
+    return None
 
 
 def _parts(entity: Any, flaws: list[str]) -> Iterator[Part]:
@@ -141,8 +195,11 @@ def _parts(entity: Any, flaws: list[str]) -> Iterator[Part]:
                 mime, parse(base64.b64decode(inner.get_payload() + "==")) if is_encoded else _message(inner), name
             )
     else:
+        is_said = False
         for inner in entity.get_payload():
-            yield from _parts(inner, flaws)
+            parts = list(_parts(inner, flaws))
+            yield from (evolve(one, is_repeat=True) if is_said else one for one in parts)
+            is_said |= mime == "multipart/alternative" and any(one.is_body and one.as_bytes().strip() for one in parts)
         for margin in (entity.preamble, entity.epilogue):
             if margin and margin.strip():
                 yield Part("text/plain", margin.encode("ascii", "surrogateescape"))

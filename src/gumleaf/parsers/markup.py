@@ -6,6 +6,18 @@ from gumleaf.parsers.gaps import Gap, Pieces
 from gumleaf.parsers.validity import Refusal
 
 _WITHIN_A_WORD = {"a", "abbr", "b", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup", "u", "wbr"}
+_OF_THEIR_OWN_LINE = (
+    "br",
+    "p",
+    "div",
+    "tr",
+    "li",
+    "pre",
+    "blockquote",
+    "title",
+    *(f"h{level}" for level in range(1, 7)),
+)
+_LINE_END = "\u2028"
 _WITHIN_A_WORD_OF_XML = ("hi", "emph", "ex", "supplied", "unclear", "c", "g", "italic", "bold", "sc")
 """Those of TEI, EAD and JATS."""
 
@@ -19,7 +31,10 @@ def text_of_html(html: str) -> Pieces:
     if root is not None:
         etree.strip_elements(root, "script", "style", with_tail=False)
         etree.strip_tags(root, *_WITHIN_A_WORD)
-        yield " ".join(root.itertext())
+        for element in root.iter(*_OF_THEIR_OWN_LINE):
+            element.tail = f"{_LINE_END}{element.tail or ''}"
+        lines = (" ".join(line.split()) for line in " ".join(root.itertext()).split(_LINE_END))
+        yield "\n".join(filter(None, lines))
     yield from _gaps_of(parser)
 
 

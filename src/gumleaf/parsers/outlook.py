@@ -2,11 +2,12 @@
 
 import struct
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any, BinaryIO
 
 from attrs import evolve
 
-from gumleaf.parsers.mail import Message, Part, text_in
+from gumleaf.parsers.mail import Message, Part, ids_in, text_in
 from gumleaf.parsers.validity import Refusal
 
 # The ids of properties, from Microsoft's MS-OXPROPS.
@@ -16,6 +17,8 @@ _RECIPIENT, _RECIPIENT_TYPE = (0x3001, 0x39FE, 0x3003), 0x0C15
 _BODY, _RTF_BODY, _HTML_BODY = 0x1000, 0x1009, 0x1013
 _ATTACHED, _SHORT_NAME, _LONG_NAME, _MIME = 0x3701, 0x3704, 0x3707, 0x370E
 _CODE_PAGE, _CODE_PAGE_OF_HTML = 0x3FFD, 0x3FDE
+_REFERENCES, _IN_REPLY_TO, _MESSAGE_ID = 0x1039, 0x1042, 0x1035
+_SENT, _RECEIVED = 0x0039, 0x0E06
 _UNKNOWN = "application/octet-stream"
 
 
@@ -25,7 +28,8 @@ class _Storage:
     def __init__(self, ole: Any, path: list[str], header_bytes: int, charset: str | None = None) -> None:
         self.ole, self.path = ole, path
         table = (self._stream("__properties_version1.0") or b"")[header_bytes:]
-        self.numbers: dict[int, int] = dict(struct.iter_unpack("<2xH4xI4x", table[: len(table) // 16 * 16]))
+        self.numbers: dict[int, int] = dict(struct.iter_unpack("<2xH4xI4x", table := table[: len(table) // 16 * 16]))
+        self._ticks: dict[int, int] = dict(struct.iter_unpack("<2xH4xQ", table))
         self.charset = self.charset_in(_CODE_PAGE) or charset
 
     def _stream(self, name: str) -> bytes | None:
@@ -33,6 +37,11 @@ class _Storage:
 
     def charset_in(self, id: int) -> str | None:
         return f"cp{self.numbers[id]}" if id in self.numbers else None
+
+    def time(self, id: int) -> datetime | None:
+        with suppress(KeyError, OverflowError):
+            return datetime(1601, 1, 1, tzinfo=UTC) + timedelta(seconds=self._ticks[id] // 10**7)
+        return None
 
     def binary(self, id: int) -> bytes | None:
         return self._stream(f"__substg1.0_{id:04X}0102")
@@ -90,7 +99,11 @@ def _message(message: _Storage) -> Message:
             parts.append(Part("message/rfc822", _message(attached), name))
         else:
             flaws.append("an attachment is a link or an embedded object")
-    return Message({name: value for name, value in headers.items() if value}, parts, flaws)
+    date, ids = (
+        message.time(_SENT) or message.time(_RECEIVED),
+        map(message.text, (_REFERENCES, _IN_REPLY_TO, _MESSAGE_ID)),
+    )
+    return Message({name: value for name, value in headers.items() if value}, parts, flaws, date, ids_in(*ids))
 
 
 def read_tnef(file: BinaryIO) -> Message:

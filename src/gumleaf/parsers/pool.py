@@ -34,6 +34,10 @@ class ParserFailed(Exception):
     """It has hung, died or raised an error. That says nothing about the file."""
 
 
+class ParserStopped(ParserFailed):
+    """For want of time or memory, so another try may get further."""
+
+
 @frozen
 class Allowance:
     seconds: float
@@ -89,9 +93,9 @@ _idle: deque[_Helper] = deque(maxlen=2 * WORKERS)
 def run(job: Callable[..., object], allowance: Allowance, *arguments: object, folder: Path | None = None) -> Any:
     """Calls a function in a helper, which can reach no file but those among the arguments.
 
-    A `Source`, or a `Path` that exists, is a file to read. So are `bytes`. Any other `Path` is a file that the function
-    must write. For a `Path` and for `bytes` it gets a path as a string. Other arguments and the result travel as JSON.
-    A job that needs much room names a `folder` of its run to work in.
+    A `Source`, or a `Path` that exists, is a file to read. So are `bytes`. Any other `Path` is a file or a folder that
+    the function must write. For a `Path` and for `bytes` it gets a path as a string. Other arguments and the result
+    travel as JSON. A job that needs much room names a `folder` of its run to work in.
     """
     helper = _idle_or_new(job.__module__, folder or cells.folder_for(arguments))
     request = {"function": job.__name__, "seconds": allowance.seconds, "memory": allowance.memory}
@@ -108,12 +112,12 @@ def run(job: Callable[..., object], allowance: Allowance, *arguments: object, fo
     else:
         _idle.append(helper)
     if answer is None and helper.process.returncode == -signal.SIGALRM:
-        raise ParserFailed(f"it took more than {allowance.seconds:g} seconds")
+        raise ParserStopped(f"it took more than {allowance.seconds:g} seconds")
     if answer is None:
-        raise ParserFailed(f"its parser ended, perhaps for needing more than {size(allowance.memory)} of memory")
+        raise ParserStopped(f"its parser ended, perhaps for needing more than {size(allowance.memory)} of memory")
     if "error" in answer:
         cause = visit.as_outside(answer["error"])
-        raise ParserFailed(cause or f"it needs more than {size(allowance.memory)} of memory")
+        raise ParserFailed(cause) if cause else ParserStopped(f"it needs more than {size(allowance.memory)} of memory")
     return answer["result"]
 
 

@@ -10,7 +10,7 @@ from gumleaf.parsers import mail, markup, office, outlook, pdfs, sources
 from gumleaf.parsers.encodings import decoded
 from gumleaf.parsers.gaps import Gap, PageEnd, Pieces, within
 
-EDITION = 3
+EDITION = 4
 """Raise it when a reader finds more than before. Examinations then read all stored text again."""
 LIBRARIES = ("pypdfium2", "firecrawl-anydoc", "chardet", "lxml", "olefile", "tnefparse", "compressed-rtf")
 MAX_CHARACTERS = 5_000_000
@@ -56,30 +56,55 @@ def kind_of_file(mime: str, path: str) -> str | None:
     return "tnef" if name.match("winmail*.dat") else kind_of(mime, name.suffix)
 
 
-def extract(kind: str, source: sources.Source) -> Extract:
-    pieces, length, causes, gaps = [], 0, list[str](), 0
+def extract(kind: str, source: sources.Source, charset: str | None = None) -> Extract:
+    """`charset` is what a message says of its attachment."""
     with open(sources.path_of(source), "rb") as file:
-        for piece in _READERS[kind](file):
-            if isinstance(piece, Gap):
-                causes += [piece.cause] if (gaps := gaps + 1) <= _NAMED_GAPS else []
-            elif words := "\f" if isinstance(piece, PageEnd) and kind == "pdf" else " ".join(piece.split()):
-                pieces.append(words)
-                if (length := length + len(words) + 1) > MAX_CHARACTERS + 1:
-                    causes.insert(0, f"only its first {MAX_CHARACTERS:,} characters are indexed")
-                    break
+        return joined(_pieces(kind, file, charset), with_pages=kind == "pdf")
+
+
+def joined(found: Pieces, *, with_pages: bool = False) -> Extract:
+    pieces, length, causes, gaps = [], 0, list[str](), 0
+    for piece in found:
+        if isinstance(piece, Gap):
+            causes += [piece.cause] if (gaps := gaps + 1) <= _NAMED_GAPS else []
+        elif words := "\f" if isinstance(piece, PageEnd) and with_pages else " ".join(piece.split()):
+            pieces.append(words)
+            if (length := length + len(words) + 1) > MAX_CHARACTERS + 1:
+                causes.insert(0, f"only its first {MAX_CHARACTERS:,} characters are indexed")
+                break
     causes += [f"and {gaps - _NAMED_GAPS:,} more"] if gaps > _NAMED_GAPS else []
     return Extract(" ".join(pieces).rstrip()[:MAX_CHARACTERS], "; ".join(causes))
 
 
 def start_of(kind: str | None, path: str, characters: int) -> str:
     """With its lines, for a person to read. Markup stays as it is."""
-    shown = ""
     with open(path, "rb") as file:
-        for piece in _READERS["plain" if kind in (None, "html", "xml") else kind](file):
-            line = f"[Not shown: {piece.cause}]" if isinstance(piece, Gap) else piece
-            if len(shown := shown + f"{line}\n" * bool(line)) > characters:
-                return f"{shown[:characters]}…"
+        return as_lines(_READERS["plain" if kind in (None, "html", "xml") else kind](file), characters)
+
+
+def as_lines(pieces: Pieces, characters: int) -> str:
+    shown = ""
+    for piece in pieces:
+        line = f"[Not shown: {piece.cause}]" if isinstance(piece, Gap) else piece
+        if len(shown := shown + f"{line}\n" * bool(line)) > characters:
+            return f"{shown[:characters]}…"
     return shown
+
+
+def message_in(kind: str, file: BinaryIO) -> mail.Message:
+    return _MESSAGES[kind](file)
+
+
+def of_the_body(message: mail.Message, *, with_repeats: bool) -> Pieces:
+    for number, part in enumerate(message.parts, 1):
+        if part.is_body and (with_repeats or not part.is_repeat):
+            yield from within(f"part {number:,}", _of_part(part))
+    yield from map(Gap, message.flaws)
+
+
+def _pieces(kind: str, file: BinaryIO, charset: str | None) -> Pieces:
+    is_declared = charset and kind in ("plain", "html")
+    return _of_characters(file, charset, is_html=kind == "html") if is_declared else _READERS[kind](file)
 
 
 def _of_characters(file: BinaryIO, charset: str | None, *, is_html: bool) -> Pieces:
@@ -104,7 +129,7 @@ def _of_mail(file: BinaryIO) -> Pieces:
 
 def _of_mailbox(file: BinaryIO) -> Pieces:
     def read(span: range) -> Pieces:
-        yield from _of_message(mail.message_at(file, span))
+        yield from _of_message(mail.parse(mail.bytes_at(file, span)))
 
     for number, span in enumerate(mail.spans(file), 1):
         yield from within(f"message {number:,}", read(span))
@@ -134,6 +159,12 @@ def _of_part(part: mail.Part) -> Pieces:
         yield Gap("there is no reader for its format")
 
 
+_MESSAGES: dict[str, Callable[[BinaryIO], mail.Message]] = {
+    "mail": lambda file: mail.parse(file.read()),
+    "outlook": outlook.read_msg,
+    "tnef": outlook.read_tnef,
+}
+MESSAGES = tuple(_MESSAGES)
 _READERS: dict[str, Callable[[BinaryIO], Pieces]] = {
     "pdf": lambda file: pdfs.text_of(file, lambda name, data: _of_part(mail.Part("", data, name))),
     "office": office.text_of,

@@ -7,12 +7,13 @@ from gumleaf.aip import findings
 from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Damage, Problem, first_of, isolated, rejection
-from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.base.spill import Spool
 from gumleaf.catalogue import examinations, scans, texts
 from gumleaf.model.findings import ExamineResult
 from gumleaf.preservation import downloads, infections, recovery, stored_curation
 from gumleaf.preservation.examining.comparing import Differences
 from gumleaf.preservation.examining.examiner import Examiner, Tools
+from gumleaf.preservation.examining.indexing import Indexer
 from gumleaf.repository import Repository
 
 
@@ -26,9 +27,11 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
         raise rejection(Code.DELETED, "The asset has been deleted.")
     stored_curation.catalogue_if_unread(repository, asset_id)
     with repository.catalogue.reading() as connection:
-        indexed = texts.indexed(connection, asset_id)
+        indexer = Indexer(repository, asset_id, tools.text_readers, texts.readings(connection, asset_id))
+    reads_text = repository.settings.examine.index_text
     reader, differences, failures = Reader(locations, history), Differences(), list[Problem]()
-    examiner, later = Examiner(repository, reader, tools, work / "files", indexed), findings.Later(reader)
+    examiner = Examiner(repository, reader, tools, work / "files", indexer if reads_text else None)
+    later = findings.Later(reader)
     for commit in (commit for commit in reversed(history.commits) if commit.is_a_version):
         with isolated(failures):
             listing = Spool(later.applied(reader.files(commit), commit))
@@ -37,8 +40,6 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
                 examiner.at(commit, listing)
             finally:  # What was found before something failed still counts.
                 differences.add(commit.version, listing, examiner.found, is_format_1=is_format_1)
-            if commit.version == history.head.version:
-                _drop_old_text(repository, asset_id, DiskDict((f.sha256, None) for f in listing if f.role == "content"))
     with isolated(failures):
         if differences.findings:
             infections.commit_findings(repository, locations, history, differences.findings, user)
@@ -46,6 +47,7 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
     is_complete = not (failures or examiner.problems)
     with repository.catalogue.writing() as connection:
         examinations.record(connection, asset_id, history.head.version, tools.fingerprint if is_complete else "")
+        texts.remove(connection, asset_id, () if reads_text else indexer.known)
         texts.note_whether_all_is_read(connection, asset_id)
     return ExamineResult(
         external_id=history.external_id,
@@ -54,7 +56,7 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
         files=examiner.files,
         bytes=examiner.bytes,
         scanned=tools.scans,
-        texts_indexed=examiner.texts_indexed,
+        texts_indexed=indexer.texts_indexed,
         change_count=len(differences.findings),
         changes=differences.changes,
         problems=first_of(chain(failures, differences.problems, examiner.problems)),
@@ -68,15 +70,6 @@ def _may_be_format_1(reader: Reader, commit: Commit) -> bool:
         return reader.record(commit).format_version == 1
     except Damage:
         return True
-
-
-def _drop_old_text(repository: Repository, asset_id: str, current: DiskDict[None]) -> None:
-    is_wanted = repository.settings.examine.index_text
-    with repository.catalogue.reading() as connection:
-        old = Spool(digest for digest in texts.indexed(connection, asset_id) if not (is_wanted and digest in current))
-    if old:
-        with repository.catalogue.writing() as connection:
-            texts.remove(connection, asset_id, old)
 
 
 def _share_verdicts(repository: Repository, asset_id: str, examiner: Examiner) -> None:

@@ -1,11 +1,9 @@
 """Takes stored files into the work folder, a batch at a time, and has the checks of an ingest look at them."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from attrs import define, field, frozen
 
@@ -18,24 +16,19 @@ from gumleaf.base.problems import Code, Damage, Problem
 from gumleaf.base.settings import FormatSettings
 from gumleaf.base.space import require_space
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.base.streams import overlapped, read_at, write_afresh
+from gumleaf.base.streams import write_afresh
 from gumleaf.base.version import SOFTWARE
-from gumleaf.catalogue import examinations, texts
 from gumleaf.checks import clamd, formats, validity, viruses
-from gumleaf.model import names
 from gumleaf.model.files import FileRecord
 from gumleaf.model.findings import Check, Finding, extension_of, key_of, properties_of
-from gumleaf.parsers import pool, sources, text, validators
+from gumleaf.parsers import sources, text, validators
+from gumleaf.preservation.examining import personal_data
+from gumleaf.preservation.examining.contents import Contents
+from gumleaf.preservation.examining.indexing import Indexer
 from gumleaf.repository import Repository
 from gumleaf.sip.files import Files, PackageFile, Tree
 
 _BATCH_BYTES, _BATCH_FILES = 512 << 20, 2000
-_ROWS_AT_ONCE = 500
-_MAX_UNREAD = 1000
-"""So many files of an asset are remembered for another try at their text. With more, all its text is read again."""
-_MARK = 6
-"""Each is remembered by so many digits of its digest, which are too few to identify a file that is later deleted."""
-_CONTROLS = re.compile("[\x00-\x0b\x0d-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @frozen
@@ -56,7 +49,11 @@ class Tools:
             clamd.Connection(settings.clamav).engine() if scans else "",
             sources.with_version("pygfried"),
         ]
-        readers = _digest([str(text.EDITION), *map(sources.with_version, text.LIBRARIES)])
+        examine, limits = settings.examine, settings.limits
+        deciding = text.EDITION, personal_data.EDITION, examine.max_depth, examine.max_expansion, examine.terms
+        reach = limits.max_files, limits.max_bytes, settings.containers
+        libraries = map(sources.with_version, (*text.LIBRARIES, "python-stdnum", "pygfried"))
+        readers = _digest([*map(str, (*deciding, *reach)), *libraries])
         parts += [*map(validators.tool_of, validators.by_name()), readers]
         parts += map(str, (settings.validation.enabled, settings.examine.index_text, settings.parsers))
         return cls(scans, _digest(parts), readers)
@@ -74,48 +71,22 @@ class Examiner:
     reader: Reader
     tools: Tools
     folder: Path
-    indexed: DiskDict[None]
-    """The digests of the files whose text is in the index."""
+    indexer: Indexer | None
     found: DiskDict[tuple[Finding, ...]] = field(factory=DiskDict)
     """By key. Nothing for a file that could not be read."""
     problems: Spool[Problem] = field(factory=Spool)
     warnings: Spool[Problem] = field(factory=Spool)
     files: int = 0
     bytes: int = 0
-    texts_indexed: int = 0
     _read: DiskDict[None] = field(factory=DiskDict)
-    """The digests of the files whose text need not be read again."""
-    _unread: DiskDict[None] = field(factory=DiskDict)
-    """The digests of the files whose text was not read in full."""
+    """The digests of the files whose text has been seen to."""
 
     def at(self, commit: Commit, listing: Iterable[FileRecord]) -> None:
-        catalogue, history = self.repository.catalogue, self.reader.history
-        if commit.version != history.head.version or not self.repository.settings.examine.index_text:
-            self._in_batches(commit, listing, with_text=False)
-            return
-        with catalogue.reading() as connection:
-            earlier = examinations.text_readers(connection, history.asset_id)
-        earlier_readers, _, rest = (earlier or "").partition(" ")
-        unread = set(rest.split())
-        if earlier_readers == self.tools.text_readers:
-            self._read = DiskDict((digest, None) for digest in self.indexed if digest[:_MARK] not in unread)
-        readers = ""
-        try:
-            self._in_batches(commit, listing, with_text=True)
-            # Text that was read only in part is tried again each time, so that each result has its warning.
-            if not self.problems and len(self._unread) <= _MAX_UNREAD:
-                readers = " ".join([self.tools.text_readers, *sorted(one[:_MARK] for one in self._unread)])
-        finally:
-            if readers != earlier:
-                with catalogue.writing() as connection:
-                    examinations.record_text_readers(connection, history.asset_id, readers)
-
-    def _in_batches(self, commit: Commit, listing: Iterable[FileRecord], *, with_text: bool) -> None:
         new = (file for file in listing if file.role == "content" and self.found.add(key_of(file), ()))
         for batch in ranged.batches(new, _BATCH_BYTES, _BATCH_FILES):
             self.folder.mkdir()
             try:
-                self._check(self._fetch(commit, batch), with_text=with_text)
+                self._check(self._fetch(commit, batch))
             finally:
                 durable.remove(self.folder)
 
@@ -136,7 +107,7 @@ class Examiner:
                 self.files, self.bytes = self.files + 1, self.bytes + file.size
         return fetched
 
-    def _check(self, fetched: dict[str, FileRecord], *, with_text: bool) -> None:
+    def _check(self, fetched: dict[str, FileRecord]) -> None:
         settings = self.repository.settings
         infected = self._scan(fetched) if self.tools.scans and fetched else set()
         files = self._as_files({name: file for name, file in fetched.items() if name not in infected})
@@ -148,10 +119,8 @@ class Examiner:
             self._note(fetched[name], "validity", checked.validity, checked.tool, checked.reason, checked.properties)
             if validity.has_given_up(checked):
                 self.warnings.extend(filter(None, [validity.problem_of(fetched[name].path, checked)]))
-        if with_text:
-            for name in infected:
-                self._unread.add(fetched[name].sha256, None)
-            self._index(files, fetched)
+        if self.indexer:
+            self._index(self.indexer, files, fetched)
 
     def _as_files(self, fetched: dict[str, FileRecord]) -> Files:
         return Tree.of(
@@ -185,48 +154,10 @@ class Examiner:
         finding = Finding.model_validate(about | {"verdict": verdict, "reason": reason, "properties": properties})
         self.found[finding.key] = (*self.found[finding.key], finding)
 
-    def _index(self, files: Files, fetched: dict[str, FileRecord]) -> None:
+    def _index(self, indexer: Indexer, files: Files, fetched: dict[str, FileRecord]) -> None:
         """A preservation copy says what its original does."""
-        wanted = (
-            partial(self._text_of, kind, file, fetched[name])
-            for name, file in files.pairs()
-            if file.format and (kind := text.kind_of_file(file.format.mime, fetched[name].path))
-            if not fetched[name].derived_from and self._read.add(file.sha256, None)
-        )
-        rows, outdated, read = [], [], list[str]()
-        for file, found, is_content in overlapped(wanted, pool.WORKERS):
-            if found.unread:
-                self._unread.add(file.sha256, None)
-                part = "Some of its text is not in the index" if found.text else "Its text is not in the index"
-                self.warnings.append(Problem(Code.TEXT_UNREAD, file.path, f"{part}: {found.unread}"))
-            else:
-                read.append(file.sha256)
-            # A reader that has failed takes nothing away that an earlier one found.
-            if file.sha256 in self.indexed and (found.text or not found.unread):
-                outdated.append(file.sha256)
-            if found.text:
-                rows += texts.rows_for(self.reader.history.asset_id, file.sha256, found.text, is_content=is_content)
-                self.texts_indexed += 1
-            if len(rows) >= _ROWS_AT_ONCE:
-                self._replace(outdated, rows, read)
-        self._replace(outdated, rows, read)
-
-    def _replace(self, outdated: list[str], rows: list[dict[str, Any]], read: list[str]) -> None:
-        """In one transaction, so that a search meanwhile finds the old text or the new."""
-        if outdated or rows or read:
-            with self.repository.catalogue.writing() as connection:
-                texts.remove(connection, self.reader.history.asset_id, outdated)
-                texts.add(connection, rows)
-                texts.note_read(connection, self.reader.history.asset_id, read)
-        for written in (outdated, rows, read):
-            written.clear()
-
-    def _text_of(self, kind: str, file: PackageFile, stored: FileRecord) -> tuple[FileRecord, text.Extract, bool]:
-        start = read_at(file.source.place, file.source.offset or 0, min(file.size, 4096))
-        is_content = not names.is_paperwork(stored.path, start)
-        try:
-            allowance = pool.Allowance.for_a_file(self.repository.settings.parsers, file.size)
-            said, unread = pool.run(text.extract, allowance, kind, file.source)
-            return stored, text.Extract(_CONTROLS.sub(" ", said), unread), is_content
-        except pool.ParserFailed as failure:
-            return stored, text.Extract("", str(failure).replace(file.place, "the file")), is_content
+        originals = ((fetched[name].path, file) for name, file in files.pairs() if not fetched[name].derived_from)
+        wanted = [(path, file) for path, file in originals if file.size and self._read.add(file.sha256, None)]
+        unread = ((path, file) for path, file in wanted if not indexer.has_read(file.sha256))
+        indexer.add(Contents(self.repository.settings, self.folder).of(unread))
+        self.warnings.extend(filter(None, (indexer.warning_of(path, file.sha256) for path, file in wanted)))

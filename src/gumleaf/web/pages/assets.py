@@ -18,6 +18,7 @@ from gumleaf.operations import (
 from gumleaf.storage.backend import is_partly_cold
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
+from gumleaf.web.pages import inside
 from gumleaf.web.pages.jobs import watch
 from gumleaf.web.parameters import MaybeText, Number, Text, Version
 from gumleaf.web.rendering import PAGE_SIZE, page
@@ -78,7 +79,8 @@ def file(
     archive = me.archive
     shown, view, text = archive.show(id, with_files=False), archive.file(id, path, version), None
     is_cold = False
-    if view.preview == "text":
+    within = inside.of_a_file(me, id, path, version, p, is_staff=shown.may_manage)
+    if view.preview == "text" and not (within["members"] or within["message"]):
         try:
             text = archive.preview(id, path, version).data.decode()
         except ContentError as error:
@@ -97,6 +99,7 @@ def file(
         is_playable=is_playable,
         version=version,
         p=p,
+        **within,
     )
 
 
@@ -108,16 +111,21 @@ def preview(
     version: Version = None,
     size: Size = "large",
     p: Number = 1,
+    member: MaybeText = None,
 ) -> Response:
-    return transfers.preview(me.archive.preview(id, path, version, size=size, page=p))
+    return transfers.preview(me.archive.preview(id, path, version, size=size, page=p, member=member))
 
 
 @router.get("/download")
 def download(
-    me: Annotated[Caller, by_session(Archive.open_file)], id: Text, path: Text, version: Version = None
+    me: Annotated[Caller, by_session(Archive.open_file)],
+    id: Text,
+    path: Text,
+    version: Version = None,
+    member: MaybeText = None,
 ) -> Response:
     try:
-        return transfers.stored_file(me.request, me.archive.open_file(id, path, version))
+        return transfers.stored_file(me.request, me.archive.open_file(id, path, version, member=member))
     except SystemFault as error:
         if not is_partly_cold(error):
             raise

@@ -4,6 +4,7 @@ import re
 from datetime import date
 from typing import Annotated, Any, Literal
 
+from attrs import evolve
 from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
 
@@ -38,11 +39,13 @@ def routes(reader: Any) -> APIRouter:
         scan: Annotated[VirusScan | None, Blank] = None,
         since: Annotated[date | None, Blank] = None,
         until: Annotated[date | None, Blank] = None,
+        all_versions: bool = False,
         p: Number = 1,
     ) -> Response:
         room = me.room
         scan = None if room.who.is_a_visitor else scan
         filters = Filters(None, format, since, until, scan, collection, False, creator, subject, _years(years))
+        filters = evolve(filters, all_versions=all_versions and not room.who.is_a_visitor)
         found = room.find(q, filters, PAGE_SIZE, (p - 1) * PAGE_SIZE)
         return page(me.request, "search", found=found, q=q, p=p, collections=found.known)
 

@@ -40,12 +40,21 @@ def search(
     scan: VirusScan | None = None,
     since: date | None = None,
     until: date | None = None,
+    all_versions: bool = False,
     limit: Limit = 20,
     offset: Offset = 0,
 ) -> Response:
     """The assets that match, best first."""
     hits = me.archive.search(
-        q, format=format, since=since, until=until, virus_scan=scan, collection=collection, limit=limit, offset=offset
+        q,
+        format=format,
+        since=since,
+        until=until,
+        virus_scan=scan,
+        collection=collection,
+        all_versions=all_versions,
+        limit=limit,
+        offset=offset,
     )
     return listing(hits, hits.total, notes=hits.notes)
 
@@ -55,11 +64,12 @@ def search_files(
     me: Annotated[Caller, by_token(Archive.search_files)],
     q: Text,
     collection: Text | None = None,
+    all_versions: bool = False,
     limit: Limit = 20,
     offset: Offset = 0,
 ) -> Response:
     """The files that have the words. `limit`, `offset` and `total` count assets."""
-    hits = me.archive.search_files(q, collection=collection, limit=limit, offset=offset)
+    hits = me.archive.search_files(q, collection=collection, all_versions=all_versions, limit=limit, offset=offset)
     return listing(hits, hits.total, notes=hits.notes)
 
 
@@ -98,10 +108,14 @@ def differences(
     openapi_extra=RANGE,
 )
 def download_file(
-    me: Annotated[Caller, by_token(Archive.open_file)], asset_id: Text, path: Text, version: Number | None = None
+    me: Annotated[Caller, by_token(Archive.open_file)],
+    asset_id: Text,
+    path: Text,
+    version: Number | None = None,
+    member: Text | None = None,
 ) -> Response:
-    """One file, or with the header `Range` a part. Its ETag is its SHA-256."""
-    return transfers.stored_file(me.request, me.archive.open_file(asset_id, path, version))
+    """One file or a `member` of it, or with the header `Range` a part. Its ETag is its SHA-256."""
+    return transfers.stored_file(me.request, me.archive.open_file(asset_id, path, version, member=member))
 
 
 @router.get("/assets/{asset_id}/previews/{path:anypath}", response_class=Response)
@@ -112,9 +126,10 @@ def preview(
     version: Number | None = None,
     size: Size = "large",
     page: Number = 1,
+    member: Text | None = None,
 ) -> Response:
     """A JPEG of a picture or a page, or the start of a text, sound or video."""
-    return transfers.preview(me.archive.preview(asset_id, path, version, size=size, page=page))
+    return transfers.preview(me.archive.preview(asset_id, path, version, size=size, page=page, member=member))
 
 
 class Retrieval(Body):
