@@ -14,6 +14,7 @@ BENCHMARKS = {
     "desk": ["desk_pages", "desk_transfers", "desk_large_asset"],
     "access": ["readers_sqlite", "readers_postgresql"],
     "reading": ["tiles", "facets"],
+    "inside": ["personal_data", "mailbox"],
     "workers": ["workers"],
     "drills": ["notices", "resuming", "catching_up"],
     "s3": ["s3_transfers"],

@@ -8,7 +8,7 @@ from gumleaf.catalogue import scans
 from tests.deletion.traces import as_
 from tests.support.packages import native
 
-COVER = {"cover.txt": b"zqopentext\n"}
+MEMBER = "attached.txt"
 OPEN = {"zqopentext", "zqopentitle", "zqclosedname", "zqclosedfoldername", "zqinfectedname", "zqwithheldname"}
 """Every account may see these."""
 OF_THE_DEPOSITOR = {"zqownid", "zqowntitle", "zqownname", "zqowntext"}
@@ -32,11 +32,23 @@ class Subject(NamedTuple):
 
 
 def digest(word):
-    return hashlib.sha256(f"{word}\n".encode()).hexdigest()
+    return hashlib.sha256(_content(word)).hexdigest()
+
+
+def _content(word):
+    """A message, so that each has members, a thread and personal data."""
+    head = (
+        f"From: {word}@example.org\nMessage-ID: <1@x>\nMIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=b\n"
+    )
+    parts = (f"--b\nContent-Type: text/plain; name={name}\n\n{word}\n" for name in ('""', MEMBER, f"{word}.txt"))
+    return f"{head}\n{''.join(parts)}--b--\n".encode()
+
+
+COVER = {"cover.txt": _content("zqopentext")}
 
 
 def _files(state, folder=""):
-    return {f"{folder}zq{state}name.txt": f"zq{state}text\n".encode()}
+    return {f"{folder}zq{state}name.txt": _content(f"zq{state}text")}
 
 
 def _stored(site, state, **options):

@@ -6,6 +6,7 @@ import re
 import tarfile
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,7 +24,7 @@ from gumleaf.identity.register import Register
 from gumleaf.operations import Audit, Retrieve
 from gumleaf.web.app import ROUTERS
 from tests.invariants.test_roles import placeholders
-from tests.policy.holdings import OF_THE_DEPARTMENT, OF_THE_DEPOSITOR, OPEN, digest, stock
+from tests.policy.holdings import MEMBER, OF_THE_DEPARTMENT, OF_THE_DEPOSITOR, OPEN, digest, stock
 from tests.support.packages import native
 from tests.support.plain_engine import PlainEngine
 from tests.support.site import Site
@@ -110,6 +111,10 @@ def resend(site, subject):
     return site.package(native({"new.txt": b"New"}, subject.id, "A new title"))
 
 
+def opened(archive, subject, member):
+    return archive.open_file(subject.id, subject.path, subject.version, member=member).chunks()
+
+
 def fetched(archive, subject):
     order = Retrieve(subject.id, version=subject.version, file=subject.path)
     return archive.fetch(order, archive.run(order))
@@ -120,8 +125,13 @@ OF_A_SUBJECT = {
     "folder": lambda a, s: [a.folder(s.id, "", s.version), a.folder(s.id, s.path.rpartition("/")[0], s.version)],
     "file": lambda a, s: a.file(s.id, s.path, s.version),
     "files": lambda a, s: a.files(s.id),
-    "open_file": lambda a, s: a.open_file(s.id, s.path, s.version).chunks(),
-    "preview": lambda a, s: a.preview(s.id, s.path, s.version),
+    "open_file": lambda a, s: [attempted(opened, a, s, member) for member in (None, MEMBER)],
+    "preview": lambda a, s: [
+        attempted(partial(a.preview, s.id, s.path, s.version, member=member)) for member in (None, MEMBER)
+    ],
+    "members": lambda a, s: a.members(s.id, s.path, s.version),
+    "member": lambda a, s: [attempted(a.member, s.id, s.path, member, s.version) for member in ("", MEMBER)],
+    "personal_data": lambda a, s: a.personal_data(s.id),
     "search": lambda a, s: a.search(collection=s.id),
     "search_files": lambda a, s: a.search_files("zq*", collection=s.id),
     "reading_room": lambda a, s: [a.reading_room().item(s.id), a.reading_room().book(s.id)],
@@ -146,7 +156,10 @@ OF_A_SUBJECT = {
 }
 OF_THE_ARCHIVE = {
     "search": lambda a, _: [a.search(query, limit=None) for query in QUERIES],
-    "search_files": lambda a, _: [a.search_files(query, limit=None) for query in QUERIES],
+    "search_files": lambda a, _: [
+        a.search_files(query, limit=None, all_versions=every) for query in QUERIES for every in (False, True)
+    ],
+    "personal_data": lambda a, _: a.personal_data(),
     "list": lambda a, _: a.list(),
     "files": lambda a, _: [a.files(), a.files(duplicates=True), a.files(risk="infected")],
     "collections": lambda a, _: a.collections(),
@@ -310,9 +323,12 @@ def test_what_is_closed_is_answered_as_what_never_was(archive):
 
 COMMANDS = {
     "search": lambda s: (
-        [["--collection", s.id]] if s else [["zq*", "--files"], *([one, "--limit", 0] for one in QUERIES)]
+        [["--collection", s.id]]
+        if s
+        else [["zq*", "--files", "--all-versions"], *([one, "--limit", 0] for one in QUERIES)]
     ),
     "links": lambda s: [[s.id]] if s else [[]],
+    "members": lambda s: [[s.id, s.path], [s.id, s.path, ""]] if s else [],
     "list": lambda s: [] if s else [[]],
     "jobs": lambda s: [] if s else [[one] for one in JOBS_OF_OTHERS],
     "collection list": lambda s: [] if s else [[]],
@@ -360,17 +376,19 @@ def test_every_other_command_refuses_all_but_staff(archive):
         assert isinstance(ran.exception, NotAllowed), (command, ran.output)
 
 
-PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file /asset/preview /asset/download
+PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file /asset/preview /asset/download /asset/member
 /asset/retrieve /deposit /deposits /deposits/{ingest_id} /deposits/{ingest_id}/receipt /account /jobs
 /jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel /delivery /session /links.csv
 /item/{id} /item/{id}/file /item/{id}/thumbnail /item/{id}/cover.jpg /item/{id}/clip /iiif/{id}/{picture}
 /iiif/{id}/{picture}/info.json /iiif/{id}/{picture}/{region}/{size}/{rotation}/{last}"""
 OF_STAFF = """/asset/history /asset/differences /asset/edit /asset/manage /asset/explain /reviews /deletions /due
+/personal-data /api/v1/personal-data
 /grants /report /report.csv /log /sheet /api/v1/reviews /api/v1/deletions /api/v1/due /api/v1/grants
 /api/v1/report /api/v1/assets/{asset_id}/access /api/v1/assets/{asset_id}/if-public"""
 API = """/assets /assets/{asset_id} /assets/{asset_id}/files/{path:anypath} /assets/{asset_id}/previews/{path:anypath}
 /assets/{asset_id}/retrievals /files /collections /ingests /ingests/{ingest_id} /ingests/{ingest_id}/receipt /jobs
-/jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel /found-files"""
+/jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel /found-files /assets/{asset_id}/members
+/assets/{asset_id}/member"""
 READS = {("POST" if re.search("retriev|cancel", one) else "GET", one) for one in PAGES.split()}
 READS |= {("POST" if re.search("retriev|cancel", one) else "GET", f"/api/v1{one}") for one in API.split()}
 NO_READING = """POST /sign-out, POST /account/password, POST /account/token, GET /sign-in, POST /sign-in, GET /setup,
@@ -394,9 +412,15 @@ def ways_to_ask(archive, path):
     if "{id}" in path:
         return [values for one in archive.subjects for values in ways_to_read(one, path)]
     if "asset" in path and not path.endswith("/assets"):
-        return [
-            {"id": s.id, "asset_id": s.id, "path": s.path, "version": s.version} | _COMPARED for s in archive.subjects
-        ]
+        members = (
+            [MEMBER]
+            if path.endswith("member")
+            else [None, MEMBER]
+            if re.search("preview|download|files/", path)
+            else [None]
+        )
+        asked = ({"id": s.id, "asset_id": s.id, "path": s.path, "version": s.version} for s in archive.subjects)
+        return [one | _COMPARED | {"member": member} for one in asked for member in members]
     is_a_search = path.endswith(("/search", "/assets", "/found-files"))
     return (
         [{"q": query, "limit": 100} for query in QUERIES] if is_a_search else [{"risk": "unscanned", "system": "atom"}]

@@ -61,7 +61,7 @@ def test_a_sites_terms_are_found_as_a_search_finds_them():
 
 
 def test_findings_are_for_staff_in_every_version_and_member_and_hold_no_value(site):
-    site.configure(examine__terms='{"health": ["diagnosis"]}')
+    site.configure(examine__terms__health=["diagnosis"])
     mail = message("Pay", f"Use {IBAN}")
     site.store(native({"old.txt": f"{CARD} and 5555555555554444".encode(), "m.zip": zipped({"a.eml": mail})}))
     site.store(native({"m.zip": zipped({"a.eml": mail}), "new.txt": b"A diagnosis", "a.bin": b"\0\1"}), replace=True)

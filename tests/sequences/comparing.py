@@ -70,6 +70,7 @@ def compare_catalogue(world, asset):
         assert listed.get(request.id) in allowed, f"A request that is {request.state} shows as {listed.get(request.id)}"
     hidden = asset.words_that_are_gone | {file.word for file in asset.files.values() if asset.is_withdrawn(file)}
     assert not hidden or not site.search(" OR ".join(sorted(hidden))), f"Search finds one of {hidden}"
+    assert not [one for one in site.personal_data() if (one.member or "").removesuffix(".txt") in hidden]
     is_listed = asset.files and not any(request.words is None for request in asset.open_requests)
     if not asset.is_in_doubt:
         shown = [(one.version, one.title) for one in site.list() if one.external_id == asset.id]
@@ -92,7 +93,10 @@ def compare_as_a_reader(world, asset):
     assert listed <= named.keys() and (not is_certain or listed == named.keys()), f"A reader's list has {listed}"
     words = {one.word for files in asset.versions.values() for one in files.values()}
     closed = words - {one.word for one in named.values()} | (set() if is_shown else {asset.title})
-    assert not closed or not world.reader.search(" OR ".join(sorted(closed))), f"A reader finds one of {closed}"
+    query = " OR ".join(sorted(closed))
+    assert not closed or not world.reader.search(query, all_versions=True), f"A reader finds one of {closed}"
+    with suppress(ContentError):
+        assert not world.reader.members(asset.id, "bundle.zip") or "bundle.zip" in given, "A reader looks inside"
 
 
 def compare_as_the_public(world, asset):

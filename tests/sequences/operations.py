@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import zipfile
 from functools import partial
 
 from gumleaf.base.problems import GumleafError
@@ -9,6 +10,7 @@ from tests.deletion.traces import as_
 from tests.sequences.expected import File, Request
 from tests.support import packages
 from tests.support.inbox import sweep
+from tests.support.nesting import zipped
 
 NAMES = ("page.txt", "letter.txt", "box/note.txt", "box/list.txt")
 COLLECTION = "holdings"
@@ -70,11 +72,23 @@ def _picture(world):
     return File(output.getvalue(), word)
 
 
+def _bundle(world):
+    """Its word is the name and the text of its member, and an address."""
+    word = world.new_word()
+    return File(zipped({f"{word}.txt": _member(word)}, zipfile.ZIP_STORED), word)
+
+
+def _member(word):
+    return f"Write to {word}@example.org".encode()
+
+
 def send(world, asset):
     files = {path: file for path, file in asset.files.items() if world.chance.random() < 0.8 and ".tif" not in path}
     files |= _more_files(world, asset) | ({} if asset.files else {"cover.txt": world.new_file()})
     if "picture.bmp" not in files and world.chance.random() < 0.3:
         files["picture.bmp"] = _picture(world)
+    if "bundle.zip" not in files and world.chance.random() < 0.5:
+        files["bundle.zip"] = _bundle(world)
     title = world.new_word()
     world.note(f"send {asset.id}: { {path: file.word for path, file in files.items()} }")
     members = packages.native({path: file.data for path, file in files.items()}, asset.id, title)
@@ -285,6 +299,14 @@ def examine(world, asset):
     if not (asset.may_be_restricted or asset.open_requests):
         word = next((file.word for path, file in asset.files.items() if path.endswith(".txt")), None)
         assert not word or world.site.search(f"text:{word}"), f"Search does not find {word}"
+        if bundle := asset.files.get("bundle.zip"):
+            member = f"{bundle.word}.txt"
+            assert [one.member for one in world.site.search_files(bundle.word)] == [member]
+            assert member in [one.member for one in world.site.personal_data(asset.id)]
+            if not (asset.is_restricted or asset.collection or asset.hidden_words or asset.may_be_closed):
+                assert b"".join(world.site.open_file(asset.id, "bundle.zip", member=member).chunks()) == _member(
+                    bundle.word
+                )
 
 
 def replicate(world, _=None):

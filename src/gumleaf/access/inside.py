@@ -121,7 +121,7 @@ def within(opened: OpenFile, repository: Repository, who: Principal, member: str
     if not way[-1].member.sha256:
         cause = way[-1].member.unread or "it is a link or a device"
         raise rejection(Code.MEMBER_UNREADABLE, f"It has no bytes to give: {cause}.", f"{opened.path}/{member}")
-    return OpenMember(**{one.alias: getattr(opened, one.name) for one in attrs.fields(OpenFile)}, way=way)
+    return OpenMember(**{str(one.alias): getattr(opened, one.name) for one in attrs.fields(OpenFile)}, way=way)
 
 
 def view(

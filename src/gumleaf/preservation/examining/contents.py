@@ -105,9 +105,9 @@ class Contents:
             return item
         name, start = item.listed.name, read_at(file.place, file.offset or 0, min(file.size, _SNIFFED))
         item.is_content = not names.is_paperwork(name, start[:4096])
-        item.kind = kind = inside.kind_of(item.format.mime, name, lambda: start)
+        item.kind = kind = inside.kind_of(item.format, name, start)
         if not (kind or item.format.puid):
-            item.kind = kind = inside.kind_of(item.listed.mime, "", lambda: start)
+            item.kind = kind = inside.kind_of(Format(mime=item.listed.mime), "", start)
         if kind is None:
             item.said = item.said._replace(unread=NO_READER)
         elif kind not in inside.KINDS:

@@ -17,17 +17,19 @@ from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from gumleaf.base.problems import Code, ContentError
 from gumleaf.base.streams import chunks_of, write_file
+from gumleaf.model.files import Format
 from gumleaf.parsers import mail, sources, text
 from gumleaf.parsers.validity import Refusal
 
 ARCHIVES = {
-    "application/zip": "zip",
-    "application/x-tar": "tar",
-    "application/x-7z-compressed": "7z",
-    "application/gzip": "gzip",
-    "application/x-bzip2": "bzip2",
-    "application/x-xz": "xz",
+    "x-fmt/263": "zip",
+    "x-fmt/265": "tar",
+    "fmt/484": "7z",
+    "x-fmt/266": "gzip",
+    "x-fmt/268": "bzip2",
+    "fmt/1098": "xz",
 }
+"""By PRONOM id."""
 KINDS = (*ARCHIVES.values(), "mailbox", *text.MESSAGES)
 LISTING, PACK = "listing", "pack"
 NO_ROOM = "work/ has no room for it"
@@ -92,11 +94,11 @@ class _Full(Exception):
     """The budget or the disk."""
 
 
-def kind_of(mime: str, path: str, start: Callable[[], bytes]) -> str | None:
+def kind_of(found: Format, path: str, start: bytes) -> str | None:
     """One of `KINDS`, or else that of the reader of its text."""
-    kind = ARCHIVES.get(mime) or text.kind_of_file(mime, path)
+    kind = ARCHIVES.get(found.puid) or text.kind_of_file(found.mime, path)
     if kind in ("plain", "mail"):
-        file = io.BytesIO(start())
+        file = io.BytesIO(start)
         return "mailbox" if mail.is_mailbox(file) else "mail" if mail.is_mail(file) else kind
     return kind
 
@@ -216,7 +218,7 @@ def _said_in(message: mail.Message) -> Said:
     found = text.joined(chain(message.headers.values(), text.of_the_body(message, with_repeats=True)))
     envelope = {"sender": message.headers.get("From", ""), "subject": message.headers.get("Subject", "")}
     envelope |= {"message_id": message.ids[-1], "thread": message.ids[0]}
-    return Said(*found, envelope, message.date and message.date.isoformat())
+    return Said(*found, envelope, message.date.isoformat() if message.date else None)
 
 
 def _attachments(message: mail.Message) -> Iterator[_Source]:
@@ -229,6 +231,8 @@ def _attachments(message: mail.Message) -> Iterator[_Source]:
 
 
 def _of_an_archive(kind: str, path: str, left: Budget, extension: str, code_page: str) -> Iterator[_Source]:
+    from pydantic import ByteSize
+
     from gumleaf.base.settings import ContainerSettings, Limits, Settings
     from gumleaf.containers import sevenzip, tar, zip
 
@@ -237,7 +241,7 @@ def _of_an_archive(kind: str, path: str, left: Budget, extension: str, code_page
             if not (any(head := stream.read(512)) and tar.is_plain_tar(head)):
                 yield _Source(f"content{extension}", lambda: chain([head], chunks_of(stream)))
                 return
-    limits = Limits.model_construct(max_files=left.members, max_bytes=left.bytes)
+    limits = Limits.model_construct(max_files=left.members, max_bytes=ByteSize(left.bytes))
     settings = Settings.model_construct(limits=limits, containers=ContainerSettings(zip_code_page=code_page))
     reader = zip.Zip if kind == "zip" else sevenzip.SevenZip if kind == "7z" else tar.Tar
     for member in reader(Path(path), settings).members():

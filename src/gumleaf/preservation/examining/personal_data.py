@@ -17,7 +17,8 @@ EDITION = 1
 _EXAMPLES = 3
 _REACH = 60
 """So many characters before a number may name it."""
-_MANY_DIGITS = re.compile(r"[0-9](?:[^0-9]{0,2}[0-9]){6,}")
+_MANY_DIGITS = re.compile(r"[0-9](?:(?:[^0-9]{0,2}[0-9]){6,}|(?<=[A-Z]{2}.)[0-9] ?[0-9A-Z]{4})")
+"""Or the start of an IBAN, which may have many letters."""
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-"))
 _ADDRESS = re.compile(r"(?<![\w.+%-])[\w.+%-]{1,64}@(?:[^\W_][\w-]{0,62}\.){1,8}([^\W\d_]{2,24})(?![\w@])")
 _FILE_ENDINGS = ("png", "jpg", "jpeg", "gif", "svg", "webp")
@@ -43,13 +44,14 @@ _BRANDS = r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d\d"
 _NUMBERS = (
     _Number("card", "luhn", rf"{_BRANDS}(?P<gap>[ -]?)\d{{4}}(?P=gap)\d{{4}}(?P=gap)\d{{4}}"),
     _Number("card", "luhn", r"3[47]\d\d(?P<gap>[ -]?)\d{6}(?P=gap)\d{5}|3[068]\d\d[ -]\d{6}[ -]\d{4}"),
+    _Number("card", "luhn", "", r"[46]\d{3}(?:[ -]?\d{4}){3}[ -]?\d{3}|4\d{12}", "card|kart|carte|visa|maestro"),
     _Number("id-be", "be.nn", r"\d\d\.\d\d\.\d\d-\d{3}\.\d\d", r"\d{11}", "rijksregister|registre national|insz|niss"),
     _Number("id-br", "br.cpf", r"\d{3}\.\d{3}\.\d{3}-\d\d", r"\d{11}", "cpf"),
     _Number("id-ca", "ca.sin", "", r"\d{3}[ -]?\d{3}[ -]?\d{3}", r"sin\b|social insurance|assurance sociale"),
     _Number("id-ch", "ch.ssn", r"756\.?\d{4}\.?\d{4}\.?\d\d"),
     _Number("id-cn", "cn.ric", r"[1-8]\d{5}(?:19|20)\d{9}[\dXx]"),
     _Number("id-de", "de.idnr", r"\d\d \d{3} \d{3} \d{3}", r"\d{11}", "steuer|idnr|identifikations|tax id"),
-    _Number("id-dk", "dk.cpr", "", r"\d{6}-?\d{4}", "cpr|personnummer"),
+    _Number("id-dk", "dk.cpr", "", r"\d{6}-?\d{4}", "cpr"),
     _Number("id-es", "es.nif", r"(?:\d\d\.?\d{3}\.?\d{3}|[XYZ]-?\d{7})-?[A-Z]"),
     _Number("id-fi", "fi.hetu", r"\d{6}[-+A-FU-Y]\d{3}[\dA-Y]"),
     _Number("id-fr", "fr.nir", r"[12] ?\d\d ?[01]\d ?\d[\dAB] ?\d{3} ?\d{3} ?\d\d"),
