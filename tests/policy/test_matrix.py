@@ -376,8 +376,8 @@ def test_every_other_command_refuses_all_but_staff(archive):
         assert isinstance(ran.exception, NotAllowed), (command, ran.output)
 
 
-PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file /asset/preview /asset/download /asset/member
-/asset/retrieve /deposit /deposits /deposits/{ingest_id} /deposits/{ingest_id}/receipt /account /jobs
+PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file /asset/preview /asset/download
+/asset/member /asset/retrieve /deposit /deposits /deposits/{ingest_id} /deposits/{ingest_id}/receipt /account /jobs
 /jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel /delivery /session /links.csv
 /item/{id} /item/{id}/file /item/{id}/thumbnail /item/{id}/cover.jpg /item/{id}/clip /iiif/{id}/{picture}
 /iiif/{id}/{picture}/info.json /iiif/{id}/{picture}/{region}/{size}/{rotation}/{last}"""
