@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the servers that the tests start, where they are missing: clamd, PostgreSQL, Ceph, Chromium, Temporal,
-# SeaweedFS and an OpenID provider. Also 7-Zip, LibreOffice, IIIF's validator and Mirador.
+# SeaweedFS and an OpenID provider. Also 7-Zip, LibreOffice, the validators of IIIF and E-ARK, and Mirador.
 # What cannot be installed makes its tests skip, or in CI fail.
 set -uo pipefail
 cd "$(dirname "$0")/.."
@@ -66,6 +66,9 @@ from_conda_forge() {  # PACKAGE PROGRAM
 # IIIF's validators need an older Pillow.
 [ -x "$services/iiif/bin/iiif-validate.py" ] || { .venv/bin/uv venv --quiet --clear --python .venv/bin/python "$services/iiif" &&
     .venv/bin/uv pip install --quiet --python "$services/iiif/bin/python" iiif-validator==1.0.5 iiif-prezi3==3.1.1; }
+# E-ARK's validator needs an older lxml.
+[ -x "$services/eark/bin/eark-validator" ] || { .venv/bin/uv venv --quiet --clear --python .venv/bin/python "$services/eark" &&
+    .venv/bin/uv pip install --quiet --python "$services/eark/bin/python" eark-validator==1.1.3; }
 if [ ! -f "$services/mirador.min.js" ]; then
     have npm || from_conda_forge nodejs npm
     (cd "$services" && PATH="$PATH:$services/nodejs/bin" npm pack --silent mirador@4.0.0 >/dev/null &&

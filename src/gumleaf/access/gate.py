@@ -25,7 +25,7 @@ from gumleaf.policy import Principal, Target
 from gumleaf.preservation.stored_curation import UNREADABLE
 from gumleaf.repository import Repository
 
-_IN_PLACE_OF_THE_UNREADABLE = Restriction(key=f"{BY_COMMAND}unreadable", reason=UNREADABLE, hides=True)
+IN_PLACE_OF_THE_UNREADABLE = Restriction(key=f"{BY_COMMAND}unreadable", reason=UNREADABLE, hides=True)
 """What a DIP takes along when an override has got past damage."""
 _AS_STORED = ("retrieveall", "simple_retrieve")
 _UNKNOWN = "Its restrictions cannot be read, so nothing is delivered. An archivist can audit it, or override this."
@@ -94,9 +94,12 @@ class _Part:
 
 
 class Gate:
-    def __init__(self, repository: Repository, who: Principal, order: Retrieve) -> None:
-        """Raises unless the asset is there, and this person may know of it."""
-        self._repository, self._who, self._order = repository, who, order
+    def __init__(self, repository: Repository, who: Principal, order: Retrieve, *, is_an_export: bool = False) -> None:
+        """Raises unless the asset is there, and this person may know of it.
+
+        An export is all or nothing, and may be of a collection. Its records can name files of any version.
+        """
+        self._repository, self._who, self._order, self._is_an_export = repository, who, order, is_an_export
         may_mend = order.type != "checkconsistency"  # That asks about what is stored, not what can be made of it.
         try:
             self.source = sources.pin(repository, order.id, order.version, order.revision, may_mend=may_mend)
@@ -110,6 +113,11 @@ class Gate:
     def is_for_them(self) -> bool:
         """Whether they may see this version and revision."""
         return self._allows(Action.SEE_FILE)
+
+    @property
+    def rights(self) -> StoredRights:
+        """As they were last read."""
+        return self._rights
 
     @property
     def offers_masters(self) -> bool:
@@ -143,6 +151,7 @@ class Gate:
         if (
             rights.own.is_collection
             and order.type == "asset"
+            and not self._is_an_export
             and not self.source.reader.record(self.source.commit).files
         ):
             raise unknown(f"{self.source.external_id} is a collection. `gumleaf search --collection` lists its assets.")
@@ -151,7 +160,7 @@ class Gate:
             admission = self._without_an_override()
         except (Restricted, Damage) as error:
             if order.override and self._allows(Action.OVERRIDE):
-                unreadable = [_IN_PLACE_OF_THE_UNREADABLE] if rights.damage else []
+                unreadable = [IN_PLACE_OF_THE_UNREADABLE] if rights.damage else []
                 admission = Admission(restrictions=Spool(chain(rights.standing(), unreadable)), is_overridden=True)
             elif isinstance(error, Damage):
                 raise self._as_far_as_known(Damage([*error.problems, Problem(Code.RESTRICTED, "", _UNKNOWN)])) from None
@@ -180,7 +189,8 @@ class Gate:
         if not self._rights.whole.is_current:
             withdrawals.require_earlier_values()
         if withdrawals.requested and self._order.type != "checkconsistency" and self._allows(Action.OVERRIDE):
-            withdrawals.require_files(None if self._order.type in _AS_STORED else self._files_asked_for())
+            is_of_all = self._is_an_export or self._order.type in _AS_STORED
+            withdrawals.require_files(None if is_of_all else self._files_asked_for())
 
     def _without_an_override(self) -> Admission:
         order, rights, source = self._order, self._rights, self.source
@@ -204,6 +214,9 @@ class Gate:
             elif part.left_out or needs_its_own_mets:
                 part.left_out.extend(rights.concealed_paths() if needs_its_own_mets else ())
                 admission = evolve(admission, files=part.kept, left_out=part.left_out, warnings=part.closed)
+        if self._is_an_export and not closed:
+            for one in rights.on_files:
+                closed.extend(obstacles.to_a_file(self._who, one.path, evolve(rights.whole, file_restrictions=[one])))
         if closed:
             raise Restricted(closed)
         starts = (one.since for one in admission.restrictions if one.since and not one.is_in_force(now().date()))
@@ -260,6 +273,7 @@ class Gate:
 
     def _log_the_override(self) -> None:
         commit, order = self.source.commit, self._order
-        detail = f"Version {commit.version}, revision {commit.revision}, {order.type}: {order.override}"
+        type_ = "export" if self._is_an_export else order.type
+        detail = f"Version {commit.version}, revision {commit.revision}, {type_}: {order.override}"
         entry = LogEntry(type="override", outcome="granted", external_id=self.source.external_id, actor=self._who.name)
         log.record(self._repository, evolve(entry, detail=detail))

@@ -15,21 +15,27 @@ from gumleaf.repository import Repository
 
 
 def write(repository: Repository, source: Source, contents: Contents) -> list[Problem]:
-    """Returns warnings. Audits and scans are included whenever they were, since they are about these bytes too."""
+    """Returns warnings."""
+    happened = events_of(repository, source, warnings := list[Problem]())
+    files = (file._replace(stored_as=f"content/{file.path}") for file in contents.listing if file.role == "content")
+    document = premis(source.asset_id, source.external_id, files, happened)
+    write_file(contents.folder / sealed_history.NAME, sealed_history.sealed(document))
+    return warnings
+
+
+def events_of(repository: Repository, source: Source, warnings: list[Problem]) -> list[Event]:
+    """Audits and scans are included whenever they were, since they are about these bytes too."""
     with repository.catalogue.reading() as connection:
         happened = events.outside_commits(connection, source.asset_id)
         happened += deletions.events(connection, source.asset_id, with_reasons=False)
-    warnings, pinned = [], source.commit.place
+    pinned = source.commit.place
     for commit in (one for one in source.reader.history.commits if one.is_a_change and one.place <= pinned):
         try:
             happened += _events_of(source.reader, commit)
         except Damage:
             message = f"It lacks version {commit.version}, revision {commit.revision}, whose record is damaged."
             warnings.append(Problem(Code.FILE_DAMAGED, sealed_history.NAME, message))
-    files = (file._replace(stored_as=f"content/{file.path}") for file in contents.listing if file.role == "content")
-    document = premis(source.asset_id, source.external_id, files, sorted(happened, key=lambda event: event.at))
-    write_file(contents.folder / sealed_history.NAME, sealed_history.sealed(document))
-    return warnings
+    return sorted(happened, key=lambda event: event.at)
 
 
 def _events_of(reader: Reader, commit: Commit) -> tuple[Event, ...]:

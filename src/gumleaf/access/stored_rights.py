@@ -32,7 +32,7 @@ class StoredRights:
             source.loss,
         )
         self.withdrawals = Withdrawals(repository, source.locations, source.asset_id) if earlier else source.withdrawals
-        self.own, self._above = Curation(), list[tuple[str, Curation]]()
+        self.own, self.above = Curation(), list[tuple[str, Curation]]()
         self.damage: Damage | None = None
         """What has kept some of them from being read."""
         try:
@@ -42,7 +42,7 @@ class StoredRights:
                 earlier and not (earlier.damage or self._loss) and self._history.head == earlier._history.head
             )
             self.own = earlier.own if earlier and is_as_before else self._read_its_own()
-            self._above.extend(stored_curation.above(repository, source.locations, self.own.collection))
+            self.above.extend(stored_curation.above(repository, source.locations, self.own.collection))
         except Damage as damage:
             self.damage = damage
         self.on_files = Spool(one for one in self.own.restrictions if one.path and not one.is_over(now().date()))
@@ -68,7 +68,7 @@ class StoredRights:
     def whole(self) -> Target:
         history = self._history
         return evolve(
-            targets.of(self._source.asset_id, history, self.own, self._above),
+            targets.of(self._source.asset_id, history, self.own, self.above),
             has_unknown_rights=self.damage is not None,
             is_withdrawn=any(one.is_of_the_whole for one in self.withdrawals.requested),
             is_current=self._loss is None and history.is_current(*self._source.commit.place),

@@ -16,6 +16,7 @@ from gumleaf.base.text import count
 from gumleaf.catalogue import holdings, log
 from gumleaf.model import ids
 from gumleaf.model.actors import Actor, Permission
+from gumleaf.model.exports import ExportResult
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.log import AUDIT, EXAMINATION, INGEST, PREVIEW, REFUSAL, RETRIEVAL, WHOLE_VERSION, LogEntry
 from gumleaf.model.results import AuditResult, IngestResult, RetrieveResult
@@ -69,6 +70,21 @@ def record_retrieval(
         for batch in chain([next(batches, [])], batches):
             said = f"{detail}, SHA-256 {' '.join(batch)}" if batch else detail
             log.add(connection, evolve(entry, detail=said, entry_id=uuid.uuid4().hex))
+
+
+def record_export(repository: Repository, result: ExportResult, actor: str) -> None:
+    """As a retrieval, so that whoever asks who has had a file finds it."""
+    parts = ["Type export"]
+    if result.package:
+        parts.append(f"{WHOLE_VERSION.format(result.version)} revision {result.revision}")
+    entry = LogEntry(
+        type=RETRIEVAL,
+        outcome="delivered" if result.package else result.outcome,
+        external_id=result.external_id,
+        actor=actor,
+        detail=", ".join(parts + _codes(result.problems)),
+    )
+    record(repository, entry)
 
 
 def record_preview(repository: Repository, actor: str, asked_id: str, outcome: str, detail: str) -> None:

@@ -26,7 +26,7 @@ from gumleaf.model.results import (
 )
 
 _STATUS = dict.fromkeys(("error", "unchecked", "failed", "pending", "cancelled"), 1)
-_STATUS |= dict.fromkeys(("rejected", "damaged", "not_found", "refused", "restricted", "withdrawn"), 3)
+_STATUS |= dict.fromkeys(("rejected", "damaged", "not_found", "refused", "restricted", "withdrawn", "left_over"), 3)
 _COLOURS = {1: "red", 3: "red", 0: "green"}
 _NOTEWORTHY = ("held", "repaired", "cold", "warning", "changed", "paused", "cancelling", "waiting")
 _MAX_PROBLEMS, _MAX_WARNINGS = 50, 10

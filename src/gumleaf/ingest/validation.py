@@ -28,7 +28,7 @@ def of_content(sip: Sip) -> Findings:
 def of_stored(sip: Sip) -> Findings:
     """For `checkconsistency`. A wrong checksum that an asset was stored with is no damage to what is stored."""
     findings = evolve(sip.findings, damage=Spool())
-    if sip.files:
+    if sip.files or (sip.rights and sip.rights.own.is_collection):
         return findings
     message = "The package holds no files, and there is no asset of this id to update. Add the files."
     lacking = Problem(Code.NO_CONTENT, sip.content_prefix, message)

@@ -11,6 +11,7 @@ from attrs import define, field
 
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.text import printable
+from gumleaf.metadata.eark import Head
 from gumleaf.model import field_doubts, ids, names
 from gumleaf.model.fields import Fields
 from gumleaf.sheets import Row
@@ -19,6 +20,7 @@ from gumleaf.sip.checksums.lists import is_named_like_a_list
 _OF_THE_DISK = re.compile(
     r"lost\+found|System Volume Information|\$RECYCLE\.BIN|\.(Trash.*|Spotlight-V100|fseventsd|TemporaryItems)"
     r"|\.~lock\..*#|~\$.*"  # The lock files of an open sheet
+    r"|\.gumleaf-[0-9a-f-]{36}"  # What an export is still writing, or was when it was killed
 )
 NOT_FIELDS = ("id", "path", "collection")
 _CONTAINER = re.compile(f"(.+?){names.CONTAINER_SUFFIX.pattern}", re.IGNORECASE)
@@ -39,6 +41,8 @@ class Item:
     warnings: list[Problem] = field(factory=list)
     empty_columns: tuple[str, ...] = ()
     collection: str | None = None
+    exported: Head | None = None
+    """If it is a package of an export."""
 
 
 class Listing:

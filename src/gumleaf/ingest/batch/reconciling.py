@@ -1,7 +1,6 @@
 """Finds what does not add up in a delivery, before anything of it is loaded."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,16 +8,17 @@ from attrs import frozen
 
 from gumleaf import sheets
 from gumleaf.base.problems import Code, ContentError, Problem, rejection
+from gumleaf.base.settings import Settings
 from gumleaf.containers.member import unreadable
-from gumleaf.ingest.batch import columns
+from gumleaf.ingest.batch import columns, exports
 from gumleaf.ingest.batch import items as matching
 from gumleaf.ingest.batch.checksums import Checksums, is_a_list
+from gumleaf.ingest.batch.exports import Fill
 from gumleaf.ingest.batch.items import Item, Listing
+from gumleaf.model.exports import MANIFEST
 
 RECEIPT_MARK = "gumleaf_ingest_id"
 """Stands near the start of every receipt."""
-Fill = Callable[[Path, int | None], None]
-"""Is called before a file is read, with how much of it is needed."""
 _ENOUGH_TO_TELL = 4096
 
 
@@ -32,7 +32,7 @@ class Delivery:
     """How those of the sheet are understood."""
 
 
-def reconcile(folder: Path, sheet: Path | None, receipt: Path | None, fill: Fill) -> Delivery:
+def reconcile(folder: Path, sheet: Path | None, receipt: Path | None, fill: Fill, settings: Settings) -> Delivery:
     """Raises only where the delivery or its sheet cannot be read at all."""
     if not folder.is_dir():
         raise rejection(Code.SIP_NOT_FOUND, "There is no such folder. Check the path.", str(folder))
@@ -41,7 +41,7 @@ def reconcile(folder: Path, sheet: Path | None, receipt: Path | None, fill: Fill
     if closed := next((path for path in (folder, sheet) if path and not os.access(path, os.R_OK)), None):
         raise unreadable(str(closed))
     uncorrected = sheet and folder / sheet.name
-    listing = Listing(folder, {path for path in (sheet, uncorrected, receipt) if path})
+    listing = Listing(folder, {path for path in (sheet, uncorrected, receipt, folder / MANIFEST) if path})
     rows = sheets.read(sheet, ["id"], ["path", "collection"]) if sheet else []
     if sheet:
         items = matching.of_rows(listing, rows, sheet.name)
@@ -63,6 +63,7 @@ def reconcile(folder: Path, sheet: Path | None, receipt: Path | None, fill: Fill
         items.append(Item(path, problems=[Problem(Code.ROW_MISSING, path, message)]))
     known = {item.path.partition("/")[0] for item in items if item.problems}
     items += (Item(top, False, problems=[problem]) for top, problem in checksums.unplaced.items() if top not in known)
+    exports.note_in(folder, items, fill, settings)
     if not items:
         raise rejection(Code.NO_CONTENT, "The delivery has no items. Check the folder and the sheet.", str(folder))
     return Delivery(folder, items, checksums, columns.explained(rows[0].columns) if rows else ())

@@ -31,7 +31,7 @@ def reconciled(repository: Repository, folder: str, sheet: str | None, receipt: 
             fill(table, None)
     elif sheet and paths.is_in_s3(sheet):
         repository.remote(sheet).copy_to(table := work / paths.file_name_for(sheet))
-    return reconcile(top, table, receipt, fill or (lambda _path, _length: None))
+    return reconcile(top, table, receipt, fill or (lambda _path, _length: None), repository.settings)
 
 
 def is_packed(folder: str) -> bool:

@@ -13,12 +13,17 @@ from gumleaf.metadata.writing import Section
 from gumleaf.model import ids, names
 from gumleaf.sip import checksums, extract
 from gumleaf.sip.files import Files, PackageFile, Tree
-from gumleaf.sip.kinds import archivematica, bag, foreign, native, plain
+from gumleaf.sip.kinds import archivematica, bag, exported, foreign, native, plain
 from gumleaf.sip.kinds.package import Package
 from gumleaf.sip.model import Given, Sip
 from gumleaf.sip.verify import Verification
 
-_KINDS: tuple[Callable[[Tree, Path], Package | None], ...] = (bag.recognise, native.recognise, foreign.recognise)
+_KINDS: tuple[Callable[[Tree, Path], Package | None], ...] = (
+    bag.recognise,
+    exported.recognise,
+    native.recognise,
+    foreign.recognise,
+)
 
 
 def recognise(tree: Tree, work: Path, container_name: str) -> Package:
@@ -71,14 +76,16 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
         generated = writing.generate(external_id, content.pairs(), count, sections())
         mets_file = extract.keep(work, "mets.xml", generated, time.time_ns())
         document = Mets(mets_file.on_its_own(), "mets.xml", is_stored=True)
-    attachments = DiskDict(_attachments(tree.files.without(mets_file), package.tree.files.prefix, content))
-    if count + len(attachments) + bool(reading.mets) < tree.files.table.size:
+    others = Spool(_attachments(tree.files.without(mets_file), package.tree.files.prefix, content, reading.kept_as))
+    attachments = DiskDict((path, file) for path, file in others if path)
+    repeating = sum(not path for path, _ in others)
+    if count + len(attachments) + repeating + bool(reading.mets) < tree.files.table.size:
         raise fault(Code.SYSTEM_ERROR, "Reading this package would have left out some of its files.")
     return Sip(
         kind=package.kind,
         content_prefix=package.content_prefix,
         external_id=external_id,
-        id_is_confirmed=given.id is not None or bool(reading.mets and own_id),
+        id_is_confirmed=given.id is not None or bool(reading.mets and own_id and not reading.rights),
         has_own_mets=reading.has_own_mets,
         content=content,
         files=count,
@@ -90,6 +97,7 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
         sections=sections,
         findings=findings,
         attachments=attachments,
+        rights=reading.rights,
     )
 
 
@@ -103,11 +111,16 @@ def _verify_given(tree: Tree, given: Given, of_package: Verification) -> None:
     findings.problems.extend(verification.findings.problems)
 
 
-def _attachments(files: Files, root: str, content: Files) -> Iterator[tuple[str, PackageFile]]:
+def _attachments(
+    files: Files, root: str, content: Files, kept_as: Callable[[str], str | None]
+) -> Iterator[tuple[str | None, PackageFile]]:
     """Whatever a reader did not take as content is kept beside it, so that no kind can lose a file.
 
     The paths are below `provenance/`. Litter beside a wrapping folder lies outside the package's root.
     """
     for _, file in files.pairs_outside(content):
-        is_inside = file.path.startswith(root)
-        yield f"submission/{file.path.removeprefix(root)}" if is_inside else f"wrapping/{file.path}", file
+        if not file.path.startswith(root):
+            yield f"wrapping/{file.path}", file
+        else:
+            name = kept_as(file.path.removeprefix(root))
+            yield name and f"submission/{name}", file

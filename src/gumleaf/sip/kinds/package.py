@@ -7,6 +7,7 @@ from attrs import frozen
 
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
+from gumleaf.model.exports import Rights
 from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.verify import Verification
 
@@ -24,6 +25,10 @@ class Reading:
     has_own_mets: bool = False
     tag_encoding: str = "UTF-8"
     """Of the text files beside a bag's payload."""
+    kept_as: Callable[[str], str | None] = str
+    """The name under which a file that is no content is kept. None for one of gumleaf's that only repeats others."""
+    rights: Rights | None = None
+    """Those that it had in the archive that exported it."""
 
 
 class Package(Protocol):

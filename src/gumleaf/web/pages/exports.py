@@ -1,0 +1,19 @@
+"""The export of an asset or a collection."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from gumleaf.operations import Export
+from gumleaf.web import exports
+from gumleaf.web.callers import Caller, by_session
+from gumleaf.web.pages.jobs import watch
+from gumleaf.web.parameters import MaybeTyped, Text
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.post("/asset/export")
+def export(me: Annotated[Caller, by_session(Export)], id: Text, override: MaybeTyped = None) -> Response:
+    return watch(exports.start(me, id, override))

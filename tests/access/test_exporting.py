@@ -1,0 +1,453 @@
+"""An export, and what another archive makes of it."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import tarfile
+from datetime import date
+from pathlib import Path
+
+import pytest
+from lxml import etree
+from typer.testing import CliRunner
+
+from gumleaf import Archive, NotAllowed
+from gumleaf.access.exports import folder as folders
+from gumleaf.access.exports.package import Builder
+from gumleaf.base.problems import GumleafError, UnknownAsset, UsageError
+from gumleaf.cli import app, demo_book
+from gumleaf.flows.runtime.dispatching import carry_here
+from gumleaf.flows.runtime.engine import replaced_by
+from gumleaf.jobs import interruptions
+from gumleaf.metadata import eark
+from gumleaf.model.exports import MANIFEST
+from gumleaf.operations import Export
+from tests.conftest import needed
+from tests.support import packages, servers
+from tests.support.judges import assert_valid_ocfl, assert_valid_xml
+from tests.support.packages import native
+from tests.support.plain_engine import PlainEngine
+from tests.support.site import Site, codes, flip
+from tests.support.tape import Tape, go_on
+from tests.web.desks import running
+
+ODD_ID = '../Ōdd:id/with <all> & "more" ' + "x" * 300
+LETTERS = {
+    "a b.txt": b"Open",
+    "a%20b.txt": b"Open too",
+    "medical/zqpatient.txt": b"zqdiagnosis",
+    "will.txt": b"zqwill",
+    "will copy.txt": b"A copy of the last wishes",
+    "nothing": b"",
+    ".DS_Store": b"Listed, and so content",
+    "METS.xml": b"<no-mets/>",
+    "line\nbreak é.txt ": b"An odd name",
+}
+
+
+def stock(site):
+    site.add_collection("fonds", "The fonds", audience="readers")
+    site.add_collection("harbour", "Harbour <Board>", "fonds")
+    site.add_collection("closed", "Closed series", "harbour")
+    site.add_collection("empty", "Nothing yet", "closed", audience="staff")
+    site.edit("harbour", fields={"description": "Two lines\nof text", "shelf mark": "H/1"})
+    members = native(LETTERS, "letters")
+    members["mets.xml"] = (
+        members["mets.xml"]
+        .replace(b'<file ID="F3"', b'<file GROUPID="will" USE="original" ID="F3"')
+        .replace(b'<file ID="F4"', b'<file GROUPID="will" USE="access" ID="F4"')
+    )
+    site.store(members | {"content/an/empty folder": None}, "sip.tar", collection="harbour", fields={"creator": "Ada"})
+    site.store(packages.bag(info="Contact-Name: Bo\n") | {"notes.txt": b"A tag file"}, id=ODD_ID, collection="closed")
+    site.edit(ODD_ID, add={"more.txt": site.package({"more.txt": b"More"}, "more") / "more.txt"})
+    site.store(native(id="lifted"), collection="harbour", fields={"access": "closed"}, audience="public")
+    assert site.ingest(demo_book.write(site.folder / "book", "book"), collection="harbour").outcome == "stored"
+    site.restrict("lifted", lift=True)
+    site.restrict("closed", "zqdonor", until=date(2999, 1, 1))
+    site.restrict("letters", "zqpatients", path="medical", hide=True)
+    site.restrict("letters", "Probate", path="will.txt", until=date(2990, 5, 6))
+    site.legal_hold("harbour", "A lawsuit")
+    site.retain("letters", date(2500, 1, 1), "Statute")
+    return site
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """An archive, and the export of all in it. No test changes either."""
+    with replaced_by(PlainEngine()):
+        site = stock(Site(tmp_path_factory.mktemp("exporting")))
+        site.results = site.export("fonds", site.folder / "out", override="A transfer")
+    assert {one.outcome for one in site.results} == {"exported"}
+    site.out, site.packages = site.folder / "out", {one.external_id: one.package for one in site.results}
+    return site
+
+
+@pytest.fixture
+def copy(made, tmp_path):
+    return shutil.copytree(made.out, tmp_path / "copy")
+
+
+@pytest.fixture
+def other(site):
+    return Site(site.folder / "other")
+
+
+def outcomes(results):
+    return {one.external_id: one.outcome for one in results}
+
+
+def rights_of(site, id):
+    shown = site.show(id)
+    restrictions = sorted(
+        (one.id, one.set_on, one.path, one.until, one.hides, one.reason) for one in shown.restrictions
+    )
+    return restrictions, sorted((one.id, one.set_on, one.until, one.reason) for one in shown.kept_by)
+
+
+def facts_of(site, id):
+    shown = site.show(id)
+    found = [shown.title, shown.fields, shown.collection, shown.is_collection, *rights_of(site, id)]
+    found += [(one.path, one.sha256, one.modified, one.made_from) for one in shown.contents]
+    if shown.files:
+        found.append(packages.content(site.retrieve(id, format="tar", override="A test").path))
+    return found
+
+
+def judged(*folders):
+    with needed(servers.installed("eark/bin/python")) as python:
+        judge = servers.ROOT / "tests/support/eark_judge.py"
+        return json.loads(subprocess.run([python, "-I", judge, *folders], stdout=subprocess.PIPE, check=True).stdout)
+
+
+def test_the_e_ark_validator_passes_every_package_and_no_broken_one(made, tmp_path):
+    faults = {
+        (eark.METS, 'TYPE="Mixed"', 'TYPE="Anything"'): ["CSIP2"],
+        (eark.METS, 'LABEL="Metadata"', 'LABEL="Notes"'): ["CSIP88", "CSIP90"],
+        (eark.REPRESENTATION_METS, "<FLocat", "<note/><FLocat"): ["XML-1"],
+    }
+    broken = [shutil.copytree(made.out / made.packages["letters"], tmp_path / str(one)) for one in range(4)]
+    for package, (name, old, new) in zip(broken, faults, strict=False):
+        (package / name).write_text((package / name).read_text().replace(old, new))
+    (broken[-1] / eark.METS).unlink()
+    whole = [made.out / one for one in made.packages.values()]
+    assert judged(*whole, *broken) == [[]] * 8 + [*faults.values(), ["CSIPSTR4"]]
+
+
+def test_another_system_finds_description_history_rights_and_parent(made, shared):
+    package = made.out / made.packages["letters"]
+    for name in (eark.HISTORY, eark.RIGHTS, eark.OBJECTS):
+        assert_valid_xml((package / name).read_bytes(), shared / "schemas/premis-v3-0.xsd")
+
+    def texts(name, path, within=package):
+        return [one.text for one in etree.parse(within / name).iterfind(f".//{{*}}{path}")]
+
+    assert (texts(eark.DUBLIN_CORE, "title"), texts(eark.DUBLIN_CORE, "creator")) == (["Letters"], ["Ada"])
+    assert texts(eark.OTHER_FIELDS, "field", made.out / made.packages["harbour"]) == ["H/1"]
+    assert {"ingestion", "restriction", "retention"} <= set(texts(eark.HISTORY, "eventType"))
+    notes = {"For readers", "zqpatients", "Probate", "Legal hold: A lawsuit", "Retention: Statute"}
+    assert set(texts(eark.RIGHTS, "otherRightsNote")) == notes
+    assert texts(eark.OBJECTS, "relatedObjectIdentifierValue")[0] == "data/content/will.txt"
+    [parent] = etree.parse(package / eark.METS).iterfind(".//{*}div[@LABEL='Parent']/{*}mptr")
+    assert made.packages["harbour"].endswith(parent.get("{http://www.w3.org/1999/xlink}href").removeprefix("urn:uuid:"))
+    odd = made.out / made.packages[ODD_ID]
+    assert "zqdonor" in texts(eark.RIGHTS, "otherRightsNote", odd)
+    assert (odd / eark.PROVENANCE / "submission/notes.txt").read_bytes() == b"A tag file"
+    assert codes(next(one for one in made.results if one.external_id == ODD_ID).warnings) == ["earlier-revision"]
+
+
+def test_an_empty_archive_gets_the_same_files_fields_hierarchy_and_rights(made, site, copy):
+    for path in copy.rglob("*"):  # As on the way through a bucket.
+        os.utime(path, (10**9, 10**9))
+    (copy / made.packages["letters"] / eark.DATA / "content/an/empty folder").rmdir()
+    shutil.make_archive(series := copy / made.packages["closed"], "zip", copy, series.name)
+    shutil.rmtree(series)
+    results = site.batch(copy, audience="public")
+    assert outcomes(results) == dict.fromkeys(made.packages, "stored"), [one.problems for one in results]
+    for id in made.packages:
+        assert facts_of(site, id) == facts_of(made, id), id
+        here, there = site.show(id), made.show(id)
+        assert (here.audience, here.own_audience) == (there.audience, there.own_audience), id
+    assert site.reading_room().book("book") == made.reading_room().book("book")
+    assert all(one.checksums_verified > one.files for one in results)
+
+    reader = Archive(site.home, token=site.add_user("rhea", "reader").token)
+    assert not reader.search("zq*") and not reader.search("Probate")
+    assert set(LETTERS) - set(packages.content(reader.retrieve("letters").path)) == {
+        *("medical/zqpatient.txt", "will.txt", "will copy.txt")
+    }
+    assert reader.retrieve("lifted").outcome == "delivered"
+    assert site.retrieve("letters", "checkconsistency", override="A test").outcome == "consistent"
+    site.restrict("letters", lift=True, all=True)
+    request = site.request_deletion("letters", "A mistake", file="medical/zqpatient.txt")
+    Archive(site.home, token=site.add_user("bo", "archivist").token).approve_deletion(request.request_id)
+    assert not [path for path in site.stored_files() if b"zqpatient." in path.read_bytes()]
+    assert_valid_ocfl(site.home / "storage")
+    [again] = site.export("lifted", site.folder / "again")
+    earlier = site.folder / "again" / again.package / eark.PROVENANCE / "submission/premis.xml"
+    assert earlier.read_bytes() == (copy / again.package / eark.HISTORY).read_bytes()
+
+
+def test_an_import_opens_nothing_that_nobody_has_asked_to_open(made, site, other):
+    results = site.batch(made.out)
+    assert {site.show(id).audience for id in made.packages} == {"staff"}
+    assert {one.external_id for one in results if "audience-changed" in codes(one.warnings)} == {"fonds", "lifted"}
+    site.edit("harbour", fields={"title": "Retitled here"})
+    site.retain("letters", lift=True)
+    again = outcomes(site.batch(made.out, audience="public"))
+    assert (again.pop("lifted"), set(again.values())) == ("metadata_updated", {"duplicate"})
+    assert [site.show(id).audience for id in ("book", "lifted")] == ["staff", "public"]
+    site.set_audience("fonds", "public")
+    assert [site.show(id).audience for id in ("book", "empty")] == ["public", "staff"]
+
+    other.add_collection("open", "Open to all")
+    other.configure(public__url="https://archive.example").set_audience("open", "public", masters=True)
+    for id in ("fonds", "lifted"):
+        other.ingest(made.out / made.packages[id], collection="open")
+    assert (other.show("fonds").audience, other.show("lifted").public.masters) == ("readers", False)
+
+
+def test_a_depositor_neither_publishes_nor_lifts_nor_holds_nor_adds_collections(made, site):
+    site.add_collection("in", "Incoming", audience="readers")
+    dana = Archive(site.home, token=site.add_user("dana", "depositor").token)
+    with pytest.raises(NotAllowed):
+        dana.batch(made.out, audience="public")
+    results = {one.external_id: one for one in dana.batch(made.out, collection="in")}
+    assert all(codes(results[id].problems) == ["not-allowed"] for id in ("fonds", "harbour", "closed", "empty"))
+    for id in ("letters", "lifted", ODD_ID, "book"):
+        shown = site.show(id)
+        assert (shown.collection, shown.audience, shown.own_audience, shown.kept_by) == ("in", "readers", "inherit", [])
+        assert "not-allowed" in codes(results[id].warnings)
+    assert [(one.set_on, one.reason) for one in site.show(ODD_ID).restrictions] == [(ODD_ID, "zqdonor")]
+    assert dana.retrieve("lifted").outcome == "restricted"
+
+
+def test_a_package_by_itself_has_as_its_own_what_its_collections_gave_it(made, site):
+    result = site.configure(access__default_audience="readers").ingest(made.out / made.packages[ODD_ID])
+    assert (result.problems, result.external_id) == ([], ODD_ID) and "collection-kept" in codes(result.warnings)
+    shown = site.show(ODD_ID)
+    assert (shown.collection, shown.audience, site.collections()) == (None, "readers", [])
+    assert [(one.set_on, one.until) for one in shown.restrictions] == [(ODD_ID, date(2999, 1, 1))]
+    assert [(one.set_on, one.reason) for one in shown.kept_by] == [(ODD_ID, "A lawsuit")]
+
+
+def test_nothing_is_changed_or_joined_that_merely_has_the_same_id(made, site):
+    site.add_collection("harbour", "Another harbour", audience="public")
+    site.add_collection("in", "Incoming")
+    results = outcomes(site.batch(made.out, collection="in"))
+    assert (results.pop("fonds"), results.pop("harbour"), set(results.values())) == ("stored", "held", {"rejected"})
+    assert site.show("harbour").title == "Another harbour" and site.list() == []
+    assert site.show("fonds").collection == "in"
+    site.store(native({"other.txt": b"Other"}, "lifted"))
+    site.store(native(id="closed"))
+    assert site.ingest(made.out / made.packages["lifted"]).outcome == "held"
+    assert codes(site.refuse(made.out / made.packages["closed"])) == ["id-taken"]
+
+
+@pytest.mark.parametrize(
+    ("path", "harm"),
+    [
+        (f"{eark.DATA}/content/will.txt", flip),
+        (f"{eark.DATA}/content/added.txt", Path.touch),
+        (eark.OWN_CURATION, Path.unlink),
+        (eark.METS, Path.unlink),
+        (eark.METS, lambda path: path.write_bytes(path.read_bytes()[:3000])),
+        (eark.METS, lambda path: path.write_text(path.read_text().replace(">letters<", ">lettres<"))),
+        (eark.METS, lambda path: path.write_text(path.read_text().replace("gumleaf state", "gumleaf stale"))),
+    ],
+)
+def test_a_package_that_is_not_as_it_was_written_is_rejected(made, site, path, harm):
+    harm((package := shutil.copytree(made.out / made.packages["letters"], site.folder / "package")) / path)
+    assert site.refuse(package, id="letters")
+
+
+def test_a_batch_says_what_the_export_lacks(made, site, copy):
+    shutil.rmtree(copy / made.packages["closed"])
+    shutil.copytree(copy / made.packages["letters"] / eark.DATA, copy / ".gumleaf-00000000-0000-4000-8000-000000000000")
+    results = site.batch(copy, dry_run=True)
+    lacking = {one.sip: codes(one.problems) for one in results if one.outcome != "valid"}
+    expected = {"closed": ["file-missing"], "empty": ["not-found"], ODD_ID: ["not-found"]}
+    assert len(results) == 8 and lacking == {made.packages[id]: found for id, found in expected.items()}
+    folders.begin(copy, made.results[0].asset_id)
+    assert [codes(one.problems) for one in site.batch(copy, dry_run=True) if one.problems] == [["upload-unfinished"]]
+
+
+def test_what_is_restricted_leaves_only_with_a_logged_override(made, site):
+    results = made.export("harbour", out := site.folder / "out")
+    left_out = {one.external_id for one in results if one.outcome == "restricted" and one.problems}
+    assert left_out == {"closed", "empty", ODD_ID, "letters"} and len(results) == 7
+    written = b"".join(path.read_bytes() for path in out.rglob("*.*") if path.suffix in (".xml", ".json", ".jsonl"))
+    assert not [word for word in (b"zq", b"Closed series", b"Nothing yet", b'"letters"') if word in written]
+    overrides = [one for one in made.log() if one.type == "override" and "export" in one.detail]
+    assert {one.external_id for one in overrides} == left_out and "A transfer" in overrides[0].detail
+    deliveries = [one.outcome for one in made.log("letters") if one.detail.startswith("Type export")]
+    assert sorted(deliveries) == ["delivered", "restricted"]
+    assert any("left out 4 assets: 4 restricted" in str(one.warnings) for one in site.batch(out, dry_run=True))
+
+
+def test_a_hidden_name_of_an_earlier_version_and_a_withdrawal_keep_an_asset_in(site):
+    site.store(native())
+    site.restrict("asset-1", "A name", path="letter.txt", hide=True)
+    site.edit("asset-1", remove="letter.txt")
+    assert [one.outcome for one in site.export("asset-1", site.folder / "out")] == ["restricted"]
+    for file in ("letter.txt", None):
+        request = site.request_deletion("asset-1", "A mistake", file=file)
+        assert [one.outcome for one in site.export("asset-1", site.folder / "out", override="Why")] == ["withdrawn"]
+        site.cancel_deletion(request.request_id)
+    assert os.listdir(site.folder / "out") == [MANIFEST]
+
+
+def test_an_archivist_of_a_department_exports_nothing_of_the_collections_above(made, site):
+    for id in ("harbour", "closed", "empty", ODD_ID):
+        site.ingest(made.out / made.packages[id])
+    site.add_grant(site.add_user("kim", "guest").name, "closed", "archivist")
+    kim = Archive(site.home, token=site.issue_token("kim").token)
+    with pytest.raises(UnknownAsset):
+        kim.export("harbour", site.folder / "refused")
+    top, *_ = results = kim.export("closed", out := site.folder / "out", override="Ours")
+    assert len(results) == 3 and not (site.folder / "refused").exists()
+    assert eark.head_of(out / top.package).collection is None
+    assert b"lawsuit" not in b"".join(path.read_bytes() for path in out.rglob("*.xml"))
+
+
+def test_a_second_run_writes_what_has_changed_and_removes_nothing(site, other):
+    site.add_collection("box", "Box")
+    for id in ("same", "edited", "rotten", "closed", "moved", "annotated"):
+        site.store(native(id=id), collection="box")
+    first = {one.external_id: site.folder / "out" / one.package for one in site.export("box", site.folder / "out")}
+    site.edit("edited", fields={"title": "Better"})
+    site.restrict("closed", "Since")
+    site.move("moved", None)
+    flip(first["rotten"] / eark.DATA / "content/letter.txt")
+    (first["annotated"] / "notes.txt").write_text("Mine")
+    results = site.export("box", site.folder / "out")
+    assert sorted((one.external_id, one.outcome) for one in results) == [
+        *(("annotated", "error"), ("annotated", "left_over"), ("box", "unchanged")),
+        *(("closed", "left_over"), ("closed", "restricted"), ("edited", "exported")),
+        *(("moved", "left_over"), ("rotten", "exported"), ("same", "unchanged")),
+    ]
+    assert set((site.folder / "out").iterdir()) == {*first.values(), site.folder / "out" / MANIFEST}
+    stored = {one.external_id for one in other.batch(site.folder / "out") if one.outcome == "stored"}
+    assert stored == {"box", "same", "edited", "rotten"} and other.show("edited").title == "Better"
+    before = site.stored_files()
+    assert [site.ingest(first[id]).outcome for id in ("box", "edited")] == ["duplicate"] * 2
+    assert site.stored_files() == before
+    assert [one.outcome for one in other.export("box", site.folder / "out") if one.external_id == "edited"] == [
+        "error",
+        "left_over",
+    ]
+
+
+def test_only_a_folder_of_its_own_will_do(site):
+    site.store(native())
+    site.store(native(id="another"))
+    site.export("another", site.folder / "taken")
+    refused = [site.folder / "taken", site.folder / "sips", site.home / "gumleaf.toml", "s3://bucket/out", ""]
+    for place in (*refused, *(site.home / name / "out" for name in ("storage", "inbox", "downloads"))):
+        with pytest.raises(UsageError):
+            site.export("asset-1", place)
+    with pytest.raises(UsageError):
+        site.export("asset-1", site.folder / "out", override=" ")
+    with pytest.raises(UnknownAsset):
+        site.export("never", site.folder / "out")
+    with folders.taken(site.repository, site.folder / "out"), pytest.raises(GumleafError, match="Another export"):
+        site.export("asset-1", site.folder / "out")
+    assert not (site.folder / "out").exists()
+
+
+def test_damage_is_reported_and_gives_no_package(without_parity, site):
+    site.store(native())
+    [tar] = site.stored_files("aip.tar")
+    flip(tar, tar.read_bytes().index(b"Dear keeper"))
+    [result] = site.export("asset-1", out := site.folder / "out")
+    assert (result.outcome, "letter.txt" in [one.path for one in result.problems]) == ("damaged", True)
+    assert os.listdir(out) == [MANIFEST] and folders.manifest_in(out).left_out == {"damaged": 1}
+
+
+def test_a_restriction_that_comes_during_the_work_is_obeyed(site, monkeypatch):
+    site.store(native())
+    build = Builder.build
+    monkeypatch.setattr(Builder, "build", lambda *given: (build(*given), site.restrict("asset-1", "Just now"))[0])
+    assert [one.outcome for one in site.export("asset-1", site.folder / "out")] == ["restricted"]
+    assert os.listdir(site.folder / "out") == [MANIFEST]
+
+
+def test_a_killed_export_leaves_no_half_package_and_goes_on(site, other):
+    site.add_collection("box", "Box")
+    for id in "abc":
+        site.store(native(id=id), collection="box")
+    job = site.submit(Export("box", str(out := site.folder / "out")))
+    dying = f"""
+import os
+from gumleaf.access.exports import folder
+from gumleaf.base.home import Home
+from gumleaf.flows.runtime.dispatching import carry_here
+from gumleaf.flows.runtime.engine import replaced_by
+from tests.support.plain_engine import PlainEngine
+turns = iter(range(9))
+folder.make_durable = lambda _: next(turns) == 2 and os.kill(os.getpid(), 9)
+with replaced_by(PlainEngine()):
+    carry_here(Home.at({str(site.home)!r}), {job.job_id!r})
+"""
+    assert subprocess.run([servers.BIN / "python", "-c", dying], cwd=servers.ROOT).returncode == -9
+    assert sorted(one.outcome for one in other.batch(out)) == ["rejected", "stored", "stored"]
+    done = {path: path.stat().st_ino for path in out.glob("[!.]*/METS.xml")}
+    interruptions.note(site.repository.catalogue)
+    carry_here(site._home, job.job_id)
+    assert outcomes(site.job_result(job.job_id)[1]) == dict.fromkeys(("box", *"abc"), "exported")
+    assert len(os.listdir(out)) == 5 and all(path.stat().st_ino == inode for path, inode in done.items())
+    assert sorted(one.outcome for one in other.batch(out)) == ["duplicate", "duplicate", "stored", "stored"]
+
+
+def test_cold_files_are_waited_for(site, bucket):
+    cold = {"storage__cold_min_size": 100_000, "audit__cold_bytes_per_month": 0, "storage__cold": [bucket]}
+    site.configure(storage__locations=["./storage", bucket], storage__later=[bucket], **cold)
+    site.add_collection("box", "Box")
+    site.store(native({"film.bin": (film := random.Random(1).randbytes(300_000))}), collection="box")
+    site.replicate()
+    max(site.stored_files("aip.tar"), key=lambda path: path.stat().st_size).write_bytes(b"")
+    _, waiting = site.export("box", out := site.folder / "out")
+    assert (waiting.outcome, site.job(waiting.job_id).outcome) == ("waiting", "waiting")
+    assert not folders.manifest_in(out).is_finished
+    Tape(bucket).finish()
+    go_on(site, replicates=False)
+    assert site.job(waiting.job_id).outcome == "done" and len(folders.manifest_in(out).packages) == 2
+    assert [path.read_bytes() for path in out.rglob("film.bin")] == [film]
+
+
+def test_the_desk_and_the_api_give_a_tar_to_the_asker_while_it_is_current(site, other):
+    site.add_collection("box", "Box")
+    site.store(native() | {"content/empty": None}, collection="box")
+    site.restrict("asset-1", "Closed")
+    with running(site) as desk:
+        browser, api = desk.browser("archivist"), desk.api("archivist")
+        assert "/asset/export" in browser.get("/asset/manage", params={"id": "box"}).text
+        asked = {"params": {"id": "box"}, "data": {"csrf": browser.csrf}, "follow_redirects": True}
+        page = browser.post("/asset/export", **asked).text
+        assert "Save the packages" in page and "What is restricted was left out" in page
+        assert api.post("/assets/box/exports", json={"to": str(site.folder / "out")}).status_code == 422
+        answer = api.post("/assets/box/exports", json={"override": "A transfer"})
+        assert [one["outcome"] for one in answer.json()["items"]] == ["exported"] * 2
+        assert str(site.home) not in answer.text + page
+        address = desk.url + answer.headers["Content-Location"]
+        assert desk.api("admin").get(address).status_code == 404
+        (tar := site.folder / "export.tar").write_bytes(api.get(address).raise_for_status().content)
+        site.restrict("box", "Since")
+        assert api.get(address).status_code == 410
+    with tarfile.open(tar) as opened:
+        assert any(one.isdir() and one.name.endswith("content/empty") for one in opened)
+    assert outcomes(other.batch(tar)) == {"box": "stored", "asset-1": "stored"}
+
+
+def test_the_command_says_what_it_has_left_out(made, site):
+    ran = CliRunner().invoke(
+        app, ["export", "closed", "--to", f"{site.folder}/out"], env={"GUMLEAF_HOME": str(made.home)}
+    )
+    assert (ran.exit_code, "3 restricted" in ran.output, "--override" in ran.output) == (3, True, True)
+
+
+def test_both_flows_run_on_prefect(live):
+    live.add_collection("box", "Box")
+    assert outcomes(live.export("box", live.folder / "out")) == {"box": "exported"}
+    assert outcomes(Site(live.folder / "other").batch(live.folder / "out")) == {"box": "stored"}
