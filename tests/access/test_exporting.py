@@ -25,6 +25,7 @@ from gumleaf.metadata import eark
 from gumleaf.model.exports import MANIFEST
 from gumleaf.operations import Export
 from tests.conftest import needed
+from tests.released.frozen import thawed
 from tests.support import packages, servers
 from tests.support.judges import assert_valid_ocfl, assert_valid_xml
 from tests.support.packages import native
@@ -106,13 +107,19 @@ def rights_of(site, id):
     return restrictions, sorted((one.id, one.set_on, one.until, one.reason) for one in shown.kept_by)
 
 
+def files_of(site, id):
+    found = [(one.path, one.sha256, one.modified, one.made_from) for one in site.show(id).contents]
+    return found and [*found, packages.content(site.retrieve(id, format="tar", override="A test").path)]
+
+
 def facts_of(site, id):
     shown = site.show(id)
-    found = [shown.title, shown.fields, shown.collection, shown.is_collection, *rights_of(site, id)]
-    found += [(one.path, one.sha256, one.modified, one.made_from) for one in shown.contents]
-    if shown.files:
-        found.append(packages.content(site.retrieve(id, format="tar", override="A test").path))
-    return found
+    return [shown.title, shown.fields, shown.collection, shown.is_collection, *rights_of(site, id), *files_of(site, id)]
+
+
+def delete(site, id, file=None):
+    second = Archive(site.home, token=site.add_user("bo", "archivist").token)
+    assert second.approve_deletion(site.request_deletion(id, "A mistake", file=file).request_id).outcome == "deleted"
 
 
 def judged(*folders):
@@ -179,10 +186,7 @@ def test_an_empty_archive_gets_the_same_files_fields_hierarchy_and_rights(made, 
     }
     assert reader.retrieve("lifted").outcome == "delivered"
     assert site.retrieve("letters", "checkconsistency", override="A test").outcome == "consistent"
-    site.restrict("letters", lift=True, all=True)
-    request = site.request_deletion("letters", "A mistake", file="medical/zqpatient.txt")
-    Archive(site.home, token=site.add_user("bo", "archivist").token).approve_deletion(request.request_id)
-    assert not [path for path in site.stored_files() if b"zqpatient." in path.read_bytes()]
+    assert codes(site.request_deletion("book", "A mistake").problems) == ["deletion-refused"]
     assert_valid_ocfl(site.home / "storage")
     [again] = site.export("lifted", site.folder / "again")
     earlier = site.folder / "again" / again.package / eark.PROVENANCE / "submission/premis.xml"
@@ -269,6 +273,8 @@ def test_a_batch_says_what_the_export_lacks(made, site, copy):
     lacking = {one.sip: codes(one.problems) for one in results if one.outcome != "valid"}
     expected = {"closed": ["file-missing"], "empty": ["not-found"], ODD_ID: ["not-found"]}
     assert len(results) == 8 and lacking == {made.packages[id]: found for id, found in expected.items()}
+    with pytest.raises(GumleafError, match="one exported package"):
+        site.batch(copy / made.packages["letters"])
     folders.begin(copy, made.results[0].asset_id)
     assert [codes(one.problems) for one in site.batch(copy, dry_run=True) if one.problems] == [["upload-unfinished"]]
 
@@ -313,23 +319,27 @@ def test_an_archivist_of_a_department_exports_nothing_of_the_collections_above(m
 
 def test_a_second_run_writes_what_has_changed_and_removes_nothing(site, other):
     site.add_collection("box", "Box")
-    for id in ("same", "edited", "rotten", "closed", "moved", "annotated"):
+    for id in ("same", "edited", "rotten", "closed", "moved", "annotated", "deleted"):
         site.store(native(id=id), collection="box")
     first = {one.external_id: site.folder / "out" / one.package for one in site.export("box", site.folder / "out")}
     site.edit("edited", fields={"title": "Better"})
     site.restrict("closed", "Since")
     site.move("moved", None)
+    delete(site, "deleted")
     flip(first["rotten"] / eark.DATA / "content/letter.txt")
     (first["annotated"] / "notes.txt").write_text("Mine")
     results = site.export("box", site.folder / "out")
     assert sorted((one.external_id, one.outcome) for one in results) == [
         *(("annotated", "error"), ("annotated", "left_over"), ("box", "unchanged")),
-        *(("closed", "left_over"), ("closed", "restricted"), ("edited", "exported")),
+        *(("closed", "left_over"), ("closed", "restricted"), ("deleted", "left_over"), ("edited", "exported")),
         *(("moved", "left_over"), ("rotten", "exported"), ("same", "unchanged")),
     ]
     assert set((site.folder / "out").iterdir()) == {*first.values(), site.folder / "out" / MANIFEST}
     stored = {one.external_id for one in other.batch(site.folder / "out") if one.outcome == "stored"}
     assert stored == {"box", "same", "edited", "rotten"} and other.show("edited").title == "Better"
+    delete(other, "same", "letter.txt")
+    of_it = [path for path in other.stored_files() if other.show("same").asset_id[-12:] in str(path)]
+    assert of_it and not [path for path in of_it if b"letter.txt" in path.read_bytes()]
     before = site.stored_files()
     assert [site.ingest(first[id]).outcome for id in ("box", "edited")] == ["duplicate"] * 2
     assert site.stored_files() == before
@@ -432,12 +442,26 @@ def test_the_desk_and_the_api_give_a_tar_to_the_asker_while_it_is_current(site, 
         assert str(site.home) not in answer.text + page
         address = desk.url + answer.headers["Content-Location"]
         assert desk.api("admin").get(address).status_code == 404
-        (tar := site.folder / "export.tar").write_bytes(api.get(address).raise_for_status().content)
+        (tar := site.folder / "export (1).tar").write_bytes(api.get(address).raise_for_status().content)
         site.restrict("box", "Since")
         assert api.get(address).status_code == 410
     with tarfile.open(tar) as opened:
         assert any(one.isdir() and one.name.endswith("content/empty") for one in opened)
+    assert codes(other.refuse(tar, id="all")) == ["request-invalid"]
     assert outcomes(other.batch(tar)) == {"box": "stored", "asset-1": "stored"}
+
+
+@pytest.mark.parametrize(
+    ("format_version", "ids"), [(1, ["bag-1", "letters", "maps", "photos"]), (2, ["pictures", "hdl:99/7", "crew"])]
+)
+def test_what_earlier_releases_stored_travels_too(site, other, format_version, ids):
+    thawed(site, format_version)
+    for number, id in enumerate(ids):
+        [result] = site.export(id, folder := site.folder / str(number), override="A transfer")
+        assert other.ingest(folder / result.package, audience="readers").outcome == "stored"
+        here, there = other.show(id), site.show(id)
+        assert (here.fields, here.audience, files_of(other, id)) == (there.fields, there.audience, files_of(site, id))
+        assert {one.id for one in here.restrictions} == {one.id for one in there.restrictions}
 
 
 def test_the_command_says_what_it_has_left_out(made, site):

@@ -5,7 +5,7 @@ from gumleaf.operations import Export
 from gumleaf.web.callers import Caller, Started
 
 NAME = "export"
-"""Of the folder, and so of the tar: `gumleaf batch` takes a folder of a package's own name for mere wrapping."""
+"""Of the folder, and of its tar."""
 
 
 def start(me: Caller, id: str, override: str | None) -> Started:

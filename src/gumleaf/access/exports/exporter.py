@@ -56,7 +56,8 @@ def failure(repository: Repository, asset_id: str, error: GumleafError) -> Expor
     with repository.catalogue.reading() as connection:
         external_id = holdings.external_id(connection, asset_id)
     named = (one for one in get_args(ExportOutcome) if one == outcome_of(error))
-    outcome = next(named, "error" if isinstance(error, SystemFault) else "damaged")
+    otherwise: ExportOutcome = "error" if isinstance(error, SystemFault) else "damaged"
+    outcome: ExportOutcome = next(named, otherwise)
     return ExportResult(external_id=external_id, asset_id=asset_id, outcome=outcome, problems=list(error.problems))
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from gumleaf.base.problems import Code, ContentError, Problem
+from gumleaf.base.problems import Code, ContentError, Problem, rejection
 from gumleaf.base.settings import Settings
 from gumleaf.base.streams import Cursor, read_file, sha256
 from gumleaf.base.text import count
@@ -26,6 +26,9 @@ _NOT_THE_SENDERS = (Code.NOT_ALLOWED, Code.ASSET_OF_ANOTHER)
 
 def note_in(folder: Path, items: list[Item], fill: Fill, settings: Settings) -> None:
     """Tells each item that is such a package what it is, and puts collections first, each before those in it."""
+    if (folder / eark.OURS).is_dir():  # Its folders would be stored as items, without its rights.
+        message = "This is one exported package, and no delivery. Ingest it, or give the folder that it lies in."
+        raise rejection(Code.REQUEST_INVALID, message, folder.name)
     for item in (item for item in items if item.exists):
         if head := _head_of(folder / item.path, fill, settings):
             item.exported, item.proposed_id = head, head.external_id

@@ -16,6 +16,7 @@ from gumleaf.base.streams import read_file, write_file
 from gumleaf.containers import open_container
 from gumleaf.ingest.batch.reconciling import Delivery, reconcile
 from gumleaf.model import names, paths
+from gumleaf.model.exports import MANIFEST
 from gumleaf.repository import Repository
 from gumleaf.sip.extract import checked_members
 
@@ -54,7 +55,8 @@ def unpacked(repository: Repository, package: Path, into: Path) -> Path:
     # The job outlasts a restart of the machine, and must not go on with files that have lost their bytes.
     durable.sync_its_disk(into)
     kept = [one for one in top.iterdir() if not names.is_litter(one.name)]
-    return kept[0] if [one.name for one in kept] == [stem] and kept[0].is_dir() else top
+    is_wrapped = len(kept) == 1 and kept[0].is_dir() and (kept[0].name == stem or (kept[0] / MANIFEST).exists())
+    return kept[0] if is_wrapped else top
 
 
 def its_own_sheet(folder: Path, sheet: str) -> str:

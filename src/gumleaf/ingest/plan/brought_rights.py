@@ -134,11 +134,11 @@ class _Arrival:
     def _keeping(self, above: list[Curation], is_staff: bool) -> Curation:
         """The legal holds and the retention that it lacks here, as decisions of the sender's."""
         own, inherited, known, at = self._rights.own, self._rights.inherited, self._known, now()
-        decided = {"by": self._request.submitted_by, "at": at}
+        by = self._request.submitted_by
         there = {one.id for curation in (known, *above) for one in curation.legal_holds}
         holds = {one.id: one for one in (*own.legal_holds, *inherited.legal_holds) if not one.ended_at}
         by_grant = not policy.is_staff(self._who)
-        new = tuple(evolve(one, by_grant=by_grant, **decided) for id, one in holds.items() if id not in there)
+        new = tuple(evolve(one, by_grant=by_grant, by=by, at=at) for id, one in holds.items() if id not in there)
         kept = own.retention
         if (theirs := inherited.retention) and not (kept and kept.until >= theirs.until):
             is_covered = any(one.retention and one.retention.until >= theirs.until for one in above)
@@ -148,7 +148,7 @@ class _Arrival:
         if self._plan.type in ("duplicate", "committed") and self._has_had_a_retention_set():
             kept = None
         if is_staff or not (new or kept):
-            return Curation(legal_holds=new, retention=kept and evolve(kept, **decided))
+            return Curation(legal_holds=new, retention=kept and evolve(kept, by=by, at=at))
         message = "It was under a legal hold or a retention, which only an archivist can set here. Tell one."
         self._warnings.append(Problem(Code.NOT_ALLOWED, "", message))
         return Curation()

@@ -15,7 +15,7 @@ from gumleaf.metadata.eark import Head
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, names
 from gumleaf.model.curation import Curation
-from gumleaf.model.exports import Entry, Rights
+from gumleaf.model.exports import MANIFEST, Entry, Rights
 from gumleaf.sip import extract
 from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.kinds.native import CONTENT, Native
@@ -34,6 +34,9 @@ _REPEATING = (
 
 def recognise(tree: Tree, _work: Path) -> "Exported | None":
     """What is left of one must not pass for a plain folder, or for another's package, and so lose its rights."""
+    if MANIFEST in tree.files:
+        message = "This is a whole export, and not one package. Take it in as a delivery. `gumleaf batch` does that."
+        raise rejection(Code.REQUEST_INVALID, message, MANIFEST)
     file = tree.files.get(eark.METS)
     if file and (head := eark.head_in(b"".join(Cursor(file.chunks()).take(min(file.size, eark.HEAD_BYTES))))):
         return Exported(tree, head)
