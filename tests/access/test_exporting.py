@@ -436,6 +436,7 @@ def test_the_desk_and_the_api_give_a_tar_to_the_asker_while_it_is_current(site, 
         asked = {"params": {"id": "box"}, "data": {"csrf": browser.csrf}, "follow_redirects": True}
         page = browser.post("/asset/export", **asked).text
         assert "Save the packages" in page and "What is restricted was left out" in page
+        assert desk.api("depositor").post("/assets/box/exports", json={}).status_code == 403
         assert api.post("/assets/box/exports", json={"to": str(site.folder / "out")}).status_code == 422
         answer = api.post("/assets/box/exports", json={"override": "A transfer"})
         assert [one["outcome"] for one in answer.json()["items"]] == ["exported"] * 2
