@@ -35,6 +35,10 @@ deployments:
     entrypoint: gumleaf.flows.retriever.retrieve
     tags: [gumleaf]
     work_pool: { name: gumleaf, work_queue_name: readers }
+  - name: export
+    entrypoint: gumleaf.flows.export.export
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
   - name: review
     entrypoint: gumleaf.flows.review.review
     tags: [gumleaf]

@@ -1,5 +1,6 @@
 """A delivery of many items. Each is a run of the loader."""
 
+import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from gumleaf import policy
+from gumleaf.base import stopping
 from gumleaf.base.problems import ContentError, GumleafError, UsageError, isolated
 from gumleaf.base.text import markdown
 from gumleaf.containers import open_container
@@ -19,7 +21,7 @@ from gumleaf.flows.runtime.run import Run, open_repository
 from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Notes, Plan, Turn, Work
 from gumleaf.ingest import uploading
-from gumleaf.ingest.batch import checksums, collections, results, sources
+from gumleaf.ingest.batch import checksums, collections, exports, results, sources
 from gumleaf.ingest.batch.items import Item
 from gumleaf.ingest.batch.reconciling import Delivery
 from gumleaf.ingest.plan import taken_ids
@@ -98,14 +100,32 @@ class Batching(Work[Batch, Delivered, IngestResult]):
 
     def _entries(self, delivery: Delivery, folder: str) -> Iterator[Entry]:
         still_held = results.StillHeld(self.repository.home)
+        hierarchy = exports.Hierarchy(delivery.items)
         for number, item in enumerate(delivery.items):
             path = delivery.folder / item.path
+            hierarchy.place(item, (self.order.collection or "").strip() or None)
             if item.problems and not (self.order.dry_run and item.exists and delivery.checksums.of(item)):
-                yield Entry(str(number), result=results.without_a_run(item, "rejected", item.problems))
+                entry = Entry(str(number), result=results.without_a_run(item, "rejected", item.problems))
             else:
                 held = None if self.order.dry_run else still_held.result_for(item, path)
                 place, claims = f"{folder}/{item.path}", delivery.checksums.of(item)
-                yield Entry(str(number), Delivered(item, place, sources.stamp(path), claims, held))
+                entry = Entry(str(number), Delivered(item, place, sources.stamp(path), claims, held))
+            if item.exported and item.exported.is_collection:
+                entry = Entry(entry.key, result=entry.result or self._at_once(entry))
+                hierarchy.note(item.exported, entry.result)
+            yield entry
+
+    def _at_once(self, entry: Entry) -> IngestResult:
+        """A collection is stored while the batch is planned, since any worker may then take any of its members."""
+        job = carrying.current()
+        ingest_id = str(uuid.uuid5(uuid.UUID(job.job_id), entry.key))
+        turn = Turn(self.repository.home, job.job_id, self.run.id, ingest_id, job.created)
+        stopping.current().check()
+        with stopping.Watch(is_one_of_many=True):
+            try:
+                return self.task(entry.item, turn)()
+            except Exception as error:
+                return self.failed(entry.item, self.run.translated(error))
 
     def task(self, item: Delivered, turn: Turn) -> Callable[[], IngestResult]:
         return partial(_taken_in, item, self.order, turn)

@@ -20,7 +20,7 @@ from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import provenance, shared_scans, storing
 from gumleaf.ingest.edits import planning
 from gumleaf.ingest.inbox import deposits, sidecars, unfinished
-from gumleaf.ingest.plan import deleted_content, field_changes, new_curation, taken_ids
+from gumleaf.ingest.plan import brought_rights, deleted_content, field_changes, taken_ids
 from gumleaf.ingest.plan.sip_type import Plan, classify
 from gumleaf.ingest.provenance import Target
 from gumleaf.ingest.request import Request
@@ -84,7 +84,7 @@ def determine_sip_type(run: Loading, request: Request, tree: Tree, scan: Scan) -
         )
         plan = classify(repository, request, sip, asset_id, run.work)
         plan = evolve(plan, review=(*plan.review, *unfinished.doubts(repository.home, request, sip, received)))
-    plan = new_curation.placed(repository, request, deleted_content.held_if_deleted(repository, request, plan))
+    plan = brought_rights.placed(repository, request, deleted_content.held_if_deleted(repository, request, plan))
     if plan.stored and not request.dry_run:
         shared_scans.share_with_asset(repository, scan, asset_id)
     if plan.audit:

@@ -30,6 +30,7 @@ from gumleaf.model.actors import Actor, GrantedRole, Permission, Role, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.curation import Audience, audience_named
 from gumleaf.model.deletions import DeletionResult
+from gumleaf.model.exports import ExportResult
 from gumleaf.model.fields import Fields, with_title
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.grants import Grant
@@ -367,6 +368,21 @@ class Archive:
     def edit_sheet(self, sheet: StrPath, *, dry_run: bool = False) -> BatchResult:
         """Applies what was changed in a sheet: a result for each row. A changed row that is stale is held."""
         return self.run(operations.EditSheet(paths.absolute(sheet), dry_run))
+
+    def export(self, id: str, to: StrPath, *, override: str | None = None) -> Table[ExportResult]:
+        """Writes a collection with all in it, or one asset, into the folder `to` as E-ARK packages. `batch` reads them.
+
+        What is restricted is left out and reported, unless `override` gives a reason, which is logged.
+        """
+        return self.run(operations.Export(id, os.fspath(to), override))
+
+    @_needs("archivist", by_grant=True)
+    def fetch_export(self, job_id: str) -> Iterator[bytes]:
+        """One that the actor has asked for at the desk, as a tar. Raises unless they may have all of it now."""
+        from gumleaf.access.exports import download
+
+        order, _ = self.job_result(job_id)
+        return download.as_a_tar(self._repository(), self._who(), order, self.job(job_id).actor)
 
     def retrieve(
         self,

@@ -15,6 +15,7 @@ from gumleaf.base.settings import AuditSettings, ExamineSettings
 from gumleaf.model.actors import GrantedRole, Permission, Role, person_named
 from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.deletions import DeletionResult
+from gumleaf.model.exports import ExportResult
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.grants import Grant
 from gumleaf.model.ids import candidates
@@ -272,6 +273,35 @@ class Retrieve(
 
     def run_name(self) -> str:
         return f"retrieve {self.id}"
+
+
+class Export(
+    Operation[Table[ExportResult]],
+    name="export",
+    role="archivist",
+    flow="export.export",
+    size="many items",
+    places="to",
+):
+    """Writes a collection or an asset as E-ARK packages. Run again, it writes only what has changed.
+
+    Args:
+        id: The collection, with all in and below it, or one asset.
+        to: A folder that all workers see: new, empty, or that of an earlier export of the same.
+        override: An archivist's reason for exporting what is restricted. It is logged.
+    """
+
+    id: str
+    to: str
+    override: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.override is not None and not self.override.strip():
+            raise UsageError("An override needs a reason.")
+
+    def run_name(self) -> str:
+        return f"export {self.id}"
 
 
 class Review(Operation[IngestResult], name="review", role="archivist", flow="review.review"):

@@ -4,6 +4,7 @@ import inspect
 import io
 import re
 import tarfile
+import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -138,6 +139,7 @@ OF_A_SUBJECT = {
     "links": lambda a, s: a.links(s.id),
     "if_public": lambda a, s: a.if_public(s.id),
     "fetch": fetched,
+    "export": lambda a, s: [a.export(s.id, folder := a.home.parent / uuid.uuid4().hex), folder],
     "diff": lambda a, s: a.diff(s.id, 1, 1),
     "diff_fields": lambda a, s: a.diff_fields(s.id, "v1r1", "v1r2"),
     "fields_of": lambda a, s: a.fields_of(s.id, "v1r1"),
@@ -177,6 +179,7 @@ OF_THE_ARCHIVE = {
     "jobs": lambda a, _: [job for job in a.jobs(limit=10_000) if job.actor != a.actor.name],
     "job": lambda a, _: [attempted(a.job, one) for one in JOBS_OF_OTHERS],
     "job_result": lambda a, _: [attempted(a.job_result, one) for one in JOBS_OF_OTHERS],
+    "fetch_export": lambda a, _: [attempted(a.fetch_export, one) for one in JOBS_OF_OTHERS],
     "cancel_job": lambda a, _: [attempted(a.cancel_job, one) for one in JOBS_OF_OTHERS],
     "ingest_result": lambda a, ingest: a.ingest_result(ingest),
     "receipt": lambda a, ingest: a.receipt(ingest),

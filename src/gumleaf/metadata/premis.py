@@ -85,11 +85,13 @@ def _file(file: FileRecord, original_name: str) -> str:
 
 
 def _source_of(file: FileRecord) -> str:
-    if (original := file.derived_from) is None:
-        return ""
-    beside = f"{file.stored_as.partition('content/')[0]}content/{original.path}"
-    related = "relatedObjectIdentifier"
-    return _has_source(_identifier(related, "local", beside) + _identifier(related, "SHA-256", original.sha256))
+    content, related = f"{file.stored_as.partition('content/')[0]}content", "relatedObjectIdentifier"
+    return "".join(
+        _has_source(
+            _identifier(related, "local", f"{content}/{one.path}") + _identifier(related, "SHA-256", one.sha256)
+        )
+        for one in file.made_from or filter(None, [file.derived_from])
+    )
 
 
 def _has_source(identifiers: str) -> str:

@@ -136,7 +136,7 @@ def extract(
 
     def unpacked(members: Iterable[tuple[str, Member]], shared: BinaryIO, meter: Meter) -> Iterator[PackageFile]:
         for path, member in members:
-            mtime = min(max(member.mtime_ns, _EARLIEST), _LATEST)
+            mtime = within_range(member.mtime_ns)
             if member.type == "folder":
                 table.add_folder(path, mtime)
                 continue
@@ -174,6 +174,10 @@ def extract(
             copies = ((path, evolve(link, type="file", read=files[link.target].chunks)) for path, link in links)
             table.add_files(unpacked(copies, shared, Meter("Copying hard links", linked)))
     return Tree(files)
+
+
+def within_range(mtime_ns: int) -> int:
+    return min(max(mtime_ns, _EARLIEST), _LATEST)
 
 
 def _place_for(folder: Path, number: int, path: str, size: int) -> str:

@@ -207,6 +207,9 @@ class Files(Mapping[str, PackageFile]):
         rows = [(declared or file.declared_format, file.path) for file, declared in files if declared or file.is_litter]
         self.table.database.executemany("UPDATE files SET is_litter = 0, declared_format = ? WHERE path = ?", rows)
 
+    def note_date(self, path: str, mtime_ns: int) -> None:
+        self.table.database.execute("UPDATE files SET mtime_ns = ? WHERE path = ?", (mtime_ns, self.prefix + path))
+
     def note_formats(self, files: Iterable[tuple[PackageFile, Format]]) -> None:
         rows = [(_format_as_text(found), file.path) for file, found in files]
         self.table.database.executemany("UPDATE files SET format = ? WHERE path = ?", rows)

@@ -13,6 +13,7 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
 from gumleaf.model.claims import Claim, Findings
 from gumleaf.model.curation import Audience
+from gumleaf.model.exports import Rights
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord
 from gumleaf.sip.files import Files, PackageFile, Tree
@@ -60,6 +61,8 @@ class Sip:
     """The verdict of the package's own rules, reported by ValidateMetadata."""
     attachments: DiskDict[PackageFile]
     """All else that came with the submission: tag files and system litter."""
+    rights: Rights | None = None
+    """Those that it had in the archive that exported it."""
 
     def has_path(self, path: str) -> bool:
         """Whether it is that of a file or a folder of the content."""

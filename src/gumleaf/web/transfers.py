@@ -18,7 +18,8 @@ from gumleaf.base.problems import unknown
 from gumleaf.base.streams import CHUNK, coalesced
 from gumleaf.model import names
 from gumleaf.model.findings import extension_of
-from gumleaf.operations import Batch, Edit, ExportSheet, Retrieve
+from gumleaf.operations import Batch, Edit, Export, ExportSheet, Retrieve
+from gumleaf.web import exports
 from gumleaf.web.callers import Caller, Started
 
 PLAYABLE = {
@@ -123,8 +124,12 @@ def text_file(name: str, pieces: Iterator[str]) -> Response:
 
 
 def made_by(caller: Caller, job_id: str) -> Response:
-    """The DIP of a retrieval, the receipt of a delivery, or an exported sheet."""
+    """The DIP of a retrieval, the receipt of a delivery, an exported sheet, or the packages of an export."""
     order, result = caller.archive.job_result(job_id)
+    if isinstance(order, Export):
+        tar = caller.archive.fetch_export(job_id)
+        chunks = () if caller.request.scope.get(HEAD) else tar
+        return StreamingResponse(chunks, headers=_attached(f"{exports.NAME}.tar"), media_type=_BYTES)
     if isinstance(order, Retrieve):
         path = caller.archive.fetch(order, result)
     elif isinstance(order, Batch) and not order.receipt:

@@ -30,7 +30,7 @@ from gumleaf.model import ids
 from gumleaf.model.actions import Action
 from gumleaf.model.curation import AUDIENCES, INFERRED, Audience, Curation, FileRestrictions, Restriction, is_wider
 from gumleaf.model.files import FileRecord
-from gumleaf.model.log import LogEntry
+from gumleaf.model.log import LEGAL_HOLD, RETENTION, LogEntry
 from gumleaf.policy import Principal, Target, targets
 from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
@@ -190,24 +190,36 @@ def curated(repository: Repository, plan: Plan, aip: Aip) -> Iterator[Curation]:
     combined = restrictions.added_to(combined, restrictions.following_their_files(combined, content))
     # A new version may be the first to say that a file in an earlier DIP is a copy of a restricted one.
     may_cover_more = added or any(one.path and not one.is_over(made.at.date()) for one in combined)
-    is_collection = known.is_collection or (not plan.stored and _place_in_dspace(plan.sip).is_collection)
+    is_one_now = plan.brought.is_collection or _place_in_dspace(plan.sip).is_collection
+    is_collection = known.is_collection or (not plan.stored and is_one_now)
     with _joining(curator, plan, is_collection=is_collection):
         yield evolve(_as_planned(plan, known), is_collection=is_collection, restrictions=combined)
     if plan.stored and (may_cover_more or plan.joins or plan.audience):
         restricting.take_back_dips(curator, made.asset_id)
     with suppress(SystemFault):  # The SIP is stored, and its record says the same.
         if is_collection and not plan.stored:
-            _log(curator, made.external_id, Change("collection", "added", "From a DSpace package"))
+            source = "an export" if plan.sip.rights else "a DSpace package"
+            _log(curator, made.external_id, Change("collection", "added", f"From {source}"))
         if plan.joins:
             _log(curator, made.external_id, collections.moved(None, plan.joins))
         if plan.audience:
             _log(curator, made.external_id, audiences.changed_to(plan.audience))
         if added:
             _log(curator, made.external_id, _restricted_by_a_sip(added))
+        for change in _kept_by_a_sip(plan):
+            _log(curator, made.external_id, change)
 
 
 def _as_planned(plan: Plan, known: Curation) -> Curation:
+    holds, retention = (*known.legal_holds, *plan.brought.legal_holds), plan.brought.retention or known.retention
+    known = evolve(known, legal_holds=holds, retention=retention, masters=known.masters or plan.brought.masters)
     return evolve(known, collection=known.collection or plan.joins, audience=plan.audience or known.audience)
+
+
+def _kept_by_a_sip(plan: Plan) -> list[Change]:
+    """Without their reasons, which are a SIP's text and so must stay out of the log."""
+    kept = [Change(RETENTION, "set", f"Until {one.until}, from a SIP") for one in [plan.brought.retention] if one]
+    return [Change(LEGAL_HOLD, "set", f"From a SIP, as {one.id}") for one in plan.brought.legal_holds] + kept
 
 
 def _log(curator: Curator, external_id: str, change: Change) -> None:
@@ -221,7 +233,7 @@ def curates(repository: Repository, plan: Plan) -> bool:
     """Whether a duplicate adds a collection or an audience, or is a DIP that brings restrictions with it."""
     if plan.joins or plan.audience or not plan.sip.submitted.summary.is_from_a_dip:
         return bool(plan.joins or plan.audience)
-    return any(_new_restrictions(repository, plan, _inherited(repository, plan)))
+    return bool(_kept_by_a_sip(plan)) or any(_new_restrictions(repository, plan, _inherited(repository, plan)))
 
 
 def curate(repository: Repository, request: Request, plan: Plan) -> Plan:
@@ -235,7 +247,7 @@ def curate(repository: Repository, request: Request, plan: Plan) -> Plan:
     new = evolve(_as_planned(plan, known), restrictions=combined)
     changes = [collections.moved(None, plan.joins)] if plan.joins else []
     changes += [audiences.changed_to(plan.audience)] if plan.audience else []
-    change, *others = changes + ([_restricted_by_a_sip(len(added))] if added else [])
+    change, *others = changes + ([_restricted_by_a_sip(len(added))] if added else []) + _kept_by_a_sip(plan)
     with _joining(curator, plan, is_collection=known.is_collection):
         after = curator.revise(plan.stored, new, change)
     restricting.take_back_dips(curator, after.asset_id)
@@ -257,7 +269,8 @@ def _joining(curator: Curator, plan: Plan, *, is_collection: bool) -> Iterator[N
             if history is None:
                 curator.create_collection(parent, parent, None)
         collection_named(repository, locations, parent)
-    with repository.catalogue.lock(NESTING_LOCK) if parent and is_collection else nullcontext():
+    needs_the_lock = (parent and is_collection) or _kept_by_a_sip(plan)
+    with repository.catalogue.lock(NESTING_LOCK) if needs_the_lock else nullcontext():
         if parent and is_collection:
             require_no_cycle(repository, locations, plan.sip.external_id, parent)
         yield
@@ -270,6 +283,15 @@ def _is_or_was_stored(repository: Repository, locations: Locations, external_id:
 
 
 def _stated(repository: Repository, plan: Plan, known: Curation) -> Iterator[Restriction]:
+    """What an export brings comes first, since its METS may state what had been lifted."""
+    if not (brought := plan.brought.restrictions):
+        return _stated_in_its_mets(repository, plan, known)
+    known = evolve(known, restrictions=restrictions.added_to(known.restrictions, brought))
+    combined = restrictions.added_to(known.restrictions, _stated_in_its_mets(repository, plan, known))
+    return chain(brought, islice(combined, len(known.restrictions), None))
+
+
+def _stated_in_its_mets(repository: Repository, plan: Plan, known: Curation) -> Iterator[Restriction]:
     """Fields that were given beside the SIP, in whatever way, are only in the METS that it is stored with."""
     sip, own = plan.sip, _own_mets(plan)
     found = restrictions.stated(own, known.restrictions)
@@ -296,7 +318,7 @@ def _warnings_of_rights(repository: Repository, plan: Plan, known: Curation) -> 
     if plan.type in ("duplicate", "committed"):
         return
     for one in _new_restrictions(repository, plan, known):
-        if one.key.startswith(INFERRED):
+        if one.key.startswith(INFERRED) and not one.is_lifted:
             said = f"It is restricted {f'from {one.since} ' if one.since else ''}{one.term} ({one.reason})."
             yield Problem(Code.RESTRICTED, one.path, f"{said} An archivist can lift the restriction {one.id}.")
     if not plan.edit:

@@ -26,7 +26,7 @@ from gumleaf.metadata.description import has_too_long_a_title, the_whole
 from gumleaf.metadata.fingerprint import of_each_section
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import field_limits, ids
-from gumleaf.model.curation import Audience
+from gumleaf.model.curation import Audience, Curation
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord
@@ -80,6 +80,8 @@ class Plan:
     """What a deletion has left of the asset."""
     is_for_the_whole_archive: bool = False
     """Whether no department may decide on it."""
+    brought: Curation = field(factory=Curation)
+    """What an exported package adds to its asset's restrictions, legal holds and retention."""
 
     @property
     def arriving(self) -> Sip:
@@ -265,7 +267,7 @@ class _Comparison:
         commits, head = [one for one in self._stored.commits if "record.json" in one.files], self._stored.head
         own = [commit for commit in commits if commit.ingest_id == self._request.ingest_id][-1:]
         versions = [commit for commit in commits if commit.version == head.version or self._request.only_if_missing]
-        others = versions if self._sip.files else [head]
+        others = versions if self._sip.files or self._sip.rights else [head]
         return next(filter(self._says_the_same, [*own, *(c for c in reversed(others) if c not in own)]), None)
 
     def _says_the_same(self, commit: Commit) -> bool:

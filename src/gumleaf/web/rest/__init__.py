@@ -5,6 +5,7 @@ from gumleaf.web.rest import (
     bulk,
     deletions,
     editing,
+    exports,
     grants,
     ingests,
     inside,
@@ -17,5 +18,19 @@ from gumleaf.web.rest import (
 
 ROUTERS = tuple(
     part.router
-    for part in (assets, inside, ingests, bulk, grants, editing, managing, deletions, overview, users, jobs, metrics)
+    for part in (
+        assets,
+        inside,
+        ingests,
+        bulk,
+        grants,
+        editing,
+        exports,
+        managing,
+        deletions,
+        overview,
+        users,
+        jobs,
+        metrics,
+    )
 )
