@@ -135,7 +135,7 @@ def extract(
 
     def unpacked(members: Iterable[tuple[str, Member]], shared: BinaryIO, meter: Meter) -> Iterator[PackageFile]:
         for path, member in members:
-            mtime = min(max(member.mtime_ns, _EARLIEST), _LATEST)
+            mtime = within_range(member.mtime_ns)
             if member.type == "folder":
                 table.add_folder(path, mtime)
                 continue
@@ -185,6 +185,10 @@ def extract(
 
 def as_special(path: str, member: Member) -> FileRecord:
     return special_file(path, member.mtime_ns, member.kind or "link", names.readable(member.target))
+
+
+def within_range(mtime_ns: int) -> int:
+    return min(max(mtime_ns, _EARLIEST), _LATEST)
 
 
 def _place_for(folder: Path, number: int, path: str, size: int) -> str:
