@@ -22,7 +22,7 @@ from tests.support import disks, packages
 from tests.support.disks import LATIN, OUTSIDE, look
 from tests.support.inbox import sweep
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl, assert_valid_xml
-from tests.support.site import codes, flip
+from tests.support.site import Site, codes, flip
 from tests.web.desks import running
 
 FEW = {b"a.txt": b"A\n", LATIN: b"Latin\n"}
@@ -148,6 +148,17 @@ def test_the_desk_shows_staff_the_links_and_hands_out_a_file_of_any_name(site):
         page = browser.get("/asset", params={"id": "x"}).text
         assert all(text in page for text in ("&lt;b&gt;", "/far", "Leads outside", asked["path"]))
         assert browser.get("/asset/download", params=asked).content == FEW[LATIN]
+
+
+def test_an_exported_disk_is_the_same_in_another_archive(site, disk):
+    stored(site, disk)
+    assert [one.outcome for one in site.export("x", site.folder / "out")] == ["exported"]
+    assert [one.outcome for one in site.export("x", site.folder / "out")] == ["unchanged"]
+    assert "link" not in {what[0] for what in look(site.folder / "out").values()}
+    [result] = (other := Site(site.folder / "other")).batch(site.folder / "out")
+    assert result.outcome == "stored", result.problems
+    assert look(delivered(other) / "content") == look(disk, without=OUTSIDE)
+    assert specials(other) == specials(site)
 
 
 def with_devices(folder):

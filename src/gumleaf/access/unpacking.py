@@ -40,6 +40,8 @@ class Contents:
     lacking: Spool[Problem] = field(factory=Spool)
     """Why it is incomplete, if it is."""
     extent: Literal["asset", "part", "file"] = "asset"
+    may_have_links: bool = True
+    """False for a kind of package that has none, and so only lists them."""
     links: Spool[FileRecord] = field(factory=Spool)
     """Those that it makes again."""
     only_listed: Spool[FileRecord] = field(factory=Spool)
@@ -104,7 +106,8 @@ def _with_links(contents: Contents, specials: Spool[FileRecord], as_files: bool)
     """Where they lead is worked out afresh, from those that are handed out: storage may have come from anywhere."""
     links, made, only_listed = Links(specials), Spool[FileRecord](), Spool[FileRecord]()
     for file in map(_inside, specials):
-        (made if file.role == "link" and links.end_of(file) is not None else only_listed).append(file)
+        is_made = contents.may_have_links and file.role == "link" and links.end_of(file) is not None
+        (made if is_made else only_listed).append(file)
     if only_listed:
         write_file(contents.folder / special_files.LIST, special_files.listed(only_listed))
     if made and as_files:  # A link changes the date of its folder.

@@ -21,9 +21,9 @@ def is_remote(locator: Element) -> bool:
 
 
 def of_content(path: str) -> str:
-    """It has the name's own bytes, so that it leads to the file in a DIP, unless those would mean another path."""
-    own = quote(names.as_bytes(path)) if names.has_escapes(path) else ""
-    return f"file://./content/{own if own and _unquoted(own) == path else quote(path)}"
+    """It has the name's own bytes, so that it leads to the file in a DIP, except for a twin by Unicode form."""
+    name = names.raw(path)
+    return f"file://./content/{quote(name if names.readable(name) == path else path, errors='surrogateescape')}"
 
 
 def spellings(href: str, folder: str = "") -> tuple[str, ...]:
@@ -41,8 +41,8 @@ def spellings(href: str, folder: str = "") -> tuple[str, ...]:
     # `file:///content/x` is koala's spelling of a relative path; any other absolute path is just that.
     if scheme and scheme[0].lower() in ("file:///", "file:/") and not forms[0].startswith("content/"):
         return (f"/{forms[0]}",)
-    if "\\x" in forms[0]:  # A name may itself look like an escape.
-        forms.append(names.readable(unquote(raw, errors="surrogateescape")))
+    if names.has_escapes(forms[0]):  # First as the very bytes of a name, which may itself look like an escape.
+        forms.insert(0, names.readable(unquote(raw, errors="surrogateescape")))
     forms += [form.strip().replace("\\", "/") for form in forms]
     paths = [_resolved(form, folder) for form in dict.fromkeys(forms)]
     if names.escapes(paths[0]):

@@ -164,6 +164,11 @@ def checked(name: str, max_depth: int) -> str:
     return readable(path)
 
 
+def check_spelt(path: str, max_depth: int) -> None:
+    """As `checked`, for a path that a list of gumleaf's has spelt already. Below `content/`, `C:` is no drive."""
+    checked(raw(path) if path.startswith("/") else f"./{raw(path)}", max_depth)
+
+
 def case_twins(files: Iterable[str]) -> Iterator[Problem]:
     seen: DiskDict[str] = DiskDict()
     for path in files:

@@ -99,7 +99,8 @@ def _record(fields: dict[str, Any]) -> FileRecord:
     path, mtime_ns, is_link = fields["path"], fields["mtime_ns"], fields["role"] == "link"
     kind, target = ("link", fields["target"]) if is_link else (fields["kind"], "")
     is_known = link("", 0, names.raw(target)).type == "link" if is_link else kind in OMITTED_KINDS
-    is_a_path = path and path == names.tidy(path) and names.checked(f"./{names.raw(path)}", _MAX_DEPTH)
+    names.check_spelt(path, _MAX_DEPTH)
+    is_a_path = path and path == names.tidy(path)
     if not (is_known and is_a_path and isinstance(mtime_ns, int) and abs(mtime_ns) < 2**63):
         raise ValueError
     return special_file(path, mtime_ns, kind, target)

@@ -94,7 +94,7 @@ class Native:
                 path in (document.name, special_files.LIST) or (history is not None and path == sealed_history.NAME)
             ),
             has_own_mets=True,
-            absorbed=dip_list,
+            kept_as=lambda path: None if path == special_files.LIST else path,
         )
 
     def _lists_a_file_that_is_there(self, verification: Verification) -> bool:
