@@ -1,6 +1,7 @@
 """An archive with one of each hidden state. Each name, field and content that is to be hidden has a marker word."""
 
 import hashlib
+import json
 from typing import NamedTuple
 
 from gumleaf import Archive
@@ -60,7 +61,11 @@ def _stored(site, state, **options):
 
 def _with_file(site, state, folder, audience):
     """An open asset with one marked file."""
-    site.store(native(COVER | _files(state, folder), f"with-{state}", "zqopentitle"), audience=audience)
+    members = native(COVER | _files(state, folder), f"with-{state}", "zqopentitle")
+    if state in ("hiddenfile", "hiddenfolder", "withdrawnfile"):  # A link that leads outside would give its name away.
+        link = {"role": "link", "path": "link", "mtime_ns": 0, "target": f"/home/{folder}zq{state}name.txt"}
+        members["special-files.jsonl"] = json.dumps(link).encode()
+    site.store(members, audience=audience)
     return Subject(f"with-{state}", f"{folder}zq{state}name.txt")
 
 

@@ -1,6 +1,7 @@
 """What people do to an archive. Each is done to the model too, and returns False where it does not apply now."""
 
 import io
+import json
 import shutil
 import zipfile
 from functools import partial
@@ -92,6 +93,11 @@ def send(world, asset):
     title = world.new_word()
     world.note(f"send {asset.id}: { {path: file.word for path, file in files.items()} }")
     members = packages.native({path: file.data for path, file in files.items()}, asset.id, title)
+    named = (path for path, file in files.items() if file.word in path)  # These links must share their fate.
+    links = (
+        {"role": "link", "path": f"link-{n}", "mtime_ns": 0, "target": f"/home/{to}"} for n, to in enumerate(named)
+    )
+    members["special-files.jsonl"] = "\n".join(map(json.dumps, links)).encode()
     if result := _load(world, asset, lambda: world.site.send(members, "sip.tar")):
         asset.add_version(result.version, files)
         asset.title = title

@@ -104,7 +104,8 @@ class StoredRights:
         of_files, requested = FileRestrictions(self.on_files), self.withdrawals.requested
         for file, linked in zip(files, self._with_all_links(files) if of_files else files, strict=True):
             is_content, restrictions = file.role == "content", of_files.of(linked)
-            is_withdrawn = is_content and any(one.is_about(linked) for one in requested if not one.is_of_the_whole)
+            of_parts = (one for one in requested if not one.is_of_the_whole) if is_content or file.special else ()
+            is_withdrawn = any(one.is_about(linked) for one in of_parts)
             is_infected = is_content and file.sha256 in self.infected
             target = self.whole
             if restrictions or is_withdrawn or is_infected:

@@ -23,6 +23,7 @@ from gumleaf.catalogue import (
     paging,
     redaction,
     rights,
+    special_files,
     tables,
 )
 from gumleaf.catalogue.collections import IS_ASSET
@@ -30,6 +31,7 @@ from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.rights import ShownRestriction
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.search import asset_columns, by_id
+from gumleaf.catalogue.special_files import SpecialFile
 from gumleaf.catalogue.tables import assets, files
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
@@ -137,6 +139,8 @@ class AssetDetail(Asset):
     versions: Table[Revision]
     contents_version: int
     contents: Table[File] | LongTable[File]
+    special_files: Table[SpecialFile] | LongTable[SpecialFile]
+    """That version's links, and what came with it but could not be stored, for staff."""
     copies: Table[Copy]
     events: Table[ShownEvent]
     public: Published | None = None
@@ -189,6 +193,7 @@ def show(
         versions=versions,
         contents_version=found.version,
         contents=paging.page(catalogue, query, [files.c.position], as_file, total=total, limit=None, offset=0),
+        special_files=special_files.shown(catalogue, found),
         copies=Table(copy for copy in copies if copy.location in locations),
         events=events,
     )

@@ -8,7 +8,21 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, literal,
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import damage, deletions, fields, findings, index, links, log, reach, rights, scans, texts
+from gumleaf.catalogue import (
+    damage,
+    deletions,
+    fields,
+    findings,
+    index,
+    links,
+    log,
+    reach,
+    rights,
+    scans,
+    special_files,
+    tables,
+    texts,
+)
 from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
@@ -88,6 +102,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     )
     for batch in batched(rows, 5000):
         connection.execute(insert(files), batch)
+    special_files.record(connection, entry)
     scans.apply(connection, made.asset_id, made.version, made.at)
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
     log.add_commit(connection, made)
@@ -114,7 +129,7 @@ def record_lost_parity(connection: Connection, asset_id: str) -> None:
 
 def forget_commits(connection: Connection, asset_id: str) -> None:
     """Drops what has just been read from storage again. What audits and scans found stays, and so does text."""
-    for table in (commits, files):
+    for table in (commits, files, tables.special_files):
         connection.execute(delete(table).where(table.c.asset_id == asset_id))
     connection.execute(delete(entries).where(entries.c.asset_id == asset_id, entries.c.field != index.TEXT))
     connection.execute(delete(events).where(events.c.asset_id == asset_id, events.c.source.startswith("v")))
@@ -128,7 +143,8 @@ def rewind(connection: Connection, asset_id: str, number: int, version: int) -> 
     connection.execute(delete(events).where(events.c.asset_id == asset_id, events.c.source.in_(sources)))
     connection.execute(delete(commits).where(*later))
     connection.execute(delete(entries).where(entries.c.asset_id == asset_id, entries.c.number > number))
-    connection.execute(delete(files).where(files.c.asset_id == asset_id, files.c.version > version))
+    for table in (files, tables.special_files):
+        connection.execute(delete(table).where(table.c.asset_id == asset_id, table.c.version > version))
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(number=number, has_parity=False))
 
 

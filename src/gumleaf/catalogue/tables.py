@@ -173,6 +173,19 @@ files = Table(
     Index("files_sha256", "sha256", "asset_id", "version"),
 )
 
+special_files = Table(
+    "special_files",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    Column("path", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("target", Text, nullable=True),
+    Column("leads_outside", Boolean, nullable=False),
+    Column("mtime_ns", BigInteger, nullable=False),
+)
+
 lost_files = Table(
     "lost_files",
     metadata,

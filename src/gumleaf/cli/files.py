@@ -27,6 +27,9 @@ def files(
     limit: Annotated[
         int | None, typer.Option(min=0, help=f"Show at most this many; 0 for all. Default: {_SHOWN}, or all as data.")
     ] = None,
+    special: Annotated[
+        bool, typer.Option("--special", help="Instead, one asset's links and what could not be stored.")
+    ] = False,
     offset: Offset = 0,
     as_csv: Csv = False,
     as_json: Json = False,
@@ -40,11 +43,23 @@ def files(
       gumleaf files --duplicates
     """
     from gumleaf.catalogue.file_listing import ArchivedFile
+    from gumleaf.catalogue.special_files import SpecialFile
     from gumleaf.cli import listing, output
+    from gumleaf.model.results import Table
 
     listing.require_one_form(as_json=as_json, as_csv=as_csv)
     if limit is None and not (as_json or as_csv):
         limit = _SHOWN
+    if special:
+        if id is None or format or validity or risk or sha256 or duplicates:
+            raise typer.BadParameter("It needs an ID, and takes no filter.", param_hint="--special")
+        specials = archive().show(id, with_files=False).special_files
+        rows = (
+            Table(specials[offset : offset + limit if limit else None], len(specials)) if limit or offset else specials
+        )
+        if as_json or as_csv:
+            return output.emit(rows) if as_json else listing.as_csv(rows, SpecialFile)
+        return listing.as_table(rows, ["path", "kind", "target", "leads_outside"], offset, "special file")
     found = archive().files(
         id,
         format=format,

@@ -100,10 +100,18 @@ def show(
             + " withdrawn" * bool(asset.withdrawn_files)
             + " restricted hidden" * any(one.path for one in restrictions),
         ),
+        (
+            "Links, and what could not be stored",
+            asset.special_files[:most] if most else asset.special_files,
+            len(asset.special_files),
+            "path kind target leads_outside",
+        ),
         ("Copies", asset.copies, len(asset.copies), "outcome checked location"),
         ("Events", asset.events[-most if most else 0 :], len(asset.events), "at type outcome detail"),
     ):
         if not (asset.versions or title.startswith("Files")):  # The history is for staff.
+            continue
+        if title.startswith("Links") and not total:
             continue
         typer.secho(f"\n{title}" + (f" ({len(rows)} of {total:,}; see --all)" if len(rows) < total else ""), bold=True)
         if rows:

@@ -67,6 +67,8 @@ def _place_of(content: Content, typed: str) -> tuple[str, str]:
     spellings = [names.nfc(one) for one in names.meant_by(typed) if one]
     if file := content.find(*spellings):
         return file.path, file.sha256 if file.size else ""
+    if special := next((one for one in content.special_files() if names.nfc(one.path) in spellings), None):
+        return special.path, ""
     for wanted in spellings:
         if file := next((one for one in content if names.nfc(one.path).startswith(f"{wanted}/")), None):
             return "/".join([*file.path.split("/")[: wanted.count("/") + 1], ""]), ""

@@ -23,6 +23,7 @@ from gumleaf.model.corrections import NEW_VERSION
 from gumleaf.model.records import FORMAT_VERSION, Event, Record
 from gumleaf.model.results import Step
 from gumleaf.preservation import losses
+from gumleaf.sip import special_files
 from gumleaf.sip.files import Tree
 from gumleaf.sip.kinds import archivematica
 
@@ -69,6 +70,7 @@ def events(
             )
     if identified and identified.validation:
         yield identified.validation
+    yield from special_files.events(steps, findings)
     if decision:
         detail = decision.reason or "No reason was given."
         detail += f" (entered by {decision.entered_by})" if decision.entered_by else ""
@@ -79,7 +81,7 @@ def events(
 
 def mismatches(findings: Findings) -> Iterator[Problem]:
     """The doubts that are about the bytes of files, and not about how to read a sheet."""
-    return (problem for problem in findings.review if problem.code not in _OF_SHEETS)
+    return (problem for problem in findings.review if problem.code not in (*_OF_SHEETS, *special_files.CODES))
 
 
 def _fixity_check(step: Step, findings: Findings) -> Iterator[Event]:

@@ -30,6 +30,9 @@ class Content:
     def _files(self) -> DiskDict[FileRecord]:
         return DiskDict((names.nfc(file.path), file) for file in self)
 
+    def special_files(self) -> Iterator[FileRecord]:
+        return (file for file in self._listing() if file.special)
+
     def find(self, *paths: str) -> FileRecord | None:
         return next(filter(None, (self._files.get(names.nfc(path)) for path in paths)), None)
 

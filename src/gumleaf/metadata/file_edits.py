@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
-from urllib.parse import quote
 
 from attrs import frozen
 from lxml import etree
@@ -218,7 +217,7 @@ class _Additions:
     def _listed(self, parent: Element) -> Iterator[Token]:
         self._are_listed = True
         for key, path, measures in self._files:
-            locator = _wrapped(parent, "FLocat", {"LOCTYPE": "URL", HREF: f"file://./content/{quote(path)}"})
+            locator = _wrapped(parent, "FLocat", {"LOCTYPE": "URL", HREF: hrefs.of_content(path)})
             yield from _wrapped(parent, "file", {"ID": key, **measures}, locator)
             yield "text", "\n"
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Literal, Protocol
-from urllib.parse import quote
 
 from attrs import field, frozen
 
@@ -11,6 +10,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import coalesced
 from gumleaf.base.version import VERSION
+from gumleaf.metadata import hrefs
 from gumleaf.metadata.document import Token
 from gumleaf.metadata.marks import AGENT, FIELDS, OURS, Scope, about
 from gumleaf.metadata.serialising import serialised
@@ -155,7 +155,7 @@ def _lines(
         yield (
             f'      <file ID="FILE-{number}" SIZE="{file.size}" CHECKSUMTYPE="SHA-256" '
             f'CHECKSUM="{file.sha256}"{_as_attributes(_joined(parts.of_file(path, number), added.links(path)))}>'
-            f'<FLocat LOCTYPE="URL" xlink:href="file://./content/{quote(path)}"/></file>\n'
+            f'<FLocat LOCTYPE="URL" xlink:href="{hrefs.of_content(path)}"/></file>\n'
         )
     own, earlier = _joined({"DMDID": supplied}, parts.of_whole()), added.links(None)
     links = _joined(earlier, own) if added.comes_first else _joined(own, earlier)

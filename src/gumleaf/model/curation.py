@@ -12,6 +12,7 @@ from gumleaf.base.problems import UsageError
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.model.files import FileRecord
 from gumleaf.model.names import nfc
+from gumleaf.model.symlinks import named_by
 
 Audience = Literal["staff", "readers", "public"]
 AUDIENCES: tuple[Audience, ...] = get_args(Audience)
@@ -98,6 +99,9 @@ class FileRestrictions:
         return (one for place in (name, *folders) for one in self._by_name.get(place, ()))
 
     def of(self, file: FileRecord) -> list[Restriction]:
+        if self and file.special:
+            named = (one for it in named_by(file) for one in (*self.at(it.path), *self._by_name.get(it.sha256, ())))
+            return list({(one.key, one.path): one for one in named}.values())
         if not self or file.role != "content":
             return list(self.at(f"{file.path}/")) if self and file.role == "folder" else []
         found = (

@@ -16,10 +16,11 @@ from gumleaf.base.problems import Code, ContentError, Gone, Problem, rejection
 from gumleaf.base.text import count
 from gumleaf.model import names
 from gumleaf.model.curation import Audience, AudienceSetting
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import NO_BYTES, FileRecord
 from gumleaf.model.log import LogEntry
 from gumleaf.model.records import Event
 from gumleaf.model.results import Value
+from gumleaf.model.symlinks import named_by
 
 GAP = "[deleted]"
 """Stands for a deleted file's name in an event. A METS that format 2 has rewritten has it in links too."""
@@ -126,6 +127,8 @@ class Deletion(BaseModel):
         """The same bytes may also have come beside the content. What is made from a file goes with it."""
         if any(self.covers(original.path, original.sha256, file.size) for original in file.made_from):
             return True
+        if file.special:
+            return any(self.covers(one.path, one.sha256, one.sha256 not in ("", NO_BYTES)) for one in named_by(file))
         if file.role == "folder":
             return self.is_of_a_folder and self.names(f"{file.path}/")
         path = file.path if file.role == "content" else ""

@@ -146,7 +146,8 @@ def _is_descriptive(part: Part) -> bool:
 
 
 def _location(path: str, folder: str) -> str:
-    return f'LOCTYPE="URL" xlink:type="simple" xlink:href="{quote(path.removeprefix(f"{folder}/"))}"'
+    href = quote(path.removeprefix(f"{folder}/"), errors="surrogateescape")
+    return f'LOCTYPE="URL" xlink:type="simple" xlink:href="{href}"'
 
 
 def _facts(part: Part) -> str:

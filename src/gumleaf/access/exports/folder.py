@@ -130,7 +130,7 @@ def is_whole(package: Path) -> bool:
             if name in listed and sha256(read_file(package / name)) != listed[name]:
                 return False
             for claim in Mets(package / name, name, is_stored=True).claims():
-                listed[claim.spellings[0]] = claim.checksums[0][1]
+                listed[names.raw(claim.spellings[0])] = claim.checksums[0][1]
     except (FileNotFoundError, ContentError):
         return False
     for path in files_in(package):

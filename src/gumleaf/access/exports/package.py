@@ -36,6 +36,7 @@ from gumleaf.model.fields import DUBLIN_CORE
 from gumleaf.model.files import FileRecord
 from gumleaf.preservation import archivematica
 from gumleaf.repository import Repository
+from gumleaf.sip import special_files
 
 _XML, _TEXT, _BYTES = "application/xml", "text/plain", "application/octet-stream"
 _OAI_DC = "http://www.openarchives.org/OAI/2.0/oai_dc/"
@@ -87,7 +88,7 @@ class Builder:
         self._write(eark.HISTORY, sealed_history.sealed(premis(source.asset_id, source.external_id, (), events)))
         placed = (file._replace(stored_as=f"data/content/{file.path}") for file in holding.content())
         objects = self._write(eark.OBJECTS, premis(source.asset_id, source.external_id, placed, ()))
-        data = chain([own_mets], (_part(_CONTENT, file) for file in holding.content()))
+        data = chain([own_mets], self._special_files(), (_part(_CONTENT, file) for file in holding.content()))
         documentation = (_part(eark.PROVENANCE, file) for file in holding.provenance) if holding.provenance else None
         self._write(eark.REPRESENTATION_METS, csip.of_the_representation(head, title, objects, data, documentation))
         document = csip.of_the_package(self._folder.name, head, title, self._parts)
@@ -117,9 +118,13 @@ class Builder:
     def _copy_content(self) -> None:
         holding = self._holding
         require_space(self._folder, total := sum(file.size for file in holding.content()))
-        contents = unpacking.Contents(self._folder / eark.DATA, holding.listing)
+        contents = unpacking.Contents(self._folder / eark.DATA, holding.listing, may_have_links=False)
         if lacking := unpacking.unpack(self._source, contents, total, as_files=True).lacking:
             raise Damage(lacking)
+
+    def _special_files(self) -> Iterator[Part]:
+        if (path := self._folder / eark.DATA / special_files.LIST).exists():
+            yield Part(f"{eark.DATA}/{path.name}", path.stat().st_size, sha256(read_file(path)), _TEXT, now())
 
     def _copy_provenance(self) -> None:
         reader = self._source.reader
@@ -127,7 +132,7 @@ class Builder:
         for file, fetch in ranged.fetches(reader, sip, self._holding.provenance):
             if names.escapes(file.path):
                 raise Damage([Problem(Code.UNSAFE_PATH, file.path, "files.jsonl names a path outside the package.")])
-            (target := self._folder / eark.PROVENANCE / file.path).parent.mkdir(parents=True, exist_ok=True)
+            (target := self._folder / eark.PROVENANCE / file.raw_path).parent.mkdir(parents=True, exist_ok=True)
             if target.exists():  # On a disk that does not tell letter cases apart, it would replace its twin.
                 raise FileExistsError(file.path)
             fetch(partial(write_afresh, target, mtime_ns=file.mtime_ns))
@@ -142,7 +147,7 @@ class Builder:
 
 def _part(folder: str, file: FileRecord) -> Part:
     mime = (file.format and file.format.mime) or _BYTES
-    return Part(f"{folder}/{file.path}", file.size, file.sha256, mime, file.modified)
+    return Part(f"{folder}/{file.raw_path}", file.size, file.sha256, mime, file.modified)
 
 
 def _entries(listing: Iterable[FileRecord]) -> Iterator[bytes]:

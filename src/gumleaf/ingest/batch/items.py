@@ -1,5 +1,6 @@
 """Matches the rows of a delivery's sheet with what lies in its folder."""
 
+import errno
 import os
 import re
 import unicodedata
@@ -58,7 +59,9 @@ class Listing:
         if folder not in self._entries:
             try:
                 found = sorted(os.scandir(self.root / folder), key=lambda entry: entry.name)
-            except (NotADirectoryError, FileNotFoundError, PermissionError):
+            except OSError as error:
+                if error.errno not in (errno.ENOTDIR, errno.ENOENT, errno.EACCES, errno.EPERM, errno.ELOOP):
+                    raise
                 found = []
             self._entries[folder] = {
                 entry.name: entry
@@ -88,7 +91,7 @@ class Listing:
 
     def holds_only_lists(self, folder: str) -> bool:
         entries = self.entries(folder).values()
-        return bool(entries) and all(entry.is_file() and is_named_like_a_list(entry.name) for entry in entries)
+        return bool(entries) and all(os.path.isfile(entry) and is_named_like_a_list(entry.name) for entry in entries)
 
     def outside(self, paths: Collection[str]) -> Iterator[str]:
         """The topmost files and folders that are no part of these paths."""
@@ -105,8 +108,8 @@ def of_folders(listing: Listing) -> list[Item]:
     """Each folder and each container at the top. Its name is its id, unless it names one itself."""
     items = []
     for name, entry in listing.entries("").items():
-        packed = _CONTAINER.fullmatch(name) if entry.is_file() else None
-        if packed or (entry.is_dir() and not listing.holds_only_lists(name)):
+        packed = _CONTAINER.fullmatch(name) if os.path.isfile(entry) else None
+        if packed or (os.path.isdir(entry) and not listing.holds_only_lists(name)):
             items.append(Item(name, proposed_id=packed[1] if packed else name))
     return _checked(listing, items)
 
@@ -161,7 +164,9 @@ def _located(listing: Listing, written: str) -> str | None:
 
 def _with_extension(listing: Listing, folder: str, name: str) -> list[str]:
     found = listing.alike(folder, f"{name}.any", _stem)
-    return [other for other in found if listing.entries(folder)[other].is_file() and not is_named_like_a_list(other)]
+    return [
+        other for other in found if os.path.isfile(listing.entries(folder)[other]) and not is_named_like_a_list(other)
+    ]
 
 
 def _stem(name: str) -> str:

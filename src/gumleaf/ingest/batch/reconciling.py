@@ -82,7 +82,7 @@ def _why_left_out(folder: Path, path: str, *, has_sheet: bool) -> str:
 
 def _require_no_sheet(listing: Listing, fill: Fill) -> None:
     """Items that were stored without their description could not simply be stored again with it."""
-    for path in (Path(entry) for entry in listing.entries("").values() if entry.is_file()):
+    for path in (Path(entry) for entry in listing.entries("").values() if os.path.isfile(entry)):
         if path.suffix.lower() in sheets.SUFFIXES:
             fill(path, None)
             if not is_a_receipt(path) and _has_items(path):

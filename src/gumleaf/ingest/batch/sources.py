@@ -13,7 +13,7 @@ from gumleaf.base.problems import Code, fault
 from gumleaf.base.progress import Meter
 from gumleaf.base.space import require_space
 from gumleaf.base.streams import read_file, write_file
-from gumleaf.containers import open_container
+from gumleaf.containers import open_container, stand_ins
 from gumleaf.ingest.batch.reconciling import Delivery, reconcile
 from gumleaf.model import names, paths
 from gumleaf.model.exports import MANIFEST
@@ -46,11 +46,14 @@ def unpacked(repository: Repository, package: Path, into: Path) -> Path:
     container, meter = open_container(package, repository.settings), Meter("Unpacking", None)
     require_space(into, container.survey() or package.stat().st_size)
     for path, member in checked_members(container, repository.settings.limits):
-        (target := top / path).parent.mkdir(parents=True, exist_ok=True)
+        (target := top / names.raw(path)).parent.mkdir(parents=True, exist_ok=True)
         if member.type == "folder":
             target.mkdir(exist_ok=True)
+        elif member.type in ("link", "other"):
+            stand_ins.make(target, member)
         else:
-            write_file(target, meter.counting(read_file(top / member.target) if member.target else member.read()))
+            chunks = read_file(top / names.raw(member.target)) if member.target else member.read()
+            write_file(target, meter.counting(chunks))
             os.utime(target, ns=(member.mtime_ns, member.mtime_ns))
     # The job outlasts a restart of the machine, and must not go on with files that have lost their bytes.
     durable.sync_its_disk(into)

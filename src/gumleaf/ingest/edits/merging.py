@@ -9,6 +9,7 @@ from gumleaf.aip import findings
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, ContentError, Damage, Problem
 from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.ingest.edits import special_files
 from gumleaf.metadata.file_edits import FileChanges
 from gumleaf.model import names
 from gumleaf.model.edits import Edit
@@ -32,7 +33,7 @@ class Merged:
 def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord]) -> Merged:
     """`seen` has the files of the version that the edit was made of. What it is to remove may have gone meanwhile."""
     head, content = reader.history.head, sent.files.without_litter()
-    listing = Spool(file for file in findings.current_files(reader) if file.role in ("content", "folder"))
+    listing = Spool(file for file in findings.current_files(reader) if file.role not in ("mets", "provenance"))
     found = paths_to_remove(edit, listing)
     known = found | paths_to_remove(edit, seen)
     if unknown := [given for given in edit.remove if given not in known]:
@@ -62,10 +63,13 @@ def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord]) -
         whole.files.table.add_folder(path, mtime_ns)
     if problems := Spool(_clashes(whole, new, kept)):
         raise ContentError(problems)
+    specials = (file for file in listing if file.special and not is_within(file.path, doomed))
+    special_files.hand_on(specials, sent, whole, new)
     folders = Spool(_empty_folders(whole))
     added = Spool((path, file) for path, file in new.pairs() if path not in replaced)
     changes = Changes(len(added), len(replaced), len(removed))
     differs = changes != Changes() or Spool(path for path, _ in folders) != Spool(path for path, _ in before)
+    differs = differs or special_files.differ(listing, whole)
     for_mets = FileChanges(lambda path: stored.get(names.nfc(path)), removed, replaced, added)
     return Merged(kept, new, whole.files, folders, changes, for_mets, differs or bool(edit.derivations))
 
@@ -74,7 +78,7 @@ def paths_to_remove(edit: Edit, listing: Iterable[FileRecord]) -> dict[str, str]
     """By the way each was given, those of them that the listing has."""
     spellings = {given: names.meant_by(names.nfc(given)) for given in edit.remove}
     wanted = set(chain(*spellings.values()))
-    listed = (file for file in listing if file.role in ("content", "folder"))
+    listed = (file for file in listing if file.role not in ("mets", "provenance"))
     present = {path for file in listed for path in _with_folders(names.nfc(file.path)) if path in wanted}
     found = {given: next((path for path in paths if path in present), None) for given, paths in spellings.items()}
     return {given: path for given, path in found.items() if path}

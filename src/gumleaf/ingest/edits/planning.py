@@ -33,7 +33,7 @@ from gumleaf.model.fields import Fields
 from gumleaf.model.results import VirusScan
 from gumleaf.preservation import archivematica, audit, recovery
 from gumleaf.repository import Repository
-from gumleaf.sip import checksums, extract
+from gumleaf.sip import checksums, extract, special_files
 from gumleaf.sip.files import Files, PackageFile, Tree
 from gumleaf.sip.model import Sip
 from gumleaf.sip.verify import Verification, compare
@@ -203,6 +203,7 @@ def _checked(sent: Tree, edit: Edit) -> Findings:
     verification = Verification(sent.files)
     checksums.verify_enclosed(verification, "", None)
     findings = verification.finish()
+    findings.review.extend(special_files.doubts(sent))
     return evolve(findings, review=Spool(doubt for doubt in findings.review if doubt.code != Code.FILE_MISSING))
 
 

@@ -80,6 +80,8 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
     elif result.outcome == "error":
         later = ticket.backed_off(repository.settings.inbox.retry_seconds)
         tickets.save(folder, later.model_copy(update={"reasons": noted["reasons"]}))
+    elif request.is_from_an_inbox and any(one.code == Code.SIP_UNREADABLE for one in result.warnings):
+        tickets.quarantine(home, folder, ticket, result, None)  # It may be the only copy of what could not be read.
     elif not tickets.discard(home, folder, run_id, partial(_is_as_it_was_read, request)):
         message = "This was written to after it had been read. It stays, and is loaded again as it is now."
         late = Problem(Code.SIP_CHANGED, request.name, message)

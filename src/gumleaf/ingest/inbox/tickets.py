@@ -21,8 +21,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from gumleaf.base import durable, full_lists, scratch
 from gumleaf.base.clock import from_ns, now
 from gumleaf.base.home import Home
-from gumleaf.base.problems import GumleafError, Problem
+from gumleaf.base.problems import Code, GumleafError, Problem
 from gumleaf.base.text import count, printable
+from gumleaf.containers.copying import copy_package
 from gumleaf.identity import account_file
 from gumleaf.ingest.inbox import naming
 from gumleaf.ingest.inbox.uploads import Ending
@@ -244,7 +245,7 @@ def hold_copy(home: Home, sip: Path, ticket: Ticket, full_list: Path | None, run
         if ticket.edit:
             _copy_additions(ticket.edit, staging / "sip" / sip.name)
         else:
-            durable.copy(sip, staging / "sip" / sip.name)
+            copy_package(sip, staging / "sip" / sip.name)
         keep_full_list(staging, full_list)
         save(staging, ticket)
         durable.move(staging, home.held / ticket.key)
@@ -255,8 +256,8 @@ def hold_copy(home: Home, sip: Path, ticket: Ticket, full_list: Path | None, run
 def _copy_additions(edit: Edit, target: Path) -> None:
     target.mkdir()
     for path, source in edit.add.items():
-        (copy := target / names.tidy(path)).parent.mkdir(parents=True, exist_ok=True)
-        durable.copy(Path(source), copy)
+        (copy := target / names.raw(names.tidy(path))).parent.mkdir(parents=True, exist_ok=True)
+        copy_package(Path(source), copy)
     for folder, _, _ in os.walk(target.parent):
         durable.sync(folder)
 
@@ -302,6 +303,13 @@ def quarantine(home: Home, folder: Path, ticket: Ticket, result: IngestResult, s
         f"{count(result.problem_count, 'problem')} to mend before it is sent again:",
         *(f"- [{problem.code}] {problem}" for problem in result.problems),
     ]
+    if result.outcome != "rejected":
+        lines = [
+            f"{result.sip} is stored as {result.external_id}, but for what could not be read.",
+            "So it is kept, unchanged, in the folder sip/ beside this report.",
+            "",
+            *(f"- {one}" for one in result.warnings if one.code == Code.SIP_UNREADABLE),
+        ]
     if ticket.decision and not ticket.decision.accepted:
         lines += ["", "It had been held for this:", *(f"- {reason}" for reason in ticket.reasons)]
     else:

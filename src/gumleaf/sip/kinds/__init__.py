@@ -11,7 +11,7 @@ from gumleaf.metadata import writing
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
 from gumleaf.model import ids, names
-from gumleaf.sip import checksums, extract
+from gumleaf.sip import checksums, extract, special_files
 from gumleaf.sip.files import Files, PackageFile, Tree
 from gumleaf.sip.kinds import archivematica, bag, exported, foreign, native, plain
 from gumleaf.sip.kinds.package import Package
@@ -58,6 +58,7 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
         package.kind, reading.content, package.tree, findings, reading.tag_encoding
     )
     findings.warnings.extend(names.case_twins(content))
+    special_files.check(tree, content, findings)
     if (chosen := given.id if given.id is not None else own_id or given.proposed_id) is None:
         message = f"The package names no id, and was given none. {package.where_the_id_goes}. Or give `--id`."
         raise ContentError(chain([Problem(Code.ID_MISSING, "", message)], findings.problems, findings.damage))

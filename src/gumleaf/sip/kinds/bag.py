@@ -22,6 +22,7 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
 from gumleaf.model import names
 from gumleaf.model.claims import Claim, Findings
+from gumleaf.model.symlinks import Links
 from gumleaf.sip import verify
 from gumleaf.sip.files import Files, FileSet, PackageFile, Tree
 from gumleaf.sip.kinds import carrying, renamed_mets, tag_files, text_files
@@ -67,7 +68,7 @@ class Bag:
     where_the_id_goes = "Put it in External-Identifier of bag-info.txt"
 
     def __init__(self, tree: Tree, work: Path) -> None:
-        self.tree = tree
+        self.tree, self._linked_sizes = tree, DiskDict[int]()
         self._folder = Path(tempfile.mkdtemp(dir=work))
         for name in _STANDARD:
             if name != "fetch.txt" and (file := tree.files.get(name)) and file.size > tag_files.MAX_FIELDS_BYTES:
@@ -137,11 +138,27 @@ class Bag:
                 if match := verification.locate(claim, names.as_a_manifest_can_hold):
                     listed.add(match.file)
                     yield match
+                elif file := self._behind_link(claim):
+                    yield Match(claim, path, file)
                 else:
                     absent.note(claim)
 
         verification.verify(matches())
         return listed
+
+    def _behind_link(self, claim: Claim) -> PackageFile | None:
+        """Tools that make bags follow a link, and list it with the checksum of the file that it leads to."""
+        payload = self.tree.below("data")
+        for path in (path.removeprefix("data/") for path in claim.spellings if path.startswith("data/")):
+            end = self._links.end_of(link) if (link := payload.special_file(path)) and link.role == "link" else None
+            if end and (found := payload.files.find(names.readable(end))):
+                self._linked_sizes[path] = found[1].size
+                return found[1]
+        return None
+
+    @cached_property
+    def _links(self) -> Links:
+        return Links(self.tree.below("data").special_files())
 
     def _lines(self, name: str, findings: Findings) -> Iterator[tuple[str, str]]:
         """Each path that a manifest lists, once, with its digest."""
@@ -207,7 +224,8 @@ class Bag:
             yield from _invalid("bagit.txt", "BagIt 1.0 allows no white space before the colon").problems
 
     def _wrong_oxum(self, content: Files, with_litter: Files) -> Iterator[Problem]:
-        right = [f"{files.total_size()}.{len(files)}" for files in (content, with_litter)]
+        linked, links = sum(size for _, size in self._linked_sizes.pairs()), len(self._linked_sizes)
+        right = [f"{files.total_size() + linked}.{len(files) + links}" for files in (content, with_litter)]
         for name, value in self._fields:
             if name.lower() == "payload-oxum" and value not in right:
                 yield from _invalid(

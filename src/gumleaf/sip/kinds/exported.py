@@ -16,7 +16,7 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, names
 from gumleaf.model.curation import Curation
 from gumleaf.model.exports import MANIFEST, Entry, Rights
-from gumleaf.sip import extract
+from gumleaf.sip import extract, special_files
 from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.kinds.native import CONTENT, Native
 from gumleaf.sip.kinds.package import Reading, root_mets
@@ -28,6 +28,7 @@ _MAX_DEPTH = 2000
 _REPEATING = (
     *(eark.METS, eark.REPRESENTATION_METS, eark.OBJECTS, eark.DUBLIN_CORE, eark.OTHER_FIELDS, eark.RIGHTS),
     *(eark.OWN_CURATION, eark.INHERITED_CURATION, eark.ENTRIES, eark.README, eark.SCHEMA),
+    f"{eark.DATA}/{special_files.LIST}",
 )
 """What they say is stored in other forms. As files, they would keep names and values that a deletion is to erase."""
 
@@ -110,7 +111,8 @@ class Exported:
         """A copy of the package, as in a bucket, may have lost the dates of its files and its empty folders."""
         files = content.files
         for entry in self._entries():
-            path, mtime_ns = names.checked(entry.path, _MAX_DEPTH), extract.within_range(entry.mtime_ns)
+            names.check_spelt(entry.path, _MAX_DEPTH)
+            path, mtime_ns = names.tidy(entry.path), extract.within_range(entry.mtime_ns)
             if entry.role == "content":
                 files.note_date(path, mtime_ns)
             elif not path or any(files.find(path[: slash.start()]) for slash in re.finditer("/", f"{path}/")):
