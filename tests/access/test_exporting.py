@@ -465,6 +465,32 @@ def test_what_earlier_releases_stored_travels_too(site, other, format_version, i
         assert {one.id for one in here.restrictions} == {one.id for one in there.restrictions}
 
 
+def test_any_name_and_any_link_travels(site, other):
+    names = [b"caf\xe9/\x83e.txt", b"caf\\xe9.txt", "é.txt".encode(), "e\u0301.txt".encode(), b"\xff empty/"]
+    disk = packages.write(site.folder / "disk", {os.fsdecode(one): None if one[-1:] == b"/" else one for one in names})
+    (disk / "links").mkdir()
+    (disk / "links/inside").symlink_to(os.fsdecode(b"../caf\xe9"))
+    (disk / "outside").symlink_to(site.folder / "elsewhere")
+    os.mkfifo(disk / "pipe")
+    assert site.accept(site.ingest(disk, "disk").ingest_id).outcome == "stored"
+    [result] = site.export("disk", out := site.folder / "out")
+    assert not [path for path in out.rglob("*") if path.is_symlink()] and judged(out / result.package) == [[]]
+    assert outcomes(site.export("disk", out)) == {"disk": "unchanged"}
+    assert outcomes(other.batch(out)) == {"disk": "stored"}
+
+    def members(archive):
+        with tarfile.open(archive.retrieve("disk", format="tar").path) as tar:
+            wanted = (one for one in tar if one.name != "mets.xml")
+            return {
+                one.name: (one.isfile() and tar.extractfile(one).read(), one.linkname, "/" in one.name and one.mtime)
+                for one in wanted
+            }
+
+    assert members(other) == members(site) and len(members(site)) >= 7
+    (out / result.package / eark.DATA / "content/added").symlink_to("pipe")
+    assert codes(other.refuse(out / result.package)) == ["file-unlisted"]
+
+
 def test_the_command_says_what_it_has_left_out(made, site):
     ran = CliRunner().invoke(
         app, ["export", "closed", "--to", f"{site.folder}/out"], env={"GUMLEAF_HOME": str(made.home)}

@@ -1,5 +1,6 @@
 """Takes one asset or collection through the gate, and into the folder of an export."""
 
+import os
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -138,7 +139,7 @@ class Exporter:
             message = f"The package has the files of the latest version, and not of {count(earlier, 'earlier one')}."
             yield Problem(Code.EARLIER_REVISION, "", f"{message} `gumleaf retrieve --type retrieveall` gives all.")
         room = names.MAX_PATH_BYTES - len(f"{eark.DATA}/content/")
-        for file in (file for file in holding.content() if len(file.path.encode()) > room):
+        for file in (file for file in holding.content() if len(os.fsencode(file.raw_path)) > room):
             message = "In the package, this path is too long for gumleaf to take in. Move the file, and export again."
             yield Problem(Code.NAME_TOO_LONG, file.path, message)
 

@@ -1,11 +1,13 @@
 """The folder of an export. A package appears in it whole, and none is removed but by its successor."""
 
 import os
+import posixpath
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from urllib.parse import unquote
 
 from attrs import evolve
 
@@ -18,6 +20,7 @@ from gumleaf.base.text import printable
 from gumleaf.ingest import uploading
 from gumleaf.metadata import eark, sealed_history
 from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.xml import HREF
 from gumleaf.model import ids, names, paths
 from gumleaf.model.exports import MANIFEST, ExportResult, Listed, Manifest
 from gumleaf.repository import Repository
@@ -129,19 +132,27 @@ def is_whole(package: Path) -> bool:
         for name in (eark.METS, eark.REPRESENTATION_METS):
             if name in listed and sha256(read_file(package / name)) != listed[name]:
                 return False
-            for claim in Mets(package / name, name, is_stored=True).claims():
-                listed[names.raw(claim.spellings[0])] = claim.checksums[0][1]
+            for path, digest in _listed_by(package, name):
+                listed[names.readable(path)] = digest
     except (FileNotFoundError, ContentError):
         return False
     for path in files_in(package):
-        if path != eark.METS and path not in listed and not names.is_litter(path):
+        if path != eark.METS and names.readable(path) not in listed and not names.is_litter(path):
             message = "Someone has added this to the package of an earlier run. Move it out, and export again."
             raise fault(Code.STRAY_FILE, message, f"{package.name}/{path}")
     meter = Meter("Verifying", None)
     return all(
-        (package / path).is_file() and sha256(meter.counting(read_file(package / path))) == digest
+        (file := package / names.raw(path)).is_file() and sha256(meter.counting(read_file(file))) == digest
         for path, digest in listed.pairs()
     )
+
+
+def _listed_by(package: Path, name: str) -> Iterator[tuple[str, str]]:
+    """Each file's path, with the very bytes of its reference, and its digest."""
+    for element in Mets(package / name, name, is_stored=True).elements("file", "mdRef"):
+        href = next(element.iterchildren(), element).get(HREF, "")
+        path = posixpath.join(posixpath.dirname(name), unquote(href, errors="surrogateescape"))
+        yield path, element.get("CHECKSUM", "")
 
 
 def make_durable(package: Path) -> None:

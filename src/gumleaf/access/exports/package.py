@@ -153,7 +153,8 @@ def _part(folder: str, file: FileRecord) -> Part:
 def _entries(listing: Iterable[FileRecord]) -> Iterator[bytes]:
     for file in listing:
         if file.role in ("content", "folder"):
-            yield f"{Entry(role=file.role, path=file.path, mtime_ns=file.mtime_ns).model_dump_json()}\n".encode()
+            entry = Entry(role=file.role, path=names.readable(file.raw_path), mtime_ns=file.mtime_ns)
+            yield f"{entry.model_dump_json()}\n".encode()
 
 
 def _xml(root: str, declarations: str, children: Iterable[str]) -> Iterator[bytes]:

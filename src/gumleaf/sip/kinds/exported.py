@@ -82,7 +82,8 @@ class Exported:
             verification.verify(verification.located(one._replace(format="", is_generated=False) for one in claims))
             if findings.problems or findings.damage:
                 raise ContentError(chain(findings.problems, findings.damage))
-        unlisted = self.tree.files.without_litter().paths_not_in(verification.listed)
+        others = self.tree.files.without_litter().paths_not_in(verification.listed)
+        unlisted = chain(others, (file.path for file in self.tree.special_files()))
         message = "This was added after the package was exported. Move it out."
         findings.problems.extend(Problem(Code.FILE_UNLISTED, path, message) for path in unlisted)
         if findings.problems:
@@ -114,7 +115,7 @@ class Exported:
             names.check_spelt(entry.path, _MAX_DEPTH)
             path, mtime_ns = names.tidy(entry.path), extract.within_range(entry.mtime_ns)
             if entry.role == "content":
-                files.note_date(path, mtime_ns)
+                files.note_date(found[0] if (found := files.find(path)) else path, mtime_ns)
             elif not path or any(files.find(path[: slash.start()]) for slash in re.finditer("/", f"{path}/")):
                 raise rejection(Code.REPEATED_NAME, f"This is both a file and a folder. {_AGAIN}", entry.path)
             else:
