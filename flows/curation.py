@@ -14,6 +14,7 @@ from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.run import Run
 from gumleaf.model.curation import Audience, is_wider, term_of
+from gumleaf.model.edits import selection
 from gumleaf.model.results import CurationResult
 from gumleaf.operations import AddCollection, Move, Restrict, Retain, SetAudience, SetLegalHold
 from gumleaf.policy import Principal
@@ -65,7 +66,8 @@ def set_audience(order: SetAudience, home: str | None) -> CurationResult:
 
 @flow_of(Restrict)
 def restrict(order: Restrict, home: str | None) -> CurationResult:
-    reason, path = printable(" ".join(order.reason.split())), order.path or None
+    reason = printable(" ".join(order.reason.split()))
+    paths = selection([*filter(None, [order.path]), *(order.more_paths or ())])
     named = printable((order.which or "").replace(",", " ")).lower().split()
     if order.which and not named:
         raise UsageError("Give the id of the restriction to lift.")
@@ -75,7 +77,7 @@ def restrict(order: Restrict, home: str | None) -> CurationResult:
         raise UsageError("Lift either the restrictions that you name, or all.")
     if order.lift and order.until:
         raise UsageError("Lifting takes no date. To change an end date, restrict it again for the same reason.")
-    if order.lift and (path or order.hide):
+    if order.lift and (paths or order.hide):
         raise UsageError("Lifting takes no path, and hides nothing. Name the restriction by its id.")
     if not (order.lift or reason):
         raise UsageError("A restriction needs a reason.")
@@ -85,7 +87,7 @@ def restrict(order: Restrict, home: str | None) -> CurationResult:
             done = restricting.lift(curator, order.id, reason, named, is_of_all=order.all)
             run.warnings.extend(restricting.remaining(curator, done[1], with_its_own=True))
             return _finish(run, done)
-        done = restricting.restrict(curator, order.id, reason, order.until, path, order.hide)
+        done = restricting.restrict(curator, order.id, reason, order.until, paths, order.hide)
         if order.until and order.until < now().date():
             run.warnings.append(
                 Problem(Code.VALUE_AMBIGUOUS, "", f"{order.until} has passed, so this restricts nothing.")
@@ -93,9 +95,9 @@ def restrict(order: Restrict, home: str | None) -> CurationResult:
         else:
             run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
             run.warnings.extend(restricting.fields_that_are_hidden(curator, done[1].asset_id) if order.hide else ())
-            if path:
+            if paths:
                 staff = policy.visible(Principal(role="archivist"))
-                run.warnings.extend(books.left_open(run.repository, staff, done[1].external_id, path))
+                run.warnings.extend(books.left_open(run.repository, staff, done[1].external_id, paths))
         return _finish(run, done, term_of(order.until))
 
 

@@ -19,6 +19,7 @@ from gumleaf.ingest.inbox import review, tickets
 from gumleaf.jobs import uploads, waking
 from gumleaf.model import ids
 from gumleaf.model.deletions import DeletionOutcome, DeletionResult
+from gumleaf.model.edits import selection
 from gumleaf.operations import ApproveDeletion, CancelDeletion, RequestDeletion
 from gumleaf.policy.server_paths import ServerPaths
 from gumleaf.preservation import recalling
@@ -30,7 +31,8 @@ def request_deletion(order: RequestDeletion, home: str | None) -> DeletionResult
     with Run(home) as run:
 
         def requested() -> DeletionResult:
-            repository, about = run.open_and_recover(), (order.file, order.field, order.reason)
+            paths = selection(path for path in (order.file, *(order.more_files or ())) if path is not None)
+            repository, about = run.open_and_recover(), (paths, order.field, order.reason)
             parts = deletion_requests.request(repository, run.actor, order.ids, *about, run.id)
             return deletion_results.of(repository, run.actor, parts)
 

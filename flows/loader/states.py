@@ -1,5 +1,7 @@
 """The loader's states that take a SIP, classify it and store it."""
 
+from itertools import chain
+
 from attrs import evolve
 
 from gumleaf.aip import build
@@ -20,7 +22,7 @@ from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import provenance, shared_scans, storing
 from gumleaf.ingest.edits import planning
 from gumleaf.ingest.inbox import deposits, sidecars, unfinished
-from gumleaf.ingest.plan import deleted_content, field_changes, new_curation, taken_ids
+from gumleaf.ingest.plan import deleted_content, field_changes, moved_files, new_curation, taken_ids
 from gumleaf.ingest.plan.sip_type import Plan, classify
 from gumleaf.ingest.provenance import Target
 from gumleaf.ingest.request import Request
@@ -85,6 +87,7 @@ def determine_sip_type(run: Loading, request: Request, tree: Tree, scan: Scan) -
         plan = classify(repository, request, sip, asset_id, run.work)
         plan = evolve(plan, review=(*plan.review, *unfinished.doubts(repository.home, request, sip, received)))
     plan = new_curation.placed(repository, request, deleted_content.held_if_deleted(repository, request, plan))
+    plan = moved_files.checked(repository, request, plan)
     if plan.stored and not request.dry_run:
         shared_scans.share_with_asset(repository, scan, asset_id)
     if plan.audit:
@@ -110,7 +113,7 @@ def create_aip(
     made = provenance.for_version(request, plan, target, scan, happened)
     kept, derivations = (plan.edit.kept, request.edit.derivations) if plan.edit and request.edit else ((), {})
     copies = links.copies(run.repository.catalogue, made.asset_id) if plan.stored else ()
-    aip = build.version(plan.arriving, scan, made, run.work / "aip", kept, derivations, copies)
+    aip = build.version(plan.arriving, scan, made, run.work / "aip", kept, derivations, chain(copies, kept))
     return Visit(aip, f"A bag of {size(aip.payloads['aip.tar'].size)}")
 
 

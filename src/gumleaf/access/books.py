@@ -1,7 +1,7 @@
 """An asset's pages, as one person may read them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import attrs
@@ -18,6 +18,7 @@ from gumleaf.model import books, ids, names
 from gumleaf.model.actions import Action
 from gumleaf.model.books import Book, Medium, Structure
 from gumleaf.model.findings import extension_of
+from gumleaf.model.moves import with_folders
 from gumleaf.parsers import renditions
 from gumleaf.preservation.stored_curation import content_of
 from gumleaf.repository import Repository
@@ -66,9 +67,9 @@ def _stated(repository: Repository, scope: Scope, external_id: str) -> Structure
     return found
 
 
-def left_open(repository: Repository, scope: Scope, external_id: str, path: str) -> Iterator[Problem]:
+def left_open(repository: Repository, scope: Scope, external_id: str, paths: Sequence[str]) -> Iterator[Problem]:
     """A warning for someone who has closed a scan, and may think that its page is closed."""
-    closed = names.tidy(path)
-    if others := of(repository, scope, external_id).beside(lambda one: f"{one}/".startswith(f"{closed}/")):
+    closed = set(map(names.tidy, paths))
+    if others := of(repository, scope, external_id).beside(lambda one: not closed.isdisjoint(with_folders(one))):
         message = f"{count(len(others), 'other file')} of the same page will stay open: {', '.join(others[:10])}."
-        yield Problem(Code.PAGE_PARTLY_OPEN, closed, message)
+        yield Problem(Code.PAGE_PARTLY_OPEN, min(closed) if len(closed) == 1 else "", message)

@@ -42,7 +42,11 @@ class Lineage:
     def for_a_new_commit(self, mets: PlacedMets, files: Spool[FileRecord]) -> Spool[FileRecord]:
         """The files with all their links, those of this METS too. Too many are refused, unlike in what is stored."""
         self._learn_links(_within_limit(derivations.stated(mets), lambda _: 1, files))
-        return Spool(_within_limit(map(self._linked, files), lambda one: len(one.made_from), files)) if self else files
+        if not self:
+            return files
+        listed = DiskDict((_key(file.identity), None) for file in files if file.role == "content")
+        linked = (_without_former_names(self._linked(file), file.made_from, listed) for file in files)
+        return Spool(_within_limit(linked, lambda one: len(one.made_from), files))
 
     def _learn_links(self, stated: Iterable[derivations.Link]) -> None:
         """A copy that was made from what once lay at a path was not made from what has replaced that."""
@@ -73,6 +77,15 @@ class Lineage:
             yield from known
         elif twin := self._first_with_digest.get(file.sha256):  # A copy may have the very bytes of its original.
             yield from (one for one in self._originals[_key(twin)] if one.sha256 != file.sha256)
+
+
+def _without_former_names(file: FileRecord, had: tuple[Original, ...], listed: DiskDict[None]) -> FileRecord:
+    """Earlier versions know a moved original by its former paths. Its bytes tie it to the copy under any name."""
+    if len(file.made_from) < 2:
+        return file
+    current = {one for one in file.made_from if _key(one) in listed}.union(had)
+    digests = {one.sha256 for one in current} - {NO_BYTES}
+    return file._replace(made_from=tuple(one for one in file.made_from if one in current or one.sha256 not in digests))
 
 
 def _within_limit(items: Iterable[T], links_of: Callable[[T], int], files: Spool[FileRecord]) -> Iterator[T]:

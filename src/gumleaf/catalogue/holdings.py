@@ -8,12 +8,26 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, literal,
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
-from gumleaf.catalogue import damage, deletions, fields, findings, index, links, log, reach, rights, scans, texts
+from gumleaf.catalogue import (
+    damage,
+    deletions,
+    descriptions,
+    fields,
+    findings,
+    index,
+    links,
+    log,
+    reach,
+    rights,
+    scans,
+    texts,
+)
 from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.tables import assets, commits, entries, events, files
+from gumleaf.catalogue.tables import descriptions as described
 from gumleaf.model.curation import OUT_OF_REACH
 from gumleaf.model.files import OWN_TAR, FileRecord
 
@@ -79,6 +93,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
             "start": file.offset,
             "sha256": file.sha256,
             "scan": file.scan,
+            "original_path": file.original_path or None,
             "made_from": links.as_column(file),
             **findings.derivation_columns(file),
             **findings.format_columns(file),
@@ -92,6 +107,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
     log.add_commit(connection, made)
     fields.replace(connection, made.asset_id, entry.description.fields)
+    descriptions.replace(connection, made.asset_id, made.version, entry.description.of_files)
     if entry.curation:
         rights.record(connection, made.asset_id, entry.record_sha256, entry.curation)
     elif entry.may_be_closed:
@@ -114,7 +130,7 @@ def record_lost_parity(connection: Connection, asset_id: str) -> None:
 
 def forget_commits(connection: Connection, asset_id: str) -> None:
     """Drops what has just been read from storage again. What audits and scans found stays, and so does text."""
-    for table in (commits, files):
+    for table in (commits, files, described):
         connection.execute(delete(table).where(table.c.asset_id == asset_id))
     connection.execute(delete(entries).where(entries.c.asset_id == asset_id, entries.c.field != index.TEXT))
     connection.execute(delete(events).where(events.c.asset_id == asset_id, events.c.source.startswith("v")))

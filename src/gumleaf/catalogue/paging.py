@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Connection, Select, func, select
 
 from gumleaf.base.problems import UsageError
 from gumleaf.catalogue.database import Catalogue, in_pages
+from gumleaf.catalogue.tables import files
 from gumleaf.model.results import LongTable, Table, V
 
 MAX_HELD = 10_000
+_PAGE = 2000
 Query = Select[*tuple[Any, ...]]
 
 
@@ -43,3 +45,11 @@ def page(
         return map(as_value, islice(in_pages(catalogue, query, *order), offset, offset + wanted))
 
     return LongTable(read, wanted)
+
+
+def by_position(connection: Connection, query: Query) -> Iterator[Any]:
+    """Of one version's files."""
+    page, last = query.add_columns(files.c.position).order_by(files.c.position).limit(_PAGE), -1
+    while rows := connection.execute(page.where(files.c.position > last)).all():
+        yield from rows
+        last = rows[-1].position

@@ -7,14 +7,17 @@ for a restriction. So such an asset gets a second set of rows without them. The 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, case, delete, exists, func, or_, select, union, update
+from sqlalchemy import ColumnElement, Connection, and_, case, delete, exists, func, or_, select, union, update
 
 from gumleaf.base.clock import now
-from gumleaf.catalogue import conditions, index
+from gumleaf.base.spill import Spool, batched
+from gumleaf.catalogue import conditions, descriptions, index
 from gumleaf.catalogue import fields as described
 from gumleaf.catalogue.conditions import has_not_passed, is_not_over
+from gumleaf.catalogue.paging import by_position
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, commits, entries, fields, files, restrictions, withdrawn
 from gumleaf.model import names
@@ -30,8 +33,16 @@ _IS_CONCEALED = or_(conditions.file_is_hidden(files), conditions.file_is_withdra
 
 def column(scope: Scope, name: str) -> ColumnElement[Any]:
     """An asset's `title`, `files` or `bytes`, as this person is given it."""
-    is_redacted = and_(~scope.where(Action.SEE_HISTORY), has_not_passed(assets.c.redacted_until))
-    return case((is_redacted, assets.c[f"redacted_{name}"]), else_=assets.c[name])
+    return case((_is_redacted(scope), assets.c[f"redacted_{name}"]), else_=assets.c[name])
+
+
+def applies(connection: Connection, scope: Scope, asset_id: str) -> bool:
+    query = select(assets.c.asset_id).where(assets.c.asset_id == asset_id, _is_redacted(scope))
+    return connection.scalar(query) is not None
+
+
+def _is_redacted(scope: Scope) -> ColumnElement[bool]:
+    return and_(~scope.where(Action.SEE_HISTORY), has_not_passed(assets.c.redacted_until))
 
 
 def is_a_seen_field(scope: Scope) -> ColumnElement[bool]:
@@ -109,13 +120,13 @@ def _redact(connection: Connection, asset: Any, until: date, files_until: date |
         )
         index.add_rows(connection, asset.asset_id, asset.number, rows, redacted_until=day, is_stand_in=True)
 
-    naming = set[str]()
+    naming, concealed = set[str](), Spool(concealed_paths(connection, asset.asset_id) if files_until else ())
     if files_until:
         values = {asset.title, *(value for some in all_fields.values() for value in some)}
-        naming = names.naming_any(values, concealed_paths(connection, asset.asset_id))
+        naming = names.naming_any(values, concealed)
         formats = connection.execute(seen.with_only_columns(files.c.puid, files.c.format, files.c.mime).distinct())
-        rows = [("path", (row.path for row in _in_pages(connection, seen)))]
-        rows += [("checksum", (row.sha256 for row in _in_pages(connection, seen)))]
+        rows = [("path", (row.path for row in by_position(connection, seen)))]
+        rows += [("checksum", (row.sha256 for row in by_position(connection, seen)))]
         rows += [("format", (name for name in sorted({name for row in formats for name in row})))]
         stand_in(files_until, entries.c.field.in_(_OF_FILES), rows)
     left = {name: [value for value in some if value not in naming] for name, some in all_fields.items()}
@@ -125,7 +136,10 @@ def _redact(connection: Connection, asset: Any, until: date, files_until: date |
         connection.execute(update(fields).where(*named).values(redacted_until=files_until))
         of_fields = or_(entries.c.field == "title", entries.c.field.startswith(index.DESCRIBED))
         stand_in(files_until, of_fields, [("title", left.get("title", [title])), *index.described(left)])
-    stand_in(until, entries.c.field == "metadata", [("metadata", [value for some in left.values() for value in some])])
+    of_files = descriptions.of_seen_files(connection, asset.asset_id, ~_IS_CONCEALED)
+    said = descriptions.without_names(of_files, concealed)
+    values_left = chain(*left.values(), chain.from_iterable(one.values for one in said))
+    stand_in(until, entries.c.field == "metadata", [("metadata", values_left)])
     number, total = connection.execute(seen.with_only_columns(func.count(), func.sum(files.c.size))).one()
     return {"redacted_title": title, "redacted_files": number, "redacted_bytes": int(total or 0)}
 
@@ -134,9 +148,17 @@ def fields_that_name_the_hidden(connection: Connection, asset_id: str, paths: Se
     """Among these files, or else among all files and folders."""
     query = select(files.c.path).where(files.c.asset_id == asset_id, conditions.file_is_hidden(files)).distinct()
     all_fields = described.of(connection, asset_id)
-    hidden = set(paths).intersection(connection.scalars(query)) if paths else concealed_paths(connection, asset_id)
-    naming = names.naming_any({value for some in all_fields.values() for value in some}, hidden)
-    return [name for name, some in all_fields.items() if naming.intersection(some)]
+    hidden = Spool(
+        set(paths).intersection(connection.scalars(query)) if paths else concealed_paths(connection, asset_id)
+    )
+    found: dict[str, None] = {}
+    of_files = descriptions.of_seen_files(connection, asset_id, ~conditions.file_is_hidden(files)) if hidden else ()
+    for batch in batched(chain([descriptions.Described("", all_fields)], of_files), _PAGE):
+        naming = names.naming_any({value for one in batch for value in one.values}, hidden)
+        for one in batch if naming else ():
+            place = f" of {one.path}" if one.path else ""
+            found |= {name + place: None for name, some in one.fields.items() if naming.intersection(some)}
+    return list(found)
 
 
 def concealed_paths(connection: Connection, asset_id: str) -> Iterator[str]:
@@ -144,11 +166,3 @@ def concealed_paths(connection: Connection, asset_id: str) -> Iterator[str]:
     hiding = restrictions.c.asset_id == asset_id, _HIDES_A_FILE, is_not_over(restrictions)
     of_files = select(files.c.path).where(files.c.asset_id == asset_id, _IS_CONCEALED)
     yield from connection.scalars(union(select(restrictions.c.path).where(*hiding), of_files).order_by("path"))
-
-
-def _in_pages(connection: Connection, query: Select[Any]) -> Iterator[Any]:
-    """Of one version's files."""
-    page, last = query.add_columns(files.c.position).order_by(files.c.position).limit(_PAGE), -1
-    while rows := connection.execute(page.where(files.c.position > last)).all():
-        yield from rows
-        last = rows[-1].position

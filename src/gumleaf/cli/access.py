@@ -73,7 +73,9 @@ def restrict(
     id: EitherId,
     reason: Annotated[str, typer.Option(help="Why. Only staff read it.")] = "",
     until: Annotated[str | None, typer.Option(metavar="DATE", help="Its last day. Default: no end.")] = None,
-    path: Part = None,
+    path: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Only this file or folder. Repeatable.")
+    ] = None,
     hide: Annotated[bool, typer.Option("--hide", help="Hide its name and description too.")] = False,
     lift: Annotated[bool, typer.Option("--lift", help="End a restriction of its own.")] = False,
     which: Annotated[
@@ -94,7 +96,8 @@ def restrict(
     with archive() as opened:
         named = " ".join(which) if which else None
         curated(
-            opened.restrict(id, reason, until=until, lift=lift, which=named, all=every, path=path, hide=hide), as_json
+            opened.restrict(id, reason, until=until, lift=lift, which=named, all=every, path=path or None, hide=hide),
+            as_json,
         )
 
 

@@ -22,7 +22,7 @@ def request(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="External ids or asset ids.")],
     reason: Annotated[str, typer.Option(help="Why. It is kept for ever.")],
     file: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Just this file or folder, in every version.")
+        list[str] | None, typer.Option(metavar="PATH", help="Just this file or folder, in every version. Repeatable.")
     ] = None,
     field: Annotated[str | None, typer.Option(metavar="NAME", help="Just the earlier values of this field.")] = None,
     as_json: Json = False,
@@ -35,7 +35,7 @@ def request(
       gumleaf delete request letters-1 letters-2 --field creator --reason "Request for erasure"
     """
     with archive() as opened:
-        _end(opened.request_deletion(ids, reason, file=file, field=field), as_json)
+        _end(opened.request_deletion(ids, reason, file=file or None, field=field), as_json)
 
 
 @delete.command()

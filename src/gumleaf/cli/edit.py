@@ -1,9 +1,10 @@
 """`gumleaf edit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from gumleaf.cli.ingest import Assignments
 from gumleaf.cli.options import Json, archive
@@ -11,7 +12,22 @@ from gumleaf.cli.options import Json, archive
 app = typer.Typer()
 
 
-@app.command()
+class _TakingPairs(TyperCommand):
+    """Typer has no repeatable option with two values, so `--move OLD NEW` is read as `--move OLD --move NEW`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words, rest = list[str](), list(args)
+        while rest and rest[0] != "--":
+            words.append(word := rest.pop(0))
+            if word.partition("=")[0] == "--move":
+                words += [rest.pop(0)] if rest and word == "--move" else []
+                if not rest or rest[0].startswith("--"):
+                    raise typer.BadParameter("It takes the old path and the new one.", ctx, param_hint="--move")
+                words += ["--move", rest.pop(0)]
+        return super().parse_args(ctx, words + rest)
+
+
+@app.command(cls=_TakingPairs)
 def edit(
     ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="The asset, or those to export.")] = None,
     assignments: Assignments = None,
@@ -22,6 +38,13 @@ def edit(
         list[str] | None, typer.Option("--as", metavar="PATH", help="Its path in the asset; one for each --add.")
     ] = None,
     remove: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Remove this file or folder.")] = None,
+    move: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD NEW", help="Move or rename this file or folder."),
+    ] = None,
+    described: Annotated[
+        list[str] | None, typer.Option("--path", metavar="PATH", help="Give the fields to this file or folder.")
+    ] = None,
     of: Annotated[
         str | None, typer.Option(metavar="v2r3", help="The revision that you saw. A clash with a later one is held.")
     ] = None,
@@ -39,17 +62,19 @@ def edit(
     Examples:
       gumleaf edit letters-1 --set "creator=Broham, Ada"
       gumleaf edit letters-1 --add rescan.tif --as scans/page-1.tif --remove draft.txt
+      gumleaf edit letters-1 --move "New folder" letters/1901 --move note.txt letters/
+      gumleaf edit letters-1 --path letters/1901 --set "title=Letters of 1901"
       gumleaf edit --export letters.xlsx --query creator:broham
       gumleaf edit --sheet letters.xlsx
     """
     from gumleaf.base.problems import UsageError
     from gumleaf.cli import output
-    from gumleaf.model.edits import placed
+    from gumleaf.model.edits import by_old_path, placed
     from gumleaf.model.fields import from_assignments
 
     ids, add = ids or [], add or []
-    if sum(map(bool, (assignments or add or paths or remove, export, sheet))) != 1:
-        raise UsageError("Give either --set, --add and --remove, or --export, or --sheet.")
+    if sum(map(bool, (assignments or add or paths or remove or move or described, export, sheet))) != 1:
+        raise UsageError("Give either --set, --add, --move and --remove, or --export, or --sheet.")
     if (query is not None and not export) or (dry_run and export) or (ids and sheet):
         raise UsageError("--query is only for --export, --dry-run is not for it, and a sheet names its own assets.")
     if of and (export or sheet):
@@ -65,8 +90,18 @@ def edit(
     else:
         added = placed(zip(paths or [""] * len(add), add, strict=True))
         fields = from_assignments(assignments or ())
+        moves = by_old_path(zip(move[::2], move[1::2], strict=True)) if move else None
         with archive() as opened:
-            result = opened.edit(ids[0], fields=fields, add=added, remove=remove or (), dry_run=dry_run, of=of)
+            result = opened.edit(
+                ids[0],
+                fields=fields,
+                add=added,
+                remove=remove or (),
+                dry_run=dry_run,
+                of=of,
+                move=moves,
+                path=described or (),
+            )
         output.emit([result]) if as_json else output.ingested(result)
         output.end([result.outcome])
 

@@ -1,8 +1,9 @@
-"""Asks for a deletion: of assets, of a file or a folder in each, or of the earlier values of a field."""
+"""Asks for a deletion: of assets, of files and folders in each, or of the earlier values of a field."""
 
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 
 from attrs import evolve
 
@@ -26,24 +27,27 @@ from gumleaf.base.text import printable
 from gumleaf.catalogue import collections, holdings, redaction
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.curation import keeping
+from gumleaf.curation.deletion_paths import MAX_FILES
 from gumleaf.curation.deletion_scope import after_all_of, with_all_its_bytes, with_what_quotes_it
 from gumleaf.model import ids, names
 from gumleaf.model.actors import Actor
 from gumleaf.model.deletions import Deletion, hidden, id_of_part, refused
 from gumleaf.model.fields import field_name
+from gumleaf.model.moves import with_folders
 from gumleaf.preservation import downloads, witnesses
 from gumleaf.repository import Repository
 from gumleaf.storage import deletions
 from gumleaf.storage.locations import Locations
 
-_MAX_ASSETS, _MAX_FILES = 1000, 10_000
+_MAX_ASSETS = 1000
+_NO_SUCH_FILE = "No version has such a file or folder. `gumleaf show` lists the files."
 
 
 def request(
     repository: Repository,
     actor: Actor,
     either_ids: Sequence[str],
-    path: str | None,
+    paths: Sequence[str],
     field: str | None,
     reason: str,
     run_id: str,
@@ -51,7 +55,7 @@ def request(
     """All or none. It does not wait for an asset's lock: an audit must not delay a withdrawal."""
     if not reason.strip():
         raise UsageError("A deletion needs a reason.")
-    if field is not None and (path is not None or not field.strip()):
+    if field is not None and (paths or not field.strip()):
         raise UsageError("Name either a file or a field.")
     if len(either_ids) > _MAX_ASSETS:
         raise UsageError(f"One request covers at most {_MAX_ASSETS:,} assets. Split it.")
@@ -73,7 +77,7 @@ def request(
             flow_run_id=run_id,
         )
         with naming_the_asset(asked):
-            parts.append(_checked(repository, locations, history, asked, path, field and field_name(field)))
+            parts.append(_checked(repository, locations, history, asked, paths, field and field_name(field)))
     stopping.point_of_no_return()
     with repository.catalogue.writing() as connection:
         for asked in parts:
@@ -92,19 +96,22 @@ def _checked(
     locations: Locations,
     history: History | None,
     asked: Deletion,
-    path: str | None,
+    paths: Sequence[str],
     field: str | None,
 ) -> Deletion:
     keeping.require_none(repository, locations, asked.asset_id, history)
     if field:
         asked = _of_field(locations, history, asked, field)
-    elif path is not None:
-        asked = _of_path(locations, history, asked, path)
+    elif paths:
+        asked = _of_paths(locations, history, asked, paths)
         require_that_no_name_shows(repository, asked, "Change that first.")
     known = witnesses.learn(repository, locations, asked.asset_id)
     witnesses.tell_every_location(locations, known)  # An earlier try may have reached the catalogue alone.
     for other in known:
-        if other.state == "requested" and other.path_sha256 == asked.path_sha256:
+        if other.state == "requested" and (other.path_sha256, other.more_sha256) == (
+            asked.path_sha256,
+            asked.more_sha256,
+        ):
             raise refused(f"{other.requested_by} has asked for this already, in request {other.request_id[:8]}.")
     return asked
 
@@ -165,22 +172,39 @@ def require_no_collection(repository: Repository, locations: Locations, asset_id
         raise refused("This is a collection, and only assets and files can be deleted.")
 
 
-def _of_path(locations: Locations, history: History | None, asked: Deletion, path: str) -> Deletion:
-    """A file goes before a folder of the same name, unless the path ends in a slash."""
-    for end in ("/",) if path.strip().endswith("/") else ("", "/"):
-        for spelling in filter(None, names.meant_by(path)):
-            place = {"path_sha256": hidden(spelling.rstrip("/") + end), "is_of_a_folder": bool(end)}
-            if (
-                history
-                and (found := with_all_its_bytes(Reader(locations, history), asked.model_copy(update=place))).digests
-            ):
-                if len(found.digests) > _MAX_FILES:
-                    raise refused(
-                        f"One request covers at most {_MAX_FILES:,} files. Ask for the folders in this one by one."
-                    )
-                require_other_files(locations, history, found)
-                return found
-    raise unknown("No version has such a file or folder. `gumleaf show` lists the files.", path)
+def _of_paths(locations: Locations, history: History | None, asked: Deletion, paths: Sequence[str]) -> Deletion:
+    if history is None:
+        raise unknown(_NO_SUCH_FILE, paths[0])
+    reader = Reader(locations, history)
+    places = _places(reader, asked, paths)
+    first, *more = sorted(map(hidden, places))
+    about = {"path_sha256": first, "more_sha256": tuple(more), "is_of_a_folder": any(one[-1] == "/" for one in places)}
+    found = with_all_its_bytes(reader, asked.model_copy(update=about))
+    if not found.digests:
+        raise unknown("All that lay here has been moved. Name it by its present path.", paths[0])
+    if len(found.digests) > MAX_FILES:
+        raise refused(f"One request covers at most {MAX_FILES:,} files. Ask for the folders in this one by one.")
+    require_other_files(locations, history, found)
+    return found
+
+
+def _places(reader: Reader, asked: Deletion, paths: Sequence[str]) -> set[str]:
+    """A file goes before a folder of the same name, unless the path ends in a slash, as that of a folder here does."""
+    meant = {
+        path: [
+            names.nfc(spelling) + end
+            for end in (("/",) if path.strip().endswith("/") else ("", "/"))
+            for spelling in filter(None, names.meant_by(path))
+        ]
+        for path in paths
+    }
+    wanted, present = set(chain(*meant.values())), set[str]()
+    for commit in (commit for commit in rewriting.seen_by(asked, reader.history) if commit.is_a_version):
+        for path in (names.nfc(file.path) for file in reader.listed(commit) if file.role == "content"):
+            present |= wanted.intersection(one if one == path else f"{one}/" for one in with_folders(path))
+    for path in (path for path in paths if present.isdisjoint(meant[path])):
+        raise unknown(_NO_SUCH_FILE, path)
+    return {next(one for one in meant[path] if one in present) for path in paths}
 
 
 def _of_field(locations: Locations, history: History | None, asked: Deletion, field: str) -> Deletion:

@@ -20,6 +20,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import ContentError
 from gumleaf.base.streams import chunks_of, write_file
 from gumleaf.catalogue import lookup
+from gumleaf.curation.deletion_paths import with_its_moves
 from gumleaf.metadata.content import PlacedMets
 from gumleaf.model.actions import Action
 from gumleaf.model.actors import Actor
@@ -40,6 +41,7 @@ def after_all_of(history: History | None) -> datetime:
 
 def with_all_its_bytes(reader: Reader, asked: Deletion) -> Deletion:
     """All that its path has held, and what was made from any of that, under whatever name."""
+    asked = with_its_moves(reader, asked)
     while True:
         files = [file for file in _as_last_described(reader, asked) if file.role != "folder" and asked.is_about(file)]
         if (digests := {file.sha256 for file in files}) <= set(asked.digests):

@@ -1,5 +1,6 @@
 """Sets and lifts the restrictions of an asset or a collection."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import chain, islice
@@ -16,61 +17,76 @@ from gumleaf.catalogue import redaction
 from gumleaf.curation.curator import Change, Curator, Done, asset_id_of
 from gumleaf.metadata.content import Content
 from gumleaf.metadata.restrictions import added_to, following_their_files
-from gumleaf.model import names
 from gumleaf.model.curation import BY_COMMAND, Restriction
+from gumleaf.model.moves import places_among
 from gumleaf.policy import targets
 from gumleaf.preservation import downloads, stored_curation
 
 _MAX_NAMED = 10
 
 
-def restrict(curator: Curator, either_id: str, reason: str, until: date | None, path: str | None, hides: bool) -> Done:
-    """Restrictions add up. One for the same reason and path is replaced, which is how an end date is changed.
+def restrict(
+    curator: Curator, either_id: str, reason: str, until: date | None, paths: Sequence[str], hides: bool
+) -> Done:
+    """The whole, or else each of these paths by a restriction of its own. Restrictions add up.
 
-    That never shows what the one before has hidden. Only a lift does.
+    One for the same reason and path is replaced, which is how an end date is changed. That never shows what the one
+    before has hidden. Only a lift does.
     """
     with curator.holding(asset_id_of(curator, either_id)) as history:
         assert history, "It has just been found"
         reader = Reader(curator.locations, history)
         known = stored_curation.inherited(curator.repository, history.asset_id, reader)
         content = stored_curation.content_of(reader, history.select() or history.head)
-        place, sha256 = ("", "") if path is None else _place_of(content, path)
-        alike = {
-            one.key: one
-            for one in known.restrictions
-            if one.key.startswith(BY_COMMAND) and (one.reason, one.path) == (reason, place) and not one.is_lifted
-        }
-        hides = hides or any(one.hides and not one.is_over(now().date()) for one in alike.values())
-        if [(one.until, one.hides) for one in alike.values()] == [(until, hides)]:
+        places = _places_of(content, paths) if paths else {"": ""}
+        alike = defaultdict[str, dict[str, Restriction]](dict)
+        for one in known.restrictions:
+            if one.key.startswith(BY_COMMAND) and one.reason == reason and one.path in places and not one.is_lifted:
+                alike[one.path][one.key] = one
+        new: dict[str, Restriction] = {}
+        for place, sha256 in places.items():
+            others, key = alike[place].values(), f"{BY_COMMAND}{curator.run_id}" + f"-{len(new)}" * bool(new)
+            is_hidden = hides or any(one.hides and not one.is_over(now().date()) for one in others)
+            if [(one.until, one.hides) for one in others] != [(until, is_hidden)]:
+                one = Restriction(key=key, reason=reason, until=until, by=curator.actor, at=now())
+                new[place] = evolve(one, path=place, sha256=sha256, hides=is_hidden)
+        if not new:
             return "unchanged", history
-        new = Restriction(key=f"{BY_COMMAND}{curator.run_id}", reason=reason, until=until, by=curator.actor, at=now())
-        new = evolve(new, path=place, sha256=sha256, hides=hides)
-        kept = (evolve(one, is_lifted=True) if one.key in alike else one for one in known.restrictions)
-        covered = (evolve(new, sha256=one.sha256) for one in known.restrictions if one.key in alike)
-        restrictions = added_to(kept, chain([new], covered, following_their_files([new], content)))
-        # The log is never erased, so it does not get the path.
-        what = f", on a {'folder' if new.is_of_a_folder else 'file'}" * bool(place) + ", hiding names" * hides
-        change = Change("restriction", "set", f"{reason} ({new.term}{what}), as {new.id}")
+
+        def is_replaced(one: Restriction) -> bool:
+            return one.path in new and one.key in alike[one.path]
+
+        kept = (evolve(one, is_lifted=True) if is_replaced(one) else one for one in known.restrictions)
+        covered = (evolve(new[one.path], sha256=one.sha256) for one in known.restrictions if is_replaced(one))
+        restrictions = added_to(kept, chain(new.values(), covered, following_their_files(new.values(), content)))
+        change = Change("restriction", "set", _logged(list(new.values())))
         return "restricted", curator.revise(history, evolve(known, restrictions=restrictions), change)
+
+
+def _logged(new: Sequence[Restriction]) -> str:
+    """The log is never erased, so it does not get the paths."""
+    first = new[0]
+    on = f"{len(new):,} files or folders" if new[1:] else "a folder" if first.is_of_a_folder else "a file"
+    what = f", on {on}" * bool(first.path) + ", hiding names" * any(one.hides for one in new)
+    named = ", ".join(one.id for one in new[:_MAX_NAMED]) + " and more" * (len(new) > _MAX_NAMED)
+    return f"{first.reason} ({first.term}{what}), as {named}"
 
 
 def fields_that_are_hidden(curator: Curator, asset_id: str) -> Iterator[Problem]:
     with curator.repository.catalogue.reading() as connection:
         hidden = redaction.fields_that_name_the_hidden(connection, asset_id)
     if hidden:
-        message = f"Only staff now see the values that name a hidden file, in: {', '.join(hidden)}."
+        message = f"Only staff now see the values that name a hidden file, in: {', '.join(hidden[:_MAX_NAMED])}."
         yield Problem(Code.RESTRICTED, "", message)
 
 
-def _place_of(content: Content, typed: str) -> tuple[str, str]:
-    """The path of a file with its digest, or that of a folder with its slash, as the latest version spells them."""
-    spellings = [names.nfc(one) for one in names.meant_by(typed) if one]
-    if file := content.find(*spellings):
-        return file.path, file.sha256 if file.size else ""
-    for wanted in spellings:
-        if file := next((one for one in content if names.nfc(one.path).startswith(f"{wanted}/")), None):
-            return "/".join([*file.path.split("/")[: wanted.count("/") + 1], ""]), ""
-    raise unknown("The latest version has no such file or folder, so nothing was restricted.", typed)
+def _places_of(content: Content, typed: Sequence[str]) -> dict[str, str]:
+    """The path of each file with its digest, or that of a folder with its slash, as the latest version spells them."""
+    found = places_among(typed, content)
+    for path in (path for path in typed if path not in found):
+        raise unknown("The latest version has no such file or folder, so nothing was restricted.", path)
+    files = {path: None if path.endswith("/") else content.find(path) for path in found.values()}
+    return {path: file.sha256 if file and file.size else "" for path, file in files.items()}
 
 
 def lift(curator: Curator, either_id: str, reason: str, which: Sequence[str], *, is_of_all: bool) -> Done:

@@ -113,7 +113,7 @@ def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happen
         bytes=sip.bytes,
         virus_scan=plan.edit.virus_scan if plan.edit else scan.verdict,
         content_fingerprint=sip.content_fingerprint,
-        events=(*earlier, *_losses(plan), *_conversions(request), *happened, submission),
+        events=(*earlier, *_losses(plan), *_conversions(request), *_moves(plan), *happened, submission),
         given=plan.given,
         checksums_verified=sip.findings.checksums,
         arrived=request.arrived if request.order == "known" else None,
@@ -152,6 +152,13 @@ def _conversions(request: Request) -> Iterator[Event]:
         yield Event(type="normalization", at=request.arrived, outcome="success", detail=detail, agent=tool)
 
 
+def _moves(plan: Plan) -> Iterator[Event]:
+    """The file list has the names, and a deletion takes them out of that."""
+    if plan.edit and plan.edit.moved:
+        detail = f"{count(len(plan.edit.moved), 'file')} moved. The file list has the original paths."
+        yield Event(type="filename change", at=now(), outcome="success", detail=detail, agent=SOFTWARE)
+
+
 def _losses(plan: Plan) -> list[Event]:
     return [losses.event_for(plan.loss)] if plan.loss else []
 
@@ -162,4 +169,7 @@ def _submission(type_: str, request: Request, plan: Plan) -> Event:
         detail = f"Edited by {request.submitted_by}."
         detail += f" Files: {plan.changes}." if plan.sip.files else ""
         detail += f" Fields: {', '.join(request.given.fields)}." if request.given.fields else ""
+        detail += f" Described: {count(len(plan.edit.described), 'file or folder', 'files or folders')}." * bool(
+            plan.edit.described
+        )
     return Event(type=type_, at=now(), outcome="success", detail=detail, agent=SOFTWARE)

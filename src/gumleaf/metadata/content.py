@@ -33,6 +33,14 @@ class Content:
     def find(self, *paths: str) -> FileRecord | None:
         return next(filter(None, (self._files.get(names.nfc(path)) for path in paths)), None)
 
+    @cached_property
+    def _moved(self) -> DiskDict[FileRecord]:
+        return DiskDict((names.nfc(file.original_path), file) for file in self if file.original_path)
+
+    def find_moved(self, *paths: str) -> FileRecord | None:
+        """By the path under which it arrived."""
+        return next(filter(None, (self._moved.get(names.nfc(path)) for path in paths)), None)
+
 
 @frozen
 class PlacedMets:
@@ -42,14 +50,20 @@ class PlacedMets:
     content: Content
     is_among_the_files: bool = False
     """True for that of another kind of package. An asset's own lies beside `content/`."""
+    original_path: str = ""
+    """If it has been moved. It speaks of all files as they arrived."""
+
+    @property
+    def _name(self) -> str:
+        return self.original_path or self.document.name
 
     @property
     def folder(self) -> str:
-        return self.document.name.rpartition("/")[0] if self.is_among_the_files else ""
+        return self._name.rpartition("/")[0] if self.is_among_the_files else ""
 
     @property
     def is_archivematicas(self) -> bool:
-        return self.is_among_the_files and bool(_OF_ARCHIVEMATICA.fullmatch(self.document.name))
+        return self.is_among_the_files and bool(_OF_ARCHIVEMATICA.fullmatch(self._name))
 
     def path_of(self, name: str) -> str:
         return name if self.is_among_the_files else name.removeprefix("content/")
@@ -59,7 +73,13 @@ class PlacedMets:
 
     def file_named(self, href: str) -> FileRecord | None:
         paths = hrefs.spellings(href, self.folder)
-        return self.content.find(*map(self.path_of, chain(paths, *hrefs.from_other_folders(paths, self.folder))))
+        return self.file_among(*map(self.path_of, chain(paths, *hrefs.from_other_folders(paths, self.folder))))
+
+    def file_among(self, *paths: str) -> FileRecord | None:
+        """A move changes an asset's own METS, but no file that this refers to, and no METS among the files."""
+        if self.is_among_the_files:
+            return self.content.find_moved(*paths) or self.content.find(*paths)
+        return self.content.find(*paths) or self.content.find_moved(*paths)
 
     def referred_to(self, reference: Element) -> Mets | None:
         """The local file of an `mdRef`, which need not be XML."""
@@ -72,12 +92,12 @@ class PlacedMets:
             return
         sources = (marks.source_of(section) or "" for section in self.document.leading_sections())
         carried = DiskDict((names.nfc(name), None) for name in sources if name.lower().endswith(".xml"))
-        for file in (file for file in self.content if file.path.lower().endswith(".xml")):
-            path = names.nfc(file.path)
+        for file in (file for file in self.content if (file.original_path or file.path).lower().endswith(".xml")):
+            path = names.nfc(file.original_path or file.path)
             if path in carried or f"data/{path}" in carried or (path.count("/") < 2 and names.mentions_mets(path)):
                 other = self.content.open(file)
                 if other and mentions(other, "loc.gov/mets") and other.is_well_formed() and other.summary.is_mets:
-                    yield PlacedMets(other, self.content, is_among_the_files=True)
+                    yield PlacedMets(other, self.content, is_among_the_files=True, original_path=file.original_path)
 
 
 def mentions(document: Mets, *words: str) -> bool:

@@ -12,7 +12,7 @@ from attrs import frozen
 from gumleaf.base.spill import DiskDict, Spool, without_recent_repeats
 from gumleaf.base.streams import sha256
 from gumleaf.base.text import xml_safe
-from gumleaf.metadata import crosswalk, marks, mets, xml
+from gumleaf.metadata import crosswalk, file_descriptions, marks, mets, xml
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.scopes import Scopes
@@ -22,8 +22,7 @@ from gumleaf.model.fields import DUBLIN_CORE, Fields, as_read
 from gumleaf.model.records import Description
 
 MAX_TITLE = 1000
-MAX_VALUE = 20_000
-_MAX_VALUES = 5000
+MAX_VALUE, _MAX_VALUES = field_limits.MAX_LISTED_CHARACTERS, field_limits.MAX_LISTED_VALUES
 _SEARCHED = tuple(f"{M}{tag}" for tag in ("metsHdr", "dmdSec", "rightsMD", "sourceMD"))
 
 
@@ -37,7 +36,15 @@ def describe(document: Mets) -> Description:
 
     values = Spool(without_recent_repeats(read()))
     whole = reader.whole()
-    return Description(whole.title, values, whole.fields)
+    return Description(whole.title, values, whole.fields, of_files(document, reader.scopes))
+
+
+def of_files(document: Mets, scopes: Scopes | None = None) -> Spool[tuple[str, Fields]]:
+    """Each file and folder that has any field, with its fields. A folder's path ends in a slash."""
+    scopes = scopes or Scopes(document.parts())
+    if not scopes.links_to_a_part:
+        return Spool()
+    return file_descriptions.described(document, file_descriptions.Subjects(document, scopes=scopes))
 
 
 class Listed(NamedTuple):
@@ -120,14 +127,14 @@ class WholeReader:
     """The structure map comes last, so every section's statements wait until it has been read."""
 
     def __init__(self) -> None:
-        self._scopes = Scopes()
+        self.scopes = Scopes()
         self._statements: Spool[tuple[str, str, bool, str]] = Spool()
         self._values: Spool[str] = Spool()
         self._titles: DiskDict[str] = DiskDict()
         self._label = ""
 
     def read(self, part: Part) -> None:
-        self._scopes.read(part)
+        self.scopes.read(part)
         self._label = " ".join(part.root.get("LABEL", "").split())
         for section in mets.own_sections(part, f"{M}dmdSec"):
             key = section.get("ID", "")
@@ -138,7 +145,7 @@ class WholeReader:
                     self._titles.add(key, one.value[:MAX_TITLE])
 
     def whole(self) -> Whole:
-        scopes, titles, places = self._scopes, self._titles, self._scopes.places
+        scopes, titles, places = self.scopes, self._titles, self.scopes.places
         titled = next((key for key in places if key in titles and scopes.of(key) == "whole"), None)
         sections: DiskDict[str] = DiskDict()
         linked: list[tuple[str, str, str, bool, str]] = []

@@ -1,4 +1,4 @@
-"""Adds, replaces and removes files in a stored METS. All that is not about only those files stays as it is."""
+"""Adds, replaces, moves and removes files in a stored METS. All that is not about only those files stays as it is."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -6,22 +6,22 @@ from itertools import chain
 from urllib.parse import quote
 
 from attrs import frozen
-from lxml import etree
 
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import coalesced
-from gumleaf.metadata import fixity, hrefs
+from gumleaf.metadata import fixity, hrefs, marks
 from gumleaf.metadata.document import Token
 from gumleaf.metadata.mets import Mets
-from gumleaf.metadata.serialising import serialised
+from gumleaf.metadata.serialising import serialised, wrapped
 from gumleaf.metadata.writing import Measured
-from gumleaf.metadata.xml import HREF, LMER_OBJECT, PERSISTENT_IDENTIFIER, XLINK, Element, M
+from gumleaf.metadata.xml import HREF, LMER_OBJECT, PERSISTENT_IDENTIFIER, Element, M, local_name
 
 _FILE, _LOCATOR, _REFERENCE, _GROUP, _DIVISION = f"{M}file", f"{M}FLocat", f"{M}mdRef", f"{M}fileGrp", f"{M}div"
 _SECTIONS = {f"{M}{tag}" for tag in ("dmdSec", "techMD", "rightsMD", "sourceMD", "digiprovMD")}
 _POINTERS = {f"{M}{tag}" for tag in ("fptr", "par", "seq", "area")}
 _NUMBER_OF_FILES = f"{{{LMER_OBJECT}}}numberOfFiles"
 _LINKS = ("ADMID", "DMDID")
+_PREMIS_PATHS = ("objectIdentifierValue", "linkingObjectIdentifierValue", "relatedObjectIdentifierValue")
 _NUMBERED = re.compile(r"FILE-([0-9]{1,15})")
 
 
@@ -34,6 +34,14 @@ class FileChanges:
     removed: Mapping[str, None]
     replaced: Mapping[str, Measured]
     added: Iterable[tuple[str, Measured]]
+    moved: Mapping[str, str]
+
+
+def path_at(locator: Element, stored_path: Callable[[str], str | None]) -> str | None:
+    if not locator.get(HREF) or hrefs.is_remote(locator):
+        return None
+    spellings = (spelling.removeprefix("content/") for spelling in hrefs.spellings(locator.get(HREF, "")))
+    return next(filter(None, map(stored_path, spellings)), None)
 
 
 def with_files(document: Mets, changes: FileChanges) -> Iterator[bytes]:
@@ -62,10 +70,7 @@ class _Survey:
                 self.gone.add(element.get("ID", ""), None)
 
     def path_of(self, locator: Element) -> str | None:
-        if not locator.get(HREF) or hrefs.is_remote(locator):
-            return None
-        spellings = (spelling.removeprefix("content/") for spelling in hrefs.spellings(locator.get(HREF, "")))
-        return next(filter(None, map(self._changes.stored_path, spellings)), None)
+        return path_at(locator, self._changes.stored_path)
 
     def paths_of(self, element: Element) -> list[str]:
         """Of a `file`, an `mdRef`, or a section that has one."""
@@ -123,6 +128,8 @@ def _without_the_old(tokens: Iterator[Token], survey: _Survey, changes: FileChan
                 continue
             if not carried:
                 _update(element, survey, changes)
+            elif changes.moved and local_name(element) in _PREMIS_PATHS:
+                _follow(element, changes)
             carried += element.tag == f"{M}xmlData"
         elif token[0] == "end":
             carried -= token[1].tag == f"{M}xmlData"
@@ -132,6 +139,8 @@ def _without_the_old(tokens: Iterator[Token], survey: _Survey, changes: FileChan
 def _goes(element: Element, survey: _Survey, changes: FileChanges) -> bool:
     if element.tag == _FILE or element.tag in _SECTIONS:
         return "ID" in element.attrib and element.get("ID", "") in survey.gone
+    if element.tag == f"{M}amdSec":  # One from a DIP names files, and says no more than the list and the curation.
+        return bool(changes.moved) and element.get("ID", "").startswith(marks.OF_A_DIP)
     if element.tag == _LOCATOR:
         return (survey.path_of(element) or "") in changes.removed
     if element.tag in _POINTERS:
@@ -153,6 +162,23 @@ def _update(element: Element, survey: _Survey, changes: FileChanges) -> None:
                 for name in ("MIMETYPE", "CREATED"):
                     element.attrib.pop(name, "")
                 element.attrib.update(_measures(changes.replaced[path]))
+    may_have_moved = changes.moved and element.tag in (_LOCATOR, _REFERENCE)
+    if may_have_moved and (new := changes.moved.get(survey.path_of(element) or "")):
+        element.set(HREF, _href(new))
+
+
+def _follow(identifier: Element, changes: FileChanges) -> None:
+    """PREMIS may name a file by its path. A statement of rights that names none would be about the whole."""
+    said = (identifier.text or "").strip()
+    for start in (one for one in ("", "content/") if said.startswith(one)):
+        if path := changes.stored_path(said.removeprefix(start)):
+            if path in changes.moved:
+                identifier.text = start + changes.moved[path]
+            return
+
+
+def _href(path: str) -> str:
+    return f"file://./content/{quote(path)}"
 
 
 def _measures(file: Measured) -> dict[str, str]:
@@ -197,7 +223,7 @@ class _Additions:
         if parent is None:
             return
         if element.tag == f"{M}structMap" and not self._are_listed:
-            yield from _wrapped(parent, "fileSec", {}, _wrapped(parent, "fileGrp", {}, self._listed(parent)))
+            yield from wrapped(parent, "fileSec", {}, wrapped(parent, "fileGrp", {}, self._listed(parent)))
         if element.tag != _DIVISION or self._are_mapped:
             return
         if self._top is not None:  # Pointers come before the divisions below.
@@ -211,28 +237,19 @@ class _Additions:
             if not any(group.get("USE") for group in (element, *element.iterancestors(_GROUP))):
                 yield from self._listed(element)
         elif not self._are_listed and element.tag == f"{M}fileSec":
-            yield from _wrapped(element, "fileGrp", {}, self._listed(element))
+            yield from wrapped(element, "fileGrp", {}, self._listed(element))
         elif element is self._top and not self._are_mapped:
             yield from self._pointers(element)
 
     def _listed(self, parent: Element) -> Iterator[Token]:
         self._are_listed = True
         for key, path, measures in self._files:
-            locator = _wrapped(parent, "FLocat", {"LOCTYPE": "URL", HREF: f"file://./content/{quote(path)}"})
-            yield from _wrapped(parent, "file", {"ID": key, **measures}, locator)
+            locator = wrapped(parent, "FLocat", {"LOCTYPE": "URL", HREF: _href(path)})
+            yield from wrapped(parent, "file", {"ID": key, **measures}, locator)
             yield "text", "\n"
 
     def _pointers(self, parent: Element) -> Iterator[Token]:
         self._are_mapped = True
         for key, _, _ in self._files:
-            yield from _wrapped(parent, "fptr", {"FILEID": key})
+            yield from wrapped(parent, "fptr", {"FILEID": key})
             yield "text", "\n"
-
-
-def _wrapped(parent: Element, tag: str, attributes: dict[str, str], within: Iterable[Token] = ()) -> Iterator[Token]:
-    """A new element, with the namespaces of the place where it will stand."""
-    namespaces = parent.nsmap if XLINK in parent.nsmap.values() else {**parent.nsmap, "xlink": XLINK}
-    element = etree.Element(f"{M}{tag}", attributes, namespaces)
-    yield "start", element
-    yield from within
-    yield "end", element

@@ -43,7 +43,7 @@ def _parts(
         yield _has_source(_identifier("relatedObjectIdentifier", "local", derived_from))
     yield "</object>\n"
     for file in files:
-        yield f'<object xsi:type="file">{_file(file, file.path)}{_source_of(file)}</object>\n'
+        yield f'<object xsi:type="file">{_file(file, file.original_path or file.path)}{_source_of(file)}</object>\n'
     for event in events:
         yield _event(str(uuid.uuid4()), event, _identifier("linkingObjectIdentifier", "URN", asset_id))
     yield from _agents(events)

@@ -3,12 +3,13 @@
 It goes by the METS's links alone. A title or a date that happens to read like the file's name stays.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 
 from gumleaf.base.streams import coalesced
 from gumleaf.metadata import hrefs, marks, mets, xml
 from gumleaf.metadata.document import Part, Token
+from gumleaf.metadata.file_descriptions import FOLDER
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.serialising import serialised
 from gumleaf.metadata.xml import HREF, LMER_OBJECT, XLINK, Element, M
@@ -26,13 +27,21 @@ An edit that removes a file leaves its division behind, empty, and then nothing 
 
 
 class Removal:
-    def __init__(self, document: Mets, paths: Collection[str], former_paths: Collection[str], traces: Traces) -> None:
+    def __init__(
+        self,
+        document: Mets,
+        paths: Collection[str],
+        former_paths: Collection[str],
+        traces: Traces,
+        is_deleted_folder: Callable[[str], bool] = lambda _: False,
+    ) -> None:
         """`paths` are the file's in this version, and `former_paths` those in any that no other file has here.
 
         All are below `content/`. It adds to `traces`.
         """
         self._document, self._paths, self._traces = document, set(map(names.nfc, paths)), traces
         self._former = set(map(names.nfc, former_paths))
+        self._is_deleted_folder = is_deleted_folder
         self._ids: set[str] = set()
         self._its_divisions: set[Element] = set()
         linked: set[str] = set()
@@ -93,6 +102,8 @@ class Removal:
         """One that stands for the file, as a page or an item does."""
         if holder.tag != f"{M}div" or holder.find(f"{M}div") is not None:
             return False
+        if holder.get("TYPE") == FOLDER and self._is_deleted_folder(f"{holder.get('LABEL')}/"):
+            return True
         # A type alone, which many divisions share, does not tell one from another.
         is_told_apart = not {"ID", "LABEL", "ORDERLABEL"}.isdisjoint(holder.attrib)
         is_left_behind = is_told_apart and holder.find(f"{M}*") is None and _attributes_of(holder) in self._traces
@@ -106,6 +117,8 @@ class Removal:
     def _is_made_of_it(self, section: Element) -> bool:
         source = names.nfc(marks.source_of(section) or "")
         is_carried = source in self._former or source.removeprefix("data/") in self._former
+        was_of = names.nfc(section.get(marks.WAS_OF, ""))
+        is_carried |= was_of in self._former or (was_of.endswith("/") and self._is_deleted_folder(was_of))
         statements = list(section.iter("{*}rightsStatement"))
         is_its_rights = bool(statements) and all(map(self._is_its_statement, statements))
         return is_carried or is_its_rights or any(map(self._points_at_it, section.iterchildren(f"{M}mdRef")))

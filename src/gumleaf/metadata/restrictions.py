@@ -87,7 +87,7 @@ class _Reading:
             if number in placed or number in self._of_parts or set(self._named[number]) == {GAP}:
                 continue
             names = [name for name in self._named[number] if name != GAP and not self._is_gone(restriction, name)]
-            files = [self._content.find(name, self._placed.path_of(name)) for name in names]
+            files = [self._placed.file_among(name, self._placed.path_of(name)) for name in names]
             if files and all(files):
                 yield from (_about(restriction, file) for file in files)
             elif restriction.path or not self._has_lost_its_files(number):
@@ -97,7 +97,7 @@ class _Reading:
         """Whether the statement was about a file of this name, which the version no longer has."""
         paths = name, self._placed.path_of(name)
         was_about_it = any(f"{restriction.key}/{nfc(path)}" in self._known_files for path in paths)
-        return was_about_it and not self._content.find(*paths)
+        return was_about_it and not self._placed.file_among(*paths)
 
     @cached_property
     def _known_files(self) -> DiskDict[None]:

@@ -54,6 +54,10 @@ class Scopes:
         """A section that nothing links to is about the whole."""
         return self._said.get(key) or ("part" if key in self._linked and key not in self.places else "whole")
 
+    @property
+    def links_to_a_part(self) -> bool:
+        return any(self.of(key) == "part" for key in self._linked)
+
     @cached_property
     def places(self) -> dict[str, int]:
         """The sections that are linked from the whole, in the order of the links."""

@@ -7,7 +7,7 @@ from lxml import etree
 
 from gumleaf.base.streams import coalesced
 from gumleaf.metadata.document import Document, Part, Token
-from gumleaf.metadata.xml import Element, escape
+from gumleaf.metadata.xml import XLINK, Element, M, escape
 
 Namespaces = Mapping[str | None, str]
 _XML = "http://www.w3.org/XML/1998/namespace"
@@ -50,6 +50,15 @@ def insert(part: Part, parent: Element, element: Element, after: Collection[str]
     elif parent not in part.unfinished:
         parent.append(element)
     return following is not None or parent not in part.unfinished
+
+
+def wrapped(parent: Element, tag: str, attributes: dict[str, str], within: Iterable[Token] = ()) -> Iterator[Token]:
+    """A new element of a METS, with the namespaces of the place where it will stand."""
+    namespaces = parent.nsmap if XLINK in parent.nsmap.values() else {**parent.nsmap, "xlink": XLINK}
+    element = etree.Element(f"{M}{tag}", attributes, namespaces)
+    yield "start", element
+    yield from within
+    yield "end", element
 
 
 def _declarations(own: Namespaces, outer: Namespaces) -> str:

@@ -31,6 +31,8 @@ class Section:
     tag: Literal["dmdSec", "rightsMD", "sourceMD"] = field(default="dmdSec", kw_only=True)
     path: str = field(default="", kw_only=True)
     """The file or folder of the content that it is about. Empty for the whole."""
+    more_paths: tuple[str, ...] = field(default=(), kw_only=True)
+    """Of a description that several share."""
     repeats_a_file: bool = field(default=False, kw_only=True)
     """It was read from a file that is stored with the asset, so a version of the same files says as much without it."""
     source: str | None = None
@@ -66,6 +68,10 @@ class Additions:
     def links(self, path: str | None) -> Links:
         """For a file, or with None for the whole."""
         return {}
+
+    def links_of_folders(self) -> Iterable[tuple[str, str]]:
+        """Each folder with the ID of a section that describes it."""
+        return ()
 
 
 def description_sections(fields: Fields, source: str | None = None) -> Iterator[Section]:
@@ -138,10 +144,13 @@ def _lines(
         yield from chain([f'  <dmdSec ID="{key}"{about(section.scope)}>'], section.body, ["</dmdSec>\n"])
         sources.add(section.source or "", None)
         if section.path:
-            parts.link(section.path, "DMDID", key)
+            for path in (section.path, *section.more_paths):
+                parts.link(path, "DMDID", key)
         elif not section.is_ours and section.scope in (None, "whole") and len(supplied) < _MAX_LINKS:
             supplied.append(key)
     yield from added.sections(sources)
+    for folder, key in added.links_of_folders():
+        parts.link(folder, "DMDID", key)
     yield f"""  <amdSec>
     <techMD ID="TECH-OBJECT"><mdWrap MDTYPE="OTHER" OTHERMDTYPE="LMER"><xmlData>
       <lmerObject:persistentIdentifier>{escape(external_id)}</lmerObject:persistentIdentifier>

@@ -24,7 +24,7 @@ from gumleaf.model.results import Value
 GAP = "[deleted]"
 """Stands for a deleted file's name in an event. A METS that format 2 has rewritten has it in links too."""
 DeletionOutcome = Literal["requested", "deleted", "pending", "cancelled", "refused", "not_found", "error"]
-Scope = Literal["asset", "folder", "file", "field"]
+Scope = Literal["asset", "folder", "file", "selection", "field"]
 
 
 class Term(BaseModel):
@@ -49,7 +49,14 @@ class Deletion(BaseModel):
     external_id: str
     path_sha256: str | None = None
     """Of the file's path, of the folder's with a slash at its end, or of the field. None for the whole asset."""
+    more_sha256: tuple[str, ...] = ()
+    """The same for the other files and folders of a selection, in sorted order."""
     is_of_a_folder: bool = False
+    """Whether any of them is one."""
+    moved_in: tuple[str, ...] = ()
+    """The marks of what lay elsewhere before it was moved to one of its paths, in sorted order."""
+    moved_out: tuple[str, ...] = ()
+    """The same for what lay at one of them, and was moved away. That is not its concern."""
     field: str | None = None
     """Whose earlier values are to go. It keeps those that it had in the revision `as_of`."""
     as_of: tuple[int, int] | None = None
@@ -104,9 +111,9 @@ class Deletion(BaseModel):
 
     @property
     def scope(self) -> Scope:
-        return (
-            "asset" if self.is_of_the_whole else "field" if self.field else "folder" if self.is_of_a_folder else "file"
-        )
+        if self.is_of_the_whole or self.field:
+            return "field" if self.field else "asset"
+        return "selection" if self.more_sha256 else "folder" if self.is_of_a_folder else "file"
 
     @property
     def all_terms(self) -> tuple[Term, ...]:
@@ -133,12 +140,17 @@ class Deletion(BaseModel):
 
     def covers(self, path: str, sha256: str, size: int) -> bool:
         """The same bytes under another name are the same file, renamed or copied. Empty files are not."""
-        return self.is_of_the_whole or (size > 0 and _is_among(sha256, self.digests)) or self.names(path)
+        if self.is_of_the_whole or (size > 0 and _is_among(sha256, self.digests)):
+            return True
+        is_there = self.names(path)
+        moved = self.moved_out if is_there else self.moved_in
+        return is_there != bool(moved and _is_among(mark_of(path, sha256), moved))
 
     def names(self, path: str) -> bool:
-        """Whether this is the path that was asked for, or lies in that folder."""
+        """Whether this is a path that was asked for, or lies in such a folder."""
         folders = (path[: at + 1] for at, letter in enumerate(path) if letter == "/")
-        return any(hidden(one) == self.path_sha256 for one in (folders if self.is_of_a_folder else [path]))
+        places = map(hidden, (path, *folders) if self.is_of_a_folder else [path])
+        return any(one == self.path_sha256 or _is_among(one, self.more_sha256) for one in places)
 
     def event(self, *, with_reason: bool) -> Event:
         """For the asset's history, once it is approved."""
@@ -185,6 +197,11 @@ def settled(accounts: Iterable[Deletion]) -> list[Deletion]:
 
 def hidden(path: str) -> str:
     return hashlib.sha256(names.nfc(path).encode(errors="replace")).hexdigest()
+
+
+def mark_of(path: str, sha256: str) -> str:
+    """Stands for these bytes at this path."""
+    return hidden(f"{sha256}/{path}")[:32]
 
 
 def without_names(text: str, paths: Iterable[str]) -> str:

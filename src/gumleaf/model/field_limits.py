@@ -3,6 +3,8 @@
 from gumleaf.base.problems import UsageError
 
 MAX_CHARACTERS = 200_000
+MAX_LISTED_CHARACTERS, MAX_LISTED_VALUES = 20_000, 5000
+"""How much of a value, and how many values of one description, are shown."""
 
 
 def within_limit(name: str, value: str) -> str:

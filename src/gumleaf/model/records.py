@@ -101,3 +101,5 @@ class Description:
     values: Iterable[str] = ()
     fields: Fields = field(factory=dict)
     """Of the whole object."""
+    of_files: Iterable[tuple[str, Fields]] = ()
+    """By path. That of a folder ends in a slash."""

@@ -169,7 +169,7 @@ class _Entries:
             values, files = len(self._values), len(self._files)
             self._values.extend(last.description.values)
             self._files.extend(last.files)
-            head = evolve(last, description=evolve(last.description, values=()), files=())
+            head = evolve(last, description=evolve(last.description, values=(), of_files=()), files=())
             self._heads.append((head, len(self._values) - values, len(self._files) - files))
         self._last = entry
 

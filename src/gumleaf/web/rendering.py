@@ -83,7 +83,9 @@ def page(request: Request, name: str, status: int = 200, /, **values: object) ->
     return HTMLResponse(_templates.get_template(f"{name}.html").render(shared | values), status)
 
 
-def static(name: Literal["desk.css", "report.css", "reading.css", "desk.js", "viewer.js", "leaf.svg"]) -> Response:
+def static(
+    name: Literal["desk.css", "report.css", "reading.css", "desk.js", "appraisal.js", "viewer.js", "leaf.svg"],
+) -> Response:
     folder = resources.files("gumleaf.reporting") if name == "report.css" else resources.files("gumleaf.web") / "static"
     headers = {"Cache-Control": "max-age=300"}
     return Response((folder / name).read_bytes(), headers=headers, media_type=_TYPES[name.partition(".")[2]])

@@ -3,7 +3,7 @@
 Changes to different fields and files merge. Where both have changed the same one, a person must choose.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, takewhile
@@ -15,12 +15,14 @@ from gumleaf.base.problems import Code, Damage, Problem, first_of
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import size
 from gumleaf.ingest.edits.merging import is_within, paths_to_remove
-from gumleaf.metadata.description import Whole, the_whole
+from gumleaf.metadata.description import Whole, of_files, the_whole
+from gumleaf.metadata.file_descriptions import differing
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import names
 from gumleaf.model.edits import Edit, Revision
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord
+from gumleaf.model.moves import Moves
 from gumleaf.preservation import archivematica
 from gumleaf.sip.files import PackageFile, Tree
 
@@ -46,13 +48,20 @@ class Since:
             return fields
         return self._described_then.changes(fields)
 
+    def changed_for(self, path: str, fields: Fields) -> Fields:
+        """The same for a file or a folder."""
+        return fields if self._is_current or not self._seen else differing(self._of_files_then.get(path, {}), fields)
+
     def files_then(self) -> Iterable[FileRecord]:
         """Nothing where they are the latest."""
         return () if self._seen and self._seen.version == self._head.version else self._files_then
 
-    def clashes(self, fields: Fields, edit: Edit, sent: Tree) -> tuple[Problem, ...]:
+    def clashes(
+        self, fields: Fields, edit: Edit, sent: Tree, moves: Moves, described: Mapping[str, tuple[Fields, Fields]]
+    ) -> tuple[Problem, ...]:
         """The first names the latest revision, so that accepting them answers for no later one."""
-        if self._is_current or not (found := first_of(chain(self._of_fields(fields), self._of_files(edit, sent)))):
+        each = self._of_fields(fields), self._of_files(edit, sent, moves, described), self._of_their_fields(described)
+        if self._is_current or not (found := first_of(chain(*each))):
             return ()
         message = (
             f"This edit is of version {self._of.version}, revision {self._of.revision}, and clashes with the latest, "
@@ -66,12 +75,16 @@ class Since:
         then, latest = self._described_then, the_whole(description_of(self._reader, self._head))
         for name, values in latest.changes(fields).items():
             if latest.identity(name) != (then.identity(name) if then else []):
-                was, now_is, wanted = _quoted(then.shown(name) if then else [], latest.shown(name), values)
-                seen = f"was {was}, and " if then else ""
-                yield Problem(Code.EDIT_STALE, "", f"The field {name} {seen}is now {now_is}. The edit has {wanted}.")
+                yield _field_clash("", name, then.shown(name) if then else None, latest.shown(name), values)
 
-    def _of_files(self, edit: Edit, sent: Tree) -> Iterator[Problem]:
-        if not (edit.add or edit.remove) or (self._seen and self._seen.version == self._head.version):
+    def _of_their_fields(self, described: Mapping[str, tuple[Fields, Fields]]) -> Iterator[Problem]:
+        for path, (latest, wanted) in described.items():
+            then = self._of_files_then.get(path, {})
+            for name in (name for name in wanted if latest[name] != then.get(name, [])):
+                yield _field_clash(path, name, then.get(name, []), latest[name], wanted[name])
+
+    def _of_files(self, edit: Edit, sent: Tree, moves: Moves, described: Iterable[str]) -> Iterator[Problem]:
+        if not (edit.changes_files or edit.described) or (self._seen and self._seen.version == self._head.version):
             return
         listing, arriving = self._reader.files(self._head), sent.files.without_litter()
         then, latest = _by_path(self._files_then), _by_path(listing)
@@ -80,10 +93,22 @@ class Since:
             if _digest(now_is) not in (_digest(was), file.sha256):
                 yield _file_clash(now_is.path if now_is else path, was, now_is, f"brings {_described(file)}")
         doomed = set(paths_to_remove(edit, listing).values())
-        for path, now_is in latest.pairs() if edit.remove else ():
-            was = then.get(path)
-            if is_within(path, doomed) and not arriving.find(path) and _digest(now_is) != _digest(was):
+        subjects = {names.nfc(path.rstrip("/")) for path in described}
+        for path, now_is in latest.pairs() if doomed or moves or subjects else ():
+            if _digest(now_is) == _digest(was := then.get(path)):
+                continue
+            if to := moves.of(now_is.path):
+                yield _file_clash(now_is.path, was, now_is, f"moves it to {to}")
+            elif is_within(path, doomed) and not arriving.find(path):
                 yield _file_clash(now_is.path, was, now_is, "removes it")
+            elif path in subjects and not arriving.find(path):
+                yield _file_clash(now_is.path, was, now_is, "describes it")
+
+    @cached_property
+    def _of_files_then(self) -> Mapping[str, Fields]:
+        with suppress(Damage):
+            return DiskDict(of_files(description_of(self._reader, self._seen))) if self._seen else {}
+        return {}
 
     @cached_property
     def _described_then(self) -> Whole | None:
@@ -108,6 +133,12 @@ def _digest(file: FileRecord | None) -> str:
 
 def _described(file: FileRecord | PackageFile) -> str:
     return f"{size(file.size)} with the SHA-256 {file.sha256[:12]}…"
+
+
+def _field_clash(path: str, name: str, then: list[str] | None, latest: list[str], values: list[str]) -> Problem:
+    was, now_is, wanted = _quoted(then or [], latest, values)
+    seen = "" if then is None else f"was {was}, and "
+    return Problem(Code.EDIT_STALE, path, f"The field {name} {seen}is now {now_is}. The edit has {wanted}.")
 
 
 def _file_clash(path: str, was: FileRecord | None, now_is: FileRecord | None, wanted: str) -> Problem:

@@ -7,12 +7,14 @@ from attrs import frozen
 
 from gumleaf.aip import findings
 from gumleaf.aip.reader import Reader
-from gumleaf.base.problems import Code, ContentError, Damage, Problem
+from gumleaf.base.problems import Code, ContentError, Damage, Problem, rejection
 from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.ingest.edits import moving
 from gumleaf.metadata.file_edits import FileChanges
 from gumleaf.model import names
 from gumleaf.model.edits import Edit
 from gumleaf.model.files import FileRecord
+from gumleaf.model.moves import Moves, places_among, with_folders
 from gumleaf.model.results import Changes
 from gumleaf.sip.files import Files, PackageFile, Tree
 
@@ -27,67 +29,73 @@ class Merged:
     changes: Changes
     for_mets: FileChanges
     differs: bool
+    moves: Moves
+    moved: Spool[tuple[FileRecord, FileRecord]]
+    """Each as it was, and as it is now."""
 
 
-def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord]) -> Merged:
+def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord], max_depth: int) -> Merged:
     """`seen` has the files of the version that the edit was made of. What it is to remove may have gone meanwhile."""
     head, content = reader.history.head, sent.files.without_litter()
     listing = Spool(file for file in findings.current_files(reader) if file.role in ("content", "folder"))
     found = paths_to_remove(edit, listing)
-    known = found | paths_to_remove(edit, seen)
-    if unknown := [given for given in edit.remove if given not in known]:
-        message = f"Version {head.version} has no such file or folder. `gumleaf show` lists its files."
-        raise ContentError(Problem(Code.FILE_MISSING, given, message) for given in unknown)
+    moving.require_all(edit.remove, found | paths_to_remove(edit, seen), head.version)
     doomed = set(found.values())
+    moves = moving.moves_in(edit, listing, seen, doomed, head.version, max_depth) if edit.move else Moves()
+    moved: Spool[tuple[FileRecord, FileRecord]] = Spool()
     kept: Spool[FileRecord] = Spool()
     stored, removed, replaced, same = DiskDict[str](), DiskDict[None](), DiskDict[PackageFile](), DiskDict[None]()
     for file in (file for file in listing if file.role == "content"):
         stored[names.nfc(file.path)] = file.path
         path, arrival = content.find(file.path) or ("", None)
-        if arrival and path == file.path and arrival.sha256 == file.sha256 and _is_sound(reader, file):
+        if moves.of(file.path):
+            kept.append(there := moves.applied_to(head.handed_on(file)))
+            moved.append((file, there))
+        elif arrival and path == file.path and arrival.sha256 == file.sha256 and _is_sound(reader, file):
             same.add(path, None)
             # A copy that comes out the same has still been compared afresh.
-            kept.append(head.handed_on(file)._replace(derived_from=edit.derivations.get(path, file.derived_from)))
+            there = moves.applied_to(head.handed_on(file))
+            kept.append(there._replace(derived_from=edit.derivations.get(path, there.derived_from)))
         elif arrival and path == file.path:
             replaced[path] = arrival
         elif arrival or is_within(file.path, doomed):  # Two spellings of one name cannot both stay.
             removed.add(file.path, None)
         else:
-            kept.append(head.handed_on(file))
+            kept.append(moves.applied_to(head.handed_on(file)))
+    for path in (there.path for _, there in moved if content.find(there.path)):
+        raise rejection(Code.REPEATED_NAME, "One file would be moved to this path, and another added there.", path)
     new = Tree.of(file for path, file in content.pairs() if path not in same).files
-    stand_ins = (PackageFile(file.path, file.size, file.mtime_ns, "", dict(file.digests)) for file in kept)
-    whole = Tree.of(chain(stand_ins, (file for _, file in new.pairs())))
+    whole = Tree.of(chain(stand_ins(kept), (file for _, file in new.pairs())))
+    if moved:
+        by_path = DiskDict((file.path, file) for file in kept)
+        kept = Spool(filter(None, map(by_path.get, whole.files)))
     before = Spool((file.path, file.mtime_ns) for file in listing if file.role == "folder")
-    for path, mtime_ns in chain(sent.empty_folders(), (one for one in before if not is_within(one[0], doomed))):
+    staying = ((moves.of(path) or path, at) for path, at in before if moves.of(path) or not is_within(path, doomed))
+    for path, mtime_ns in chain(sent.empty_folders(), staying):
         whole.files.table.add_folder(path, mtime_ns)
-    if problems := Spool(_clashes(whole, new, kept)):
+    if problems := Spool(_clashes(whole, Spool(chain(new, (there.path for _, there in moved))), new, kept)):
         raise ContentError(problems)
     folders = Spool(_empty_folders(whole))
     added = Spool((path, file) for path, file in new.pairs() if path not in replaced)
-    changes = Changes(len(added), len(replaced), len(removed))
+    changes = Changes(len(added) + len(moved), len(replaced), len(removed) + len(moved))
     differs = changes != Changes() or Spool(path for path, _ in folders) != Spool(path for path, _ in before)
-    for_mets = FileChanges(lambda path: stored.get(names.nfc(path)), removed, replaced, added)
-    return Merged(kept, new, whole.files, folders, changes, for_mets, differs or bool(edit.derivations))
+    new_paths = DiskDict((was.path, there.path) for was, there in moved)
+    for_mets = FileChanges(lambda path: stored.get(names.nfc(path)), removed, replaced, added, new_paths)
+    return Merged(kept, new, whole.files, folders, changes, for_mets, differs or bool(edit.derivations), moves, moved)
+
+
+def stand_ins(files: Iterable[FileRecord]) -> Iterator[PackageFile]:
+    """They have no bytes to read."""
+    return (PackageFile(file.path, file.size, file.mtime_ns, "", dict(file.digests)) for file in files)
 
 
 def paths_to_remove(edit: Edit, listing: Iterable[FileRecord]) -> dict[str, str]:
     """By the way each was given, those of them that the listing has."""
-    spellings = {given: names.meant_by(names.nfc(given)) for given in edit.remove}
-    wanted = set(chain(*spellings.values()))
-    listed = (file for file in listing if file.role in ("content", "folder"))
-    present = {path for file in listed for path in _with_folders(names.nfc(file.path)) if path in wanted}
-    found = {given: next((path for path in paths if path in present), None) for given, paths in spellings.items()}
-    return {given: path for given, path in found.items() if path}
-
-
-def _with_folders(path: str) -> Iterator[str]:
-    while path:
-        yield path
-        path = path.rpartition("/")[0]
+    return {given: names.nfc(path.rstrip("/")) for given, path in places_among(edit.remove, listing).items()}
 
 
 def is_within(path: str, paths: set[str]) -> bool:
-    return bool(paths) and not paths.isdisjoint(_with_folders(names.nfc(path)))
+    return bool(paths) and not paths.isdisjoint(with_folders(names.nfc(path)))
 
 
 def _is_sound(reader: Reader, file: FileRecord) -> bool:
@@ -106,16 +114,17 @@ def _empty_folders(whole: Tree) -> Iterator[tuple[str, int]]:
             yield path, mtime_ns
 
 
-def _clashes(whole: Tree, new: Files, kept: Iterable[FileRecord]) -> Iterator[Problem]:
+def _clashes(whole: Tree, arriving: Spool[str], new: Files, kept: Iterable[FileRecord]) -> Iterator[Problem]:
     message = "This would be both a file and a folder. Remove the one that is there, or choose another path."
-    folders = chain((path.rpartition("/")[0] for path in new), (path for path, _ in whole.folders()))
+    folders = chain((path.rpartition("/")[0] for path in arriving), (path for path, _ in whole.folders()))
     seen: DiskDict[None] = DiskDict()
-    for path in chain.from_iterable(map(_with_folders, folders)):
+    for path in chain.from_iterable(map(with_folders, folders)):
         if seen.add(path, None) and path in whole.files:
             yield Problem(Code.REPEATED_NAME, path, message)
-    for path in new:
+    for path in arriving:
         if path not in seen and whole.files.has_any_below(f"{path}/"):
             yield Problem(Code.REPEATED_NAME, path, message)
     for file in kept:
-        if (stand_in := file.stored_as.removeprefix("data/content/")) != file.path and stand_in in new:
+        stand_in = file.stored_as.removeprefix("data/content/")
+        if stand_in not in (file.path, file.original_path) and stand_in in new:
             yield Problem(Code.REPEATED_NAME, stand_in, "Another file is stored under this name. Choose another.")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -18,18 +19,23 @@ from gumleaf.catalogue import deletions, scans
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers.member import within
 from gumleaf.curation.curator import Curator, following_on
+from gumleaf.ingest.edits import moving
 from gumleaf.ingest.edits.clashes import Since
-from gumleaf.ingest.edits.merging import Merged, merged
+from gumleaf.ingest.edits.merging import Merged, merged, stand_ins
 from gumleaf.ingest.plan.sip_type import Edited, Plan
 from gumleaf.ingest.request import Request
-from gumleaf.metadata import editing, rules
+from gumleaf.metadata import describing, editing, rules
+from gumleaf.metadata.content import mentions
 from gumleaf.metadata.description import the_whole
-from gumleaf.metadata.file_edits import with_files
+from gumleaf.metadata.file_descriptions import Subjects, described, differing
+from gumleaf.metadata.file_edits import path_at, with_files
 from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, names
 from gumleaf.model.claims import Findings
 from gumleaf.model.edits import Edit, Revision
 from gumleaf.model.fields import Fields
+from gumleaf.model.files import FileRecord
+from gumleaf.model.moves import places_among
 from gumleaf.model.results import VirusScan
 from gumleaf.preservation import archivematica, audit, recovery
 from gumleaf.repository import Repository
@@ -73,28 +79,56 @@ class _Planner:
         self._repository, self._request, self._reader, self._sent, self._work = repository, request, reader, sent, work
         self._edit, self._stored, self._head = request.edit, reader.history, reader.history.head
         self._of = self._edit.of or Revision(*self._head.place)
+        self._since = Since(reader, self._of)
+        self._described: dict[str, tuple[Fields, Fields]] = {}
 
     def plan(self, scan: Scan) -> Plan:
-        edit, reader, since = self._edit, self._reader, Since(self._reader, self._of)
+        edit, reader, since = self._edit, self._reader, self._since
         document = relinked(reader.mets(self._head), reader, self._head)
         findings = _checked(self._sent, edit)
         if own := [commit for commit in self._stored.commits if commit.ingest_id == self._request.ingest_id]:
             return self._committed(own[-1], document)
         fields = since.changed_by_the_maker(self._request.given.fields)
         is_in_files = bool(fields) and self._changes_what_only_files_say(fields, document)
-        files = merged(reader, edit, self._sent, since.files_then()) if edit.add or edit.remove or is_in_files else None
+        # What is said of single files of a format 1 version may be only in those files, too.
+        is_in_files |= bool(edit.described) and self._completed(document) is not document
+        files = None
+        if edit.changes_files or is_in_files:
+            files = merged(reader, edit, self._sent, since.files_then(), self._repository.settings.limits.max_depth)
         if files and (files.differs or is_in_files):
             plan = self._new_version(files, fields, document, findings, scan)
         elif the_whole(document).changes(fields):
             plan = self._without_files(editing.with_fields(document, fields))
+        elif revised := self._with_descriptions(document, None):
+            plan = self._without_files(revised)
         else:
             return evolve(self._without_files(document.chunks()), type="duplicate", commit=self._head)
-        return evolve(plan, review=since.clashes(fields, edit, self._sent))
+        assert plan.edit
+        review = since.clashes(fields, edit, self._sent, plan.edit.moves, self._described)
+        return evolve(plan, review=review, edit=evolve(plan.edit, described=self._described))
+
+    def _with_descriptions(self, document: Mets, files: Files | None) -> Iterator[bytes] | None:
+        """Without `files`, they are those of the latest version. None if no description changes."""
+        if not (edit := self._edit).described:
+            return None
+        if files is None:
+            files = Tree.of(stand_ins(one for one in self._reader.files(self._head) if one.role == "content")).files
+        places = places_among(edit.described, (FileRecord("content", path, "", 0) for path in files))
+        moving.require_all(edit.described, places, self._head.version)
+        listing, paths = _listing(files), set(places.values())
+        had = dict(one for one in described(document, Subjects(document, listing.path_at)) if one[0] in paths)
+        wanted = {path: self._since.changed_for(path, edit.their_fields) for path in sorted(paths)}
+        for path, fields in wanted.items():
+            if changes := differing(had.get(path, {}), fields):
+                self._described[path] = {name: had.get(path, {}).get(name, []) for name in changes}, changes
+        return describing.with_descriptions(document, listing, wanted)
+
+    def _completed(self, document: Mets) -> Mets:
+        return archivematica.completed(self._reader, self._head, record_of_version(self._reader), document)[1]
 
     def _changes_what_only_files_say(self, fields: Fields, document: Mets) -> bool:
         """Such values of a format 1 version are read anew for each revision, so it takes a version to change them."""
-        _, completed = archivematica.completed(self._reader, self._head, record_of_version(self._reader), document)
-        if completed is document:
+        if (completed := self._completed(document)) is document:
             return False
         shown, stored = the_whole(completed), the_whole(document)
         return any(shown.identity(name) != stored.identity(name) for name in shown.changes(fields))
@@ -123,15 +157,16 @@ class _Planner:
         if files.new:
             within(self._repository.settings.limits, len(files.whole), files.whole.total_size())
         # What is read from the files of a format 1 version must be written down, since the next is of format 2.
-        _, document = archivematica.completed(self._reader, self._head, record_of_version(self._reader), document)
-        _, changed = self._written("with-files.xml", with_files(document, files.for_mets))
-        mets = editing.with_fields(changed, fields) if fields else changed.chunks()
-        sip = evolve(self._sip(files.whole, mets, findings), empty_folders=files.empty_folders)
+        changed = self._with_files(self._completed(document), files)
+        mets = editing.with_fields(changed, fields) if fields else self._with_descriptions(changed, files.whole)
+        sip = evolve(self._sip(files.whole, mets or changed.chunks(), findings), empty_folders=files.empty_folders)
         findings.problems.extend(chain(rules.broken_by(sip.document), _disagreements(sip.document, files.whole)))
+        arrived = DiskDict((there.path, None) for _, there in files.moved)
+        staying = (one.path for one in files.kept if one.path not in arrived)
         findings.warnings.extend(
             twin
-            for twin in names.case_twins(chain((one.path for one in files.kept), files.new))
-            if twin.path in files.new
+            for twin in names.case_twins(chain(staying, arrived, files.new))
+            if twin.path in files.new or twin.path in arrived
         )
         new = evolve(sip, content=files.new, files=len(files.new), bytes=files.new.total_size())
         scans = chain((file.scan for file in files.kept), (scan.of(file)[0] for _, file in files.new.pairs()))
@@ -142,8 +177,17 @@ class _Planner:
             self._stored,
             changes=files.changes,
             warnings=(*self._reader.warnings, *self._viruses_that_stay(files)),
-            edit=Edited(self._of, new, files.kept, _summary(set(scans))),
+            edit=Edited(self._of, new, files.kept, _summary(set(scans)), files.moves, files.moved),
         )
+
+    def _with_files(self, document: Mets, files: Merged) -> Mets:
+        _, changed = self._written("with-files.xml", with_files(document, files.for_mets))
+        if not ((files.moves or files.new) and mentions(document, '"folder"', '"directory"')):
+            return changed
+        before = Subjects(document, partial(path_at, stored_path=files.for_mets.stored_path))
+        added = (path for path, _ in files.for_mets.added)
+        with_folders = describing.with_folders_in_place(before, changed, _listing(files.whole), files.moves, added)
+        return self._written("with-folders.xml", with_folders)[1] if with_folders else changed
 
     def _require_originals(self, files: Merged) -> None:
         """A copy must not outlast a deletion that was asked for while it was being made."""
@@ -164,7 +208,8 @@ class _Planner:
 
     def _viruses_that_stay(self, files: Merged) -> Iterator[Problem]:
         with self._repository.catalogue.reading() as connection:
-            paths = scans.infected_paths(connection, self._stored.asset_id, self._head.version)
+            infected = scans.infected_paths(connection, self._stored.asset_id, self._head.version)
+        paths = (files.moves.of(path) or path for path in infected)
         message = "A scan has found a virus in this file since it was stored, and the edit keeps it."
         return (
             Problem(Code.VIRUS_FOUND, path, message) for path in paths if path in files.whole and path not in files.new
@@ -194,6 +239,13 @@ class _Planner:
     def _written(self, name: str, chunks: Iterable[bytes]) -> tuple[PackageFile, Mets]:
         file = extract.keep(self._work, name, chunks, time.time_ns())
         return file, Mets(file.on_its_own(), "mets.xml", is_stored=True)
+
+
+def _listing(files: Files) -> describing.Listing:
+    def stored_path(path: str) -> str | None:
+        return found[0] if (found := files.find(path)) else None
+
+    return describing.Listing(partial(path_at, stored_path=stored_path), lambda top: (p for p, _ in files.pairs(top)))
 
 
 def _checked(sent: Tree, edit: Edit) -> Findings:

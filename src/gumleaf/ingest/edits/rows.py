@@ -88,7 +88,7 @@ class _Comparison:
     def __init__(self, repository: Repository, sheet: str, asked: datetime) -> None:
         self._repository, self._sheet, self._asked = repository, sheet, asked
         waiting = (ticket for _, ticket in review.undecided(repository.home))
-        self._held = [ticket for ticket in waiting if ticket.edit and not (ticket.edit.add or ticket.edit.remove)]
+        self._held = [ticket for ticket in waiting if ticket.edit and not ticket.edit.changes_files]
 
     def of(self, row: Row, asset: Described | None, *, is_repeated: bool) -> ChangedRow | IngestResult:
         if row.problems:

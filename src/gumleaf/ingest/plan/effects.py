@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Damage
@@ -22,6 +23,8 @@ def of(plan: Plan, before: Fields) -> Effects:
             first += [change] if number <= _MAX_FILES else []
     changed = (name for name in before | after if before.get(name) != after.get(name))
     fields = {name: (_cut(before.get(name, [])), _cut(after.get(name, []))) for name in changed}
+    for path, (had, gets) in islice(plan.edit.described.items(), _MAX_FILES) if plan.edit else ():
+        fields |= {f"{name} of {path}": (_cut(had[name]), _cut(gets[name])) for name in gets}
     return Effects(files=tuple(first), file_count=number, fields=fields, at=now())
 
 

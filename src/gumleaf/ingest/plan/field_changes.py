@@ -21,12 +21,14 @@ class FieldChanges:
     before: Fields
     planned: Fields | None = None
     """Only read where the ingest may end without storing them."""
+    of_files: tuple[str, ...] = ()
+    """The names of those that an edit changes for files and folders."""
 
     def names(self, stored: Fields | None) -> list[str]:
         """Of the fields that are added, changed or removed."""
         after = self.planned if stored is None else stored
-        if after is None:
-            return []
+        if after is None or self.of_files:
+            return list(self.of_files)
         return [name for name in self.before | after if self.before.get(name) != after.get(name)]
 
 
@@ -36,12 +38,13 @@ def of(repository: Repository, request: Request, plan: Plan) -> FieldChanges | N
     with repository.catalogue.reading() as connection:
         before = catalogued.of(connection, plan.stored.asset_id)
     is_foretold = plan.type != "duplicate" and (request.dry_run or request.needs_review(plan.review))
-    return FieldChanges(before, the_whole(plan.sip.document).fields if is_foretold else None)
+    of_files = dict.fromkeys(name for _, gets in (plan.edit.described.values() if plan.edit else ()) for name in gets)
+    return FieldChanges(before, the_whole(plan.sip.document).fields if is_foretold else None, tuple(of_files))
 
 
 def warnings(request: Request, plan: Plan, changes: FieldChanges | None) -> Iterator[Problem]:
     if request.empty_columns is None:  # A batch has said this of its sheet, with row and column.
-        yield from field_doubts.warnings(request.given.fields)
+        yield from field_doubts.warnings(request.given.fields | (request.edit.their_fields if request.edit else {}))
     elif changes:
         yield from _kept(plan, {name: changes.before[name] for name in request.empty_columns if name in changes.before})
 

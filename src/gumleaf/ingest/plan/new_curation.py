@@ -20,7 +20,7 @@ from gumleaf.curation import audiences, collections, restricting
 from gumleaf.curation.curator import NESTING_LOCK, Change, Curator, collection_named, require_no_cycle
 from gumleaf.identity.register import Register
 from gumleaf.ingest.edits.clashes import description_of
-from gumleaf.ingest.plan import deleted_content, review_reasons
+from gumleaf.ingest.plan import deleted_content, moved_restrictions, review_reasons
 from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import dspace, restrictions
@@ -144,6 +144,11 @@ def _by_a_grant(repository: Repository, plan: Plan, own: Curation, who: Principa
     raise rejection(Code.NOT_ALLOWED, f"{who.name} may deposit only in some collections. Say which one this is for.")
 
 
+def audience_after(repository: Repository, request: Request, plan: Plan) -> Audience:
+    known = _as_planned(plan, _inherited(repository, plan))
+    return _audience_in(repository, plan, known, request.sender(repository.settings), known.collection)
+
+
 def _is_a_stand_in(plan: Plan, known: Curation) -> bool:
     return known.is_collection and plan.type == "migration" and not salvage.record_of_version(plan.reader).files
 
@@ -151,6 +156,10 @@ def _is_a_stand_in(plan: Plan, known: Curation) -> bool:
 def _inherited(repository: Repository, plan: Plan) -> Curation:
     reader = plan.reader if plan.stored else None
     known = stored_curation.inherited(repository, ids.asset_id(plan.sip.external_id), reader, plan.loss)
+    if plan.edit and plan.edit.moves:
+        known = evolve(
+            known, restrictions=moved_restrictions.after(known.restrictions, plan.edit, plan.latest_place[0])
+        )
     return _without_those_stated_anew(plan, deleted_content.with_former_rights(repository, plan, known))
 
 

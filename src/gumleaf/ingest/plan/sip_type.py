@@ -30,6 +30,7 @@ from gumleaf.model.curation import Audience
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord
+from gumleaf.model.moves import Moves
 from gumleaf.model.records import GivenFields, Record
 from gumleaf.model.results import AuditResult, Changes, VirusScan
 from gumleaf.preservation import archivematica, audit, recovery
@@ -52,6 +53,11 @@ class Edited:
     kept: Spool[FileRecord]
     virus_scan: VirusScan
     """Of all files, by the verdicts that they are stored with."""
+    moves: Moves = field(factory=Moves)
+    moved: Spool[tuple[FileRecord, FileRecord]] = field(factory=Spool)
+    """Each file as it was, and as it is now."""
+    described: dict[str, tuple[Fields, Fields]] = field(factory=dict)
+    """For each file or folder, the fields that change, as they were and as they are now."""
 
 
 @frozen(repr=False)

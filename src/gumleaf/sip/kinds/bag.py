@@ -216,7 +216,7 @@ class Bag:
 
     def _sections(self) -> Iterator[Section]:
         if self._payload_mets:
-            yield from carrying.sections_of_mets(self._payload_mets, self.tree.files)
+            yield from carrying.sections_of_mets(self._payload_mets, self.tree.files, top="data/")
         if supplied := sorted(field for field in self._fields if field[0].lower() not in PACKING_FIELDS):
             yield writing.fields_section("bag-info.txt", supplied)
         for path, file in self._other_tag_files():

@@ -1,16 +1,18 @@
 """Carries a package's descriptive metadata into the METS that gumleaf generates, where search finds it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 
 from attrs import evolve
 
-from gumleaf.base.spill import Spool, without_recent_repeats
+from gumleaf.base.spill import DiskDict, Spool, without_recent_repeats
 from gumleaf.base.text import NotText
 from gumleaf.metadata import hrefs, marks, mets, writing, xml
 from gumleaf.metadata.document import Document, Part, Token
+from gumleaf.metadata.file_descriptions import Subjects
 from gumleaf.metadata.marks import Scope
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.scopes import Scopes
@@ -28,16 +30,21 @@ def paths_meant(document: Mets, locator: Element) -> tuple[str, ...]:
     return tuple(chain(paths, *hrefs.from_other_folders(paths, folder)))
 
 
-def sections_of_mets(document: Mets, files: Files, *, is_top: bool = True) -> Iterator[Section]:
-    """Its descriptive metadata, wrapped or in files of its own. A METS below the top describes a part."""
-    scope_of = scopes_in(document, is_top=is_top)
+def sections_of_mets(document: Mets, files: Files, *, is_top: bool = True, top: str = "") -> Iterator[Section]:
+    """Its descriptive metadata, wrapped or in files of its own. A METS below the top describes a part.
+
+    The content lies in the folder `top` of the files.
+    """
+    scopes = Scopes(document.parts())
+    scope_of, subjects = scopes_in(document, is_top=is_top, scopes=scopes), _subjects(document, files, scopes, top)
     for element, tokens in document.subtrees(descriptive):
-        scope = scope_of(element)
+        first, *more = subjects.get(_section_of(element)) or [""]
+        placed = partial(evolve, scope=scope_of(element), path=first, more_paths=tuple(more))
         if element.tag != f"{M}mdRef":
-            yield evolve(_wrapped(document, element, tokens), scope=scope)
+            yield placed(_wrapped(document, element, tokens))
         elif not hrefs.is_remote(element):
             for path, file in islice(filter(None, map(files.find, paths_meant(document, element))), 1):
-                yield from (evolve(section, scope=scope) for section in sections_of_file(path, file))
+                yield from map(placed, sections_of_file(path, file))
     fields = [("OBJID", next(document.parts()).root.get("OBJID", "")), ("Title", document.summary.label)]
     agents = (("agent", xml.text_of(name)) for name in document.elements("name"))
     if given := Spool((key, value) for key, value in chain(fields, agents) if value.strip()):
@@ -45,12 +52,31 @@ def sections_of_mets(document: Mets, files: Files, *, is_top: bool = True) -> It
     yield from context_of(document)
 
 
-def scopes_in(document: Mets, *, is_top: bool) -> Callable[[Element], Scope]:
+def _subjects(document: Mets, files: Files, scopes: Scopes, top: str) -> Mapping[str, list[str]]:
+    """By the ID of a section, the files and folders of the content that it describes."""
+
+    def path_at(locator: Element) -> str | None:
+        found = (
+            None
+            if hrefs.is_remote(locator)
+            else next(filter(None, map(files.find, paths_meant(document, locator))), None)
+        )
+        return found[0].removeprefix(top) if found and found[0].startswith(top) else None
+
+    found = Subjects(document, path_at, scopes).by_section().pairs() if scopes.links_to_a_part else ()
+    return DiskDict((key, [path.rstrip("/") for path in paths]) for key, paths in found)
+
+
+def _section_of(element: Element) -> str:
+    return next(element.iterancestors(f"{M}dmdSec")).get("ID", "")
+
+
+def scopes_in(document: Mets, *, is_top: bool, scopes: Scopes | None = None) -> Callable[[Element], Scope]:
     """Tells what an element within a dmdSec is about."""
-    scopes = Scopes(document.parts())
+    known = scopes or Scopes(document.parts())
 
     def scope_of(element: Element) -> Scope:
-        scope = scopes.of(next(element.iterancestors(f"{M}dmdSec")).get("ID", ""))
+        scope = known.of(_section_of(element))
         return "part" if scope == "whole" and not is_top else scope
 
     return scope_of

@@ -26,24 +26,25 @@ _ALWAYS_OFFERED = ("title", "creator", "date", "description", "subject")
 @router.get("/asset/edit")
 def edit_form(me: Annotated[Caller, by_session(Edit)], id: Text) -> Response:
     asset = me.managed(id)
-    fields = {name: list[str]() for name in _ALWAYS_OFFERED} | asset.fields
-    return page(
-        me.request,
-        "edit",
-        asset=asset,
-        fields=fields,
-        others=[one for one in DUBLIN_CORE if one not in fields],
-        of=Revision(asset.version, asset.revision),
-        shown=" ".join(_mark(*field) for field in tidied(fields).items()),
-        longest=MAX_VALUE,
-    )
+    return page(me.request, "edit", asset=asset, of=Revision(asset.version, asset.revision), **form_for(asset.fields))
+
+
+def form_for(present: Fields) -> dict[str, object]:
+    """What the boxes of a description are made from."""
+    fields = {name: list[str]() for name in _ALWAYS_OFFERED} | present
+    return {
+        "fields": fields,
+        "others": [one for one in DUBLIN_CORE if one not in fields],
+        "shown": " ".join(_mark(*field) for field in tidied(fields).items()),
+        "longest": MAX_VALUE,
+    }
 
 
 def _mark(name: str, values: list[str]) -> str:
     return sha256([json.dumps([name, values]).encode()])[:16]
 
 
-def _changed(names: list[str], values: list[str], shown: str) -> Fields:
+def changed(names: list[str], values: list[str], shown: str) -> Fields:
     """The fields that differ from what the form showed. `shown` has a mark of each as it was then."""
     if len(names) != len(values):
         raise UsageError("Each value needs the name of its field.")
@@ -63,9 +64,9 @@ def edit(
     value: Annotated[list[Value], Form()],
     shown: Annotated[Value, Form()] = "",
 ) -> Response:
-    if not (changed := _changed(name, value, shown)):
+    if not (fields := changed(name, value, shown)):
         raise UsageError("No field was changed.")
-    return watch(me.start(Edit(id, changed, of=of)))
+    return watch(me.start(Edit(id, fields, of=of)))
 
 
 @router.post("/asset/upload")
@@ -82,7 +83,7 @@ def add_file(
     """The page's script sends the form of the description too, so that one edit has both."""
     sent = me.archive.upload(upload, whole=True)
     path = f"{folder.strip().strip('/')}/{sent.name}".lstrip("/")
-    return watch_from_a_script(me.start(Edit(id, _changed(name, value, shown), {path: str(sent.path)}, of=of)))
+    return watch_from_a_script(me.start(Edit(id, changed(name, value, shown), {path: str(sent.path)}, of=of)))
 
 
 @router.post("/asset/remove")

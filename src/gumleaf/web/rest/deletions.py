@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from gumleaf.api import Archive
 from gumleaf.model.deletions import DeletionResult
+from gumleaf.model.edits import first_and_others
 from gumleaf.operations import (
     ApproveDeletion,
     CancelDeletion,
@@ -30,15 +31,16 @@ def deletions(me: Annotated[Caller, by_token(Archive.deletions)]) -> Response:
 class DeletionRequest(Body):
     id: Text | Annotated[list[Text], Field(min_length=1)]
     reason: Text
-    file: Text | None = None
+    file: Text | list[Text] | None = None
     field: Text | None = None
 
 
 @router.post("/deletions", responses=of_a_job(DeletionResult))
 def request_deletion(me: Annotated[Caller, by_token(RequestDeletion)], asked: DeletionRequest) -> Response:
-    """Withdraws one asset or several, or a file, a folder or a field's earlier values, until that is decided."""
+    """Withdraws one asset or several, or files, folders or a field's earlier values, until that is decided."""
     first, *more = [asked.id] if isinstance(asked.id, str) else asked.id
-    return awaited(me.start(RequestDeletion(first, asked.reason, asked.file, asked.field, more or None)))
+    file, more_files = first_and_others(asked.file)
+    return awaited(me.start(RequestDeletion(first, asked.reason, file, asked.field, more or None, more_files)))
 
 
 @router.get("/deletions/{request_id}/certificate", responses=one(Certificate))

@@ -9,6 +9,7 @@ from gumleaf.api import Archive
 from gumleaf.catalogue.collections import Collection
 from gumleaf.catalogue.publishing import Foreseen
 from gumleaf.model.curation import Audience, AudienceSetting
+from gumleaf.model.edits import first_and_others
 from gumleaf.model.keeping import Due
 from gumleaf.model.results import CurationResult, Explanation
 from gumleaf.operations import (
@@ -29,14 +30,15 @@ router = router_for("curating")
 class Restriction(Body):
     reason: Text
     until: date | None = None
-    path: Text | None = None
+    path: Text | list[Text] | None = None
     hide: bool = False
 
 
 @router.post("/assets/{asset_id}/restrictions", responses=of_a_job(CurationResult))
 def restrict(me: Annotated[Caller, by_token(Restrict)], asset_id: Text, restriction: Restriction) -> Response:
-    """Restricts an asset, a collection, or the file or folder `path`, through the day `until`."""
-    order = Restrict(asset_id, restriction.reason, restriction.until, path=restriction.path, hide=restriction.hide)
+    """Restricts an asset, a collection, or each file or folder in `path`, through the day `until`."""
+    path, more = first_and_others(restriction.path)
+    order = Restrict(asset_id, restriction.reason, restriction.until, path=path, hide=restriction.hide, more_paths=more)
     return awaited(me.start(order))
 
 

@@ -1,0 +1,113 @@
+"""The fields of single files and folders, as each asset's latest revision has them."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import unquote
+
+from attrs import frozen
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select
+
+from gumleaf.base.spill import DiskDict, batched
+from gumleaf.catalogue import index
+from gumleaf.catalogue.paging import by_position
+from gumleaf.catalogue.tables import assets, descriptions, files
+from gumleaf.model import names
+from gumleaf.model.deletions import hidden
+from gumleaf.model.fields import Fields
+
+_PAGE = 500
+
+
+@frozen
+class Described:
+    path: str
+    """That of a folder ends in a slash."""
+    fields: Fields
+
+    @property
+    def values(self) -> list[str]:
+        return [value for some in self.fields.values() for value in some]
+
+
+def replace(connection: Connection, asset_id: str, version: int, described: Iterable[tuple[str, Fields]]) -> None:
+    """After the version's files have been recorded."""
+    connection.execute(delete(descriptions).where(descriptions.c.asset_id == asset_id))
+    if next(iter(described), None) is None:
+        return
+    stored, taken = _stored_paths(connection, asset_id, version), DiskDict[None]()
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for said, fields in described:
+            found = (said, "") if said.endswith("/") else stored.get(said) or stored.get(f"/{_loosely(said)}")
+            if found and taken.add(key := hidden(found[0]), None):
+                tokens = index.tokens_of(Described(said, fields).values)
+                yield {"key": key, "path": found[0], "sha256": found[1], "fields": json.dumps(fields), "tokens": tokens}
+
+    for batch in batched(rows(), _PAGE):
+        connection.execute(insert(descriptions).values(asset_id=asset_id), batch)
+
+
+def _stored_paths(connection: Connection, asset_id: str, version: int) -> DiskDict[tuple[str, str]]:
+    """Each with its digest, by its own spelling, and after a slash by any that a METS may have for it."""
+    found: DiskDict[tuple[str, str]] = DiskDict()
+    query = select(files.c.path, files.c.sha256).where(files.c.asset_id == asset_id, files.c.version == version)
+    for path, sha256, _ in by_position(connection, query):
+        found[path] = path, sha256
+        found.add(f"/{_loosely(path)}", (path, sha256))
+    return found
+
+
+def _loosely(path: str) -> str:
+    return names.nfc(unquote(path).replace("+", " ").replace("\\", "/").strip())
+
+
+def at(connection: Connection, asset_id: str, paths: Iterable[str]) -> dict[str, Fields]:
+    """By path. The caller knows that these may be seen."""
+    by_key = {hidden(path): path for path in paths}
+    query = select(descriptions.c.key, descriptions.c.fields).where(descriptions.c.asset_id == asset_id)
+    found = (connection.execute(query.where(descriptions.c.key.in_(some))) for some in batched(by_key, _PAGE))
+    return {by_key[key]: json.loads(fields) for rows in found for key, fields in rows}
+
+
+def of_seen_files(
+    connection: Connection, asset_id: str, is_seen: ColumnElement[bool], *only: ColumnElement[bool]
+) -> Iterator[Described]:
+    """Of the files of which `is_seen` is true, and of the folders that have such a file."""
+    current = files.c.asset_id == asset_id, assets.c.asset_id == files.c.asset_id, files.c.version == assets.c.version
+    is_it = files.c.sha256 == descriptions.c.sha256, files.c.path == descriptions.c.path
+    has_it = exists().where(*current, *is_it, is_seen).correlate(descriptions)
+    query = select(descriptions).where(descriptions.c.asset_id == asset_id, or_(descriptions.c.sha256 == "", has_it))
+    query, last = query.where(*only).order_by(descriptions.c.key).limit(_PAGE), ""
+    folders: DiskDict[None] | None = None
+    while rows := connection.execute(query.where(descriptions.c.key > last)).all():
+        for row in rows:
+            if not row.sha256 and folders is None:
+                folders = _folders_of(
+                    one.path for one in by_position(connection, select(files.c.path).where(*current, is_seen))
+                )
+            if row.sha256 or row.path in (folders or ()):
+                yield Described(row.path, json.loads(row.fields))
+        last = rows[-1].key
+
+
+def _folders_of(paths: Iterable[str]) -> DiskDict[None]:
+    found: DiskDict[None] = DiskDict()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and found.add(f"{path}/", None):
+            pass
+    return found
+
+
+def without_names(described: Iterable[Described], concealed: Iterable[str]) -> Iterator[Described]:
+    """Without the values that name one of these files or folders. They can be gone through more than once."""
+    for some in batched(described, _PAGE):
+        naming = names.naming_any({value for one in some for value in one.values}, concealed)
+        for one in some:
+            left = {name: [value for value in values if value not in naming] for name, values in one.fields.items()}
+            yield Described(one.path, {name: values for name, values in left.items() if values})
+
+
+def has_any_of(connection: Connection, needles: Iterable[str]) -> ColumnElement[bool]:
+    position = func.strpos if connection.dialect.name == "postgresql" else func.instr
+    return or_(*(position(descriptions.c.tokens, needle) > 0 for needle in needles))

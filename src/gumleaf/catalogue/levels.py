@@ -1,0 +1,188 @@
+"""An asset's files as a tree, for appraisal. It is read a level at a time, and each row sums up all below it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, Literal, get_args
+
+from attrs import field, frozen
+from sqlalchemy import ColumnElement, Connection, Select, and_, case, exists, func, select
+
+from gumleaf.base.clock import from_ns
+from gumleaf.base.problems import UsageError, unknown
+from gumleaf.base.spill import DiskDict
+from gumleaf.catalogue import conditions, descriptions, links, lookup
+from gumleaf.catalogue.paging import by_position
+from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.tables import assets, files, restrictions, withdrawn
+from gumleaf.model import names
+from gumleaf.model.edits import Revision
+from gumleaf.model.files import FileRecord
+from gumleaf.model.moves import places_among, with_folders
+from gumleaf.model.results import Table, Value
+
+Order = Literal["name", "size", "files", "date"]
+Only = Literal["duplicates", "restricted"]
+_MAX_ROWS, _MAX_NAMED = 1000, 20
+_TWIN = files.alias("twin")
+
+
+@frozen(kw_only=True)
+class Branch(Value):
+    """A file, or a folder with all below it. The numbers count files."""
+
+    path: str
+    """That of a folder ends in a slash."""
+    title: str
+    is_described: bool
+    files: int
+    bytes: int
+    earliest: datetime
+    latest: datetime
+    formats: dict[str, int]
+    """The most frequent first."""
+    duplicates: int
+    """Those whose bytes this version also has under another name."""
+    restricted: int
+    hidden: int
+    withdrawn: int
+
+
+@frozen(kw_only=True)
+class Level(Value):
+    path: str
+    of: str
+    """The revision that it shows, such as v2r3."""
+    files: int
+    bytes: int
+    branches: Table[Branch]
+    """Folders first, if they are in the order of their names."""
+
+
+@frozen(kw_only=True)
+class Selection(Value):
+    paths: list[str]
+    of: str
+    files: int
+    bytes: int
+    others: int
+    """How many files elsewhere have the same bytes, or were made from these. Closing or deleting covers them too."""
+    first_others: list[str] = field(factory=list)
+
+
+def level(
+    connection: Connection,
+    scope: Scope,
+    either_id: str,
+    path: str,
+    order: Order,
+    only: Only | None,
+    limit: int,
+    offset: int,
+) -> Level:
+    """With `only`, just such files are listed and counted."""
+    if not 0 <= limit <= _MAX_ROWS or offset < 0:
+        raise UsageError(f"The limit is from 0 to {_MAX_ROWS:,}, and the offset cannot be negative.")
+    for given, choices in ((order, get_args(Order)), (only or "duplicates", get_args(Only))):
+        if given not in choices:
+            raise UsageError(f"{given!r} is none of {', '.join(choices)}.")
+    asset, prefix = lookup.managed(connection, scope, either_id), f"{names.tidy(path)}/".lstrip("/")
+    rest = func.substr(files.c.path, len(prefix) + 1)
+    slash = (func.strpos if connection.dialect.name == "postgresql" else func.instr)(rest, "/")
+    name = case((slash > 0, func.substr(rest, 1, slash)), else_=rest).label("name")
+    below = _current(asset, name).where(func.substr(files.c.path, 1, len(prefix)) == prefix)
+    if prefix and connection.scalar(below.limit(1)) is None:
+        raise unknown(f"Version {asset.version} has no files in such a folder.", path)
+    marks = _marks(asset.asset_id)
+    below = below.where(marks[only]) if only else below
+
+    inner = below.add_columns(files.c.size, files.c.mtime_ns, files.c.position).subquery()
+    number, total, latest = func.count(), func.sum(inner.c.size), func.max(inner.c.mtime_ns)
+    counts = select(func.count(inner.c.name.distinct()), number, total).select_from(inner)
+    branches, file_count, size = connection.execute(counts).one()
+    by = {"name": ~inner.c.name.endswith("/"), "size": total.desc(), "files": number.desc(), "date": latest.desc()}
+    groups = select(inner.c.name, number, total, func.min(inner.c.mtime_ns), latest).group_by(inner.c.name)
+    rows = connection.execute(groups.order_by(by[order], func.min(inner.c.position)).limit(limit).offset(offset)).all()
+
+    shown = below.where(name.in_([row.name for row in rows]))
+    formats, marked = _counted(connection, shown, marks)
+    described = descriptions.at(connection, asset.asset_id, (prefix + row.name for row in rows))
+    found = (
+        Branch(
+            path=prefix + one,
+            title=described.get(prefix + one, {}).get("title", [""])[0],
+            is_described=prefix + one in described,
+            files=its_files,
+            bytes=int(its_bytes),
+            earliest=from_ns(first),
+            latest=from_ns(last),
+            formats=dict(formats[one].most_common()),
+            **{mark: marked[one][mark] for mark in marks},
+        )
+        for one, its_files, its_bytes, first, last in rows
+    )
+    of = _revision(connection, asset)
+    return Level(path=prefix, of=of, files=file_count, bytes=int(size or 0), branches=Table(found, branches))
+
+
+def _current(asset: lookup.Found, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    return select(*columns).where(files.c.asset_id == asset.asset_id, files.c.version == asset.version)
+
+
+def _revision(connection: Connection, asset: lookup.Found) -> str:
+    """If a version has come just now, this names the first revision of the one that was read."""
+    own = assets.c.asset_id == asset.asset_id, assets.c.version == asset.version
+    return str(Revision(asset.version, connection.scalar(select(assets.c.revision).where(*own)) or 1))
+
+
+def _marks(asset_id: str) -> dict[str, ColumnElement[bool]]:
+    """What is counted of the files, by its name in a `Branch`."""
+    is_a_twin = (_TWIN.c[name] == files.c[name] for name in ("sha256", "asset_id", "version"))
+    has_a_twin = exists().where(*is_a_twin, _TWIN.c.position != files.c.position).correlate(files)
+    has_restrictions = exists().where(restrictions.c.asset_id == asset_id)
+    return {
+        "duplicates": and_(files.c.size > 0, has_a_twin),
+        "restricted": and_(has_restrictions, conditions.file_is_restricted(files)),
+        "hidden": and_(has_restrictions, conditions.file_is_hidden(files)),
+        "withdrawn": and_(exists().where(withdrawn.c.asset_id == asset_id), conditions.file_is_withdrawn(files)),
+    }
+
+
+def _counted(
+    connection: Connection, shown: Select[*tuple[Any, ...]], marks: dict[str, ColumnElement[bool]]
+) -> tuple[dict[str, Counter[str]], dict[str, Counter[str]]]:
+    """By the name of each row: its formats, and its marks."""
+    flags = (case((condition, 1), else_=0).label(mark) for mark, condition in marks.items())
+    inner = shown.add_columns(files.c.format, *flags).subquery()
+    query = select(inner.c.name, inner.c.format, func.count(), *(func.sum(inner.c[mark]) for mark in marks))
+    formats, marked = defaultdict[str, Counter[str]](Counter), defaultdict[str, Counter[str]](Counter)
+    for name, format, number, *sums in connection.execute(query.group_by(inner.c.name, inner.c.format)):
+        formats[name][format or "Unknown"] += number
+        marked[name].update(dict(zip(marks, map(int, sums), strict=True)))
+    return formats, marked
+
+
+def selected(connection: Connection, scope: Scope, either_id: str, paths: Sequence[str]) -> Selection:
+    asset = lookup.managed(connection, scope, either_id)
+
+    def listing() -> Iterator[FileRecord]:
+        query = _current(asset, files.c.path, files.c.size, files.c.sha256, files.c.made_from)
+        for row in by_position(connection, query):
+            yield FileRecord(
+                "content", row.path, "", 0, row.size, 0, {"sha256": row.sha256}, made_from=links.in_row(row)
+            )
+
+    places = places_among(paths, listing())
+    for path in (path for path in paths if path not in places):
+        raise unknown(f"Version {asset.version} has no such file or folder.", path)
+    tops, digests, number, size = {path.rstrip("/") for path in places.values()}, DiskDict[None](), 0, 0
+    for file in (file for file in listing() if not tops.isdisjoint(with_folders(file.path))):
+        number, size = number + 1, size + file.size
+        if file.size:
+            digests.add(file.sha256, None)
+    others, first = 0, list[str]()
+    for file in (file for file in listing() if tops.isdisjoint(with_folders(file.path))):
+        if any(one.sha256 in digests for one in (file.identity, *file.made_from)):
+            others, first = others + 1, [*first, file.path][:_MAX_NAMED]
+    of, chosen = _revision(connection, asset), list(dict.fromkeys(places.values()))
+    return Selection(paths=chosen, of=of, files=number, bytes=size, others=others, first_others=first)

@@ -1,0 +1,117 @@
+"""Staff appraise an asset in a tree, and act on a selection."""
+
+import re
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from gumleaf import NotAllowed, UnknownAsset
+from gumleaf.web.pages import appraisal
+from tests.ingest.test_moves import DISK, closed, paths
+from tests.web.desks import PASSWORD, desk  # noqa: F401
+
+ODD = "a <b>&\r\n50%/x y.txt"
+FILES = DISK | {"private/copy.txt": DISK["note.txt"], "New folder/page.html": b"<!DOCTYPE html><html></html>"}
+
+
+def test_each_level_sums_up_all_below_it(site, database):
+    site.store(FILES, id="asset-1")
+    site.restrict("asset-1", "Donor's wish", path=["private/diary.txt", "New folder/deep"], hide=True)
+    site.edit("asset-1", path="private", fields={"title": "Family"})
+    site.request_deletion("asset-1", "Appraised", file="New folder/letter.txt")
+    top = site.tree("asset-1")
+    assert (top.of, top.files, top.bytes) == ("v1r3", len(FILES), sum(map(len, FILES.values())))
+    assert [(one.path, one.title, one.files, one.duplicates, one.hidden, one.withdrawn) for one in top.branches] == [
+        ("New folder/", "", 3, 0, 1, 1),
+        ("private/", "Family", 3, 1, 1, 0),
+        ("note.txt", "", 1, 1, 0, 0),
+    ]
+    assert list(top.branches[0].formats.values()) == [2, 1] and top.branches[0].earliest <= top.branches[0].latest
+    by_size = site.tree("asset-1", "New folder/", order="size", limit=2, offset=1).branches
+    assert ([one.path for one in by_size], by_size.total) == (["New folder/page.html", "New folder/deep/"], 3)
+    twins = site.tree("asset-1", only="duplicates").branches
+    assert [(one.path, one.files) for one in twins] == [("private/", 1), ("note.txt", 1)]
+    assert site.selection("asset-1", ["private"]).first_others == ["note.txt"]
+    with pytest.raises(UnknownAsset):
+        site.tree("asset-1", "New")
+    with pytest.raises(NotAllowed):
+        site.as_a_reader().tree("asset-1")
+
+
+def act(client, action, selected, of, **typed):
+    form = {"csrf": client.csrf, "selected": list(map(quote, selected)), "of": of}
+    asked = client.post("/asset/appraise?id=asset-1", data=form | {"action": action})
+    if asked.status_code != 200:
+        return asked
+    form |= dict(re.findall(r'name="(selected|of|shown|seen_folder)" value="(.*?)"', asked.text))
+    return client.post(f"/asset/appraise/{action}?id=asset-1", data=form | typed, follow_redirects=True)
+
+
+def test_a_selection_is_described_moved_closed_removed_and_withdrawn(desk):  # noqa: F811
+    site, staff = desk.site, desk.browser("archivist")
+    site.store(FILES | {ODD: b"odd"}, "sip.tar", id="asset-1")
+    assert "<b>" not in staff.get("/asset/appraise?id=asset-1").text
+    assert act(staff, "move", [], "v1r1").status_code == 400
+    act(staff, "describe", [ODD, "private/"], "v1r1", name="title", value="<i>Mine</i>")
+    assert site.description("asset-1", ODD).fields == {"title": ["<i>Mine</i>"]}
+    assert "Go on with the appraisal" in act(staff, "move", [ODD, "note.txt"], "v1r2", into="sorted").text
+    assert {"sorted/x y.txt", "sorted/note.txt"} < set(paths(site))
+    assert "changed since you looked" in act(staff, "delete", ["private/"], "v1r2", reason="Stale").text
+    act(staff, "restrict", ["New folder/deep/", "private/diary.txt"], "v2r1", reason="Donor's wish")
+    assert closed(site) == {"New folder/deep/tides.txt", "private/diary.txt"}
+    form = {"csrf": staff.csrf, "selected": "private/copy.txt", "of": "v2r2", "action": "delete"}
+    assert "also deletes 1 other file" in staff.post("/asset/appraise?id=asset-1", data=form).text
+    act(staff, "remove", ["private/copy.txt"], "v2r2")
+    act(staff, "delete", ["New folder/", "private/blank.txt"], "v3r1", reason="Appraised")
+    assert [(one.scope, one.file_count) for one in site.deletions()] == [("selection", 4)]
+
+    reader = desk.browser("reader")
+    shown = reader.get("/asset/file", params={"id": "asset-1", "path": "sorted/x y.txt"}).text
+    assert "&lt;i&gt;Mine" in shown and "Arrived as" not in shown
+    assert "&lt;i&gt;Mine" in reader.get("/asset?id=asset-1&folder=private").text
+    assert "Arrived as" in staff.get("/asset/file?id=asset-1&path=sorted/note.txt").text
+
+
+def test_the_api_does_the_same(desk):  # noqa: F811
+    api = desk.api("archivist")
+    desk.site.store(FILES, id="asset-1")
+    edit = {"move": {"private": "family"}, "paths": ["family"], "fields": {"title": ["Family"]}}
+    assert api.patch("/assets/asset-1", json=edit).json()["outcome"] == "migrated"
+    assert api.get("/assets/asset-1/descriptions/family").json()["fields"] == {"title": ["Family"]}
+    closing = {"reason": "Donor's wish", "path": ["family/diary.txt", "family/blank.txt"]}
+    assert api.post("/assets/asset-1/restrictions", json=closing | {"path": []}).status_code == 400
+    api.post("/assets/asset-1/restrictions", json=closing)
+    assert [one["restricted"] for one in api.get("/assets/asset-1/tree").json()["items"]] == [0, 2, 0]
+    asked = api.post("/deletions", json={"id": "asset-1", "reason": "Appraised", "file": closing["path"]})
+    assert asked.json()["files"] == sorted([*closing["path"], "private/blank.txt", "private/diary.txt"])
+
+
+def test_the_tree_works_by_keys_alone(desk, page, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(appraisal, "_ROWS", 2)
+    desk.site.store(FILES, id="asset-1")
+    desk.token("archivist")
+    with page() as tab:
+        tab.request.post(f"{desk.url}/sign-in", form={"name": "archivist", "password": PASSWORD})
+        tab.goto(f"{desk.url}/asset/appraise?id=asset-1")
+        expect(tab.get_by_role("button", name="Move…", exact=True)).to_be_disabled()
+        tab.get_by_label("Select all that is listed").focus()
+
+        def press(*keys):
+            for key in keys:
+                tab.keyboard.press(key)
+
+        press("Tab", "ArrowRight")
+        expect(tab.get_by_role("link", name="letter.txt")).to_be_visible()
+        press("ArrowDown", "Space", "ArrowDown", "ArrowDown", "Enter")
+        expect(tab.get_by_label("Select page.html")).to_be_focused()
+        press("Shift+ArrowUp")
+        expect(tab.locator("[data-selected]")).to_contain_text("3 files selected")
+        press("Space", "ArrowLeft")
+        expect(tab.get_by_label("Select New folder/")).to_be_focused()
+        tab.get_by_role("button", name="Move…", exact=True).press("Enter")
+        tab.get_by_label("Into the folder").fill("sorted")
+        tab.get_by_label("Into the folder").press("Enter")
+        tab.get_by_role("link", name="Go on with the appraisal").press("Enter")
+        expect(tab.get_by_role("link", name="private/")).to_be_visible()
+    assert [path for path in paths(desk.site) if "sorted" in path] == ["sorted/deep/tides.txt", "sorted/page.html"]
