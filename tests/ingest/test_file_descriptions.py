@@ -1,6 +1,7 @@
 """A file or a folder has a description of its own, which lies in storage and shares its fate."""
 
 import hashlib
+import shutil
 
 import pytest
 
@@ -170,3 +171,15 @@ def test_a_deletion_erases_descriptions(site):
     assert not is_stored(site, "Zebra") and not site.search("Zebra*")
     assert b"Zebra" not in b"".join(path.read_bytes() for path in site.home.glob("catalogue*") if path.is_file())
     assert fields(site, "blank.txt") == {"title": ["Walrus"]}
+
+
+def test_a_lost_revision_does_not_bring_a_corrected_value_back(site):
+    site.store(DISK, id="asset-1")
+    describe(site, ["note.txt", "private"], title="Slander")
+    [object] = site.home.glob("storage/*/*/*/urn*")
+    shutil.copytree(object, backup := site.folder / "backup")
+    describe(site, ["note.txt", "private"], title=[], subject="Oil")
+    shutil.rmtree(object)
+    shutil.copytree(backup, object)
+    site.restrict("asset-1", "Embargo")
+    assert fields(rebuilt(site), "note.txt") == fields(site, "private") == {"subject": ["Oil"]}

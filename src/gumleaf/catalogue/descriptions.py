@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, true
 
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.catalogue import index
@@ -89,6 +89,10 @@ def of_seen_files(
             if row.sha256 or row.path in (folders or ()):
                 yield Described(row.path, json.loads(row.fields))
         last = rows[-1].key
+
+
+def of_all(connection: Connection, asset_id: str) -> Iterator[Described]:
+    return of_seen_files(connection, asset_id, true())
 
 
 def _folders_of(paths: Iterable[str]) -> DiskDict[None]:

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from attrs import evolve, field, frozen
@@ -12,16 +13,18 @@ from gumleaf.aip import build, salvage
 from gumleaf.aip import curation_file as stored
 from gumleaf.aip.history import History, next_version
 from gumleaf.aip.loss import Loss, Lost
-from gumleaf.aip.reader import Reader
+from gumleaf.aip.reader import Reader, temporary_mets
 from gumleaf.aip.relinking import relinked
 from gumleaf.base import spill
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, ContentError, Damage, Problem, SystemFault, UnknownAsset, rejection, unknown
-from gumleaf.base.spill import Spool
-from gumleaf.catalogue import collections, fields, holdings
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.catalogue import collections, descriptions, fields, holdings
 from gumleaf.checks.viruses import Scan
-from gumleaf.metadata import editing, writing
-from gumleaf.metadata.description import MAX_VALUE, describe
+from gumleaf.metadata import describing, editing, writing
+from gumleaf.metadata.description import MAX_VALUE, describe, of_files
+from gumleaf.metadata.file_descriptions import Subjects, described
+from gumleaf.metadata.mets import Mets
 from gumleaf.model import ids, records
 from gumleaf.model.curation import Audience, Curation
 from gumleaf.model.fields import Fields
@@ -154,12 +157,29 @@ class Curator:
             document = relinked(reader.mets(head), reader, head)
             _, shown = archivematica.completed(reader, head, salvage.record_of_version(reader), document)
             had = describe(shown).fields
-            changes = {name: wanted.get(name, []) for name in had | wanted if had.get(name) != wanted.get(name)}
+            changes = _changes(had, wanted)
             self._warn_of_cut_values(changes)
-            return Written(Spool(editing.with_fields(document, changes))) if changes else None
+            edited = temporary_mets(editing.with_fields(document, changes), "mets.xml") if changes else document
+            chunks = self._with_files_described(reader, edited, shown) or (edited.chunks() if changes else None)
+            return Written(Spool(chunks)) if chunks else None
         message = f"The fields of the lost revisions could not be kept. Those of revision {head.revision} apply again."
         self.warnings.append(Problem(Code.COPY_DAMAGED, "", message))
         return None
+
+    def _with_files_described(self, reader: Reader, document: Mets, shown: Mets) -> Iterator[bytes] | None:
+        """The same for the fields of files and folders. None if they are as the catalogue has them."""
+        with self.repository.catalogue.reading() as connection:
+            found = descriptions.of_all(connection, reader.history.asset_id)
+            wanted = DiskDict((one.path, one.fields) for one in found)
+        if not (wanted or of_files(shown)):
+            return None
+        listing = describing.Listing.of(file.path for file in stored_curation.content_of(reader, reader.history.head))
+        had = DiskDict(described(shown, Subjects(shown, listing.path_at)))
+        each = ((path, _changes(had.get(path, {}), wanted.get(path, {}))) for path in chain(had, wanted))
+        changes = {path: changed for path, changed in each if changed}
+        for changed in changes.values():
+            self._warn_of_cut_values(changed)
+        return describing.with_descriptions(document, listing, changes) if changes else None
 
     def _warn_of_cut_values(self, catalogued: Fields) -> None:
         for name in (name for name, values in catalogued.items() if any(len(one) >= MAX_VALUE for one in values)):
@@ -257,6 +277,10 @@ class Curator:
         cataloguing.catch_up(self.repository, self.locations, after)  # This logs it, too.
         commits.close(self.locations, attempt)
         return after
+
+
+def _changes(had: Fields, wanted: Fields) -> Fields:
+    return {name: wanted.get(name, []) for name in had | wanted if had.get(name) != wanted.get(name)}
 
 
 def asset_id_of(curator: Curator, either_id: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, count
 
 from attrs import frozen
@@ -14,11 +15,13 @@ from gumleaf.base.text import xml_safe
 from gumleaf.metadata import editing, marks, mets
 from gumleaf.metadata.document import Part, Token
 from gumleaf.metadata.file_descriptions import FOLDER, PathAt, Subjects
+from gumleaf.metadata.file_edits import path_at
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.serialising import serialised, wrapped
 from gumleaf.metadata.xml import METS, Element, M, escape, parser_options
 from gumleaf.model.fields import Fields
 from gumleaf.model.moves import Moves, with_folders
+from gumleaf.model.names import nfc
 
 _FOLDERS = "FOLDERS"
 """The TYPE of a structure map for the folders that edits have described, so that the others stay as they are."""
@@ -32,6 +35,17 @@ class Listing:
     path_at: PathAt
     below: Callable[[str], Iterable[str]]
     """The paths of those in and below a folder."""
+
+    @classmethod
+    def of(cls, paths: Iterable[str]) -> "Listing":
+        """They come in their order, so the files of a folder come in a row."""
+        stored, by_number, folders = DiskDict[str](), DiskDict[str](), DiskDict[range]()
+        for number, path in enumerate(paths):
+            stored[nfc(path)], by_number[str(number)] = path, path
+            for folder in (f"{one}/" for one in with_folders(path.rpartition("/")[0])):
+                folders[folder] = range(folders.get(folder, range(number, 0)).start, number + 1)
+        at = partial(path_at, stored_path=lambda path: stored.get(nfc(path)))
+        return cls(at, lambda folder: (by_number[str(number)] for number in folders.get(folder, ())))
 
 
 def with_descriptions(document: Mets, listing: Listing, wanted: dict[str, Fields]) -> Iterator[bytes] | None:

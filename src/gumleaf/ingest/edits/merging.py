@@ -65,7 +65,8 @@ def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord], m
     for path in (there.path for _, there in moved if content.find(there.path)):
         raise rejection(Code.REPEATED_NAME, "One file would be moved to this path, and another added there.", path)
     new = Tree.of(file for path, file in content.pairs() if path not in same).files
-    whole = Tree.of(chain(stand_ins(kept), (file for _, file in new.pairs())))
+    stand_ins = (PackageFile(file.path, file.size, file.mtime_ns, "", dict(file.digests)) for file in kept)
+    whole = Tree.of(chain(stand_ins, (file for _, file in new.pairs())))
     if moved:
         by_path = DiskDict((file.path, file) for file in kept)
         kept = Spool(filter(None, map(by_path.get, whole.files)))
@@ -82,11 +83,6 @@ def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord], m
     new_paths = DiskDict((was.path, there.path) for was, there in moved)
     for_mets = FileChanges(lambda path: stored.get(names.nfc(path)), removed, replaced, added, new_paths)
     return Merged(kept, new, whole.files, folders, changes, for_mets, differs or bool(edit.derivations), moves, moved)
-
-
-def stand_ins(files: Iterable[FileRecord]) -> Iterator[PackageFile]:
-    """They have no bytes to read."""
-    return (PackageFile(file.path, file.size, file.mtime_ns, "", dict(file.digests)) for file in files)
 
 
 def paths_to_remove(edit: Edit, listing: Iterable[FileRecord]) -> dict[str, str]:

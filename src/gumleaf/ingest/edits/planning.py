@@ -21,7 +21,7 @@ from gumleaf.containers.member import within
 from gumleaf.curation.curator import Curator, following_on
 from gumleaf.ingest.edits import moving
 from gumleaf.ingest.edits.clashes import Since
-from gumleaf.ingest.edits.merging import Merged, merged, stand_ins
+from gumleaf.ingest.edits.merging import Merged, merged
 from gumleaf.ingest.plan.sip_type import Edited, Plan
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import describing, editing, rules
@@ -107,15 +107,15 @@ class _Planner:
         review = since.clashes(fields, edit, self._sent, plan.edit.moves, self._described)
         return evolve(plan, review=review, edit=evolve(plan.edit, described=self._described))
 
-    def _with_descriptions(self, document: Mets, files: Files | None) -> Iterator[bytes] | None:
+    def _with_descriptions(self, document: Mets, files: Iterable[str] | None) -> Iterator[bytes] | None:
         """Without `files`, they are those of the latest version. None if no description changes."""
         if not (edit := self._edit).described:
             return None
         if files is None:
-            files = Tree.of(stand_ins(one for one in self._reader.files(self._head) if one.role == "content")).files
+            files = Spool(one.path for one in self._reader.files(self._head) if one.role == "content")
         places = places_among(edit.described, (FileRecord("content", path, "", 0) for path in files))
         moving.require_all(edit.described, places, self._head.version)
-        listing, paths = _listing(files), set(places.values())
+        listing, paths = describing.Listing.of(files), set(places.values())
         had = dict(one for one in described(document, Subjects(document, listing.path_at)) if one[0] in paths)
         wanted = {path: self._since.changed_for(path, edit.their_fields) for path in sorted(paths)}
         for path, fields in wanted.items():
@@ -186,7 +186,9 @@ class _Planner:
             return changed
         before = Subjects(document, partial(path_at, stored_path=files.for_mets.stored_path))
         added = (path for path, _ in files.for_mets.added)
-        with_folders = describing.with_folders_in_place(before, changed, _listing(files.whole), files.moves, added)
+        with_folders = describing.with_folders_in_place(
+            before, changed, describing.Listing.of(files.whole), files.moves, added
+        )
         return self._written("with-folders.xml", with_folders)[1] if with_folders else changed
 
     def _require_originals(self, files: Merged) -> None:
@@ -239,13 +241,6 @@ class _Planner:
     def _written(self, name: str, chunks: Iterable[bytes]) -> tuple[PackageFile, Mets]:
         file = extract.keep(self._work, name, chunks, time.time_ns())
         return file, Mets(file.on_its_own(), "mets.xml", is_stored=True)
-
-
-def _listing(files: Files) -> describing.Listing:
-    def stored_path(path: str) -> str | None:
-        return found[0] if (found := files.find(path)) else None
-
-    return describing.Listing(partial(path_at, stored_path=stored_path), lambda top: (p for p, _ in files.pairs(top)))
 
 
 def _checked(sent: Tree, edit: Edit) -> Findings:
