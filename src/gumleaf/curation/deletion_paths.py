@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gumleaf.aip import rewriting
+from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.model.deletions import Deletion, mark_of, refused
@@ -14,8 +15,9 @@ MAX_FILES = 10_000
 def with_its_moves(reader: Reader, asked: Deletion) -> Deletion:
     """What was moved away from its paths stays, and what was moved there goes from where it lay before."""
     moved_in, moved_out, staying = set[str](), set[str](), DiskDict[None]()
-    for file, last_path in _moved_later(reader, asked):
-        if (was_there := asked.names(file.path)) != asked.names(last_path):
+    for file, last_path in _with_last_paths(reader, asked):
+        was_there = asked.names(file.path)
+        if last_path != file.path and was_there != asked.names(last_path):
             (moved_out if was_there else moved_in).add(mark_of(file.path, file.sha256))
         elif was_there:
             staying.add(mark_of(file.path, file.sha256), None)
@@ -25,20 +27,36 @@ def with_its_moves(reader: Reader, asked: Deletion) -> Deletion:
     return asked.model_copy(update={"moved_in": tuple(sorted(moved_in)), "moved_out": tuple(spared)})
 
 
-def _moved_later(reader: Reader, asked: Deletion) -> Iterator[tuple[FileRecord, str]]:
-    """The files of every version, each with the path that it last had. Nothing if no edit can have moved any.
+def _with_last_paths(reader: Reader, asked: Deletion) -> Iterator[tuple[FileRecord, str]]:
+    """The files of every version, each with the path that it last had. Nothing if none was ever moved.
 
     Stored bytes show where a file went in the next version. Where they were replaced, its path does.
     """
     versions = [one for one in rewriting.seen_by(asked, reader.history) if one.is_a_version]
+    if not any(_has_moved_files(reader, one) for one in versions if one.kind == "edit"):
+        return
     by_bytes, by_path = DiskDict[str](), DiskDict[str]()
-    for commit in reversed(versions) if any(one.kind == "edit" for one in versions) else ():
+    for commit in reversed(versions):
         listing = Spool(file for file in reader.listed(commit) if file.role == "content")
-        places = Spool(f"{commit.tar(file.tar).path} {file.stored_as}" for file in listing)
-        kept = DiskDict((path, None) for path in map(by_bytes.get, places) if path)
-        here, last = DiskDict[str](), DiskDict[str]()
-        for file, place in zip(listing, places, strict=True):
-            later = by_bytes.get(place) or (None if file.path in kept else file.path)
-            here[place], last[file.path] = file.path, by_path.get(later or "", file.path)
-            yield file, last[file.path]
-        by_bytes, by_path = here, last
+        went = ((file.path, by_bytes.get(_place_of(commit, file))) for file in (listing if by_bytes else ()))
+        moves = DiskDict((old, new) for old, new in went if new and new != old)
+        taken = DiskDict((new, None) for _, new in moves.pairs())
+        by_bytes, later, by_path = DiskDict(), by_path, DiskDict()
+        for file in listing:
+            next_path = moves.get(file.path) or (None if file.path in taken else file.path)
+            last_path = later.get(next_path, next_path) if next_path else file.path
+            if last_path != file.path:
+                by_path[file.path] = last_path
+            if file.original_path:
+                by_bytes[_place_of(commit, file)] = file.path
+            yield file, last_path
+
+
+def _place_of(commit: Commit, file: FileRecord) -> str:
+    return f"{commit.tar(file.tar).path} {file.stored_as}"
+
+
+def _has_moved_files(reader: Reader, commit: Commit) -> bool:
+    """Spares parsing the list. Within a name, a quotation mark would have a backslash before it."""
+    with reader.verified_copy(commit.files["files.jsonl"]) as lines:
+        return any(b' "original_path": ' in line for line in lines)
