@@ -39,6 +39,18 @@ def test_each_level_sums_up_all_below_it(site, database):
         site.as_a_reader().tree("asset-1")
 
 
+def test_findings_are_counted_with_what_was_not_read(site, database):
+    site.store(FILES | {"private/bill.txt": b"Card 4111 1111 1111 1111, ada@example.org\n"}, id="asset-1")
+    assert [(one.personal_data, one.unread) for one in site.tree("asset-1").branches] == [({}, 3), ({}, 3), ({}, 1)]
+    site.examine("asset-1")
+    [found] = site.tree("asset-1", only="personal_data").branches
+    assert (found.path, found.files, found.personal_data, found.unread) == ("private/", 1, {"card": 1, "email": 1}, 0)
+    site.edit("asset-1", move={"private/bill.txt": ""})
+    assert [one.path for one in site.tree("asset-1").branches if one.personal_data] == ["bill.txt"]
+    site.request_deletion("asset-1", "Appraised", file="bill.txt")
+    assert not site.tree("asset-1", only="personal_data").branches
+
+
 def act(client, action, selected, of, **typed):
     form = {"csrf": client.csrf, "selected": list(map(quote, selected)), "of": of}
     asked = client.post("/asset/appraise?id=asset-1", data=form | {"action": action})

@@ -11,20 +11,22 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, case, exists, fu
 from gumleaf.base.clock import from_ns
 from gumleaf.base.problems import UsageError, unknown
 from gumleaf.base.spill import DiskDict
-from gumleaf.catalogue import conditions, descriptions, links, lookup
+from gumleaf.catalogue import conditions, descriptions, links, lookup, texts
 from gumleaf.catalogue.paging import by_position
 from gumleaf.catalogue.scope import Scope
-from gumleaf.catalogue.tables import assets, files, restrictions, withdrawn
+from gumleaf.catalogue.tables import assets, files, personal_data, restrictions, withdrawn
 from gumleaf.model import names
+from gumleaf.model.actions import Action
 from gumleaf.model.edits import Revision
 from gumleaf.model.files import FileRecord
 from gumleaf.model.moves import places_among, with_folders
 from gumleaf.model.results import Table, Value
 
 Order = Literal["name", "size", "files", "date"]
-Only = Literal["duplicates", "restricted"]
+Only = Literal["duplicates", "personal_data", "unread", "restricted"]
 _MAX_ROWS, _MAX_NAMED = 1000, 20
 _TWIN = files.alias("twin")
+_ITS_FINDINGS = personal_data.c.asset_id == files.c.asset_id, personal_data.c.sha256 == files.c.sha256
 
 
 @frozen(kw_only=True)
@@ -43,6 +45,10 @@ class Branch(Value):
     """The most frequent first."""
     duplicates: int
     """Those whose bytes this version also has under another name."""
+    personal_data: dict[str, int]
+    """For each kind, those in which an examination has found it, in a member too."""
+    unread: int
+    """Those whose text has not been read in full, so that they may have more."""
     restricted: int
     hidden: int
     withdrawn: int
@@ -94,7 +100,8 @@ def level(
     if prefix and connection.scalar(below.limit(1)) is None:
         raise unknown(f"Version {asset.version} has no files in such a folder.", path)
     marks = _marks(asset.asset_id)
-    below = below.where(marks[only]) if only else below
+    has_findings = exists().where(*_ITS_FINDINGS, *_is_searched(scope)).correlate(files)
+    below = below.where((marks | {"personal_data": has_findings})[only]) if only else below
 
     inner = below.add_columns(files.c.size, files.c.mtime_ns, files.c.position).subquery()
     number, total, latest = func.count(), func.sum(inner.c.size), func.max(inner.c.mtime_ns)
@@ -106,6 +113,7 @@ def level(
 
     shown = below.where(name.in_([row.name for row in rows]))
     formats, marked = _counted(connection, shown, marks)
+    kinds = _personal_data(connection, scope, shown)
     described = descriptions.at(connection, asset.asset_id, (prefix + row.name for row in rows))
     found = (
         Branch(
@@ -117,6 +125,7 @@ def level(
             earliest=from_ns(first),
             latest=from_ns(last),
             formats=dict(formats[one].most_common()),
+            personal_data=kinds[one],
             **{mark: marked[one][mark] for mark in marks},
         )
         for one, its_files, its_bytes, first, last in rows
@@ -142,6 +151,7 @@ def _marks(asset_id: str) -> dict[str, ColumnElement[bool]]:
     has_restrictions = exists().where(restrictions.c.asset_id == asset_id)
     return {
         "duplicates": and_(files.c.size > 0, has_a_twin),
+        "unread": and_(*texts.IS_UNREAD),
         "restricted": and_(has_restrictions, conditions.file_is_restricted(files)),
         "hidden": and_(has_restrictions, conditions.file_is_hidden(files)),
         "withdrawn": and_(exists().where(withdrawn.c.asset_id == asset_id), conditions.file_is_withdrawn(files)),
@@ -160,6 +170,20 @@ def _counted(
         formats[name][format or "Unknown"] += number
         marked[name].update(dict(zip(marks, map(int, sums), strict=True)))
     return formats, marked
+
+
+def _is_searched(scope: Scope) -> tuple[ColumnElement[bool], ...]:
+    return assets.c.asset_id == files.c.asset_id, scope.where(Action.SEARCH_TEXT)
+
+
+def _personal_data(connection: Connection, scope: Scope, shown: Select[*tuple[Any, ...]]) -> dict[str, dict[str, int]]:
+    """By the name of each row."""
+    inner = shown.add_columns(personal_data.c.kind, files.c.position).where(*_ITS_FINDINGS, *_is_searched(scope))
+    name, kind, _ = inner.distinct().subquery().c
+    found = defaultdict[str, dict[str, int]](dict)
+    for row in connection.execute(select(name, kind, func.count()).group_by(name, kind).order_by(kind)):
+        found[row[0]][row[1]] = row[2]
+    return found
 
 
 def selected(connection: Connection, scope: Scope, either_id: str, paths: Sequence[str]) -> Selection:

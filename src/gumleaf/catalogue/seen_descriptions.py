@@ -52,11 +52,13 @@ def of(connection: Connection, scope: Scope, either_id: str, path: str) -> FileD
 
 
 def having(connection: Connection, scope: Scope, asset_id: str, term: Term) -> Iterator[tuple[str, str]]:
-    """The paths of those whose description has the term, each with a snippet."""
+    """The paths of the files whose description has the term, each with a snippet."""
     has_it = descriptions.has_any_of(connection, term.needles)
     found = descriptions.of_seen_files(connection, asset_id, scope.where(Action.FIND_FILE), has_it)
     for one in _as_seen(connection, scope, asset_id, found):
-        if value := next((value for value in one.values if snippets.has(value, term)), None):
+        if not one.path.endswith("/") and (
+            value := next((value for value in one.values if snippets.has(value, term)), None)
+        ):
             yield one.path, snippets.around(term, value.replace("\n", " "))
 
 
