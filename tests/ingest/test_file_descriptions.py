@@ -128,6 +128,8 @@ def test_a_description_binds_only_what_its_maker_saw(site):
     assert "is now “Hers”" in describe(site, "note.txt", "held", of="v1r1", title="His").problems[1].message
     move(site, {"note.txt": "memo.txt", "private/diary.txt": "note.txt"})
     assert "describes it" in describe(site, "note.txt", "held", of="v1r3", subject="Oil").problems[1].message
+    move(site, {"private": "New folder", "New folder": "private"})
+    assert "none of the files" in describe(site, "private", "held", of="v2r1", subject="Oil").problems[1].message
 
 
 def test_a_field_that_closes_closes_only_its_own(site):

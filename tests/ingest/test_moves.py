@@ -117,6 +117,8 @@ def test_a_move_binds_only_what_its_maker_saw(site):
     move(site, {"note.txt": "notes/"}, of="v1r1")
     move(site, {"note.txt": "notes/"}, "duplicate", of="v1r1")
     assert codes(move(site, {"note.txt": "elsewhere/"}, "rejected", of="v1r1").problems) == ["file-missing"]
+    assert "private/later.txt" in [one.path for one in site.accept(held.ingest_id).problems], "It has changed again"
+    assert site.accept(held.ingest_id).outcome == "migrated" and "open/later.txt" in paths(site)
 
 
 def test_restrictions_go_along_and_what_leaves_a_closed_folder_stays_closed(site):

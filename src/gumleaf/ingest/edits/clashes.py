@@ -22,7 +22,7 @@ from gumleaf.model import names
 from gumleaf.model.edits import Edit, Revision
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord
-from gumleaf.model.moves import Moves
+from gumleaf.model.moves import Moves, with_folders
 from gumleaf.preservation import archivematica
 from gumleaf.sip.files import PackageFile, Tree
 
@@ -94,15 +94,20 @@ class Since:
                 yield _file_clash(now_is.path if now_is else path, was, now_is, f"brings {_described(file)}")
         doomed = set(paths_to_remove(edit, listing).values())
         subjects = {names.nfc(path.rstrip("/")) for path in described}
+        unfamiliar = {names.nfc(path[:-1]) for path in described if path.endswith("/") and not edit.changes_files}
         for path, now_is in latest.pairs() if doomed or moves or subjects else ():
             if _digest(now_is) == _digest(was := then.get(path)):
-                continue
-            if to := moves.of(now_is.path):
+                unfamiliar.difference_update(with_folders(path) if unfamiliar else ())
+            elif to := moves.of(now_is.path):
                 yield _file_clash(now_is.path, was, now_is, f"moves it to {to}")
             elif is_within(path, doomed) and not arriving.find(path):
                 yield _file_clash(now_is.path, was, now_is, "removes it")
             elif path in subjects and not arriving.find(path):
                 yield _file_clash(now_is.path, was, now_is, "describes it")
+        for path in sorted(unfamiliar):
+            yield Problem(
+                Code.EDIT_STALE, f"{path}/", "This folder has none of the files that it had. The edit describes it."
+            )
 
     @cached_property
     def _of_files_then(self) -> Mapping[str, Fields]:
