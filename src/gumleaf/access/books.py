@@ -18,7 +18,7 @@ from gumleaf.model import books, ids, names
 from gumleaf.model.actions import Action
 from gumleaf.model.books import Book, Medium, Structure
 from gumleaf.model.findings import extension_of
-from gumleaf.model.moves import with_folders
+from gumleaf.model.names import with_folders
 from gumleaf.parsers import renditions
 from gumleaf.preservation.stored_curation import content_of
 from gumleaf.repository import Repository

@@ -20,7 +20,7 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
 from gumleaf.model import names
 from gumleaf.model.files import FileRecord
-from gumleaf.model.moves import with_folders
+from gumleaf.model.names import with_folders
 
 
 def rewrite(source: Source, admission: Admission, files: Iterable[FileRecord], folder: Path) -> None:

@@ -163,7 +163,7 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord | Sp
     spellings = names.meant_by(path)
     is_in_step = has_catalogued_links(repository, source)
     with repository.catalogue.reading() as connection:
-        for spelling in spellings if is_in_step and path.isprintable() else []:
+        for spelling in spellings if is_in_step and path.isprintable() and not names.has_escapes(path) else []:
             if known := holdings.file_named(connection, source.asset_id, source.commit.version, spelling):
                 return known
     listing = salvage.files(source.reader, source.commit)
@@ -171,14 +171,17 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord | Sp
         if found := next((f for f in listing if f.role == "content" and names.nfc(f.path) == wanted), None):
             return found
     for wanted in map(names.nfc, spellings):
-        content = (file for file in listing if file.role in ("content", "folder"))
+        content = (file for file in listing if file.role in ("content", "folder") or file.special)
         if within := Spool(file for file in content if f"{names.nfc(file.path)}/".startswith(f"{wanted}/")):
             return within
     return None
 
 
-def copy_one(source: Source, file: FileRecord, folder: Path) -> Path:
-    target = folder / names.basename(file.path)
+def copy_one(source: Source, file: FileRecord, folder: Path, *, is_for_a_disk: bool = False) -> Path:
+    """A download and a bucket need a name that is UTF-8, and so get it as it is spelt."""
+    spelt = names.basename(file.path).encode()[-names.MAX_NAME_BYTES :].decode(errors="ignore")
+    name = names.basename(file.raw_path)
+    target = folder / (name if is_for_a_disk or names.is_utf8(name) else spelt)
     source.reader.fetch_file(source.commit, file, partial(_write, target, file.mtime_ns))
     return target
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from gumleaf.base.spill import DiskDict
 from gumleaf.base.streams import sha256
 from gumleaf.model.files import FileRecord
-from gumleaf.model.moves import with_folders
+from gumleaf.model.names import with_folders
 
 
 class VacatedNames:

@@ -19,7 +19,8 @@ from gumleaf.model import names
 from gumleaf.model.actions import Action
 from gumleaf.model.edits import Revision
 from gumleaf.model.files import FileRecord
-from gumleaf.model.moves import places_among, with_folders
+from gumleaf.model.moves import places_among
+from gumleaf.model.names import with_folders
 from gumleaf.model.results import Table, Value
 
 Order = Literal["name", "size", "files", "date"]

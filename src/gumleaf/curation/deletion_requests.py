@@ -33,7 +33,7 @@ from gumleaf.model import ids, names
 from gumleaf.model.actors import Actor
 from gumleaf.model.deletions import Deletion, hidden, id_of_part, refused
 from gumleaf.model.fields import field_name
-from gumleaf.model.moves import with_folders
+from gumleaf.model.names import with_folders
 from gumleaf.preservation import downloads, witnesses
 from gumleaf.repository import Repository
 from gumleaf.storage import deletions

@@ -82,7 +82,7 @@ def fields_that_are_hidden(curator: Curator, asset_id: str) -> Iterator[Problem]
 
 def _places_of(content: Content, typed: Sequence[str]) -> dict[str, str]:
     """The path of each file with its digest, or that of a folder with its slash, as the latest version spells them."""
-    found = places_among(typed, content)
+    found = places_among(typed, chain(content, content.special_files()))
     for path in (path for path in typed if path not in found):
         raise unknown("The latest version has no such file or folder, so nothing was restricted.", path)
     files = {path: None if path.endswith("/") else content.find(path) for path in found.values()}

@@ -20,7 +20,8 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.serialising import serialised, wrapped
 from gumleaf.metadata.xml import METS, Element, M, escape, parser_options
 from gumleaf.model.fields import Fields
-from gumleaf.model.moves import Moves, with_folders
+from gumleaf.model.moves import Moves
+from gumleaf.model.names import with_folders
 from gumleaf.model.names import nfc
 
 _FOLDERS = "FOLDERS"

@@ -12,7 +12,7 @@ from gumleaf.metadata.scopes import Scopes
 from gumleaf.metadata.xml import HREF, Element, M
 from gumleaf.model.field_limits import MAX_LISTED_CHARACTERS, MAX_LISTED_VALUES
 from gumleaf.model.fields import DUBLIN_CORE, Fields, as_read
-from gumleaf.model.moves import with_folders
+from gumleaf.model.names import with_folders
 from gumleaf.model.names import basename, nfc
 
 FOLDER = "FOLDER"

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
-from urllib.parse import quote
 
 from attrs import frozen
 
@@ -164,7 +163,7 @@ def _update(element: Element, survey: _Survey, changes: FileChanges) -> None:
                 element.attrib.update(_measures(changes.replaced[path]))
     may_have_moved = changes.moved and element.tag in (_LOCATOR, _REFERENCE)
     if may_have_moved and (new := changes.moved.get(survey.path_of(element) or "")):
-        element.set(HREF, _href(new))
+        element.set(HREF, hrefs.of_content(new))
 
 
 def _follow(identifier: Element, changes: FileChanges) -> None:
@@ -175,10 +174,6 @@ def _follow(identifier: Element, changes: FileChanges) -> None:
             if path in changes.moved:
                 identifier.text = start + changes.moved[path]
             return
-
-
-def _href(path: str) -> str:
-    return f"file://./content/{quote(path)}"
 
 
 def _measures(file: Measured) -> dict[str, str]:
@@ -244,7 +239,7 @@ class _Additions:
     def _listed(self, parent: Element) -> Iterator[Token]:
         self._are_listed = True
         for key, path, measures in self._files:
-            locator = wrapped(parent, "FLocat", {"LOCTYPE": "URL", HREF: _href(path)})
+            locator = wrapped(parent, "FLocat", {"LOCTYPE": "URL", HREF: hrefs.of_content(path)})
             yield from wrapped(parent, "file", {"ID": key, **measures}, locator)
             yield "text", "\n"
 

@@ -13,7 +13,7 @@ from gumleaf.metadata.scopes import Scopes
 from gumleaf.metadata.serialising import serialised
 from gumleaf.metadata.writing import NAMESPACES, Additions, Links
 from gumleaf.metadata.xml import HREF, Element, M, escape
-from gumleaf.model.moves import with_folders
+from gumleaf.model.names import with_folders
 
 _LINKS = ("DMDID", "ADMID")
 

@@ -5,14 +5,7 @@ from functools import cached_property
 from itertools import chain
 
 from gumleaf.model.files import FileRecord
-from gumleaf.model.names import meant_by, nfc
-
-
-def with_folders(path: str) -> Iterator[str]:
-    """The path, and then each folder above it."""
-    while path:
-        yield path
-        path = path.rpartition("/")[0]
+from gumleaf.model.names import meant_by, nfc, with_folders
 
 
 def places_among(given: Iterable[str], listing: Iterable[FileRecord]) -> dict[str, str]:

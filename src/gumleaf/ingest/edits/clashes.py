@@ -22,7 +22,8 @@ from gumleaf.model import names
 from gumleaf.model.edits import Edit, Revision
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import FileRecord
-from gumleaf.model.moves import Moves, with_folders
+from gumleaf.model.moves import Moves
+from gumleaf.model.names import with_folders
 from gumleaf.preservation import archivematica
 from gumleaf.sip.files import PackageFile, Tree
 

@@ -9,12 +9,13 @@ from gumleaf.aip import findings
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, ContentError, Damage, Problem, rejection
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.ingest.edits import moving
+from gumleaf.ingest.edits import moving, special_files
 from gumleaf.metadata.file_edits import FileChanges
 from gumleaf.model import names
 from gumleaf.model.edits import Edit
 from gumleaf.model.files import FileRecord
-from gumleaf.model.moves import Moves, places_among, with_folders
+from gumleaf.model.moves import Moves, places_among
+from gumleaf.model.names import with_folders
 from gumleaf.model.results import Changes
 from gumleaf.sip.files import Files, PackageFile, Tree
 
@@ -37,7 +38,7 @@ class Merged:
 def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord], max_depth: int) -> Merged:
     """`seen` has the files of the version that the edit was made of. What it is to remove may have gone meanwhile."""
     head, content = reader.history.head, sent.files.without_litter()
-    listing = Spool(file for file in findings.current_files(reader) if file.role in ("content", "folder"))
+    listing = Spool(file for file in findings.current_files(reader) if file.role not in ("mets", "provenance"))
     found = paths_to_remove(edit, listing)
     moving.require_all(edit.remove, found | paths_to_remove(edit, seen), head.version)
     doomed = set(found.values())
@@ -76,10 +77,13 @@ def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord], m
         whole.files.table.add_folder(path, mtime_ns)
     if problems := Spool(_clashes(whole, Spool(chain(new, (there.path for _, there in moved))), new, kept)):
         raise ContentError(problems)
+    specials = (file for file in listing if file.special and not is_within(file.path, doomed))
+    special_files.hand_on(specials, sent, whole, new)
     folders = Spool(_empty_folders(whole))
     added = Spool((path, file) for path, file in new.pairs() if path not in replaced)
     changes = Changes(len(added) + len(moved), len(replaced), len(removed) + len(moved))
     differs = changes != Changes() or Spool(path for path, _ in folders) != Spool(path for path, _ in before)
+    differs = differs or special_files.differ(listing, whole)
     new_paths = DiskDict((was.path, there.path) for was, there in moved)
     for_mets = FileChanges(lambda path: stored.get(names.nfc(path)), removed, replaced, added, new_paths)
     return Merged(kept, new, whole.files, folders, changes, for_mets, differs or bool(edit.derivations), moves, moved)

@@ -9,7 +9,8 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.model import names
 from gumleaf.model.edits import Edit
 from gumleaf.model.files import FileRecord
-from gumleaf.model.moves import Moves, places_among, with_folders
+from gumleaf.model.moves import Moves, places_among
+from gumleaf.model.names import with_folders
 
 
 def require_all(given: Iterable[str], found: Iterable[str], version: int) -> None:
