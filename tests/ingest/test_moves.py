@@ -1,6 +1,7 @@
 """A move stores nothing again, keeps the original path on record, and opens nothing."""
 
 import json
+import os
 from itertools import pairwise
 
 import pytest
@@ -10,6 +11,7 @@ from gumleaf import UnknownAsset, policy
 from gumleaf.access import books
 from gumleaf.cli import app
 from tests.deletion.traces import as_, lose_the_catalogue
+from tests.support import disks
 from tests.support.descriptions import section
 from tests.support.judges import assert_valid_ocfl, assert_valid_xml
 from tests.support.packages import mets, native
@@ -228,6 +230,21 @@ def test_deleting_a_selection_reaches_back_under_former_names(site):
     assert not any(b"blank.txt" in path.read_bytes() or b"A loose" in path.read_bytes() for path in site.stored_files())
     with pytest.raises(UnknownAsset):
         site.description("asset-1", "bin")
+
+
+def test_names_keep_their_bytes_and_links_stay_closed(site):
+    files = {b"caf\xe9/a\xe8.txt": b"A", b"secret/b.txt": b"B", b"c.txt": b"C"}
+    links = {b"caf\xe9/near": b"a\xe8.txt", b"to-file": b"secret/b.txt", b"to-folder": b"secret", b"secret/zebra": b"x"}
+    assert site.ingest(disks.make(site.folder / "disk", files, links, ()), id="asset-1").outcome == "stored"
+    site.restrict("asset-1", "Donor's wish", path="secret", hide=True)
+    move(site, {"caf\\xe9": "post/", "secret": "family"}, path="post/caf\\xe9", fields={"title": "Café"})
+    assert site.description("asset-1", "post/caf\\xe9").fields == {"title": ["Café"]}
+    content = site.as_a_reader().retrieve("asset-1", format="unpacked").path / "content"
+    assert sorted(os.listdir(content)) == ["c.txt", "post"]
+    assert (content / os.fsdecode(b"post/caf\xe9/near")).read_bytes() == b"A"
+    assert codes(move(site, {"c.txt": "to-file"}, "rejected").problems) == ["repeated-name"]
+    deleted(site, "family")
+    assert not any(b"zebra" in path.read_bytes() or b"b.txt" in path.read_bytes() for path in site.stored_files())
 
 
 def test_the_command_takes_pairs(site):

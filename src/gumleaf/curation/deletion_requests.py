@@ -202,7 +202,7 @@ def _places(reader: Reader, asked: Deletion, paths: Sequence[str]) -> set[str]:
     for commit in (commit for commit in reversed(rewriting.seen_by(asked, reader.history)) if commit.is_a_version):
         if all(present.intersection(spellings[:1]) for spellings in meant.values()):
             break
-        for path in (names.nfc(file.path) for file in reader.listed(commit) if file.role == "content"):
+        for path in (names.nfc(file.path) for file in reader.listed(commit) if file.role == "content" or file.special):
             present |= wanted.intersection(one if one == path else f"{one}/" for one in with_folders(path))
     for path in (path for path in paths if present.isdisjoint(meant[path])):
         raise unknown(_NO_SUCH_FILE, path)

@@ -21,8 +21,7 @@ from gumleaf.metadata.serialising import serialised, wrapped
 from gumleaf.metadata.xml import METS, Element, M, escape, parser_options
 from gumleaf.model.fields import Fields
 from gumleaf.model.moves import Moves
-from gumleaf.model.names import with_folders
-from gumleaf.model.names import nfc
+from gumleaf.model.names import nfc, with_folders
 
 _FOLDERS = "FOLDERS"
 """The TYPE of a structure map for the folders that edits have described, so that the others stay as they are."""

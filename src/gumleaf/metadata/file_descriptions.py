@@ -12,8 +12,7 @@ from gumleaf.metadata.scopes import Scopes
 from gumleaf.metadata.xml import HREF, Element, M
 from gumleaf.model.field_limits import MAX_LISTED_CHARACTERS, MAX_LISTED_VALUES
 from gumleaf.model.fields import DUBLIN_CORE, Fields, as_read
-from gumleaf.model.names import with_folders
-from gumleaf.model.names import basename, nfc
+from gumleaf.model.names import basename, nfc, with_folders
 
 FOLDER = "FOLDER"
 """The TYPE of a division that gumleaf writes for a folder. Its LABEL is the path, and it points to all files below."""

@@ -1,6 +1,6 @@
 """The files and folders that a person names, and where an edit moves them to."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import chain
 

@@ -11,7 +11,7 @@ from gumleaf.base.problems import Code, ContentError, Damage, Problem, rejection
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.ingest.edits import moving, special_files
 from gumleaf.metadata.file_edits import FileChanges
-from gumleaf.model import names
+from gumleaf.model import names, symlinks
 from gumleaf.model.edits import Edit
 from gumleaf.model.files import FileRecord
 from gumleaf.model.moves import Moves, places_among
@@ -33,6 +33,8 @@ class Merged:
     moves: Moves
     moved: Spool[tuple[FileRecord, FileRecord]]
     """Each as it was, and as it is now."""
+    special_files: Spool[tuple[FileRecord, FileRecord]]
+    """The same for all links and omitted entries, if anything moves."""
 
 
 def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord], max_depth: int) -> Merged:
@@ -63,7 +65,8 @@ def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord], m
             removed.add(file.path, None)
         else:
             kept.append(moves.applied_to(head.handed_on(file)))
-    for path in (there.path for _, there in moved if content.find(there.path)):
+    arrived = (moves.of(file.path) for file in (listing if moves else ()) if file.role != "folder")
+    for path in (path for path in arrived if path and (content.find(path) or sent.special_file(path))):
         raise rejection(Code.REPEATED_NAME, "One file would be moved to this path, and another added there.", path)
     new = Tree.of(file for path, file in content.pairs() if path not in same).files
     stand_ins = (PackageFile(file.path, file.size, file.mtime_ns, "", dict(file.digests)) for file in kept)
@@ -77,16 +80,26 @@ def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord], m
         whole.files.table.add_folder(path, mtime_ns)
     if problems := Spool(_clashes(whole, Spool(chain(new, (there.path for _, there in moved))), new, kept)):
         raise ContentError(problems)
-    specials = (file for file in listing if file.special and not is_within(file.path, doomed))
-    special_files.hand_on(specials, sent, whole, new)
+    specials = Spool(one for one in listing if one.special and (moves.of(one.path) or not is_within(one.path, doomed)))
+    special_files.hand_on(map(moves.applied_to, specials), sent, whole, new)
     folders = Spool(_empty_folders(whole))
     added = Spool((path, file) for path, file in new.pairs() if path not in replaced)
     changes = Changes(len(added) + len(moved), len(replaced), len(removed) + len(moved))
     differs = changes != Changes() or Spool(path for path, _ in folders) != Spool(path for path, _ in before)
-    differs = differs or special_files.differ(listing, whole)
+    differs = differs or special_files.differ(listing, whole) or bool(edit.derivations)
+    links = Spool(_before_and_after(specials, kept, whole, moves) if moves and specials else ())
     new_paths = DiskDict((was.path, there.path) for was, there in moved)
     for_mets = FileChanges(lambda path: stored.get(names.nfc(path)), removed, replaced, added, new_paths)
-    return Merged(kept, new, whole.files, folders, changes, for_mets, differs or bool(edit.derivations), moves, moved)
+    return Merged(kept, new, whole.files, folders, changes, for_mets, differs, moves, moved, links)
+
+
+def _before_and_after(
+    specials: Spool[FileRecord], kept: Spool[FileRecord], whole: Tree, moves: Moves
+) -> Iterator[tuple[FileRecord, FileRecord]]:
+    """A link says what it said, so a move may change where it leads."""
+    listing = symlinks.with_their_ends(Spool(chain(kept, whole.special_files())))
+    after = DiskDict((file.path, file) for file in listing if file.special)
+    return ((was, file) for was in specials if (file := after.get(moves.of(was.path) or was.path)))
 
 
 def paths_to_remove(edit: Edit, listing: Iterable[FileRecord]) -> dict[str, str]:

@@ -21,7 +21,7 @@ def require_all(given: Iterable[str], found: Iterable[str], version: int) -> Non
 
 def destination(old: str, given: str, max_depth: int) -> str:
     """One that is empty or ends in a slash is the folder to put it into."""
-    path = names.checked(given, max_depth)
+    path = names.checked(names.raw(given), max_depth)
     if not path or given.endswith("/"):
         path = f"{path}/{names.basename(old.rstrip('/'))}".lstrip("/")
     return path + "/" * old.endswith("/")
@@ -54,9 +54,9 @@ def _made_already(
     if not (gone := places_among(edit.move.keys() - found.keys(), seen)):
         return
     moves = Moves({old: destination(old, edit.move[given], max_depth) for given, old in gone.items()})
-    latest = DiskDict((names.nfc(file.path), file.sha256) for file in listing if file.role == "content")
+    latest = DiskDict((names.nfc(file.path), file.sha256) for file in listing if file.role != "folder")
     elsewhere: set[str] = set()
-    for file in (file for file in seen if file.role == "content"):
+    for file in (file for file in seen if file.role == "content" or file.special):
         if (path := moves.of(file.path)) and latest.get(names.nfc(path)) != file.sha256:
             elsewhere.update(gone_path for one in with_folders(file.path) for gone_path in (one, f"{one}/"))
     yield from (given for given, old in gone.items() if old not in elsewhere)
@@ -81,7 +81,8 @@ def _obstacles(moves: Moves, listing: Iterable[FileRecord], removed: set[str], m
     arriving: DiskDict[None] = DiskDict()
     for file in listing if moves else ():
         if to := moves.of(file.path):
-            if not arriving.add(names.nfc(names.checked(to, max_depth)), None):
+            names.checked(names.raw(to), max_depth)
+            if not arriving.add(names.nfc(to), None):
                 yield Problem(Code.REPEATED_NAME, to, twice)
         elif removed.isdisjoint(places := set(with_folders(names.nfc(file.path)))):
             for path in wanted & places:

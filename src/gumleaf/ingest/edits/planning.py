@@ -177,7 +177,7 @@ class _Planner:
             self._stored,
             changes=files.changes,
             warnings=(*self._reader.warnings, *self._viruses_that_stay(files)),
-            edit=Edited(self._of, new, files.kept, _summary(set(scans)), files.moves, files.moved),
+            edit=Edited(self._of, new, files.kept, _summary(set(scans)), files.moves, files.moved, files.special_files),
         )
 
     def _with_files(self, document: Mets, files: Merged) -> Mets:

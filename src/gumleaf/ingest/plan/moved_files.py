@@ -34,7 +34,7 @@ def checked(repository: Repository, request: Request, plan: Plan) -> Plan:
 
 def _closed(edit: Edited, known: Spool[Restriction], version: int) -> Iterator[Problem]:
     for one in moved_restrictions.split_off(known, edit, version):
-        said = f"It has left a closed folder, and stays {'hidden' if one.hides else 'restricted'} {one.term}"
+        said = f"The move does not open this. It stays {'hidden' if one.hides else 'restricted'} {one.term}"
         yield Problem(Code.RESTRICTED, one.path, f"{said} ({one.reason}). Lift the restriction {one.id} to open it.")
     folders = (one for one in known if one.is_of_a_folder and not one.is_over(now().date()))
     standing = FileRestrictions(one for one in folders if not edit.moves.of(one.path))

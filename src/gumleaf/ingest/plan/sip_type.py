@@ -56,6 +56,8 @@ class Edited:
     moves: Moves = field(factory=Moves)
     moved: Spool[tuple[FileRecord, FileRecord]] = field(factory=Spool)
     """Each file as it was, and as it is now."""
+    special_files: Spool[tuple[FileRecord, FileRecord]] = field(factory=Spool)
+    """The same for all links and omitted entries, if anything moves."""
     described: dict[str, tuple[Fields, Fields]] = field(factory=dict)
     """For each file or folder, the fields that change, as they were and as they are now."""
 
