@@ -129,13 +129,16 @@ def mailbox(rig, messages=100_000):
             box.write(b"--b--\n\n")
     site, size = rig.site(), (folder / "inbox.mbox").stat().st_size
     expect(site.ingest(folder, "mail"), "stored")
-    started, peak = time.perf_counter(), 0
+    started, peak = time.perf_counter(), {}
     with subprocess.Popen(["gumleaf", "--home", site.home, "examine", "mail"], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(psutil.Error, IndexError):
                 family = [own := psutil.Process(process.pid), *own.children(recursive=True)]
-                peak = max(peak, sum(one.memory_info().rss for one in family))
+                sizes = {f"{one.pid} {one.cmdline()[-3:][0][-24:]}": one.memory_full_info().pss for one in family}
+                peak = max(peak, sizes, key=lambda some: sum(some.values()))
             time.sleep(0.2)
+    print("   MB:", {name: round(one / 1e6) for name, one in peak.items()})
+    peak = sum(peak.values())
     seconds, [hit] = time.perf_counter() - started, site.search_files("petrel")
     print(
         f"A mailbox of {size / 1e9:.2f} GB, {site.members('mail', hit.path, limit=0).total:,} members: {seconds:.0f} s"

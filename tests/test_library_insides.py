@@ -98,6 +98,15 @@ def test_prefects_server_has_what_is_wrapped_and_watched():
     assert topic.subscribe()._queue.empty() and len(topic._subscriptions) == 1
 
 
+def test_prefects_server_writes_events_through_what_is_replaced():
+    from prefect.server.events.storage import database
+
+    assert "await _write_sqlite_events(session, events)" in inspect.getsource(database.write_events)
+    theirs = inspect.getsource(database._write_sqlite_events)
+    assert all(name in theirs for name in ("_in_safe_batches", "as_database_row", "as_database_resource_rows"))
+    assert theirs.count("session.execute(") == 2
+
+
 def test_prefects_client_drains_deletes_and_runs_synchronously(prefect_server):
     import asyncio
 

@@ -91,6 +91,28 @@ def with_writers_waiting_their_turn(app: Any) -> Any:
     return marking_writes
 
 
+def write_events_with_one_statement() -> None:
+    """On SQLite, Prefect compiles a new statement with every value of every event. That was a quarter of its work."""
+    from prefect.server.database import provide_database_interface
+    from prefect.server.events.storage import database
+
+    async def write(session: Any, events: list[Any]) -> None:
+        db = provide_database_interface()
+        table, resources = db.Event.__table__, db.EventResource.__table__
+        for batch in database._in_safe_batches(events):
+            by_id = {event.id: event for event in batch}
+            for known in await session.scalars(
+                table.select().with_only_columns(table.c.id).where(table.c.id.in_(by_id))
+            ):
+                del by_id[known]
+            if rows := [event.as_database_row() for event in by_id.values()]:
+                await session.execute(table.insert(), rows)
+            if rows := [row for event in by_id.values() for row in event.as_database_resource_rows()]:
+                await session.execute(resources.insert(), rows)
+
+    database._write_sqlite_events = write  # type: ignore[assignment]
+
+
 def await_queued_events() -> None:
     """Task runs arrive as events. At its end the server writes those that it has taken up, and drops the rest."""
     from prefect.server.utilities.messaging.memory import Topic

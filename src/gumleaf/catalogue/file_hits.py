@@ -54,7 +54,7 @@ class Finder:
         columns = files.c.path, entries.c.sha256, entries.c.member, member, earlier, entries.c.page, entries.c.text
         for term, has_it in self._wanted:
             texts = select(*columns).where(*own, *its_file, *has_it)
-            texts = texts.where(entries.c.field == TEXT, self._scope.where(Action.SEARCH_TEXT))
+            texts = texts.where(entries.c.number == 0, entries.c.field == TEXT, self._scope.where(Action.SEARCH_TEXT))
             for row in self._connection.execute(texts.order_by(entries.c.id, files.c.version.desc()).limit(max_rows)):
                 if (key := (row.path, row.sha256, row.member or 0)) not in found:
                     page, snippet = _place(term, row.page, row.text)
@@ -68,7 +68,11 @@ class Finder:
                     )
         paths = {one.path for one in found.values()}
         for term, has_it in self._wanted:
-            named = select(entries.c.text).where(*own, entries.c.field == "path", *has_it).limit(max_rows)
+            named = (
+                select(entries.c.text)
+                .where(*own, entries.c.number > 0, entries.c.field == "path", *has_it)
+                .limit(max_rows)
+            )
             for path in _lines_with(term, self._connection.scalars(named)):
                 if path not in paths:
                     found[path, "", 0] = FileHit(external_id=external_id, path=path)

@@ -124,7 +124,7 @@ class Search:
 
     def has(self, term: Term) -> list[ColumnElement[bool]]:
         """True of the rows of the index that have it, and that this person searches."""
-        return _has(self.asker, term)
+        return [*_is_named_by_the_index(self.asker, term), *_has(self.asker, term)]
 
 
 def search(
@@ -360,16 +360,20 @@ def _has(asker: _Asker, term: Term) -> list[ColumnElement[bool]]:
         in_field = or_(in_field, and_(anywhere, _contains(asker, as_text), has_label))
     conditions = [entries.c.number <= assets.c.number, in_field, redaction.is_a_searched_row(asker.scope)]
     if term.field in (None, TEXT) or term.label:
-        # Text is long, so for a rare term only the rows are read that the index names. PostgreSQL goes through a list
-        # again for each row if it may be long: the limit, which is never reached, tells it that this one is not.
-        is_rare = term.tokens and _rough_count(asker, term) < _COUNTED
-        is_named = [entries.c.id.in_(_indexed(asker, term).limit(4 * _COUNTED))] if is_rare else []
+        is_named = _is_named_by_the_index(asker, term)
         conditions.append(
             or_(
                 entries.c.field != TEXT, and_(*is_named, texts.paths_of_a_row(asker.scope, asker.all_versions).exists())
             )
         )
     return [*conditions, _contains(asker, term.needles)]
+
+
+def _is_named_by_the_index(asker: _Asker, term: Term) -> list[ColumnElement[bool]]:
+    """Text is long, and a mailbox has many rows. So for a rare term only those are read that the index names."""
+    is_rare = term.tokens and _rough_count(asker, term) < _COUNTED
+    # PostgreSQL goes through a list again for each row if it may be long. The limit, never reached, says it is not.
+    return [entries.c.id.in_(_indexed(asker, term).limit(4 * _COUNTED))] if is_rare else []
 
 
 def _weight(asker: _Asker, term: Term) -> ColumnElement[int]:
@@ -393,7 +397,7 @@ def _best_rows(asker: _Asker, asset_ids: set[str], term: Term) -> Select[Any]:
     ranked = (
         select(entries.c.id, func.row_number().over(partition_by=entries.c.asset_id, order_by=order).label("place"))
         .join(assets, assets.c.asset_id == entries.c.asset_id)
-        .where(is_among(asset_ids), *_has(asker, term))
+        .where(is_among(asset_ids), *_is_named_by_the_index(asker, term), *_has(asker, term))
         .subquery()
     )
     columns = (

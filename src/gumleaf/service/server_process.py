@@ -10,7 +10,11 @@ import sys
 import time
 
 from gumleaf.base.children import when_asked_to_stop
-from gumleaf.prefect_insides import await_queued_events, with_writers_waiting_their_turn
+from gumleaf.prefect_insides import (
+    await_queued_events,
+    with_writers_waiting_their_turn,
+    write_events_with_one_statement,
+)
 from gumleaf.service.guard import Guard
 from gumleaf.service.server import PASSWORD_VARIABLE
 
@@ -20,6 +24,7 @@ def main(listener: socket.socket) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
+    write_events_with_one_statement()
     app = with_writers_waiting_their_turn(create_app())
     config = uvicorn.Config(
         Guard(app, os.environ["PREFECT_SERVER_API_AUTH_STRING"], os.environ.pop(PASSWORD_VARIABLE)),
