@@ -35,7 +35,7 @@ def identify(files: Iterable[str | Stretch], count: int) -> Generator[Batch, Non
     yield from overlapped(jobs, processes or 1, 4)
 
 
-def identify_batch(batch: list[str | Stretch], *, is_one_of_many: bool) -> Batch:
+def identify_batch(batch: list[str | Stretch], *, is_one_of_many: bool, folder: Path | None = None) -> Batch:
     """The small files travel as one. For many batches a helper works in the run's folder, and keeps its copies."""
     small = [file for file in batch if not isinstance(file, str)]
     with ExitStack() as stack:
@@ -43,7 +43,7 @@ def identify_batch(batch: list[str | Stretch], *, is_one_of_many: bool) -> Batch
         joined = b"".join(os.pread(shared[place], size, offset) for place, offset, size, _ in small)
     layout = [None if isinstance(file, str) else file[2:] for file in batch]
     whole = [Path(file) for file in batch if isinstance(file, str)]
-    folder = Path(small[0][0]).parent if small and is_one_of_many else None
+    folder = Path(small[0][0]).parent if small and is_one_of_many else folder
     for may_map in (sys.platform != "linux", True):  # A file may need more room than `_unmappable` leaves.
         try:
             tool, matches = pool.run(_identified, _ALLOWANCE, may_map, layout, joined, *whole, folder=folder)

@@ -22,7 +22,7 @@ from gumleaf.checks import extensions, siegfried
 from gumleaf.checks.head_start import for_siegfried
 from gumleaf.model import names
 from gumleaf.model.files import Format
-from gumleaf.parsers import pool, text
+from gumleaf.parsers import cells, pool, text
 from gumleaf.preservation.examining import inside
 from gumleaf.preservation.examining.inside import Budget, Listed, Said
 from gumleaf.sip.files import PackageFile
@@ -69,6 +69,8 @@ class Tally:
     """Of one stored file."""
 
     left: Budget
+    folder: Path | None
+    """Where the helpers work that it has had so far. Others would only take more memory."""
     paths: DiskDict[int] = field(factory=DiskDict)
     members: int = 0
     is_final: bool = True
@@ -87,7 +89,7 @@ class Contents:
     def _stored(self, path: str, file: PackageFile) -> Item:
         limits = self._settings.limits
         unpacked = min(limits.max_bytes, self._settings.examine.max_expansion * max(file.size, _AT_LEAST))
-        tally = Tally(Budget(limits.max_files, unpacked))
+        tally = Tally(Budget(limits.max_files, unpacked), cells.folder_for([file.source]))
         return Item(Listed(path, [], file.size, file.sha256), file, file.format or Format(), tally)
 
     def _read(self, items: Iterable[Item]) -> Iterator[Item]:
@@ -139,7 +141,10 @@ class Contents:
         allowance = pool.Allowance.for_a_file(self._settings.parsers, size, 5 if is_unpacking else 1)
         try:
             return pool.run(
-                job, allowance, *arguments, folder=self._folder if is_unpacking and size > _AT_LEAST else None
+                job,
+                allowance,
+                *arguments,
+                folder=self._folder if is_unpacking and size > _AT_LEAST else item.tally.folder,
             )
         except pool.ParserFailed as failure:
             item.said = item.said._replace(unread=str(failure).replace(item.file.place, "the file"))
@@ -180,7 +185,8 @@ def _file_of(listed: Listed, folder: Path, number: int) -> PackageFile | None:
 def _identified(items: list[Item]) -> list[Item]:
     if some := [(item, item.file) for item in items if item.file and item.file.size]:
         try:
-            _, matches = siegfried.identify_batch([for_siegfried(file) for _, file in some], is_one_of_many=False)
+            files = [for_siegfried(file) for _, file in some]
+            _, matches = siegfried.identify_batch(files, is_one_of_many=False, folder=items[0].tally.folder)
         except ChildProcessError:
             items[0].tally.is_final = False
             return items
