@@ -15,6 +15,7 @@ BENCHMARKS = {
     "access": ["readers_sqlite", "readers_postgresql"],
     "reading": ["tiles", "facets"],
     "inside": ["personal_data", "mailbox"],
+    "appraisal": ["appraisal"],
     "workers": ["workers"],
     "drills": ["notices", "resuming", "catching_up"],
     "s3": ["s3_transfers"],

@@ -16,7 +16,16 @@ from gumleaf import operations, policy
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Damage, GumleafError, SystemFault, UnknownAsset, UsageError
-from gumleaf.catalogue import details, differences, file_listing, folders, log, sqlite_connections
+from gumleaf.catalogue import (
+    details,
+    differences,
+    file_listing,
+    folders,
+    levels,
+    log,
+    seen_descriptions,
+    sqlite_connections,
+)
 from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.collections import Collection
 from gumleaf.catalogue.collections import listed as listed_collections
@@ -351,15 +360,19 @@ class Archive:
         remove: Iterable[str] | str = (),
         dry_run: bool = False,
         of: str | None = None,
+        move: Mapping[str, str] | None = None,
+        path: Iterable[str] | str = (),
     ) -> IngestResult:
-        """Sets fields, and adds, replaces or removes files. All else stays, and only new bytes are stored.
+        """Sets fields, and adds, replaces, moves or removes files. All else stays, and only new bytes are stored.
 
         `add` has files or folders, which keep their names, or maps each path in the asset to what goes there.
         `of` is the revision that you saw, such as "v2r3". The edit is held if it clashes with a later change.
+        `move` maps files and folders to their new paths. With `path`, those files and folders get the `fields`.
         """
-        added = {path: paths.absolute(source) for path, source in edits.by_path(add).items()}
-        removed = [remove] if isinstance(remove, str) else [*remove]
-        return self.run(operations.Edit(id, _fields(fields, None), added, removed, dry_run, of))
+        added = {place: paths.absolute(source) for place, source in edits.by_path(add).items()}
+        removed, described = ([some] if isinstance(some, str) else [*some] for some in (remove, path))
+        parts = dict(move or {}), described
+        return self.run(operations.Edit(id, _fields(fields, None), added, removed, dry_run, of, *parts))
 
     def export_sheet(self, output: StrPath, *ids: str, query: str | None = None) -> ExportedSheet:
         """Writes the fields of these assets, and of those that `query` finds, to a new .csv or .xlsx file."""
@@ -601,6 +614,35 @@ class Archive:
 
         return previews.view(self._repository(), self._who(), id, path, version)
 
+    @_needs("guest", is_a_view=True)
+    def description(self, id: str, path: str) -> seen_descriptions.FileDescription:
+        """The fields of one file or folder of the latest version."""
+        require_utf8([id, path])
+        with self._catalogue().reading() as connection:
+            return seen_descriptions.of(connection, self._scope(), id, path)
+
+    @_needs("archivist", by_grant=True)
+    def tree(
+        self,
+        id: str,
+        path: str = "",
+        *,
+        order: levels.Order = "name",
+        only: levels.Only | None = None,
+        limit: int = 200,
+        offset: int = 0,
+    ) -> levels.Level:
+        """For appraisal: what lies directly in a folder of the latest version, each with totals of all below it."""
+        require_utf8([id, path])
+        with self._catalogue().reading() as connection:
+            return levels.level(connection, self._scope(), id, path, order, only, limit, offset)
+
+    @_needs("archivist", by_grant=True)
+    def selection(self, id: str, paths: Iterable[str]) -> levels.Selection:
+        """The totals of these files and folders, and the files elsewhere that would share their fate."""
+        with self._catalogue().reading() as connection:
+            return levels.selected(connection, self._scope(), id, edits.selection(paths))
+
     @_needs("archivist", by_grant=True)
     def diff(self, id: str, old: int, new: int) -> Table[differences.Change]:
         """The files that differ between two versions."""
@@ -693,15 +735,16 @@ class Archive:
         lift: bool = False,
         which: str | None = None,
         all: bool = False,
-        path: str | None = None,
+        path: Iterable[str] | str | None = None,
         hide: bool = False,
     ) -> CurationResult:
-        """Keeps an asset, a collection, or the file or folder `path` from being retrieved, through the day `until`.
+        """Keeps an asset, a collection, or each file or folder in `path` from being retrieved, through the day `until`.
 
         With `hide`, none but staff learn that it is there.
         `lift` ends its only restriction, or those whose ids are in `which`, parted by spaces, or `all` of its own.
         """
-        return self.run(operations.Restrict(id, reason, _date(until), lift, which, all, path, hide))
+        first, more = edits.first_and_others(path)
+        return self.run(operations.Restrict(id, reason, _date(until), lift, which, all, first, hide, more))
 
     def set_audience(self, id: str, audience: str, *, masters: bool = False) -> CurationResult:
         """Says whom an asset or a collection is for: staff, readers, public, or inherit for that of its collection.
@@ -830,7 +873,7 @@ class Archive:
         return self.run(operations.TakeBack(ingest_id))
 
     def request_deletion(
-        self, id: str | Iterable[str], reason: str, *, file: str | None = None, field: str | None = None
+        self, id: str | Iterable[str], reason: str, *, file: Iterable[str] | str | None = None, field: str | None = None
     ) -> DeletionResult:
         """Withdraws one asset or several, or a file or folder in all their versions, until that is decided.
 
@@ -838,7 +881,8 @@ class Archive:
         """
         if not (named := [id] if isinstance(id, str) else [*id]):
             raise UsageError("Name what is to be deleted.")
-        return self.run(operations.RequestDeletion(named[0], reason, file, field, named[1:] or None))
+        first, more = edits.first_and_others(file)
+        return self.run(operations.RequestDeletion(named[0], reason, first, field, named[1:] or None, more))
 
     def approve_deletion(self, request_id: str, *, seen: str | None = None) -> DeletionResult:
         """Erases it for good. It takes another person than the one who asked. `seen` is from `deletions`."""

@@ -145,6 +145,8 @@ class Edit(Operation[IngestResult], name="edit", role="archivist", flow="edit.ed
         remove: Paths of files or folders. They stay in the earlier versions.
         dry_run: Check the edit, and store nothing.
         of: The version and revision that you saw, such as v2r3. The edit is held if it clashes with a later change.
+        move: For each file or folder, its new path. One that ends in a slash is the folder to put it into.
+        paths: The files and folders that get the fields, in place of the whole.
     """
 
     id: str
@@ -153,10 +155,13 @@ class Edit(Operation[IngestResult], name="edit", role="archivist", flow="edit.ed
     remove: list[str] | None = None
     dry_run: bool = False
     of: str | None = None
+    move: dict[str, str] | None = None
+    paths: list[str] | None = None
 
     def subjects(self) -> list[str]:
         """Edits of different fields and files do not undo each other."""
-        parts = [] if self.dry_run else [*(self.fields or ()), *(self.add or ()), *(self.remove or ())]
+        fields = (f"{path}\n{name}" if path else name for path in self.paths or [""] for name in self.fields or ())
+        parts = [] if self.dry_run else [*fields, *(self.add or ()), *(self.remove or ()), *(self.move or ())]
         marks = [crc32(part.casefold().encode()) for part in parts[:_MAX_PARTS]]
         return [f"{id}#{mark:x}" for id in super().subjects() for mark in marks or [0]]
 
@@ -352,6 +357,7 @@ class RequestDeletion(
         file: The path of one file or folder, which is then deleted from every version. Empty for the whole asset.
         field: In place of a file, a field whose earlier values are to be erased. Its present ones stay.
         more_ids: Further assets that the same request covers.
+        more_files: Further files and folders that it covers.
     """
 
     id: str
@@ -359,6 +365,7 @@ class RequestDeletion(
     file: str | None = None
     field: str | None = None
     more_ids: list[str] | None = None
+    more_files: list[str] | None = None
 
     @property
     def ids(self) -> list[str]:
@@ -560,6 +567,7 @@ class Restrict(Operation[CurationResult], name="restrict", role="archivist", flo
         all: Lift all of its own restrictions.
         path: Only this file or folder. Empty for the whole.
         hide: Hide the names and the description too, from all but staff.
+        more_paths: Further files and folders. Each gets a restriction of its own.
     """
 
     id: str
@@ -570,6 +578,7 @@ class Restrict(Operation[CurationResult], name="restrict", role="archivist", flo
     all: bool = False
     path: str | None = None
     hide: bool = False
+    more_paths: list[str] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

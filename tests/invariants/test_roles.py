@@ -35,7 +35,7 @@ FLOWS = {
 }
 OF_GUESTS = """whoami
 cancel_job collections fetch file files folder job job_result jobs list open_file part preview retrieve
-search show search_files reading_room links"""
+search show search_files reading_room links description member members"""
 OF_DEPOSITORS = """batch deposit enduro_poststorage enduro_preprocessing ingest inbox ingest_result ingests load_sip
 pack receipt sweep_inbox attention dismiss take_back begin_upload continue_upload upload drop_upload"""
 OF_ADMINS = """add_user adopt doctor issue_token promote rebuild relocate remove_user revoke_token set_password set_role

@@ -100,7 +100,13 @@ def stock(site, depositor_token, audience="readers"):
     }
     site.add_collection("zqclosedboxid", "zqclosedboxtitle")
     Archive(site.home, token=depositor_token).ingest(site.package(native(_files("own"), "zqownid", "zqowntitle")))
-    site.store(native(COVER, "apart", "zqopentitle"), collection="zqstaffboxid", audience=audience)
+    arrived = {"zqformerpath.txt": COVER["cover.txt"]}
+    site.store(native(arrived, "apart", "zqopentitle"), collection="zqstaffboxid", audience=audience)
+    site.edit("apart", move={"zqformerpath.txt": "cover.txt"})
+    site.edit("with-hiddenfolder", path="zqhiddenfolderpath/deep", fields={"title": "zqfolderabout"})
+    for state in ("hidden file", "hidden folder", "withdrawn file", "removed file"):
+        site.edit(made[f"a {state}"].id, path=made[f"a {state}"].path, fields={"title": "zqfileabout"})
+    site.edit("with-hiddenfile", path="cover.txt", fields={"title": "zqopentitle", "relation": "zqhiddenfilename.txt"})
     site.store(native(_files("withheld"), "withheld", "zqopentitle"), collection="zqclosedboxid", audience=audience)
     stating = native(COVER | {"stated.txt": b"zqstatedtext\n"}, "stated", "zqopentitle")
     stating["mets.xml"] = stating["mets.xml"].replace(b"<amdSec", _RIGHTS.encode() + b"<amdSec", 1)

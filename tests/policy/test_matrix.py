@@ -126,6 +126,11 @@ OF_A_SUBJECT = {
     "folder": lambda a, s: [a.folder(s.id, "", s.version), a.folder(s.id, s.path.rpartition("/")[0], s.version)],
     "file": lambda a, s: a.file(s.id, s.path, s.version),
     "files": lambda a, s: a.files(s.id),
+    "description": lambda a, s: [
+        attempted(a.description, s.id, one) for one in (s.path, s.path.rpartition("/")[0], "cover.txt")
+    ],
+    "tree": lambda a, s: a.tree(s.id),
+    "selection": lambda a, s: a.selection(s.id, [s.path]),
     "open_file": lambda a, s: [attempted(opened, a, s, member) for member in (None, MEMBER)],
     "preview": lambda a, s: [
         attempted(partial(a.preview, s.id, s.path, s.version, member=member)) for member in (None, MEMBER)
@@ -232,6 +237,7 @@ def test_these_ways_show_every_marker_to_staff(archive):
     assert {f"zq{state}{part}" for state in states for part in ("id", "title", "field", "name", "text")} <= found
     assert {"zqhiddenfiletext", "zqhiddenfolderpath", "zqclosedtext", "zqwithdrawnfilename", "zqremovedtext"} <= found
     assert {"zqreason", "zqstatedreason", "zqformertitle", "zqarchivistname", "zqpackagename", "zqclosedboxid"} <= found
+    assert {"zqfileabout", "zqfolderabout", "zqformerpath"} <= found
     assert {"zqheldname", "zqheldtitle", "zqresearcher"} <= found
 
 
@@ -246,6 +252,7 @@ def test_every_other_method_refuses_all_but_staff(archive):
 
 CHANGES = {
     "edit": lambda a, id: a.edit(id, fields={"title": "Mine"}),
+    "moving a file": lambda a, id: a.edit(id, move={"cover.txt": "mine.txt"}),
     "restrict": lambda a, id: a.restrict(id, lift=True, all=True),
     "set_audience": lambda a, id: a.set_audience(id, "public"),
     "move": lambda a, id: a.move(id, "department"),
@@ -387,11 +394,12 @@ PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file 
 OF_STAFF = """/asset/history /asset/differences /asset/edit /asset/manage /asset/explain /reviews /deletions /due
 /personal-data /api/v1/personal-data
 /grants /report /report.csv /log /sheet /api/v1/reviews /api/v1/deletions /api/v1/due /api/v1/grants
-/api/v1/report /api/v1/assets/{asset_id}/access /api/v1/assets/{asset_id}/if-public"""
+/api/v1/report /api/v1/assets/{asset_id}/access /api/v1/assets/{asset_id}/if-public /asset/appraise
+/asset/appraise/describe /api/v1/assets/{asset_id}/tree"""
 API = """/assets /assets/{asset_id} /assets/{asset_id}/files/{path:anypath} /assets/{asset_id}/previews/{path:anypath}
 /assets/{asset_id}/retrievals /files /collections /ingests /ingests/{ingest_id} /ingests/{ingest_id}/receipt /jobs
 /jobs/{job_id} /jobs/{job_id}/download /jobs/{job_id}/cancel /found-files /assets/{asset_id}/members
-/assets/{asset_id}/member"""
+/assets/{asset_id}/member /assets/{asset_id}/descriptions/{path:anypath}"""
 READS = {("POST" if re.search("retriev|cancel", one) else "GET", one) for one in PAGES.split()}
 READS |= {("POST" if re.search("retriev|cancel", one) else "GET", f"/api/v1{one}") for one in API.split()}
 NO_READING = """POST /sign-out, POST /account/password, POST /account/token, GET /sign-in, POST /sign-in, GET /setup,

@@ -75,6 +75,8 @@ def compare_catalogue(world, asset):
     if not asset.is_in_doubt:
         shown = [(one.version, one.title) for one in site.list() if one.external_id == asset.id]
         assert shown == [(asset.latest, asset.title)] * bool(is_listed), f"{asset.id} is listed as {shown}"
+    for path in asset.described & asset.files.keys() if is_listed and not asset.may_be_restricted else ():
+        assert site.description(asset.id, path).fields == {"title": [asset.files[path].title]}, path
 
 
 def compare_as_a_reader(world, asset):
@@ -93,6 +95,7 @@ def compare_as_a_reader(world, asset):
     assert listed <= named.keys() and (not is_certain or listed == named.keys()), f"A reader's list has {listed}"
     words = {one.word for files in asset.versions.values() for one in files.values()}
     closed = words - {one.word for one in named.values()} | (set() if is_shown else {asset.title})
+    closed |= {f"{word}title" for word in closed if asset.described}
     query = " OR ".join(sorted(closed))
     assert not closed or not world.reader.search(query, all_versions=True), f"A reader finds one of {closed}"
     with suppress(ContentError):

@@ -9,6 +9,10 @@ class File:
     word: str
     """It stands in these bytes and in all that is made from them, and nowhere else."""
 
+    @property
+    def title(self):
+        return f"{self.word}title"
+
 
 @dataclass
 class Request:
@@ -23,6 +27,10 @@ class Asset:
     id: str
     versions: dict = field(default_factory=dict)
     """By number: each file by its path."""
+    moves: dict = field(default_factory=dict)
+    """By the number of the version that it made: the new path of a file, by its old one."""
+    described: set = field(default_factory=set)
+    """The paths of the files that have a description."""
     latest: int = 0
     title: str = ""
     is_restricted: bool = False
@@ -72,6 +80,15 @@ class Asset:
 
     def is_withdrawn(self, file):
         return any(request.words is None or file.word in request.words for request in self.open_requests)
+
+    def words_that_last_lay_at(self, path):
+        """Of all that it has held, but for what was moved away, and of what was moved there."""
+        words, later, moves = set(), {}, {}
+        for number in sorted(self.versions, reverse=True):
+            later = {name: later.get(moves.get(name, name), name) for name in self.versions[number]}
+            words |= {self.versions[number][name].word for name, last in later.items() if last == path}
+            moves = self.moves.get(number, {})
+        return words
 
     def add_version(self, number, files):
         assert self.is_in_doubt or number == self.latest + 1, f"{self.id} went from version {self.latest} to {number}"

@@ -100,7 +100,7 @@ def send(world, asset):
     members["special-files.jsonl"] = "\n".join(map(json.dumps, links)).encode()
     if result := _load(world, asset, lambda: world.site.send(members, "sip.tar")):
         asset.add_version(result.version, files)
-        asset.title = title
+        asset.title, asset.described = title, set()
         world.changed(asset)
 
 
@@ -127,6 +127,30 @@ def remove_file(world, asset):
     world.note(f"remove {path} from {asset.id}")
     if result := _load(world, asset, lambda: world.site.edit(asset.id, remove=path)):
         asset.add_version(result.version, {name: file for name, file in asset.files.items() if name != path})
+        world.changed(asset)
+
+
+def move_file(world, asset):
+    texts = sorted(path for path in asset.files if path.endswith(".txt"))
+    if not (_can_be_changed(asset) and texts) or world.interruption:
+        return False
+    moves = {(old := world.chance.choice(texts)): (new := f"moved/{asset.latest}.txt")}
+    world.note(f"move {old} to {new} in {asset.id}")
+    if result := _load(world, asset, lambda: world.site.edit(asset.id, move=moves)):
+        asset.add_version(result.version, {moves.get(path, path): file for path, file in asset.files.items()})
+        asset.moves[result.version], asset.described = moves, {moves.get(path, path) for path in asset.described}
+        world.changed(asset)
+
+
+def describe_file(world, asset):
+    """One that is never replaced, so that its description has the word of its bytes."""
+    free = sorted(path for path in asset.files.keys() - asset.described if path.startswith(("box/zq", "moved/")))
+    if not (_can_be_changed(asset) and free) or asset.may_be_restricted:
+        return False
+    title = asset.files[path := world.chance.choice(free)].title
+    world.note(f"describe {path} in {asset.id}")
+    if _load(world, asset, lambda: world.site.edit(asset.id, path=path, fields={"title": title})):
+        asset.described.add(path)
         world.changed(asset)
 
 
@@ -240,9 +264,8 @@ def request_deletion(world, asset):
     if asset.is_held:
         asking = partial(world.site.request_deletion, asset.id, "A court order")
         return not world.interruption and _is_refused_for_its_hold(world, f"request the deletion of {asset.id}", asking)
-    stored = [(path, file) for number, files in asset.versions.items() for path, file in files.items()]
     path = None if is_whole else world.chance.choice(sorted(name for name in asset.files if ".tif" not in name))
-    words = None if is_whole else {file.word for name, file in stored if name == path}
+    words = None if is_whole else asset.words_that_last_lay_at(path)
     if words and (all(file.word in words for file in asset.files.values()) or _is_unclear(asset, path)):
         return False
     world.note(f"request the deletion of {path or 'all'} in {asset.id}")
@@ -259,7 +282,8 @@ def request_deletion(world, asset):
 def _is_unclear(asset, path):
     """Nobody knows any more what a lost version had under this name."""
     here = {file.word for n, files in asset.versions.items() if n not in asset.maybe_lost and (file := files.get(path))}
-    return any(path in files and files[path].word not in here for files in asset.versions.values())
+    is_lost = any(path in files and files[path].word not in here for files in asset.versions.values())
+    return is_lost or bool(asset.moves and asset.maybe_lost)
 
 
 def _decided(world, asset, decision, outcomes):
@@ -362,6 +386,8 @@ WEIGHTS = {
     send: 5,
     add_files: 4,
     remove_file: 1,
+    move_file: 2.5,
+    describe_file: 3,
     retitle: 1,
     convert: 4,
     restrict: 1,

@@ -12,6 +12,7 @@ from gumleaf.aip.history import ATTACHMENTS
 from gumleaf.aip.lineage import Lineage
 from gumleaf.aip.sources import Sources, read_exactly
 from gumleaf.aip.tarball import Tarball
+from gumleaf.aip.vacated_names import VacatedNames
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import read_file, sha256
 from gumleaf.checks.viruses import Scan
@@ -84,7 +85,7 @@ def version(
     folder.mkdir()
     tarball = Tarball()
     listed: Spool[FileRecord] = Spool()
-    lineage = Lineage(earlier_copies)
+    lineage, vacated = Lineage(earlier_copies), VacatedNames(kept)
 
     def add(role: Role, path: str, stored_as: str, file: PackageFile) -> None:
         offset = tarball.add(stored_as, file, file.mtime_ns)
@@ -102,9 +103,9 @@ def version(
 
     add("mets", "mets.xml", "data/mets.xml", sip.mets)
     for path, file in sip.content.pairs():
-        add("content", path, f"data/content/{bagging.safe_name(path, is_taken)}", file)
+        add("content", path, vacated.avoided(f"data/content/{bagging.safe_name(path, is_taken)}"), file)
     for path, mtime in sip.empty_folders:
-        stored_as = f"data/content/{bagging.safe_name(path, is_taken)}"
+        stored_as = vacated.avoided(f"data/content/{bagging.safe_name(path, is_taken)}", is_a_folder=True)
         tarball.add(stored_as, None, mtime)
         listed.append(FileRecord("folder", path, stored_as, mtime))
     for one in sip.special_files():

@@ -49,6 +49,8 @@ def _fields(record: FileRecord) -> dict[str, Any]:
         fields["scan_note"] = record.scan_note
     if record.validation:
         fields["validation"] = attrs.asdict(record.validation)
+    if record.original_path:
+        fields["original_path"] = record.original_path
     if record.derived_from:
         fields["derived_from"] = record.derived_from._asdict()
     if record.made_from:

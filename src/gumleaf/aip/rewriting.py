@@ -96,7 +96,8 @@ class Rewriter:
         loses_attachments = attached is not None and self._deletion.covers("", attached.sha256, 1)
         document = self._reader.mets(commit)
         former = self._paths.difference(file.path for file in self._kept(commit) if file.role == "content")
-        removal = Removal(document, [file.path for file in gone if file.role == "content"], former, self._traces)
+        paths = [file.path for file in gone if file.role == "content"]
+        removal = Removal(document, paths, former, self._traces, partial(self._goes_with_it, commit))
         has_moved = commit.revision == 1 and any(self._key(commit, file) in self._offsets for file in listing)
         gains_curation = commit == self._reader.history.select() and not self._implied.is_empty
         curated = self._implied if gains_curation else curation_file.read(self._reader, commit)
@@ -147,7 +148,7 @@ class Rewriter:
         return {FINDINGS: Written(findings.dump(kept))} if kept else {}
 
     def _goes_with_it(self, commit: Commit, path: str) -> bool:
-        """Of a restriction."""
+        """Of a restriction, or of a folder's description."""
         is_its_folder = path.endswith("/") and self._deletion.names(path)
         return path in self._own_paths or (is_its_folder and self._deletion.has_seen(commit.version, commit.at))
 

@@ -1,11 +1,12 @@
-"""The files of a search's assets that have its words, in their text or in their names."""
+"""The files of a search's assets that have its words, in their text, their descriptions or their names."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from attrs import frozen
 from sqlalchemy import func, select
 
-from gumleaf.catalogue import snippets
+from gumleaf.catalogue import seen_descriptions, snippets
 from gumleaf.catalogue.index import TEXT
 from gumleaf.catalogue.query import Term
 from gumleaf.catalogue.search import Search
@@ -66,6 +67,12 @@ class Finder:
                         page=page,
                         snippet=snippet,
                     )
+        paths = {one.path for one in found.values() if not (one.member or one.version)}
+        for term in (term for term, _ in self._wanted if term.field is None):
+            described = seen_descriptions.having(self._connection, self._scope, asset_id, term)
+            for path, snippet in islice(described, max_rows):
+                if path not in paths:
+                    found.setdefault((path, "", 0), FileHit(external_id=external_id, path=path, snippet=snippet))
         paths = {one.path for one in found.values()}
         for term, has_it in self._wanted:
             named = (

@@ -169,6 +169,7 @@ files = Table(
     Column("validation", Text, nullable=True),  # As JSON, and so is the next.
     Column("derivation", Text, nullable=True),
     Column("made_from", Text, nullable=True),  # As a JSON list of [path, sha256]. Null if there are none.
+    Column("original_path", Text, nullable=True),  # Null unless it has been moved.
     Index("files_position", "asset_id", "version", "position"),
     Index("files_sha256", "sha256", "asset_id", "version"),
 )
@@ -343,6 +344,17 @@ fields = Table(
     Column("value", Text, nullable=False),
     Column("redacted_until", Date, nullable=True),  # While it names a file that is hidden or withdrawn.
     Index("fields_key", "key"),
+)
+
+descriptions = Table(
+    "descriptions",
+    metadata,
+    Column("asset_id", Text, primary_key=True),
+    Column("key", Text, primary_key=True),  # The digest of the path, which may be too long for an index.
+    Column("path", Text, nullable=False),
+    Column("sha256", Text, nullable=False),  # Empty for a folder.
+    Column("fields", Text, nullable=False),  # As JSON
+    Column("tokens", Text, nullable=False),
 )
 
 periods = Table(

@@ -39,7 +39,7 @@ _FILE, _ASSET = files.alias("its_file"), assets.alias("its_asset")
 ITS_READING = and_(read_texts.c.asset_id == files.c.asset_id, read_texts.c.sha256 == files.c.sha256)
 _WAS_READ = exists().where(ITS_READING, read_texts.c.is_whole)
 # A preservation copy says what its original does.
-_IS_UNREAD = files.c.size > 0, files.c.derivation.is_(None), ~_WAS_READ.correlate_except(read_texts)
+IS_UNREAD = files.c.size > 0, files.c.derivation.is_(None), ~_WAS_READ.correlate_except(read_texts)
 
 
 @lru_cache(maxsize=256)
@@ -64,7 +64,7 @@ def note_on_what_is_unsearched(
         (was_tried, "that cannot be read in full, such as pictures"),
         else_="not yet examined",
     )
-    unread = select(why.label("cause")).where(true() if all_versions else assets.c.has_unread_text, *_IS_UNREAD)
+    unread = select(why.label("cause")).where(true() if all_versions else assets.c.has_unread_text, *IS_UNREAD)
     unread = unread.where(or_(scope.where(Action.SEARCH_TEXT), files.c.scan == "infected"))
     may_be_closed = or_(
         assets.c.asset_id.in_(conditions.WITH_A_RESTRICTION),
@@ -149,7 +149,7 @@ def rows_for(
 
 def note_whether_all_is_read(connection: Connection, asset_id: str) -> None:
     """This spares each search a look at the files of the assets that have been read."""
-    has_unread = exists().where(*IS_CURRENT, *_IS_UNREAD).correlate(assets)
+    has_unread = exists().where(*IS_CURRENT, *IS_UNREAD).correlate(assets)
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(has_unread_text=has_unread))
 
 

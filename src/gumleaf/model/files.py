@@ -114,6 +114,8 @@ class FileRecord(NamedTuple):
     derived_from: Derivation | None = None
     made_from: tuple[Original, ...] = ()
     """All that it was made from, directly or by way of other files. It shares the fate of each."""
+    original_path: str = ""
+    """The path under which it arrived, if it has been moved since."""
     special: Special | None = None
     """Such a line has no member in the bag, and counts as empty."""
     is_literal: bool = False

@@ -4,6 +4,7 @@ from gumleaf.api import Archive
 from gumleaf.web.callers import by_session
 from gumleaf.web.pages import (
     accounts,
+    appraisal,
     assets,
     bulk,
     deletions,
@@ -32,6 +33,7 @@ _PARTS = (
     inside,
     editing,
     exports,
+    appraisal,
     managing,
     reviews,
     deletions,

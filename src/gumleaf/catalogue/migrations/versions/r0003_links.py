@@ -3,7 +3,6 @@
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Date, DateTime, Index, Integer, Text, false, true
 
-from gumleaf.catalogue import redaction
 from gumleaf.catalogue.reindexing import reindex
 
 revision = "0003"
@@ -73,4 +72,3 @@ def _words_and_periods() -> None:
         Index("periods_days", "key", "first_day", "last_day", "asset_id"),
     )
     reindex(op.get_bind())
-    redaction.refresh_all(op.get_bind())
