@@ -1,11 +1,12 @@
-"""The files of a search's assets that have its words, in their text or in their names."""
+"""The files of a search's assets that have its words, in their text, their descriptions or their names."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from attrs import frozen
 from sqlalchemy import func, select
 
-from gumleaf.catalogue import snippets
+from gumleaf.catalogue import seen_descriptions, snippets
 from gumleaf.catalogue.index import TEXT
 from gumleaf.catalogue.query import Term
 from gumleaf.catalogue.search import Search
@@ -54,7 +55,7 @@ class Finder:
         columns = files.c.path, entries.c.sha256, entries.c.member, member, earlier, entries.c.page, entries.c.text
         for term, has_it in self._wanted:
             texts = select(*columns).where(*own, *its_file, *has_it)
-            texts = texts.where(entries.c.field == TEXT, self._scope.where(Action.SEARCH_TEXT))
+            texts = texts.where(entries.c.number == 0, entries.c.field == TEXT, self._scope.where(Action.SEARCH_TEXT))
             for row in self._connection.execute(texts.order_by(entries.c.id, files.c.version.desc()).limit(max_rows)):
                 if (key := (row.path, row.sha256, row.member or 0)) not in found:
                     page, snippet = _place(term, row.page, row.text)
@@ -66,9 +67,19 @@ class Finder:
                         page=page,
                         snippet=snippet,
                     )
+        paths = {one.path for one in found.values() if not (one.member or one.version)}
+        for term in (term for term, _ in self._wanted if term.field is None):
+            described = seen_descriptions.having(self._connection, self._scope, asset_id, term)
+            for path, snippet in islice(described, max_rows):
+                if path not in paths:
+                    found.setdefault((path, "", 0), FileHit(external_id=external_id, path=path, snippet=snippet))
         paths = {one.path for one in found.values()}
         for term, has_it in self._wanted:
-            named = select(entries.c.text).where(*own, entries.c.field == "path", *has_it).limit(max_rows)
+            named = (
+                select(entries.c.text)
+                .where(*own, entries.c.number > 0, entries.c.field == "path", *has_it)
+                .limit(max_rows)
+            )
             for path in _lines_with(term, self._connection.scalars(named)):
                 if path not in paths:
                     found[path, "", 0] = FileHit(external_id=external_id, path=path)
