@@ -1,5 +1,6 @@
 """An export, and what another archive makes of it."""
 
+import io
 import json
 import os
 import random
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from lxml import etree
+from PIL import Image
 from typer.testing import CliRunner
 
 from gumleaf import Archive, NotAllowed
@@ -489,6 +491,39 @@ def test_any_name_and_any_link_travels(site, other):
     assert members(other) == members(site) and len(members(site)) >= 7
     (out / result.package / eark.DATA / "content/added").symlink_to("pipe")
     assert codes(other.refuse(out / result.package)) == ["file-unlisted"]
+
+
+def test_moved_and_described_files_travel(site, other):
+    pages = {f"{name}.png": picture(shade) for shade, name in enumerate("ba")}
+    site.store({"METS.xml": foreign_book(pages), **pages}, id="book")
+    site.restrict("book", "Closed", path="a.png")
+    assert site.edit("book", move={"b.png": "scans/z.png", "a.png": "scans/y.png"}).outcome == "migrated"
+    for path in ("scans", "scans/z.png"):
+        site.edit("book", path=path, fields={"title": f"Of {path}"})
+    site.export("book", site.folder / "out", override="A transfer")
+    assert outcomes(other.batch(site.folder / "out")) == {"book": "stored"}
+    assert facts_of(other, "book") == facts_of(site, "book")
+    for path in ("scans", "scans/z.png"):
+        here, there = other.description("book", path), site.description("book", path)
+        assert (here.fields, here.original_path) == ({"title": [f"Of {path}"]}, there.original_path)
+    assert here.original_path == "b.png" and "Cover" in str(other.reading_room().book("book"))
+    assert other.reading_room().book("book") == site.reading_room().book("book")
+
+
+def picture(shade):
+    Image.new("L", (2, 2), shade).save(data := io.BytesIO(), "PNG")
+    return data.getvalue()
+
+
+def foreign_book(pages):
+    labelled = '<div TYPE="page" LABEL="Cover"><fptr FILEID="F0"/></div><div TYPE="page"><fptr FILEID="F1"/></div>'
+    mets = (
+        packages.mets(pages, "", href=str)
+        .decode()
+        .replace("lmer:", "dc:")
+        .replace("<structMap>", '<structMap TYPE="PHYSICAL">')
+    )
+    return mets.replace('<fptr FILEID="F0"/><fptr FILEID="F1"/>', labelled).encode()
 
 
 def test_the_command_says_what_it_has_left_out(made, site):

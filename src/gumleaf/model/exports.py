@@ -70,6 +70,8 @@ class Entry(BaseModel):
     role: Literal["content", "folder"]
     path: str
     mtime_ns: int
+    original_path: str = ""
+    """If it has been moved. A METS among the files still refers to it by that."""
 
 
 @frozen

@@ -153,8 +153,9 @@ def _part(folder: str, file: FileRecord) -> Part:
 def _entries(listing: Iterable[FileRecord]) -> Iterator[bytes]:
     for file in listing:
         if file.role in ("content", "folder"):
-            entry = Entry(role=file.role, path=names.readable(file.raw_path), mtime_ns=file.mtime_ns)
-            yield f"{entry.model_dump_json()}\n".encode()
+            path = names.readable(file.raw_path)
+            entry = Entry(role=file.role, path=path, mtime_ns=file.mtime_ns, original_path=file.original_path)
+            yield f"{entry.model_dump_json(exclude_defaults=True)}\n".encode()
 
 
 def _xml(root: str, declarations: str, children: Iterable[str]) -> Iterator[bytes]:

@@ -99,6 +99,7 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
         findings=findings,
         attachments=attachments,
         rights=reading.rights,
+        original_paths=reading.original_paths,
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from attrs import evolve
 
 from gumleaf.base.problems import Code, ContentError, Problem, rejection
+from gumleaf.base.spill import DiskDict
 from gumleaf.base.streams import Cursor
 from gumleaf.metadata import curation_xml, eark, schemas, sealed_history
 from gumleaf.metadata.document import Document
@@ -63,12 +64,13 @@ class Exported:
         """Checksum lists among its files were judged when they were first stored, and edits may have outdated them."""
         self._verify(verification)
         data = self.tree.below(eark.DATA)
-        self._restore_entries(data.below(CONTENT.rstrip("/")))
+        original_paths = self._restore_entries(data.below(CONTENT.rstrip("/")))
         document = Mets(self._file(f"{eark.DATA}/mets.xml").on_its_own(), "mets.xml").checked()
         reading = Native(data, document).read(inner := Verification(data.files))
         verification.findings.problems.extend(inner.findings.problems)
         rights = Rights(self._curation(eark.OWN_CURATION), self._curation(eark.INHERITED_CURATION))
-        return evolve(reading, is_verified_document=lambda _: True, kept_as=_kept_as, rights=rights)
+        reading = evolve(reading, rights=rights, original_paths=original_paths)
+        return evolve(reading, is_verified_document=lambda _: True, kept_as=_kept_as)
 
     def _verify(self, verification: Verification) -> None:
         """Raises unless it is just as it was written, since nothing of it can be trusted before that."""
@@ -108,18 +110,26 @@ class Exported:
             raise rejection(Code.SCHEMA_INVALID, f"Its rights cannot be read: {error} {_AGAIN}", path) from None
         return evolve(found, collection=found.collection and ids.checked(found.collection))
 
-    def _restore_entries(self, content: Tree) -> None:
-        """A copy of the package, as in a bucket, may have lost the dates of its files and its empty folders."""
-        files = content.files
+    def _restore_entries(self, content: Tree) -> DiskDict[str]:
+        """A copy of the package, as in a bucket, may have lost the dates of its files and its empty folders.
+
+        Returns the original paths of the files that have been moved.
+        """
+        files, original_paths = content.files, DiskDict[str]()
         for entry in self._entries():
             names.check_spelt(entry.path, _MAX_DEPTH)
             path, mtime_ns = names.tidy(entry.path), extract.within_range(entry.mtime_ns)
             if entry.role == "content":
-                files.note_date(found[0] if (found := files.find(path)) else path, mtime_ns)
+                path = found[0] if (found := files.find(path)) else path
+                files.note_date(path, mtime_ns)
+                if entry.original_path:
+                    names.check_spelt(entry.original_path, _MAX_DEPTH)
+                    original_paths[path] = entry.original_path
             elif not path or any(files.find(path[: slash.start()]) for slash in re.finditer("/", f"{path}/")):
                 raise rejection(Code.REPEATED_NAME, f"This is both a file and a folder. {_AGAIN}", entry.path)
             else:
                 files.table.add_folder(files.prefix + path, mtime_ns)
+        return original_paths
 
     def _entries(self) -> Iterator[Entry]:
         with open(self._file(eark.ENTRIES).on_its_own(), "rb") as lines:

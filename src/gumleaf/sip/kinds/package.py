@@ -1,9 +1,9 @@
 """What a reader of one kind of package provides."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Protocol
 
-from attrs import frozen
+from attrs import field, frozen
 
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
@@ -29,6 +29,8 @@ class Reading:
     """The name under which a file that is no content is kept. None for one of gumleaf's that only repeats others."""
     rights: Rights | None = None
     """Those that it had in the archive that exported it."""
+    original_paths: Mapping[str, str] = field(factory=dict)
+    """Of the files that were moved there, by their present paths."""
 
 
 class Package(Protocol):
