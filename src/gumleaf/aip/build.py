@@ -92,7 +92,8 @@ def version(
         place = role, path, stored_as, file.mtime_ns, file.size, offset, file.digests
         if role == "content":
             found = file.format, file.declared_format, *scan.of(file)
-            listed.append(new := FileRecord(*place, *found, OWN_TAR, file.validation, derivations.get(path)))
+            new = FileRecord(*place, *found, OWN_TAR, file.validation, derivations.get(path))
+            listed.append(new._replace(original_path=moved) if (moved := sip.original_paths.get(path)) else new)
             if original := new.derived_from:
                 lineage.add(new.identity, [Original(original.path, original.sha256)])
         else:

@@ -1,7 +1,7 @@
 """The internal SIP. Every kind of package becomes one, so that no later state knows the difference."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 
@@ -63,6 +63,8 @@ class Sip:
     """All else that came with the submission: tag files and system litter."""
     rights: Rights | None = None
     """Those that it had in the archive that exported it."""
+    original_paths: Mapping[str, str] = field(factory=dict)
+    """Of the files that were moved there, by their present paths."""
 
     def has_path(self, path: str) -> bool:
         """Whether it is that of a file or a folder of the content."""

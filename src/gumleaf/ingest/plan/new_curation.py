@@ -353,6 +353,8 @@ def _own_mets(plan: Plan) -> PlacedMets:
         return PlacedMets(plan.sip.submitted, stored_curation.content_of(plan.reader, plan.stored.head))
 
     def listing() -> Iterator[FileRecord]:
-        return (FileRecord("content", path, "", 0, f.size, 0, f.digests) for path, f in plan.sip.content.pairs())
+        for path, file in plan.sip.content.pairs():
+            original_path = plan.sip.original_paths.get(path, "")
+            yield FileRecord("content", path, "", 0, file.size, 0, file.digests, original_path=original_path)
 
     return PlacedMets(plan.sip.submitted, Content(listing, plan.sip.xml_file))
