@@ -14,6 +14,7 @@ BENCHMARKS = {
     "desk": ["desk_pages", "desk_transfers", "desk_large_asset"],
     "access": ["readers_sqlite", "readers_postgresql"],
     "reading": ["tiles", "facets"],
+    "everyday": ["small_audit", "zip_of_scans", "thumbnails", "converting"],
     "inside": ["personal_data", "mailbox"],
     "appraisal": ["appraisal"],
     "workers": ["workers"],

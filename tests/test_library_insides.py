@@ -6,6 +6,8 @@ An override of a method that has gone would otherwise do nothing, in silence.
 import inspect
 import io
 import lzma
+import random
+import subprocess
 import tarfile
 import zipfile
 
@@ -17,9 +19,10 @@ from zlib_ng import zlib_ng
 
 from gumleaf import prefect_insides
 from gumleaf.checks.clamd import Connection
+from gumleaf.containers.member import Member
 from gumleaf.containers.sevenzip import directory
 from gumleaf.containers.tar import _StrictInfo
-from gumleaf.containers.writing import RawZipInfo
+from gumleaf.containers.writing import RawZipInfo, write_container
 from gumleaf.pronom import registry
 from gumleaf.sip.kinds.bag import _TagFiles
 from tests.support import packages
@@ -62,6 +65,19 @@ def test_zipfile_tells_its_size_unread_and_writes_its_directory_from_filelist():
         del archive.filelist[1]
     assert zipfile.ZipFile(stream).namelist() == ["a", "c"]
     assert zipfile._EndRecData(stream)[4:6] == [2, 2 * 47]
+
+
+def test_zipfile_packs_an_entry_with_what_is_put_in_its_place(tmp_path):
+    noise, words = random.Random(1).randbytes(1 << 20), b"gull " * 300_000
+    files = {"mixed": [noise, words, noise] * 7, "small": [words[:999]], "noise": [noise[:999]], "empty": []}
+    members = (Member(name, "file", sum(map(len, some)), 0, some.__iter__) for name, some in files.items())
+    write_container(members, 0, tmp_path / "a.zip", "zip")
+    subprocess.run(["unzip", "-tq", tmp_path / "a.zip"], check=True, capture_output=True)
+    with zipfile.ZipFile(tmp_path / "a.zip") as archive:
+        assert {name: archive.read(name) for name in files} == {name: b"".join(some) for name, some in files.items()}
+        assert 14 << 20 < archive.getinfo("mixed").compress_size < 15 << 20
+        assert [archive.getinfo(name).compress_size < 999 for name in ("small", "noise")] == [True, False]
+        assert b"\0\0\xff\xff\x03\0PK" in (tmp_path / "a.zip").read_bytes()
 
 
 def test_the_decompressors_of_a_zip_can_be_made():

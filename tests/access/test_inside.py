@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import lzma
+import random
 import subprocess
 import zipfile
 
@@ -154,6 +155,27 @@ def test_a_bad_member_costs_only_itself_and_each_examination_says_so(site):
 def test_the_limits_on_depth_and_number_hold(site, settings, cause, listed):
     assert [cause in one for one in examined(site, {"disk.zip": nested()}, **settings)] == [True]
     assert len(site.members("asset-1", "disk.zip")) == listed and not site.search("cormorant")
+
+
+def test_a_zip_with_a_password_is_listed_and_its_open_members_are_read(site, tmp_path):
+    for name, options in (("locked.txt", ["-psecret"]), ("open.txt", [])):
+        (tmp_path / name).write_text("gull")
+        subprocess.run(["7zz", "a", *options, "a.zip", name], cwd=tmp_path, check=True, capture_output=True)
+    assert "1 member: it needs a password" in examined(site, {"a.zip": (tmp_path / "a.zip").read_bytes()})[0]
+    assert [(one.member, one.size) for one in site.members("asset-1", "a.zip")] == [("locked.txt", 0), ("open.txt", 4)]
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_a_member_of_a_large_file_costs_only_its_own_stretch(site, monkeypatch, pack):
+    examined(site, {"large": pack({"noise": random.Random(1).randbytes(3_000_000), "a.txt": b"gull " * 100})})
+    given = []
+
+    def run(job, allowance, holder, *arguments, run=pool.run):
+        given.append(holder.stat().st_size)
+        return run(job, allowance, holder, *arguments)
+
+    monkeypatch.setattr(pool, "run", run)
+    assert fetched(site, "large", "a.txt") == b"gull " * 100 and sum(given) <= 500
 
 
 def test_a_bomb_is_given_up_at_its_limit_across_all_its_levels(site):

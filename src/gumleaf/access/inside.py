@@ -81,7 +81,9 @@ class OpenMember(OpenFile):
     def _taken(self, way: list[Step], name: str, *, is_last_try: bool = False) -> BinaryIO:
         *above, (address, member) = way
         repository, settings = self._repository, self._repository.settings
-        start, end = address[1:] if address[0] == "mailbox" else (0, (above[-1].member if above else self._file).size)
+        start, end = (
+            address[1:] if address[0] in inside.STRETCHES else (0, (above[-1].member if above else self._file).size)
+        )
         with repository.scratch_folder() as work:
             require_space(work, end - start + member.size)
             write_file(holder := work / "holder", self._stretch(above, start, end))

@@ -13,6 +13,8 @@ from gumleaf.base.settings import Limits
 from gumleaf.base.text import size
 
 MemberType = Literal["file", "folder", "hard link", "link", "other"]
+Stretch = tuple[str, int, int]
+"""Whether a member is `stored` or `deflated`, and where in its container that starts and ends."""
 INFLATE_ERROR = cast(type[Exception], zlib_ng.error)
 UNLIMITED = Limits.model_construct(
     max_bytes=ByteSize(2**62), max_files=2**62, max_depth=2000, max_mets_size=ByteSize(2**62)
@@ -35,6 +37,8 @@ class Member:
     """For a hard link, which has no bytes to read: the earlier member that has them. For a link: what it says."""
     kind: str = ""
     """What an `other` is: one of `OMITTED_KINDS`."""
+    locate: Callable[[], Stretch | None] = lambda: None
+    """None if it cannot be had without the rest of its container."""
 
 
 class Unreadable(ContentError):

@@ -21,6 +21,7 @@ from gumleaf.containers import decompression
 from gumleaf.containers.member import (
     INFLATE_ERROR,
     Member,
+    Stretch,
     damaged,
     is_disk_error,
     link,
@@ -154,7 +155,8 @@ class Tar:
                     self._count()
                 mtime = int(Decimal(info.pax_headers.get("mtime") or info.mtime) * 10**9)
                 if info.isreg():
-                    yield Member(info.name, "file", info.size, mtime, partial(self._read, tar, stream, info))
+                    read, locate = partial(self._read, tar, stream, info), partial(self._stretch_of, info)
+                    yield Member(info.name, "file", info.size, mtime, read, locate=locate)
                 elif info.islnk():
                     yield Member(info.name, "hard link", 0, mtime, nothing, info.linkname)
                 elif info.issym():
@@ -172,6 +174,10 @@ class Tar:
                     raise _BadHeader("data after the end marker")
             if rest < _BLOCK or rest % _BLOCK:
                 raise EOFError
+
+    def _stretch_of(self, info: tarfile.TarInfo) -> Stretch | None:
+        is_plain = not (self._decompress or info.issparse())
+        return ("stored", info.offset_data, info.offset_data + info.size) if is_plain else None
 
     def _open(self) -> AbstractContextManager[BinaryIO]:
         return self._decompress(self._path) if self._decompress else self._path.open("rb", buffering=1 << 16)

@@ -6,7 +6,10 @@ import struct
 import tarfile
 import time
 import zipfile
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -20,6 +23,9 @@ from gumleaf.containers.zip import WINDOWS_EPOCH_TICKS
 from gumleaf.model.results import DipFormat
 
 _MODES = {"file": stat.S_IFREG | 0o644, "folder": stat.S_IFDIR | 0o755, "link": stat.S_IFLNK | 0o777}
+_THREADS = min(os.cpu_count() or 1, 8)
+_SAMPLE = 4096
+_LAST_BLOCK = b"\x03\0"
 _USTAR_TAIL = bytes(100) + b"ustar\x0000" + bytes(247)
 _USTAR_TAIL_SUM = sum(_USTAR_TAIL)
 
@@ -96,7 +102,7 @@ def _tar(members: Iterable[Member]) -> Iterator[bytes]:
 
 
 def _write_zip(members: Iterable[Member], target: Path, meter: Meter) -> None:
-    with zipfile.ZipFile(target, "x") as archive:
+    with zipfile.ZipFile(target, "x") as archive, ThreadPoolExecutor(_THREADS) as threads:
         # zipfile keeps each entry until it writes the directory, and looks names up only to warn of repeats.
         archive.filelist = cast(list[zipfile.ZipInfo], Spool())
         for member in members:
@@ -107,13 +113,42 @@ def _write_zip(members: Iterable[Member], target: Path, meter: Meter) -> None:
                 continue
             chunks = meter.counting(member.read())
             first = next(chunks, b"")
-            # Most large files are compressed already, and deflating them again costs minutes per gigabyte.
-            if len(zlib_ng.compress(sample := first[: 1 << 16], 1)) < 0.9 * len(sample):
+            is_large = len(first) < member.size
+            if is_large or _is_worth_deflating(first):
                 info.compress_type = zipfile.ZIP_DEFLATED
             with archive.open(info, "w") as file:
-                file.write(first)
-                for chunk in chunks:
+                if info.compress_type == zipfile.ZIP_DEFLATED:
+                    file._compressor = _Deflater(threads if is_large else None)  # type: ignore[attr-defined]
+                for chunk in chain([first], chunks):
                     file.write(chunk)
+
+
+def _is_worth_deflating(chunk: bytes) -> bool:
+    """Films are compressed already, and scans would shrink by a fifth at many times the cost of writing them."""
+    step = max(len(chunk) // 4, _SAMPLE)
+    sample = b"".join(chunk[start : start + _SAMPLE] for start in range(0, len(chunk), step))
+    return len(zlib_ng.compress(sample, 1)) < 0.7 * len(sample)
+
+
+def _deflated(chunk: bytes) -> bytes:
+    packer = zlib_ng.compressobj(3 if _is_worth_deflating(chunk) else 0, wbits=-15)
+    return packer.compress(chunk) + packer.flush(zlib_ng.Z_SYNC_FLUSH)
+
+
+class _Deflater:
+    """Each chunk is packed by itself, so several can be at once, and each only if it is worth it."""
+
+    def __init__(self, threads: ThreadPoolExecutor | None) -> None:
+        self._threads, self._waiting = threads, deque[Future[bytes]]()
+
+    def compress(self, chunk: bytes) -> bytes:
+        if self._threads is None:
+            return _deflated(chunk)
+        self._waiting.append(self._threads.submit(_deflated, chunk))
+        return self._waiting.popleft().result() if len(self._waiting) > 2 * _THREADS else b""
+
+    def flush(self) -> bytes:
+        return b"".join(one.result() for one in self._waiting) + _LAST_BLOCK
 
 
 class RawZipInfo(zipfile.ZipInfo):

@@ -18,11 +18,12 @@ from zlib_ng import zlib_ng
 
 from gumleaf.base.problems import Code, rejection
 from gumleaf.base.settings import Settings
-from gumleaf.base.streams import chunks_of
+from gumleaf.base.streams import chunks_of, read_at
 from gumleaf.containers import decompression
 from gumleaf.containers.member import (
     INFLATE_ERROR,
     Member,
+    Stretch,
     damaged,
     encrypted,
     is_disk_error,
@@ -95,13 +96,16 @@ class Zip:
             ):  # Opening compares the name with the local header's, so a file cannot pass for a folder.
                 archive.open(_as_stored(info)).close()
             return Member(name, "folder", 0, mtime, nothing)
-        if info.flag_bits & 1:
-            raise encrypted(name, "zip")
-        if info.compress_type not in _METHODS:
-            message = f"Zip method {info.compress_type} is not supported. Pack it again with Deflate."
-            raise rejection(Code.UNSUPPORTED_COMPRESSION, message, name)
-        file = Member(name, "file", info.file_size, mtime, partial(_read, archive, info, name))
+        read, locate = partial(_read, archive, info, name), partial(self._stretch_of, info)
+        file = Member(name, "file", info.file_size, mtime, read, locate=locate)
         return link_in(file) if kind == stat.S_IFLNK else file
+
+    def _stretch_of(self, info: zipfile.ZipInfo) -> Stretch | None:
+        start = (
+            info.header_offset + 30 + sum(struct.unpack("<HH", read_at(str(self._path), info.header_offset + 26, 4)))
+        )
+        method = {zipfile.ZIP_STORED: "stored", zipfile.ZIP_DEFLATED: "deflated"}.get(info.compress_type)
+        return (method, start, start + info.compress_size) if method else None
 
     def _name(self, info: zipfile.ZipInfo, extras: dict[int, bytes]) -> str:
         name = info.orig_filename
@@ -146,6 +150,11 @@ def _as_stored(info: zipfile.ZipInfo) -> zipfile.ZipInfo:
 
 
 def _read(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> Iterator[bytes]:
+    if info.flag_bits & 1:
+        raise encrypted(name, "zip")
+    if info.compress_type not in _METHODS:
+        message = f"Zip method {info.compress_type} is not supported. Pack it again with Deflate."
+        raise rejection(Code.UNSUPPORTED_COMPRESSION, message, name)
     size = crc = 0
     with _translated(name), archive.open(_as_stored(info)) as raw:
         for chunk in _decompressed(raw, info):

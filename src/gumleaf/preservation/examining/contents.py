@@ -199,7 +199,10 @@ def _placed(item: Item) -> Item:
     """A member gets its position, and a path that no other has."""
     item.said = item.said._replace(text=_CONTROLS.sub(" ", item.said.text))
     if isinstance(holder := item.holder, Item):
-        tally, name = item.tally, printable(item.listed.name.removeprefix("./").strip("/"))[-_MAX_NAME:] or "unnamed"
+        tally, name = (
+            item.tally,
+            printable(names.readable(item.listed.name).removeprefix("./").strip("/"))[-_MAX_NAME:] or "unnamed",
+        )
         item.position = tally.members = tally.members + 1
         item.path = wanted = f"{holder.path}/{name}".removeprefix("/")
         while not tally.paths.add(item.path, 1):

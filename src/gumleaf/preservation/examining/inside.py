@@ -8,7 +8,7 @@ import json
 import lzma
 import mimetypes
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, islice
@@ -31,6 +31,8 @@ ARCHIVES = {
 }
 """By PRONOM id."""
 KINDS = (*ARCHIVES.values(), "mailbox", *text.MESSAGES)
+STRETCHES = ("mailbox", "stored", "deflated")
+"""Such a member is taken from its own bytes alone."""
 LISTING, PACK = "listing", "pack"
 NO_ROOM = "work/ has no room for it"
 _STREAMS: dict[str, Callable[[str], Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
@@ -68,7 +70,7 @@ class Listed(NamedTuple):
 
     name: str
     address: list[Any]
-    """The kind of what holds it, and then its number there, or its start and end in a mailbox."""
+    """The kind of what holds it and its number there, or else one of `STRETCHES` with a start and an end."""
     size: int = 0
     digest: str = ""
     offset: int | None = None
@@ -88,6 +90,7 @@ class _Source(NamedTuple):
     dated: str | None = None
     mime: str = ""
     charset: str | None = None
+    locate: Callable[[], Sequence[object] | None] = lambda: None
 
 
 class _Full(Exception):
@@ -128,21 +131,28 @@ def unpack(
 
 
 def take(source: str, target: str, address: list[Any], code_page: str) -> None:
-    """Writes one member. The source of a mailbox's message is just its stretch of the mailbox."""
-    kind, number, *_ = address
+    """Writes one member. For one of `STRETCHES`, the source is just that stretch."""
     with open(source, "rb") as file:
-        if kind == "mailbox":
-            write_file(target, [mail.bytes_at(file, range(Path(source).stat().st_size))])
-            return
-        is_message, unbounded = kind in text.MESSAGES, Budget(1 << 60, 1 << 60)
+        write_file(target, _bytes_of(source, file, address[0], address[1], code_page))
+
+
+def _bytes_of(path: str, file: BinaryIO, kind: str, number: int, code_page: str) -> Iterator[bytes]:
+    from gumleaf.containers import decompression
+
+    if kind == "mailbox":
+        yield mail.bytes_at(file, range(Path(path).stat().st_size))
+    elif kind in STRETCHES:
+        yield from decompression.deflate(chunks_of(file)) if kind == "deflated" else chunks_of(file)
+    else:
+        is_a_message, all_of_it = kind in text.MESSAGES, Budget(1 << 60, 1 << 60)
         found = (
             _attachments(text.message_in(kind, file))
-            if is_message
-            else _of_an_archive(kind, source, unbounded, "", code_page)
+            if is_a_message
+            else _of_an_archive(kind, path, all_of_it, "", code_page)
         )
         read = next(islice(found, number, None)).read
         assert read
-        write_file(target, read())
+        yield from read()
 
 
 def show(source: str, target: str, kind: str) -> None:
@@ -168,12 +178,12 @@ class _Writer:
         self.lines += 1
 
     def add_all(self, kind: str, found: Iterable[_Source], *, is_attached: bool = False) -> None:
-        for number, (name, read, dated, mime, charset) in enumerate(found):
+        for number, (name, read, dated, mime, charset, locate) in enumerate(found):
             line = Listed(
                 name, [kind, number], mime=mime, charset=charset, said=Said(dated=dated), is_attached=is_attached
             )
             try:
-                line = self._kept(line, read()) if read else line
+                line = self._kept(line, read())._replace(address=[*(locate() or line.address)]) if read else line
             except (_Full, MemoryError):
                 raise
             except Exception as error:
@@ -246,7 +256,8 @@ def _of_an_archive(kind: str, path: str, left: Budget, extension: str, code_page
     reader = zip.Zip if kind == "zip" else sevenzip.SevenZip if kind == "7z" else tar.Tar
     for member in reader(Path(path), settings).members():
         if member.type != "folder":
-            yield _Source(member.name, member.read if member.type == "file" else None, _moment(member.mtime_ns))
+            read = member.read if member.type == "file" else None
+            yield _Source(member.name, read, _moment(member.mtime_ns), locate=member.locate)
 
 
 def _moment(nanoseconds: int) -> str | None:
