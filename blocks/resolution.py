@@ -9,12 +9,18 @@ from pydantic import ValidationError
 
 from gumleaf.base.problems import Code, fault
 from gumleaf.base.settings import S3Location, Settings, is_block_name
-from gumleaf.blocks.services import Callback, Catalogue, ClamAV, Enduro
+from gumleaf.blocks.services import Archivematica, Callback, Catalogue, ClamAV, Enduro
 from gumleaf.blocks.storage import LocalStorage, S3Storage
 
 B = TypeVar("B", bound=Block)
 _SAVE_IT = "Save it, or set PREFECT_API_URL to the server that has it."
-_SECTIONS: dict[str, type[Block]] = {"catalogue": Catalogue, "clamav": ClamAV, "callback": Callback, "enduro": Enduro}
+_SECTIONS: dict[str, type[Block]] = {
+    "catalogue": Catalogue,
+    "clamav": ClamAV,
+    "callback": Callback,
+    "enduro": Enduro,
+    "archivematica": Archivematica,
+}
 
 
 def resolve(settings: Settings) -> Settings:

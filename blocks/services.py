@@ -42,6 +42,17 @@ class Callback(Trimmed, Block):
     timeout: float | None = Field(default=None, description="Seconds to wait for the receiver.")
 
 
+class Archivematica(Trimmed, Block):
+    """The Storage Service that `import-archivematica` takes AIPs from. Name it in `archivematica.block`."""
+
+    _block_type_name = "gumleaf Archivematica"
+    _block_type_slug = "gumleaf-archivematica"
+
+    url: str = Field(description="The Storage Service's base URL. The key is sent to no other.")
+    user: str | None = Field(default=None, description="The Storage Service user.")
+    key: SecretStr = Field(description="That user's API key.")
+
+
 class Enduro(Trimmed, Block):
     """Where poststorage fetches AIPs: Enduro's API, or Archivematica's Storage Service. Name it in `enduro.block`."""
 

@@ -37,8 +37,6 @@ _MAX_ROWS_IN_ARTIFACT = 200
 
 @flow_of(Batch)
 def batch(order: Batch, home: str | None) -> BatchResult:
-    if paths.is_in_s3(order.receipt or ""):
-        raise UsageError("A receipt is written to a file, and not to S3.")
     with Run(home) as run:
         repository, work = run.open_and_recover(), Batching(run, order)
         top, sheet = Path(work.folder), Path(work.sheet) if work.sheet else None
@@ -46,19 +44,29 @@ def batch(order: Batch, home: str | None) -> BatchResult:
         gathered = shared_out(work)
         result = BatchResult(gathered.results)
         result.columns = gathered.notes.lines
-        scope = policy.visible(run.principal)
-        result.receipt = receipts.write(repository.catalogue, scope, top.name, result, target, is_dry_run=order.dry_run)
-        open_ = [one for one in result if one.outcome in receipts.OPEN]
+        return end_with_a_receipt(run, result, top.name, target, is_dry_run=order.dry_run)
 
-        def publish(_: object) -> None:
-            rows = ((one.sip, one.outcome, str(one.problems[0])) for one in open_[:_MAX_ROWS_IN_ARTIFACT])
-            text = f"{markdown(result.summary)}. The receipt: {markdown(str(result.receipt))}\n\n"
-            text += reports.table(["Item", "Outcome", "Why"], rows) if open_ else ""
-            reports.artifact("batch-summary", text, result.summary)
 
-        failed = any(one.outcome != "held" for one in open_)
-        name = "Incomplete" if open_ else "Valid" if order.dry_run else "Stored"
-        return end(run, result, Ending(name, result.summary, failed), publish)
+def receipt_named(given: str | None) -> Path | None:
+    if paths.is_in_s3(given or ""):
+        raise UsageError("A receipt is written to a file, and not to S3.")
+    return Path(place) if (place := _resolved(given)) else None
+
+
+def end_with_a_receipt(run: Run, result: BatchResult, name: str, target: Path, *, is_dry_run: bool) -> BatchResult:
+    scope, summary = policy.visible(run.principal), result.summary or "No items"
+    result.receipt = receipts.write(run.repository.catalogue, scope, name, result, target, is_dry_run=is_dry_run)
+    open_ = [one for one in result if one.outcome in receipts.OPEN]
+
+    def publish(_: object) -> None:
+        rows = ((one.sip, one.outcome, str(one.problems[0])) for one in open_[:_MAX_ROWS_IN_ARTIFACT])
+        text = f"{markdown(summary)}. The receipt: {markdown(str(result.receipt))}\n\n"
+        text += reports.table(["Item", "Outcome", "Why"], rows) if open_ else ""
+        reports.artifact("batch-summary", text, summary)
+
+    failed = any(one.outcome != "held" for one in open_)
+    state = "Incomplete" if open_ else "Valid" if is_dry_run else "Stored"
+    return end(run, result, Ending(state, summary, failed), publish)
 
 
 @frozen
@@ -76,9 +84,9 @@ class Batching(Work[Batch, Delivered, IngestResult]):
 
     def __init__(self, run: Run, order: Batch) -> None:
         super().__init__(run, order)
-        folder, receipt = paths.absolute(order.folder), _resolved(order.receipt)
+        folder = paths.absolute(order.folder)
         self.folder = folder.rstrip("/") if paths.is_in_s3(folder) else str(Path(folder).resolve())
-        self.sheet, self.receipt = _resolved(order.sheet), Path(receipt) if receipt else None
+        self.sheet, self.receipt = _resolved(order.sheet), receipt_named(order.receipt)
 
     @property
     def needs_processes(self) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import attrs
 from attrs import evolve, frozen
 
+from gumleaf import policy
 from gumleaf.base import stopping
 from gumleaf.base.problems import Code, fault
 from gumleaf.base.spill import Spool
@@ -15,6 +16,7 @@ from gumleaf.base.text import count, size
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
 from gumleaf.containers import Container, open_container
+from gumleaf.flows.batch import end_with_a_receipt
 from gumleaf.flows.loader import checking, finishing, load_request
 from gumleaf.flows.loader.finishing import Outcome
 from gumleaf.flows.loader.loading import Loading
@@ -22,14 +24,17 @@ from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.declaring import inner_flow
 from gumleaf.flows.runtime.endings import end, tolerated
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import provenance
-from gumleaf.ingest.enduro import bagging
+from gumleaf.ingest.archivematica.service import file_name
+from gumleaf.ingest.enduro import bagging, batches
 from gumleaf.ingest.enduro.download import download
 from gumleaf.ingest.inbox.tickets import Decision
 from gumleaf.ingest.request import by_path
 from gumleaf.model.actors import Permission
-from gumleaf.model.results import IngestResult
+from gumleaf.model.results import BatchResult, IngestResult
+from gumleaf.reporting import receipts
 from gumleaf.sip import kinds
 from gumleaf.sip.files import Tree
 from gumleaf.sip.model import Given, Sip
@@ -152,7 +157,21 @@ def poststorage(aip_uuid: str, name: str, answer: Answer, home: str | None) -> I
 
 @state("DownloadAIP")
 def download_aip(run: Loading, aip_uuid: str, name: str) -> Visit[Path]:
-    settings = run.open().settings.enduro
-    stem = re.sub(r"[^\w.-]+", "_", name)[:50]
-    target = run.work / (f"{stem}-{aip_uuid}" if stem else aip_uuid)
+    settings = run.open().settings
+    target = run.work / file_name(name, aip_uuid)
     return Visit(target, f"Downloaded {size(download(settings, aip_uuid, target))}")
+
+
+@inner_flow(Permission("enduro-postbatch", "archivist"), "receipt for batch {uuid}")
+def postbatch(uuid: str, batch: batches.EndedBatch, home: str | None) -> BatchResult:
+    """Writes the receipt of a batch that Enduro has ended. It changes nothing in the archive."""
+    with Run(home) as run:
+        repository = run.open_and_recover()
+        folder = repository.settings.enduro.receipts_path
+        wanted = folder and repository.home.resolve(folder) / f"{file_name(batch.identifier, uuid)}.html"
+        target, scope = receipts.place_for(repository.home, run.id, wanted), policy.visible(run.principal)
+        with repository.catalogue.reading() as connection:
+            result = BatchResult(batches.result_of(connection, scope, sip) for sip in batch.sips)
+        name = f"{batch.identifier} (batch {uuid})" if batch.identifier else f"batch {uuid}"
+        receipts.write(repository.catalogue, scope, name, result, target.with_suffix(".csv"), is_dry_run=False)
+        return end_with_a_receipt(run, result, name, target, is_dry_run=False)

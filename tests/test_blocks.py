@@ -16,6 +16,7 @@ TYPED = {
     blocks.ClamAV: {"socket": "/run/clamd"},
     blocks.Catalogue: {"url": "sqlite:///a.db"},
     blocks.Callback: {"url": "http://127.0.0.1:9/results", "secret": "secret"},
+    blocks.Archivematica: {"url": "http://127.0.0.1:9", "user": "keeper", "key": "key"},
     blocks.Enduro: {"api_url": "http://127.0.0.1:9", "oidc_client_id": "id", "storage_service_key": "key"},
 }
 

@@ -19,6 +19,7 @@ from gumleaf.flows.loader.retrying import taking_up_what_it_held
 from gumleaf.flows.runtime import carrying
 from gumleaf.flows.runtime.declaring import flow_of, inner_flow
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.ingest.archivematica import identity
 from gumleaf.ingest.inbox import late_checksums
 from gumleaf.ingest.plan import new_curation
 from gumleaf.ingest.provenance import NOTHING_TO_SCAN, target_of
@@ -73,6 +74,11 @@ def _load(run: Loading, request: Request) -> Outcome:
     tree = checking.extract(run, unpacking)
     plan = states.determine_sip_type(run, request, tree, scan)
     sip, name = plan.sip, printable(plan.sip.external_id)[:200]
+    if origin := request.origin:
+        identity.require_the_aip(origin, sip)
+        run.warnings.extend(origin.warnings())
+        sip.findings.checksums += not origin.unverified
+        plan = evolve(plan, review=(*plan.review, *origin.doubts()))
 
     if plan.type == "duplicate" and new_curation.curates(run.repository, plan):
         if request.needs_review(plan.review):

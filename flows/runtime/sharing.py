@@ -20,6 +20,7 @@ from gumleaf.base import stopping
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, classify, fault
 from gumleaf.base.progress import Meter
+from gumleaf.base.spill import batched
 from gumleaf.base.stopping import CTRL_C, Stop, Stopped, Watch
 from gumleaf.catalogue import job_items, jobs
 from gumleaf.catalogue.job_items import FOR_ANYONE, FOR_ITS_OWN_RUN, Planned, Taker
@@ -50,7 +51,13 @@ def shared_out(work: Work[Any, Any, Result]) -> Gathered[Result]:
     sharing = _Sharing(work)
     sharing.plan()
     stop = sharing.see_through()
+    while not stop and sharing.begin_another_round():
+        stop = sharing.see_through()
     return sharing.gathered(stop)
+
+
+def _planned(entry: Entry) -> Planned:
+    return Planned(entry.key, *(None if value is None else as_json.dumps(value) for value in entry[1:]))
 
 
 @frozen
@@ -67,6 +74,8 @@ class _Sharing:
         self._id, self._notes = self._job.job_id, Notes()
         self._unread: Iterator[Entry] | None = None
         self._count, self._parts_are_at_work = 0, False
+        self._cut_short: Stop | None = None
+        """What has stopped it between two rounds."""
 
     def plan(self) -> None:
         """A job that goes on has its items. One with a budget gets more, and its time anew."""
@@ -129,9 +138,35 @@ class _Sharing:
                         raise
                     self._watch.asked = CTRL_C
 
+    def begin_another_round(self) -> bool:
+        """Its items are open during its pause, so a run that takes over the job does them too."""
+        begun = False
+        try:
+            if (wanted := self._work.next_round(self._results_by_key)) is None:
+                return False
+            for entries in batched(wanted.entries, _AT_ONCE):
+                self._count, begun = patiently(partial(self._replace, list(map(_planned, entries)))), True
+            self._change(total=self._count)
+            until = time.monotonic() + wanted.pause
+            while (left := until - time.monotonic()) > 0 and not self._watch.heard:
+                time.sleep(min(left, _TICK))
+        except Stopped as stopped:
+            self._cut_short = stopped.stop
+        except KeyboardInterrupt:
+            self._watch.asked = self._cut_short = CTRL_C
+        return begun
+
+    def _results_by_key(self) -> dict[str, Any]:
+        found = job_items.results_by_key(self._catalogue, self._id)
+        return {key: as_json.loads(result, self._work.result_type) for key, result in found}
+
+    def _replace(self, planned: list[Planned]) -> int:
+        with self._catalogue.writing() as connection:
+            return job_items.replace(connection, self._id, planned)
+
     def gathered(self, stop: Stop | None) -> Gathered[Any]:
         work, results, is_complete = self._work, [], self._unread is None
-        if stop:
+        if stop := stop or self._cut_short:
             self._watch.carry_through(stop)
             if not work.has_a_result_for_every_item:
                 raise Stopped(Stop(stop.kind, f"{stop.message} Done before that: {self._look().job.progress}."))
@@ -149,10 +184,7 @@ class _Sharing:
     def _read_on(self) -> None:
         assert self._unread
         entries = list(islice(self._unread, _AT_ONCE))
-        planned = [
-            Planned(one.key, *(None if value is None else as_json.dumps(value) for value in one[1:])) for one in entries
-        ]
-        self._count = patiently(partial(self._add, planned))
+        self._count = patiently(partial(self._add, list(map(_planned, entries))))
         if len(entries) < _AT_ONCE:
             self._unread = None
             self._change(total=self._count)

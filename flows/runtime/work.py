@@ -1,6 +1,6 @@
 """What an operation of many items says of itself, so that its items can be shared out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Generic, NamedTuple, ParamSpec, TypeVar
 
@@ -51,6 +51,14 @@ class Plan:
 
 
 @frozen
+class Round:
+    entries: Sequence[Entry]
+    """Each takes the place of the item with its key, if the job has one."""
+    pause: float = 0
+    """Seconds before it begins."""
+
+
+@frozen
 class Turn:
     """One item's place in its job."""
 
@@ -97,6 +105,10 @@ class Work(Generic[Order, Item, Result]):
 
     def failed(self, item: Item, error: GumleafError) -> Result:
         raise NotImplementedError
+
+    def next_round(self, results: Callable[[], Mapping[str, Result]]) -> Round | None:
+        """Asked whenever every item has its result. These are by key."""
+        return None
 
     def is_a_fault(self, result: Result) -> bool:
         """Of the system, so that another machine or a later try may do better."""

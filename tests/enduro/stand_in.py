@@ -1,6 +1,6 @@
-"""Stand-ins for Enduro's HTTP API with its OIDC provider, and for Archivematica's Storage Service.
+"""A stand-in for Enduro's HTTP API with its OIDC provider.
 
-`python -m tests.enduro.stand_in openapi3.json` checks the first against Enduro's own OpenAPI file.
+`python -m tests.enduro.stand_in openapi3.json` checks it against Enduro's own OpenAPI file.
 """
 
 import json
@@ -13,7 +13,7 @@ from tests.support import web
 COOKIE = "enduro-aip-download-ticket"
 
 
-class _Source(web.Handler):
+class _Enduro(web.Handler):
     """`server.faults` lists what goes wrong with the next downloads."""
 
     def send_aip(self, uuid):
@@ -32,8 +32,6 @@ class _Source(web.Handler):
         else:
             self.answer(200, data, headers)
 
-
-class _Enduro(_Source):
     def route(self):
         uuid = self.path.split("/")[3]
         if self.server.auth and self.command == "GET" and self.path.endswith("/download"):
@@ -73,22 +71,8 @@ class _Enduro(_Source):
         )
 
 
-class _StorageService(_Source):
-    def do_GET(self):
-        uuid = self.path.split("/")[4]
-        if self.headers.get("Authorization") != "ApiKey user:key":
-            return self.answer(401)
-        if self.path.endswith("/download/"):
-            return self.send_aip(uuid)
-        return self.answer(200, {"uuid": uuid, "status": "UPLOADED", "size": len(self.server.aips[uuid])})
-
-
 def enduro(*, auth=True):
     return web.serving(_Enduro, aips={}, faults=[], tickets=set(), auth=auth)
-
-
-def storage_service():
-    return web.serving(_StorageService, aips={}, faults=[])
 
 
 def check_against(openapi):

@@ -1,4 +1,4 @@
-"""Both child workflows, with a real Temporal server, the real worker process and a real Prefect server."""
+"""The three child workflows, with a real Temporal server, the real worker process and a real Prefect server."""
 
 import asyncio
 import json
@@ -8,12 +8,14 @@ import subprocess
 import threading
 import uuid
 from contextlib import ExitStack
+from pathlib import Path
 
 import bagit
 import pytest
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.worker import Worker
 
+from tests.archivematica.stand_in import KEY, USER, storage_service
 from tests.conftest import needed
 from tests.enduro import stand_in
 from tests.enduro.parent import Parent, decoded, go_decodes
@@ -100,7 +102,7 @@ def enduro(running):
     with ExitStack() as stack:
         running.api, running.storage_service = (
             stack.enter_context(stand_in.enduro()),
-            stack.enter_context(stand_in.storage_service()),
+            stack.enter_context(storage_service()),
         )
         oidc = {"token_url": f"{running.api.url}/token", "client_id": "gumleaf", "client_secret": "oidc-secret"}
         running.site.configure(clamav__enabled=False, enduro__api_url=running.api.url, enduro__storage_service_url="")
@@ -267,12 +269,13 @@ def test_poststorage_stores_the_aip_once_however_often_it_is_repeated(enduro, sh
 def test_poststorage_from_the_storage_service_never_takes_a_202_for_the_aip(enduro):
     source = enduro.storage_service
     enduro.site.configure(enduro__api_url="", enduro__storage_service_url=source.url)
-    enduro.site.configure(enduro__storage_service_user="user", enduro__storage_service_key="key")
-    params = serve_aip(source, enduro, "tar")
-    source.faults += ["tape"] * 5
+    enduro.site.configure(enduro__storage_service_user=USER, enduro__storage_service_key=KEY)
+    params = serve_aip(enduro.api, enduro, "tar")
+    faults = source.faults[source.add(*enduro.api.aips.popitem())]
+    faults += ["tape"] * 5
     result = enduro.run("poststorage", params)
     assert (result["Outcome"], names(result)) == (1, ["DownloadAIP", "Fatal"]) and "HTTP 202" in messages(result)
-    source.faults.append("broken")
+    faults.append("broken")
     assert enduro.run("poststorage", params)["Outcome"] == 0
 
 
@@ -287,6 +290,38 @@ def test_poststorage_failures(enduro):
     enduro.site.configure(enduro__api_url="")
     result = enduro.run("poststorage", params)
     assert result["Outcome"] == 1 and "enduro.api_url" in messages(result)
+
+
+def test_postbatch_gives_a_receipt_by_what_the_archive_holds(enduro):
+    def postbatch(sips):
+        batch = {"UUID": SIP_ID, "Identifier": "../<Spring> 2026", "SIPSCount": len(sips or ())}
+        handle = enduro.start("postbatch", {"User": None, "Batch": batch, "SIPs": sips})
+        result = json.loads(enduro.do(handle.result()))
+        assert result.keys() == {"Outcome", "Message"}
+        return result["Outcome"], result["Message"]
+
+    def sip(name, aip):
+        claimed = {"gumleaf_poststorage": {"outcome": "stored"}}
+        return {"UUID": str(uuid.uuid4()), "Name": name, "AIPID": aip, "FileCount": 3, "CustomMetadata": claimed}
+
+    params = serve_aip(enduro.api, enduro, "tar")
+    assert enduro.run("poststorage", params)["Outcome"] == 0
+    stored, failed, absent = sip("tides", params["AIPUUID"]), sip("failed", None), sip("absent", str(uuid.uuid4()))
+    outcome, message = postbatch([stored])
+    assert outcome == 0 and "holds 1 of 1 SIP" in message
+    assert "Receipt for ../&lt;Spring&gt; 2026" in Path(message.partition("Receipt: ")[2]).read_text()
+
+    enduro.site.configure(enduro__receipts_path=enduro.shared)
+    outcome, message = postbatch([stored, absent, *[failed] * 4000])
+    assert outcome == 1 and "holds 1 of 4,002" in message and "no copy of its AIP" in message and len(message) < 20_000
+    assert postbatch([stored, failed])[0] == 2
+    page, sheet = (next(enduro.shared.glob(f"*-{SIP_ID}.{suffix}")).read_text() for suffix in ("html", "csv"))
+    for file in enduro.site.show(params["AIPUUID"]).contents:
+        assert file.sha256 in page and file.sha256 in sheet
+    assert "Enduro has stored no AIP" in page and postbatch(None)[0] == 0
+    for payload in ("{not json", '{"User":null,"Batch":null,"SIPs":null}'):
+        result = json.loads(enduro.do(enduro.start("postbatch", payload).result()))
+        assert (result.keys(), result["Outcome"]) == ({"Outcome", "Message"}, 1)
 
 
 @pytest.mark.parametrize("how", ["cancel", "terminate", "kill the worker"])

@@ -13,6 +13,8 @@ from gumleaf.model.actors import Granted
 TODAY = bindparam("today", callable_=lambda: now().date(), type_=Date)
 IS_CURRENT = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
 """Joins each asset to the files of its latest version."""
+IS_HOLDING = ~files.c.is_by_product
+"""False of an AIP's logs and thumbnails, which lists, totals and searches leave out."""
 _ONE = restrictions.alias("one_restriction")
 
 

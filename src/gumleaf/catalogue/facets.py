@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from gumleaf.catalogue import redaction
 from gumleaf.catalogue.collections import Collection
-from gumleaf.catalogue.conditions import IS_CURRENT
+from gumleaf.catalogue.conditions import IS_CURRENT, IS_HOLDING
 from gumleaf.catalogue.fields import DATE
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.search import is_among
@@ -100,7 +100,11 @@ def _formats_of(pattern: str) -> frozenset[str]:
 
 
 def _kinds(connection: Connection, scope: Scope, among: ColumnElement[bool]) -> list[Choice]:
-    query = select(files.c.puid, assets.c.asset_id).where(among, *IS_CURRENT, scope.where(Action.FIND_FILE)).distinct()
+    query = (
+        select(files.c.puid, assets.c.asset_id)
+        .where(among, *IS_CURRENT, IS_HOLDING, scope.where(Action.FIND_FILE))
+        .distinct()
+    )
     having = defaultdict[str, set[str]](set)
     for puid, asset_id in connection.execute(query):
         having[puid].add(asset_id)

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, exists, func, or_, select, true
 
 from gumleaf.base.problems import UsageError
 from gumleaf.catalogue import collections, details, lookup, paging
+from gumleaf.catalogue.conditions import IS_HOLDING
 from gumleaf.catalogue.damage import IS_BEYOND_MENDING
 from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.scope import Scope
@@ -52,6 +53,8 @@ class Filters:
     risk: Risk | None = None
     formats_at_risk: Sequence[str] = ()
     """The site's patterns."""
+    by_products: bool = False
+    """In place of the holdings."""
 
 
 _NAMES = ("external_id", "path", "size", "sha256", "puid", "mime", "format", "scan", "version", "asset_id")
@@ -100,7 +103,10 @@ def assets_with(catalogue: Catalogue, scope: Scope, filters: Filters) -> Iterato
 
 def by_risk(connection: Connection, scope: Scope, formats_at_risk: Sequence[str]) -> dict[Risk, int]:
     """How many files have each."""
-    counts = [func.count(case((_has_risk(risk, formats_at_risk), 1))) for risk in get_args(Risk)]
+    counts = [
+        func.count(case((and_(_has_risk(risk, formats_at_risk), _is_meant(Filters(risk=risk))), 1)))
+        for risk in get_args(Risk)
+    ]
     row = connection.execute(select(*counts).select_from(files).where(*_is_listed(scope, files, assets))).one()
     return dict(zip(get_args(Risk), row, strict=True))
 
@@ -121,8 +127,16 @@ def _is_of(connection: Connection, scope: Scope, either_id: str) -> ColumnElemen
     return collections.is_within(found.asset_id) if found.is_collection else assets.c.asset_id == found.asset_id
 
 
+def _is_meant(filters: Filters) -> ColumnElement[bool]:
+    """Whoever looks for a virus, for damage or for given bytes must find them in a log too."""
+    if filters.by_products:
+        return ~IS_HOLDING
+    is_of_all = filters.sha256 is not None or filters.risk in ("infected", "damaged") or filters.validity == "damaged"
+    return true() if is_of_all else IS_HOLDING
+
+
 def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
-    conditions: list[ColumnElement[bool]] = []
+    conditions = [_is_meant(filters)]
     if filters.format:
         conditions.append(files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000]))))
     if filters.validity and filters.validity not in get_args(Validity):
@@ -139,7 +153,12 @@ def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
         other, its_asset = _OTHER_FILE, _ITS_ASSET
         is_another = or_(other.c.asset_id != files.c.asset_id, other.c.path != files.c.path)
         conditions.append(
-            exists().where(other.c.sha256 == files.c.sha256, is_another, *_is_listed(scope, other, its_asset))
+            exists().where(
+                other.c.sha256 == files.c.sha256,
+                is_another,
+                other.c.is_by_product == files.c.is_by_product,
+                *_is_listed(scope, other, its_asset),
+            )
         )
     return conditions
 

@@ -53,6 +53,18 @@ def add(connection: Connection, job_id: str, planned: Sequence[Planned]) -> int:
     return first + len(new)
 
 
+def replace(connection: Connection, job_id: str, planned: Sequence[Planned]) -> int:
+    """As `add`, but an item that is done gives way to one with its key. That keeps its position."""
+    job, opened = jobs.locked(connection, job_id), 0
+    assert job
+    for one in planned:
+        is_done = job_items.c.job_id == job_id, job_items.c.key == one.key, job_items.c.result.is_not(None)
+        anew = {"input": one.input, "result": one.result, "tries": 0, "taker": None if one.result else FOR_ANYONE}
+        opened += connection.execute(update(job_items).where(*is_done).values(anew)).rowcount * (not one.result)
+    jobs.change(connection, job_id, done=job.done - opened)
+    return add(connection, job_id, planned)
+
+
 def remove_all(connection: Connection, job_id: str) -> None:
     connection.execute(delete(job_items).where(job_items.c.job_id == job_id))
     jobs.change(connection, job_id, done=0, total=None)
@@ -88,6 +100,11 @@ def every_one(catalogue: Catalogue, job_id: str) -> Iterator[tuple[str | None, s
     """Each has its input or else its result."""
     query = select(job_items.c.input, job_items.c.result).where(job_items.c.job_id == job_id)
     return ((row.input, row.result) for row in in_pages(catalogue, query, job_items.c.position))
+
+
+def results_by_key(catalogue: Catalogue, job_id: str) -> Iterator[tuple[str, str]]:
+    query = select(job_items.c.key, job_items.c.result).where(job_items.c.job_id == job_id)
+    return ((row.key, row.result) for row in in_pages(catalogue, query, job_items.c.position) if row.result)
 
 
 def _with(job_id: str, taker: Taker | str) -> tuple[ColumnElement[bool], ...]:

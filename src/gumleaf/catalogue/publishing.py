@@ -57,7 +57,7 @@ def foreseen(connection: Connection, foreseeing: Scope, asset_id: str, limit: in
     counts = (
         select(func.count())
         .select_from(files)
-        .where(*conditions.IS_CURRENT, foreseeing.where(action))
+        .where(*conditions.IS_CURRENT, conditions.IS_HOLDING, foreseeing.where(action))
         .correlate(assets)
         .label(None)
         for action in (Action.FIND_FILE, Action.DOWNLOAD)

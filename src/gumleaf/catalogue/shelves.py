@@ -9,7 +9,7 @@ from attrs import frozen
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, or_, select
 
 from gumleaf.catalogue import damage, findings, lookup, redaction
-from gumleaf.catalogue.conditions import IS_CURRENT
+from gumleaf.catalogue.conditions import IS_CURRENT, IS_HOLDING
 from gumleaf.catalogue.paging import Query
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.search import is_among
@@ -48,7 +48,7 @@ class Described:
 def described(connection: Connection, scope: Scope, asset_ids: Sequence[str]) -> dict[str, Described]:
     """Those that this person finds."""
     is_pictured = or_(*(files.c.mime.startswith(one) for one in _PICTURED))
-    pictured = exists().where(*IS_CURRENT, is_pictured, scope.where(Action.DOWNLOAD)).correlate(assets)
+    pictured = exists().where(*IS_CURRENT, IS_HOLDING, is_pictured, scope.where(Action.DOWNLOAD)).correlate(assets)
     wanted = is_among(asset_ids), scope.where(Action.FIND)
     query = select(assets.c.asset_id, assets.c.external_id, redaction.column(scope, "title"), assets.c.updated)
     rows = connection.execute(query.add_columns(pictured).where(*wanted))
@@ -71,7 +71,7 @@ def external_id(connection: Connection, scope: Scope, asset_id: str) -> str | No
 def _pieces(scope: Scope) -> Query:
     is_open = (scope.where(Action.DOWNLOAD) & ~damage.IS_BEYOND_MENDING).label("is_open")
     own = assets.c.asset_id == bindparam("of")
-    return select(files, is_open).where(*IS_CURRENT, own, scope.where(Action.FIND_FILE))
+    return select(files, is_open).where(*IS_CURRENT, IS_HOLDING, own, scope.where(Action.FIND_FILE))
 
 
 @lru_cache(maxsize=256)

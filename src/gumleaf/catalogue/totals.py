@@ -10,14 +10,16 @@ from sqlalchemy import Connection, Table, and_, case, exists, func, select
 
 from gumleaf.base.clock import now
 from gumleaf.catalogue.collections import IS_ASSET
+from gumleaf.catalogue.conditions import IS_HOLDING
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.scope import Condition
 from gumleaf.catalogue.tables import assets, commits, copies, files, ingests
 
 Pace = tuple[int, int] | Literal["all"]
 """The assets and bytes that the last audit with the budget from the settings got through."""
+_IS_COUNTED = IS_HOLDING | (files.c.scan == "infected")
 _CURRENT_FILES = files.join(
-    assets, and_(assets.c.asset_id == files.c.asset_id, assets.c.version == files.c.version, IS_ASSET)
+    assets, and_(assets.c.asset_id == files.c.asset_id, assets.c.version == files.c.version, IS_ASSET, _IS_COUNTED)
 )
 
 
@@ -77,7 +79,12 @@ def growth_by_day(connection: Connection, *only: Condition) -> dict[str, tuple[i
 def by_format(connection: Connection, *only: Condition) -> list[tuple[str, str, int, int]]:
     """Each format's name, PRONOM id, files and bytes."""
     name = case((files.c.size == 0, "Empty file"), (files.c.puid == "", "Unknown"), else_=files.c.format)
-    inner = select(name.label("name"), files.c.puid, files.c.size).select_from(_CURRENT_FILES).where(*only).subquery()
+    inner = (
+        select(name.label("name"), files.c.puid, files.c.size)
+        .select_from(_CURRENT_FILES)
+        .where(IS_HOLDING, *only)
+        .subquery()
+    )
     query = select(inner.c.name, inner.c.puid, func.count(), func.sum(inner.c.size))
     return [(row[0], row[1], row[2], int(row[3])) for row in connection.execute(query.group_by("name", "puid"))]
 

@@ -1,11 +1,14 @@
 """`gumleaf batch`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gumleaf.cli.options import Audience, Json, archive
+
+if TYPE_CHECKING:
+    from gumleaf.model.results import BatchResult
 
 app = typer.Typer()
 _MAX_SHOWN = 20
@@ -44,6 +47,14 @@ def batch(
         )
     if dry_run and results.columns:
         typer.echo("\n  ".join(["The sheet's columns:", *map(printable, results.columns)]), err=as_json)
+    print_items(results, dry_run=dry_run, as_json=as_json)
+    output.end(result.outcome for result in results)
+
+
+def print_items(results: "BatchResult", *, dry_run: bool, as_json: bool) -> None:
+    from gumleaf.base.text import printable
+    from gumleaf.cli import output
+
     if as_json:
         output.emit(results)
     else:
@@ -51,9 +62,10 @@ def batch(
             is_noteworthy = (result.problems and result.outcome != "cancelled") or result.changed_fields
             if is_noteworthy or len(results) <= _MAX_SHOWN:
                 output.ingested(result)
-        warned = sum(bool(result.warnings) for result in results)
+        warned = sum(bool(result.warnings) for result in results if result.outcome != "skipped")
         typer.echo(
-            results.summary + (f"; {warned:,} with warnings." if warned else ".") + " Nothing was stored." * dry_run
+            (results.summary or "No items")
+            + (f"; {warned:,} with warnings." if warned else ".")
+            + " Nothing was stored." * dry_run
         )
     typer.echo(f"Receipt: {printable(str(results.receipt))}", err=as_json)
-    output.end(result.outcome for result in results)

@@ -24,6 +24,9 @@ def files(
     ] = None,
     sha256: Annotated[str | None, typer.Option(help="Has this checksum.")] = None,
     duplicates: Annotated[bool, typer.Option("--duplicates", help="Has the same bytes as another file.")] = False,
+    by_products: Annotated[
+        bool, typer.Option("--by-products", help="The logs and thumbnails of AIPs, in place of the holdings.")
+    ] = False,
     limit: Annotated[
         int | None, typer.Option(min=0, help=f"Show at most this many; 0 for all. Default: {_SHOWN}, or all as data.")
     ] = None,
@@ -52,6 +55,7 @@ def files(
         sha256=sha256,
         duplicates=duplicates,
         risk=risk,
+        by_products=by_products,
         limit=limit or None,
         offset=offset,
     )

@@ -18,9 +18,10 @@ from gumleaf.base.problems import Code, classify, fault
 from gumleaf.base.text import count, printable
 from gumleaf.enduro import wire
 from gumleaf.enduro.wire import Json
-from gumleaf.enduro.workflows import POSTSTORE, PREPROCESS
-from gumleaf.flows.enduro import Answer, poststorage, preprocessing
+from gumleaf.enduro.workflows import POSTBATCH, POSTSTORE, PREPROCESS
+from gumleaf.flows.enduro import Answer, postbatch, poststorage, preprocessing
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.ingest.enduro.batches import EndedBatch, Member
 from gumleaf.ingest.inbox.tickets import Decision
 from gumleaf.model.actors import Actor, acting_as
 from gumleaf.service.connection import connected
@@ -37,6 +38,10 @@ class Activities:
     @activity.defn(name=POSTSTORE)
     async def poststore(self, params: Any) -> Json:
         return await self._watched(partial(self._poststore, params))
+
+    @activity.defn(name=POSTBATCH)
+    async def postbatch(self, params: Any) -> Json:
+        return await self._watched(partial(self._postbatch, params))
 
     def _preprocess(self, payload: object, accepted_at: str | None, reviewed: str | None) -> Json:
         params = wire.PreprocessingParams.model_validate(payload or {})
@@ -81,6 +86,17 @@ class Activities:
             )
         facts = {key: getattr(ran, key) for key in ("outcome", "asset_id", "version", "revision", "virus_scan")}
         return wire.from_flow(ran, {wire.POSTSTORAGE_KEY: facts})
+
+    def _postbatch(self, payload: object) -> Json:
+        params = wire.PostbatchParams.model_validate(payload or {})
+        sips = (
+            Member(str(one.uuid), printable(one.name or "")[:255], str(one.aip_uuid) if one.aip_uuid else None)
+            for one in params.sips or ()
+        )
+        batch = EndedBatch(printable(params.batch.identifier or "")[:255], tuple(sips))
+        with acting_as(Actor(printable(params.submitted_by)[:300])):
+            ran = engine().invoke(postbatch, self._home, str(params.batch.uuid), batch, str(self._home.path))
+        return wire.of_a_batch(ran)
 
     async def _watched(self, work: Callable[[], Json]) -> Json:
         stop = threading.Event()

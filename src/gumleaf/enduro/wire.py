@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gumleaf.base.problems import Problem
 from gumleaf.base.text import count
-from gumleaf.model.results import IngestResult, Step
+from gumleaf.model.results import BatchResult, IngestResult, Step
 
 SUCCESS, SYSTEM_ERROR, CONTENT_ERROR = 0, 1, 2
 DECISION_REQUEST, DECISION_RESPONSE = "decision-request-signal", "decision-response-signal"
@@ -44,6 +44,22 @@ class PreprocessingParams(_Params):
 class PoststorageParams(_Params):
     aip_uuid: UUID = Field(alias="AIPUUID")
     custom_metadata: Json | None = Field(None, alias="CustomMetadata")
+
+
+class _Batch(BaseModel):
+    uuid: UUID = Field(alias="UUID")
+    identifier: str | None = Field(None, alias="Identifier")
+
+
+class _BatchSip(BaseModel):
+    uuid: UUID = Field(alias="UUID")
+    name: str | None = Field(None, alias="Name")
+    aip_uuid: UUID | None = Field(None, alias="AIPID")
+
+
+class PostbatchParams(_Params):
+    batch: _Batch = Field(alias="Batch")
+    sips: list[_BatchSip] | None = Field(None, alias="SIPs")
 
 
 def invalid(error: ValidationError) -> str:
@@ -81,6 +97,19 @@ def from_flow(ran: IngestResult, metadata: Mapping[str, Any]) -> Json:
     """One task per state. Only the outcomes that are known to be good are a success."""
     outcome = _OUTCOMES.get(ran.outcome, SYSTEM_ERROR)
     return result(outcome, (_as_task(step, ran, outcome) for step in ran.steps), metadata)
+
+
+def of_a_batch(results: BatchResult) -> Json:
+    """Enduro only logs it."""
+    lacking = [Problem(problem.code, one.sip, problem.message) for one in results for problem in one.problems]
+    outcome = SYSTEM_ERROR if any(one.outcome == "error" for one in results) else CONTENT_ERROR if lacking else SUCCESS
+    held = f"The archive holds {len(results) - len(lacking):,} of {count(len(results), 'SIP')}."
+    return {"Outcome": outcome, "Message": listing(f"{held} Receipt: {results.receipt}", lacking, len(lacking))}
+
+
+def without_tasks(made: Json) -> Json:
+    """Postbatch has a message in their place."""
+    return {"Outcome": made["Outcome"], "Message": made["Tasks"][-1]["Message"]} if "Tasks" in made else made
 
 
 def _as_task(step: Step, ran: IngestResult, outcome: int) -> Json:

@@ -62,7 +62,7 @@ async def _serve(home: Home, enduro: EnduroSettings, say: Callable[[str], None])
         client,
         task_queue=enduro.task_queue,
         workflows=[Child],
-        activities=[activities.preprocess, activities.poststore],
+        activities=[activities.preprocess, activities.poststore, activities.postbatch],
         max_concurrent_activities=enduro.workers,
         max_heartbeat_throttle_interval=timedelta(seconds=1),
         graceful_shutdown_timeout=timedelta(seconds=15),
@@ -71,5 +71,6 @@ async def _serve(home: Home, enduro: EnduroSettings, say: Callable[[str], None])
         # The deadlock detector would take a moment without the GIL, as during identification, for a fault.
         debug_mode=True,
     ):
-        say(f"Serving {enduro.preprocessing_workflow} and {enduro.poststorage_workflow} on {enduro.task_queue}.")
+        names = f"{enduro.preprocessing_workflow}, {enduro.poststorage_workflow} and {enduro.postbatch_workflow}"
+        say(f"Serving {names} on {enduro.task_queue}.")
         await stop.wait()

@@ -1,4 +1,4 @@
-"""The two child workflows. Enduro sets no timeout, so whatever goes wrong here must become a result."""
+"""The three child workflows. Enduro sets no timeout, so whatever goes wrong here must become a result."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -12,7 +12,7 @@ from gumleaf.base.settings import EnduroSettings
 from gumleaf.enduro import wire
 from gumleaf.enduro.wire import Json
 
-PREPROCESS, POSTSTORE = "gumleaf-preprocess", "gumleaf-poststore"
+PREPROCESS, POSTSTORE, POSTBATCH = "gumleaf-preprocess", "gumleaf-poststore", "gumleaf-write-receipt"
 # Activities return their failures, so this is only for a worker that dies or is stopped.
 _LOST_WORKER = RetryPolicy(initial_interval=timedelta(seconds=1), maximum_attempts=5)
 
@@ -40,12 +40,16 @@ class Child:
                 result = await self._preprocess(_decoded(arguments))
             elif name == self.settings.poststorage_workflow:
                 result = await self._activity(POSTSTORE, _decoded(arguments))
+            elif name == self.settings.postbatch_workflow:
+                result = await self._activity(POSTBATCH, _decoded(arguments))
             else:
                 raise LookupError(f"No workflow is named {name}. Check workflowName in Enduro's configuration.")
         except Exception as error:
             if is_cancelled_exception(error):
                 raise
             result = wire.system_error("Fatal", str(error.__cause__ or error), workflow.now(), self._tasks)
+        if name == self.settings.postbatch_workflow:
+            return wire.without_tasks(result)
         return result if name == self.settings.poststorage_workflow else {"RelativePath": ""} | result
 
     async def _preprocess(self, params: object) -> Json:

@@ -17,6 +17,7 @@ from gumleaf.ingest.inbox.tickets import Decision, Effects, Order
 from gumleaf.model import paths
 from gumleaf.model.actors import Actor, Granted, Role
 from gumleaf.model.edits import Edit
+from gumleaf.model.origins import Origin
 from gumleaf.policy import Principal
 from gumleaf.sip.model import Given, Sip
 
@@ -62,6 +63,8 @@ class Request:
     """In the inbox, in review, or as a job."""
     source: str | None = None
     """In S3. The run downloads it to `path`."""
+    origin: Origin | None = None
+    """Of an AIP that an import has downloaded."""
 
     def in_run(self, run_id: str, actor: Actor, home: Home) -> "Request":
         """The common inbox has no role of its own, and so has that of its worker."""
@@ -132,6 +135,7 @@ def by_ticket(home: Home, key: str) -> Request:
         decision=ticket.decision,
         reasons_shown=ticket.reasons_shown,
         edit=ticket.edit,
+        origin=ticket.origin,
         is_deposit=ticket.is_deposit,
         has_waited=True,
         role=ticket.role,

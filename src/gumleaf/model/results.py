@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, overload
 import attrs
 from attrs import field, frozen
 
-from gumleaf.base.problems import Cancelled, ContentError, GumleafError, Problem, outcome_of
+from gumleaf.base.problems import Cancelled, ContentError, GumleafError, Problem, first_of, outcome_of
 from gumleaf.base.text import count
 from gumleaf.model import display
 
@@ -24,6 +24,7 @@ IngestOutcome = Literal[
     "metadata_updated",
     "duplicate",
     "valid",
+    "skipped",
     "held",
     "rejected",
     "error",
@@ -227,6 +228,21 @@ class IngestResult(FlowResult):
     """The late locations that have yet to get this asset as it is now."""
     would_be: IngestOutcome | None = None
     """Set by a dry run alone: the outcome that a real ingest would have had."""
+
+
+def without_a_run(
+    outcome: IngestOutcome,
+    sip: str,
+    external_id: str | None,
+    problems: Iterable[Problem] = (),
+    warnings: Iterable[Problem] = (),
+) -> IngestResult:
+    """For one of many items, which no loader has seen."""
+    found, noted = list(problems), list(warnings)
+    result = IngestResult(outcome=outcome, sip=sip, ingest_id="", external_id=external_id)
+    return attrs.evolve(
+        result, problems=first_of(found), problem_count=len(found), warnings=first_of(noted), warning_count=len(noted)
+    )
 
 
 class BatchResult(Table[IngestResult]):

@@ -22,6 +22,11 @@ def permits(actor: Actor, permission: Permission, account: str | None = None) ->
     return any(is_at_least(role, permission.role) for role in roles) or (permission.or_oneself and is_oneself)
 
 
+def may_choose_an_address(actor: Actor) -> bool:
+    """For gumleaf to call with a key from its settings. Only the system user, in person, can read that key anyway."""
+    return actor.is_known and actor.credential is None and actor.role == "admin"
+
+
 def authorised(
     register: Register,
     actor: Actor,

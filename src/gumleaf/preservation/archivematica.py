@@ -13,12 +13,12 @@ from gumleaf.base.streams import write_afresh
 from gumleaf.metadata import writing
 from gumleaf.metadata.inheriting import Inheritance
 from gumleaf.metadata.mets import Mets
+from gumleaf.model import aip_layout
 from gumleaf.model.claims import Findings
 from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Record
 from gumleaf.sip.files import PackageFile, Tree
 from gumleaf.sip.kinds import archivematica
-from gumleaf.sip.kinds.archivematica.aip import METS_NAME
 from gumleaf.sip.kinds.archivematica.transfer import SHEETS
 from gumleaf.storage.backend import is_only_cold
 
@@ -58,8 +58,8 @@ def completed(
 
 def _is_read(path: str) -> bool:
     *folders, name = path.split("/")
-    if METS_NAME.fullmatch(name):
-        return len(folders) < 2
+    if aip_layout.may_be_its_mets(path):
+        return True
     return name in SHEETS and len(folders) <= 2 and folders[-1:] == ["metadata"]
 
 

@@ -38,7 +38,9 @@ _DONE = {
 }
 
 
-def place_for(home: Home, run_id: str, wanted: Path | None, delivery: Path, sheet: Path | None) -> Path:
+def place_for(
+    home: Home, run_id: str, wanted: Path | None, delivery: Path | None = None, sheet: Path | None = None
+) -> Path:
     """Checked beforehand, so that a long batch does not end without its receipt."""
     if wanted is None:
         return full_lists.folder_for(home, run_id) / "receipt.html"
@@ -46,7 +48,7 @@ def place_for(home: Home, run_id: str, wanted: Path | None, delivery: Path, shee
         raise UsageError(f"A receipt is an .html or a .csv file, not {wanted.name}.")
     if wanted.is_dir() or not wanted.parent.is_dir() or not os.access(wanted.parent, os.W_OK):
         raise UsageError(f"The receipt cannot be written as {wanted}. Name a file in a folder that is writable.")
-    is_in_the_way = wanted == sheet or wanted.is_relative_to(delivery)
+    is_in_the_way = wanted == sheet or (delivery and wanted.is_relative_to(delivery))
     if is_in_the_way and not (wanted.parent == delivery and (not wanted.exists() or is_a_receipt(wanted))):
         raise UsageError(f"{wanted} is a part of the delivery. Write the receipt elsewhere.")
     return wanted
@@ -71,7 +73,8 @@ def text(
         name=printable(name),
         is_dry_run=is_dry_run,
         open=[result for result in results if result.outcome in OPEN],
-        done=[result for result in results if result.outcome not in OPEN],
+        done=[result for result in results if result.outcome in _DONE],
+        skipped=[result for result in results if result.outcome == "skipped"],
         files_of=partial(_files, catalogue, scope),
         words=OPEN | _DONE,
         made=now(),

@@ -18,7 +18,7 @@ from gumleaf.base.problems import unknown
 from gumleaf.base.streams import CHUNK, coalesced
 from gumleaf.model import names
 from gumleaf.model.findings import extension_of
-from gumleaf.operations import Batch, Edit, ExportSheet, Retrieve
+from gumleaf.operations import Batch, Edit, ExportSheet, ImportArchivematica, Retrieve
 from gumleaf.web.callers import Caller, Started
 
 PLAYABLE = {
@@ -127,7 +127,7 @@ def made_by(caller: Caller, job_id: str) -> Response:
     order, result = caller.archive.job_result(job_id)
     if isinstance(order, Retrieve):
         path = caller.archive.fetch(order, result)
-    elif isinstance(order, Batch) and not order.receipt:
+    elif isinstance(order, Batch | ImportArchivematica) and not order.receipt:
         path = result.receipt
     elif isinstance(order, ExportSheet) and Path(order.output).is_relative_to(caller.desk.home.claimed):
         path = result.path

@@ -6,18 +6,17 @@ from pathlib import Path
 from attrs import evolve
 
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Code, Problem, first_of
+from gumleaf.base.problems import Code, Problem
 from gumleaf.base.text import printable
 from gumleaf.ingest.batch.items import Item
 from gumleaf.ingest.batch.sources import stamp
 from gumleaf.ingest.inbox import review, tickets
+from gumleaf.model import results
 from gumleaf.model.results import IngestOutcome, IngestResult
 
 
 def without_a_run(item: Item, outcome: IngestOutcome, problems: Iterable[Problem] = ()) -> IngestResult:
-    found = list(problems)
-    result = IngestResult(outcome=outcome, sip="", ingest_id="", problems=first_of(found), problem_count=len(found))
-    return of_item(item, result)
+    return of_item(item, results.without_a_run(outcome, "", None, problems))
 
 
 def of_item(item: Item, result: IngestResult) -> IngestResult:

@@ -57,6 +57,7 @@ def place_sip(repository: Repository, request: Request, result: IngestResult, ru
                 audience=request.given.audience,
                 replace=request.replace,
                 edit=request.edit,
+                origin=request.origin,
                 role=request.role,
                 grants=request.grants,
                 awaits_review=True,

@@ -32,6 +32,7 @@ from gumleaf.model.claims import Claim
 from gumleaf.model.curation import Audience
 from gumleaf.model.edits import Edit
 from gumleaf.model.fields import Fields
+from gumleaf.model.origins import Origin
 from gumleaf.model.results import IngestResult
 
 INBOX = "inbox"
@@ -96,6 +97,7 @@ class Ticket(BaseModel):
     replace: bool = False
     edit: Edit | None = None
     """If it is an edit, its SIP is a folder of the files that it adds."""
+    origin: Origin | None = None
     role: Role | None = None
     grants: tuple[Granted, ...] = ()
     """Both are the sender's when it was sent. The common inbox has none, and so has those of whoever loads it."""

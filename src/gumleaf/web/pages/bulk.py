@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form
 from starlette.responses import Response
 
+from gumleaf.api import Archive
 from gumleaf.model.curation import Audience
-from gumleaf.operations import Batch, Convert, EditSheet, ExportSheet
+from gumleaf.operations import Batch, Convert, EditSheet, ExportSheet, ImportArchivematica
 from gumleaf.web import bulk
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch, watch_from_a_script
@@ -31,6 +32,23 @@ def deliver(
     audience: Annotated[Audience | None, Blank, Form()] = None,
 ) -> Response:
     return watch_from_a_script(bulk.deliver(me, upload, sheet, dry_run, collection, audience))
+
+
+@router.get("/import")
+def import_form(me: Annotated[Caller, by_session(Archive.import_source)]) -> Response:
+    url, user = me.archive.import_source()
+    return page(me.request, "import", url=url, user=user, collections=me.archive.collections(with_totals=False))
+
+
+@router.post("/imports")
+def import_archivematica(
+    me: Annotated[Caller, by_session(ImportArchivematica)],
+    user: MaybeTyped = None,
+    dry_run: Ticked = True,
+    collection: MaybeTyped = None,
+    audience: Annotated[Audience | None, Blank, Form()] = None,
+) -> Response:
+    return watch(me.start(ImportArchivematica(None, user, dry_run, None, collection, audience)))
 
 
 @router.get("/sheet")

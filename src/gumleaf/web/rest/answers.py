@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse
 
 from gumleaf.base.problems import Problem
 from gumleaf.model.results import RetrieveResult, Table, Value
-from gumleaf.operations import Batch, ExportSheet, Review, TakeBack
+from gumleaf.operations import Batch, ExportSheet, ImportArchivematica, Review, TakeBack
 from gumleaf.web.callers import API, Started
 from gumleaf.web.errors import STATUS
 from gumleaf.web.wording import for_the_desk
@@ -125,7 +125,9 @@ def awaited(started: Started) -> JSONResponse:
         return JSONResponse(running.as_dict(), 202, {"Location": f"{API}/jobs/{job.job_id}"})
     order, result = started.caller.archive.job_result(job.job_id)
     download = (
-        {"Content-Location": f"{API}/jobs/{job.job_id}/download"} if isinstance(order, Batch | ExportSheet) else {}
+        {"Content-Location": f"{API}/jobs/{job.job_id}/download"}
+        if isinstance(order, Batch | ImportArchivematica | ExportSheet)
+        else {}
     )
     if isinstance(result, Table):
         (response := listing(result, result.total)).headers.update(download)

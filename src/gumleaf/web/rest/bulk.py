@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from gumleaf.model.curation import Audience
 from gumleaf.model.results import ExportedSheet, IngestResult
-from gumleaf.operations import Batch, Convert, EditSheet, ExportSheet
+from gumleaf.operations import Batch, Convert, EditSheet, ExportSheet, ImportArchivematica
 from gumleaf.web import bulk
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Text
@@ -34,6 +34,22 @@ class Delivery(SheetEdit):
 def deliver(me: Annotated[Caller, by_token(Batch)], sent: Delivery) -> Response:
     """`upload` is a zip, tar or 7z of the delivery's folder, and `sheet` another upload."""
     return awaited(bulk.deliver(me, sent.upload, sent.sheet, sent.dry_run, sent.collection, sent.audience))
+
+
+class Import(Body):
+    url: Text | None = None
+    user: Text | None = None
+    dry_run: bool = False
+    collection: Text | None = None
+    audience: Audience | None = None
+
+
+@router.post("/imports", responses=_OF_ITEMS)
+def import_archivematica(me: Annotated[Caller, by_token(ImportArchivematica)], sent: Import) -> Response:
+    """Takes in every AIP of the Storage Service that the settings name. A `url` must be that one's."""
+    return awaited(
+        me.start(ImportArchivematica(sent.url, sent.user, sent.dry_run, None, sent.collection, sent.audience))
+    )
 
 
 @router.post("/sheets", responses=_OF_ITEMS)

@@ -15,13 +15,12 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.rights import Statement
 from gumleaf.metadata.writing import Section
 from gumleaf.metadata.xml import Element, M
+from gumleaf.model import aip_layout
 from gumleaf.model.claims import Findings
 from gumleaf.sip.files import Files, Tree
 from gumleaf.sip.kinds import carrying
 
-_UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-METS_NAME = re.compile(rf"METS\.({_UUID})\.xml")
-_FILE_ID = re.compile(rf"({_UUID})$")
+_FILE_ID = re.compile(rf"({aip_layout.UUID})$")
 _UUIDS_A_SECTION = 20  # A spool holds thousands of sections in memory, so each must be small.
 
 
@@ -91,7 +90,7 @@ def _linked(file: Element, held_by: DiskDict[list[str]]) -> list[str]:
 
 def _mets_path(content: Tree) -> str | None:
     paths = content.files.without_litter().describing_the_package()
-    found = list(islice((p for p in paths if p.count("/") < 2 and METS_NAME.fullmatch(p.rpartition("/")[2])), 1000))
+    found = list(islice(filter(aip_layout.may_be_its_mets, paths), 1000))
     if at_the_top := [path for path in found if "/" not in path]:
         return at_the_top[0] if len(at_the_top) == 1 else None
     return found[0] if len(found) == 1 and content.wrapper() else None

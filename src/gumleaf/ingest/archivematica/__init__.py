@@ -1,0 +1,1 @@
+"""Takes over the AIPs of an Archivematica Storage Service."""
