@@ -30,12 +30,14 @@ from gumleaf.model.actors import Actor, GrantedRole, Permission, Role, acting_as
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.curation import Audience, audience_named
 from gumleaf.model.deletions import DeletionResult
+from gumleaf.model.exports import ExportResult
 from gumleaf.model.fields import Fields, with_title
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.grants import Grant
 from gumleaf.model.jobs import Job
 from gumleaf.model.keeping import Due
 from gumleaf.model.log import FeedEntry, LogEntry, LogVerification
+from gumleaf.model.members import Member, PersonalData
 from gumleaf.model.operation import Operation, require_utf8
 from gumleaf.model.results import (
     Asset,
@@ -65,6 +67,7 @@ from gumleaf.policy import Principal, permissions
 from gumleaf.service import opening
 
 if TYPE_CHECKING:
+    from gumleaf.access.inside import MemberView
     from gumleaf.access.links import Link
     from gumleaf.access.previews import FileView, Preview, Size
     from gumleaf.access.room import ReadingRoom
@@ -366,6 +369,21 @@ class Archive:
         """Applies what was changed in a sheet: a result for each row. A changed row that is stale is held."""
         return self.run(operations.EditSheet(paths.absolute(sheet), dry_run))
 
+    def export(self, id: str, to: StrPath, *, override: str | None = None) -> Table[ExportResult]:
+        """Writes a collection with all in it, or one asset, into the folder `to` as E-ARK packages. `batch` reads them.
+
+        What is restricted is left out and reported, unless `override` gives a reason, which is logged.
+        """
+        return self.run(operations.Export(id, os.fspath(to), override))
+
+    @_needs("archivist", by_grant=True)
+    def fetch_export(self, job_id: str) -> Iterator[bytes]:
+        """One that the actor has asked for at the desk, as a tar. Raises unless they may have all of it now."""
+        from gumleaf.access.exports import download
+
+        order, _ = self.job_result(job_id)
+        return download.as_a_tar(self._repository(), self._who(), order, self.job(job_id).actor)
+
     def retrieve(
         self,
         id: str,
@@ -398,22 +416,80 @@ class Archive:
         return fetching.admitted(self._repository(), self._who(), order, made)
 
     @_needs("guest", is_a_view=True)
-    def open_file(self, id: str, path: str, version: int | None = None) -> "OpenFile":
-        """One file, whose `chunks` are each verified before they are given. Reading them is logged as a retrieval."""
-        from gumleaf.access import streaming
+    def open_file(self, id: str, path: str, version: int | None = None, *, member: str | None = None) -> "OpenFile":
+        """One file, or a `member` of it, whose `chunks` are each verified before they are given.
 
-        require_utf8([id, path])
-        return streaming.logged(self._repository(), self._who(), id, path, version)
+        Reading them is logged as a retrieval.
+        """
+        from gumleaf.access import inside, streaming
+
+        require_utf8([id, path, member])
+        opened = streaming.logged(repository := self._repository(), self._who(), id, path, version)
+        return inside.within(opened, repository, self._who(), member) if member else opened
 
     @_needs("guest", is_a_view=True)
     def preview(
-        self, id: str, path: str, version: int | None = None, *, size: "Size" = "large", page: int = 1
+        self,
+        id: str,
+        path: str,
+        version: int | None = None,
+        *,
+        size: "Size" = "large",
+        page: int = 1,
+        member: str | None = None,
     ) -> "Preview":
         """A JPEG of a picture or a page, or the start of a text, sound or video."""
         from gumleaf.access import previews
 
-        require_utf8([id, path])
-        return previews.preview(self._repository(), self._who(), id, path, version, size, page)
+        require_utf8([id, path, member])
+        return previews.preview(self._repository(), self._who(), id, path, version, size, page, member)
+
+    @_needs("guest", is_a_view=True)
+    def members(
+        self,
+        id: str,
+        path: str,
+        version: int | None = None,
+        *,
+        within: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Table[Member] | LongTable[Member]:
+        """What lies in a zip, tar, 7z, mailbox or message, at any depth. The result's `notes` say what was not read.
+
+        With `within`, only what lies directly in that member, or with "" in the file.
+        """
+        from gumleaf.catalogue import members
+
+        require_utf8([id, path, within])
+        with (catalogue := self._catalogue()).reading() as connection:
+            file = members.holder(connection, self._scope(), id, version, path)
+        return members.listed(catalogue, file, within, limit, offset)
+
+    @_needs("guest", is_a_view=True)
+    def member(self, id: str, path: str, member: str, version: int | None = None) -> "MemberView":
+        """What is known of one member. A message comes with its headers, body and thread; "" is the file itself."""
+        from gumleaf.access import inside
+
+        require_utf8([id, path, member])
+        return inside.view(self._repository(), self._who(), id, path, member, version)
+
+    @_needs("archivist", by_grant=True)
+    def personal_data(
+        self,
+        id: str | None = None,
+        *,
+        path: str | None = None,
+        kind: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Table[PersonalData] | LongTable[PersonalData]:
+        """What examinations have found, in all versions. The result's `notes` say what was not read."""
+        from gumleaf.catalogue import personal_data
+
+        require_utf8([id, path, kind])
+        filters = personal_data.Filters(id, path, kind)
+        return personal_data.listed(self._catalogue(), self._scope(), filters, limit, offset)
 
     @_needs("guest", is_a_view=True)
     def search(
@@ -426,11 +502,16 @@ class Archive:
         until: date | str | None = None,
         virus_scan: VirusScan | None = None,
         collection: str | None = None,
+        all_versions: bool = False,
         limit: int | None = 20,
         offset: int = 0,
     ) -> Hits:
-        """Assets that match, best first. On the result, `total` counts all of them and `notes` names unknown fields."""
-        filters = searching.Filters(field, format, _date(since), _date(until), virus_scan, collection)
+        """Assets that match, best first. On the result, `total` counts all of them and `notes` names unknown fields.
+
+        With `all_versions`, staff also search what only earlier versions and revisions have.
+        """
+        days = _date(since), _date(until)
+        filters = searching.Filters(field, format, *days, virus_scan, collection, all_versions=all_versions)
         if is_being_upgraded(catalogue := self._catalogue()):  # No text is found before its rights have been read.
             from gumleaf.preservation import upgrading
 

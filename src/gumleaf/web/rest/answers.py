@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse
 
 from gumleaf.base.problems import Problem
 from gumleaf.model.results import RetrieveResult, Table, Value
-from gumleaf.operations import Batch, ExportSheet, ImportArchivematica, Review, TakeBack
+from gumleaf.operations import Batch, Export, ExportSheet, ImportArchivematica, Review, TakeBack
 from gumleaf.web.callers import API, Started
 from gumleaf.web.errors import STATUS
 from gumleaf.web.wording import for_the_desk
@@ -126,7 +126,7 @@ def awaited(started: Started) -> JSONResponse:
     order, result = started.caller.archive.job_result(job.job_id)
     download = (
         {"Content-Location": f"{API}/jobs/{job.job_id}/download"}
-        if isinstance(order, Batch | ImportArchivematica | ExportSheet)
+        if isinstance(order, Batch | Export | ExportSheet | ImportArchivematica)
         else {}
     )
     if isinstance(result, Table):
