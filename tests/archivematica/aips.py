@@ -7,8 +7,8 @@ from tests.sip.test_archivematica import UUID, aip, file_uuid
 from tests.support.packages import bag, below
 
 BY_PRODUCTS = {
-    "logs/zqformats.log": b"The zqchatter of a tool",
-    "logs/transfers/t/logs/names.log": b"Nothing was renamed",
+    "logs/zqformats.log": b"Nothing was renamed",
+    "logs/transfers/t/logs/tool.txt": b"The zqchatter of a tool",
     f"thumbnails/{file_uuid(0)}.jpg": b"\xff\xd8\xff\xe0\x00\x10JFIF\x00\x01\x01\x00\x00\x01\x00\x01\x00\x00\xff\xd9",
 }
 

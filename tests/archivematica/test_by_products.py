@@ -27,6 +27,7 @@ def test_logs_and_thumbnails_come_back_but_are_no_holdings(site, database):
     site.store(bag(payload(ID), ""))
     site.examine(ID)
     assert site.search("Gales") and not site.search("Gales").notes
+    assert [one.path[-8:] for one in site.search_files("zqchatter", all_versions=True)] == ["tool.txt"]
     for change in (lambda: None, lambda: site.edit(ID, fields={"title": "Beacon"}), site.rebuild):
         change()
         assert_lists_only(site, HOLDINGS)
