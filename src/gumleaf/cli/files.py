@@ -54,7 +54,7 @@ def files(
     if limit is None and not (as_json or as_csv):
         limit = _SHOWN
     if special:
-        if id is None or format or validity or risk or sha256 or duplicates:
+        if id is None or format or validity or risk or sha256 or duplicates or by_products:
             raise typer.BadParameter("It needs an ID, and takes no filter.", param_hint="--special")
         specials = archive().show(id, with_files=False).special_files
         rows = (
