@@ -11,7 +11,7 @@ _MAY_BE_THE_METS = files.c.path.like("%METS.%.xml")
 _AT_ONCE = 50_000
 
 
-def by_path(connection: Connection, asset_id: str, version: int) -> ColumnElement[bool] | None:
+def _by_path(connection: Connection, asset_id: str, version: int) -> ColumnElement[bool] | None:
     """True of the by-products among this version's files. None if it is no AIP."""
     own = files.c.asset_id == asset_id, files.c.version == version
     folders = aip_layout.folders_of_by_products(connection.scalars(select(files.c.path).where(*own, _MAY_BE_THE_METS)))
@@ -23,7 +23,7 @@ def set_apart(connection: Connection, asset_id: str, version: int) -> None:
 
     A migration calls it, so it names each column that it reads or writes.
     """
-    if (is_one := by_path(connection, asset_id, version)) is None:
+    if (is_one := _by_path(connection, asset_id, version)) is None:
         return
     own = files.c.asset_id == asset_id, files.c.version == version
     if not connection.execute(update(files).where(*own, is_one).values(is_by_product=True)).rowcount:
