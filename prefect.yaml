@@ -15,6 +15,10 @@ deployments:
     entrypoint: gumleaf.flows.batch.batch
     tags: [gumleaf]
     work_pool: { name: gumleaf, work_queue_name: default }
+  - name: import-archivematica
+    entrypoint: gumleaf.flows.importing.import_archivematica
+    tags: [gumleaf]
+    work_pool: { name: gumleaf, work_queue_name: default }
   - name: edit
     entrypoint: gumleaf.flows.edit.edit
     tags: [gumleaf]

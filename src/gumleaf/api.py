@@ -351,6 +351,27 @@ class Archive:
             operations.Batch(paths.absolute(folder), table, dry_run, target, collection, _audience(audience))
         )
 
+    def import_archivematica(
+        self,
+        url: str | None = None,
+        user: str | None = None,
+        *,
+        dry_run: bool = False,
+        receipt: StrPath | None = None,
+        collection: str | None = None,
+        audience: str | None = None,
+    ) -> BatchResult:
+        """Takes in every AIP of a Storage Service: a result for each of its packages. The key is a setting."""
+        target = None if receipt is None else paths.absolute(receipt)
+        return self.run(operations.ImportArchivematica(url, user, dry_run, target, collection, _audience(audience)))
+
+    @_needs("admin")
+    def import_source(self) -> tuple[str, str]:
+        """The address and the user of the Storage Service that is set up. Each is empty if there is none."""
+        from gumleaf.ingest.archivematica import source
+
+        return source.shown(self._repository().settings)
+
     def edit(
         self,
         id: str,
@@ -672,12 +693,13 @@ class Archive:
         sha256: str | None = None,
         duplicates: bool = False,
         risk: Risk | None = None,
+        by_products: bool = False,
         limit: int | None = None,
         offset: int = 0,
     ) -> Table[file_listing.ArchivedFile] | LongTable[file_listing.ArchivedFile]:
         """The files of each asset's latest version. More than 10,000 are read as you go through them."""
         at_risk = settings.load(self._home).formats.at_risk
-        filters = file_listing.Filters(id, format, validity, sha256, duplicates, risk, at_risk)
+        filters = file_listing.Filters(id, format, validity, sha256, duplicates, risk, at_risk, by_products)
         return file_listing.listed(self._catalogue(), self._scope(), filters, limit, offset)
 
     @_needs("archivist", by_grant=True)

@@ -20,6 +20,7 @@ from gumleaf.model.findings import ExamineResult
 from gumleaf.model.grants import Grant
 from gumleaf.model.ids import candidates
 from gumleaf.model.operation import Operation
+from gumleaf.model.origins import service_url
 from gumleaf.model.results import (
     AuditResult,
     BatchResult,
@@ -133,6 +134,46 @@ class Batch(
 
     def run_name(self) -> str:
         return f"batch {Path(self.folder).name}"
+
+
+class ImportArchivematica(
+    Operation[BatchResult],
+    name="import-archivematica",
+    role="admin",
+    flow="importing.import_archivematica",
+    size="many items",
+    places="receipt",
+):
+    """Takes in every AIP of a Storage Service, and writes a receipt. Run again, it fetches only what has changed.
+
+    Args:
+        url: The Storage Service. Empty for the setting archivematica.url, which it must otherwise equal.
+        user: Its user, whose API key is in the settings or their block. Empty for archivematica.user.
+        dry_run: Say what is missing here, and download no AIP.
+        receipt: An .html or .csv file to write. Empty for one in the archive's reports/ folder.
+        collection: The collection for each AIP that this run stores.
+        audience: Whom each is for. Empty for the audience of its collection, or else access.default_audience.
+    """
+
+    url: str | None = None
+    user: str | None = None
+    dry_run: bool = False
+    receipt: str | None = None
+    collection: str | None = None
+    audience: Audience | None = None
+
+    def __post_init__(self) -> None:
+        if ":" in (self.user or ""):  # Archivematica's own clients write the key behind one.
+            raise UsageError("Give the user's name alone. The key belongs in the settings.")
+        vars(self)["url"] = service_url(self.url) if self.url and self.url.strip() else None
+        super().__post_init__()
+
+    @property
+    def collection_id(self) -> str | None:
+        return (self.collection or "").strip() or None
+
+    def run_name(self) -> str:
+        return "import from Archivematica"
 
 
 class Edit(Operation[IngestResult], name="edit", role="archivist", flow="edit.edit", places="add"):

@@ -168,7 +168,7 @@ OF_THE_ARCHIVE = {
     ],
     "personal_data": lambda a, _: a.personal_data(),
     "list": lambda a, _: a.list(),
-    "files": lambda a, _: [a.files(), a.files(duplicates=True), a.files(risk="infected")],
+    "files": lambda a, _: [a.files(), a.files(duplicates=True), a.files(risk="infected"), a.files(by_products=True)],
     "collections": lambda a, _: a.collections(),
     "ingests": lambda a, _: a.ingests(),
     "whoami": lambda a, _: a.whoami(),
@@ -267,7 +267,7 @@ CHANGES = {
     "export_sheet": lambda a, id: a.export_sheet(a.home.parent / "sheet.csv", id),
 }
 OF_THE_WHOLE_ARCHIVE = """status metrics log_feed verify_log notify doctor rebuild promote adopt relocate users add_user
-remove_user set_role connect_user open_inbox replicate recall"""
+remove_user set_role connect_user open_inbox replicate recall import_archivematica import_source"""
 THAT_NAME_NO_ASSET = """accept reject approve_deletion cancel_deletion revoke_grant edit_sheet submit_file"""
 """The tests of grants have these."""
 

@@ -7,8 +7,10 @@ import zipfile
 from functools import partial
 
 from gumleaf.base.problems import GumleafError
+from tests.archivematica.stand_in import KEY, USER, storage_service
 from tests.deletion.traces import as_
 from tests.sequences.expected import File, Request
+from tests.sequences.world import AIP_ID
 from tests.support import packages
 from tests.support.inbox import sweep
 from tests.support.nesting import zipped
@@ -83,7 +85,32 @@ def _member(word):
     return f"Write to {word}@example.org".encode()
 
 
-def send(world, asset):
+def _sent(world, asset, members):
+    return _load(world, asset, lambda: world.site.send(members, "sip.tar"))
+
+
+def _imported(world, asset, members):
+    """The first download finds it on tape. Once it has arrived, another import leaves it alone."""
+    with storage_service() as service:
+        service.faults[service.add(asset.id, world.site.package(members, "aip.tar").read_bytes())] = ["tape"]
+        world.site.configure(archivematica__key=KEY, archivematica__retry_seconds=0.01)
+        if result := _load(world, asset, lambda: world.site.import_archivematica(service.url, USER)[0]):
+            service.downloads.clear()
+            if not (world.storage_is_behind or asset.maybe_lost):
+                again = world.site.import_archivematica(service.url, USER)[0]
+                assert (again.outcome, service.downloads) == ("duplicate", []), again.problems
+    return result
+
+
+def import_aip(world, asset):
+    """What was deleted as a whole is not imported again."""
+    if asset.id != AIP_ID or not asset.files or any(one.words is None for one in asset.requests):
+        return False
+    world.note("by an import:")
+    return send(world, asset, _imported)
+
+
+def send(world, asset, way=_sent):
     files = {path: file for path, file in asset.files.items() if world.chance.random() < 0.8 and ".tif" not in path}
     files |= _more_files(world, asset) | ({} if asset.files else {"cover.txt": world.new_file()})
     if "picture.bmp" not in files and world.chance.random() < 0.3:
@@ -98,7 +125,7 @@ def send(world, asset):
         {"role": "link", "path": f"link-{n}", "mtime_ns": 0, "target": f"/home/{to}"} for n, to in enumerate(named)
     )
     members["special-files.jsonl"] = "\n".join(map(json.dumps, links)).encode()
-    if result := _load(world, asset, lambda: world.site.send(members, "sip.tar")):
+    if result := way(world, asset, members):
         asset.add_version(result.version, files)
         asset.title, asset.described = title, set()
         world.changed(asset)
@@ -383,7 +410,8 @@ def rebuild(world, _=None):
 
 
 WEIGHTS = {
-    send: 5,
+    send: 4,
+    import_aip: 1,
     add_files: 4,
     remove_file: 1,
     move_file: 2.5,

@@ -1,7 +1,7 @@
 """One seeded sequence of operations and mishaps. After each step, the archive is compared with the model."""
 
 from tests.sequences import comparing, mishaps, operations
-from tests.sequences.world import World
+from tests.sequences.world import AIP_ID, World
 
 _WEIGHTS = operations.WEIGHTS | mishaps.WEIGHTS
 
@@ -32,7 +32,7 @@ def _begin(world):
     world.site.add_grant("kim", operations.COLLECTION, "archivist")
     for asset in world.assets.values():
         operations.send(world, asset)
-    operations.set_audience(world, world.assets["first"])
+    operations.set_audience(world, world.assets[AIP_ID])
     operations.replicate(world)
     mishaps.back_up(world)
 

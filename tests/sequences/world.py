@@ -12,6 +12,9 @@ from gumleaf.storage.backend import get, put
 from tests.sequences.expected import Asset, File
 from tests.support.tape import Tape, go_on
 
+AIP_ID = "5e7a11ce-0000-4000-8000-00000000f157"
+"""An import knows an asset only by a UUID."""
+
 
 @dataclass
 class Place:
@@ -47,7 +50,7 @@ class Place:
 class World:
     def __init__(self, site, seed, new_database=None):
         self.site, self.chance, self.new_database = site, random.Random(seed), new_database
-        self.assets = {id: Asset(id) for id in ("first", "second")}
+        self.assets = {id: Asset(id) for id in (AIP_ID, "second")}
         self.reader = Archive(site.home, token=site.add_user("rhea", "reader").token)
         self.researcher, self.keeper = (
             Archive(site.home, token=site.add_user(one, "guest").token) for one in ("res", "kim")

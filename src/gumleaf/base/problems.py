@@ -67,6 +67,9 @@ class Code(StrEnum):
     ROW_MISSING = "row-missing"
     STILL_HELD = "still-held"
     ID_REPEATED = "id-repeated"
+    LEFT_OUT = "left-out"
+    SOURCE_NOT_STORED = "source-not-stored"
+    SOURCE_IN_DOUBT = "source-in-doubt"
     # Viruses, formats, review
     VIRUS_FOUND = "virus-found"
     NOT_SCANNED = "not-scanned"
@@ -131,6 +134,8 @@ class Code(StrEnum):
     CATALOGUE_UNAVAILABLE = "catalogue-unavailable"
     PREFECT_UNAVAILABLE = "prefect-unavailable"
     SOURCE_UNAVAILABLE = "source-unavailable"
+    SOURCE_BUSY = "source-busy"
+    SOURCE_ON_TAPE = "source-on-tape"
     ARCHIVE_COPIED = "archive-copied"
     FORMAT_TOO_NEW = "format-too-new"
     DISK_FULL = "disk-full"

@@ -31,7 +31,8 @@ from gumleaf.base.problems import Code, Problem, SystemFault, fault
 from gumleaf.pronom import registry
 
 _OF_ONE_MACHINE = re.compile(
-    "GUMLEAF_(HOME|TOKEN|TEST_|CATALOGUE|INBOX|DESK|PUBLIC|ENDURO|CALLBACK|NOTIFY|PARSERS|CLAMAV__SOCKET)"
+    "GUMLEAF_(HOME|TOKEN|TEST_|CATALOGUE|INBOX|DESK|PUBLIC|ENDURO|CALLBACK|NOTIFY|PARSERS|CLAMAV__SOCKET"
+    "|ARCHIVEMATICA__KEY)"
 )
 
 
@@ -284,6 +285,15 @@ class HistorySettings(Section):
     keep_days: Seconds = 30
 
 
+class ArchivematicaSettings(Section):
+    url: str | None = None
+    user: str | None = None
+    key: SecretStr | None = None
+    tape_minutes: Seconds = 60
+    retry_seconds: Annotated[float, Field(gt=0)] = 5
+    block: str | None = None
+
+
 class EnduroSettings(Section):
     address: str = "127.0.0.1:7233"
     namespace: str = "default"
@@ -291,6 +301,8 @@ class EnduroSettings(Section):
     shared_path: Path | None = None
     preprocessing_workflow: str = "gumleaf-preprocessing"
     poststorage_workflow: str = "gumleaf-poststorage"
+    postbatch_workflow: str = "gumleaf-postbatch"
+    receipts_path: Path | None = None
     workers: Positive = 2
     heartbeat_seconds: Annotated[float, Field(gt=0)] = 60
     tls: bool = False
@@ -345,6 +357,7 @@ class Settings(Trimmed, BaseSettings):
     notify: NotifySettings = NotifySettings()
     history: HistorySettings = HistorySettings()
     enduro: EnduroSettings = EnduroSettings()
+    archivematica: ArchivematicaSettings = ArchivematicaSettings()
 
     @classmethod
     def settings_customise_sources(
@@ -359,7 +372,7 @@ class Settings(Trimmed, BaseSettings):
 
     @property
     def names_blocks(self) -> bool:
-        sections = self.catalogue, self.clamav, self.callback, self.enduro
+        sections = self.catalogue, self.clamav, self.callback, self.enduro, self.archivematica
         return any(section.block for section in sections) or any(map(is_block_name, self.storage.locations))
 
 

@@ -179,7 +179,7 @@ def show(
     if not found.has_history:
         versions, copies, events, withdrawn_files = Table(), Table(), Table(), set()
         disputed = [number for number in disputed if number == found.version]
-    query = seen_files(scope, found)
+    query = seen_files(scope, found).where(conditions.IS_HOLDING)
     total = paging.count(catalogue, query) if with_files else 0
     return AssetDetail(
         **known,

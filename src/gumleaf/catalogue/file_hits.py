@@ -48,7 +48,7 @@ class Finder:
         found: dict[tuple[str, str, int], FileHit] = {}
         own = entries.c.asset_id == asset_id, assets.c.asset_id == asset_id
         its_file = [files.c.asset_id == asset_id, files.c.sha256 == entries.c.sha256]
-        its_file += [] if self._all_versions else [files.c.version == assets.c.version]
+        its_file += [] if self._all_versions else [files.c.version == assets.c.version, ~files.c.is_by_product]
         of_its_file = members.c.asset_id == asset_id, members.c.sha256 == entries.c.sha256
         member = select(members.c.member).where(*of_its_file, members.c.position == entries.c.member).label("name")
         earlier = func.nullif(files.c.version, assets.c.version).label("earlier")

@@ -4,7 +4,7 @@ from attrs import frozen
 from sqlalchemy import Connection, case, func, select
 
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import details, lookup
+from gumleaf.catalogue import conditions, details, lookup
 from gumleaf.catalogue.details import File
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import files
@@ -45,6 +45,7 @@ def page(
     asset = lookup.asset(connection, scope, either_id, version)
     query, prefix = details.seen_files(scope, asset), f"{names.tidy(path)}/".lstrip("/")
     query = query.where(func.substr(files.c.path, 1, len(prefix)) == prefix) if prefix else query
+    query = query.where(conditions.IS_HOLDING)
     listed = list(
         map(details.as_file, connection.execute(query.order_by(files.c.position).limit(limit).offset(offset)))
     )

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, literal,
 from gumleaf.base.clock import now
 from gumleaf.base.spill import batched
 from gumleaf.catalogue import (
+    by_products,
     damage,
     deletions,
     descriptions,
@@ -105,6 +106,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     for batch in batched(rows, 5000):
         connection.execute(insert(files), batch)
     special_files.record(connection, entry)
+    by_products.set_apart(connection, made.asset_id, made.version)
     scans.apply(connection, made.asset_id, made.version, made.at)
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
     log.add_commit(connection, made)

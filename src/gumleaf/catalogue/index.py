@@ -7,6 +7,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from gumleaf.base.spill import batched, without_recent_repeats
 from gumleaf.catalogue import words
+from gumleaf.catalogue.conditions import IS_HOLDING
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.fields import keys_of
 from gumleaf.catalogue.tables import assets, entries, files
@@ -70,7 +71,7 @@ def add_rows(
 def add_formats(connection: Connection, asset_id: str, number: int, version: int) -> None:
     """Those that an examination has found, if this is the latest version."""
     if connection.scalar(select(assets.c.version).where(assets.c.asset_id == asset_id)) == version:
-        query = select(files.c.puid, files.c.format, files.c.mime).distinct().limit(_MAX_FORMATS)
+        query = select(files.c.puid, files.c.format, files.c.mime).where(IS_HOLDING).distinct().limit(_MAX_FORMATS)
         found = connection.execute(query.where(files.c.asset_id == asset_id, files.c.version == version))
         add_rows(connection, asset_id, number, [("format", sorted({name for names in found for name in names}))])
 
@@ -82,18 +83,19 @@ def retire(connection: Connection, entry: CommitEntry) -> None:
     connection.execute(delete(entries).where(*older, entries.c.field.not_in(kept)))
 
 
-def remove_values(connection: Connection, asset_id: str, values: Collection[str]) -> None:
-    """From the rows of paths and checksums."""
+def remove_values(
+    connection: Connection, asset_id: str, values: Collection[str], fields: Collection[str] = ("path", "checksum")
+) -> None:
+    """From the rows of these fields. A migration calls it, so it names each column."""
     unwanted = {value.replace("\n", " ") for value in values}
-    own = entries.c.asset_id == asset_id, entries.c.field.in_(("path", "checksum")), ~entries.c.is_stand_in
+    own = entries.c.asset_id == asset_id, entries.c.field.in_(fields), ~entries.c.is_stand_in
+    same = entries.c.asset_id, entries.c.number, entries.c.field, entries.c.redacted_until
     for id in list(connection.scalars(select(entries.c.id).where(*own))):
-        row = connection.execute(select(entries).where(entries.c.id == id)).one()
+        row = connection.execute(select(entries.c.text, *same).where(entries.c.id == id)).one()
         if not unwanted.isdisjoint(had := row.text.split("\n")):
             connection.execute(delete(entries).where(entries.c.id == id))
             if kept := [value for value in had if value not in unwanted]:
-                connection.execute(
-                    insert(entries), {"asset_id": asset_id, "number": row.number, "field": row.field} | row_of(kept)
-                )
+                connection.execute(insert(entries), {**row._mapping, **row_of(kept)})
 
 
 def rows_for(values: Iterable[str]) -> Iterator[dict[str, Any]]:

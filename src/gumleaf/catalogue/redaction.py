@@ -111,7 +111,7 @@ _NEEDS = select(
 def _redact(connection: Connection, asset: Any, until: date, files_until: date | None) -> dict[str, object]:
     """Returns the values for the asset's row."""
     own, all_fields = files.c.asset_id == asset.asset_id, described.of(connection, asset.asset_id)
-    current = select(files.c.path, files.c.sha256).where(own, files.c.version == asset.version)
+    current = select(files.c.path, files.c.sha256).where(own, files.c.version == asset.version, conditions.IS_HOLDING)
     seen = current.where(~_IS_CONCEALED) if files_until else current
 
     def stand_in(day: date, replaced: ColumnElement[bool], rows: list[tuple[str, Any]]) -> None:

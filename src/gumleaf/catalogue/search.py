@@ -304,7 +304,11 @@ def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
     if filters.format:
         matches = files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000])))
         current = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
-        conditions.append(exists().where(*current, matches, scope.where(Action.FIND_FILE)).correlate_except(files))
+        conditions.append(
+            exists()
+            .where(*current, matches, ~files.c.is_by_product, scope.where(Action.FIND_FILE))
+            .correlate_except(files)
+        )
     for key, value in (("creator", filters.creator), ("subject", filters.subject)):
         if value is not None:
             has_it = described.c.asset_id == assets.c.asset_id, described.c.key == key, described.c.value == value

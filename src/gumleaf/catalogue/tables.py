@@ -170,6 +170,7 @@ files = Table(
     Column("derivation", Text, nullable=True),
     Column("made_from", Text, nullable=True),  # As a JSON list of [path, sha256]. Null if there are none.
     Column("original_path", Text, nullable=True),  # Null unless it has been moved.
+    Column("is_by_product", Boolean, nullable=False, server_default=false()),  # `by_products.py` keeps it.
     Index("files_position", "asset_id", "version", "position"),
     Index("files_sha256", "sha256", "asset_id", "version"),
 )

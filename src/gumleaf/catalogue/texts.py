@@ -45,10 +45,11 @@ IS_UNREAD = files.c.size > 0, files.c.derivation.is_(None), ~_WAS_READ.correlate
 @lru_cache(maxsize=256)
 def paths_of_a_row(scope: Scope, all_versions: bool = False) -> Select[Any]:
     """Where the latest version, or any, has the file of a row of the index, if this person may search its text."""
+    is_a_holding = (_FILE.c.version == _ASSET.c.version) & ~_FILE.c.is_by_product
     return (
         select(_FILE.c.path)
         .where(_ASSET.c.asset_id == entries.c.asset_id, _FILE.c.sha256 == entries.c.sha256)
-        .where(_FILE.c.asset_id == _ASSET.c.asset_id, true() if all_versions else _FILE.c.version == _ASSET.c.version)
+        .where(_FILE.c.asset_id == _ASSET.c.asset_id, true() if all_versions else is_a_holding)
         .where(scope.where(Action.SEARCH_TEXT, _ASSET, _FILE))
         .correlate(entries)
     )
@@ -72,7 +73,7 @@ def note_on_what_is_unsearched(
     )
     closed = select(literal("restricted").label("cause")).where(~scope.where(Action.SEE_HISTORY), may_be_closed)
     closed = closed.where(files.c.size > 0, files.c.scan != "infected", ~scope.where(Action.SEARCH_TEXT))
-    current, known = assets.join(files, and_(*IS_CURRENT)), scope.where(Action.FIND_FILE)
+    current, known = assets.join(files, and_(*IS_CURRENT, conditions.IS_HOLDING)), scope.where(Action.FIND_FILE)
     parts = [unread.where(known), closed.where(known)]
     if all_versions:
         current = assets.join(files, files.c.asset_id == assets.c.asset_id)

@@ -19,6 +19,7 @@ from gumleaf.cli import (
     export,
     files,
     grants,
+    importing,
     ingest,
     inside,
     jobs,
@@ -61,6 +62,7 @@ app = typer.Typer(
 for commands in (
     ingest,
     batch,
+    importing,
     edit,
     retrieve,
     export,

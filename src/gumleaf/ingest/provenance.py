@@ -97,6 +97,7 @@ def _fixity_check(step: Step, findings: Findings) -> Iterator[Event]:
 def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happened: Iterator[Event]) -> Record:
     sip = plan.sip
     earlier = [] if plan.edit else archivematica.earlier_events(sip.kind, Tree(sip.content))
+    transfer = request.origin.events() if request.origin else ()
     submission = _submission("modification" if plan.edit else "ingestion", request, plan)
     return Record(
         kind="edit" if plan.edit else "content",
@@ -115,7 +116,7 @@ def for_version(request: Request, plan: Plan, target: Target, scan: Scan, happen
         bytes=sip.bytes,
         virus_scan=plan.edit.virus_scan if plan.edit else scan.verdict,
         content_fingerprint=sip.content_fingerprint,
-        events=(*earlier, *_losses(plan), *_conversions(request), *_moves(plan), *happened, submission),
+        events=(*earlier, *_losses(plan), *_conversions(request), *_moves(plan), *transfer, *happened, submission),
         given=plan.given,
         checksums_verified=sip.findings.checksums,
         arrived=request.arrived if request.order == "known" else None,

@@ -161,6 +161,7 @@ def files(
     risk: Risk | None = None,
     sha256: Text | None = None,
     duplicates: bool = False,
+    by_products: bool = False,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response:
@@ -171,6 +172,7 @@ def files(
         validity=validity,
         sha256=sha256,
         duplicates=duplicates,
+        by_products=by_products,
         risk=risk,
         limit=limit,
         offset=offset,

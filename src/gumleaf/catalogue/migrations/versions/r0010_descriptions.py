@@ -3,8 +3,6 @@
 from alembic import op
 from sqlalchemy import Column, Text
 
-from gumleaf.catalogue import redaction
-
 revision = "0010"
 down_revision = "0009"
 
@@ -20,4 +18,3 @@ def upgrade() -> None:
         Column("fields", Text, nullable=False),
         Column("tokens", Text, nullable=False),
     )
-    redaction.refresh_all(op.get_bind())  # It reads this table, so no earlier revision can call it.
