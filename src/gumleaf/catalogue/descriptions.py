@@ -15,6 +15,7 @@ from gumleaf.catalogue.tables import assets, descriptions, files
 from gumleaf.model import names
 from gumleaf.model.deletions import hidden
 from gumleaf.model.fields import Fields
+from gumleaf.model.known_names import KnownNames
 
 _PAGE = 500
 
@@ -104,12 +105,12 @@ def _folders_of(paths: Iterable[str]) -> DiskDict[None]:
 
 
 def without_names(described: Iterable[Described], concealed: Iterable[str]) -> Iterator[Described]:
-    """Without the values that name one of these files or folders. They can be gone through more than once."""
-    for some in batched(described, _PAGE):
-        naming = names.naming_any({value for one in some for value in one.values}, concealed)
-        for one in some:
-            left = {name: [value for value in values if value not in naming] for name, values in one.fields.items()}
-            yield Described(one.path, {name: values for name, values in left.items() if values})
+    """Without the values that name one of these files or folders."""
+    known: KnownNames | None = None
+    for one in described:
+        known = known or KnownNames(concealed)
+        left = {name: [value for value in values if not known.are_in(value)] for name, values in one.fields.items()}
+        yield Described(one.path, {name: values for name, values in left.items() if values})
 
 
 def has_any_of(connection: Connection, needles: Iterable[str]) -> ColumnElement[bool]:

@@ -13,7 +13,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, and_, case, delete, exists, func, or_, select, union, update
 
 from gumleaf.base.clock import now
-from gumleaf.base.spill import Spool, batched
+from gumleaf.base.spill import Spool
 from gumleaf.catalogue import conditions, descriptions, index
 from gumleaf.catalogue import fields as described
 from gumleaf.catalogue.conditions import has_not_passed, is_not_over
@@ -23,6 +23,7 @@ from gumleaf.catalogue.tables import assets, commits, entries, fields, files, re
 from gumleaf.model import names
 from gumleaf.model.actions import Action
 from gumleaf.model.curation import BY_COMMAND
+from gumleaf.model.known_names import KnownNames
 
 _PAGE = 2000
 _OF_FILES = ("path", "checksum", "format")
@@ -148,17 +149,17 @@ def fields_that_name_the_hidden(connection: Connection, asset_id: str, paths: Se
     """Among these files, or else among all files and folders."""
     query = select(files.c.path).where(files.c.asset_id == asset_id, conditions.file_is_hidden(files)).distinct()
     all_fields = described.of(connection, asset_id)
-    hidden = Spool(
-        set(paths).intersection(connection.scalars(query)) if paths else concealed_paths(connection, asset_id)
-    )
-    found: dict[str, None] = {}
-    of_files = descriptions.of_seen_files(connection, asset_id, ~conditions.file_is_hidden(files)) if hidden else ()
-    for batch in batched(chain([descriptions.Described("", all_fields)], of_files), _PAGE):
-        naming = names.naming_any({value for one in batch for value in one.values}, hidden)
-        for one in batch if naming else ():
-            place = f" of {one.path}" if one.path else ""
-            found |= {name + place: None for name, some in one.fields.items() if naming.intersection(some)}
-    return list(found)
+    named = set(paths).intersection(connection.scalars(query)) if paths else concealed_paths(connection, asset_id)
+    if not (hidden := Spool(named)):
+        return []
+    of_files = descriptions.of_seen_files(connection, asset_id, ~conditions.file_is_hidden(files))
+    known = KnownNames(hidden)
+    return [
+        f"{name} of {one.path}" if one.path else name
+        for one in chain([descriptions.Described("", all_fields)], of_files)
+        for name, values in one.fields.items()
+        if any(map(known.are_in, values))
+    ]
 
 
 def concealed_paths(connection: Connection, asset_id: str) -> Iterator[str]:

@@ -16,6 +16,7 @@ from gumleaf.metadata.description import describe
 from gumleaf.model import names
 from gumleaf.model.curation import FileRestrictions, Restriction
 from gumleaf.model.files import FileRecord
+from gumleaf.model.known_names import KnownNames
 from gumleaf.policy import Principal
 from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
@@ -51,10 +52,10 @@ def _require_that_no_name_shows(plan: Plan, edit: Edited, known: Spool[Restricti
     renamed = {path for path in chain(folders, empty) if _name(edit.moves.of(path) or path) != _name(path)}
     if not renamed:
         return
-    said = describe(plan.sip.document)
+    said, former = describe(plan.sip.document), KnownNames(renamed)
     for path, fields in chain([("", {"title": [said.title]} | said.fields)], said.of_files):
         is_hidden = any(hiding.at(edit.moves.undone.of(path) or path))
-        for name in (name for name in fields if not is_hidden and names.naming_any(fields[name], renamed)):
+        for name in (name for name in fields if not is_hidden and any(map(former.are_in, fields[name]))):
             message = f"The field {name} names something hidden, and would show once that is renamed. Change it first."
             raise rejection(Code.RESTRICTED, message, path)
 
