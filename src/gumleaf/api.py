@@ -81,7 +81,7 @@ if TYPE_CHECKING:
     from gumleaf.access.previews import FileView, Preview, Size
     from gumleaf.access.room import ReadingRoom
     from gumleaf.access.streaming import OpenFile
-    from gumleaf.catalogue.file_hits import FileHits
+    from gumleaf.catalogue.file_hits import FileHit
     from gumleaf.catalogue.ingests import Ingest
     from gumleaf.catalogue.publishing import Foreseen
     from gumleaf.ingest.inbox.review import Held
@@ -554,17 +554,18 @@ class Archive:
             return searching.search(connection, self._scope(), query, filters, limit, offset)
 
     @_needs("guest", is_a_view=True)
-    def search_files(self, /, query: str, *, limit: int | None = 20, offset: int = 0, **filters: Any) -> "FileHits":
-        """The files that have the words, in the assets that `search` gives for the same arguments."""
-        from gumleaf.catalogue.file_hits import FileHits, Finder
+    def search_files(
+        self, /, query: str, *, limit: int | None = 20, offset: int = 0, **filters: Any
+    ) -> "Table[FileHit]":
+        """The files that have the words, in the assets that `search` gives and counts for the same arguments."""
+        from gumleaf.catalogue.file_hits import Finder
 
         days: dict[str, Any] = {name: _date(filters.get(name)) for name in ("since", "until")}
         with self._catalogue().reading() as connection:
             asked = searching.prepared(connection, self._scope(), query, searching.Filters(**(filters | days)))
             hits, finder = asked.hits(*asked.ranked(limit, offset)), Finder(asked)
-            found = FileHits((one for hit in hits for one in finder.within(hit.asset_id, hit.external_id)), hits.total)
-        found.notes = hits.notes
-        return found
+            found = (one for hit in hits for one in finder.within(hit.asset_id, hit.external_id))
+            return Table(found, hits.total, hits.notes)
 
     @_needs("guest", is_a_view=True)
     def reading_room(self) -> "ReadingRoom":

@@ -97,7 +97,7 @@ def write_events_with_one_statement() -> None:
     from prefect.server.events.storage import database
 
     async def write(session: Any, events: list[Any]) -> None:
-        db = provide_database_interface()
+        db: Any = provide_database_interface()
         table, resources = db.Event.__table__, db.EventResource.__table__
         for batch in database._in_safe_batches(events):
             by_id = {event.id: event for event in batch}
@@ -110,7 +110,7 @@ def write_events_with_one_statement() -> None:
             if rows := [row for event in by_id.values() for row in event.as_database_resource_rows()]:
                 await session.execute(resources.insert(), rows)
 
-    database._write_sqlite_events = write  # type: ignore[assignment]
+    database._write_sqlite_events = write
 
 
 def await_queued_events() -> None:

@@ -4,6 +4,8 @@ import pytest
 
 from gumleaf import NotAllowed
 from gumleaf.preservation.examining.personal_data import findings
+from tests.deletion.traces import as_
+from tests.released.frozen import thawed
 from tests.support.nesting import message, zipped
 from tests.support.packages import native
 
@@ -88,3 +90,28 @@ def test_a_search_for_one_person_takes_in_earlier_versions_for_staff_alone(site)
     assert not site.search("ottoline") and not site.as_a_reader().search("ottoline", all_versions=True)
     assert [(one.path, one.version) for one in site.search_files("ottoline", all_versions=True)] == [("a.txt", 1)]
     assert [(one.path, one.version) for one in site.search_files("gull", all_versions=True)] == [("b.txt", None)]
+
+
+def test_and_their_names_and_descriptions_until_those_are_deleted(site):
+    site.store(native({"quarrender.bin": b"\0", "b.txt": b"gull"}), fields={"creator": "Ottoline"}, audience="readers")
+    site.edit("asset-1", remove="quarrender.bin", fields={"creator": "Ada"})
+    for _ in range(2):
+        assert [(one.path, one.version) for one in site.search_files("quarrender", all_versions=True)] == [
+            ("quarrender.bin", 1)
+        ]
+        assert [one.field for one in site.search("ottoline", all_versions=True)] == ["earlier metadata"]
+        assert not site.search("ottoline OR quarrender OR path:quarrender")
+        assert not site.as_a_reader().search("ottoline OR quarrender OR path:quarrender", all_versions=True)
+        site.rebuild()
+    for what in ({"file": "quarrender.bin"}, {"field": "creator"}):
+        with as_(site, "requester"):
+            request = site.request_deletion("asset-1", "Erasure", **what)
+        assert site.approve_deletion(request.request_id).outcome == "deleted"
+    assert not site.search("ottoline OR quarrender", all_versions=True)
+
+
+def test_it_says_that_the_past_of_what_an_earlier_release_indexed_needs_a_rebuild(site):
+    archive = thawed(site, 2)
+    assert "A rebuild indexes them." in archive.search("gull", all_versions=True).notes[-1]
+    archive.rebuild()
+    assert "rebuild" not in " ".join(archive.search("gull", all_versions=True).notes)

@@ -50,7 +50,9 @@ def hide_in_index(connection: Connection, asset_id: str) -> None:
     for body in connection.scalars(select(deletions.c.body).where(deletions.c.request_id.in_(of_files))).all():
         deletion = Deletion.model_validate_json(body)
         paths, of = paths_of(connection, deletion), {"asset_id": asset_id, "request_id": deletion.request_id}
-        index.remove_values(connection, asset_id, {*deletion.digests, *paths})
+        index.remove_values(
+            connection, asset_id, {*deletion.digests, *paths}, ("checksum", "path", index.EARLIER["path"])
+        )
         for path in (one for one in paths if deletion.covers(one, NO_BYTES, 0)):
             upsert(connection, withdrawn, of | {"sha256": f"/{path}"})
     redaction.refresh(connection, asset_id)

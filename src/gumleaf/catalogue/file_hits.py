@@ -1,20 +1,20 @@
 """The files of a search's assets that have its words, in their text, their descriptions or their names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from attrs import frozen
 from sqlalchemy import func, select
 
 from gumleaf.catalogue import seen_descriptions, snippets
-from gumleaf.catalogue.index import TEXT
+from gumleaf.catalogue.index import EARLIER, TEXT
 from gumleaf.catalogue.query import Term
 from gumleaf.catalogue.search import Search
 from gumleaf.catalogue.tables import assets, entries, files, members
 from gumleaf.model import names
 from gumleaf.model.actions import Action
 from gumleaf.model.books import as_people_count
-from gumleaf.model.results import Table, Value
+from gumleaf.model.results import Value
 
 
 @frozen(kw_only=True)
@@ -29,12 +29,6 @@ class FileHit(Value):
     """In a PDF of several, the first that has the words."""
     snippet: str = ""
     """Empty where only the name has them."""
-
-
-class FileHits(Table[FileHit]):
-    """`total` counts the assets that match, also by their description alone."""
-
-    notes: list[str]
 
 
 class Finder:
@@ -75,14 +69,19 @@ class Finder:
                     found.setdefault((path, "", 0), FileHit(external_id=external_id, path=path, snippet=snippet))
         paths = {one.path for one in found.values()}
         for term, has_it in self._wanted:
-            named = (
-                select(entries.c.text)
-                .where(*own, entries.c.number > 0, entries.c.field == "path", *has_it)
-                .limit(max_rows)
-            )
-            for path in _lines_with(term, self._connection.scalars(named)):
+            named = select(entries.c.text).where(*own, entries.c.number > 0, *has_it).limit(max_rows)
+            for path in _lines_with(term, self._connection.scalars(named.where(entries.c.field == "path"))):
                 if path not in paths:
+                    paths.add(path)
                     found[path, "", 0] = FileHit(external_id=external_id, path=path)
+            formerly = (
+                self._connection.scalars(named.where(entries.c.field == EARLIER["path"])) if self._all_versions else ()
+            )
+            if former := set(_lines_with(term, formerly)) - paths:
+                last = select(files.c.path, func.max(earlier)).where(own[1], files.c.asset_id == assets.c.asset_id)
+                last = last.where(self._scope.where(Action.FIND_FILE)).group_by(files.c.path)
+                for path, version in (row for row in self._connection.execute(last) if row.path in former):
+                    found[path, "", 0] = FileHit(external_id=external_id, path=path, version=version)
         in_order = sorted(found, key=lambda key: (names.mentions_mets(key[0]), as_people_count(key[0]), key[2]))
         return [found[key] for key in in_order]
 
@@ -98,5 +97,5 @@ def _place(term: Term, first: int | None, text: str) -> tuple[int | None, str]:
     return first, snippets.around(term, text)
 
 
-def _lines_with(term: Term, texts: Iterator[str]) -> Iterator[str]:
+def _lines_with(term: Term, texts: Iterable[str]) -> Iterator[str]:
     return (line for text in texts for line in text.split("\n") if snippets.has(line, term))

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, case, delete, insert, select, update
 
 from gumleaf.base.spill import batched, without_recent_repeats
 from gumleaf.catalogue import words
@@ -17,6 +17,8 @@ from gumleaf.model.files import Format
 TEXT = "text"
 """The field for what files say. Its rows belong to no commit."""
 WEIGHTS = {"id": 16, "checksum": 12, "title": 8, "metadata": 4, "path": 2, "format": 1, TEXT: 1}
+EARLIER = {"path": "earlier path", "metadata": "earlier metadata"}
+"""What these fields become once a commit has superseded them. Only a search of all versions reads them."""
 DESCRIBED = "dc."
 """Starts the name of a descriptive field in the index. Its values are in `metadata` too."""
 _ROW_CHARACTERS = 8000
@@ -77,15 +79,16 @@ def add_formats(connection: Connection, asset_id: str, number: int, version: int
 
 
 def retire(connection: Connection, entry: CommitEntry) -> None:
-    """Drops what a commit has superseded. Checksums stay, so that the bytes of any version find their asset."""
+    """Drops or sets aside what a commit has superseded. Checksums stay, so that any version's bytes are found."""
     kept = ("checksum", TEXT, *(() if entry.record.kind in ("content", "edit") else _OF_A_VERSION))
     older = entries.c.asset_id == entry.record.asset_id, entries.c.number < entry.number
-    connection.execute(delete(entries).where(*older, entries.c.field.not_in(kept)))
+    superseded = *older, entries.c.field.not_in((*kept, *EARLIER.values()))
+    lasting = update(entries).where(*superseded, entries.c.field.in_(EARLIER), ~entries.c.is_stand_in)
+    connection.execute(lasting.values(field=case(EARLIER, value=entries.c.field)))
+    connection.execute(delete(entries).where(*superseded))
 
 
-def remove_values(
-    connection: Connection, asset_id: str, values: Collection[str], fields: Collection[str] = ("path", "checksum")
-) -> None:
+def remove_values(connection: Connection, asset_id: str, values: Collection[str], fields: Collection[str]) -> None:
     """From the rows of these fields. A migration calls it, so it names each column."""
     unwanted = {value.replace("\n", " ") for value in values}
     own = entries.c.asset_id == asset_id, entries.c.field.in_(fields), ~entries.c.is_stand_in

@@ -28,8 +28,9 @@ from sqlalchemy import (
 )
 
 from gumleaf.base.problems import UsageError
+from gumleaf.base.text import count
 from gumleaf.catalogue import collections, fields, lookup, redaction, snippets, texts, words
-from gumleaf.catalogue.index import DESCRIBED, TEXT, WEIGHTS
+from gumleaf.catalogue.index import DESCRIBED, EARLIER, TEXT, WEIGHTS
 from gumleaf.catalogue.query import AllOf, AnyOf, Dated, Node, Not, Query, Term, field_called, leaves
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, entries, files, periods
@@ -120,6 +121,10 @@ class Search:
         if root and any(isinstance(leaf, Term) and leaf.field in (None, TEXT) for leaf in leaves(root)):
             where = asker.connection, asker.scope, self.searched
             notes += filter(None, [texts.note_on_what_is_unsearched(*where, all_versions=asker.all_versions)])
+        if asker.all_versions and (unindexed := _with_an_unindexed_past(asker, self.searched)):
+            notes.append(
+                f"The earlier names and fields of {count(unindexed, 'asset')} were not searched. A rebuild indexes them."
+            )
         return Hits(hits, total, notes)
 
     def has(self, term: Term) -> list[ColumnElement[bool]]:
@@ -292,6 +297,17 @@ def _notes(asker: _Asker, asked: Query, total: int | None, searched: list[Column
             yield f"{word!r} was searched for as a word. As an operator, write it in capitals: {word.upper()}."
 
 
+def _with_an_unindexed_past(asker: _Asker, searched: list[ColumnElement[bool]]) -> int:
+    """0.2.0 dropped what was superseded."""
+    of_the_first = entries.c.asset_id == assets.c.asset_id, entries.c.number == 1
+    is_kept = exists().where(*of_the_first, entries.c.field == EARLIER["metadata"]).correlate(assets)
+    has_a_past = assets.c.predates_audiences, assets.c.version + assets.c.revision > 2, ~is_kept
+    query = (
+        select(func.count()).select_from(assets).where(*searched, *has_a_past, asker.scope.where(Action.SEE_HISTORY))
+    )
+    return asker.connection.scalar(query) or 0
+
+
 def _no_such_field(asker: _Asker, name: str) -> str:
     like = fields.most_like(asker.connection, asker.sees_a_field, fields.key_of(name), tuple(WEIGHTS))
     return f"No asset has a field {name!r}." + (f" Did you mean {like}?" if like else "")
@@ -357,12 +373,14 @@ def _contains(
 def _has(asker: _Asker, term: Term) -> list[ColumnElement[bool]]:
     # Whoever searches all of a METS has its fields in those rows.
     anywhere = or_(~entries.c.field.startswith(DESCRIBED), ~asker.scope.where(Action.SEE_PAPERWORK))
-    in_field = entries.c.field == term.field if term.field else anywhere
+    in_field = entries.c.field.in_({term.field, EARLIER.get(term.field, term.field)}) if term.field else anywhere
     if term.label:
         as_text = [words.needle(words.tokens(term.label), prefix=True) + needle for needle in term.needles]
         has_label = _contains(asker, [f"{term.label}:"], func.lower(entries.c.text))
         in_field = or_(in_field, and_(anywhere, _contains(asker, as_text), has_label))
     conditions = [entries.c.number <= assets.c.number, in_field, redaction.is_a_searched_row(asker.scope)]
+    is_current = entries.c.field.not_in(list(EARLIER.values()))
+    conditions.append(or_(is_current, asker.scope.where(Action.SEE_HISTORY)) if asker.all_versions else is_current)
     if term.field in (None, TEXT) or term.label:
         is_named = _is_named_by_the_index(asker, term)
         conditions.append(

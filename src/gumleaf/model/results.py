@@ -84,24 +84,30 @@ V = TypeVar("V", bound=Value)
 
 
 class Table(list[V]):
-    """A list of results. `total` counts all that match, of which this may be one page."""
+    """A list of results. `total` counts all that match, of which this may be one page.
 
-    def __init__(self, rows: Iterable[V] = (), total: int | None = None) -> None:
+    `notes` say what could not be looked at, and where a query may not mean what it was meant to.
+    """
+
+    def __init__(self, rows: Iterable[V] = (), total: int | None = None, notes: Iterable[str] = ()) -> None:
         super().__init__(rows)
-        self.total = len(self) if total is None else total
+        self.total, self.notes = len(self) if total is None else total, list(notes)
 
     def to_dataframe(self) -> "pandas.DataFrame":
         return display.dataframe(self)
 
+    def __repr__(self) -> str:
+        return "\n".join([*self.notes, super().__repr__()])
+
     def _repr_html_(self) -> str:
-        return display.table(self, self.total)
+        return display.table(self, self.total, self.notes)
 
 
 class LongTable(Sequence[V]):
     """Results that are too many to hold. They are read a page at a time, each time that they are gone through."""
 
     def __init__(self, read: Callable[[], Iterator[V]], total: int) -> None:
-        self._read, self.total = read, total
+        self._read, self.total, self.notes = read, total, list[str]()
         self._ahead: Iterator[V] = iter(())
         self._at = total
 
@@ -148,7 +154,7 @@ class LongTable(Sequence[V]):
         return display.dataframe(self)
 
     def _repr_html_(self) -> str:
-        return display.table(self, self.total)
+        return display.table(self, self.total, self.notes)
 
 
 @frozen
@@ -393,14 +399,4 @@ class Hit(Asset):
 
 
 class Hits(Table[Hit]):
-    """`notes` say where the query may not mean what it was meant to, and how much text could not be searched."""
-
-    def __init__(self, rows: Iterable[Hit] = (), total: int | None = None, notes: Iterable[str] = ()) -> None:
-        super().__init__(rows, total)
-        self.notes = list(notes)
-
-    def __repr__(self) -> str:
-        return "\n".join([*self.notes, super().__repr__()])
-
-    def _repr_html_(self) -> str:
-        return display.table(self, self.total, self.notes)
+    """The best first."""
