@@ -8,13 +8,17 @@ import lzma
 import random
 import subprocess
 import zipfile
+from functools import partial
 
 import msgforge
 import pytest
 from PIL import Image
+from sqlalchemy import delete, update
 from typer.testing import CliRunner
 
+from gumleaf import policy
 from gumleaf.base.problems import ContentError, UnknownAsset
+from gumleaf.catalogue import search, tables, texts
 from gumleaf.cli import app
 from gumleaf.parsers import mail, pool
 from gumleaf.preservation import downloads
@@ -183,6 +187,39 @@ def test_a_bomb_is_given_up_at_its_limit_across_all_its_levels(site):
     [warning] = examined(site, {"bomb.zip": zipped({f"{n}.zip": zeros for n in range(5)})}, examine__max_expansion=4)
     assert "3 members: it unpacks to more than examine.max_expansion" in warning
     assert sum(one.size for one in site.members("asset-1", "bomb.zip")) < 4_000_000
+
+
+def test_the_text_of_packed_documents_counts_towards_the_limit(site):
+    documents = zipped({f"{n}.odt": samples.odt(f"tern{n} " + "gull " * 80_000) for n in range(5)})
+    [warning] = examined(site, {"bomb.zip": documents}, examine__max_expansion=1)
+    assert "3 members: it unpacks to more than examine.max_expansion" in warning
+    assert [one.member for one in site.search_files("gull")] == ["0.odt", "1.odt"]
+
+
+def test_what_an_earlier_release_indexed_has_not_been_looked_into(site):
+    examined(site, {"inbox.mbox": BOX})
+    with site.repository.catalogue.writing() as connection:  # As an upgrade or an interruption leaves it.
+        connection.execute(delete(tables.members))
+        connection.execute(update(tables.read_texts).values(**texts.Reading()._asdict()))
+    assert site.members("asset-1", "inbox.mbox").notes == ["No examination has looked inside this file yet."]
+    assert site.personal_data().notes == ["The text of 1 file was not searched: 1 not yet examined."]
+
+
+def test_half_a_character_or_a_nul_in_a_message_spoils_nothing(site, database):
+    odd = b"From: =?utf-7?q?+2AA-?=\nSubject: a\0b\nContent-Type: text/plain; charset=utf-7\n\ngull +2AA- \0"
+    examined(site, {"a.eml": odd, "z.zip": zipped({"a.eml": odd})})
+    for view in (site.member("asset-1", "a.eml", ""), site.member("asset-1", "z.zip", "a.eml")):
+        assert b"gull" in json.dumps([view.headers, view.body], ensure_ascii=False).encode()
+    assert b"gull" in site.preview("asset-1", "z.zip", member="a.eml").data
+
+
+def test_the_public_does_not_search_the_logs_of_a_packed_package(site):
+    packed = {"aip/data/logs/a.txt": b"tern", "./metadata/b.txt": b"tern", "aip/data/objects/c.txt": b"gull"}
+    examined(site, {"aip.tar": tarred(packed), "cover.txt": b"Cover"})
+    site.set_audience("asset-1", "public")
+    with site.repository.catalogue.reading() as connection:
+        found = partial(search.search, connection, policy.visible(policy.Principal()), filters=search.Filters())
+        assert found("gull") and not found("tern")
 
 
 def test_a_parser_that_ran_out_of_time_gets_another_try(site, monkeypatch):

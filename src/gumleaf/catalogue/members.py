@@ -47,7 +47,7 @@ class Step(NamedTuple):
 
 def holder(connection: Connection, scope: Scope, either_id: str, version: int | None, path: str) -> Holder:
     asset = lookup.asset(connection, scope, either_id, version)
-    warning = select(read_texts.c.warning).where(texts.ITS_READING).correlate(files).scalar_subquery()
+    warning = select(read_texts.c.warning).where(texts.ITS_READING, texts.HAS_ENDED).correlate(files).scalar_subquery()
     query = select(files.c.sha256, files.c.size, warning, scope.where(Action.SEARCH_TEXT).label("is_open"))
     own = files.c.asset_id == asset.asset_id, files.c.version == asset.version, assets.c.asset_id == files.c.asset_id
     if not (row := connection.execute(query.where(*own, files.c.path == path, scope.where(Action.SEE_FILE))).first()):

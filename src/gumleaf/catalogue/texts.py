@@ -37,6 +37,8 @@ _MAX_COUNTED = 100
 """Files for each cause, so that counting costs a search no more in a large archive than in a small one."""
 _FILE, _ASSET = files.alias("its_file"), assets.alias("its_asset")
 ITS_READING = and_(read_texts.c.asset_id == files.c.asset_id, read_texts.c.sha256 == files.c.sha256)
+HAS_ENDED = read_texts.c.readers + read_texts.c.warning != ""
+"""False of a reading that was interrupted, and of what 0.2.0 indexed."""
 _WAS_READ = exists().where(ITS_READING, read_texts.c.is_whole)
 # A preservation copy says what its original does.
 IS_UNREAD = files.c.size > 0, files.c.derivation.is_(None), ~_WAS_READ.correlate_except(read_texts)
@@ -59,7 +61,7 @@ def note_on_what_is_unsearched(
     connection: Connection, scope: Scope, of_assets: Sequence[ColumnElement[bool]], *, all_versions: bool = False
 ) -> str:
     """It counts only files that this person may know of. Empty if there are none."""
-    was_tried = exists().where(ITS_READING).correlate_except(read_texts)
+    was_tried = exists().where(ITS_READING, HAS_ENDED).correlate_except(read_texts)
     why = case(
         (files.c.scan == "infected", "infected"),
         (was_tried, "that cannot be read in full, such as pictures"),

@@ -26,6 +26,8 @@ _SHORT_ENVELOPE = re.compile(r"From (\S*|\S+@\S+ .*|- .*)\s*$")
 """Without a date in the usual form. It counts only if a header follows."""
 _FIELD = re.compile(r"[\w-]+: ")
 _ID = re.compile(r"<[^<>\s]{1,250}>")
+_HALVES = re.compile("[\ud800-\udfff]")
+"""UTF-7 can spell half a character, which no page or JSON can hold."""
 _BODIES = ("text/plain", "text/html", "application/rtf", "text/rtf", "text/enriched")
 _MAX_LINE, _MAX_HEADER = 1000, 1 << 16
 _LOSSES = {
@@ -154,7 +156,7 @@ def ids_in(references: str, in_reply_to: str, own: str) -> tuple[str, ...]:
 def text_in(data: bytes, charset: str | None) -> str:
     """Mail often states no charset, or one that its bytes are not in."""
     with suppress(LookupError, ValueError):
-        return data.decode(charset or "ascii")
+        return _HALVES.sub("\ufffd", data.decode(charset or "ascii"))
     return decoded(data)[0]
 
 
@@ -163,7 +165,9 @@ class _PlainHeaders(email.policy.Compat32):
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         line = text_in(re.sub("[\r\n]", "", value).strip().encode("ascii", "surrogateescape"), None)
-        return str(email.policy.default.header_factory("Subject", line)) if "=?" in line else line
+        with suppress(UnicodeError):
+            return str(email.policy.default.header_factory("Subject", line)) if "=?" in line else line
+        return line
 
 
 def _message(parsed: email.message.Message) -> Message:

@@ -34,6 +34,7 @@ _AT_LEAST = 1_000_000
 _BATCH, _BATCH_CHARACTERS = 500, 4_000_000
 _SNIFFED = 1 << 16
 _MAX_NAME = 1000
+_AROUND_A_PACKAGE = re.compile(r"^(\./)?([^/]+/(?=data/))?")
 _CONTROLS = re.compile("[\x00-\x0b\x0d-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -69,6 +70,8 @@ class Tally:
     """Of one stored file."""
 
     left: Budget
+    characters: int
+    """So many more of its members' are indexed. A small document may hold a very long text."""
     folder: Path | None
     """Where the helpers work that it has had so far. Others would only take more memory."""
     paths: DiskDict[int] = field(factory=DiskDict)
@@ -89,7 +92,7 @@ class Contents:
     def _stored(self, path: str, file: PackageFile) -> Item:
         limits = self._settings.limits
         unpacked = min(limits.max_bytes, self._settings.examine.max_expansion * max(file.size, _AT_LEAST))
-        tally = Tally(Budget(limits.max_files, unpacked), cells.folder_for([file.source]))
+        tally = Tally(Budget(limits.max_files, unpacked), unpacked, cells.folder_for([file.source]))
         return Item(Listed(path, [], file.size, file.sha256), file, file.format or Format(), tally)
 
     def _read(self, items: Iterable[Item]) -> Iterator[Item]:
@@ -106,12 +109,14 @@ class Contents:
         if not ((file := item.file) and file.size):
             return item
         name, start = item.listed.name, read_at(file.place, file.offset or 0, min(file.size, _SNIFFED))
-        item.is_content = not names.is_paperwork(name, start[:4096])
+        item.is_content = not names.is_paperwork(_AROUND_A_PACKAGE.sub("", name), start[:4096])
         item.kind = kind = inside.kind_of(item.format, name, start)
         if not (kind or item.format.puid):
             item.kind = kind = inside.kind_of(Format(mime=item.listed.mime), "", start)
         if kind is None:
             item.said = item.said._replace(unread=NO_READER)
+        elif kind not in inside.KINDS and item.tally.characters < 0:
+            item.said = item.said._replace(unread=inside.TOO_MUCH)
         elif kind not in inside.KINDS:
             found, unread = self._answer(item, text.extract, kind, file.source, item.listed.charset) or ("", "")
             item.said = item.said._replace(text=found, unread=unread or item.said.unread)
@@ -196,7 +201,7 @@ def _identified(items: list[Item]) -> list[Item]:
 
 
 def _placed(item: Item) -> Item:
-    """A member gets its position, and a path that no other has."""
+    """A member gets its position, a path that no other has, and no more text than is left."""
     item.said = item.said._replace(text=_CONTROLS.sub(" ", item.said.text))
     if isinstance(holder := item.holder, Item):
         tally, name = (
@@ -209,6 +214,9 @@ def _placed(item: Item) -> Item:
             tally.paths[wanted] = number = tally.paths[wanted] + 1
             item.path = f" ({number})".join(os.path.splitext(wanted))
         item.is_content &= holder.is_content
+        tally.characters -= len(item.said.text)
+        if tally.characters < 0 and item.said.text:
+            item.said = item.said._replace(text="", unread=inside.TOO_MUCH)
     return item
 
 

@@ -35,6 +35,7 @@ STRETCHES = ("mailbox", "stored", "deflated")
 """Such a member is taken from its own bytes alone."""
 LISTING, PACK = "listing", "pack"
 NO_ROOM = "work/ has no room for it"
+TOO_MUCH = "it unpacks to more than examine.max_expansion and limits.max_bytes allow"
 _STREAMS: dict[str, Callable[[str], Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 _SMALL = 256 << 10
 _SPARE_BYTES = 64 << 20
@@ -44,7 +45,7 @@ _CAUSES = {
     Code.CONTAINER_TRUNCATED: "it is cut short",
     Code.UNSUPPORTED_COMPRESSION: "there is no reader for its compression",
     Code.TOO_MANY_FILES: "it has more members than limits.max_files",
-    Code.TOO_MANY_BYTES: "it unpacks to more than examine.max_expansion and limits.max_bytes allow",
+    Code.TOO_MANY_BYTES: TOO_MUCH,
 }
 
 
@@ -169,7 +170,7 @@ class _Writer:
         self._folder, self._listing, self._pack = folder, listing, pack
         self.lines = self.bytes = 0
         self.budget = Budget(budget.members, min(budget.bytes, room := shutil.disk_usage(folder).free - _SPARE_BYTES))
-        self._too_much = NO_ROOM if room < budget.bytes else _CAUSES[Code.TOO_MANY_BYTES]
+        self._too_much = NO_ROOM if room < budget.bytes else TOO_MUCH
 
     def note(self, line: Listed) -> None:
         if self.lines >= self.budget.members:
