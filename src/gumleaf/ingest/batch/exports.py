@@ -81,7 +81,7 @@ def _compare_with_the_manifest(folder: Path, items: list[Item], fill: Fill) -> N
         message = "The export has not finished, so packages may be missing. Run it again, and then this."
         return lacking(MANIFEST, Code.UPLOAD_UNFINISHED, message)
     listed = {one.external_id: one for one in manifest.packages}
-    found, paths = set(), {names.CONTAINER_SUFFIX.sub("", item.path) for item in items if item.exists}
+    found, by_folder = set(), {names.CONTAINER_SUFFIX.sub("", item.path): item for item in items if item.exists}
     for item, head in [(item, item.exported) for item in items if item.exported]:
         found.add(head.external_id)
         mets, own = folder / item.path / eark.METS, listed.get(head.external_id)
@@ -92,8 +92,12 @@ def _compare_with_the_manifest(folder: Path, items: list[Item], fill: Fill) -> N
             item.problems.append(
                 Problem(Code.FILE_UNLISTED, item.path, f"{message} `gumleaf ingest` takes it by itself.")
             )
-    for one in (one for one in manifest.packages if one.external_id not in found and one.folder not in paths):
-        lacking(one.folder, Code.FILE_MISSING, "The export has this package, but it is not there.", one.external_id)
+    for one in (one for one in manifest.packages if one.external_id not in found):
+        if (remains := by_folder.get(one.folder)) and not remains.exported:
+            remains.id, message = one.external_id, "This is no longer the package that was exported. Copy it again."
+            remains.problems.append(Problem(Code.CHECKSUM_MISMATCH, remains.path, message))
+        else:
+            lacking(one.folder, Code.FILE_MISSING, "The export has this package, but it is not there.", one.external_id)
     if manifest.left_out and items:
         counts = ", ".join(f"{number:,} {name[:50]}" for name, number in islice(manifest.left_out.items(), 20))
         message = f"The export left out {count(sum(manifest.left_out.values()), 'asset')}: {counts}."
@@ -105,8 +109,8 @@ class Hierarchy:
     """Is told of each collection's result before it is asked about what lies in that."""
 
     def __init__(self, items: Iterable[Item]) -> None:
-        # One that is missing counts too, so that its members do not end up in no collection.
-        self._is_stored: dict[str, bool] = {item.id: False for item in items if item.id and not item.exists}
+        # One that is missing or unreadable counts too, so that its members do not end up elsewhere.
+        self._is_stored = {item.id: False for item in items if item.id and item.problems and not item.exported}
 
     def note(self, head: Head, result: IngestResult) -> None:
         """Whoever may add no collections can still deposit what lay in them."""

@@ -19,8 +19,8 @@ from gumleaf.sip.model import Given, Sip
 from gumleaf.sip.verify import Verification
 
 _KINDS: tuple[Callable[[Tree, Path], Package | None], ...] = (
-    bag.recognise,
     exported.recognise,
+    bag.recognise,
     native.recognise,
     foreign.recognise,
 )

@@ -39,6 +39,9 @@ def recognise(tree: Tree, _work: Path) -> "Exported | None":
     if MANIFEST in tree.files:
         message = "This is a whole export, and not one package. Take it in as a delivery. `gumleaf batch` does that."
         raise rejection(Code.REQUEST_INVALID, message, MANIFEST)
+    if "bagit.txt" in tree.files and _holds_one(tree.below("data")):
+        message = "This is an export in a bag, and would be stored without its rights. Send what lies in data/ instead."
+        raise rejection(Code.REQUEST_INVALID, message, "data")
     file = tree.files.get(eark.METS)
     if file and (head := eark.head_in(b"".join(Cursor(file.chunks()).take(min(file.size, eark.HEAD_BYTES))))):
         return Exported(tree, head)
@@ -47,6 +50,11 @@ def recognise(tree: Tree, _work: Path) -> "Exported | None":
         if not name or Mets(tree.files[name].on_its_own(), name).summary.is_written_by_gumleaf:
             raise rejection(Code.FILE_MISSING, f"This is only a part of an exported package. {_AGAIN}", eark.METS)
     return None
+
+
+def _holds_one(payload: Tree) -> bool:
+    tops = [payload, *(payload.below(name) for name in [payload.wrapper()] if name)]
+    return any(MANIFEST in top.files or eark.OWN_CURATION in top.files for top in tops)
 
 
 class Exported:
