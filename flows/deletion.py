@@ -61,7 +61,7 @@ def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:
     home = run.repository.home
     with isolated([]):  # The daily purge makes up for it.
         uploads.remove_leftovers(run.repository)
-        uploads.remove_exports(home)
+        uploads.remove_sheets(home)
         erase_history(run.repository, [ids.asset_id(one) for one in result.external_ids])
     left = [
         f"The SIP in {folder} has this asset's id, and may hold what was deleted. "

@@ -26,9 +26,13 @@ from gumleaf.jobs import interruptions
 from gumleaf.metadata import eark
 from gumleaf.model.exports import MANIFEST
 from gumleaf.operations import Export
+from gumleaf.web.exports import at_the_desk
 from tests.conftest import needed
+from tests.deletion.traces import ask, traces
+from tests.jobs.test_jobs import die
 from tests.released.frozen import thawed
 from tests.support import packages, servers
+from tests.support.inbox import Killed
 from tests.support.judges import assert_valid_ocfl, assert_valid_xml
 from tests.support.packages import native
 from tests.support.plain_engine import PlainEngine
@@ -279,6 +283,56 @@ def test_a_batch_says_what_the_export_lacks(made, site, copy):
         site.batch(copy / made.packages["letters"])
     folders.begin(copy, made.results[0].asset_id)
     assert [codes(one.problems) for one in site.batch(copy, dry_run=True) if one.problems] == [["upload-unfinished"]]
+
+
+def test_nothing_of_a_collection_whose_package_is_unreadable_is_stored_elsewhere(made, site, copy):
+    (copy / made.packages["closed"] / eark.METS).write_bytes(b"")
+    shutil.rmtree(book := copy / made.packages["book"])
+    shutil.copytree(made.out / made.packages["book"] / eark.DATA / "content", book)
+    lacking = {one.sip for one in site.batch(copy, dry_run=True) if one.outcome != "valid"}
+    assert lacking == {made.packages[id] for id in ("closed", "empty", ODD_ID, "book")}
+
+
+def test_an_export_in_a_bag_is_not_stored_without_its_rights(made, site):
+    for folder, top in ((made.out, ""), (made.out, "out/"), (made.out / made.packages["letters"], "")):
+        files = {
+            f"{top}{path.relative_to(folder)}": path.read_bytes() for path in folder.rglob("*.*") if path.is_file()
+        }
+        plain = {path: data for path, data in files.items() if "/content/" not in path}
+        assert codes(site.refuse(packages.bag(plain), id="bagged")) == ["request-invalid"]
+
+
+def test_a_package_is_outdated_by_the_deletion_of_an_earlier_file(site):
+    site.store(native({"a.txt": b"Stays", "old.txt": b"Goes"}))
+    site.store(native({"a.txt": b"Stays", "b.txt": b"New"}), replace=True)
+    site.export("asset-1", out := site.folder / "out")
+    delete(site, "asset-1", "old.txt")
+    [again] = site.export("asset-1", out)
+    assert again.outcome == "exported" and b">deletion<" in (out / again.package / eark.HISTORY).read_bytes()
+
+
+def test_earlier_values_that_are_to_be_erased_keep_an_asset_in(site):
+    site.store(native(), fields={"creator": "Ottoline"})
+    site.edit("asset-1", fields={"creator": "Ada"})
+    ask(site, field="creator")
+    assert [one.outcome for one in site.export("asset-1", site.folder / "out", override="Why")] == ["withdrawn"]
+
+
+def test_a_deletion_takes_its_own_package_from_the_desk_whoever_finishes_it(site, monkeypatch):
+    jobs = {}
+    for id in ("goes", "stays"):
+        site.store(native({"a.txt": f"zq{id}".encode()}, id))
+        jobs[id] = site.submit(at_the_desk(site, id)).job_id
+        carry_here(site._home, jobs[id])
+    request = ask(site, "goes")
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr("gumleaf.preservation.erasing._Erasure._erase", lambda *_: die())
+        site.approve_deletion(request)
+    site.audit(all=True)
+    assert site.deletions()[0].outcome == "deleted" and not traces(site.home, of=[b"zqgoes"])
+    site.store(native(id="another"))
+    delete(site, "another")
+    assert b"zqstays" in b"".join(site.fetch_export(jobs["stays"]))
 
 
 def test_what_is_restricted_leaves_only_with_a_logged_override(made, site):

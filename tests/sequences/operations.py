@@ -5,8 +5,11 @@ import json
 import shutil
 import zipfile
 from functools import partial
+from pathlib import Path
 
-from gumleaf.base.problems import GumleafError
+from gumleaf.base.problems import ContentError, GumleafError
+from gumleaf.metadata import eark
+from gumleaf.web.exports import at_the_desk
 from tests.archivematica.stand_in import KEY, USER, storage_service
 from tests.deletion.traces import as_
 from tests.sequences.expected import File, Request
@@ -366,6 +369,38 @@ def examine(world, asset):
                 )
 
 
+def export(world, asset):
+    """Into the same folder each time, or at the desk, where a deletion must reach it."""
+    if not asset.latest or world.catalogue_is_behind or world.is_out_of_reach(asset) or asset.is_in_doubt:
+        return False
+    override, site = world.chance.choice([None, "The model", "The model"]), world.site
+    is_at_the_desk = world.chance.random() < 0.5
+    to = Path(at_the_desk(site, asset.id).to if is_at_the_desk else site.folder / f"export-{asset.id}")
+    world.note(f"export {asset.id}{' at the desk' * is_at_the_desk}, with the override {override}")
+    try:
+        result = world.run(lambda: site.export(asset.id, to, override=override))[0]
+    except ContentError:
+        assert not asset.files or asset.open_requests, "Only what is deleted or withdrawn is unknown"
+        return None
+    if result.outcome == "waiting":
+        world.after_the_wait()
+        result = site.job_result(result.job_id)[1][0]
+    world.note(f"    {result.outcome}")
+    if not asset.files or asset.open_requests or (not override and (asset.is_restricted or asset.collection)):
+        assert result.outcome in ("deleted", "withdrawn", "restricted") and not result.package, result
+    elif result.package:
+        assert override or not asset.hidden_words & {file.word for file in asset.files.values()}
+        found = {path: path.read_bytes() for path in (to / result.package).rglob("*") if path.is_file()}
+        content = to / result.package / eark.DATA / "content"
+        given = {str(path.relative_to(content)): data for path, data in found.items() if content in path.parents}
+        assert given == {path: file.data for path, file in asset.files.items()}
+        gone = () if asset.maybe_lost else asset.words_that_are_gone
+        assert not [(path, word) for path, data in found.items() for word in gone if word.encode() in data]
+    else:
+        is_closed = result.outcome == "restricted" and not override and asset.may_be_closed
+        assert is_closed or asset.may_be_restricted, result
+
+
 def replicate(world, _=None):
     if not world.places[-1].is_late or world.catalogue_is_behind:
         return False
@@ -429,6 +464,7 @@ WEIGHTS = {
     approve: 20,
     cancel: 8,
     examine: 2.5,
+    export: 3,
     replicate: 8,
     audit: 3,
     rebuild: 1,

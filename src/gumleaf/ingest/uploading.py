@@ -27,8 +27,8 @@ PREFIX = ".upload-"
 ID = re.compile(r"[0-9a-f]{32}")
 KEPT_SECONDS = 48 * 3600
 """After its last use."""
-EXPORT = "an export"
-"""The name of the empty upload beside which one is written."""
+EXPORT, PACKAGES = "an export", "exported packages"
+"""The names of the empty uploads beside which a sheet and packages are written."""
 _MAX_OPEN = 50
 """For one person. They have as many exports besides, of which the oldest makes room for the next."""
 _SAVE_EVERY = 64 << 20
@@ -53,7 +53,7 @@ class State(BaseModel):
 
     @property
     def is_an_export(self) -> bool:
-        return (self.name, self.length) == (EXPORT, 0)
+        return self.name in (EXPORT, PACKAGES) and not self.length
 
 
 def folder_of(home: Home, upload_id: str) -> Path:

@@ -48,10 +48,10 @@ def remove_leftovers(repository: Repository) -> None:
             uploading.remove(home, upload_id)
 
 
-def remove_exports(home: Home) -> None:
-    """After a deletion, since any may describe what has gone."""
+def remove_sheets(home: Home) -> None:
+    """Those that were exported. After a deletion, any may describe what has gone."""
     for upload_id, state in list(uploading.every_one(home)):
-        if state and state.is_an_export:
+        if state and (state.name, state.length) == (uploading.EXPORT, 0):
             uploading.remove(home, upload_id)
 
 

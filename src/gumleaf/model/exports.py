@@ -10,6 +10,8 @@ from gumleaf.model.curation import Curation
 from gumleaf.model.results import Value
 
 MANIFEST = "gumleaf-export.json"
+AT_THE_DESK = "export"
+"""The name of the folder of one that is asked for there, and of its tar."""
 MAX_MANIFEST_BYTES = 1 << 30
 ExportOutcome = Literal[
     "exported",

@@ -12,6 +12,8 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import isolated
 from gumleaf.base.spill import DiskDict
 from gumleaf.catalogue import collections
+from gumleaf.model import ids
+from gumleaf.model.exports import AT_THE_DESK
 from gumleaf.repository import Repository
 
 _LABEL = ".gumleaf-asset"
@@ -63,6 +65,12 @@ def previews_of(repository: Repository, asset_id: str) -> Path:
 
 def remove(repository: Repository, asset_id: str) -> None:
     _remove_all(repository, [asset_id])
+
+
+def remove_exported(repository: Repository, asset_id: str) -> None:
+    """Its package in each export that waits at the desk. Such an export lies beside an upload."""
+    for package in list(repository.home.claimed.glob(f".upload-*/file/{AT_THE_DESK}/*_{ids.address(asset_id)}")):
+        durable.remove(package)
 
 
 def remove_within(repository: Repository, asset_id: str) -> None:

@@ -154,6 +154,7 @@ class _Erasure:
         if not self._approved:
             return
         downloads.remove(self._repository, self._asset_id)
+        downloads.remove_exported(self._repository, self._asset_id)
         is_fresh = False
         while (decisions := self._decisions()).due:
             self._write_tombstone(decisions)

@@ -1,14 +1,16 @@
 """Exports that are asked for at the desk. Nobody there names a folder of the server."""
 
+from gumleaf.api import Archive
 from gumleaf.ingest import uploading
+from gumleaf.model.exports import AT_THE_DESK
 from gumleaf.operations import Export
 from gumleaf.web.callers import Caller, Started
 
-NAME = "export"
-"""Of the folder, and of its tar."""
+
+def at_the_desk(archive: Archive, id: str, override: str | None = None) -> Export:
+    """It is written beside an empty upload, and goes with that."""
+    return Export(id, str(archive.begin_upload(uploading.PACKAGES, 0).path.with_name(AT_THE_DESK)), override)
 
 
 def start(me: Caller, id: str, override: str | None) -> Started:
-    """It is written beside an empty upload, and goes with that."""
-    place = me.archive.begin_upload(uploading.EXPORT, 0).path.with_name(NAME)
-    return me.start(Export(id, str(place), override))
+    return me.start(at_the_desk(me.archive, id, override))

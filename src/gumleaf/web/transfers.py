@@ -17,9 +17,9 @@ from gumleaf.access.streaming import OpenFile
 from gumleaf.base.problems import unknown
 from gumleaf.base.streams import CHUNK, coalesced
 from gumleaf.model import names
+from gumleaf.model.exports import AT_THE_DESK
 from gumleaf.model.findings import extension_of
 from gumleaf.operations import Batch, Edit, Export, ExportSheet, ImportArchivematica, Retrieve
-from gumleaf.web import exports
 from gumleaf.web.callers import Caller, Started
 
 PLAYABLE = {
@@ -129,7 +129,7 @@ def made_by(caller: Caller, job_id: str) -> Response:
     if isinstance(order, Export):
         tar = caller.archive.fetch_export(job_id)
         chunks = () if caller.request.scope.get(HEAD) else tar
-        return StreamingResponse(chunks, headers=_attached(f"{exports.NAME}.tar"), media_type=_BYTES)
+        return StreamingResponse(chunks, headers=_attached(f"{AT_THE_DESK}.tar"), media_type=_BYTES)
     if isinstance(order, Retrieve):
         path = caller.archive.fetch(order, result)
     elif isinstance(order, Batch | ImportArchivematica) and not order.receipt:

@@ -47,9 +47,9 @@ def gate_for(repository: Repository, who: Principal, order: Export, external_id:
 
 
 def state_of(gate: Gate, who: Principal, admission: Admission) -> str:
-    """Audits and other events outside its commits do not count."""
+    """Audits do not count. A deletion does, even in an earlier version, since the history may have named the file."""
     rights, record = stating.of(gate.rights, who), gate.source.commit.files["record.json"].sha256
-    said = f"{record} {admission.label}".encode()
+    said = " ".join([record, admission.label, *gate.source.reader.history.tombstones]).encode()
     return sha256(chain([said], curation_xml.dump(rights.own), curation_xml.dump(rights.inherited)))
 
 
