@@ -123,7 +123,7 @@ class Search:
             notes += filter(None, [texts.note_on_what_is_unsearched(*where, all_versions=asker.all_versions)])
         if asker.all_versions and (unindexed := _with_an_unindexed_past(asker, self.searched)):
             notes.append(
-                f"The earlier names and fields of {count(unindexed, 'asset')} were not searched. A rebuild indexes them."
+                f"Earlier names and fields of {count(unindexed, 'asset')} were not searched. A rebuild indexes them."
             )
         return Hits(hits, total, notes)
 
