@@ -36,7 +36,7 @@ from gumleaf.policy import permissions
 from gumleaf.preservation import recovery
 from gumleaf.service.connection import connected
 
-_POLL_SECONDS = 1.0
+_POLL_SECONDS, _GLANCE_SECONDS = 1.0, 0.05
 _HOUSEKEEPING_SECONDS = 15.0
 _DISPATCH_SECONDS = 3.0
 
@@ -104,10 +104,27 @@ def watch(home: Home, stop: threading.Event, *, announces: bool) -> None:
     outages = _Outages(home, announces=announces)
     threading.Thread(target=copy_context().run, args=(_keep_house, home, stop, outages), daemon=True).start()
     while not stop.is_set():
+        seen, is_idle = last_change(home), False
         with outages.outlasted("loading"):
-            if claiming.has_work(home):
+            if not (is_idle := not claiming.has_work(home)):
                 drain(home, stop)
-        stop.wait(_POLL_SECONDS)
+        if is_idle:
+            await_a_deposit(home, seen, stop, _POLL_SECONDS)
+        else:
+            stop.wait(_POLL_SECONDS)
+
+
+def last_change(home: Home) -> int:
+    with suppress(OSError):
+        return home.claimed.stat().st_mtime_ns
+    return 0
+
+
+def await_a_deposit(home: Home, seen: int, stop: threading.Event, seconds: float) -> None:
+    """Someone is waiting for it, and a folder's date costs next to nothing to look at."""
+    deadline = time.monotonic() + seconds
+    while not stop.wait(_GLANCE_SECONDS) and last_change(home) == seen and time.monotonic() < deadline:
+        pass
 
 
 def _keep_house(home: Home, stop: threading.Event, outages: _Outages) -> None:
