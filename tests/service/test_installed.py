@@ -132,5 +132,5 @@ def test_every_parameter_of_every_deployment_is_typed_and_described():
     assert (ROOT / "prefect.yaml").read_text() == deployments.as_prefect_yaml() + "\n"
     for operation in every_operation():
         for name, schema in deployments.deployment_of(operation, None)._parameter_openapi_schema.properties.items():
-            is_edited_as_json = name in ("fields", "add")
+            is_edited_as_json = name in ("fields", "add", "move")
             assert schema["description"] and (is_edited_as_json or schema.keys() & {"type", "anyOf"}), (operation, name)
