@@ -14,7 +14,7 @@ from gumleaf.catalogue import damage, deletions, events, holdings
 from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.model.records import FORMAT_VERSION
 from gumleaf.model.results import AuditResult
-from gumleaf.preservation import cataloguing, lost_files, recovery
+from gumleaf.preservation import cataloguing, erasing, lost_files, recovery
 from gumleaf.preservation.copy_check import CopyCheck, gravest
 from gumleaf.repository import Repository
 from gumleaf.storage import markers, ocfl, parity
@@ -34,6 +34,9 @@ def audit(
     result = _audit(repository, locations, asset_id, since, is_named)
     if since > 1 and result.outcome == "repaired":  # Only a look at the whole can show that no damage is left.
         _audit(repository, locations, asset_id, 1, is_named)
+    if any(problem.code == Code.COPY_REPAIRED for problem in result.problems):
+        with isolated([]):  # A deletion may have waited for the files that are to stay.
+            erasing.finish(repository, locations, asset_id)
     return result
 
 
