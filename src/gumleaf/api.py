@@ -900,7 +900,8 @@ class Archive:
     ) -> DeletionResult:
         """Withdraws one asset or several, or a file or folder in all their versions, until that is decided.
 
-        With `field`, it is about the values which that had in earlier revisions, and no longer has.
+        With `field`, it is about the values which that had in earlier revisions, and no longer has. With `file` too,
+        that is the field of those files and folders, which stay.
         """
         if not (named := [id] if isinstance(id, str) else [*id]):
             raise UsageError("Name what is to be deleted.")

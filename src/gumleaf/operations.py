@@ -396,7 +396,7 @@ class RequestDeletion(
         id: The external id or the asset id.
         reason: Why. It is kept for ever, so it should not repeat what is to be deleted.
         file: The path of one file or folder, which is then deleted from every version. Empty for the whole asset.
-        field: In place of a file, a field whose earlier values are to be erased. Its present ones stay.
+        field: A field whose earlier values are to be erased: the asset's, or with a file, its own. Nothing else goes.
         more_ids: Further assets that the same request covers.
         more_files: Further files and folders that it covers.
     """

@@ -7,7 +7,8 @@ import pytest
 
 from gumleaf import UnknownAsset, UsageError
 from gumleaf.metadata import document
-from tests.ingest.test_moves import DISK, closed, deleted, move, rebuilt
+from tests.deletion.traces import traces
+from tests.ingest.test_moves import DISK, approve, closed, deleted, move, rebuilt
 from tests.support.descriptions import dc, mods, section
 from tests.support.judges import assert_valid_xml
 from tests.support.packages import bag, below, native
@@ -173,6 +174,39 @@ def test_a_deletion_erases_descriptions(site):
     assert not is_stored(site, "Zebra") and not site.search("Zebra*")
     assert b"Zebra" not in b"".join(path.read_bytes() for path in site.home.glob("catalogue*") if path.is_file())
     assert fields(site, "blank.txt") == {"title": ["Walrus"]}
+
+
+@pytest.mark.parametrize("by_an_edit", [True, False])
+def test_a_description_leaves_the_latest_version_with_its_files(site, by_an_edit):
+    site.store(DISK, id="asset-1")
+    describe(site, ["private", "private/diary.txt"], title="Zebra")
+    if by_an_edit:
+        site.edit("asset-1", remove="private")
+    site.store({"note.txt": b"Only this."}, id="asset-1", replace=True)
+    reader = site.as_a_reader()
+    assert not reader.search("Zebra") and not any(word in mets_for(reader) for word in ("Zebra", "private"))
+    deleted(site, "private")
+    assert not is_stored(site, "Zebra")
+
+
+def test_the_earlier_values_of_a_files_field_are_erased_and_all_else_stays(site):
+    site.store(DISK, id="asset-1", fields={"creator": "Narwhal"})
+    describe(site, ["private", "private/diary.txt"], creator=["Zebra", "Ada"], title="First")
+    describe(site, "note.txt", creator="Walrus")
+    move(site, {"private": "family"}, fields={"creator": "Keeper"})
+    describe(site, ["family", "family/diary.txt", "note.txt"], creator="Ada", title="Second")
+    for path, field in (("New folder", "creator"), ("family", "date")):
+        assert site.request_deletion("asset-1", "Why", file=path, field=field).outcome == "refused"
+    asked = site.request_deletion("asset-1", "Erasure", file="family", field="creator")
+    assert (asked.scope, asked.files) == ("file_field", [])
+    assert {"private/: Zebra", "family/diary.txt: Zebra"} < set(asked.values)
+    assert site.content()["family/diary.txt"] == DISK["private/diary.txt"]
+    approve(site, asked)
+    assert not traces(site.home, of=(b"Zebra", b"zebra"))
+    earlier = site.retrieve("asset-1", "fullmetadata", version=1).path.read_text()
+    assert all(word in earlier for word in ("Narwhal", "Walrus", "Ada", "First"))
+    assert fields(site, "family") == {"title": ["Second"], "creator": ["Ada"]}
+    assert site.content(version=1) == DISK and site.retrieve("asset-1", "checkconsistency").outcome == "consistent"
 
 
 def test_a_lost_revision_does_not_bring_a_corrected_value_back(site):

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from gumleaf import UnknownAsset, policy
 from gumleaf.access import books
 from gumleaf.cli import app
-from tests.deletion.traces import as_, lose_the_catalogue
+from tests.deletion.traces import as_, lose_the_catalogue, traces
 from tests.support import disks
 from tests.support.descriptions import section
 from tests.support.judges import assert_valid_ocfl, assert_valid_xml
@@ -230,6 +230,61 @@ def test_deleting_a_selection_reaches_back_under_former_names(site):
     assert not any(b"blank.txt" in path.read_bytes() or b"A loose" in path.read_bytes() for path in site.stored_files())
     with pytest.raises(UnknownAsset):
         site.description("asset-1", "bin")
+
+
+def test_a_disk_that_is_sent_again_opens_nothing_under_its_own_paths(site):
+    site.store(DISK, id="asset-1")
+    site.restrict("asset-1", "Donor's wish", path="private", hide=True)
+    move(site, {"private": "family", "New folder/letter.txt": "family/"})
+    changed = {"private/diary.txt": b"More.", "private/new.txt": b"New.", "New folder/letter.txt": b"Longer."}
+    result = site.store(DISK | changed, id="asset-1", replace=True)
+    assert closed(site) == {*changed, "private/blank.txt"}
+    assert {one.path for one in result.warnings if one.code == "restricted"} == {"private/", "New folder/letter.txt"}
+
+
+def test_a_renamed_folder_is_deleted_whole_and_its_namesake_stays(site):
+    site.store(DISK | {"private/vacant": None, "private/junk.txt": b"Rubbish."}, id="asset-1")
+    site.edit("asset-1", path="private", fields={"title": "Zebra"})
+    site.restrict("asset-1", "First wish", path="private")
+    move(site, {"private/diary.txt": ""}, remove="private/junk.txt")
+    move(site, {"private": "family"})
+    move(site, {"note.txt": "private/"}, path="private", fields={"title": "Walrus"})
+    site.restrict("asset-1", "Second wish", path="private")
+    deleted(site, "family")
+    assert not traces(site.home, of=(b"Zebra", b"vacant", b"Rubbish", b"family/"))
+    assert site.description("asset-1", "private").fields == {"title": ["Walrus"]}
+    assert closed(site) == {"diary.txt", "private/note.txt"}
+
+
+def test_deleting_a_folder_spares_an_earlier_one_of_that_name(site):
+    site.store(DISK | {"private/empty": None}, id="asset-1")
+    site.edit("asset-1", path="private", fields={"title": "Zebra"})
+    move(site, {"private": "family"})
+    move(site, {"note.txt": "private/"})
+    deleted(site, "private")
+    assert "private/empty" in site.content(version=1)
+    assert "Zebra" in site.retrieve("asset-1", "fullmetadata", version=1).path.read_text()
+
+
+def test_a_link_shares_the_fate_of_what_it_named_before_a_move(site):
+    files = {b"a": b"A", b"old/diagnosis": b"B", b"bin/junk": b"C"}
+    links = {b"far": b"/home/ann/old/diagnosis", b"near": b"old/diagnosis", b"zebra": b"/walrus", b"bin/up": b"../a"}
+    assert site.ingest(disks.make(site.folder / "disk", files, links, ()), id="asset-1").outcome == "stored"
+    move(site, {"old/diagnosis": "new/", "zebra": "renamed", "bin/up": "new/"})
+    assert listed(site)["near"]["leads_to_digest"] == listed(site)["new/diagnosis"]["digests"]["sha256"]
+    site.restrict("asset-1", "Donor's wish", path="new/diagnosis", hide=True)
+    dip = site.as_a_reader().retrieve("asset-1", format="unpacked").path
+    assert "diagnosis" not in str(disks.look(dip))
+    deleted(site, ["renamed", "bin"])
+    assert not traces(site.home, of=(b"zebra", b"walrus"))
+    assert "bin/up" in [one.path for one in site.show("asset-1", version=1).special_files]
+
+
+def test_a_file_goes_into_the_twin_folder_that_was_named(site):
+    files = {"é/a".encode(): b"1", "e\u0301/a".encode(): b"2", b"c": b"3"}
+    assert site.ingest(disks.make(site.folder / "disk", files, {}, ()), id="asset-1").outcome == "stored"
+    move(site, {"c": "e\\xcc\\x81/", "e\\xcc\\x81/a": "e\\xcc\\x81/b"})
+    assert paths(site) == ["e\\xcc\\x81/b", "e\\xcc\\x81/c", "é/a"]
 
 
 def test_names_keep_their_bytes_and_links_stay_closed(site):

@@ -56,6 +56,21 @@ def seen(client, address):
     return Image.open(io.BytesIO(client.get(address).raise_for_status().content))
 
 
+def test_visitors_see_the_descriptions_of_files_and_folders_but_nothing_hidden(site, public):
+    files = {"box/a.png": saved(Image.new("RGB", (8, 8))), "box/b.bin": b"\0b", "diary.txt": b"d", "logs/run": b"r"}
+    site.store(files, id="asset-1", audience="public")
+    site.edit("asset-1", path="box", fields={"title": "Narwhal <b>", "relation": "Zebra, see diary.txt"})
+    site.edit("asset-1", path=["box/a.png", "box/b.bin"], fields={"title": "Walrus"})
+    site.edit("asset-1", path=["diary.txt", "logs/run"], fields={"title": "Zebra"})
+    site.restrict("asset-1", "Donor's wish", path="diary.txt", hide=True)
+    for query in ({}, {"path": "box/b.bin"}):
+        page = public.get(item("asset-1"), params=query).text
+        assert "Walrus" in page and "Narwhal &lt;b&gt;" in page and "Zebra" not in page
+    assert "?path=box%2Fb.bin" in public.get(item("asset-1"), params={"view": "files"}).text
+    for path in ("diary.txt", "logs/run"):
+        assert "Zebra" not in public.get(item("asset-1"), params={"path": path}).text
+
+
 def test_iiifs_validators_pass_the_pictures_at_level_2_and_the_manifests(site, public):
     validator = Path(tool("iiif-validate.py"))
     [source] = validator.parents[1].glob("lib/*/site-packages/iiif_validator/validator.py")

@@ -13,7 +13,18 @@ from gumleaf import policy
 from gumleaf.access import books, made, streaming
 from gumleaf.auditlog import log_entries
 from gumleaf.base.problems import GumleafError, unknown
-from gumleaf.catalogue import collections, details, facets, folders, lookup, publishing, search, shelves
+from gumleaf.catalogue import (
+    collections,
+    descriptions,
+    details,
+    facets,
+    folders,
+    lookup,
+    publishing,
+    search,
+    seen_descriptions,
+    shelves,
+)
 from gumleaf.catalogue.collections import Collection
 from gumleaf.catalogue.details import AssetDetail
 from gumleaf.catalogue.facets import Choice
@@ -135,6 +146,12 @@ class ReadingRoom:
             for found in shelves.pieces_at(connection, self._scope, asset_id, books.medium_of, [path]):
                 return found
         raise unknown("It has no such file.")
+
+    def descriptions(self, asset_id: str, files: Sequence[Piece]) -> list[descriptions.Described]:
+        """Of these files and their folders."""
+        paths = [file.path for file in files if policy.may_read(self.who, file.path)]
+        with self.repository.catalogue.reading() as connection:
+            return seen_descriptions.around(connection, self._scope, asset_id, paths)
 
     def may_read(self, file: Piece) -> bool:
         return file.is_open and policy.may_read(self.who, file.path)

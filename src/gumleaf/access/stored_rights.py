@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 
 from attrs import evolve
 
@@ -15,7 +16,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem
 from gumleaf.base.spill import Spool
 from gumleaf.catalogue import redaction, scans
-from gumleaf.model.curation import BY_COMMAND, Curation, FileRestrictions, Restriction
+from gumleaf.model.curation import BY_COMMAND, Curation, FileRestrictions, Restriction, at_original_paths
 from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.policy import Target, targets
 from gumleaf.preservation import stored_curation
@@ -103,7 +104,8 @@ class StoredRights:
     def of_each(self, files: Spool[FileRecord]) -> Iterator[tuple[FileRecord, Target]]:
         of_files, requested = FileRestrictions(self.on_files), self.withdrawals.requested
         for file, linked in zip(files, self._with_all_links(files) if of_files else files, strict=True):
-            is_content, restrictions = file.role == "content", of_files.of(linked)
+            is_content = file.role == "content"
+            restrictions = (self._of_links if of_files and file.role == "link" else of_files).of(linked)
             of_parts = (one for one in requested if not one.is_of_the_whole) if is_content or file.special else ()
             is_withdrawn = any(one.is_about(linked) for one in of_parts)
             is_infected = is_content and file.sha256 in self.infected
@@ -113,6 +115,12 @@ class StoredRights:
                     target, file_restrictions=restrictions, file_is_withdrawn=is_withdrawn, file_is_infected=is_infected
                 )
             yield file, target
+
+    @cached_property
+    def _of_links(self) -> FileRestrictions:
+        """A link says what it said, so it names a moved file by its original path."""
+        listing = salvage.files(self._source.reader, self._source.commit)
+        return FileRestrictions(chain(self.on_files, at_original_paths(self.on_files, listing)))
 
     def of_its_tars(self, *, of_all_versions: bool) -> Iterator[tuple[str, Target]]:
         """By path. An earlier tar may hold files that this version no longer lists, so every restriction counts."""

@@ -31,6 +31,8 @@ def _fields(record: FileRecord) -> dict[str, Any]:
     fields |= {"date": record.modified.isoformat(), "mtime_ns": record.mtime_ns}
     if not record.is_literal and names.has_escapes(record.path):
         fields |= special_files.spelt("path", record.path)
+    if record.original_path:
+        fields["original_path"] = record.original_path
     if special := record.special:
         del fields["stored_as"]
         fields |= special_files.fields_of(record) | {"since": special.since}
@@ -49,8 +51,6 @@ def _fields(record: FileRecord) -> dict[str, Any]:
         fields["scan_note"] = record.scan_note
     if record.validation:
         fields["validation"] = attrs.asdict(record.validation)
-    if record.original_path:
-        fields["original_path"] = record.original_path
     if record.derived_from:
         fields["derived_from"] = record.derived_from._asdict()
     if record.made_from:
@@ -66,7 +66,8 @@ def of_copies(lines: Iterable[bytes]) -> Iterator[bytes]:
 def _special(fields: dict[str, Any]) -> FileRecord:
     end = Original(fields["leads_to"], fields["leads_to_digest"]) if "leads_to" in fields else None
     special = Special(fields.get("kind", "link"), fields.get("target", ""), fields["since"], end)
-    return special_file(fields["path"], fields["mtime_ns"], special.kind)._replace(special=special)
+    file = special_file(fields["path"], fields["mtime_ns"], special.kind)
+    return file._replace(special=special, original_path=fields.get("original_path", ""))
 
 
 def load(chunks: Iterable[bytes]) -> Iterator[FileRecord]:

@@ -45,7 +45,8 @@ def is_covered(deletion: Deletion, history: History, commit: Commit, file: FileR
     if not file.has_bytes:
         version = file.special.since if file.special else commit.version
         first = next(one for one in history.commits if one.version >= version and one.kind != "note")
-        return deletion.is_about(file) and deletion.has_seen(first.version, first.at)
+        is_its = deletion.is_about(file) if file.special else deletion.covers_folder(f"{file.path}/", version)
+        return is_its and deletion.has_seen(first.version, first.at)
     return deletion.is_about(file) and deletion.has_seen((writer := history.writer_of(commit, file)).version, writer.at)
 
 
@@ -103,7 +104,7 @@ class Rewriter:
         curated = self._implied if gains_curation else curation_file.read(self._reader, commit)
         others = Spool(one for one in curated.restrictions if not self._goes_with_it(commit, one.path))
         is_seen = self._deletion.has_seen(commit.version, commit.at)
-        cleared = self._values.mets_without(document) if self._values and is_seen else None
+        cleared = self._values.mets_without(commit) if self._values and is_seen else None
         if not any(
             (
                 gone,
@@ -149,7 +150,7 @@ class Rewriter:
 
     def _goes_with_it(self, commit: Commit, path: str) -> bool:
         """Of a restriction, or of a folder's description."""
-        is_its_folder = path.endswith("/") and self._deletion.names(path)
+        is_its_folder = path.endswith("/") and self._deletion.covers_folder(path, commit.version)
         return path in self._own_paths or (is_its_folder and self._deletion.has_seen(commit.version, commit.at))
 
     def _is_covered(self, commit: Commit, file: FileRecord) -> bool:

@@ -84,9 +84,8 @@ def of_seen_files(
     while rows := connection.execute(query.where(descriptions.c.key > last)).all():
         for row in rows:
             if not row.sha256 and folders is None:
-                folders = _folders_of(
-                    one.path for one in by_position(connection, select(files.c.path).where(*current, is_seen))
-                )
+                seen = by_position(connection, select(files.c.path).where(*current, is_seen))
+                folders = DiskDict((folder, None) for one in seen for folder in names.folders_above(one.path))
             if row.sha256 or row.path in (folders or ()):
                 yield Described(row.path, json.loads(row.fields))
         last = rows[-1].key
@@ -94,14 +93,6 @@ def of_seen_files(
 
 def of_all(connection: Connection, asset_id: str) -> Iterator[Described]:
     return of_seen_files(connection, asset_id, true())
-
-
-def _folders_of(paths: Iterable[str]) -> DiskDict[None]:
-    found: DiskDict[None] = DiskDict()
-    for path in paths:
-        while (path := path.rpartition("/")[0]) and found.add(f"{path}/", None):
-            pass
-    return found
 
 
 def without_names(described: Iterable[Described], concealed: Iterable[str]) -> Iterator[Described]:

@@ -1,6 +1,6 @@
 """What one person is told of the description of a file or a folder."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import frozen
 from sqlalchemy import Connection, func, select
@@ -51,8 +51,18 @@ def of(connection: Connection, scope: Scope, either_id: str, path: str) -> FileD
     )
 
 
+def around(connection: Connection, scope: Scope, asset_id: str, paths: Sequence[str]) -> list[Described]:
+    """Of these files, which this person may see, and then of the folders that they lie in."""
+    places = dict.fromkeys([*paths, *(folder for path in paths for folder in names.folders_above(path))])
+    stated = descriptions.at(connection, asset_id, places)
+    found = (Described(path, stated[path]) for path in places if path in stated)
+    return [one for one in _as_seen(connection, scope, asset_id, found) if one.fields]
+
+
 def having(connection: Connection, scope: Scope, asset_id: str, term: Term) -> Iterator[tuple[str, str]]:
     """The paths of the files whose description has the term, each with a snippet."""
+    if not lookup.allows(connection, scope, Action.SEE_PAPERWORK, asset_id):  # The index has them with all the METS.
+        return
     has_it = descriptions.has_any_of(connection, term.needles)
     found = descriptions.of_seen_files(connection, asset_id, scope.where(Action.FIND_FILE), has_it)
     for one in _as_seen(connection, scope, asset_id, found):
@@ -63,8 +73,6 @@ def having(connection: Connection, scope: Scope, asset_id: str, term: Term) -> I
 
 
 def _as_seen(connection: Connection, scope: Scope, asset_id: str, found: Iterable[Described]) -> Iterable[Described]:
-    if not lookup.allows(connection, scope, Action.SEE_PAPERWORK, asset_id):
-        return ()
     if not (found := Spool(one for one in found if one.fields)) or not redaction.applies(connection, scope, asset_id):
         return found
     return descriptions.without_names(found, Spool(redaction.concealed_paths(connection, asset_id)))

@@ -24,7 +24,10 @@ def request(
     file: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Just this file or folder, in every version. Repeatable.")
     ] = None,
-    field: Annotated[str | None, typer.Option(metavar="NAME", help="Just the earlier values of this field.")] = None,
+    field: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Just the earlier values of this field. With --file, of its field."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Withdraw assets, a folder or a file at once, until someone else approves the deletion.
@@ -94,9 +97,9 @@ def _print(result: "DeletionResult", as_json: bool) -> None:
         output.headline(result.outcome, "Nothing was changed.")
         return output.problems(result.problems)
     short = result.request_id[:8]
-    part = {"asset": "", "field": f"the earlier values of {result.erased_field} in "}.get(
-        result.scope or "", f"one {result.scope} of "
-    )
+    part = "" if result.scope == "asset" else f"one {result.scope} of "
+    if result.erased_field:
+        part = f"the earlier values of {result.erased_field} in " + "files of " * (result.scope == "file_field")
     output.headline(result.outcome, f"{short}  {part}{', '.join(result.external_ids)}")
     lines = [f"file: {path}" for path in result.files] + [f"value: {value}" for value in result.values]
     lines += [f"RESTRICTION: {line}" for line in result.restrictions]
@@ -111,7 +114,7 @@ def _print(result: "DeletionResult", as_json: bool) -> None:
     if result.outcome == "requested":
         seen = f" --seen {result.seen}" if result.restrictions else ""
         deciding = f"Someone else decides with: gumleaf delete approve {short}{seen}"
-        lines.append(f"{'It is withdrawn. ' * (result.scope != 'field')}{deciding}   (or cancel)")
+        lines.append(f"{'It is withdrawn. ' * (not result.erased_field)}{deciding}   (or cancel)")
     elif result.outcome == "deleted":
         lines.append(f"For its certificate: gumleaf delete certificate {short}")
     return typer.echo("\n".join(f"  {printable(line)}" for line in lines))

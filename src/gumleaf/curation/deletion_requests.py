@@ -27,7 +27,7 @@ from gumleaf.base.text import printable
 from gumleaf.catalogue import collections, holdings, redaction
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.curation import keeping
-from gumleaf.curation.deletion_paths import MAX_FILES
+from gumleaf.curation.deletion_paths import MAX_FILES, with_the_field
 from gumleaf.curation.deletion_scope import after_all_of, with_all_its_bytes, with_what_quotes_it
 from gumleaf.model import ids, names
 from gumleaf.model.actors import Actor
@@ -55,8 +55,8 @@ def request(
     """All or none. It does not wait for an asset's lock: an audit must not delay a withdrawal."""
     if not reason.strip():
         raise UsageError("A deletion needs a reason.")
-    if field is not None and (paths or not field.strip()):
-        raise UsageError("Name either a file or a field.")
+    if field is not None and not field.strip():
+        raise UsageError("The field needs a name.")
     if len(either_ids) > _MAX_ASSETS:
         raise UsageError(f"One request covers at most {_MAX_ASSETS:,} assets. Split it.")
     locations, request_id = with_primary(repository), str(uuid.uuid4())
@@ -101,19 +101,20 @@ def _checked(
 ) -> Deletion:
     keeping.require_none(repository, locations, asked.asset_id, history)
     if field:
-        asked = _of_field(locations, history, asked, field)
+        asked = _of_field(locations, history, asked, field, paths)
     elif paths:
         asked = _of_paths(locations, history, asked, paths)
         require_that_no_name_shows(repository, asked, "Change that first.")
     known = witnesses.learn(repository, locations, asked.asset_id)
     witnesses.tell_every_location(locations, known)  # An earlier try may have reached the catalogue alone.
     for other in known:
-        if other.state == "requested" and (other.path_sha256, other.more_sha256) == (
-            asked.path_sha256,
-            asked.more_sha256,
-        ):
+        if other.state == "requested" and _subject_of(other) == _subject_of(asked):
             raise refused(f"{other.requested_by} has asked for this already, in request {other.request_id[:8]}.")
     return asked
+
+
+def _subject_of(deletion: Deletion) -> tuple[object, ...]:
+    return deletion.path_sha256, deletion.more_sha256, deletion.described
 
 
 @contextmanager
@@ -176,16 +177,20 @@ def _of_paths(locations: Locations, history: History | None, asked: Deletion, pa
     if history is None:
         raise unknown(_NO_SUCH_FILE, paths[0])
     reader = Reader(locations, history)
-    places = _places(reader, asked, paths)
-    first, *more = sorted(map(hidden, places))
-    about = {"path_sha256": first, "more_sha256": tuple(more), "is_of_a_folder": any(one[-1] == "/" for one in places)}
-    found = with_all_its_bytes(reader, asked.model_copy(update=about))
+    found = with_all_its_bytes(reader, _naming(reader, asked, paths))
     if not found.digests:
         raise unknown("All that lay here has been moved. Name it by its present path.", paths[0])
     if len(found.digests) > MAX_FILES:
         raise refused(f"One request covers at most {MAX_FILES:,} files. Ask for the folders in this one by one.")
     require_other_files(locations, history, found)
     return found
+
+
+def _naming(reader: Reader, asked: Deletion, paths: Sequence[str]) -> Deletion:
+    places = _places(reader, asked, paths)
+    first, *more = sorted(map(hidden, places))
+    about = {"path_sha256": first, "more_sha256": tuple(more), "is_of_a_folder": any(one[-1] == "/" for one in places)}
+    return asked.model_copy(update=about)
 
 
 def _places(reader: Reader, asked: Deletion, paths: Sequence[str]) -> set[str]:
@@ -209,10 +214,16 @@ def _places(reader: Reader, asked: Deletion, paths: Sequence[str]) -> set[str]:
     return {next(one for one in meant[path] if one in present) for path in paths}
 
 
-def _of_field(locations: Locations, history: History | None, asked: Deletion, field: str) -> Deletion:
+def _of_field(
+    locations: Locations, history: History | None, asked: Deletion, field: str, paths: Sequence[str]
+) -> Deletion:
     if history:
-        about = {"path_sha256": hidden(f"/field/{field}"), "field": field, "as_of": history.head.place}
-        reader, asked = Reader(locations, history), asked.model_copy(update=about)
+        reader = Reader(locations, history)
+        marks = with_the_field(reader, _naming(reader, asked, paths), field) if paths else ()
+        if paths and not marks:
+            raise refused(f"Nothing at these paths has ever had the field {field}.")
+        about = {"field": field, "as_of": history.head.place, "described": marks}
+        asked = asked.model_copy(update=about | {"path_sha256": hidden(f"/field/{field}")})
         asked = with_what_quotes_it(reader, asked)
         if asked.digests or EarlierValues(reader, asked).in_commits(rewriting.seen_by(asked, history)):
             return asked

@@ -117,7 +117,7 @@ def _reader(repository: Repository, part: Deletion) -> Reader | None:
 def _values(repository: Repository, part: Deletion) -> list[str]:
     try:
         reader = _reader(repository, part) if part.field else None
-        return EarlierValues(reader, part).in_commits(rewriting.seen_by(part, reader.history)) if reader else []
+        return EarlierValues(reader, part).shown(rewriting.seen_by(part, reader.history)) if reader else []
     except GumleafError:
         return ["(They cannot be read just now.)"]
 

@@ -21,7 +21,7 @@ from gumleaf.metadata.serialising import serialised, wrapped
 from gumleaf.metadata.xml import METS, Element, M, escape, parser_options
 from gumleaf.model.fields import Fields
 from gumleaf.model.moves import Moves
-from gumleaf.model.names import nfc, with_folders
+from gumleaf.model.names import folders_above, nfc
 
 _FOLDERS = "FOLDERS"
 """The TYPE of a structure map for the folders that edits have described, so that the others stay as they are."""
@@ -42,7 +42,7 @@ class Listing:
         stored, by_number, folders = DiskDict[str](), DiskDict[str](), DiskDict[range]()
         for number, path in enumerate(paths):
             stored[nfc(path)], by_number[str(number)] = path, path
-            for folder in (f"{one}/" for one in with_folders(path.rpartition("/")[0])):
+            for folder in folders_above(path):
                 folders[folder] = range(folders.get(folder, range(number, 0)).start, number + 1)
         at = partial(path_at, stored_path=lambda path: stored.get(nfc(path)))
         return cls(at, lambda folder: (by_number[str(number)] for number in folders.get(folder, ())))
@@ -83,13 +83,15 @@ def with_folders_in_place(
     described = {one.path for _, one in before.divisions.pairs() if one.path.endswith("/")}
     if not described:
         return None
-    moved_in = {f"{one}/" for pair in moves.pairs for path in pair for one in with_folders(path.rstrip("/"))}
-    added_to = described.intersection(f"{one}/" for path in added for one in with_folders(path))
+    moved_in = {one for pair in moves.pairs for path in pair for one in folders_above(path)}
+    added_to = described.intersection(one for path in added for one in folders_above(path))
     change = _Change(document, listing, Subjects(document, listing.path_at))
     for number, (path, links, is_ours) in before.divisions.pairs():
-        if path in described and (path in moved_in or moves.of(path) or (is_ours and path in added_to)):
-            place = moves.of(path) or path
-            is_there = next(iter(listing.below(place)), None) is not None
+        if path not in described:
+            continue
+        place = moves.of(path) or path
+        is_there = next(iter(listing.below(place)), None) is not None
+        if not is_there or path in moved_in or moves.of(path) or (is_ours and path in added_to):
             change.leaving[number] = place if is_there else None, links, is_ours
             if is_there:
                 change.folders.setdefault(place, {"DMDID": []})["DMDID"] += links

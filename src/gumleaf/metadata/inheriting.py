@@ -5,9 +5,8 @@ from functools import cached_property
 from itertools import chain
 
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.base.text import xml_safe
 from gumleaf.metadata import hrefs, marks, mets, rights
-from gumleaf.metadata.file_descriptions import Subjects
+from gumleaf.metadata.file_descriptions import Subjects, first_spelling
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.scopes import Scopes
 from gumleaf.metadata.serialising import serialised
@@ -41,13 +40,13 @@ class Inheritance(Additions):
 
     def sections(self, replaced: Mapping[str, None]) -> Iterator[str]:
         scopes = Scopes(self._stored.parts())
-        subjects = Subjects(self._stored, scopes=scopes).by_section() if scopes.links_to_a_part else DiskDict()
+        subjects = Subjects(self._stored, self._meant_by, scopes).by_section() if scopes.links_to_a_part else DiskDict()
         for section, tokens in self._stored.subtrees(lambda part: mets.own(part, "dmdSec")):
             if scopes.of(section.get("ID", "")) == "part":  # Without its division, it would pass for the whole's.
                 section.set(marks.ABOUT, "part")
             paths = subjects.get(section.get("ID", ""), ())
             if paths and not any(map(self._has, paths)):
-                section.set(marks.WAS_OF, xml_safe(paths[0]))
+                continue  # It stays with its file, in the earlier versions.
             source = marks.source_of(section) or _label_of(section)
             if not (source and source in replaced) and not marks.is_packing_section(section) and self._keep(section):
                 folders = (path[:-1] for path in paths if path.endswith("/") and self._has(path))
@@ -111,6 +110,9 @@ class Inheritance(Additions):
 
     def _kept_as(self, keys: Iterable[str]) -> list[str]:
         return [f"KEPT-{number}" for old in keys for number in self._new_ids.get(old, ())]
+
+    def _meant_by(self, locator: Element) -> str | None:
+        return self._path_of(locator) or first_spelling(locator)
 
     def _path_of(self, locator: Element) -> str | None:
         paths = (form.removeprefix("content/") for form in hrefs.spellings(locator.get(HREF, "")))

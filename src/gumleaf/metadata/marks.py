@@ -19,8 +19,6 @@ FIELDS = "urn:gumleaf:fields"
 OWN_FIELDS = "fields"
 """The source of fields that a person has named."""
 ABOUT = f"{{{FIELDS}}}about"
-WAS_OF = f"{{{FIELDS}}}wasOf"
-"""On a dmdSec, the path of the file or folder that it has outlasted. A deletion of that takes it along."""
 Scope = Literal["whole", "part", "superseded", "context"]
 """What a dmdSec is about, where the structure map that told it is gone. `context` is rights, sources and labels."""
 OURS = "GUMLEAF-"

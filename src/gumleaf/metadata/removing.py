@@ -117,8 +117,6 @@ class Removal:
     def _is_made_of_it(self, section: Element) -> bool:
         source = names.nfc(marks.source_of(section) or "")
         is_carried = source in self._former or source.removeprefix("data/") in self._former
-        was_of = names.nfc(section.get(marks.WAS_OF, ""))
-        is_carried |= was_of in self._former or (was_of.endswith("/") and self._is_deleted_folder(was_of))
         statements = list(section.iter("{*}rightsStatement"))
         is_its_rights = bool(statements) and all(map(self._is_its_statement, statements))
         return is_carried or is_its_rights or any(map(self._points_at_it, section.iterchildren(f"{M}mdRef")))

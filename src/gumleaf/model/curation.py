@@ -11,7 +11,8 @@ from attrs import field, frozen
 from gumleaf.base.problems import UsageError
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.model.files import FileRecord
-from gumleaf.model.names import nfc
+from gumleaf.model.moves import same_folder
+from gumleaf.model.names import folders_above, nfc
 from gumleaf.model.symlinks import named_by
 
 Audience = Literal["staff", "readers", "public"]
@@ -110,6 +111,20 @@ class FileRestrictions:
             for one in (*self.at(named.path), *self._by_name.get(named.sha256, ()))
         )
         return list({(one.key, one.path): one for one in found}.values())
+
+
+def at_original_paths(restrictions: Iterable[Restriction], listing: Spool[FileRecord]) -> Iterator[Restriction]:
+    """Those on moved files again, where these arrived. A folder's is on the one that they came in, if that is gone."""
+    moved = Spool(file for file in listing if file.original_path)
+    if not (moved and (standing := FileRestrictions(restrictions))):
+        return
+    folders, seen = DiskDict((one, None) for file in listing for one in folders_above(nfc(file.path))), DiskDict[None]()
+    for file in moved:
+        for one in standing.at(file.path):
+            folder = same_folder(one.path, file.path, file.original_path) if one.is_of_a_folder else ""
+            path = folder if folder and nfc(folder) not in folders else file.original_path
+            if one not in standing.at(file.original_path) and seen.add(id_of(one.key, path), None):
+                yield attrs.evolve(one, path=path, sha256="")
 
 
 def is_wider(audience: Audience, than: Audience) -> bool:

@@ -25,7 +25,7 @@ from gumleaf.model.symlinks import named_by
 GAP = "[deleted]"
 """Stands for a deleted file's name in an event. A METS that format 2 has rewritten has it in links too."""
 DeletionOutcome = Literal["requested", "deleted", "pending", "cancelled", "refused", "not_found", "error"]
-Scope = Literal["asset", "folder", "file", "selection", "field"]
+Scope = Literal["asset", "folder", "file", "selection", "field", "file_field"]
 
 
 class Term(BaseModel):
@@ -55,12 +55,14 @@ class Deletion(BaseModel):
     is_of_a_folder: bool = False
     """Whether any of them is one."""
     moved_in: tuple[str, ...] = ()
-    """The marks of what lay elsewhere before it was moved to one of its paths, in sorted order."""
+    """The marks of the files and folders that lay elsewhere before they were moved to its paths, in sorted order."""
     moved_out: tuple[str, ...] = ()
     """The same for what lay at one of them, and was moved away. That is not its concern."""
     field: str | None = None
     """Whose earlier values are to go. It keeps those that it had in the revision `as_of`."""
     as_of: tuple[int, int] | None = None
+    described: tuple[str, ...] = ()
+    """The marks of the files and folders whose field that is, in sorted order. Empty for a field of the whole."""
     parts: int = 1
     """How many assets the request covers. Each has a record, whose id differs only in its last twelve digits."""
     digests: tuple[str, ...] = ()
@@ -113,8 +115,11 @@ class Deletion(BaseModel):
     @property
     def scope(self) -> Scope:
         if self.is_of_the_whole or self.field:
-            return "field" if self.field else "asset"
+            return "file_field" if self.described else "field" if self.field else "asset"
         return "selection" if self.more_sha256 else "folder" if self.is_of_a_folder else "file"
+
+    def describes(self, path: str, version: int) -> bool:
+        return _is_among(mark_in(version, path), self.described)
 
     @property
     def all_terms(self) -> tuple[Term, ...]:
@@ -136,8 +141,6 @@ class Deletion(BaseModel):
             return True
         if file.special:
             return any(self.covers(one.path, one.sha256, one.sha256 not in ("", NO_BYTES)) for one in named_by(file))
-        if file.role == "folder":
-            return self.is_of_a_folder and self.names(f"{file.path}/")
         path = file.path if file.role == "content" else ""
         return file.role in ("content", "provenance") and self.covers(path, file.sha256, file.size)
 
@@ -151,15 +154,27 @@ class Deletion(BaseModel):
 
     def names(self, path: str) -> bool:
         """Whether this is a path that was asked for, or lies in such a folder."""
-        folders = (path[: at + 1] for at, letter in enumerate(path) if letter == "/")
-        places = map(hidden, (path, *folders) if self.is_of_a_folder else [path])
-        return any(one == self.path_sha256 or _is_among(one, self.more_sha256) for one in places)
+        return any(map(self.is_named, (path, *names.folders_above(path)) if self.is_of_a_folder else [path]))
+
+    def is_named(self, path: str) -> bool:
+        return (digest := hidden(path)) == self.path_sha256 or _is_among(digest, self.more_sha256)
+
+    def covers_folder(self, path: str, version: int) -> bool:
+        """Its path ends in a slash. In another version, another folder may have had that."""
+        for folder in names.folders_above(path) if self.is_of_a_folder else ():
+            if _is_among(mark := mark_in(version, folder), self.moved_out):
+                return False
+            if _is_among(mark, self.moved_in) or self.is_named(folder):
+                return True
+        return False
 
     def event(self, *, with_reason: bool) -> Event:
         """For the asset's history, once it is approved."""
         what = "The asset was deleted"
         if self.field:
-            what = f"This erased the earlier values of the field {self.field}"
+            what = f"This erased the earlier values of the field {self.field}" + " in some files or folders" * bool(
+                self.described
+            )
         elif not self.is_of_the_whole:
             files = count(self.files, "file") if self.files else "a file"
             what = f"This took {files} out of every version before it, which earlier events still count"
@@ -169,9 +184,9 @@ class Deletion(BaseModel):
         return Event(type="deletion", at=at, outcome="success", detail=detail, agent=by, agent_type="person")
 
     def log_entry(self, outcome: str, actor: str) -> LogEntry:
-        what = {"asset": "the asset", "field": f"the earlier values of {self.field}"}.get(
-            self.scope, f"one {self.scope}"
-        )
+        what = "the asset" if self.is_of_the_whole else f"one {self.scope}"
+        if self.field:
+            what = f"the earlier values of {self.field}" + " in some files or folders" * bool(self.described)
         detail = f"Request {self.request_id}, for {what}: {self.reason}"
         return LogEntry(type="deletion", outcome=outcome, external_id=self.external_id, actor=actor, detail=detail)
 
@@ -205,6 +220,11 @@ def hidden(path: str) -> str:
 def mark_of(path: str, sha256: str) -> str:
     """Stands for these bytes at this path."""
     return hidden(f"{sha256}/{path}")[:32]
+
+
+def mark_in(version: int, path: str) -> str:
+    """Stands for what has this path in that version."""
+    return mark_of(path, f"v{version}")
 
 
 def without_names(text: str, paths: Iterable[str]) -> str:

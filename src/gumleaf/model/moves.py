@@ -20,6 +20,12 @@ def places_among(given: Iterable[str], listing: Iterable[FileRecord]) -> dict[st
     return {one: path for one, path in found.items() if path}
 
 
+def same_folder(folder: str, path: str, other_path: str) -> str:
+    """Where a file's folder lay when the file had the other path. Empty unless it lay in a folder just so."""
+    rest = "/".join(["", *path.split("/")[folder.count("/") :]])
+    return other_path.removesuffix(rest[1:]) if other_path.endswith(rest) else ""
+
+
 class Moves:
     """All happen at once. A path goes by the innermost of them that it lies in."""
 

@@ -67,6 +67,11 @@ def with_folders(path: str) -> Iterator[str]:
         path = path.rpartition("/")[0]
 
 
+def folders_above(path: str) -> Iterator[str]:
+    """The innermost first, each with a slash at its end. A path that has one comes first itself."""
+    return (f"{one}/" for one in with_folders(path.rpartition("/")[0]))
+
+
 def basename(path: str) -> str:
     return path.rpartition("/")[2]
 

@@ -17,7 +17,7 @@ from gumleaf.base import digests, spill
 from gumleaf.base.problems import Code, SystemFault, fault
 from gumleaf.base.streams import WORTH_A_THREAD, read_at, read_file, tap, write_file
 from gumleaf.model import names
-from gumleaf.model.files import FileRecord, Format, Validation, special_file
+from gumleaf.model.files import FileRecord, Format, Original, Special, Validation, special_file
 from gumleaf.parsers.sources import Source
 from gumleaf.sip.sniffing import Hint
 
@@ -31,7 +31,8 @@ _SCHEMA = (
     "CREATE INDEX describing ON files (path) WHERE describes_package",
     "CREATE INDEX loosely ON files (loose_path) WHERE loose_path IS NOT NULL",
     "CREATE TABLE folders (path PRIMARY KEY, mtime_ns) WITHOUT ROWID",
-    "CREATE TABLE specials (path PRIMARY KEY, mtime_ns, kind, target, since) WITHOUT ROWID",
+    "CREATE TABLE specials (path PRIMARY KEY, mtime_ns, kind, target, since, leads_to, its_digest, original_path) "
+    "WITHOUT ROWID",
 )
 _BELOW = "path >= ?1 AND path < ?1 || CAST(x'ff' AS TEXT)"
 """Paths that start with the first parameter. No UTF-8 has that byte."""
@@ -126,9 +127,10 @@ class FileTable:
     def add_special(self, file: FileRecord, *, is_only_listed: bool = False) -> None:
         """Its `since` is 0 unless an earlier ingest has seen it. Its folder stays even where it is not made again."""
         assert file.special
-        kind, target, since, _ = file.special
+        kind, target, since, end = file.special
         row = file.path, file.mtime_ns, kind, target, ONLY_LISTED if is_only_listed else since
-        self.database.execute("INSERT OR REPLACE INTO specials VALUES (?, ?, ?, ?, ?)", row)
+        past = *(end or (None, None)), file.original_path
+        self.database.execute("INSERT OR REPLACE INTO specials VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, *past))
         if folder := file.path.rpartition("/")[0]:
             self.database.execute("INSERT OR IGNORE INTO folders VALUES (?, ?)", (folder, file.mtime_ns))
 
@@ -329,12 +331,12 @@ class Tree:
         """Links, and what could not be stored, in the order of their paths."""
         prefix, query = self.files.prefix, f"SELECT * FROM specials WHERE {_BELOW} ORDER BY path"
         for path, *rest in self.files.table.database.execute(query, (prefix,)):
-            yield special_file(path[len(prefix) :], *rest)
+            yield _special(path[len(prefix) :], *rest)
 
     def special_file(self, path: str) -> FileRecord | None:
         query = "SELECT * FROM specials WHERE path = ?"
         row = self.files.table.database.execute(query, (self.files.prefix + path,)).fetchone()
-        return special_file(path, *row[1:]) if row else None
+        return _special(path, *row[1:]) if row else None
 
     def empty_folders(self) -> Iterator[tuple[str, int]]:
         """Litter does not fill a folder, since it is kept apart from the content."""
@@ -369,6 +371,12 @@ def _row(number: int, file: PackageFile) -> tuple[object, ...]:
         *(file.hint, names.is_litter(path), None, "", None),
         *(names.describes_package(path), _loose(path)),
     )
+
+
+def _special(path: str, *row: Any) -> FileRecord:
+    mtime_ns, kind, target, since, leads_to, its_digest, original_path = row
+    special = Special(kind, target, since, None if leads_to is None else Original(leads_to, its_digest))
+    return special_file(path, mtime_ns, kind)._replace(special=special, original_path=original_path)
 
 
 def _loose(path: str) -> str | None:

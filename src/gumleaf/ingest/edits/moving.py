@@ -1,7 +1,7 @@
 """What the moves of an edit mean in a stored version. A move replaces nothing, and merges no folders."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import chain
 
 from gumleaf.base.problems import Code, ContentError, Problem, rejection
@@ -19,9 +19,11 @@ def require_all(given: Iterable[str], found: Iterable[str], version: int) -> Non
         raise ContentError(Problem(Code.FILE_MISSING, one, message) for one in unknown)
 
 
-def destination(old: str, given: str, max_depth: int) -> str:
-    """One that is empty or ends in a slash is the folder to put it into."""
+def destination(old: str, given: str, max_depth: int, spelt_out: Container[str]) -> str:
+    """One that is empty or ends in a slash is the folder to put it into. A stored folder keeps its spelling."""
     path = names.checked(names.raw(given), max_depth)
+    if folder := next((one for one in with_folders(names.tidy(given)) if one in spelt_out), None):
+        path = "/".join([folder, *path.split("/")[folder.count("/") + 1 :]])
     if not path or given.endswith("/"):
         path = f"{path}/{names.basename(old.rstrip('/'))}".lstrip("/")
     return path + "/" * old.endswith("/")
@@ -32,10 +34,17 @@ def moves_in(
 ) -> Moves:
     """`seen` has the files of the version that the edit was made of. Someone may have made the same move since."""
     found = places_among(edit.move, listing)
-    require_all(edit.move, chain(found, _made_already(edit, found, listing, seen, max_depth)), version)
+    typed = (one for given in edit.move.values() for one in with_folders(names.tidy(given)) if names.has_escapes(one))
+    spelt_out = places_among(typed, listing)
+
+    def new_path(given: str, old: str) -> str:
+        return destination(old, edit.move[given], max_depth, spelt_out)
+
+    gone = places_among(edit.move.keys() - found.keys(), seen)
+    require_all(edit.move, chain(found, _made_already(gone, new_path, listing, seen)), version)
     wanted: dict[str, str] = {}
     for given, old in found.items():
-        new = destination(old, edit.move[given], max_depth)
+        new = new_path(given, old)
         if old in wanted or names.nfc(old.rstrip("/")) in removed:
             raise rejection(Code.REPEATED_NAME, "The edit moves or removes this twice. Name it once.", old)
         if names.nfc(new).startswith(names.nfc(f"{old.rstrip('/')}/")) and names.nfc(new) != names.nfc(old):
@@ -49,11 +58,11 @@ def moves_in(
 
 
 def _made_already(
-    edit: Edit, found: dict[str, str], listing: Spool[FileRecord], seen: Iterable[FileRecord], max_depth: int
+    gone: dict[str, str], new_path: Callable[[str, str], str], listing: Spool[FileRecord], seen: Iterable[FileRecord]
 ) -> Iterator[str]:
-    if not (gone := places_among(edit.move.keys() - found.keys(), seen)):
+    if not gone:
         return
-    moves = Moves({old: destination(old, edit.move[given], max_depth) for given, old in gone.items()})
+    moves = Moves({old: new_path(given, old) for given, old in gone.items()})
     latest = DiskDict((names.nfc(file.path), file.sha256) for file in listing if file.role != "folder")
     elsewhere: set[str] = set()
     for file in (file for file in seen if file.role == "content" or file.special):

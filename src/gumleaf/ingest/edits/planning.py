@@ -182,7 +182,7 @@ class _Planner:
 
     def _with_files(self, document: Mets, files: Merged) -> Mets:
         _, changed = self._written("with-files.xml", with_files(document, files.for_mets))
-        if not ((files.moves or files.new) and mentions(document, '"folder"', '"directory"')):
+        if not ((files.moves or files.new or files.changes.removed) and mentions(document, '"folder"', '"directory"')):
             return changed
         before = Subjects(document, partial(path_at, stored_path=files.for_mets.stored_path))
         added = (path for path, _ in files.for_mets.added)

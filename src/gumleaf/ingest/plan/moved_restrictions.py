@@ -1,17 +1,22 @@
-"""A restriction goes with the file or folder that it is on. What leaves a closed folder gets one of its own."""
+"""A restriction goes with the file or folder that it is on. What leaves a closed folder gets one of its own.
+
+A SIP that brings files under the paths that they had before takes their restrictions back there.
+"""
 
 from collections.abc import Iterable
 from itertools import chain
 
 from attrs import evolve
 
+from gumleaf.aip import salvage
 from gumleaf.base.clock import now
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import sha256
-from gumleaf.ingest.plan.sip_type import Edited
-from gumleaf.model.curation import BY_COMMAND, FileRestrictions, Restriction
+from gumleaf.ingest.plan.sip_type import Edited, Plan
+from gumleaf.model.curation import BY_COMMAND, FileRestrictions, Restriction, at_original_paths
+from gumleaf.model.files import FileRecord
 from gumleaf.model.moves import Moves
-from gumleaf.model.names import nfc
+from gumleaf.model.names import folders_above, nfc
 
 
 def after(known: Spool[Restriction], edit: Edited, version: int) -> Spool[Restriction]:
@@ -22,6 +27,23 @@ def after(known: Spool[Restriction], edit: Edited, version: int) -> Spool[Restri
     seen: DiskDict[None] = DiskDict()
     found = (one for one in chain(moved, split_off(known, edit, version)) if not (one.is_lifted and one.id in in_force))
     return Spool(one for one in found if seen.add(f"{one.id} {one.sha256}", None))
+
+
+def coming_back(known: Spool[Restriction], plan: Plan) -> Spool[Restriction]:
+    """For a SIP's new version. Only those at whose original paths it has anything."""
+    standing = Spool(one for one in known if one.path and not one.is_over(now().date()))
+    if not (standing and plan.stored and plan.type == "migration" and not plan.edit):
+        return Spool()
+    if not plan.stored.is_edited(plan.stored.head):
+        return Spool()
+    sent, before = plan.sip.content, salvage.files(plan.reader, plan.stored.head)
+    has = DiskDict((nfc(one), None) for path in sent for one in (path, *folders_above(path)))
+
+    def is_as_arranged(file: FileRecord) -> bool:
+        return file.role == "content" and (there := sent.get(file.path)) is not None and there.sha256 == file.sha256
+
+    others = Spool(file._replace(original_path="") if is_as_arranged(file) else file for file in before)
+    return Spool(one for one in at_original_paths(standing, others) if nfc(one.path) in has)
 
 
 def _at_their_new_paths(known: Spool[Restriction], edit: Edited) -> Spool[Restriction]:

@@ -193,6 +193,7 @@ def curated(repository: Repository, plan: Plan, aip: Aip) -> Iterator[Curation]:
     stated = (evolve(one, by=made.submitted_by, at=made.at) for one in _stated(repository, plan, known))
     combined = restrictions.added_to(known.restrictions, stated)
     added = len(combined) - len(known.restrictions)
+    combined = restrictions.added_to(combined, moved_restrictions.coming_back(known.restrictions, plan))
     if made.kind == "metadata":
         combined = restrictions.added_to(combined, _restricting_copies(plan, combined))
     content = _own_mets(plan).content if made.kind == "metadata" else Content(lambda: aip.files, plan.sip.xml_file)
@@ -330,6 +331,9 @@ def _warnings_of_rights(repository: Repository, plan: Plan, known: Curation) -> 
         if one.key.startswith(INFERRED) and not one.is_lifted:
             said = f"It is restricted {f'from {one.since} ' if one.since else ''}{one.term} ({one.reason})."
             yield Problem(Code.RESTRICTED, one.path, f"{said} An archivist can lift the restriction {one.id}.")
+    for one in moved_restrictions.coming_back(known.restrictions, plan):
+        said = f"What arrived under this path has since been moved, and is restricted {one.term}. So is this."
+        yield Problem(Code.RESTRICTED, one.path, f"{said} An archivist can lift {one.id}.")
     if not plan.edit:
         own = _own_mets(plan)
         for mets in chain([own], own.of_the_package() if plan.sip.files else ()):
