@@ -166,6 +166,7 @@ def test_a_new_name_shows_no_hidden_name_and_no_paperwork(site):
     site.store(DISK | {"logs/run.txt": b"Run by Ada.\n"}, id="asset-1", fields={"description": "See private."})
     site.restrict("asset-1", "Donor's wish", path="private", hide=True)
     assert codes(move(site, {"private": "family"}, "rejected").problems) == ["restricted"]
+    assert site.request_deletion("asset-1", "Appraised", file="private").outcome == "refused"
     move(site, {"private": "family/"})
     assert "description" not in site.as_a_reader().show("asset-1").fields
     site.set_audience("asset-1", "public")

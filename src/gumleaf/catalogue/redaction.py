@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, case, delete, exists, func, or_, select, union, update
+from sqlalchemy import ColumnElement, Connection, Select, and_, case, delete, exists, func, or_, select, union, update
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool
@@ -146,8 +146,9 @@ def _redact(connection: Connection, asset: Any, until: date, files_until: date |
 
 
 def fields_that_name_the_hidden(connection: Connection, asset_id: str, paths: Sequence[str] = ()) -> list[str]:
-    """Among these files, or else among all files and folders."""
-    query = select(files.c.path).where(files.c.asset_id == asset_id, conditions.file_is_hidden(files)).distinct()
+    """Among these files and folders, or else among all."""
+    of_hidden_files = select(files.c.path).where(files.c.asset_id == asset_id, conditions.file_is_hidden(files))
+    query = union(_hiding(asset_id), of_hidden_files)
     all_fields = described.of(connection, asset_id)
     named = set(paths).intersection(connection.scalars(query)) if paths else concealed_paths(connection, asset_id)
     if not (hidden := Spool(named)):
@@ -164,6 +165,11 @@ def fields_that_name_the_hidden(connection: Connection, asset_id: str, paths: Se
 
 def concealed_paths(connection: Connection, asset_id: str) -> Iterator[str]:
     """Of files in any version, and of folders."""
-    hiding = restrictions.c.asset_id == asset_id, _HIDES_A_FILE, is_not_over(restrictions)
     of_files = select(files.c.path).where(files.c.asset_id == asset_id, _IS_CONCEALED)
-    yield from connection.scalars(union(select(restrictions.c.path).where(*hiding), of_files).order_by("path"))
+    yield from connection.scalars(union(_hiding(asset_id), of_files).order_by("path"))
+
+
+def _hiding(asset_id: str) -> Select[Any]:
+    """The paths of the restrictions that hide a file or a folder."""
+    own = restrictions.c.asset_id == asset_id
+    return select(restrictions.c.path).where(own, _HIDES_A_FILE, is_not_over(restrictions))

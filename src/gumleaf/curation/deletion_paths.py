@@ -145,7 +145,8 @@ def _renamed(moves: Iterable[tuple[str, str | None]]) -> DiskDict[str]:
     for old, new in ((old, new) for old, new in moves if new):
         for folder in folders_above(old):
             if there := same_folder(folder, old, new):
-                votes[folder] = votes.get(folder, Counter()) + Counter([there])
+                (some := votes.get(folder, Counter[str]()))[there] += 1
+                votes[folder] = some
     found = DiskDict((folder, folder) for folder, some in votes.pairs() if folder in some)
     for folder, some in votes.pairs():
         if there := next((one for one, _ in some.most_common() if found.get(one) != one), None):

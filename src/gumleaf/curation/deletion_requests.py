@@ -129,12 +129,13 @@ def naming_the_asset(part: Deletion) -> Iterator[None]:
 
 
 def require_that_no_name_shows(repository: Repository, deletion: Deletion, advice: str) -> None:
-    """A field that names a hidden file is kept from readers by that name, which the deletion erases."""
+    """A field that names a hidden file or folder is kept from readers by that name, which the deletion erases."""
     with repository.catalogue.reading() as connection:
         paths = catalogued.paths_of(connection, deletion)
+        paths += filter(deletion.names, {folder for path in paths for folder in names.folders_above(path)})
         naming = redaction.fields_that_name_the_hidden(connection, deletion.asset_id, paths) if paths else []
     if naming:
-        raise refused(f"The field {naming[0]} names this hidden file, and would show once it is deleted. {advice}")
+        raise refused(f"The field {naming[0]} names something hidden here, and would show once it is deleted. {advice}")
 
 
 def with_primary(repository: Repository) -> Locations:
