@@ -149,8 +149,8 @@ def _renamed(moves: Iterable[tuple[str, str | None]]) -> DiskDict[str]:
                 votes[folder] = some
     found = DiskDict((folder, folder) for folder, some in votes.pairs() if folder in some)
     for folder, some in votes.pairs():
-        if there := next((one for one, _ in some.most_common() if found.get(one) != one), None):
-            found.add(folder, there)
+        if new_name := next((one for one, _ in some.most_common() if found.get(one) != one), None):
+            found.add(folder, new_name)
     return found
 
 

@@ -135,7 +135,9 @@ def require_that_no_name_shows(repository: Repository, deletion: Deletion, advic
         paths += filter(deletion.names, {folder for path in paths for folder in names.folders_above(path)})
         naming = redaction.fields_that_name_the_hidden(connection, deletion.asset_id, paths) if paths else []
     if naming:
-        raise refused(f"The field {naming[0]} names something hidden here, and would show once it is deleted. {advice}")
+        raise refused(
+            f"The field {naming[0]} names this hidden file or folder, and would show once it is deleted. {advice}"
+        )
 
 
 def with_primary(repository: Repository) -> Locations:
