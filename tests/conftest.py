@@ -124,7 +124,8 @@ def start():
 
 @pytest.fixture(scope="session")
 def clamd():
-    with needed(servers.clamd("AlertExceedsMax yes", "AlertEncrypted yes")) as (address, _):
+    patient = "ReadTimeout 600", "CommandReadTimeout 600"  # Some tests hold a scan up while they use a browser.
+    with needed(servers.clamd("AlertExceedsMax yes", "AlertEncrypted yes", *patient)) as (address, _):
         yield address
 
 

@@ -16,6 +16,7 @@ from gumleaf import operations, policy
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Damage, GumleafError, SystemFault, UnknownAsset, UsageError
+from gumleaf.base.text import printable
 from gumleaf.catalogue import (
     details,
     differences,
@@ -450,15 +451,21 @@ class Archive:
         return fetching.admitted(self._repository(), self._who(), order, made)
 
     @_needs("guest", is_a_view=True)
-    def open_file(self, id: str, path: str, version: int | None = None, *, member: str | None = None) -> "OpenFile":
+    def open_file(
+        self, id: str, path: str, version: int | None = None, *, member: str | None = None, override: str | None = None
+    ) -> "OpenFile":
         """One file, or a `member` of it, whose `chunks` are each verified before they are given.
 
-        Reading them is logged as a retrieval.
+        Reading them is logged as a retrieval. `override` is as for `retrieve`.
         """
         from gumleaf.access import inside, streaming
 
-        require_utf8([id, path, member])
-        opened = streaming.logged(repository := self._repository(), self._who(), id, path, version)
+        require_utf8([id, path, member, override])
+        if override is not None:
+            self.require(operations.Retrieve(id, override=override).needs())
+            if not (override := printable(" ".join(override.split()))):
+                raise UsageError("An override needs a reason.")
+        opened = streaming.logged(repository := self._repository(), self._who(), id, path, version, override)
         return inside.within(opened, repository, self._who(), member) if member else opened
 
     @_needs("guest", is_a_view=True)

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -33,6 +34,7 @@ class OpenFile:
     _file: FileRecord
     _who: Principal
     may_be_kept: bool
+    _override: str | None
     _log: Callable[..., None] = lambda *_, **__: None
 
     @property
@@ -71,7 +73,9 @@ class OpenFile:
             raise
 
     def admit_again(self) -> None:
-        admitted(self._repository, self._who, self.source.external_id, self.stored_path, self.source.commit.version)
+        """An override is not logged again."""
+        order = Retrieve(self.source.external_id, version=self.source.commit.version, file=self.stored_path)
+        Gate(self._repository, self._who, replace(order, override=self._override)).decide()
 
     def _verified(self, start: int, end: int | None) -> Iterator[bytes]:
         file, reader = self._file, self.source.reader
@@ -110,17 +114,21 @@ class OpenFile:
             yield from chunks_of(copy)
 
 
-def admitted(repository: Repository, who: Principal, either_id: str, path: str, version: int | None) -> OpenFile:
+def admitted(
+    repository: Repository, who: Principal, either_id: str, path: str, version: int | None, override: str | None = None
+) -> OpenFile:
     """Raises whatever would keep a retrieval from delivering the file."""
-    gate = Gate(repository, who, Retrieve(either_id, version=version, file=path))
+    gate = Gate(repository, who, Retrieve(either_id, version=version, file=path, override=override))
     gate.admit()
     if not isinstance(file := gate.located(), FileRecord):
         raise unknown("This is a folder. Retrieve it as a DIP.", path)
     may_keep = policy.may_keep(who, file.path, is_a_copy=bool(file.made_from), offers_masters=gate.offers_masters)
-    return OpenFile(repository, gate.source, file, who, may_keep)
+    return OpenFile(repository, gate.source, file, who, may_keep, override)
 
 
-def logged(repository: Repository, who: Principal, either_id: str, path: str, version: int | None) -> OpenFile:
+def logged(
+    repository: Repository, who: Principal, either_id: str, path: str, version: int | None, override: str | None = None
+) -> OpenFile:
     def log(outcome: RetrieveOutcome, digests: Sequence[str] = (), **known: Any) -> None:
         result = RetrieveResult(outcome=outcome, type="asset", actor=who.name, **known)
         if not who.is_a_visitor:
@@ -129,7 +137,7 @@ def logged(repository: Repository, who: Principal, either_id: str, path: str, ve
             log_entries.record_a_visitors_download(repository, who.name, either_id, digests[0])
 
     try:
-        opened = admitted(repository, who, either_id, path, version)
+        opened = admitted(repository, who, either_id, path, version, override)
         start = b"".join(opened.chunks(0, 4096)) if who.role is None and opened.may_be_kept else b""
         if not (opened.may_be_kept and policy.may_read(who, opened.path, start)):
             raise Restricted([Problem(Code.RESTRICTED, "", "This file is not offered to download.")])

@@ -30,6 +30,7 @@ def members(
     ] = None,
     version: Annotated[int | None, typer.Option(help="Default: the latest.")] = None,
     to: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the member into this folder.")] = None,
+    override: Annotated[str | None, typer.Option(metavar="REASON", help="With --to, despite a restriction.")] = None,
     limit: Limit = None,
     offset: Offset = 0,
     as_csv: Csv = False,
@@ -52,8 +53,10 @@ def members(
     listing.require_one_form(as_json=as_json, as_csv=as_csv)
     if to and not member:
         raise typer.BadParameter("Name the member to take out.", param_hint="--to")
+    if override is not None and not to:
+        raise typer.BadParameter("It takes a member out, so give --to as well.", param_hint="--override")
     if to:
-        written = _written(archive().open_file(id, path, version, member=member), to)
+        written = _written(archive().open_file(id, path, version, member=member, override=override), to)
         typer.echo(json.dumps({"path": str(written)}) if as_json else printable(str(written)))
     elif member is not None:
         view = archive().member(id, path, member, version)

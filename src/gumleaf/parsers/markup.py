@@ -1,6 +1,7 @@
 """The text of HTML and XML."""
 
 from typing import Any, BinaryIO
+from urllib.parse import unquote
 
 from gumleaf.parsers.gaps import Gap, Pieces
 from gumleaf.parsers.validity import Refusal
@@ -30,6 +31,10 @@ def text_of_html(html: str) -> Pieces:
     root = etree.fromstring(html.replace("</html>", "").replace("</HTML>", "").encode(errors="replace"), parser)
     if root is not None:
         etree.strip_elements(root, "script", "style", with_tail=False)
+        for link in root.iter("a"):
+            address = unquote(link.get("href", "").partition("?")[0]).partition("mailto:")[2]
+            if address not in "".join(link.itertext()):
+                link.tail = f" <{address}> {link.tail or ''}"
         etree.strip_tags(root, *_WITHIN_A_WORD)
         for element in root.iter(*_OF_THEIR_OWN_LINE):
             element.tail = f"{_LINE_END}{element.tail or ''}"

@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple
 from gumleaf.parsers import mail, markup, office, outlook, pdfs, sources
 from gumleaf.parsers.encodings import decoded
 from gumleaf.parsers.gaps import Gap, PageEnd, Pieces, within
+from gumleaf.pronom import extension_types, mime_types
 
 EDITION = 4
 """Raise it when a reader finds more than before. Examinations then read all stored text again."""
@@ -18,7 +19,7 @@ _MAX_BYTES = 4 * MAX_CHARACTERS
 _NAMED_GAPS = 5
 _OFFICE = (".doc", ".docx", ".docm", ".odt", ".rtf", ".epub", ".ppt", ".pptx", ".ppsx", ".odp", ".xls", ".xlsx", ".ods")
 _OFFICE_TYPES = ("msword", "ms-excel", "ms-powerpoint", "officedocument", "opendocument", "/rtf", "/epub")
-_PLAIN = (".txt", ".srt", ".vtt")
+_PLAIN = (".ini", ".sql")
 _WITHOUT_WORDS = ("image/", "audio/", "video/", "signature")
 
 
@@ -46,7 +47,8 @@ def kind_of(mime: str, extension: str) -> str | None:
         return "html"
     if mime in ("application/xml", "text/xml"):
         return "xml"
-    is_plain = mime.startswith("text/") or mime == "application/json" or (extension in _PLAIN and not mime)
+    is_named_as_text = extension in _PLAIN or mime_types.is_text(extension_types.by_extension().get(extension, ""))
+    is_plain = mime.startswith("text/") or mime == "application/json" or (is_named_as_text and not mime)
     return "plain" if is_plain else None
 
 

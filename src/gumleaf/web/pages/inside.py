@@ -10,7 +10,7 @@ from gumleaf.api import Archive
 from gumleaf.base.problems import ContentError
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
-from gumleaf.web.parameters import MaybeText, Number, Text, Version
+from gumleaf.web.parameters import MaybeText, Number, Text, Typed, Version
 from gumleaf.web.rendering import PAGE_SIZE, page
 
 router = APIRouter(include_in_schema=False)
@@ -45,6 +45,18 @@ def member(
             text = error.problems[0].message
     values = {"members": members, "text": text, "is_playable": transfers.is_playable(member)}
     return page(me.request, "member", asset=shown, view=view, version=version, p=p, **values)
+
+
+@router.post("/asset/member/override")
+def override(
+    me: Annotated[Caller, by_session(Archive.personal_data)],
+    id: Text,
+    path: Text,
+    member: Text,
+    override: Typed,
+    version: Version = None,
+) -> Response:
+    return transfers.stored_file(me.request, me.archive.open_file(id, path, version, member=member, override=override))
 
 
 @router.get("/personal-data")
