@@ -96,6 +96,7 @@ def restrict(order: Restrict, home: str | None) -> CurationResult:
             run.warnings.extend(restricting.take_back_dips(curator, done[1].asset_id))
             run.warnings.extend(restricting.fields_that_are_hidden(curator, done[1].asset_id) if order.hide else ())
             if paths:
+                run.warnings.extend(restricting.containers_left_open(curator, done[1].asset_id))
                 staff = policy.visible(Principal(role="archivist"))
                 run.warnings.extend(books.left_open(run.repository, staff, done[1].external_id, paths))
         return _finish(run, done, term_of(order.until))

@@ -169,4 +169,4 @@ def _imported(item: Aip, order: ImportArchivematica, turn: Turn) -> IngestResult
 
 def _to_be_downloaded(package: Package, fetching: Fetching) -> IngestResult:
     warnings = [*fetching.origin.warnings(), *fetching.origin.doubts()]
-    return evolve(without_a_run("valid", package.name, package.uuid, warnings=warnings), bytes=package.size or 0)
+    return evolve(without_a_run("to_download", package.name, package.uuid, warnings=warnings), bytes=package.size or 0)

@@ -67,6 +67,7 @@ def result_of(run: Loading, outcome: Outcome, name: str, ingest_id: str) -> Inge
         result = evolve(result, changes=plan.changes)
         if plan.edit:
             result = evolve(result, virus_scan=plan.edit.virus_scan)
+            result = result if outcome.name in FAILURES else evolve(result, moved=dict(plan.edit.moves.pairs))
     if identified := run.identified:
         result = evolve(result, formats=dict(identified.counts.most_common()), validity=dict(identified.validity))
     stored = run.stored

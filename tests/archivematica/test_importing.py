@@ -49,7 +49,8 @@ def test_each_uuid_arrives_or_says_why_not_and_a_second_run_downloads_nothing(si
     for id, status in ((E, "DELETED"), (F, "STAGING"), (G, "FAIL")):
         service.add(id, status=status)
     left = {C: "skipped", D: "skipped", E: "skipped", F: "error", G: "rejected"}
-    assert outcomes(site.import_archivematica(dry_run=True)) == {A: "valid", B: "valid", **left}
+    assert outcomes(trial := site.import_archivematica(dry_run=True)) == {A: "to_download", B: "to_download", **left}
+    assert "download 2 items" in (receipt := trial.receipt.read_text()) and "no fault" not in receipt
     assert not service.downloads and not site.list()
 
     site.add_collection("old", "From Archivematica")

@@ -85,6 +85,50 @@ def test_a_selection_is_described_moved_closed_removed_and_withdrawn(desk):  # n
     assert "Arrived as" in staff.get("/asset/file?id=asset-1&path=sorted/note.txt").text
 
 
+def test_a_form_says_in_time_what_stands_in_the_way(desk):  # noqa: F811
+    site, staff = desk.site, desk.browser("archivist")
+    site.store(FILES, id="asset-1")
+    again = act(staff, "move", ["note.txt"], "v1r1", into="private", new_name="diary.txt")
+    assert again.status_code == 409 and "has the path private/diary.txt" in again.text
+    assert 'value="diary.txt"' in again.text and 'value="private"' in again.text
+    assert (
+        "note.txt has moved to private/memo"
+        in act(staff, "move", ["note.txt"], "v1r1", into="private", new_name="memo").text
+    )
+    assert "private/, hidden," in act(staff, "restrict", ["private/"], "v2r1", reason="Wish", hide="true").text
+    site.legal_hold("asset-1", "A lawsuit")
+    form = {"csrf": staff.csrf, "selected": "private/", "of": "v2r3", "action": "delete"}
+    asked = staff.post("/asset/appraise?id=asset-1", data=form).text
+    assert "A lawsuit" in asked and "Ask for deletion" not in asked
+
+
+def test_empty_folders_are_rows_like_any_other(site, database):
+    site.store(FILES | {"void/inner": None, "private/vacant": None, "zero": None}, id="asset-1")
+    rows = [site.tree("asset-1", limit=2, offset=at).branches for at in (0, 2, 4)]
+    assert [one.path for some in rows for one in some] == ["New folder/", "private/", "note.txt", "void/", "zero/"]
+    assert rows[0].total == 5 and not site.tree("asset-1", "zero").branches
+    assert [(one.path, one.files) for one in site.tree("asset-1", "void").branches] == [("void/inner/", 0)]
+    assert site.selection("asset-1", ["zero"]).paths == ["zero/"] and not site.show("asset-1").special_files
+    site.restrict("asset-1", "Donor's wish", path="zero", hide=True)
+    assert not (site.as_a_reader().retrieve("asset-1", format="unpacked").path / "content/zero").exists()
+
+
+def test_on_a_phone_the_tree_starts_high_and_the_actions_stay_in_sight(desk, page):  # noqa: F811
+    desk.site.store({f"{number}.txt": b"%d" % number for number in range(30)} | {"void": None}, id="asset-1")
+    desk.token("archivist")
+    with page() as tab:
+        tab.set_viewport_size({"width": 390, "height": 800})
+        tab.request.post(f"{desk.url}/sign-in", form={"name": "archivist", "password": PASSWORD})
+        tab.goto(f"{desk.url}/asset/appraise?id=asset-1")
+        assert tab.locator("table.tree").bounding_box()["y"] < 400
+        tab.screenshot(path="/tmp/arr_a.png")
+        for label in ("Select void/", "Select 20.txt"):
+            tab.get_by_label(label).check()
+            expect(tab.get_by_role("button", name="Restrict…")).to_be_in_viewport(ratio=1)
+        expect(tab.get_by_text("1 file and 1 empty folder selected")).to_be_in_viewport(ratio=1)
+        assert tab.evaluate("document.documentElement.scrollWidth") == 390
+
+
 def test_the_api_does_the_same(desk):  # noqa: F811
     api = desk.api("archivist")
     desk.site.store(FILES, id="asset-1")

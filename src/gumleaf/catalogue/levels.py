@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain, islice
 from typing import Any, Literal, get_args
 
 from attrs import field, frozen
@@ -10,8 +11,8 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, case, exists, fu
 
 from gumleaf.base.clock import from_ns
 from gumleaf.base.problems import UsageError, unknown
-from gumleaf.base.spill import DiskDict
-from gumleaf.catalogue import conditions, descriptions, links, lookup, texts
+from gumleaf.base.spill import DiskDict, Spool
+from gumleaf.catalogue import conditions, containing, descriptions, links, lookup, special_files, texts
 from gumleaf.catalogue.paging import by_position
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, files, personal_data, restrictions, withdrawn
@@ -25,7 +26,7 @@ from gumleaf.model.results import Table, Value
 
 Order = Literal["name", "size", "files", "date"]
 Only = Literal["duplicates", "personal_data", "unread", "restricted"]
-_MAX_ROWS, _MAX_NAMED = 1000, 20
+MAX_ROWS, _MAX_NAMED = 1000, 20
 _TWIN = files.alias("twin")
 _ITS_FINDINGS = personal_data.c.asset_id == files.c.asset_id, personal_data.c.sha256 == files.c.sha256
 
@@ -63,7 +64,7 @@ class Level(Value):
     files: int
     bytes: int
     branches: Table[Branch]
-    """Folders first, if they are in the order of their names."""
+    """Folders first, if they are in the order of their names. Those without any file come last."""
 
 
 @frozen(kw_only=True)
@@ -73,8 +74,10 @@ class Selection(Value):
     files: int
     bytes: int
     others: int
-    """How many files elsewhere have the same bytes, or were made from these. Closing or deleting covers them too."""
+    """How many files elsewhere have the same bytes, or were made from these. Restricting or deleting covers them."""
     first_others: list[str] = field(factory=list)
+    containers: list[str] = field(factory=list)
+    """The zips and the like in which an examination has found a copy of one of them. Neither covers these."""
 
 
 def level(
@@ -88,8 +91,8 @@ def level(
     offset: int,
 ) -> Level:
     """With `only`, just such files are listed and counted."""
-    if not 0 <= limit <= _MAX_ROWS or offset < 0:
-        raise UsageError(f"The limit is from 0 to {_MAX_ROWS:,}, and the offset cannot be negative.")
+    if not 0 <= limit <= MAX_ROWS or offset < 0:
+        raise UsageError(f"The limit is from 0 to {MAX_ROWS:,}, and the offset cannot be negative.")
     for given, choices in ((order, get_args(Order)), (only or "duplicates", get_args(Only))):
         if given not in choices:
             raise UsageError(f"{given!r} is none of {', '.join(choices)}.")
@@ -98,7 +101,10 @@ def level(
     slash = (func.strpos if connection.dialect.name == "postgresql" else func.instr)(rest, "/")
     name = case((slash > 0, func.substr(rest, 1, slash)), else_=rest).label("name")
     below = _current(asset, name).where(func.substr(files.c.path, 1, len(prefix)) == prefix)
-    if prefix and connection.scalar(below.limit(1)) is None:
+    empty = DiskDict[int]()
+    for one in special_files.empty_folders(connection, asset, prefix):
+        empty.add("".join(f"{one.path}/"[len(prefix) :].partition("/")[:2]), one.mtime_ns)
+    if prefix and not empty and connection.scalar(below.limit(1)) is None:
         raise unknown(f"Version {asset.version} has no files in such a folder.", path)
     marks = _marks(asset.asset_id)
     has_findings = exists().where(*_ITS_FINDINGS, *_is_searched(scope)).correlate(files)
@@ -111,6 +117,9 @@ def level(
     by = {"name": ~inner.c.name.endswith("/"), "size": total.desc(), "files": number.desc(), "date": latest.desc()}
     groups = select(inner.c.name, number, total, func.min(inner.c.mtime_ns), latest).group_by(inner.c.name)
     rows = connection.execute(groups.order_by(by[order], func.min(inner.c.position)).limit(limit).offset(offset)).all()
+    with_files = DiskDict((one, None) for one in (connection.scalars(below.distinct()) if empty else ()))
+    fileless = Spool((one, 0, 0, at, at) for one, at in empty.pairs() if one and not only and one not in with_files)
+    last_rows = list(islice(fileless, start := max(offset - branches, 0), start + limit - len(rows)))
 
     shown = below.where(name.in_([row.name for row in rows]))
     formats, marked = _counted(connection, shown, marks)
@@ -129,10 +138,12 @@ def level(
             personal_data=kinds[one],
             **{mark: marked[one][mark] for mark in marks},
         )
-        for one, its_files, its_bytes, first, last in rows
+        for one, its_files, its_bytes, first, last in chain(rows, last_rows)
     )
     of = _revision(connection, asset)
-    return Level(path=prefix, of=of, files=file_count, bytes=int(size or 0), branches=Table(found, branches))
+    return Level(
+        path=prefix, of=of, files=file_count, bytes=int(size or 0), branches=Table(found, branches + len(fileless))
+    )
 
 
 def _current(asset: lookup.Found, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
@@ -197,7 +208,7 @@ def selected(connection: Connection, scope: Scope, either_id: str, paths: Sequen
                 "content", row.path, "", 0, row.size, 0, {"sha256": row.sha256}, made_from=links.in_row(row)
             )
 
-    places = places_among(paths, listing())
+    places = places_among(paths, chain(listing(), special_files.empty_folders(connection, asset)))
     for path in (path for path in paths if path not in places):
         raise unknown(f"Version {asset.version} has no such file or folder.", path)
     tops, digests, number, size = {path.rstrip("/") for path in places.values()}, DiskDict[None](), 0, 0
@@ -210,4 +221,7 @@ def selected(connection: Connection, scope: Scope, either_id: str, paths: Sequen
         if any(one.sha256 in digests for one in (file.identity, *file.made_from)):
             others, first = others + 1, [*first, file.path][:_MAX_NAMED]
     of, chosen = _revision(connection, asset), list(dict.fromkeys(places.values()))
-    return Selection(paths=chosen, of=of, files=number, bytes=size, others=others, first_others=first)
+    inside = containing.of(connection, asset.asset_id, digests, asset.version)
+    return Selection(
+        paths=chosen, of=of, files=number, bytes=size, others=others, first_others=first, containers=inside
+    )

@@ -11,12 +11,12 @@ from sqlalchemy import ColumnElement, Connection, Text, case, cast, exists, func
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool, batched
-from gumleaf.catalogue import collections, conditions, lookup, redaction
+from gumleaf.catalogue import collections, conditions, lookup, redaction, texts
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.paging import Query
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.search import by_id, is_among
-from gumleaf.catalogue.tables import assets, files, harvested
+from gumleaf.catalogue.tables import assets, files, harvested, personal_data
 from gumleaf.model.actions import Action
 from gumleaf.model.curation import AUDIENCES
 from gumleaf.model.results import Table, Value
@@ -35,6 +35,10 @@ class Foreseen(Value):
     """Whose names would be public."""
     open_files: int
     """Whose content would be."""
+    with_personal_data: int
+    """Of the open files, those in which an examination has found any, in a member too."""
+    unread: int
+    """Of the open files, those whose text has not been read in full, so that they may have more."""
 
 
 @frozen
@@ -54,13 +58,16 @@ def foreseen(connection: Connection, foreseeing: Scope, asset_id: str, limit: in
         level = [one for one in connection.scalars(below) if one not in followers]
         followers.update(level)
     concerned = or_(assets.c.asset_id == asset_id, assets.c.collection_id.in_(followers) & follows)
+    its_findings = personal_data.c.asset_id == files.c.asset_id, personal_data.c.sha256 == files.c.sha256
+    is_open, has_findings = foreseeing.where(Action.DOWNLOAD), exists().where(*its_findings).correlate(files)
+    counted = [foreseeing.where(Action.FIND_FILE)], [is_open], [is_open, has_findings], [is_open, *texts.IS_UNREAD]
     counts = (
         select(func.count())
         .select_from(files)
-        .where(*conditions.IS_CURRENT, conditions.IS_HOLDING, foreseeing.where(action))
+        .where(*conditions.IS_CURRENT, conditions.IS_HOLDING, *which)
         .correlate(assets)
         .label(None)
-        for action in (Action.FIND_FILE, Action.DOWNLOAD)
+        for which in counted
     )
     wanted = concerned, foreseeing.where(Action.FIND)
     query: Query = select(assets.c.external_id, redaction.column(foreseeing, "title"), assets.c.is_collection)

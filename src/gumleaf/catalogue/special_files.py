@@ -1,10 +1,11 @@
-"""Each version's links, and what came with it but could not be stored."""
+"""Each version's links and empty folders, and what came with it but could not be stored."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 from attrs import frozen
-from sqlalchemy import Connection, exists, insert, select
+from sqlalchemy import ColumnElement, Connection, exists, func, insert, select
 
 from gumleaf.base.clock import from_ns
 from gumleaf.base.spill import batched
@@ -12,7 +13,11 @@ from gumleaf.catalogue import lookup, paging
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.tables import special_files
+from gumleaf.model.files import FileRecord
 from gumleaf.model.results import LongTable, Table, Value
+
+_FOLDER = "folder"
+_IS_SPECIAL = special_files.c.kind != _FOLDER
 
 
 @frozen
@@ -33,28 +38,39 @@ def record(connection: Connection, entry: CommitEntry) -> None:
             "version": entry.record.version,
             "position": position,
             "path": file.path,
-            "kind": file.special.kind,
-            "target": file.special.target or None,
-            "leads_outside": file.role == "link" and file.special.leads_to is None,
+            "kind": file.special.kind if file.special else _FOLDER,
+            "target": (file.special and file.special.target) or None,
+            "leads_outside": file.role == "link" and not (file.special and file.special.leads_to),
             "mtime_ns": file.mtime_ns,
         }
         for position, file in enumerate(entry.files)
-        if file.special
+        if not file.has_bytes
     )
     for batch in batched(rows, 5000):
         connection.execute(insert(special_files), batch)
 
 
 def has_any(connection: Connection, asset_id: str) -> bool:
-    return bool(connection.scalar(select(exists().where(special_files.c.asset_id == asset_id))))
+    return bool(connection.scalar(select(exists().where(special_files.c.asset_id == asset_id, _IS_SPECIAL))))
+
+
+def empty_folders(connection: Connection, found: lookup.Found, prefix: str = "") -> Iterator[FileRecord]:
+    """This folder, if it is one, and those below it."""
+    row = special_files.c
+    is_below = func.substr(row.path + "/", 1, len(prefix)) == prefix
+    query = select(row.path, row.mtime_ns).where(*_of(found), ~_IS_SPECIAL, is_below).order_by(row.position)
+    return (FileRecord("folder", path, "", mtime_ns) for path, mtime_ns in connection.execute(query))
+
+
+def _of(found: lookup.Found) -> tuple[ColumnElement[bool], ...]:
+    return special_files.c.asset_id == found.asset_id, special_files.c.version == found.version
 
 
 def shown(catalogue: Catalogue, found: lookup.Found) -> Table[SpecialFile] | LongTable[SpecialFile]:
     """Like the history, they are for staff: a target may name anything."""
     if not found.has_history:
         return Table()
-    own = special_files.c.asset_id == found.asset_id, special_files.c.version == found.version
-    total = paging.count(catalogue, query := select(special_files).where(*own))
+    total = paging.count(catalogue, query := select(special_files).where(*_of(found), _IS_SPECIAL))
     return paging.page(catalogue, query, [special_files.c.position], _as_value, total=total, limit=None, offset=0)
 
 

@@ -33,7 +33,7 @@ def audience(
     """
     if not dry_run:
         with archive() as opened:
-            return curated(opened.set_audience(id, audience, masters=masters), as_json)
+            return curated(opened.set_audience(id, audience, masters=masters), as_json, with_audience=True)
     from gumleaf.cli import listing, output
 
     if audience.strip().lower() != "public":
@@ -41,7 +41,8 @@ def audience(
     foreseen = archive().if_public(id)
     if as_json:
         return output.emit(foreseen)
-    listing.as_table(foreseen, ["external_id", "files", "open_files", "title"], 0, "entry", "entries")
+    columns = ["external_id", "files", "open_files", "with_personal_data", "unread", "title"]
+    listing.as_table(foreseen, columns, 0, "entry", "entries")
 
 
 @app.command()
@@ -95,10 +96,8 @@ def restrict(
     """
     with archive() as opened:
         named = " ".join(which) if which else None
-        curated(
-            opened.restrict(id, reason, until=until, lift=lift, which=named, all=every, path=path or None, hide=hide),
-            as_json,
-        )
+        done = opened.restrict(id, reason, until=until, lift=lift, which=named, all=every, path=path or None, hide=hide)
+        curated(done, as_json, *path or (), "hidden from all but staff" * hide)
 
 
 @app.command()
@@ -127,12 +126,12 @@ def explain(
     return None
 
 
-def curated(result: "CurationResult", as_json: bool) -> None:
+def curated(result: "CurationResult", as_json: bool, *details: str, with_audience: bool = False) -> None:
     from gumleaf.cli import output
 
     if as_json:
         output.emit([result])
     else:
-        said = result.external_id, result.term, result.audience and f"for {result.audience}"
+        said = result.external_id, *details, result.term, f"for {result.audience}" * with_audience
         output.headline(result.outcome, ", ".join(filter(None, said)))
         output.problems(result.warnings)

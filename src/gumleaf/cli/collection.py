@@ -28,7 +28,7 @@ def add(
       gumleaf collection add minutes --title Minutes --parent harbour
     """
     with archive() as opened:
-        curated(opened.add_collection(id, title, parent, audience=audience), as_json)
+        curated(opened.add_collection(id, title, parent, audience=audience), as_json, with_audience=True)
 
 
 @collection.command("list")
@@ -67,4 +67,4 @@ def move(
     if bool(to and to.strip()) == out:
         raise typer.BadParameter("Give either --to or --out.")
     with archive() as opened:
-        curated(opened.move(id, to), as_json)
+        curated(opened.move(id, to), as_json, with_audience=True)

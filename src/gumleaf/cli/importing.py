@@ -43,7 +43,7 @@ def import_archivematica(
         results = opened.import_archivematica(
             url, user, dry_run=dry_run, receipt=receipt, collection=collection, audience=audience
         )
-    if dry_run and (missing := [one.bytes for one in results if one.outcome == "valid"]):
-        typer.echo(f"To be downloaded: {count(len(missing), 'AIP')}, {size(sum(missing))}.", err=as_json)
+    if dry_run and (missing := [one.bytes for one in results if one.outcome == "to_download"]):
+        typer.echo(f"To be downloaded: {count(len(missing), 'AIP')}, {size(sum(missing))}. None was read.", err=as_json)
     print_items(results, dry_run=dry_run, as_json=as_json)
     output.end(result.outcome for result in results)

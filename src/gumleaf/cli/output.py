@@ -28,7 +28,7 @@ from gumleaf.model.results import (
 _STATUS = dict.fromkeys(("error", "unchecked", "failed", "pending", "cancelled"), 1)
 _STATUS |= dict.fromkeys(("rejected", "damaged", "not_found", "refused", "restricted", "withdrawn", "left_over"), 3)
 _COLOURS = {1: "red", 3: "red", 0: "green"}
-_NOTEWORTHY = ("held", "repaired", "cold", "warning", "changed", "paused", "cancelling", "waiting")
+_NOTEWORTHY = ("held", "repaired", "cold", "warning", "changed", "paused", "cancelling", "waiting", "to_download")
 _MAX_PROBLEMS, _MAX_WARNINGS = 50, 10
 _SCANS = {"clean": "no viruses", "partial": "partly scanned for viruses", "not_scanned": "not scanned for viruses"}
 
@@ -114,6 +114,12 @@ def ingested(result: IngestResult) -> None:
     headline(result.outcome, text)
     if result.files and (result.would_be or result.outcome) in ("migrated", "held"):
         typer.echo(f"  files: {result.changes}")
+    for old, new in islice(result.moved.items(), _MAX_PROBLEMS):
+        typer.echo(
+            f"  {'would move' if result.outcome in ('valid', 'held') else 'moved'}: {printable(f'{old} to {new}')}"
+        )
+    if len(result.moved) > _MAX_PROBLEMS:
+        typer.echo(f"  and {count(len(result.moved) - _MAX_PROBLEMS, 'more move')}; --json lists all")
     if result.changed_fields:
         label = "fields that would change" if result.outcome in ("valid", "held") else "fields changed"
         typer.echo(f"  {label}: {printable(', '.join(result.changed_fields))}")

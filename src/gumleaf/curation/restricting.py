@@ -13,7 +13,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem, UsageError, first_of, isolated, unknown
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
-from gumleaf.catalogue import redaction
+from gumleaf.catalogue import containing, redaction
 from gumleaf.curation.curator import Change, Curator, Done, asset_id_of
 from gumleaf.metadata.content import Content
 from gumleaf.metadata.restrictions import added_to, following_their_files
@@ -80,9 +80,16 @@ def fields_that_are_hidden(curator: Curator, asset_id: str) -> Iterator[Problem]
         yield Problem(Code.RESTRICTED, "", message)
 
 
+def containers_left_open(curator: Curator, asset_id: str) -> list[Problem]:
+    with curator.repository.catalogue.reading() as connection:
+        paths = containing.left_open(connection, asset_id)
+    message = "This has a copy of a restricted file inside, and stays open. Restrict it too."
+    return [Problem(Code.RESTRICTED, path, message) for path in paths]
+
+
 def _places_of(content: Content, typed: Sequence[str]) -> dict[str, str]:
     """The path of each file with its digest, or that of a folder with its slash, as the latest version spells them."""
-    found = places_among(typed, chain(content, content.special_files()))
+    found = places_among(typed, chain(content, content.special_files(), content.empty_folders()))
     for path in (path for path in typed if path not in found):
         raise unknown("The latest version has no such file or folder, so nothing was restricted.", path)
     files = {path: None if path.endswith("/") else content.find(path) for path in found.values()}

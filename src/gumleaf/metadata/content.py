@@ -30,6 +30,9 @@ class Content:
     def _files(self) -> DiskDict[FileRecord]:
         return DiskDict((names.nfc(file.path), file) for file in self)
 
+    def empty_folders(self) -> Iterator[FileRecord]:
+        return (file for file in self._listing() if file.role == "folder")
+
     def special_files(self) -> Iterator[FileRecord]:
         return (file for file in self._listing() if file.special)
 

@@ -14,10 +14,12 @@ from gumleaf.metadata.content import Content, PlacedMets, is_superseded, mention
 from gumleaf.metadata.curation_xml import file_of
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.xml import Element, M
+from gumleaf.model import litter
 from gumleaf.model.curation import FileRestrictions, Restriction
 from gumleaf.model.deletions import GAP
 from gumleaf.model.files import NO_BYTES, FileRecord
-from gumleaf.model.names import nfc
+from gumleaf.model.moves import same_folder
+from gumleaf.model.names import is_litter, nfc
 
 _SECTIONS = ("rightsMD", "digiprovMD", "techMD", "sourceMD")
 _STATEMENTS = ("{*}rightsStatement", mets_rights.TAG)
@@ -236,3 +238,19 @@ def following_their_files(known: Iterable[Restriction], content: Content) -> Ite
         yield from (_about(one, file) for one in of_files.at(file.path) if not one.is_of_a_folder)
         for named in (one for one in (file.identity, *file.made_from) if one.sha256 != NO_BYTES):
             yield from (evolve(one, sha256=named.sha256) for one in of_files.at(named.path))
+    yield from _on_their_litter(of_files, content) if of_files else ()
+
+
+def _on_their_litter(of_files: FileRestrictions, content: Content) -> Iterator[Restriction]:
+    """Litter that a package lists is content, and tells of a file or a folder where that lies or has arrived."""
+    digests: DiskDict[tuple[str, ...]] = DiskDict()
+    for file in (file for file in content if file.size and is_litter(file.path)):
+        for subject in {litter.subject_of(path) for path in (file.path, file.original_path) if path}:
+            digests[subject] = (*digests.get(subject, ()), file.sha256)
+    seen: DiskDict[None] = DiskDict()
+    for file in (file for file in content if not is_litter(file.path)) if digests else ():
+        for one in of_files.at(file.path):
+            folders = [one.path, same_folder(one.path, file.path, file.original_path)] * one.is_of_a_folder
+            for path in filter(None, (file.path, file.original_path, *folders)):
+                found = (digest for subject in litter.subjects_with(path) for digest in digests.get(subject, ()))
+                yield from (evolve(one, sha256=digest) for digest in found if seen.add(f"{one.id} {digest}", None))

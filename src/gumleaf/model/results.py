@@ -24,6 +24,7 @@ IngestOutcome = Literal[
     "metadata_updated",
     "duplicate",
     "valid",
+    "to_download",
     "skipped",
     "held",
     "rejected",
@@ -228,6 +229,8 @@ class IngestResult(FlowResult):
     sip_digests: dict[str, str] = field(factory=dict)
     """Of a SIP that came through the inbox as one file, by algorithm."""
     changes: Changes = field(factory=Changes)
+    moved: dict[str, str] = field(factory=dict)
+    """Of an edit: the new path of each file and folder that it moves, by the old one."""
     changed_fields: list[str] = field(factory=list)
     """The descriptive fields that it adds to an asset that exists, changes or removes."""
     lagging: list[Lag] = field(factory=list)

@@ -74,6 +74,7 @@ def text(
         is_dry_run=is_dry_run,
         open=[result for result in results if result.outcome in OPEN],
         done=[result for result in results if result.outcome in _DONE],
+        unread=[result for result in results if result.outcome == "to_download"],
         skipped=[result for result in results if result.outcome == "skipped"],
         files_of=partial(_files, catalogue, scope),
         words=OPEN | _DONE,

@@ -1,6 +1,8 @@
 """Appraisal: an asset's files as a tree, and what staff do with a selection of them."""
 
+from contextlib import suppress
 from datetime import date
+from itertools import count
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
@@ -8,8 +10,9 @@ from fastapi import APIRouter, Depends, Form
 from starlette.responses import RedirectResponse, Response
 
 from gumleaf.api import Archive
+from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, UnknownAsset, UsageError, rejection
-from gumleaf.catalogue.levels import Only, Order
+from gumleaf.catalogue.levels import MAX_ROWS, Only, Order
 from gumleaf.model import names
 from gumleaf.model.edits import Revision, first_and_others, selection
 from gumleaf.model.fields import Fields
@@ -20,7 +23,7 @@ from gumleaf.web.parameters import Blank, Number, Text, Ticked, Typed, Value
 from gumleaf.web.rendering import link, page
 
 router = APIRouter(prefix="/asset/appraise", include_in_schema=False)
-_ROWS = 200
+_ROWS, _MAX_LOOKED_AT = 200, 5000
 Action = Literal["describe", "move", "restrict", "remove", "delete"]
 
 
@@ -75,13 +78,20 @@ def choose(
     return _form(me, id, action, paths, folder, of)
 
 
-def _form(me: Caller, id: str, action: Action, paths: list[str], folder: str, of: str | None) -> Response:
+def _form(
+    me: Caller, id: str, action: Action, paths: list[str], folder: str, of: str | None, taken: str = "", **typed: str
+) -> Response:
+    """After a move to a path that is `taken`, it has what was `typed`."""
     asset, chosen = me.managed(id), me.archive.selection(id, paths)
     _require_the_same_files(of or chosen.of, chosen.of)
+    if action == "describe" and not chosen.files:
+        raise UsageError("A folder without files cannot be described.")
     each = [me.archive.description(id, path).fields for path in chosen.paths[:2] if action == "describe"]
     fields: Fields = each[0] if len(each) == 1 else {}
     values = {"asset": asset, "selection": chosen, "action": action, "folder": folder.strip("/")}
-    return page(me.request, "appraising", **values, **form_for(fields))
+    keeps = [one for one in asset.kept_by if not one.until or one.until >= now().date()]
+    values |= {"keeps": keeps, "taken": taken, "typed": typed}
+    return page(me.request, "appraising", 409 if taken else 200, **values, **form_for(fields))
 
 
 def _require_the_same_files(seen: str, latest: str) -> None:
@@ -130,9 +140,27 @@ def move(
     if new_name and (paths[1:] or "/" in new_name or not names.tidy(new_name.strip())):
         raise UsageError("A new name is for one file or folder, and has no slash.")
     is_renamed = new_name != _as_in_a_form(names.basename(paths[0].rstrip("/")))
+    typed = {"into": into, "new_name": new_name}
     into = unquote(seen_folder) if into == _as_in_a_form(unquote(seen_folder)) else into.strip()
     to = f"{into}/{new_name.strip() * is_renamed}".lstrip("/")
+    if taken := _taken(me, id, paths, to):
+        return _form(me, id, "move", paths, folder, of, taken, **typed)
     return _watch(me.start(Edit(id, of=of, move=dict.fromkeys(paths, to))), folder)
+
+
+def _taken(me: Caller, id: str, paths: list[str], to: str) -> str:
+    """The first new path that the tree shows to be in use. The edit itself looks for every other obstacle."""
+    above, _, name = to.rpartition("/")
+    own = {names.nfc(names.tidy(path)) for path in paths}
+    wanted = {names.nfc(names.tidy(f"{above}/{name or names.basename(path)}")) for path in own} - own
+    with suppress(UnknownAsset):
+        for offset in count(0, MAX_ROWS):
+            rows = me.archive.tree(id, above, limit=MAX_ROWS, offset=offset).branches
+            if taken := wanted.intersection(names.nfc(one.path.rstrip("/")) for one in rows):
+                return min(taken)
+            if offset + MAX_ROWS >= min(rows.total, _MAX_LOOKED_AT):
+                break
+    return ""
 
 
 def _as_in_a_form(text: str) -> str:

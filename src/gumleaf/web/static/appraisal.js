@@ -105,7 +105,9 @@ function setUpTree(table) {
   function sumUp() {
     const boxes = selected();
     const [files, bytes] = ["files", "bytes"].map((name) => boxes.reduce((sum, { dataset }) => sum + Number(dataset[name]), 0));
-    const said = `${files.toLocaleString("en")} ${files === 1 ? "file" : "files"} selected, ${readableSize(bytes)}`;
+    const empty = boxes.filter(({ dataset }) => dataset.files === "0").length;
+    const counted = (number, thing) => (number ? [`${number.toLocaleString("en")} ${thing}${number === 1 ? "" : "s"}`] : []);
+    const said = `${[...counted(files, "file"), ...counted(empty, "empty folder")].join(" and ")} selected, ${readableSize(bytes)}`;
     form.querySelector("[data-selected]").textContent = boxes.length ? said : "Nothing is selected.";
     for (const button of form.querySelectorAll("[name=action]")) button.disabled = !boxes.length;
   }
