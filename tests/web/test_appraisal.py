@@ -121,7 +121,6 @@ def test_on_a_phone_the_tree_starts_high_and_the_actions_stay_in_sight(desk, pag
         tab.request.post(f"{desk.url}/sign-in", form={"name": "archivist", "password": PASSWORD})
         tab.goto(f"{desk.url}/asset/appraise?id=asset-1")
         assert tab.locator("table.tree").bounding_box()["y"] < 400
-        tab.screenshot(path="/tmp/arr_a.png")
         for label in ("Select void/", "Select 20.txt"):
             tab.get_by_label(label).check()
             expect(tab.get_by_role("button", name="Restrict…")).to_be_in_viewport(ratio=1)

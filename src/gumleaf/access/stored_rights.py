@@ -108,6 +108,8 @@ class StoredRights:
             restrictions = (self._of_links if of_files and file.role == "link" else of_files).of(linked)
             of_parts = (one for one in requested if not one.is_of_the_whole) if is_content or file.special else ()
             is_withdrawn = any(one.is_about(linked) for one in of_parts)
+            if file.role == "folder":
+                is_withdrawn = any(one.covers_folder(f"{file.path}/", self._source.commit.version) for one in requested)
             is_infected = is_content and file.sha256 in self.infected
             target = self.whole
             if restrictions or is_withdrawn or is_infected:

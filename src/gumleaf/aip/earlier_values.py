@@ -57,7 +57,7 @@ class EarlierValues:
             return None
         if not self._deletion.described:
             return editing.with_fields(self._reader.mets(commit), wanted[""])
-        return describing.with_descriptions(self._reader.mets(commit), _listing(self._reader, commit), wanted)
+        return describing.with_descriptions(self._reader.mets(commit), listing_of(self._reader, commit), wanted)
 
     def record_without(self, made: Record) -> Record:
         if self._deletion.described or not (made.given and self._field in made.given.fields):
@@ -70,11 +70,11 @@ class EarlierValues:
 def of_its_files(reader: Reader, commit: Commit, field: str) -> Iterator[tuple[str, list[str]]]:
     """Each file and folder that has this field, with its values."""
     document = reader.mets(commit)
-    found = described(document, Subjects(document, _listing(reader, commit).path_at))
+    found = described(document, Subjects(document, listing_of(reader, commit).path_at))
     return ((path, fields[field]) for path, fields in found if field in fields)
 
 
-def _listing(reader: Reader, commit: Commit) -> describing.Listing:
+def listing_of(reader: Reader, commit: Commit) -> describing.Listing:
     return describing.Listing.of(file.path for file in reader.files(commit) if file.role == "content")
 
 

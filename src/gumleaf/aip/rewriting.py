@@ -1,16 +1,20 @@
 """Makes again what an asset's commits hold, without some files, or without the earlier values of a field."""
 
+import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
+from zipfile import ZipFile
 
 from attrs import evolve
 
-from gumleaf.aip import bagging, curation_file, file_list, findings, ranged
+from gumleaf.aip import bagging, curation_file, file_list, findings, naming_values, ranged
 from gumleaf.aip.build import FilePayload
+from gumleaf.aip.deleted_litter import DeletedLitter
 from gumleaf.aip.earlier_values import EarlierValues
 from gumleaf.aip.history import ATTACHMENTS, CURATION, FINDINGS, Commit, History
 from gumleaf.aip.reader import Reader
@@ -18,14 +22,14 @@ from gumleaf.aip.tarball import Tarball
 from gumleaf.base import durable
 from gumleaf.base.problems import Damage
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.base.streams import CHUNK
+from gumleaf.base.streams import CHUNK, read_file
 from gumleaf.metadata.premis import premis
 from gumleaf.metadata.removing import Removal, Traces
 from gumleaf.model import records
 from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion, without_names
 from gumleaf.model.files import FileRecord
-from gumleaf.model.names import basename
+from gumleaf.model.names import basename, is_litter, readable
 from gumleaf.model.records import Record
 from gumleaf.sip import extract
 from gumleaf.sip.files import PackageFile
@@ -56,6 +60,13 @@ def covered(reader: Reader, deletion: Deletion) -> Iterator[FileRecord]:
         yield from filter(deletion.is_about, reader.files(commit))
 
 
+def empty_folders(reader: Reader, deletion: Deletion) -> Iterator[str]:
+    """Those that it covers, in every version."""
+    for commit in (one for one in seen_by(deletion, reader.history) if one.is_a_version and deletion.is_of_a_folder):
+        paths = (f"{file.path}/" for file in reader.listed(commit) if file.role == "folder")
+        yield from (path for path in paths if deletion.covers_folder(path, commit.version))
+
+
 def rehearse(reader: Reader, deletion: Deletion, work: Path) -> None:
     """Raises unless all that is to stay can be read."""
     rewriter = Rewriter(reader, deletion, Curation(), work)
@@ -71,7 +82,7 @@ class Rewriter:
         """`implied` is what format 1 has only in its files. It is written down, since that file may go."""
         self._reader, self._deletion, self._implied, self._work = reader, deletion, implied, work
         self._paths = {file.path for file in covered(reader, deletion) if file.role == "content"}
-        self._digests = {file.sha256 for file in covered(reader, deletion) if file.size}
+        self._digests = {file.sha256 for file in covered(reader, deletion) if file.size and not _is_kept_litter(file)}
         self._own_paths = self._paths | {file.path for file in covered(reader, deletion) if file.special}
         """Those that no other file has, in any version."""
         for commit in (commit for commit in reader.history.commits if commit.is_a_version):
@@ -95,7 +106,10 @@ class Rewriter:
         gone = [file for file in listing if self._is_covered(commit, file)]
         attached = commit.files.get(ATTACHMENTS)
         loses_attachments = attached is not None and self._deletion.covers("", attached.sha256, 1)
-        document = self._reader.mets(commit)
+        is_seen = self._deletion.has_seen(commit.version, commit.at)
+        has_values = is_seen and self._deletion.values
+        unnamed = naming_values.mets_without(self._reader, commit, self._deletion) if has_values else None
+        document = unnamed or self._reader.mets(commit)
         former = self._paths.difference(file.path for file in self._kept(commit) if file.role == "content")
         paths = [file.path for file in gone if file.role == "content"]
         removal = Removal(document, paths, former, self._traces, partial(self._goes_with_it, commit))
@@ -103,13 +117,13 @@ class Rewriter:
         gains_curation = commit == self._reader.history.select() and not self._implied.is_empty
         curated = self._implied if gains_curation else curation_file.read(self._reader, commit)
         others = Spool(one for one in curated.restrictions if not self._goes_with_it(commit, one.path))
-        is_seen = self._deletion.has_seen(commit.version, commit.at)
         cleared = self._values.mets_without(commit) if self._values and is_seen else None
         if not any(
             (
                 gone,
                 removal,
                 cleared,
+                unnamed,
                 loses_attachments,
                 has_moved,
                 gains_curation,
@@ -123,6 +137,7 @@ class Rewriter:
             self._record(commit),
         )
         made = self._values.record_without(made) if self._values and is_seen else made
+        made = naming_values.record_without(made, self._deletion) if has_values else made
         found: dict[str, Payload] = {
             "mets.xml": FilePayload(mets),
             "record.json": FilePayload(keep("record.json", [records.dump(made)])),
@@ -132,10 +147,24 @@ class Rewriter:
             found["aip.tar"], listed = self._tar(commit, made, mets, folder)
             found["files.jsonl"] = FilePayload(keep("files.jsonl", file_list.dump(listed)))
         if ATTACHMENTS in wrote and not loses_attachments:
-            copy = partial(_keep_again, folder, ATTACHMENTS)
-            found[ATTACHMENTS] = FilePayload(self._reader.fetch(commit.files[ATTACHMENTS], copy))
+            packed = self._reader.fetch(commit.files[ATTACHMENTS], partial(_keep_again, folder, ATTACHMENTS))
+            found[ATTACHMENTS] = FilePayload(self._without_litter(commit, made, packed, folder) if is_seen else packed)
         found |= curation_file.payloads(evolve(curated, restrictions=others))
         return {name: payload for name, payload in found.items() if name in wrote or name == CURATION}
+
+    def _without_litter(self, commit: Commit, made: Record, packed: PackageFile, folder: Path) -> PackageFile:
+        """Of what came with a metadata update."""
+        litter = DeletedLitter(self._deletion)
+        with ZipFile(packed.on_its_own()) as old, ZipFile(fewer := folder / "fewer.zip", "w") as new:
+            if any(map(is_litter, old.namelist())):
+                litter.enter(commit, self._reader.files(commit))
+            kept = [one for one in old.infolist() if not litter.goes(readable(one.filename), made.package_kind)]
+            if len(kept) == len(old.infolist()):
+                return packed
+            for member in kept:
+                with old.open(member) as source, new.open(copy(member), "w") as target:
+                    shutil.copyfileobj(source, target)
+        return _keep_again(folder, ATTACHMENTS, read_file(fewer))
 
     def findings(self, commit: Commit) -> Mapping[str, Payload] | None:
         """In place of what an examination wrote. None if that stays as it is."""
@@ -203,6 +232,11 @@ class Rewriter:
         for name, tag in bagging.tag_files(own, made.external_id, folder).items():
             tarball.add(name, tag, tag.mtime_ns)
         return tarball, listed
+
+
+def _is_kept_litter(file: FileRecord) -> bool:
+    """A file that stays may have the same bytes."""
+    return file.role == "provenance" and is_litter(file.path)
 
 
 def _keep_again(folder: Path, name: str, chunks: Iterator[bytes]) -> PackageFile:

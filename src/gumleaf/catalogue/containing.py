@@ -22,7 +22,7 @@ def of(connection: Connection, asset_id: str, digests: Iterable[str], version: i
     for some in batched(wanted, 10_000):
         query = _holders(asset_id, some)
         rows = connection.execute(query if version is None else query.where(files.c.version == version))
-        found.update(path for path, digest in rows if digest not in wanted)
+        found.update(row.path for row in rows if row.sha256 not in wanted)
     return sorted(found)
 
 

@@ -147,10 +147,8 @@ def _redact(connection: Connection, asset: Any, until: date, files_until: date |
 
 def fields_that_name_the_hidden(connection: Connection, asset_id: str, paths: Sequence[str] = ()) -> list[str]:
     """Among these files and folders, or else among all."""
-    of_hidden_files = select(files.c.path).where(files.c.asset_id == asset_id, conditions.file_is_hidden(files))
-    query = union(_hiding(asset_id), of_hidden_files)
     all_fields = described.of(connection, asset_id)
-    named = set(paths).intersection(connection.scalars(query)) if paths else concealed_paths(connection, asset_id)
+    named = hidden_among(connection, asset_id, paths) if paths else concealed_paths(connection, asset_id)
     if not (hidden := Spool(named)):
         return []
     of_files = descriptions.of_seen_files(connection, asset_id, ~conditions.file_is_hidden(files))
@@ -161,6 +159,11 @@ def fields_that_name_the_hidden(connection: Connection, asset_id: str, paths: Se
         for name, values in one.fields.items()
         if any(map(known.are_in, values))
     ]
+
+
+def hidden_among(connection: Connection, asset_id: str, paths: Sequence[str]) -> set[str]:
+    of_files = select(files.c.path).where(files.c.asset_id == asset_id, conditions.file_is_hidden(files))
+    return set(paths).intersection(connection.scalars(union(_hiding(asset_id), of_files)))
 
 
 def concealed_paths(connection: Connection, asset_id: str) -> Iterator[str]:

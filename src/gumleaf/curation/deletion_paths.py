@@ -38,6 +38,8 @@ def with_its_moves(reader: Reader, asked: Deletion) -> Deletion:
                 going.add(folder, None)
             if goes != is_implied:
                 (moved_in if goes else moved_out).add(mark_in(traced.commit.version, folder))
+            if goes and not is_implied and folder in traced.last_paths(folder):  # Links have only that name for it.
+                moved_in.add(mark_of(folder, ""))
             _require_few(moved_in, moved_out)
     spared = sorted(one for one in moved_out if one not in staying)
     return asked.model_copy(update={"moved_in": tuple(sorted(moved_in)), "moved_out": tuple(spared)})

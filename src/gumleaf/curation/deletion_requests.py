@@ -28,12 +28,16 @@ from gumleaf.catalogue import collections, holdings, redaction
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.curation import keeping
 from gumleaf.curation.deletion_paths import MAX_FILES, with_the_field
-from gumleaf.curation.deletion_scope import after_all_of, with_all_its_bytes, with_what_quotes_it
+from gumleaf.curation.deletion_scope import (
+    after_all_of,
+    with_all_its_bytes,
+    with_the_values_that_name,
+    with_what_quotes_it,
+)
 from gumleaf.model import ids, names
 from gumleaf.model.actors import Actor
 from gumleaf.model.deletions import Deletion, hidden, id_of_part, refused
 from gumleaf.model.fields import field_name
-from gumleaf.model.names import with_folders
 from gumleaf.preservation import downloads, witnesses
 from gumleaf.repository import Repository
 from gumleaf.storage import deletions
@@ -105,6 +109,8 @@ def _checked(
     elif paths:
         asked = _of_paths(locations, history, asked, paths)
         require_that_no_name_shows(repository, asked, "Change that first.")
+        assert history, "It has those paths"
+        asked = with_the_values_that_name(Reader(locations, history), asked, _hidden_in(repository, asked))
     known = witnesses.learn(repository, locations, asked.asset_id)
     witnesses.tell_every_location(locations, known)  # An earlier try may have reached the catalogue alone.
     for other in known:
@@ -130,14 +136,21 @@ def naming_the_asset(part: Deletion) -> Iterator[None]:
 
 def require_that_no_name_shows(repository: Repository, deletion: Deletion, advice: str) -> None:
     """A field that names a hidden file or folder is kept from readers by that name, which the deletion erases."""
+    paths = _hidden_in(repository, deletion)
     with repository.catalogue.reading() as connection:
-        paths = catalogued.paths_of(connection, deletion)
-        paths += filter(deletion.names, {folder for path in paths for folder in names.folders_above(path)})
         naming = redaction.fields_that_name_the_hidden(connection, deletion.asset_id, paths) if paths else []
     if naming:
         raise refused(
             f"The field {naming[0]} names this hidden file or folder, and would show once it is deleted. {advice}"
         )
+
+
+def _hidden_in(repository: Repository, deletion: Deletion) -> list[str]:
+    """The paths of its hidden files and folders."""
+    with repository.catalogue.reading() as connection:
+        paths = catalogued.paths_of(connection, deletion)
+        paths += filter(deletion.names, {folder for path in paths for folder in names.folders_above(path)})
+        return sorted(redaction.hidden_among(connection, deletion.asset_id, paths)) if paths else []
 
 
 def with_primary(repository: Repository) -> Locations:
@@ -181,7 +194,7 @@ def _of_paths(locations: Locations, history: History | None, asked: Deletion, pa
         raise unknown(_NO_SUCH_FILE, paths[0])
     reader = Reader(locations, history)
     found = with_all_its_bytes(reader, _naming(reader, asked, paths))
-    if not found.digests:
+    if not (found.digests or any(rewriting.empty_folders(reader, found))):
         raise unknown("All that lay here has been moved. Name it by its present path.", paths[0])
     if len(found.digests) > MAX_FILES:
         raise refused(f"One request covers at most {MAX_FILES:,} files. Ask for the folders in this one by one.")
@@ -210,8 +223,9 @@ def _places(reader: Reader, asked: Deletion, paths: Sequence[str]) -> set[str]:
     for commit in (commit for commit in reversed(rewriting.seen_by(asked, reader.history)) if commit.is_a_version):
         if all(present.intersection(spellings[:1]) for spellings in meant.values()):
             break
-        for path in (names.nfc(file.path) for file in reader.listed(commit) if file.role == "content" or file.special):
-            present |= wanted.intersection(one if one == path else f"{one}/" for one in with_folders(path))
+        for file in (file for file in reader.listed(commit) if file.role not in ("mets", "provenance")):
+            path = names.nfc(file.path) + "/" * (file.role == "folder")
+            present |= wanted.intersection((path, *names.folders_above(path)))
     for path in (path for path in paths if present.isdisjoint(meant[path])):
         raise unknown(_NO_SUCH_FILE, path)
     return {next(one for one in meant[path] if one in present) for path in paths}

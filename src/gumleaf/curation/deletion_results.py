@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from gumleaf import policy
-from gumleaf.aip import rewriting
+from gumleaf.aip import naming_values, rewriting
 from gumleaf.aip.earlier_values import EarlierValues
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import GumleafError
 from gumleaf.base.streams import sha256
 from gumleaf.base.text import count
+from gumleaf.catalogue import containing, keeping, lookup, rights, special_files
 from gumleaf.catalogue import deletions as catalogued
-from gumleaf.catalogue import keeping, lookup, rights, special_files
 from gumleaf.curation.deletion_scope import names_of_what_quotes_it
 from gumleaf.curation.keeping import bar_to_deleting
 from gumleaf.identity.register import Register
@@ -68,21 +68,24 @@ def of(repository: Repository, actor: Actor, parts: Sequence[Deletion]) -> Delet
     )
     if not (open_ := [one for one in parts if one.state == "requested"]):
         return result
-    files, values, closed = list[str](), list[str](), list[str]()
+    files, values, closed, inside = list[str](), list[str](), list[str](), list[str]()
     ended_holds = set[LegalHold]()
     for part in open_:
         catalogue_if_unread(repository, part.asset_id)  # Also where an earlier gumleaf knew none of its copies.
         with repository.catalogue.reading() as connection:
             paths = catalogued.paths_of(connection, part)
+            holders = containing.of(connection, part.asset_id, part.digests)
             ended_holds.update(keeping.ended_on(connection, part.asset_id))
         prefix = f"{part.external_id}: " * (part.parts > 1)
         files += (prefix + one for one in paths)
+        inside += (f"{prefix}{one} has a copy inside, and stays unless you delete it too." for one in holders)
         values += (prefix + one for one in _values(repository, part))
         files += (prefix + one for one in _descriptions(repository, part))
         files += (prefix + one for one in _special_files(repository, part))
         closed += (prefix + one for one in _restrictions(repository, who, part, paths))
     seen = sha256(f"{line}\n".encode() for line in closed)[:12]
     result = evolve(result, files=files, values=values, restrictions=closed, seen=seen)
+    result = evolve(result, out_of_reach=[*result.out_of_reach, *inside])
     if len(parts) < first.parts and not policy.is_staff(who):
         return evolve(result, cannot_approve=BEYOND_THEM)
     obstacle = same_person(repository, actor, first) or bar_to_deleting(repository, actor, ended_holds)
@@ -116,8 +119,13 @@ def _reader(repository: Repository, part: Deletion) -> Reader | None:
 
 def _values(repository: Repository, part: Deletion) -> list[str]:
     try:
-        reader = _reader(repository, part) if part.field else None
-        return EarlierValues(reader, part).shown(rewriting.seen_by(part, reader.history)) if reader else []
+        if not (reader := _reader(repository, part) if part.field or part.values else None):
+            return []
+        commits = rewriting.seen_by(part, reader.history)
+        if part.field:
+            return EarlierValues(reader, part).shown(commits)
+        found = naming_values.found(reader, commits, part.erases_value)
+        return list(dict.fromkeys(f"{path}: " * bool(path) + value for path, value in found))
     except GumleafError:
         return ["(They cannot be read just now.)"]
 
@@ -132,18 +140,20 @@ def _descriptions(repository: Repository, part: Deletion) -> list[str]:
 
 
 def _special_files(repository: Repository, part: Deletion) -> list[str]:
-    """Also the links that go because they name what is deleted."""
+    """Also the links and the litter that go because they tell of what is deleted. Empty folders, if that is all."""
     if part.is_of_the_whole or part.field:
         return []
     with repository.catalogue.reading() as connection:
-        if not special_files.has_any(connection, part.asset_id):
+        if part.digests and not (part.litter or special_files.has_any(connection, part.asset_id)):
             return []
     try:
-        reader = _reader(repository, part)
-        found = rewriting.covered(reader, part) if reader else ()
-        return sorted({f"{one.path} ({one.special.kind})" for one in found if one.special})
+        if not (reader := _reader(repository, part)):
+            return []
+        found = (one for one in rewriting.covered(reader, part) if one.role != "content")
+        named = {f"{one.path} ({one.special.kind if one.special else 'kept beside the content'})" for one in found}
+        return sorted(named.union(() if part.digests else rewriting.empty_folders(reader, part)))
     except GumleafError:
-        return ["Its links that name any of these, which cannot be read just now"]
+        return ["Its links and litter that tell of any of these, which cannot be read just now"]
 
 
 def _restrictions(repository: Repository, who: Principal, part: Deletion, paths: list[str]) -> Iterator[str]:

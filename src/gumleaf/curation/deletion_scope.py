@@ -1,7 +1,7 @@
 """What a deletion is about, as its maker sees the asset now: its commits, its bytes, and the rights on those."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
@@ -9,7 +9,8 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from gumleaf import policy
-from gumleaf.aip import earlier_values, ranged, rewriting
+from gumleaf.aip import earlier_values, naming_values, ranged, rewriting
+from gumleaf.aip.deleted_litter import DeletedLitter
 from gumleaf.aip.earlier_values import EarlierValues
 from gumleaf.aip.history import ATTACHMENTS, History
 from gumleaf.aip.lineage import Lineage
@@ -25,8 +26,10 @@ from gumleaf.metadata.content import PlacedMets
 from gumleaf.model.actions import Action
 from gumleaf.model.actors import Actor
 from gumleaf.model.curation import Audience
-from gumleaf.model.deletions import Deletion, Term
+from gumleaf.model.deletions import Deletion, Term, mark_of, mark_of_value
 from gumleaf.model.files import FileRecord
+from gumleaf.model.known_names import KnownNames
+from gumleaf.model.names import is_litter
 from gumleaf.policy import Principal
 from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
@@ -40,13 +43,40 @@ def after_all_of(history: History | None) -> datetime:
 
 
 def with_all_its_bytes(reader: Reader, asked: Deletion) -> Deletion:
-    """All that its path has held, and what was made from any of that, under whatever name."""
+    """All that its path has held, what was made from any of that, under whatever name, and the litter of all these.
+
+    Litter that is no content goes by its path alone, since that of many files has the same bytes.
+    """
     asked = with_its_moves(reader, asked)
     while True:
-        files = [file for file in _as_last_described(reader, asked) if file.role != "folder" and asked.is_about(file)]
-        if (digests := {file.sha256 for file in files}) <= set(asked.digests):
+        files, has_litter = list[FileRecord](), False
+        for file in (file for file in _as_last_described(reader, asked) if file.role != "folder"):
+            has_litter = has_litter or is_litter(file.path)
+            if asked.is_about(file) and not (file.role == "provenance" and is_litter(file.path)):
+                files.append(file)
+        if not (digests := {file.sha256 for file in files}) <= set(asked.digests):
+            asked = asked.model_copy(update={"digests": tuple(sorted(digests.union(asked.digests)))})
+        elif has_litter and not (marks := set(_its_litter(reader, asked))) <= set(asked.litter):
+            asked = asked.model_copy(update={"litter": tuple(sorted(marks.union(asked.litter)))})
+        else:
             return asked.model_copy(update={"files": len({file.path for file in files if file.role == "content"})})
-        asked = asked.model_copy(update={"digests": tuple(sorted(digests.union(asked.digests)))})
+
+
+def _its_litter(reader: Reader, asked: Deletion) -> Iterator[str]:
+    litter = DeletedLitter(asked)
+    for commit in (commit for commit in rewriting.seen_by(asked, reader.history) if commit.is_a_version):
+        litter.enter(commit, listing := reader.files(commit))
+        kinds = {"content": None, "provenance": reader.record(commit).package_kind}
+        going = (file for file in listing if file.role in kinds and litter.goes(file.path, kinds[file.role]))
+        yield from (mark_of(file.path, file.sha256) for file in going)
+
+
+def with_the_values_that_name(reader: Reader, asked: Deletion, hidden: Sequence[str]) -> Deletion:
+    """Only those that the latest revision no longer has."""
+    known, commits = KnownNames(hidden), rewriting.seen_by(asked, reader.history) if hidden else []
+    earlier = {value for _, value in naming_values.found(reader, commits[:-1], known.are_in)}
+    earlier -= {value for _, value in naming_values.found(reader, commits[-1:] if earlier else (), known.are_in)}
+    return asked.model_copy(update={"values": tuple(sorted(map(mark_of_value, earlier)))})
 
 
 def _as_last_described(reader: Reader, asked: Deletion) -> Iterator[FileRecord]:

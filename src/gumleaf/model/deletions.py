@@ -58,6 +58,10 @@ class Deletion(BaseModel):
     """The marks of the files and folders that lay elsewhere before they were moved to its paths, in sorted order."""
     moved_out: tuple[str, ...] = ()
     """The same for what lay at one of them, and was moved away. That is not its concern."""
+    litter: tuple[str, ...] = ()
+    """The marks of the litter that goes with its files and folders, in sorted order."""
+    values: tuple[str, ...] = ()
+    """The same for the earlier values of any field that name one of them that is hidden."""
     field: str | None = None
     """Whose earlier values are to go. It keeps those that it had in the revision `as_of`."""
     as_of: tuple[int, int] | None = None
@@ -141,6 +145,8 @@ class Deletion(BaseModel):
             return True
         if file.special:
             return any(self.covers(one.path, one.sha256, one.sha256 not in ("", NO_BYTES)) for one in named_by(file))
+        if file.role == "provenance" and self.erases_litter(file.path, file.sha256):
+            return True
         path = file.path if file.role == "content" else ""
         return file.role in ("content", "provenance") and self.covers(path, file.sha256, file.size)
 
@@ -148,9 +154,19 @@ class Deletion(BaseModel):
         """The same bytes under another name are the same file, renamed or copied. Empty files are not."""
         if self.is_of_the_whole or (size > 0 and _is_among(sha256, self.digests)):
             return True
+        if self.erases_litter(path, sha256):
+            return True
         is_there = self.names(path)
         moved = self.moved_out if is_there else self.moved_in
-        return is_there != bool(moved and _is_among(mark_of(path, sha256), moved))
+        # A link knows no bytes, and may name anything in a folder under its former name.
+        folders = names.folders_above(path) if not (sha256 or is_there) else ()
+        return is_there != bool(moved and any(_is_among(mark_of(one, sha256), moved) for one in (path, *folders)))
+
+    def erases_litter(self, path: str, sha256: str) -> bool:
+        return bool(self.litter) and _is_among(mark_of(path, sha256), self.litter)
+
+    def erases_value(self, value: str) -> bool:
+        return _is_among(mark_of_value(value), self.values)
 
     def names(self, path: str) -> bool:
         """Whether this is a path that was asked for, or lies in such a folder."""
@@ -227,6 +243,11 @@ def mark_in(version: int, path: str) -> str:
     return mark_of(path, f"v{version}")
 
 
+def mark_of_value(value: str) -> str:
+    """As it was typed, it may have had other white space than a METS gives."""
+    return mark_of(" ".join(value.split()), "value")
+
+
 def without_names(text: str, paths: Iterable[str]) -> str:
     """For gumleaf's own sentences, such as those of events. A deletion never changes a description for a name."""
     for path in sorted(paths, key=len, reverse=True):
@@ -262,7 +283,7 @@ class DeletionResult(Value):
     file_count: int = 0
     erased_field: str | None = None
     values: list[str] = field(factory=list)
-    """The field's earlier values, for as long as the archive has them."""
+    """The earlier values that go, for as long as the archive has them."""
     restrictions: list[str] = field(factory=list)
     """While it is requested: every restriction, legal hold and retention date on what it covers."""
     seen: str = ""

@@ -80,7 +80,7 @@ def _in_existing_folders(wanted: dict[str, str], listing: Iterable[FileRecord]) 
 
 
 def _obstacles(moves: Moves, listing: Iterable[FileRecord], removed: set[str], max_depth: int) -> Iterator[Problem]:
-    message = "Something else has this path. Choose another, or end it with a slash to move into that folder."
+    message = "Something else has this path. Choose another. `--move` goes into a folder whose path ends in a slash."
     twice = "Two things would be moved to this path. Choose another for one of them."
     counts = Counter(names.nfc(new.rstrip("/")) for _, new in moves.pairs)
     if repeated := [path for path, number in counts.items() if number > 1]:

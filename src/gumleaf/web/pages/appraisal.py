@@ -90,8 +90,8 @@ def _form(
     fields: Fields = each[0] if len(each) == 1 else {}
     values = {"asset": asset, "selection": chosen, "action": action, "folder": folder.strip("/")}
     keeps = [one for one in asset.kept_by if not one.until or one.until >= now().date()]
-    values |= {"keeps": keeps, "taken": taken, "typed": typed}
-    return page(me.request, "appraising", 409 if taken else 200, **values, **form_for(fields))
+    obstacles = {"keeps": keeps, "taken": taken, "typed": typed}
+    return page(me.request, "appraising", 409 if taken else 200, **values, **obstacles, **form_for(fields))
 
 
 def _require_the_same_files(seen: str, latest: str) -> None:
