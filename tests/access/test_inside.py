@@ -1,5 +1,6 @@
 """What lies in zips and mail is listed, identified, searched, previewed and fetched, and is not stored again."""
 
+import binascii
 import gzip
 import hashlib
 import io
@@ -16,7 +17,7 @@ from PIL import Image
 from sqlalchemy import delete, update
 from typer.testing import CliRunner
 
-from gumleaf import policy
+from gumleaf import NotAllowed, policy
 from gumleaf.base.problems import ContentError, UnknownAsset
 from gumleaf.catalogue import search, tables, texts
 from gumleaf.cli import app
@@ -63,7 +64,7 @@ def test_an_attachment_in_a_mailbox_three_archives_deep_is_found_shown_and_fetch
     assert (listed[DEEP].mime, listed[DEEP].sha256) == ("application/pdf", hashlib.sha256(REPORT).hexdigest())
     [hit] = hits = site.search_files("cormorant")
     assert (hit.path, hit.member, hit.page, hit.snippet) == ("disk.zip", DEEP, 1, "report.pdf The cormorant dives")
-    assert hits.notes == ["The text of 1 file was not searched: 1 that cannot be read in full, such as pictures."]
+    assert hits.notes == ["The text of 1 file was not searched in full: 1 with members that have no reader."]
     assert [one.member for one in site.search_files("p.png")] == ["p.png"]
     assert fetched(site, "disk.zip", DEEP) == REPORT and fetched(site, "disk.zip", f"{box}/1.eml") == FIRST + b"\n"
     assert b"".join(site.open_file("asset-1", "disk.zip", member=DEEP).chunks(1, 4)) == b"PDF"
@@ -166,7 +167,7 @@ def test_a_zip_with_a_password_is_listed_and_its_open_members_are_read(site, tmp
         (tmp_path / name).write_text("gull")
         subprocess.run(["7zz", "a", *options, "a.zip", name], cwd=tmp_path, check=True, capture_output=True)
     assert "1 member: it needs a password" in examined(site, {"a.zip": (tmp_path / "a.zip").read_bytes()})[0]
-    assert [(one.member, one.size) for one in site.members("asset-1", "a.zip")] == [("locked.txt", 0), ("open.txt", 4)]
+    assert [(one.member, one.size) for one in site.members("asset-1", "a.zip")] == [("locked.txt", 4), ("open.txt", 4)]
 
 
 @pytest.mark.parametrize("pack", [zipped, tarred])
@@ -180,6 +181,47 @@ def test_a_member_of_a_large_file_costs_only_its_own_stretch(site, monkeypatch, 
 
     monkeypatch.setattr(pool, "run", run)
     assert fetched(site, "large", "a.txt") == b"gull " * 100 and sum(given) <= 500
+
+
+def test_a_name_is_found_wherever_a_donors_files_keep_it(site):
+    uuencoded = b"begin 644 a b.txt\n%b`\nend\n" % binascii.b2a_uu(b"Broham was here")
+    with zipfile.ZipFile(commented := io.BytesIO(), "w") as archive:
+        archive.writestr("a", b"")
+        archive.comment = b"For Broham"
+    files = {f"notes.{ending}": f"Broham wrote this {ending}".encode() for ending in ("log", "sql", "py", "bak", "dat")}
+    files |= {
+        "uu.eml": b"From: x@example.org\n\nSee this.\n" + uuencoded,
+        "reply.eml": message("x", Reply_To="Broham <b@x.org>"),
+    }
+    files |= {"link.eml": message("x", html='<a href="mailto:broham@example.org?subject=x">Write</a>')}
+    files |= {"comment.zip": commented.getvalue(), "folder.zip": zipped({"Broham/": b""})}
+    assert not examined(site, files)
+    assert {one.path for one in site.search_files("text:broham")} == files.keys()
+    assert fetched(site, "uu.eml", "a b.txt") == b"Broham was here"
+    assert site.preview("asset-1", "notes.log").data.startswith(b"Broham")
+
+
+def test_what_is_cut_short_is_warned_of(site):
+    files = {"a.zip": zipped({"a.txt": b"gull" * 99})[:-30], "b.eml": b"From: x@example.org\n\nbegin 644 a\nM86)C\n"}
+    assert [one.rpartition(": ")[2] for one in examined(site, files)] == [
+        "it is cut short",
+        "a uuencoded attachment is broken",
+    ]
+    assert site.search("gull").notes == [
+        "The text of 2 files was not searched in full: 2 locked, damaged or past a limit."
+    ]
+
+
+def test_staff_take_one_member_out_of_a_restricted_file_with_a_reason_that_is_logged_once(site):
+    examined(site, {"disk.zip": nested()})
+    site.set_audience("asset-1", "readers")
+    site.restrict("asset-1", "Embargo")
+    assert b"".join(site.open_file("asset-1", "disk.zip", member=DEEP, override="To check").chunks()) == REPORT
+    assert [one.type for one in site.log("asset-1")].count("override") == 1
+    with pytest.raises(ContentError):
+        fetched(site, "disk.zip", DEEP)
+    with pytest.raises(NotAllowed):
+        site.as_a_reader().open_file("asset-1", "disk.zip", member=DEEP, override="Mine")
 
 
 def test_a_bomb_is_given_up_at_its_limit_across_all_its_levels(site):
@@ -202,7 +244,7 @@ def test_what_an_earlier_release_indexed_has_not_been_looked_into(site):
         connection.execute(delete(tables.members))
         connection.execute(update(tables.read_texts).values(**texts.Reading()._asdict()))
     assert site.members("asset-1", "inbox.mbox").notes == ["No examination has looked inside this file yet."]
-    assert site.personal_data().notes == ["The text of 1 file was not searched: 1 not yet examined."]
+    assert site.personal_data().notes == ["The text of 1 file was not searched in full: 1 not yet examined."]
 
 
 def test_half_a_character_or_a_nul_in_a_message_spoils_nothing(site, database):
@@ -252,7 +294,7 @@ def test_members_go_with_their_file(site):
     for ask in (lambda: fetched(site, "disk.zip", DEEP), lambda: site.members("asset-1", "disk.zip")):
         with pytest.raises(ContentError):
             ask()
-    assert site.personal_data().notes == ["The text of 1 file was not searched: 1 withdrawn."]
+    assert site.personal_data().notes == ["The text of 1 file was not searched in full: 1 withdrawn."]
     assert site.approve_deletion(request.request_id).outcome == "deleted"
     left = b"".join(one.read_bytes() for one in site.home.rglob("*") if one.is_file())
     assert not [word for word in (b"cormorant", b"report.pdf", b"ada@example", b"Re: Oil") if word in left]

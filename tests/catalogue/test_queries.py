@@ -55,7 +55,9 @@ def test_what_a_query_finds_and_what_is_said_about_it(site):
     assert all("Did you mean creator?" in said for said in (hits.notes[0], repr(hits), hits._repr_html_()))
     assert "shelf_mark" in site.search('shelfmark:"b 7"').notes[0]
     assert "no range" in site.search("date:1910..1900").notes[0]
-    assert site.search("ark:/1/2 oai:x:1").notes == ["The text of 4 files was not searched: 4 not yet examined."]
+    assert site.search("ark:/1/2 oai:x:1").notes == [
+        "The text of 4 files was not searched in full: 4 not yet examined."
+    ]
     with pytest.raises(UsageError, match="Did you mean creator"):
         site.search("x", field="craetor")
 

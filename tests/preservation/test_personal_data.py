@@ -67,7 +67,7 @@ def test_findings_are_for_staff_in_every_version_and_member_and_hold_no_value(si
     mail = message("Pay", f"Use {IBAN}")
     site.store(native({"old.txt": f"{CARD} and 5555555555554444".encode(), "m.zip": zipped({"a.eml": mail})}))
     site.store(native({"m.zip": zipped({"a.eml": mail}), "new.txt": b"A diagnosis", "a.bin": b"\0\1"}), replace=True)
-    assert site.personal_data().notes == ["The text of 4 files was not searched: 4 not yet examined."]
+    assert site.personal_data().notes == ["The text of 4 files was not searched in full: 4 not yet examined."]
     site.examine("asset-1")
     site.restrict("asset-1", "Embargo")
     found = site.personal_data("asset-1")
@@ -77,7 +77,7 @@ def test_findings_are_for_staff_in_every_version_and_member_and_hold_no_value(si
         ("new.txt", None, None, "health", 1, "d•••"),
         ("old.txt", None, 1, "card", 2, "•••1111, •••4444"),
     ]
-    assert found.notes == ["The text of 1 file was not searched: 1 that cannot be read in full, such as pictures."]
+    assert found.notes == ["The text of 1 file was not searched in full: 1 with no reader, such as pictures."]
     assert [one.path for one in site.personal_data(kind="card")] == ["old.txt"]
     with pytest.raises(NotAllowed):
         site.as_a_reader().personal_data("asset-1")

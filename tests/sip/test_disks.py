@@ -302,6 +302,13 @@ def test_a_deleted_files_name_goes_with_every_link_that_has_it(site):
         assert site.retrieve("x", "checkconsistency", version=version).outcome == "consistent"
 
 
+def test_so_does_the_name_of_its_twin(site):
+    stored(site, small(site, TELLING | HARMLESS, SECRETS | {b"copy": b"Marlinspike"}))
+    assert site.approve_deletion(ask(site, "x", file="copy")).outcome == "deleted"
+    assert not traces(site.home, of=(b"diagnosis", b"diagnosis".hex().encode()))
+    assert links_of(delivered(site)) == HARMLESS
+
+
 @pytest.mark.parametrize("how", ["file", "folder", "withdrawn"])
 def test_a_reader_gets_no_link_that_names_what_is_hidden(site, how):
     reader = site.as_a_reader()

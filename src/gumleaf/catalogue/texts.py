@@ -62,9 +62,13 @@ def note_on_what_is_unsearched(
 ) -> str:
     """It counts only files that this person may know of. Empty if there are none."""
     was_tried = exists().where(ITS_READING, HAS_ENDED).correlate_except(read_texts)
+    has_members = exists().where(members.c.asset_id == files.c.asset_id, members.c.sha256 == files.c.sha256)
+    has_members = has_members.correlate_except(members)
     why = case(
         (files.c.scan == "infected", "infected"),
-        (was_tried, "that cannot be read in full, such as pictures"),
+        (was_tried.where(read_texts.c.warning != ""), "locked, damaged or past a limit"),
+        (and_(was_tried, has_members), "with members that have no reader"),
+        (was_tried, "with no reader, such as pictures"),
         else_="not yet examined",
     )
     unread = select(why.label("cause")).where(true() if all_versions else assets.c.has_unread_text, *IS_UNREAD)
@@ -86,7 +90,9 @@ def note_on_what_is_unsearched(
     closed_ones = causes["restricted"], causes["withdrawn"]
     is_more = _MAX_COUNTED in (*closed_ones, causes.total() - sum(closed_ones))
     said = "; ".join(f"{number:,} {cause}" for cause, number in sorted(causes.items()))
-    return said and f"The text of {'at least ' * is_more}{count(causes.total(), 'file')} was not searched: {said}."
+    return (
+        said and f"The text of {'at least ' * is_more}{count(causes.total(), 'file')} was not searched in full: {said}."
+    )
 
 
 class Reading(NamedTuple):

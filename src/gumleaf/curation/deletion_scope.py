@@ -30,6 +30,7 @@ from gumleaf.model.deletions import Deletion, Term, mark_of, mark_of_value
 from gumleaf.model.files import FileRecord
 from gumleaf.model.known_names import KnownNames
 from gumleaf.model.names import is_litter
+from gumleaf.model.symlinks import named_by
 from gumleaf.policy import Principal
 from gumleaf.preservation import stored_curation
 from gumleaf.repository import Repository
@@ -59,7 +60,8 @@ def with_all_its_bytes(reader: Reader, asked: Deletion) -> Deletion:
         elif has_litter and not (marks := set(_its_litter(reader, asked))) <= set(asked.litter):
             asked = asked.model_copy(update={"litter": tuple(sorted(marks.union(asked.litter)))})
         else:
-            return asked.model_copy(update={"files": len({file.path for file in files if file.role == "content"})})
+            going = {file.path for file in files if file.role == "content"}
+            return _with_links_to_its_twins(reader, asked, going).model_copy(update={"files": len(going)})
 
 
 def _its_litter(reader: Reader, asked: Deletion) -> Iterator[str]:
@@ -77,6 +79,18 @@ def with_the_values_that_name(reader: Reader, asked: Deletion, hidden: Sequence[
     earlier = {value for _, value in naming_values.found(reader, commits[:-1], known.are_in)}
     earlier -= {value for _, value in naming_values.found(reader, commits[-1:] if earlier else (), known.are_in)}
     return asked.model_copy(update={"values": tuple(sorted(map(mark_of_value, earlier)))})
+
+
+def _with_links_to_its_twins(reader: Reader, asked: Deletion, going: set[str]) -> Deletion:
+    """A link that leads outside knows no bytes, so only a mark ties it to another name under which they lay."""
+    others, named = {path for path in going if not asked.names(path)}, set[str]()
+    for commit in (one for one in rewriting.seen_by(asked, reader.history) if one.is_a_version and others):
+        for file in reader.listed(commit):
+            named.update(one.path for one in named_by(file) if one.path in others)
+            if file.role == "content" and not asked.is_about(file):
+                others.discard(file.path)  # That name stays.
+    marks = {*asked.moved_in, *(mark_of(path, "") for path in named & others)}
+    return asked.model_copy(update={"moved_in": tuple(sorted(marks))})
 
 
 def _as_last_described(reader: Reader, asked: Deletion) -> Iterator[FileRecord]:

@@ -1,6 +1,7 @@
 """The messages of a mailbox, one at a time, and the parts of a message."""
 
 import base64
+import binascii
 import codecs
 import email
 import email.errors
@@ -19,7 +20,7 @@ from attrs import evolve, frozen
 
 from gumleaf.parsers.encodings import decoded
 
-HEADERS = ("From", "To", "Cc", "Bcc", "Subject")
+HEADERS = ("From", "Sender", "Reply-To", "To", "Cc", "Bcc", "Resent-From", "Resent-To", "Subject")
 _ENVELOPE = re.compile(r"From .* (Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(\w{3} +\d\d?|\d\d? +\w{3} +\d+) +\d\d?:\d\d")
 """The line before each message. Many programs do not escape other lines that start with "From "."""
 _SHORT_ENVELOPE = re.compile(r"From (\S*|\S+@\S+ .*|- .*)\s*$")
@@ -28,6 +29,8 @@ _FIELD = re.compile(r"[\w-]+: ")
 _ID = re.compile(r"<[^<>\s]{1,250}>")
 _HALVES = re.compile("[\ud800-\udfff]")
 """UTF-7 can spell half a character, which no page or JSON can hold."""
+_UUENCODED = re.compile(rb"^begin [0-7]{3,4} +([^\r\n]+)\r?\n((?:[ -`]*\r?\n)*?)end[ \r]*$", re.MULTILINE)
+"""How mail had its attachments before MIME."""
 _BODIES = ("text/plain", "text/html", "application/rtf", "text/rtf", "text/enriched")
 _MAX_LINE, _MAX_HEADER = 1000, 1 << 16
 _LOSSES = {
@@ -190,7 +193,8 @@ def _parts(entity: Any, flaws: list[str]) -> Iterator[Part]:
     mime, name = entity.get_content_type(), entity.get_filename() or ""
     if not entity.is_multipart():
         mime = "text/plain" if entity.get_content_maintype() == "multipart" else mime
-        yield Part(mime, entity.get_payload(decode=True) or b"", name, entity.get_content_charset())
+        part = Part(mime, data := entity.get_payload(decode=True) or b"", name, entity.get_content_charset())
+        yield from _with_the_uuencoded(part, data, flaws) if mime == "text/plain" and part.is_body else [part]
     elif entity.get_content_maintype() == "message":
         for inner in entity.get_payload():
             # The standard forbids Base64 here, so Python does not undo it. Some programs use it all the same.
@@ -208,3 +212,18 @@ def _parts(entity: Any, flaws: list[str]) -> Iterator[Part]:
             if margin and margin.strip():
                 yield Part("text/plain", margin.encode("ascii", "surrogateescape"))
     flaws += [_LOSSES[type(defect)] for defect in entity.defects if type(defect) in _LOSSES]
+
+
+def _with_the_uuencoded(body: Part, data: bytes, flaws: list[str]) -> list[Part]:
+    attached = []
+
+    def take(found: re.Match[bytes]) -> bytes:
+        # A line says how many bytes it has, and some programs pad it further.
+        lines = (line[: ((line[0] - 32 & 63) * 4 + 5) // 3] for line in found[2].splitlines() if line)
+        content = b"".join(map(binascii.a2b_uu, lines))
+        attached.append(Part("application/octet-stream", content, text_in(found[1].strip(), body.charset)))
+        return b""
+
+    rest = _UUENCODED.sub(take, data) if b"begin " in data else data
+    flaws += ["a uuencoded attachment is broken"] if re.search(rb"(?m)^begin [0-7]{3,4} .*\nM", rest) else []
+    return [evolve(body, content=rest), *attached]

@@ -7,7 +7,9 @@ import io
 import json
 import lzma
 import mimetypes
+import re
 import shutil
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -17,6 +19,8 @@ from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from gumleaf.base.problems import Code, ContentError
 from gumleaf.base.streams import chunks_of, write_file
+from gumleaf.base.text import printable
+from gumleaf.model import names
 from gumleaf.model.files import Format
 from gumleaf.parsers import mail, sources, text
 from gumleaf.parsers.validity import Refusal
@@ -92,6 +96,8 @@ class _Source(NamedTuple):
     mime: str = ""
     charset: str | None = None
     locate: Callable[[], Sequence[object] | None] = lambda: None
+    size: int = 0
+    """As it is declared."""
 
 
 class _Full(Exception):
@@ -101,6 +107,10 @@ class _Full(Exception):
 def kind_of(found: Format, path: str, start: bytes) -> str | None:
     """One of `KINDS`, or else that of the reader of its text."""
     kind = ARCHIVES.get(found.puid) or text.kind_of_file(found.mime, path)
+    if kind is None and (found.is_guess or not found.puid or "text match" in found.basis):
+        # PRONOM does not know a zip that is cut short, and goes by the name for a text such as notes.bak.
+        is_text = start and not re.search(rb"[\0-\x06\x0e-\x19]", start) and not found.mime.startswith("image/")
+        kind = "zip" if start.startswith(b"PK\3\4") else "plain" if is_text else None
     if kind in ("plain", "mail"):
         file = io.BytesIO(start)
         return "mailbox" if mail.is_mailbox(file) else "mail" if mail.is_mail(file) else kind
@@ -123,7 +133,10 @@ def unpack(
                 said = _said_in(message := text.message_in(kind, file))
                 writer.add_all(kind, _attachments(message))
             else:
-                writer.add_all(kind, _of_an_archive(kind, path, writer.budget, extension, code_page))
+                writer.add_all(
+                    kind, _of_an_archive(kind, path, writer.budget, extension, code_page, folders := dict[str, None]())
+                )
+                said = Said(*text.joined(chain(folders, _comments(path) if kind == "zip" else ())))
         except MemoryError:
             raise
         except Exception as error:
@@ -149,7 +162,7 @@ def _bytes_of(path: str, file: BinaryIO, kind: str, number: int, code_page: str)
         found = (
             _attachments(text.message_in(kind, file))
             if is_a_message
-            else _of_an_archive(kind, path, all_of_it, "", code_page)
+            else _of_an_archive(kind, path, all_of_it, "", code_page, {})
         )
         read = next(islice(found, number, None)).read
         assert read
@@ -179,7 +192,7 @@ class _Writer:
         self.lines += 1
 
     def add_all(self, kind: str, found: Iterable[_Source], *, is_attached: bool = False) -> None:
-        for number, (name, read, dated, mime, charset, locate) in enumerate(found):
+        for number, (name, read, dated, mime, charset, locate, size) in enumerate(found):
             line = Listed(
                 name, [kind, number], mime=mime, charset=charset, said=Said(dated=dated), is_attached=is_attached
             )
@@ -188,7 +201,7 @@ class _Writer:
             except (_Full, MemoryError):
                 raise
             except Exception as error:
-                line = line._replace(said=Said(unread=_cause(error), dated=dated))
+                line = line._replace(size=min(size, 1 << 62), said=Said(unread=_cause(error), dated=dated))
             self.note(line)
 
     def _kept(self, line: Listed, chunks: Iterable[bytes]) -> Listed:
@@ -241,7 +254,10 @@ def _attachments(message: mail.Message) -> Iterator[_Source]:
         yield _Source(name, partial(map, mail.Part.as_bytes, [part]), None, part.mime, part.charset)
 
 
-def _of_an_archive(kind: str, path: str, left: Budget, extension: str, code_page: str) -> Iterator[_Source]:
+def _of_an_archive(
+    kind: str, path: str, left: Budget, extension: str, code_page: str, folders: dict[str, None]
+) -> Iterator[_Source]:
+    """`folders` gets the names of those that are listed, which may be empty."""
     from pydantic import ByteSize
 
     from gumleaf.base.settings import ContainerSettings, Limits, Settings
@@ -256,9 +272,16 @@ def _of_an_archive(kind: str, path: str, left: Budget, extension: str, code_page
     settings = Settings.model_construct(limits=limits, containers=ContainerSettings(zip_code_page=code_page))
     reader = zip.Zip if kind == "zip" else sevenzip.SevenZip if kind == "7z" else tar.Tar
     for member in reader(Path(path), settings).members():
-        if member.type != "folder":
+        if member.type == "folder":
+            folders[printable(names.readable(names.basename(member.name.rstrip("/"))))] = None
+        else:
             read = member.read if member.type == "file" else None
-            yield _Source(member.name, read, _moment(member.mtime_ns), locate=member.locate)
+            yield _Source(member.name, read, _moment(member.mtime_ns), locate=member.locate, size=member.size)
+
+
+def _comments(path: str) -> Iterator[str]:
+    with zipfile.ZipFile(path) as archive:
+        yield from (mail.text_in(one.comment, "utf-8") for one in (archive, *archive.infolist()) if one.comment)
 
 
 def _moment(nanoseconds: int) -> str | None:
