@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -54,11 +55,11 @@ def test_wrong_usage_ends_with_2(site, arguments):
     assert (ran.returncode, ran.stdout) == (2, "") and "Error" in ran.stderr
 
 
-def test_pack_overwrites_nothing_and_refuses_links(site):
+def test_pack_overwrites_nothing_and_refuses_pipes(site):
     folder = site.package(FILES, "folder")
     assert site.cli("pack", folder, "--id", "x", "-o", folder / "inside.zip").returncode == 2
     assert [site.cli("pack", folder, "--id", "x", "-o", site.folder / "s.zip").returncode for _ in range(2)] == [0, 2]
-    (folder / "link").symlink_to("letter.txt")
+    os.mkfifo(folder / "pipe")
     assert site.cli("pack", folder, "--id", "x", "-o", site.folder / "t.zip").returncode == 3
     assert not (site.folder / "t.zip").exists()
 

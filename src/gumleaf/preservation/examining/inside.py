@@ -281,7 +281,8 @@ def _of_an_archive(
 
 def _comments(path: str) -> Iterator[str]:
     with zipfile.ZipFile(path) as archive:
-        yield from (mail.text_in(one.comment, "utf-8") for one in (archive, *archive.infolist()) if one.comment)
+        comments = archive.comment, *(one.comment for one in archive.infolist())
+    return (mail.text_in(one, "utf-8") for one in comments if one)
 
 
 def _moment(nanoseconds: int) -> str | None:
