@@ -188,7 +188,8 @@ def test_an_empty_archive_gets_the_same_files_fields_hierarchy_and_rights(made, 
     reader = Archive(site.home, token=site.add_user("rhea", "reader").token)
     assert not reader.search("zq*") and not reader.search("Probate")
     assert set(LETTERS) - set(packages.content(reader.retrieve("letters").path)) == {
-        *("medical/zqpatient.txt", "will.txt", "will copy.txt")
+        *("medical/zqpatient.txt", "will.txt", "will copy.txt"),
+        ".DS_Store",  # It names what lies beside it.
     }
     assert reader.retrieve("lifted").outcome == "delivered"
     assert site.retrieve("letters", "checkconsistency", override="A test").outcome == "consistent"

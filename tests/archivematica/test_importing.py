@@ -263,7 +263,7 @@ def test_only_the_system_user_chooses_an_address_and_only_if_the_key_has_none(si
         assert site.import_archivematica(service.url) == []
         site.configure(archivematica__key="", enduro__storage_service_url=service.url, enduro__storage_service_key=KEY)
         assert admin.import_archivematica(user=USER) == []
-        with pytest.raises(SystemFault, match="No API key"):
+        with pytest.raises(UsageError, match="No API key"):
             site.configure(archivematica__url=other.url).import_archivematica(user=USER)
     assert not other.requests
 

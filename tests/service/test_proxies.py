@@ -8,7 +8,7 @@ from http.server import ThreadingHTTPServer
 import pytest
 
 from gumleaf import SystemFault
-from gumleaf.base.settings import EnduroSettings
+from gumleaf.base.settings import Settings
 from gumleaf.ingest.enduro.download import download
 from tests.support import web
 from tests.support.packages import native
@@ -42,7 +42,7 @@ def test_a_download_goes_direct_to_any_loopback_address_and_follows_a_redirect_t
         return ThreadingHTTPServer(("127.0.0.2", 0), handler)
 
     with web.serving(Redirecting, on_a_second_address) as enduro, pytest.raises(SystemFault, match="403"):
-        download(EnduroSettings(api_url=f"http://127.0.0.2:{enduro.server_port}"), "aip", tmp_path / "aip")
+        download(Settings(enduro={"api_url": f"http://127.0.0.2:{enduro.server_port}"}), "aip", tmp_path / "aip")
     assert [path for _, path, _ in proxy.requests] == ["http://store.invalid/aip"]
 
 

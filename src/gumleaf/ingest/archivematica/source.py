@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pydantic import SecretStr
 
-from gumleaf.base.problems import Code, UsageError, fault, refusal
+from gumleaf.base.problems import Code, UsageError, refusal
 from gumleaf.base.settings import Settings
 from gumleaf.ingest.archivematica.service import StorageService
 from gumleaf.model.actors import Actor
@@ -39,8 +39,7 @@ def chosen(settings: Settings, actor: Actor, url: str | None, user: str | None) 
     """The key goes only to the address beside it in the settings, or where whoever can read them sends it."""
     known = _configured(settings)
     if not known.key:
-        message = "No API key is set for a Storage Service. Set archivematica.key or archivematica.block."
-        raise fault(Code.SETTINGS_INVALID, message)
+        raise UsageError("No API key is set for a Storage Service. Set archivematica.key or archivematica.block.")
     if not (url := url or known.url):
         raise UsageError("No Storage Service is named. Set archivematica.url.")
     if known.url and service_url(url) != service_url(known.url):
