@@ -1,8 +1,6 @@
 """What a reader or a depositor is shown, and what the log and a search say of it."""
 
 import hashlib
-import io
-import zipfile
 from datetime import timedelta
 
 import pytest
@@ -125,17 +123,15 @@ def test_the_log_has_rejections_and_refusals(site, reader):
 
 
 def test_staff_find_restricted_text_and_a_search_says_what_it_could_not_read(site, reader):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        archive.writestr("note.txt", "Measles")
-    site.store(native({"notes.zip": packed.getvalue()}, "zipped"), audience="readers")
-    site.store(native({"secret.zip": packed.getvalue() + b" "}, "closed"))
+    site.store(native({"notes.bin": b"\0Measles"}, "binary"), audience="readers")
+    site.store(native({"secret.bin": b"\0Measles "}, "closed"))
     site.examine(all=True)
     site.restrict("asset-1", "The family objects")
     site.store(native({"late.txt": b"Measles"}, "late"), audience="readers")
     assert (found(site, "measles"), found(reader, "measles")) == (["asset-1"], [])
     [for_staff], [for_readers] = site.search("measles").notes, reader.search("measles").notes
-    assert "3 files" in for_staff and "1 not yet examined" in for_staff and "2 that cannot be read" in for_staff
-    assert "4 files" in for_readers and "1 that cannot be read" in for_readers and "2 restricted" in for_readers
+    assert "3 files" in for_staff and "1 not yet examined" in for_staff and "2 with no reader" in for_staff
+    assert "4 files" in for_readers and "1 with no reader" in for_readers and "2 restricted" in for_readers
     assert reader.search("title:letters").notes == []
 
 
