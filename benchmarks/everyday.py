@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from functools import partial
 
 import numpy
 from PIL import Image
@@ -11,7 +12,9 @@ from benchmarks.rig import expect, row, sh
 from gumleaf.flows.runtime.engine import replaced_by
 from tests.support.plain_engine import PlainEngine
 
-_VIPS = "import glob, pyvips; [pyvips.Image.new_from_file(one).tiffsave(f'{one}.tif') for one in glob.glob('*.jpg')]"
+_VIPS = (
+    "import sys, pyvips; [pyvips.Image.new_from_file(one).tiffsave(f'{n}.tif') for n, one in enumerate(sys.argv[1:])]"
+)
 
 
 def _scans(folder, number, extension, size=(3000, 4000), **options):
@@ -73,5 +76,7 @@ def converting(rig):
         expect((site := rig.site()).ingest(photos, "photos"), "stored")
         return lambda: expect(site.convert(format="jpg", to="tiff")[0], "migrated")
 
-    theirs = lambda: lambda: sh(f'{sys.executable} -c "{_VIPS}" && sync *.tif', cwd=photos)  # noqa: E731
-    row("Converting 16 JPEGs of 12 megapixels to TIFF", *rig.medians(ours, theirs, clear=False), "libvips and sync", 3)
+    def theirs():
+        return partial(sh, f'{sys.executable} -c "{_VIPS}" {photos}/*.jpg', cwd=rig.scratch())
+
+    row("Converting 16 JPEGs of 12 megapixels to TIFF", *rig.medians(ours, theirs, clear=False), "libvips", 3)
