@@ -4,7 +4,7 @@ from gumleaf import policy
 from gumleaf.access import books
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem, UsageError
-from gumleaf.base.text import printable
+from gumleaf.base.text import one_line, printable
 from gumleaf.catalogue import lookup
 from gumleaf.curation import audiences, collections, granting, keeping, restricting
 from gumleaf.curation.curator import Curator, Done, asset_id_of
@@ -66,7 +66,7 @@ def set_audience(order: SetAudience, home: str | None) -> CurationResult:
 
 @flow_of(Restrict)
 def restrict(order: Restrict, home: str | None) -> CurationResult:
-    reason = printable(" ".join(order.reason.split()))
+    reason = one_line(order.reason)
     paths = selection([*filter(None, [order.path]), *(order.more_paths or ())])
     named = printable((order.which or "").replace(",", " ")).lower().split()
     if order.which and not named:
@@ -104,7 +104,7 @@ def restrict(order: Restrict, home: str | None) -> CurationResult:
 
 @flow_of(SetLegalHold)
 def legal_hold(order: SetLegalHold, home: str | None) -> CurationResult:
-    reason = printable(" ".join(order.reason.split()))
+    reason = one_line(order.reason)
     if not (order.lift or reason):
         raise UsageError("A legal hold needs a reason.")
     if order.which is not None and not (order.lift and order.which.strip()):
@@ -122,7 +122,7 @@ def legal_hold(order: SetLegalHold, home: str | None) -> CurationResult:
 
 @flow_of(Retain)
 def retain(order: Retain, home: str | None) -> CurationResult:
-    reason = printable(" ".join(order.reason.split()))
+    reason = one_line(order.reason)
     if order.until if order.lift else not (order.until and reason):
         raise UsageError("A retention needs a last day and a reason, and taking it away takes no day.")
     with Run(home) as run:

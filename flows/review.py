@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from gumleaf.auditlog import log
-from gumleaf.base.text import printable
+from gumleaf.base.text import one_line, printable
 from gumleaf.flows.loader import load_request
 from gumleaf.flows.runtime import history, reports
 from gumleaf.flows.runtime.declaring import flow_of
@@ -28,7 +28,7 @@ def review(order: Review, home: str | None) -> IngestResult:
             accepted=order.decision == "accept",
             by=printable(run.actor.name),
             entered_by=run.actor.entered_by,
-            reason=printable(" ".join(" ".join(remarks).split())),
+            reason=one_line(" ".join(remarks)),
         )
         is_theirs = partial(reviews.is_managed_by, run.open(), run.principal)
         result = _carried_out(run, order.ingest, is_theirs, decided, order.seen, home)

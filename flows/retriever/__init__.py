@@ -5,7 +5,7 @@ from dataclasses import replace
 from gumleaf.base.problems import Problem, UsageError
 from gumleaf.base.spill import Spool
 from gumleaf.base.stopping import Stopped
-from gumleaf.base.text import printable
+from gumleaf.base.text import one_line
 from gumleaf.flows.retriever import finishing, states
 from gumleaf.flows.retriever.states import Retrieval
 from gumleaf.flows.runtime.declaring import flow_of
@@ -25,7 +25,7 @@ def retrieve(order: Retrieve, home: str | None) -> RetrieveResult:
         raise UsageError("The PREMIS history comes with a whole asset, and not with a file or another type.")
     if order.range:
         ByteRange.parse(order.range)
-    override = printable(" ".join((order.override or "").split())) or None
+    override = one_line(order.override or "") or None
     order = replace(order, to=paths.if_given(order.to), override=override)
     with Retrieval(home) as run:
         try:

@@ -77,10 +77,6 @@ def _look_up(client: SyncPrefectClient, operation: type[Operation[Any]]) -> _Kno
     return _known[key]
 
 
-def is_deployed(client: SyncPrefectClient, operation: type[Operation[Any]]) -> bool:
-    return _look_up(client, operation).deployment is not None
-
-
 def admits(client: SyncPrefectClient, operation: type[Operation[Any]]) -> bool:
     """Whether a worker would be given one of its runs now."""
     known = _look_up(client, operation)

@@ -16,7 +16,7 @@ from gumleaf import operations, policy
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Damage, GumleafError, SystemFault, UnknownAsset, UsageError
-from gumleaf.base.text import printable
+from gumleaf.base.text import one_line
 from gumleaf.catalogue import (
     details,
     differences,
@@ -463,7 +463,7 @@ class Archive:
         require_utf8([id, path, member, override])
         if override is not None:
             self.require(operations.Retrieve(id, override=override).needs())
-            if not (override := printable(" ".join(override.split()))):
+            if not (override := one_line(override)):
                 raise UsageError("An override needs a reason.")
         opened = streaming.logged(repository := self._repository(), self._who(), id, path, version, override)
         return inside.within(opened, repository, self._who(), member) if member else opened

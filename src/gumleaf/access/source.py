@@ -179,7 +179,7 @@ def locate(repository: Repository, source: Source, path: str) -> FileRecord | Sp
 
 def copy_one(source: Source, file: FileRecord, folder: Path, *, is_for_a_disk: bool = False) -> Path:
     """A download and a bucket need a name that is UTF-8, and so get it as it is spelt."""
-    spelt = names.basename(file.path).encode()[-names.MAX_NAME_BYTES :].decode(errors="ignore")
+    spelt = names.end_of(names.basename(file.path))
     name = names.basename(file.raw_path)
     target = folder / (name if is_for_a_disk or names.is_utf8(name) else spelt)
     source.reader.fetch_file(source.commit, file, partial(_write, target, file.mtime_ns))

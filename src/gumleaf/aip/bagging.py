@@ -9,6 +9,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool
 from gumleaf.base.streams import coalesced
 from gumleaf.base.version import VERSION
+from gumleaf.model import names
 from gumleaf.model.files import FileRecord
 from gumleaf.sip import extract, special_files
 from gumleaf.sip.files import PackageFile
@@ -35,7 +36,7 @@ def may_be_a_stand_in(path: str) -> bool:
 
 def _safe_part(part: str) -> str:
     tag = hashlib.sha256(part.encode()).hexdigest()[:12]
-    return f"{tag}~{_UNSAFE.sub('_', part).encode()[-200:].decode(errors='ignore')}"
+    return f"{tag}~{names.end_of(_UNSAFE.sub('_', part), 200)}"
 
 
 def tag_files(listing: Iterable[FileRecord], external_id: str, folder: Path) -> dict[str, PackageFile]:

@@ -17,6 +17,11 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(_escaped, text)
 
 
+def one_line(text: str) -> str:
+    """What a person typed, `printable`, with one space for each run of white space."""
+    return printable(" ".join(text.split()))
+
+
 def xml_safe(text: str) -> str:
     """XML 1.0 cannot hold most control characters, even as references; they are spelt out."""
     return _NOT_IN_XML.sub(_escaped, text)

@@ -1,9 +1,23 @@
 """What can be true of an asset or a file, as SQL. The policy makes its rules from these."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Date, FromClause, Select, and_, bindparam, case, exists, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Date,
+    FromClause,
+    Select,
+    and_,
+    bindparam,
+    case,
+    exists,
+    func,
+    or_,
+    select,
+)
 
 from gumleaf.base.clock import now
 from gumleaf.catalogue.links import DigestsIn
@@ -16,6 +30,15 @@ IS_CURRENT = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.
 IS_HOLDING = ~files.c.is_by_product
 """False of an AIP's logs and thumbnails, which lists, totals and searches leave out."""
 _ONE = restrictions.alias("one_restriction")
+
+
+def place_of(connection: Connection, needle: str, within: ColumnElement[str]) -> ColumnElement[int]:
+    """Counted from 1, and 0 where it is not there."""
+    return (func.strpos if connection.dialect.name == "postgresql" else func.instr)(within, needle)
+
+
+def contains_any(connection: Connection, needles: Iterable[str], within: ColumnElement[str]) -> ColumnElement[bool]:
+    return or_(*(place_of(connection, needle, within) > 0 for needle in needles))
 
 
 def has_not_passed(day: ColumnElement[Any]) -> ColumnElement[bool]:

@@ -6,10 +6,11 @@ from typing import Any
 from urllib.parse import unquote
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, true
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, or_, select, true
 
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.catalogue import index
+from gumleaf.catalogue.conditions import contains_any
 from gumleaf.catalogue.paging import by_position
 from gumleaf.catalogue.tables import assets, descriptions, files
 from gumleaf.model import names
@@ -105,5 +106,4 @@ def without_names(described: Iterable[Described], concealed: Iterable[str]) -> I
 
 
 def has_any_of(connection: Connection, needles: Iterable[str]) -> ColumnElement[bool]:
-    position = func.strpos if connection.dialect.name == "postgresql" else func.instr
-    return or_(*(position(descriptions.c.tokens, needle) > 0 for needle in needles))
+    return contains_any(connection, needles, descriptions.c.tokens)

@@ -5,6 +5,7 @@ from sqlalchemy import Connection, case, func, select
 
 from gumleaf.base.problems import UsageError, unknown
 from gumleaf.catalogue import conditions, details, lookup
+from gumleaf.catalogue.conditions import place_of
 from gumleaf.catalogue.details import File
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import files
@@ -51,7 +52,7 @@ def page(
     )
 
     rest = func.substr(files.c.path, len(prefix) + 1)
-    slash = (func.strpos if connection.dialect.name == "postgresql" else func.instr)(rest, "/")
+    slash = place_of(connection, "/", rest)
     inner = query.with_only_columns(
         func.substr(rest, 1, slash).label("name"), files.c.size, files.c.position
     ).subquery()

@@ -13,6 +13,7 @@ from gumleaf.base.clock import from_ns
 from gumleaf.base.problems import UsageError, unknown
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.catalogue import conditions, containing, descriptions, links, lookup, special_files, texts
+from gumleaf.catalogue.conditions import place_of
 from gumleaf.catalogue.paging import by_position
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, files, personal_data, restrictions, withdrawn
@@ -98,7 +99,7 @@ def level(
             raise UsageError(f"{given!r} is none of {', '.join(choices)}.")
     asset, prefix = lookup.managed(connection, scope, either_id), f"{names.tidy(path)}/".lstrip("/")
     rest = func.substr(files.c.path, len(prefix) + 1)
-    slash = (func.strpos if connection.dialect.name == "postgresql" else func.instr)(rest, "/")
+    slash = place_of(connection, "/", rest)
     name = case((slash > 0, func.substr(rest, 1, slash)), else_=rest).label("name")
     below = _current(asset, name).where(func.substr(files.c.path, 1, len(prefix)) == prefix)
     empty = DiskDict[int]()

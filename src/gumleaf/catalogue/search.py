@@ -6,7 +6,7 @@ from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any, get_args
 
-from attrs import frozen
+from attrs import Factory, frozen
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -30,6 +30,7 @@ from sqlalchemy import (
 from gumleaf.base.problems import UsageError
 from gumleaf.base.text import count
 from gumleaf.catalogue import collections, fields, lookup, redaction, snippets, texts, words
+from gumleaf.catalogue.conditions import contains_any
 from gumleaf.catalogue.index import DESCRIBED, EARLIER, TEXT, WEIGHTS
 from gumleaf.catalogue.query import AllOf, AnyOf, Dated, Node, Not, Query, Term, field_called, leaves
 from gumleaf.catalogue.scope import Scope
@@ -69,6 +70,7 @@ class _Asker:
     connection: Connection
     scope: Scope
     all_versions: bool
+    rough_counts: dict[Term | Dated, int] = Factory(dict)
 
     @property
     def sees_a_field(self) -> ColumnElement[bool]:
@@ -359,15 +361,17 @@ def _indexed(asker: _Asker, term: Term) -> Select[Any]:
 
 
 def _rough_count(asker: _Asker, leaf: Term | Dated) -> int:
-    rows = _indexed(asker, leaf) if isinstance(leaf, Term) else _assets_with(asker, leaf)
-    return asker.connection.scalar(select(func.count()).select_from(rows.limit(_COUNTED).subquery())) or 0
+    if leaf not in asker.rough_counts:
+        rows = _indexed(asker, leaf) if isinstance(leaf, Term) else _assets_with(asker, leaf)
+        counted = select(func.count()).select_from(rows.limit(_COUNTED).subquery())
+        asker.rough_counts[leaf] = asker.connection.scalar(counted) or 0
+    return asker.rough_counts[leaf]
 
 
 def _contains(
     asker: _Asker, needles: Sequence[str], within: ColumnElement[str] = entries.c.tokens
 ) -> ColumnElement[bool]:
-    position = func.strpos if asker.connection.dialect.name == "postgresql" else func.instr
-    return or_(*(position(within, needle) > 0 for needle in needles))
+    return contains_any(asker.connection, needles, within)
 
 
 def _has(asker: _Asker, term: Term) -> list[ColumnElement[bool]]:

@@ -4,11 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from gumleaf.cli.options import Csv, Json, archive
+from gumleaf.cli.options import Csv, Json, RowLimit, archive, rows_to_show
 from gumleaf.cli.search import Offset
 
 app = typer.Typer()
-_SHOWN = 100
 
 
 @app.command()
@@ -27,9 +26,7 @@ def files(
     by_products: Annotated[
         bool, typer.Option("--by-products", help="The logs and thumbnails of AIPs, in place of the holdings.")
     ] = False,
-    limit: Annotated[
-        int | None, typer.Option(min=0, help=f"Show at most this many; 0 for all. Default: {_SHOWN}, or all as data.")
-    ] = None,
+    limit: RowLimit = None,
     special: Annotated[
         bool, typer.Option("--special", help="Instead, one asset's links and what could not be stored.")
     ] = False,
@@ -51,8 +48,7 @@ def files(
     from gumleaf.model.results import Table
 
     listing.require_one_form(as_json=as_json, as_csv=as_csv)
-    if limit is None and not (as_json or as_csv):
-        limit = _SHOWN
+    limit = rows_to_show(limit, as_json or as_csv)
     if special:
         if id is None or format or validity or risk or sha256 or duplicates or by_products:
             raise typer.BadParameter("It needs an ID, and takes no filter.", param_hint="--special")
@@ -71,7 +67,7 @@ def files(
         duplicates=duplicates,
         risk=risk,
         by_products=by_products,
-        limit=limit or None,
+        limit=limit,
         offset=offset,
     )
     if as_json:

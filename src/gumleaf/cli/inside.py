@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gumleaf.cli.options import AssetId, Csv, Json, archive
+from gumleaf.cli.options import AssetId, Csv, Json, RowLimit, archive, rows_to_show
 from gumleaf.cli.search import Offset
 
 if TYPE_CHECKING:
@@ -15,10 +15,6 @@ if TYPE_CHECKING:
     from gumleaf.model.results import LongTable, Table, V
 
 app = typer.Typer()
-_SHOWN = 100
-Limit = Annotated[
-    int | None, typer.Option(min=0, help=f"Show at most this many; 0 for all. Default: {_SHOWN}, or all as data.")
-]
 
 
 @app.command()
@@ -31,7 +27,7 @@ def members(
     version: Annotated[int | None, typer.Option(help="Default: the latest.")] = None,
     to: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the member into this folder.")] = None,
     override: Annotated[str | None, typer.Option(metavar="REASON", help="With --to, despite a restriction.")] = None,
-    limit: Limit = None,
+    limit: RowLimit = None,
     offset: Offset = 0,
     as_csv: Csv = False,
     as_json: Json = False,
@@ -63,7 +59,7 @@ def members(
         output.emit([view]) if as_json else _tell(view)
         output.end(["restricted"] * bool(view.obstacles))
     else:
-        found = archive().members(id, path, version, limit=_limit(limit, as_json or as_csv), offset=offset)
+        found = archive().members(id, path, version, limit=rows_to_show(limit, as_json or as_csv), offset=offset)
         columns = ["member", "size", "dated", "format"]
         columns += [name for name in ("sender", "subject", "unread") if any(getattr(one, name) for one in found[:1000])]
         _print(found, Member, columns, "member", offset, as_json=as_json, as_csv=as_csv)
@@ -73,7 +69,7 @@ def members(
 def personal_data(
     id: Annotated[str | None, typer.Argument(metavar="[ID]", help="An asset or a collection. Default: all.")] = None,
     kind: Annotated[str | None, typer.Option(help="Only this kind, such as card, iban, email or id-de.")] = None,
-    limit: Limit = None,
+    limit: RowLimit = None,
     offset: Offset = 0,
     as_csv: Csv = False,
     as_json: Json = False,
@@ -89,13 +85,9 @@ def personal_data(
     from gumleaf.model.members import PersonalData
 
     listing.require_one_form(as_json=as_json, as_csv=as_csv)
-    found = archive().personal_data(id, kind=kind, limit=_limit(limit, as_json or as_csv), offset=offset)
+    found = archive().personal_data(id, kind=kind, limit=rows_to_show(limit, as_json or as_csv), offset=offset)
     columns = ["external_id", "path", "member", "version", "kind", "count", "examples"]
     _print(found, PersonalData, columns, "finding", offset, as_json=as_json, as_csv=as_csv)
-
-
-def _limit(limit: int | None, is_data: bool) -> int | None:
-    return _SHOWN if limit is None and not is_data else limit or None
 
 
 def _print(
@@ -128,7 +120,8 @@ def _written(opened: "OpenFile", folder: Path) -> Path:
     from gumleaf.base.streams import write_file
     from gumleaf.model import names
 
-    target = folder.expanduser().absolute() / _file_name(names.basename(opened.path))
+    name = names.basename(opened.path)
+    target = folder.expanduser().absolute() / (names.end_of(name) if name.strip(".") else "member")
     if target.exists() or target.is_symlink():
         raise UsageError(f"{target} is there already. Choose another folder.")
     first = next(chunks := opened.chunks(), b"")
@@ -140,11 +133,6 @@ def _written(opened: "OpenFile", folder: Path) -> Path:
             target.unlink(missing_ok=True)
         raise
     return target
-
-
-def _file_name(name: str) -> str:
-    """Its end, where it is longer than a file system allows."""
-    return name.encode()[-255:].decode(errors="ignore") if name.strip(".") else "member"
 
 
 def _tell(view: "MemberView") -> None:

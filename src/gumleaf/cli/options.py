@@ -21,6 +21,15 @@ Audience = Annotated[
     str | None, typer.Option(metavar="WHO", help="staff, readers or public. Default: as its collection, or staff.")
 ]
 AssetId = Annotated[str, typer.Argument(metavar="ID", help="An external id or an asset id.")]
+_SHOWN = 100
+RowLimit = Annotated[
+    int | None, typer.Option(min=0, help=f"Show at most this many; 0 for all. Default: {_SHOWN}, or all as data.")
+]
+
+
+def rows_to_show(limit: int | None, is_data: bool) -> int | None:
+    """What a `RowLimit` means. None is all."""
+    return _SHOWN if limit is None and not is_data else limit or None
 
 
 def archive() -> "Archive":

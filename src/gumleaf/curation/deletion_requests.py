@@ -23,7 +23,7 @@ from gumleaf.base.problems import (
     isolated,
     unknown,
 )
-from gumleaf.base.text import printable
+from gumleaf.base.text import one_line, printable
 from gumleaf.catalogue import collections, holdings, redaction
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.curation import keeping
@@ -74,7 +74,7 @@ def request(
             external_id=external_id,
             version=version,
             seen_until=after_all_of(history),
-            reason=printable(" ".join(reason.split())),
+            reason=one_line(reason),
             requested_by=printable(actor.name),
             requester=actor.person if actor.is_known else "",
             requested_at=now(),

@@ -10,7 +10,7 @@ from attrs import evolve
 from gumleaf import policy
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem, UsageError, unknown
-from gumleaf.base.text import count, printable
+from gumleaf.base.text import count, one_line, printable
 from gumleaf.catalogue import lookup, rights
 from gumleaf.curation.curator import external_id_of
 from gumleaf.identity import accounts
@@ -42,7 +42,7 @@ def add(
     reason: str,
 ) -> Grant:
     """The actor is staff of it."""
-    reason, locations = printable(" ".join(reason.split())), repository.locations()
+    reason, locations = one_line(reason), repository.locations()
     if restricted and not (until and reason and role == "reader"):
         raise UsageError("A grant that opens what is restricted is a reader's, and needs a last day and a reason.")
     if until and until < now().date():

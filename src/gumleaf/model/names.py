@@ -76,6 +76,11 @@ def basename(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+def end_of(name: str, max_bytes: int = MAX_NAME_BYTES) -> str:
+    """The end has the extension. No letter is cut in two."""
+    return name.encode()[-max_bytes:].decode(errors="ignore")
+
+
 def as_a_word(name: str) -> str:
     """A pattern that finds it in a text, but not within a longer name."""
     return rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)"

@@ -29,7 +29,7 @@ from gumleaf.base.problems import (
     unknown,
 )
 from gumleaf.base.streams import read_file, sha256
-from gumleaf.base.text import count, printable
+from gumleaf.base.text import count, one_line
 from gumleaf.catalogue import holdings
 from gumleaf.metadata import curation_xml, eark
 from gumleaf.metadata.eark import Head
@@ -42,7 +42,7 @@ from gumleaf.repository import Repository
 
 
 def gate_for(repository: Repository, who: Principal, order: Export, external_id: str) -> Gate:
-    override = printable(" ".join((order.override or "").split())) or None
+    override = one_line(order.override or "") or None
     return Gate(repository, who, Retrieve(external_id, premis=True, override=override), is_an_export=True)
 
 

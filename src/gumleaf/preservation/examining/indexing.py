@@ -9,7 +9,7 @@ from attrs import define, field
 
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import DiskDict
-from gumleaf.base.text import count, printable
+from gumleaf.base.text import count, one_line, printable
 from gumleaf.catalogue import texts
 from gumleaf.catalogue.texts import Reading
 from gumleaf.model import names
@@ -126,6 +126,6 @@ def _as_a_member(item: Item) -> dict[str, Any]:
         "dated": datetime.fromisoformat(said.dated) if said.dated else None,
         "unread": printable(said.unread),
     } | {
-        name: printable(" ".join(envelope[name].split()))[:_MAX_HEADER] if envelope else None
+        name: one_line(envelope[name])[:_MAX_HEADER] if envelope else None
         for name in ("sender", "subject", "message_id", "thread")
     }
