@@ -1,7 +1,7 @@
 """The audit."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
@@ -21,6 +21,7 @@ from gumleaf.jobs import waking
 from gumleaf.model.results import AuditResult, Table, cold_summary
 from gumleaf.operations import Audit
 from gumleaf.preservation import audit_selection
+from gumleaf.preservation.quick_audit import QuickAudit
 from gumleaf.storage.locations import Locations
 
 
@@ -59,6 +60,7 @@ def audit(order: Audit, home: str | None) -> Table[AuditResult]:
 
 class Auditing(Work[Audit, str, AuditResult]):
     label = "Auditing assets"
+    may_repeat_items = True
 
     @property
     def max_seconds(self) -> float | None:
@@ -67,6 +69,10 @@ class Auditing(Work[Audit, str, AuditResult]):
     @cached_property
     def _locations(self) -> Locations:
         return audit_selection.opened_for_an_audit(self.repository)
+
+    @cached_property
+    def _quick(self) -> QuickAudit:
+        return QuickAudit(self.repository, self._locations)
 
     def plan(self) -> Plan:
         order, started = self.order, now()
@@ -82,6 +88,9 @@ class Auditing(Work[Audit, str, AuditResult]):
         return Plan(
             chain(of_storage, (Entry(one, one) for one in assets)), max_seconds=max_seconds, max_bytes=max_bytes
         )
+
+    def shortcut(self, items: Sequence[str]) -> Mapping[str, AuditResult]:
+        return {} if self.order.recalled else self._quick.good_among(items, self.run.actor.name)
 
     def task(self, item: str, turn: Turn) -> Callable[[], AuditResult]:
         started = now()

@@ -37,6 +37,7 @@ def rebuild(order: Rebuild, home: str | None) -> RebuildResult:
 
 class Rebuilding(Work[Rebuild, str, RebuildResult]):
     label = "Rebuilding"
+    may_repeat_items = True
 
     @cached_property
     def locations(self) -> Locations:

@@ -204,7 +204,7 @@ class _Sharing:
         with self._catalogue.reading() as connection:
             # The takers first, so that an item that is handed back meanwhile is not taken for done.
             takers = job_items.takers(connection, self._id)
-            waits_for_us = bool(job_items.first_for(connection, self._id, FOR_ITS_OWN_RUN))
+            waits_for_us = bool(job_items.with_taker(connection, self._id, FOR_ITS_OWN_RUN, 1))
             job = jobs.find(connection, self._id)
         if job is None or (job.outcome, job.flow_run_id) != ("running", self._run.id):
             raise fault(
@@ -239,12 +239,12 @@ class _Sharing:
                 engine().mark_crashed(self._work.repository.home, {run_id, *dead})
 
     def _take_back(self, takers: list[Taker]) -> None:
-        for taker in takers:
+        for taker in set(takers):
             with self._catalogue.writing() as connection:
                 jobs.locked(connection, self._id)
-                if item := job_items.first_for(connection, self._id, taker):
+                for item in job_items.with_taker(connection, self._id, taker):
                     to = FOR_ITS_OWN_RUN if item.tries else FOR_ANYONE
-                    job_items.hand_over(connection, self._id, item, to, has_failed=True)
+                    job_items.hand_over(connection, self._id, [item], to, has_failed=True)
 
     def _show(self, job: JobRow, shown: str) -> str:
         if job.progress != shown:

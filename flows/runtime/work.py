@@ -80,6 +80,8 @@ class Work(Generic[Order, Item, Result]):
     label: ClassVar[str]
     has_a_result_for_every_item: ClassVar[bool] = False
     """Also for those that it was stopped before. Otherwise stopping it raises."""
+    may_repeat_items: ClassVar[bool] = False
+    """Quick items are then taken by the handful. If their process dies, all of these are done again."""
 
     def __init__(self, run: Run, order: Order) -> None:
         self.run, self.order, self.repository = run, order, run.repository
@@ -99,6 +101,10 @@ class Work(Generic[Order, Item, Result]):
 
     def plan(self) -> Plan:
         raise NotImplementedError
+
+    def shortcut(self, items: Sequence[Item]) -> Mapping[Item, Result]:
+        """The results of those that it is quicker to do together. Each of the others gets its task."""
+        return {}
 
     def task(self, item: Item, turn: Turn) -> Callable[[], Result]:
         raise NotImplementedError

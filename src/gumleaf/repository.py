@@ -20,6 +20,7 @@ from gumleaf.base.problems import Code, Problem, SystemFault, UsageError, fault
 from gumleaf.base.settings import S3Location, Settings, is_block_name
 from gumleaf.catalogue import collections, damage, deletions, holdings, lag
 from gumleaf.catalogue.database import Catalogue
+from gumleaf.catalogue.sound_assets import HIGHEST, LOST
 from gumleaf.storage import locations, reading
 from gumleaf.storage.backend import Backend
 from gumleaf.storage.disk import Disk
@@ -159,7 +160,7 @@ class Repository:
         """Storage answers. The catalogue only keeps a lost asset from passing for one that never was."""
         with self.catalogue.reading() as connection:  # Before storage, which is then never the one that lags.
             known, place = holdings.known_commits(connection, asset_id), holdings.latest_place(connection, asset_id)
-        noted = json.loads(self.catalogue.fact(_lost(asset_id)) or "null")
+        noted = json.loads(self.catalogue.fact(LOST + asset_id) or "null")
         try:
             inventory, unsound = reading.find(where, asset_id, known), None
         except reading.NoInventory as error:
@@ -184,16 +185,16 @@ class Repository:
     def note_loss(self, asset_id: str, loss: Loss) -> None:
         """Before its traces are moved. It stands until the asset has a later version or revision."""
         noted = {"version": loss.version, "revision": loss.revision, "what": loss.what}
-        self.catalogue.set_fact(_lost(asset_id), json.dumps(noted))
+        self.catalogue.set_fact(LOST + asset_id, json.dumps(noted))
 
     def highest_commit(self, asset_id: str) -> int:
         """That the asset has ever had, as far as the catalogue knows."""
-        return max(self.known_commits(asset_id), int(self.catalogue.fact(_highest(asset_id)) or 0))
+        return max(self.known_commits(asset_id), int(self.catalogue.fact(HIGHEST + asset_id) or 0))
 
     def note_commit(self, asset_id: str, number: int) -> None:
         """For a number that the asset's row does not show, since it is deleted or storage has lost commits."""
-        if number > int(self.catalogue.fact(_highest(asset_id)) or 0):
-            self.catalogue.set_fact(_highest(asset_id), str(number))
+        if number > int(self.catalogue.fact(HIGHEST + asset_id) or 0):
+            self.catalogue.set_fact(HIGHEST + asset_id, str(number))
 
     def _loss(self, asset_id: str, intact: History | None, known: int, unsound: reading.NoInventory | None) -> Loss:
         left = intact.head.place if intact else (0, 0)
@@ -216,14 +217,6 @@ class Repository:
         if not self.has_scanned:
             with self.catalogue.lock(_SCANNED):
                 self.catalogue.set_fact(_SCANNED, "true")
-
-
-def _lost(asset_id: str) -> str:
-    return f"lost of {asset_id}"
-
-
-def _highest(asset_id: str) -> str:
-    return f"highest commit of {asset_id}"
 
 
 def asset_lock(asset_id: str) -> str:

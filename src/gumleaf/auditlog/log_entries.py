@@ -30,20 +30,17 @@ def record_audit(repository: Repository, result: AuditResult, actor: str, starte
     with repository.catalogue.reading() as connection:
         audited = log.last_audit(connection, result.asset_id)
         external_id = result.external_id or holdings.external_id(connection, result.asset_id)
+    record(repository, of_an_audit(result, external_id, actor, audited if audited and audited >= started else now()))
+
+
+def of_an_audit(result: AuditResult, external_id: str | None, actor: str, at: datetime) -> LogEntry:
     parts = [] if external_id else [result.asset_id or "The storage root or the log"]
     parts += [
         f"{count(number, 'copy', 'copies')} {outcome}" for outcome, number in Counter(result.copies.values()).items()
     ]
     parts += [f"{count(result.bytes, 'byte')} read"] if result.bytes else []
-    entry = LogEntry(
-        at=audited if audited and audited >= started else now(),
-        type=AUDIT,
-        outcome=result.outcome,
-        external_id=external_id,
-        actor=actor,
-        detail=", ".join(parts + _codes(result.problems)),
-    )
-    record(repository, entry)
+    detail = ", ".join(parts + _codes(result.problems))
+    return LogEntry(at=at, type=AUDIT, outcome=result.outcome, external_id=external_id, actor=actor, detail=detail)
 
 
 def record_examination(repository: Repository, result: ExamineResult, actor: str) -> None:

@@ -1,20 +1,21 @@
 """The logs and thumbnails of an Archivematica AIP. They are stored and delivered, but are no holdings."""
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select, update
 
 from gumleaf.base.spill import batched
 from gumleaf.catalogue import index
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets, commits, files
 from gumleaf.model import aip_layout
 
 _MAY_BE_THE_METS = files.c.path.like("%METS.%.xml")
+_METS = select(files.c.path).where(files.c.asset_id == ASSET, files.c.version == bindparam("version"), _MAY_BE_THE_METS)
 _AT_ONCE = 50_000
 
 
 def _by_path(connection: Connection, asset_id: str, version: int) -> ColumnElement[bool] | None:
     """True of the by-products among this version's files. None if it is no AIP."""
-    own = files.c.asset_id == asset_id, files.c.version == version
-    folders = aip_layout.folders_of_by_products(connection.scalars(select(files.c.path).where(*own, _MAY_BE_THE_METS)))
+    folders = aip_layout.folders_of_by_products(connection.scalars(_METS, {"asset": asset_id, "version": version}))
     return or_(*(func.substr(files.c.path, 1, len(one)) == one for one in folders)) if folders else None
 
 

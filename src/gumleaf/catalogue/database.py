@@ -15,9 +15,11 @@ from sqlalchemy import (
     Column,
     Connection,
     Engine,
+    Insert,
     NullPool,
     Select,
     Table,
+    bindparam,
     create_engine,
     event,
     func,
@@ -47,6 +49,7 @@ _NO_IDLE_TIMEOUT = "SELECT set_config(name, '0', false) FROM pg_settings WHERE n
 # The policy's many subqueries look costly to the planner, which would then compile for seconds to save milliseconds.
 _NO_JIT = "SET jit = off"
 _SECONDS_FOR_A_RESTART = 30
+_FACT = select(tables.facts.c.value).where(tables.facts.c.key == bindparam("key"))
 _HAS_A_REVISION = {
     True: "SELECT to_regclass('alembic_version')",
     False: "SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'",
@@ -77,9 +80,13 @@ def _engine(url: URL, silence_seconds: int) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        if mode := connection.get_execution_options().get("begin", "DEFERRED"):
-            if mode == "IMMEDIATE":  # The default cache of 2 MB would spill the indexes of a large asset over and over.
+        own: Any = connection.connection.driver_connection
+        if (mode := connection.get_execution_options().get("begin", "DEFERRED")) == "DEFERRED":
+            own.execute("BEGIN")  # It touches no file, and so has no error for SQLAlchemy to translate.
+        elif mode:
+            if not own.has_written:  # The default cache of 2 MB would spill the indexes of a large asset over and over.
                 connection.exec_driver_sql("PRAGMA cache_size = -96000")
+                own.has_written = True
             connection.exec_driver_sql(f"BEGIN {mode}")
 
     return engine
@@ -198,7 +205,7 @@ class Catalogue:
 
     def fact(self, key: str) -> str | None:
         with self.reading() as connection:
-            value: str | None = connection.scalar(select(tables.facts.c.value).where(tables.facts.c.key == key))
+            value: str | None = connection.scalar(_FACT, {"key": key})
         return value
 
     def set_fact(self, key: str, value: str) -> None:
@@ -280,6 +287,13 @@ def in_pages(catalogue: Catalogue, query: Select[*tuple[Any, ...]], *order: Colu
 
 def upsert(connection: Connection, table: Table, *rows: Mapping[str, Any], keep: tuple[str, ...] = ()) -> None:
     """Inserts rows, or updates them but for the columns to `keep`."""
-    statement = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(table)
-    changes = {name: statement.excluded[name] for name in rows[0] if name not in keep}
-    connection.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes), rows)
+    changing = tuple(name for name in rows[0] if name not in keep)
+    connection.execute(_upserting(connection.dialect.name, table, changing), rows)
+
+
+@cache
+def _upserting(dialect: str, table: Table, changing: tuple[str, ...]) -> Insert:
+    statement = (postgresql if dialect == "postgresql" else sqlite).insert(table)
+    changes = {name: statement.excluded[name] for name in changing}
+    made: Insert = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
+    return made

@@ -12,6 +12,7 @@ from gumleaf.base.spill import batched
 from gumleaf.catalogue import index, links, redaction
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets, deleted_digests, deletions, files, withdrawn
 from gumleaf.model.actions import Action
 from gumleaf.model.deletions import Deletion, DeletionOutcome, settled
@@ -21,6 +22,9 @@ from gumleaf.model.log import LogEntry
 from gumleaf.model.records import Event
 
 Report = dict[str, list[str]]
+_OF_ONE = select(deletions).where(deletions.c.asset_id == ASSET)
+_WITHDRAW_FILES = select(withdrawn.c.request_id).where(withdrawn.c.asset_id == ASSET, withdrawn.c.sha256 != "")
+_OF_FILES = select(deletions.c.body).where(deletions.c.request_id.in_(_WITHDRAW_FILES))
 
 
 def record(connection: Connection, deletion: Deletion) -> None:
@@ -46,8 +50,7 @@ def record_afresh(connection: Connection, deletion: Deletion) -> None:
 
 def hide_in_index(connection: Connection, asset_id: str) -> None:
     """Nobody finds a withdrawn file by its name or checksum, and only staff by the rest of what is said of it."""
-    of_files = select(withdrawn.c.request_id).where(withdrawn.c.asset_id == asset_id, withdrawn.c.sha256 != "")
-    for body in connection.scalars(select(deletions.c.body).where(deletions.c.request_id.in_(of_files))).all():
+    for body in connection.scalars(_OF_FILES, {"asset": asset_id}).all():
         deletion = Deletion.model_validate_json(body)
         paths, of = paths_of(connection, deletion), {"asset_id": asset_id, "request_id": deletion.request_id}
         index.remove_values(
@@ -73,10 +76,10 @@ def paths_of(connection: Connection, deletion: Deletion) -> list[str]:
 
 
 def listed(connection: Connection, asset_id: str | None = None) -> list[tuple[Deletion, Report | None]]:
-    query = select(deletions) if asset_id is None else select(deletions).where(deletions.c.asset_id == asset_id)
-    found = [
-        (Deletion.model_validate_json(row.body), json.loads(row.report or "null")) for row in connection.execute(query)
-    ]
+    rows = (
+        connection.execute(select(deletions)) if asset_id is None else connection.execute(_OF_ONE, {"asset": asset_id})
+    )
+    found = [(Deletion.model_validate_json(row.body), json.loads(row.report or "null")) for row in rows]
     return sorted(found, key=lambda pair: pair[0].requested_at)
 
 
@@ -154,8 +157,8 @@ def external_id(connection: Connection, asset_id: str) -> str | None:
 
 def approved(connection: Connection, asset_id: str) -> list[tuple[Deletion, bool]]:
     """Oldest first, each with whether the catalogue has let go of what it is about."""
-    query = select(deletions).where(deletions.c.asset_id == asset_id, deletions.c.state == "approved")
-    found = [(Deletion.model_validate_json(row.body), bool(row.forgotten)) for row in connection.execute(query)]
+    rows = (row for row in connection.execute(_OF_ONE, {"asset": asset_id}) if row.state == "approved")
+    found = [(Deletion.model_validate_json(row.body), bool(row.forgotten)) for row in rows]
     return sorted(found, key=lambda pair: pair[0].requested_at)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 from urllib.parse import unquote
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, or_, select, true
+from sqlalchemy import ColumnElement, Connection, exists, insert, or_, select, true
 
 from gumleaf.base.spill import DiskDict, batched
-from gumleaf.catalogue import index
+from gumleaf.catalogue import index, statements
 from gumleaf.catalogue.conditions import contains_any
 from gumleaf.catalogue.paging import by_position
 from gumleaf.catalogue.tables import assets, descriptions, files
@@ -34,7 +34,7 @@ class Described:
 
 def replace(connection: Connection, asset_id: str, version: int, described: Iterable[tuple[str, Fields]]) -> None:
     """After the version's files have been recorded."""
-    connection.execute(delete(descriptions).where(descriptions.c.asset_id == asset_id))
+    statements.remove_rows(connection, asset_id, descriptions)
     if next(iter(described), None) is None:
         return
     stored, taken = _stored_paths(connection, asset_id, version), DiskDict[None]()

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, select
 
+from gumleaf.catalogue import statements
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import events
 from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.records import Event
+
+_SOURCES = select(events.c.source).where(events.c.asset_id == ASSET)
 
 
 def add_events(connection: Connection, asset_id: str, happened: Iterable[Event], source: str = "") -> None:
     """`source` is the commit or repair record that holds them, and empty where storage does not."""
     rows = [event.model_dump(exclude={"agent_type"}) | {"asset_id": asset_id, "source": source} for event in happened]
-    if rows:
-        connection.execute(insert(events), rows)
+    statements.add_rows(connection, events, rows)
 
 
 def outside_commits(connection: Connection, asset_id: str) -> list[Event]:
@@ -28,4 +31,4 @@ def has_unconfirmed(connection: Connection, asset_id: str) -> bool:
 
 
 def sources(connection: Connection, asset_id: str) -> set[str]:
-    return set(connection.scalars(select(events.c.source).where(events.c.asset_id == asset_id)))
+    return set(connection.scalars(_SOURCES, {"asset": asset_id}))

@@ -4,9 +4,9 @@ import difflib
 import re
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, select
 
-from gumleaf.catalogue import words
+from gumleaf.catalogue import statements, words
 from gumleaf.catalogue.tables import assets, fields, periods
 from gumleaf.model import dates, ids
 from gumleaf.model.edits import Revision
@@ -44,10 +44,8 @@ def periods_of(asset_id: str, described: Fields) -> list[dict[str, Any]]:
 def replace(connection: Connection, asset_id: str, described: Fields) -> None:
     pairs = [(name, value) for name, values in described.items() for value in values]
     named = [{"position": at, "name": n, "key": key_of(n), "value": value} for at, (n, value) in enumerate(pairs)]
-    for table, rows in ((fields, named), (periods, periods_of(asset_id, described))):
-        connection.execute(delete(table).where(table.c.asset_id == asset_id))
-        if rows:
-            connection.execute(insert(table).values(asset_id=asset_id), rows)
+    statements.replace_rows(connection, asset_id, fields, named)
+    statements.replace_rows(connection, asset_id, periods, periods_of(asset_id, described))
 
 
 def of(connection: Connection, asset_id: str, *only: ColumnElement[bool]) -> Fields:

@@ -43,7 +43,7 @@ def forget(connection: Connection, asset_id: str, external_id: str) -> None:
         ).first()
         if job and item:
             result = _without_names(item.result or not_done, external_id, has_failed=not item.result)
-            job_items.finish(connection, job_id, position, result)
+            job_items.finish(connection, job_id, {position: result})
             jobs.change(connection, job_id, done=job.done + (not item.result))
 
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, literal, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, literal, select, tuple_, update
 
 from gumleaf.base.clock import now
-from gumleaf.base.spill import batched
 from gumleaf.catalogue import (
     by_products,
     damage,
@@ -22,6 +21,7 @@ from gumleaf.catalogue import (
     rights,
     scans,
     special_files,
+    statements,
     tables,
     texts,
 )
@@ -29,14 +29,22 @@ from gumleaf.catalogue.collections import IS_ASSET
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.events import add_events
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets, commits, entries, events, files
 from gumleaf.model.curation import OUT_OF_REACH
 from gumleaf.model.files import OWN_TAR, FileRecord
 
+_ADVANCE = update(assets).where(assets.c.asset_id == ASSET, assets.c.number < bindparam("to"))
+_FORGET = (
+    delete(entries).where(entries.c.asset_id == ASSET, entries.c.field != index.TEXT),
+    delete(events).where(events.c.asset_id == ASSET, events.c.source.startswith("v")),
+)
+_SCANNED = select(commits.c.number).where(commits.c.asset_id == ASSET, commits.c.virus_scan != "not_scanned").limit(1)
+
 
 def known_commits(connection: Connection, asset_id: str, *, for_update: bool = False) -> int:
-    query = select(assets.c.number).where(assets.c.asset_id == asset_id)
-    return connection.scalar(query.with_for_update() if for_update else query) or 0
+    row = statements.row_of(connection, asset_id, "number", for_update=for_update)
+    return row.number if row else 0
 
 
 class KnownCommit(NamedTuple):
@@ -53,7 +61,7 @@ def commits_after(connection: Connection, asset_id: str, place: tuple[int, int])
 
 
 def latest_place(connection: Connection, asset_id: str) -> tuple[int, int]:
-    row = connection.execute(select(assets.c.version, assets.c.revision).where(assets.c.asset_id == asset_id)).first()
+    row = statements.row_of(connection, asset_id, "version", "revision")
     return (row.version, row.revision) if row else (0, 0)
 
 
@@ -65,7 +73,7 @@ def ingest_of(connection: Connection, asset_id: str, number: int) -> str | None:
 
 
 def has_parity(connection: Connection, asset_id: str) -> bool:
-    return bool(connection.scalar(select(assets.c.has_parity).where(assets.c.asset_id == asset_id)))
+    return bool((row := statements.row_of(connection, asset_id, "has_parity")) and row.has_parity)
 
 
 def record(connection: Connection, entry: CommitEntry) -> None:
@@ -82,7 +90,8 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     upsert(connection, assets, shared | dates | own, keep=("created", "checked"))
     about = made.model_dump(include={"change", "ingest_id", "submitted_by", "at"})
     new_bytes = made.bytes if made.kind == "content" else sum(f.size for f in entry.content if f.tar == OWN_TAR)
-    connection.execute(insert(commits), shared | about | {"record_sha256": entry.record_sha256, "new_bytes": new_bytes})
+    about |= {"record_sha256": entry.record_sha256, "new_bytes": new_bytes}
+    statements.add_rows(connection, commits, [shared | about])
     rows = (
         {
             "asset_id": made.asset_id,
@@ -103,8 +112,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
         }
         for position, file in enumerate(entry.content)
     )
-    for batch in batched(rows, 5000):
-        connection.execute(insert(files), batch)
+    statements.add_rows(connection, files, rows)
     special_files.record(connection, entry)
     by_products.set_apart(connection, made.asset_id, made.version)
     scans.apply(connection, made.asset_id, made.version, made.at)
@@ -118,14 +126,15 @@ def record(connection: Connection, entry: CommitEntry) -> None:
         reach.record(connection, made.asset_id, OUT_OF_REACH)
     if made.kind != "metadata":
         texts.note_whether_all_is_read(connection, made.asset_id)
-    index.retire(connection, entry)
+    if entry.number > 1:
+        index.retire(connection, entry)
     deletions.hide_in_index(connection, made.asset_id)
 
 
 def advance(connection: Connection, asset_id: str, number: int, *, has_parity: bool) -> None:
     """To a commit that is neither a version nor a revision."""
-    behind = assets.c.asset_id == asset_id, assets.c.number < number
-    connection.execute(update(assets).where(*behind).values(number=number, has_parity=has_parity, advanced=now()))
+    values = {"asset": asset_id, "to": number, "number": number, "has_parity": has_parity, "advanced": now()}
+    connection.execute(_ADVANCE, values)
 
 
 def record_lost_parity(connection: Connection, asset_id: str) -> None:
@@ -134,11 +143,11 @@ def record_lost_parity(connection: Connection, asset_id: str) -> None:
 
 def forget_commits(connection: Connection, asset_id: str) -> None:
     """Drops what has just been read from storage again. What audits and scans found stays, and so does text."""
-    for table in (commits, files, tables.special_files, tables.descriptions):
-        connection.execute(delete(table).where(table.c.asset_id == asset_id))
-    connection.execute(delete(entries).where(entries.c.asset_id == asset_id, entries.c.field != index.TEXT))
-    connection.execute(delete(events).where(events.c.asset_id == asset_id, events.c.source.startswith("v")))
-    connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(number=0))
+    if statements.row_of(connection, asset_id, "number"):
+        statements.remove_rows(connection, asset_id, commits, files, tables.special_files, tables.descriptions)
+        statements.change_row(connection, asset_id, number=0)
+    for statement in _FORGET:  # An ingest writes to the index before the asset has a row.
+        connection.execute(statement, {"asset": asset_id})
 
 
 def rewind(connection: Connection, asset_id: str, number: int, version: int) -> None:
@@ -180,8 +189,8 @@ def longest_unchecked(catalogue: Catalogue) -> Iterator[tuple[datetime, str]]:
 
 
 def external_id(connection: Connection, asset_id: str) -> str | None:
-    found: str | None = connection.scalar(select(assets.c.external_id).where(assets.c.asset_id == asset_id))
-    return found
+    row = statements.row_of(connection, asset_id, "external_id")
+    return row.external_id if row else None
 
 
 def depositor(connection: Connection, asset_id: str) -> str:
@@ -193,8 +202,7 @@ def record_depositor(connection: Connection, asset_id: str, person: str) -> None
 
 
 def was_ever_scanned(connection: Connection, asset_id: str) -> bool:
-    query = select(commits.c.number).where(commits.c.asset_id == asset_id, commits.c.virus_scan != "not_scanned")
-    return connection.scalar(query.limit(1)) is not None
+    return connection.scalar(_SCANNED, {"asset": asset_id}) is not None
 
 
 def record_digest(connection: Connection, asset_id: str, number: int) -> str | None:

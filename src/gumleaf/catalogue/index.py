@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from sqlalchemy import Connection, case, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, case, delete, insert, select, update
 
-from gumleaf.base.spill import batched, without_recent_repeats
-from gumleaf.catalogue import words
+from gumleaf.base.spill import without_recent_repeats
+from gumleaf.catalogue import statements, words
 from gumleaf.catalogue.conditions import IS_HOLDING
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.fields import keys_of
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets, entries, files
 from gumleaf.model.fields import Fields
 from gumleaf.model.files import Format
@@ -25,14 +26,15 @@ _ROW_CHARACTERS = 8000
 _OVERLAP = 500
 _MAX_FORMATS = 20_000
 _OF_A_VERSION = ("path", "format")
+_REMOVE_OF_A_COMMIT = delete(entries).where(entries.c.asset_id == ASSET, entries.c.number == bindparam("number"))
 
 
 def add(connection: Connection, entry: CommitEntry) -> None:
     """Safe to repeat. The rows show only once the catalogue has reached their commit."""
     record = entry.record
-    if (connection.scalar(select(assets.c.number).where(assets.c.asset_id == record.asset_id)) or 0) >= entry.number:
+    if (known := statements.row_of(connection, record.asset_id, "number")) and known.number >= entry.number:
         return  # A writer that wakes late must not bring back rows that have been redacted since.
-    connection.execute(delete(entries).where(entries.c.asset_id == record.asset_id, entries.c.number == entry.number))
+    connection.execute(_REMOVE_OF_A_COMMIT, {"asset": record.asset_id, "number": entry.number})
     formats: set[str] = set()
 
     def paths() -> Iterator[str]:
@@ -66,8 +68,7 @@ def add_rows(
 ) -> None:
     shared = {"asset_id": asset_id, "number": number, **columns}
     rows = (shared | {"field": field} | row for field, values in fields for row in rows_for(values))
-    for batch in batched(rows, 200):
-        connection.execute(insert(entries), batch)
+    statements.add_rows(connection, entries, rows, 200)
 
 
 def add_formats(connection: Connection, asset_id: str, number: int, version: int) -> None:

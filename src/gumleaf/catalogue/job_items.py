@@ -1,9 +1,9 @@
 """The items of a job. Each is taken by one worker at a time, and gets one result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from gumleaf.catalogue import jobs
 from gumleaf.catalogue.database import Catalogue, in_pages
@@ -11,7 +11,16 @@ from gumleaf.catalogue.tables import job_items
 
 FOR_ANYONE, FOR_ITS_OWN_RUN = "", "own"
 """In place of a taker. What has failed in a part is left to the job's own run, since that machine may be at fault."""
+MOST_AT_ONCE = 100
 _A_RUN = "run "
+_OF_A_JOB = job_items.c.job_id == bindparam("job")
+_CHANGE = update(job_items).where(_OF_A_JOB, job_items.c.position == bindparam("at"))
+_WITH_TAKER = (
+    select(job_items.c.position, job_items.c.input, job_items.c.tries)
+    .where(_OF_A_JOB, job_items.c.taker == bindparam("by"))
+    .order_by(job_items.c.position)
+    .limit(bindparam("most"))
+)
 
 
 class Planned(NamedTuple):
@@ -74,23 +83,28 @@ def count(connection: Connection, job_id: str) -> int:
     return connection.scalar(select(func.max(job_items.c.position) + 1).where(job_items.c.job_id == job_id)) or 0
 
 
-def first_for(connection: Connection, job_id: str, taker: Taker | str) -> Taken | None:
-    query = select(job_items.c.position, job_items.c.input, job_items.c.tries).where(*_with(job_id, taker))
-    row = connection.execute(query.order_by(job_items.c.position).limit(1)).first()
-    return Taken(*row) if row else None
+def with_taker(connection: Connection, job_id: str, taker: Taker | str, most: int = MOST_AT_ONCE) -> list[Taken]:
+    return [Taken(*row) for row in connection.execute(_WITH_TAKER, {"job": job_id, "by": str(taker), "most": most})]
 
 
-def hand_over(connection: Connection, job_id: str, item: Taken, to: Taker | str, *, has_failed: bool = False) -> None:
-    it = job_items.c.job_id == job_id, job_items.c.position == item.position
-    connection.execute(update(job_items).where(*it).values(taker=str(to), tries=item.tries + has_failed))
+def hand_over(
+    connection: Connection, job_id: str, items: Sequence[Taken], to: Taker | str, *, has_failed: bool = False
+) -> None:
+    _change(connection, job_id, {one.position: {"taker": str(to), "tries": one.tries + has_failed} for one in items})
 
 
-def finish(connection: Connection, job_id: str, position: int, result: str) -> None:
-    it = job_items.c.job_id == job_id, job_items.c.position == position
-    connection.execute(update(job_items).where(*it).values(taker=None, input=None, result=result))
+def finish(connection: Connection, job_id: str, results: Mapping[int, str]) -> None:
+    """They are by position."""
+    _change(connection, job_id, {at: {"taker": None, "input": None, "result": one} for at, one in results.items()})
+
+
+def _change(connection: Connection, job_id: str, values: Mapping[int, dict[str, object]]) -> None:
+    if values:
+        connection.execute(_CHANGE, [one | {"job": job_id, "at": position} for position, one in values.items()])
 
 
 def takers(connection: Connection, job_id: str) -> list[Taker]:
+    """One for each item that is taken."""
     query = select(job_items.c.taker).where(job_items.c.job_id == job_id, job_items.c.taker > FOR_ITS_OWN_RUN)
     named = (name.removeprefix(_A_RUN).split() for name in connection.scalars(query))
     return [Taker(run_id, int(lane)) for run_id, lane in named]
@@ -105,7 +119,3 @@ def every_one(catalogue: Catalogue, job_id: str) -> Iterator[tuple[str | None, s
 def results_by_key(catalogue: Catalogue, job_id: str) -> Iterator[tuple[str, str]]:
     query = select(job_items.c.key, job_items.c.result).where(job_items.c.job_id == job_id)
     return ((row.key, row.result) for row in in_pages(catalogue, query, job_items.c.position) if row.result)
-
-
-def _with(job_id: str, taker: Taker | str) -> tuple[ColumnElement[bool], ...]:
-    return job_items.c.job_id == job_id, job_items.c.taker == str(taker)

@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, delete, false, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, false, func, insert, or_, select, update
 
 from gumleaf.base.clock import now
 from gumleaf.catalogue import recalls
@@ -81,6 +81,8 @@ class JobRow:
 
 
 _ROWS = select(*(jobs.c[one.name] for one in attrs.fields(JobRow))).order_by(jobs.c.created.desc())
+_ONE = _ROWS.where(jobs.c.job_id == bindparam("job"))
+_LOCKED, _CHANGE = _ONE.with_for_update(), update(jobs).where(jobs.c.job_id == bindparam("job"))
 
 
 def _rows(connection: Connection, *conditions: ColumnElement[bool], limit: int | None = None) -> list[JobRow]:
@@ -93,18 +95,19 @@ def add(connection: Connection, job: JobRow) -> None:
 
 
 def find(connection: Connection, job_id: str) -> JobRow | None:
-    return next(iter(_rows(connection, jobs.c.job_id == job_id)), None)
+    row = connection.execute(_ONE, {"job": job_id}).first()
+    return JobRow(**row._asdict()) if row else None
 
 
 def locked(connection: Connection, job_id: str) -> JobRow | None:
     """Nobody else changes the job, or takes its items, until the transaction has ended."""
-    row = connection.execute(_ROWS.where(jobs.c.job_id == job_id).with_for_update()).first()
+    row = connection.execute(_LOCKED, {"job": job_id}).first()
     return JobRow(**row._asdict()) if row else None
 
 
 def change(connection: Connection, job_id: str, **values: Any) -> None:
     is_a_step = values.keys() & {"outcome", "flow_run_id"}
-    connection.execute(update(jobs).where(jobs.c.job_id == job_id), values | ({"changed": now()} if is_a_step else {}))
+    connection.execute(_CHANGE, values | {"job": job_id} | ({"changed": now()} if is_a_step else {}))
 
 
 def end(connection: Connection, job_id: str, outcome: str, summary: str, **values: Any) -> None:

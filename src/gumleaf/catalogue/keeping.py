@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import date
 
 import attrs
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, func, select
 
-from gumleaf.catalogue import conditions, lookup
+from gumleaf.catalogue import conditions, lookup, statements
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, commits, legal_holds, restrictions, retentions
 from gumleaf.model import ids
@@ -17,9 +17,7 @@ from gumleaf.model.keeping import Due, Keep
 
 def record(connection: Connection, asset_id: str, curation: Curation) -> None:
     for table, values in ((legal_holds, curation.legal_holds), (retentions, [*filter(None, [curation.retention])])):
-        connection.execute(delete(table).where(table.c.asset_id == asset_id))
-        if values:
-            connection.execute(insert(table).values(asset_id=asset_id), [attrs.asdict(one) for one in values])
+        statements.replace_rows(connection, asset_id, table, map(attrs.asdict, values))
 
 
 def of(connection: Connection, asset_id: str) -> Curation:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
+from functools import cache
 from itertools import groupby, islice
 from typing import Any
 
@@ -13,8 +14,10 @@ from attrs import frozen
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Insert,
     Text,
     and_,
+    bindparam,
     cast,
     delete,
     exists,
@@ -29,9 +32,10 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from gumleaf.base.problems import unknown
 from gumleaf.base.text import xml_safe
-from gumleaf.catalogue import damage, deletions, paging
+from gumleaf.catalogue import damage, deletions, paging, statements
 from gumleaf.catalogue.database import Catalogue, in_pages, upsert
 from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets, files, log, log_batches
 from gumleaf.model import ids
 from gumleaf.model.files import checked_digest
@@ -69,9 +73,11 @@ class KnownBatch:
     """None if the catalogue's own copy is damaged."""
 
 
-def add(connection: Connection, entry: LogEntry) -> None:
-    row = {name: xml_safe(value) if isinstance(value, str) else value for name, value in _row(entry).items()}
-    _insert_new(connection, [row])
+def add(connection: Connection, *entries: LogEntry) -> None:
+    rows = (
+        {name: xml_safe(one) if isinstance(one, str) else one for name, one in _row(entry).items()} for entry in entries
+    )
+    _insert_new(connection, list(rows))
 
 
 def add_commit(connection: Connection, made: Record) -> None:
@@ -97,12 +103,19 @@ def add_commit(connection: Connection, made: Record) -> None:
 
 
 def _row(entry: LogEntry) -> dict[str, Any]:
-    return attrs.asdict(entry) | {"asset_id": entry.external_id and ids.asset_id(entry.external_id)}
+    return attrs.asdict(entry, recurse=False) | {"asset_id": entry.external_id and ids.asset_id(entry.external_id)}
 
 
 def _insert_new(connection: Connection, rows: list[dict[str, Any]]) -> None:
-    statement = (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(log)
-    connection.execute(statement.on_conflict_do_nothing(index_elements=["entry_id"]), rows)
+    if rows:
+        connection.execute(_inserting_new(connection.dialect.name), rows)
+
+
+@cache
+def _inserting_new(dialect: str) -> Insert:
+    statement = (postgresql if dialect == "postgresql" else sqlite).insert(log)
+    made: Insert = statement.on_conflict_do_nothing(index_elements=["entry_id"])
+    return made
 
 
 def _as_entry(row: Any) -> LogEntry:
@@ -231,8 +244,7 @@ def record_batch(connection: Connection, batch: Batch, holders: Collection[str])
     upsert(connection, log_batches, row | {"data": zlib.compress(batch.data), "holders": " ".join(sorted(holders))})
     connection.execute(delete(log).where(log.c.batch == batch.number))
     connection.execute(delete(log).where(log.c.entry_id.in_([entry.entry_id for entry in batch.entries])))
-    if batch.entries:
-        _insert_new(connection, [_row(entry) | {"batch": batch.number} for entry in batch.entries])
+    _insert_new(connection, [_row(entry) | {"batch": batch.number} for entry in batch.entries])
     for deletion in batch.deletions:
         deletions.record(connection, deletion)
 
@@ -268,16 +280,21 @@ def last_audit(connection: Connection, asset_id: str) -> datetime | None:
     return audited
 
 
+_LATER = _ENTRIES.where(log.c.asset_id == ASSET, log.c.at > bindparam("since")).order_by(log.c.at.desc()).limit(1)
+_LAST_CHECKS = (
+    _LATER.where(log.c.type == AUDIT, log.c.outcome != "unchecked"),
+    _LATER.where(log.c.type.in_((AUDIT, RETRIEVAL)), log.c.outcome == "damaged"),
+    _LATER.where(log.c.type == AUDIT, log.c.outcome.in_(("good", "repaired"))),
+)
+
+
 def restore_last_audit(connection: Connection, asset_id: str) -> None:
     """Where the log knows of a later audit than the catalogue. Damage that has been found since still stands."""
-    own = assets.c.asset_id == asset_id
-    known = connection.execute(select(assets.c.created, assets.c.audited).where(own)).one()
-    later = _ENTRIES.where(log.c.asset_id == asset_id, log.c.at > (known.audited or known.created))
-    later = later.order_by(log.c.at.desc()).limit(1)
-    audit = connection.execute(later.where(log.c.type == AUDIT, log.c.outcome != "unchecked")).first()
-    found = connection.execute(later.where(log.c.type.in_((AUDIT, RETRIEVAL)), log.c.outcome == "damaged")).first()
-    read = connection.execute(later.where(log.c.type == AUDIT, log.c.outcome.in_(("good", "repaired")))).first()
-    is_damaged = damage.is_damaged(connection, asset_id) or (found and not (read and read.at > found.at))
+    if (known := statements.row_of(connection, asset_id, "created", "audited", "audit_outcome")) is None:
+        return
+    later = {"asset": asset_id, "since": known.audited or known.created}
+    audit, found, read = (connection.execute(query, later).first() for query in _LAST_CHECKS)
+    is_damaged = known.audit_outcome == "damaged" or (found and not (read and read.at > found.at))
     values: dict[str, object] = {"read_whole": read.at} if read else {}
     if audit:
         outcome = "damaged" if audit.outcome == "waiting" else audit.outcome
@@ -285,6 +302,6 @@ def restore_last_audit(connection: Connection, asset_id: str) -> None:
     if is_damaged:
         values["audit_outcome"] = "damaged"
     if audit or found:
-        connection.execute(update(assets).where(own).values(values))
+        statements.change_row(connection, asset_id, **values)
         if is_damaged:
             damage.audit_first(connection, asset_id)

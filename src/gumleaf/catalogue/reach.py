@@ -5,8 +5,10 @@ So a reader's query tests two columns of each row, and need not walk the collect
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select, update
+from sqlalchemy import Connection, Select, bindparam, select, update
 
+from gumleaf.catalogue import statements
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets
 from gumleaf.model import ids
 from gumleaf.model.curation import AUDIENCES, OUT_OF_REACH, Reach
@@ -21,6 +23,8 @@ _ROWS = select(
     _ABOVE.c.nearest_audience.label("above_audience"),
     _ABOVE.c.hidden_until.label("above_hidden_until"),
 ).outerjoin(_ABOVE, _ABOVE.c.asset_id == assets.c.collection_id)
+_A_PAGE = _ROWS.where(assets.c.asset_id > bindparam("last")).order_by(assets.c.asset_id).limit(_PAGE)
+_ITSELF, _MEMBERS = _A_PAGE.where(assets.c.asset_id == ASSET), _A_PAGE.where(assets.c.collection_id == ASSET)
 
 
 def lock_collection(connection: Connection, collection: str | None) -> None:
@@ -31,19 +35,17 @@ def lock_collection(connection: Connection, collection: str | None) -> None:
 
 
 def record(connection: Connection, asset_id: str, own: Reach) -> None:
-    itself = assets.c.asset_id == asset_id
-    connection.execute(update(assets).where(itself).values(hides_itself_until=own.hidden_until))
-    # Its members are always looked at, since they may have been catalogued before it.
-    waiting = [assets.c.collection_id == asset_id, itself]
+    statements.change_row(connection, asset_id, hides_itself_until=own.hidden_until)
+    _bring_up_to_date(connection, _ITSELF, asset_id)
+    waiting = [asset_id]  # Its members are always looked at, since they may have been catalogued before it.
     while waiting:
-        waiting += [assets.c.collection_id == one for one in _bring_up_to_date(connection, waiting.pop())]
+        waiting += _bring_up_to_date(connection, _MEMBERS, waiting.pop())
 
 
-def _bring_up_to_date(connection: Connection, which: ColumnElement[bool]) -> list[str]:
+def _bring_up_to_date(connection: Connection, query: Select[*tuple[Any, ...]], asset_id: str) -> list[str]:
     """Returns the collections among these rows that have changed."""
     collections, last = list[str](), ""
-    query = _ROWS.where(which, assets.c.asset_id > bindparam("last")).order_by(assets.c.asset_id).limit(_PAGE)
-    while rows := connection.execute(query, {"last": last}).all():
+    while rows := connection.execute(query, {"asset": asset_id, "last": last}).all():
         changed = [
             (row, new) for row in rows if (new := _reach_of(row)) != Reach(row.nearest_audience, row.hidden_until)
         ]

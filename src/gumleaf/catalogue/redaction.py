@@ -19,6 +19,7 @@ from gumleaf.catalogue import fields as described
 from gumleaf.catalogue.conditions import has_not_passed, is_not_over
 from gumleaf.catalogue.paging import by_position
 from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets, commits, entries, fields, files, restrictions, withdrawn
 from gumleaf.model import names
 from gumleaf.model.actions import Action
@@ -78,7 +79,7 @@ def with_an_ended_restriction(connection: Connection) -> list[str]:
 
 def refresh(connection: Connection, asset_id: str) -> None:
     """After each change to an asset's rows, restrictions or withdrawals."""
-    asset = connection.execute(_NEEDS.where(assets.c.asset_id == asset_id)).first()
+    asset = connection.execute(_NEEDS, {"asset": asset_id}).first()
     if asset is None:
         return
     files_until = date.max if asset.has_a_withdrawn_file else asset.hidden_until
@@ -106,7 +107,7 @@ _NEEDS = select(
     exists().where(withdrawn.c.asset_id == assets.c.asset_id, withdrawn.c.sha256 != "").label("has_a_withdrawn_file"),
     _last_day_of(_HIDES_A_FILE).label("hidden_until"),
     _last_day_of(_IS_STATED_BY_A_SIP).label("stated_until"),
-)
+).where(assets.c.asset_id == ASSET)
 
 
 def _redact(connection: Connection, asset: Any, until: date, files_until: date | None) -> dict[str, object]:

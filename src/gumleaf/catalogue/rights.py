@@ -6,13 +6,14 @@ from typing import Any
 
 import attrs
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, select, update
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool, batched
-from gumleaf.catalogue import conditions, keeping, reach
+from gumleaf.catalogue import conditions, keeping, reach, statements
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets, commits, facts, files, restrictions
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
@@ -25,6 +26,7 @@ _PAGE = 1000
 _UPGRADED_TO = "upgraded to"
 """The fact that names the last outdated asset that was tried. It exists only while there are more."""
 _COLUMNS = [restrictions.c[name] for name in attrs.fields_dict(Restriction)]
+_UNREAD = select(assets.c.asset_id).where(assets.c.asset_id == ASSET, conditions.is_unread(assets))
 
 
 @frozen
@@ -47,19 +49,13 @@ def record(connection: Connection, asset_id: str, record_sha256: str, curation: 
     """`record_sha256` names the commit that it is of."""
     parent = curation.collection
     values = {"collection": parent, "collection_id": parent and ids.asset_id(parent), "curation_of": record_sha256}
-    own = assets.c.asset_id == asset_id
     values |= {"audience": curation.audience}
     flags = {"is_collection": curation.is_collection, "masters": curation.offers_masters}
-    connection.execute(update(assets).where(own).values(**flags, **values))
+    statements.change_row(connection, asset_id, **flags, **values)
     reach.record(connection, asset_id, curation.reach)
     keeping.record(connection, asset_id, curation)
-    connection.execute(delete(restrictions).where(restrictions.c.asset_id == asset_id))
-    rows = (
-        {"asset_id": asset_id, "position": position, **attrs.asdict(one)}
-        for position, one in enumerate(curation.restrictions)
-    )
-    for batch in batched(rows, _PAGE):
-        connection.execute(insert(restrictions), batch)
+    rows = ({"position": position, **attrs.asdict(one)} for position, one in enumerate(curation.restrictions))
+    statements.replace_rows(connection, asset_id, restrictions, rows)
 
 
 def record_as_unknown(connection: Connection, asset_id: str) -> None:
@@ -92,9 +88,8 @@ def of_commit(connection: Connection, asset_id: str, record_sha256: str | None) 
 
 def unread(connection: Connection, either_id: str) -> str | None:
     """The asset's id, if the catalogue may lack some of its restrictions or of the links of its copies."""
-    query = select(assets.c.asset_id).where(assets.c.asset_id.in_(ids.candidates(either_id)))
-    found: str | None = connection.scalar(query.where(conditions.is_unread(assets)).limit(1))
-    return found
+    unread = (connection.scalar(_UNREAD, {"asset": one}) for one in ids.candidates(either_id))
+    return next(filter(None, unread), None)
 
 
 def note_read_again(connection: Connection, asset_id: str) -> None:

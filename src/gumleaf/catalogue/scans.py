@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select, update
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import DiskDict, batched
@@ -13,6 +13,7 @@ from gumleaf.base.text import count
 from gumleaf.catalogue import damage, examinations
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.events import add_events
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets, commits, files, verdicts
 from gumleaf.model.files import OWN_TAR
 from gumleaf.model.records import Event
@@ -64,14 +65,18 @@ def record(
     return sorted(_external_ids(connection, holders))
 
 
+_VERDICT = select(verdicts.c.scan).where(verdicts.c.sha256 == files.c.sha256)
+_OF_A_VERSION = files.c.asset_id == ASSET, files.c.version == bindparam("version")
+_HAS_A_VERDICT = select(files.c.sha256).where(*_OF_A_VERSION, _VERDICT.exists()).limit(1)
+
+
 def apply(connection: Connection, asset_id: str, version: int, scanned_at: datetime) -> None:
     """Puts what is known of a version's bytes in place of a verdict from `scanned_at` or before, or of none."""
-    of_version = files.c.asset_id == asset_id, files.c.version == version
-    known = select(verdicts.c.scan).where(verdicts.c.sha256 == files.c.sha256)
-    if not connection.scalar(select(files.c.sha256).where(*of_version, known.exists()).limit(1)):
+    if not connection.scalar(_HAS_A_VERDICT, {"asset": asset_id, "version": version}):
         return
+    of_version = files.c.asset_id == asset_id, files.c.version == version
     # A file that an edit has kept was not scanned again.
-    later = known.where(or_(verdicts.c.at >= scanned_at, files.c.scan == "not_scanned", files.c.tar != OWN_TAR))
+    later = _VERDICT.where(or_(verdicts.c.at >= scanned_at, files.c.scan == "not_scanned", files.c.tar != OWN_TAR))
     connection.execute(update(files).where(*of_version, later.exists()).values(scan=later.scalar_subquery()))
     found = set(connection.scalars(select(files.c.scan).where(*of_version).distinct()))
     summary = "infected" if "infected" in found else found.pop() if len(found) == 1 else "partial"
@@ -88,8 +93,7 @@ def infected_digests(connection: Connection) -> DiskDict[None]:
 
 def infected_among(connection: Connection, asset_id: str) -> set[str]:
     """The digests, in any version."""
-    query = select(files.c.sha256).select_from(_INFECTED).where(*_IS_INFECTED, files.c.asset_id == asset_id)
-    return set(connection.scalars(query))
+    return set(connection.scalars(_INFECTED_IN, {"asset": asset_id}))
 
 
 class Infected(NamedTuple):
@@ -142,6 +146,7 @@ def infected_assets(connection: Connection, *only: ColumnElement[bool]) -> list[
 # Infected bytes are never stored knowingly, so the few verdicts lead to all such files without a look at the others.
 _INFECTED = verdicts.join(files, files.c.sha256 == verdicts.c.sha256)
 _IS_INFECTED = verdicts.c.scan == "infected", files.c.scan == "infected"
+_INFECTED_IN = select(files.c.sha256).select_from(_INFECTED).where(*_IS_INFECTED, files.c.asset_id == ASSET)
 
 
 def _latest_version(connection: Connection, asset_id: str) -> int:

@@ -5,11 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, exists, func, insert, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from gumleaf.base.clock import from_ns
-from gumleaf.base.spill import batched
-from gumleaf.catalogue import lookup, paging
+from gumleaf.catalogue import lookup, paging, statements
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.tables import special_files
@@ -46,8 +45,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
         for position, file in enumerate(entry.files)
         if not file.has_bytes
     )
-    for batch in batched(rows, 5000):
-        connection.execute(insert(special_files), batch)
+    statements.add_rows(connection, special_files, rows)
 
 
 def has_any(connection: Connection, asset_id: str) -> bool:

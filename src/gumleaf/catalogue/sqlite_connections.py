@@ -26,6 +26,7 @@ _idle: ContextVar[_Idle | None] = ContextVar("gumleaf_idle_connections", default
 
 class _Connection(sqlite3.Connection):
     file: tuple[str, int] | None = None
+    has_written = False
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

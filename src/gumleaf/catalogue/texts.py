@@ -14,7 +14,6 @@ from sqlalchemy import (
     case,
     delete,
     exists,
-    insert,
     literal,
     or_,
     select,
@@ -25,11 +24,12 @@ from sqlalchemy import (
 
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.base.text import count
-from gumleaf.catalogue import conditions, index
+from gumleaf.catalogue import conditions, index, statements
 from gumleaf.catalogue.conditions import IS_CURRENT
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.index import TEXT
 from gumleaf.catalogue.scope import Scope
+from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets, entries, files, members, personal_data, read_texts
 from gumleaf.model.actions import Action
 
@@ -42,6 +42,8 @@ HAS_ENDED = read_texts.c.readers + read_texts.c.warning != ""
 _WAS_READ = exists().where(ITS_READING, read_texts.c.is_whole)
 # A preservation copy says what its original does.
 IS_UNREAD = files.c.size > 0, files.c.derivation.is_(None), ~_WAS_READ.correlate_except(read_texts)
+_HAS_UNREAD = exists().where(*IS_CURRENT, *IS_UNREAD).correlate(assets)
+_NOTE_UNREAD = update(assets).where(assets.c.asset_id == ASSET).values(has_unread_text=_HAS_UNREAD)
 
 
 @lru_cache(maxsize=256)
@@ -121,18 +123,17 @@ class Rows:
     def write(self, connection: Connection, asset_id: str) -> None:
         remove(connection, asset_id, self.outdated)
         for table, rows in ((entries, self.entries), (members, self.members), (personal_data, self.findings)):
-            for batch in batched(rows, 200):
-                connection.execute(insert(table), batch)
+            statements.add_rows(connection, table, rows, 200)
         if readings := [{"asset_id": asset_id, "sha256": key} | one._asdict() for key, one in self.readings.items()]:
             upsert(connection, read_texts, *readings)
 
 
+_READINGS = select(*(read_texts.c[name] for name in ("sha256", *Reading._fields))).where(read_texts.c.asset_id == ASSET)
+
+
 def readings(connection: Connection, asset_id: str) -> DiskDict[Reading]:
     """By digest, for each file that may have rows."""
-    query = select(read_texts.c.sha256, *(read_texts.c[name] for name in Reading._fields))
-    return DiskDict(
-        (row[0], Reading(*row[1:])) for row in connection.execute(query.where(read_texts.c.asset_id == asset_id))
-    )
+    return DiskDict((row[0], Reading(*row[1:])) for row in connection.execute(_READINGS, {"asset": asset_id}))
 
 
 def rows_for(
@@ -158,8 +159,7 @@ def rows_for(
 
 def note_whether_all_is_read(connection: Connection, asset_id: str) -> None:
     """This spares each search a look at the files of the assets that have been read."""
-    has_unread = exists().where(*IS_CURRENT, *IS_UNREAD).correlate(assets)
-    connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(has_unread_text=has_unread))
+    connection.execute(_NOTE_UNREAD, {"asset": asset_id})
 
 
 def remove(connection: Connection, asset_id: str, digests: Iterable[str]) -> None:

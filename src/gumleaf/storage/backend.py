@@ -1,13 +1,15 @@
 """The small interface behind which a storage location lies."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
 from attrs import frozen
 
 from gumleaf.base.problems import Code, Problem, SystemFault, fault
+from gumleaf.base.streams import overlapped
 
+_REQUESTS_AT_ONCE = 10
 PROBE = "gumleaf-probe-"
 """Starts the name of a test file in a location's root. One that a killed process has left means nothing."""
 
@@ -119,6 +121,13 @@ def get(backend: Backend, key: str) -> bytes | None:
         return b"".join(backend.read(key, fresh=True))
     except Missing:
         return None
+
+
+def get_each(backend: Backend, keys: Sequence[str]) -> list[bytes | None]:
+    """For small files. A server is asked for several at once."""
+    if "://" not in backend.name:
+        return [get(backend, key) for key in keys]
+    return list(overlapped((partial(get, backend, key) for key in keys), _REQUESTS_AT_ONCE))
 
 
 def holds(backend: Backend, key: str, data: bytes) -> bool:

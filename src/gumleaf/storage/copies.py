@@ -9,7 +9,7 @@ from attrs import frozen
 from gumleaf.base.progress import Meter
 from gumleaf.base.streams import ahead, sha256
 from gumleaf.storage import ocfl, reading
-from gumleaf.storage.backend import Backend, Cold, Mismatch, Missing, Source, Unreadable, misread
+from gumleaf.storage.backend import Backend, Cold, Mismatch, Missing, Source, Unreadable, get_each, misread
 from gumleaf.storage.locations import Locations
 from gumleaf.storage.ocfl import INVENTORY, SIDECAR, Inventory
 
@@ -52,6 +52,25 @@ def digest_in(backend: Backend, key: str, size: int | None = None) -> str | None
     with suppress(Missing, Unreadable):
         chunks = backend.read(key, fresh=True)
         return sha256(Meter("Reading back", size).counting(ahead(chunks, size)) if size else chunks)
+    return None
+
+
+def if_flawless(locations: Locations, asset_id: str, max_bytes: int) -> tuple[Inventory, int] | None:
+    """The inventory and the bytes read, if each copy has just the files that it should, and each is right."""
+    root = ocfl.object_root(asset_id)
+    first, *others = (backend.walk(root) for backend in locations.up)
+    if INVENTORY not in first or sum(first.values()) > max_bytes or any(listing != first for listing in others):
+        return None
+    keys = [f"{root}/{path}" for path in first]
+    held = dict(zip(first, get_each(locations.primary, keys), strict=True))
+    if any(get_each(backend, keys) != list(held.values()) for backend in locations.up[1:]):
+        return None
+    with suppress(ValueError, LookupError, TypeError, AttributeError):  # Nothing has vouched for the inventory yet.
+        inventory = ocfl.parse(held[INVENTORY] or b"")
+        expected = {file.path: file.sha256 for file in expected_files(locations, inventory)}
+        found = {path: data is not None and sha256([data]) for path, data in held.items()}
+        if inventory.asset_id == asset_id and found == expected:
+            return inventory, sum(first.values()) * len(locations.up)
     return None
 
 

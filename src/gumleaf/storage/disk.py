@@ -128,13 +128,14 @@ class Disk:
 
     def _read(self, key: str, start: int, length: int | None, fresh: bool) -> Iterator[bytes]:
         try:
-            file = (self._root / key).open("rb", buffering=0)
+            file = open(f"{self.name}/{key}", "rb", buffering=0)  # noqa: SIM115
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             raise Missing(key) from None
         with file:
             if fresh:
                 _drop_cache(file.fileno())
-            file.seek(start)
+            if start:
+                file.seek(start)
             for number, chunk in enumerate(chunks_of(file, length), 1):
                 yield chunk
                 if fresh and number % 32 == 0:  # An audit should not push everything else out of the cache.
