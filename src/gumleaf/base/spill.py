@@ -160,6 +160,9 @@ class DiskDict(Mapping[str, T]):
             raise KeyError(key)
         return cast(T, pickle.loads(row[0]))
 
+    def __contains__(self, key: object) -> bool:
+        return super().__contains__(key) if self._disk else key in self._memory
+
     def __len__(self) -> int:
         return int(self._disk.execute("SELECT count(*) FROM items").fetchone()[0]) if self._disk else len(self._memory)
 

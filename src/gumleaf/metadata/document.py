@@ -22,7 +22,7 @@ from gumleaf.base.streams import read_from_start
 from gumleaf.metadata.xml import Element, parser_options
 
 Token = tuple[Literal["start", "end", "aside"], Element] | tuple[Literal["text"], str]
-"""An `aside` is a comment or a processing instruction."""
+"""An `aside` is a comment, a processing instruction, or a whole element that nobody need look into."""
 
 _PART_BYTES = 1 << 20
 # The parser holds these whole, so they are what could still make it grow.
@@ -58,16 +58,20 @@ class Part:
     def is_whole(self, element: Element) -> bool:
         return element not in self.continued and element not in self.unfinished
 
-    def tokens(self, top: Element) -> Iterator[Token]:
-        for event, element in etree.iterwalk(top, events=("start", "end", "comment", "pi")):
+    def tokens(self, top: Element, is_aside: Callable[[Element], bool] | None = None) -> Iterator[Token]:
+        aside = None
+        for event, element in (walk := etree.iterwalk(top, events=("start", "end", "comment", "pi"))):
             if element is self.pending or (event == "end" and element in self.unfinished):
                 return
-            if event == "start":
+            if event == "start" and is_aside and self.is_whole(element) and is_aside(element):
+                aside, text = element, None
+                walk.skip_subtree()
+            elif event == "start":
                 if element not in self.continued:
                     yield "start", element
                 text = element.text
             else:
-                yield ("end", element) if event == "end" else ("aside", element)
+                yield ("end", element) if event == "end" and element is not aside else ("aside", element)
                 text = None if element is top else element.tail
             if text:
                 yield "text", text
@@ -121,14 +125,16 @@ class Document:
             if part is selected_from:
                 part = next(parts, None)
 
-    def tokens(self, edit: Callable[[Part], None] | None = None) -> Iterator[Token]:
+    def tokens(
+        self, edit: Callable[[Part], None] | None = None, is_aside: Callable[[Element], bool] | None = None
+    ) -> Iterator[Token]:
         """Of the whole document. `edit` may change each part first."""
         for part in self.fresh_parts():
             if edit:
                 edit(part)
             if part.root not in part.continued:
                 yield from (("aside", before) for before in reversed(list(part.root.itersiblings(preceding=True))))
-            yield from part.tokens(part.root)
+            yield from part.tokens(part.root, is_aside)
             if not part.unfinished:
                 yield from (("aside", after) for after in part.root.itersiblings())
 

@@ -16,6 +16,7 @@ from gumleaf.metadata.writing import Measured
 from gumleaf.metadata.xml import HREF, LMER_OBJECT, PERSISTENT_IDENTIFIER, Element, M, local_name
 
 _FILE, _LOCATOR, _REFERENCE, _GROUP, _DIVISION = f"{M}file", f"{M}FLocat", f"{M}mdRef", f"{M}fileGrp", f"{M}div"
+_POINTER, _MAP = f"{M}fptr", f"{M}structMap"
 _SECTIONS = {f"{M}{tag}" for tag in ("dmdSec", "techMD", "rightsMD", "sourceMD", "digiprovMD")}
 _POINTERS = {f"{M}{tag}" for tag in ("fptr", "par", "seq", "area")}
 _NUMBER_OF_FILES = f"{{{LMER_OBJECT}}}numberOfFiles"
@@ -45,7 +46,8 @@ def path_at(locator: Element, stored_path: Callable[[str], str | None]) -> str |
 
 def with_files(document: Mets, changes: FileChanges) -> Iterator[bytes]:
     survey = _Survey(document, changes)
-    tokens = _Additions(survey, changes).into(_without_the_old(document.tokens(), survey, changes))
+    tokens = _without_the_old(document.tokens(is_aside=survey.is_untouched), survey, changes)
+    tokens = _Additions(survey, changes).into(tokens)
     pieces = chain(['<?xml version="1.0" encoding="UTF-8"?>\n'], serialised(tokens, {}))
     return coalesced(piece.encode() for piece in pieces)
 
@@ -62,11 +64,31 @@ class _Survey:
         """The IDs of files and sections."""
         self.files = self.removed_files = self.last_number = 0
         self.map_types: set[str] = set()
+        self._loses_files = bool(changes.removed or changes.replaced)
         for element in document.elements("*"):
-            self._read(element)
-        for element in document.elements("dmdSec", "techMD", "rightsMD", "sourceMD", "digiprovMD"):
-            if self._is_obsolete(element):
-                self.gone.add(element.get("ID", ""), None)
+            self._count(element)
+            if self._loses_files:
+                self._read(element)
+        sections = document.elements("dmdSec", "techMD", "rightsMD", "sourceMD", "digiprovMD")
+        for element in filter(self._is_obsolete, sections if self._loses_files else ()):
+            self.gone.add(element.get("ID", ""), None)
+
+    def is_untouched(self, element: Element) -> bool:
+        """True of most entries for a file, and of most pointers to one. They are copied whole, which is far quicker."""
+        changes = self._changes
+        if element.tag not in (_FILE, _POINTER):
+            return False
+        if not (self._loses_files or changes.moved):
+            return True
+        if any(child.tag != _LOCATOR or len(child) for child in element):
+            return False
+        keys = (
+            key for one in element.iter() for name in (*_LINKS, "FILEID", "ID") for key in one.get(name, "").split()
+        )
+        if element.get("ID", "") in self.gone or any(key in self.gone for key in keys):
+            return False
+        paths = self.paths_of(element)
+        return not any(path in some for path in paths for some in (changes.removed, changes.replaced, changes.moved))
 
     def path_of(self, locator: Element) -> str | None:
         return path_at(locator, self._changes.stored_path)
@@ -80,14 +102,17 @@ class _Survey:
         paths = self.paths_of(element)
         return bool(paths) and all(path in self._changes.removed for path in paths)
 
+    def _count(self, element: Element) -> None:
+        if numbered := _NUMBERED.fullmatch(element.get("ID", "")):
+            self.last_number = max(self.last_number, int(numbered[1]))
+        if (tag := element.tag) == _FILE:
+            self.files += 1
+        elif tag == _MAP:
+            self.map_types.add(element.get("TYPE", "").upper())
+
     def _read(self, element: Element) -> None:
         key, linked = element.get("ID", ""), self._of_others
-        if numbered := _NUMBERED.fullmatch(key):
-            self.last_number = max(self.last_number, int(numbered[1]))
-        if element.tag == f"{M}structMap":
-            self.map_types.add(element.get("TYPE", "").upper())
-        elif element.tag == _FILE:
-            self.files += 1
+        if element.tag == _FILE:
             is_within_removed = any(outer.get("ID", "") in self.gone for outer in element.iterancestors(_FILE))
             if is_within_removed or self.is_removed(element):
                 self.removed_files += 1
@@ -205,6 +230,8 @@ class _Additions:
                 carried -= token[1].tag == f"{M}xmlData"
                 if not carried:
                     yield from self._before_end(token[1])
+            elif token[0] == "aside" and token[1].tag == _FILE and not carried:
+                self._last_end = _FILE
             yield token
 
     def _recount(self, number: Element) -> None:
@@ -217,7 +244,7 @@ class _Additions:
         parent = element.getparent()
         if parent is None:
             return
-        if element.tag == f"{M}structMap" and not self._are_listed:
+        if element.tag == _MAP and not self._are_listed:
             yield from wrapped(parent, "fileSec", {}, wrapped(parent, "fileGrp", {}, self._listed(parent)))
         if element.tag != _DIVISION or self._are_mapped:
             return

@@ -30,7 +30,18 @@ def serialised(tokens: Iterable[Token], in_scope: Namespaces) -> Iterator[str]:
         elif token[0] == "end":
             yield f"</{open_elements.pop()[0]}>"
         else:
-            yield etree.tostring(token[1], encoding="unicode", with_tail=False)
+            yield _whole(token[1], open_elements[-1][1])
+
+
+def _whole(element: Element, in_scope: Namespaces) -> str:
+    """lxml declares every namespace again in the first tag. Within a value, it escapes both `>` and `"`."""
+    text = etree.tostring(element, encoding="unicode", with_tail=False)
+    if not isinstance(element.tag, str):
+        return text
+    first, _, rest = text.partition(">")
+    for prefix, uri in in_scope.items():
+        first = first.replace(f' xmlns:{prefix}="{uri}"' if prefix else f' xmlns="{uri}"', "")
+    return f"{first}>{rest}"
 
 
 def rewritten(document: Document, edit: Callable[[Part], None]) -> Iterator[bytes]:

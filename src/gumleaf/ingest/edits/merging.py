@@ -48,9 +48,10 @@ def merged(reader: Reader, edit: Edit, sent: Tree, seen: Iterable[FileRecord], m
     moved: Spool[tuple[FileRecord, FileRecord]] = Spool()
     kept: Spool[FileRecord] = Spool()
     stored, removed, replaced, same = DiskDict[str](), DiskDict[None](), DiskDict[PackageFile](), DiskDict[None]()
+    spellings = DiskDict((names.nfc(one), None) for path in content for one in (path, names.raw(path)))
     for file in (file for file in listing if file.role == "content"):
-        stored[names.nfc(file.path)] = file.path
-        path, arrival = content.find(file.path) or ("", None)
+        stored[composed := names.nfc(file.path)] = file.path
+        path, arrival = (content.find(file.path) if composed in spellings else None) or ("", None)
         if moves.of(file.path):
             kept.append(there := moves.applied_to(head.handed_on(file)))
             moved.append((file, there))
