@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 from gumleaf.auditlog import log_check, log_entries
@@ -90,7 +90,8 @@ class Auditing(Work[Audit, str, AuditResult]):
         )
 
     def shortcut(self, items: Sequence[str]) -> Mapping[str, AuditResult]:
-        return {} if self.order.recalled else self._quick.good_among(items, self.run.actor.name)
+        entry_of = partial(log_entries.of_an_audit, self.run.actor.name)
+        return {} if self.order.recalled else self._quick.good_among(items, entry_of)
 
     def task(self, item: str, turn: Turn) -> Callable[[], AuditResult]:
         started = now()

@@ -22,6 +22,7 @@ from gumleaf.flows.runtime.engine import engine
 from gumleaf.jobs import records
 from gumleaf.operations import Audit, Batch, Edit, EditSheet, LoadSip, Retrieve, SetAudience
 from gumleaf.preservation import audit_selection
+from gumleaf.storage import copies
 from tests.deletion.traces import ask
 from tests.support import packages
 from tests.support.inbox import Killed
@@ -83,6 +84,7 @@ def test_an_item_that_kills_every_worker_fails_alone(site, monkeypatch):
     for name in "abc":
         site.store(native(id=name))
     fatal, audited = site.show("b").asset_id, audit_selection.audited
+    monkeypatch.setattr(copies, "if_flawless", lambda *given: die() if fatal in given else None)
     monkeypatch.setattr(audit_selection, "audited", lambda *given, **_: die() if fatal in given else audited(*given))
     job = site.submit(Audit(all=True))
     for _ in range(3):
@@ -261,7 +263,7 @@ def test_an_audit_that_goes_on_gets_its_time_anew(site, monkeypatch):
         site.store(native(id=name))
     job = site.submit(Audit(all=True, max_seconds=3600))
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(audit_selection, "audited", lambda *_, **__: die())
+        patch.setattr(copies, "if_flawless", lambda *_: die())
         carried(site, job)
     with site.repository.catalogue.writing() as connection:
         jobs.change(connection, job.job_id, deadline=job.created)

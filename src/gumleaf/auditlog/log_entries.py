@@ -30,10 +30,12 @@ def record_audit(repository: Repository, result: AuditResult, actor: str, starte
     with repository.catalogue.reading() as connection:
         audited = log.last_audit(connection, result.asset_id)
         external_id = result.external_id or holdings.external_id(connection, result.asset_id)
-    record(repository, of_an_audit(result, external_id, actor, audited if audited and audited >= started else now()))
+    at = audited if audited and audited >= started else now()
+    record(repository, of_an_audit(actor, evolve(result, external_id=external_id), at))
 
 
-def of_an_audit(result: AuditResult, external_id: str | None, actor: str, at: datetime) -> LogEntry:
+def of_an_audit(actor: str, result: AuditResult, at: datetime) -> LogEntry:
+    external_id = result.external_id
     parts = [] if external_id else [result.asset_id or "The storage root or the log"]
     parts += [
         f"{count(number, 'copy', 'copies')} {outcome}" for outcome, number in Counter(result.copies.values()).items()

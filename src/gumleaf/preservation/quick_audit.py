@@ -3,16 +3,17 @@
 It can only find an asset good, and leaves any other to the full audit. It changes no copy, and so needs no lock.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import datetime
 
 from gumleaf.aip.history import History
-from gumleaf.auditlog import log_entries
 from gumleaf.base.clock import now
 from gumleaf.base.problems import GumleafError
 from gumleaf.base.progress import Meter
 from gumleaf.catalogue import log, sound_assets
 from gumleaf.catalogue.sound_assets import Sound
+from gumleaf.model.log import LogEntry
 from gumleaf.model.results import AuditResult
 from gumleaf.repository import Repository
 from gumleaf.storage import copies, deletions
@@ -30,7 +31,9 @@ class QuickAudit:
         # A restored catalogue may not know of these. It does know of any later one.
         self._with_deletions = set(deletions.assets_of(locations, "").values()) if self._applies else set()
 
-    def good_among(self, asset_ids: Sequence[str], actor: str) -> dict[str, AuditResult]:
+    def good_among(
+        self, asset_ids: Sequence[str], entry_of: Callable[[AuditResult, datetime], LogEntry]
+    ) -> dict[str, AuditResult]:
         """They are recorded and logged as good."""
         if not self._applies:
             return {}
@@ -50,7 +53,7 @@ class QuickAudit:
                 )
                 for one in sound_assets.record_as_good(connection, list(read), self._names, at)
             ]
-            log.add(connection, *(log_entries.of_an_audit(one, one.external_id, actor, at) for one in results))
+            log.add(connection, *(entry_of(one, at) for one in results))
         return {one.asset_id: one for one in results}
 
     def _bytes_if_good(self, asset: Sound) -> int:
