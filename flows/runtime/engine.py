@@ -35,7 +35,7 @@ from gumleaf.flows.runtime.placing import Place
 from gumleaf.flows.runtime.pool import Pool
 from gumleaf.model.operation import Operation
 from gumleaf.operations import Part
-from gumleaf.prefect_insides import outside_any_run, run_at_once, synchronously
+from gumleaf.prefect_insides import outside_any_run, report_less_of, run_at_once, synchronously
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -54,6 +54,7 @@ class _Attempt:
 
 
 _attempt: ContextVar[_Attempt | None] = ContextVar("gumleaf_attempt", default=None)
+_is_in_a_state = ContextVar("gumleaf_is_in_a_state", default=False)
 
 
 class Engine:
@@ -128,8 +129,12 @@ class Engine:
             _attempt.reset(token)
 
     def task(self, name: str, function: Callable[..., T], *args: object) -> T:
-        with TagsContext():  # A task that inherited the run's tags would ask the server about limits on them.
-            return cast(T, _as_task(name, function)(*args))
+        token = _is_in_a_state.set(True)
+        try:
+            with TagsContext():  # A task that inherited the run's tags would ask the server about limits on them.
+                return cast(T, _as_task(name, function)(*args))
+        finally:
+            _is_in_a_state.reset(token)
 
     def pool(self, home: Home) -> Pool:
         api = get_current_settings().api  # The flow's own server, which may be a temporary one.
@@ -285,3 +290,4 @@ def _without_traceback(record: logging.LogRecord) -> bool:
 
 for logger in ("prefect.task_runs", "prefect.flow_runs"):
     logging.getLogger(logger).addFilter(_without_traceback)
+report_less_of(_is_in_a_state.get)

@@ -5,6 +5,7 @@
 
 import socket
 import threading
+import time
 from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from typing import TypeVar, cast
@@ -22,7 +23,8 @@ class Pool:
     def __init__(self, home: Home, environment: Mapping[str, str]) -> None:
         self._home, self._environment, self._starting = home, environment, threading.Lock()
         self._children: list[Child] = []
-        self._idle: list[tuple[Child, Connection]] = []
+        self._idle: list[tuple[Child, Connection, float]] = []
+        """Each with the time since when."""
         self._is_stopped = False
 
     def do(self, call: Callable[[], T]) -> T:
@@ -35,7 +37,8 @@ class Pool:
             pipe.close()
             child.stop()
             raise _ended() from None
-        self._idle.append((child, pipe))
+        with self._starting:
+            self._idle.append((child, pipe, time.monotonic()))
         if problems:
             raise (ContentError if is_content_error else SystemFault)(problems)
         return cast(T, result)
@@ -44,7 +47,18 @@ class Pool:
         with self._starting:
             self._is_stopped = True
         stop_all(self._children)
-        for _, pipe in self._idle:
+        for _, pipe, _ in self._idle:
+            pipe.close()
+
+    def stop_idle(self, seconds: float) -> None:
+        """The processes that have had no call for so long."""
+        with self._starting:
+            unused = [one for one in self._idle if time.monotonic() - one[2] >= seconds]
+            for one in unused:
+                self._idle.remove(one)
+                self._children.remove(one[0])
+        for child, pipe, _ in unused:
+            child.stop()
             pipe.close()
 
     def _idle_or_new(self) -> tuple[Child, Connection]:
@@ -52,7 +66,7 @@ class Pool:
             if self._is_stopped:
                 raise _ended()
             if self._idle:
-                return self._idle.pop()
+                return self._idle.pop()[:2]
             ours, theirs = socket.socketpair()
             with theirs:
                 command = ["gumleaf.service.warm_process", str(self._home.path), str(theirs.fileno())]

@@ -1,17 +1,22 @@
 """Every use of what Prefect does not document. `tests/test_library_insides.py` fails when one of them changes."""
 
+import importlib
+import json
+import logging
 import re
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 _WRITES = re.compile(
     r"/api/(flow|task_runs|artifacts|deployments|work_|block_)(?!.*(filter|count|history|paginate|lateness))"
 )
+_EVENTS_KEPT = 200
 _is_write: ContextVar[bool] = ContextVar("gumleaf_is_write", default=False)
 
 
@@ -37,6 +42,28 @@ def run_at_once(flow: Any, run: Any, parameters: dict[str, Any]) -> Any:
     from prefect.flow_engine import run_flow
 
     return run_flow(flow, flow_run=run.model_copy(update={"deployment_id": None}), parameters=parameters)
+
+
+def read_settings_again() -> None:
+    """Prefect reads them once, when it is imported. A fork has other variables."""
+    from prefect.context import refresh_global_settings_context
+
+    refresh_global_settings_context()
+
+
+def report_less_of(tasks: Callable[[], bool]) -> None:
+    """While this is true. Such a task starts the moment it is made, so an event for its being Pending tells nothing."""
+    engine: Any = importlib.import_module("prefect.task_engine")
+    emit = engine.emit_task_run_state_change_event
+
+    def emit_unless_pending(*, validated_state: Any, **others: Any) -> Any:
+        return None if validated_state.is_pending() and tasks() else emit(validated_state=validated_state, **others)
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return not (record.msg == "Finished in state Completed()" and tasks())
+
+    engine.emit_task_run_state_change_event = emit_unless_pending
+    logging.getLogger("prefect.task_runs").addFilter(is_news)
 
 
 def ignore_suspension(context: Any) -> None:
@@ -92,7 +119,10 @@ def with_writers_waiting_their_turn(app: Any) -> Any:
 
 
 def write_events_with_one_statement() -> None:
-    """On SQLite, Prefect compiles a new statement with every value of every event. That was a quarter of its work."""
+    """On SQLite, Prefect compiles a new statement with every value of every event. That was a quarter of its work.
+
+    That a task has started is not kept as an event. Automations hear of it, and the task run's own states show it.
+    """
     from prefect.server.database import provide_database_interface
     from prefect.server.events.storage import database
 
@@ -100,7 +130,7 @@ def write_events_with_one_statement() -> None:
         db: Any = provide_database_interface()
         table, resources = db.Event.__table__, db.EventResource.__table__
         for batch in database._in_safe_batches(events):
-            by_id = {event.id: event for event in batch}
+            by_id = {event.id: event for event in batch if event.event != "prefect.task-run.Running"}
             for known in await session.scalars(
                 table.select().with_only_columns(table.c.id).where(table.c.id.in_(by_id))
             ):
@@ -111,6 +141,48 @@ def write_events_with_one_statement() -> None:
                 await session.execute(resources.insert(), rows)
 
     database._write_sqlite_events = write
+
+
+def parse_each_event_once() -> None:
+    """Prefect checks an event twice as it arrives, and then parses it again for each of its services."""
+    from prefect.server.events.messaging import EventPublisher
+    from prefect.server.events.schemas.events import Event, ReceivedEvent
+
+    recent: dict[bytes, ReceivedEvent] = {}
+    publish, parse = EventPublisher.publish_event, ReceivedEvent.model_validate_json
+
+    def receive(event: Event, received: Any = None) -> ReceivedEvent:
+        return ReceivedEvent.model_construct(**vars(event) | ({"received": received} if received else {}))
+
+    async def publish_and_keep(publisher: EventPublisher, event: ReceivedEvent) -> None:
+        if event.event.startswith("prefect.task-run."):
+            recent[event.model_dump_json().encode()] = event
+            if len(recent) > _EVENTS_KEPT:
+                del recent[next(iter(recent))]
+        await publish(publisher, event)
+
+    def kept_or_parsed(data: Any, **options: Any) -> ReceivedEvent:
+        return recent.get(data) or parse(data, **options)
+
+    for owner, name, function in (
+        (Event, "receive", receive),
+        (EventPublisher, "publish_event", publish_and_keep),
+        (ReceivedEvent, "model_validate_json", staticmethod(kept_or_parsed)),
+    ):
+        setattr(owner, name, function)
+
+
+def check_each_job_template_once() -> None:
+    """For every run of a deployment, Prefect checks the same variables and their schema again."""
+    validation: Any = importlib.import_module("prefect.server.api.validation")
+    validate = validation.validate
+
+    @lru_cache(maxsize=64)
+    def checked(given: str) -> Any:
+        arguments, options = json.loads(given)
+        return validate(*arguments, **options)
+
+    validation.validate = lambda *arguments, **options: checked(json.dumps([arguments, options], default=str))
 
 
 def await_queued_events() -> None:

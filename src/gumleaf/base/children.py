@@ -13,11 +13,20 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import IO, Self
+from typing import IO, Protocol, Self
 
 from gumleaf.base import telemetry
 
 _SECONDS_AS_AN_ORPHAN = 3
+
+
+class Process(Protocol):
+    pid: int
+    stdin: IO[bytes] | None
+    stdout: IO[bytes] | None
+
+    def poll(self) -> int | None: ...
+    def wait(self, timeout: float | None = None) -> int: ...
 
 
 class Child:
@@ -33,9 +42,21 @@ class Child:
         # A child's flow runs are its own, not parts of the deployment run that started it.
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT__")}
         self._parent = os.getpid()
-        self.process = subprocess.Popen(
+        self._module = command[0]
+        variables = inherited | telemetry.OFF | dict(environment or {})
+        self.process = self._start(command, variables, log, capture, descriptors)
+
+    def _start(
+        self,
+        command: list[str],
+        environment: dict[str, str],
+        log: IO[bytes] | None,
+        capture: bool,
+        descriptors: Sequence[int],
+    ) -> Process:
+        return subprocess.Popen(
             [sys.executable, "-P", "-m", *command],
-            env=inherited | telemetry.OFF | dict(environment or {}),
+            env=environment,
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE if capture else log,
@@ -62,7 +83,7 @@ class Child:
         status = self.process.wait()
         self.stop()  # Now, because its id may soon be another process's.
         if status:
-            raise ChildProcessError(f"{self.process.args[3]!s} ended with status {status}")  # type: ignore[index]
+            raise ChildProcessError(f"{self._module} ended with status {status}")
         return text
 
     def ask_to_stop(self) -> None:

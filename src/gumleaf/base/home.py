@@ -72,7 +72,7 @@ class Home:
         A witness file shows it. Restoring, copying and `chown -R` give it another inode, or a change time other than
         its date. It is then written anew, and its date is the answer.
         """
-        path = self.path / ".restore-witness"
+        path = self.restore_witness
         try:
             with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+") as file:
                 text, status = file.read(), os.fstat(file.fileno())
@@ -108,6 +108,10 @@ class Home:
     @property
     def settings_file(self) -> Path:
         return self.path / "gumleaf.toml"
+
+    @property
+    def restore_witness(self) -> Path:
+        return self.path / ".restore-witness"
 
     @property
     def accounts_file(self) -> Path:

@@ -33,10 +33,10 @@ def rows_to_show(limit: int | None, is_data: bool) -> int | None:
 
 
 def archive() -> "Archive":
-    from gumleaf.api import Archive
+    from gumleaf.cli.commanded import CommandedArchive
 
     _keep_root_out()
-    return Archive()
+    return CommandedArchive()
 
 
 def require(command: str, role: "Role") -> None:

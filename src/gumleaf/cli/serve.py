@@ -49,6 +49,20 @@ def desk(port: DeskPort = None, public_port: PublicPort = None) -> None:
 
 
 @app.command()
+def cool_down() -> None:
+    """End the process that commands keep warm, with its Prefect server. By itself it ends once it has been idle.
+
+    \b
+    Example:
+      gumleaf cool-down && umount /mnt/archive
+    """
+    from gumleaf.base.home import Home
+    from gumleaf.cli import standby
+
+    print("It has ended." if standby.end(Home.at()) else "Nothing was kept warm.")
+
+
+@app.command()
 def password(as_json: Json = False) -> None:
     """Show the password for the Prefect UI and API of `gumleaf serve`.
 

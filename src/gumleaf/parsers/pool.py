@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -50,6 +51,8 @@ class Allowance:
 
 
 class _Helper:
+    idle_since = 0.0
+
     def __init__(self, module: str, folder: Path | None) -> None:
         self.owner, self.module, self.cell = os.getpid(), module, cells.Cell(folder)
         passed_on = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
@@ -110,6 +113,7 @@ def run(job: Callable[..., object], allowance: Allowance, *arguments: object, fo
     if answer is None or answer["is_spent"]:
         helper.stop()
     else:
+        helper.idle_since = time.monotonic()
         _idle.append(helper)
     if answer is None and helper.process.returncode == -signal.SIGALRM:
         raise ParserStopped(f"it took more than {allowance.seconds:g} seconds")
@@ -119,6 +123,15 @@ def run(job: Callable[..., object], allowance: Allowance, *arguments: object, fo
         cause = visit.as_outside(answer["error"])
         raise ParserFailed(cause) if cause else ParserStopped(f"it needs more than {size(allowance.memory)} of memory")
     return answer["result"]
+
+
+def stop_idle(seconds: float) -> None:
+    """The helpers that have had no job for so long."""
+    for helper in _idle.copy():
+        if time.monotonic() - helper.idle_since >= seconds:
+            with suppress(ValueError):  # Another thread has taken it.
+                _idle.remove(helper)
+                helper.stop()
 
 
 def _idle_or_new(module: str, folder: Path | None) -> _Helper:

@@ -7,7 +7,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from pathlib import Path
 
 import gumleaf.base.telemetry  # noqa: F401
 from gumleaf.base import proxies
@@ -16,7 +15,7 @@ from gumleaf.base.problems import Code, fault
 from gumleaf.base.progress import Meter
 from gumleaf.prefect_insides import flush_queues
 from gumleaf.service import own_server
-from gumleaf.service.server import Endpoint, Server, served
+from gumleaf.service.server import Endpoint, Server, served, settings_files_of_prefect
 
 _REFUSALS = (401, 403)
 _REFUSED = "This Prefect server refuses gumleaf. Set PREFECT_API_AUTH_STRING to its password, or PREFECT_API_KEY."
@@ -62,10 +61,8 @@ def _is_surely_unconfigured() -> bool:
     """Whether none of the places exists in which Prefect looks for a server. It saves importing Prefect to ask."""
     _require_open_folder()
     names = {name.upper() for name in os.environ}
-    profiles = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser() / "profiles.toml"
-    files = (profiles, Path(".env"), Path("prefect.toml"), Path("pyproject.toml"))
     named = names & {"PREFECT_API_URL", "PREFECT_PROFILES_PATH", "PREFECT_PROFILE"}
-    return "prefect" not in sys.modules and not named and not any(file.exists() for file in files)
+    return "prefect" not in sys.modules and not named and not any(file.exists() for file in settings_files_of_prefect())
 
 
 def _require_open_folder() -> None:

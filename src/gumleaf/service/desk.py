@@ -8,6 +8,7 @@ from gumleaf.base.children import Child
 from gumleaf.base.home import Home
 from gumleaf.base.problems import SystemFault
 from gumleaf.identity import accounts, invitation
+from gumleaf.service.forks import Fork
 from gumleaf.service.opening import register_of
 from gumleaf.service.server import listen
 
@@ -30,7 +31,7 @@ class DeskProcess:
     def start(self, environment: Mapping[str, str]) -> Child:
         descriptor = self.listener.fileno()
         command = ["gumleaf.web.process", str(self._home.path), str(descriptor)]
-        return Child(command, environment, descriptors=[descriptor])
+        return Fork(command, environment, descriptors=[descriptor])
 
     def lines(self) -> Iterator[str]:
         local = f"http://127.0.0.1:{self.listener.getsockname()[1]}"

@@ -4,6 +4,7 @@ python -m gumleaf.service.inbox_worker HOME [--until-idle | --announce]
 """
 
 import gc
+import math
 import signal
 import socket
 import sys
@@ -15,7 +16,7 @@ from contextvars import copy_context
 
 from attrs import asdict, evolve
 
-from gumleaf.base import spill
+from gumleaf.base import idling, spill
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, classify
@@ -76,6 +77,10 @@ class _Outages:
         self._home, self._announces, self._telling = home, announces, threading.Lock()
         self._causes: dict[str, tuple[Code, str]] = {}
 
+    @property
+    def are_going_on(self) -> bool:
+        return bool(self._causes)
+
     @contextmanager
     def outlasted(self, job: str) -> Iterator[None]:
         try:
@@ -101,13 +106,18 @@ class _Outages:
 
 
 def watch(home: Home, stop: threading.Event, *, announces: bool) -> None:
-    outages = _Outages(home, announces=announces)
-    threading.Thread(target=copy_context().run, args=(_keep_house, home, stop, outages), daemon=True).start()
+    """Some time after its last SIP it returns, so that a fresh process takes its place, which has far less memory."""
+    outages, last_sip = _Outages(home, announces=announces), math.inf
+    keeper = threading.Thread(target=copy_context().run, args=(_keep_house, home, stop, outages), daemon=True)
+    keeper.start()
     while not stop.is_set():
         seen, is_idle = last_change(home), False
         with outages.outlasted("loading"):
-            if not (is_idle := not claiming.has_work(home)):
-                drain(home, stop)
+            if not (is_idle := not claiming.has_work(home)) and drain(home, stop):
+                last_sip = time.monotonic()
+            if is_idle and time.monotonic() - last_sip > idling.KEEP_WARM and not outages.are_going_on:
+                stop.set()
+                keeper.join()
         if is_idle:
             await_a_deposit(home, seen, stop, _POLL_SECONDS)
         else:

@@ -8,6 +8,7 @@ from gumleaf.base import settings
 from gumleaf.base.children import Child
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, UsageError, fault
+from gumleaf.service.forks import Fork
 from gumleaf.service.server import listen
 
 USUAL_PORT = 4281
@@ -26,7 +27,7 @@ class PublicProcess:
     def starters(self, environment: Mapping[str, str]) -> list[Callable[[], Child]]:
         command = ["gumleaf.web.public.process", str(self._home.path)]
         return [
-            partial(Child, [*command, str(one.fileno())], environment, descriptors=[one.fileno()])
+            partial(Fork, [*command, str(one.fileno())], environment, descriptors=[one.fileno()])
             for one in self._listeners
         ]
 

@@ -18,13 +18,14 @@ from gumleaf.jobs.records import WORKER_VARIABLE
 from gumleaf.service import own_server
 from gumleaf.service.connection import configured_url, require_admission, running_server
 from gumleaf.service.desk import DeskProcess
+from gumleaf.service.forks import Fork, share
 from gumleaf.service.public_site import PublicProcess
 from gumleaf.service.secret_files import ensure_password, open_private
 from gumleaf.service.server import Endpoint, Server, advertised, served, served_at
 
 Starter = Callable[[], Child]
 RUNS_AT_ONCE = 6
-_WORKER = "gumleaf.service.worker_process"
+_WORKER, _INBOX, _DESK = "gumleaf.service.worker_process", "gumleaf.service.inbox_worker", "gumleaf.web.process"
 _STOPPING = "Stopping. A SIP that does not finish within 20 seconds is taken up again, and so is each job."
 
 
@@ -46,18 +47,21 @@ def serve(
             require_admission(endpoint := Endpoint(configured))
         else:
             say("Starting a Prefect server")
-            server = Server(home, port, password=_operators_password() or ensure_password(home))
+            share(_WORKER)
+            server = Server(home, port, password=_operators_password() or ensure_password(home), start=Fork)
             stack.callback(server.stop)
+            share(_INBOX, _DESK)  # Meanwhile, on the other core.
             server.wait_until_ready()
             stack.enter_context(own_server.explained(home))
             endpoint = server.endpoint
         stack.enter_context(advertised(home, endpoint))
         proxies.bypass_for_loopback(endpoint.api_url)
         environment = _environment(home, endpoint)
+        share(_WORKER, _INBOX, _DESK)
 
         def start_worker() -> Child:
             with open_private(home.prefect / "deployments.log") as log:
-                return Child([_WORKER, "gumleaf", str(RUNS_AT_ONCE), "--deploy"], environment, log, capture=True)
+                return Fork([_WORKER, "gumleaf", str(RUNS_AT_ONCE), "--deploy"], environment, log, capture=True)
 
         children = [start_worker()]
         stack.callback(stop_all, children)
@@ -87,6 +91,7 @@ def serve_desk(home: Home, port: int | None, say: Callable[[str], None], public_
         raise UsageError("Set PREFECT_API_URL to your Prefect server. Without one of your own, use `gumleaf serve`.")
     require_admission(endpoint)
     stop, environment = _stop_at_a_signal(), _environment(home.make(), endpoint)
+    share(_INBOX, _DESK)
     with ExitStack() as stack:
         desk = DeskProcess(home, port, "--port")
         stack.enter_context(desk.listener)
@@ -111,7 +116,8 @@ def serve_worker(
         require_admission(endpoint)
     proxies.bypass_for_loopback(endpoint.api_url)
     stop, environment = _stop_at_a_signal(), _environment(home, endpoint, name)
-    starters: list[Starter] = [partial(Child, [_WORKER, pool, str(limit)], environment, capture=True)]
+    share(_WORKER, *[_INBOX] * loads)
+    starters: list[Starter] = [partial(Fork, [_WORKER, pool, str(limit)], environment, capture=True)]
     with ExitStack() as stack:
         stack.callback(stop_all, children := [starters[0]()])
         if not _await_worker(children[0], stop, "The output above says why."):
@@ -145,8 +151,8 @@ def _stop_at_a_signal() -> threading.Event:
 
 def _inbox_workers(home: Home, environment: dict[str, str]) -> list[Starter]:
     """All meet the same outage, so only the first tells Prefect of it."""
-    command, others = ["gumleaf.service.inbox_worker", str(home.path)], settings.load(home).inbox.workers - 1
-    return [partial(Child, [*command, "--announce"], environment), *[partial(Child, command, environment)] * others]
+    command, others = [_INBOX, str(home.path)], settings.load(home).inbox.workers - 1
+    return [partial(Fork, [*command, "--announce"], environment), *[partial(Fork, command, environment)] * others]
 
 
 def _revive(children: list[Child], starters: list[Starter]) -> None:

@@ -63,6 +63,7 @@ class Server:
         password: str | None = None,
         temporary: bool = False,
         environment: Mapping[str, str] | None = None,
+        start: type[Child] = Child,
     ) -> None:
         """Returns at once, so that the caller can import Prefect while the server starts."""
         self._home, self._folder = home, private_folder(home)
@@ -87,7 +88,7 @@ class Server:
         wanted = _SETTINGS | {"PREFECT_SERVER_UI_STATIC_DIRECTORY": str(self._folder / "ui")}
         defaults = {name: value for name, value in wanted.items() if name not in os.environ}
         with open_private(self._folder / "server.log") as log:
-            self._child = Child(
+            self._child = start(
                 ["gumleaf.service.server_process", str(self._listener.fileno())],
                 defaults | own | (_TEMPORARY if temporary else {}) | dict(environment or {}),
                 log,
@@ -176,6 +177,13 @@ def served(home: Home) -> Endpoint | None:
 def served_at(home: Home) -> str | None:
     endpoint = served(home)
     return endpoint.api_url if endpoint else None
+
+
+def settings_files_of_prefect() -> list[Path]:
+    """Where it looks for settings when it is imported."""
+    profiles = Path(os.environ.get("PREFECT_HOME", "~/.prefect")) / "profiles.toml"
+    chosen = Path(os.environ.get("PREFECT_PROFILES_PATH", profiles)).expanduser()
+    return [chosen, Path(".env"), Path("prefect.toml"), Path("pyproject.toml")]
 
 
 def _note(home: Home) -> Path:

@@ -1,6 +1,6 @@
 """Runs the Prefect server: `python -m gumleaf.service.server_process DESCRIPTOR_OF_A_LISTENING_SOCKET`.
 
-It corrects two ways in which Prefect 3.9 loses runs on SQLite.
+It corrects two ways in which Prefect 3.9 loses runs on SQLite, and spares it work that it would do twice.
 """
 
 import gc
@@ -9,9 +9,12 @@ import socket
 import sys
 import time
 
+from gumleaf.base import idling
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.prefect_insides import (
     await_queued_events,
+    check_each_job_template_once,
+    parse_each_event_once,
     with_writers_waiting_their_turn,
     write_events_with_one_statement,
 )
@@ -25,6 +28,8 @@ def main(listener: socket.socket) -> None:
     from prefect.server.api.server import create_app
 
     write_events_with_one_statement()
+    parse_each_event_once()
+    check_each_job_template_once()
     app = with_writers_waiting_their_turn(create_app())
     config = uvicorn.Config(
         Guard(app, os.environ["PREFECT_SERVER_API_AUTH_STRING"], os.environ.pop(PASSWORD_VARIABLE)),
@@ -34,6 +39,7 @@ def main(listener: socket.socket) -> None:
         headers=[("X-Frame-Options", "DENY")],  # A page that framed the UI could steer the operator's clicks.
     )
     server = uvicorn.Server(config)
+    os.chdir("/")  # It may outlast the command that was run on a removable disk.
     gc.freeze()
     gc.set_threshold(20_000, 20, 100)
     gc.enable()
@@ -47,6 +53,7 @@ def main(listener: socket.socket) -> None:
             time.sleep(0.1)
 
     when_asked_to_stop(stop)
+    idling.tidy_now_and_then()
     server.run([listener])
     gc.freeze()  # A command may be waiting for this process to end.
 

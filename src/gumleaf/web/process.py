@@ -5,9 +5,11 @@ import sys
 
 import uvicorn
 
+from gumleaf.base import idling
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
 from gumleaf.flows.runtime.pool import Pool
+from gumleaf.parsers import pool as parsers
 from gumleaf.web.app import create_app
 from gumleaf.web.desk import Desk
 
@@ -20,6 +22,7 @@ def main(home: Home, listener: socket.socket) -> None:
     )
     server = uvicorn.Server(config)
     when_asked_to_stop(lambda: setattr(server, "should_exit", True))
+    idling.tidy_now_and_then(lambda: [one.stop_idle(idling.KEEP_WARM) for one in (pool, parsers)])
     try:
         server.run([listener])
     finally:

@@ -6,8 +6,10 @@ import sys
 
 import uvicorn
 
+from gumleaf.base import idling
 from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
+from gumleaf.parsers import pool as parsers
 from gumleaf.web.public.app import create_app
 
 _AT_ONCE = 500
@@ -25,6 +27,7 @@ def main(home: Home, listener: socket.socket) -> None:
     )
     server = uvicorn.Server(config)
     when_asked_to_stop(lambda: setattr(server, "should_exit", True))
+    idling.tidy_now_and_then(lambda: parsers.stop_idle(idling.KEEP_WARM))
     server.run([listener])
 
 

@@ -1,0 +1,123 @@
+"""A command's standby: `python -m gumleaf.cli.standby_process HOME DESCRIPTOR_OF_A_LISTENING_SOCKET`.
+
+Its standard input has the likeness of the commands that it serves.
+"""
+
+import gc
+import hmac
+import os
+import select
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
+from multiprocessing.connection import Connection
+
+from gumleaf.api import Archive
+from gumleaf.base import idling
+from gumleaf.base.home import Home
+from gumleaf.base.problems import UsageError, classify
+from gumleaf.cli import standby
+from gumleaf.service.connection import disconnect
+
+_SECONDS_TO_GREET, _SECONDS_AS_AN_ORPHAN = 5, 3
+_LOOK_EVERY = 0.5
+
+
+def main(home: Home, listener: socket.socket, likeness: bytes) -> None:
+    gc.set_threshold(50_000, 20, 100)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    state, started, idle_since = standby.state_of(home), time.time(), time.monotonic()
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        while time.monotonic() < idle_since + idling.KEEP_WARM and standby.state_of(home) == state:
+            if not select.select([listener], [], [], _LOOK_EVERY)[0]:
+                continue
+            link = stack.enter_context(listener.accept()[0])
+            pipe = stack.enter_context(Connection(os.dup(link.fileno())))
+            with suppress(EOFError, OSError):
+                if standby.peer_of(link) is not None and pipe.poll(_SECONDS_TO_GREET):
+                    if not hmac.compare_digest(pipe.recv_bytes(len(likeness)), likeness) or _is_outdated(started):
+                        listener.close()
+                        pipe.send_bytes(b"")
+                        link.detach()  # It stays open until this process has ended, which `end` waits for.
+                        break
+                    pipe.send_bytes(b"%s %d" % (standby.READY, os.getpid()))
+                    _serve(home, link, pipe)
+                    idle_since = time.monotonic()
+            stack.close()
+    listener.close()
+    disconnect(home)
+    gc.freeze()
+
+
+def _serve(home: Home, link: socket.socket, pipe: Connection) -> None:
+    if not (descriptors := socket.recv_fds(link, 1, 2)[1]):
+        return
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    folder, errors = descriptors
+    # The processes that this one starts keep its own standard error, since they outlast the command.
+    with open(errors, "w", 1, errors="backslashreplace") as shown, redirect_stderr(shown), _in_folder(folder):
+        actor, operation = pipe.recv()
+        try:
+            with _sharing_the_fate_of(link):
+                answer: object = Archive.for_actor(home.path, actor).run(operation), None
+        except UsageError as error:
+            answer = None, (UsageError, str(error))
+        except Exception as error:
+            answer = None, (type(known := classify(error)), known.problems)
+        except KeyboardInterrupt:
+            pipe.send((None, (KeyboardInterrupt, "")))
+            raise
+    pipe.send(answer)
+
+
+@contextmanager
+def _in_folder(descriptor: int) -> Iterator[None]:
+    """Afterwards it keeps no disk from being unmounted."""
+    try:
+        os.fchdir(descriptor)
+        yield
+    finally:
+        os.close(descriptor)
+        os.chdir("/")
+
+
+@contextmanager
+def _sharing_the_fate_of(link: socket.socket) -> Iterator[None]:
+    """If the command is killed, its work ends as it would have in the command's own process."""
+    done, finish = os.pipe()
+
+    def watch() -> None:
+        if done not in select.select([link.fileno(), done], [], [])[0]:
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(_SECONDS_AS_AN_ORPHAN)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        os.close(finish)
+        watcher.join()
+        os.close(done)
+
+
+def _is_outdated(started: float) -> bool:
+    """Whether gumleaf or Prefect has been upgraded or edited since."""
+    modules = (one for name, one in list(sys.modules.items()) if name.startswith("gumleaf") or name == "prefect")
+    try:
+        return any(
+            started < os.stat(file).st_mtime <= time.time()
+            for one in modules
+            if (file := getattr(one, "__file__", None))
+        )
+    except OSError:
+        return True
+
+
+if __name__ == "__main__":
+    main(Home.at(sys.argv[1]), socket.socket(fileno=int(sys.argv[2])), sys.stdin.buffer.read())
