@@ -10,14 +10,14 @@ from gumleaf.base import settings
 from gumleaf.base.problems import Code
 from tests.support.servers import BIN, ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guides/first-hour.md"])
 def test_the_commands_shown_give_the_output_shown(page, prefect_server, tmp_path, monkeypatch):
     """In a console block, `$` starts a command, and `...` in the lines below it stands for anything."""
     monkeypatch.setenv("PATH", str(BIN), prepend=":")
@@ -40,8 +40,8 @@ def test_every_setting_and_problem_code_is_documented():
             for name in re.findall("`(.*?)`", row)
         }
 
-    assert first_column("docs/settings.md") == set(settings.keys())
-    assert first_column("docs/problems.md") == set(Code)
+    assert first_column("docs/reference/settings.md") == set(settings.keys())
+    assert first_column("docs/reference/problems.md") == set(Code)
 
 
 def test_every_example_of_settings_is_valid():
@@ -59,4 +59,4 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     }
     assert [link for link in links if not link.exists()] == []
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[2:])
+    assert all(f"({page.relative_to(ROOT)})" in PAGES[0].read_text() for page in PAGES[2:])

@@ -19,7 +19,7 @@ _MAX_CHARACTERS = 4000
 
 
 class Code(StrEnum):
-    """Stable codes. `docs/problems.md` explains each."""
+    """Stable codes. `docs/reference/problems.md` explains each."""
 
     # The container
     SIP_NOT_FOUND = "sip-not-found"
