@@ -1,1 +1,1 @@
-"""Measurements. `docs/performance.md` holds the figures and says how they are taken."""
+"""Measurements. `docs/operators/performance.md` holds the figures and says how they are taken."""

@@ -1,4 +1,4 @@
-"""The loader. Read it beside the diagram in `docs/states.md`."""
+"""The loader. Read it beside the diagram in `docs/programmers/states.md`."""
 
 from itertools import chain
 

@@ -1,4 +1,4 @@
-"""The retriever. Read it beside the diagram in `docs/states.md`."""
+"""The retriever. Read it beside the diagram in `docs/programmers/states.md`."""
 
 from dataclasses import replace
 

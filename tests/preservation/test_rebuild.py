@@ -101,7 +101,9 @@ def test_an_asset_comes_back_by_the_manuals_steps_without_gumleaf(site, is_edite
         site.store(native({"other": b"2"}, id="letters-1"))
         site.store(native(FILES | odd, id="letters-1"))
     assert site.edit("letters-1", fields={"title": "Better"}).outcome == "metadata_updated"
-    steps = "\n".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/without-gumleaf.md").read_text(), re.DOTALL))
+    steps = "\n".join(
+        re.findall(r"```sh\n(.*?)```", (ROOT / "docs/operators/without-gumleaf.md").read_text(), re.DOTALL)
+    )
     (tools := site.folder / "tools").mkdir()
     for name in ("tar", "sha256sum"):
         (tools / name).symlink_to(shutil.which(name))

@@ -92,7 +92,7 @@ def test_what_is_stored_of_a_disk_is_valid_and_can_be_had_without_gumleaf(site, 
     assert lines["Briefe/caf\\xe9.txt"]["path_bytes"] == LATIN.hex()
     assert (lines["to-latin"]["role"], lines["to-latin"]["target_bytes"]) == ("link", LATIN.hex())
 
-    manual = (Path(__file__).parents[2] / "docs/without-gumleaf.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/operators/without-gumleaf.md").read_text()
     (out := site.folder / "out").mkdir()
     subprocess.run(["tar", "-xf", site.aip("x")], cwd=out, check=True)
     script = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]

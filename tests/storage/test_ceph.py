@@ -22,7 +22,7 @@ from tests.support.packages import FILES, native
 BOTH = pytest.mark.parametrize("file", [None, NAME], ids=["asset", "file"])
 LEAST, FOR_VERSIONS, *FOR_ADVICE = (
     re.findall(r"s3:\w+", row)
-    for row in re.findall(r"^\| (`s3:.*?) \|", (servers.ROOT / "docs/s3.md").read_text(), re.MULTILINE)
+    for row in re.findall(r"^\| (`s3:.*?) \|", (servers.ROOT / "docs/operators/s3.md").read_text(), re.MULTILINE)
 )
 ALL = [action for row in (LEAST, FOR_VERSIONS, *FOR_ADVICE) for action in row]
 CANNOT_DECIDE = "ignores create-only writes"

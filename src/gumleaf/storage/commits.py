@@ -1,4 +1,6 @@
-"""Commits, and the recovery of attempts that never finished. `docs/storage.md` derives this order from the invariants.
+"""Commits, and the recovery of attempts that never finished.
+
+`docs/programmers/storage.md` derives this order from the invariants.
 
 1. Create the attempt's `.open` marker in the primary.
 2. Write the content and its parity to every location, and read it back.

@@ -1,4 +1,4 @@
-"""The log's batches as files. `docs/log.md` gives the format."""
+"""The log's batches as files. `docs/archivists/log.md` gives the format."""
 
 import hashlib
 import heapq

@@ -1,6 +1,6 @@
 """A commit's parity file: a digest for each block of its other files, and Reed-Solomon blocks to mend them with.
 
-`docs/storage.md` gives the format. The geometry follows from the files' sizes alone.
+`docs/programmers/storage.md` gives the format. The geometry follows from the files' sizes alone.
 """
 
 import hashlib

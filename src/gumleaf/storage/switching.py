@@ -1,6 +1,6 @@
 """Brings one copy of an object over to a history that a deletion has rewritten. Only this code destroys holdings.
 
-`docs/storage.md` derives the order: verify the new files, erase the old ones, and then replace the inventories.
+`docs/programmers/storage.md` derives the order: verify the new files, erase the old ones, and replace the inventories.
 """
 
 from collections.abc import Collection
