@@ -25,6 +25,9 @@ def audience(
 ) -> None:
     """Say whom an asset or a collection is for. To anyone else it is unknown.
 
+    With --dry-run, it counts the files whose names and whose content would be public, and of the latter those with
+    personal data and those not read in full.
+
     \b
     Examples:
       gumleaf audience harbour readers
@@ -87,6 +90,10 @@ def restrict(
 ) -> None:
     """Keep a collection, an asset, a folder or a file from being retrieved.
 
+    It lasts through its last day, in UTC. To change that day, restrict again with the same reason and path. That gives
+    it a new id, so a lift that was meant for the old term ends nothing, and it never shows what was hidden.
+    Restrictions for different reasons add up. Where there are several, --lift needs --which or --all.
+
     \b
     Examples:
       gumleaf restrict letters-1 --until 2040-12-31 --reason "Donor agreement"
@@ -108,6 +115,10 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Say what someone may see of an asset and do with it, and why.
+
+    The actions are: see its description; find it in searches, lists and totals; see-file, search-text and download, for
+    a file's name, words and bytes; override a restriction; see-history; and deposit a new version. Of several files, it
+    says partly if that is allowed for only some.
 
     \b
     Examples:

@@ -32,6 +32,8 @@ def batch(
 ) -> None:
     """Take in a delivery of many items. Run again, it stores only what is missing.
 
+    Ctrl-C stops it. What is stored stays, and `gumleaf jobs` leads to the receipt.
+
     \b
     Examples:
       gumleaf batch delivery/ --sheet delivery/items.xlsx --dry-run

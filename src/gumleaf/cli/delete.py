@@ -32,6 +32,9 @@ def request(
 ) -> None:
     """Withdraw assets, a folder or a file at once, until someone else approves the deletion.
 
+    One request takes up to 1,000 assets, and is made for all of them or none. A folder may have 10,000 files. If a file
+    has had the same name, end the folder's path with /.
+
     \b
     Examples:
       gumleaf delete request letters-1 --file scans/page-3.tif --reason "Court order 17/2026"

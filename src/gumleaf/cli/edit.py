@@ -58,6 +58,10 @@ def edit(
 ) -> None:
     """Change an asset's fields or files. All else stays, and so does every earlier version.
 
+    The moves of one edit happen at once, so two files can change places. A new path that ends in / is the folder to put
+    it into, and so is one of --as. "" is the top. --remove names old paths, and --add and --path new ones. An edit that
+    changes nothing is a duplicate. --export never overwrites a file.
+
     \b
     Examples:
       gumleaf edit letters-1 --set "creator=Broham, Ada"

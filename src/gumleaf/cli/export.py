@@ -21,6 +21,8 @@ def export(
 ) -> None:
     """Write E-ARK packages, with hierarchy, description, history and rights.
 
+    Every worker must see the folder. It may lie neither in S3 nor in one of the archive's own folders.
+
     \b
     Examples:
       gumleaf export harbour --to /mnt/out/harbour

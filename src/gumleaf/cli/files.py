@@ -36,6 +36,9 @@ def files(
 ) -> None:
     """List the files of each asset's latest version.
 
+    The filters combine. Files are grouped by asset, in the order of the external ids, or of the asset ids if more than
+    10,000 match. With --duplicates, equal files stand together.
+
     \b
     Examples:
       gumleaf files letters-1

@@ -12,7 +12,10 @@ Location = Annotated[str, typer.Argument(help="A folder or s3:// URL from storag
 
 @app.command()
 def replicate(as_json: Json = False) -> None:
-    """Fill and verify the late locations now, and move large files of the cold ones to their archive class."""
+    """Fill and verify the late locations now, and move large files of the cold ones to their archive class.
+
+    It copies the log, the requests for deletion and salvaged files too.
+    """
     from gumleaf.base.text import count, size
     from gumleaf.cli import output
 
@@ -72,6 +75,9 @@ def promote(
     as_json: Json = False,
 ) -> None:
     """Make a location the primary, as when the primary is lost.
+
+    It refuses a location in which a file is missing, cut short or known to be damaged, if another may have it whole. It
+    does not read the files; `gumleaf audit --all` does.
 
     \b
     Example:

@@ -23,6 +23,9 @@ def log(
 ) -> None:
     """List ingests, audits, retrievals, decisions and deletions, oldest first.
 
+    An archivist of one collection gets only the entries about what lies in it, and no detail of where something was
+    added or moved.
+
     \b
     Examples:
       gumleaf log letters-1

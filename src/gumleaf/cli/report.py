@@ -20,6 +20,9 @@ def report(
 ) -> None:
     """Write a report on growth, formats, audits, virus scans and rejections.
 
+    The page has no scripts or outside links. In the CSV, a cell that a spreadsheet would run as a formula starts with
+    an apostrophe.
+
     \b
     Examples:
       gumleaf report

@@ -31,6 +31,11 @@ def retrieve(
 ) -> None:
     """Hand out a verified copy of an asset.
 
+    A folder keeps its whole path in content/. Its DIP has no METS, and a name that ends in _part. For --range, all of
+    the file is read if the asset has no parity. premis.xml has the version's files, the events up to that revision, and
+    the audits, repairs and later scans that the catalogue knows. A DIP with it can be sent back, unless that file was
+    changed.
+
     \b
     Examples:
       gumleaf retrieve letters-1 --format unpacked --to .

@@ -36,6 +36,9 @@ def search(
 ) -> None:
     """Find assets by their metadata, ids, paths, checksums, formats or the text of their files.
 
+    Put single quotes around a query that has *, <, >, brackets or a phrase. A field that no asset has is searched for
+    as words. Days are in UTC. Hints, and how many files were not searched, go to standard error.
+
     \b
     Examples:
       gumleaf search lighthouse keeper

@@ -27,6 +27,9 @@ def add(
 ) -> None:
     """Add an account, and show its token once.
 
+    A name has up to 64 letters, digits and . _ @ + -, and its case and Unicode form do not count. A removed account's
+    name stays in the records, so give it again only to the same person.
+
     \b
     Example:
       gumleaf user add ada --role archivist
@@ -64,6 +67,8 @@ def list_users(
 def remove(name: Name, as_json: Json = False) -> None:
     """Remove an account. Its token and password end at once.
 
+    So do its grants. The only admin cannot remove their own account, or lower its role.
+
     \b
     Example:
       gumleaf user remove ada
@@ -87,6 +92,8 @@ def role(name: Name, role: Annotated[str, typer.Argument(metavar="ROLE", help=_R
 @user.command()
 def password(name: Name, as_json: Json = False) -> None:
     """Set an account's password. It is asked for, or else read from the first line of standard input.
+
+    It needs at least 8 characters.
 
     \b
     Example:

@@ -1,0 +1,1 @@
+"""Programs that keep the repository in order. They are not installed."""
