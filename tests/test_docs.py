@@ -1,47 +1,43 @@
 """The manual says what the product does."""
 
 import re
-import subprocess
 import tomllib
+from contextlib import suppress
 
 import pytest
 
+from gumleaf import Archive
 from gumleaf.base import settings
-from gumleaf.base.problems import Code
+from gumleaf.base.problems import GumleafError
 from tests.support.servers import BIN, ROOT
+from tests.support.transcripts import blocks, follow, in_a_shell
+from tools import reference
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+README = ROOT / "README.md"
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [README, ROOT / "CHANGELOG.md", *MANUAL]
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guides/first-hour.md"])
-def test_the_commands_shown_give_the_output_shown(page, prefect_server, tmp_path, monkeypatch):
-    """In a console block, `$` starts a command, and `...` in the lines below it stands for anything."""
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_commands_of_the_readme_give_the_output_shown(prefect_server, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(BIN), prepend=":")
     monkeypatch.setenv("GUMLEAF_HOME", str(tmp_path / "archive"))
-    (tmp_path / "docs").symlink_to(ROOT / "docs")
-    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(page, "console")), re.MULTILINE)
-    assert len(steps) >= 3
-    for command, shown in steps:
-        ran = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
-        assert ran.returncode == (3 if shown.startswith("rejected") else 0), (command, ran.stdout, ran.stderr)
-        pattern = ".*".join(re.escape(part.strip()) for part in shown.split("..."))
-        assert re.fullmatch(pattern, ran.stdout.strip(), re.DOTALL), (command, ran.stdout)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    follow(README, in_a_shell)
 
 
-def test_every_setting_and_problem_code_is_documented():
-    def first_column(page):
-        return {
-            name
-            for row in re.findall(r"^\| (`.*?) \|", (ROOT / page).read_text(), re.MULTILINE)
-            for name in re.findall("`(.*?)`", row)
-        }
-
-    assert first_column("docs/reference/settings.md") == set(settings.keys())
-    assert first_column("docs/reference/problems.md") == set(Code)
+def test_no_generated_page_is_stale():
+    written = {page: page.read_text() for page in reference.FOLDER.iterdir()}
+    assert written == reference.pages(), "Run `make docs`."
 
 
 def test_every_example_of_settings_is_valid():
@@ -52,11 +48,80 @@ def test_every_example_of_settings_is_valid():
     assert len([settings.Settings(**example) for example in examples if "childWorkflows" not in example]) >= 4
 
 
-def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
-    links = {
-        (page.parent / target).resolve()
-        for page in PAGES
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+def test_every_link_leads_to_a_file_and_its_heading():
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page for page in MANUAL if f"({page.relative_to(ROOT)})" not in README.read_text()] == []
+
+
+def seen_by(archive):
+    """In the words of the table."""
+
+    def can_open(**version):
+        with suppress(GumleafError):
+            return b"cormorant" in b"".join(archive.open_file("papers", "diary.txt", **version).chunks())
+        return False
+
+    def has_the_name(**version):
+        with suppress(GumleafError):
+            return "diary.txt" in [file.path for file in archive.show("papers", **version).contents]
+        return False
+
+    def has_the_words(**options):
+        with suppress(GumleafError):
+            return bool(archive.search("text:cormorant", **options))
+        return False
+
+    def can_override():
+        with suppress(GumleafError):
+            return archive.retrieve("papers", file="diary.txt", override="A reason").outcome == "delivered"
+        return False
+
+    is_earlier = has_the_name(version=1) and not has_the_name()
+    seen = {
+        "name": has_the_name() or is_earlier,
+        "words": has_the_words() or has_the_words(all_versions=True),
+        "content": can_open() or can_open(version=1),
+        "content with an override": not can_open() and can_override(),
+        "in earlier versions": is_earlier,
     }
-    assert [link for link in links if not link.exists()] == []
-    assert all(f"({page.relative_to(ROOT)})" in PAGES[0].read_text() for page in PAGES[2:])
+    return ", ".join(what for what, is_so in seen.items() if is_so).capitalize() or "Nothing"
+
+
+def delete(site):
+    second_person = Archive(site.home, token=site.add_user("ben", "archivist").token)
+    second_person.approve_deletion(site.request_deletion("papers", "A reason", file="diary.txt").request_id)
+
+
+FATES = {
+    "Open": lambda site: None,
+    "Removed by an edit": lambda site: site.edit("papers", remove="diary.txt"),
+    "Restricted": lambda site: site.restrict("papers", "A reason", path="diary.txt"),
+    "Restricted and hidden": lambda site: site.restrict("papers", "A reason", path="diary.txt", hide=True),
+    "Withdrawn for deletion": lambda site: site.request_deletion("papers", "A reason", file="diary.txt"),
+    "Deleted": delete,
+}
+
+
+@pytest.mark.parametrize("fate", FATES)
+def test_each_person_sees_what_the_table_says(site, fate):
+    [row] = re.findall(rf"^\| {fate} \| (.*) \|$", (ROOT / "docs/archivists/access.md").read_text(), re.MULTILINE)
+    staff, with_a_pass, others = row.split(" | ")
+    roles = {"staff": "archivist", "rhea": "reader", "reader": "reader", "depositor": "depositor"}
+    people = {name: Archive(site.home, token=site.add_user(name, role).token) for name, role in roles.items()}
+    people["public"] = site.seen_by(None)
+    people["depositor"].ingest(site.package({"diary.txt": b"A cormorant.", "other.txt": b"Fog."}), "papers")
+    site.set_audience("papers", "public", masters=True)
+    site.examine()
+    FATES[fate](site)
+    site.add_grant("rhea", "papers", "reader", until="2999-01-01", restricted=True, reason="Thesis")
+    expected = dict.fromkeys(people, others) | {"staff": staff, "rhea": with_a_pass}
+    assert {name: seen_by(archive) for name, archive in people.items()} == expected
