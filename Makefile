@@ -8,7 +8,7 @@ IN_MEMORY := $(shell [ "$$(df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 { print $$
 # Without cached bytecode, each of the many processes that the tests start would compile gumleaf again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench soak lock
+.PHONY: demo test lint docs bench soak lock
 
 demo: .venv/.installed
 	$(BIN)/gumleaf demo
@@ -35,6 +35,9 @@ soak: services
 	GUMLEAF_TEST_THOROUGH=1 $(IN_MEMORY) $(BIN)/pytest -n 3 --timeout 3600 $$(grep -rl support.effort tests --include='test_*.py')
 	$(IN_MEMORY) $(BIN)/python -m benchmarks.model
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+docs: .venv/.installed
+	$(BIN)/python -m tools.reference
 
 prefect.yaml: src/gumleaf/operations.py | .venv/.installed
 	$(BIN)/python -m gumleaf.service.deployments > $@.new && mv $@.new $@
