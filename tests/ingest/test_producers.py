@@ -27,7 +27,7 @@ from tests.support.users import ARCHIVE, PRODUCER, STRANGER, become, command_of,
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 PRODUCERS = grp.getgrgid(PRODUCER.pw_gid).gr_name
 ENGINE = ExitStack()
-MANUAL = (servers.ROOT / "docs/operations.md").read_text()
+MANUAL = (servers.ROOT / "docs/operators/inbox.md").read_text()
 
 
 def start_the_archives_process(scratch):
