@@ -114,7 +114,7 @@ def test_serve_runs_the_inbox_and_the_deployments_and_stops_cleanly(tmp_path, pr
         private = [*logs, *site.home.glob("prefect/serve-*"), site.home / "prefect/password"]
         assert [stat.S_IMODE(path.stat().st_mode) for path in private] == [0o600] * 4
 
-        worker = next(process for process in serve.family if "gumleaf.service.inbox_worker" in process.cmdline())
+        worker = next(process for process in serve.family if process.name() == "gumleaf-inbox")
         worker.kill()
         wait_for(lambda: len([p for p in psutil.Process(serve.pid).children() if p != worker]) == 5, "a new worker")
         serve.family = psutil.Process(serve.pid).children(recursive=True)

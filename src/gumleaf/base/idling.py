@@ -6,8 +6,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-KEEP_WARM = 300
+from gumleaf.base import settings
+from gumleaf.base.home import Home
+
 _EVERY = 5
+
+
+def seconds(home: Home) -> float:
+    return settings.load(home).keep_warm_seconds
 
 
 def tidy_now_and_then(*chores: Callable[[], object]) -> None:

@@ -35,7 +35,7 @@ from gumleaf.pronom import registry
 
 _OF_ONE_MACHINE = re.compile(
     "GUMLEAF_(HOME|TOKEN|TEST_|CATALOGUE|INBOX|DESK|PUBLIC|ENDURO|CALLBACK|NOTIFY|PARSERS|CLAMAV__SOCKET"
-    "|ARCHIVEMATICA__KEY)"
+    "|ARCHIVEMATICA__KEY|KEEP_WARM)"
 )
 
 
@@ -495,6 +495,9 @@ class Settings(Trimmed, BaseSettings):
     deletion: DeletionSettings = DeletionSettings()
     notify: NotifySettings = NotifySettings()
     history: HistorySettings = HistorySettings()
+    keep_warm_seconds: Seconds = 300
+    """How long idle processes wait for more work: a command's standby, and a service's parsers and warm processes.
+    With 0, a command leaves no process behind."""
     enduro: EnduroSettings = EnduroSettings()
     archivematica: ArchivematicaSettings = ArchivematicaSettings()
 

@@ -124,7 +124,7 @@ def deploy(
 
 @app.command()
 def enduro_worker() -> None:
-    """Serve Enduro's preprocessing and poststorage workflows, until Ctrl-C.
+    """Serve Enduro's preprocessing, poststorage and postbatch workflows, until Ctrl-C.
 
     \b
     Example:

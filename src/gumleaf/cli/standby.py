@@ -16,8 +16,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
+from gumleaf.base import idling
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, GumleafError, fault
 from gumleaf.model.actors import Actor
@@ -59,9 +60,9 @@ def reached(home: Home, operation: Operation[Any]) -> Iterator[Standby | None]:
         found = None
         if sys.platform == "linux" and "prefect" not in sys.modules and not _names_an_open_file(operation):
             with suppress(OSError, GumleafError):  # The command meets the cause again, if it matters.
-                os.stat(os.curdir), os.fstat(2)
-                fcntl.flock(stack.enter_context(_turn(home)), fcntl.LOCK_EX | fcntl.LOCK_NB)
-                found = _greeted(home, stack) or _started(home, stack)
+                if idling.seconds(home) and os.access(os.curdir, os.X_OK) and sys.stderr:
+                    fcntl.flock(stack.enter_context(_turn(home)), fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    found = _greeted(home, stack) or _started(home, stack)
         yield found
 
 
@@ -80,7 +81,7 @@ def end(home: Home) -> bool:
     return False
 
 
-def _turn(home: Home) -> Any:
+def _turn(home: Home) -> BinaryIO:
     return open_private(private_folder(home) / f"standby-{socket.gethostname()}.lock", keep_content=True)
 
 

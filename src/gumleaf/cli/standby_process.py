@@ -30,9 +30,10 @@ _LOOK_EVERY = 0.5
 def main(home: Home, listener: socket.socket, likeness: bytes) -> None:
     gc.set_threshold(50_000, 20, 100)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    state, started, idle_since = standby.state_of(home), time.time(), time.monotonic()
+    state, started, patience = standby.state_of(home), time.time(), idling.seconds(home)
+    until = time.monotonic() + _SECONDS_TO_GREET
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        while time.monotonic() < idle_since + idling.KEEP_WARM and standby.state_of(home) == state:
+        while time.monotonic() < until and standby.state_of(home) == state:
             if not select.select([listener], [], [], _LOOK_EVERY)[0]:
                 continue
             link = stack.enter_context(listener.accept()[0])
@@ -46,7 +47,7 @@ def main(home: Home, listener: socket.socket, likeness: bytes) -> None:
                         break
                     pipe.send_bytes(b"%s %d" % (standby.READY, os.getpid()))
                     _serve(home, link, pipe)
-                    idle_since = time.monotonic()
+                    until = time.monotonic() + patience
             stack.close()
     listener.close()
     disconnect(home)

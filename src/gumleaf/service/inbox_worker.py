@@ -115,7 +115,7 @@ def watch(home: Home, stop: threading.Event, *, announces: bool) -> None:
         with outages.outlasted("loading"):
             if not (is_idle := not claiming.has_work(home)) and drain(home, stop):
                 last_sip = time.monotonic()
-            if is_idle and time.monotonic() - last_sip > idling.KEEP_WARM and not outages.are_going_on:
+            if is_idle and time.monotonic() - last_sip > idling.seconds(home) and not outages.are_going_on:
                 stop.set()
                 keeper.join()
         if is_idle:

@@ -59,18 +59,21 @@ def serve(
         environment = _environment(home, endpoint)
         share(_WORKER, _INBOX, _DESK)
 
-        def start_worker() -> Child:
+        def start(*arguments: str) -> Child:
             with open_private(home.prefect / "deployments.log") as log:
-                return Fork([_WORKER, "gumleaf", str(RUNS_AT_ONCE), "--deploy"], environment, log, capture=True)
+                return Fork([_WORKER, *arguments], environment, log, capture=True)
 
-        children = [start_worker()]
-        stack.callback(stop_all, children)
         # Loaders with a long inbox would keep the server too busy to take the deployments.
-        if not _await_worker(children[0], stop, f"See {home.prefect / 'deployments.log'}."):
+        start_worker, advice = partial(start, "gumleaf", str(RUNS_AT_ONCE)), f"See {home.prefect / 'deployments.log'}."
+        with start("--deploy") as deployer:
+            if not _await_worker(deployer, stop, advice):
+                return
+        stack.callback(stop_all, children := [start_worker()])
+        if not _await_worker(children[0], stop, advice):
             return
         starters: list[Starter] = [start_worker, partial(desk.start, environment), *_inbox_workers(home, environment)]
         starters += public.starters(environment)
-        children += (start() for start in starters[1:])
+        children += (starter() for starter in starters[1:])
         say("\n".join([*desk.lines(), *public.lines()]))
         say(f"Prefect UI: {endpoint.api_url.rstrip('/').removesuffix('/api')}")
         if server:  # This output often goes to a journal that others can read, so the password is not in it.

@@ -1,6 +1,7 @@
-"""Prefect's process workers for one machine: `python -m gumleaf.service.worker_process POOL LIMIT [--deploy]`.
+"""Prefect's process workers for one machine: `python -m gumleaf.service.worker_process POOL LIMIT`.
 
-Each queue has a worker of its own, so that a reader's retrieval never waits behind an audit.
+Each queue has a worker of its own, so that a reader's retrieval never waits behind an audit. With `--deploy` it only
+brings the deployments up to date, which takes memory that a worker would keep.
 """
 
 import asyncio
@@ -60,19 +61,26 @@ def _cancel(tasks: list[asyncio.Task[None]], stopped: int) -> None:
         task.cancel()
 
 
-def main(pool: str, limit: int, *, deploys: bool) -> None:
+def main(pool: str, limit: int) -> None:
     stopped, stop = os.pipe()
     when_asked_to_stop(partial(os.close, stop))
-    if deploys:
-        deployments.deploy(sweep_every=_SWEEP_EVERY)
-    else:
-        deployments.patiently(partial(deployments.make_pool, pool))
+    deployments.patiently(partial(deployments.make_pool, pool))
     workers = deployments.patiently(partial(workers_for, Home.at(), pool, limit))
-    with suppress(BrokenPipeError):
-        print("ready", flush=True)
-    os.dup2(2, 1)
+    _say_ready()
     asyncio.run(work(workers, stopped))
 
 
+def deploy() -> None:
+    when_asked_to_stop(lambda: None)
+    deployments.deploy(sweep_every=_SWEEP_EVERY)
+    _say_ready()
+
+
+def _say_ready() -> None:
+    with suppress(BrokenPipeError):
+        print("ready", flush=True)
+    os.dup2(2, 1)
+
+
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), deploys="--deploy" in sys.argv)
+    deploy() if "--deploy" in sys.argv else main(sys.argv[1], int(sys.argv[2]))

@@ -22,7 +22,7 @@ def main(home: Home, listener: socket.socket) -> None:
     )
     server = uvicorn.Server(config)
     when_asked_to_stop(lambda: setattr(server, "should_exit", True))
-    idling.tidy_now_and_then(lambda: [one.stop_idle(idling.KEEP_WARM) for one in (pool, parsers)])
+    idling.tidy_now_and_then(lambda: [one.stop_idle(idling.seconds(home)) for one in (pool, parsers)])
     try:
         server.run([listener])
     finally:

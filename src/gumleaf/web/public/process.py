@@ -27,7 +27,7 @@ def main(home: Home, listener: socket.socket) -> None:
     )
     server = uvicorn.Server(config)
     when_asked_to_stop(lambda: setattr(server, "should_exit", True))
-    idling.tidy_now_and_then(lambda: parsers.stop_idle(idling.KEEP_WARM))
+    idling.tidy_now_and_then(lambda: parsers.stop_idle(idling.seconds(home)))
     server.run([listener])
 
 
