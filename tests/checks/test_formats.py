@@ -112,7 +112,7 @@ def test_many_files_are_identified_in_several_processes_with_the_same_result(tmp
     paths = [str(folder / name) for name in samples] * 5
     here = [match for _, batch in siegfried.identify(paths, len(paths)) for match in batch]
     monkeypatch.setattr(siegfried, "_FILES_PER_PROCESS", 2)
-    monkeypatch.setattr(siegfried, "_BATCH", 2)
+    monkeypatch.setattr(siegfried, "BATCH_FILES", 2)
     assert [match for _, batch in siegfried.identify(paths, len(paths)) for match in batch] == here
     (shared := tmp_path / "shared").write_bytes(b"".join(samples.values()))
     stretches = [(str(shared), shared.read_bytes().index(data), len(data), name[1:]) for name, data in samples.items()]
@@ -193,7 +193,7 @@ def test_a_large_file_is_identified_without_being_held_in_memory(tmp_path):
     script = f"""
 import re, psutil
 from gumleaf.checks import siegfried
-[(_, matches)] = siegfried.identify([{str(large)!r}, {str(small)!r}], 2)
+matches = [one for _, batch in siegfried.identify([{str(large)!r}, {str(small)!r}], 2) for one in batch]
 [helper] = psutil.Process().children()
 peak = re.search(r"VmHWM:\\s*(\\d+)", open(f"/proc/{{helper.pid}}/status").read())[1]
 print(*(match[0] for match in matches), peak)
@@ -216,8 +216,9 @@ def test_files_that_are_identified_during_unpacking_get_the_same_formats(tmp_pat
     assert 0 < len(used.matches) < 525
 
 
-def test_a_head_start_on_more_files_than_the_content_has_does_no_harm(tmp_path):
-    litter = {f"__MACOSX/._{n}": b"Finder" for n in range(500)}
+@pytest.mark.parametrize(("number", "size"), [(500, 6), (3, 30 << 20)])
+def test_a_head_start_on_more_than_the_content_has_does_no_harm(tmp_path, number, size):
+    litter = {f"__MACOSX/._{n}": bytes(size) for n in range(number)}
     folder = packages.write(tmp_path / "sip", litter | {"log.txt": b"Words\n" * 20_000})
     with HeadStart() as early:
         files = extract(Folder(folder, Settings()), tmp_path / "work", Settings().limits, None, early.offer).files

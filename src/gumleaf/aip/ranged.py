@@ -9,6 +9,7 @@ from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.salvage import member
 from gumleaf.base.problems import SystemFault
+from gumleaf.base.spill import batched_by_size
 from gumleaf.base.streams import Cursor, sha256
 from gumleaf.model.files import FileRecord
 from gumleaf.storage.backend import Missing
@@ -39,17 +40,7 @@ def _hand_over(data: bytes, consume: Consume) -> None:
 
 
 def batches(files: Iterable[FileRecord], max_bytes: int, max_files: int) -> Iterator[list[FileRecord]]:
-    """A large file is a batch by itself."""
-    batch: list[FileRecord] = []
-    total = 0
-    for file in files:
-        if batch and (total + file.size > max_bytes or len(batch) == max_files):
-            yield batch
-            batch, total = [], 0
-        batch.append(file)
-        total += file.size
-    if batch:
-        yield batch
+    return batched_by_size(files, lambda file: file.size, max_bytes, max_files)
 
 
 def _neighbours(batch: list[FileRecord]) -> Iterator[list[FileRecord]]:

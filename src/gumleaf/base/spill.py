@@ -9,7 +9,7 @@ import pickle
 import sqlite3
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import islice
@@ -64,6 +64,20 @@ def tidy(folder: Path) -> None:
         with suppress(OSError):
             if not path.lstat().st_size:
                 path.unlink()
+
+
+def batched_by_size(items: Iterable[T], size_of: Callable[[T], int], max_size: int, most: int) -> Iterator[list[T]]:
+    """A large item is a batch by itself."""
+    batch: list[T] = []
+    total = 0
+    for item in items:
+        if batch and (total + size_of(item) > max_size or len(batch) == most):
+            yield batch
+            batch, total = [], 0
+        batch.append(item)
+        total += size_of(item)
+    if batch:
+        yield batch
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:

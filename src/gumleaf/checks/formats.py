@@ -55,7 +55,7 @@ def identify(
         nonlocal tool
         left = (for_siegfried(file) for _, file in files.pairs() if file.size and file.path not in early.matches)
         about = max(total - len(early.matches), 0)  # The head start also takes files that are no content.
-        with closing(siegfried.identify(left, about)) as batches:
+        with closing(siegfried.identify(left, about, max(files.total_size() - early.bytes, 0))) as batches:
             tool, more = next(batches, (tool, []))  # So the helpers work while the early matches are noted.
             answers = deque(more)
             for path, file in (pair for pair in files.pairs() if pair[1].size):

@@ -10,7 +10,7 @@ from gumleaf.model import names
 from gumleaf.parsers import pool
 from gumleaf.sip.files import PackageFile
 
-_BATCH = 500
+_MAX_FILE = 256 << 20
 _MAX_WAITING = 40
 
 
@@ -20,7 +20,7 @@ def for_siegfried(file: PackageFile) -> str | siegfried.Stretch:
 
 class HeadStart:
     def __init__(self) -> None:
-        self.tool = ""
+        self.tool, self.bytes, self._offered_bytes = "", 0, 0
         self.matches: DiskDict[siegfried.Match] = DiskDict()
         """By path in the container."""
         self._threads = ThreadPoolExecutor(max(pool.WORKERS - 1, 1))
@@ -34,15 +34,18 @@ class HeadStart:
         self.finish()
 
     def offer(self, file: PackageFile) -> None:
-        """It takes only small files, so that it can stop at short notice."""
-        if file.size and file.offset is not None:
+        """It takes no huge file, so that it can stop at short notice."""
+        if 0 < file.size <= _MAX_FILE:
             self._offered.append(file)
-        if len(self._offered) >= _BATCH:
-            batch, self._offered = self._offered, []
+            self._offered_bytes += file.size
+        are_many = len(self._offered) >= siegfried.BATCH_FILES
+        if are_many or self._offered_bytes >= siegfried.BATCH_BYTES // 2:
+            batch, self._offered, self._offered_bytes = self._offered, [], 0
             self._collect()
             if len(self._asked) < _MAX_WAITING:
                 files = list(map(for_siegfried, batch))
-                self._asked.append((batch, self._threads.submit(siegfried.identify_batch, files, is_one_of_many=True)))
+                answer = self._threads.submit(siegfried.identify_batch, files, is_one_of_many=are_many)
+                self._asked.append((batch, answer))
 
     def finish(self) -> None:
         self._threads.shutdown(cancel_futures=True)
@@ -56,3 +59,4 @@ class HeadStart:
                 self.tool, matches = answer.result()
                 for file, match in zip(files, matches, strict=True):
                     self.matches[file.path] = match
+                    self.bytes += file.size

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from gumleaf.base.spill import batched
+from gumleaf.base.spill import batched_by_size
 from gumleaf.base.streams import overlapped, write_all
 from gumleaf.parsers import pool
 
@@ -19,8 +19,9 @@ Match = list[str]
 """PRONOM id, name, version, MIME type, basis and warning."""
 Batch = tuple[str, list[Match]]
 
-_BATCH = 500
-_FILES_PER_PROCESS = 1000  # Below this, starting one costs more than it saves.
+BATCH_FILES, BATCH_BYTES = 500, 48 << 20
+_FILES_PER_PROCESS, _BYTES_PER_PROCESS = 1000, 64 << 20
+"""Below these, starting one costs more than it saves. Of some formats, such as TIFF, siegfried reads every byte."""
 _LARGE = 256 << 20
 """siegfried maps a whole file into memory. From this size on, it is kept from doing so."""
 _MARGIN = 16 << 20  # For what the process may free before siegfried tries.
@@ -28,11 +29,17 @@ _ALLOWANCE = pool.Allowance(seconds=24 * 3600, memory=1 << 40)
 """No ingest goes on without its formats, so the limits for one file's parser do not apply."""
 
 
-def identify(files: Iterable[str | Stretch], count: int) -> Generator[Batch, None, None]:
-    """For each batch in turn: the tool with its signatures' version, and a match for each file."""
-    processes = min(pool.WORKERS, count // _FILES_PER_PROCESS)
-    jobs = (partial(identify_batch, batch, is_one_of_many=processes > 0) for batch in batched(files, _BATCH))
+def identify(files: Iterable[str | Stretch], count: int, size: int = 0) -> Generator[Batch, None, None]:
+    """For each batch in turn: the tool with its signatures' version, and the matches."""
+    are_many = count >= _FILES_PER_PROCESS
+    processes = min(pool.WORKERS, count // _FILES_PER_PROCESS + size // _BYTES_PER_PROCESS)
+    batches = batched_by_size(files, _size_of, BATCH_BYTES, BATCH_FILES)
+    jobs = (partial(identify_batch, batch, is_one_of_many=are_many) for batch in batches)
     yield from overlapped(jobs, processes or 1, 4)
+
+
+def _size_of(file: str | Stretch) -> int:
+    return os.path.getsize(file) if isinstance(file, str) else file[2]
 
 
 def identify_batch(batch: list[str | Stretch], *, is_one_of_many: bool, folder: Path | None = None) -> Batch:

@@ -12,13 +12,15 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
-from gumleaf.base.settings import ParserSettings
 from gumleaf.base.text import size
 from gumleaf.parsers import cells
+
+if TYPE_CHECKING:  # Some helpers import this module, and the settings would double the time that they take to start.
+    from gumleaf.base.settings import ParserSettings
 
 WORKERS = min(os.cpu_count() or 1, 8)
 _BYTES_PER_PERIOD = 100_000_000
@@ -45,7 +47,7 @@ class Allowance:
     memory: int
 
     @classmethod
-    def for_a_file(cls, settings: ParserSettings, size: int, times: int = 1) -> "Allowance":
+    def for_a_file(cls, settings: "ParserSettings", size: int, times: int = 1) -> "Allowance":
         """The time counts for each 100 MB, or part of that."""
         return cls(settings.max_seconds * times * (1 + size // _BYTES_PER_PERIOD), settings.max_memory)
 

@@ -19,7 +19,7 @@ from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.progress import Meter
 from gumleaf.base.settings import Limits
 from gumleaf.base.space import require_space
-from gumleaf.base.spill import DiskDict, Spool, batched
+from gumleaf.base.spill import DiskDict, Spool, batched_by_size
 from gumleaf.base.streams import CHUNK, WORTH_A_THREAD, ahead, read_file, tap, write_file
 from gumleaf.base.text import size
 from gumleaf.containers import Container, Member
@@ -36,7 +36,7 @@ _EARLIEST, _LATEST = -(2**31) * 10**9, (2**33 - 1) * 10**9
 
 _BLOBS_PER_FOLDER = 4096
 _SMALL = 64 << 10
-_BATCH = 500
+_BATCH, _BATCH_BYTES = 500, 16 << 20
 
 
 def checked_members(container: Container, limits: Limits) -> Iterator[tuple[str, Member]]:
@@ -167,7 +167,8 @@ def extract(
                 wanted.update(_algorithms_named(path, place))
 
     with open(folder / "small", "xb", buffering=CHUNK) as shared:
-        for batch in batched(unpacked(checked_members(container, limits), shared, meter), _BATCH):
+        arriving = unpacked(checked_members(container, limits), shared, meter)
+        for batch in batched_by_size(arriving, lambda file: file.size, _BATCH_BYTES, _BATCH):
             table.add_files(batch)
             shared.flush()
             if on_unpacked:

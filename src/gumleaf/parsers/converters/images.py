@@ -116,6 +116,8 @@ def _frames(path: str, picture: Any) -> Iterator[Any]:
         raise Refusal(f"it has {picture.n_frames} pictures, of which the decoders read only the first")
     if picture.format == "PNG":
         yield imagecodecs.png_decode(mapped(path))
+    elif picture.format == "JPEG" and picture.mode in ("L", "RGB"):  # Pillow would make two more copies of them.
+        yield imagecodecs.jpeg8_decode(mapped(path))
     elif picture.format == "JPEG2000" and _is_deep_jp2(path):
         yield _plain_jp2(path)
     elif picture.format in ("GIF", "WEBP"):
