@@ -27,9 +27,8 @@ class Desk:
         said = "".join(takewhile(lambda line: not line.startswith("Stop with"), process.stdout))
         self.url = re.search(r"Desk: +(\S+)", said)[1]
         self._tokens = {role: site.add_user(role, role, password=PASSWORD).token for role in ("admin", "reader")}
-        [self._server] = [
-            one for one in psutil.Process(process.pid).children() if "gumleaf.web.process" in one.cmdline()
-        ]
+        named = wait_for(lambda: [one for one in psutil.Process(process.pid).children() if one.name() == "gumleaf-web"])
+        [self._server] = named
 
     def client(self, role="admin"):
         """Signed in, for pages and the API alike."""

@@ -25,7 +25,8 @@ from gumleaf.containers.tar import _StrictInfo
 from gumleaf.containers.writing import RawZipInfo, write_container
 from gumleaf.pronom import registry
 from gumleaf.sip.kinds.bag import _TagFiles
-from tests.support import packages
+from tests.support import packages, prefect_api
+from tests.support.servers import wait_for
 
 
 def parameters(function):
@@ -121,6 +122,39 @@ def test_prefects_server_writes_events_through_what_is_replaced():
     theirs = inspect.getsource(database._write_sqlite_events)
     assert all(name in theirs for name in ("_in_safe_batches", "as_database_row", "as_database_resource_rows"))
     assert theirs.count("session.execute(") == 2
+
+
+def test_prefects_server_parses_events_and_checks_templates_through_what_is_replaced():
+    from prefect.server.api import events, validation
+    from prefect.server.events import messaging, triggers
+    from prefect.server.events.schemas.events import Event, ReceivedEvent
+
+    assert ReceivedEvent.model_fields.keys() - Event.model_fields.keys() == {"received"}
+    assert "publisher.publish_event(event.receive())" in inspect.getsource(events)
+    assert "event.model_dump_json().encode()" in inspect.getsource(messaging.EventPublisher.publish_event)
+    assert "ReceivedEvent.model_validate_json(message.data)" in inspect.getsource(triggers.consumer)
+    assert " validate(" in inspect.getsource(validation._validate_work_pool_job_variables)
+
+
+def test_a_state_is_reported_as_running_and_completed_and_an_automation_hears_both(live, prefect_server):
+    with prefect_api.client(prefect_server.api_url) as server:
+        trigger = {"type": "event", "posture": "Reactive", "threshold": 1, "after": ["prefect.task-run.Running"]}
+        trigger |= {"expect": ["prefect.task-run.Completed"], "match": {"prefect.resource.name": "StoreAIP"}}
+        automation = {"name": "stored", "trigger": trigger | {"within": 60}, "actions": [{"type": "do-nothing"}]}
+        made = server.post("/automations/", json=automation).raise_for_status().json()["id"]
+        of_the_run = {"flow_runs": {"id": {"any_": [live.store(packages.native()).flow_run_id]}}}
+        of_it = {
+            "event": {"name": ["prefect.automation.triggered"]},
+            "resource": {"id": [f"prefect.automation.{made}"]},
+        }
+        wait_for(lambda: server.post("/events/filter", json={"filter": of_it}).json()["total"], "the automation")
+        server.delete(f"/automations/{made}").raise_for_status()
+        done = of_the_run | {"task_runs": {"state": {"type": {"any_": ["COMPLETED"]}}}}
+        wait_for(lambda: server.post("/task_runs/count", json=done).json() == 11, "the task runs")
+        for task in server.post("/task_runs/filter", json=of_the_run).json():
+            states = server.get("/task_run_states/", params={"task_run_id": task["id"]}).json()
+            assert [state["name"] for state in states] == ["Running", "Completed"]
+            assert task["start_time"] <= task["end_time"]
 
 
 def test_prefects_client_drains_deletes_and_runs_synchronously(prefect_server):

@@ -81,8 +81,9 @@ def test_a_killed_batch_goes_on_where_it_was(site, database):
 
 
 def test_an_item_that_kills_every_worker_fails_alone(site, monkeypatch):
-    for name in "abc":
+    for name in "abcde":  # The last four are taken together.
         site.store(native(id=name))
+    monkeypatch.setattr("gumleaf.flows.runtime.taking._SECONDS_FOR_A_HANDFUL", 600)
     fatal, audited = site.show("b").asset_id, audit_selection.audited
     monkeypatch.setattr(copies, "if_flawless", lambda *given: die() if fatal in given else None)
     monkeypatch.setattr(audit_selection, "audited", lambda *given, **_: die() if fatal in given else audited(*given))
@@ -91,7 +92,7 @@ def test_an_item_that_kills_every_worker_fails_alone(site, monkeypatch):
         with pytest.raises(Killed):
             carried(site, job)
     assert carried(site, job).outcome == "failed"
-    assert sorted(one.outcome for one in site.job_result(job.job_id)[1]) == ["good", "good", "unchecked"]
+    assert sorted(one.outcome for one in site.job_result(job.job_id)[1]) == [*["good"] * 4, "unchecked"]
 
 
 def test_a_killed_command_that_is_repeated_is_not_done_twice(site):

@@ -9,7 +9,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from http.server import ThreadingHTTPServer
 from itertools import takewhile
 
@@ -53,6 +53,14 @@ def serving(site, environment):
             yield process
         finally:
             process.terminate()
+
+
+def inbox_workers(serve):
+    found = set()
+    for process in psutil.Process(serve.pid).children():
+        with suppress(psutil.Error):
+            found |= {process} if process.name() == "gumleaf-inbox" else set()
+    return found
 
 
 def all_gone(processes):
@@ -112,11 +120,11 @@ def test_serve_runs_the_inbox_and_the_deployments_and_stops_cleanly(tmp_path, pr
         shown += [server.get("/admin/settings").text, server.post("/events/filter").raise_for_status().text]
         assert "password`" in serve.said and password not in repr(shown) and served(site._home).key not in repr(shown)
         private = [*logs, *site.home.glob("prefect/serve-*"), site.home / "prefect/password"]
-        assert [stat.S_IMODE(path.stat().st_mode) for path in private] == [0o600] * 4
+        assert [stat.S_IMODE(path.stat().st_mode) for path in private] == [0o600] * 5
 
-        worker = next(process for process in serve.family if process.name() == "gumleaf-inbox")
-        worker.kill()
-        wait_for(lambda: len([p for p in psutil.Process(serve.pid).children() if p != worker]) == 5, "a new worker")
+        for worker in (killed := inbox_workers(serve)):
+            worker.kill()
+        wait_for(lambda: killed and inbox_workers(serve) - killed, "a new worker")
         serve.family = psutil.Process(serve.pid).children(recursive=True)
         serve.send_signal(signal.SIGINT)
         assert serve.wait(60) == 0 and all_gone(serve.family)
@@ -139,9 +147,17 @@ def test_the_operators_own_password_works_in_place_of_a_generated_one(tmp_path):
         assert server.get("/deployments/name/purge/purge").status_code == 200
 
 
-def test_serve_uses_a_configured_server_and_its_children_do_not_outlive_a_kill(live, prefect_server):
-    with serving(live, None) as serve:
+def test_serve_uses_a_configured_server_rests_after_work_and_no_child_outlives_a_kill(live, prefect_server):
+    with serving(live.configure(keep_warm_seconds=2, inbox__settle_seconds=0), None) as serve:
         assert serve.ui == prefect_server.ui_url and not (live.home / "prefect/prefect.db").exists()
+        wait_for(lambda: len(inbox_workers(serve)) == 1, "the first worker")
+        for number in range(6):
+            live.drop(native(id=f"sip-{number}"), f"{number}.zip")
+        wait_for(lambda: len(inbox_workers(serve)) == 2, "the second worker")
+        wait_for(lambda: len(live.list()) == 6, "the inbox")
+        parsers = [one for worker in inbox_workers(serve) for one in worker.children()]
+        wait_for(lambda: parsers and all_gone(parsers) and len(inbox_workers(serve)) == 1, "one fresh worker")
+        serve.family = psutil.Process(serve.pid).children(recursive=True)
         serve.kill()
         wait_for(lambda: all_gone(serve.family), "the children to end")
 

@@ -18,7 +18,7 @@ def workers_of(home):
     found = []
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            found += [process] if {"gumleaf.service.inbox_worker", str(home)} <= set(process.cmdline()) else []
+            found += [process] if process.name() == "gumleaf-inbox" and str(home) in process.cmdline() else []
     return found
 
 
@@ -49,7 +49,7 @@ def test_the_deployments_are_set_up_before_any_worker_starts_and_despite_a_busy_
         web.serving(BusyAtFirst, prefect=prefect, home=live.home, refusals=8, workers=[]) as busy,
         serving(live, os.environ | {"PREFECT_API_URL": f"{busy.url}/api"}),
     ):
-        assert served_at(live._home) and len(workers_of(live.home)) == 1
+        wait_for(lambda: served_at(live._home) and len(workers_of(live.home)) == 1)
         assert busy.refusals < 0 and busy.workers == []
 
 

@@ -59,6 +59,7 @@ def cool_down() -> None:
     from gumleaf.base.home import Home
     from gumleaf.cli import standby
 
+    require("cool-down", "depositor")
     print("It has ended." if standby.end(Home.at()) else "Nothing was kept warm.")
 
 

@@ -142,7 +142,7 @@ def _likeness(home: Home) -> bytes:
     rights = [line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith(_RIGHTS)]
     limits = [Path(f"/proc/self/{name}").read_text() for name in ("limits", "cgroup")], os.nice(0)
     view = [os.readlink(f"/proc/self/ns/{name}") for name in ("mnt", "user", "pid")], os.stat("/")[1:3]
-    program = sys.executable, __file__, [_stamp(file) for file in settings_files_of_prefect()]
+    program = sys.prefix, __file__, [_stamp(file) for file in settings_files_of_prefect()]
     return hashlib.sha256(ascii([variables, rights, limits, view, program, state_of(home)]).encode()).digest()
 
 

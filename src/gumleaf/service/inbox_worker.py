@@ -1,6 +1,6 @@
 """A warm process that loads SIPs from the inbox.
 
-python -m gumleaf.service.inbox_worker HOME [--until-idle | --announce]
+python -m gumleaf.service.inbox_worker HOME [--until-idle | --first]
 """
 
 import gc
@@ -105,9 +105,12 @@ class _Outages:
             reports.event(f"gumleaf.inbox.{what}", "inbox", str(self._home.inbox), payload)
 
 
-def watch(home: Home, stop: threading.Event, *, announces: bool) -> None:
-    """Some time after its last SIP it returns, so that a fresh process takes its place, which has far less memory."""
-    outages, last_sip = _Outages(home, announces=announces), math.inf
+def watch(home: Home, stop: threading.Event, *, is_first: bool) -> None:
+    """It returns some time after its last SIP, and so gives back its memory. A fresh one takes the place of the first.
+
+    All meet the same outage, so only the first tells Prefect of it.
+    """
+    outages, last_sip = _Outages(home, announces=is_first), math.inf if is_first else time.monotonic()
     keeper = threading.Thread(target=copy_context().run, args=(_keep_house, home, stop, outages), daemon=True)
     keeper.start()
     while not stop.is_set():
@@ -158,7 +161,7 @@ def _say(line: str) -> None:
     print(f"{time.strftime('%H:%M:%S')} {line}", file=sys.stderr, flush=True)
 
 
-def main(home: Home, *, until_idle: bool, announces: bool) -> None:
+def main(home: Home, *, until_idle: bool, is_first: bool) -> None:
     stop = threading.Event()
     when_asked_to_stop(stop.set)
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
@@ -168,8 +171,8 @@ def main(home: Home, *, until_idle: bool, announces: bool) -> None:
         if until_idle:
             print(drain(home, stop))
         else:
-            watch(home, stop, announces=announces)
+            watch(home, stop, is_first=is_first)
 
 
 if __name__ == "__main__":
-    main(Home.at(sys.argv[1]), until_idle="--until-idle" in sys.argv, announces="--announce" in sys.argv)
+    main(Home.at(sys.argv[1]), until_idle="--until-idle" in sys.argv, is_first="--first" in sys.argv)

@@ -7,23 +7,23 @@ import signal
 import socket
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 
 from gumleaf.base import proxies, settings
-from gumleaf.base.children import Child, stop_all
+from gumleaf.base.children import Child
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Code, UsageError, fault
+from gumleaf.base.problems import Code, GumleafError, UsageError, fault
 from gumleaf.jobs.records import WORKER_VARIABLE
 from gumleaf.service import own_server
 from gumleaf.service.connection import configured_url, require_admission, running_server
+from gumleaf.service.crew import Crew
 from gumleaf.service.desk import DeskProcess
 from gumleaf.service.forks import Fork, share
 from gumleaf.service.public_site import PublicProcess
 from gumleaf.service.secret_files import ensure_password, open_private
 from gumleaf.service.server import Endpoint, Server, advertised, served, served_at
 
-Starter = Callable[[], Child]
 RUNS_AT_ONCE = 6
 _WORKER, _INBOX, _DESK = "gumleaf.service.worker_process", "gumleaf.service.inbox_worker", "gumleaf.web.process"
 _STOPPING = "Stopping. A SIP that does not finish within 20 seconds is taken up again, and so is each job."
@@ -68,23 +68,22 @@ def serve(
         with start("--deploy") as deployer:
             if not _await_worker(deployer, stop, advice):
                 return
-        stack.callback(stop_all, children := [start_worker()])
-        if not _await_worker(children[0], stop, advice):
+        (crew := stack.enter_context(Crew())).add([start_worker])
+        if not _await_worker(crew.running[0], stop, advice):
             return
-        starters: list[Starter] = [start_worker, partial(desk.start, environment), *_inbox_workers(home, environment)]
-        starters += public.starters(environment)
-        children += (starter() for starter in starters[1:])
+        crew.add([partial(desk.start, environment), *public.starters(environment)])
+        _add_inbox_workers(crew, home, environment)
         say("\n".join([*desk.lines(), *public.lines()]))
         say(f"Prefect UI: {endpoint.api_url.rstrip('/').removesuffix('/api')}")
         if server:  # This output often goes to a journal that others can read, so the password is not in it.
             say(f"Password:   run `gumleaf --home {shlex.quote(str(home.path))} password`")
         say(f"Inbox:      {home.inbox}\nStop with Ctrl-C.")
-        while not stop.wait(2):
+        while not stop.wait(1):
             if server and not server.is_alive:
                 raise fault(
                     Code.PREFECT_UNAVAILABLE, f"The Prefect server has stopped. See {home.prefect / 'server.log'}."
                 )
-            _revive(children, starters)
+            crew.revive()
         say(_STOPPING)
 
 
@@ -99,12 +98,11 @@ def serve_desk(home: Home, port: int | None, say: Callable[[str], None], public_
         desk = DeskProcess(home, port, "--port")
         stack.enter_context(desk.listener)
         public = PublicProcess(home, public_port, stack)
-        starters: list[Starter] = [partial(desk.start, environment), *_inbox_workers(home, environment)]
-        starters += public.starters(environment)
-        stack.callback(stop_all, children := [start() for start in starters])
+        (crew := stack.enter_context(Crew())).add([partial(desk.start, environment), *public.starters(environment)])
+        _add_inbox_workers(crew, home, environment)
         say("\n".join([*desk.lines(), *public.lines(), "Stop with Ctrl-C."]))
-        while not stop.wait(2):
-            _revive(children, starters)
+        while not stop.wait(1):
+            crew.revive()
         say(_STOPPING)
 
 
@@ -120,21 +118,20 @@ def serve_worker(
     proxies.bypass_for_loopback(endpoint.api_url)
     stop, environment = _stop_at_a_signal(), _environment(home, endpoint, name)
     share(_WORKER, *[_INBOX] * loads)
-    starters: list[Starter] = [partial(Fork, [_WORKER, pool, str(limit)], environment, capture=True)]
-    with ExitStack() as stack:
-        stack.callback(stop_all, children := [starters[0]()])
-        if not _await_worker(children[0], stop, "The output above says why."):
+    with Crew() as crew:
+        crew.add([partial(Fork, [_WORKER, pool, str(limit)], environment, capture=True)])
+        if not _await_worker(crew.running[0], stop, "The output above says why."):
             return
-        starters += _inbox_workers(home, environment) if loads else []
-        children += (start() for start in starters[1:])
+        if loads:
+            _add_inbox_workers(crew, home, environment)
         say(f"{environment[WORKER_VARIABLE]} works for the pool {pool}.\nStop with Ctrl-C.")
         while not stop.wait(0.2):
             # The key has ended with its server. Any user can now take the port, and a worker runs what its server says.
             if endpoint.key and served(home) != endpoint:
-                for child in children:
+                for child in crew.running:
                     child.stop(patience=0)
                 raise fault(Code.PREFECT_UNAVAILABLE, "`gumleaf serve` has stopped, and its worker with it.")
-            _revive(children, starters)
+            crew.revive()
         say(_STOPPING)
 
 
@@ -152,17 +149,18 @@ def _stop_at_a_signal() -> threading.Event:
     return stop
 
 
-def _inbox_workers(home: Home, environment: dict[str, str]) -> list[Starter]:
-    """All meet the same outage, so only the first tells Prefect of it."""
-    command, others = [_INBOX, str(home.path)], settings.load(home).inbox.workers - 1
-    return [partial(Fork, [*command, "--announce"], environment), *[partial(Fork, command, environment)] * others]
+def _add_inbox_workers(crew: Crew, home: Home, environment: dict[str, str]) -> None:
+    """One is always there. The others join it once there is work."""
+    from gumleaf.ingest.inbox import claiming
 
+    def has_work() -> bool:
+        with suppress(OSError, GumleafError):  # The first worker reports it.
+            return claiming.has_work(home)
+        return False
 
-def _revive(children: list[Child], starters: list[Starter]) -> None:
-    for place, child in enumerate(children):
-        if not child.is_alive:
-            child.stop()
-            children[place] = starters[place]()
+    command = [_INBOX, str(home.path)]
+    crew.add([partial(Fork, [*command, "--first"], environment)])
+    crew.add([partial(Fork, command, environment)] * (settings.load(home).inbox.workers - 1), has_work)
 
 
 def _await_worker(worker: Child, stop: threading.Event, advice: str) -> bool:
