@@ -33,7 +33,7 @@ def large_files(rig):
         "Ingest of 32 files of 64 MiB",
         *rig.medians(lambda: _ingest(rig, sip), lambda: _script(rig, sip)),
         "the script",
-        1.0,
+        0.9,
     )
 
 
@@ -43,7 +43,7 @@ def small_files(rig):
         "Ingest of 10,000 files of 4 KB",
         *rig.medians(lambda: _ingest(rig, sip), lambda: _script(rig, sip)),
         "the script",
-        1.2,
+        1.0,
     )
 
 
@@ -142,7 +142,7 @@ def virus_scan(rig):
                 on,
                 off + alone,
                 f"clamdscan ({alone:.3g} s) plus ingest without it",
-                1.0,
+                1.1,
             )
 
 

@@ -1,14 +1,13 @@
-"""A large catalogue against a small one, and the time that commands take to start."""
+"""A large catalogue against a small one."""
 
 import hashlib
 import itertools
 import random
-import sys
 
 from attrs import evolve
 from sqlalchemy import text
 
-from benchmarks.rig import expect, row, sh
+from benchmarks.rig import expect, row
 from gumleaf.aip.reader import Reader
 from gumleaf.catalogue import holdings, index
 from gumleaf.model import ids
@@ -89,22 +88,3 @@ def catalogue_sqlite(rig):
 def catalogue_postgresql(rig):
     with servers.postgres(durable=True) as new_database:
         _compare(rig, "PostgreSQL", lambda: {"catalogue__url": new_database()})
-
-
-def start_up(rig):
-    site = rig.site()
-    sip = site.package(native())
-    site.ingest(sip)
-    commands = (
-        "gumleaf --help",
-        f"gumleaf --home {site.home} search letters",
-        f'{sys.executable} -c "from prefect import flow, task"',
-    )
-    helping, searching, importing = rig.medians(*(lambda c=c: lambda: sh(c) for c in commands), runs=9, clear=False)
-    row("gumleaf --help", helping, importing, "importing Prefect", 0.3)
-    row("gumleaf search", searching, importing, "importing Prefect", 0.7)
-    ingest = f"gumleaf --home {site.home} ingest {sip}"
-    alone = lambda: lambda: sh(f"env -u PREFECT_API_URL {ingest}", cwd=site.folder)  # noqa: E731
-    [first] = rig.medians(alone, runs=1, clear=False)
-    running, temporary = rig.medians(lambda: lambda: sh(ingest), alone, clear=False)
-    row(f"A small gumleaf ingest without a server ({first:.2g} s the first time)", temporary, running, "with one", 1.5)

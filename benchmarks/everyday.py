@@ -8,9 +8,7 @@ import numpy
 from PIL import Image
 
 from benchmarks.inbox import small_sip
-from benchmarks.rig import expect, row, sh
-from gumleaf.flows.runtime.engine import replaced_by
-from tests.support.plain_engine import PlainEngine
+from benchmarks.rig import expect, quickly, row, sh
 
 _VIPS = (
     "import sys, pyvips; [pyvips.Image.new_from_file(one).tiffsave(f'{n}.tif') for n, one in enumerate(sys.argv[1:])]"
@@ -30,7 +28,7 @@ def _scans(folder, number, extension, size=(3000, 4000), **options):
 
 def small_audit(rig):
     site = rig.site()
-    with replaced_by(PlainEngine()):
+    with quickly():
         for number in range(300):
             site.store(small_sip(number))
     ours = lambda: lambda: [expect(one, "good") for one in site.audit(all=True)]  # noqa: E731

@@ -6,12 +6,12 @@ import random
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
@@ -40,6 +40,20 @@ _WORDS = [
     "fog",
     "signal",
 ]
+
+
+class Seconds(float):
+    """The median of some runs."""
+
+    def __new__(cls, runs):
+        made = super().__new__(cls, statistics.median(runs))
+        made.runs = runs
+        return made
+
+
+def shown(seconds):
+    runs = getattr(seconds, "runs", ())
+    return f"{seconds:.3g} s" + (f" ({min(runs):.3g} to {max(runs):.3g})" if runs[1:] else "")
 
 
 class Rig:
@@ -105,8 +119,7 @@ class Rig:
                 taken.append(time.perf_counter() - started)
                 if clear:
                     self.clear()
-        print("   runs:", "; ".join(" ".join(f"{t:.3g}" for t in taken) for taken in times), file=sys.stderr)
-        return [statistics.median(taken) for taken in times]
+        return [Seconds(taken) for taken in times]
 
 
 @contextmanager
@@ -129,6 +142,16 @@ def rig(runs, folder=None):
             server.stop()
 
 
+@contextmanager
+def quickly():
+    """For filling an archive: without Prefect, and without waiting for the disk."""
+    from gumleaf.flows.runtime.engine import replaced_by
+    from tests.support.plain_engine import PlainEngine
+
+    with replaced_by(PlainEngine()), mock.patch("os.fsync"):
+        yield
+
+
 def sh(command, **options):
     subprocess.run(command, shell=True, check=True, stdout=subprocess.DEVNULL, **options)
 
@@ -146,6 +169,7 @@ def evict(path):
 def measured(site, *arguments, limit=None):
     """Runs the command, and returns its seconds, its peak resident memory in MB and its output."""
     cap = f"ulimit -d {limit // 1024}; " if limit else ""
+    cap += "export GUMLEAF_KEEP_WARM_SECONDS=0; "  # So that the work is done in the process that is measured.
     command = ["sh", "-c", f'{cap}exec gumleaf "$@"', "sh", "--home", site.home, *map(str, arguments)]
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as output, subprocess.Popen(command, stdout=output) as process:
@@ -160,6 +184,6 @@ def measured(site, *arguments, limit=None):
 def row(work, ours, theirs, against, most):
     verdict = "met" if ours / theirs <= most else "MISSED"
     print(
-        f"{work}: {ours:.3g} s; {against}: {theirs:.3g} s; ratio {ours / theirs:.2f}, at most {most:g}: {verdict}",
+        f"{work}: {shown(ours)}; {against}: {shown(theirs)}; ratio {ours / theirs:.2f}, at most {most:g}: {verdict}",
         flush=True,
     )

@@ -1,4 +1,4 @@
-"""2 GiB to and from moto, 20 ms away, against s3fs's own parallel transfers."""
+"""2 GiB to and from moto, 20 ms away, against s3fs's own parallel transfers. And the requests for a small asset."""
 
 import os
 import shutil
@@ -8,8 +8,9 @@ from functools import lru_cache
 
 import s3fs
 
+from benchmarks.inbox import small_sip
 from benchmarks.rig import MIB, expect, row
-from tests.support import servers
+from tests.support import s3_proxy, servers
 
 
 @contextmanager
@@ -65,6 +66,29 @@ def s3_transfers(rig):
         row("Ingest of 2 GiB to S3", *times, "put_file and get_file", 1.2)
         times = rig.medians(lambda: afresh(retrieve), lambda: afresh(get), clear=False)
         row("Retrieval of 2 GiB from S3", *times, "get_file", 1.2)
+
+
+def s3_requests(rig):
+    """For an audit, what one more asset adds."""
+    with servers.moto() as endpoint, s3_proxy.serving(endpoint, rig.scratch()) as proxy:
+        os.environ |= {"AWS_ENDPOINT_URL": proxy.url, "AWS_CA_BUNDLE": str(proxy.certificate)}
+        site = rig.site(storage__locations=[f"s3://{servers.new_bucket(endpoint)}/a"])
+
+        def requests(work):
+            before = len(proxy.seen)
+            work()
+            return len(proxy.seen) - before
+
+        def audit(number):
+            return requests(lambda: [expect(one, "good") for one in site.audit(*(f"sip-{n}" for n in range(number)))])
+
+        *_, ingest = (requests(lambda number=number: site.store(small_sip(number))) for number in range(11))
+        audit(1)  # It writes the log's entries of the ingests.
+        one, eleven = audit(1), audit(11)
+        del os.environ["AWS_CA_BUNDLE"]
+    print(f"S3 requests for a small ingest: {ingest}, at most 24: {'met' if ingest <= 24 else 'MISSED'}")
+    each = (eleven - one) / 10
+    print(f"For its audit: {each:g}, at most 10: {'met' if each <= 10 else 'MISSED'}; for the run, {one - each:g} more")
 
 
 if __name__ == "__main__":
