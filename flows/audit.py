@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain
 
 from gumleaf.auditlog import log_check, log_entries
@@ -70,10 +70,6 @@ class Auditing(Work[Audit, str, AuditResult]):
     def _locations(self) -> Locations:
         return audit_selection.opened_for_an_audit(self.repository)
 
-    @cached_property
-    def _quick(self) -> QuickAudit:
-        return QuickAudit(self.repository, self._locations)
-
     def plan(self) -> Plan:
         order, started = self.order, now()
         if order.recalled:
@@ -89,9 +85,11 @@ class Auditing(Work[Audit, str, AuditResult]):
             chain(of_storage, (Entry(one, one) for one in assets)), max_seconds=max_seconds, max_bytes=max_bytes
         )
 
-    def shortcut(self, items: Sequence[str]) -> Mapping[str, AuditResult]:
+    @cached_property
+    def shortcut(self) -> Callable[[Sequence[str]], Mapping[str, AuditResult]] | None:
         entry_of = partial(log_entries.of_an_audit, self.run.actor.name)
-        return {} if self.order.recalled else self._quick.good_among(items, entry_of)
+        quick = cache(lambda: QuickAudit(self.repository, self._locations))
+        return None if self.order.recalled else lambda items: quick().good_among(items, entry_of)
 
     def task(self, item: str, turn: Turn) -> Callable[[], AuditResult]:
         started = now()

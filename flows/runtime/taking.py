@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 from attrs import define, field
 
 from gumleaf.base import stopping
-from gumleaf.base.problems import Code, GumleafError, NotAllowed, SystemFault, UnknownAsset, fault
+from gumleaf.base.problems import Code, NotAllowed, SystemFault, UnknownAsset, fault
 from gumleaf.base.stopping import Stopped, Watch
 from gumleaf.catalogue import job_items, jobs
 from gumleaf.catalogue.database import Connection
@@ -131,8 +131,8 @@ class Lane:
 
     def _by_a_shortcut(self, items: list[Any]) -> Mapping[Any, Any]:
         """Whatever fails here is met again by the items' own tasks, which report it."""
-        if self._work.may_repeat_items:
-            with Watch(is_one_of_many=True), suppress(Stopped, GumleafError):
+        if items and self._work.shortcut:
+            with Watch(is_one_of_many=True), suppress(Stopped, Exception):
                 return self._work.shortcut(items) if self._is_still_allowed() else {}
         return {}
 

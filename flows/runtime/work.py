@@ -102,9 +102,10 @@ class Work(Generic[Order, Item, Result]):
     def plan(self) -> Plan:
         raise NotImplementedError
 
-    def shortcut(self, items: Sequence[Item]) -> Mapping[Item, Result]:
-        """The results of those that it is quicker to do together. Each of the others gets its task."""
-        return {}
+    @property
+    def shortcut(self) -> Callable[[Sequence[Item]], Mapping[Item, Result]] | None:
+        """Gives the results of those items that it is quicker to do together. Each of the others gets its task."""
+        return None
 
     def task(self, item: Item, turn: Turn) -> Callable[[], Result]:
         raise NotImplementedError

@@ -17,11 +17,11 @@ import pytest
 from gumleaf.cli import standby
 from gumleaf.repository import asset_lock
 from tests.service.test_serve import all_gone
-from tests.support import packages
+from tests.support import packages, web
 from tests.support.head_starts import give_prefect_its_database
 from tests.support.packages import native
 from tests.support.servers import BIN, wait_for
-from tests.support.site import without_a_server
+from tests.support.site import flip, without_a_server
 
 
 def standbys(site):
@@ -43,7 +43,7 @@ def test_the_next_command_imports_no_prefect_and_works_in_its_own_folder(live):
     assert packages.content(next(elsewhere.glob("out/*"))) == {"a.txt": b"tide"}
     refused, wrong = cli("audience", "nothing", "public"), cli("convert", "--format", "?", "--to", "tiff")
     assert (refused.returncode, wrong.returncode) == (3, 2) and "matches no format" in wrong.stderr
-    assert standbys(live) == [first] and first.cwd() == "/"
+    assert standbys(live) == [first] and {one.cwd() for one in (first, *first.children())} == {"/"}
 
 
 def test_a_command_with_other_variables_or_rights_gets_its_own(live):
@@ -103,3 +103,29 @@ def test_its_server_serves_the_next_command_and_has_all_history_once_it_is_coole
     with closing(sqlite3.connect(site.home / "prefect/prefect.db")) as history:
         assert history.execute("SELECT state_type, count(*) FROM task_run GROUP BY 1").fetchall() == [("COMPLETED", 22)]
     assert site.cli("cool-down").stdout == "Nothing was kept warm.\n"
+
+
+def test_each_command_gets_its_own_warnings_and_todays_credentials(live):
+    keys = live.folder / "credentials"
+    environment = {name: value for name, value in os.environ.items() if "ACCESS_KEY" not in name}
+    live.store(native())
+    flip(live.stored_files("aip.tar")[0])
+    with web.recorder() as refusing:
+        environment |= {"AWS_SHARED_CREDENTIALS_FILE": str(keys), "AWS_ENDPOINT_URL": refusing.url}
+        live.configure(notify__urls=[refusing.url.replace("http", "json")], audit__repair=False)
+        for key in ("OLDKEY", "NEWKEY"):
+            keys.write_text(f"[default]\naws_access_key_id = {key}\naws_secret_access_key = secret\n")
+            live.cli("ingest", "s3://bucket/sip.zip", environment=environment)
+            assert f"Credential={key}/" in refusing.requests[-1][2]
+        warned = live.cli("audit", environment=environment).stderr
+    assert "403" in warned and "Traceback" not in warned and len(standbys(live)) == 1
+
+
+def test_a_command_does_the_work_itself_if_the_standby_does_not_answer(live):
+    live.cli("ingest", live.package(native()), check=True)
+    [stuck] = standbys(live)
+    stuck.suspend()
+    try:
+        assert live.cli("retrieve", "asset-1").stdout.startswith("delivered")
+    finally:
+        stuck.resume()

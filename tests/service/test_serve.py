@@ -147,8 +147,11 @@ def test_the_operators_own_password_works_in_place_of_a_generated_one(tmp_path):
         assert server.get("/deployments/name/purge/purge").status_code == 200
 
 
-def test_serve_uses_a_configured_server_rests_after_work_and_no_child_outlives_a_kill(live, prefect_server):
-    with serving(live.configure(keep_warm_seconds=2, inbox__settle_seconds=0), None) as serve:
+def test_serve_uses_a_configured_server_rests_after_work_and_no_child_outlives_a_kill(
+    live, prefect_server, new_database, capfd
+):
+    live.configure(keep_warm_seconds=2, inbox__settle_seconds=0, catalogue__url=new_database())
+    with serving(live, None) as serve:
         assert serve.ui == prefect_server.ui_url and not (live.home / "prefect/prefect.db").exists()
         wait_for(lambda: len(inbox_workers(serve)) == 1, "the first worker")
         for number in range(6):
@@ -160,6 +163,7 @@ def test_serve_uses_a_configured_server_rests_after_work_and_no_child_outlives_a
         serve.family = psutil.Process(serve.pid).children(recursive=True)
         serve.kill()
         wait_for(lambda: all_gone(serve.family), "the children to end")
+    assert not re.search("Waiting|cannot", capfd.readouterr().err)
 
 
 TWO_ARCHIVES = """

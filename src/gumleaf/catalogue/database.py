@@ -74,6 +74,7 @@ def _engine(url: URL, silence_seconds: int) -> Engine:
             connection.execute("; ".join(statements), prepare=False)
             connection.commit()
 
+        os.register_at_fork(after_in_child=partial(engine.dispose, close=False))  # Its sessions are the parent's.
         return engine
     connect = partial(sqlite_connections.connect, str(url.database))
     engine = create_engine(url, poolclass=NullPool, hide_parameters=True, creator=connect)

@@ -16,7 +16,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, Literal, TypeVar
 
 from gumleaf.base import idling
 from gumleaf.base.home import Home
@@ -28,6 +28,7 @@ from gumleaf.service.server import served, settings_files_of_prefect
 
 T = TypeVar("T")
 READY = b"ready"
+_SECONDS_TO_ANSWER, _SECONDS_TO_START = 5, 60
 _OF_THE_SHELL = ("_", "PWD", "OLDPWD", "SHLVL")
 _RIGHTS = ("Umask", "Uid", "Gid", "Groups", "Cap", "NoNewPrivs", "Seccomp", "Cpus_allowed")
 _OF_THIS_PROCESS = ("/dev/std", "/dev/fd/", "/dev/tty", "/proc/")
@@ -58,11 +59,11 @@ def reached(home: Home, operation: Operation[Any]) -> Iterator[Standby | None]:
     """It is started if need be. None where the command must do the work itself, as while another has the standby."""
     with ExitStack() as stack:
         found = None
-        if sys.platform == "linux" and "prefect" not in sys.modules and not _names_an_open_file(operation):
+        if _may_be_of_use() and not _names_an_open_file(operation):
             with suppress(OSError, GumleafError):  # The command meets the cause again, if it matters.
                 if idling.seconds(home) and os.access(os.curdir, os.X_OK) and sys.stderr:
-                    fcntl.flock(stack.enter_context(_turn(home)), fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    found = _greeted(home, stack) or _started(home, stack)
+                    fcntl.flock(stack.enter_context(lock_file(home, "turn")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    found = _greeted(home, stack, _SECONDS_TO_ANSWER) or _started(home, stack)
         yield found
 
 
@@ -70,19 +71,23 @@ def end(home: Home) -> bool:
     """Waits for the command that is using it, and then until it has ended with its server. False if there is none."""
     if sys.platform != "linux" or not home.prefect.exists():
         return False
-    with _turn(home) as turn, suppress(ConnectionError), ExitStack() as stack:
+    with lock_file(home, "turn") as turn, lock_file(home, "life") as life, ExitStack() as stack:
         fcntl.flock(turn, fcntl.LOCK_EX)
         if reached := _connected(home, stack):
-            with suppress(EOFError):
+            with suppress(ConnectionError):
                 reached[1].send_bytes(b"")  # No command is like that, so it makes way.
-                while True:
-                    reached[1].recv_bytes()
-            return True
-    return False
+        fcntl.flock(life, fcntl.LOCK_EX)
+    return reached is not None
 
 
-def _turn(home: Home) -> BinaryIO:
-    return open_private(private_folder(home) / f"standby-{socket.gethostname()}.lock", keep_content=True)
+def lock_file(home: Home, name: Literal["turn", "life"]) -> BinaryIO:
+    """A command holds the turn while it uses the standby. Each standby shares the other lock until it has ended."""
+    return open_private(private_folder(home) / f"standby-{socket.gethostname()}.{name}", keep_content=True)
+
+
+def _may_be_of_use() -> bool:
+    """All ends with a container's first process. And whoever develops wants the traceback of an error."""
+    return sys.platform == "linux" and not ("prefect" in sys.modules or os.getpid() == 1 or sys.flags.dev_mode)
 
 
 def _address(home: Home) -> str:
@@ -98,19 +103,23 @@ def peer_of(link: socket.socket) -> int | None:
 
 def _connected(home: Home, stack: ExitStack) -> tuple[socket.socket, Connection] | None:
     link = stack.enter_context(socket.socket(socket.AF_UNIX))
+    link.setblocking(False)  # Anyone may listen at that address, and never answer.
     if link.connect_ex(_address(home)) or peer_of(link) is None:
         return None
+    link.setblocking(True)
     return link, stack.enter_context(Connection(os.dup(link.fileno())))
 
 
-def _greeted(home: Home, stack: ExitStack) -> Standby | None:
+def _greeted(home: Home, stack: ExitStack, patience: float) -> Standby | None:
     """A standby for other commands than this one makes way."""
-    with suppress(EOFError, ConnectionError):
+    with suppress(EOFError, OSError):
         if reached := _connected(home, stack):
             link, pipe = reached
             pipe.send_bytes(_likeness(home))
-            word, _, pid = pipe.recv_bytes().partition(b" ")
-            return Standby(link, pipe, int(pid)) if word == READY else None
+            word, _, pid = (pipe.recv_bytes() if pipe.poll(patience) else b"").partition(b" ")
+            if word == READY:
+                return Standby(link, pipe, int(pid))
+            link.shutdown(socket.SHUT_RDWR)
     return None
 
 
@@ -133,7 +142,7 @@ def _started(home: Home, stack: ExitStack) -> Standby | None:
     with process.stdin as told:
         told.write(_likeness(home))
     process.returncode = 0  # Nobody waits for it.
-    return _greeted(home, stack)
+    return _greeted(home, stack, _SECONDS_TO_START)
 
 
 def _likeness(home: Home) -> bytes:

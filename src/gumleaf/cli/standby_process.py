@@ -3,6 +3,7 @@
 Its standard input has the likeness of the commands that it serves.
 """
 
+import fcntl
 import gc
 import hmac
 import os
@@ -13,7 +14,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 
 from gumleaf.api import Archive
@@ -30,6 +31,10 @@ _LOOK_EVERY = 0.5
 def main(home: Home, listener: socket.socket, likeness: bytes) -> None:
     gc.set_threshold(50_000, 20, 100)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    with standby.lock_file(home, "life") as life:
+        fcntl.flock(os.dup(life.fileno()), fcntl.LOCK_SH)
+    # Log handlers keep this stream. The processes that this one starts keep the first, since they outlast a command.
+    sys.stderr = open(os.dup(2), "w", 1, errors="backslashreplace")  # noqa: SIM115
     state, started, patience = standby.state_of(home), time.time(), idling.seconds(home)
     until = time.monotonic() + _SECONDS_TO_GREET
     with ExitStack() as stack, suppress(KeyboardInterrupt):
@@ -43,7 +48,6 @@ def main(home: Home, listener: socket.socket, likeness: bytes) -> None:
                     if not hmac.compare_digest(pipe.recv_bytes(len(likeness)), likeness) or _is_outdated(started):
                         listener.close()
                         pipe.send_bytes(b"")
-                        link.detach()  # It stays open until this process has ended, which `end` waits for.
                         break
                     pipe.send_bytes(b"%s %d" % (standby.READY, os.getpid()))
                     _serve(home, link, pipe)
@@ -57,11 +61,8 @@ def main(home: Home, listener: socket.socket, likeness: bytes) -> None:
 def _serve(home: Home, link: socket.socket, pipe: Connection) -> None:
     if not (descriptors := socket.recv_fds(link, 1, 2)[1]):
         return
-    for descriptor in descriptors:
-        os.set_inheritable(descriptor, False)
-    folder, errors = descriptors
-    # The processes that this one starts keep its own standard error, since they outlast the command.
-    with open(errors, "w", 1, errors="backslashreplace") as shown, redirect_stderr(shown), _in_folder(folder):
+    os.set_inheritable(descriptors[0], False)
+    with _as_the_command(*descriptors):
         actor, operation = pipe.recv()
         try:
             with _sharing_the_fate_of(link):
@@ -77,14 +78,19 @@ def _serve(home: Home, link: socket.socket, pipe: Connection) -> None:
 
 
 @contextmanager
-def _in_folder(descriptor: int) -> Iterator[None]:
-    """Afterwards it keeps no disk from being unmounted."""
+def _as_the_command(folder: int, errors: int) -> Iterator[None]:
+    """Afterwards it keeps no disk from being unmounted, no pipe open, and no credentials that were read from a file."""
+    os.dup2(errors, sys.stderr.fileno(), inheritable=False)
+    os.close(errors)
     try:
-        os.fchdir(descriptor)
+        os.fchdir(folder)
         yield
     finally:
-        os.close(descriptor)
+        os.close(folder)
         os.chdir("/")
+        os.dup2(2, sys.stderr.fileno(), inheritable=False)
+        if s3fs := sys.modules.get("s3fs"):
+            s3fs.S3FileSystem.clear_instance_cache()
 
 
 @contextmanager

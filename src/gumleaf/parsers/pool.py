@@ -58,12 +58,15 @@ class _Helper:
     def __init__(self, module: str, folder: Path | None) -> None:
         self.owner, self.module, self.cell = os.getpid(), module, cells.Cell(folder)
         passed_on = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        if "PYTHONPATH" in passed_on:
+            passed_on["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, passed_on["PYTHONPATH"].split(os.pathsep)))
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "gumleaf.parsers.helper", module, self.cell.given, self.cell.own],
             env=passed_on | _OWN | {"HOME": self.cell.own, "TMPDIR": self.cell.own},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            cwd="/",  # It may outlast the command that was run on a removable disk.
             start_new_session=True,
         )
         self.stop = weakref.finalize(self, _stop, self.process, self.cell, self.owner)

@@ -237,5 +237,9 @@ def _seen_by_another(path: str) -> tuple[str, list[_Seen]]:
     is_animated = kind in ("GIF", "WEBP")
     image = load(path, fail_on="error", access="sequential", **({"n": -1} if is_animated else {}))
     profile, orientation = (image.get(n) if image.get_typeof(n) else None for n in ("icc-profile-data", "orientation"))
-    frames = numpy.split(image.numpy().reshape(image.height, image.width, -1), image.height // image.get_page_height())
+    try:
+        samples = image.numpy()
+    except pyvips.Error as error:
+        raise Refusal(f"the original cannot be decoded ({' '.join(error.detail.split())})") from None
+    frames = numpy.split(samples.reshape(image.height, image.width, -1), image.height // image.get_page_height())
     return "libvips", [_seen(_with_alpha(one) if is_animated else one, None, profile, orientation) for one in frames]
