@@ -15,6 +15,7 @@ BENCHMARKS = {
     "inbox": ["inbox_sqlite", "inbox_postgresql", "batch"],
     "catalogue": ["catalogue_sqlite", "catalogue_postgresql"],
     "resting": ["start_up", "idle_serve"],
+    "operations": ["every_operation", "growth"],
     "release": ["against_the_release"],
     "desk": ["desk_pages", "desk_transfers", "desk_large_asset"],
     "access": ["readers_sqlite", "readers_postgresql"],
@@ -30,7 +31,7 @@ BENCHMARKS = {
     "bounds": ["memory", "one_file_from_s3", "limits"],
 }
 QUICK = """large_files small_files virus_scan small_audit zip_of_scans thumbnails converting s3_requests start_up idle_serve
-against_the_release"""
+against_the_release every_operation"""
 modules = {name: module for module, names in BENCHMARKS.items() for name in names}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help=f"quick, all, or some of {', '.join(modules)}")

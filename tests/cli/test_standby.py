@@ -59,7 +59,8 @@ def test_a_command_with_other_variables_or_rights_gets_its_own(live):
         link.connect(standby._address(live._home))
         with Connection(os.dup(link.fileno())) as pipe:
             pipe.send_bytes(bytes(32))
-            assert pipe.recv_bytes() == b""
+            with pytest.raises(EOFError):
+                pipe.recv_bytes()
     wait_for(lambda: all_gone([last]))
 
 
@@ -79,8 +80,9 @@ def test_the_work_ends_with_its_command(live, number, status):
 
 def test_it_ends_when_idle_or_restored_and_can_be_turned_off(live):
     sip = live.package(native())
+    live.cli("ingest", sip, check=True)
     live.configure(keep_warm_seconds=0).cli("ingest", sip, check=True)
-    assert not standbys(live)
+    wait_for(lambda: not standbys(live), "the earlier one")
     live.configure(keep_warm_seconds=1).cli("ingest", sip, check=True)
     wait_for(lambda: not standbys(live), "its time")
     live.configure(keep_warm_seconds=600).cli("ingest", sip, check=True)

@@ -152,6 +152,12 @@ def test_an_office_file_becomes_a_pdf_that_claims_nothing_and_has_followed_no_li
     assert b"pdfaid" not in copy.read_bytes()
 
 
+def test_a_file_that_is_too_damaged_to_be_identified_is_named_too(site):
+    site.store(native({"cut.JPG": halved(picture("JPEG")), "notes.txt": b"tide"}))
+    [result] = site.convert(format="image/jpeg", to="tiff")
+    assert [(one.path, one.message) for one in result.problems] == [("cut.JPG", "No copy was stored: it is damaged.")]
+
+
 def test_a_file_that_cannot_be_converted_stops_only_itself_and_nothing_is_replaced(site):
     files = {"good.png": picture("PNG"), "cut.png": halved(picture("PNG")), "own.png": picture("PNG", 32)}
     site.configure(validation__enabled=False).store(native(files | {"own.png.tif": b"Mine", "note.txt": b"Hello"}))

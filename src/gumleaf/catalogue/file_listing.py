@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, exists, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, exists, false, func, or_, select, true
 
 from gumleaf.base.problems import UsageError
 from gumleaf.catalogue import collections, details, lookup, paging
@@ -90,11 +90,11 @@ def listed(
     return paging.page(catalogue, query, order, _as_file, total=total, limit=limit, offset=offset)
 
 
-def assets_with(catalogue: Catalogue, scope: Scope, filters: Filters) -> Iterator[str]:
-    """The asset ids of those that have such a file."""
-    query = select(assets.c.asset_id).where(
-        exists().where(*_is_listed(scope, files, assets), *_conditions(scope, filters))
-    )
+def assets_with(catalogue: Catalogue, scope: Scope, filters: Filters, extensions: Sequence[str]) -> Iterator[str]:
+    """The asset ids of those that have such a file, or one of no known format with one of these extensions."""
+    is_named_so = or_(false(), *(func.lower(files.c.path).endswith(one, autoescape=True) for one in extensions))
+    is_one = or_(and_(*_conditions(scope, filters)), and_(_is_meant(filters), files.c.puid == "", is_named_so))
+    query = select(assets.c.asset_id).where(exists().where(*_is_listed(scope, files, assets), is_one))
     if filters.id is not None:
         with catalogue.reading() as connection:
             query = query.where(_is_of(connection, scope, filters.id))

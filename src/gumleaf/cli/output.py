@@ -113,7 +113,7 @@ def ingested(result: IngestResult) -> None:
         text += f" ({count(result.files, 'file')}, {size(result.bytes)}, {_SCANS[result.virus_scan]})"
     headline(result.outcome, text)
     if result.files and (result.would_be or result.outcome) in ("migrated", "held"):
-        typer.echo(f"  files: {result.changes}")
+        typer.echo(f"  files: {result.changes}" + (" (a moved file counts as added and removed)" * bool(result.moved)))
     for old, new in islice(result.moved.items(), _MAX_PROBLEMS):
         typer.echo(
             f"  {'would move' if result.outcome in ('valid', 'held') else 'moved'}: {printable(f'{old} to {new}')}"

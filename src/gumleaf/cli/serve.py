@@ -60,7 +60,7 @@ def cool_down() -> None:
     from gumleaf.cli import standby
 
     require("cool-down", "depositor")
-    print("It has ended." if standby.end(Home.at()) else "Nothing was kept warm.")
+    print("It has ended." if standby.end(Home.at(), typer.echo) else "Nothing was kept warm.")
 
 
 @app.command()

@@ -12,7 +12,7 @@ import socket
 import struct
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -61,23 +61,37 @@ def reached(home: Home, operation: Operation[Any]) -> Iterator[Standby | None]:
         found = None
         if _may_be_of_use() and not _names_an_open_file(operation):
             with suppress(OSError, GumleafError):  # The command meets the cause again, if it matters.
-                if idling.seconds(home) and os.access(os.curdir, os.X_OK) and sys.stderr:
-                    fcntl.flock(stack.enter_context(lock_file(home, "turn")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(stack.enter_context(lock_file(home, "turn")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if not idling.seconds(home):
+                    _dismiss(home)
+                elif os.access(os.curdir, os.X_OK) and sys.stderr:
                     found = _greeted(home, stack, _SECONDS_TO_ANSWER) or _started(home, stack)
+        if found is None:
+            stack.close()
         yield found
 
 
-def end(home: Home) -> bool:
+def end(home: Home, say: Callable[[str], None]) -> bool:
     """Waits for the command that is using it, and then until it has ended with its server. False if there is none."""
     if sys.platform != "linux" or not home.prefect.exists():
         return False
-    with lock_file(home, "turn") as turn, lock_file(home, "life") as life, ExitStack() as stack:
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        if reached := _connected(home, stack):
-            with suppress(ConnectionError):
-                reached[1].send_bytes(b"")  # No command is like that, so it makes way.
+    with lock_file(home, "turn") as turn, lock_file(home, "life") as life:
+        try:
+            fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say("Waiting for the command that is using it.")
+            fcntl.flock(turn, fcntl.LOCK_EX)
+        was_there = _dismiss(home)
         fcntl.flock(life, fcntl.LOCK_EX)
-    return reached is not None
+    return was_there
+
+
+def _dismiss(home: Home) -> bool:
+    with ExitStack() as stack, suppress(ConnectionError):
+        if reached := _connected(home, stack):
+            reached[1].send_bytes(b"")  # No command is like that, so it makes way.
+            return True
+    return False
 
 
 def lock_file(home: Home, name: Literal["turn", "life"]) -> BinaryIO:

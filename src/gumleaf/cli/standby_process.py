@@ -47,7 +47,6 @@ def main(home: Home, listener: socket.socket, likeness: bytes) -> None:
                 if standby.peer_of(link) is not None and pipe.poll(_SECONDS_TO_GREET):
                     if not hmac.compare_digest(pipe.recv_bytes(len(likeness)), likeness) or _is_outdated(started):
                         listener.close()
-                        pipe.send_bytes(b"")
                         break
                     pipe.send_bytes(b"%s %d" % (standby.READY, os.getpid()))
                     _serve(home, link, pipe)

@@ -65,7 +65,9 @@ def selected(repository: Repository, scope: Scope, ids: Sequence[str], pattern: 
         advice = "Give an extension such as png, a PRONOM id such as fmt/11, or a MIME pattern such as image/*."
         raise UsageError(f"{pattern!r} matches no format. {advice}")
     filters = [file_listing.Filters(id, pattern) for id in ids] or [file_listing.Filters(None, pattern)]
-    return list(dict.fromkeys(chain(*(file_listing.assets_with(repository.catalogue, scope, one) for one in filters))))
+    extensions = registry.extensions_asked_for(pattern)
+    found = (file_listing.assets_with(repository.catalogue, scope, one, extensions) for one in filters)
+    return list(dict.fromkeys(chain(*found)))
 
 
 @frozen(repr=False)
@@ -115,9 +117,10 @@ def _wanted(
         infected = scans.infected_among(connection, reader.history.asset_id)
     listing = Spool(file for file in findings.current_files(reader) if file.role == "content")
     by_path = DiskDict((names.nfc(file.path), file) for file in listing)
-    puids = registry.ids_asked_for(pattern)
+    puids, extensions = registry.ids_asked_for(pattern), tuple(registry.extensions_asked_for(pattern))
     for file in listing:
-        if file.made_from or not (file.format and file.format.puid in puids):
+        puid = file.format.puid if file.format else ""
+        if file.made_from or not (puid in puids if puid else file.path.lower().endswith(extensions)):
             continue
         there = by_path.get(path := names.nfc(file.path + target.extension))
         earlier = there.derived_from if there else None
@@ -133,6 +136,8 @@ def _wanted(
             failures.append(_failure(file, "it is infected"))
         elif file.validation and file.validation.validity in ("damaged", "encrypted"):
             failures.append(_failure(file, f"it is {file.validation.validity}"))
+        elif not puid:
+            failures.append(_failure(file, "its format could not be identified"))
         else:
             yield file
 

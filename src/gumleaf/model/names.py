@@ -161,7 +161,7 @@ def checked(name: str, max_depth: int) -> str:
     if name == "/":  # Dropbox writes this entry into its zips.
         return ""
     if escapes(name.replace("\\", "_")):  # A reader has replaced the backslashes that were separators.
-        message = "This path is absolute or leaves the package. Pack it again with paths relative to its root."
+        message = "This path is absolute or leaves the package. Give every path from its root down."
         raise rejection(Code.UNSAFE_PATH, message, name)
     path = tidy(name)
     data = path.encode(errors="surrogateescape")

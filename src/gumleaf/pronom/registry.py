@@ -49,6 +49,12 @@ def ids_asked_for(written: str) -> frozenset[str]:
     return ids_matching(extension_types.type_called(written) or written)
 
 
+def extensions_asked_for(written: str) -> list[str]:
+    """Those that promise such a format. They are all there is to go by for a file that has not been identified."""
+    wanted = ids_asked_for(written)
+    return [extension for extension, type_ in extension_types.by_extension().items() if ids_matching(type_) & wanted]
+
+
 def closest_pattern(pattern: str) -> str | None:
     types = {name for known in formats().values() for name in known.mime_types}
     choices = {f"{name.partition('/')[0]}/*" for name in types} | {name for name in types if not name.endswith("/")}
