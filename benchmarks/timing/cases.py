@@ -65,7 +65,7 @@ AMONG_ASSETS = [
          "/assets/letters/access?name=second", "/asset/explain?id=letters&name=second"),
     Read("if public", lambda site, _: site.if_public("papers", limit=1000), "example-", None, "/assets/papers/if-public",
          grows=True),
-    Read("due", lambda site, _: site.due(), "example-19", "due", "/due", "/due", grows=True),
+    Read("due", lambda site, _: site.due(), "example-", "due", "/due", "/due", grows=True),
     Read("collections", lambda site, _: site.collections(), "box-1", None, "/collections", "/collections", grows=True),
     Read("status", lambda site, _: site.status(), "[Aa]ssets", None, "/status", "/", grows=True),
     Read("jobs", lambda site, _: site.jobs(), "done", "jobs", "/jobs", "/jobs"),

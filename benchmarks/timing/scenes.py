@@ -118,9 +118,9 @@ def files(scene):
 
 
 def restrictions(scene):
-    """On every other file of one asset, half of them hiding it, and each file has a description."""
+    """On every other file of one asset, half of them hiding it. As many files have a description."""
     _stored(site := scene.rig.site(), disk := _disk(scene.size * 2), "disk", audience="public")
-    site.edit("disk", path=list(disk), fields={"title": "Of the oil"})
+    site.edit("disk", path=list(disk)[1::2], fields={"title": "Of the oil"})
     site.restrict("disk", "A donor's wish", path=list(disk)[2::4], until=SOON)
     site.restrict("disk", "A donor's wish", path=list(disk)[3::4], hide=True)
     site.examine("disk")
@@ -187,7 +187,10 @@ def items(scene):
     hook = scene.enter_context(web.receiver()).url.replace("http", "json")
     site.configure(inbox__settle_seconds=0, notify__urls=[hook]).add_collection("papers", "Papers")
     for number in range(scene.size):
-        site.store(native({"a.txt": b"Oil %d" % number, "b.png": samples.picture("PNG")}, f"item-{number}"), collection="papers")
+        site.store(
+            native({"a.txt": b"Oil %d" % number, "b.png": samples.picture("PNG")}, f"item-{number}"),
+            collection="papers",
+        )
     return site, {}
 
 

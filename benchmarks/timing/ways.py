@@ -116,7 +116,9 @@ class Change(_Case):
 
     def _check(self, known, answer):
         results = answer if isinstance(answer, list) else [answer]
-        outcomes = [one.get("outcome", one) if isinstance(one, dict) else getattr(one, "outcome", one) for one in results]
+        outcomes = [
+            one.get("outcome", one) if isinstance(one, dict) else getattr(one, "outcome", one) for one in results
+        ]
         pattern = filled_in(self.expected, known)
         assert outcomes and all(re.fullmatch(pattern, str(one), re.DOTALL) for one in outcomes), str(answer)[:2000]
 

@@ -16,7 +16,7 @@ from gumleaf.metadata import structure
 from gumleaf.metadata.content import PlacedMets
 from gumleaf.model import books, ids, names
 from gumleaf.model.actions import Action
-from gumleaf.model.books import Book, Medium, Structure
+from gumleaf.model.books import Book, Medium, Piece, Structure
 from gumleaf.model.findings import extension_of
 from gumleaf.model.names import with_folders
 from gumleaf.parsers import renditions
@@ -25,6 +25,9 @@ from gumleaf.repository import Repository
 
 MAX_FILES = 20_000
 _WITHOUT_ITS_METS = "The order of the pages could not be read just now, so they are in the order of their names."
+_MAX_FILES_REMEMBERED = 20_000
+_last: dict[str, tuple[list[Piece], Structure, Book]] = {}
+"""By asset. Turning a page, and the thumbnail of each cover, ask for the same book again."""
 
 
 def medium_of(mime: str, path: str) -> Medium | None:
@@ -40,9 +43,19 @@ def of(repository: Repository, scope: Scope, external_id: str) -> Book:
     if not (any(one.is_open for one in files) and any(one.medium not in (None, "text") for one in files)):
         return Book()
     try:
-        return books.arranged(files, _stated(repository, scope, external_id))
+        return _arranged(asset_id, files, _stated(repository, scope, external_id))
     except (ContentError, SystemFault):
         return attrs.evolve(books.arranged(files, Structure()), note=_WITHOUT_ITS_METS)
+
+
+def _arranged(asset_id: str, files: list[Piece], stated: Structure) -> Book:
+    """Only the arranging is spared, and only where the policy has just given the very same files."""
+    if (last := _last.get(asset_id)) and last[:2] == (files, stated):
+        return last[2]
+    if sum(len(one[0]) + len(one[1].listed) for one in _last.copy().values()) + len(files) > _MAX_FILES_REMEMBERED:
+        _last.clear()
+    _last[asset_id] = files, stated, (book := books.arranged(files, stated))
+    return book
 
 
 def _stated(repository: Repository, scope: Scope, external_id: str) -> Structure:

@@ -47,8 +47,9 @@ def from_a_file(
     name: str,
     job: Callable[..., None],
     *arguments: object,
+    page: int = 1,
 ) -> BinaryIO:
-    """What a parser's job writes for this file."""
+    """What a parser's job writes for this file. Whoever asks for a later `page` is leafing, so the file is kept too."""
     if opened.size > _MAX_BYTES:
         raise rejection(Code.NO_PREVIEW, f"Only files of up to {size(_MAX_BYTES)} have a preview.", opened.path)
     source, name = opened.source, f"{opened.sha256}-{name}"
@@ -58,8 +59,8 @@ def from_a_file(
         if who.is_a_visitor and (known := _failures.get(name)) and time.monotonic() < known[0]:
             raise rejection(Code.NO_PREVIEW, known[1], opened.path)
         with _at_once, repository.scratch_folder() as work:
-            require_space(work, opened.size)
-            write_file(copy := work / f"source{extension_of(opened.path)}", opened.chunks())
+            copy = work / f"source{extension_of(opened.path)}"
+            _bring(repository, opened, copy, to_keep=page > 1)
             allowance = pool.Allowance.for_a_file(repository.settings.parsers, opened.size)
             try:
                 pool.run(job, allowance, copy, target := work / "preview", *arguments)
@@ -69,6 +70,19 @@ def from_a_file(
                     _failures[name] = time.monotonic() + _SECONDS_TO_REMEMBER, message
                 raise rejection(Code.NO_PREVIEW, message, opened.path) from None
             return keep(repository, source.asset_id, name, target, opened.admit_again)
+
+
+def _bring(repository: Repository, opened: streaming.OpenFile, copy: Path, *, to_keep: bool) -> None:
+    asset_id, name = opened.source.asset_id, f"{opened.sha256}-source"
+    with suppress(OSError):
+        os.link(_path(repository, asset_id, name), copy)
+        return
+    require_space(copy.parent, opened.size)
+    write_file(copy, opened.chunks())
+    with suppress(OSError):  # Without hard links into the cache, each page needs a copy anyway.
+        if to_keep and copy.stat().st_dev == repository.home.previews.stat().st_dev:
+            os.link(copy, second := copy.with_name("kept"))
+            keep(repository, asset_id, name, second, opened.admit_again).close()
 
 
 def page_count(repository: Repository, who: Principal, opened: streaming.OpenFile, mime: str) -> int | None:

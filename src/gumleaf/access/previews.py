@@ -79,7 +79,7 @@ def preview(
         raise rejection(Code.NO_PREVIEW, "There is no preview of this format.", path)
     page = page if kind in ("picture", "pages") else 1
     name, arguments = f"{kind}-{wanted}-{page}", (kind, identified, extension_of(path), is_thumbnail, page)
-    with made.from_a_file(repository, who, opened, name, renditions.render, *arguments) as rendition:
+    with made.from_a_file(repository, who, opened, name, renditions.render, *arguments, page=page) as rendition:
         data = rendition.read()
     log("delivered", f"{'Thumbnail' if is_thumbnail else 'Preview'}, SHA-256 {file.sha256}")
     return Preview(mime, data)

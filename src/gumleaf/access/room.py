@@ -134,12 +134,16 @@ class ReadingRoom:
         """Some of its files, and how many there are. Too many to sort come in the order of their bytes."""
         named = self._named(asset_id)
         with self.repository.catalogue.reading() as connection:
-            found = shelves.pieces(connection, self._scope, asset_id, books.medium_of, books.MAX_FILES + 1)
-            if len(found) <= books.MAX_FILES:
-                return sorted(found, key=lambda one: as_people_count(one.path))[offset : offset + limit], len(found)
-            listed = folders.page(connection, self._scope, named, None, "", limit, offset, 0).files
-            found = shelves.pieces_at(connection, self._scope, asset_id, books.medium_of, [one.path for one in listed])
-        return sorted(found, key=lambda one: one.path), listed.total
+            paths = shelves.paths(connection, self._scope, asset_id, books.MAX_FILES + 1)
+            if (total := len(paths)) <= books.MAX_FILES:
+                paths = sorted(paths, key=as_people_count)[offset : offset + limit]
+            else:
+                listed = folders.page(connection, self._scope, named, None, "", limit, offset, 0).files
+                paths, total = sorted(one.path for one in listed), listed.total
+            found = {
+                one.path: one for one in shelves.pieces_at(connection, self._scope, asset_id, books.medium_of, paths)
+            }
+        return [found[path] for path in paths if path in found], total
 
     def piece(self, asset_id: str, path: str) -> Piece:
         with self.repository.catalogue.reading() as connection:
@@ -165,7 +169,7 @@ class ReadingRoom:
     def transcript(self, asset_id: str, file: Piece, page: int) -> str:
         arguments = f"transcript-{page}", transcripts.write, file.mime, extension_of(file.path), page
         if self.may_read(file):
-            with suppress(GumleafError), self._made(asset_id, file, *arguments) as text:
+            with suppress(GumleafError), self._made(asset_id, file, *arguments, page=page) as text:
                 return text.read().decode()
         return ""
 
@@ -192,7 +196,7 @@ class ReadingRoom:
     @contextmanager
     def pyramid(self, asset_id: str, sha256: str, page: int) -> Iterator[BinaryIO]:
         file = self._shown(asset_id, sha256, page, "picture", "pages")
-        with self._made(asset_id, file, f"pyramid-{page}", pyramids.write, file.medium, page) as pyramid:
+        with self._made(asset_id, file, f"pyramid-{page}", pyramids.write, file.medium, page, page=page) as pyramid:
             yield pyramid
 
     def _named(self, either_id: str) -> str:
@@ -218,10 +222,12 @@ class ReadingRoom:
     def _rendition(self, asset_id: str, file: Piece, page: int, is_thumbnail: bool) -> bytes:
         name = f"{file.medium}-{'thumbnail' if is_thumbnail else 'large'}-{page}"
         arguments = file.medium, file.mime, extension_of(file.path), is_thumbnail, page
-        with self._made(asset_id, file, name, renditions.render, *arguments) as rendition:
+        with self._made(asset_id, file, name, renditions.render, *arguments, page=page) as rendition:
             return rendition.read()
 
-    def _made(self, asset_id: str, file: Piece, name: str, job: Callable[..., None], *arguments: object) -> BinaryIO:
+    def _made(
+        self, asset_id: str, file: Piece, name: str, job: Callable[..., None], *arguments: object, page: int = 1
+    ) -> BinaryIO:
         """What someone with an account is shown is in the log before it is given."""
         if not file.is_open:
             raise unknown("There is no such picture.")
@@ -237,4 +243,4 @@ class ReadingRoom:
         opened = streaming.admitted(self.repository, self.who, self._named(asset_id), file.path, None)
         if opened.sha256 != file.sha256:
             raise unknown("The file has changed meanwhile.")
-        return made.from_a_file(self.repository, self.who, opened, name, job, *arguments)
+        return made.from_a_file(self.repository, self.who, opened, name, job, *arguments, page=page)

@@ -102,10 +102,11 @@ class StoredRights:
             yield from redaction.concealed_paths(connection, self._source.asset_id)
 
     def of_each(self, files: Spool[FileRecord]) -> Iterator[tuple[FileRecord, Target]]:
-        of_files, requested = FileRestrictions(self.on_files), self.withdrawals.requested
-        for file, linked in zip(files, self._with_all_links(files) if of_files else files, strict=True):
+        with_links, requested = self._with_all_links(files) if self.on_files else files, self.withdrawals.requested
+        of_files = FileRestrictions(self.on_files, next(iter(with_links)) if len(files) == 1 else None)
+        for file, linked in zip(files, with_links, strict=True):
             is_content = file.role == "content"
-            restrictions = (self._of_links if of_files and file.role == "link" else of_files).of(linked)
+            restrictions = (self._of_links if self.on_files and file.role == "link" else of_files).of(linked)
             of_parts = (one for one in requested if not one.is_of_the_whole) if is_content or file.special else ()
             is_withdrawn = any(one.is_about(linked) for one in of_parts)
             if file.role == "folder":

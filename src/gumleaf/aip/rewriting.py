@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 from zipfile import ZipFile
 
 from attrs import evolve
@@ -75,15 +75,25 @@ def rehearse(reader: Reader, deletion: Deletion, work: Path) -> None:
             rewriter.payloads(commit)
 
 
+class _Parted(NamedTuple):
+    """The files of one commit."""
+
+    listing: Spool[FileRecord]
+    kept: Spool[FileRecord]
+    gone: Spool[FileRecord]
+
+
 class Rewriter:
     """Is asked about the commits in their order, since a later file list may point into an earlier tar."""
 
     def __init__(self, reader: Reader, deletion: Deletion, implied: Curation, work: Path) -> None:
         """`implied` is what format 1 has only in its files. It is written down, since that file may go."""
         self._reader, self._deletion, self._implied, self._work = reader, deletion, implied, work
-        self._paths = {file.path for file in covered(reader, deletion) if file.role == "content"}
-        self._digests = {file.sha256 for file in covered(reader, deletion) if file.size and not _is_kept_litter(file)}
-        self._own_paths = self._paths | {file.path for file in covered(reader, deletion) if file.special}
+        self._last: tuple[int, _Parted] | None = None
+        going = Spool(covered(reader, deletion))
+        self._paths = {file.path for file in going if file.role == "content"}
+        self._digests = {file.sha256 for file in going if file.size and not _is_kept_litter(file)}
+        self._own_paths = self._paths | {file.path for file in going if file.special}
         """Those that no other file has, in any version."""
         for commit in (commit for commit in reader.history.commits if commit.is_a_version):
             self._own_paths.difference_update(f.path for f in self._kept(commit) if f.role == "content" or f.special)
@@ -102,8 +112,7 @@ class Rewriter:
             return {}
         durable.remove(folder := self._work / "commit")
         folder.mkdir()
-        listing = self._reader.files(commit)
-        gone = [file for file in listing if self._is_covered(commit, file)]
+        listing, _, gone = self._parted(commit)
         attached = commit.files.get(ATTACHMENTS)
         loses_attachments = attached is not None and self._deletion.covers("", attached.sha256, 1)
         is_seen = self._deletion.has_seen(commit.version, commit.at)
@@ -157,7 +166,7 @@ class Rewriter:
         litter = DeletedLitter(self._deletion)
         with ZipFile(packed.on_its_own()) as old, ZipFile(fewer := folder / "fewer.zip", "w") as new:
             if any(map(is_litter, old.namelist())):
-                litter.enter(commit, self._reader.files(commit))
+                litter.enter(commit, self._parted(commit).listing)
             kept = [one for one in old.infolist() if not litter.goes(readable(one.filename), made.package_kind)]
             if len(kept) == len(old.infolist()):
                 return packed
@@ -182,11 +191,17 @@ class Rewriter:
         is_its_folder = path.endswith("/") and self._deletion.covers_folder(path, commit.version)
         return path in self._own_paths or (is_its_folder and self._deletion.has_seen(commit.version, commit.at))
 
-    def _is_covered(self, commit: Commit, file: FileRecord) -> bool:
-        return is_covered(self._deletion, self._reader.history, commit, file)
+    def _parted(self, commit: Commit) -> _Parted:
+        if self._last is None or self._last[0] != commit.number:
+            parted = _Parted(self._reader.files(commit), Spool(), Spool())
+            for file in parted.listing:
+                goes = is_covered(self._deletion, self._reader.history, commit, file)
+                (parted.gone if goes else parted.kept).append(file)
+            self._last = commit.number, parted
+        return self._last[1]
 
     def _kept(self, commit: Commit) -> Spool[FileRecord]:
-        return Spool(file for file in self._reader.files(commit) if not self._is_covered(commit, file))
+        return self._parted(commit).kept
 
     def _key(self, commit: Commit, file: FileRecord) -> str:
         return f"{commit.tar(file.tar).path} {file.offset}" if file.has_bytes else ""

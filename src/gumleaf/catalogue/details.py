@@ -229,13 +229,16 @@ def _history(connection: Connection, asset_id: str) -> tuple[Table[Revision], Ta
     return rows(tables.commits, Revision, "number"), rows(tables.copies, Copy, "location"), Table(events)
 
 
+_IS_WITHDRAWN = or_(conditions.is_withdrawn(files), conditions.file_is_withdrawn(files)).label("is_withdrawn")
+_IS_RESTRICTED, _IS_HIDDEN = conditions.file_is_restricted(files), conditions.file_is_hidden(files)
+
+
 def seen_files(scope: Scope, found: lookup.Found) -> paging.Query:
     """Rows for `as_file`."""
-    is_withdrawn = or_(conditions.is_withdrawn(files), conditions.file_is_withdrawn(files)).label("is_withdrawn")
     has_any = exists().where(tables.restrictions.c.asset_id == found.asset_id)
-    is_restricted = (has_any & conditions.file_is_restricted(files)).label("is_restricted")
-    is_hidden = (has_any & conditions.file_is_hidden(files)).label("is_hidden")
-    query = select(files, damage.IS_BEYOND_MENDING, is_withdrawn, is_restricted, is_hidden).join(
+    is_restricted = (has_any & _IS_RESTRICTED).label("is_restricted")
+    is_hidden = (has_any & _IS_HIDDEN).label("is_hidden")
+    query = select(files, damage.IS_BEYOND_MENDING, _IS_WITHDRAWN, is_restricted, is_hidden).join(
         assets, assets.c.asset_id == files.c.asset_id
     )
     return query.where(

@@ -42,10 +42,13 @@ def derivation_in(row: Any) -> Derivation | None:
     return Derivation(**json.loads(row.derivation)) if row.derivation else None
 
 
+def validation_in(row: Any) -> Validation:
+    return Validation(**json.loads(row.validation)) if row.validation else NO_VALIDATION
+
+
 def shown(row: Any) -> dict[str, Any]:
     """From a row of the files, for those who list them."""
-    found = Validation(**json.loads(row.validation)) if row.validation else NO_VALIDATION
-    original, sources = derivation_in(row), list(dict.fromkeys(one.path for one in links.in_row(row)))
+    found, original, sources = validation_in(row), derivation_in(row), links.paths_in_row(row)
     return {
         "validity": found.validity,
         "reason": found.reason,

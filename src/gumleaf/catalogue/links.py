@@ -23,6 +23,10 @@ def in_row(row: Any) -> tuple[Original, ...]:
     return tuple(Original(*pair) for pair in json.loads(row.made_from)) if row.made_from else ()
 
 
+def paths_in_row(row: Any) -> list[str]:
+    return list(dict.fromkeys(one.path for one in in_row(row)))
+
+
 def copies(catalogue: Catalogue, asset_id: str) -> Iterator[FileRecord]:
     """In all versions, with only their paths, digests and links."""
     query = select(files.c.path, files.c.sha256, files.c.made_from)

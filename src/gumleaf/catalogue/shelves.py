@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from attrs import frozen
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, or_, select
 
-from gumleaf.catalogue import damage, findings, lookup, redaction
+from gumleaf.catalogue import damage, findings, links, lookup, redaction
 from gumleaf.catalogue.conditions import IS_CURRENT, IS_HOLDING
 from gumleaf.catalogue.paging import Query
 from gumleaf.catalogue.scope import Scope
@@ -67,11 +67,26 @@ def external_id(connection: Connection, scope: Scope, asset_id: str) -> str | No
     return found
 
 
+class _Row(NamedTuple):
+    """Its columns are read several times as fast as those of SQLAlchemy's rows."""
+
+    path: str
+    sha256: str
+    size: int
+    mime: str
+    validation: str | None
+    made_from: str | None
+    derivation: str | None
+    is_open: bool
+
+
 @lru_cache(maxsize=256)
 def _pieces(scope: Scope) -> Query:
     is_open = (scope.where(Action.DOWNLOAD) & ~damage.IS_BEYOND_MENDING).label("is_open")
     own = assets.c.asset_id == bindparam("of")
-    return select(files, is_open).where(*IS_CURRENT, IS_HOLDING, own, scope.where(Action.FIND_FILE))
+    return select(*(files.c[name] for name in _Row._fields[:-1]), is_open).where(
+        *IS_CURRENT, IS_HOLDING, own, scope.where(Action.FIND_FILE)
+    )
 
 
 @lru_cache(maxsize=256)
@@ -82,8 +97,13 @@ def _shown_piece(scope: Scope) -> Query:
 def pieces(
     connection: Connection, scope: Scope, asset_id: str, medium_of: MediumOf, limit: int, *only: ColumnElement[bool]
 ) -> list[Piece]:
-    rows = connection.execute(_pieces(scope).where(*only).limit(limit), {"of": asset_id})
+    rows = connection.execute(_pieces(scope).where(*only).limit(limit), {"of": asset_id}).all()
     return [_as_piece(row, medium_of) for row in rows]
+
+
+def paths(connection: Connection, scope: Scope, asset_id: str, limit: int) -> Sequence[str]:
+    """Of the same files as `pieces`."""
+    return connection.scalars(_pieces(scope).with_only_columns(files.c.path).limit(limit), {"of": asset_id}).all()
 
 
 def piece(connection: Connection, scope: Scope, asset_id: str, medium_of: MediumOf, sha256: str) -> Piece | None:
@@ -98,16 +118,16 @@ def pieces_at(
     return pieces(connection, scope, asset_id, medium_of, len(paths), files.c.path.in_(paths))
 
 
-def _as_piece(row: Any, medium_of: MediumOf) -> Piece:
-    known = findings.shown(row)
+def _as_piece(columns: Any, medium_of: MediumOf) -> Piece:
+    row = _Row(*columns)
     return Piece(
         path=row.path,
         sha256=row.sha256,
         size=row.size,
         mime=row.mime,
         medium=medium_of(row.mime, row.path) if row.size else None,
-        properties=known["properties"],
-        made_from=known["made_from"],
+        properties=dict(findings.validation_in(row).properties),
+        made_from=links.paths_in_row(row),
         is_preservation_copy=row.derivation is not None,
         is_open=bool(row.is_open),
     )

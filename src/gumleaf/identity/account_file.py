@@ -5,6 +5,7 @@ import stat
 import uuid
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
@@ -106,6 +107,7 @@ def read(home: Home) -> bytes:
         raise fault(Code.ACCOUNTS_UNREADABLE, message, str(home.accounts_file)) from None
 
 
+@lru_cache(maxsize=1)
 def parsed(home: Home, data: bytes) -> Entries:
     path = str(home.accounts_file)
     try:

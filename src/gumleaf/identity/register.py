@@ -6,7 +6,7 @@ Either may be lost, or restored as it once was. So both are read, and of each ac
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import timedelta
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 from attrs import frozen
 from pydantic import BaseModel
@@ -24,9 +24,25 @@ from gumleaf.model.actors import person_named
 if TYPE_CHECKING:
     from gumleaf.repository import Repository
 
+Entry = TypeVar("Entry", bound=BaseModel)
 LOCK = "accounts"
 _LAST_READ: dict[Home, tuple[tuple[bytes, str | None], People]] = {}
 """Every request asks several times, and an institution has thousands of accounts."""
+
+
+class _Rows(Generic[Entry]):
+    """A change to one row does not have all the others parsed again."""
+
+    def __init__(self, kind: type[Entry]) -> None:
+        self._kind, self._last = kind, dict[str, Entry]()
+
+    def parsed(self, rows: Iterable[str]) -> tuple[Entry, ...]:
+        last = self._last
+        found = self._last = {row: last.get(row) or self._kind.model_validate_json(row) for row in rows}
+        return tuple(found.values())
+
+
+_ACCOUNTS, _GRANTS = _Rows(Account), _Rows(GrantEntry)
 
 
 @frozen
@@ -85,10 +101,7 @@ class Register:
     def _catalogued(self) -> Entries:
         with self._catalogue().reading() as connection:
             accounts, grants = people.everything(connection)
-        return Entries(
-            accounts=tuple(map(Account.model_validate_json, accounts)),
-            grants=tuple(map(GrantEntry.model_validate_json, grants)),
-        )
+        return Entries(accounts=_ACCOUNTS.parsed(accounts), grants=_GRANTS.parsed(grants))
 
 
 def _rows(entries: Entries) -> tuple[Mapping[str, BaseModel], Mapping[str, BaseModel]]:

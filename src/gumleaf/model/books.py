@@ -232,4 +232,4 @@ def _by_folder_and_file(pages: Sequence[Page]) -> Iterator[Chapter]:
         return name if item[1].shown.pages > 1 else name.rpartition("/")[0]
 
     parts = [(name, [at for at, _ in some]) for name, some in groupby(enumerate(pages, 1), part)]
-    return (Chapter(name, 0, numbers[0], numbers[-1]) for name, numbers in parts if name and parts[1:])
+    return (Chapter(name, 0, numbers[0], numbers[-1]) for name, numbers in parts if name and len(parts) > 1)

@@ -82,10 +82,14 @@ def term_of(until: date | None) -> str:
 class FileRestrictions:
     """Finds those that are about a file. It is known by its path and its bytes, and by all that it was made from."""
 
-    def __init__(self, restrictions: Iterable[Restriction]) -> None:
+    def __init__(self, restrictions: Iterable[Restriction], only_of: FileRecord | None = None) -> None:
+        """With `only_of`, it must be asked about no other file."""
         self._by_name: DiskDict[tuple[Restriction, ...]] = DiskDict()
+        wanted = None if only_of is None else set(_names_of(only_of))
         for one in (one for one in restrictions if one.path):
             for name in filter(None, (f"/{nfc(one.path)}", one.sha256)):
+                if wanted is not None and name not in wanted:
+                    continue
                 known = self._by_name.get(name, ())
                 if all((other.key, other.path) != (one.key, one.path) for other in known):
                     self._by_name[name] = (*known, one)
@@ -95,22 +99,25 @@ class FileRestrictions:
 
     def at(self, path: str) -> Iterator[Restriction]:
         """Those on this path, and on the folders that it lies in."""
-        name = f"/{nfc(path)}"
-        folders = (name[: end + 1] for end, letter in enumerate(name[:-1]) if letter == "/" and end)
-        return (one for place in (name, *folders) for one in self._by_name.get(place, ()))
+        return (one for place in _places_of(path) for one in self._by_name.get(place, ()))
 
     def of(self, file: FileRecord) -> list[Restriction]:
-        if self and file.special:
-            named = (one for it in named_by(file) for one in (*self.at(it.path), *self._by_name.get(it.sha256, ())))
-            return list({(one.key, one.path): one for one in named}.values())
-        if not self or file.role != "content":
-            return list(self.at(f"{file.path}/")) if self and file.role == "folder" else []
-        found = (
-            one
-            for named in (file.identity, *file.made_from)
-            for one in (*self.at(named.path), *self._by_name.get(named.sha256, ()))
-        )
+        found = (one for name in _names_of(file) for one in self._by_name.get(name, ())) if self else ()
         return list({(one.key, one.path): one for one in found}.values())
+
+
+def _places_of(path: str) -> tuple[str, ...]:
+    name = f"/{nfc(path)}"
+    return name, *(name[: end + 1] for end, letter in enumerate(name[:-1]) if letter == "/" and end)
+
+
+def _names_of(file: FileRecord) -> Iterator[str]:
+    """The paths, each after a slash, and the digests by which a restriction can be about it."""
+    if file.special or file.role == "content":
+        for named in named_by(file) if file.special else (file.identity, *file.made_from):
+            yield from (*_places_of(named.path), named.sha256)
+    elif file.role == "folder":
+        yield from _places_of(f"{file.path}/")
 
 
 def at_original_paths(restrictions: Iterable[Restriction], listing: Spool[FileRecord]) -> Iterator[Restriction]:

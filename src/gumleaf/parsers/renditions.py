@@ -1,6 +1,7 @@
 """Previews: a JPEG of a picture or a page, the start of a text, and the start of sound or video that browsers lack."""
 
 import mimetypes
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +16,7 @@ _THUMBNAIL, _LARGE = 320, 1600
 _MAX_CHARACTERS = 50_000
 
 
+@lru_cache(maxsize=1024)
 def kind_of(mime: str, extension: str) -> Kind | None:
     mime = _mime(mime, extension)
     if mime in _PICTURES:
