@@ -7,7 +7,8 @@ import pytest
 from gumleaf import Archive
 from gumleaf.access.streaming import OpenFile
 from gumleaf.aip.reader import Reader
-from gumleaf.base.problems import ContentError, Damage, Restricted
+from gumleaf.base.problems import Damage, Restricted
+from gumleaf.catalogue import deletions, forgetting
 from gumleaf.identity.account_file import Account
 from gumleaf.metadata import curation_xml
 from gumleaf.model import books, ids
@@ -62,7 +63,7 @@ def test_many_restrictions_are_parsed_once_but_verified_every_time(site, without
     assert reader.open_file("asset-1", "closed/7.txt")
     for file in site.stored_files("curation.xml"):
         flip(file)
-    with pytest.raises((Damage, ContentError)):
+    with pytest.raises(Damage):
         reader.open_file("asset-1", "closed/7.txt")
 
 
@@ -114,3 +115,22 @@ def test_a_deletion_reads_the_file_list_only_a_few_times_for_each_further_revisi
 
     second = Archive(site.home, token=site.add_user("second", "archivist").token)
     assert readings("revised", 3) - readings("plain", 0) <= 3 * 2
+
+
+def test_deleting_many_assets_rewrites_the_catalogue_once_and_calls_none_deleted_before(site):
+    def erasing(catalogue):
+        if catalogue.fact(forgetting._HAS_REMAINS):
+            with catalogue.reading() as connection:
+                outcomes_then.append(deletions.count_outcomes(connection))
+        erase(catalogue)
+
+    names, outcomes_then, erase = ["one", "two", "three"], [], forgetting.erase_free_space
+    for name in names:
+        site.store(native({"a.txt": name.encode()}, name, "Petrels"))
+    second = Archive(site.home, token=site.add_user("second", "archivist").token)
+    request = site.request_deletion(names, "Junk")
+    with mock.patch.object(forgetting, "erase_free_space", erasing):
+        assert second.approve_deletion(request.request_id).outcome == "deleted"
+    assert outcomes_then == [{"pending": 3}]
+    assert [one.outcome for one in site.deletions()] == ["deleted"] and not site.stored_files("aip.tar")
+    assert not any(b"Petrels" in one.read_bytes() for one in site.home.rglob("*") if one.is_file())

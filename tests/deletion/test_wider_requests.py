@@ -61,10 +61,10 @@ def test_none_of_many_is_erased_if_one_cannot_be(site):
 def test_an_approval_of_many_goes_on_after_a_kill_and_a_lost_catalogue(site, monkeypatch):
     request, approved = ask(three(site), list("abc")), deleting._approved
 
-    def die_at_the_second(repository, actor, part, *rest):
+    def die_at_the_second(repository, actor, part, *rest, **how):
         if part.external_id == "b":
             raise Killed
-        return approved(repository, actor, part, *rest)
+        return approved(repository, actor, part, *rest, **how)
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(deleting, "_approved", die_at_the_second)

@@ -94,13 +94,16 @@ class ReadingRoom:
             best, total = asked.ranked(facets.MAX_COUNTED, 0)
             is_among_them = offset + limit <= len(best) or len(best) == total
             hits = asked.hits(best[offset : offset + limit] if is_among_them else asked.ranked(limit, offset)[0], total)
-            known, finder = collections.listed(connection, self._scope, with_totals=False), Finder(asked)
+            known, finder = (
+                collections.listed(connection, self._scope, with_totals=False),
+                Finder(asked, _MAX_FILE_HITS),
+            )
             of_collections = Filters(collection=filters.collection, of_collections=True)
             wants_collections = asked.terms and known and not offset
             return Found(
                 hits,
                 shelves.described(connection, self._scope, [hit.asset_id for hit in hits]),
-                {hit.asset_id: finder.within(hit.asset_id, hit.external_id, _MAX_FILE_HITS) for hit in hits},
+                {hit.asset_id: finder.within(hit.asset_id, hit.external_id) for hit in hits},
                 facets.of(connection, self._scope, [row.asset_id for row in best], known, filters.collection),
                 len(best),
                 search.search(connection, self._scope, query, of_collections, _MAX_COLLECTIONS)

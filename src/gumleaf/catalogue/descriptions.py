@@ -19,6 +19,7 @@ from gumleaf.model.fields import Fields
 from gumleaf.model.known_names import KnownNames
 
 _PAGE = 500
+_ANY = select(descriptions.c.key).where(descriptions.c.asset_id == statements.ASSET).limit(1)
 
 
 @frozen
@@ -70,6 +71,10 @@ def at(connection: Connection, asset_id: str, paths: Iterable[str]) -> dict[str,
     query = select(descriptions.c.key, descriptions.c.fields).where(descriptions.c.asset_id == asset_id)
     found = (connection.execute(query.where(descriptions.c.key.in_(some))) for some in batched(by_key, _PAGE))
     return {by_key[key]: json.loads(fields) for rows in found for key, fields in rows}
+
+
+def has_any(connection: Connection, asset_id: str) -> bool:
+    return connection.scalar(_ANY, {"asset": asset_id}) is not None
 
 
 def of_seen_files(

@@ -61,6 +61,8 @@ def around(connection: Connection, scope: Scope, asset_id: str, paths: Sequence[
 
 def having(connection: Connection, scope: Scope, asset_id: str, term: Term) -> Iterator[tuple[str, str]]:
     """The paths of the files whose description has the term, each with a snippet."""
+    if not descriptions.has_any(connection, asset_id):
+        return
     if not lookup.allows(connection, scope, Action.SEE_PAPERWORK, asset_id):  # The index has them with all the METS.
         return
     has_it = descriptions.has_any_of(connection, term.needles)

@@ -72,10 +72,14 @@ def approve(repository: Repository, actor: Actor, wanted: str, seen: str | None)
     for part in open_ if parts[1:] else ():
         with _deciding(repository, part) as (locations, asked), naming_the_asset(asked):
             _ready(repository, locations, asked)
-    for at, part in enumerate(parts):
+    # The last part erases the catalogue's free space for all. Only after that can the others be called deleted.
+    turns = [(at, at < len(parts) - 1) for at in range(len(parts))]
+    for at, is_to_come_again in turns:
         try:
-            with naming_the_asset(part):
-                parts[at] = _approved(repository, actor, part, problems, holders)
+            with naming_the_asset(part := parts[at]):
+                known = len(problems)
+                parts[at] = _approved(repository, actor, part, problems, holders, but_for_free_space=is_to_come_again)
+            turns += [(at, False)] if is_to_come_again and len(problems) == known else []
         except GumleafError as error:
             if all(one.state != "approved" for one in parts):
                 raise
@@ -93,7 +97,13 @@ def approve(repository: Repository, actor: Actor, wanted: str, seen: str | None)
 
 
 def _approved(
-    repository: Repository, actor: Actor, part: Deletion, problems: list[Problem], holders: set[str]
+    repository: Repository,
+    actor: Actor,
+    part: Deletion,
+    problems: list[Problem],
+    holders: set[str],
+    *,
+    but_for_free_space: bool,
 ) -> Deletion:
     with _deciding(repository, part) as (locations, asked):
         if asked.state != "approved":
@@ -106,7 +116,7 @@ def _approved(
                 asked = _end(repository, locations, actor, asked, "approved")
         with isolated(problems):
             deletions.mark(locations, asked.asset_id, "open")
-            erasing.finish(repository, locations, asked.asset_id)
+            erasing.finish(repository, locations, asked.asset_id, but_for_free_space=but_for_free_space)
         with isolated(problems):
             if asked.is_of_the_whole:
                 granting.revoke_those_on(repository, actor, asked.asset_id, asked.until)

@@ -40,17 +40,18 @@ class Unreadable(SystemFault):
     """A deletion waits because the files that are to stay are damaged. It has not changed anything yet."""
 
 
-def finish(repository: Repository, locations: Locations, asset_id: str) -> bool:
+def finish(repository: Repository, locations: Locations, asset_id: str, *, but_for_free_space: bool = False) -> bool:
     """False if the asset has no requests. Raises if something is left in a location that answers.
 
-    The caller holds the asset's lock.
+    Erasing the catalogue's free space takes as long as the catalogue is large, and serves many assets at once. Without
+    it the deletion stays pending, until this is called again. The caller holds the asset's lock.
     """
     known, is_marked = witnesses.learn(repository, locations, asset_id), deletions.unfinished(locations, asset_id)
     if not (known or is_marked) or locations.shared or not locations.has_primary:
         return False
     problems: list[Problem] = []
     with isolated(problems):
-        _Erasure(repository, locations, asset_id, known).run()
+        _Erasure(repository, locations, asset_id, known).run(but_for_free_space=but_for_free_space)
     if problems:
         is_damage = all(problem.code in (Code.COPY_DAMAGED, Code.COPY_MISSING) for problem in problems)
         raise (Unreadable if is_damage else SystemFault)([_PENDING, *problems])
@@ -75,7 +76,7 @@ class _Erasure:
         self._left_in_late_ones: list[Problem] = []
         """They keep the deletion pending, but stop no ingest."""
 
-    def run(self) -> None:
+    def run(self, *, but_for_free_space: bool) -> None:
         locations, problems = self._locations, list[Problem]()
         witnesses.tell_every_location(locations, self._known)
         is_marked, unfinished = bool(deletions.unfinished(locations, self._asset_id)), self._unfinished()
@@ -91,6 +92,9 @@ class _Erasure:
             self._erase(problems)
         with isolated(problems):
             self._clean_the_home()
+            if but_for_free_space and not problems:
+                return
+            forgetting.erase_free_space(self._repository.catalogue)
         if is_cold := bool(recalling.named_in(self._repository, problems)):
             problems = self._recalled(problems)
         self._record(unfinished, [*problems, *self._left_in_late_ones])
@@ -239,7 +243,6 @@ class _Erasure:
                 # Only reading it again puts the file of a cancelled request back into the index.
                 is_cancelled = self._known and max(self._known, key=_decided).state == "cancelled"
                 (cataloguing.afresh if is_cancelled else cataloguing.catch_up)(repository, locations, history)
-        forgetting.erase_free_space(repository.catalogue)
 
     def _remove_reports(self) -> None:
         """The full lists of its ingests' problems."""
