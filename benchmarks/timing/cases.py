@@ -135,6 +135,11 @@ AMONG_RESTRICTIONS = [
     Change("export", do.Export, "exported", given={"id": "disk", "to": "{folder}/out-{n}", "override": "Asked"}, grows=True),
 ]
 
+AMONG_CLOSED_FOLDERS = [
+    Read("top of the tree", lambda site, _: site.tree("disk").branches, "Box 0", grows=True),
+    Read("as a reader finds it", lambda site, _: site.seen_by(None).folder("disk"), "letter 1", grows=True),
+]
+
 AMONG_GRANTS = [
     Change("grant", do.AddGrant, "granted", "grant add user-{n} asset-1 --role reader", "POST /grants who id role",
            "POST /grants?id=asset-1 who role", given={"who": "user-{n}", "id": "asset-1", "role": "reader"},
@@ -184,27 +189,29 @@ AMONG_PAGES = [
          "/assets/pdf/previews/book.pdf?page={k}", "public:/item/{pdf}/thumbnail?of={pdf_sha256}-{k}", before=with_.unseen),
 ]
 
+_EACH = {"grows": True, "per_item": True}
 AMONG_ITEMS = [
-    Change("audit", do.Audit, "good", "audit papers", "POST /assets/papers/audit", "POST /asset/audit?id=papers",
-           given={"ids": ["papers"]}, grows=True),
-    Change("a part of an audit", do.Part, "[1-9][0-9]*", given={"job": "{job}"}, before=with_.planned_job, grows=True),
-    Change("examine", do.Examine, "unchanged|changed", given={"ids": ["papers"]}, grows=True),
     Change("rebuild", do.Rebuild, r".*assets={size}, problems=\[\].*", grows=True),
+    # Before the desk has started, which would sweep too.
+    Change("sweep the inbox", do.SweepInbox, "{size}", before=with_.dropped, grows=True),
+    Change("audit", do.Audit, "good", "audit papers", "POST /assets/papers/audit", "POST /asset/audit?id=papers",
+           given={"ids": ["papers"]}, **_EACH),
+    Change("a part of an audit", do.Part, "[1-9][0-9]*", given={"job": "{job}"}, before=with_.planned_job, grows=True),
+    Change("examine", do.Examine, "unchanged|changed", given={"ids": ["papers"]}, **_EACH),
     Change("export", do.Export, "exported", "export papers --to {folder}/out-{n}", "POST /assets/papers/exports",
-           "POST /asset/export?id=papers", given={"id": "papers", "to": "{folder}/out-{n}"}, grows=True),
+           "POST /asset/export?id=papers", given={"id": "papers", "to": "{folder}/out-{n}"}, **_EACH),
     Change("export a sheet", do.ExportSheet, "exported", None, "POST /sheet-exports query collection",
            "POST /sheet/export query collection", given={"output": "{folder}/{n}.xlsx", "query": "*", "collection": "papers"},
            grows=True),
     Change("edit by a sheet", do.EditSheet, "metadata_updated", None, "POST /sheets upload={upload}",
-           given={"sheet": "{path}"}, before=with_.sheet, grows=True),
+           given={"sheet": "{path}"}, before=with_.sheet, **_EACH),
     Change("convert", do.Convert, "migrated", given={"format": "png", "to": "tiff", "ids": ["new-{n}"]},
-           before=with_.pictures, grows=True),
+           before=with_.pictures, **_EACH),
     Change("batch", do.Batch, "stored", None, "POST /deliveries upload={upload}",
-           "POST /deliveries upload={upload} dry_run=false", given={"folder": "{path}"}, before=with_.delivery, grows=True),
-    Change("take in an export", do.Batch, "stored", "batch {path}", given={"folder": "{path}"}, before=with_.export, grows=True),
+           "POST /deliveries upload={upload} dry_run=false", given={"folder": "{path}"}, before=with_.delivery, **_EACH),
+    Change("take in an export", do.Batch, "stored", "batch {path}", given={"folder": "{path}"}, before=with_.export, **_EACH),
     Change("import-archivematica", do.ImportArchivematica, "stored", "import-archivematica", "POST /imports",
-           "POST /imports dry_run=false", before=with_.aips_to_import, grows=True),
-    Change("sweep the inbox", do.SweepInbox, "{size}", before=with_.dropped, grows=True),
+           "POST /imports dry_run=false", before=with_.aips_to_import, **_EACH),
     _approving("delete many", with_.requested_of_many, grows=True),
     Read("upload as many MiB", lambda site, its: with_.upload_here(site, its["data"]), "[0-9a-f]{{32}}",
          before=with_.mebibytes, grows=True),
@@ -213,7 +220,7 @@ AMONG_ITEMS = [
 
 AMONG_COPIES = [
     Change("replicate", do.Replicate, "replicated", "replicate", "POST /replications", "POST /replicate",
-           before=with_.films, grows=True),
+           before=with_.films, **_EACH),
     Change("size a recall", do.Recall, "sized", "recall {bucket}", given={"location": "{bucket}"}, grows=True),
     Change("recall", do.Recall, "waiting", given={"location": "{bucket}", "dry_run": False}, grows=True),
 ]
@@ -222,6 +229,7 @@ SCENES = [
     (scenes.assets, 1000, "assets", AMONG_ASSETS),
     (scenes.files, 500, "files in an asset", AMONG_FILES),
     (scenes.restrictions, 100, "restrictions in an asset", AMONG_RESTRICTIONS),
+    (scenes.closed_folders, 50, "hidden folders in an asset", AMONG_CLOSED_FOLDERS),
     (scenes.grants, 200, "accounts with a grant", AMONG_GRANTS),
     (scenes.members, 300, "members of a zip and of a mailbox", AMONG_MEMBERS),
     (scenes.pages, 50, "pages", AMONG_PAGES),

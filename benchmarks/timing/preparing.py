@@ -13,7 +13,7 @@ from benchmarks.timing.scenes import SOON, letters, plainly
 from gumleaf.flows.runtime.engine import replaced_by
 from tests.archivematica import aips, stand_in
 from tests.support import samples
-from tests.support.packages import below, native, write
+from tests.support.packages import native, write
 
 
 def sip(scene, n):
@@ -123,7 +123,7 @@ def granted(scene, n):
 
 def delivery(scene, n):
     packed = {f"new-{n}-{number}/a.txt": b"Oil %d %d" % (n, number) for number in range(scene.size)}
-    return _uploaded(scene, write(scene.site.folder / f"delivery-{n}.zip", below("delivery", packed)))
+    return _uploaded(scene, write(scene.site.folder / f"delivery-{n}.zip", packed))
 
 
 def export(scene, n):

@@ -128,6 +128,14 @@ def restrictions(scene):
     return site, {"disk": address("disk")}
 
 
+def closed_folders(scene):
+    """Every other folder of one asset is hidden. Each has ten files."""
+    content = {f"Box {n // 10}/letter {n}.txt": b"Letter %d" % n for n in range(scene.size * 20)}
+    _stored(site := scene.rig.site(), content, "disk", audience="public")
+    site.restrict("disk", "A donor's wish", path=[f"Box {2 * n + 1}/" for n in range(scene.size)], hide=True)
+    return site, {"disk": address("disk")}
+
+
 def grants(scene):
     """Of as many accounts, each on an asset of its own. `department` has a tenth as many again."""
     site = filled(scene.rig, scene.size)

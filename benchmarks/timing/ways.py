@@ -75,6 +75,8 @@ class Change(_Case):
     """
 
     given: dict = field(factory=dict, kw_only=True)
+    per_item: bool = field(default=False, kw_only=True)
+    """Whether there must be at least as many results as the scene's size."""
 
     def by_python(self, scene, known):
         return partial(scene.site.run, self.python(**filled_in(self.given, known))), partial(self._check, known)
@@ -119,6 +121,7 @@ class Change(_Case):
         outcomes = [
             one.get("outcome", one) if isinstance(one, dict) else getattr(one, "outcome", one) for one in results
         ]
+        assert len(results) >= known["size"] * self.per_item, str(answer)[:2000]
         pattern = filled_in(self.expected, known)
         assert outcomes and all(re.fullmatch(pattern, str(one), re.DOTALL) for one in outcomes), str(answer)[:2000]
 
