@@ -219,8 +219,8 @@ AMONG_ITEMS = [
 ]
 
 AMONG_COPIES = [
-    Change("replicate", do.Replicate, "replicated", "replicate", "POST /replications", "POST /replicate",
-           before=with_.films, **_EACH),
+    # A desk that is running replicates by itself, and would often be first.
+    Change("replicate", do.Replicate, "replicated", "replicate", before=with_.films, **_EACH),
     Change("size a recall", do.Recall, "sized", "recall {bucket}", given={"location": "{bucket}"}, grows=True),
     Change("recall", do.Recall, "waiting", given={"location": "{bucket}", "dry_run": False}, grows=True),
 ]
