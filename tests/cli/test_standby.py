@@ -68,12 +68,14 @@ def test_a_command_with_other_variables_or_rights_gets_its_own(live):
 def test_the_work_ends_with_its_command(live, number, status):
     asset_id = live.store(native()).asset_id
     command = [BIN / "gumleaf", "--home", live.home, "edit", "asset-1", "--set", "title=Never"]
-    with live.repository.catalogue.lock(asset_lock(asset_id)), subprocess.Popen(command) as waiting:
+    hearing = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background jobs ignore it.
+    with live.repository.catalogue.lock(asset_lock(asset_id)):
+        waiting = subprocess.Popen(command, preexec_fn=hearing)
         wait_for(lambda: live.jobs()[0].outcome == "running", "the edit")
         [busy] = standbys(live)
         assert live.cli("retrieve", "asset-1").returncode == 0 and standbys(live) == [busy]
         waiting.send_signal(number)
-        assert waiting.wait() == status
+        assert waiting.wait(60) == status
         wait_for(lambda: all_gone([busy]), "the standby")
     assert live.show("asset-1").title == "Letters"
 
