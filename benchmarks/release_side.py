@@ -11,6 +11,11 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.rig import expect, rig
+from tests.support.packages import native
+
+
+def small_sip(number):
+    return native({f"{n}.txt": b"file %d of %d\n" % (n, number) * 50 for n in range(5)}, f"sip-{number}")
 
 
 class Side:
@@ -20,7 +25,6 @@ class Side:
         self._rig, self._site = made, None
 
     def fill(self, number):
-        from benchmarks.inbox import small_sip
         from gumleaf.flows.runtime.engine import replaced_by
         from tests.support.plain_engine import PlainEngine
 
@@ -63,7 +67,7 @@ class Side:
 
         site = self._rig.site(inbox__settle_seconds=0)
         for number in range(inbox.SIPS):
-            site.drop(inbox.small_sip(number), f"{number}.zip")
+            site.drop(small_sip(number), f"{number}.zip")
         return lambda: inbox._rate(
             self._rig.server, ["gumleaf.service.inbox_worker", str(site.home), "--until-idle"], 11
         )

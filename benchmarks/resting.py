@@ -14,6 +14,7 @@ from benchmarks.rig import row, sh, shown
 from tests.support.servers import wait_for
 
 _KEEP_WARM = 3
+_HEARD = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
 
 
 def _without_a_server():
@@ -33,7 +34,7 @@ def start_up(rig):
     others = (
         f'{sys.executable} -c "from prefect import flow, task"',
         "gumleaf --help",
-        f"gumleaf --home {served.home} search letters",
+        f"gumleaf --home {served.home} search letters 2>&1",
     )
     commands = (partial(partial, sh, command) for command in others)
     running, temporary, importing, helping, searching = rig.medians(*ingests, *commands, runs=3 * rig.runs, clear=False)
@@ -62,7 +63,7 @@ def idle_serve(rig):
         family = [top := psutil.Process(serve.pid), *top.children(recursive=True)]
         return sum(one.memory_full_info().pss for one in family) / 1e6
 
-    with subprocess.Popen(command, env=_without_a_server(), stdout=subprocess.PIPE, text=True) as serve:
+    with subprocess.Popen(command, env=_without_a_server(), **_HEARD) as serve:
         try:
             assert any(line.startswith("Stop with") for line in serve.stdout)
             time.sleep(6)

@@ -194,8 +194,8 @@ def test_a_large_file_is_identified_without_being_held_in_memory(tmp_path):
 import re, psutil
 from gumleaf.checks import siegfried
 matches = [one for _, batch in siegfried.identify([{str(large)!r}, {str(small)!r}], 2) for one in batch]
-[helper] = psutil.Process().children()
-peak = re.search(r"VmHWM:\\s*(\\d+)", open(f"/proc/{{helper.pid}}/status").read())[1]
+statuses = (open(f"/proc/{{helper.pid}}/status").read() for helper in psutil.Process().children())
+peak = max(int(re.search(r"VmHWM:\\s*(\\d+)", status)[1]) for status in statuses)
 print(*(match[0] for match in matches), peak)
 """
     *formats, peak_kib = subprocess.check_output([sys.executable, "-c", script], text=True).split()

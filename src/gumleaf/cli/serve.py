@@ -59,7 +59,7 @@ def cool_down() -> None:
     from gumleaf.base.home import Home
     from gumleaf.cli import standby
 
-    require("cool-down", "depositor")
+    require("cool-down", "archivist")
     print("It has ended." if standby.end(Home.at(), typer.echo) else "Nothing was kept warm.")
 
 

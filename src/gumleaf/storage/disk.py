@@ -128,7 +128,7 @@ class Disk:
 
     def _read(self, key: str, start: int, length: int | None, fresh: bool) -> Iterator[bytes]:
         try:
-            file = open(f"{self.name}/{key}", "rb", buffering=0)  # noqa: SIM115
+            file = (self._root / key).open("rb", buffering=0)
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             raise Missing(key) from None
         with file:
