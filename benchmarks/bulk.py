@@ -80,7 +80,7 @@ def a3m(rig):
 
     def ours(folder):
         home = rig.site().home
-        return lambda: sh(f"gumleaf --home {home} ingest {folder} --id t")
+        return lambda: sh(f"GUMLEAF_KEEP_WARM_SECONDS=0 gumleaf --home {home} ingest {folder} --id t")
 
     for count, factor, runs in ((1000, 5, None), (10_000, 50, 1)):
         folder = rig.texts(count)
