@@ -12,7 +12,7 @@ from typing import TypeVar, cast
 
 from gumleaf.base.children import Child, stop_all
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Code, ContentError, SystemFault, fault
+from gumleaf.base.problems import ContentError, SystemFault, process_ended
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Pool:
         except (EOFError, OSError):
             pipe.close()
             child.stop()
-            raise _ended() from None
+            raise process_ended() from None
         with self._starting:
             self._idle.append((child, pipe, time.monotonic()))
         if problems:
@@ -64,7 +64,7 @@ class Pool:
     def _idle_or_new(self) -> tuple[Child, Connection]:
         with self._starting:
             if self._is_stopped:
-                raise _ended()
+                raise process_ended()
             if self._idle:
                 return self._idle.pop()[:2]
             ours, theirs = socket.socketpair()
@@ -72,7 +72,3 @@ class Pool:
                 command = ["gumleaf.service.warm_process", str(self._home.path), str(theirs.fileno())]
                 self._children.append(child := Child(command, self._environment, descriptors=[theirs.fileno()]))
             return child, Connection(ours.detach())
-
-
-def _ended() -> SystemFault:
-    return fault(Code.INTERRUPTED, "The process that was at this ended, as for lack of memory. Try again.")

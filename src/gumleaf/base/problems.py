@@ -483,3 +483,7 @@ def isolated(problems: list[Problem]) -> Iterator[None]:
         yield
     except Exception as error:
         problems += classify(error).problems
+
+
+def process_ended() -> SystemFault:
+    return fault(Code.INTERRUPTED, "The process that was at this ended, as for lack of memory. Try again.")

@@ -20,7 +20,7 @@ from typing import Any, BinaryIO, Literal, TypeVar
 
 from gumleaf.base import idling
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Code, GumleafError, fault
+from gumleaf.base.problems import GumleafError, process_ended
 from gumleaf.model.actors import Actor
 from gumleaf.model.operation import Operation
 from gumleaf.service.secret_files import open_private, private_folder
@@ -47,8 +47,7 @@ class Standby:
                 result: T
                 result, failure = self._pipe.recv()
         except (EOFError, OSError):
-            message = "The process that was at this ended, as for lack of memory. Try again."
-            raise fault(Code.INTERRUPTED, message) from None
+            raise process_ended() from None
         if failure:
             raise _as_an_error(*failure)
         return result
@@ -109,16 +108,15 @@ def _address(home: Home) -> str:
     return f"\0gumleaf-{os.getuid()}-{hashlib.sha256(bytes(home.path)).hexdigest()[:32]}"
 
 
-def peer_of(link: socket.socket) -> int | None:
-    """Its process id, unless it is another user's."""
-    pid, uid, _ = struct.unpack("iII", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    return pid if uid == os.geteuid() else None
+def is_to_this_user(link: socket.socket) -> bool:
+    uid: int = struct.unpack("iII", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1]
+    return uid == os.geteuid()
 
 
 def _connected(home: Home, stack: ExitStack) -> tuple[socket.socket, Connection] | None:
     link = stack.enter_context(socket.socket(socket.AF_UNIX))
     link.setblocking(False)  # Anyone may listen at that address, and never answer.
-    if link.connect_ex(_address(home)) or peer_of(link) is None:
+    if link.connect_ex(_address(home)) or not is_to_this_user(link):
         return None
     link.setblocking(True)
     return link, stack.enter_context(Connection(os.dup(link.fileno())))
@@ -171,8 +169,8 @@ def _likeness(home: Home) -> bytes:
 
 def state_of(home: Home) -> object:
     """It changes once the home has been deleted or restored, and when `gumleaf serve` starts or stops."""
-    endpoint = served(home)
-    return _stamp(home.restore_witness) and home.identity(), _stamp(home.restore_witness), endpoint and endpoint.key
+    endpoint, witness = served(home), _stamp(home.restore_witness)
+    return witness and home.identity(), witness, endpoint and endpoint.key
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:

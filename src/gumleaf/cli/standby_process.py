@@ -44,7 +44,7 @@ def main(home: Home, listener: socket.socket, likeness: bytes) -> None:
             link = stack.enter_context(listener.accept()[0])
             pipe = stack.enter_context(Connection(os.dup(link.fileno())))
             with suppress(EOFError, OSError):
-                if standby.peer_of(link) is not None and pipe.poll(_SECONDS_TO_GREET):
+                if standby.is_to_this_user(link) and pipe.poll(_SECONDS_TO_GREET):
                     if not hmac.compare_digest(pipe.recv_bytes(len(likeness)), likeness) or _is_outdated(started):
                         listener.close()
                         break
