@@ -157,6 +157,37 @@ def test_a_state_is_reported_as_running_and_completed_and_an_automation_hears_bo
             assert task["start_time"] <= task["end_time"]
 
 
+@pytest.mark.parametrize("is_mended", [True, False])
+def test_a_worker_takes_an_old_cancel_for_a_new_one_unless_mended(prefect_server, monkeypatch, is_mended):
+    import asyncio
+
+    from prefect import flow, get_client, states
+    from prefect._internal.observers import FlowRunCancellingObserver as Observer
+
+    monkeypatch.setattr(Observer, "_handle_event", Observer._handle_event)
+    if is_mended:
+        prefect_insides.cancel_only_what_is_being_cancelled()
+    with get_client(sync_client=True) as client, prefect_api.client(prefect_server.api_url) as server:
+        retried, cancelled = (client.create_flow_run(flow(name="library-insides")(lambda: None)).id for _ in "ab")
+        for run, state in ((retried, states.Cancelling), (retried, states.Running), (cancelled, states.Cancelling)):
+            client.set_flow_run_state(run, state(), force=True)
+        of_them = {"resource": {"id": [f"prefect.flow-run.{run}" for run in (retried, cancelled)]}}
+        query = {"filter": of_them | {"event": {"name": ["prefect.flow-run.Cancelling"]}}}
+        wait_for(lambda: server.post("/events/filter", json=query).json()["total"] == 2, "the events", pause=0.3)
+
+        async def killed():
+            observer = Observer((heard := []).append)
+            for run in (retried, cancelled):
+                observer.add_in_flight_flow_run_id(run)
+            async with observer, asyncio.timeout(60):
+                while cancelled not in heard:
+                    await asyncio.sleep(0.05)
+            return heard
+
+        assert asyncio.run(killed()) == ([cancelled] if is_mended else [retried, cancelled])
+        prefect_insides.delete_flow_runs(client, [str(retried), str(cancelled)])
+
+
 def test_prefects_client_drains_deletes_and_runs_synchronously(prefect_server):
     import asyncio
 

@@ -1,5 +1,6 @@
 """Every use of what Prefect does not document. `tests/test_library_insides.py` fails when one of them changes."""
 
+import asyncio
 import importlib
 import json
 import logging
@@ -69,6 +70,26 @@ def report_less_of(tasks: Callable[[], bool]) -> None:
 def ignore_suspension(context: Any) -> None:
     """The engine would stop a suspended run before its next task, even between a commit and its cataloguing."""
     context.flow_run_suspension_request.raise_if_requested = lambda: None
+
+
+def cancel_only_what_is_being_cancelled() -> None:
+    """A worker is sent the last minute's events again for each run that it starts, and kills the run at an old Cancel.
+
+    So a Retry soon after a Cancel would end as cancelled. Here an event only has the worker look at the runs' states.
+    """
+    from prefect._internal.observers import FlowRunCancellingObserver
+
+    looks: set[asyncio.Task[None]] = set()
+
+    async def look(observer: Any) -> None:
+        with suppress(Exception):  # The run asks for its own state too.
+            await observer._check_for_cancelled_flow_runs()
+
+    def hear(observer: Any, event: object) -> None:
+        looks.add(task := asyncio.create_task(look(observer)))
+        task.add_done_callback(looks.discard)
+
+    FlowRunCancellingObserver._handle_event = hear  # type: ignore[assignment,method-assign]
 
 
 def delete_flow_runs(client: Any, ids: list[str]) -> int:

@@ -71,7 +71,12 @@ class Api:
         return self.get(f"/flow_runs/{run_id}")["state_name"]
 
     def await_state(self, run_id, *names):
-        wait_for(lambda: self.state(run_id) in names, f"{names} of a run", 90, pause=0.3)
+        try:
+            wait_for(lambda: self.state(run_id) in names, f"{names} of a run", 90, pause=0.3)
+        except TimeoutError as error:
+            states = self.get(f"/flow_run_states/?flow_run_id={run_id}")
+            error.add_note(f"It has been: {[(one['name'], one['message']) for one in states]}")
+            raise
 
     def ending(self, run_id):
         """The name of its final state."""

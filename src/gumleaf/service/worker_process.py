@@ -12,6 +12,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from gumleaf.prefect_insides import cancel_only_what_is_being_cancelled
+
 import gumleaf.base.telemetry  # noqa: F401  # isort: skip
 from prefect import get_client
 from prefect.workers.process import ProcessJobConfiguration, ProcessWorker
@@ -64,6 +66,7 @@ def _cancel(tasks: list[asyncio.Task[None]], stopped: int) -> None:
 def main(pool: str, limit: int) -> None:
     stopped, stop = os.pipe()
     when_asked_to_stop(partial(os.close, stop))
+    cancel_only_what_is_being_cancelled()
     deployments.patiently(partial(deployments.make_pool, pool))
     workers = deployments.patiently(partial(workers_for, Home.at(), pool, limit))
     _say_ready()
