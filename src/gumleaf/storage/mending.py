@@ -15,7 +15,7 @@ from attrs import frozen
 from gumleaf.base.problems import Problem, SystemFault
 from gumleaf.base.streams import CHUNK, sha256
 from gumleaf.model.names import basename
-from gumleaf.storage import parity
+from gumleaf.storage import parity, reed_solomon
 from gumleaf.storage.backend import Backend, Cold, Missing, Source, Unreadable, coldness_of
 from gumleaf.storage.ocfl import Inventory, StoredFile
 from gumleaf.storage.parity import DIGEST_BYTES, HEADER_BYTES, Group
@@ -197,7 +197,7 @@ class _Mender:
             known |= {at: bytes(group.block(self._data, blocks[at])) for at in unjudged}
             known = _without_the_odd_one(known, unjudged, len(blocks), group)
         if len(known) >= len(blocks):
-            solved = parity.solve(known, len(blocks), group)
+            solved = reed_solomon.solve(known, len(blocks), group.spares_per_stripe, group.block_bytes)
             for at, number in enumerate(blocks):
                 place = group.block(self._data, number)
                 place[:] = solved[at * size : at * size + len(place)]
@@ -208,7 +208,7 @@ def _without_the_odd_one(known: dict[int, bytes], suspects: list[int], blocks: i
     if len(known) >= blocks + 2:
         for suspect in (None, *suspects):
             others = {at: data for at, data in known.items() if at != suspect}
-            if parity.agree(others, blocks, group):
+            if reed_solomon.agree(others, blocks, group.spares_per_stripe, group.block_bytes):
                 return others
     return known
 

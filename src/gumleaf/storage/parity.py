@@ -6,9 +6,7 @@
 import hashlib
 import json
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
 
 from attrs import frozen
 from xxhash import xxh3_128_digest
@@ -17,6 +15,7 @@ from gumleaf.base import spill
 from gumleaf.base.problems import classify
 from gumleaf.base.streams import read_from_start, sha256
 from gumleaf.model.names import basename
+from gumleaf.storage import reed_solomon
 from gumleaf.storage.backend import Source
 from gumleaf.storage.ocfl import Inventory, StoredFile, Version
 
@@ -123,35 +122,67 @@ def sizes_in(data: bytes) -> dict[str, int] | None:
     return dict(json.loads(text)) if text and hashlib.sha256(text).hexdigest().encode() == digest else None
 
 
-class Writer:
-    """Takes the bytes of the files, in the order of their names, and holds one group of them at a time.
+class _Spares:
+    """Of one group. It takes a row at a time, which is the next block of every stripe."""
 
-    Once finished, it is the parity file.
-    """
+    def __init__(self, group: Group) -> None:
+        self._group, self._width, self._rows = group, group.stripes * group.block_bytes, 0
+        self._row, self._filled = memoryview(bytearray(self._width)), 0
+        self._sums = memoryview(bytearray(group.spares * group.block_bytes))
+        self._digests: list[bytes] = []
+        self.lacks = group.size
+
+    def take(self, data: memoryview) -> memoryview:
+        """Returns what belongs to later rows."""
+        taken = data[: min(self._width - self._filled, self.lacks)]
+        self._row[self._filled : self._filled + len(taken)] = taken
+        self._filled, self.lacks = self._filled + len(taken), self.lacks - len(taken)
+        if self._filled == self._width or not self.lacks:
+            self._add(self._row[: self._filled])
+            self._filled, self._rows = 0, self._rows + 1
+        return data[len(taken) :]
+
+    def _add(self, row: memoryview) -> None:
+        """The first stripes may have one block more than the others, and so a code of their own."""
+        group = self._group
+        self._digests += self._digests_of(row)
+        fewest, longer = divmod(group.blocks, group.stripes)
+        edge = longer * group.block_bytes
+        for start, end, blocks in ((0, edge, fewest + 1), (edge, self._width, fewest)):
+            if piece := row[start:end]:
+                spares = [self._sums[at + start : at + end] for at in range(0, len(self._sums), self._width)]
+                reed_solomon.add(piece, self._rows, blocks, spares)
+
+    def _digests_of(self, blocks: memoryview) -> list[bytes]:
+        size = self._group.block_bytes
+        return [block_digest(blocks[at : at + size]) for at in range(0, len(blocks), size)]
+
+    def with_their_digests(self) -> bytes:
+        return b"".join([*self._digests, *self._digests_of(self._sums), self._sums])
+
+
+class Writer:
+    """Takes the bytes of the files, in the order of their names. Once finished, it is the parity file."""
 
     def __init__(self, sizes: Mapping[str, int]) -> None:
         self._header, self._target = header(sizes), spill.temporary_file()
         weakref.finalize(self, self._target.close)
-        self._groups = (group for _, group in layout(sizes))
-        self._group = next(self._groups, None)
-        self._held = memoryview(bytearray(max((group.size for _, group in layout(sizes)), default=0)))
-        self._filled, self._digest = 0, hashlib.sha256()
+        self._groups = (_Spares(group) for _, group in layout(sizes))
+        self._spares = next(self._groups, None)
+        self._digest = hashlib.sha256()
         self._put(self._header)
 
     def update(self, chunk: bytes) -> None:
         rest = memoryview(chunk)
-        while rest and (group := self._group):
-            taken, rest = rest[: group.size - self._filled], rest[group.size - self._filled :]
-            self._held[self._filled : self._filled + len(taken)] = taken
-            self._filled += len(taken)
-            if self._filled == group.size:
-                self._write(group)
-                self._group, self._filled = next(self._groups, None), 0
+        while rest and (spares := self._spares):
+            rest = spares.take(rest)
+            if not spares.lacks:
+                self._put(spares.with_their_digests())
+                self._spares = next(self._groups, None)
 
     def finish(self) -> None:
         self._put(self._header)
         self._target.flush()
-        self._held.release()
 
     @property
     def size(self) -> int:
@@ -170,14 +201,6 @@ class Writer:
         except OSError as error:  # This runs within a write to storage, which would take the error for its own.
             raise classify(error) from error
 
-    def _write(self, group: Group) -> None:
-        blocks = [group.block(self._held, number) for number in range(group.blocks)]
-        spares = [b""] * group.spares
-        for stripe in range(group.stripes):
-            spares[stripe :: group.stripes] = _spares_for(blocks[stripe :: group.stripes], group)
-        self._put(b"".join([*map(block_digest, blocks), *map(block_digest, spares)]))
-        self._put(b"".join(spares))
-
 
 def of(files: Mapping[str, Source]) -> Writer:
     """For files that are stored already, by their names."""
@@ -187,34 +210,6 @@ def of(files: Mapping[str, Source]) -> Writer:
             writer.update(chunk)
     writer.finish()
     return writer
-
-
-def _spares_for(blocks: Sequence[memoryview], group: Group) -> list[bytes]:
-    padding = bytes(group.block_bytes - len(blocks[-1]))
-    fragments = _codec(len(blocks), group.spares_per_stripe).encode(b"".join([*blocks, padding]))
-    return [fragment[-group.block_bytes :] for fragment in fragments[len(blocks) :]]
-
-
-def solve(known: Mapping[int, bytes], blocks: int, group: Group) -> bytes:
-    """A stripe's blocks, from as many of its blocks and spares. Spares are numbered on from the blocks."""
-    codec, size = _codec(blocks, group.spares_per_stripe), group.block_bytes
-    # pyeclib wants its own header on each fragment. That depends only on the stripe's shape, so none is stored.
-    headers = [fragment[:-size] for fragment in codec.encode(bytes(blocks * size))]
-    return bytes(codec.decode([headers[number] + data.ljust(size, b"\0") for number, data in known.items()]))
-
-
-def agree(known: Mapping[int, bytes], blocks: int, group: Group) -> bool:
-    """Whether these blocks and spares are of one sound stripe. It takes more of them than `solve` needs."""
-    size = group.block_bytes
-    fragments = _codec(blocks, group.spares_per_stripe).encode(solve(known, blocks, group))
-    return all(fragments[number].endswith(data.ljust(size, b"\0")) for number, data in known.items())
-
-
-@lru_cache(maxsize=64)
-def _codec(blocks: int, spares: int) -> Any:
-    from pyeclib.ec_iface import ECDriver
-
-    return ECDriver(k=blocks, m=spares, ec_type="isa_l_rs_cauchy")
 
 
 def _ceiling(number: int, divisor: int) -> int:
