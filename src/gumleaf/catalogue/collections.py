@@ -7,7 +7,7 @@ from typing import Any
 from attrs import frozen
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
-from gumleaf.catalogue import conditions, redaction
+from gumleaf.catalogue import conditions, redaction, statements
 from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets
@@ -41,7 +41,7 @@ class Collection(Value):
 
 
 def is_collection(connection: Connection, asset_id: str) -> bool:
-    return bool(connection.scalar(select(assets.c.is_collection).where(assets.c.asset_id == asset_id)))
+    return bool((row := statements.row_of(connection, asset_id, "is_collection")) and row.is_collection)
 
 
 def holder_of(connection: Connection, asset_id: str) -> str | None:

@@ -22,11 +22,12 @@ class _Idle:
 
 
 _idle: ContextVar[_Idle | None] = ContextVar("gumleaf_idle_connections", default=None)
+_flushes = ContextVar("gumleaf_flushes", default=True)
 
 
 class _Connection(sqlite3.Connection):
     file: tuple[str, int] | None = None
-    has_written = False
+    has_written, flushes = False, True
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -48,6 +49,14 @@ class _Connection(sqlite3.Connection):
 
 
 def connect(path: str) -> sqlite3.Connection:
+    connection = _idle_or_new(path)
+    if connection.flushes != _flushes.get():
+        connection.execute(f"PRAGMA synchronous = {'FULL' if _flushes.get() else 'NORMAL'}")
+        connection.flushes = _flushes.get()
+    return connection
+
+
+def _idle_or_new(path: str) -> _Connection:
     file = None
     with suppress(OSError):
         file = path, os.stat(path).st_ino
@@ -78,3 +87,12 @@ def reused() -> Iterator[None]:
             idle.is_over = True
             while idle.connections:
                 sqlite3.Connection.close(idle.connections.pop())
+
+
+@contextmanager
+def unflushed() -> Iterator[None]:
+    token = _flushes.set(False)
+    try:
+        yield
+    finally:
+        _flushes.reset(token)

@@ -14,7 +14,7 @@ from gumleaf.aip.relinking import relinked
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, GumleafError, Problem
 from gumleaf.base.spill import Spool
-from gumleaf.catalogue import damage, deletions, events, examinations, forgetting, holdings, rights
+from gumleaf.catalogue import damage, deletions, events, examinations, forgetting, holdings, repeatable, rights
 from gumleaf.catalogue import findings as catalogued_findings
 from gumleaf.catalogue.database import Connection
 from gumleaf.catalogue.entry import CommitEntry
@@ -102,7 +102,7 @@ def _rewind(repository: Repository, history: History) -> int:
     return number
 
 
-def afresh(repository: Repository, locations: Locations, history: History) -> list[Problem]:
+def afresh(repository: Repository, locations: Locations, history: History, *, of_a_job: bool = False) -> list[Problem]:
     """Reads the whole asset again, and returns what could not be read. The caller holds the asset's lock."""
     asset_id = history.asset_id
     forget_what_is_deleted(repository, locations, asset_id, history)
@@ -111,10 +111,12 @@ def afresh(repository: Repository, locations: Locations, history: History) -> li
     if unreadable:
         catch_up(repository, locations, history)
     else:
-        _replace(repository, Reader(locations, history), entries)
-    with repository.catalogue.writing() as connection:
-        for name in sorted(logged.keys() - events.sources(connection, asset_id)):
-            events.add_events(connection, asset_id, [logged[name]], name)
+        _replace(repository, Reader(locations, history), entries, of_a_job)
+    if logged:
+        with repository.catalogue.writing() as connection:
+            for name in sorted(logged.keys() - events.sources(connection, asset_id)):
+                events.add_events(connection, asset_id, [logged[name]], name)
+    with repository.catalogue.reading() as connection:
         was_scanned = holdings.was_ever_scanned(connection, asset_id)
     if was_scanned:
         repository.note_scan()
@@ -130,11 +132,11 @@ def _read_all(locations: Locations, history: History) -> tuple["_Entries", list[
     return entries, unreadable
 
 
-def _replace(repository: Repository, reader: Reader, entries: "_Entries") -> None:
+def _replace(repository: Repository, reader: Reader, entries: "_Entries", of_a_job: bool) -> None:
     """Unless the catalogue has got further meanwhile."""
     history, asset_id = reader.history, reader.history.asset_id
     later = [(one, _findings_of(repository, reader, one)) for one in history.commits if one.kind == "findings"]
-    with repository.catalogue.writing() as connection:
+    with repeatable.writing(repository.catalogue) if of_a_job else repository.catalogue.writing() as connection:
         holdings.known_commits(connection, asset_id, for_update=True)
         if holdings.latest_place(connection, asset_id) <= history.head.place:
             holdings.forget_commits(connection, asset_id)

@@ -49,7 +49,7 @@ def rebuild(repository: Repository, where: Locations, asset_id: str) -> RebuildR
                 erasing.finish(repository, where, asset_id)
                 history = repository.find(where, asset_id)
             if history:
-                problems += cataloguing.afresh(repository, where, history)
+                problems += cataloguing.afresh(repository, where, history, of_a_job=True)
                 for backend in () if history.is_deleted else where.late_up:
                     replicas.note_how_far(repository, backend, history.inventory)
                 with repository.catalogue.reading() as connection:

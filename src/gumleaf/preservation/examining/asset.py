@@ -8,7 +8,7 @@ from gumleaf.aip.history import Commit
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Damage, Problem, first_of, isolated, rejection
 from gumleaf.base.spill import Spool
-from gumleaf.catalogue import examinations, scans, texts
+from gumleaf.catalogue import examinations, repeatable, scans, texts
 from gumleaf.model.findings import ExamineResult
 from gumleaf.preservation import downloads, infections, recovery, stored_curation
 from gumleaf.preservation.examining.comparing import Differences
@@ -25,7 +25,8 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
     history = recovery.settle(repository, locations, asset_id) if is_writable else repository.find(locations, asset_id)
     if history is None or history.is_deleted:
         raise rejection(Code.DELETED, "The asset has been deleted.")
-    stored_curation.catalogue_if_unread(repository, asset_id)
+    if not is_writable:
+        stored_curation.catalogue_if_unread(repository, asset_id)
     with repository.catalogue.reading() as connection:
         indexer = Indexer(repository, asset_id, tools.text_readers, texts.readings(connection, asset_id))
     reads_text = repository.settings.examine.index_text
@@ -45,7 +46,7 @@ def examine(repository: Repository, asset_id: str, tools: Tools, work: Path, use
             infections.commit_findings(repository, locations, history, differences.findings, user)
     _share_verdicts(repository, asset_id, examiner)
     is_complete = not (failures or examiner.problems)
-    with repository.catalogue.writing() as connection:
+    with repeatable.writing(repository.catalogue) as connection:
         examinations.record(connection, asset_id, history.head.version, tools.fingerprint if is_complete else "")
         texts.remove(connection, asset_id, () if reads_text else indexer.known)
         texts.note_whether_all_is_read(connection, asset_id)
@@ -78,6 +79,8 @@ def _share_verdicts(repository: Repository, asset_id: str, examiner: Examiner) -
         suspected = scans.infected_among(connection, asset_id)
     noted = (one for _, found in examiner.found.pairs() for one in found if one.verdict in ("clean", "infected"))
     of_note = [one for one in noted if one.verdict == "infected" or one.sha256 in suspected]
+    if not of_note:
+        return
     news = {one.sha256: one.verdict for one in of_note if (one.verdict == "infected") != (one.sha256 in suspected)}
     with repository.catalogue.writing() as connection:
         if news:

@@ -10,7 +10,7 @@ from attrs import define, field
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import DiskDict
 from gumleaf.base.text import count, one_line, printable
-from gumleaf.catalogue import texts
+from gumleaf.catalogue import repeatable, texts
 from gumleaf.catalogue.texts import Reading
 from gumleaf.model import names
 from gumleaf.preservation.examining import personal_data
@@ -106,7 +106,7 @@ class Indexer:
 
     def _write(self) -> None:
         if self._rows:
-            with self.repository.catalogue.writing() as connection:
+            with repeatable.writing(self.repository.catalogue) as connection:
                 self._rows.write(connection, self.asset_id)
         self._rows = texts.Rows()
 
