@@ -104,6 +104,16 @@ def test_formats_are_identified_in_a_confined_helper_however_few_the_files(tmp_p
         assert "Seccomp:\t2" in Path(f"/proc/{helper.pid}/task/{thread.id}/status").read_text()
 
 
+def test_a_warm_helper_keeps_nothing_of_the_files_that_it_has_identified(tmp_path):
+    (shared := tmp_path / "shared").write_bytes(b"%PDF-1.4\n%%EOF\nTides\n")
+    pdf, text = (str(shared), 0, 15, ".pdf"), (str(shared), 15, 6, ".txt")
+    pool._idle.clear()
+    for files, formats in (([pdf, text], ["fmt/18", "x-fmt/111"]), ([text], ["x-fmt/111"])):
+        assert [match[0] for match in siegfried.identify_batch(files)[1]] == formats
+        [helper] = pool._idle
+        assert [file.read_bytes() for file in Path(helper.cell.own).parent.rglob("*") if file.is_file()] == [b"\0"] * 2
+
+
 def test_the_cell_of_a_killed_process_is_cleared_away_and_one_in_use_is_not(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     in_use = cells.Cell(None)

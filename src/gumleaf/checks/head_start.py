@@ -38,13 +38,12 @@ class HeadStart:
         if 0 < file.size <= _MAX_FILE:
             self._offered.append(file)
             self._offered_bytes += file.size
-        are_many = len(self._offered) >= siegfried.BATCH_FILES
-        if are_many or self._offered_bytes >= siegfried.BATCH_BYTES // 2:
+        if len(self._offered) >= siegfried.BATCH_FILES or self._offered_bytes >= siegfried.BATCH_BYTES // 2:
             batch, self._offered, self._offered_bytes = self._offered, [], 0
             self._collect()
             if len(self._asked) < _MAX_WAITING:
                 files = list(map(for_siegfried, batch))
-                answer = self._threads.submit(siegfried.identify_batch, files, is_one_of_many=are_many)
+                answer = self._threads.submit(siegfried.identify_batch, files)
                 self._asked.append((batch, answer))
 
     def finish(self) -> None:

@@ -31,10 +31,9 @@ _ALLOWANCE = pool.Allowance(seconds=24 * 3600, memory=1 << 40)
 
 def identify(files: Iterable[str | Stretch], count: int, size: int = 0) -> Generator[Batch, None, None]:
     """For each batch in turn: the tool with its signatures' version, and the matches."""
-    are_many = count >= _FILES_PER_PROCESS
     processes = min(pool.WORKERS, count // _FILES_PER_PROCESS + size // _BYTES_PER_PROCESS)
     batches = batched_by_size(files, _size_of, BATCH_BYTES, BATCH_FILES)
-    jobs = (partial(identify_batch, batch, is_one_of_many=are_many) for batch in batches)
+    jobs = (partial(identify_batch, batch) for batch in batches)
     yield from overlapped(jobs, processes or 1, 4)
 
 
@@ -42,18 +41,19 @@ def _size_of(file: str | Stretch) -> int:
     return os.path.getsize(file) if isinstance(file, str) else file[2]
 
 
-def identify_batch(batch: list[str | Stretch], *, is_one_of_many: bool, folder: Path | None = None) -> Batch:
-    """The small files travel as one. For many batches a helper works in the run's folder, and keeps its copies."""
+def identify_batch(batch: list[str | Stretch], folder: Path | None = None) -> Batch:
+    """The small files travel as one."""
     small = [file for file in batch if not isinstance(file, str)]
     with ExitStack() as stack:
         shared = {place: stack.enter_context(open(place, "rb")).fileno() for place in {file[0] for file in small}}
         joined = b"".join(os.pread(shared[place], size, offset) for place, offset, size, _ in small)
     layout = [None if isinstance(file, str) else file[2:] for file in batch]
     whole = [Path(file) for file in batch if isinstance(file, str)]
-    folder = Path(small[0][0]).parent if small and is_one_of_many else folder
     for may_map in (sys.platform != "linux", True):  # A file may need more room than `_unmappable` leaves.
         try:
-            tool, matches = pool.run(_identified, _ALLOWANCE, may_map, layout, joined, *whole, folder=folder)
+            tool, matches = pool.run(
+                _identified, _ALLOWANCE, may_map, layout, joined, *whole, folder=folder, tidies_itself=True
+            )
             return tool, matches
         except pool.ParserFailed as failure:
             cause = failure
@@ -65,7 +65,10 @@ def _identified(may_map: bool, layout: list[tuple[int, str] | None], joined: str
     others = iter(whole)
     with open(joined, "rb") as small:
         paths = [_copy(small.read(one[0]), slot, one[1]) if one else next(others) for slot, one in enumerate(layout)]
-    return _here(paths) if may_map else _without_mapping(paths)
+    found = _here(paths) if may_map else _without_mapping(paths)
+    for path in (path for path, one in zip(paths, layout, strict=True) if one):
+        _overwrite(path, b"\0")  # No content may outlast its run. ext4 would flush a file that was cut to nothing.
+    return found
 
 
 _copies: dict[int, str] = {}
@@ -78,12 +81,16 @@ def _copy(data: bytes, slot: int, extension: str) -> str:
         with suppress(FileNotFoundError):
             os.rename(_copies[slot], path)
     _copies[slot] = path
+    _overwrite(path, data)
+    return path
+
+
+def _overwrite(path: str, data: bytes) -> None:
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
     try:
         os.ftruncate(descriptor, write_all(descriptor, data))
     finally:
         os.close(descriptor)
-    return path
 
 
 def _here(paths: list[str]) -> Batch:

@@ -58,7 +58,8 @@ class Cell:
         finally:
             for path in (*visit.given, *visit.wanted):
                 _remove(path)
-            if self.folder is None:  # One beside the files goes with them, and keeps what serves their next job.
+            # One beside the files goes with them, and keeps what serves their next job.
+            if self.folder is None and not visit.is_tidy:
                 empty(self.own)
 
 
@@ -70,6 +71,7 @@ class Visit:
         self.arguments: list[object] = []
         self.given: dict[str, str] = {}
         self.wanted: dict[str, str] = {}
+        self.is_tidy = False
 
     def add(self, argument: object) -> None:
         if isinstance(argument, Source):

@@ -98,12 +98,19 @@ _idle: deque[_Helper] = deque(maxlen=2 * WORKERS)
 """The one that has waited longest drops out, and so is stopped."""
 
 
-def run(job: Callable[..., object], allowance: Allowance, *arguments: object, folder: Path | None = None) -> Any:
+def run(
+    job: Callable[..., object],
+    allowance: Allowance,
+    *arguments: object,
+    folder: Path | None = None,
+    tidies_itself: bool = False,
+) -> Any:
     """Calls a function in a helper, which can reach no file but those among the arguments.
 
     A `Source`, or a `Path` that exists, is a file to read. So are `bytes`. Any other `Path` is a file or a folder that
     the function must write. For a `Path` and for `bytes` it gets a path as a string. Other arguments and the result
-    travel as JSON. A job that needs much room names a `folder` of its run to work in.
+    travel as JSON. A job that needs much room names a `folder` of its run to work in. What it leaves in the helper's
+    temporary folder is removed, unless it has succeeded and `tidies_itself`.
     """
     helper = _idle_or_new(job.__module__, folder or cells.folder_for(arguments))
     request = {"function": job.__name__, "seconds": allowance.seconds, "memory": allowance.memory}
@@ -112,6 +119,7 @@ def run(job: Callable[..., object], allowance: Allowance, *arguments: object, fo
             answer = helper.ask(request | {"arguments": visit.arguments}, allowance.seconds)
             if answer and "result" in answer:
                 visit.take_results()
+                visit.is_tidy = tidies_itself
     except BaseException:
         helper.stop()
         raise

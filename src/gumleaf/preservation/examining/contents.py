@@ -191,7 +191,7 @@ def _identified(items: list[Item]) -> list[Item]:
     if some := [(item, item.file) for item in items if item.file and item.file.size]:
         try:
             files = [for_siegfried(file) for _, file in some]
-            _, matches = siegfried.identify_batch(files, is_one_of_many=False, folder=items[0].tally.folder)
+            _, matches = siegfried.identify_batch(files, folder=items[0].tally.folder)
         except ChildProcessError:
             items[0].tally.is_final = False
             return items
