@@ -9,6 +9,7 @@ import lzma
 import random
 import subprocess
 import tarfile
+import threading
 import zipfile
 
 import bagit
@@ -136,7 +137,16 @@ def test_prefects_server_parses_events_and_checks_templates_through_what_is_repl
     assert " validate(" in inspect.getsource(validation._validate_work_pool_job_variables)
 
 
-def test_a_state_is_reported_as_running_and_completed_and_an_automation_hears_both(live, prefect_server):
+def test_a_long_state_is_reported_as_running_and_an_automation_hears_that(live, prefect_server, monkeypatch):
+    from gumleaf.ingest import storing
+
+    def store_once_seen(*arguments, store=storing.store):
+        running = {"name": {"any_": ["StoreAIP"]}, "flow_run_id": {"any_": [arguments[2].record.ingest_id]}}
+        running |= {"state": {"type": {"any_": ["RUNNING"]}}}
+        wait_for(lambda: server.post("/task_runs/count", json={"task_runs": running}).json(), "StoreAIP", pause=0.3)
+        return store(*arguments)
+
+    monkeypatch.setattr(storing, "store", store_once_seen)
     with prefect_api.client(prefect_server.api_url) as server:
         trigger = {"type": "event", "posture": "Reactive", "threshold": 1, "after": ["prefect.task-run.Running"]}
         trigger |= {"expect": ["prefect.task-run.Completed"], "match": {"prefect.resource.name": "StoreAIP"}}
@@ -153,8 +163,20 @@ def test_a_state_is_reported_as_running_and_completed_and_an_automation_hears_bo
         wait_for(lambda: server.post("/task_runs/count", json=done).json() == 11, "the task runs")
         for task in server.post("/task_runs/filter", json=of_the_run).json():
             states = server.get("/task_run_states/", params={"task_run_id": task["id"]}).json()
-            assert [state["name"] for state in states] == ["Running", "Completed"]
-            assert task["start_time"] <= task["end_time"]
+            names = [state["name"] for state in states]
+            assert names == ["Running", "Completed"] or (names, task["name"] != "StoreAIP") == (["Completed"], True)
+            assert task["start_time"] < task["end_time"] and task["total_run_time"] > 0
+
+
+def test_a_short_state_is_reported_once(live, prefect_server, monkeypatch):
+    monkeypatch.setattr(prefect_insides, "RUNNING_AFTER", 3600)
+    of_the_run = {"flow_runs": {"id": {"any_": [live.store(packages.native()).flow_run_id]}}}
+    with prefect_api.client(prefect_server.api_url) as server:
+        wait_for(lambda: server.post("/task_runs/count", json=of_the_run).json() == 11, "the task runs")
+        for task in server.post("/task_runs/filter", json=of_the_run).json():
+            [state] = server.get("/task_run_states/", params={"task_run_id": task["id"]}).json()
+            assert (state["name"], task["run_count"]) == ("Completed", 1) and task["start_time"] < task["end_time"]
+    wait_for(lambda: not any(isinstance(one, threading.Timer) for one in threading.enumerate()), "the timers", 30)
 
 
 @pytest.mark.parametrize("is_mended", [True, False])

@@ -1,8 +1,10 @@
 """Makes Prefect flows. The permission is checked within each flow's function, so no way to start it goes round that."""
 
 import inspect
+import os
 from collections.abc import Callable
 from functools import partial, wraps
+from pathlib import Path
 from typing import Annotated, Any, ParamSpec, TypeVar, get_args, get_origin
 
 from prefect import Flow, flow
@@ -23,6 +25,11 @@ Declared = TypeVar("Declared", bound=Operation[Any])
 
 _HOME = inspect.Parameter("home", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=str | None)
 _ABOUT_HOME = "    home: The archive's folder. Empty for the worker's GUMLEAF_HOME."
+
+
+def _flow(**options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
+    """It keeps no result. Without a place for one, each run would ask the server twice for its default."""
+    return flow(persist_result=False, result_storage=Path(os.devnull), retries=0, **options)
 
 
 def _fit_for_a_form(parameter: inspect.Parameter) -> inspect.Parameter:
@@ -56,7 +63,7 @@ def flow_of(declared: type[Declared]) -> Callable[[Callable[[Declared, str | Non
         def run_name() -> str:
             return split(**flow_run.get_parameters())[0].shown_name()
 
-        return flow(name=declared.flow_name, persist_result=False, retries=0, flow_run_name=run_name)(run)
+        return _flow(name=declared.flow_name, flow_run_name=run_name)(run)
 
     return decorate
 
@@ -78,8 +85,6 @@ def inner_flow(permission: Permission, run_name: str) -> Callable[[Callable[P, R
             with garbage.seldom_collected(), sqlite_connections.reused(), permitted(permission, home):
                 return engine().govern(partial(work, *args, **kwargs))
 
-        return flow(
-            name=permission.name, persist_result=False, retries=0, flow_run_name=run_name, validate_parameters=False
-        )(run)
+        return _flow(name=permission.name, flow_run_name=run_name, validate_parameters=False)(run)
 
     return decorate

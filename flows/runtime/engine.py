@@ -218,7 +218,7 @@ def _run_at(place: Place, function: Flow[..., Any], home: Home, args: tuple[Any,
     parameters = get_call_parameters(function.fn, args, kwargs)
     with get_client(sync_client=True) as client:
         run = placing.run_for_here(client, place, function, home, parameters)
-    return run_at_once(function, run, parameters)
+    return run_at_once(function, run, parameters, is_named=bool(place.order))
 
 
 @contextmanager

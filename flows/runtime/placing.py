@@ -115,7 +115,7 @@ def _created(
 ) -> FlowRun:
     """As Pending, which no worker takes."""
     tags = [history.TAG, history.tag_of(home), *([history.tag_for_job(place.job_id)] if place.job_id else [])]
-    common: dict[str, Any] = {"tags": tags, "state": Pending()}
+    common: dict[str, Any] = {"tags": tags, "state": Pending(), "name": place.order and place.order.shown_name()}
     if place.parent:  # A run is another's child by way of a task run.
         task = Task(name=flow.name, fn=flow.fn)
         link = client.create_task_run(task, uuid.UUID(place.parent), uuid.uuid4().hex, name=flow.name)
@@ -136,9 +136,7 @@ def _in_its_deployment(
     if deployment := _look_up(client, type(order)).deployment:
         parameters = flow.serialize_parameters(vars(order) | {"home": str(home.path)})
         with suppress(ObjectNotFound):
-            return client.create_flow_run_from_deployment(
-                deployment.id, parameters=parameters, name=order.shown_name(), **common
-            )
+            return client.create_flow_run_from_deployment(deployment.id, parameters=parameters, **common)
     return None
 
 

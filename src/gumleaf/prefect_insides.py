@@ -1,6 +1,7 @@
 """Every use of what Prefect does not document. `tests/test_library_insides.py` fails when one of them changes."""
 
 import asyncio
+import copy
 import importlib
 import json
 import logging
@@ -9,7 +10,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ _WRITES = re.compile(
     r"/api/(flow|task_runs|artifacts|deployments|work_|block_)(?!.*(filter|count|history|paginate|lateness))"
 )
 _EVENTS_KEPT = 200
+RUNNING_AFTER = 0.5
 _is_write: ContextVar[bool] = ContextVar("gumleaf_is_write", default=False)
 
 
@@ -38,10 +40,13 @@ def outside_any_run() -> Iterator[None]:
         FlowRunContext.__var__.reset(token)
 
 
-def run_at_once(flow: Any, run: Any, parameters: dict[str, Any]) -> Any:
+def run_at_once(flow: Any, run: Any, parameters: dict[str, Any], *, is_named: bool) -> Any:
     """In this process. For a deployment's run, the engine would first open a WebSocket to hear of a suspension."""
     from prefect.flow_engine import run_flow
 
+    if is_named:  # That spares a request.
+        flow = copy.copy(flow)
+        flow.flow_run_name = None
     return run_flow(flow, flow_run=run.model_copy(update={"deployment_id": None}), parameters=parameters)
 
 
@@ -53,17 +58,29 @@ def read_settings_again() -> None:
 
 
 def report_less_of(tasks: Callable[[], bool]) -> None:
-    """While this is true. Such a task starts the moment it is made, so an event for its being Pending tells nothing."""
-    engine: Any = importlib.import_module("prefect.task_engine")
-    emit = engine.emit_task_run_state_change_event
+    """While this is true. Such a task starts the moment it is made, so an event for its being Pending tells nothing.
 
-    def emit_unless_pending(*, validated_state: Any, **others: Any) -> Any:
-        return None if validated_state.is_pending() and tasks() else emit(validated_state=validated_state, **others)
+    That it is Running is told only if it still is after a moment. The event for its end has its start and its times.
+    """
+    engine: Any = importlib.import_module("prefect.task_engine")
+    emit, not_yet_told = engine.emit_task_run_state_change_event, dict[object, threading.Timer]()
+
+    def emit_if_worth_it(*, task_run: Any, validated_state: Any, **others: Any) -> Any:
+        if timer := not_yet_told.pop(task_run.id, None):
+            timer.cancel()
+        if not tasks() or not (validated_state.is_pending() or validated_state.is_running()):
+            return emit(task_run=task_run, validated_state=validated_state, **others)
+        if validated_state.is_running():
+            as_it_is = {"task_run": task_run.model_copy(), "validated_state": validated_state, **others}
+            not_yet_told[task_run.id] = timer = threading.Timer(RUNNING_AFTER, copy_context().run, [emit], as_it_is)
+            timer.daemon = True
+            timer.start()
+        return None
 
     def is_news(record: logging.LogRecord) -> bool:
         return not (record.msg == "Finished in state Completed()" and tasks())
 
-    engine.emit_task_run_state_change_event = emit_unless_pending
+    engine.emit_task_run_state_change_event = emit_if_worth_it
     logging.getLogger("prefect.task_runs").addFilter(is_news)
 
 

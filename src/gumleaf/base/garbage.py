@@ -1,4 +1,4 @@
-"""A run makes a few objects for each file, and next to no cycles. Python would walk all of Prefect's to look for some."""
+"""A run makes a few objects for each file, and next to no cycles. To look for some, Python would walk all Prefect."""
 
 import gc
 import threading
