@@ -110,8 +110,8 @@ class Repository:
 
         return S3(S3Location(url=f"s3{location[2:]}") if isinstance(location, str) else location, fence)
 
-    def locations(self, *, set_up: bool = False) -> Locations:
-        found = locations.open_all(self.backends, self.late_names, self.catalogue, set_up=set_up)
+    def locations(self, *, set_up: bool = False, may_begin: bool = True) -> Locations:
+        found = locations.open_all(self.backends, self.late_names, self.catalogue, set_up=set_up, may_begin=may_begin)
         found = evolve(found, note_change=self.wake_replication, reached=self.reached) if self.replica_names else found
         self.last_locations = evolve(found, report_damage=partial(self.note_damage, since=now()))
         return self.last_locations

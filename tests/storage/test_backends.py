@@ -112,6 +112,14 @@ class TestContract:
         )
         assert (backend.walk("absent"), backend.names("absent")) == ({}, [])
 
+    def test_a_listing_between_two_paths_has_neither_and_stays_in_its_folder(self, backend):
+        paths = ["0/9/z", "1/0/z", "1/1/a", "1/1/b", "1/1/b.x", "1/2/a", "2/0/a", "3/0/a", "3/0/b", "4/0/a"]
+        for key in (*(f"log/{path}" for path in paths), "log.x", "log2/2/0/a"):
+            put(backend, key, b"x")
+        assert list(backend.between("log", "1/1/b", "3/0/b")) == paths[4:8]
+        assert list(backend.between("log", "0/0/a", "9")) == paths
+        assert list(backend.between("log", "4/0/a", "9")) == list(backend.between("absent", "0/0/a", "9")) == []
+
 
 def test_the_largest_s3_object_fits_into_ten_thousand_parts():
     for size in (1, 80 * 2**30, 5 * 2**40):

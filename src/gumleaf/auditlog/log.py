@@ -90,7 +90,7 @@ def _step(repository: Repository, where: Locations) -> None:
     where.require_a_deciding_primary()
     if put_once(where.primary, key, batch.data):
         where.require_unchanged(where.primary)
-        _finish(repository, where, batch)
+        _finish(repository, where, batch, is_just_decided=True)
     elif not take_in(repository, where, number):
         raise misread(where.primary, key)
 
@@ -109,12 +109,17 @@ def _next_number(repository: Repository, where: Locations) -> int | None:
     return last + 1
 
 
-def _finish(repository: Repository, where: Locations, batch: Batch) -> None:
+def _finish(repository: Repository, where: Locations, batch: Batch, *, is_just_decided: bool = False) -> None:
+    """A batch that is just decided has been read back from the primary, and the primary's marker after it."""
     holders = []
     for backend in where.up:
         with suppress(SystemFault):  # The audit fills a location that has missed a batch.
-            where.require_writable(backend)
-            if log_batches.copy_to(backend, batch):
+            if is_just_decided and backend is where.primary:
+                has_both = put_once(backend, log_batches.keys(batch.number)[1], batch.data)
+            else:
+                where.require_writable(backend)
+                has_both = log_batches.copy_to(backend, batch)
+            if has_both:
                 holders.append(location_id(where, backend))
     with repository.catalogue.writing() as connection:
         log.record_batch(connection, batch, holders)

@@ -151,7 +151,10 @@ def audit_roots(repository: Repository, locations: Locations) -> AuditResult | N
     code, words = (Code.COPY_REPAIRED, " It was written again.") if repair else (Code.COPY_DAMAGED, "")
     for backend in locations.up:
         with suppress(SystemFault), repository.catalogue.lock(MARKERS_LOCK):  # The assets' results report an outage.
-            marker = markers.read(backend)
+            as_opened = ocfl.ROOT_FILES | markers.files(locations.markers[backend.name])
+            if all(holds(backend, key, data) for key, data in as_opened.items()):
+                continue
+            marker = markers.read(backend)  # It may have changed by right.
             if marker and marker.format_version < FORMAT_VERSION:  # It gets them all when it is marked as today's.
                 continue
             for key, data in (ocfl.ROOT_FILES | (markers.files(marker) if marker else {})).items():

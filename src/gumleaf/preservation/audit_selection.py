@@ -46,7 +46,7 @@ def selected(
 
 def opened_for_an_audit(repository: Repository) -> Locations:
     """A new location is set up, unless the whole archive is new."""
-    return repository.locations(set_up=bool(repository.locations().up)).with_late
+    return repository.locations(set_up=True, may_begin=False).with_late
 
 
 def with_their_members(repository: Repository, results: list[AuditResult]) -> Iterator[AuditResult]:

@@ -122,7 +122,7 @@ def recover(repository: Repository) -> set[str]:
                         clear(folder)
     if dead:
         spill.tidy(repository.home.work)
-    if _settle_all(repository, tidy=bool(dead)):
+    if (dead or _has_abandoned_markers(repository)) and _settle_all(repository, tidy=bool(dead)):
         for ingest in running:
             if ingest.flow_run_id in dead:
                 with repository.catalogue.writing() as connection:
@@ -141,6 +141,18 @@ def finish_deletions(repository: Repository, locations: Locations) -> None:
 def _is_logged_as_running(repository: Repository, run_id: str) -> bool:
     with repository.catalogue.reading() as connection:
         return any(ingest.flow_run_id == run_id for ingest in ingests.listed(connection, "running"))
+
+
+def _has_abandoned_markers(repository: Repository) -> bool:
+    """One listing of each location tells, whichever of them is the primary."""
+    with suppress(GumleafError):  # Whoever needs storage reports wrong settings, or an outage.
+        for backend in (one for one in repository.backends if one.name not in repository.late_names):
+            with suppress(SystemFault):
+                for asset_id in attempts.assets_with_markers(backend):
+                    with repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
+                        if is_free:
+                            return True
+    return False
 
 
 def _settle_all(repository: Repository, *, tidy: bool) -> bool:

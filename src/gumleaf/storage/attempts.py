@@ -6,10 +6,11 @@ import secrets
 from attrs import frozen
 
 from gumleaf.storage import ocfl
-from gumleaf.storage.backend import Backend
+from gumleaf.storage.backend import TRANSIENT, Backend
 
-_PREFIX = "gumleaf-attempt_"
+_PREFIX = f"{TRANSIENT}attempt_"
 _NAME = re.compile(_PREFIX + r"([0-9a-f-]{36})_v(\d+)_([\w-]+)\.(open|verdict)")
+_ANY_MARKER = re.compile(TRANSIENT + r"[a-z]+_([0-9a-f-]{36})")
 
 
 @frozen(order=True)
@@ -56,6 +57,11 @@ class Attempt:
     @property
     def verdict_key(self) -> str:
         return f"{self.open_key.removesuffix('.open')}.verdict"
+
+
+def assets_with_markers(backend: Backend) -> set[str]:
+    """Of an attempt or of a deletion."""
+    return {f"urn:uuid:{match[1]}" for name in backend.names("", TRANSIENT) if (match := _ANY_MARKER.match(name))}
 
 
 def unfinished(backend: Backend, asset_id: str = "") -> list[Attempt]:

@@ -10,7 +10,9 @@ from gumleaf.base.problems import Code, Problem, SystemFault, fault
 from gumleaf.base.streams import overlapped
 
 _REQUESTS_AT_ONCE = 10
-PROBE = "gumleaf-probe-"
+TRANSIENT = "gumleaf-"
+"""Starts the name of each file that lies in a location's root only while some work is unfinished."""
+PROBE = f"{TRANSIENT}probe-"
 """Starts the name of a test file in a location's root. One that a killed process has left means nothing."""
 
 
@@ -64,8 +66,11 @@ class Backend(Protocol):
         An iterator is for a key that no other writer knows.
         """
 
-    def can_decide(self) -> bool:
-        """Whether `create` settles a race now, as the primary's must. It may write to find out."""
+    def can_decide(self, *, is_ours: bool = False) -> bool:
+        """Whether `create` settles a race now, as the primary's must. It may write to find out.
+
+        With `is_ours`, the caller is about to write here, and does not mind if a missing root file comes back.
+        """
 
     def replace(self, key: str, chunks: Iterable[bytes], size: int) -> None:
         """Writes durably, all or nothing. An error raised by `chunks` leaves what was there."""
@@ -81,6 +86,12 @@ class Backend(Protocol):
 
     def names(self, folder: str = "", starting: str = "") -> list[str]:
         """The files and folders directly in a folder."""
+
+    def between(self, folder: str, after: str, before: str) -> Iterator[str]:
+        """In order, the paths from a folder that sort between these, at no cost for the others.
+
+        It is for files that all lie as deep as `after`, in folders whose names are of one length at each depth.
+        """
 
     def delete(self, key: str, *, keep_versions: bool = False) -> None:
         """Where a location keeps a key's earlier versions, they go too, unless they are not gumleaf's to delete."""

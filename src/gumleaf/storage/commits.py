@@ -79,7 +79,7 @@ def commit(
 def carry_out(locations: Locations, attempt: Attempt, write: Callable[[], Inventory]) -> Inventory:
     """The steps of a commit, of which `write` is the second. It returns the inventory that names what it wrote."""
     primary = locations.require_all().primary
-    require_create_only(primary)
+    require_create_only(primary, is_ours=True)
     inventory = None
     try:
         primary.create(attempt.open_key, [b"open\n"], 5)

@@ -11,12 +11,12 @@ from typing import Literal
 
 from gumleaf.base.problems import Code, Damage, Problem, SystemFault, fault
 from gumleaf.model.deletions import Deletion, settled
-from gumleaf.storage.backend import Backend, Unreadable, get, put, put_once
+from gumleaf.storage.backend import TRANSIENT, Backend, Unreadable, get, put, put_once
 from gumleaf.storage.locations import Locations
 
 FOLDER = "extensions/gumleaf-deletions"
 _NAME = re.compile(r"[0-9a-f-]{36}_(?P<request>[0-9a-f-]{36})\.(?P<stage>requested|ended)\.txt")
-_MARKER = "gumleaf-deletion_"
+_MARKER = f"{TRANSIENT}deletion_"
 
 Stage = Literal["open", "away"]
 """`open` while there is work in the locations that answer, and `away` while only others are waited for."""

@@ -167,6 +167,17 @@ class Disk:
             return sorted(name for name in listed if name.startswith(starting) and not name.startswith(_TEMPORARY))
         return []
 
+    def between(self, folder: str, after: str, before: str) -> Iterator[str]:
+        def below(prefix: str) -> Iterator[str]:
+            is_last = prefix.count("/") == after.count("/")
+            for path in (prefix + name for name in self.names(f"{folder}/{prefix}".rstrip("/"))):
+                if is_last and after < path < before:
+                    yield path
+                elif not is_last and after[: len(path)] <= path < before:
+                    yield from below(f"{path}/")
+
+        return below("")
+
     def delete(self, key: str, *, keep_versions: bool = False) -> None:
         path = self._root / key
         self._fence.check()
@@ -190,7 +201,7 @@ class Disk:
     def recall(self, key: str, days: int, tier: str) -> None:
         raise AssertionError("No file in a folder is cold")
 
-    def can_decide(self) -> bool:
+    def can_decide(self, *, is_ours: bool = False) -> bool:
         return True  # A hard link never replaces a file.
 
     def tidy(self, folder: str) -> None:

@@ -126,8 +126,13 @@ class Locations:
         require_create_only(self.primary)
 
 
-def open_all(backends: Sequence[Backend], late: frozenset[str], memory: Memory, *, set_up: bool) -> Locations:
-    """With `set_up`, empty locations that the archive has never used become its own."""
+def open_all(
+    backends: Sequence[Backend], late: frozenset[str], memory: Memory, *, set_up: bool, may_begin: bool = True
+) -> Locations:
+    """With `set_up`, empty locations that the archive has never used become its own.
+
+    Without `may_begin`, they do so only if another answers.
+    """
     prompt = [backend for backend in backends if backend.name not in late]
     found, fresh, known = _survey(prompt, memory)
     if late and not found.has_primary and not found.down:
@@ -138,7 +143,7 @@ def open_all(backends: Sequence[Backend], late: frozenset[str], memory: Memory, 
         if known_anywhere:  # A late copy is all that tells that this is no new archive.
             down = (problem for problem in everywhere.down if problem.path not in late)
             found, set_up = evolve(found, down=tuple(down)), False
-    if set_up:
+    if set_up and (may_begin or found.up):
         found = _set_up(prompt, memory, found, fresh, known)
     opener = cache(partial(_open_late, backends, late, memory, set_up and found.has_primary))
     return evolve(found, late=late, open_late=opener if late else None)
@@ -309,9 +314,9 @@ def _mark(backend: Backend, known: Marker | None) -> Marker:
     return (known or marker).model_copy(update={"locations": marker.locations})
 
 
-def require_create_only(backend: Backend) -> None:
+def require_create_only(backend: Backend, *, is_ours: bool = False) -> None:
     """Every commit and every decision rests on the primary's refusing a second write."""
-    if not backend.can_decide():
+    if not backend.can_decide(is_ours=is_ours):
         message = (
             "This bucket ignores create-only writes (If-None-Match), as a versioned one does on Ceph. It can hold a "
             "copy, but cannot be the primary. In a new archive list another location first, or else promote another."

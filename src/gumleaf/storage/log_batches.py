@@ -17,6 +17,7 @@ from gumleaf.model.records import FORMAT_VERSION
 from gumleaf.storage.backend import Backend, Unreadable, get, misread, put, put_once
 
 FOLDER = "extensions/gumleaf-log"
+_PAST_THE_DIGITS = chr(ord("9") + 1)
 
 
 @frozen
@@ -35,7 +36,7 @@ class Batch:
 
 
 def keys(number: int) -> tuple[str, str]:
-    """Of the batch and its twin. A folder holds a hundred batches, so the latest is found by three short listings."""
+    """Of the batch and its twin. A folder holds a hundred batches, so that no listing of one is long."""
     digits = f"{number:09}"
     key = f"{FOLDER}/{digits[:5]}/{digits[5:7]}/{digits}.jsonl"
     return key, f"{key}.twin"
@@ -93,18 +94,10 @@ def merged(*ordered: Iterable[int]) -> Iterator[int]:
 
 
 def _numbers(backend: Backend, after: int) -> Iterator[int]:
-    least = f"{after + 1:09}"
-    for outer in backend.names(FOLDER):
-        if not outer.isdecimal() or outer < least[:5]:
-            continue
-        for inner in backend.names(f"{FOLDER}/{outer}"):
-            if outer + inner < least[:7]:
-                continue
-            folder = f"{FOLDER}/{outer}/{inner}"
-            for name in backend.names(folder):
-                digits = name.partition(".")[0]
-                if digits.isdecimal() and digits >= least and f"{folder}/{name}" in keys(int(digits)):
-                    yield int(digits)
+    for path in backend.between(FOLDER, keys(after)[-1].removeprefix(f"{FOLDER}/"), _PAST_THE_DIGITS):
+        digits = path.rpartition("/")[2].partition(".")[0]
+        if digits.isdecimal() and int(digits) > after and f"{FOLDER}/{path}" in keys(int(digits)):
+            yield int(digits)
 
 
 def copy_to(backend: Backend, batch: Batch) -> bool:

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from gumleaf.base.problems import Code, Problem, SystemFault
@@ -47,14 +48,14 @@ class S3:
             return False
         return self._write_if_free(key, chunks, size)
 
-    def can_decide(self) -> bool:
+    def can_decide(self, *, is_ours: bool = False) -> bool:
         """Asks the server each time, since Ceph stops honouring the condition when versioning is turned on."""
 
         def refuses_a_second(key: str, data: bytes) -> bool:
             return not all(self._write_if_free(key, [data], len(data)) for _ in range(2))
 
         declaration, data = next(iter(ocfl.ROOT_FILES.items()))
-        if self._decides or self._exists(declaration):  # Offering a file's own bytes again is harmless.
+        if is_ours or self._decides or self._exists(declaration):  # Offering a file's own bytes again is harmless.
             self._decides = refuses_a_second(declaration, data)
         else:
             with self.probe() as key:
@@ -164,9 +165,13 @@ class S3:
     def walk(self, folder: str) -> dict[str, int]:
         return {path: item["Size"] for path, item in self._objects_below(folder)}
 
-    def _objects_below(self, folder: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    def between(self, folder: str, after: str, before: str) -> Iterator[str]:
+        paths = (path for path, _ in self._objects_below(folder, StartAfter=f"{self.prefix}{folder}/{after}"))
+        return takewhile(lambda path: path < before, paths)
+
+    def _objects_below(self, folder: str, **query: str) -> Iterator[tuple[str, dict[str, Any]]]:
         prefix = f"{self.prefix}{folder}/" if folder else self.prefix
-        objects = (item for page in self._pages(Prefix=prefix) for item in page.get("Contents", ()))
+        objects = (item for page in self._pages(Prefix=prefix, **query) for item in page.get("Contents", ()))
         return ((item["Key"][len(prefix) :], item) for item in objects if not item["Key"].endswith("/"))
 
     def cold_files(self, folder: str) -> dict[str, Frozen]:
