@@ -5,6 +5,7 @@ import copy
 import importlib
 import json
 import logging
+import os
 import re
 import threading
 import time
@@ -133,6 +134,26 @@ def flush_queues() -> None:
         thread.join()
     except RuntimeError:  # No thread can start while Python exits.
         drain()
+
+
+def migrate_in_a_fork() -> None:
+    """Call it before there are threads. A server that migrates its own database keeps 40 MB that this has needed.
+
+    If it fails, the server tries for itself, and so says why.
+    """
+    from prefect.server.database import provide_database_interface
+    from prefect.settings import get_current_settings
+
+    if get_current_settings().server.database.migrate_on_start:
+        if not (child := os.fork()):
+            try:
+                asyncio.run(provide_database_interface().create_db())
+                os._exit(0)
+            finally:
+                os._exit(1)
+        if not os.waitpid(child, 0)[1]:
+            os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
+            read_settings_again()
 
 
 def with_writers_waiting_their_turn(app: Any) -> Any:

@@ -14,6 +14,7 @@ from gumleaf.base.children import when_asked_to_stop
 from gumleaf.prefect_insides import (
     await_queued_events,
     check_each_job_template_once,
+    migrate_in_a_fork,
     parse_each_event_once,
     with_writers_waiting_their_turn,
     write_events_with_one_statement,
@@ -27,6 +28,7 @@ def main(listener: socket.socket) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
+    migrate_in_a_fork()
     write_events_with_one_statement()
     parse_each_event_once()
     check_each_job_template_once()

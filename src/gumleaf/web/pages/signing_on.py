@@ -1,7 +1,7 @@
 """Signing on with the institution's provider. The browser keeps what its return is checked against, so any desk can."""
 
 import hmac
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import parse_qsl, urlencode
 
 from fastapi import APIRouter, Depends, Request
@@ -15,10 +15,12 @@ from gumleaf.identity.sign_on import Identity
 from gumleaf.service.opening import catalogue_of, repository_of
 from gumleaf.web.callers import Caller, by_session, cookie_name, open_to_all
 from gumleaf.web.desk import desk_of
-from gumleaf.web.oidc import Provider
 from gumleaf.web.pages import signing_in
 from gumleaf.web.parameters import Text
 from gumleaf.web.rendering import page
+
+if TYPE_CHECKING:
+    from gumleaf.web.oidc import Provider
 
 router = APIRouter(include_in_schema=False)
 _START, _RETURN = "/sign-in/oidc", "/sign-in/oidc/callback"
@@ -83,9 +85,11 @@ def _signed_on(request: Request, identity: Identity, remembered: dict[str, str])
     return signing_in.with_session(request, sign_on.signed_on(repository, identity), remembered.get("next", "/"))
 
 
-def _provider(request: Request) -> Provider:
+def _provider(request: Request) -> "Provider":
     if not (settings := desk_of(request).settings).oidc_issuer:
         raise HTTPException(404, "This archive has no sign-on.")
+    from gumleaf.web.oidc import Provider  # Its libraries take 13 MB.
+
     return Provider(settings)
 
 
