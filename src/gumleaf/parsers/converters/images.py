@@ -1,9 +1,10 @@
 """Pictures to uncompressed TIFF, a page for each page or frame."""
 
-import hashlib
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any, NamedTuple
+
+from xxhash import xxh3_128_hexdigest
 
 from gumleaf.parsers import boxes, pictures
 from gumleaf.parsers.converters import inventory, picture_inventory
@@ -187,7 +188,7 @@ def _inventory(path: str) -> inventory.Inventory:
 def _seen(samples: Any, depth: object, profile: bytes | None, orientation: int | None) -> _Seen:
     import numpy
 
-    digest = hashlib.sha256(numpy.ascontiguousarray(samples).view("uint8").data).hexdigest()
+    digest = xxh3_128_hexdigest(numpy.ascontiguousarray(samples).view("uint8").data)
     size = tuple(length for length in samples.shape if length != 1)
     return _Seen(
         size,
