@@ -146,9 +146,10 @@ def _converted(
     repository: Repository, file: FileRecord, source: Path, copy: Path, target: Target
 ) -> tuple[FileRecord, Path, Derivation | str]:
     allowance = pool.Allowance.for_a_file(repository.settings.parsers, file.size, _TIMES_A_CHECK)
+    work = copy.parent.parent  # The helpers outlast this asset's folder, and so serve the next.
     try:
-        tool = pool.run(target.write, allowance, source, copy, target.name, folder=copy.parent)
-        is_lossless, note = pool.run(target.compare, allowance, source, copy, folder=copy.parent)
+        tool = pool.run(target.write, allowance, source, copy, target.name, folder=work)
+        is_lossless, note = pool.run(target.compare, allowance, source, copy, folder=work)
         return file, copy, Derivation(file.path, file.sha256, tool, is_lossless, note, metadata_compared=True)
     except pool.ParserFailed as failure:
         copy.unlink(missing_ok=True)
