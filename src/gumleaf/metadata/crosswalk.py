@@ -24,7 +24,7 @@ def _by_name(**written: str) -> dict[str, str]:
     return {one: name for name, names in written.items() for one in names.split()}
 
 
-_OF_MODS = _by_name(
+OF_MODS = _by_name(
     title="titleInfo/title",
     subtitle="titleInfo/subTitle",
     subject="subject/topic subject/name subject/titleInfo subject/occupation subject/genre classification",
@@ -40,7 +40,7 @@ _OF_MODS = _by_name(
     rights="accessCondition",
     creator="name",
 )
-_OF_EAD = _by_name(
+OF_EAD = _by_name(
     title="unittitle",
     creator="origination",
     subject="subject persname corpname famname name occupation function",
@@ -55,7 +55,7 @@ _OF_EAD = _by_name(
     rights="accessrestrict userestrict",
 )
 _EAD_GROUPS = ("archdesc", "did", "controlaccess", "descgrp", "unitdatestructured", "dateset", "physdescset")
-_OF_MARC = _by_name(
+OF_MARC = _by_name(
     title="245a",
     subtitle="245b",
     alternative="246a",
@@ -73,7 +73,7 @@ _OF_MARC = _by_name(
     coverage="651a",
     rights="506a 540a",
 )
-_OF_KITODO = _by_name(
+OF_KITODO = _by_name(
     title="TitleDocMain",
     subtitle="TitleDocSub1",
     creator="Author Creator",
@@ -82,7 +82,7 @@ _OF_KITODO = _by_name(
     identifier="CatalogIDDigital CatalogIDSource shelfmarksource",
     language="DocLanguage",
 )
-_OF_BAGS = _by_name(description="external-description", identifier="external-identifier")
+OF_BAGS = _by_name(description="external-description", identifier="external-identifier")
 
 
 @frozen
@@ -129,7 +129,7 @@ def _within(part: Part, parent: Element, source: str) -> Iterator[Statement]:
         elif name in ("field", "dcvalue") and element.get("element"):
             yield _dspace(element)
         elif tag.startswith(_PROFILES) and name == "metadata":
-            yield _plain(_OF_KITODO.get(element.get("name", ""), ""), element)
+            yield _plain(OF_KITODO.get(element.get("name", ""), ""), element)
         elif name == "statement" and (term := _property(element)):
             yield _plain(unqualified(term), element)
         elif tag.startswith(_DUBLIN_CORE) and name.lower() not in ("dc", "dublincore", "record", "qualifieddc"):
@@ -186,7 +186,7 @@ def is_top_of_mods(outer: Element) -> bool:
 
 
 def _of_mods_element(part: Part, element: Element, path: str) -> Iterator[Statement]:
-    name = _OF_MODS.get(path)
+    name = OF_MODS.get(path)
     if path == "extension":
         yield from (one for one in _within(part, element, "") if one.name != "title")
     elif name is None:
@@ -243,7 +243,7 @@ def _ead(part: Part, parent: Element) -> Iterator[Statement]:
     """The description of the collection. Its components lie in `dsc`, and the header is about the finding aid."""
     for element in _children(part, parent):
         tag = xml.local_name(element)
-        name = _OF_EAD.get(tag, "")
+        name = OF_EAD.get(tag, "")
         if tag in _EAD_GROUPS:
             yield from _ead(part, element)
         elif tag in ("eadheader", "control"):
@@ -273,7 +273,7 @@ def _ead_date(date: Element) -> str:
 
 def _marc(field: Element) -> Iterator[Statement]:
     for subfield in field.iterchildren("{*}subfield"):
-        name = _OF_MARC.get(field.get("tag", "") + subfield.get("code", ""), "")
+        name = OF_MARC.get(field.get("tag", "") + subfield.get("code", ""), "")
         yield Statement(name, xml.text_of(subfield).rstrip(" /:;,="), subfield)
 
 
@@ -302,5 +302,5 @@ def _named_field(field: Element, source: str) -> Iterator[Statement]:
 def _bag_field(written: str, value: str, element: Element, line: str = "") -> Statement:
     name = field_name(re.sub("(?i)^dc-", "", written))
     may_be_title = name == "external-description"
-    name = _OF_BAGS.get(name, name)
+    name = OF_BAGS.get(name, name)
     return Statement(name, as_read(name, value), element, line, may_be_title)

@@ -41,7 +41,12 @@ class Term(BaseModel):
 
 
 class Deletion(BaseModel):
-    """It is kept for ever, so it has no name and no text from what it is about."""
+    """It is kept for ever, so it has no name and no text from what it is about.
+
+    A mark stands for a file: the first 32 hex digits of the SHA-256 of its digest, `/` and its path in NFC. In place of
+    a digest, a link has nothing, and a folder or a described file has `v` and the version's number. A value has the
+    word `value`, and itself, with single spaces, in place of a path.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -49,7 +54,7 @@ class Deletion(BaseModel):
     asset_id: str
     external_id: str
     path_sha256: str | None = None
-    """Of the file's path, of the folder's with a slash at its end, or of the field. None for the whole asset."""
+    """Of the file's path, of the folder's with a slash at its end, or of `/field/NAME`. None for a whole asset."""
     more_sha256: tuple[str, ...] = ()
     """The same for the other files and folders of a selection, in sorted order."""
     is_of_a_folder: bool = False
@@ -70,11 +75,13 @@ class Deletion(BaseModel):
     parts: int = 1
     """How many assets the request covers. Each has a record, whose id differs only in its last twelve digits."""
     digests: tuple[str, ...] = ()
-    """Of what that file has been in any version, and of what was made from it, in sorted order."""
+    """Of what that file has been in any version, and of what was made from it, in sorted order. For a field, of the
+    depositor's own files of description that have such a value."""
     version: int | None = None
     """The asset's latest when this was asked for. Format 2 does not say."""
     seen_until: datetime | None = None
-    """No commit that its maker could see is later than this, by whatever clock that commit was dated."""
+    """No commit that its maker could see is later than this, by whatever clock that commit was dated. Format 2 goes by
+    `decided_at`."""
     reason: str
     requested_by: str
     requester: str
@@ -83,11 +90,13 @@ class Deletion(BaseModel):
     flow_run_id: str | None = None
     """Of the run that asked, whose parameters name the file."""
     state: Literal["requested", "approved", "cancelled"] = "requested"
+    """Where witnesses differ, a decision outweighs an open request, and an approval a cancellation."""
     decided_by: str | None = None
     decided_at: datetime | None = None
     files: int = 0
     """How many names it has had, with its copies. Format 2 does not say."""
     terms: tuple[Term, ...] = ()
+    """This and the next two are for the case that it is accepted again."""
     collection: str | None = None
     """That the asset was in."""
     audience: AudienceSetting | None = None

@@ -24,8 +24,8 @@ _REFINEMENTS = {
     "relation": "ispartof haspart isversionof hasversion isformatof hasformat references isreferencedby replaces "
     "isreplacedby requires isrequiredby conformsto",
 }
-_ELEMENT_OF = {term: element for element, terms in _REFINEMENTS.items() for term in terms.split()}
-_OF_DSPACE = {
+ELEMENT_OF = {term: element for element, terms in _REFINEMENTS.items() for term in terms.split()}
+OF_DSPACE = {
     ("contributor", "author"): "creator",
     ("title", "alternative"): "alternative",
     ("description", "provenance"): "provenance",
@@ -44,7 +44,7 @@ def field_name(written: str) -> str:
 
 def unqualified(term: str, qualifier: str = "") -> str:
     """The field for a term of Dublin Core in lower case, perhaps with a qualifier as DSpace has them."""
-    return _OF_DSPACE.get((term, qualifier)) or _ELEMENT_OF.get(term, term)
+    return OF_DSPACE.get((term, qualifier)) or ELEMENT_OF.get(term, term)
 
 
 def as_read(name: str, written: str) -> str:

@@ -95,8 +95,9 @@ class Special(NamedTuple):
 
 class FileRecord(NamedTuple):
     role: Role
+    """A `folder` is one without files, and `omitted` is what could not be stored."""
     path: str
-    """The original path, as `names.readable` spells it. It is below `content/` but for the METS and provenance."""
+    """The original path, spelt with escapes if need be. It is below `content/` but for the METS and provenance."""
     stored_as: str
     """The path in the bag."""
     mtime_ns: int
@@ -112,10 +113,11 @@ class FileRecord(NamedTuple):
     """The logical name of the tar that has its bytes. An edited version points into earlier ones, as `v1.tar`."""
     validation: Validation | None = None
     derived_from: Derivation | None = None
+    """For a copy that gumleaf has made."""
     made_from: tuple[Original, ...] = ()
     """All that it was made from, directly or by way of other files. It shares the fate of each."""
     original_path: str = ""
-    """The path under which it arrived, if it has been moved since."""
+    """The path under which it arrived, if it has been moved since. It keeps its `stored_as`."""
     special: Special | None = None
     """Such a line has no member in the bag, and counts as empty."""
     is_literal: bool = False

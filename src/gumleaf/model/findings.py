@@ -17,6 +17,8 @@ CHECKS: tuple[Check, ...] = ("virus", "format", "validity")
 
 
 class Finding(BaseModel):
+    """It overrules the file lists and findings before it, for the files with its `sha256` and `extension`."""
+
     model_config = ConfigDict(frozen=True)
 
     sha256: str
@@ -27,7 +29,9 @@ class Finding(BaseModel):
     """That of the scan, the PRONOM id, or the validity."""
     reason: str = ""
     properties: dict[str, Any] = {}
+    """The format's name and MIME type, or the file's dimensions, pages or duration."""
     tool: str
+    """With its version, and that of its signatures."""
     at: datetime
 
     @property
@@ -70,6 +74,8 @@ class ExamineResult(Value):
     external_id: str | None
     asset_id: str
     outcome: Literal["unchanged", "changed", "unchecked"]
+    """Whether a verdict has changed. If a file could not be read, or a finding not stored, the asset is `unchecked`
+    and stays due."""
     files: int = 0
     bytes: int = 0
     """What was read. The same bytes count once."""

@@ -62,6 +62,7 @@ class Record(BaseModel):
     bytes: int
     virus_scan: VirusScan
     content_fingerprint: str
+    """A digest of the content, by which a duplicate is known."""
     events: tuple[Event, ...]
     checksums_verified: int | None = None
     """How many of the depositor's checksums matched."""

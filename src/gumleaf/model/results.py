@@ -326,6 +326,9 @@ class AuditResult(Value):
     external_id: str | None
     asset_id: str
     outcome: AuditOutcome
+    """`good` only if every copy was read and matched. `cold`: a cold copy was not read, and all else is good or
+    repaired. `unchecked`: a copy could not be read, which is neither good nor damaged. `waiting`: a job repairs it once
+    cold files are recalled. With `damaged`, the run fails."""
     copies: dict[str, AuditOutcome] = field(factory=dict)
     bytes: int = 0
     cold_read: int = 0
@@ -345,6 +348,8 @@ def cold_summary(results: Sequence[AuditResult]) -> str:
 
 @frozen(kw_only=True)
 class ReplicationResult(Value):
+    """A location that is away is a row without an asset."""
+
     external_id: str | None
     asset_id: str
     outcome: Literal["replicated", "unchanged", "waiting", "damaged", "error"]

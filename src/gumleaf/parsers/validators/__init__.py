@@ -2,7 +2,7 @@
 
 It has `EXTENSIONS`, which promise the format; `LIBRARIES`, which name the tool; `is_for`, which knows the format by a
 file's first bytes; and `check`, which notes properties and raises a `Verdict` unless the file is intact. Only `check`
-imports a library, since only that runs in a helper.
+imports a library, since only that runs in a helper. Its docstring says, for the manual too, what the check proves.
 """
 
 import importlib

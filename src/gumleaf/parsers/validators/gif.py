@@ -1,4 +1,7 @@
-"""GIF: its blocks up to the closing one, and every frame."""
+"""GIF: its blocks up to the closing one, and every frame.
+
+That does not prove that the pixels are right.
+"""
 
 from gumleaf.parsers import pictures
 from gumleaf.parsers.validity import Damaged, Properties, Sample, cut_short, damaged_if, mapped

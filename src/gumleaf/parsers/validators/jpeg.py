@@ -1,4 +1,7 @@
-"""JPEG: all of the picture is decoded, and libjpeg's warnings count."""
+"""JPEG: all of the picture is decoded, and libjpeg's warnings count.
+
+That does not prove that no bit has flipped, nor anything about a second picture after the first.
+"""
 
 import mmap
 import re

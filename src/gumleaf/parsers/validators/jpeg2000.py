@@ -1,4 +1,7 @@
-"""JPEG 2000: jpylyzer's tests of its boxes and markers. Coded data has no checksum, but never long runs of zeros."""
+"""JPEG 2000: jpylyzer's tests of its boxes and markers. Coded data has no checksum, but never long runs of zeros.
+
+So 1,024 zeros in a row are damage. That does not prove that the coded data is right.
+"""
 
 from gumleaf.parsers import boxes
 from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, cut_short, mapped

@@ -1,4 +1,7 @@
-"""Matroska and WebM: every element is as long as it says. With the extra `media`, every frame is decoded."""
+"""Matroska and WebM: every element is as long as it says. With the extra `media`, every frame is decoded.
+
+Without it, the frames may be wrong. A live recording may have ended early all the same.
+"""
 
 import mmap
 

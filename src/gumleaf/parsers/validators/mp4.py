@@ -1,4 +1,7 @@
-"""MP4 and QuickTime: every box is as long as it says. With the extra `media`, every frame is decoded."""
+"""MP4 and QuickTime: every box is as long as it says. With the extra `media`, every frame is decoded.
+
+Without it, the frames may be wrong.
+"""
 
 from gumleaf.parsers import boxes, media, playing
 from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, mapped

@@ -1,4 +1,7 @@
-"""Old Office files, and others in Microsoft's compound format: every sector is there, and every stream can be read."""
+"""Old Office files, and others in Microsoft's compound format: every sector is there, and every stream can be read.
+
+That does not prove that the streams are right.
+"""
 
 import os
 from contextlib import suppress

@@ -1,4 +1,8 @@
-"""PDF: the cross-reference table leads to every object, and every Flate and JPEG stream decodes."""
+"""PDF: the cross-reference table leads to every object, and every Flate and JPEG stream decodes.
+
+It must also end properly. That does not prove that it looks right or is PDF/A, nor anything about what a password hides
+or about padding after its end.
+"""
 
 import io
 import re

@@ -1,4 +1,7 @@
-"""FLAC, MP3, Ogg, AVI and MPEG video. Only decoding shows that they are whole, and that takes the extra `media`."""
+"""FLAC, MP3, Ogg, AVI and MPEG video. Only decoding shows that they are whole, and that takes the extra `media`.
+
+Without it, one that is not known to be cut short is `unchecked`. One that states no length may be incomplete.
+"""
 
 import re
 

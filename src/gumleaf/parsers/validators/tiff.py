@@ -1,4 +1,7 @@
-"""TIFF: every directory and tag lies within the file, and every strip or tile is decoded."""
+"""TIFF: every directory and tag lies within the file, and every strip or tile is decoded.
+
+That does not prove that the pixels are right, or that it is baseline TIFF.
+"""
 
 import logging
 import math

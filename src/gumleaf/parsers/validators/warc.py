@@ -1,4 +1,7 @@
-"""WARC, plain or gzipped: every record is as long as it says, and has the digests that it states."""
+"""WARC, plain or gzipped: every record is as long as it says, and has the digests that it states.
+
+The digest of a chunked payload may be of the chunks or of what they hold. Whole records may be missing at the end.
+"""
 
 import base64
 import gzip

@@ -1,4 +1,7 @@
-"""Zip, and what is built on it, such as DOCX, ODT and EPUB: every member unpacks and has its checksum."""
+"""Zip, and what is built on it, such as DOCX, ODT and EPUB: every member unpacks and has its checksum.
+
+That does not prove that the members are sound.
+"""
 
 import lzma
 import re

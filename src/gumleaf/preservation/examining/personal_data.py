@@ -41,7 +41,7 @@ class _Number(NamedTuple):
 
 
 _BRANDS = r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d\d"
-_NUMBERS = (
+NUMBERS = (
     _Number("card", "luhn", rf"{_BRANDS}(?P<gap>[ -]?)\d{{4}}(?P=gap)\d{{4}}(?P=gap)\d{{4}}"),
     _Number("card", "luhn", r"3[47]\d\d(?P<gap>[ -]?)\d{6}(?P=gap)\d{5}|3[068]\d\d[ -]\d{6}[ -]\d{4}"),
     _Number("card", "luhn", "", r"[46]\d{3}(?:[ -]?\d{4}){3}[ -]?\d{3}|4\d{12}", "card|kart|carte|visa|maestro"),
@@ -167,6 +167,4 @@ def _compiled() -> list[tuple[str, _Shape, _Shape, re.Pattern[str], Callable[[st
     def checker(one: _Number) -> Callable[[str], bool]:
         return cast(Callable[[str], bool], importlib.import_module(f"stdnum.{one.checker}").is_valid)
 
-    return [
-        (one.kind, shape(one.usual), shape(one.bare), re.compile(one.names, re.I), checker(one)) for one in _NUMBERS
-    ]
+    return [(one.kind, shape(one.usual), shape(one.bare), re.compile(one.names, re.I), checker(one)) for one in NUMBERS]
