@@ -1,5 +1,6 @@
 """The manual says what the product does."""
 
+import json
 import re
 import tomllib
 from contextlib import suppress
@@ -40,12 +41,30 @@ def test_no_generated_page_is_stale():
     assert written == reference.pages(), "Run `make docs`."
 
 
+def test_the_page_of_metrics_has_every_gauge(site):
+    listed = re.findall(r"^\| `(\w+)", (reference.FOLDER / "metrics.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(re.findall(r"^# TYPE (\w+)", site.metrics(), re.MULTILINE))
+
+
+def test_the_page_of_records_has_every_key_of_a_stored_file(site):
+    site.ingest(site.package({"diary.txt": b"A cormorant."}), "papers")
+    [listing] = site.home.glob("storage/**/files.jsonl")
+    keys = {key for line in listing.read_text().splitlines() for key in json.loads(line)}
+    page = (reference.FOLDER / "records.md").read_text() + (ROOT / "docs/programmers/storage.md").read_text()
+    assert keys and [key for key in keys if f"| `{key}` |" not in page] == []
+
+
 def test_every_example_of_settings_is_valid():
     examples = [tomllib.loads(block) for page in PAGES for block in blocks(page, "toml")]
-    assert [example for example in examples if "childWorkflows" in example] == [
-        tomllib.loads((ROOT / "deployments/enduro.toml").read_text())
+    assert len([settings.Settings(**example) for example in examples]) >= 4
+
+
+def test_the_entries_for_enduro_name_the_workflows_that_are_served_by_default():
+    entries, served = tomllib.loads((ROOT / "deployments/enduro.toml").read_text()), settings.Settings().enduro
+    assert [(one["type"], one["taskQueue"], one["workflowName"]) for one in entries["childWorkflows"]] == [
+        (kind, served.task_queue, getattr(served, f"{kind}_workflow"))
+        for kind in ("preprocessing", "poststorage", "postbatch")
     ]
-    assert len([settings.Settings(**example) for example in examples if "childWorkflows" not in example]) >= 4
 
 
 def test_every_link_leads_to_a_file_and_its_heading():

@@ -49,6 +49,7 @@ def scan_unless_skipped(run: Loading, sender: Principal, unpacking: Unpacking) -
 
 @state("VirusScan")
 def virus_scan(run: Loading, sender: Principal, unpacking: Unpacking) -> Visit[Scan]:
+    """Unpacks as Extract would, and streams each file to clamd."""
     repository, on_clean = run.repository, unpacking.head_start.offer
     scan = viruses.scan(lambda: unpacking.tree(is_scanned_first=True).files, repository.settings, run.work, on_clean)
     run.scan = scan
@@ -62,6 +63,7 @@ def virus_scan(run: Loading, sender: Principal, unpacking: Unpacking) -> Visit[S
 
 @state("Extract")
 def extract(run: Run, unpacking: Unpacking) -> Visit[Tree]:
+    """Unpacks into a private work folder, taking digests, unless the scan has. Idle cores start on the formats."""
     tree = unpacking.tree()
     unpacked = f"{count(len(tree.files), 'file')} ({size(tree.files.total_size())})"
     return Visit(tree, f"Unpacked {unpacked} and took their SHA-256", special_files.omissions(tree))
@@ -69,6 +71,7 @@ def extract(run: Run, unpacking: Unpacking) -> Visit[Tree]:
 
 @state("ValidateMetadata")
 def validate_metadata(run: Run, sip: Sip) -> Visit[None]:
+    """Reports every missing, unlisted, changed or wrongly sized file, and every broken rule."""
     return reported(validation.of_content(sip), validation.against_schemas(run.repository, sip))
 
 
@@ -80,6 +83,7 @@ def reported(findings: Findings, further: Iterable[Problem] = ()) -> Visit[None]
 
 @state("ValidateFileTypes")
 def validate_file_types(run: Loading, sip: Sip, unpacking: Unpacking) -> Visit[Identification]:
+    """Identifies and validates each file, and applies the format policy."""
     found = formats.identify(sip.content, run.repository.settings.formats, sip.content_prefix, unpacking.head_start)
     run.identified = found = validity.with_policy(found, sip.content, run.repository.settings, sip.content_prefix)
     known = found.counts.total() - found.counts[Format().label]

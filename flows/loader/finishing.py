@@ -141,7 +141,10 @@ def _place_of(run: Loading) -> str | None:
 
 @state("Cleanup")
 def cleanup(run: Loading, request: Request, result: IngestResult) -> Visit[tuple[IngestResult, str | None]]:
-    """Gives the result and the id of its callback. Only a SIP that cannot be held changes the outcome."""
+    """Clears up, and puts the SIP where its outcome says.
+
+    Gives the result and the id of its callback. Only a SIP that cannot be held changes the outcome.
+    """
     if not (request.source and result.outcome == "held"):  # What was downloaded becomes the held copy.
         with tolerated(run):
             run.clear()

@@ -25,7 +25,10 @@ def metadata_update(run: Loading, request: Request, scan: Scan, plan: Plan, name
 
 @state("ValidateUpdateMetadata")
 def validate_update_metadata(run: Loading, plan: Plan) -> Visit[None]:
-    """A SIP that has files comes here only if they are the stored ones."""
+    """Checks that the new METS lists the stored paths, sizes and checksums.
+
+    A SIP that has files comes here only if they are the stored ones.
+    """
     sip = plan.sip
     if plan.edit:  # Its METS is the stored one, with the file list as it was.
         return Visit(None, "Only fields change")
@@ -35,6 +38,7 @@ def validate_update_metadata(run: Loading, plan: Plan) -> Visit[None]:
 
 @state("UpdateMetadataArchivalStorage")
 def update_metadata_archival_storage(run: Loading, request: Request, scan: Scan, plan: Plan) -> Visit[Stored]:
+    """Commits the METS as a new revision."""
     sip = plan.sip
     happened = provenance.events(run.steps, scan, sip.findings, None, request.decision)
     made = provenance.for_revision(request, plan, happened)

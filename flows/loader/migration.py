@@ -21,6 +21,7 @@ def migration(run: Loading, plan: Plan, name: str) -> Target:
 
 @state("HandleMigration")
 def handle_migration(run: Loading, plan: Plan) -> Visit[Target]:
+    """Chooses the next version, and records what it derives from."""
     assert plan.stored
     head, target = plan.stored.head, target_of(plan)
     run.has_a_migration = True

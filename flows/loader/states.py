@@ -44,6 +44,7 @@ _TYPES = {
 
 @state("Init")
 def init(run: Loading, request: Request) -> Visit[Container]:
+    """Recovers what dead runs have left, records the ingest, and opens the container."""
     repository = run.open() if request.is_of_a_batch else run.open_and_recover()  # A batch does that once for all.
     if not request.dry_run:
         with repository.catalogue.writing() as connection:
@@ -66,6 +67,10 @@ def init(run: Loading, request: Request) -> Visit[Container]:
 
 @state("DetermineSIPType")
 def determine_sip_type(run: Loading, request: Request, tree: Tree, scan: Scan) -> Visit[Plan]:
+    """Reads the id, locks the asset, and chooses what the SIP becomes.
+
+    A duplicate, and a retry that finds its own commit, have every copy verified.
+    """
     repository = run.repository
     if request.has_changed():
         raise changed(request.name)
@@ -106,6 +111,7 @@ def _lock(run: Loading, request: Request, asset_id: str) -> None:
 def create_aip(
     run: Loading, request: Request, plan: Plan, target: Target, scan: Scan, identified: Identification
 ) -> Visit[Aip]:
+    """Lays out the bag, and writes its PREMIS record."""
     if request.ticket and request.has_changed():
         raise changed(request.name)
     sip = plan.sip
@@ -119,6 +125,7 @@ def create_aip(
 
 @state("StoreAIP")
 def store_aip(run: Loading, plan: Plan, aip: Aip) -> Visit[Stored]:
+    """Writes to every location that is not late, reads each copy back, and commits."""
     places = count(len(plan.locations.prompt), "location")
     run.stored = storing.store(run.repository, plan, aip)
     return Visit(
@@ -129,7 +136,10 @@ def store_aip(run: Loading, plan: Plan, aip: Aip) -> Visit[Stored]:
 
 @state("UpdateMDQI")
 def update_mdqi(run: Loading, plan: Plan, stored: Stored) -> Visit[None]:
-    """A metadata update does not pass through UpdateDataManagement, so its revision is recorded here."""
+    """Updates the search index, which koala calls MDQI.
+
+    A metadata update does not pass through UpdateDataManagement, so its revision is recorded here.
+    """
     is_update = stored.entry.record.kind == "metadata"
     with run.repository.catalogue.writing() as connection:
         (holdings.add if is_update else index.add)(connection, stored.entry)
@@ -140,6 +150,7 @@ def update_mdqi(run: Loading, plan: Plan, stored: Stored) -> Visit[None]:
 
 @state("UpdateDataManagement")
 def update_data_management(run: Loading, stored: Stored) -> Visit[None]:
+    """Records asset, version, files and events in one transaction."""
     made = stored.entry.record
     with run.repository.catalogue.writing() as connection:
         holdings.record(connection, stored.entry)

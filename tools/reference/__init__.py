@@ -8,11 +8,13 @@ from tools.reference import (
     fields,
     formats,
     layers,
+    loader,
     methods,
     metrics,
     problems,
     records,
     results,
+    retries,
     routes,
     settings,
 )
@@ -22,21 +24,9 @@ _NOTE = "<!-- `make docs` writes this page from the source. Change that, and not
 
 
 def pages() -> dict[Path, str]:
-    parts = (
-        commands,
-        settings,
-        problems,
-        results,
-        methods,
-        routes,
-        deployments,
-        formats,
-        fields,
-        metrics,
-        records,
-        layers,
-    )
+    for_users = commands, settings, problems, formats, fields, metrics, retries
+    for_programmers = results, methods, routes, deployments, loader, records, layers
     return {
         FOLDER / f"{part.__name__.rpartition('.')[2]}.md": "\n\n".join([_NOTE, *part.paragraphs()]) + "\n"
-        for part in parts
+        for part in (*for_users, *for_programmers)
     }

@@ -97,7 +97,8 @@ class Operation(Generic[R_co]):
     def managed(self) -> list[str | None]:
         """The ids of what the asker must be staff of. None stands for the whole archive.
 
-        An operation that learns of its assets only at work has none here, and asks the policy about each.
+        A grant of the role lets someone start any operation, so this is what keeps them to their part. An operation
+        that learns of its assets only at work has none here, and asks the policy about each.
         """
         return [getattr(self, "id", None)] if self.permission.role == "archivist" else []
 

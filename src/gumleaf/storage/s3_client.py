@@ -38,9 +38,9 @@ MID_TRANSFER: Tries = {"throttled": 30, "server error": 16, "conflict": 6, "conn
 
 CONFLICT = "ConditionalRequestConflict"
 _CHANGES = ("put_object", "copy_object", "complete_multipart_upload", "delete_object")
-_FIRST_PAUSE = 0.1
-_LONGEST_PAUSE = 10.0
-_TROUBLE_BY_CODE: dict[str, Trouble] = {
+FIRST_PAUSE = 0.1
+LONGEST_PAUSE = 10.0
+TROUBLES: dict[str | int, Trouble] = {
     "SlowDown": "throttled",
     "InternalError": "server error",
     "RequestTimeout": "server error",
@@ -49,7 +49,10 @@ _TROUBLE_BY_CODE: dict[str, Trouble] = {
     "XAmzContentSHA256Mismatch": "server error",
     CONFLICT: "conflict",
     "OperationAborted": "conflict",
+    429: "throttled",
+    **dict.fromkeys((408, 500, 502, 503, 504), "server error"),
 }
+"""By the code of an answer, or else by its status."""
 _TIMEOUTS = (boto.ConnectTimeoutError, boto.ReadTimeoutError, TimeoutError)
 _BROKEN_CONNECTIONS = (
     boto.ConnectionError,
@@ -122,7 +125,7 @@ class Client:
                 trouble = _trouble(error)
                 if trouble is None or failures[trouble] + 1 >= tries[trouble]:
                     raise self._translated(error, trouble) from None
-            sleep(min(_FIRST_PAUSE * 2 ** failures[trouble], _LONGEST_PAUSE) * random.uniform(0.5, 1))
+            sleep(pause_after(failures[trouble]) * random.uniform(0.5, 1))
             failures[trouble] += 1
 
     def _translated(self, error: Exception, trouble: Trouble | None) -> SystemFault:
@@ -156,15 +159,15 @@ def _answer(error: Exception) -> tuple[int, str, str]:
     return status, said.get("Code") or str(status), said.get("Message") or ""
 
 
+def pause_after(earlier_failures: int) -> float:
+    return min(FIRST_PAUSE * 2.0**earlier_failures, LONGEST_PAUSE)
+
+
 def _trouble(error: Exception) -> Trouble | None:
     """None if trying again cannot help."""
     status, code, _ = _answer(error)
-    if code in _TROUBLE_BY_CODE:
-        return _TROUBLE_BY_CODE[code]
-    if status == 429:
-        return "throttled"
-    if status in (408, 500, 502, 503, 504):
-        return "server error"
+    if known := TROUBLES.get(code) or TROUBLES.get(status):
+        return known
     if status or isinstance(error, boto.SSLError):
         return None
     if isinstance(error, _TIMEOUTS):

@@ -1,4 +1,7 @@
-"""One reader per kind of package. A new kind is one file here and one entry in `_KINDS`."""
+"""One reader per kind of package. A new kind is one file here and one entry in `_KINDS`.
+
+It follows `package.py`. The first kind that recognises a package reads it.
+"""
 
 import time
 from collections.abc import Callable, Iterator
