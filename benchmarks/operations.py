@@ -3,8 +3,9 @@
 import time
 from contextlib import ExitStack
 
+from benchmarks.rig import plainly
 from benchmarks.timing.cases import SCENES
-from benchmarks.timing.scenes import Scene, plainly
+from benchmarks.timing.scenes import Scene
 from benchmarks.timing.ways import WAYS, Read
 from gumleaf import operations
 

@@ -142,13 +142,18 @@ def rig(runs, folder=None):
             server.stop()
 
 
-@contextmanager
-def quickly():
-    """For filling an archive: without Prefect, and without waiting for the disk."""
+def plainly():
+    """Without Prefect."""
     from gumleaf.flows.runtime.engine import replaced_by
     from tests.support.plain_engine import PlainEngine
 
-    with replaced_by(PlainEngine()), mock.patch("os.fsync"):
+    return replaced_by(PlainEngine())
+
+
+@contextmanager
+def quickly():
+    """For filling an archive: it does not wait for the disk either."""
+    with plainly(), mock.patch("os.fsync"):
         yield
 
 

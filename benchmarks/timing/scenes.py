@@ -19,18 +19,17 @@ from PIL import Image
 
 from benchmarks.catalogue import filled
 from benchmarks.reading import _public_site
-from benchmarks.rig import expect
+from benchmarks.rig import expect, plainly
 from gumleaf import Archive
 from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool
-from gumleaf.flows.runtime.engine import engine, replaced_by
+from gumleaf.flows.runtime.engine import engine
 from gumleaf.identity.register import Register
 from gumleaf.model import ids
 from gumleaf.model.curation import Curation, Restriction
 from tests.archivematica.stand_in import KEY, USER, storage_service
 from tests.support import samples, servers, web
 from tests.support.packages import native, write
-from tests.support.plain_engine import PlainEngine
 from tests.web.desks import Running
 from tests.web.sites import address
 
@@ -75,10 +74,6 @@ class Scene(ExitStack):
         self.callback(process.terminate)
         said = "".join(itertools.takewhile(lambda line: not line.startswith("Stop with"), process.stdout))
         return Running(self.site, None, re.search(r"Desk: +(\S+)", said)[1])
-
-
-def plainly():
-    return replaced_by(PlainEngine())
 
 
 def letters(id):

@@ -84,7 +84,7 @@ class Lane:
                 return []
             if own := self._record(connection, job, last):
                 return own
-            job = jobs.find(connection, self._job_id) or job
+            job = (last.results and jobs.find(connection, self._job_id)) or job
             if (job.outcome, job.flow_run_id) != ("running", self._jobs_run_id) or job.stop:
                 return []
             most = self._at_once if job.max_bytes is None else 1

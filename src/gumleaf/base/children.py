@@ -17,7 +17,7 @@ from typing import IO, Protocol, Self
 
 from gumleaf.base import telemetry
 
-_SECONDS_AS_AN_ORPHAN = 3
+SECONDS_AS_AN_ORPHAN = 3
 
 
 class Process(Protocol):
@@ -127,7 +127,7 @@ def when_asked_to_stop(action: Callable[[], object]) -> None:
             while os.read(0, 1):
                 pass
             atexit.register(_kill_own_group)
-            time.sleep(_SECONDS_AS_AN_ORPHAN)
+            time.sleep(SECONDS_AS_AN_ORPHAN)
             _kill_own_group()
 
     threading.Thread(target=watch, daemon=True).start()

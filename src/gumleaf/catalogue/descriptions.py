@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, exists, insert, or_, select, true
+from sqlalchemy import ColumnElement, Connection, exists, or_, select, true
 
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.catalogue import index, statements
@@ -47,8 +47,7 @@ def replace(connection: Connection, asset_id: str, version: int, described: Iter
                 tokens = index.tokens_of(Described(said, fields).values)
                 yield {"key": key, "path": found[0], "sha256": found[1], "fields": json.dumps(fields), "tokens": tokens}
 
-    for batch in batched(rows(), _PAGE):
-        connection.execute(insert(descriptions).values(asset_id=asset_id), batch)
+    statements.add_rows(connection, descriptions, ({"asset_id": asset_id, **row} for row in rows()), _PAGE)
 
 
 def _stored_paths(connection: Connection, asset_id: str, version: int) -> DiskDict[tuple[str, str]]:

@@ -19,12 +19,13 @@ from multiprocessing.connection import Connection
 
 from gumleaf.api import Archive
 from gumleaf.base import idling
+from gumleaf.base.children import SECONDS_AS_AN_ORPHAN
 from gumleaf.base.home import Home
 from gumleaf.base.problems import UsageError, classify
 from gumleaf.cli import standby
 from gumleaf.service.connection import disconnect
 
-_SECONDS_TO_GREET, _SECONDS_AS_AN_ORPHAN = 5, 3
+_SECONDS_TO_GREET = 5
 _LOOK_EVERY = 0.5
 
 
@@ -100,7 +101,7 @@ def _sharing_the_fate_of(link: socket.socket) -> Iterator[None]:
     def watch() -> None:
         if done not in select.select([link.fileno(), done], [], [])[0]:
             os.kill(os.getpid(), signal.SIGTERM)
-            time.sleep(_SECONDS_AS_AN_ORPHAN)
+            time.sleep(SECONDS_AS_AN_ORPHAN)
             os.kill(os.getpid(), signal.SIGKILL)
 
     (watcher := threading.Thread(target=watch, daemon=True)).start()
