@@ -43,22 +43,23 @@ def _prepared(sides, *words):
         side.seconds()
 
 
-def _timed(rig, sides, *words):
-    def once(side):
-        side.tell(*words)
-        return side.seconds()
-
-    return [
-        Seconds(list(runs)) for runs in zip(*([once(side) for side in sides] for _ in range(rig.runs)), strict=True)
-    ]
+def _timed(rig, sides, *works):
+    """For each work, the seconds of each side. The works take turns, so that each examination is the first."""
+    times = [[[] for _ in sides] for _ in works]
+    for _ in range(rig.runs):
+        for work, of_the_work in zip(works, times, strict=True):
+            for side, taken in zip(sides, of_the_work, strict=True):
+                side.tell(work)
+                taken.append(side.seconds())
+    return [list(map(Seconds, of_the_work)) for of_the_work in times]
 
 
 def against_the_release(rig):
     with _sides(rig) as sides:
         _prepared(sides, "fill", 1000)
-        rebuilt, examined = _timed(rig, sides, "rebuild"), _timed(rig, sides, "examine")
+        rebuilt, examined = _timed(rig, sides, "rebuild", "examine")
         row("Rebuild of 1,000 small assets", *rebuilt, "0.2.0", 0.3)
         row("Examination of those", *examined, "0.2.0", 0.3)
         _prepared(sides, "ingest", rig.sip(rig.texts(10_000)))
-        row("Adding a file to an asset of 10,000", *_timed(rig, sides, "add"), "0.2.0", 0.4)
-        row("200 small SIPs through the inbox", *_timed(rig, sides, "inbox"), "0.2.0", 0.65)
+        row("Adding a file to an asset of 10,000", *_timed(rig, sides, "add")[0], "0.2.0", 0.4)
+        row("200 small SIPs through the inbox", *_timed(rig, sides, "inbox")[0], "0.2.0", 0.65)

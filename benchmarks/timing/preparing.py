@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 from urllib.parse import quote
 
-from benchmarks.rig import MIB, expect
-from benchmarks.timing.scenes import SOON, letters, plainly
+from benchmarks.rig import MIB, expect, plainly
+from benchmarks.timing.scenes import SOON, letters
 from gumleaf.flows.runtime.engine import replaced_by
 from tests.archivematica import aips, stand_in
 from tests.support import samples
