@@ -199,6 +199,14 @@ def test_a_worker_takes_an_old_cancel_for_a_new_one_unless_mended(prefect_server
 
         async def killed():
             observer = Observer((heard := []).append)
+            look, failures = observer._check_for_cancelled_flow_runs, [TimeoutError] * 2
+
+            async def look_unless_it_fails():
+                if failures:
+                    raise failures.pop()
+                await look()
+
+            observer._check_for_cancelled_flow_runs = look_unless_it_fails
             for run in (retried, cancelled):
                 observer.add_in_flight_flow_run_id(run)
             async with observer, asyncio.timeout(60):

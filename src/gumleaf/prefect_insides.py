@@ -21,6 +21,7 @@ _WRITES = re.compile(
 )
 _EVENTS_KEPT = 200
 RUNNING_AFTER = 0.5
+_PAUSES_BEFORE_LOOKS = 0, 1, 5, 30
 _is_write: ContextVar[bool] = ContextVar("gumleaf_is_write", default=False)
 
 
@@ -100,8 +101,10 @@ def cancel_only_what_is_being_cancelled() -> None:
     looks: set[asyncio.Task[None]] = set()
 
     async def look(observer: Any) -> None:
-        with suppress(Exception):  # The run asks for its own state too.
-            await observer._check_for_cancelled_flow_runs()
+        for pause in _PAUSES_BEFORE_LOOKS:  # A look may fail, or come before the state that the event tells of.
+            await asyncio.sleep(pause)
+            with suppress(Exception):
+                await observer._check_for_cancelled_flow_runs()
 
     def hear(observer: Any, event: object) -> None:
         looks.add(task := asyncio.create_task(look(observer)))

@@ -1,5 +1,7 @@
 """What is done only once, so that large assets stay quick, must give what doing it again would."""
 
+import shutil
+from functools import partial
 from unittest import mock
 
 import pytest
@@ -7,7 +9,7 @@ import pytest
 from gumleaf import Archive
 from gumleaf.access.streaming import OpenFile
 from gumleaf.aip.reader import Reader
-from gumleaf.base.problems import Damage, Restricted
+from gumleaf.base.problems import Damage, GumleafError, Restricted
 from gumleaf.catalogue import deletions, forgetting
 from gumleaf.identity.account_file import Account
 from gumleaf.metadata import curation_xml
@@ -134,3 +136,17 @@ def test_deleting_many_assets_rewrites_the_catalogue_once_and_calls_none_deleted
     assert outcomes_then == [{"pending": 3}]
     assert [one.outcome for one in site.deletions()] == ["deleted"] and not site.stored_files("aip.tar")
     assert not any(b"Petrels" in one.read_bytes() for one in site.home.rglob("*") if one.is_file())
+
+
+def test_a_kept_file_is_verified_for_each_page_and_not_kept_for_one_that_fails(site):
+    site.store(native({"book.pdf": (pdf := samples.pdf("One", "Two", "Three", "Four"))}))
+    page = partial(site.preview, "asset-1", "book.pdf", size="thumbnail")
+    right = page(page=3).data
+    shutil.rmtree(next((site.home / "previews").iterdir()))
+    with pytest.raises(GumleafError):
+        page(page=99)
+    assert not list(site.home.glob("previews/*/*source*"))
+    page(page=2)
+    [kept] = site.home.glob("previews/*/*source*")
+    kept.write_bytes(samples.pdf("One", "Two", "Something else", "Four"))
+    assert (page(page=3).data, kept.read_bytes()) == (right, pdf)

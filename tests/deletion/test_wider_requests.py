@@ -2,12 +2,15 @@
 
 import hashlib
 import shutil
+from threading import Event, Thread, current_thread
 
 import pytest
 
 from gumleaf.aip.earlier_values import holds_any
 from gumleaf.base.problems import UsageError
+from gumleaf.catalogue import forgetting
 from gumleaf.curation import deleting
+from gumleaf.preservation import recovery
 from tests.deletion.traces import as_, ask, lose_the_catalogue, traces
 from tests.support.inbox import Killed
 from tests.support.judges import assert_valid_ocfl
@@ -148,3 +151,43 @@ def test_the_ticket_of_a_held_sip_keeps_nothing_that_is_deleted(site, is_rejecte
     for about in ({"field": "title"}, {"file": "zqname.txt"}):
         assert site.approve_deletion(ask(site, **about)).outcome == "deleted"
     assert traces(site.home, of=[b"Zqwrong", b"zqname"]) == []
+
+
+def test_what_is_forgotten_while_another_process_rewrites_the_catalogue_is_erased_too(site, monkeypatch):
+    """Recovery takes over the first part, and the last is forgotten just after recovery's rewrite."""
+    for id in "ab":
+        site.store(native({"1.txt": b"Text " + id.encode()}, id, f"Petrels{id}"))
+    request, repository, rewritten, forgotten = ask(site, list("ab")), site.repository, Event(), Event()
+    other = Thread(target=recovery.recover, args=(repository,))
+    approved, rewrite, erase = deleting._approved, forgetting._rewrite, forgetting.erase_free_space
+
+    def after_the_other(repository, actor, part, *rest, **how):
+        if part.external_id == "b":
+            other.start()
+            assert rewritten.wait(60)
+        return approved(repository, actor, part, *rest, **how)
+
+    def slowly(catalogue):
+        rewrite(catalogue)
+        rewritten.set()
+        assert forgotten.wait(60)
+
+    def once_it_has_ended(catalogue):
+        if current_thread() is not other:
+            forgotten.set()
+            other.join()
+        erase(catalogue)
+
+    monkeypatch.setattr(deleting, "_approved", after_the_other)
+    monkeypatch.setattr(forgetting, "_rewrite", slowly)
+    monkeypatch.setattr(forgetting, "erase_free_space", once_it_has_ended)
+    assert site.approve_deletion(request).outcome == "deleted"
+    assert not traces(site.home, of=(b"etrels",))
+
+
+def test_each_of_many_that_a_restore_has_brought_back_is_logged_as_erased_again(site, tmp_path):
+    shutil.copytree(three(site).home / "storage", tmp_path / "backup")
+    assert site.approve_deletion(request := ask(site, list("abc"))).outcome == "deleted"
+    shutil.copytree(tmp_path / "backup", site.home / "storage", dirs_exist_ok=True)
+    assert (site.approve_deletion(request).outcome, site.stored_files("aip.tar")) == ("deleted", [])
+    assert sorted(one.external_id for one in site.log() if one.outcome == "repeated") == list("abc")

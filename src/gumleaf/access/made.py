@@ -13,7 +13,7 @@ from gumleaf.access import streaming
 from gumleaf.base import durable, scratch
 from gumleaf.base.problems import Code, GumleafError, rejection
 from gumleaf.base.space import require_space
-from gumleaf.base.streams import write_file
+from gumleaf.base.streams import read_file, sha256, write_afresh
 from gumleaf.base.text import size
 from gumleaf.model.findings import extension_of
 from gumleaf.parsers import pool, renditions
@@ -60,7 +60,7 @@ def from_a_file(
             raise rejection(Code.NO_PREVIEW, known[1], opened.path)
         with _at_once, repository.scratch_folder() as work:
             copy = work / f"source{extension_of(opened.path)}"
-            _bring(repository, opened, copy, to_keep=page > 1)
+            is_from_storage = _bring(repository, opened, copy)
             allowance = pool.Allowance.for_a_file(repository.settings.parsers, opened.size)
             try:
                 pool.run(job, allowance, copy, target := work / "preview", *arguments)
@@ -69,20 +69,28 @@ def from_a_file(
                 if who.is_a_visitor:
                     _failures[name] = time.monotonic() + _SECONDS_TO_REMEMBER, message
                 raise rejection(Code.NO_PREVIEW, message, opened.path) from None
+            if is_from_storage and page > 1:
+                _keep_source(repository, opened, copy)
             return keep(repository, source.asset_id, name, target, opened.admit_again)
 
 
-def _bring(repository: Repository, opened: streaming.OpenFile, copy: Path, *, to_keep: bool) -> None:
-    asset_id, name = opened.source.asset_id, f"{opened.sha256}-source"
+def _bring(repository: Repository, opened: streaming.OpenFile, copy: Path) -> bool:
+    """Verified, wherever it comes from. Returns whether that is storage."""
+    cached = _path(repository, opened.source.asset_id, f"{opened.sha256}-source")
     with suppress(OSError):
-        os.link(_path(repository, asset_id, name), copy)
-        return
+        os.link(cached, copy)
+        if sha256(read_file(copy)) == opened.sha256:
+            return False
+        cached.unlink()
     require_space(copy.parent, opened.size)
-    write_file(copy, opened.chunks())
+    write_afresh(copy, opened.chunks())
+    return True
+
+
+def _keep_source(repository: Repository, opened: streaming.OpenFile, copy: Path) -> None:
     with suppress(OSError):  # Without hard links into the cache, each page needs a copy anyway.
-        if to_keep and copy.stat().st_dev == repository.home.previews.stat().st_dev:
-            os.link(copy, second := copy.with_name("kept"))
-            keep(repository, asset_id, name, second, opened.admit_again).close()
+        if copy.stat().st_dev == repository.home.previews.stat().st_dev:
+            keep(repository, opened.source.asset_id, f"{opened.sha256}-source", copy, opened.admit_again).close()
 
 
 def page_count(repository: Repository, who: Principal, opened: streaming.OpenFile, mime: str) -> int | None:

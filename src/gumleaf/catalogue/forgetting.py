@@ -1,5 +1,6 @@
 """Takes all that the catalogue knows of deleted content out of it, and out of the free pages of its file."""
 
+import uuid
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -40,7 +41,7 @@ def forget(connection: Connection, deletion: Deletion, digests: Iterable[str]) -
     )
     connection.execute(delete(callbacks).where(callbacks.c.body.contains(asset_id)))
     forgetting_jobs.forget(connection, asset_id, deletion.external_id)
-    upsert(connection, facts, {"key": _HAS_REMAINS, "value": "true"})
+    upsert(connection, facts, {"key": _HAS_REMAINS, "value": uuid.uuid4().hex})
 
 
 def runs_of(connection: Connection, external_id: str) -> list[str]:
@@ -73,9 +74,18 @@ def _clear_statistics_of_empty_tables(connection: Connection) -> None:
 
 
 def erase_free_space(catalogue: Catalogue) -> None:
-    """SQLite keeps deleted rows in free pages, in its full-text index and in its write-ahead log."""
+    """Of all that was forgotten before this call. What another process forgets meanwhile stays noted, for its call."""
     if not catalogue.fact(_HAS_REMAINS):
         return
+    with catalogue.lock("free space"):
+        if latest := catalogue.fact(_HAS_REMAINS):
+            _rewrite(catalogue)
+            with catalogue.writing() as connection:
+                connection.execute(delete(facts).where(facts.c.key == _HAS_REMAINS, facts.c.value == latest))
+
+
+def _rewrite(catalogue: Catalogue) -> None:
+    """SQLite keeps deleted rows in free pages, in its full-text index and in its write-ahead log."""
     with catalogue.outside_a_transaction() as connection:
         if catalogue.is_postgres:
             connection.exec_driver_sql("VACUUM ANALYZE")
@@ -85,5 +95,3 @@ def erase_free_space(catalogue: Catalogue) -> None:
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
                 raise fault(Code.BUSY, "A reader keeps the catalogue's old pages in use.", catalogue.name)
-    with catalogue.writing() as connection:
-        connection.execute(delete(facts).where(facts.c.key == _HAS_REMAINS))

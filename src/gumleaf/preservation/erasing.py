@@ -92,7 +92,7 @@ class _Erasure:
             self._erase(problems)
         with isolated(problems):
             self._clean_the_home()
-            if but_for_free_space and not problems:
+            if but_for_free_space and not (problems or has_come_back):
                 return
             forgetting.erase_free_space(self._repository.catalogue)
         if is_cold := bool(recalling.named_in(self._repository, problems)):

@@ -11,6 +11,8 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
+from gumleaf.base.problems import Code, fault
+
 _TABLE_BYTES = 32
 
 
@@ -43,7 +45,9 @@ def _tables(blocks: int, spares: int) -> ctypes.Array[ctypes.c_char]:
 def _isal() -> ctypes.CDLL:
     """It is in pyeclib's wheel. Built from source, pyeclib uses the system's."""
     bundled = (file.locate() for file in importlib.metadata.files("pyeclib") or () if file.name.startswith("libisal"))
-    return ctypes.CDLL(str(next(bundled, None) or ctypes.util.find_library("isal")))
+    if not (library := next(bundled, None) or ctypes.util.find_library("isal")):
+        raise fault(Code.SYSTEM_ERROR, "Parity needs the library ISA-L. Install it, or pyeclib's wheel, which has it.")
+    return ctypes.CDLL(str(library))
 
 
 def solve(known: Mapping[int, bytes], blocks: int, spares: int, size: int) -> bytes:
