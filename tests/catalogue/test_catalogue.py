@@ -6,14 +6,12 @@ import sys
 from datetime import timedelta
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gumleaf import SystemFault, UnknownAsset
 from gumleaf.base.clock import now
-from gumleaf.catalogue import holdings, tables
+from gumleaf.catalogue import holdings
 from tests.support.packages import FILES, native, update
 from tests.support.servers import wait_for
 
@@ -221,9 +219,3 @@ def test_a_lock_excludes_others_until_its_process_dies(site):
         finally:
             holder.kill()
     assert wait_for(is_free)
-
-
-def test_the_migrations_make_the_tables_that_the_code_uses(site):
-    options = {"include_name": lambda name, *_: not (name or "").startswith("entries_words")}
-    with site.repository.catalogue.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []

@@ -1,35 +1,16 @@
 """A catalogue of an earlier release finds by today's words and dates as soon as it is opened."""
 
 import pytest
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import MetaData, create_engine, make_url, text
+from sqlalchemy import text
 
 from gumleaf.catalogue import reindexing
 from tests.released.frozen import thawed
 
 
-def copied_to_postgresql(home, url):
-    source = create_engine(f"sqlite:///{home}/catalogue.db")
-    target = create_engine(make_url(url).set(drivername="postgresql+psycopg"))
-    with source.connect() as old, target.begin() as new:
-        config = Config(attributes={"connection": new})
-        config.set_main_option("script_location", "gumleaf.catalogue:migrations")
-        command.upgrade(config, "0002")
-        (tables := MetaData()).reflect(old, only=["assets", "commits", "files", "entries", "fields", "periods"])
-        for table in tables.tables.values():
-            new.execute(table.insert(), old.execute(table.select()).mappings().all())
-    source.dispose()
-    target.dispose()
-    return url
-
-
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_the_second_releases_catalogue_gains_todays_words_and_periods(site, request, monkeypatch, kind):
     monkeypatch.setattr(reindexing, "_PAGE", 3)
-    thawed(site, 2)
-    if kind == "postgresql":
-        site.configure(catalogue__url=copied_to_postgresql(site.home, request.getfixturevalue("new_database")()))
+    thawed(site, 2, request.getfixturevalue("new_database")() if kind == "postgresql" else None)
     for query in ("title:Oesterreich", "creator:Müller", "text:दान", 'text:"aus oesterreich kam"', "date:2020"):
         assert [hit.external_id for hit in site.search(query)] == ["letters"], query
     assert (site.search("दिन").total, site.search("date:1983").total) == (0, 0)

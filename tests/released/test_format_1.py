@@ -41,7 +41,8 @@ def assert_whole(site):
     assert [result.outcome for result in site.audit(all=True)] == ["good"] * 4
 
 
-def test_it_opens_whole(frozen):
+def test_it_opens_whole(site, postgresql):
+    frozen = thawed(site, 1, postgresql)
     assert frozen.show("letters").audit_outcome == "repaired"
     assert_whole(frozen)
 

@@ -68,7 +68,8 @@ def assert_whole(site):
     assert site.verify_log().problems == []
 
 
-def test_it_opens_whole_and_its_pending_deletion_is_finished(frozen):
+def test_it_opens_whole_and_its_pending_deletion_is_finished(site, postgresql):
+    frozen = thawed(site, 2, postgresql)
     assert requests(frozen)["tenants"].outcome == "pending" and traces(frozen.home, of=[given.HALF_ERASED])
     frozen.audit("tenants")
     assert_whole(frozen)

@@ -42,7 +42,7 @@ from gumleaf.storage.ownership import Place
 
 __all__ = ["REVISION", "Catalogue", "Connection", "in_pages", "upsert"]
 
-REVISION = "0011"
+REVISION = "0003"
 _PAGE = 2000
 # A session that holds a lock is idle for as long as the work takes. Servers before version 14 lack the setting.
 _NO_IDLE_TIMEOUT = "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
