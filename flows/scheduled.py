@@ -34,6 +34,7 @@ def keep_house(repository: Repository) -> int:
     infections.write_down(repository)
     uploads.remove_leftovers(repository)
     upgrading.go_on(repository, seconds=10)
+    upgrading.catalogue_afresh(repository, seconds=10)
     with isolated([]):  # `doctor` and every token say what is wrong with them.
         Register.of(repository).bring_into_step()
     with isolated([]):

@@ -6,15 +6,15 @@ from typing import Any
 
 import attrs
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, exists, func, or_, select, update
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool, batched
-from gumleaf.catalogue import conditions, keeping, reach, statements
+from gumleaf.catalogue import conditions, keeping, reach, statements, upgrades
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.statements import ASSET
-from gumleaf.catalogue.tables import assets, commits, facts, files, restrictions
+from gumleaf.catalogue.tables import assets, commits, files, restrictions
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
 from gumleaf.model.curation import OUT_OF_REACH, Curation, Restriction, id_of
@@ -23,8 +23,6 @@ from gumleaf.model.results import LongTable, Table, Value
 
 _MAX_HELD = 10_000
 _PAGE = 1000
-_UPGRADED_TO = "upgraded to"
-"""The fact that names the last outdated asset that was tried. It exists only while there are more."""
 _COLUMNS = [restrictions.c[name] for name in attrs.fields_dict(Restriction)]
 _UNREAD = select(assets.c.asset_id).where(assets.c.asset_id == ASSET, conditions.is_unread(assets))
 
@@ -97,23 +95,7 @@ def note_read_again(connection: Connection, asset_id: str) -> None:
 
 
 def is_being_upgraded(catalogue: Catalogue) -> bool:
-    return catalogue.fact(_UPGRADED_TO) is not None
-
-
-def next_outdated(catalogue: Catalogue) -> str | None:
-    """After the last, the upgrade is over."""
-    later = assets.c.asset_id > (catalogue.fact(_UPGRADED_TO) or "")
-    with catalogue.reading() as connection:
-        query = select(assets.c.asset_id).where(later, assets.c.is_outdated).order_by(assets.c.asset_id)
-        found: str | None = connection.scalar(query.limit(1))
-    if found is None:
-        with catalogue.writing() as connection:
-            connection.execute(delete(facts).where(facts.c.key == _UPGRADED_TO))
-    return found
-
-
-def note_upgraded_to(catalogue: Catalogue, asset_id: str) -> None:
-    catalogue.set_fact(_UPGRADED_TO, asset_id)
+    return upgrades.RIGHTS.is_under_way(catalogue)
 
 
 def shown(catalogue: Catalogue, scope: Scope, asset_id: str) -> Table[ShownRestriction] | LongTable[ShownRestriction]:

@@ -105,6 +105,7 @@ def deploy(
       gumleaf worker --pool gumleaf
     """
     import json
+    from statistics import mode
 
     from gumleaf.base.home import Home
     from gumleaf.base.problems import UsageError
@@ -120,7 +121,7 @@ def deploy(
     for name, its_pool in pools.items():
         print(json.dumps({"deployment": name, "pool": its_pool}) if as_json else f"deployed  {name}")
     if not as_json:
-        print(f"Start a worker with: gumleaf worker --pool {pool or deployments.POOL}")
+        print(f"Start a worker with: gumleaf worker --pool {mode(pools.values())}")
 
 
 @app.command()

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from statistics import mode
 from typing import Any, TypeVar, get_args
 
 import httpx
@@ -95,22 +96,30 @@ def register_blocks() -> None:
 def deploy(pool: str | None = None, sweep_every: str | None = SweepInbox.schedule) -> dict[str, str]:
     """Registers the block types, and brings the deployments up to date. What was set in the UI stays.
 
-    A deployment that is in a pool stays there, unless `pool` is given. Returns the pool of each.
+    A deployment that is in a pool stays there, and a new one goes where most are, unless `pool` is given. Returns the
+    pool of each.
     """
     register_blocks()
-    patiently(partial(make_pool, pool or POOL))
     operations = sorted(every_operation(), key=lambda one: one is Part)  # Once that is there, all have their queues.
-    has_queues, pools = bool(patiently(partial(_deployed, Part))), {}
-    for operation in operations:
+    deployed = {operation: patiently(partial(_deployed, operation)) for operation in operations}
+    usual = pool or mode([one.work_pool_name for one in deployed.values() if one and one.work_pool_name] or [POOL])
+    patiently(partial(make_pool, usual))
+    pools = {}
+    for operation, found in deployed.items():
         wanted = deployment_of(operation, sweep_every if operation is SweepInbox else operation.schedule)
-        found = patiently(partial(_deployed, operation))
-        pools[deployment_name(operation)] = its_pool = pool or (found and found.work_pool_name) or POOL
+        pools[deployment_name(operation)] = its_pool = pool or (found and found.work_pool_name) or usual
         if found:
-            moves = its_pool != found.work_pool_name or not has_queues
+            moves = its_pool != found.work_pool_name or not deployed[Part]
             patiently(partial(_update, found, wanted, its_pool if moves else None))
         else:
             patiently(partial(synchronously, wanted.apply, work_pool_name=its_pool))
     return pools
+
+
+def deploy_if_outdated() -> None:
+    """A worker could not run what an earlier release has deployed. A server that has nothing is left as it is."""
+    if not _deployed(Part) and any(map(_deployed, every_operation())):
+        deploy()
 
 
 def _deployed(operation: type[Operation[Any]]) -> DeploymentResponse | None:
