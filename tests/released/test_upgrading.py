@@ -1,6 +1,5 @@
 """What gumleaf does by itself with a catalogue, or with deployments, that an earlier release has left."""
 
-import pytest
 from sqlalchemy import create_engine, inspect, make_url
 
 from gumleaf.catalogue import tables, upgrades

@@ -1,12 +1,15 @@
 """The built wheel and a git URL, used with the checkout gone."""
 
 import os
+import re
 import shutil
 import site as python_site
 import subprocess
 import sys
 import zipfile
+from itertools import takewhile
 
+import httpx
 import pytest
 
 from gumleaf.operations import every_operation
@@ -72,13 +75,25 @@ def test_a_git_url_installs_what_the_wheel_does(built):
     assert sh(built / "from-git/bin/gumleaf", "--version").startswith("gumleaf")
 
 
-def test_the_demo_runs_and_leaves_the_users_archive_alone(built, tmp_path):
+def test_the_demo_runs_serves_its_desk_and_leaves_the_users_archive_alone(built, tmp_path):
     environment = without_a_server()
     environment |= {"GUMLEAF_HOME": str(tmp_path / "mine"), "GUMLEAF_STORAGE__LOCATIONS": str(tmp_path / "storage")}
-    shown = sh(built / "from-wheel/bin/gumleaf", "demo", env=environment, cwd=tmp_path)
-    steps = ("stored", "metadata updated", "migrated", "rejected", "Müritz", "Two barques", "repaired", "delivered")
-    assert all(word in shown for word in steps)
-    assert not os.listdir(tmp_path)
+    options = {"env": environment, "cwd": tmp_path, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([built / "from-wheel/bin/gumleaf", "demo", "--show"], text=True, **options) as demo:
+        try:
+            shown = "".join(takewhile(lambda line: not line.startswith("Stop with"), demo.stdout))
+            steps = ("stored", "metadata updated", "version 2", "rejected", "Two barques", "repaired", "delivered")
+            assert all(word in shown for word in (*steps, "does not find it", "ferry crosses", "Inbox:")), shown
+            desk, public, inbox = (
+                re.search(rf"{start} +(\S+)", shown)[1] for start in ("admin at", "Public:", "Inbox:")
+            )
+            assert "Make the admin" in httpx.get(desk, timeout=120, trust_env=False).text
+            found = httpx.get(f"{public}/search?q=Müritz", timeout=120, trust_env=False).text
+            assert "Guide to Kap" in found and "Letters from" not in found
+        finally:
+            demo.terminate()
+            demo.communicate()
+    assert demo.returncode == 0 and not os.listdir(tmp_path) and not os.path.exists(inbox)
 
 
 def registered(api):

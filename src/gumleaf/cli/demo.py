@@ -1,23 +1,29 @@
 """`gumleaf demo`: a tour of a scratch archive, with a sample that it makes itself."""
 
 import os
+import signal
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import typer
 
 from gumleaf.api import Archive
+from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, fault
 from gumleaf.cli import demo_book, output
 from gumleaf.model.results import IngestOutcome, IngestResult
+from gumleaf.service.server import listen
 
 _ID = "urn:example:lighthouse-1"
 _BOOK = "urn:example:pilots-guide"
+_PRIVATE = "letters/1911-03-05.txt"
 _SAMPLE = {
     "letters/1911-03-04.txt": "The lamp was lit at dusk. Wind from the south-west, and rising.\n",
-    "letters/1911-03-05.txt": "Two barques passed at noon. Oil is running low.\n",
+    _PRIVATE: "Two barques passed at noon. Oil is running low.\n",
     "index.html": "<!DOCTYPE html>\n<html><head><title>Letters</title></head><body>Two letters.</body></html>\n",
 }
 
@@ -31,23 +37,28 @@ def run(*, as_json: bool, show: bool) -> None:
         _tour(archive, Path(scratch), as_json)
         if show:
             archive.close()
-            _show(archive)
-    said = "The scratch archive is now removed. `gumleaf serve` starts your own, with its desk."
-    typer.secho(f"\n{said}" + " To read the book, add --show." * (not show), bold=True, err=as_json)
+            typer.secho("\nOpen the desk's link below, and choose a name and a password.", bold=True, err=True)
+            _show(Home.at(archive.home))
+    advice = "`gumleaf demo --show` keeps it open in a browser, at the desk and on its public site. " * (not show)
+    typer.secho(f"\nThe scratch archive is removed. {advice}`gumleaf serve` starts your own.", bold=True, err=as_json)
 
 
-def _show(archive: Archive) -> None:
-    import uvicorn
-
-    from gumleaf.base.home import Home
-    from gumleaf.service.server import listen
-    from gumleaf.web.public.app import create_app
-
-    with listen(0, "") as listener, suppress(KeyboardInterrupt):
-        home, url = Home.at(archive.home), f"http://127.0.0.1:{listener.getsockname()[1]}"
-        home.settings_file.write_text(f'[public]\nurl = "{url}"\nname = "The Kap Müritz Archive"\n', "utf-8")
-        typer.echo(f"\nIts public site is at {url}. Stop with Ctrl-C.", err=True)
-        uvicorn.Server(uvicorn.Config(create_app(home), log_level="error", ws="none")).run([listener])
+def _show(home: Home) -> None:
+    """In a new process, since `serve` forks, and this one has Prefect's threads."""
+    with listen(0, "") as free:
+        port = free.getsockname()[1]
+    public = f'[public]\nurl = "http://127.0.0.1:{port}"\nname = "The Kap Müritz Archive"\n'
+    home.settings_file.write_text(public, "utf-8")
+    command = [sys.executable, "-P", "-m", "gumleaf", "--home", str(home.path), "serve"]
+    command += ["--port", "0", "--desk-port", "0", "--public-port", str(port)]
+    # On the user's own Prefect server, its worker would take the runs of their real archive.
+    variables = {name: value for name, value in os.environ.items() if not name.upper().startswith("PREFECT_")}
+    variables["PREFECT_HOME"] = str(home.prefect)
+    with subprocess.Popen(command, env=variables, cwd=home.path, stdout=sys.stderr) as serving:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda received, _: serving.send_signal(received))
+    if serving.returncode:
+        raise typer.Exit(1)
 
 
 @contextmanager
@@ -112,8 +123,20 @@ def _tour(archive: Archive, scratch: Path, as_json: bool) -> None:
         raise fault(Code.SYSTEM_ERROR, "The demo did not get back what it had stored.")
     typer.echo("  The same bytes came back.", err=as_json)
 
-    step("8. Store a digitised book for the public, and find the page with the word: ferry")
-    tell(archive.ingest(demo_book.write(scratch / "book", _BOOK), audience="public"), "stored")
+    step("8. So far it is for staff. Put it into a collection for readers, hide one letter, and look as a reader.")
+    archive.add_collection("lighthouse", "The lighthouse", audience="readers")
+    archive.move(_ID, "lighthouse")
+    archive.restrict(_ID, "The family has not agreed", path=_PRIVATE, hide=True)
+    archive.add_user("rhea", "reader", with_token=False)
+    seen = list((reader := archive.seen_by("rhea")).files(_ID))
+    output.emit(seen) if as_json else output.table(seen, ["path", "format"])
+    if not seen or _PRIVATE in (file.path for file in seen) or reader.search("barques"):
+        raise fault(Code.SYSTEM_ERROR, "The demo's reader did not see what she should.")
+    typer.echo("  The letter about the barques is not there, and her search does not find it.", err=as_json)
+
+    step("9. Store a digitised book for the public, and find the page with the word: ferry")
+    book = demo_book.write(scratch / "book", _BOOK)
+    tell(archive.ingest(book, collection="lighthouse", audience="public"), "stored")
     archive.examine()
     pages = archive.search_files("ferry")
     output.emit(pages) if as_json else output.table(pages, ["path", "snippet"])

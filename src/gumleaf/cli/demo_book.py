@@ -1,5 +1,6 @@
 """Draws a small book for the demo, as a digitisation would deliver it: scans, their text, and a METS."""
 
+import hashlib
 import math
 import textwrap
 from pathlib import Path
@@ -35,7 +36,7 @@ _METS = """<mets xmlns="http://www.loc.gov/METS/" xmlns:x="http://www.w3.org/199
 <structMap TYPE="PHYSICAL"><div TYPE="physSequence">{pages}</div></structMap>
 <structLink><smLink x:from="one" x:to="p1"/><smLink x:from="one" x:to="p2"/><smLink x:from="two" x:to="p3"/>
 </structLink></mets>"""
-_FILE = '<file ID="{0}-{1}"><FLocat LOCTYPE="URL" x:href="{0}/{1}.{2}"/></file>'
+_FILE = '<file ID="{0}-{1}" CHECKSUMTYPE="SHA-256" CHECKSUM="{3}"><FLocat LOCTYPE="URL" x:href="{0}/{2}"/></file>'
 _PAGE = '<div ID="{0}" TYPE="page" ORDERLABEL="{1}"><fptr FILEID="scans-{0}"/><fptr FILEID="text-{0}"/></div>'
 
 
@@ -46,12 +47,16 @@ def write(folder: Path, id: str) -> Path:
         _drawn(name, heading, text).save(folder / f"scans/{name}.jpg", quality=90)
         (folder / f"text/{name}.txt").write_text(f"{heading}\n{text}".strip(), "utf-8")
     scans, texts = (
-        "".join(_FILE.format(kind, name, extension) for name in _PAGES)
+        "".join(_entry(folder / kind / f"{name}.{extension}") for name in _PAGES)
         for kind, extension in (("scans", "jpg"), ("text", "txt"))
     )
     pages = "".join(_PAGE.format(name, label) for name, (label, _, _) in _PAGES.items())
     (folder / "mets.xml").write_text(_METS.format(id=id, scans=scans, texts=texts, pages=pages), "utf-8")
     return folder
+
+
+def _entry(file: Path) -> str:
+    return _FILE.format(file.parent.name, file.stem, file.name, hashlib.sha256(file.read_bytes()).hexdigest())
 
 
 def _drawn(name: str, heading: str, text: str) -> Image.Image:

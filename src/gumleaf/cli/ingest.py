@@ -17,7 +17,7 @@ Assignments = Annotated[
 
 @app.command()
 def demo(
-    show: Annotated[bool, typer.Option("--show", help="Then serve its public site, until Ctrl-C.")] = False,
+    show: Annotated[bool, typer.Option("--show", help="Then serve its desk and public site, until Ctrl-C.")] = False,
     as_json: Json = False,
 ) -> None:
     """Tour a scratch archive. Your own archive is not touched."""
