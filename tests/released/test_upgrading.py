@@ -1,5 +1,6 @@
 """What gumleaf does by itself with a catalogue, or with deployments, that an earlier release has left."""
 
+import pytest
 from sqlalchemy import create_engine, inspect, make_url
 
 from gumleaf.catalogue import tables, upgrades
@@ -21,7 +22,11 @@ def schema(engine):
             {one["name"]: (str(one["type"]), one["nullable"], one["default"]) for one in found.get_columns(table)},
             found.get_pk_constraint(table)["constrained_columns"],
             {
-                one["name"]: (one["column_names"], one["unique"], [*map(str, one.get("dialect_options", {}).values())])
+                one["name"]: (
+                    one.get("expressions", one["column_names"]),
+                    one["unique"],
+                    [*map(str, one.get("dialect_options", {}).values())],
+                )
                 for one in found.get_indexes(table)
                 if one["name"] != "entries_words"
             },
@@ -31,6 +36,7 @@ def schema(engine):
     }
 
 
+@pytest.mark.filterwarnings("ignore:Skipped unsupported reflection")  # The run on PostgreSQL compares that index.
 def test_the_migrated_schema_is_that_of_the_tables(site, request, postgresql):
     migrated = thawed(site, 1, postgresql).repository.catalogue.engine
     empty = postgresql and make_url(request.getfixturevalue("new_database")()).set(drivername="postgresql+psycopg")

@@ -21,6 +21,7 @@ from sqlalchemy import (
 
 from gumleaf.base.clock import now
 from gumleaf.catalogue.links import DigestsIn
+from gumleaf.catalogue.path_starts import MayCover
 from gumleaf.catalogue.tables import assets, commits, files, restrictions, withdrawn
 from gumleaf.model.actors import Granted
 
@@ -126,10 +127,11 @@ def _is_covered(file: FromClause, which: ColumnElement[bool]) -> ColumnElement[b
     def any_that(*is_about_it: ColumnElement[bool]) -> ColumnElement[bool]:
         return exists().where(_ONE.c.asset_id == file.c.asset_id, which, *is_about_it).correlate_except(_ONE)
 
+    at_its_path = MayCover(_ONE.c.path, file.c.path), is_at_its_path(file, _ONE)
     by_original = _ONE.c.sha256.op("IN", is_comparison=True)(DigestsIn(file.c.made_from))
     return or_(
         any_that(_ONE.c.sha256 == file.c.sha256),
-        any_that(_ONE.c.sha256 == "", is_at_its_path(file, _ONE)),
+        and_(any_that(_ONE.c.sha256 == ""), any_that(_ONE.c.sha256 == "", *at_its_path)),
         and_(file.c.made_from.is_not(None), any_that(by_original)),
     )
 

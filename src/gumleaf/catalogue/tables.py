@@ -89,6 +89,12 @@ assets = Table(
     ),
 )
 
+
+def start_of_path(path: str) -> str:
+    """In SQL. PostgreSQL cannot index a long one."""
+    return f"substr({path}, 1, 500)"
+
+
 restrictions = Table(
     "restrictions",
     metadata,
@@ -104,7 +110,7 @@ restrictions = Table(
     Column("at", Utc, nullable=True),
     Column("is_lifted", Boolean, nullable=False),
     Column("hides", Boolean, nullable=False, server_default=false()),
-    Index("restrictions_sha256", "asset_id", "sha256"),
+    Index("restrictions_path", "asset_id", "sha256", text(start_of_path("path"))),
 )
 
 legal_holds = Table(

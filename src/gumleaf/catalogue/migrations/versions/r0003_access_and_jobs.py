@@ -3,7 +3,7 @@
 from typing import Any
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Date, DateTime, Index, Integer, Text, false, true
+from sqlalchemy import BigInteger, Boolean, Column, Date, DateTime, Index, Integer, Text, false, text, true
 
 from gumleaf.catalogue import by_products, redaction, reindexing
 
@@ -36,6 +36,8 @@ def _access() -> None:
     op.drop_index("assets_collection", "assets")
     op.create_index("assets_below", "assets", ["collection_id", "is_collection"])
     _extend("restrictions", *_defaulting(Boolean, false(), "hides"))
+    op.drop_index("restrictions_sha256", "restrictions")
+    op.create_index("restrictions_path", "restrictions", ["asset_id", "sha256", text("substr(path, 1, 500)")])
     _extend("fields", *_optional(Date, "redacted_until"))
     _extend("entries", *_optional(Date, "redacted_until"), *_defaulting(Boolean, false(), "is_stand_in"))
     op.create_table(
