@@ -118,7 +118,9 @@ def mark_crashed(home: Home, dead: Iterable[str]) -> None:
 
 
 def _crash(client: SyncPrefectClient, run: FlowRun) -> None:
-    crashed: State[None] = Crashed(message="Its process ended before the run had finished.")
+    crashed: State[None] = Crashed(
+        message="Its process ended before the run had finished. `gumleaf log` shows what it had done."
+    )
     children = list(runs(client, parent_flow_run_id={"any_": [run.id]}, state=_OPEN))
     for child in (child for child in children if not job_of(child)):
         _crash(client, child)

@@ -158,6 +158,17 @@ def test_a_file_that_is_too_damaged_to_be_identified_is_named_too(site):
     assert [(one.path, one.message) for one in result.problems] == [("cut.JPG", "No copy was stored: it is damaged.")]
 
 
+def test_a_file_that_is_only_named_like_the_format_is_named_too(site):
+    site.store(native({"scan.png": picture("JPEG"), "good.png": picture("PNG")}, "mixed"))
+    site.store(native({"scan.png": picture("JPEG", 32)}, "alone"))
+    said = {one.external_id: [*one.problems, *one.warnings] for one in site.convert(format="png", to="tiff")}
+    for id in ("mixed", "alone"):
+        [problem] = (one for one in said[id] if one.code == "not-converted")
+        assert problem.path == "scan.png" and "despite its name, it is JPEG" in problem.message
+    assert [one.outcome for one in site.convert(format="jpg", to="tiff")] == ["migrated"] * 2
+    assert not any(one.problems for one in site.convert(format="png", to="tiff"))
+
+
 def test_a_file_that_cannot_be_converted_stops_only_itself_and_nothing_is_replaced(site):
     files = {"good.png": picture("PNG"), "cut.png": halved(picture("PNG")), "own.png": picture("PNG", 32)}
     site.configure(validation__enabled=False).store(native(files | {"own.png.tif": b"Mine", "note.txt": b"Hello"}))

@@ -91,9 +91,10 @@ def listed(
 
 
 def assets_with(catalogue: Catalogue, scope: Scope, filters: Filters, extensions: Sequence[str]) -> Iterator[str]:
-    """The asset ids of those that have such a file, or one of no known format with one of these extensions."""
+    """The asset ids of those that have such a file, or one with one of these extensions that is something else."""
     is_named_so = or_(false(), *(func.lower(files.c.path).endswith(one, autoescape=True) for one in extensions))
-    is_one = or_(and_(*_conditions(scope, filters)), and_(_is_meant(filters), files.c.puid == "", is_named_so))
+    is_something_else = files.c.puid.not_in(sorted(registry.ids_promised_by(extensions)))
+    is_one = or_(and_(*_conditions(scope, filters)), and_(_is_meant(filters), is_something_else, is_named_so))
     query = select(assets.c.asset_id).where(exists().where(*_is_listed(scope, files, assets), is_one))
     if filters.id is not None:
         with catalogue.reading() as connection:

@@ -118,9 +118,11 @@ def _wanted(
     listing = Spool(file for file in findings.current_files(reader) if file.role == "content")
     by_path = DiskDict((names.nfc(file.path), file) for file in listing)
     puids, extensions = registry.ids_asked_for(pattern), tuple(registry.extensions_asked_for(pattern))
+    promised = registry.ids_promised_by(extensions)
     for file in listing:
         puid = file.format.puid if file.format else ""
-        if file.made_from or not (puid in puids if puid else file.path.lower().endswith(extensions)):
+        is_only_named_so = puid not in promised and file.path.lower().endswith(extensions)
+        if file.made_from or not (puid in puids or is_only_named_so):
             continue
         there = by_path.get(path := names.nfc(file.path + target.extension))
         earlier = there.derived_from if there else None
@@ -138,6 +140,8 @@ def _wanted(
             failures.append(_failure(file, f"it is {file.validation.validity}"))
         elif not puid:
             failures.append(_failure(file, "its format could not be identified"))
+        elif file.format and puid not in puids:
+            failures.append(_failure(file, f"despite its name, it is {file.format.label}"))
         else:
             yield file
 

@@ -8,7 +8,7 @@ import difflib
 import importlib.util
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from pathlib import Path
@@ -50,7 +50,7 @@ def ids_asked_for(written: str) -> frozenset[str]:
 
 
 def extensions_asked_for(written: str) -> list[str]:
-    """Those that promise such a format. They are all there is to go by for a file that has not been identified."""
+    """Those that promise such a format."""
     wanted = ids_asked_for(written)
     return [extension for extension, type_ in extension_types.by_extension().items() if ids_matching(type_) & wanted]
 
@@ -109,3 +109,7 @@ def _table() -> tuple[bytes, int, int]:
         if b"archivematica-fmt/" not in data and (start := _BEFORE_THE_TABLE.search(data)):
             return data, start.end(), int.from_bytes(start[1], "little")
     raise RuntimeError("This pygfried holds no list of formats that gumleaf can read. Install pygfried 2.2.")
+
+
+def ids_promised_by(extensions: Iterable[str]) -> frozenset[str]:
+    return frozenset().union(*(ids_matching(extension_types.by_extension()[one]) for one in extensions))
