@@ -69,6 +69,8 @@ _RULES = {
     Action.MANAGE: STAFF,
 }
 _RULES = {action: VIEWER_IS_STAFF & rule for action, rule in _RULES.items()}
+_NEVER = false() == true()
+"""Beside a plain `false()`, SQLAlchemy drops all other conditions, and then warns that the tables are not joined."""
 _MADE_TO_BE_PLAYED = (".mp3", ".m4a", ".ogg", ".mp4", ".m4v", ".webm")
 _OF_ACCESS_COPIES = (".jpg", ".jpeg", ".webp", ".txt", ".xml", ".hocr")
 
@@ -143,4 +145,4 @@ class _Scope:
 @lru_cache(maxsize=4096)
 def _as_sql(who: Principal, action: Action, rows: Rows) -> ColumnElement[bool]:
     condition = _RULES[action].as_sql(who, rows)
-    return (true() if condition else false()) if isinstance(condition, bool) else condition
+    return (true() if condition else _NEVER) if isinstance(condition, bool) else condition
