@@ -158,7 +158,9 @@ def test_what_is_hidden_takes_its_description_along(site, database):
             fields(reader, path)
     assert not reader.search("Zebra*") and not reader.search_files("Zebra* OR note")[0].snippet
     assert reader.search("Narwhal") and [one.path for one in reader.search_files("Walrus")] == ["note.txt"]
-    assert len(site.search_files("Zebra*")) == 2
+    assert [one.path for one in site.search_files("Zebra*")] == ["note.txt", "private/", "private/diary.txt"]
+    for query in ("Narwhal OR Zebra*", "metadata:Narwhal OR metadata:Zebra*"):
+        assert [(one.path, one.snippet) for one in reader.search_files(query)] == [("New folder/", "Narwhal")]
     assert "Zebra" not in (own := mets_for(reader)) and "Walrus" in own and "Narwhal" in own
 
 

@@ -1,4 +1,4 @@
-"""The files of a search's assets that have its words, in their text, their descriptions or their names."""
+"""The files of a search's assets that have its words, in their text, description or name, and such folders."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -27,6 +27,7 @@ _EARLIER = func.nullif(files.c.version, assets.c.version).label("earlier")
 class FileHit(Value):
     external_id: str
     path: str
+    """That of a folder, whose description has the words, ends in a slash."""
     member: str | None = None
     """Of that file, if the words are in one."""
     version: int | None = None
@@ -51,6 +52,7 @@ class Finder:
         """`max_rows` of the index are read for each word and asset."""
         self._connection, self._scope = search.asker.connection, search.asker.scope
         self._all_versions, self._max_rows = search.asker.all_versions, max_rows
+        self._in_descriptions = [term for term in search.terms if term.field in (None, "metadata")]
         self._wanted = [
             self._asking_for(term, search.has(term)) for term in search.terms if term.field in (None, TEXT, "path")
         ]
@@ -84,7 +86,7 @@ class Finder:
                         snippet=snippet,
                     )
         paths = {one.path for one in found.values() if not (one.member or one.version)}
-        for term in (one.term for one in self._wanted if one.term.field is None):
+        for term in self._in_descriptions:
             described = seen_descriptions.having(self._connection, self._scope, asset_id, term)
             for path, snippet in islice(described, self._max_rows):
                 if path not in paths:

@@ -60,7 +60,7 @@ def around(connection: Connection, scope: Scope, asset_id: str, paths: Sequence[
 
 
 def having(connection: Connection, scope: Scope, asset_id: str, term: Term) -> Iterator[tuple[str, str]]:
-    """The paths of the files whose description has the term, each with a snippet."""
+    """The paths of the files and folders whose description has the term, each with a snippet."""
     if not descriptions.has_any(connection, asset_id):
         return
     if not lookup.allows(connection, scope, Action.SEE_PAPERWORK, asset_id):  # The index has them with all the METS.
@@ -68,9 +68,7 @@ def having(connection: Connection, scope: Scope, asset_id: str, term: Term) -> I
     has_it = descriptions.has_any_of(connection, term.needles)
     found = descriptions.of_seen_files(connection, asset_id, scope.where(Action.FIND_FILE), has_it)
     for one in _as_seen(connection, scope, asset_id, found):
-        if not one.path.endswith("/") and (
-            value := next((value for value in one.values if snippets.has(value, term)), None)
-        ):
+        if value := next((value for value in one.values if snippets.has(value, term)), None):
             yield one.path, snippets.around(term, value.replace("\n", " "))
 
 
