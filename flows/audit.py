@@ -18,6 +18,7 @@ from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Plan, Turn, Work
 from gumleaf.jobs import waking
+from gumleaf.model import outcomes
 from gumleaf.model.results import AuditResult, Table, cold_summary
 from gumleaf.operations import Audit
 from gumleaf.preservation import audit_selection
@@ -43,7 +44,7 @@ def audit(order: Audit, home: str | None) -> Table[AuditResult]:
         if not order.ids:
             tell_what_it_found(run)
         counts = Counter(result.outcome for result in results)
-        summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing to check"
+        summary = outcomes.tally(map(outcomes.of_an_audit, results)) or "Nothing to check"
         summary += cold_summary(results)
         worst = next(
             (outcome for outcome in ("damaged", "unchecked", "waiting", "repaired", "cold") if outcome in counts),

@@ -13,6 +13,7 @@ from gumleaf.flows.runtime.endings import Ending, end, enqueue, logged_if_possib
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Plan, Turn, Work
+from gumleaf.model import outcomes
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.results import Table
 from gumleaf.operations import Examine
@@ -28,7 +29,7 @@ def examine(order: Examine, home: str | None) -> Table[ExamineResult]:
         if not order.ids:
             tell_what_it_found(run)
         counts = Counter(result.outcome for result in results)
-        summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items()) or "Nothing was due"
+        summary = outcomes.tally(outcomes.word(one.outcome, "examine") for one in results) or "Nothing was due"
         if any(map(_is_infected, results)):
             ending = Ending("Infected", summary, failed=True)
         elif counts["unchecked"]:

@@ -1,8 +1,8 @@
-"""The export of a collection or an asset as E-ARK packages."""
+"""The export of an asset, a collection or the whole archive as E-ARK packages."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 from gumleaf.access import delivery
@@ -19,11 +19,12 @@ from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Plan, Turn, Work
-from gumleaf.model import ids
+from gumleaf.model import ids, outcomes
 from gumleaf.model.exports import ExportResult
 from gumleaf.model.results import Table
 from gumleaf.operations import Export
 from gumleaf.policy import targets
+from gumleaf.preservation import reconciling
 
 _MAX_ROWS_IN_ARTIFACT = 200
 
@@ -35,8 +36,7 @@ def export(order: Export, home: str | None) -> Table[ExportResult]:
         with folders.taken(repository, work.folder):
             folders.begin(work.folder, work.top)
             results = Table(folders.finish(work.folder, work.top, shared_out(work).results))
-        counts = Counter(one.outcome.replace("_", " ") for one in results)
-        summary = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.most_common())
+        summary = outcomes.tally(outcomes.word(one.outcome) for one in results) or "Nothing to export"
         open_ = [one for one in results if one.problems]
 
         def publish(_: object) -> None:
@@ -44,7 +44,7 @@ def export(order: Export, home: str | None) -> Table[ExportResult]:
             table = reports.table(["Asset", "Outcome", "Why"], rows) if open_ else ""
             reports.artifact("export-summary", f"{markdown(summary)}\n\n{table}", summary)
 
-        name = "Incomplete" if open_ else "Waiting" if counts["waiting"] else "Exported"
+        name = "Incomplete" if open_ else "Waiting" if any(one.outcome == "waiting" for one in results) else "Exported"
         return end(run, results, Ending(name, summary, failed=bool(open_)), publish)
 
 
@@ -57,7 +57,9 @@ class Exporting(Work[Export, str, ExportResult]):
         return folders.place_for(self.repository, self.order.to)
 
     @cached_property
-    def top(self) -> str:
+    def top(self) -> str | None:
+        if self.order.id is None:
+            return None
         if (external_id := external_id_of(self.repository, self.repository.locations(), self.order.id)) is None:
             raise targets.not_there(self.order.id)
         return ids.asset_id(external_id)
@@ -72,8 +74,9 @@ class Exporting(Work[Export, str, ExportResult]):
         return Plan(Entry(one, one) for one in self._assets())
 
     def _assets(self) -> Iterator[str]:
-        yield self.top
-        yield from collections.members(self.repository.catalogue, self.top)
+        if self.top is None:
+            return reconciling.all_held(self.repository)
+        return chain([self.top], collections.members(self.repository.catalogue, self.top))
 
     def task(self, item: str, turn: Turn) -> Callable[[], ExportResult]:
         who, staging = self.run.principal, lambda: self._staging

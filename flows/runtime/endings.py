@@ -16,6 +16,7 @@ from gumleaf.flows.runtime import reports
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.states import Visit, state
+from gumleaf.model.outcomes import FILLED, of_an_audit
 from gumleaf.model.results import AuditResult, FlowResult, Value
 from gumleaf.notices import callbacks
 from gumleaf.policy.server_paths import ServerPaths
@@ -128,7 +129,7 @@ def announce(run: Run, result: AuditResult) -> None:
         outcomes.add("repaired")
     if outcome := next((outcome for outcome in ("damaged", "repaired") if outcome in outcomes), None):
         event = f"gumleaf.audit.{outcome}"
-        if "repaired" in outcomes and run.repository.settings.notify.urls:
+        if "repaired" in outcomes and of_an_audit(result) != FILLED and run.repository.settings.notify.urls:
             with logged_if_possible(run):
                 notices.note_event(run.repository, "repaired", result.asset_id)
         reports.audit_report(result)

@@ -49,6 +49,7 @@ from gumleaf.model.keeping import Due
 from gumleaf.model.log import FeedEntry, LogEntry, LogVerification
 from gumleaf.model.members import Member, PersonalData
 from gumleaf.model.operation import Operation, require_utf8
+from gumleaf.model.recoveries import RecoveryResult
 from gumleaf.model.results import (
     Asset,
     AuditResult,
@@ -404,10 +405,11 @@ class Archive:
         """Applies what was changed in a sheet: a result for each row. A changed row that is stale is held."""
         return self.run(operations.EditSheet(paths.absolute(sheet), dry_run))
 
-    def export(self, id: str, to: StrPath, *, override: str | None = None) -> Table[ExportResult]:
+    def export(self, id: str | None, to: StrPath, *, override: str | None = None) -> Table[ExportResult]:
         """Writes a collection with all in it, or one asset, into the folder `to` as E-ARK packages. `batch` reads them.
 
-        What is restricted is left out and reported, unless `override` gives a reason, which is logged.
+        With None for `id`, it writes the whole archive. What is restricted is left out and reported, unless `override`
+        gives a reason, which is logged.
         """
         return self.run(operations.Export(id, os.fspath(to), override))
 
@@ -971,6 +973,19 @@ class Archive:
     def rebuild(self) -> RebuildResult:
         """Restores the catalogue and index from storage."""
         return self.run(operations.Rebuild())
+
+    @_needs("admin")
+    def recover(self, *replaced: StrPath, relocate: bool = False) -> RecoveryResult:
+        """After a loss: rebuilds, sees to a primary, audits all and verifies the log.
+
+        `replaced` are locations that are new disks or buckets. `relocate` says that this home, though restored or
+        moved, is the real archive. Where either is needed and not given, it raises and changes nothing.
+        """
+        from gumleaf.preservation import disaster
+
+        repository = self._repository()
+        new = [repository.backend_named(os.fspath(one)) for one in replaced]
+        return disaster.recover(repository, new, self.rebuild, lambda: self.audit(all=True), may_relocate=relocate)
 
     @_needs("admin")
     def promote(self, location: StrPath, *, force: bool = False) -> None:

@@ -329,15 +329,15 @@ class Export(
     size="many items",
     places="to",
 ):
-    """Writes a collection or an asset as E-ARK packages. Run again, it writes only what has changed.
+    """Writes an asset, a collection or the archive as E-ARK packages. Run again, it writes only what has changed.
 
     Args:
-        id: The collection, with all in and below it, or one asset.
+        id: The collection, with all in and below it, or one asset. None for the whole archive.
         to: A folder that all workers see: new, empty, or that of an earlier export of the same.
         override: An archivist's reason for exporting what is restricted. It is logged.
     """
 
-    id: str
+    id: str | None
     to: str
     override: str | None = None
 
@@ -347,7 +347,7 @@ class Export(
             raise UsageError("An override needs a reason.")
 
     def run_name(self) -> str:
-        return f"export {self.id}"
+        return "export the whole archive" if self.id is None else f"export {self.id}"
 
 
 class Review(Operation[IngestResult], name="review", role="archivist", flow="review.review"):

@@ -28,7 +28,7 @@ from gumleaf.model.exports import MANIFEST
 from gumleaf.operations import Export
 from gumleaf.web.exports import at_the_desk
 from tests.conftest import needed
-from tests.deletion.traces import ask, traces
+from tests.deletion.traces import ask, lose_the_catalogue, traces
 from tests.jobs.test_jobs import die
 from tests.released.frozen import thawed
 from tests.support import packages, servers
@@ -592,3 +592,29 @@ def test_both_flows_run_on_prefect(live):
     live.add_collection("box", "Box")
     assert outcomes(live.export("box", live.folder / "out")) == {"box": "exported"}
     assert outcomes(Site(live.folder / "other").batch(live.folder / "out")) == {"box": "stored"}
+
+
+def test_the_whole_archive_goes_to_another_even_if_the_catalogue_is_lost(site, other):
+    site.add_collection("box", "A box")
+    site.store(native(id="inside"), collection="box")
+    for id in ("loose", "gone"):
+        site.store(native({f"{id}.txt": id.encode()}, id))
+    site.restrict("box", "An embargo")
+    assert site.approve_deletion(ask(site, "gone")).outcome == "deleted"
+
+    def exported(**options):
+        return {one.external_id: one.outcome for one in site.export(None, site.folder / "out", **options)}
+
+    assert exported() == {"box": "restricted", "inside": "restricted", "loose": "exported"}
+    lose_the_catalogue(site)
+    assert exported(override="A transfer") == {"box": "exported", "inside": "exported", "loose": "unchanged"}
+    with pytest.raises(UsageError, match="export of something else"):
+        site.export("loose", site.folder / "out")
+    assert [one.outcome for one in other.batch(site.folder / "out")] == ["stored"] * 3
+    assert (other.show("inside").collection, other.retrieve("inside").outcome) == ("box", "restricted")
+
+
+@pytest.mark.parametrize("named", [[], ["box", "--all"]])
+def test_the_command_exports_everything_only_when_told_to(site, named):
+    ran = CliRunner().invoke(app, ["--home", str(site.home), "export", *named, "--to", str(site.folder / "out")])
+    assert ran.exit_code == 2 and "either an id, or --all" in ran.output and not (site.folder / "out").exists()

@@ -39,7 +39,7 @@ search show search_files reading_room links description member members"""
 OF_DEPOSITORS = """batch deposit enduro_poststorage enduro_preprocessing ingest inbox ingest_result ingests load_sip
 pack receipt sweep_inbox attention dismiss take_back begin_upload continue_upload upload drop_upload"""
 OF_ADMINS = """add_user adopt doctor issue_token promote rebuild relocate remove_user revoke_token set_password set_role
-users connect_user open_inbox recall import_archivematica import_source"""
+users connect_user open_inbox recall recover import_archivematica import_source"""
 
 
 def least_role(name):

@@ -14,7 +14,7 @@ from gumleaf.reporting import notices
 from tests.deletion.traces import ask
 from tests.support import servers
 from tests.support.packages import native
-from tests.support.site import flip
+from tests.support.site import codes, flip
 
 
 class Mail:
@@ -96,3 +96,12 @@ def test_a_recipient_that_fails_holds_up_no_other_and_shows_no_secret(site):
         results = site.notify(test=True)
     assert [one.outcome for one in results] == ["failed", "sent"] and len(messages) == 1 and "zq" not in str(results)
     assert [one.verdict for one in site.doctor() if one.service == "notices"] == ["failed"]
+
+
+def test_filling_a_new_location_is_no_repair_to_tell_of(site):
+    mail = Mail(site)
+    site.store(native())
+    site.configure(storage__locations=["./storage", "./second"])
+    with mail.up() as messages:
+        assert [codes(one.problems) for one in site.audit(all=True)] == [["copy-filled"]]
+    assert messages == []

@@ -267,7 +267,7 @@ CHANGES = {
     "export_sheet": lambda a, id: a.export_sheet(a.home.parent / "sheet.csv", id),
 }
 OF_THE_WHOLE_ARCHIVE = """status metrics log_feed verify_log notify doctor rebuild promote adopt relocate users add_user
-remove_user set_role connect_user open_inbox replicate recall import_archivematica import_source"""
+remove_user set_role connect_user open_inbox replicate recall recover import_archivematica import_source"""
 THAT_NAME_NO_ASSET = """accept reject approve_deletion cancel_deletion revoke_grant edit_sheet submit_file"""
 """The tests of grants have these."""
 

@@ -167,9 +167,14 @@ def lose_primary(world, _):
     survivor, lost = world.places
     lost.remove()
     lost.holds = {}
-    world.site.promote(survivor.backend.name, force=any(one.is_in_doubt for one in world.assets.values()))
+    is_in_doubt = any(one.is_in_doubt for one in world.assets.values())
+    if not is_in_doubt and world.chance.random() < 0.5:
+        world.note("    by a recovery")
+        result = world.run(lambda: world.site.recover(lost.backend.name))
+        assert (result.outcome, result.promoted) == ("recovered", survivor.backend.name), result
+        return operations.audit(world)
+    world.site.promote(survivor.backend.name, force=is_in_doubt)
     world.site.adopt(lost.backend.name)
-
     _harmed(world)
 
 

@@ -1,5 +1,6 @@
 """`gumleaf audience`, `restrict` and `explain`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -36,7 +37,11 @@ def audience(
     """
     if not dry_run:
         with archive() as opened:
-            return curated(opened.set_audience(id, audience, masters=masters), as_json, with_audience=True)
+            result = opened.set_audience(id, audience, masters=masters)
+        curated(result, as_json, with_audience=True)
+        if result.audience == "public" and not as_json:
+            _say_if_the_site_is_off(opened.home)
+        return
     from gumleaf.cli import listing, output
 
     if audience.strip().lower() != "public":
@@ -146,3 +151,11 @@ def curated(result: "CurationResult", as_json: bool, *details: str, with_audienc
         said = result.external_id, *details, result.term, f"for {result.audience}" * with_audience
         output.headline(result.outcome, ", ".join(filter(None, said)))
         output.problems(result.warnings)
+
+
+def _say_if_the_site_is_off(home: Path) -> None:
+    from gumleaf.base import settings
+    from gumleaf.base.home import Home
+
+    if settings.load(Home.at(home)).public.url is None:
+        typer.echo("  The public site is off. To turn it on, set public.url and start `gumleaf serve` again.")

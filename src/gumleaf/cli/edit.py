@@ -106,7 +106,7 @@ def edit(
                 move=moves,
                 path=described or (),
             )
-        output.emit([result]) if as_json else output.ingested(result)
+        output.emit([result]) if as_json else output.ingested(result, "edit")
         output.end([result.outcome])
 
 

@@ -43,15 +43,14 @@ def examine(
 
 
 def _tell(results: "list[ExamineResult]") -> None:
-    from collections import Counter
-
     from gumleaf.base.text import count, printable, size
     from gumleaf.cli import output
+    from gumleaf.model.outcomes import tally, word
 
     for result in results:
         if result.outcome == "unchanged" and not (result.problems or result.warnings) and len(results) > 20:
             continue
-        output.headline(result.outcome, result.external_id or result.asset_id)
+        output.headline(result.outcome, result.external_id or result.asset_id, word(result.outcome, "examine"))
         output.problems(result.problems)
         for change in result.changes[:_MAX_SHOWN]:
             said = "has other properties" if change.was == change.now else f"was {change.was}, and is {change.now}"
@@ -63,10 +62,10 @@ def _tell(results: "list[ExamineResult]") -> None:
     if not results:
         typer.echo("Nothing is due: today's tools and signatures have seen every asset. --all examines them again.")
         return
-    outcomes = "".join(f"{number:,} {name}, " for name, number in Counter(one.outcome for one in results).most_common())
+    outcomes = tally(word(one.outcome, "examine") for one in results)
     read, indexed = sum(one.bytes for one in results), sum(one.texts_indexed for one in results)
     typer.echo(
-        f"{count(len(results), 'asset')}: {outcomes}{size(read)} read, the text of {count(indexed, 'file')} indexed."
+        f"{count(len(results), 'asset')}: {outcomes}, {size(read)} read, the text of {count(indexed, 'file')} indexed."
     )
     if not any(one.scanned for one in results):
         typer.echo("There was no virus scan.")

@@ -1,6 +1,5 @@
 """`gumleaf export`."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +13,11 @@ _MAX_SHOWN, _MAX_PROBLEMS = 20, 10
 
 @app.command()
 def export(
-    id: Annotated[str, typer.Argument(metavar="ID", help="A collection, with all in and below it, or one asset.")],
     to: Annotated[Path, typer.Option(metavar="FOLDER", help="New, empty, or that of an earlier export of the same.")],
+    id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="A collection, with all in and below it, or one asset.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="The whole archive.")] = False,
     override: Annotated[str | None, typer.Option(metavar="REASON", help="Despite restrictions. It is logged.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -26,12 +28,15 @@ def export(
     \b
     Examples:
       gumleaf export harbour --to /mnt/out/harbour
-      gumleaf export harbour --to /mnt/out/harbour --override "Transfer to the state archive"
+      gumleaf export --all --to /mnt/out/archive --override "Transfer to the state archive"
       gumleaf --home other batch /mnt/out/harbour
     """
     from gumleaf.base.text import count, printable, size
     from gumleaf.cli import output
+    from gumleaf.model.outcomes import tally, word
 
+    if everything == (id is not None):
+        raise typer.BadParameter("Give either an id, or --all for the whole archive.")
     with archive() as opened:
         results = opened.export(id, to, override=override)
     if as_json:
@@ -40,14 +45,13 @@ def export(
         for result in (one for one in results if one.problems or len(results) <= _MAX_SHOWN):
             output.headline(result.outcome, result.external_id or result.asset_id)
             output.problems([*result.problems, *result.warnings][:_MAX_PROBLEMS])
-        counts = Counter(result.outcome.replace("_", " ") for result in results)
-        outcomes = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.most_common())
+        outcomes = tally(word(result.outcome) for result in results) or "Nothing to export"
         held = f"{count(sum(one.files for one in results), 'file')} ({size(sum(one.bytes for one in results))})"
         warned = sum(bool(one.warnings) for one in results) if len(results) > _MAX_SHOWN else 0
         typer.echo(
             f"{outcomes}. {printable(str(to))} has {held}." + f" {warned:,} with warnings: see --json." * bool(warned)
         )
-        if counts["restricted"]:
+        if any(one.outcome == "restricted" for one in results):
             typer.echo("What is restricted was left out. To take it along, run this again with --override REASON.")
         if job_id := next((one.job_id for one in results if one.job_id), None):
             typer.echo(f"Cold files take a running `gumleaf serve`. Follow the rest with: gumleaf jobs {job_id[:8]}")

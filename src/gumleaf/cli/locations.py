@@ -1,4 +1,4 @@
-"""`gumleaf replicate`, `recall`, `promote`, `adopt` and `relocate`."""
+"""`gumleaf replicate`, `recall`, `recover`, `promote`, `adopt` and `relocate`."""
 
 from typing import Annotated
 
@@ -7,6 +7,7 @@ import typer
 from gumleaf.cli.options import Json, archive
 
 app = typer.Typer()
+_MAX_SHOWN = 20
 Location = Annotated[str, typer.Argument(help="A folder or s3:// URL from storage.locations.")]
 
 
@@ -63,6 +64,49 @@ def recall(
             typer.echo(f"  Job {result.job_id[:8]} fills the other locations as they come, while `gumleaf serve` runs.")
         elif not yes:
             typer.echo("  Nothing was asked for. A recall may cost money: to start it, add --yes.")
+    output.end([result.outcome])
+
+
+@app.command()
+def recover(
+    replaced: Annotated[
+        list[str] | None, typer.Option(metavar="LOCATION", help="This one is a new disk or bucket, to be filled.")
+    ] = None,
+    relocate: Annotated[
+        bool, typer.Option("--relocate", help="This restored or new home is the real archive. Never in a drill.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """After a loss, rebuild the catalogue, see to a primary, fill and mend every copy, and verify the log.
+
+    If it needs one of its options, it says so and changes nothing. Safe to interrupt and repeat.
+
+    \b
+    Examples:
+      gumleaf recover
+      gumleaf recover --replaced /mnt/second-disk/gumleaf
+      gumleaf recover --relocate --replaced ./storage
+    """
+    from gumleaf.base.text import count
+    from gumleaf.cli import output
+
+    with archive() as opened:
+        result = opened.recover(*replaced or (), relocate=relocate)
+    if as_json:
+        output.emit([result])
+        output.end([result.outcome])
+    steps = {"relocated": [str(opened.home)] * result.relocated, "adopted": result.adopted}
+    for step, places in (steps | {"promoted": [*filter(None, [result.promoted])]}).items():
+        for place in places:
+            output.headline(step, place)
+    for audit in result.unmended[:_MAX_SHOWN]:
+        output.headline(audit.outcome, audit.external_id or audit.asset_id or "the storage root")
+        output.problems(audit.problems[:_MAX_SHOWN])
+    found = {"copied to a new location": result.filled, "repaired": result.repaired, "not sound": len(result.unmended)}
+    counts = f"{count(result.assets, 'asset')} catalogued"
+    counts += "".join(f", {number:,} {what}" for what, number in found.items() if number)
+    output.headline(result.outcome, f"{counts}. {count(result.log_entries, 'entry', 'entries')} of the log checked.")
+    output.problems([*result.problems, *result.warnings])
     output.end([result.outcome])
 
 

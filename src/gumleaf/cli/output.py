@@ -13,6 +13,7 @@ import typer
 
 from gumleaf.base.problems import Code, Problem, UsageError, classify, outcome_of
 from gumleaf.base.text import count, printable, size
+from gumleaf.model import outcomes as wording
 from gumleaf.model.display import plain
 from gumleaf.model.results import (
     FAILURES,
@@ -25,7 +26,7 @@ from gumleaf.model.results import (
     cold_summary,
 )
 
-_STATUS = dict.fromkeys(("error", "unchecked", "failed", "pending", "cancelled"), 1)
+_STATUS = dict.fromkeys(("error", "unchecked", "failed", "pending", "cancelled", "incomplete"), 1)
 _STATUS |= dict.fromkeys(("rejected", "damaged", "not_found", "refused", "restricted", "withdrawn", "left_over"), 3)
 _COLOURS = {1: "red", 3: "red", 0: "green"}
 _NOTEWORTHY = ("held", "repaired", "cold", "warning", "changed", "paused", "cancelling", "waiting", "to_download")
@@ -68,9 +69,9 @@ def fail(error: Exception, *, as_json: bool) -> int:
     return _STATUS["not_found" if outcome == "deleted" else outcome]  # Only for an approval is `deleted` a success.
 
 
-def headline(outcome: str, text: str) -> None:
+def headline(outcome: str, text: str, word: str = "") -> None:
     colour = "yellow" if outcome in _NOTEWORTHY else _COLOURS[_STATUS.get(outcome, 0)]
-    typer.echo(f"{typer.style(outcome.replace('_', ' '), fg=colour, bold=True)}  {printable(text)}")
+    typer.echo(f"{typer.style(word or wording.word(outcome), fg=colour, bold=True)}  {printable(text)}")
 
 
 def problems(found: Sequence[Problem]) -> None:
@@ -94,7 +95,8 @@ def table(rows: Sequence[Value], columns: Sequence[str], indent: str = "") -> No
     from rich.cells import cell_len
 
     def cells(row: Value) -> list[str]:
-        return [plain(name, getattr(row, name)).replace("\n", "; ") for name in columns]
+        said = ((name, plain(name, getattr(row, name)).replace("\n", "; ")) for name in columns)
+        return [wording.word(text) if name == "outcome" else text for name, text in said]
 
     # The first rows set the widths, so that a long table is printed as it is read.
     remaining = iter(rows)
@@ -105,13 +107,14 @@ def table(rows: Sequence[Value], columns: Sequence[str], indent: str = "") -> No
         typer.secho(indent + text.rstrip(), dim=not number)
 
 
-def ingested(result: IngestResult) -> None:
+def ingested(result: IngestResult, operation: str = "") -> None:
     text = result.sip + (f" as {result.external_id}" if result.external_id and result.outcome != "rejected" else "")
+    text = result.external_id if operation == "edit" and result.external_id else text
     if result.version and result.outcome != "error":
         text += f", version {result.version}, revision {result.revision}"
     if result.files and result.outcome not in FAILURES:
         text += f" ({count(result.files, 'file')}, {size(result.bytes)}, {_SCANS[result.virus_scan]})"
-    headline(result.outcome, text)
+    headline(result.outcome, text, wording.word(result.outcome, operation))
     if result.files and (result.would_be or result.outcome) in ("migrated", "held"):
         typer.echo(f"  files: {result.changes}" + (" (a moved file counts as added and removed)" * bool(result.moved)))
     for old, new in islice(result.moved.items(), _MAX_PROBLEMS):
@@ -126,7 +129,7 @@ def ingested(result: IngestResult) -> None:
     for lag in result.lagging:
         typer.echo(f"  not yet in the late location {printable(lag.location)}, since {lag.since:%Y-%m-%d %H:%M} UTC")
     if result.outcome == "valid" and result.would_be:
-        typer.echo(f"  Nothing was stored. A real ingest would end as: {result.would_be}")
+        typer.echo(f"  Nothing was stored. A real ingest would end as: {wording.word(result.would_be, operation)}")
     _findings(result)
     if result.outcome == "held":
         typer.echo(f"  Decide with: gumleaf review accept {result.ingest_id[:8]}   (or reject)")
@@ -149,11 +152,13 @@ def retrieved(result: RetrieveResult, asked: str) -> None:
 def audited(results: Sequence[AuditResult]) -> None:
     said: set[Problem] = set()
     for result in results:
-        if result.outcome not in ("good", "cold") or result.problems or len(results) <= 20:
-            headline(result.outcome, result.external_id or result.asset_id or "the storage root")
+        word = wording.of_an_audit(result)
+        is_noteworthy = word != wording.FILLED and (word not in ("good", "cold") or result.problems)
+        if is_noteworthy or len(results) <= 20:
+            headline(result.outcome, result.external_id or result.asset_id or "the storage root", word)
             problems([problem for problem in result.problems if problem not in said])
             said.update(problem for problem in result.problems if problem.code == Code.STORAGE_UNAVAILABLE)
-    counts = Counter(result.outcome for result in results if result.asset_id)
+    counts = Counter(wording.of_an_audit(result) for result in results if result.asset_id)
     outcomes = "".join(f"{number:,} {outcome}, " for outcome, number in counts.most_common())
     read = size(sum(result.bytes for result in results))
     typer.echo(f"{count(counts.total(), 'asset')}: {outcomes}{read} read{cold_summary(results)}.")

@@ -58,8 +58,8 @@ class Manifest(BaseModel):
     """Written before the first package, and again after the last. What is left out may be hidden, so is counted."""
 
     format: Literal[1] = 1
-    of: str
-    """The asset id of what was exported."""
+    of: str | None
+    """The asset id of what was exported. None for the whole archive."""
     is_finished: bool = False
     packages: list[Listed] = []
     left_out: dict[str, int] = {}

@@ -3,8 +3,11 @@
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
-from gumleaf.base.problems import Code, Problem, isolated
+from gumleaf.base.problems import Code, GumleafError, Problem, SystemFault, isolated
+from gumleaf.base.spill import DiskDict
+from gumleaf.catalogue import holdings
 from gumleaf.preservation import cataloguing
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, ocfl
@@ -40,6 +43,24 @@ def lacking(repository: Repository, locations: Locations, folder: str) -> Iterat
         is_open = any(attempts.unfinished(backend, asset_id) for backend in locations.up)
         if not is_open and repository.known_commits(asset_id) < number:
             yield asset_id
+
+
+def all_held(repository: Repository) -> Iterator[str]:
+    """Every asset and collection. A catalogue that was lost or is stale must not make the archive look smaller."""
+    locations = repository.locations().with_late
+    if not locations.up and (silent := [*locations.down, *locations.away]):
+        raise SystemFault(silent)
+    listed = DiskDict[None]((asset_id, None) for asset_id in holdings.asset_ids(repository.catalogue))
+    yield from listed
+    for folder in top_folders(locations):
+        unlisted = (one for one in lacking(repository, locations, folder) if one not in listed)
+        yield from (one for one in unlisted if _may_be_held(repository, locations, one))
+
+
+def _may_be_held(repository: Repository, locations: Locations, asset_id: str) -> bool:
+    with suppress(GumleafError):
+        return bool((history := repository.find(locations, asset_id)) and not history.is_deleted)
+    return True
 
 
 def reconcile(

@@ -58,6 +58,10 @@ class Caller:
     def default_audience(self) -> str:
         return settings.load(self.desk.home).access.default_audience
 
+    @property
+    def has_a_public_site(self) -> bool:
+        return settings.load(self.desk.home).public.url is not None
+
     def may(self, operation: str, asset: AssetDetail | None = None) -> bool:
         """For the templates, by the name of an operation or of a method of `Archive`."""
         permission = _PERMISSIONS.get(operation) or permission_of(getattr(Archive, operation))

@@ -7,10 +7,10 @@ from gumleaf.operations import Export
 from gumleaf.web.callers import Caller, Started
 
 
-def at_the_desk(archive: Archive, id: str, override: str | None = None) -> Export:
+def at_the_desk(archive: Archive, id: str | None, override: str | None = None) -> Export:
     """It is written beside an empty upload, and goes with that."""
     return Export(id, str(archive.begin_upload(uploading.PACKAGES, 0).path.with_name(AT_THE_DESK)), override)
 
 
-def start(me: Caller, id: str, override: str | None) -> Started:
+def start(me: Caller, id: str | None, override: str | None) -> Started:
     return me.start(at_the_desk(me.archive, id, override))

@@ -15,7 +15,7 @@ from gumleaf.base.text import count, printable, size
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import snippets
 from gumleaf.catalogue.facets import KINDS
-from gumleaf.model import ids
+from gumleaf.model import ids, outcomes
 from gumleaf.model.jobs import Job
 from gumleaf.web import wording
 from gumleaf.web.desk import desk_of
@@ -66,6 +66,7 @@ _templates.filters.update(
     number="{:,}".format,
     tone=lambda word: _TONE_OF.get(word, "plain"),
     word=wording.word,
+    audited=outcomes.of_an_audit,
     state=wording.state,
     package=wording.package,
     tally=wording.tally,

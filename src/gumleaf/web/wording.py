@@ -2,13 +2,14 @@
 
 import re
 
+from gumleaf.model import outcomes
+
 _SENTENCES = re.compile(r"(?<=[.!?]) +(?=[A-Z`])")
 _FOR_A_SHELL = re.compile(r"`(gumleaf |--|[a-z_]+\.[a-z_.]+ = )")
 _AN_OFFERED_COMMAND = re.compile(r" ?To [a-z ]+: gumleaf edit .*", re.DOTALL)
 _COUNTED = re.compile(r"(?<=\d )(duplicate|metadata updated)(?=,|$)")
 WORDS = {
-    "migrated": "new version",
-    "metadata_updated": "updated",
+    "metadata updated": "updated",
     "duplicate": "stored already",
     "partial": "partly scanned",
     "valid": "checked",
@@ -43,13 +44,12 @@ def for_the_desk(message: str) -> str:
 
 def tally(summary: str, operation: str) -> str:
     """A job's summary, with the outcomes that it counts in the desk's words."""
-    return _COUNTED.sub(lambda found: word(found[0].replace(" ", "_"), operation), for_the_desk(summary))
+    return _COUNTED.sub(lambda found: word(found[0], operation), for_the_desk(summary))
 
 
 def word(name: str, operation: str = "") -> str:
-    if name == "duplicate" and operation in ("edit", "edit-sheet"):
-        return "unchanged"
-    return WORDS.get(name, name.replace("_", " "))
+    said = outcomes.word(name, operation)
+    return WORDS.get(said, said)
 
 
 def state(name: str) -> str:

@@ -68,8 +68,8 @@ class Exporter:
     who: Principal
     order: Export
     folder: Path
-    top: str
-    """The asset id of what was asked for."""
+    top: str | None
+    """The asset id of what was asked for. None for the whole archive."""
     job_id: str
     staging: Callable[[], Path]
     """Gives a folder beside the packages, which recovery clears."""
@@ -88,7 +88,7 @@ class Exporter:
 
     def _exported(self, gate: Gate) -> ExportResult:
         source, stored = gate.source, gate.rights
-        if self.top not in stored.whole.line and not stored.damage:
+        if self.top and self.top not in stored.whole.line and not stored.damage:
             raise unknown("It has been moved out of the collection since the export began.")
         admission, rights = gate.decide(), stating.of(stored, self.who)
         head = Head(

@@ -59,7 +59,7 @@ def manifest_in(folder: Path) -> Manifest | None:
     return None
 
 
-def begin(folder: Path, asset_id: str) -> None:
+def begin(folder: Path, asset_id: str | None) -> None:
     """It must be new, empty, or that of an earlier export of the same."""
     if os.path.lexists(folder) and not folder.is_dir():
         raise UsageError(f"{printable(folder.name)} is a file. Export to a folder.")
@@ -73,7 +73,7 @@ def begin(folder: Path, asset_id: str) -> None:
     _write(folder, Manifest(of=asset_id))
 
 
-def finish(folder: Path, asset_id: str, results: list[ExportResult]) -> list[ExportResult]:
+def finish(folder: Path, asset_id: str | None, results: list[ExportResult]) -> list[ExportResult]:
     """Writes the manifest. Returns the results with what the folder has beyond them, or has lost meanwhile."""
     results = [_if_still_there(folder, one) for one in results]
     listed = [

@@ -1,4 +1,4 @@
-"""The export of an asset or a collection."""
+"""The export of an asset, a collection or the whole archive."""
 
 from typing import Annotated
 
@@ -17,3 +17,8 @@ router = APIRouter(include_in_schema=False)
 @router.post("/asset/export")
 def export(me: Annotated[Caller, by_session(Export)], id: Text, override: MaybeTyped = None) -> Response:
     return watch(exports.start(me, id, override))
+
+
+@router.post("/export")
+def export_all(me: Annotated[Caller, by_session(Export)], override: MaybeTyped = None) -> Response:
+    return watch(exports.start(me, None, override))

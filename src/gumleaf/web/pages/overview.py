@@ -11,7 +11,7 @@ from gumleaf.api import Archive
 from gumleaf.base.clock import now
 from gumleaf.model.jobs import Job
 from gumleaf.model.results import Risk
-from gumleaf.operations import Replicate
+from gumleaf.operations import Audit, Replicate
 from gumleaf.reporting.figures import RISKS
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
@@ -51,6 +51,11 @@ def replicate(me: Annotated[Caller, by_session(Replicate)]) -> Response:
     return watch(me.start(Replicate()))
 
 
+@router.post("/audit")
+def audit_all(me: Annotated[Caller, by_session(Audit)]) -> Response:
+    return watch(me.start(Audit(all=True)))
+
+
 @router.get("/collections")
 def collections(me: Annotated[Caller, by_session(Archive.collections)]) -> Response:
     return page(me.request, "collections", collections=me.archive.collections())
@@ -86,3 +91,8 @@ def log(me: Annotated[Caller, by_session(Archive.log)], id: MaybeText = None, p:
     end = max(total - (p - 1) * PAGE_SIZE, 0)
     entries = me.archive.log(id, limit=min(PAGE_SIZE, end), offset=max(end - PAGE_SIZE, 0))
     return page(me.request, "log", entries=list(entries)[::-1], total=total, id=id, p=p)
+
+
+@router.get("/log/verification")
+def verify_log(me: Annotated[Caller, by_session(Archive.verify_log)]) -> Response:
+    return page(me.request, "log_verification", found=me.archive.verify_log())

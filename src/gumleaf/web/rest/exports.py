@@ -1,4 +1,4 @@
-"""The export of an asset or a collection."""
+"""The export of an asset, a collection or the whole archive."""
 
 from typing import Annotated
 
@@ -22,3 +22,9 @@ class PackageExport(Body):
 def export(me: Annotated[Caller, by_token(Export)], asset_id: Text, wanted: PackageExport) -> Response:
     """Makes E-ARK packages of an asset or a collection. The header Content-Location leads to a tar of them."""
     return awaited(exports.start(me, asset_id, wanted.override))
+
+
+@router.post("/exports", responses=many(ExportResult) | one(Running, 202))
+def export_all(me: Annotated[Caller, by_token(Export)], wanted: PackageExport) -> Response:
+    """Makes E-ARK packages of the whole archive. The header Content-Location leads to a tar of them."""
+    return awaited(exports.start(me, None, wanted.override))

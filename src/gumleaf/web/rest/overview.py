@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse, Response
 
 from gumleaf.api import Archive
 from gumleaf.model.findings import ExamineResult
-from gumleaf.model.log import FeedEntry
+from gumleaf.model.log import FeedEntry, LogVerification
 from gumleaf.model.results import AuditResult, ReplicationResult
 from gumleaf.operations import (
     Audit,
@@ -45,6 +45,18 @@ def log(
     """A feed of changes. Ask again with `next` as `after`, and no entry is missed or repeated."""
     entries = me.archive.log_feed(after, limit)
     return listing(entries, len(entries), next=entries[-1].sequence if entries else after)
+
+
+@router.get("/log/verification", responses=one(LogVerification))
+def verify_log(me: Annotated[Caller, by_token(Archive.verify_log)]) -> Response:
+    """Looks for a changed or missing entry, in every location and in the catalogue."""
+    return answer(me.archive.verify_log())
+
+
+@router.post("/audits", responses=many(AuditResult) | one(Running, 202))
+def audit_all(me: Annotated[Caller, by_token(Audit)]) -> Response:
+    """Verifies and repairs every copy of every asset."""
+    return awaited(me.start(Audit(all=True)))
 
 
 @router.post("/assets/{asset_id}/audit", responses=many(AuditResult) | one(Running, 202))
