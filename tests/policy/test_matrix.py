@@ -393,7 +393,7 @@ PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file 
 /iiif/{id}/{picture}/info.json /iiif/{id}/{picture}/{region}/{size}/{rotation}/{last}"""
 OF_STAFF = """/asset/history /asset/differences /asset/edit /asset/manage /asset/explain /reviews /deletions /due
 /personal-data /api/v1/personal-data
-/grants /report /report.csv /log /sheet /api/v1/reviews /api/v1/deletions /api/v1/due /api/v1/grants
+/grants /report /report.csv /files.csv /log /log.csv /sheet /api/v1/reviews /api/v1/deletions /api/v1/due /api/v1/grants
 /api/v1/report /api/v1/assets/{asset_id}/access /api/v1/assets/{asset_id}/if-public /asset/appraise
 /asset/appraise/describe /api/v1/assets/{asset_id}/tree"""
 API = """/assets /assets/{asset_id} /assets/{asset_id}/files/{path:anypath} /assets/{asset_id}/previews/{path:anypath}

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.packages import FILES
-from tests.support.servers import wait_for
+from tests.support.servers import ROOT, wait_for
 from tests.web.desks import PASSWORD
 
 
@@ -35,6 +35,28 @@ def test_a_browser_drops_nothing_and_doubles_nothing(desk, page):
         signed_in(tab, desk)
         for job in (choose_during_an_upload, lose_the_answer, type_and_add_a_file, edit_from_pages_opened_earlier):
             job(tab, desk)
+
+
+def test_the_one_sheet_in_a_delivery_is_chosen_with_it(desk, page):
+    with page() as tab:
+        signed_in(tab, desk)
+        tab.goto(f"{desk.url}/delivery")
+        folder, sheet = tab.locator("[webkitdirectory]"), tab.locator("[data-drop=sheet]")
+        clear = tab.get_by_role("button", name="Clear the choice").first
+        folder.set_input_files(ROOT / "examples/delivery")
+        expect(sheet).to_contain_text("items.csv")
+        clear.click()
+        expect(sheet).not_to_contain_text("items.csv")
+        folder.set_input_files(ROOT / "examples/delivery")
+        presses(tab, "Store it now")
+        sees(tab, "3 stored")
+        assert desk.site.show("log-001").title == "Ferry log 1901"
+
+        tab.goto(f"{desk.url}/delivery")
+        sheet.locator("input").set_input_files({"name": "mine.csv", "mimeType": "text/csv", "buffer": b"id"})
+        folder.set_input_files(ROOT / "examples/delivery")
+        sees(tab, "6 files")
+        expect(sheet).to_contain_text("mine.csv")
 
 
 def choose_during_an_upload(tab, desk):

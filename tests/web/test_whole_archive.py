@@ -4,6 +4,9 @@ import io
 import shutil
 import tarfile
 
+from typer.testing import CliRunner
+
+from gumleaf.cli import app
 from gumleaf.storage import log_batches
 from tests.support.packages import native
 from tests.support.site import flip
@@ -80,3 +83,13 @@ def test_whoever_publishes_is_told_while_the_public_site_is_off(site, desk):
     assert ["public.url" in one.text for one in pages()] == [True, True]
     site.configure(public__url="https://archive.example")
     assert ["public.url" in one.text for one in pages()] == [False, False]
+
+
+def test_the_log_and_the_list_of_files_are_saved_as_the_commands_print_them(site, desk):
+    site.store(native({"=formula.txt": b"Text"}))
+    browser = desk.browser("archivist")
+    for listing in ("log", "files"):
+        saved = browser.get(f"/{listing}.csv").content.decode("utf-8-sig").splitlines()
+        printed = CliRunner().invoke(app, ["--home", str(site.home), listing, "--csv"]).output.splitlines()
+        assert saved == printed and "asset-1" in saved[1]
+    assert ",'=formula.txt," in saved[1]

@@ -1,16 +1,14 @@
 """Prints a table that may be long: for a person, as JSON or as CSV."""
 
-import csv
-import json
 import sys
 from collections.abc import Iterable, Sequence
 
-import attrs
 import typer
 
-from gumleaf.base.text import count, spreadsheet
+from gumleaf.base.text import count
 from gumleaf.cli import output
-from gumleaf.model.results import LongTable, Table, V, Value
+from gumleaf.model.as_csv import lines
+from gumleaf.model.results import LongTable, Table, V
 
 
 def require_one_form(*, as_json: bool, as_csv: bool) -> None:
@@ -19,14 +17,7 @@ def require_one_form(*, as_json: bool, as_csv: bool) -> None:
 
 
 def as_csv(rows: Iterable[V], kind: type[V]) -> None:
-    writer = csv.writer(sys.stdout)
-    writer.writerow(attrs.fields_dict(kind))
-    writer.writerows(map(_cells, rows))
-
-
-def _cells(row: Value) -> list[object]:
-    values = (json.dumps(value) if isinstance(value, dict | list) else value for value in row.as_dict().values())
-    return [spreadsheet(value) if isinstance(value, str) else value for value in values]
+    sys.stdout.writelines(lines(rows, kind))
 
 
 def as_table(rows: Table[V] | LongTable[V], columns: Sequence[str], offset: int, noun: str, plural: str = "") -> None:

@@ -96,7 +96,7 @@ def table(rows: Sequence[Value], columns: Sequence[str], indent: str = "") -> No
 
     def cells(row: Value) -> list[str]:
         said = ((name, plain(name, getattr(row, name)).replace("\n", "; ")) for name in columns)
-        return [wording.word(text) if name == "outcome" else text for name, text in said]
+        return [wording.word(text, getattr(row, "type", "")) if name == "outcome" else text for name, text in said]
 
     # The first rows set the widths, so that a long table is printed as it is read.
     remaining = iter(rows)

@@ -15,10 +15,12 @@ _OF_AN_OPERATION = {
     ("duplicate", "edit"): "unchanged",
     ("duplicate", "edit-sheet"): "unchanged",
     ("unchanged", "examine"): "examined",
+    ("unchanged", "examination"): "examined",
 }
 
 
 def word(outcome: str, operation: str = "") -> str:
+    """`operation` may also be the type of an entry of the log."""
     usual = NEW_VERSION if outcome == "migrated" else outcome.replace("_", " ")
     return _OF_AN_OPERATION.get((outcome, operation), usual)
 

@@ -182,7 +182,12 @@ def _pass(
             * has_one
         )
 
-    return Fact(found, sql, lambda who, it: f"{_said(who, it, found(who, it))} It opens what is restricted.", if_not)
+    def if_so(who: Principal, it: Target) -> str:
+        grant = found(who, it)
+        assert grant, "It is asked why the fact holds"
+        return f"The grant {grant.grant_id[:8]} opens what is restricted {term_of(grant.until)}."
+
+    return Fact(found, sql, if_so, if_not)
 
 
 STAFF_OF_ALL = Fact(

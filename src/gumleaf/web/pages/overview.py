@@ -1,6 +1,7 @@
 """The archive as a whole: what needs attention, collections, files, the report and the log."""
 
 from datetime import timedelta
+from itertools import chain
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
@@ -9,7 +10,10 @@ from starlette.responses import Response
 from gumleaf.access import links
 from gumleaf.api import Archive
 from gumleaf.base.clock import now
+from gumleaf.catalogue.file_listing import ArchivedFile
+from gumleaf.model import as_csv
 from gumleaf.model.jobs import Job
+from gumleaf.model.log import LogEntry
 from gumleaf.model.results import Risk
 from gumleaf.operations import Audit, Replicate
 from gumleaf.reporting.figures import RISKS
@@ -82,6 +86,16 @@ def report(me: Annotated[Caller, by_session(Archive.report)]) -> Response:
 @router.get("/report.csv")
 def report_as_csv(me: Annotated[Caller, by_session(Archive.report)]) -> Response:
     return transfers.text_file("report.csv", iter(["\ufeff", me.archive.report().csv()]))
+
+
+@router.get("/files.csv")
+def files_as_csv(me: Annotated[Caller, by_session(Archive.report)]) -> Response:
+    return transfers.text_file("files.csv", chain(["\ufeff"], as_csv.lines(me.archive.files(), ArchivedFile)))
+
+
+@router.get("/log.csv")
+def log_as_csv(me: Annotated[Caller, by_session(Archive.log)], id: MaybeText = None) -> Response:
+    return transfers.text_file("log.csv", chain(["\ufeff"], as_csv.lines(me.archive.log(id), LogEntry)))
 
 
 @router.get("/log")

@@ -171,7 +171,7 @@ function packageOf(entries) {
 }
 
 // One place to choose or drop files. `admit` says whether the form takes any now, and `say` shows a message.
-function setUpZone(element, admit, say) {
+function setUpZone(element, admit, say, onChange) {
   const [chosen, clear] = ["chosen", "clear"].map((name) => element.querySelector(`[data-${name}]`));
   const takesMany = element.hasAttribute("data-many");
   const zone = { element, field: element.dataset.drop, isNeeded: !element.hasAttribute("data-optional"), entries: [], dropsBeingRead: 0 };
@@ -184,7 +184,9 @@ function setUpZone(element, admit, say) {
     element.classList.toggle("filled", entries.length > 0);
     clear.hidden = !entries.length;
     say("");
+    onChange(zone);
   }
+  zone.show = show;
 
   // What is chosen adds to what was chosen before.
   function choose(more) {
@@ -229,7 +231,8 @@ function setUpUpload(form) {
   // A form on the same page whose fields are saved together with the file.
   const companion = form.dataset.with && document.querySelector(form.dataset.with);
   const say = (message) => showRefusal(error, { message });
-  const zones = [...form.querySelectorAll("[data-drop]")].map((element) => setUpZone(element, admit, say));
+  const zones = [...form.querySelectorAll("[data-drop]")].map((element) => setUpZone(element, admit, say, offerItsSheet));
+  let offered = null;
   let isSending = false;
   let tooLate = [];
 
@@ -239,6 +242,17 @@ function setUpUpload(form) {
     for (const control of [...form.elements, ...(companion ? companion.elements : [])]) control.disabled = on;
     progress.hidden = !on;
     window.onbeforeunload = on ? () => true : null;
+  }
+
+  // The archive would refuse a delivery whose sheet is not named, and only after all of it has been uploaded.
+  function offerItsSheet(changed) {
+    const sheet = zones.find(({ field }) => field === "sheet");
+    if (!sheet || changed === sheet || (sheet.entries.length && sheet.entries !== offered)) return;
+    const isOneFolder = new Set(changed.entries.map(({ path }) => path.split("/")[0])).size === 1;
+    const atTheTop = changed.entries.filter(({ path, file }) => file && path.split("/").length === (isOneFolder ? 2 : 1));
+    const found = atTheTop.filter(({ file }) => /^[^.~].*\.(csv|tsv|xlsx|xlsm|ods)$/i.test(file.name));
+    offered = found.length === 1 ? [{ path: found[0].file.name, file: found[0].file }] : [];
+    sheet.show(offered);
   }
 
   function admit(names) {
