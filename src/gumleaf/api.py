@@ -985,7 +985,8 @@ class Archive:
 
         repository = self._repository()
         new = [repository.backend_named(os.fspath(one)) for one in replaced]
-        return disaster.recover(repository, new, self.rebuild, lambda: self.audit(all=True), may_relocate=relocate)
+        audit_all = functools.partial(self.audit, all=True)
+        return disaster.recover(repository, new, self.rebuild, audit_all, self.verify_log, may_relocate=relocate)
 
     @_needs("admin")
     def promote(self, location: StrPath, *, force: bool = False) -> None:

@@ -13,7 +13,8 @@ from gumleaf.model.results import V, Value
 
 
 def lines(rows: Iterable[V], kind: type[V]) -> Iterator[str]:
-    for cells in chain([list(attrs.fields_dict(kind))], map(_cells, rows)):
+    heading: list[object] = [*attrs.fields_dict(kind)]
+    for cells in chain([heading], map(_cells, rows)):
         csv.writer(line := io.StringIO()).writerow(cells)
         yield line.getvalue()
 

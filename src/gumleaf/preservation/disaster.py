@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
-from gumleaf.auditlog import log_check
 from gumleaf.base.problems import Code, GumleafError, Problem, SystemFault, UsageError
 from gumleaf.model import outcomes
+from gumleaf.model.log import LogVerification
 from gumleaf.model.recoveries import RecoveryResult
 from gumleaf.model.results import AuditResult, RebuildResult
 from gumleaf.preservation import rebuild as rebuilding
@@ -39,6 +39,7 @@ def recover(
     replaced: Sequence[Backend],
     rebuild: Callable[[], RebuildResult],
     audit_all: Callable[[], Sequence[AuditResult]],
+    verify_log: Callable[[], LogVerification],
     *,
     may_relocate: bool,
 ) -> RecoveryResult:
@@ -55,7 +56,7 @@ def recover(
     refusals = _see_to_a_primary(repository, before.prompt)
     if rebuilt.problems:  # The audit may have mended what could not be read.
         rebuilt = rebuild()
-    after, log = repository.locations(), log_check.verify(repository)
+    after, log = repository.locations(), verify_log()
     unmended = [one for one in audits if one.outcome in ("damaged", "unchecked", "waiting")]
     problems = list(dict.fromkeys([*rebuilt.problems, *log.problems, *refusals]))
     is_damaged = not refusals and "damaged" in (log.outcome, *(one.outcome for one in unmended))
