@@ -375,6 +375,7 @@ def test_commands(archive, name):
 
 def test_every_other_command_refuses_all_but_staff(archive):
     more = {"edit": ["x", "--set", "title=x"], "collection move": ["--out"], "show": ["--diff", 1, 2]}
+    more["export"] = ["--all"]
     for words in every_command(root := get_command(app)):
         if (command := " ".join(words)) in {*COMMANDS, *NO_READS} - more.keys():
             continue
