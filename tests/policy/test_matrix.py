@@ -267,7 +267,7 @@ CHANGES = {
     "export_sheet": lambda a, id: a.export_sheet(a.home.parent / "sheet.csv", id),
 }
 OF_THE_WHOLE_ARCHIVE = """status metrics log_feed verify_log notify doctor rebuild promote adopt relocate users add_user
-remove_user set_role connect_user open_inbox replicate recall import_archivematica import_source"""
+remove_user set_role connect_user open_inbox replicate recall recover import_archivematica import_source"""
 THAT_NAME_NO_ASSET = """accept reject approve_deletion cancel_deletion revoke_grant edit_sheet submit_file"""
 """The tests of grants have these."""
 
@@ -375,6 +375,7 @@ def test_commands(archive, name):
 
 def test_every_other_command_refuses_all_but_staff(archive):
     more = {"edit": ["x", "--set", "title=x"], "collection move": ["--out"], "show": ["--diff", 1, 2]}
+    more["export"] = ["--all"]
     for words in every_command(root := get_command(app)):
         if (command := " ".join(words)) in {*COMMANDS, *NO_READS} - more.keys():
             continue
@@ -393,7 +394,7 @@ PAGES = """/ /search /collections /files /asset /asset/restrictions /asset/file 
 /iiif/{id}/{picture}/info.json /iiif/{id}/{picture}/{region}/{size}/{rotation}/{last}"""
 OF_STAFF = """/asset/history /asset/differences /asset/edit /asset/manage /asset/explain /reviews /deletions /due
 /personal-data /api/v1/personal-data
-/grants /report /report.csv /log /sheet /api/v1/reviews /api/v1/deletions /api/v1/due /api/v1/grants
+/grants /report /report.csv /files.csv /log /log.csv /sheet /api/v1/reviews /api/v1/deletions /api/v1/due /api/v1/grants
 /api/v1/report /api/v1/assets/{asset_id}/access /api/v1/assets/{asset_id}/if-public /asset/appraise
 /asset/appraise/describe /api/v1/assets/{asset_id}/tree"""
 API = """/assets /assets/{asset_id} /assets/{asset_id}/files/{path:anypath} /assets/{asset_id}/previews/{path:anypath}

@@ -1,6 +1,7 @@
 """The archive as a whole: what needs attention, collections, files, the report and the log."""
 
 from datetime import timedelta
+from itertools import chain
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
@@ -9,9 +10,12 @@ from starlette.responses import Response
 from gumleaf.access import links
 from gumleaf.api import Archive
 from gumleaf.base.clock import now
+from gumleaf.catalogue.file_listing import ArchivedFile
+from gumleaf.model import as_csv
 from gumleaf.model.jobs import Job
+from gumleaf.model.log import LogEntry
 from gumleaf.model.results import Risk
-from gumleaf.operations import Replicate
+from gumleaf.operations import Audit, Replicate
 from gumleaf.reporting.figures import RISKS
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
@@ -51,6 +55,11 @@ def replicate(me: Annotated[Caller, by_session(Replicate)]) -> Response:
     return watch(me.start(Replicate()))
 
 
+@router.post("/audit")
+def audit_all(me: Annotated[Caller, by_session(Audit)]) -> Response:
+    return watch(me.start(Audit(all=True)))
+
+
 @router.get("/collections")
 def collections(me: Annotated[Caller, by_session(Archive.collections)]) -> Response:
     return page(me.request, "collections", collections=me.archive.collections())
@@ -79,6 +88,16 @@ def report_as_csv(me: Annotated[Caller, by_session(Archive.report)]) -> Response
     return transfers.text_file("report.csv", iter(["\ufeff", me.archive.report().csv()]))
 
 
+@router.get("/files.csv")
+def files_as_csv(me: Annotated[Caller, by_session(Archive.report)]) -> Response:
+    return transfers.text_file("files.csv", chain(["\ufeff"], as_csv.lines(me.archive.files(), ArchivedFile)))
+
+
+@router.get("/log.csv")
+def log_as_csv(me: Annotated[Caller, by_session(Archive.log)], id: MaybeText = None) -> Response:
+    return transfers.text_file("log.csv", chain(["\ufeff"], as_csv.lines(me.archive.log(id), LogEntry)))
+
+
 @router.get("/log")
 def log(me: Annotated[Caller, by_session(Archive.log)], id: MaybeText = None, p: Number = 1) -> Response:
     """The latest entries come first."""
@@ -86,3 +105,8 @@ def log(me: Annotated[Caller, by_session(Archive.log)], id: MaybeText = None, p:
     end = max(total - (p - 1) * PAGE_SIZE, 0)
     entries = me.archive.log(id, limit=min(PAGE_SIZE, end), offset=max(end - PAGE_SIZE, 0))
     return page(me.request, "log", entries=list(entries)[::-1], total=total, id=id, p=p)
+
+
+@router.get("/log/verification")
+def verify_log(me: Annotated[Caller, by_session(Archive.verify_log)]) -> Response:
+    return page(me.request, "log_verification", found=me.archive.verify_log())
