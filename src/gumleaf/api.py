@@ -1105,7 +1105,7 @@ class Archive:
 
     @contextmanager
     def _permitted(self, permission: Permission, account: str | None = None) -> Iterator[None]:
-        with acting_as(self.require(permission, account)), spill.into(self._home.work), sqlite_connections.reused():
+        with sqlite_connections.reused(), acting_as(self.require(permission, account)), spill.into(self._home.work):
             try:
                 yield
             except (Damage, SystemFault) as error:

@@ -1,7 +1,6 @@
 """What the flows and the archive's questions return. Attribute names are the keys of `--json`."""
 
 import operator
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from itertools import islice
@@ -13,7 +12,7 @@ from attrs import field, frozen
 
 from gumleaf.base.problems import Cancelled, ContentError, GumleafError, Problem, first_of, outcome_of
 from gumleaf.base.text import count
-from gumleaf.model import display
+from gumleaf.model import display, outcomes
 
 if TYPE_CHECKING:
     import pandas
@@ -265,8 +264,7 @@ class BatchResult(Table[IngestResult]):
 
     @property
     def summary(self) -> str:
-        counts = Counter(result.outcome.replace("_", " ") for result in self)
-        return self.summary_of_all or ", ".join(f"{number:,} {name}" for name, number in counts.most_common())
+        return self.summary_of_all or outcomes.tally(outcomes.word(result.outcome) for result in self)
 
 
 @frozen(kw_only=True)

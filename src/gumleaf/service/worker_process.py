@@ -67,6 +67,7 @@ def main(pool: str, limit: int) -> None:
     stopped, stop = os.pipe()
     when_asked_to_stop(partial(os.close, stop))
     cancel_only_what_is_being_cancelled()
+    deployments.patiently(deployments.deploy_if_outdated)
     deployments.patiently(partial(deployments.make_pool, pool))
     workers = deployments.patiently(partial(workers_for, Home.at(), pool, limit))
     _say_ready()
