@@ -31,6 +31,8 @@ IS_CURRENT = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.
 IS_HOLDING = ~files.c.is_by_product
 """False of an AIP's logs and thumbnails, which lists, totals and searches leave out."""
 _ONE = restrictions.alias("one_restriction")
+_FEW = 12
+"""So many restricted paths are compared with a file's sooner than its folders are looked up."""
 
 
 def place_of(connection: Connection, needle: str, within: ColumnElement[str]) -> ColumnElement[int]:
@@ -127,11 +129,14 @@ def _is_covered(file: FromClause, which: ColumnElement[bool]) -> ColumnElement[b
     def any_that(*is_about_it: ColumnElement[bool]) -> ColumnElement[bool]:
         return exists().where(_ONE.c.asset_id == file.c.asset_id, which, *is_about_it).correlate_except(_ONE)
 
-    at_its_path = MayCover(_ONE.c.path, file.c.path), is_at_its_path(file, _ONE)
+    of_paths = _ONE.c.sha256 == "", is_at_its_path(file, _ONE)
+    all_paths = select(_ONE.c.position).where(_ONE.c.asset_id == file.c.asset_id, _ONE.c.sha256 == "")
+    are_many = all_paths.limit(1).offset(_FEW).correlate_except(_ONE).exists()
+    by_path = case((are_many, any_that(*of_paths, MayCover(_ONE.c.path, file.c.path))), else_=any_that(*of_paths))
     by_original = _ONE.c.sha256.op("IN", is_comparison=True)(DigestsIn(file.c.made_from))
     return or_(
         any_that(_ONE.c.sha256 == file.c.sha256),
-        and_(any_that(_ONE.c.sha256 == ""), any_that(_ONE.c.sha256 == "", *at_its_path)),
+        by_path,
         and_(file.c.made_from.is_not(None), any_that(by_original)),
     )
 
