@@ -773,7 +773,7 @@ class Audit(
         return (None, None) if self.recalled else _budget(self, usual)
 
     def managed(self) -> list[str | None]:
-        return [*self.ids] if self.ids else [None]
+        return [*self.ids] if self.ids and not (self.all or self.recalled) else [None]
 
     def run_name(self) -> str:
         return " ".join(
@@ -836,7 +836,7 @@ class Examine(
         return _budget(self, usual)
 
     def managed(self) -> list[str | None]:
-        return [*self.ids] if self.ids else [None]
+        return [*self.ids] if self.ids and not self.all else [None]
 
     def run_name(self) -> str:
         return " ".join(["examine", *(["all"] if self.all else self.ids or ())])

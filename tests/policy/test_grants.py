@@ -58,6 +58,15 @@ def test_an_archivist_works_in_their_collection_and_all_below_it(site, database,
     assert codes(mia.ingest(site.package(native(id="law-1"))).problems) == ["asset-of-another"]
 
 
+def test_naming_ones_own_asset_opens_no_check_of_all(site, people):
+    mia = people.mia
+    for check in (partial(mia.audit, all=True), partial(mia.examine, all=True)):
+        with pytest.raises(NotAllowed):
+            check("music-1")
+    with pytest.raises(NotAllowed):
+        mia.run(Audit(["music-1"], recalled=True))
+
+
 def test_reviews_deletions_and_grants_are_each_departments_own(site, people):
     mia, leo, lou = people.mia, people.leo, person(site, "lou", "law", "archivist")
     held = leo.ingest(site.package({"other.txt": b"Other"}), "law-1")

@@ -9,11 +9,11 @@ from gumleaf.base.problems import SystemFault
 from gumleaf.model import ids
 from gumleaf.storage import ocfl
 from tests.deletion.traces import SECRET, ask, lose_the_catalogue, traces
-from tests.preservation.test_recall import FILM, frozen, tape
+from tests.preservation.test_recall import COLD, FILM, frozen, tape
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import native
 from tests.support.site import Site, codes, flip
-from tests.support.tape import go_on
+from tests.support.tape import Tape, go_on
 
 __all__ = ["tape"]
 FILES = {"a.txt": b"The only letter"}
@@ -135,3 +135,52 @@ def test_cold_files_wait_for_a_recall_and_the_same_command_then_ends_it(site, ta
     go_on(new, replicates=False)
     last = new.recover()
     assert (last.outcome, last.promoted, new.content()) == ("recovered", str(new.home / "storage"), FILM)
+    assert "later restrictions" in str(last.warnings) and not new.recover().warnings
+
+
+def test_a_cold_survivor_is_not_called_damaged(site, bucket):
+    site.configure(storage__locations=["./storage", bucket], storage__cold=[bucket], **COLD).store(native(FILM))
+    site.replicate()
+    Tape(bucket)
+    shutil.rmtree(site.home / "storage")
+    result = site.recover("./storage")
+    assert result.outcome == "incomplete" and "gumleaf recall" in str(result.unmended)
+
+
+def test_a_change_that_only_the_log_still_knows_is_named(site, database, second):
+    site.add_collection("box", "Box")
+    for id in ("gone", "closed", "deleted", "curated"):
+        site.store(native({"b.txt": id.encode()}, id), collection="box")
+    closed = second / ocfl.object_root(ids.asset_id("closed"))
+    older = shutil.copytree(closed, site.folder / "older")
+    for id in ("closed", "curated"):
+        site.restrict(id, "An embargo")
+    site.set_audience("curated", "public")
+    site.move("curated", None)
+    site.approve_deletion(ask(site, "deleted"))
+    assert site.recover().outcome == "recovered"
+    for folder in (closed, second / ocfl.object_root(ids.asset_id("gone")), site.home / "storage"):
+        shutil.rmtree(folder)
+    older.rename(closed)
+    lose_the_catalogue(site)
+    result = site.recover("./storage")
+    assert (result.outcome, sorted(one.path for one in result.problems)) == ("damaged", ["closed", "gone"])
+
+
+def test_a_location_that_has_only_lost_its_marker_is_not_taken_for_empty(site, second):
+    for marker in second.glob("gumleaf.json*"):
+        marker.unlink()
+    before = all_in(second)
+    with pytest.raises(SystemFault, match="gumleaf adopt") as refusal:
+        site.recover()
+    with pytest.raises(UsageError, match="is not empty"):
+        site.recover(second)
+    assert "gone for good" not in str(refusal.value) and all_in(second) == before
+
+
+def test_an_archive_that_is_not_mounted_is_not_exported_as_empty(site):
+    site.configure(storage__locations=[str(disk := site.folder / "disk")]).store(native())
+    disk.rename(site.folder / "away")
+    lose_the_catalogue(site)
+    with pytest.raises(SystemFault, match="No location holds an archive"):
+        site.export(None, site.folder / "out")

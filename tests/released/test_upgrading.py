@@ -1,11 +1,15 @@
 """What gumleaf does by itself with a catalogue, or with deployments, that an earlier release has left."""
 
+from unittest import mock
+
 import pytest
 from sqlalchemy import create_engine, inspect, make_url
 
+from gumleaf.base.problems import Code, fault
 from gumleaf.catalogue import tables, upgrades
 from gumleaf.model import ids
 from gumleaf.operations import Move, Part, Retain
+from gumleaf.preservation import upgrading
 from gumleaf.repository import asset_lock
 from gumleaf.service import deployments
 from tests.access.test_leaving import keep_house
@@ -84,3 +88,12 @@ def test_earlier_deployments_are_brought_up_to_date_in_their_own_pool(prefect_se
         deployments.deploy_if_outdated()
         assert [one["work_pool_name"] for one in api.post("/deployments/filter")] == ["theirs"] * 3
         assert api.deployment("move")["entrypoint"] == "gumleaf.flows.curation.move"
+
+
+def test_an_outage_makes_the_upgrade_wait_and_pass_over_nothing(site):
+    upgrading.go_on(thawed(site, 2).repository, 60)
+    with mock.patch.object(upgrading, "afresh", side_effect=fault(Code.STORAGE_UNAVAILABLE, "It timed out.")):
+        upgrading.catalogue_afresh(site.repository, 60)
+    assert lacks_the_past(site)
+    upgrading.catalogue_afresh(site.repository, 60)
+    assert not lacks_the_past(site)

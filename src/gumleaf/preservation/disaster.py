@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from attrs import evolve
 
 from gumleaf.base.problems import Code, GumleafError, Problem, SystemFault, UsageError
+from gumleaf.catalogue import logged_commits
 from gumleaf.model import outcomes
 from gumleaf.model.log import LogVerification
 from gumleaf.model.recoveries import RecoveryResult
@@ -44,6 +45,7 @@ def recover(
     may_relocate: bool,
 ) -> RecoveryResult:
     """It changes nothing until it knows all that it must be told. Safe to interrupt and repeat."""
+    has_a_witness = locations.has_known_a_primary(repository.catalogue)
     must_relocate, new = _what_is_needed(repository, replaced, may_relocate)
     if must_relocate:
         locations.relocate(repository.backends, repository.catalogue)
@@ -58,8 +60,11 @@ def recover(
         rebuilt = rebuild()
     after, log = repository.locations(), verify_log()
     unmended = [one for one in audits if one.outcome in ("damaged", "unchecked", "waiting")]
-    problems = list(dict.fromkeys([*rebuilt.problems, *log.problems, *refusals]))
-    is_damaged = not refusals and "damaged" in (log.outcome, *(one.outcome for one in unmended))
+    lost = _only_in_the_log(repository)
+    problems = list(dict.fromkeys([*rebuilt.problems, *log.problems, *lost, *refusals]))
+    has_losses = any(map(_is_beyond_mending, unmended)) or (lost and not unmended)
+    is_damaged = not refusals and (log.outcome == "damaged" or has_losses)
+    relies_on_late = before.late_up if not (survivors and (has_a_witness or before.has_primary)) else ()
     counts = Counter(outcomes.of_an_audit(one) for one in audits if one.asset_id)
     return RecoveryResult(
         outcome="damaged" if is_damaged else "incomplete" if unmended or problems else "recovered",
@@ -72,7 +77,7 @@ def recover(
         log_entries=log.entries,
         unmended=unmended,
         problems=problems,
-        warnings=[] if survivors else [one for backend in before.late_up for one in _what_it_may_lack(backend)],
+        warnings=[one for backend in relies_on_late for one in _what_it_may_lack(backend)],
     )
 
 
@@ -84,8 +89,12 @@ def _what_is_needed(
     silent = {one.path: one for one in (*found.down, *found.away)}
     copied = [one for one in (*found.shared.values(), *silent.values()) if one.code == Code.ARCHIVE_COPIED]
     if not (found.up or copied):
-        raise SystemFault([NO_ARCHIVE, *found.away, *_with_advice(repository, found.down)])
+        raise SystemFault([NO_ARCHIVE, *found.away, *found.down])
     new = [one for one in dict.fromkeys(replaced) if not markers.read(one)]
+    if full := [one.name for one in new if locations.holds_something(one)]:
+        raise UsageError(
+            f"{full[0]} is not empty. If it is this archive's, and has only lost its marker, `gumleaf adopt` it."
+        )
     if strange := [one.name for one in replaced if one not in (*new, *found.up) and silent[one.name] not in copied]:
         raise UsageError(f"{strange[0]} is not empty. {silent[strange[0]].message}")
     unexplained = [one for one in found.down if one.path not in {backend.name for backend in new}]
@@ -96,15 +105,15 @@ def _what_is_needed(
 
 
 def _with_advice(repository: Repository, down: Sequence[Problem]) -> list[Problem]:
-    """For each location that answers and has no marker."""
+    """For each location that answers and is empty."""
 
-    def is_unmarked(name: str) -> bool:
+    def is_empty(name: str) -> bool:
         try:
-            return not markers.read(repository.backend_named(name))
+            return not (markers.read(backend := repository.backend_named(name)) or locations.holds_something(backend))
         except (SystemFault, UsageError):
             return False
 
-    return [evolve(one, message=_EMPTY.format(one.path)) if is_unmarked(one.path) else one for one in down]
+    return [evolve(one, message=_EMPTY.format(one.path)) if is_empty(one.path) else one for one in down]
 
 
 def _see_to_a_primary(repository: Repository, candidates: Sequence[Backend]) -> list[Problem]:
@@ -123,8 +132,23 @@ def _see_to_a_primary(repository: Repository, candidates: Sequence[Backend]) -> 
     return [*refusals, Problem(Code.STORAGE_UNAVAILABLE, "", _NO_PRIMARY), *cold]
 
 
+def _only_in_the_log(repository: Repository) -> list[Problem]:
+    message = "The log has a change of {:%Y-%m-%d %H:%M} UTC that no location holds. Send or make it again."
+    with repository.catalogue.reading() as connection:
+        lost = logged_commits.beyond_the_catalogue(connection)
+        return [Problem(Code.COPY_MISSING, external_id, message.format(at)) for external_id, at in lost]
+
+
+def _is_beyond_mending(audit: AuditResult) -> bool:
+    """Not if a cold copy can still fill the others."""
+    return audit.outcome == "damaged" and "cold" not in audit.copies.values()
+
+
 def _what_it_may_lack(late: Backend) -> list[Problem]:
     if not (until := late_note.whole_until(late)):
         return []
     message = f"It was filled late, and may lack what was stored after {until:%Y-%m-%d %H:%M} UTC."
-    return [Problem(Code.COPY_LATE, late.name, message)]
+    advice = (
+        "If nothing else was left, later restrictions and deletions are lost too. Make them again before you serve."
+    )
+    return [Problem(Code.COPY_LATE, late.name, f"{message} {advice}")]

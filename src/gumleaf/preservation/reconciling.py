@@ -48,8 +48,8 @@ def lacking(repository: Repository, locations: Locations, folder: str) -> Iterat
 def all_held(repository: Repository) -> Iterator[str]:
     """Every asset and collection. A catalogue that was lost or is stale must not make the archive look smaller."""
     locations = repository.locations().with_late
-    if not locations.up and (silent := [*locations.down, *locations.away]):
-        raise SystemFault(silent)
+    if not locations.up:
+        raise SystemFault([*locations.down, *locations.away] or [NO_ARCHIVE])
     listed = DiskDict[None]((asset_id, None) for asset_id in holdings.asset_ids(repository.catalogue))
     yield from listed
     for folder in top_folders(locations):

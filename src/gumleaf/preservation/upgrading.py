@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from gumleaf.base.problems import GumleafError, isolated
+from gumleaf.base.problems import Code, GumleafError, Problem, isolated
 from gumleaf.catalogue import rights as catalogued
 from gumleaf.catalogue import upgrades
 from gumleaf.preservation.cataloguing import afresh
@@ -48,7 +48,7 @@ def _read_all(repository: Repository, asset_id: str) -> bool:
     with repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
         if not is_free or not (locations := repository.locations()).has_primary:
             return False
-        with isolated([]):
+        with isolated(problems := list[Problem]()):
             if history := repository.find(locations, asset_id):
                 afresh(repository, locations, history)
-    return True
+    return not any(one.code in (Code.STORAGE_UNAVAILABLE, Code.CATALOGUE_UNAVAILABLE, Code.BUSY) for one in problems)

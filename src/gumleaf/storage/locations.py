@@ -210,7 +210,7 @@ def _survey(backends: Sequence[Backend], memory: Memory) -> tuple[Locations, lis
             continue
         elif backend.name in used:
             cause = f"{MARKER} is missing. Mount the location, or if it was replaced run `gumleaf adopt LOCATION`."
-        elif _holds_something(backend):
+        elif holds_something(backend):
             if markers.read(backend):  # Another process has just set it up, and has begun to write.
                 return _survey(backends, memory)
             cause = (
@@ -278,7 +278,7 @@ def require_own_catalogue(backends: Sequence[Backend], memory: Memory) -> None:
             raise SystemFault(shared.values())
 
 
-def _holds_something(backend: Backend) -> bool:
+def holds_something(backend: Backend) -> bool:
     """A set-up that was interrupted has left some of the root's files, and its declaration first."""
     names = {name for name in backend.names() if not name.startswith(PROBE)} - _UNUSED - {MARKER, TWIN}
     own = [key.partition("/")[0] for key in ocfl.ROOT_FILES]
