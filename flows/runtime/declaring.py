@@ -11,7 +11,6 @@ from prefect import Flow, flow
 from prefect.runtime import flow_run
 from pydantic import WithJsonSchema
 
-from gumleaf.base import garbage
 from gumleaf.catalogue import sqlite_connections
 from gumleaf.flows.runtime import carrying
 from gumleaf.flows.runtime.acting import permitted
@@ -52,7 +51,7 @@ def flow_of(declared: type[Declared]) -> Callable[[Callable[[Declared, str | Non
     def decorate(work: Callable[[Declared, str | None], R]) -> Flow[..., R]:
         def run(*args: object, **kwargs: object) -> R:
             order, home = split(*args, **kwargs)
-            with garbage.seldom_collected(), sqlite_connections.reused():
+            with sqlite_connections.reused():
                 return engine().govern(partial(carrying.carried, order, home, work))
 
         run.__module__, run.__name__, run.__qualname__ = work.__module__, work.__name__, work.__qualname__
@@ -82,7 +81,7 @@ def inner_flow(permission: Permission, run_name: str) -> Callable[[Callable[P, R
             if "home" not in signature.parameters:
                 return engine().govern_subflow(partial(work, *args, **kwargs))
             home = signature.bind(*args, **kwargs).arguments.get("home")
-            with garbage.seldom_collected(), sqlite_connections.reused(), permitted(permission, home):
+            with sqlite_connections.reused(), permitted(permission, home):
                 return engine().govern(partial(work, *args, **kwargs))
 
         return _flow(name=permission.name, flow_run_name=run_name, validate_parameters=False)(run)
