@@ -86,7 +86,7 @@ class Converting(Work[Convert, str, IngestResult]):
         target = converting.target_named(self.order.to)
         (folder := self.run.work / "copies").mkdir()
         try:
-            copies = converting.copies_for(self.repository, asset_id, self._pattern, target, folder)
+            copies = converting.copies_for(self.repository, asset_id, self._pattern, target, folder, self.run.work)
             if not copies.places and copies.failures:
                 raise ContentError(copies.failures)
             if not copies.places:

@@ -74,9 +74,13 @@ def from_a_file(
             return keep(repository, source.asset_id, name, target, opened.admit_again)
 
 
+def _name_as_a_source(opened: streaming.OpenFile) -> str:
+    return f"{opened.sha256}-source"
+
+
 def _bring(repository: Repository, opened: streaming.OpenFile, copy: Path) -> bool:
     """Verified, wherever it comes from. Returns whether that is storage."""
-    cached = _path(repository, opened.source.asset_id, f"{opened.sha256}-source")
+    cached = _path(repository, opened.source.asset_id, _name_as_a_source(opened))
     with suppress(OSError):
         os.link(cached, copy)
         if sha256(read_file(copy)) == opened.sha256:
@@ -90,7 +94,7 @@ def _bring(repository: Repository, opened: streaming.OpenFile, copy: Path) -> bo
 def _keep_source(repository: Repository, opened: streaming.OpenFile, copy: Path) -> None:
     with suppress(OSError):  # Without hard links into the cache, each page needs a copy anyway.
         if copy.stat().st_dev == repository.home.previews.stat().st_dev:
-            keep(repository, opened.source.asset_id, f"{opened.sha256}-source", copy, opened.admit_again).close()
+            keep(repository, opened.source.asset_id, _name_as_a_source(opened), copy, opened.admit_again).close()
 
 
 def page_count(repository: Repository, who: Principal, opened: streaming.OpenFile, mime: str) -> int | None:

@@ -80,8 +80,11 @@ class Copies:
     failures: Spool[Problem] = field(factory=Spool)
 
 
-def copies_for(repository: Repository, asset_id: str, pattern: str, target: Target, folder: Path) -> Copies:
-    """Of each such file in the latest version that has none yet, or one that was not compared in full."""
+def copies_for(repository: Repository, asset_id: str, pattern: str, target: Target, folder: Path, work: Path) -> Copies:
+    """Of each such file in the latest version that has none yet, or one that was not compared in full.
+
+    The copies go into `folder`. The helpers lie in `work`, which outlasts that, so they serve the next asset too.
+    """
     history = repository.find(locations := repository.locations(), asset_id)
     if history is None or history.is_deleted:
         raise unknown("The asset has been deleted meanwhile.")
@@ -98,7 +101,9 @@ def copies_for(repository: Repository, asset_id: str, pattern: str, target: Targ
             except Damage:
                 copies.failures.append(_failure(file, "no stored copy of it is whole"))
             else:
-                yield partial(_converted, repository, file, source, folder / f"copy-{number}{target.extension}", target)
+                yield partial(
+                    _converted, repository, file, source, folder / f"copy-{number}{target.extension}", target, work
+                )
 
     for file, copy, result in overlapped(jobs(), pool.WORKERS):
         if isinstance(result, Derivation):
@@ -147,10 +152,9 @@ def _wanted(
 
 
 def _converted(
-    repository: Repository, file: FileRecord, source: Path, copy: Path, target: Target
+    repository: Repository, file: FileRecord, source: Path, copy: Path, target: Target, work: Path
 ) -> tuple[FileRecord, Path, Derivation | str]:
     allowance = pool.Allowance.for_a_file(repository.settings.parsers, file.size, _TIMES_A_CHECK)
-    work = copy.parent.parent  # The helpers outlast this asset's folder, and so serve the next.
     try:
         tool = pool.run(target.write, allowance, source, copy, target.name, folder=work)
         is_lossless, note = pool.run(target.compare, allowance, source, copy, folder=work)
