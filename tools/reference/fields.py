@@ -3,7 +3,7 @@
 import calendar
 from collections.abc import Iterator, Mapping
 
-from gumleaf.metadata import crosswalk
+from gumleaf.metadata import access_fields, crosswalk
 from gumleaf.model import dates, fields
 from tools.reference.markdown import codes, table
 
@@ -34,8 +34,28 @@ def paragraphs() -> Iterator[str]:
             (f"`{name}`", codes(one for one in names if names[one] == name)) for name in dict.fromkeys(names.values())
         )
         yield table(["Field", "Read from"], rows)
+    yield from _that_restrict()
     yield "## Dates"
     yield table(["Written", "Searched as", "Warning"], map(_date, _DATES))
+
+
+def _that_restrict() -> Iterator[str]:
+    yield "## Fields that restrict"
+    yield (
+        "These names [speak of access](../archivists/restrictions.md#fields), also after `public` or a prefix such as "
+        "`local.`, and however their words are joined. A name about use or copyright, or with `unrestricted`, does not."
+    )
+    rows = [
+        (f"Is one of {codes(access_fields.OPENING_NAMES)}", "`yes`"),
+        (f"Is one of {codes(access_fields.CLOSING_NAMES)}", "`no`, `none`"),
+        (f"Has any of {codes(access_fields.CLOSING_WORDS)}", "`no`, `none`"),
+    ]
+    yield table(["The name", "Also open if it says"], rows)
+    yield (
+        "A value goes by its name in its own schema, even where it is shown as `rights` or `date`. So these count: "
+        "`dcterms:accessRights`, EAD's `accessrestrict`, a MODS `accessCondition` of the type `restriction on access`, "
+        "MARC's 506, and a DSpace qualifier such as `embargoEnd`."
+    )
 
 
 def _date(written: str) -> tuple[str, str, str]:

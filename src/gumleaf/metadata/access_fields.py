@@ -1,25 +1,43 @@
-"""The restrictions that descriptive fields such as `embargo until` make. What is not plainly open is closed."""
+"""A field that speaks of access restricts unless it plainly says open, until the date that it gives."""
 
 import re
 from collections.abc import Iterable, Iterator
 from datetime import date
 
 from gumleaf.base.clock import now
-from gumleaf.metadata import grants, openness, xml
+from gumleaf.metadata import openness, rights_terms, xml
 from gumleaf.metadata.crosswalk import Statement
 from gumleaf.model import typed_dates
 from gumleaf.model.curation import Restriction
 
+OPENING_NAMES = (
+    "access",
+    "access right",
+    "access rights",
+    "access level",
+    "access status",
+    "access type",
+    "visibility",
+)
+"""The names to which "yes" means open."""
+CLOSING_NAMES = ("closed", "confidential")
+CLOSING_WORDS = (
+    "embargo", "restrict", "closed until", "closed till", "access condition", "access terms", "conditions of access",
+    "conditions governing access",
+)  # fmt: skip
+"""Anywhere in a name. To such a name, and to the closing names, "no" means open."""
 WORDS = ("access", "visibility", "embargo", "restrict", "closed", "confidential", "datafield")
 """A METS with a field that restricts has one of these."""
-_ABOUT_ACCESS = re.compile(r"(.*[.:])?(visibility|(public )?access( ?(rights?|level|status|type))?)")
-"""Names to which "no" means closed."""
-_ABOUT_CLOSING = re.compile(
-    r"embargo|\brestrict|access ?(restrict|condition|terms)|conditions (governing|of) access"
-    r"|\bclosed (until|till)\b|^(closed|confidential)$"
-)
-"""Names to which "no" means open."""
-_ABOUT_USE = re.compile(r"\b(use|usage|reuse|reproduction|copy\w*|licen[cs]\w*)\b")
+
+
+def _any_of(names: Iterable[str]) -> str:
+    return "|".join(names).replace(" ", " ?")
+
+
+_START = "(^|[.:])(public ?)?"
+_OPENING = re.compile(rf"{_START}({_any_of(OPENING_NAMES)})$")
+_CLOSING = re.compile(rf"{_START}({_any_of(CLOSING_NAMES)})$|(?<!\bun(?=restrict))({_any_of(CLOSING_WORDS)})")
+_ABOUT_USE = re.compile(r"\b(use|usage|reuse|reproduction|copy\w*|licen[cs]\w*)(\b|restrict)")
 _STARTS_BY_CLOSING = re.compile(rf"(.*/|access:? (is )?|under )?({openness.CLOSING.pattern})")
 _YES, _NO = ("yes", "y", "true"), ("no", "n", "false", "0", "none", "none known")
 _NOTHING = ("-", "n/a", "na", "not applicable")
@@ -48,11 +66,14 @@ def name_if_about_access(statement: Statement) -> str | None:
     elif statement.name == "rights":
         written = (one.lower().rpartition("/")[2] for one in (xml.local_name(element), *element.values()))
         names += (one for one in written if one != "accesscondition")  # MODS calls any note of rights that.
-    return next((name for name in names if _ABOUT_ACCESS.fullmatch(_plain(name)) or _is_about_closing(name)), None)
+    return next(filter(_answers_that_open, names), None)
 
 
-def _is_about_closing(name: str) -> bool:
-    return bool(_ABOUT_CLOSING.search(plain := _plain(name))) and ("access" in plain or not _ABOUT_USE.search(plain))
+def _answers_that_open(name: str) -> tuple[str, ...]:
+    """Empty for a name that does not speak of access, such as `use restrictions`."""
+    if _CLOSING.search(plain := _plain(name)) and ("access" in plain or not _ABOUT_USE.search(plain)):
+        return _NO
+    return _YES if _OPENING.search(plain) else ()
 
 
 def restrictions_of(fields: Iterable[tuple[str, str]]) -> Iterator[Restriction]:
@@ -63,20 +84,22 @@ def restrictions_of(fields: Iterable[tuple[str, str]]) -> Iterator[Restriction]:
         if end is None and embargo_ends and "embargo" in f"{name} {value}".lower():
             continue
         if end is None or end >= now().date():
-            yield grants.inferred(f"Its description says {name}: {value}", until=end)
+            yield rights_terms.inferred(f"Its description says {name}: {value}", until=end)
 
 
 def _is_open(name: str, value: str) -> bool:
     said = value.lower().strip(" .")
-    return said in _NOTHING or said in (_NO if _is_about_closing(name) else _YES) or openness.is_plainly_open(said)
+    return said in _NOTHING or said in _answers_that_open(name) or openness.is_plainly_open(said)
 
 
 def _last_day(name: str, value: str) -> date | None:
     """Of a date that can be read in two ways, the later. A value that also names a later year has no clear end."""
     if re.search(r"\b(start|begin|since|from)|startdate|embargostart", _plain(name)):
         return None
+    if openness.is_plainly_open(re.split(r"\b(?:until|till)\b", value.lower())[0]):  # Then it closes on that day.
+        return None
     meant = typed_dates.readings(_BEFORE_THE_END.sub("", value.lower()).strip(" .").upper())
-    end = max(filter(None, (grants.day(one, is_last=True) for one in meant)), default=None)
+    end = max(filter(None, (rights_terms.day(one, is_last=True) for one in meant)), default=None)
     return end if end and all(int(year) <= end.year for year in re.findall(r"\b\d{4}\b", value)) else None
 
 

@@ -26,7 +26,6 @@ _USE_OF_COPIES = re.compile(
     re.IGNORECASE,
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$", re.IGNORECASE)
-_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 
 
 def stated(own: PlacedMets) -> Iterator[Link]:
@@ -125,7 +124,7 @@ class _Relationships:
 
     def _read_object(self, element: Element, holders: list[str]) -> None:
         identifiers = _texts(element, "{*}objectIdentifier/{*}objectIdentifierValue")
-        if not identifiers or not element.get(_TYPE, "file").endswith("file"):
+        if not identifiers or not element.get(xml.XSI_TYPE, "file").endswith("file"):
             return
         key = identifiers[0]
         self._names[key] = identifiers + _texts(element, "{*}originalName")

@@ -3,21 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, count
+from itertools import count
 
 from attrs import frozen
 from lxml import etree
 
 from gumleaf.base import spill
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.base.streams import coalesced
 from gumleaf.base.text import xml_safe
 from gumleaf.metadata import editing, marks, mets
 from gumleaf.metadata.document import Part, Token
 from gumleaf.metadata.file_descriptions import FOLDER, PathAt, Subjects
 from gumleaf.metadata.file_edits import path_at
 from gumleaf.metadata.mets import Mets
-from gumleaf.metadata.serialising import serialised, wrapped
+from gumleaf.metadata.serialising import as_document, serialised, wrapped
 from gumleaf.metadata.xml import METS, Element, M, escape, parser_options
 from gumleaf.model.fields import Fields
 from gumleaf.model.moves import Moves
@@ -160,9 +159,7 @@ class _Change:
         """The links of each new division."""
 
     def chunks(self) -> Iterator[bytes]:
-        tokens = self._with_the_new(self._without_the_old(self._unlinked()))
-        pieces = chain(['<?xml version="1.0" encoding="UTF-8"?>\n'], serialised(tokens, {}))
-        return coalesced(piece.encode() for piece in pieces)
+        return as_document(self._with_the_new(self._without_the_old(self._unlinked())))
 
     def _unlinked(self) -> set[str]:
         lost, number = Counter[str](), 0

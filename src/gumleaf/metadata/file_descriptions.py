@@ -9,7 +9,7 @@ from gumleaf.base.text import xml_safe
 from gumleaf.metadata import crosswalk, hrefs, mets
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.scopes import Scopes
-from gumleaf.metadata.xml import HREF, Element, M
+from gumleaf.metadata.xml import Element, M
 from gumleaf.model.field_limits import MAX_LISTED_CHARACTERS, MAX_LISTED_VALUES
 from gumleaf.model.fields import DUBLIN_CORE, Fields, as_read
 from gumleaf.model.names import basename, nfc, with_folders
@@ -27,7 +27,7 @@ class Division(NamedTuple):
 
 def first_spelling(locator: Element) -> str | None:
     """For an asset's own METS, where its files are not at hand."""
-    return None if hrefs.is_remote(locator) else hrefs.spellings(locator.get(HREF, ""))[0].removeprefix("content/")
+    return None if hrefs.is_remote(locator) else next(hrefs.content_paths(locator))
 
 
 class Subjects:
@@ -68,8 +68,7 @@ class Subjects:
                             self._add(subject, links)
 
     def _links_of(self, element: Element) -> list[str]:
-        """METS 2 has one attribute for all links."""
-        links = list(dict.fromkeys((element.get("DMDID") or element.get("MDID", "")).split()))
+        links = list(dict.fromkeys(mets.descriptive_links(element)))
         for key in links:
             self.uses[key] = self.uses.get(key, 0) + 1
         return [key for key in links if self._scopes.of(key) == "part"]

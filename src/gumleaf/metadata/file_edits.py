@@ -2,25 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
 
 from attrs import frozen
 
 from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.base.streams import coalesced
 from gumleaf.metadata import fixity, hrefs, marks
 from gumleaf.metadata.document import Token
 from gumleaf.metadata.mets import Mets
-from gumleaf.metadata.serialising import serialised, wrapped
+from gumleaf.metadata.serialising import as_document, wrapped
 from gumleaf.metadata.writing import Measured
-from gumleaf.metadata.xml import HREF, LMER_OBJECT, PERSISTENT_IDENTIFIER, Element, M, local_name
+from gumleaf.metadata.xml import HREF, LINKS, NUMBER_OF_FILES, PERSISTENT_IDENTIFIER, SECTIONS, Element, M, local_name
 
 _FILE, _LOCATOR, _REFERENCE, _GROUP, _DIVISION = f"{M}file", f"{M}FLocat", f"{M}mdRef", f"{M}fileGrp", f"{M}div"
 _POINTER, _MAP = f"{M}fptr", f"{M}structMap"
-_SECTIONS = {f"{M}{tag}" for tag in ("dmdSec", "techMD", "rightsMD", "sourceMD", "digiprovMD")}
+_SECTIONS = {f"{M}{tag}" for tag in SECTIONS}
 _POINTERS = {f"{M}{tag}" for tag in ("fptr", "par", "seq", "area")}
-_NUMBER_OF_FILES = f"{{{LMER_OBJECT}}}numberOfFiles"
-_LINKS = ("ADMID", "DMDID")
 _PREMIS_PATHS = ("objectIdentifierValue", "linkingObjectIdentifierValue", "relatedObjectIdentifierValue")
 _NUMBERED = re.compile(r"FILE-([0-9]{1,15})")
 
@@ -40,16 +36,13 @@ class FileChanges:
 def path_at(locator: Element, stored_path: Callable[[str], str | None]) -> str | None:
     if not locator.get(HREF) or hrefs.is_remote(locator):
         return None
-    spellings = (spelling.removeprefix("content/") for spelling in hrefs.spellings(locator.get(HREF, "")))
-    return next(filter(None, map(stored_path, spellings)), None)
+    return next(filter(None, map(stored_path, hrefs.content_paths(locator))), None)
 
 
 def with_files(document: Mets, changes: FileChanges) -> Iterator[bytes]:
     survey = _Survey(document, changes)
     tokens = _without_the_old(document.tokens(is_aside=survey.is_untouched), survey, changes)
-    tokens = _Additions(survey, changes).into(tokens)
-    pieces = chain(['<?xml version="1.0" encoding="UTF-8"?>\n'], serialised(tokens, {}))
-    return coalesced(piece.encode() for piece in pieces)
+    return as_document(_Additions(survey, changes).into(tokens))
 
 
 class _Survey:
@@ -69,7 +62,7 @@ class _Survey:
             self._count(element)
             if self._loses_files:
                 self._read(element)
-        sections = document.elements("dmdSec", "techMD", "rightsMD", "sourceMD", "digiprovMD")
+        sections = document.elements(*SECTIONS)
         for element in filter(self._is_obsolete, sections if self._loses_files else ()):
             self.gone.add(element.get("ID", ""), None)
 
@@ -82,9 +75,7 @@ class _Survey:
             return True
         if any(child.tag != _LOCATOR or len(child) for child in element):
             return False
-        keys = (
-            key for one in element.iter() for name in (*_LINKS, "FILEID", "ID") for key in one.get(name, "").split()
-        )
+        keys = (key for one in element.iter() for name in (*LINKS, "FILEID", "ID") for key in one.get(name, "").split())
         if element.get("ID", "") in self.gone or any(key in self.gone for key in keys):
             return False
         paths = self.paths_of(element)
@@ -120,7 +111,7 @@ class _Survey:
                 linked = self._of_removed
             elif any(path in self._changes.replaced for path in self.paths_of(element)):
                 linked = self._of_replaced
-        for name in _LINKS:
+        for name in LINKS:
             for link in element.get(name, "").split():
                 linked.add(link, None)
 
@@ -174,7 +165,7 @@ def _goes(element: Element, survey: _Survey, changes: FileChanges) -> bool:
 
 
 def _update(element: Element, survey: _Survey, changes: FileChanges) -> None:
-    for name in (*_LINKS, "FILEID"):
+    for name in (*LINKS, "FILEID"):
         before = element.get(name, "").split()
         if (links := [key for key in before if key not in survey.gone]) != before:
             del element.attrib[name]
@@ -221,7 +212,7 @@ class _Additions:
         carried = 0
         for token in tokens:
             if token[0] == "start":
-                if token[1].tag == _NUMBER_OF_FILES:
+                if token[1].tag == NUMBER_OF_FILES:
                     self._recount(token[1])
                 if not carried:
                     yield from self._before_start(token[1])

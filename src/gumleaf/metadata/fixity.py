@@ -15,7 +15,6 @@ OBJECTS = tuple(f"{{{namespace}}}object" for namespace in _PREMIS)
 MAX_CHARACTERS = 200
 _MAX_PER_FILE = 32
 _DNX = "{http://www.exlibrisgroup.com/dps/dnx}"
-_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
 _DIGEST = re.compile(r"(0x)?[0-9a-f]+", re.IGNORECASE)
 
 
@@ -55,7 +54,7 @@ def _sections_of(file: Element) -> Iterable[str]:
 def premis_objects(objects: Iterable[Element]) -> Iterator[tuple[Element, Checksums]]:
     """Those that are files and have checksums."""
     for described in objects:
-        kind = described.get(_TYPE) or described.findtext("{*}objectCategory") or "file"
+        kind = described.get(xml.XSI_TYPE) or described.findtext("{*}objectCategory") or "file"
         # Of a compressed or encrypted file, the outermost layer is the one that lies in the package.
         layer = max(described.iterfind("{*}objectCharacteristics"), key=_composition_level, default=None)
         if layer is None or kind.strip().lower().endswith(("bitstream", "representation", "entity")):

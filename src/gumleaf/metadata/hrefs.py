@@ -50,6 +50,11 @@ def spellings(href: str, folder: str = "") -> tuple[str, ...]:
     return tuple(dict.fromkeys(path for path in paths if not names.escapes(path)))
 
 
+def content_paths(locator: Element) -> Iterator[str]:
+    """What a reference in an asset's own METS may mean, as paths below `content/`."""
+    return (path.removeprefix("content/") for path in spellings(locator.get(HREF, "")))
+
+
 def from_other_folders(paths: tuple[str, ...], folder: str) -> Iterator[tuple[str, ...]]:
     """The same spellings from Rosetta's `streams/`, and then from each folder above the METS up to the root."""
     prefix = f"{folder}/" if folder else ""

@@ -11,10 +11,8 @@ from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.scopes import Scopes
 from gumleaf.metadata.serialising import serialised
 from gumleaf.metadata.writing import NAMESPACES, Additions, Links
-from gumleaf.metadata.xml import HREF, Element, M, escape
+from gumleaf.metadata.xml import HREF, LINKS, Element, M, escape
 from gumleaf.model.names import with_folders
-
-_LINKS = ("DMDID", "ADMID")
 
 
 class Inheritance(Additions):
@@ -99,7 +97,7 @@ class Inheritance(Additions):
 
     def _read_links(self) -> None:
         for element in self._stored.elements("file", "div"):
-            links = {name: keys for name in _LINKS if (keys := self._kept_as(element.get(name, "").split()))}
+            links = {name: keys for name in LINKS if (keys := self._kept_as(element.get(name, "").split()))}
             if not links:
                 continue
             if element.tag == f"{M}file":
@@ -115,8 +113,7 @@ class Inheritance(Additions):
         return self._path_of(locator) or first_spelling(locator)
 
     def _path_of(self, locator: Element) -> str | None:
-        paths = (form.removeprefix("content/") for form in hrefs.spellings(locator.get(HREF, "")))
-        return next((path for path in paths if path in self._paths), None)
+        return next((path for path in hrefs.content_paths(locator) if path in self._paths), None)
 
 
 def _label_of(section: Element) -> str | None:

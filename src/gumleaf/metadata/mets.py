@@ -114,6 +114,11 @@ def own_sections(part: Part, *tags: str) -> Iterator[Element]:
     return (section for section in found if next(section.iterancestors(f"{M}xmlData"), None) is None)
 
 
+def descriptive_links(element: Element) -> list[str]:
+    """METS 2 has one attribute for all links."""
+    return (element.get("DMDID") or element.get("MDID", "")).split()
+
+
 def declared_checksums(described: Element) -> fixity.Checksums:
     """Of a `file` or an `mdRef`, from its attributes."""
     checksum = described.get("CHECKSUM", "").strip()[: fixity.MAX_CHARACTERS]

@@ -4,19 +4,15 @@ It goes by the METS's links alone. A title or a date that happens to read like t
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain
 
-from gumleaf.base.streams import coalesced
 from gumleaf.metadata import hrefs, marks, mets, xml
 from gumleaf.metadata.document import Part, Token
 from gumleaf.metadata.file_descriptions import FOLDER
 from gumleaf.metadata.mets import Mets
-from gumleaf.metadata.serialising import serialised
-from gumleaf.metadata.xml import HREF, LMER_OBJECT, XLINK, Element, M
+from gumleaf.metadata.serialising import as_document
+from gumleaf.metadata.xml import LINKS, NUMBER_OF_FILES, SECTIONS, XLINK, Element, M
 from gumleaf.model import names
 
-_LINKS = ("DMDID", "ADMID")
-_SECTIONS = ("dmdSec", "techMD", "rightsMD", "sourceMD", "digiprovMD")
 _PATH_LINKS = ("{*}linkingObjectIdentifier", "{*}relatedObjectIdentifier")
 
 Traces = set[frozenset[tuple[str, str]]]
@@ -61,8 +57,8 @@ class Removal:
                 linked.update(holder.get("ADMID", "").split())
         for part, other in self._holders() if linked else ():
             if other.get("ID", "") not in self._ids and not self._is_its_division(part, other):
-                linked.difference_update(_links_of(other, _LINKS[: 1 if self._has_only_it(part, other) else 2]))
-        for section in document.elements(*_SECTIONS):
+                linked.difference_update(_links_of(other, LINKS[: 1 if self._has_only_it(part, other) else 2]))
+        for section in document.elements(*SECTIONS):
             self._changes = self._changes or any(map(self._names_it, section.iter(*_PATH_LINKS)))
             linked.update([section.get("ID", "")] if self._is_made_of_it(section) else ())
         # Those that came with a DIP name files. The file list and the curation say the same, so they go whole.
@@ -74,16 +70,13 @@ class Removal:
         return bool(self._ids or self._entries or self._changes)
 
     def chunks(self) -> Iterator[bytes]:
-        tokens = self._kept(self._document.tokens(self._mark_its_divisions))
-        pieces = chain(['<?xml version="1.0" encoding="UTF-8"?>\n'], serialised(tokens, {}))
-        return coalesced(piece.encode() for piece in pieces)
+        return as_document(self._kept(self._document.tokens(self._mark_its_divisions)))
 
     def _holders(self) -> Iterator[tuple[Part, Element]]:
         return ((part, one) for part in self._document.parts() for one in mets.own(part, "file", "fileGrp", "div"))
 
     def _points_at_it(self, locator: Element) -> bool:
-        spellings = hrefs.spellings(locator.get(HREF, ""))
-        return any(names.nfc(path.removeprefix("content/")) in self._paths for path in spellings)
+        return any(names.nfc(path) in self._paths for path in hrefs.content_paths(locator))
 
     def _is_entry(self, file: Element) -> bool:
         return any(map(self._points_at_it, file.iterchildren(f"{M}FLocat")))
@@ -123,7 +116,7 @@ class Removal:
 
     def _is_its_statement(self, statement: Element) -> bool:
         """Without its links, it would be about the whole asset."""
-        links = list(statement.iter(_PATH_LINKS[0]))
+        links = list(statement.iter(_PATHLINKS[0]))
         return bool(links) and all(map(self._names_it, links))
 
     def _mark_its_divisions(self, part: Part) -> None:
@@ -137,7 +130,7 @@ class Removal:
             elif token[0] == "text" and is_count and token[1].strip().isdecimal():
                 yield "text", str(int(token[1]) - self._entries)
             else:
-                is_count = token[0] == "start" and token[1].tag == f"{{{LMER_OBJECT}}}numberOfFiles"
+                is_count = token[0] == "start" and token[1].tag == NUMBER_OF_FILES
                 if token[0] == "start":
                     self._unlink(token[1])
                 yield token
@@ -152,20 +145,20 @@ class Removal:
         return is_its_entry or element in self._its_divisions or any(key in self._ids for key in keys)
 
     def _unlink(self, element: Element) -> None:
-        for name in (name for name in _LINKS if name in element.attrib):
+        for name in (name for name in LINKS if name in element.attrib):
             if keys := [key for key in element.get(name, "").split() if key not in self._ids]:
                 element.set(name, " ".join(keys))
             else:
                 del element.attrib[name]
 
 
-def _links_of(element: Element, attributes: Iterable[str] = _LINKS) -> Iterator[str]:
+def _links_of(element: Element, attributes: Iterable[str] = LINKS) -> Iterator[str]:
     return (key for name in attributes for key in element.get(name, "").split())
 
 
 def _attributes_of(division: Element) -> frozenset[tuple[str, str]]:
     """An edit may have dropped some of its links."""
-    return frozenset((str(name), str(value)) for name, value in division.attrib.items() if name not in _LINKS)
+    return frozenset((str(name), str(value)) for name, value in division.attrib.items() if name not in LINKS)
 
 
 def _only_groups(pointer: Element) -> bool:

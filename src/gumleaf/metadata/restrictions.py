@@ -9,7 +9,7 @@ from attrs import evolve
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
-from gumleaf.metadata import access_fields, crosswalk, grants, marks, mets, mets_rights, openness, rights, xml
+from gumleaf.metadata import access_fields, crosswalk, marks, mets, openness, rights, rights_terms, xml
 from gumleaf.metadata.content import Content, PlacedMets, is_superseded, mentions
 from gumleaf.metadata.curation_xml import file_of
 from gumleaf.metadata.document import Part
@@ -21,8 +21,7 @@ from gumleaf.model.files import NO_BYTES, FileRecord
 from gumleaf.model.moves import same_folder
 from gumleaf.model.names import is_litter, nfc
 
-_SECTIONS = ("rightsMD", "digiprovMD", "techMD", "sourceMD")
-_STATEMENTS = ("{*}rightsStatement", mets_rights.TAG)
+_STATEMENTS = ("{*}rightsStatement", rights_terms.POLICY)
 _STATING = ("rightsStatement", "RightsDeclarationMD")
 _OF_A_LICENCE = re.compile(r"licen[cs]e|creative ?commons", re.IGNORECASE)
 _UNREADABLE = Restriction(key="unreadable-statement", reason="A file of rights statements is not well-formed XML")
@@ -58,7 +57,7 @@ def _is_unread(placed: PlacedMets, section: Element) -> bool:
     others = filter(None, map(placed.referred_to, section.iterchildren(f"{M}mdRef")))
     if section.find(".//{*}rightsStatement") is not None or any(mentions(other, *_STATING) for other in others):
         return False
-    return not any(map(mets_rights.is_a_policy, section.iter(mets_rights.TAG)))
+    return not any(map(rights_terms.is_a_policy, section.iter(rights_terms.POLICY)))
 
 
 class _Reading:
@@ -120,7 +119,7 @@ class _Reading:
 
     def _read_statements(self, part: Part) -> None:
         for element in part.iter(*_STATEMENTS, f"{M}mdRef"):
-            sections = list(element.iterancestors(*(f"{M}{tag}" for tag in _SECTIONS)))
+            sections = list(element.iterancestors(*(f"{M}{tag}" for tag in xml.ADMINISTRATIVE)))
             if not sections or is_superseded(sections[-1]):
                 continue
             try:
@@ -136,13 +135,13 @@ class _Reading:
 
     def _read_statement(self, statement: Element, section: Element) -> None:
         if xml.local_name(statement) != "rightsStatement":
-            self._note(mets_rights.restrictions_of(statement), section)
+            self._note(rights_terms.of_policy(statement), section)
         elif rights.own_key_of(statement):  # It comes from a DIP, which may lack the file but have its copies.
             path, sha256 = file_of(statement)
-            self._note((evolve(one, path=path, sha256=sha256) for one in grants.restrictions_of(statement)), section)
+            self._note((evolve(one, path=path, sha256=sha256) for one in rights_terms.of_premis(statement)), section)
         elif not self._placed.is_archivematicas:  # The statements of an AIP are in gumleaf's METS already.
             named = map(xml.text_of, statement.iter("{*}linkingObjectIdentifierValue"))
-            self._note(grants.restrictions_of(statement), section, list(named))
+            self._note(rights_terms.of_premis(statement), section, list(named))
 
     def _read_prose(self, part: Part) -> None:
         """Rights in any other form restrict if they speak of closing, until a person has read them."""
@@ -150,7 +149,7 @@ class _Reading:
             prose = " ".join(" ".join(section.itertext()).split())
             is_text = section.find(f".//{M}binData") is None
             if is_text and openness.speaks_of_closing(prose) and _is_unread(self._placed, section):
-                self._note([grants.inferred(f"Its rights say: {prose}")], section)
+                self._note([rights_terms.inferred(f"Its rights say: {prose}")], section)
 
     def _read_fields(self, part: Part) -> None:
         for section in mets.own_sections(part, f"{M}dmdSec"):

@@ -11,7 +11,7 @@ from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.metadata import mets, xml
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.mets import Mets
-from gumleaf.metadata.xml import LMER_OBJECT, PERSISTENT_IDENTIFIER, Element, M
+from gumleaf.metadata.xml import NUMBER_OF_FILES, PERSISTENT_IDENTIFIER, Element, M
 from gumleaf.model import names
 
 _REFERENCES = ("FILEID", "ADMID", "DMDID")
@@ -80,7 +80,7 @@ class _NumberOfFilesIsRight:
 
     def read(self, part: Part) -> None:
         self._files += sum(1 for _ in mets.own(part, "file"))
-        found = (element for element in part.iter(f"{{{LMER_OBJECT}}}numberOfFiles") if _is_administrative(element))
+        found = (element for element in part.iter(NUMBER_OF_FILES) if _is_administrative(element))
         self._declared = [*self._declared, *(xml.text_of(element)[:50] for element in islice(found, 2))][:2]
 
     def broken(self, name: str) -> Iterator[Problem]:

@@ -43,8 +43,7 @@ class Scopes:
                 if scope := marks.scope_of(element):
                     self._said[element.get("ID", "")] = scope
                 continue
-            # METS 2 has one attribute for all links.
-            links = (element.get("DMDID") or element.get("MDID", "")).split()
+            links = mets.descriptive_links(element)
             for key in links:
                 self._linked.add(key, None)
             if element.tag == f"{M}div":

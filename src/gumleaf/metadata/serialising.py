@@ -49,7 +49,11 @@ def rewritten(document: Document, edit: Callable[[Part], None]) -> Iterator[byte
     if document.is_small:  # libxml2 writes a whole tree many times as fast.
         edit(part := next(document.fresh_parts()))
         return iter([etree.tostring(part.root.getroottree(), encoding="UTF-8", xml_declaration=True)])
-    pieces = chain(['<?xml version="1.0" encoding="UTF-8"?>\n'], serialised(document.tokens(edit), {}))
+    return as_document(document.tokens(edit))
+
+
+def as_document(tokens: Iterable[Token]) -> Iterator[bytes]:
+    pieces = chain(['<?xml version="1.0" encoding="UTF-8"?>\n'], serialised(tokens, {}))
     return coalesced(piece.encode() for piece in pieces)
 
 

@@ -14,7 +14,7 @@ from gumleaf.metadata import hrefs
 from gumleaf.metadata.document import Token
 from gumleaf.metadata.marks import AGENT, FIELDS, OURS, Scope, about
 from gumleaf.metadata.serialising import serialised
-from gumleaf.metadata.xml import DC, LMER_OBJECT, METS, XLINK, escape
+from gumleaf.metadata.xml import DC, LINKS, LMER_OBJECT, METS, XLINK, escape
 from gumleaf.model.fields import DUBLIN_CORE, Fields
 
 _MAX_LINKS = 1_000_000  # An attribute with more would be past what a METS may have in one tag.
@@ -216,7 +216,7 @@ class _Parts:
 def _joined(first: Links, second: Links) -> Links:
     if not first or not second:
         return first or second
-    return {name: first.get(name, []) + second.get(name, []) for name in ("DMDID", "ADMID")}
+    return {name: first.get(name, []) + second.get(name, []) for name in LINKS}
 
 
 def _as_attributes(links: Mapping[str, list[str]]) -> str:

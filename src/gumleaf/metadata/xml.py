@@ -15,6 +15,12 @@ LMER_FILE = "http://www.ddb.de/LMERfile"
 M = f"{{{METS}}}"
 HREF = f"{{{XLINK}}}href"
 PERSISTENT_IDENTIFIER = f"{{{LMER_OBJECT}}}persistentIdentifier"
+NUMBER_OF_FILES = f"{{{LMER_OBJECT}}}numberOfFiles"
+XSI_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
+ADMINISTRATIVE = ("techMD", "rightsMD", "sourceMD", "digiprovMD")
+SECTIONS = ("dmdSec", *ADMINISTRATIVE)
+LINKS = ("DMDID", "ADMID")
+"""The attributes by which an element of a METS links to sections."""
 
 Element = etree._Element
 _NEEDS_ESCAPING = re.compile('[\x00-\x1f&<>"\ud800-\udfff\ufffe\uffff]')
