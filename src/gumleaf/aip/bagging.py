@@ -23,10 +23,10 @@ def safe_name(path: str, is_taken: Callable[[str], bool]) -> str:
     """The path, or a stand-in for it where a manifest cannot carry it."""
     if not _UNSAFE.search(path):
         return path
-    safe = "/".join(_safe_part(part) if _UNSAFE.search(part) else part for part in path.split("/"))
+    safe = "/".join(stand_in(part) if _UNSAFE.search(part) else part for part in path.split("/"))
     while is_taken(safe):
         folder, slash, name = safe.rpartition("/")
-        safe = folder + slash + _safe_part(name)
+        safe = folder + slash + stand_in(name)
     return safe
 
 
@@ -34,7 +34,7 @@ def may_be_a_stand_in(path: str) -> bool:
     return bool(re.search(r"(^|/)[0-9a-f]{12}~", path))
 
 
-def _safe_part(part: str) -> str:
+def stand_in(part: str) -> str:
     tag = hashlib.sha256(part.encode()).hexdigest()[:12]
     return f"{tag}~{names.end_of(_UNSAFE.sub('_', part), 200)}"
 

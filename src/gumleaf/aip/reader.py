@@ -30,6 +30,10 @@ class Reader(ObjectReader):
         super().__init__(locations, history.inventory, may_mend=may_mend)
         self.history = history
 
+    @classmethod
+    def unless_deleted(cls, locations: Locations, history: History | None) -> "Reader | None":
+        return cls(locations, history) if history and not history.is_deleted else None
+
     def record(self, commit: Commit) -> Record:
         return records.load(self.small(commit.files["record.json"]))
 

@@ -12,7 +12,7 @@ from zipfile import ZipFile
 
 from attrs import evolve
 
-from gumleaf.aip import bagging, curation_file, file_list, findings, naming_values, ranged
+from gumleaf.aip import bagging, curation_file, file_list, findings, ranged
 from gumleaf.aip.build import FilePayload
 from gumleaf.aip.deleted_litter import DeletedLitter
 from gumleaf.aip.earlier_values import EarlierValues
@@ -28,7 +28,7 @@ from gumleaf.metadata.removing import Removal, Traces
 from gumleaf.model import records
 from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion, without_names
-from gumleaf.model.files import FileRecord
+from gumleaf.model.files import OWN_TAR, FileRecord
 from gumleaf.model.names import basename, is_litter, readable
 from gumleaf.model.records import Record
 from gumleaf.sip import extract
@@ -44,6 +44,10 @@ def seen_by(deletion: Deletion, history: History) -> list[Commit]:
     return [one for one in history.commits if one.is_a_change and deletion.has_seen(one.version, one.at)]
 
 
+def versions_seen_by(deletion: Deletion, history: History) -> list[Commit]:
+    return [one for one in seen_by(deletion, history) if one.is_a_version]
+
+
 def is_covered(deletion: Deletion, history: History, commit: Commit, file: FileRecord) -> bool:
     """A deletion is about bytes that were stored by then. Later ones stay, even if they are the same."""
     if not file.has_bytes:
@@ -56,13 +60,13 @@ def is_covered(deletion: Deletion, history: History, commit: Commit, file: FileR
 
 def covered(reader: Reader, deletion: Deletion) -> Iterator[FileRecord]:
     """In every version."""
-    for commit in (commit for commit in seen_by(deletion, reader.history) if commit.is_a_version):
+    for commit in versions_seen_by(deletion, reader.history):
         yield from filter(deletion.is_about, reader.files(commit))
 
 
 def empty_folders(reader: Reader, deletion: Deletion) -> Iterator[str]:
     """Those that it covers, in every version."""
-    for commit in (one for one in seen_by(deletion, reader.history) if one.is_a_version and deletion.is_of_a_folder):
+    for commit in versions_seen_by(deletion, reader.history) if deletion.is_of_a_folder else ():
         paths = (f"{file.path}/" for file in reader.listed(commit) if file.role == "folder")
         yield from (path for path in paths if deletion.covers_folder(path, commit.version))
 
@@ -97,13 +101,13 @@ class Rewriter:
         """Those that no other file has, in any version."""
         for commit in (commit for commit in reader.history.commits if commit.is_a_version):
             self._own_paths.difference_update(f.path for f in self._kept(commit) if f.role == "content" or f.special)
-        self._values = EarlierValues(reader, deletion) if deletion.field else None
+        self._values = EarlierValues(reader, deletion) if deletion.field or deletion.values else None
         self._traces = Traces()
         self._offsets: DiskDict[int] = DiskDict()
         """Where a file now starts, by the former path of its tar and its former offset."""
 
     def leaves_nothing(self, commit: Commit) -> bool:
-        return not (self._values or any(file.role == "content" for file in self._kept(commit)))
+        return not (self._deletion.field or any(file.role == "content" for file in self._kept(commit)))
 
     def payloads(self, commit: Commit) -> Mapping[str, Payload]:
         """In place of all that the commit wrote. Empty if it stays as it is. Valid until the next call."""
@@ -116,9 +120,9 @@ class Rewriter:
         attached = commit.files.get(ATTACHMENTS)
         loses_attachments = attached is not None and self._deletion.covers("", attached.sha256, 1)
         is_seen = self._deletion.has_seen(commit.version, commit.at)
-        has_values = is_seen and self._deletion.values
-        unnamed = naming_values.mets_without(self._reader, commit, self._deletion) if has_values else None
-        document = unnamed or self._reader.mets(commit)
+        values = self._values if is_seen else None
+        cleared = values.mets_without(commit) if values else None
+        document = cleared or self._reader.mets(commit)
         former = self._paths.difference(file.path for file in self._kept(commit) if file.role == "content")
         paths = [file.path for file in gone if file.role == "content"]
         removal = Removal(document, paths, former, self._traces, partial(self._goes_with_it, commit))
@@ -126,27 +130,12 @@ class Rewriter:
         gains_curation = commit == self._reader.history.select() and not self._implied.is_empty
         curated = self._implied if gains_curation else curation_file.read(self._reader, commit)
         others = Spool(one for one in curated.restrictions if not self._goes_with_it(commit, one.path))
-        cleared = self._values.mets_without(commit) if self._values and is_seen else None
-        if not any(
-            (
-                gone,
-                removal,
-                cleared,
-                unnamed,
-                loses_attachments,
-                has_moved,
-                gains_curation,
-                len(others) < len(curated.restrictions),
-            )
-        ):
+        loses_restrictions = len(others) < len(curated.restrictions)
+        if not any((gone, removal, cleared, loses_attachments, has_moved, gains_curation, loses_restrictions)):
             return {}
         keep = partial(extract.keep, folder, mtime_ns=time.time_ns())
-        mets, made = (
-            keep("mets.xml", cleared or (removal.chunks() if removal else document.chunks())),
-            self._record(commit),
-        )
-        made = self._values.record_without(made) if self._values and is_seen else made
-        made = naming_values.record_without(made, self._deletion) if has_values else made
+        mets, made = keep("mets.xml", removal.chunks() if removal else document.chunks()), self._record(commit)
+        made = values.record_without(made) if values else made
         found: dict[str, Payload] = {
             "mets.xml": FilePayload(mets),
             "record.json": FilePayload(keep("record.json", [records.dump(made)])),
@@ -225,14 +214,14 @@ class Rewriter:
 
     def _tar(self, commit: Commit, made: Record, mets: PackageFile, folder: Path) -> tuple[Tarball, Spool[FileRecord]]:
         kept, tarball, listed = self._kept(commit), Tarball(), Spool[FileRecord]()
-        copied = (f for f in kept if f.tar == "aip.tar" and f.has_bytes and f.role != "mets" and f.stored_as != PREMIS)
+        copied = (f for f in kept if f.tar == OWN_TAR and f.has_bytes and f.role != "mets" and f.stored_as != PREMIS)
         unpacked = iter(_unpack(self._reader, commit, copied, folder / "files"))
-        content = (file for file in kept if file.role == "content" and file.tar == "aip.tar")
+        content = (file for file in kept if file.role == "content" and file.tar == OWN_TAR)
         events = extract.keep(
             folder, "premis.xml", premis(made.asset_id, made.external_id, content, made.events, made.derived_from), 0
         )
         for file in kept:
-            if file.tar != "aip.tar":
+            if file.tar != OWN_TAR:
                 listed.append(file._replace(offset=self._offsets.get(self._key(commit, file), file.offset)))
             elif file.special:
                 listed.append(file)
@@ -243,7 +232,7 @@ class Rewriter:
                 source = mets if file.role == "mets" else events if file.stored_as == PREMIS else next(unpacked)
                 self._offsets[self._key(commit, file)] = offset = tarball.add(file.stored_as, source, file.mtime_ns)
                 listed.append(file._replace(offset=offset, size=source.size, digests=source.digests))
-        own = Spool(file for file in listed if file.tar == "aip.tar")
+        own = Spool(file for file in listed if file.tar == OWN_TAR)
         for name, tag in bagging.tag_files(own, made.external_id, folder).items():
             tarball.add(name, tag, tag.mtime_ns)
         return tarball, listed

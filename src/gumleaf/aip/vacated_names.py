@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
+from gumleaf.aip.bagging import stand_in
 from gumleaf.base.spill import DiskDict
-from gumleaf.base.streams import sha256
-from gumleaf.model import names
 from gumleaf.model.files import FileRecord
 from gumleaf.model.names import with_folders
 
@@ -25,6 +24,6 @@ class VacatedNames:
         for number, part in enumerate(parts, 1):
             is_a_file = number == len(parts) and not is_a_folder
             while (known := self._is_a_file.get(name + part)) or (is_a_file and known is not None):
-                part = f"{sha256([part.encode()])[:12]}~{names.end_of(part, 200)}"
+                part = stand_in(part)
             name += f"{part}/"
         return name[:-1]

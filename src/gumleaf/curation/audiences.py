@@ -5,22 +5,18 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from gumleaf.aip.history import History
-from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Problem, UsageError
 from gumleaf.base.text import count
 from gumleaf.catalogue import collections as catalogued
-from gumleaf.curation.curator import Change, Curator, Done, asset_id_of
+from gumleaf.curation.curator import Change, Curator, Done
 from gumleaf.model.curation import AUDIENCES, Audience, AudienceSetting, is_wider
 from gumleaf.model.log import AUDIENCE
-from gumleaf.preservation import stored_curation
 
 
 def choose(curator: Curator, either_id: str, audience: AudienceSetting, masters: bool) -> Done:
     if masters and audience != "public":
         raise UsageError("Masters are offered with the audience public. Whoever has an account can always have them.")
-    with curator.holding(asset_id_of(curator, either_id)) as history:
-        assert history, "It has just been found"
-        known = stored_curation.inherited(curator.repository, history.asset_id, Reader(curator.locations, history))
+    with curator.changing(either_id) as (history, known):
         # What predates audiences is for readers without any choice, so there even `inherit` changes something.
         before = known.audience or (None if history.predates_audiences else "inherit")
         if (audience, masters) == (before, known.offers_masters):

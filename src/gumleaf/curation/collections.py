@@ -16,7 +16,6 @@ from gumleaf.curation.curator import (
     Change,
     Curator,
     Done,
-    asset_id_of,
     collection_named,
     no_such_collection,
     require_no_cycle,
@@ -25,7 +24,7 @@ from gumleaf.metadata import editing
 from gumleaf.metadata.description import the_whole
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
-from gumleaf.model.curation import Audience
+from gumleaf.model.curation import Audience, Curation
 from gumleaf.model.field_limits import within_limit
 from gumleaf.policy import Principal, targets
 from gumleaf.preservation import stored_curation
@@ -99,10 +98,8 @@ def _require_free_or_managed(curator: Curator, who: Principal, asset_id: str) ->
 def move(curator: Curator, who: Principal, either_id: str, to: str | None) -> tuple[Done, list[Problem]]:
     """With a warning for each restriction that no longer covers it."""
     repository, locations = curator.repository, curator.locations
-    with curator.holding(asset_id_of(curator, either_id)) as history, repository.catalogue.lock(NESTING_LOCK):
-        assert history, "It has just been found"
+    with curator.changing(either_id) as (history, known), repository.catalogue.lock(NESTING_LOCK):
         target = collection_named(repository, locations, to) if to else None
-        known = stored_curation.inherited(repository, history.asset_id, Reader(locations, history))
         if target == known.collection:
             return ("unchanged", history), []
         if known.collection and not policy.is_staff(who):
@@ -116,23 +113,27 @@ def move(curator: Curator, who: Principal, either_id: str, to: str | None) -> tu
         return ("moved", after), [Problem(Code.RESTRICTED, "", f"{sentence}.") for sentence in (*ended, *kept)]
 
 
+def _left_behind(curator: Curator, source: str | None, target: str | None) -> Iterator[tuple[str, Curation]]:
+    """The collections that lie above it before a move, and not after. One that stays above it is not read here."""
+    above, staying = partial(stored_curation.above, curator.repository, curator.locations), {target}
+    with suppress(Damage, SystemFault):
+        staying.update(collection.collection for _, collection in above(target))
+    for name, collection in above(None if source in staying else source):
+        yield name, collection
+        if collection.collection in staying:
+            return
+
+
 def _require_staff_of_what_it_leaves(curator: Curator, who: Principal, source: str, target: str | None) -> None:
-    """Of its own collection, and of each above that whose restriction, hold or retention would no longer cover it."""
-    repository, locations, today = curator.repository, curator.locations, now().date()
-    if not targets.manages(repository, who, ids.asset_id(source)):
+    """To move something out from under a restriction, a hold or a retention takes the right to lift that."""
+    if not targets.manages(curator.repository, who, ids.asset_id(source)):
         raise refusal(Code.NOT_ALLOWED, "Only an archivist of the collection that it lies in can take it out.")
-    joined = targets.in_storage(repository, locations, ids.asset_id(target)) if target else None
-    staying = joined.line if joined else ()
-    if ids.asset_id(source) in staying:
-        return
     try:
-        for name, left in stored_curation.above(repository, locations, source):
-            binds = any(left.on_the_whole(today)) or keeping.in_force_on(name, left)
-            if binds and not targets.manages(repository, who, ids.asset_id(name)):
+        for name, left in _left_behind(curator, source, target):
+            binds = any(left.on_the_whole(now().date())) or keeping.in_force_on(name, left)
+            if binds and not targets.manages(curator.repository, who, ids.asset_id(name)):
                 message = "A collection above it restricts or keeps it, so only an archivist of that can take it out."
                 raise refusal(Code.NOT_ALLOWED, message)
-            if left.collection and ids.asset_id(left.collection) in staying:
-                return
     except Damage:
         message = "A collection above it is damaged, so only an archivist of the whole archive can take it out."
         raise refusal(Code.NOT_ALLOWED, message) from None
@@ -140,14 +141,9 @@ def _require_staff_of_what_it_leaves(curator: Curator, who: Principal, source: s
 
 def _ended_restrictions(curator: Curator, source: str | None, target: str | None) -> Iterator[str]:
     """Without their reasons, which may be a SIP's text and so must stay out of the log."""
-    above, staying = partial(stored_curation.above, curator.repository, curator.locations), set[str]()
-    with suppress(Damage, SystemFault):
-        staying.update(name for name, _ in above(target))
     try:
-        for name, collection in above(source):
-            if name in staying:
-                return
-            if any(collection.on_the_whole(now().date())):
+        for name, left in _left_behind(curator, source, target):
+            if any(left.on_the_whole(now().date())):
                 yield f"The restriction on {name} no longer covers it"
     except (Damage, SystemFault):  # A move is also the way out of a collection that is damaged.
         yield f"The restrictions of {source} could not all be read, and this may have ended one"

@@ -3,8 +3,7 @@
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import chain
+from contextlib import contextmanager
 from pathlib import Path
 
 from attrs import evolve, field, frozen
@@ -13,25 +12,22 @@ from gumleaf.aip import build, salvage
 from gumleaf.aip import curation_file as stored
 from gumleaf.aip.history import History, next_version
 from gumleaf.aip.loss import Loss, Lost
-from gumleaf.aip.reader import Reader, temporary_mets
-from gumleaf.aip.relinking import relinked
+from gumleaf.aip.reader import Reader
 from gumleaf.base import spill
 from gumleaf.base.clock import now
-from gumleaf.base.problems import Code, ContentError, Damage, Problem, SystemFault, UnknownAsset, rejection, unknown
-from gumleaf.base.spill import DiskDict, Spool
-from gumleaf.catalogue import collections, descriptions, fields, holdings
+from gumleaf.base.problems import Code, Problem, SystemFault, UnknownAsset, rejection, unknown
+from gumleaf.base.spill import Spool
+from gumleaf.catalogue import collections, fields, holdings
 from gumleaf.checks.viruses import Scan
-from gumleaf.metadata import describing, editing, writing
-from gumleaf.metadata.description import MAX_VALUE, describe, of_files
-from gumleaf.metadata.file_descriptions import Subjects, described
-from gumleaf.metadata.mets import Mets
+from gumleaf.curation import lost_fields
+from gumleaf.metadata import writing
 from gumleaf.model import ids, records
 from gumleaf.model.curation import Audience, Curation
 from gumleaf.model.fields import Fields
 from gumleaf.model.records import FORMAT_VERSION, Event, Record
 from gumleaf.model.results import CurationOutcome
 from gumleaf.policy import targets
-from gumleaf.preservation import archivematica, audit, cataloguing, losses, recovery, stored_curation
+from gumleaf.preservation import audit, cataloguing, losses, recovery, stored_curation
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.sip import extract, kinds
 from gumleaf.sip.files import Tree
@@ -122,6 +118,13 @@ class Curator:
             if has_followed_on:  # It tells whether any damage is left. A restriction must not wait for that.
                 audit.audit(self.repository, self.locations, asset_id)
 
+    @contextmanager
+    def changing(self, either_id: str) -> Iterator[tuple[History, Curation]]:
+        """Holds an asset or a collection that exists, and gives what a change to it starts from."""
+        with self.holding(asset_id_of(self, either_id)) as history:
+            assert history, "It has just been found"
+            yield history, stored_curation.inherited(self.repository, history.asset_id, Reader(self.locations, history))
+
     def follow_on(self, asset_id: str, lost: Lost) -> History:
         """Stores what the catalogue knows of the lost commits, and the loss, so that a change can build on that.
 
@@ -138,53 +141,21 @@ class Curator:
         # With an id of its own, so that a run that is tried again does not take this commit for its change.
         writer, event = evolve(self, run_id=str(uuid.uuid4())), losses.event_for(loss)
         if reader and not loss.has_cost_files:
-            mets = self._mets_with(reader, last.fields) if last.revision > reader.history.head.place else None
+            mets = (
+                lost_fields.mets_with(repository, reader, last.fields, self.warnings)
+                if last.revision > reader.history.head.place
+                else None
+            )
             before = losses.make_room(repository, locations, last.external_id, loss)
             assert before, "Its files are intact"
             after = writer._revise(before, loss.revision + 1, known, event, mets)
         else:
-            self._warn_of_cut_values(last.fields)
+            self.warnings.extend(lost_fields.cut_short(last.fields))
             before = losses.make_room(repository, locations, last.external_id, loss)
             after = writer._store_collection(before, last.external_id, loss.version + 1, last.fields, known, event)
         self.warnings.append(following_on(last.external_id, loss))
         self.warnings.extend(stored_curation.warnings_of(known))
         return after
-
-    def _mets_with(self, reader: Reader, wanted: Fields) -> Payload | None:
-        """A lost edit may have corrected or removed a value, which must not come back. None to keep the METS."""
-        head = reader.history.head
-        with suppress(Damage, ContentError):
-            document = relinked(reader.mets(head), reader, head)
-            _, shown = archivematica.completed(reader, head, salvage.record_of_version(reader), document)
-            had = describe(shown).fields
-            changes = _changes(had, wanted)
-            self._warn_of_cut_values(changes)
-            edited = temporary_mets(editing.with_fields(document, changes), "mets.xml") if changes else document
-            chunks = self._with_files_described(reader, edited, shown) or (edited.chunks() if changes else None)
-            return Written(Spool(chunks)) if chunks else None
-        message = f"The fields of the lost revisions could not be kept. Those of revision {head.revision} apply again."
-        self.warnings.append(Problem(Code.COPY_DAMAGED, "", message))
-        return None
-
-    def _with_files_described(self, reader: Reader, document: Mets, shown: Mets) -> Iterator[bytes] | None:
-        """The same for the fields of files and folders. None if they are as the catalogue has them."""
-        with self.repository.catalogue.reading() as connection:
-            found = descriptions.of_all(connection, reader.history.asset_id)
-            wanted = DiskDict((one.path, one.fields) for one in found)
-        if not (wanted or of_files(shown)):
-            return None
-        listing = describing.Listing.of(file.path for file in stored_curation.content_of(reader, reader.history.head))
-        had = DiskDict(described(shown, Subjects(shown, listing.path_at)))
-        each = ((path, _changes(had.get(path, {}), wanted.get(path, {}))) for path in chain(had, wanted))
-        changes = {path: changed for path, changed in each if changed}
-        for changed in changes.values():
-            self._warn_of_cut_values(changed)
-        return describing.with_descriptions(document, listing, changes) if changes else None
-
-    def _warn_of_cut_values(self, catalogued: Fields) -> None:
-        for name in (name for name, values in catalogued.items() if any(len(one) >= MAX_VALUE for one in values)):
-            message = f"The catalogue had only the first {MAX_VALUE:,} characters of the field {name}. Set it again."
-            self.warnings.append(Problem(Code.COPY_DAMAGED, "", message))
 
     def create_collection(
         self, external_id: str, title: str, parent: str | None, audience: Audience | None = None
@@ -277,10 +248,6 @@ class Curator:
         cataloguing.catch_up(self.repository, self.locations, after)  # This logs it, too.
         commits.close(self.locations, attempt)
         return after
-
-
-def _changes(had: Fields, wanted: Fields) -> Fields:
-    return {name: wanted.get(name, []) for name in had | wanted if had.get(name) != wanted.get(name)}
 
 
 def asset_id_of(curator: Curator, either_id: str) -> str:

@@ -6,7 +6,6 @@ from typing import Literal
 
 from attrs import evolve
 
-from gumleaf import policy
 from gumleaf.aip import rewriting
 from gumleaf.aip.history import History
 from gumleaf.aip.loss import Lost
@@ -39,10 +38,9 @@ from gumleaf.curation.deletion_requests import (
     with_primary,
 )
 from gumleaf.curation.deletion_scope import after_all_of, with_all_its_bytes, with_its_rights, with_what_quotes_it
-from gumleaf.model.actions import Action
 from gumleaf.model.actors import Actor
 from gumleaf.model.deletions import Deletion, DeletionResult, refused
-from gumleaf.policy import Principal, Target, targets
+from gumleaf.policy import Principal, targets
 from gumleaf.preservation import audit, erasing, recovery, witnesses
 from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, deletions
@@ -132,7 +130,8 @@ def _parts_of(repository: Repository, actor: Actor, wanted: str) -> list[Deletio
     near = {asset_id for request_id, asset_id in assets.items() if start and request_id.startswith(start[:24])}
     known = [one for asset_id in sorted(near) for one in witnesses.learn(repository, locations, asset_id)]
     who = Principal.of(actor, repository.settings)
-    own = [one for one in known if one.request_id.startswith(start[:24]) and _is_staff_of(repository, who, one)]
+    named = (one for one in known if one.request_id.startswith(start[:24]))
+    own = [one for one in named if targets.manages(repository, who, one.asset_id)]
     requests = {one.request for one in own if one.request_id.startswith(start) or one.request.startswith(start)}
     if len(requests) > 1:
         raise UsageError(f"{len(requests)} requests start with {wanted}. Give more of the id.")
@@ -142,11 +141,6 @@ def _parts_of(repository: Repository, actor: Actor, wanted: str) -> list[Deletio
     if not set(own).issuperset(parts):
         raise refused(deletion_results.BEYOND_THEM)
     return parts
-
-
-def _is_staff_of(repository: Repository, who: Principal, part: Deletion) -> bool:
-    target = None if policy.is_staff(who) else targets.in_storage(repository, repository.locations(), part.asset_id)
-    return policy.allows(who, Action.MANAGE, target or Target())
 
 
 @contextmanager
@@ -213,7 +207,7 @@ def _ready(repository: Repository, locations: Locations, asked: Deletion) -> tup
         except SystemFault as error:
             raise ContentError(error.problems) from None
     require_that_no_name_shows(repository, asked, "Cancel the request, change that, and ask again.")
-    reader = Reader(locations, history) if history and not history.is_deleted else None
+    reader = Reader.unless_deleted(locations, history)
     return history, with_its_rights(repository, reader, loss, asked)
 
 

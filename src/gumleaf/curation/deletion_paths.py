@@ -51,7 +51,7 @@ def with_the_field(reader: Reader, asked: Deletion, field: str) -> tuple[str, ..
     for commit in rewriting.seen_by(asked, reader.history):
         content = (one for one in reader.files(commit) if one.role == "content")
         files = DiskDict((one.path, None) for one in content if asked.covers(one.path, one.sha256, 0))
-        for path, _ in earlier_values.of_its_files(reader, commit, field):
+        for path in (path for path, fields in earlier_values.of_its_files(reader, commit) if field in fields):
             if asked.covers_folder(path, commit.version) if path.endswith("/") else path in files:
                 marks.add(mark_in(commit.version, path))
         if len(marks) > _MAX_MARKS:
@@ -73,7 +73,7 @@ def _require_few(moved_in: set[str], moved_out: set[str]) -> None:
 
 def _traced(reader: Reader, asked: Deletion) -> Iterator["_Traced"]:
     """Every version, from the latest back. None if nothing was ever moved."""
-    versions = [one for one in rewriting.seen_by(asked, reader.history) if one.is_a_version]
+    versions = rewriting.versions_seen_by(asked, reader.history)
     if not any(_has_moved_files(reader, one) for one in versions if one.kind == "edit"):
         return
     later, later_folders = None, DiskDict[None]()

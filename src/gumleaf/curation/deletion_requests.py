@@ -220,7 +220,7 @@ def _places(reader: Reader, asked: Deletion, paths: Sequence[str]) -> set[str]:
         for path in paths
     }
     wanted, present = set(chain(*meant.values())), set[str]()
-    for commit in (commit for commit in reversed(rewriting.seen_by(asked, reader.history)) if commit.is_a_version):
+    for commit in reversed(rewriting.versions_seen_by(asked, reader.history)):
         if all(present.intersection(spellings[:1]) for spellings in meant.values()):
             break
         for file in (file for file in reader.listed(commit) if file.role not in ("mets", "provenance")):

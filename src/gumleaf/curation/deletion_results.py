@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from gumleaf import policy
-from gumleaf.aip import naming_values, rewriting
+from gumleaf.aip import rewriting
 from gumleaf.aip.earlier_values import EarlierValues
 from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import GumleafError
@@ -16,7 +16,6 @@ from gumleaf.catalogue import containing, keeping, lookup, rights, special_files
 from gumleaf.catalogue import deletions as catalogued
 from gumleaf.curation.deletion_scope import names_of_what_quotes_it
 from gumleaf.curation.keeping import bar_to_deleting
-from gumleaf.identity.register import Register
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
 from gumleaf.model.actors import Actor
@@ -109,23 +108,18 @@ def same_person(repository: Repository, actor: Actor, asked: Deletion) -> str:
         return "Nobody can tell who asked for this, since Prefect started the run. Cancel it, and ask by name."
     if actor.is_known and actor.person == asked.requester:
         return "You asked for this yourself."
-    return second_person.doubt(Register.of(repository).read(), actor, asked.requester, asked.requested_at)
+    return second_person.doubt(repository, actor, asked.requester, asked.requested_at)
 
 
 def _reader(repository: Repository, part: Deletion) -> Reader | None:
     history = repository.find(locations := repository.locations(), part.asset_id)
-    return Reader(locations, history) if history and not history.is_deleted else None
+    return Reader.unless_deleted(locations, history)
 
 
 def _values(repository: Repository, part: Deletion) -> list[str]:
     try:
-        if not (reader := _reader(repository, part) if part.field or part.values else None):
-            return []
-        commits = rewriting.seen_by(part, reader.history)
-        if part.field:
-            return EarlierValues(reader, part).shown(commits)
-        found = naming_values.found(reader, commits, part.erases_value)
-        return list(dict.fromkeys(f"{path}: " * bool(path) + value for path, value in found))
+        reader = _reader(repository, part) if part.field or part.values else None
+        return EarlierValues(reader, part).shown(rewriting.seen_by(part, reader.history)) if reader else []
     except GumleafError:
         return ["(They cannot be read just now.)"]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from gumleaf import policy
-from gumleaf.aip import earlier_values, naming_values, ranged, rewriting
+from gumleaf.aip import earlier_values, ranged, rewriting
 from gumleaf.aip.deleted_litter import DeletedLitter
 from gumleaf.aip.earlier_values import EarlierValues
 from gumleaf.aip.history import ATTACHMENTS, History
@@ -66,7 +66,7 @@ def with_all_its_bytes(reader: Reader, asked: Deletion) -> Deletion:
 
 def _its_litter(reader: Reader, asked: Deletion) -> Iterator[str]:
     litter = DeletedLitter(asked)
-    for commit in (commit for commit in rewriting.seen_by(asked, reader.history) if commit.is_a_version):
+    for commit in rewriting.versions_seen_by(asked, reader.history):
         litter.enter(commit, listing := reader.files(commit))
         kinds = {"content": None, "provenance": reader.record(commit).package_kind}
         going = (file for file in listing if file.role in kinds and litter.goes(file.path, kinds[file.role]))
@@ -76,15 +76,15 @@ def _its_litter(reader: Reader, asked: Deletion) -> Iterator[str]:
 def with_the_values_that_name(reader: Reader, asked: Deletion, hidden: Sequence[str]) -> Deletion:
     """Only those that the latest revision no longer has."""
     known, commits = KnownNames(hidden), rewriting.seen_by(asked, reader.history) if hidden else []
-    earlier = {value for _, value in naming_values.found(reader, commits[:-1], known.are_in)}
-    earlier -= {value for _, value in naming_values.found(reader, commits[-1:] if earlier else (), known.are_in)}
+    earlier = set(filter(known.are_in, earlier_values.all_in(reader, commits[:-1])))
+    earlier.difference_update(earlier_values.all_in(reader, commits[-1:] if earlier else ()))
     return asked.model_copy(update={"values": tuple(sorted(map(mark_of_value, earlier)))})
 
 
 def _with_links_to_its_twins(reader: Reader, asked: Deletion, going: set[str]) -> Deletion:
     """A link that leads outside knows no bytes, so only a mark ties it to another name under which they lay."""
     others, named = {path for path in going if not asked.names(path)}, set[str]()
-    for commit in (one for one in rewriting.seen_by(asked, reader.history) if one.is_a_version and others):
+    for commit in rewriting.versions_seen_by(asked, reader.history) if others else ():
         for file in reader.listed(commit):
             named.update(one.path for one in named_by(file) if one.path in others)
             if file.role == "content" and not asked.is_about(file):
@@ -95,7 +95,7 @@ def _with_links_to_its_twins(reader: Reader, asked: Deletion, going: set[str]) -
 
 def _as_last_described(reader: Reader, asked: Deletion) -> Iterator[FileRecord]:
     """A revision writes no file list, and may still be the first to say what a file was made from."""
-    for first in (commit for commit in rewriting.seen_by(asked, reader.history) if commit.is_a_version):
+    for first in rewriting.versions_seen_by(asked, reader.history):
         reader.require_links(first)
         listing, last = reader.files(first), reader.history.select(first.version) or first
         if not last.has_the_mets_of(first):

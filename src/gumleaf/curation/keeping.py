@@ -15,7 +15,7 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Damage, Problem, UsageError, refusal, rejection, unknown
 from gumleaf.base.text import count
 from gumleaf.catalogue import deletions, keeping, lookup
-from gumleaf.curation.curator import NESTING_LOCK, Change, Curator, Done, asset_id_of
+from gumleaf.curation.curator import NESTING_LOCK, Change, Curator, Done
 from gumleaf.identity.register import Register
 from gumleaf.model import actors, ids
 from gumleaf.model.actions import Action
@@ -35,8 +35,7 @@ _MAX_DAYS = 365 * 200
 
 def hold(curator: Curator, either_id: str, reason: str) -> Done:
     """An approval takes the same lock, and so comes wholly before it or after."""
-    with curator.holding(asset_id_of(curator, either_id)) as history, curator.repository.catalogue.lock(NESTING_LOCK):
-        history, known = _of(curator, history)
+    with curator.changing(either_id) as (history, known), curator.repository.catalogue.lock(NESTING_LOCK):
         same = next((one for one in known.legal_holds if one.reason == reason and not one.ended_at), None)
         is_known = actors.acting().is_known
         by_grant = not _is_staff_of_all(curator.repository, actors.acting()) and (same is None or same.by_grant)
@@ -52,8 +51,7 @@ def hold(curator: Curator, either_id: str, reason: str) -> Done:
 
 
 def end_hold(curator: Curator, actor: Actor, either_id: str, reason: str, which: str | None) -> Done:
-    with curator.holding(asset_id_of(curator, either_id)) as history:
-        history, known = _of(curator, history)
+    with curator.changing(either_id) as (history, known):
         if which and all(one.id != which for one in known.legal_holds):
             raise unknown(f"{history.external_id} has no legal hold {which[:50]} of its own, so nothing was ended.")
         standing = [one for one in known.legal_holds if not one.ended_at and which in (None, one.id)]
@@ -74,7 +72,7 @@ def _is_staff_of_all(repository: Repository, actor: Actor) -> bool:
 
 
 def _require_another_archivist(repository: Repository, actor: Actor, asset_id: str, ending: LegalHold) -> None:
-    """Neither whoever has set it, nor whoever has asked for a deletion that it stops."""
+    """Whoever ends a hold has no other part in it. This looks back, and `bar_to_deleting` keeps it so afterwards."""
     if not (ending.by_grant or _is_staff_of_all(repository, actor)):
         raise refusal(Code.NOT_ALLOWED, "This hold is the whole archive's, so only an archivist of that can end it.")
     if repository.settings.deletion.second_person and ending.by.startswith(A_DEPLOYMENT):
@@ -89,20 +87,22 @@ def _require_another_archivist(repository: Repository, actor: Actor, asset_id: s
         for one in _deletions_within(repository, asset_id, "requested")
         if one.requester
     ]
-    for what, who, at in steps if repository.settings.deletion.second_person else ():
-        doubt = second_person.doubt(Register.of(repository).read(), actor, who, at)
-        if doubt:
+    for what, who, at in steps:
+        if doubt := second_person.doubt(repository, actor, who, at):
             raise refusal(Code.NOT_ALLOWED, f"{what} {doubt} Another archivist must end it.")
 
 
 def bar_to_deleting(repository: Repository, actor: Actor, holds: Iterable[LegalHold]) -> str:
     """Whoever has ended a hold takes no part in deleting what it covered. Empty if the actor has ended none."""
-    for one in holds if repository.settings.deletion.second_person and actor.is_known else ():
-        if one.ended_by and one.ended_at:
-            if actor.person == actors.person_named(one.ended_by):
-                return f"You have ended the legal hold {one.id}, which covered this."
-            if doubt := second_person.doubt(Register.of(repository).read(), actor, one.ended_by, one.ended_at):
-                return f"{one.ended_by} has ended the legal hold {one.id}, which covered this. {doubt}"
+    for one in holds if actor.is_known else ():
+        if (
+            one.ended_by
+            and one.ended_at
+            and (doubt := second_person.doubt(repository, actor, one.ended_by, one.ended_at))
+        ):
+            ended = f"ended the legal hold {one.id}, which covered this."
+            is_the_same = actor.person == actors.person_named(one.ended_by)
+            return f"You have {ended}" if is_the_same else f"{one.ended_by} has {ended} {doubt}"
     return ""
 
 
@@ -135,8 +135,7 @@ def too_late_for(repository: Repository, asset_id: str) -> Iterator[Problem]:
 
 def retain(curator: Curator, either_id: str, until: date | None, reason: str) -> Done:
     """Without a date, its own retention is taken away."""
-    with curator.holding(asset_id_of(curator, either_id)) as history, curator.repository.catalogue.lock(NESTING_LOCK):
-        history, known = _of(curator, history)
+    with curator.changing(either_id) as (history, known), curator.repository.catalogue.lock(NESTING_LOCK):
         before = known.retention
         if (before.until, before.reason) == (until, reason) if before else until is None:
             return "unchanged", history
@@ -146,12 +145,7 @@ def retain(curator: Curator, either_id: str, until: date | None, reason: str) ->
         return "retained" if until else "lifted", curator.revise(history, evolve(known, retention=new), change)
 
 
-def _of(curator: Curator, history: History | None) -> tuple[History, Curation]:
-    assert history, "It has just been found"
-    return history, stored_curation.inherited(curator.repository, history.asset_id, Reader(curator.locations, history))
-
-
-def in_force_from(repository: Repository, locations: Locations, collection: str | None) -> list[Keep]:
+def _in_force_from(repository: Repository, locations: Locations, collection: str | None) -> list[Keep]:
     """On this collection and those above it. The catalogue stands in for one that is damaged."""
     found: list[Keep] = []
     try:
@@ -178,7 +172,7 @@ def _in_force(keeps: list[Keep]) -> list[Keep]:
 
 def require_none(repository: Repository, locations: Locations, asset_id: str, history: History | None) -> None:
     """Before a deletion. It takes only the catalogue or storage to know of one."""
-    reader, loss = Reader(locations, history) if history and not history.is_deleted else None, None
+    reader, loss = Reader.unless_deleted(locations, history), None
     try:
         repository.find(locations, asset_id)
     except Lost as lost:
@@ -186,7 +180,7 @@ def require_none(repository: Repository, locations: Locations, asset_id: str, hi
     own = stored_curation.inherited(repository, asset_id, reader, loss)
     its_own = [*keeping.keeps_in(history.external_id if history else "this asset", own)]
     try:
-        found = its_own + in_force_from(repository, locations, own.collection)
+        found = its_own + _in_force_from(repository, locations, own.collection)
     except Damage:
         message = "A collection above this is lost, and may have had a legal hold. Restore it, or add it again."
         raise rejection(Code.DELETION_REFUSED, message) from None
@@ -217,13 +211,14 @@ def after_a_move(curator: Curator, own: Curation, target: str | None) -> tuple[C
     repository, locations = curator.repository, curator.locations
     left: list[Keep] = []
     with suppress(Damage):  # A move is also the way out of a collection that is lost.
-        left = in_force_from(repository, locations, own.collection)
-    left = [one for one in left if one not in in_force_from(repository, locations, target)]
+        left = _in_force_from(repository, locations, own.collection)
+    joined = _in_force_from(repository, locations, target) if left else []
+    left = [one for one in left if one not in joined]
     for one in (one for one in left if one.what == "legal hold"):
         raise rejection(Code.NOT_ALLOWED, f"{one.summary} covers this, so it cannot be moved out from there.")
-    staying = {one.id for one in (*own.legal_holds, *_ended_from(repository, locations, target))}
+    recorded = {one.id for one in (*own.legal_holds, *_ended_from(repository, locations, target))}
     ended = {one.id: evolve(one, reason="") for one in _ended_from(repository, locations, own.collection)}
-    own = evolve(own, legal_holds=(*own.legal_holds, *(one for id, one in ended.items() if id not in staying)))
+    own = evolve(own, legal_holds=(*own.legal_holds, *(one for id, one in ended.items() if id not in recorded)))
     last = max(left, key=lambda one: one.until or date.max, default=None)
     if last and last.until and not (own.retention and own.retention.until >= last.until):
         kept = Retention(until=last.until, reason=last.reason, by=last.by, at=last.at)

@@ -14,7 +14,7 @@ from gumleaf.base.problems import Code, Problem, UsageError, first_of, isolated,
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.text import count
 from gumleaf.catalogue import containing, redaction
-from gumleaf.curation.curator import Change, Curator, Done, asset_id_of
+from gumleaf.curation.curator import Change, Curator, Done
 from gumleaf.metadata.content import Content
 from gumleaf.metadata.restrictions import added_to, following_their_files
 from gumleaf.model.curation import BY_COMMAND, Restriction
@@ -33,11 +33,8 @@ def restrict(
     One for the same reason and path is replaced, which is how an end date is changed. That never shows what the one
     before has hidden. Only a lift does.
     """
-    with curator.holding(asset_id_of(curator, either_id)) as history:
-        assert history, "It has just been found"
-        reader = Reader(curator.locations, history)
-        known = stored_curation.inherited(curator.repository, history.asset_id, reader)
-        content = stored_curation.content_of(reader, history.select() or history.head)
+    with curator.changing(either_id) as (history, known):
+        content = stored_curation.content_of(Reader(curator.locations, history), history.select() or history.head)
         places = _places_of(content, paths) if paths else {"": ""}
         alike = defaultdict[str, dict[str, Restriction]](dict)
         for one in known.restrictions:
@@ -98,9 +95,7 @@ def _places_of(content: Content, typed: Sequence[str]) -> dict[str, str]:
 
 def lift(curator: Curator, either_id: str, reason: str, which: Sequence[str], *, is_of_all: bool) -> Done:
     """Those named, or all of its own, or else its only one. They stay on record, so that no SIP can bring one back."""
-    with curator.holding(asset_id_of(curator, either_id)) as history:
-        assert history, "It has just been found"
-        known = stored_curation.inherited(curator.repository, history.asset_id, Reader(curator.locations, history))
+    with curator.changing(either_id) as (history, known):
         standing = DiskDict((one.id, one) for one in known.restrictions if not one.is_over(now().date()))
         if unheard_of := set(which).difference(one.id for one in known.restrictions):
             raise unknown(

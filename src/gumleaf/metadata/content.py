@@ -118,4 +118,4 @@ def mentions(document: Mets, *words: str) -> bool:
 
 
 def is_superseded(section: Element) -> bool:
-    return section.get("STATUS", "").lower().endswith(("superseded", "deleted"))
+    return marks.scope_of(section) == "superseded"

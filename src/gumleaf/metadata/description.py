@@ -1,10 +1,7 @@
 """The descriptive metadata of a METS, as plain values for the catalogue and the index."""
 
-import base64
-import codecs
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 from attrs import frozen
@@ -12,27 +9,27 @@ from attrs import frozen
 from gumleaf.base.spill import DiskDict, Spool, without_recent_repeats
 from gumleaf.base.streams import sha256
 from gumleaf.base.text import xml_safe
-from gumleaf.metadata import crosswalk, file_descriptions, marks, mets, xml
+from gumleaf.metadata import crosswalk, file_descriptions, mets
 from gumleaf.metadata.document import Part
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.scopes import Scopes
-from gumleaf.metadata.xml import LMER_OBJECT, Element, M
+from gumleaf.metadata.searched_text import Embedded, texts_in
+from gumleaf.metadata.xml import M
 from gumleaf.model import field_limits
 from gumleaf.model.fields import DUBLIN_CORE, Fields, as_read
 from gumleaf.model.records import Description
 
 MAX_TITLE = 1000
 MAX_VALUE, _MAX_VALUES = field_limits.MAX_LISTED_CHARACTERS, field_limits.MAX_LISTED_VALUES
-_SEARCHED = tuple(f"{M}{tag}" for tag in ("metsHdr", "dmdSec", "rightsMD", "sourceMD"))
 
 
 def describe(document: Mets) -> Description:
-    reader, embedded = WholeReader(), _Embedded()
+    reader, embedded = WholeReader(), Embedded()
 
     def read() -> Iterator[str]:
         for part in document.parts():
             reader.read(part)
-            yield from filter(None, _values(part, embedded))
+            yield from filter(None, texts_in(part, embedded))
 
     values = Spool(without_recent_repeats(read()))
     whole = reader.whole()
@@ -166,59 +163,3 @@ class WholeReader:
                 found.setdefault(name, {}).setdefault(value, Listed(key, digest))
         listed = {name: values for name, values in found.items() if values}
         return Whole(listed, stand_in or self._label, sections, bool(linked))
-
-
-def _values(part: Part, embedded: "_Embedded") -> Iterator[str]:
-    if part.root not in part.continued:
-        yield from (part.root.get("LABEL", ""), part.root.get("OBJID", ""))
-    for section in mets.own_sections(part, *_SEARCHED):
-        yield from _texts(part, section, embedded)
-    for element in part.iter(f"{{{LMER_OBJECT}}}*"):
-        yield "" if xml.local_name(element) == "numberOfFiles" else " ".join((element.text or "").split())
-    for division in mets.own(part, "div"):
-        yield division.get("LABEL", "")
-
-
-def _texts(part: Part, section: Element, embedded: "_Embedded") -> Iterator[str]:
-    """Text with inline markup is taken as a whole too, so that a phrase may run through it."""
-    ours = [child for child in section if marks.is_our_agent(child) or marks.is_origin(child)]
-    skipped = {element for child in ours for element in child.iter()}
-    within_a_whole: set[Element] = set()
-    going_on = (element for element in part.continued if section in element.iterancestors())
-    for element in chain(going_on, part.iter("{*}*", below=section)):
-        if element.tag == f"{M}binData":
-            yield embedded.text_of(part, element)
-        elif element in skipped:
-            continue
-        elif not len(element):
-            yield " ".join((element.text or "").split())
-        elif element not in within_a_whole and xml.has_own_text(element):
-            within_a_whole.update(element.iterdescendants())
-            yield xml.text_of(element)
-
-
-class _Embedded:
-    """Metadata in base64 that is text, such as MARC or a note. A part may end in the middle of anything."""
-
-    def __init__(self) -> None:
-        self._decoder = codecs.getincrementaldecoder("utf-8")()
-        self._encoded = self._word = ""
-        self._is_text = True
-
-    def text_of(self, part: Part, element: Element) -> str:
-        if element not in part.continued:
-            self._decoder.reset()
-            self._encoded, self._word, self._is_text = "", "", True
-        if not self._is_text:
-            return ""
-        encoded, goes_on = self._encoded + "".join((element.text or "").split()), element in part.unfinished
-        cut = len(encoded) - len(encoded) % 4 * goes_on
-        try:
-            text = self._word + self._decoder.decode(base64.b64decode(encoded[:cut]), not goes_on).replace("\0", " ")
-        except ValueError:
-            self._is_text = False
-            return ""
-        words = text.split()
-        is_cut_off = goes_on and words and text.endswith(words[-1]) and len(words[-1]) < MAX_TITLE
-        self._encoded, self._word = encoded[cut:], words.pop() if is_cut_off else ""
-        return " ".join(words)

@@ -116,7 +116,7 @@ class Removal:
 
     def _is_its_statement(self, statement: Element) -> bool:
         """Without its links, it would be about the whole asset."""
-        links = list(statement.iter(_PATHLINKS[0]))
+        links = list(statement.iter(_PATH_LINKS[0]))
         return bool(links) and all(map(self._names_it, links))
 
     def _mark_its_divisions(self, part: Part) -> None:

@@ -3,13 +3,21 @@
 from datetime import datetime
 
 from gumleaf.identity.people import People
+from gumleaf.identity.register import Register
 from gumleaf.model.actors import Actor, person_named
+from gumleaf.repository import Repository
 
 
-def doubt(known: People, actor: Actor, first: str, since: datetime) -> str:
-    """Why the actor may be the one who took the first step, whose name is `first`. Empty if they are another."""
+def doubt(repository: Repository, actor: Actor, first: str, since: datetime) -> str:
+    """Why the actor may be the one who took the first step, whose name is `first`.
+
+    Empty if they are another, or if the archive asks for no second person.
+    """
+    if not repository.settings.deletion.second_person:
+        return ""
     if not actor.is_known:
         return "Nobody can tell who has started this run."
+    known = Register.of(repository).read()
     theirs, own = (_identity(known, person) for person in (person_named(first), actor.person))
     if actor.person == person_named(first) or (own and own == theirs):
         return "You took the first step yourself."

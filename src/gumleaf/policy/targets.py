@@ -59,7 +59,7 @@ def in_storage(repository: Repository, locations: Locations, asset_id: str) -> T
         loss = None
     except Lost as lost:
         history, loss = lost.loss.intact, lost.loss
-    reader = Reader(locations, history) if history and not history.is_deleted else None
+    reader = Reader.unless_deleted(locations, history)
     own = stored_curation.inherited(repository, asset_id, reader, loss)
     with repository.catalogue.reading() as connection:
         depositor = history.depositor if history else holdings.depositor(connection, asset_id)
