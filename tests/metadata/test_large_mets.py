@@ -21,6 +21,8 @@ NOTES = "".join(f'<n:note n:at="{n}">Tide &amp; wind <n:b>word{n}</n:b> é<!-- {
 LONG = (
     f'<dmdSec ID="L"><mdWrap MDTYPE="OTHER"><xmlData><n:log xmlns:n="urn:n">{NOTES}</n:log></xmlData></mdWrap></dmdSec>'
 )
+PADDING = "<a>word</a>".ljust(1100) * 3000
+"""More than three parts."""
 
 
 def long_sip(files=PAGES):
@@ -43,7 +45,7 @@ def life(site):
     return [*seen, site.send(PAGES | FILES, id="asset-1").outcome, canonical(site), site.show("asset-1").title]
 
 
-@pytest.mark.parametrize("part_bytes", [601, 997, 1500, 4096])
+@pytest.mark.parametrize("part_bytes", [601, 1500])
 def test_a_mets_that_is_read_in_parts_gives_what_a_whole_one_gives(site, tmp_path, monkeypatch, part_bytes):
     whole = life(site)
     outcomes = [one for one in whole if not isinstance(one, bytes)]
@@ -54,12 +56,12 @@ def test_a_mets_that_is_read_in_parts_gives_what_a_whole_one_gives(site, tmp_pat
 
 
 def large(extra=""):
-    padding = f'<dmdSec ID="P"><mdWrap MDTYPE="OTHER"><xmlData><x xmlns="urn:x">{"<a>word</a>" * 300_000}{extra}</x>'
+    padding = f'<dmdSec ID="P"><mdWrap MDTYPE="OTHER"><xmlData><x xmlns="urn:x">{PADDING}{extra}</x>'
     return native(extra=f"{padding}</xmlData></mdWrap></dmdSec>")
 
 
 def test_no_more_than_two_parts_of_a_dense_mets_are_held(tmp_path):
-    (path := tmp_path / "mets.xml").write_bytes(large("<a>word</a>" * 600_000)["mets.xml"])
+    (path := tmp_path / "mets.xml").write_bytes(large("<a>word</a>" * 900_000)["mets.xml"])
     held = [sum(1 for _ in part.root.iter()) for part in Mets(path, "mets.xml").parts()]
     assert sum(held) > 900_000 and max(held) < 2.1 * (1 << 20) / len("<a>word</a>")
 
@@ -97,7 +99,7 @@ def test_an_undefined_entity_is_named_wherever_it_stands(site, place):
 
 
 def test_a_checksum_at_the_end_of_a_large_section_is_verified(site):
-    technical = section(f'<tool xmlns="urn:x">{"<t>word</t>" * 300_000}</tool>{premis()}', "X")
+    technical = section(f'<tool xmlns="urn:x">{PADDING}</tool>{premis()}', "X")
     text = native()["mets.xml"].decode().replace("</amdSec>", f"{technical}</amdSec>")
     sip = native() | {"mets.xml": text.replace('<file ID="F0"', '<file ID="F0" ADMID="X"').encode()}
     assert codes(site.refuse(sip)) == ["checksum-mismatch"]

@@ -6,6 +6,14 @@ from io import BytesIO
 import pytest
 from lxml import etree
 
+from gumleaf.aip.reader import temporary_mets
+from gumleaf.metadata.description import describe
+from gumleaf.metadata.editing import for_dip
+from gumleaf.metadata.fingerprint import fingerprint
+from gumleaf.metadata.marks import Origin
+from gumleaf.metadata.rules import broken_by
+from gumleaf.model import ids
+from gumleaf.model.names import nfc
 from tests.support import packages
 from tests.support.judges import assert_valid_xml
 from tests.support.packages import FILES, native, update
@@ -39,7 +47,16 @@ def with_mets(document):
 
 
 @pytest.mark.parametrize("way", SAVED_AS)
-def test_a_mets_gives_the_same_result_however_it_was_saved(site, way):
+def test_a_mets_says_the_same_however_it_was_saved_and_so_does_that_of_its_dip(way):
+    plain, saved = (temporary_mets([one], "mets.xml") for one in (TEXT.encode(), SAVED_AS[way]))
+    in_a_dip = temporary_mets(for_dip(saved, "Müller-1", Origin(ids.asset_id("Müller-1"), 1, 1)), "mets.xml")
+    assert (nfc(saved.summary.own_id), nfc(describe(saved).title)) == ("Müller-1", "Größe und Gewicht")
+    assert list(broken_by(saved)) == []
+    assert len({fingerprint(one, "Müller-1") for one in (plain, saved, in_a_dip)}) == 1
+
+
+@pytest.mark.parametrize("way", ["bom", "utf-16 by Notepad", "decomposed", "prefix", "upper-case checksums", "sha256"])
+def test_a_sip_gives_the_same_result_however_its_mets_was_saved(site, way):
     assert site.store(with_mets(SAVED_AS[way])).warnings == []
     assert [hit.external_id for hit in site.search("grosse")] == ["Müller-1"]
     assert site.send(with_mets(TEXT.encode())).outcome == "duplicate"

@@ -37,7 +37,7 @@ def _any_of(names: Iterable[str]) -> str:
 _START = "(^|[.:])(public ?)?"
 _OPENING = re.compile(rf"{_START}({_any_of(OPENING_NAMES)})$")
 _CLOSING = re.compile(rf"{_START}({_any_of(CLOSING_NAMES)})$|(?<!\bun(?=restrict))({_any_of(CLOSING_WORDS)})")
-_ABOUT_USE = re.compile(r"\b(use|usage|reuse|reproduction|copy\w*|licen[cs]\w*)(\b|restrict)")
+_ABOUT_USE = re.compile(r"\b(use|usage|reuse|reproduction|copy\w*|licen[cs]\w*)(\b|restrict(ed|ions?)?$)")
 _STARTS_BY_CLOSING = re.compile(rf"(.*/|access:? (is )?|under )?({openness.CLOSING.pattern})")
 _YES, _NO = ("yes", "y", "true"), ("no", "n", "false", "0", "none", "none known")
 _NOTHING = ("-", "n/a", "na", "not applicable")
