@@ -43,7 +43,8 @@ def _that_restrict() -> Iterator[str]:
     yield "## Fields that restrict"
     yield (
         "These names [speak of access](../archivists/restrictions.md#fields), also after `public` or a prefix such as "
-        "`local.`, and however their words are joined. A name about use or copyright, or with `unrestricted`, does not."
+        "`local.`, and however their words are joined. `unrestricted` does not, nor does a name that is only about use "
+        "or copyright."
     )
     rows = [
         (f"Is one of {codes(access_fields.OPENING_NAMES)}", "`yes`"),
