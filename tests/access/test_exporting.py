@@ -15,7 +15,7 @@ from lxml import etree
 from PIL import Image
 from typer.testing import CliRunner
 
-from gumleaf import Archive, NotAllowed
+from gumleaf import Archive
 from gumleaf.access.exports import folder as folders
 from gumleaf.access.exports.package import Builder
 from gumleaf.base.problems import GumleafError, UnknownAsset, UsageError
@@ -219,19 +219,17 @@ def test_an_import_opens_nothing_that_nobody_has_asked_to_open(made, site, other
     assert (other.show("fonds").audience, other.show("lifted").public.masters) == ("readers", False)
 
 
-def test_a_depositor_neither_publishes_nor_lifts_nor_holds_nor_adds_collections(made, site):
+def test_only_an_archivist_of_its_new_place_takes_an_export_in(made, site):
     site.add_collection("in", "Incoming", audience="readers")
-    dana = Archive(site.home, token=site.add_user("dana", "depositor").token)
-    with pytest.raises(NotAllowed):
-        dana.batch(made.out, audience="public")
-    results = {one.external_id: one for one in dana.batch(made.out, collection="in")}
-    assert all(codes(results[id].problems) == ["not-allowed"] for id in ("fonds", "harbour", "closed", "empty"))
-    for id in ("letters", "lifted", ODD_ID, "book"):
-        shown = site.show(id)
-        assert (shown.collection, shown.audience, shown.own_audience, shown.kept_by) == ("in", "readers", "inherit", [])
-        assert "not-allowed" in codes(results[id].warnings)
-    assert [(one.set_on, one.reason) for one in site.show(ODD_ID).restrictions] == [(ODD_ID, "zqdonor")]
-    assert dana.retrieve("lifted").outcome == "restricted"
+    site.add_collection("own", "Another department")
+    site.add_grant(site.add_user("dana", "depositor").name, "own", "archivist")
+    dana, package = Archive(site.home, token=site.issue_token("dana").token), made.out / made.packages[ODD_ID]
+    results = {one.external_id: codes(one.problems) for one in dana.batch(made.out, collection="in")}
+    assert (results.pop("fonds"), {*map(tuple, results.values())}) == (["not-allowed"], {("not-found",)})
+    assert codes(dana.ingest(package, collection="in").problems) == ["not-allowed"] and not site.list()
+    assert dana.ingest(package, collection="own").outcome == "stored"
+    shown = site.show(ODD_ID)
+    assert [one.reason for one in (*shown.restrictions, *shown.kept_by)] == ["zqdonor", "A lawsuit"]
 
 
 def test_a_package_by_itself_has_as_its_own_what_its_collections_gave_it(made, site):

@@ -78,12 +78,19 @@ def test_an_unchanged_sheet_undoes_no_edit_and_gives_the_command_that_would(site
     assert (again.outcome, command) == ("duplicate", ["gumleaf", "edit", "a", "--set", "title=Ada's $log"])
 
 
-def test_a_changed_cell_does_not_let_the_rest_of_its_row_undo_an_edit(site):
+@pytest.mark.parametrize(("litter", "outcome"), [({}, "metadata_updated"), ({"a/.DS_Store": b"view"}, "migrated")])
+def test_a_changed_cell_does_not_let_the_rest_of_its_row_undo_an_edit(site, litter, outcome):
     take(site, ONE | sheet("id,title,date\na,Lgo,1901\n"))
     site.edit("a", fields={"title": "Log"})
-    [held] = take(site, sheet("id,title,date\na,Lgo,1902\n"))
+    [held] = take(site, litter | sheet("id,title,date\na,Lgo,1902\n"))
     assert (held.outcome, site.show("a").title) == ("held", "Log")
-    assert take(site, sheet("id,title,date\na,Log,1902\n"))[0].outcome == "metadata_updated"
+    assert take(site, sheet("id,title,date\na,Log,1902\n"))[0].outcome == outcome
+
+
+def test_a_changed_cell_in_an_old_sheet_does_not_undo_a_later_sheet(site):
+    rows = ("Lgo,1901", "Log,1901", "Lgo,1902")
+    *_, held = (take(site, ONE | sheet(f"id,title,date\na,{row}\n"))[0] for row in rows)
+    assert (held.outcome, codes(held.problems), site.show("a").title) == ("held", ["edit-stale"], "Log")
 
 
 def test_a_new_version_names_the_fields_that_it_changes_and_so_does_its_dry_run(site):

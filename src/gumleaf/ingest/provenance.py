@@ -15,7 +15,7 @@ from gumleaf.base.version import SOFTWARE
 from gumleaf.checks.formats import Identification
 from gumleaf.checks.viruses import Scan
 from gumleaf.ingest.inbox.tickets import Decision
-from gumleaf.ingest.plan.sip_type import Plan
+from gumleaf.ingest.plan.model import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.model import ids
 from gumleaf.model.claims import Findings

@@ -11,8 +11,8 @@ from gumleaf.aip.relinking import relinked
 from gumleaf.base.problems import SystemFault
 from gumleaf.catalogue import holdings
 from gumleaf.catalogue.entry import CommitEntry
+from gumleaf.ingest.plan.model import Plan
 from gumleaf.ingest.plan.new_curation import curated
-from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.metadata.description import describe
 from gumleaf.preservation import archivematica, audit, cataloguing, losses
 from gumleaf.repository import Repository

@@ -21,7 +21,6 @@ from gumleaf.model.results import FAILURES, IngestResult
 Fill = Callable[[Path, int | None], None]
 """Is called before a file is read, with how much of it is needed."""
 _PACKED = re.compile(r".*_[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}" + names.CONTAINER_SUFFIX.pattern, re.IGNORECASE)
-_NOT_THE_SENDERS = (Code.NOT_ALLOWED, Code.ASSET_OF_ANOTHER)
 
 
 def note_in(folder: Path, items: list[Item], fill: Fill, settings: Settings) -> None:
@@ -113,9 +112,7 @@ class Hierarchy:
         self._is_stored = {item.id: False for item in items if item.id and item.problems and not item.exported}
 
     def note(self, head: Head, result: IngestResult) -> None:
-        """Whoever may add no collections can still deposit what lay in them."""
-        if not any(problem.code in _NOT_THE_SENDERS for problem in result.problems):
-            self._is_stored[head.external_id] = result.outcome not in (*FAILURES, "held")
+        self._is_stored[head.external_id] = result.outcome not in (*FAILURES, "held")
 
     def place(self, item: Item, default: str | None) -> None:
         """The batch's own collection is only for what lies at the top of the export."""

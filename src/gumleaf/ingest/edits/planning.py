@@ -1,6 +1,5 @@
 """DetermineSIPType for an edit: the SIP that the stored asset and the edit make together."""
 
-import time
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -22,7 +21,8 @@ from gumleaf.curation.curator import Curator, following_on
 from gumleaf.ingest.edits import moving
 from gumleaf.ingest.edits.clashes import Since
 from gumleaf.ingest.edits.merging import Merged, merged
-from gumleaf.ingest.plan.sip_type import Edited, Plan
+from gumleaf.ingest.plan.given_fields import written
+from gumleaf.ingest.plan.model import Edited, Plan
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import describing, editing, rules
 from gumleaf.metadata.content import mentions
@@ -39,8 +39,8 @@ from gumleaf.model.moves import places_among
 from gumleaf.model.results import VirusScan
 from gumleaf.preservation import archivematica, audit, recovery
 from gumleaf.repository import Repository
-from gumleaf.sip import checksums, extract, special_files
-from gumleaf.sip.files import Files, PackageFile, Tree
+from gumleaf.sip import checksums, special_files
+from gumleaf.sip.files import Files, Tree
 from gumleaf.sip.model import Sip
 from gumleaf.sip.verify import Verification, compare
 
@@ -181,7 +181,7 @@ class _Planner:
         )
 
     def _with_files(self, document: Mets, files: Merged) -> Mets:
-        _, changed = self._written("with-files.xml", with_files(document, files.for_mets))
+        _, changed = written(self._work, "with-files.xml", with_files(document, files.for_mets))
         if not ((files.moves or files.new or files.changes.removed) and mentions(document, '"folder"', '"directory"')):
             return changed
         before = Subjects(document, partial(path_at, stored_path=files.for_mets.stored_path))
@@ -189,7 +189,7 @@ class _Planner:
         with_folders = describing.with_folders_in_place(
             before, changed, describing.Listing.of(files.whole), files.moves, added
         )
-        return self._written("with-folders.xml", with_folders)[1] if with_folders else changed
+        return written(self._work, "with-folders.xml", with_folders)[1] if with_folders else changed
 
     def _require_originals(self, files: Merged) -> None:
         """A copy must not outlast a deletion that was asked for while it was being made."""
@@ -218,7 +218,7 @@ class _Planner:
         )
 
     def _sip(self, content: Files, mets: Iterable[bytes], findings: Findings) -> Sip:
-        file, document = self._written("edited-mets.xml", mets)
+        file, document = written(self._work, "edited-mets.xml", mets)
         litter = self._sent.files.pairs_outside(self._sent.files.without_litter())
         return Sip(
             kind="edit",
@@ -237,10 +237,6 @@ class _Planner:
             findings=findings,
             attachments=DiskDict((f"submission/{path}", one) for path, one in litter),
         )
-
-    def _written(self, name: str, chunks: Iterable[bytes]) -> tuple[PackageFile, Mets]:
-        file = extract.keep(self._work, name, chunks, time.time_ns())
-        return file, Mets(file.on_its_own(), "mets.xml", is_stored=True)
 
 
 def _checked(sent: Tree, edit: Edit) -> Findings:

@@ -1,6 +1,7 @@
 """What an exported package brings: its collection, audience, restrictions, legal holds and retention.
 
-It never becomes more open than it was, nor more open than the sender has asked for or its place here makes it.
+Only an archivist can send one, since it sets all these. It never becomes more open than it was, nor more open than the
+sender has asked for or its place here makes it.
 """
 
 from collections.abc import Iterator
@@ -13,8 +14,8 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, ContentError, Damage, Problem, rejection
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.curation import collections
-from gumleaf.ingest.plan import deleted_content, new_curation, review_reasons
-from gumleaf.ingest.plan.sip_type import Plan
+from gumleaf.ingest.plan import collection_and_audience, deleted_content, review_reasons
+from gumleaf.ingest.plan.model import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.model import ids
 from gumleaf.model.actions import Action
@@ -27,9 +28,9 @@ from gumleaf.repository import Repository
 
 
 def placed(repository: Repository, request: Request, plan: Plan) -> Plan:
-    """As `new_curation.placed`, which is all that any other SIP needs."""
+    """As `collection_and_audience.placed`, which is all that any other SIP needs."""
     if plan.sip.rights is None:
-        return new_curation.placed(repository, request, plan)
+        return collection_and_audience.placed(repository, request, plan)
     return _Arrival(repository, request, plan, plan.sip.rights).placed()
 
 
@@ -49,19 +50,18 @@ class _Arrival:
                 Code.ID_TAKEN, f"{plan.sip.external_id} is the id of {kind} here. Give the package another."
             )
         given = evolve(request.given, collection=request.given.collection or self._stated_collection(), audience=None)
-        plan = new_curation.placed(self._repository, evolve(request, given=given), evolve(plan, brought=own))
+        plan = collection_and_audience.placed(self._repository, evolve(request, given=given), evolve(plan, brought=own))
         collection = known.collection or plan.joins
-        is_staff = policy.allows(self._who, Action.MANAGE, self._in(known.collection if plan.before else collection))
-        if not is_staff and (own.is_collection or request.given.audience):
-            what = "adds a collection" if own.is_collection else "chooses its audience"
-            raise rejection(Code.NOT_ALLOWED, f"Only an archivist of this {what}, and {self._who.name} is none.")
+        if not policy.allows(self._who, Action.MANAGE, self._in(known.collection if plan.before else collection)):
+            message = f"An exported package brings its rights, so it takes an archivist, and {self._who.name} is none."
+            raise rejection(Code.NOT_ALLOWED, f"{message} Ask one to take it in.")
         above = list(self._above(collection))
-        audience = plan.audience or self._audience(collection, is_staff, is_joining=bool(plan.joins))
+        audience = plan.audience or self._audience(collection, is_joining=bool(plan.joins))
         brought = evolve(
-            self._keeping(above, is_staff),
+            self._keeping(above),
             is_collection=own.is_collection,
             masters=audience == request.given.audience == "public" and self._rights.inherited.masters,
-            restrictions=self._restrictions(above, is_staff),
+            restrictions=self._restrictions(above),
         )
         is_in_use = plan.type == "metadata_update" and not (plan.sip.id_is_confirmed or plan.sip.files)
         review = (*plan.review, *[review_reasons.ID_IN_USE] * is_in_use)
@@ -84,8 +84,8 @@ class _Arrival:
         self._warnings.append(Problem(Code.COLLECTION_KEPT, "", message))
         return None
 
-    def _in(self, collection: str | None, audience: Audience | None = None) -> Target:
-        own = evolve(self._known, collection=collection, audience=audience or self._known.audience)
+    def _in(self, collection: str | None) -> Target:
+        own = evolve(self._known, collection=collection)
         return targets.within(self._repository, self._plan.locations, self._asset_id, self._plan.stored, own)
 
     def _above(self, collection: str | None) -> Iterator[Curation]:
@@ -95,7 +95,7 @@ class _Arrival:
         except Damage:
             return
 
-    def _audience(self, collection: str | None, is_staff: bool, *, is_joining: bool) -> Audience | None:
+    def _audience(self, collection: str | None, *, is_joining: bool) -> Audience | None:
         """The one to set, if any. It is left to its collection wherever that comes to the same."""
         own, asked, had = self._rights.own.audience, self._request.given.audience, self._known.audience
         was: Audience = "staff" if (said := self._rights.inherited.audience) in (None, "inherit") else said
@@ -106,32 +106,23 @@ class _Arrival:
         is_repeated = self._plan.type in ("duplicate", "committed") and not (asked or is_joining)
         if is_repeated or (had and not is_wider(here, wanted)):  # Someone may have chosen since.
             chosen = None
-        elif wanted != here or gains_masters:
-            chosen = wanted if is_staff else "staff"
         else:  # An audience of its own also keeps it from opening with its collection later.
-            keeps_its_own = own == wanted == "staff" or (is_staff and own in (wanted, "readers"))
-            chosen = wanted if keeps_its_own else None
+            chosen = wanted if wanted != here or gains_masters or own in (wanted, "readers") else None
         if (now_for := chosen or here) != was and not (follows or is_repeated):
             message = f"It was for {was}, and is for {now_for} here. An archivist can change its audience."
             self._warnings.append(Problem(Code.AUDIENCE_CHANGED, "", message))
         return chosen
 
-    def _restrictions(self, above: list[Curation], is_staff: bool) -> Spool[Restriction]:
+    def _restrictions(self, above: list[Curation]) -> Spool[Restriction]:
         """Those of its former collections become its own, unless a collection above it has the very same here."""
-        there = DiskDict(
-            (f"{one.key} {one.since} {one.until} {one.hides}", None)
-            for curation in above
-            for one in curation.restrictions
-            if not one.path and (is_staff or not one.is_lifted)
-        )
+        there = DiskDict((_terms(one), None) for curation in above for one in curation.restrictions if not one.path)
         known = DiskDict((one.key, None) for one in self._known.restrictions)
-        # A lift counts only from an archivist, and never for what the asset has here already.
-        own = (one for one in self._rights.own.restrictions if not one.is_lifted or (is_staff and one.key not in known))
-        inherited = self._rights.inherited.restrictions
-        lacking = (one for one in inherited if f"{one.key} {one.since} {one.until} {one.hides}" not in there)
-        return Spool(chain(own, (one for one in lacking if not one.is_lifted)))
+        # A lift never ends what the asset has here already.
+        own = (one for one in self._rights.own.restrictions if not (one.is_lifted and one.key in known))
+        lacking = (one for one in self._rights.inherited.restrictions if not (one.is_lifted or _terms(one) in there))
+        return Spool(chain(own, lacking))
 
-    def _keeping(self, above: list[Curation], is_staff: bool) -> Curation:
+    def _keeping(self, above: list[Curation]) -> Curation:
         """The legal holds and the retention that it lacks here, as decisions of the sender's."""
         own, inherited, known, at = self._rights.own, self._rights.inherited, self._known, now()
         by = self._request.submitted_by
@@ -147,11 +138,7 @@ class _Arrival:
             kept = None
         if self._plan.type in ("duplicate", "committed") and self._has_had_a_retention_set():
             kept = None
-        if is_staff or not (new or kept):
-            return Curation(legal_holds=new, retention=kept and evolve(kept, by=by, at=at))
-        message = "It was under a legal hold or a retention, which only an archivist can set here. Tell one."
-        self._warnings.append(Problem(Code.NOT_ALLOWED, "", message))
-        return Curation()
+        return Curation(legal_holds=new, retention=kept and evolve(kept, by=by, at=at))
 
     def _has_had_a_retention_set(self) -> bool:
         """By a command. A package that is sent again must not undo that decision."""
@@ -159,3 +146,7 @@ class _Arrival:
         assert stored
         since = (one for one in stored.commits if one.is_a_change and one.revision > 1)
         return any(event.type == RETENTION for one in since for event in self._plan.reader.record(one).events)
+
+
+def _terms(restriction: Restriction) -> str:
+    return f"{restriction.key} {restriction.since} {restriction.until} {restriction.hides}"

@@ -13,8 +13,8 @@ from gumleaf.aip.reader import Reader
 from gumleaf.base.problems import Code, Damage, Problem, first_of
 from gumleaf.base.spill import DiskDict
 from gumleaf.catalogue import deletions
+from gumleaf.ingest.plan.model import Plan
 from gumleaf.ingest.plan.review_reasons import DELETED_BYTES, UNDISCLOSED
-from gumleaf.ingest.plan.sip_type import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.metadata import restrictions
 from gumleaf.model import ids

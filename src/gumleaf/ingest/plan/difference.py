@@ -1,7 +1,7 @@
 """How the files of a SIP differ from those of a stored version."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from attrs import field, frozen
 
@@ -20,12 +20,16 @@ class Difference:
     """How many of the removed files do not come under another name."""
 
 
+def paired(stored: Iterable[FileRecord], content: Files) -> Iterator[tuple[FileRecord | None, FileRecord | None]]:
+    """By path. `stored` is in the order of its paths."""
+    sent = (FileRecord("content", path, "", 0, digests=file.digests) for path, file in content.pairs())
+    return side_by_side(stored, sent)
+
+
 def between(stored: Iterable[FileRecord], content: Files) -> Difference:
-    """`stored` is in the order of its paths."""
     counts: Counter[str] = Counter()
     balance: DiskDict[int] = DiskDict()
-    sent = (FileRecord("content", path, "", 0, digests=file.digests) for path, file in content.pairs())
-    for was, now_is in side_by_side(stored, sent):
+    for was, now_is in paired(stored, content):
         if was and now_is:
             counts["kept" if was.sha256 == now_is.sha256 else "changed"] += 1
         elif file := was or now_is:

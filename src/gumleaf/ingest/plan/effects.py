@@ -8,10 +8,11 @@ from gumleaf.base.clock import now
 from gumleaf.base.problems import Damage
 from gumleaf.base.spill import Spool
 from gumleaf.ingest.inbox.tickets import Effects
-from gumleaf.ingest.plan.sip_type import Plan
+from gumleaf.ingest.plan.difference import paired
+from gumleaf.ingest.plan.model import Plan
 from gumleaf.metadata.description import the_whole
 from gumleaf.model.fields import Fields
-from gumleaf.model.files import FileRecord, side_by_side
+from gumleaf.model.files import FileRecord
 
 _MAX_FILES, _MAX_VALUES, _MAX_CHARACTERS = 100, 20, 1000
 
@@ -32,8 +33,7 @@ def _changes(plan: Plan) -> Iterator[tuple[str, str]]:
     if plan.type == "metadata_update" or not (plan.sip.files or plan.edit):
         return
     stored = plan.reader.files(plan.stored.head) if plan.stored else Spool[FileRecord]()
-    sent = (FileRecord("content", path, "", 0, digests=file.digests) for path, file in plan.sip.content.pairs())
-    for was, now_is in side_by_side((one for one in stored if one.role == "content"), sent):
+    for was, now_is in paired((one for one in stored if one.role == "content"), plan.sip.content):
         if was and not now_is:
             yield "removed", was.path
         elif now_is and not (was and was.sha256 == now_is.sha256):

@@ -1,14 +1,14 @@
 """What an ingest does to the fields of an asset that exists, and what it leaves although a sheet no longer says it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from attrs import frozen
 
-from gumleaf.base.problems import Code, Damage, Problem
+from gumleaf.base.problems import Code, Problem
 from gumleaf.catalogue import fields as catalogued
 from gumleaf.ingest.plan import edit_command
-from gumleaf.ingest.plan.sip_type import Plan
+from gumleaf.ingest.plan.given_fields import given_so_far
+from gumleaf.ingest.plan.model import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.metadata.description import the_whole
 from gumleaf.model import field_doubts
@@ -58,8 +58,8 @@ def unread_dates(plan: Plan, stored: Fields) -> Iterator[Problem]:
 
 def _kept(plan: Plan, present: Fields) -> Iterator[Problem]:
     """An empty cell removes nothing: it may always have been empty, and a curator may have given the value since."""
-    given = _last_given(plan, set(present))
-    names = [name for name in present if have_same_words(given.get(name, []), present[name])]
+    given = given_so_far(plan.reader) if present else {}
+    names = [name for name in present if name in given and have_same_words(given[name][-1], present[name])]
     after = the_whole(plan.sip.document).fields if names and plan.type != "duplicate" else present
     for name in names:
         if after.get(name) == present[name]:
@@ -68,14 +68,3 @@ def _kept(plan: Plan, present: Fields) -> Iterator[Problem]:
                 f"given earlier. To remove it: {edit_command.setting(plan.sip.external_id, {name: []})}"
             )
             yield Problem(Code.FIELD_KEPT, "", message)
-
-
-def _last_given(plan: Plan, names: set[str]) -> Fields:
-    found: Fields = {}
-    reader = plan.reader
-    for commit in reversed(reader.history.commits):
-        if "record.json" in commit.files and not names <= found.keys():
-            with suppress(Damage):  # It costs only the warning.
-                given = reader.record(commit).given
-                found = (given.fields if given else {}) | found
-    return found

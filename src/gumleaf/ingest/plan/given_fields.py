@@ -3,11 +3,14 @@
 import itertools
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from attrs import evolve
 
+from gumleaf.aip.reader import Reader
+from gumleaf.base.problems import Damage
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.metadata import editing, marks, packed, writing
 from gumleaf.metadata.description import the_whole
@@ -19,6 +22,17 @@ from gumleaf.model.records import GivenFields
 from gumleaf.sip import extract
 from gumleaf.sip.files import PackageFile
 from gumleaf.sip.model import Sip
+
+
+def given_so_far(reader: Reader) -> dict[str, list[list[str]]]:
+    """For each field, the values that each ingest has given it, the oldest first. A damaged record adds none."""
+    found: dict[str, list[list[str]]] = {}
+    for commit in (one for one in reader.history.commits if "record.json" in one.files):
+        with suppress(Damage):
+            given = reader.record(commit).given
+            for name, values in given.fields.items() if given else ():
+                found.setdefault(name, []).append(values)
+    return found
 
 
 class _Unmeasured:
@@ -141,5 +155,10 @@ class Described:
         return fingerprint(document, self._sip.external_id, with_file_dates=not self._sip.files)
 
     def _written(self, chunks: Iterable[bytes]) -> tuple[PackageFile, Mets]:
-        file = extract.keep(self._work, f"mets-{next(self._numbers)}.xml", chunks, time.time_ns())
-        return file, Mets(file.on_its_own(), "mets.xml", is_stored=True)
+        return written(self._work, f"mets-{next(self._numbers)}.xml", chunks)
+
+
+def written(work: Path, name: str, chunks: Iterable[bytes]) -> tuple[PackageFile, Mets]:
+    """A METS of gumleaf's own making, as a file in the work folder."""
+    file = extract.keep(work, name, chunks, time.time_ns())
+    return file, Mets(file.on_its_own(), "mets.xml", is_stored=True)

@@ -9,8 +9,8 @@ from gumleaf import policy
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem, first_of, rejection
 from gumleaf.base.spill import Spool
-from gumleaf.ingest.plan import moved_restrictions, new_curation
-from gumleaf.ingest.plan.sip_type import Edited, Plan
+from gumleaf.ingest.plan import collection_and_audience, moved_restrictions
+from gumleaf.ingest.plan.model import Edited, Plan
 from gumleaf.ingest.request import Request
 from gumleaf.metadata.description import describe
 from gumleaf.model import names
@@ -27,7 +27,7 @@ def checked(repository: Repository, request: Request, plan: Plan) -> Plan:
         return plan
     known = stored_curation.inherited(repository, plan.stored.asset_id, plan.reader).restrictions
     _require_that_no_name_shows(plan, edit, known)
-    is_public = new_curation.audience_after(repository, request, plan) == "public"
+    is_public = collection_and_audience.audience_after(repository, request, plan) == "public"
     doubts = first_of(_opened_to_visitors(edit) if is_public else ())
     warnings = first_of(_closed(edit, known, plan.latest_place[0]))
     return evolve(plan, review=(*plan.review, *doubts), warnings=(*plan.warnings, *warnings))

@@ -12,7 +12,7 @@ from gumleaf.aip import salvage
 from gumleaf.base.clock import now
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.base.streams import sha256
-from gumleaf.ingest.plan.sip_type import Edited, Plan
+from gumleaf.ingest.plan.model import Edited, Plan
 from gumleaf.model.curation import BY_COMMAND, FileRestrictions, Restriction, at_original_paths
 from gumleaf.model.files import FileRecord
 from gumleaf.model.moves import Moves
