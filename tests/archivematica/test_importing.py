@@ -108,6 +108,12 @@ def test_an_aip_that_is_to_be_deleted_there_is_held_once_and_keeps_its_origin(si
     assert outcomes(site.import_archivematica()) == {A: "duplicate"} and service.downloads == [A]
 
 
+def test_an_aip_that_is_held_for_one_audience_does_not_stand_for_another(site, service):
+    service.add(A, packed(A), status="DEL_REQ")
+    _, [second] = (site.import_archivematica(audience=one) for one in ("readers", "staff"))
+    assert (site.accept(second.ingest_id).outcome, site.show(A).audience) == ("stored", "staff")
+
+
 def test_wrong_bytes_are_not_stored_and_a_sound_replica_stands_in(site, service):
     stocked(service, A, B)
     service.add(C, packed(B, "An outdated replica"), original=B)

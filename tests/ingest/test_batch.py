@@ -12,6 +12,7 @@ import pytest
 
 from gumleaf.base.problems import ContentError, SystemFault, UsageError
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.ingest.batch.checksums import label_of_column
 from tests.support import packages
 from tests.support.packages import FILES, bag, native
 from tests.support.site import codes, flip
@@ -160,6 +161,13 @@ def test_without_a_sheet_a_name_is_only_a_proposal_and_is_held_once(site):
     assert (site.accept(held.ingest_id).outcome, site.content("b")) == ("migrated", {"1.txt": b"Three\n"})
 
 
+def test_an_item_that_is_held_for_one_audience_does_not_stand_for_another(site):
+    site.configure(formats__review=["text/plain"])
+    [first], [second] = (take(site, {"a/1.txt": b"One\n"}, audience=one) for one in ("readers", "staff"))
+    assert first.ingest_id != second.ingest_id
+    assert (site.accept(second.ingest_id).outcome, site.show("a").audience) == ("stored", "staff")
+
+
 def test_a_sheet_that_was_not_named_is_not_passed_over(site):
     with pytest.raises(ContentError, match="Give it as the sheet"):
         site.batch(packages.write(site.folder / "delivery", ITEMS | SHEET))
@@ -237,7 +245,7 @@ def test_a_changed_row_does_not_describe_a_later_version_unasked(site):
     take(site, ITEMS | SHEET)
     site.store(site.content("a") | {"later.txt": b"4"}, id="a", title="Better")
     again = take(site, {"items.csv": SHEET["items.csv"].replace(b"X 1", b"X 2")})
-    assert (told(again)[0], site.show("a").title) == (("a", "held", "out-of-order"), "Better")
+    assert (told(again)[0], site.show("a").title) == (("a", "held", "edit-stale", "out-of-order"), "Better")
     assert (site.accept(again[0].ingest_id).version, site.show("a").fields["shelf mark"]) == (3, ["X 2"])
 
 
@@ -248,8 +256,15 @@ def test_a_checksum_of_no_known_algorithm_is_a_warning(site, dry_run):
     assert (result.checksums_verified, codes(result.warnings)) == (0, ["checksum-unverified"])
 
 
-@pytest.mark.parametrize("column", ["Checksum (MD5)", "md5 hash", "checksum_md5", "MD5-Checksum", "md5sum", "Hash"])
-def test_a_column_of_checksums_is_verified_however_it_is_headed(site, column):
+def test_a_column_of_checksums_is_known_however_it_is_headed():
+    assert set(map(label_of_column, ("checksum (md5)", "md5 hash", "checksum_md5", "md5-checksum", "md5sum"))) == {
+        "md5"
+    }
+    assert (label_of_column("hash"), label_of_column("hashtags")) == ("", None)
+
+
+@pytest.mark.parametrize("column", ["Checksum (MD5)", "Hash"])
+def test_a_column_of_checksums_is_verified(site, column):
     sheet = f"id,{column}\nx,{hashlib.md5(b'Other').hexdigest()}\n".encode()
     results = take(site, {"x.txt": b"Scan", "items.csv": sheet}, dry_run=True)
     assert told(results) == [("x.txt", "rejected", "checksum-mismatch")]

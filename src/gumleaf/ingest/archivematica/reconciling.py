@@ -14,6 +14,7 @@ from gumleaf.ingest.inbox import review, tickets
 from gumleaf.model.origins import Origin
 from gumleaf.model.results import IngestOutcome, IngestResult, without_a_run
 from gumleaf.repository import Repository
+from gumleaf.sip.model import Given
 
 _AIPS = ("AIP", "AIC")
 
@@ -64,11 +65,10 @@ def held_by_uuid(home: Home) -> dict[str, list[str]]:
     return dict(found)
 
 
-def still_held(home: Home, name: str, origin: Origin, ingest_ids: Iterable[str]) -> IngestResult | None:
-    """It is not held a second time."""
-    keys = filter(None, (review.key_of(home, one) for one in ingest_ids))
+def still_held(home: Home, name: str, origin: Origin, given: Given, ingest_ids: Iterable[str]) -> IngestResult | None:
+    """If one of these ingests waits for review with this very AIP, for the same collection and audience."""
+    keys, asked = filter(None, (review.key_of(home, one) for one in ingest_ids)), (given.collection, given.audience)
     for _, ticket in filter(None, (tickets.find(home, key) for key in keys)):
-        if ticket.origin and ticket.origin.mark == origin.mark:
-            reasons = [Problem(Code.STILL_HELD, "", reason) for reason in ticket.reasons]
-            return evolve(without_a_run("held", name, origin.uuid, reasons), ingest_id=ticket.ingest_id)
+        if ticket.origin and ticket.origin.mark == origin.mark and (ticket.collection, ticket.audience) == asked:
+            return evolve(review.still_held(ticket, name), external_id=origin.uuid)
     return None

@@ -6,12 +6,13 @@ from pathlib import Path
 from attrs import evolve
 
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Code, Problem
+from gumleaf.base.problems import Problem
 from gumleaf.base.text import printable
 from gumleaf.ingest.batch.items import Item
 from gumleaf.ingest.batch.sources import stamp
 from gumleaf.ingest.inbox import review, tickets
 from gumleaf.model import results
+from gumleaf.model.curation import Audience
 from gumleaf.model.results import IngestOutcome, IngestResult
 
 
@@ -33,14 +34,14 @@ def of_item(item: Item, result: IngestResult) -> IngestResult:
 class StillHeld:
     """What an earlier run has left waiting for review. It is not held a second time."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, audience: Audience | None) -> None:
+        self._audience = audience
         self._waiting = {(one.given_id, one.name): (folder, one) for folder, one in review.undecided(home)}
 
     def result_for(self, item: Item, path: Path) -> IngestResult | None:
         folder, ticket = self._waiting.get((item.id, printable(path.name)), (None, None))
         copy = folder and tickets.sip_in(folder)
-        is_as_given = ticket and (ticket.fields, ticket.collection) == (item.fields, item.collection)
-        if not (ticket and copy and is_as_given) or stamp(copy) != stamp(path):
+        asked = item.fields, item.collection, self._audience
+        if not (ticket and copy and (ticket.fields, ticket.collection, ticket.audience) == asked):
             return None
-        held = without_a_run(item, "held", (Problem(Code.STILL_HELD, "", reason) for reason in ticket.reasons))
-        return evolve(held, ingest_id=ticket.ingest_id, external_id=ticket.external_id)
+        return of_item(item, review.still_held(ticket, "")) if stamp(copy) == stamp(path) else None

@@ -1,7 +1,7 @@
 """What each row of a sheet changes: the fields in which it differs from the revision that it was exported as."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from gumleaf import sheets
 from gumleaf.aip.reader import Reader
-from gumleaf.base.problems import Code, ContentError, Damage, Problem, UsageError, classify, first_of, rejection
+from gumleaf.base.problems import Code, ContentError, Damage, UsageError, classify, rejection
 from gumleaf.catalogue import collections, fields, holdings
 from gumleaf.catalogue.fields import Described
 from gumleaf.catalogue.scope import Scope
@@ -21,7 +21,7 @@ from gumleaf.model import ids, names
 from gumleaf.model.actions import Action
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import Fields, as_read
-from gumleaf.model.results import IngestOutcome, IngestResult, failure_of
+from gumleaf.model.results import IngestOutcome, IngestResult, failure_of, without_a_run
 from gumleaf.repository import Repository
 from gumleaf.sheets import Row, columns
 
@@ -65,19 +65,8 @@ def _changed_by_reading(stored: Fields) -> Iterator[str]:
 
 def failed(name: str, external_id: str, error: Exception) -> IngestResult:
     known = classify(error)
-    return _result(name, external_id, "error" if isinstance(known, Damage) else failure_of(known), known.problems)
-
-
-def _result(name: str, external_id: str, outcome: IngestOutcome, problems: Iterable[Problem] = ()) -> IngestResult:
-    found = first_of(problems)
-    return IngestResult(
-        outcome=outcome,
-        sip=name,
-        ingest_id="",
-        external_id=external_id or None,
-        problems=found,
-        problem_count=len(found),
-    )
+    outcome: IngestOutcome = "error" if isinstance(known, Damage) else failure_of(known)
+    return without_a_run(outcome, name, external_id or None, known.problems)
 
 
 def _name_of(row: Row) -> str:
@@ -112,12 +101,11 @@ class _Comparison:
             changes = _differing(changes, self._fields_as_of(row, asset, of))
         name = _name_of(row)
         if not changes:
-            unchanged = _result(name, asset.external_id, "duplicate")
+            unchanged = without_a_run("duplicate", name, asset.external_id)
             return evolve(unchanged, asset_id=asset.asset_id, **asset.revision._asdict())
         for ticket in self._held:
             if (ticket.external_id, ticket.fields) == (asset.external_id, changes) and of != asset.revision:
-                reasons = (Problem(Code.STILL_HELD, "", reason) for reason in ticket.reasons)
-                return evolve(_result(name, asset.external_id, "held", reasons), ingest_id=ticket.ingest_id)
+                return review.still_held(ticket, name)
         return ChangedRow(name, asset.external_id, changes, of or self._when_asked(asset))
 
     def _when_asked(self, asset: Described) -> Revision:

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from gumleaf import policy
 from gumleaf.base.home import Home
-from gumleaf.base.problems import UsageError, isolated, unknown
+from gumleaf.base.problems import Code, Problem, UsageError, isolated, unknown
 from gumleaf.base.streams import sha256
 from gumleaf.catalogue import deletions, holdings
 from gumleaf.catalogue.database import Connection
@@ -18,7 +18,7 @@ from gumleaf.ingest.inbox.tickets import Decision, Ticket
 from gumleaf.ingest.plan.review_reasons import DELETED_BYTES, UNDISCLOSED
 from gumleaf.model import ids
 from gumleaf.model.actors import person_named
-from gumleaf.model.results import FieldChange, Table, Value
+from gumleaf.model.results import FieldChange, IngestResult, Table, Value, without_a_run
 from gumleaf.policy import Principal, targets
 from gumleaf.policy.server_paths import ServerPaths
 from gumleaf.repository import Repository
@@ -114,6 +114,12 @@ def _seen(ticket: Ticket) -> str:
 def undecided(home: Home) -> list[tuple[Path, Ticket]]:
     found = (tickets.find(home, key) for key in tickets.keys(home.claimed, home.held))
     return [entry for entry in found if entry and entry[1].awaits_review]
+
+
+def still_held(ticket: Ticket, name: str) -> IngestResult:
+    """For an item that is sent again just as it waits for review. It is not held a second time."""
+    reasons = (Problem(Code.STILL_HELD, "", reason) for reason in ticket.reasons)
+    return evolve(without_a_run("held", name, ticket.external_id, reasons), ingest_id=ticket.ingest_id)
 
 
 def is_managed_by(repository: Repository, who: Principal, ticket: Ticket) -> bool:
