@@ -5,10 +5,12 @@ from datetime import timedelta
 import pytest
 from lxml import etree, html
 from sqlalchemy import select
+from typer.testing import CliRunner
 
 from gumleaf.base.clock import now
 from gumleaf.base.problems import ContentError, SystemFault, UnknownAsset, UsageError
 from gumleaf.catalogue import tables
+from gumleaf.cli import app
 from tests.sip.test_archivematica import EMBARGO, UUID, aip, transfer
 from tests.sip.test_kinds import dspace
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
@@ -290,14 +292,17 @@ def test_postgresql_and_sqlite_give_the_same_totals_and_hits(site, database):
     assert (site.search("letters", collection="top").total, len(site.show("asset-1").restrictions)) == (1, 1)
 
 
-def test_the_commands_restrict_and_refuse_with_status_3(live):
-    live.add_collection("c", "C")
-    live.store(native(), collection="c")
-    done = live.cli("restrict", "c", "--until", "2999-12-31", "--reason", "Closed", "--json")
-    assert (done.returncode, json.loads(done.stdout)["outcome"]) == (0, "restricted")
-    refused = live.cli("retrieve", "asset-1", "--json")
-    assert (refused.returncode, json.loads(refused.stdout)["outcome"]) == (3, "restricted")
-    assert "2999-12-31" in live.cli("show", "asset-1").stdout
+def test_the_commands_restrict_and_refuse_with_status_3(site):
+    def run(*arguments):
+        return CliRunner().invoke(app, ["--home", str(site.home), *arguments])
+
+    site.add_collection("c", "C")
+    site.store(native(), collection="c")
+    done = run("restrict", "c", "--until", "2999-12-31", "--reason", "Closed", "--json")
+    assert (done.exit_code, json.loads(done.stdout)["outcome"]) == (0, "restricted")
+    refused = run("retrieve", "asset-1", "--json")
+    assert (refused.exit_code, json.loads(refused.stdout)["outcome"]) == (3, "restricted")
+    assert "2999-12-31" in run("show", "asset-1").stdout
 
 
 def test_the_lift_column_has_no_id_that_could_be_broken_across_lines(site):

@@ -4,8 +4,10 @@ import json
 
 import pytest
 from attrs import evolve
+from typer.testing import CliRunner
 
 from gumleaf import UsageError
+from gumleaf.cli import app
 from gumleaf.sip.kinds import carrying
 from tests.ingest.test_changes import found, fullmetadata, packed, send_mets
 from tests.support import packages
@@ -141,12 +143,15 @@ def test_senseless_fields_are_refused(site, fields):
 
 
 def test_commands_and_notebooks_take_show_and_search_fields(site):
+    def run(*arguments):
+        return CliRunner().invoke(app, ["--home", str(site.home), *map(str, arguments)])
+
     sip, folder = site.folder / "sip.zip", site.package(FILES, "folder")
-    site.cli("pack", folder, "--id", "a", "--set", "creator=<b>Ada</b>", "--set", "creator=x=y", "-o", sip)
+    run("pack", folder, "--id", "a", "--set", "creator=<b>Ada</b>", "--set", "creator=x=y", "-o", sip)
     site.ingest(sip)
-    assert "  creator  <b>Ada</b>\n  creator  x=y\n" in site.cli("show", "a").stdout
+    assert "  creator  <b>Ada</b>\n  creator  x=y\n" in run("show", "a").stdout
     assert "&lt;b&gt;Ada&lt;/b&gt;<br>x=y" in site.show("a")._repr_html_()
-    ran = site.cli("search", "--json", "-harbour", "ada", "OR", "craetor:x")
+    ran = run("search", "--json", "-harbour", "ada", "OR", "craetor:x")
     assert (json.loads(ran.stdout)["external_id"], "Did you mean creator?" in ran.stderr) == ("a", True)
 
 
