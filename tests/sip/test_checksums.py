@@ -24,6 +24,7 @@ MD5, SHA1, SHA256 = (hashlib.new(name, GOOD).hexdigest() for name in ("md5", "sh
 CRC32, ADLER32 = f"{zlib.crc32(GOOD):08x}", f"{zlib.adler32(GOOD):08x}"
 PREMIS_2, PREMIS_3 = "info:lc/xmlns/premis-v2", "http://www.loc.gov/premis/v3"
 LIST = f"{MD5}  tide.txt\n".encode()
+AIP_METS = "METS.0b5c1f6e-7d1a-4c59-9a0e-3f2f6f1d2a77.xml"
 
 
 def premis(digest=SHA256, algorithm="SHA-256", namespace=PREMIS_3, more=""):
@@ -188,10 +189,9 @@ def foreign(files):
     ("enclosed", "outcome"),
     [({"MD5SUMS": LIST}, "held"), ({"METS.1.xml": document()}, "rejected"), ({"tide.txt.md5": LIST}, "held")],
 )
-def test_every_kind_of_package_answers_for_the_checksums_in_its_content(site, kind, prefix, enclosed, outcome):
-    result = site.send(kind(enclosed | {"tide.txt": BAD}), id="tides")
-    assert result.outcome == outcome
-    assert [(problem.code, problem.path) for problem in result.problems] == [("checksum-mismatch", f"{prefix}tide.txt")]
+def test_every_kind_of_package_answers_for_the_checksums_in_its_content(judge, kind, prefix, enclosed, outcome):
+    found = judge(kind(enclosed | {"tide.txt": BAD}))
+    assert verdict(found) == (outcome, [("checksum-mismatch", f"{prefix}tide.txt")])
 
 
 def test_a_sound_twin_elsewhere_does_not_hide_a_damaged_file(judge):
@@ -236,36 +236,60 @@ def test_a_name_in_another_encoding_is_reported_and_the_lines_around_it_are_veri
     assert verdict(judge(members | {"tide.txt": BAD})) == ("held", [("checksum-mismatch", "tide.txt")])
 
 
-def test_a_missing_file_holds_a_package_only_if_nothing_else_shows_it_complete(judge):
+@pytest.mark.parametrize(("kind", "prefix"), [(native, "content/"), (bag, "data/"), (foreign, ""), (dict, "")])
+def test_an_absent_file_holds_every_kind_of_package_if_a_list_at_its_top_names_it(judge, kind, prefix):
     members = {"MD5SUMS": LIST + f"{MD5}  gone.txt\n{MD5}  .DS_Store\n".encode(), "tide.txt": GOOD}
-    assert verdict(judge(members)) == ("held", [("file-missing", "gone.txt")])
-    for complete in (bag(members), below("a/b", members)):
-        found = judge(complete)
-        assert (verdict(found), codes(found.warnings)) == (("stored", []), ["file-missing"])
-    inner = below("a/b", bag())
+    assert verdict(judge(kind(members))) == ("held", [("file-missing", f"{prefix}gone.txt")])
+    deep = judge(kind(below("a/b", members)))
+    assert verdict(deep) == ("stored", []) and "file-missing" in codes(deep.warnings)
+
+
+@pytest.mark.parametrize(("name", "prefix"), [("MD5SUMS", "/mnt/out/"), ("MD5SUMS", "out/"), ("delivery.txt", "")])
+def test_so_it_does_whatever_the_list_is_called_and_wherever_it_was_made(judge, name, prefix):
+    members = {name: f"{MD5}  {prefix}a\n{MD5}  {prefix}gone\n".encode(), "a": GOOD}
+    assert verdict(judge(members)) == ("held", [("file-missing", "gone")])
+
+
+@pytest.mark.parametrize("more", [{}, {"fetch.txt": b"https://example.org/letter.txt - data/letter.txt\n"}])
+def test_a_bag_among_the_content_must_be_complete(judge, more):
+    inner = below("a/b", bag() | more)
     del inner["a/b/data/letter.txt"]
     assert verdict(judge(native(inner))) == ("held", [("file-missing", "content/a/b/data/letter.txt")])
 
 
-def test_an_aip_is_not_judged_by_the_records_of_its_earlier_states(judge):
+def test_a_record_of_a_disk_may_name_files_that_were_not_taken_from_it(judge):
+    entry = DFXML.removeprefix("<dfxml>").replace("tide.txt", "deleted.txt")
+    found = judge({"dfxml.xml": DFXML.replace("</dfxml>", entry).encode(), "tide.txt": GOOD})
+    assert (verdict(found), codes(found.warnings)) == (("stored", []), ["file-missing"])
+
+
+@pytest.mark.parametrize(("kind", "prefix"), [(bag, "data/"), (dict, "")])
+def test_an_aip_is_not_judged_by_the_records_of_its_earlier_states(judge, kind, prefix):
     old = hashlib.sha256(BAD).hexdigest()
     sections = section(premis()) + section(premis(old), "old", attributes='STATUS="superseded"')
     sections += section(premis(MD5[::-1], "MD5"), "source", "sourceMD")
-    files = file("objects/tide.txt", 'ADMID="a"') + file("https://example.org/1.tif", id="remote")
-    files += file("objects/metadata/metadata.csv", id="replaced")
-    deleted = f'<fileGrp USE="deleted">{file("objects/gone.txt", id="gone")}</fileGrp>'
+    files = file("objects/tide.txt", 'ADMID="a"')
+    sections += f'</amdSec><amdSec ID="b">{section(premis(), "of-the-sheet")}'
+    files += file("objects/metadata/metadata.csv", 'ADMID="b"', "replaced")
     payload = {
-        "METS.1.xml": document(files, sections, deleted),
+        AIP_METS: document(files, sections),
         "objects/tide.txt": GOOD,
         "objects/metadata/metadata.csv": BAD,
+        "objects/MD5SUMS": LIST + f"{MD5}  before renaming.txt\n".encode(),
         "objects/metadata/transfers/t/checksum.sha256": f"{old}  tide.txt\n{old}  before renaming.txt\n".encode(),
         "objects/submissionDocumentation/transfer-t/METS.xml": recording(premis(old), "objects/tide.txt"),
     }
-    found = judge(bag(payload))
-    assert (verdict(found), found.checksums) == (("stored", []), len(payload) + 1)
-    assert [(warning.code, warning.path) for warning in found.warnings] == [
-        ("checksum-mismatch", "data/objects/metadata/metadata.csv")
-    ] + [("checksum-mismatch", "data/objects/tide.txt")] * 2
+    found = judge(kind(payload))
+    assert verdict(found) == ("stored", [])
+    changed = [warning.path.removeprefix(prefix) for warning in found.warnings if warning.code == "checksum-mismatch"]
+    assert changed == ["objects/metadata/metadata.csv", "objects/tide.txt", "objects/tide.txt"]
+    assert verdict(judge(kind(payload | {"objects/tide.txt": BAD})))[0] == "rejected"
+
+
+def test_an_aip_need_not_have_what_archivematica_has_deleted_or_what_lies_elsewhere(judge):
+    files = file() + file("https://example.org/1.tif", id="remote")
+    deleted = f'<fileGrp USE="deleted">{file("gone.txt", id="gone")}</fileGrp>'
+    assert judge(bag({AIP_METS: document(files, groups=deleted), "tide.txt": GOOD})) == Findings(checksums=3)
 
 
 def test_an_edited_description_of_a_bag_among_the_content_is_only_a_warning(judge):
@@ -298,10 +322,7 @@ def test_a_metadata_update_is_compared_with_the_stored_bytes(site, declare):
 def test_what_was_stored_despite_a_checksum_stays_consistent_and_a_duplicate(site, monkeypatch, case):
     members, path = (REJECTING | HOLDING)[case]
     members = members | {path: BAD}
-    assert site.send(
-        members,
-        id="tides",
-    ).outcome in ("rejected", "held")
+    assert site.send(members, id="tides").outcome in ("rejected", "held")
     with monkeypatch.context() as lenient:
         read = kinds.read
         lenient.setattr(kinds, "read", lambda *given: evolve(read(*given), findings=Findings()))

@@ -26,6 +26,10 @@ class Comparison(NamedTuple):
     """An algorithm of the claim that gumleaf cannot compute."""
 
     @property
+    def mismatches(self) -> tuple[Problem, ...]:
+        return self.problems + self.damage
+
+    @property
     def is_wrong(self) -> bool:
         return bool(self.problems or self.damage)
 
@@ -130,8 +134,7 @@ def _unverified(match: Match, comparison: Comparison) -> Problem:
 
 
 def compare(path: str, claim: Claim, file: PackageFile) -> Comparison:
-    source = "a manifest" if claim.source == "A manifest" else claim.source
-    advice = f"Send the right file, or correct {source}."
+    advice = f"Send the right file, or correct {claim.source}."
     problems: list[Problem] = []
     damage: list[Problem] = []
     if claim.size is not None and claim.size != file.size:
@@ -146,7 +149,7 @@ def compare(path: str, claim: Claim, file: PackageFile) -> Comparison:
             continue
         computed.add(name)
         if not digests.agree(name, actual := file.digests[name], declared):
-            found = f"The {label} is {actual}, not {declared[:200]}, which the depositor gives in {source}."
+            found = f"The {label} is {actual}, not {declared[:200]}, which the depositor gives in {claim.source}."
             wrong = Problem(Code.CHECKSUM_MISMATCH, path, f"{found} The file may be damaged. {advice}")
             if is_recorded or name not in digests.HASHES:
                 damage.append(wrong)

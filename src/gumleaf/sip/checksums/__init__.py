@@ -6,37 +6,65 @@ Every kind of package passes through here, and so does a folder that `gumleaf pa
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from attrs import evolve
-
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import size
-from gumleaf.model import names
+from gumleaf.model import aip_layout, names
 from gumleaf.model.claims import Claim
-from gumleaf.sip.checksums import documents, lists
-from gumleaf.sip.checksums.layout import Layout, Located, is_mets_of_an_aip, is_transfer_record, may_have_changed_since
+from gumleaf.sip.checksums import documents, lists, stale
+from gumleaf.sip.checksums.layout import Layout, Located
 from gumleaf.sip.checksums.statement import Statement
 from gumleaf.sip.files import Files, PackageFile
-from gumleaf.sip.verify import Comparison, Match, Verification
+from gumleaf.sip.verify import Match, Verification
 
-# One that is known by its bytes alone may well be a large data file.
+# A file that looks like a list only by its first bytes may well be a large data file.
 _MAX_BYTES_IF_NAMED, _MAX_BYTES_OTHERWISE = 10**9, 64 * 10**6
 
 
 def verify_enclosed(
     verification: Verification, content_prefix: str = "", is_read_already: Callable[[str], bool] | None = None
 ) -> None:
-    """`is_read_already` tells the package's own METS or manifests. If it has any, they show whether it is complete."""
-    files = verification.files
-    layout = cache(lambda: Layout(files, content_prefix))
-    for statement in _statements(files, is_read_already):
-        located = _without_the_changeable(layout().locate(statement), statement)
-        tally = _Tally(statement)
-        for match, comparison in verification.compared(_labelled(located, files)):
-            tally.add(match, comparison)
-            if comparison.is_verified:
-                verification.verified.add(match.file)
-        _judge(statement, located, tally, layout(), verification, is_complete=is_read_already is not None)
+    """`is_read_already` tells the METS files or manifests that the reader of the package's kind has verified."""
+    layout = cache(lambda: Layout(verification.files, content_prefix))
+    for statement in _statements(verification.files, is_read_already):
+        _verify(statement, layout(), verification)
+
+
+def _verify(statement: Statement, layout: Layout, verification: Verification) -> None:
+    """A manifest at the top rejects a wrong file, and any other source holds it.
+
+    An absent file holds the SIP if the source speaks for a whole package.
+    """
+    findings, source, located = verification.findings, statement.path, layout.locate(statement)
+    mismatches, supplied, unknown, any_matches = Spool[Problem](), 0, "", False
+    for match, comparison in verification.compared(_labelled(located, verification.files)):
+        mismatches.extend(comparison.mismatches)
+        supplied, unknown = supplied + comparison.supplied, unknown or comparison.unknown
+        if comparison.is_verified:
+            any_matches = True
+            verification.verified.add(match.file)
+
+    def warn(cause: str) -> None:
+        message = f"Checksums that this file may hold were not verified. {cause}"
+        findings.warnings.append(Problem(Code.CHECKSUM_UNVERIFIED, source, message))
+
+    if located.found and not any_matches and (statement.may_be_data or located.is_guess):
+        return warn("None of them fits a file of the package, so it was taken for data.")
+    findings.checksums += supplied
+    is_at_the_top = layout.is_at_the_top(source)
+    wrong = findings.damage if is_at_the_top and statement.kind == "manifest" else findings.review
+    wrong.extend(stale.set_aside(mismatches, source, findings))
+    if stale.is_transfer_record(source):
+        return None
+    if located.missing and not (located.found or statement.lists_a_package):
+        return warn("It names no file of the package.")
+    if statement.unread:
+        warn(statement.unread)
+    if unknown:
+        warn(f"gumleaf cannot compute {unknown}.")
+    speaks_for_a_package = statement.lists_a_package or (is_at_the_top and statement.kind != "record")
+    absent = (verification.missing(Claim((path,), source)) for path in located.missing)
+    return (findings.review if speaks_for_a_package else findings.warnings).extend(absent)
 
 
 def _statements(files: Files, is_read_already: Callable[[str], bool] | None) -> Iterator[Statement]:
@@ -53,18 +81,10 @@ def _statements(files: Files, is_read_already: Callable[[str], bool] | None) -> 
         elif file.hint == "xml":
             # A bag's manifest shows only what was left when the bag was made. The METS in it shows what belongs there.
             is_of_the_bag = path.lower() == "data/mets.xml" and "bagit.txt" in files
-            yield documents.read(path, file, lists_the_package=is_of_the_bag or is_mets_of_an_aip(path))
+            is_of_an_aip = bool(aip_layout.METS_NAME.fullmatch(names.basename(path)))
+            yield documents.read(path, file, lists_a_package=is_of_the_bag or is_of_an_aip)
         else:
             yield reader.read(path)
-
-
-def _without_the_changeable(located: Located, statement: Statement) -> Located:
-    """`md5sum * > MD5SUMS` lists the list itself, half written. Finder and Explorer rewrite their litter at will."""
-    return evolve(
-        located,
-        found=Spool(pair for pair in located.found if pair[0] != statement.path and not names.is_litter(pair[0])),
-        missing=Spool(path for path in located.missing if not names.is_litter(path)),
-    )
 
 
 def _labelled(located: Located, files: Files) -> Iterator[Match]:
@@ -88,70 +108,3 @@ def _algorithm_of(digest: str, file: PackageFile, files: Files) -> str:
             if file.digests[name] == digest.lower():
                 return name
     return candidates[0]
-
-
-class _Tally:
-    """What comparing one statement with the files has found."""
-
-    def __init__(self, statement: Statement) -> None:
-        self._source = statement.path
-        self.wrong: Spool[Problem] = Spool()
-        self.outdated: Spool[Problem] = Spool()
-        self.first: Claim | None = None
-        self.any_matches = False
-        self.checksums = 0
-        self.unknown = ""
-
-    def add(self, match: Match, comparison: Comparison) -> None:
-        self.first = self.first or match.claim
-        self.any_matches |= comparison.is_verified
-        self.checksums += comparison.supplied
-        self.unknown = self.unknown or comparison.unknown
-        for problem in (*comparison.problems, *comparison.damage):
-            if may_have_changed_since(self._source, problem.path):
-                message = f"This has changed since {self._source} was written."
-                self.outdated.append(Problem(Code.CHECKSUM_MISMATCH, problem.path, message))
-            else:
-                self.wrong.append(problem)
-
-
-def _judge(
-    statement: Statement,
-    located: Located,
-    tally: _Tally,
-    layout: Layout,
-    verification: Verification,
-    *,
-    is_complete: bool,
-) -> None:
-    findings = verification.findings
-    source, warn = statement.path, findings.warnings.append
-    if _is_data(statement, located, tally):
-        return warn(_unverified(source, "None of them fits a file of the package, so it was taken for data."))
-    findings.warnings.extend(tally.outdated)
-    findings.checksums += tally.checksums
-    if is_transfer_record(source):
-        return findings.review.extend(tally.wrong)
-    if located.missing and not tally.first and not statement.promises_completeness:
-        return warn(_unverified(source, "It names no file of the package."))
-    if statement.unread:
-        warn(_unverified(source, statement.unread))
-    if tally.unknown:
-        warn(_unverified(source, f"gumleaf cannot compute {tally.unknown}."))
-    is_doubtful = statement.may_be_stale or statement.may_be_data or located.is_guess
-    is_authoritative = layout.is_at_the_top(source) and not is_doubtful
-    (findings.damage if is_authoritative and not statement.is_loose else findings.review).extend(tally.wrong)
-    is_question = statement.promises_completeness or (is_authoritative and not is_complete)
-    missing = (verification.missing(Claim((path,), source)) for path in located.missing)
-    return (findings.review if is_question else findings.warnings).extend(missing)
-
-
-def _is_data(statement: Statement, located: Located, tally: _Tally) -> bool:
-    """A doubtful list needs one matching checksum to show that it is about this package."""
-    if tally.first is None or tally.any_matches:
-        return False
-    return statement.may_be_data or (located.is_guess and not names.escapes(tally.first.spellings[-1]))
-
-
-def _unverified(source: str, cause: str) -> Problem:
-    return Problem(Code.CHECKSUM_UNVERIFIED, source, f"Checksums that this file may hold were not verified. {cause}")

@@ -13,7 +13,7 @@ from gumleaf.model.claims import Claim
 from gumleaf.sip.checksums.statement import Statement
 from gumleaf.sip.files import PackageFile
 
-_ECH = "{http://bar.admin.ch/arelda/"
+ECH = "{http://bar.admin.ch/arelda/"
 _PREMIS_PATHS = (
     "{*}storage/{*}contentLocation/{*}contentLocationValue",
     "{*}objectIdentifier/{*}objectIdentifierValue",
@@ -21,23 +21,22 @@ _PREMIS_PATHS = (
 )
 
 
-def read(path: str, file: PackageFile, *, lists_the_package: bool) -> Statement:
+def read(path: str, file: PackageFile, *, lists_a_package: bool) -> Statement:
     document = Mets(file.on_its_own(), path)
     try:
         if document.summary.is_mets:
-            claims = Spool(_of_mets(document, of_every_file=lists_the_package))
-            bases = ("streams", "..", "objects") if lists_the_package else ("streams",)
-            return Statement(path, claims, bases=bases, promises_completeness=lists_the_package)
+            claims = Spool(_of_mets(document, of_every_file=lists_a_package))
+            bases = ("streams", "..", "objects") if lists_a_package else ("streams",)
+            return Statement(path, claims, bases, "manifest", lists_a_package=lists_a_package)
     except ContentError:
         return Statement(path, unread="It is not well-formed XML, or defines entities.")
     root = next(document.parts()).root
-    if str(root.tag).startswith(_ECH):
-        return Statement(path, Spool(_of_ech(document)), bases=("..",))
+    if str(root.tag).startswith(ECH):
+        return Statement(path, Spool(_of_ech(document)), ("..",), "manifest")
     if xml.local_name(root) in ("premis", "object"):
-        # PREMIS has no field that must hold a file's present path, so an object may describe an earlier state.
-        return Statement(path, Spool(_of_premis(document)), may_be_stale=True)
+        return Statement(path, Spool(_of_premis(document)))
     if xml.local_name(root) in ("hashlist", "dfxml"):
-        return Statement(path, Spool(_of_hash_list(document)), may_be_stale=True)
+        return Statement(path, Spool(_of_hash_list(document)))
     return Statement(path)
 
 

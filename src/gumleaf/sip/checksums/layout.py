@@ -1,9 +1,8 @@
 """Where a list lies in its package, and which files its paths mean."""
 
 import posixpath
-import re
-from collections.abc import Iterable
 from functools import reduce
+from itertools import filterfalse
 
 from attrs import frozen
 
@@ -14,37 +13,14 @@ from gumleaf.sip.checksums.statement import Statement
 from gumleaf.sip.files import Files, Tree
 
 _METADATA_FOLDERS = ("metadata", "header")  # Archivematica's and E-ARK's, and eCH-0160's
-_TRANSFER_RECORD = re.compile(r"(^|/)(submissionDocumentation|metadata/transfers|logs/transfers)/")
-_AIP_METS = re.compile(r"METS\.[0-9a-fA-F-]{36}\.xml")
-_AIP_METADATA = re.compile(r"(^|/)objects/metadata/")
-
-
-def is_transfer_record(path: str) -> bool:
-    """Archivematica keeps the lists and METS of a transfer, and then renames, replaces and deletes its files."""
-    return bool(_TRANSFER_RECORD.search(path))
-
-
-def is_mets_of_an_aip(path: str) -> bool:
-    """Archivematica's."""
-    return bool(_AIP_METS.fullmatch(names.basename(path)))
-
-
-def may_have_changed_since(source: str, path: str) -> bool:
-    """Whether a sound package may hold a changed file at `path`, and its old checksum in `source`."""
-    if is_transfer_record(source):
-        return posixpath.dirname(path) != posixpath.dirname(source)
-    if names.basename(source).startswith("tagmanifest-"):  # People edit a bag's description after making the bag.
-        return names.basename(path) == "bag-info.txt"
-    # Archivematica's re-ingest can replace metadata.csv without touching its PREMIS object.
-    return names.is_mets(source) and bool(_AIP_METADATA.search(path))
 
 
 @frozen
 class Located:
     found: Spool[tuple[str, Claim]]
     missing: Spool[str]
-    is_guess: bool = False
-    """The paths fit only without their leading folders."""
+    is_guess: bool
+    """The paths are relative, but fit only without their leading folders."""
 
 
 class Layout:
@@ -60,21 +36,19 @@ class Layout:
         return folder in self._tops or (name in _METADATA_FOLDERS and parent in self._tops)
 
     def locate(self, statement: Statement) -> Located:
-        claims, folder = statement.claims, posixpath.dirname(statement.path)
-        bases = self._bases(statement)
+        bases, beside = self._bases(statement), [posixpath.dirname(statement.path)]
         # A deep list keeps to one base, or a file that it lacks would be confused with a namesake elsewhere.
         for tried in [bases] if self.is_at_the_top(statement.path) else [[base] for base in bases]:
-            if (located := self._below(tried, claims, "")).found:
+            if (located := self._below(tried, statement)).found:
                 return located
         # A list that was made from another folder has paths such as `/home/ada/scans/1.tif`.
-        written = (claim.spellings[-1] for claim in claims)
-        shared = reduce(lambda one, other: posixpath.commonprefix([one, other]), written, next(written, "")).split("/")[
-            :-1
-        ]
-        for depth in range(len(shared), max(len(shared) - 4, 0), -1):
-            if (located := self._below([folder], claims, "/".join(shared[:depth]) + "/")).found:
-                return Located(located.found, located.missing, is_guess=True)
-        return self._below([folder], claims, "")
+        written = (claim.spellings[-1] for claim in statement.claims)
+        shared = reduce(lambda one, other: posixpath.commonprefix([one, other]), written, next(written, ""))
+        prefixes = [shared[: at + 1] for at, letter in enumerate(shared) if letter == "/"]
+        for prefix in reversed(prefixes[-4:]):
+            if (located := self._below(beside, statement, prefix)).found:
+                return located
+        return self._below(beside, statement)
 
     def _bases(self, statement: Statement) -> list[str]:
         folder = posixpath.dirname(statement.path)
@@ -82,28 +56,25 @@ class Layout:
         bases = [folder, *(posixpath.join(folder, base) for base in statement.bases)]
         if name == "metadata":
             bases = [posixpath.join(parent, "objects"), *bases, parent]
-        if not statement.promises_completeness:
+        if not statement.lists_a_package:
             bases += [*self._tops, *(posixpath.join(top, "objects") for top in self._tops)]
         return list(dict.fromkeys(bases))
 
-    def _below(self, bases: list[str], claims: Iterable[Claim], prefix: str) -> Located:
-        found: Spool[tuple[str, Claim]] = Spool()
-        unfound: Spool[Claim] = Spool()
-        used = bases[0]
-        for claim in claims:
-            candidates = (
-                (base, self._file(posixpath.join(base, spelling.removeprefix(prefix))))
-                for base in bases
-                for spelling in claim.spellings
-            )
-            if hit := next(((base, path) for base, path in candidates if path), None):
-                used = hit[0]
-                found.append((hit[1], claim))
-            else:
-                unfound.append(claim)
-        missing = (posixpath.join(used, claim.spellings[-1].removeprefix(prefix)) for claim in unfound)
-        return Located(found, Spool(posixpath.normpath(path) for path in missing))
+    def _below(self, bases: list[str], statement: Statement, prefix: str = "") -> Located:
+        """`md5sum * > MD5SUMS` lists the list itself, half written. That is left out, and so is litter."""
+        found, unfound, used = Spool[tuple[str, Claim]](), Spool[str](), bases[0]
+        for claim in statement.claims:
+            spellings = [spelling.removeprefix(prefix) for spelling in claim.spellings]
+            hits = ((base, path) for base in bases for one in spellings if (path := self._file(base, one)))
+            used, path = next(hits, (used, ""))
+            if not path:
+                unfound.append(spellings[-1])
+            elif path != statement.path and not names.is_litter(path):
+                found.append((path, claim))
+        missing = (posixpath.normpath(posixpath.join(used, path)) for path in unfound)
+        is_guess = bool(prefix) and not names.escapes(prefix)
+        return Located(found, Spool(filterfalse(names.is_litter, missing)), is_guess)
 
-    def _file(self, path: str) -> str | None:
-        found = self._files.find(posixpath.normpath(path))
+    def _file(self, base: str, path: str) -> str | None:
+        found = self._files.find(posixpath.normpath(posixpath.join(base, path)))
         return found[0] if found else None

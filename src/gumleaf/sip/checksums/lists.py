@@ -54,7 +54,16 @@ _BY_LENGTH = {
 
 def is_named_like_a_list(path: str) -> bool:
     name = names.basename(path)
-    return bool(_BY_EXTENSION.fullmatch(name) or _BY_NAME.fullmatch(name) or names.MANIFEST.fullmatch(name))
+    return bool(_named_as_a_list(name) or names.MANIFEST.fullmatch(name))
+
+
+def _named_as_a_list(name: str) -> re.Match[str] | None:
+    return _BY_EXTENSION.fullmatch(name) or _BY_NAME.fullmatch(name)
+
+
+def _label_in(name: str) -> str:
+    """The algorithm that a list is named after, if any."""
+    return (found["label"] or "") if (found := _named_as_a_list(name)) else ""
 
 
 def algorithms_of_length(digest: str) -> tuple[str, ...]:
@@ -69,8 +78,7 @@ def subject_of(name: str) -> str:
 
 def claims_in(file: PackageFile) -> Iterator[Claim | None]:
     """Of a list that lies in no package. None stands for a line that cannot be read."""
-    titled = _BY_EXTENSION.fullmatch(file.path) or _BY_NAME.fullmatch(file.path)
-    label = (titled and titled["label"]) or ""
+    label = _label_in(file.path)
     for at, (_, line) in enumerate(_lines(file)):
         claim = None if _UNDECODED.search(line) else _claim(line, file.path, label, is_manifest=False)
         if claim or at or not _HEADING.match(line):
@@ -85,14 +93,12 @@ class Lists:
         """A claim has an empty label where nothing but the length of its digest tells the algorithm."""
         name = names.basename(path)
         manifest, extension = names.MANIFEST.fullmatch(name), _BY_EXTENSION.fullmatch(name)
-        titled = extension or _BY_NAME.fullmatch(name)
-        label = manifest[2] if manifest else (titled and titled["label"]) or ""
-        lines, claims, first_two = 0, Spool[Claim](), list[Claim]()
-        first_unread = 0
+        folder, label = path.removesuffix(name), manifest[2] if manifest else _label_in(name)
+        claims, first_two, lines, first_unread = Spool[Claim](), list[Claim](), 0, 0
         for number, line in _lines(self._files[path]):
             claim = _claim(line, path, label, is_manifest=bool(manifest))
             if claim and _UNDECODED.search(line):
-                claim = self._by_its_bytes(claim, path.removesuffix(name))
+                claim = self._by_its_bytes(claim, folder)
             is_heading = not lines and not claim and bool(_HEADING.match(line))
             lines += not is_heading
             if not (first_unread or is_heading or (claim and claim.spellings)):
@@ -103,10 +109,11 @@ class Lists:
                     claims.append(claim)
         only = first_two[0] if len(first_two) == 1 else None
         if only and extension and (subject := self._subject(path, extension["subject"], only)):
-            return Statement(path, Spool([Claim((subject,), path, checksums=only.checksums)]), may_be_stale=True)
-        folder = path.removesuffix(name)
+            return Statement(path, Spool([Claim((subject,), path, checksums=only.checksums)]))
         is_bag = bool(manifest) and f"{folder}bagit.txt" in self._files
         unread = lines - len(claims)
+        may_be_data = not (is_bag or _named_as_a_list(name)) or unread > len(claims)
+        is_manifest = is_bag or f"/{folder}".endswith("/metadata/")  # Archivematica's transfers have theirs there.
         cause = (
             f"No file and checksum could be read from {unread:,} of its lines, starting with line {first_unread}. "
             "Correct that, or save the file as UTF-8."
@@ -115,9 +122,9 @@ class Lists:
             path,
             claims,
             bases=(extension["subject"],) if extension else (),
-            is_loose=not is_bag and names.basename(folder.rstrip("/")) != "metadata",
-            may_be_data=not (titled or is_bag) or unread > len(claims),
-            promises_completeness=is_bag and f"{folder}fetch.txt" not in self._files,
+            kind="manifest" if is_manifest and not may_be_data else "list",
+            may_be_data=may_be_data,
+            lists_a_package=is_bag,
             unread=cause if unread else "",
         )
 

@@ -1,5 +1,7 @@
 """What one file of a package states about the checksums of others."""
 
+from typing import Literal
+
 from attrs import field, frozen
 
 from gumleaf.base.spill import Spool
@@ -13,12 +15,11 @@ class Statement:
     """Their spellings are as the file has them, and not yet resolved against any folder."""
     bases: tuple[str, ...] = ()
     """Folders, relative to the file's own, that its format lets paths start from."""
-    may_be_stale: bool = False
-    """It is of a kind that people leave behind when they change a file, wherever it lies."""
-    is_loose: bool = False
-    """It is a list that no kind of package provides for, so a person may overrule it."""
+    kind: Literal["manifest", "list", "record"] = "record"
+    """A kind of package provides for a manifest. A record, such as PREMIS, may be about files of an earlier time."""
     may_be_data: bool = False
     """It may only look like a list, so it is believed only if one of its checksums matches."""
-    promises_completeness: bool = False
+    lists_a_package: bool = False
+    """All that it names belongs there, wherever it lies: it is a bag's manifest, or the METS of a bag or an AIP."""
     unread: str = ""
     """Why some or all of it could not be read."""

@@ -109,7 +109,7 @@ def read(tree: Tree, work: Path, given: Given, container_name: str = "") -> Sip:
 def _verify_given(tree: Tree, given: Given, of_package: Verification) -> None:
     verification, findings = Verification(tree.files), of_package.findings
     for match, comparison in verification.compared(verification.located(given.claims)):
-        findings.problems.extend((*comparison.problems, *comparison.damage))
+        findings.problems.extend(comparison.mismatches)
         findings.checksums += comparison.supplied
         if comparison.is_verified:
             of_package.verified.add(match.file)

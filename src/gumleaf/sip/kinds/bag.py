@@ -134,7 +134,7 @@ class Bag:
 
         def matches() -> Iterator[Match]:
             for path, digest in self._lines(manifest[0], verification.findings):
-                claim = Claim(self._spellings(path), "A manifest", None, ((manifest[2], digest),))
+                claim = Claim(self._spellings(path), manifest[0], None, ((manifest[2], digest),))
                 if match := verification.locate(claim, names.as_a_manifest_can_hold):
                     listed.add(match.file)
                     yield match

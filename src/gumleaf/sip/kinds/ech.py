@@ -8,17 +8,17 @@ from gumleaf.metadata import writing, xml
 from gumleaf.metadata.document import Document
 from gumleaf.metadata.writing import Section
 from gumleaf.metadata.xml import Element
+from gumleaf.sip.checksums.documents import ECH
 from gumleaf.sip.files import Files
 
 _METADATA = "header/metadata.xml"
-_NAMESPACE = "{http://bar.admin.ch/arelda/"
 
 
 def sections(files: Files, top: str) -> Iterator[Section]:
     if (file := files.get(top + _METADATA)) is None:
         return
     document = Document(file.on_its_own(), _METADATA)
-    if document.is_well_formed() and str(next(document.parts()).root.tag).startswith(_NAMESPACE):
+    if document.is_well_formed() and str(next(document.parts()).root.tag).startswith(ECH):
         title = [("Title", text) for text in islice(_titles(document), 1)]
         values = ((xml.local_name(element), xml.text_of(element)) for element in _values(document))
         if fields := Spool(chain(title, values)):

@@ -11,8 +11,9 @@ from gumleaf.metadata import hrefs
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.writing import Section
 from gumleaf.metadata.xml import HREF
+from gumleaf.model import aip_layout
 from gumleaf.model.claims import Claim, Findings
-from gumleaf.sip.checksums.layout import is_mets_of_an_aip
+from gumleaf.sip.checksums import stale
 from gumleaf.sip.files import Files, PackageFile, Tree
 from gumleaf.sip.kinds import carrying, renamed_mets, text_files
 from gumleaf.sip.kinds.package import Reading, root_mets
@@ -65,9 +66,8 @@ class Foreign:
             _warn_of_unreadable_text(document, files, findings)
             nested.update(match.path for match in verification.located(_pointers(document)))
             waiting.extend(path for path in sorted(nested) if seen.add(path, None))
-        if is_mets_of_an_aip(self._document.name):  # Nobody can send what it has lost, so a person decides.
-            findings.review.extend(one for one in findings.problems if one.code == Code.FILE_MISSING)
-            findings.problems = Spool(one for one in findings.problems if one.code != Code.FILE_MISSING)
+        if aip_layout.may_be_its_mets(self._document.name):
+            _judge_as_an_aip(self._document.name, findings)
         if self._could_be_plain:  # It may be stored as a plain package, and is then a duplicate with all its faults.
             findings.damage.extend(findings.problems)
             findings.problems = Spool()
@@ -84,6 +84,13 @@ class Foreign:
             yield from carrying.sections_of_mets(
                 self._opened(name), self.tree.files, is_top=name == self._document.name
             )
+
+
+def _judge_as_an_aip(source: str, findings: Findings) -> None:
+    """As if it had come in its bag. Nobody can send what Archivematica has lost, so a person decides on that."""
+    findings.review.extend(one for one in findings.problems if one.code == Code.FILE_MISSING)
+    findings.problems = Spool(one for one in findings.problems if one.code != Code.FILE_MISSING)
+    findings.damage = Spool(stale.set_aside(findings.damage, source, findings))
 
 
 def _from_its_folder(claim: Claim, files: Files) -> Claim:
