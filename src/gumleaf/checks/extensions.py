@@ -1,7 +1,6 @@
-"""What a file's extension promises, and whether its bytes keep that promise."""
+"""Whether a file's bytes are of the format that its extension stands for."""
 
 import codecs
-import os
 import re
 
 from gumleaf.base.streams import read_at
@@ -15,10 +14,6 @@ _SAMPLE = 32 << 10
 _CONTROLS = re.compile("[\0-\x06\x0e-\x19]")
 # Programs save these under each other's names, and open them as a matter of course.
 _INTERCHANGEABLE = {("application/msword", "application/rtf"), ("audio/mp4", "video/mp4"), ("video/mp4", "audio/mp4")}
-
-
-def of(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
 
 
 def is_contradicted(extension: str, found: Format) -> bool:

@@ -14,6 +14,7 @@ from gumleaf.base.spill import Spool, batched
 from gumleaf.checks import extensions, siegfried
 from gumleaf.checks.head_start import HeadStart, for_siegfried
 from gumleaf.model.files import Format
+from gumleaf.model.findings import extension_of
 from gumleaf.model.records import Event
 from gumleaf.pronom import registry
 from gumleaf.sip.files import Files, PackageFile
@@ -67,7 +68,7 @@ def identify(
     def identified() -> Iterator[tuple[str, Format]]:
         for some in batched(matched(), 500):
             batch = [
-                (path, file, extensions.checked_for_text(make_format(*match), extensions.of(path), file))
+                (path, file, extensions.checked_for_text(make_format(*match), extension_of(path), file))
                 for path, file, match in some
             ]
             files.note_formats((file, found) for _, file, found in batch)
@@ -90,7 +91,7 @@ def rule(formats: Iterable[tuple[str, Format]], policy: FormatSettings, prefix: 
         action, code, message = judge(found)
         if action != "allow":
             ruling.add(action, Problem(code, prefix + path, message))
-        if extensions.is_contradicted(extension := extensions.of(path), found):
+        if extensions.is_contradicted(extension := extension_of(path), found):
             message = f"The name ends in {extension}, but the file is {found.label}. Check that it is the right file."
             ruling.warnings.append(Problem(Code.EXTENSION_MISMATCH, prefix + path, message))
     return ruling

@@ -7,6 +7,8 @@ from typing import Literal
 
 from gumleaf.parsers.validity import cut_short
 
+ELSEWHERE = 0xFFFFFFFF
+"""In place of a length that is in the chunk `ds64`, or that its writer never knew."""
 _NAME = re.compile(rb"[\x20-\x7e\xa9]{4}")
 
 
@@ -31,12 +33,22 @@ def between(data: mmap.mmap, at: int, until: int) -> Iterator[tuple[bytes, int, 
         at = end
 
 
+def byte_order(data: mmap.mmap) -> Literal["big", "little"]:
+    """Of a file that is made of chunks."""
+    return "big" if data[:4] in (b"FORM", b"RIFX") else "little"
+
+
 def chunks(data: mmap.mmap) -> Iterator[tuple[bytes, int, int]]:
     """The same for chunks. The sound of an RF64 file has its length in the first one."""
-    order: Literal["big", "little"] = "big" if data[:4] in (b"FORM", b"RIFX") else "little"
-    at = 12
+    at, order = 12, byte_order(data)
     while _NAME.fullmatch(name := data[at : at + 4]):
-        is_long = name == b"data" and data[12:16] == b"ds64"
-        end = at + 8 + int.from_bytes(data[28:36] if is_long else data[at + 4 : at + 8], order)
-        yield name, at + 8, end
-        at = end + (end % 2 and data[end : end + 1] == b"\0")  # Not every writer pads.
+        length = int.from_bytes(data[at + 4 : at + 8], order)
+        if length == ELSEWHERE and data[12:16] == b"ds64":
+            length = int.from_bytes(data[28:36], order)
+        yield name, at + 8, (end := at + 8 + length)
+        at = after_the_pad(data, end)
+
+
+def after_the_pad(data: mmap.mmap, end: int) -> int:
+    """A chunk should be filled up to an even length, but not every writer does that."""
+    return end + (end % 2 and data[end : end + 1] == b"\0")

@@ -12,7 +12,7 @@ def still_of(path: str) -> Any:
     """From about a second in, since many films start in black. It has the shape that a player gives it."""
     with media.opened(path) as container:
         frame: Any = None
-        film = next(iter(_films(container) or container.streams.video), None)
+        film = next(iter(media.videos(container) or container.streams.video), None)
         for frame in container.decode(film) if film else ():
             if (frame.time or 0) >= 1:
                 break
@@ -27,7 +27,7 @@ def write_clip(path: str, target: str) -> None:
 
     with media.opened(path) as source, av.open(target, "w", format="webm") as clip:
         encoders: dict[int, Any] = {one.index: clip.add_stream("libopus", 48_000) for one in source.streams.audio[:1]}
-        for film in _films(source)[:1]:
+        for film in media.videos(source)[:1]:
             shape = still_of(path)
             scale = min(_CLIP_WIDTH / shape.width, 1)
             encoder = encoders[film.index] = clip.add_stream("libvpx", film.guessed_rate, {"deadline": "realtime"})
@@ -42,13 +42,6 @@ def write_clip(path: str, target: str) -> None:
                 clip.mux(encoders[packet.stream.index].encode(_upright(frame)))
         for encoder in encoders.values():
             clip.mux(encoder.encode(None))
-
-
-def _films(container: Any) -> list[Any]:
-    """Cover art is a stream of video too."""
-    import av
-
-    return [one for one in container.streams.video if not one.disposition & av.stream.Disposition.attached_pic]
 
 
 def _upright(frame: Any) -> Any:

@@ -55,5 +55,16 @@ def opened(path: str) -> Iterator["InputContainer"]:
         yield container
 
 
+def is_cover(stream: Any) -> bool:
+    """Cover art is a stream of video too."""
+    import av
+
+    return bool(stream.disposition & av.stream.Disposition.attached_pic)
+
+
+def videos(container: Any) -> list[Any]:
+    return [one for one in container.streams.video if not is_cover(one)]
+
+
 def rate_and_channels(sound: Any) -> tuple[int, int]:
     return sound.codec_context.rate, sound.codec_context.channels

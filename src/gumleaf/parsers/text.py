@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import BinaryIO, NamedTuple
 
-from gumleaf.parsers import mail, markup, office, outlook, pdfs, sources
+from gumleaf.parsers import mail, markup, office_text, outlook, pdfs, sources
 from gumleaf.parsers.encodings import decoded
 from gumleaf.parsers.gaps import Gap, PageEnd, Pieces, within
 from gumleaf.pronom import extension_types, mime_types
@@ -169,7 +169,7 @@ _MESSAGES: dict[str, Callable[[BinaryIO], mail.Message]] = {
 MESSAGES = tuple(_MESSAGES)
 _READERS: dict[str, Callable[[BinaryIO], Pieces]] = {
     "pdf": lambda file: pdfs.text_of(file, lambda name, data: _of_part(mail.Part("", data, name))),
-    "office": office.text_of,
+    "office": office_text.text_of,
     "outlook": lambda file: _of_message(outlook.read_msg(file)),
     "tnef": lambda file: _of_message(outlook.read_tnef(file)),
     "mailbox": _of_mailbox,

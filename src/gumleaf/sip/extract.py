@@ -32,8 +32,6 @@ from gumleaf.sip.sniffing import Sniffer
 
 _CHECKSUM_TYPE = re.compile(rb"""CHECKSUMTYPE\s*=\s*["']([\w -]+)""")
 _EARLIEST, _LATEST = -(2**31) * 10**9, (2**33 - 1) * 10**9
-
-
 _BLOBS_PER_FOLDER = 4096
 _SMALL = 64 << 10
 _BATCH, _BATCH_BYTES = 500, 16 << 20

@@ -9,7 +9,7 @@ from gumleaf.base.problems import Code, ContentError, Problem, rejection
 from gumleaf.base.streams import ChunkReader, coalesced
 from gumleaf.base.text import count
 from gumleaf.base.version import SOFTWARE
-from gumleaf.containers.member import Member, link
+from gumleaf.containers.member import UNLIMITED, Member, link
 from gumleaf.model import names
 from gumleaf.model.claims import Findings
 from gumleaf.model.files import OMITTED_KINDS, FileRecord, special_file
@@ -21,7 +21,6 @@ LIST = "special-files.jsonl"
 """A bag has all of them in it, and a DIP those that it does not make again."""
 CODES = (Code.LINK_OR_DEVICE, Code.SIP_UNREADABLE)
 _MAX_LINE = 1 << 17
-_MAX_DEPTH = 2000
 
 
 def omissions(tree: Tree, advice: str = "") -> Iterator[Problem]:
@@ -99,7 +98,7 @@ def _record(fields: dict[str, Any]) -> FileRecord:
     path, mtime_ns, is_link = fields["path"], fields["mtime_ns"], fields["role"] == "link"
     kind, target = ("link", fields["target"]) if is_link else (fields["kind"], "")
     is_known = link("", 0, names.raw(target)).type == "link" if is_link else kind in OMITTED_KINDS
-    names.check_spelt(path, _MAX_DEPTH)
+    names.check_spelt(path, UNLIMITED.max_depth)
     is_a_path = path and path == names.tidy(path)
     if not (is_known and is_a_path and isinstance(mtime_ns, int) and abs(mtime_ns) < 2**63):
         raise ValueError

@@ -79,7 +79,7 @@ def _by_ffmpeg(container: Any) -> Inventory:
 
     numbers, places = Counter[str](), {}
     for stream in container.streams:
-        kind = "cover" if stream.disposition & av.stream.Disposition.attached_pic else stream.type
+        kind = "cover" if media.is_cover(stream) else stream.type
         numbers[kind] += 1
         yield (place := Item(f"{kind} track {numbers[kind]}", ("stream", kind, numbers[kind])))
         places[stream.index] = place

@@ -109,9 +109,7 @@ def compare(source: str, copy: str) -> tuple[bool, str]:
 
 
 def _only_stream(container: Any) -> Any:
-    import av
-
-    if any(not one.disposition & av.stream.Disposition.attached_pic for one in container.streams.video):
+    if media.videos(container):
         raise Refusal("it has video. Convert it to ffv1")
     if len(container.streams.audio) != 1:
         raise Refusal(f"it has {len(container.streams.audio)} sound tracks, and a copy can have only one")

@@ -51,10 +51,7 @@ def write(source: str, copy: str, _target: str) -> str:
 
 
 def _only_video(container: Any) -> Any:
-    import av
-
-    videos = [one for one in container.streams.video if not one.disposition & av.stream.Disposition.attached_pic]
-    if not videos:
+    if not (videos := media.videos(container)):
         raise Refusal("it has no video. Convert sound to flac or wav")
     if len(videos) > 1:
         raise Refusal(f"it has {len(videos)} video tracks, and only one can be converted")

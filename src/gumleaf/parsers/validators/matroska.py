@@ -5,11 +5,11 @@ Without it, the frames may be wrong. A live recording may have ended early all t
 
 import mmap
 
-from gumleaf.parsers import media, playing
+from gumleaf.parsers import media, media_checks
 from gumleaf.parsers.validity import Damaged, Properties, Sample, cut_short, mapped
 
 EXTENSIONS = (".mkv", ".mka", ".webm")
-LIBRARIES = playing.LIBRARIES
+LIBRARIES = media_checks.LIBRARIES
 _SEGMENT = b"\x18\x53\x80\x67"
 
 
@@ -19,9 +19,9 @@ def is_for(sample: Sample) -> bool:
 
 def check(path: str, properties: Properties) -> None:
     _walk(mapped(path))
-    playing.describe(path, properties, trusts_length=False)  # MediaInfo takes an unknown length for a large one.
+    media_checks.describe(path, properties, trusts_length=False)  # MediaInfo takes an unknown length for a large one.
     if media.is_installed():
-        playing.decode(path)
+        media_checks.decode(path)
 
 
 def _walk(data: mmap.mmap) -> None:

@@ -3,11 +3,11 @@
 Without it, the frames may be wrong.
 """
 
-from gumleaf.parsers import boxes, media, playing
+from gumleaf.parsers import boxes, media, media_checks
 from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, mapped
 
 EXTENSIONS = (".mp4", ".m4a", ".m4v", ".mov")
-LIBRARIES = playing.LIBRARIES
+LIBRARIES = media_checks.LIBRARIES
 _OF_QUICKTIME = (b"moov", b"mdat", b"wide", b"free", b"skip", b"pnot")
 _OF_PICTURES = (b"heic", b"heix", b"mif1", b"msf1", b"avif", b"avis", b"crx ")
 
@@ -25,10 +25,10 @@ def check(path: str, properties: Properties) -> None:
         is_open_ended = data[start - 8 : start] == bytes(4) + name
     if b"moov" not in names or names[-1] == b"moof":
         raise Damaged("It lacks its index or its frames. It may be cut short")
-    playing.describe(path, properties)
+    media_checks.describe(path, properties)
     if b"mdat" not in names:
         raise Damaged("It lacks its frames. It may be cut short, or refer to other files")
     if media.is_installed():
-        playing.decode(path)
+        media_checks.decode(path)
     elif is_open_ended:
         raise Unchecked("It does not say how long it is. The extra `media` would decode it")

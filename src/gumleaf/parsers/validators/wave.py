@@ -2,15 +2,13 @@
 
 import mmap
 from contextlib import suppress
-from typing import Literal
 
+from gumleaf.parsers import boxes
 from gumleaf.parsers.validity import Damaged, Properties, Sample, Unchecked, cut_short, mapped
 
 EXTENSIONS = (".wav", ".aif", ".aiff")
 LIBRARIES = ()
 _KINDS = {b"RIFFWAVE", b"RIFXWAVE", b"RF64WAVE", b"BW64WAVE", b"FORMAIFF", b"FORMAIFC"}
-_ELSEWHERE = 0xFFFFFFFF
-"""In place of a length that is in the chunk `ds64`, or that its writer never knew."""
 
 
 def is_for(sample: Sample) -> bool:
@@ -29,20 +27,17 @@ def check(path: str, properties: Properties) -> None:
 
 
 def _chunks(data: mmap.mmap) -> set[bytes]:
-    order: Literal["big", "little"] = "big" if data[:4] in (b"FORM", b"RIFX") else "little"
-    whole, of_sound = int.from_bytes(data[4:8], order), None
-    if data[12:16] == b"ds64":
-        whole, of_sound = int.from_bytes(data[20:28], order), int.from_bytes(data[28:36], order)
-    if whole in (0, _ELSEWHERE):
+    whole = int.from_bytes(data[20:28] if data[12:16] == b"ds64" else data[4:8], boxes.byte_order(data))
+    if whole in (0, boxes.ELSEWHERE):
         raise Unchecked("It was written as a stream, and does not say how long it is")
     at, names = 12, set()
-    while at + 8 <= min(whole + 8, len(data)) and (name := data[at : at + 4]).isascii() and name.decode().isprintable():
-        length = int.from_bytes(data[at + 4 : at + 8], order)
-        at += 8 + (of_sound if length == _ELSEWHERE and of_sound is not None else length)
-        if at > len(data):
-            raise cut_short(at - len(data))
+    for name, start, end in boxes.chunks(data):
+        if start > min(whole + 8, len(data)):
+            break
+        if end > len(data):
+            raise cut_short(end - len(data))
         names.add(name)
-        at += at % 2 and data[at : at + 1] == b"\0"  # Not every writer pads.
+        at = boxes.after_the_pad(data, end)
     # Some writers count the first eight bytes too, and some a last pad that they leave out.
     if whole + 8 - len(data) > 1 and not at == whole == len(data):
         raise cut_short(whole + 8 - len(data))

@@ -22,6 +22,7 @@ from gumleaf.checks import extensions, siegfried
 from gumleaf.checks.head_start import for_siegfried
 from gumleaf.model import names
 from gumleaf.model.files import Format
+from gumleaf.model.findings import extension_of
 from gumleaf.parsers import cells, pool, text
 from gumleaf.preservation.examining import inside
 from gumleaf.preservation.examining.inside import Budget, Listed, Said
@@ -196,7 +197,7 @@ def _identified(items: list[Item]) -> list[Item]:
             items[0].tally.is_final = False
             return items
         for (item, file), match in zip(some, matches, strict=True):
-            item.format = extensions.checked_for_text(Format(*match), extensions.of(file.path), file)
+            item.format = extensions.checked_for_text(Format(*match), extension_of(file.path), file)
     return items
 
 

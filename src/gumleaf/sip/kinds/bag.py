@@ -42,8 +42,7 @@ def is_standard_tag_file(path: str) -> bool:
 def recognise(tree: Tree, work: Path) -> "Bag | None":
     if "bagit.txt" in tree.files:
         return Bag(tree, work)
-    has_payload = tree.files.has_any_below("data/") or any(path == "data" for path, _ in tree.folders("data"))
-    if has_payload and any(digests.algorithm(manifest[2]) in digests.HASHES for manifest in _manifests(tree)):
+    if tree.has_folder("data") and any(digests.algorithm(one[2]) in digests.HASHES for one in _manifests(tree)):
         raise _invalid("bagit.txt", "This is a bag with a manifest and data/, but its bagit.txt is missing")
     return None
 

@@ -10,6 +10,7 @@ from attrs import evolve
 from gumleaf.base.problems import Code, ContentError, Problem, rejection
 from gumleaf.base.spill import DiskDict
 from gumleaf.base.streams import Cursor
+from gumleaf.containers.member import UNLIMITED
 from gumleaf.metadata import curation_xml, eark, schemas, sealed_history
 from gumleaf.metadata.document import Document
 from gumleaf.metadata.eark import Head
@@ -25,7 +26,6 @@ from gumleaf.sip.verify import Verification
 
 _AGAIN = "Copy the package again, or export it anew."
 _MAX_LINE = 1 << 16
-_MAX_DEPTH = 2000
 _REPEATING = (
     *(eark.METS, eark.REPRESENTATION_METS, eark.OBJECTS, eark.DUBLIN_CORE, eark.OTHER_FIELDS, eark.RIGHTS),
     *(eark.OWN_CURATION, eark.INHERITED_CURATION, eark.ENTRIES, eark.README, eark.SCHEMA),
@@ -77,8 +77,9 @@ class Exported:
         reading = Native(data, document).read(inner := Verification(data.files))
         verification.findings.problems.extend(inner.findings.problems)
         rights = Rights(self._curation(eark.OWN_CURATION), self._curation(eark.INHERITED_CURATION))
-        reading = evolve(reading, rights=rights, original_paths=original_paths)
-        return evolve(reading, is_verified_document=lambda _: True, kept_as=_kept_as)
+        return evolve(
+            reading, rights=rights, original_paths=original_paths, is_verified_document=lambda _: True, kept_as=_kept_as
+        )
 
     def _verify(self, verification: Verification) -> None:
         """Raises unless it is just as it was written, since nothing of it can be trusted before that."""
@@ -125,13 +126,13 @@ class Exported:
         """
         files, original_paths = content.files, DiskDict[str]()
         for entry in self._entries():
-            names.check_spelt(entry.path, _MAX_DEPTH)
+            names.check_spelt(entry.path, UNLIMITED.max_depth)
             path, mtime_ns = names.tidy(entry.path), extract.within_range(entry.mtime_ns)
             if entry.role == "content":
                 path = found[0] if (found := files.find(path)) else path
                 files.note_date(path, mtime_ns)
                 if entry.original_path:
-                    names.check_spelt(entry.original_path, _MAX_DEPTH)
+                    names.check_spelt(entry.original_path, UNLIMITED.max_depth)
                     original_paths[path] = entry.original_path
             elif not path or any(files.find(path[: slash.start()]) for slash in re.finditer("/", f"{path}/")):
                 raise rejection(Code.REPEATED_NAME, f"This is both a file and a folder. {_AGAIN}", entry.path)

@@ -68,7 +68,8 @@ class Foreign:
             waiting.extend(path for path in sorted(nested) if seen.add(path, None))
         if aip_layout.may_be_its_mets(self._document.name):
             _judge_as_an_aip(self._document.name, findings)
-        if self._could_be_plain:  # It may be stored as a plain package, and is then a duplicate with all its faults.
+        if self._could_be_plain:
+            # An earlier release may have stored it as a plain package, faults and all. Sent again, it is a duplicate.
             findings.damage.extend(findings.problems)
             findings.problems = Spool()
         message = "No METS of the package lists this file. It is kept all the same."

@@ -21,7 +21,7 @@ class Reading:
     mets: tuple[PackageFile, Mets] | None = None
     """The package's own METS, where that is to be the asset's."""
     is_verified_document: Callable[[str], bool] | None = None
-    """Tells the METS files or manifests whose checksums the reader has verified, if the kind has any."""
+    """Tells the METS files or manifests whose checksums the reader has verified, so that none is read twice."""
     has_own_mets: bool = False
     tag_encoding: str = "UTF-8"
     """Of the text files beside a bag's payload."""

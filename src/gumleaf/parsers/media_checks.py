@@ -39,8 +39,7 @@ def decode(path: str, *, has_loose_ends: bool = False) -> float:
     av.logging.set_skip_repeated(False)
     seconds, failure = 0.0, None
     with av.logging.Capture(False) as logged, damaged_if(av.InvalidDataError, av.EOFError), media.opened(path) as file:
-        streams = [*file.streams.video, *file.streams.audio]
-        streams = [one for one in streams if not one.disposition & av.stream.Disposition.attached_pic]
+        streams = [*media.videos(file), *file.streams.audio]
         if not streams or not all(one.codec_context for one in streams):
             raise Unchecked("FFmpeg has no decoder for what it holds")
         for stream in streams:
