@@ -81,12 +81,12 @@ def test_a_denied_format_is_known_by_its_bytes_whatever_its_name(site):
     assert [(p.code, p.path) for p in problems] == [("format-denied", "content/page.txt")]
 
 
-def test_the_format_corpus_is_identified_and_comes_back_in_each_dip_format(live, shared):
+def test_the_format_corpus_is_identified_and_comes_back_in_each_dip_format(site, shared):
     corpus = shared / "corpus/formats"
-    assert live.ingest(live.pack(corpus, live.folder / "sip.zip", "formats")).outcome == "stored"
+    assert site.ingest(site.pack(corpus, site.folder / "sip.zip", "formats")).outcome == "stored"
     for form in ("zip", "tar", "tar.gz", "unpacked"):
-        assert live.content("formats", form) == packages.read(corpus)
-    files = live.show("formats").contents
+        assert site.content("formats", form) == packages.read(corpus)
+    files = site.show("formats").contents
     assert len(files) == 14
     for file in files:
         assert (
@@ -94,8 +94,8 @@ def test_the_format_corpus_is_identified_and_comes_back_in_each_dip_format(live,
             if file.path.endswith(".htm")
             else "/".join(file.path.split("/")[:2]) in file.mime.split(", ")
         )
-    assert_valid_ocfl(live.home / "storage", objects=1)
-    assert_valid_bag(live.aip("formats"))
+    assert_valid_ocfl(site.home / "storage", objects=1)
+    assert_valid_bag(site.aip("formats"))
 
 
 def test_the_declared_format_is_recorded_beside_the_identified_one(site, shared):

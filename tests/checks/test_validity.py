@@ -12,8 +12,7 @@ import pytest
 
 from gumleaf.base.settings import FormatSettings, ParserSettings
 from gumleaf.checks import formats, validity
-from gumleaf.parsers import media, pool, text, validators
-from gumleaf.parsers.validity import Refusal
+from gumleaf.parsers import media, pool, validators
 from gumleaf.sip import extract
 from gumleaf.sip.files import Tree
 from tests.support import packages, samples, web
@@ -225,52 +224,6 @@ def test_a_blank_file_is_damaged_under_a_loose_name_too_and_an_owner_file_is_not
     others = {"readme.doc": b"READ ME\r\n\x1a", "~$report.docx": b"\3Ada".ljust(162, b"\0")}
     found = {name: one.validity for name, one in validated(tmp_path, blank | others).items()}
     assert found == dict.fromkeys(blank, "damaged")
-
-
-def text_of(tmp_path, kind, data):
-    (path := tmp_path / "file").write_bytes(data)
-    return text.extract(kind, (str(path), None, len(data))).text
-
-
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        ("cp1252", "Chère mère, je vous écris de Genève. Nous espérons être à Paris pour Noël."),
-        ("cp1252", "Kære Søren, vi så båden på søen i går."),
-        ("cp1252", "La città è più grande di così."),
-        ("cp1252", "Mañana el niño irá a “Málaga”."),
-        ("cp1252", "The fare is £5."),
-        ("cp1250", "Přijedeme ve čtvrtek večer a zůstaneme tři dny."),
-        ("cp1250", "Dziękuję za list. Zostaniemy w Łodzi przez pięć dni."),
-        ("cp1254", "Mektubunuz için teşekkür ederim. Çarşamba günü İstanbul'a geleceğiz."),
-        ("cp1251", "Привет из Москвы, это письмо"),
-        ("shift_jis", "東京都の図書館で本を読みました。とても面白かったです。"),
-        ("utf-8", "Genève"),
-        ("utf-16", "Genève"),
-    ],
-)
-def test_text_that_names_no_encoding_keeps_its_letters(tmp_path, encoding, words):
-    assert text_of(tmp_path, "plain", words.encode(encoding)) == words
-
-
-def test_words_are_whole_across_markup_hyphens_and_the_encoding_of_a_mail(tmp_path):
-    tei = b'<TEI xmlns="http://www.tei-c.org/ns/1.0"><p><hi>H</hi>arbour</p><p>dues</p></TEI>'
-    part = '<String CONTENT="{}" SUBS_TYPE="HypPart{}" SUBS_CONTENT="lighthouse"/>'.format
-    alto = f"<alto>{part('light', 1)}{part('house', 2)}</alto>".encode()
-    mail = b"From: ada@example.org\nMIME-Version: 1.0\nContent-Transfer-Encoding: base64\n\nUGV0cmVs\n"
-    assert [text_of(tmp_path, "xml", one) for one in (tei, alto)] == ["Harbour dues", "lighthouse"]
-    assert text_of(tmp_path, "plain", mail) == "ada@example.org Petrel"
-    assert text.kind_of("", ".srt") == "plain"
-
-
-def test_text_that_cannot_be_had_is_refused_in_plain_words(tmp_path, shared):
-    for kind, data, reason in [
-        ("pdf", samples.pdf("Secret", encryption=pikepdf.Encryption(user="word")), "needs a password"),
-        ("office", (shared / "corpus/intact/example_password.docx").read_bytes(), "needs a password"),
-        ("office", b"\1\2\3", "no reader for its format"),
-    ]:
-        with pytest.raises(Refusal, match=reason):
-            text_of(tmp_path, kind, data)
 
 
 def test_a_tag_in_another_encoding_is_no_damage(tmp_path):

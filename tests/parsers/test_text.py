@@ -7,6 +7,7 @@ import pytest
 from pikepdf import Dictionary, Name
 
 from gumleaf.parsers import text
+from gumleaf.parsers.validity import Refusal
 from tests.support import samples
 from tests.support.documents import form, read, saved
 
@@ -84,3 +85,44 @@ def test_a_pdf_gives_its_attachments_and_names_the_pages_that_it_cannot_give(tmp
 def test_utf_8_with_a_stray_byte_keeps_its_ascii_and_is_not_passed_as_read(tmp_path, words):
     found, unread = read(tmp_path, "plain", b"keeper it\x92s " + f"{words} ".encode() * 5)
     assert "keeper" in found and unread
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", "Chère mère, je vous écris de Genève. Nous espérons être à Paris pour Noël."),
+        ("cp1252", "Kære Søren, vi så båden på søen i går."),
+        ("cp1252", "La città è più grande di così."),
+        ("cp1252", "Mañana el niño irá a “Málaga”."),
+        ("cp1252", "The fare is £5."),
+        ("cp1250", "Přijedeme ve čtvrtek večer a zůstaneme tři dny."),
+        ("cp1250", "Dziękuję za list. Zostaniemy w Łodzi przez pięć dni."),
+        ("cp1254", "Mektubunuz için teşekkür ederim. Çarşamba günü İstanbul'a geleceğiz."),
+        ("cp1251", "Привет из Москвы, это письмо"),
+        ("shift_jis", "東京都の図書館で本を読みました。とても面白かったです。"),
+        ("utf-8", "Genève"),
+        ("utf-16", "Genève"),
+    ],
+)
+def test_text_that_names_no_encoding_keeps_its_letters(tmp_path, encoding, words):
+    assert read(tmp_path, "plain", words.encode(encoding)).text == words
+
+
+def test_words_are_whole_across_markup_hyphens_and_the_encoding_of_a_mail(tmp_path):
+    tei = b'<TEI xmlns="http://www.tei-c.org/ns/1.0"><p><hi>H</hi>arbour</p><p>dues</p></TEI>'
+    part = '<String CONTENT="{}" SUBS_TYPE="HypPart{}" SUBS_CONTENT="lighthouse"/>'.format
+    alto = f"<alto>{part('light', 1)}{part('house', 2)}</alto>".encode()
+    mail = b"From: ada@example.org\nMIME-Version: 1.0\nContent-Transfer-Encoding: base64\n\nUGV0cmVs\n"
+    assert [read(tmp_path, "xml", one).text for one in (tei, alto)] == ["Harbour dues", "lighthouse"]
+    assert read(tmp_path, "plain", mail).text == "ada@example.org Petrel"
+    assert text.kind_of("", ".srt") == "plain"
+
+
+def test_text_that_cannot_be_had_is_refused_in_plain_words(tmp_path, shared):
+    for kind, data, reason in [
+        ("pdf", samples.pdf("Secret", encryption=pikepdf.Encryption(user="word")), "needs a password"),
+        ("office", (shared / "corpus/intact/example_password.docx").read_bytes(), "needs a password"),
+        ("office", b"\1\2\3", "no reader for its format"),
+    ]:
+        with pytest.raises(Refusal, match=reason):
+            read(tmp_path, kind, data)

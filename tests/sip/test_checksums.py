@@ -5,14 +5,11 @@ import pytest
 from attrs import evolve
 
 from gumleaf.base.problems import ContentError
-from gumleaf.base.settings import Settings
 from gumleaf.base.spill import Spool
-from gumleaf.containers import open_container
-from gumleaf.ingest import validation
 from gumleaf.metadata import mets
 from gumleaf.model import names
 from gumleaf.model.claims import Findings
-from gumleaf.sip import extract, kinds
+from gumleaf.sip import kinds
 from gumleaf.sip.model import Given
 from gumleaf.sip.packing import pack
 from tests.support import packages
@@ -76,22 +73,6 @@ ECH = (
     f"<name>d1</name><datei><name>tide.txt</name><pruefalgorithmus>MD5</pruefalgorithmus><pruefsumme>{MD5}"
     "</pruefsumme></datei></ordner></ordner></inhaltsverzeichnis></paket>"
 )
-
-
-@pytest.fixture
-def unpack(tmp_path_factory):
-    def unpack(source, only=None):
-        work, settings = tmp_path_factory.mktemp("work"), Settings.model_construct()
-        source = packages.write(work / "sip", source) if isinstance(source, dict) else source
-        return extract.extract(open_container(source, settings), work / "files", settings.limits, only), work
-
-    return unpack
-
-
-@pytest.fixture
-def judge(unpack):
-    """The findings on a package, as ValidateMetadata reports them."""
-    return lambda source: validation.of_content(kinds.read(*unpack(source), Given("tides")))
 
 
 def verdict(findings):

@@ -11,6 +11,7 @@ import py7zr
 import pytest
 
 from gumleaf import ContentError
+from gumleaf.base import progress
 from gumleaf.base.settings import Settings
 from gumleaf.containers import open_container
 from gumleaf.sip import extract
@@ -93,8 +94,8 @@ def test_broken_hard_links_and_escapes_are_all_listed_in_one_rejection(site):
 @pytest.mark.parametrize(
     "href", ["../x", "content/../../x", "/abs/x", "file:///abs/x", "content/%2E%2E/%2E%2E/x", "C:\\x"]
 )
-def test_an_href_that_escapes_is_refused(site, href):
-    assert "unsafe-path" in codes(site.refuse(native({"x": b"x"}, href=lambda _: href)))
+def test_an_href_that_escapes_is_refused(judge, href):
+    assert "unsafe-path" in codes(judge(native({"x": b"x"}, href=lambda _: href)).problems)
 
 
 def test_what_is_no_package_is_rejected_with_the_reason(site):
@@ -104,11 +105,12 @@ def test_what_is_no_package_is_rejected_with_the_reason(site):
 
 
 @pytest.mark.parametrize("form", ["zip", "tar", "tar.gz", "7z"])
-def test_random_damage_gives_a_rejection_or_the_right_bytes(site, form):
+def test_random_damage_gives_a_rejection_or_the_right_bytes(tmp_path, content_of, form):
     chance = random.Random(form)
     # A tar has no checksum on its data, so there the METS must catch it. The others have nothing but their own.
-    whole = site.package(native(NOISY) if form == "tar" else NOISY, f"s.{form}").read_bytes()
-    outcomes = set()
+    whole = packages.write(tmp_path / f"s.{form}", native(NOISY) if form == "tar" else NOISY).read_bytes()
+    assert content_of(tmp_path / f"s.{form}") == NOISY
+    rejected = 0
     for number in range(120):
         data = bytearray(whole)
         at = chance.choice([chance.randrange(len(data)), chance.randrange(150), len(data) - 1 - chance.randrange(260)])
@@ -116,12 +118,14 @@ def test_random_damage_gives_a_rejection_or_the_right_bytes(site, form):
         data[at : at + length] = chance.choice(
             [chance.randbytes(length), bytes(length), b"", bytes([data[at] ^ 1]) + data[at + 1 : at + length]]
         )
-        (sip := site.folder / f"damaged.{form}").write_bytes(data)
-        result = site.ingest(sip, id=f"n{number}")
-        outcomes.add(result.outcome)
-        assert result.outcome in ("rejected", "stored"), (number, result.problems)
-        assert result.outcome == "rejected" or site.content(f"n{number}") == NOISY, number
-    assert "rejected" in outcomes
+        (sip := tmp_path / f"damaged.{form}").write_bytes(data)
+        try:
+            found = content_of(sip)
+        except ContentError:
+            found = None
+        assert found in (None, NOISY), number
+        rejected += found is None
+    assert rejected
 
 
 @pytest.mark.parametrize("name", ["s.zip", "s.tar", "s.tar.gz", "s.7z", "s"])
@@ -134,9 +138,10 @@ def test_random_damage_gives_a_rejection_or_the_right_bytes(site, form):
         ({"max_mets_size": 100}, "mets-too-large"),
     ],
 )
-def test_each_limit_is_enforced_in_each_container(site, name, limit, code):
-    site.configure(**{f"limits__{key}": value for key, value in limit.items()})
-    assert codes(site.refuse(native(), name=name)) == [code]
+def test_each_limit_is_enforced_in_each_container(unpack, name, limit, code):
+    with pytest.raises(ContentError) as raised:
+        unpack(native(), name=name, **limit)
+    assert codes(raised.value.problems) == [code]
 
 
 def test_a_name_that_no_file_system_takes_is_rejected(site):
@@ -150,8 +155,6 @@ def test_too_little_space_is_the_systems_fault_and_found_before_unpacking(site, 
 
 
 def test_a_folder_that_changes_while_it_is_read_is_not_stored_in_part(site):
-    from gumleaf.base import progress
-
     folder = site.package(FILES, "folder")
     with progress.listen(lambda label, done, total: done and (folder / "late.txt").touch()):
         assert codes(site.ingest(folder, id="x").problems) == ["sip-changed"]

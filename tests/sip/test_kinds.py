@@ -9,17 +9,17 @@ from tests.support.packages import FILES, bag, below, native
 from tests.support.site import codes
 
 
-@pytest.mark.parametrize("name", ["s.zip", "s.tar", "s.tar.gz", "s.tgz", "s.tar.xz", "s.7z", "s", "S.ZIP", "s.Tar.GZ"])
-@pytest.mark.parametrize("prefix", ["", "wrapper/"])
-def test_a_native_sip_is_the_same_in_every_container(site, name, prefix):
-    site.store({prefix + path: data for path, data in native().items()}, name)
+def test_a_native_sip_is_the_same_in_every_container(site):
+    site.store(native())
     assert site.content() == FILES
-    assert site.send(native(), "again.tar").outcome == "duplicate"
+    for name in ("s.zip", "s.tar", "s.tar.gz", "s.tgz", "s.tar.xz", "s.7z", "s", "S.ZIP", "s.Tar.GZ"):
+        for members in (native(), below("wrapper", native())):
+            assert site.send(members, name).outcome == "duplicate", name
 
 
 @pytest.mark.parametrize(("form", "name"), [("zip", "s.tar"), ("tar.gz", "s.zip"), ("7z", "s.zip"), ("tar", "s.pdf")])
-def test_the_bytes_decide_the_container(site, form, name):
-    assert site.ingest(packages.write(site.folder / name, native(), form)).outcome == "stored"
+def test_the_bytes_decide_the_container(tmp_path, content_of, form, name):
+    assert content_of(packages.write(tmp_path / name, native(), form)) == FILES
 
 
 @pytest.mark.parametrize("name", ["s.zip", "s.tar"])

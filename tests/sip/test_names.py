@@ -67,15 +67,13 @@ def test_awkward_names_come_back_exactly_and_the_stored_bag_is_valid(site, locat
         ),
     ],
 )
-def test_an_href_is_matched_however_it_is_spelt(site, href):
-    site.store(native({"sub/a b.txt": b"x"}, href=lambda _: href))
-    assert site.content() == {"sub/a b.txt": b"x"}
+def test_an_href_is_matched_however_it_is_spelt(content_of, href):
+    assert content_of(native({"sub/a b.txt": b"x"}, href=lambda _: href)) == {"sub/a b.txt": b"x"}
 
 
-def test_plus_and_percent_are_literal_where_that_file_exists(site):
+def test_plus_and_percent_are_literal_where_that_file_exists(content_of):
     files = {"a+b": b"plus", "a b": b"space", "a%20b": b"percent"}
-    site.store(native(files, href=lambda path: f"content/{path}"))
-    assert site.content() == files
+    assert content_of(native(files, href=lambda path: f"content/{path}")) == files
 
 
 def raw_zip(target, members, system, method=zipfile.ZIP_STORED):
@@ -107,13 +105,12 @@ def test_a_windows_zip_is_the_same_as_a_clean_one(site, name, code_page):
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
-def test_other_zip_methods_are_read(site, method):
-    files = {"big": os.urandom(1000) * 3000}
-    with zipfile.ZipFile(site.folder / "s.zip", "w", method) as archive:
+def test_other_zip_methods_are_read(tmp_path, content_of, method):
+    files = {"big": os.urandom(1000) + bytes(3_000_000)}
+    with zipfile.ZipFile(tmp_path / "s.zip", "w", method) as archive:
         for path, data in native(files).items():
             archive.writestr(path, data)
-    assert site.ingest(site.folder / "s.zip").outcome == "stored"
-    assert site.content() == files
+    assert content_of(tmp_path / "s.zip") == files
 
 
 def test_a_finder_zip_is_the_same_as_a_clean_one_and_its_litter_is_kept_aside(site):
