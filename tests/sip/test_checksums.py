@@ -271,6 +271,7 @@ def test_an_aip_need_not_have_what_archivematica_has_deleted_or_what_lies_elsewh
     files = file() + file("https://example.org/1.tif", id="remote")
     deleted = f'<fileGrp USE="deleted">{file("gone.txt", id="gone")}</fileGrp>'
     assert judge(bag({AIP_METS: document(files, groups=deleted), "tide.txt": GOOD})) == Findings(checksums=3)
+    assert judge({AIP_METS: document(groups=deleted), "tide.txt": GOOD}) == Findings(checksums=1)
 
 
 def test_an_edited_description_of_a_bag_among_the_content_is_only_a_warning(judge):

@@ -14,7 +14,7 @@ from gumleaf.base.text import count
 from gumleaf.metadata import fixity, hrefs, marks, mets2, xml
 from gumleaf.metadata.document import Document, Part
 from gumleaf.metadata.xml import HREF, LMER_FILE, LMER_OBJECT, PERSISTENT_IDENTIFIER, Element, M
-from gumleaf.model import names
+from gumleaf.model import aip_layout, names
 from gumleaf.model.claims import Claim, Findings
 
 _MAX_FORMAT = 1000
@@ -126,6 +126,11 @@ def declared_checksums(described: Element) -> fixity.Checksums:
     return ((label or "an unnamed algorithm", checksum),) if checksum else ()
 
 
+def is_deleted(described: Element) -> bool:
+    """Archivematica goes on listing the files that it has deleted."""
+    return any(group.get("USE") == "deleted" for group in described.iterancestors(f"{M}fileGrp"))
+
+
 def recorded_checksums(document: Mets) -> fixity.Recorded:
     tags = f"{M}techMD", f"{M}digiprovMD"
     sections = ((part, section) for part in document.parts() for section in own_sections(part, *tags))
@@ -150,7 +155,10 @@ class _Claims:
                     self._formats.add(section.get("ID", ""), xml.text_of(element)[:_MAX_FORMAT])
 
     def read(self) -> Iterator[Claim]:
+        is_of_an_aip = aip_layout.may_be_its_mets(self._name)
         for element in self._document.elements("file", "mdRef"):
+            if is_of_an_aip and is_deleted(element):
+                continue
             if element.tag == f"{M}file":
                 locators = list(element.iterchildren(f"{M}FLocat"))
                 local = [locator for locator in locators if not hrefs.is_remote(locator)]

@@ -43,8 +43,7 @@ def read(path: str, file: PackageFile, *, lists_a_package: bool) -> Statement:
 def _of_mets(document: Mets, *, of_every_file: bool) -> Iterator[Claim]:
     recorded, generated = mets.recorded_checksums(document), document.summary.is_written_by_gumleaf
     for described in document.elements("file", "mdRef"):
-        # Archivematica goes on listing the files that it has deleted.
-        if any(group.get("USE") == "deleted" for group in described.iterancestors(f"{M}fileGrp")):
+        if mets.is_deleted(described):
             continue
         is_file = described.tag == f"{M}file"
         declared, further = mets.declared_checksums(described), recorded.of(described) if is_file else ()
