@@ -13,8 +13,8 @@ from gumleaf.base.text import size
 from gumleaf.model import field_limits
 from gumleaf.model.fields import DUBLIN_CORE, Fields, field_name
 from gumleaf.sheets import delimited
-from gumleaf.sheets.cells import Cell, Grid, place
 from gumleaf.sheets.columns import Column, headed
+from gumleaf.sheets.grid import Cell, Grid, place
 
 __all__ = ["SUFFIXES", "Row", "read"]
 

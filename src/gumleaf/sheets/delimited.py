@@ -6,7 +6,7 @@ import sys
 
 from gumleaf.base.problems import Code, rejection
 from gumleaf.base.text import NotText, decoded
-from gumleaf.sheets.cells import Grid, of_text
+from gumleaf.sheets.grid import Grid, of_text
 
 
 def grids(data: bytes, name: str, encoding: str) -> list[Grid]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from odfdo import Document
 
-from gumleaf.sheets.cells import MAX_COLUMNS, MAX_ROWS, Cell, Grid, of_date, of_number, of_text, repeat_downwards
+from gumleaf.sheets.grid import MAX_COLUMNS, MAX_ROWS, Cell, Grid, of_date, of_number, of_text, repeat_downwards
 
 _MAX_CELLS = 20_000_000  # A few bytes can repeat a cell over the whole sheet.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gumleaf.base.text import spreadsheet, xml_safe
-from gumleaf.sheets.cells import Cell, of_text
+from gumleaf.sheets.grid import Cell, of_text
 
 SUFFIXES = (".csv", ".xlsx")
 _COLUMN_WIDTH = 24

@@ -10,7 +10,7 @@ from typing import Any
 import openpyxl
 from openpyxl.utils.escape import unescape
 
-from gumleaf.sheets.cells import Cell, Grid, of_date, of_number, of_text, repeat_downwards
+from gumleaf.sheets.grid import Cell, Grid, of_date, of_number, of_text, repeat_downwards
 
 _NO_RESULT = Cell(fault="This formula has no saved result. Open the file in a spreadsheet, and save it.")
 _LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')

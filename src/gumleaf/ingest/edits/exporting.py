@@ -15,7 +15,7 @@ from gumleaf.model.actions import Action
 from gumleaf.model.fields import DUBLIN_CORE
 from gumleaf.model.results import ExportedSheet
 from gumleaf.sheets import writing
-from gumleaf.sheets.cells import MAX_COLUMNS
+from gumleaf.sheets.grid import MAX_COLUMNS
 
 ID, REVISION = "id", "gumleaf revision"
 NO_FIELDS = (ID, REVISION, "path", "collection")
