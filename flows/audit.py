@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import chain
 
 from gumleaf.auditlog import log_check, log_entries
@@ -24,6 +24,8 @@ from gumleaf.operations import Audit
 from gumleaf.preservation import audit_selection
 from gumleaf.preservation.quick_audit import QuickAudit
 from gumleaf.storage.locations import Locations
+
+_WORST_FIRST = "damaged", "unchecked", "waiting", "repaired", "cold"
 
 
 @flow_of(Audit)
@@ -46,10 +48,7 @@ def audit(order: Audit, home: str | None) -> Table[AuditResult]:
         counts = Counter(result.outcome for result in results)
         summary = outcomes.tally(map(outcomes.of_an_audit, results)) or "Nothing to check"
         summary += cold_summary(results)
-        worst = next(
-            (outcome for outcome in ("damaged", "unchecked", "waiting", "repaired", "cold") if outcome in counts),
-            "good",
-        )
+        worst = next((outcome for outcome in _WORST_FIRST if outcome in counts), "good")
 
         def publish(_: object) -> None:
             reports.artifact("audit-summary", reports.table(["Outcome", "Assets"], counts.items()), summary)
@@ -61,7 +60,7 @@ def audit(order: Audit, home: str | None) -> Table[AuditResult]:
 
 class Auditing(Work[Audit, str, AuditResult]):
     label = "Auditing assets"
-    may_repeat_items = True
+    items_are_assets = may_repeat_items = True
 
     @property
     def max_seconds(self) -> float | None:
@@ -87,10 +86,13 @@ class Auditing(Work[Audit, str, AuditResult]):
         )
 
     @cached_property
-    def shortcut(self) -> Callable[[Sequence[str]], Mapping[str, AuditResult]] | None:
-        entry_of = partial(log_entries.of_an_audit, self.run.actor.name)
-        quick = cache(lambda: QuickAudit(self.repository, self._locations))
-        return None if self.order.recalled else lambda items: quick().good_among(items, entry_of)
+    def _quick(self) -> QuickAudit:
+        return QuickAudit(self.repository, self._locations)
+
+    def shortcut(self, items: Sequence[str]) -> Mapping[str, AuditResult]:
+        if self.order.recalled:
+            return {}
+        return self._quick.good_among(items, partial(log_entries.of_an_audit, self.run.actor.name))
 
     def task(self, item: str, turn: Turn) -> Callable[[], AuditResult]:
         started = now()

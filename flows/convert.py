@@ -50,7 +50,7 @@ def convert(order: Convert, home: str | None) -> BatchResult:
 
 class Converting(Work[Convert, str, IngestResult]):
     label = "Converting assets"
-    has_a_result_for_every_item = True
+    items_are_assets = has_a_result_for_every_item = True
 
     @property
     def _pattern(self) -> str:

@@ -21,7 +21,6 @@ from gumleaf.model import ids
 from gumleaf.model.deletions import DeletionOutcome, DeletionResult
 from gumleaf.model.edits import selection
 from gumleaf.operations import ApproveDeletion, CancelDeletion, RequestDeletion
-from gumleaf.policy.server_paths import ServerPaths
 from gumleaf.preservation import recalling
 from gumleaf.repository import Repository
 
@@ -48,12 +47,11 @@ def cancel_deletion(order: CancelDeletion, home: str | None) -> DeletionResult:
 @flow_of(ApproveDeletion)
 def approve_deletion(order: ApproveDeletion, home: str | None) -> DeletionResult:
     with Run(home) as run:
-        return _ended(
-            run,
-            lambda: _beyond_storage(
-                run, deleting.approve(run.open_and_recover(), run.actor, order.request, order.seen)
-            ),
-        )
+
+        def approved() -> DeletionResult:
+            return _beyond_storage(run, deleting.approve(run.open_and_recover(), run.actor, order.request, order.seen))
+
+        return _ended(run, approved)
 
 
 def _beyond_storage(run: Run, result: DeletionResult) -> DeletionResult:
@@ -98,9 +96,6 @@ def _ended(run: Run, work: Callable[[], DeletionResult]) -> DeletionResult:
         result = DeletionResult(
             outcome="not_found" if isinstance(error, UnknownAsset) else outcome, problems=list(error.problems)
         )
-
-    if run.is_open:
-        result = ServerPaths(run.repository, run.principal).hidden_in_deletion(result)
 
     def publish(_: object) -> None:
         public = evolve(result, files=[], values=[], restrictions=[], problems=[])

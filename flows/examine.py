@@ -48,7 +48,7 @@ def examine(order: Examine, home: str | None) -> Table[ExamineResult]:
 
 class Examining(Work[Examine, str, ExamineResult]):
     label = "Examining assets"
-    may_repeat_items = True
+    items_are_assets = may_repeat_items = True
 
     @cached_property
     def _tools(self) -> Tools:

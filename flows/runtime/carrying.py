@@ -44,7 +44,7 @@ def current() -> JobRow:
 
 
 def job_to_wait_in(repository: Repository, order: Operation[Any]) -> str | None:
-    """An earlier one, if the same person has asked for the same and still waits."""
+    """For a recall: this run's job, or an earlier one if the same person has asked for the same and still waits."""
     if (job := _current.get()) is None:
         return None
     with repository.catalogue.reading() as connection:
@@ -75,24 +75,30 @@ def carried(order: Declared, home: str | None, work: Callable[[Declared, str | N
             def as_it_was_asked_for() -> R:
                 asked = cast(Declared, records.order_of(job))
                 if not job.stop:
-                    _require_that_it_still_holds(repository, job, asked)
+                    _require_the_same_settings(repository, job)
                 with permitted(asked.needs(), home, records.actor_of(job)):
-                    return _where_they_may(work, asked, home)
+                    require_staff(actors.acting(), asked, home)  # First, or a later change would show an asset.
+                    if not job.stop:
+                        _require_no_later_change(repository, job, asked)
+                    return work(asked, home)
 
             return _to_its_end(repository, job, order, as_it_was_asked_for)
+
+        def as_it_is_given() -> R:
+            require_staff(actors.acting(), order, home)
+            return work(order, home)
+
         stack.enter_context(permitted(order.needs(), home))
         if order.size != "no job" and (found := _begun(order, home, stack)):
-            return _to_its_end(*found, order, partial(_where_they_may, work, order, home))
-        return _where_they_may(work, order, home)
-
-
-def _where_they_may(work: Callable[[Declared, str | None], R], order: Declared, home: str | None) -> R:
-    require_staff(actors.acting(), order, home)
-    return work(order, home)
+            return _to_its_end(*found, order, as_it_is_given)
+        return as_it_is_given()
 
 
 def _taken_up(home: str | None, stack: ExitStack) -> tuple[Repository, JobRow] | None:
-    """None for a new run, and for a Retry of one that has ended its job: nobody can act again in the asker's name."""
+    """The job that this run was made for, now locked and running.
+
+    None for a new run, and for a Retry of one that has ended its job: nobody can act again in the asker's name.
+    """
     run_id, was_made_for = engine().start_run(), engine().job_of_the_run()
     if not (was_made_for or engine().is_deployment()):
         return None
@@ -123,9 +129,10 @@ def _taken_up(home: str | None, stack: ExitStack) -> tuple[Repository, JobRow] |
 
 
 def _begun(order: Operation[Any], home: str | None, stack: ExitStack) -> tuple[Repository, JobRow] | None:
-    """A command's single operation is not repeated behind its caller's back, who has seen it fail.
+    """A new job for this run, locked and running.
 
-    Nor does its row keep what was typed or found, since nobody comes back for that.
+    A command's single operation is not repeated behind its caller's back, who has seen it fail. Nor does its row keep
+    what was typed or found, since nobody comes back for that.
     """
     run_id, has_many = engine().start_run(), order.size == "many items"
     try:
@@ -151,10 +158,13 @@ def _begun(order: Operation[Any], home: str | None, stack: ExitStack) -> tuple[R
     return repository, job
 
 
-def _require_that_it_still_holds(repository: Repository, job: JobRow, order: Operation[Any]) -> None:
+def _require_the_same_settings(repository: Repository, job: JobRow) -> None:
     if job.settings != settings.fingerprint(repository.home):
         message = "This was asked for with another home, or other GUMLEAF_* variables, than this worker has. Ask again."
         raise fault(Code.SETTINGS_INVALID, message)
+
+
+def _require_no_later_change(repository: Repository, job: JobRow, order: Operation[Any]) -> None:
     with repository.catalogue.reading() as connection:
         if order.yields_to_a_later_one() and jobs.is_overtaken(connection, job):
             message = "A later change was made while this waited, which it would undo. Look at that, and ask again."
@@ -162,7 +172,10 @@ def _require_that_it_still_holds(repository: Repository, job: JobRow, order: Ope
 
 
 def _to_its_end(repository: Repository, job: JobRow, order: Operation[Any], work: Callable[[], R]) -> R:
-    """Whatever else ends the process leaves the job as running, and its free lock then shows it to be interrupted."""
+    """Does the work, and writes its result or error into the job's row.
+
+    If the process is killed, the job stays `running`, and its free lock then shows that it was interrupted.
+    """
     token, end = _current.set(job), partial(_end, repository, job.job_id)
     with Watch(partial(_look, repository, job.job_id, stopping.current())) as watch, endings.noted() as noted:
         try:
@@ -220,7 +233,7 @@ def _end(
     has_failed: bool,
     may_wait_with: Operation[Any] | None = None,
 ) -> None:
-    """One that has asked for cold files waits instead. If this fails, the job is taken for interrupted."""
+    """Ends the job, unless it is paused or has asked for cold files. If this fails, it is taken for interrupted."""
     with suppress(GumleafError, OSError):
         with repository.catalogue.writing() as connection:
             if (job := jobs.locked(connection, job_id)) is None:

@@ -68,10 +68,11 @@ def end(run: Run, result: T, ending: Ending, publish: Callable[[T], object] | No
         result = with_steps(run, result)
     if publish:
         publish(result)
-    if isinstance(result, FlowResult) and run.is_open:
-        result = ServerPaths(run.repository, run.principal).hidden_in_result(result)
-    if (noted := _noted.get()) is not None:
+    if (noted := _noted.get()) is not None:  # A job's result is hidden for each who reads it.
         noted[:] = [(result, ending)]
+    if run.is_open:
+        paths = ServerPaths(run.repository, run.principal)
+        result = paths.hidden_in_result(result) if isinstance(result, FlowResult) else paths.hidden_in_any(result)
     return engine().final_state(result, ending.name, ending.summary, failed=ending.failed)
 
 

@@ -11,13 +11,13 @@ from typing import Any, Literal, TypeVar
 from attrs import define, field
 
 from gumleaf.base import stopping
-from gumleaf.base.problems import Code, NotAllowed, SystemFault, UnknownAsset, fault
+from gumleaf.base.problems import Code, NotAllowed, SystemFault, UnknownAsset, fault, unknown
 from gumleaf.base.stopping import Stopped, Watch
 from gumleaf.catalogue import job_items, jobs
 from gumleaf.catalogue.database import Connection
 from gumleaf.catalogue.job_items import FOR_ANYONE, FOR_ITS_OWN_RUN, Taken, Taker
 from gumleaf.catalogue.jobs import JobRow
-from gumleaf.flows.runtime.acting import require_staff
+from gumleaf.flows.runtime.acting import is_still_theirs, require_staff
 from gumleaf.flows.runtime.pool import Pool
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.flows.runtime.work import Turn, Work
@@ -56,6 +56,8 @@ class _Handful:
 
 
 class Lane:
+    """Does one item after another. The job's run has a lane for each of its processes, and a part has one."""
+
     def __init__(self, work: Work[Any, Any, Any], job: JobRow, number: int = 0, pool: Pool | None = None) -> None:
         assert job.flow_run_id
         self._work, self._job_id, self._jobs_run_id, self._pool = work, job.job_id, job.flow_run_id, pool
@@ -65,7 +67,7 @@ class Lane:
         self._at_once = 1
 
     def work(self, may_take_any: Callable[[], bool], until: float = float("inf")) -> Left:
-        """`may_take_any` says no while only what is left to the job's own run is for this lane."""
+        """Returns why it has stopped. While `may_take_any` says no, it takes only what parts have handed back."""
         last = _Handful([])
         left: Left | None = None
         while True:
@@ -99,7 +101,7 @@ class Lane:
         return []
 
     def _record(self, connection: Connection, job: JobRow, last: _Handful) -> list[Taken]:
-        """Those that are still ours. Returns the other items that this lane has."""
+        """Records those items of the handful that nobody has taken over. Returns any others that this lane holds."""
         own, taken = job_items.with_taker(connection, self._job_id, self._taker), {one.position for one in last.items}
         ours = taken.intersection(one.position for one in own)
         if results := {position: one for position, one in last.results.items() if position in ours}:
@@ -131,10 +133,15 @@ class Lane:
 
     def _by_a_shortcut(self, items: list[Any]) -> Mapping[Any, Any]:
         """Whatever fails here is met again by the items' own tasks, which report it."""
-        if items and self._work.shortcut:
+        if items and self._work.may_repeat_items:
             with Watch(is_one_of_many=True), suppress(Stopped, Exception):
-                return self._work.shortcut(items) if self._is_still_allowed() else {}
+                return self._work.shortcut(self._theirs_among(items)) if self._is_still_allowed() else {}
         return {}
+
+    def _theirs_among(self, items: list[Any]) -> list[Any]:
+        if not self._work.items_are_assets:
+            return items
+        return list(filter(partial(is_still_theirs, self._work.repository, self._work.run.principal), items))
 
     def _note(self, handful: _Handful, taken: Taken, result: Any) -> Left | None:
         if result is None or getattr(result, "outcome", None) == "cancelled":
@@ -159,6 +166,8 @@ class Lane:
             try:
                 if not self._is_still_allowed():
                     return None
+                if not self._theirs_among([item]):
+                    raise unknown("It has been moved since the job began, to where you are no archivist.")
                 if taken.tries >= MAX_TRIES:
                     raise fault(Code.INTERRUPTED, "Each process that was at this ended, as for lack of memory.")
                 task = work.task(item, turn)

@@ -80,8 +80,10 @@ class Work(Generic[Order, Item, Result]):
     label: ClassVar[str]
     has_a_result_for_every_item: ClassVar[bool] = False
     """Also for those that it was stopped before. Otherwise stopping it raises."""
+    items_are_assets: ClassVar[bool] = False
+    """Each is an asset id, and fails unless the asker is staff of it when its turn comes."""
     may_repeat_items: ClassVar[bool] = False
-    """Quick items are then taken by the handful. If their process dies, all of these are done again."""
+    """Quick items are then taken by the handful, for `shortcut`. If their process dies, all are done again."""
 
     def __init__(self, run: Run, order: Order) -> None:
         self.run, self.order, self.repository = run, order, run.repository
@@ -102,10 +104,9 @@ class Work(Generic[Order, Item, Result]):
     def plan(self) -> Plan:
         raise NotImplementedError
 
-    @property
-    def shortcut(self) -> Callable[[Sequence[Item]], Mapping[Item, Result]] | None:
-        """Gives the results of those items that it is quicker to do together. Each of the others gets its task."""
-        return None
+    def shortcut(self, items: Sequence[Item]) -> Mapping[Item, Result]:
+        """The results of those items that it is quicker to do together. Each of the others gets its task."""
+        return {}
 
     def task(self, item: Item, turn: Turn) -> Callable[[], Result]:
         raise NotImplementedError
