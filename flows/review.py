@@ -6,7 +6,7 @@ from functools import partial
 from gumleaf.auditlog import log
 from gumleaf.base.text import one_line, printable
 from gumleaf.flows.loader import load_request
-from gumleaf.flows.runtime import history, reports
+from gumleaf.flows.runtime import held_runs, reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end, logged_if_possible, tolerated
 from gumleaf.flows.runtime.engine import engine
@@ -41,10 +41,8 @@ def review(order: Review, home: str | None) -> IngestResult:
 @flow_of(TakeBack)
 def take_back(order: TakeBack, home: str | None) -> IngestResult:
     with Run(home) as run:
-        repository, decided = (
-            run.open(),
-            Decision(accepted=False, by=printable(run.actor.name), reason="It was taken back."),
-        )
+        repository = run.open()
+        decided = Decision(accepted=False, by=printable(run.actor.name), reason="It was taken back.")
         result = _carried_out(run, order.ingest, partial(reviews.is_sent_by, run.principal), decided, None, home)
         with tolerated(run):
             deposits.dismiss(repository, run.principal, [result.ingest_id])
@@ -59,7 +57,7 @@ def _carried_out(
     with reviews.decided(repository := run.repository, ingest, is_theirs, decided, seen) as ticket:
         with logged_if_possible(run):
             log.record(repository, _entry(ticket, decided))
-        history.mark_decided(repository.home, ticket)
+        held_runs.mark_decided(repository.home, ticket)
         return engine().subflow(
             load_request, by_ticket(repository.home, ticket.key), ticket.name, ticket.external_id, home
         )

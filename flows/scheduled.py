@@ -13,7 +13,7 @@ from gumleaf.base.problems import isolated
 from gumleaf.base.text import count
 from gumleaf.catalogue import jobs, redaction
 from gumleaf.flows.deletion import erase_history
-from gumleaf.flows.runtime import dispatching, history, reports
+from gumleaf.flows.runtime import dispatching, history, purging, reports
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.engine import engine
@@ -55,7 +55,7 @@ def sweep_inbox(_: SweepInbox, home: str | None) -> int:
     with Run(home) as run, ExitStack() as stack:
         repository = run.open_and_recover()
         sent = keep_house(repository)
-        history.delete_ended(repository.home, timedelta(0), named="Idle")  # So only the latest idle run shows.
+        purging.delete_ended(repository.home, timedelta(0), named="Idle")  # So only the latest idle run shows.
         if claiming.has_work(repository.home) and not _has_loaders(repository):
             command = ["gumleaf.service.inbox_worker", str(repository.home.path), "--until-idle"]
             workers = [
@@ -78,17 +78,18 @@ def purge(_: Purge, home: str | None) -> dict[str, int]:
         repository = run.open_and_recover()
         keep_house(repository)
         erase_history(repository)
+        keep_days = repository.settings.history.keep_days
         with repository.catalogue.writing() as connection:
             for asset_id in redaction.with_an_ended_restriction(connection):
                 redaction.refresh(connection, asset_id)
-            old_jobs = jobs.remove_ended(connection, now() - timedelta(days=repository.settings.history.keep_days))
+            old_jobs = jobs.remove_ended(connection, now() - timedelta(days=keep_days))
         removed = {
             "DIPs": delivery.purge_expired(repository),
             "assets' previews": made.purge_expired(repository),
-            "lists of problems": full_lists.purge(repository.home, repository.settings.history.keep_days),
+            "lists of problems": full_lists.purge(repository.home, keep_days),
             "jobs": old_jobs,
             "callbacks": callbacks.give_up(repository),
-            "flow runs": history.delete_ended(repository.home, timedelta(days=repository.settings.history.keep_days)),
+            "flow runs": purging.delete_ended(repository.home, timedelta(days=keep_days)),
         }
         return end(run, removed, Ending("Purged", ", ".join(f"{number:,} {what}" for what, number in removed.items())))
 

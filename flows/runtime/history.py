@@ -1,4 +1,4 @@
-"""Prefect's history of our runs: none stays Running or Held for ever, and the history does not grow without bound.
+"""Prefect's history of our runs: how they are tagged and found, and that none stays Running for ever.
 
 Several archives may share a server, so each marks its runs with a tag, and leaves the others' alone.
 """
@@ -25,18 +25,13 @@ from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.spill import batched
 from gumleaf.catalogue import ingests, jobs
-from gumleaf.ingest.inbox import review
-from gumleaf.ingest.inbox.tickets import Ticket
-from gumleaf.prefect_insides import delete_flow_runs
 from gumleaf.repository import Repository, run_lock
 
 TAG = "gumleaf"
 _ARCHIVE_TAG = re.compile("archive-[0-9a-f]{16}")
 _JOB_TAG = "job-"
-_PAGE = 200
+PAGE = 200
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
-_ENDED = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
-_HELD = {"type": {"any_": ["COMPLETED"]}, "name": {"any_": ["Held"]}}
 _TIME_TO_NOTE_THE_END = 5
 _TIME_TO_CORRECT = timedelta(minutes=20)
 _TIME_TO_START = timedelta(minutes=10)
@@ -71,20 +66,9 @@ def current_run() -> FlowRun | None:
     return context.flow_run if context else None
 
 
-def _claimed_by(run: FlowRun) -> str | None:
+def claimed_by(run: FlowRun) -> str | None:
+    """The tag of the archive that it has opened."""
     return next(filter(_ARCHIVE_TAG.fullmatch, run.tags), None)
-
-
-def _was_meant_for(home: Home, run: FlowRun) -> bool:
-    """For a run that ended before it had opened an archive, because it was cancelled or could not start."""
-    if named := run.parameters.get("home"):
-        with suppress(OSError, RuntimeError, TypeError, ValueError):  # It may have failed for this very parameter.
-            return Home.at(named) == home
-    # Otherwise it was for the home of its pool's workers. That is ours if the current run got its home in that way.
-    current = current_run()
-    if not (current and current.deployment_id and run.deployment_id) or current.parameters.get("home"):
-        return False
-    return current.work_pool_name == run.work_pool_name
 
 
 def is_outage(error: BaseException) -> bool:
@@ -93,18 +77,18 @@ def is_outage(error: BaseException) -> bool:
 
 def runs(client: SyncPrefectClient, **conditions: object) -> Iterator[FlowRun]:
     wanted = FlowRunFilter.model_validate(conditions)
-    for offset in itertools.count(step=_PAGE):
-        page = client.read_flow_runs(flow_run_filter=wanted, sort=FlowRunSort.ID_DESC, limit=_PAGE, offset=offset)
+    for offset in itertools.count(step=PAGE):
+        page = client.read_flow_runs(flow_run_filter=wanted, sort=FlowRunSort.ID_DESC, limit=PAGE, offset=offset)
         yield from page
-        if len(page) < _PAGE:
+        if len(page) < PAGE:
             return
 
 
-def _subflows(client: SyncPrefectClient, parents: list[UUID]) -> list[FlowRun]:
+def subflows(client: SyncPrefectClient, parents: list[UUID]) -> list[FlowRun]:
     """At every depth, the deepest first. They belong to their parent's archive, whatever tags they have."""
-    pages = (runs(client, parent_flow_run_id={"any_": some}) for some in batched(parents, _PAGE))
+    pages = (runs(client, parent_flow_run_id={"any_": some}) for some in batched(parents, PAGE))
     children = list(itertools.chain.from_iterable(pages))
-    return _subflows(client, [child.id for child in children]) + children if children else []
+    return subflows(client, [child.id for child in children]) + children if children else []
 
 
 def mark_crashed(home: Home, dead: Iterable[str]) -> None:
@@ -112,7 +96,7 @@ def mark_crashed(home: Home, dead: Iterable[str]) -> None:
     if not (ids := list(dead)):
         return
     with suppress(httpx.HTTPError, ObjectNotFound), get_client(sync_client=True) as client:
-        ours = [run for run in runs(client, id={"any_": ids}) if _claimed_by(run) in (None, tag_of(home))]
+        ours = [run for run in runs(client, id={"any_": ids}) if claimed_by(run) in (None, tag_of(home))]
         for run in ours:
             _crash(client, run)
 
@@ -171,105 +155,6 @@ def _should_hold_its_lock(run: FlowRun, patience: timedelta) -> bool:
 def _is_unowned(repository: Repository, run: FlowRun) -> bool:
     with repository.catalogue.try_lock(run_lock(str(run.id))) as is_free:
         return is_free
-
-
-def mark_decided(home: Home, ticket: Ticket) -> None:
-    """For the runs that have held this SIP. If Prefect misses it, the next sweep or purge makes up for it."""
-    if not (ticket.decision and current_run()):
-        return
-    verb = "Accepted" if ticket.decision.accepted else "Rejected"
-    message = f"{verb} by {ticket.decision.by}. The latest review run of ingest {ticket.ingest_id} has the outcome."
-    with suppress(httpx.HTTPError, PrefectException), get_client(sync_client=True) as client:
-        _, over = _held_runs(client, home)
-        _end_holding(client, _family(client, _holders(over, [ticket])), message)
-
-
-def _held_runs(client: SyncPrefectClient, home: Home) -> tuple[list[FlowRun], list[FlowRun]]:
-    """Those whose SIPs wait, and the others."""
-    # The runs are read first: a run becomes Held only after its ticket is written.
-    held = list(runs(client, tags={"all_": [tag_of(home)]}, state=_HELD))
-    holders = _holders(held, [ticket for _, ticket in review.undecided(home)]) if held else []
-    waiting = _family(client, holders)
-    ids = {run.id for run in waiting}
-    return waiting, [run for run in held if run.id not in ids]
-
-
-def _holders(runs: list[FlowRun], held: list[Ticket]) -> list[FlowRun]:
-    """A SIP that was given by path has its run's id. Where a ticket has lost its run, the SIP's name stands in."""
-    ids = {ticket.held_by or ticket.ingest_id for ticket in held}
-    found = {str(run.id) for run in runs}
-    names = {ticket.name[:200] for ticket in held if not ticket.held_by and ticket.ingest_id not in found}
-    return [run for run in runs if str(run.id) in ids or run.name in names]
-
-
-def _family(client: SyncPrefectClient, loaders: list[FlowRun]) -> list[FlowRun]:
-    """These runs, their subflows, and the reviews that have started them."""
-    family = loaders + _subflows(client, [run.id for run in loaders])
-    for task_run_id in filter(None, (run.parent_task_run_id for run in loaders)):
-        with suppress(ObjectNotFound):
-            if parent := client.read_task_run(task_run_id).flow_run_id:
-                family.append(client.read_flow_run(parent))
-    return family
-
-
-def _end_holding(client: SyncPrefectClient, runs: list[FlowRun], message: str) -> None:
-    for run_id in {run.id for run in runs if run.state_name == "Held"}:
-        with suppress(ObjectNotFound):
-            client.set_flow_run_state(run_id, Completed(name="Decided", message=message), force=True)
-
-
-def delete_ended(home: Home, older_than: timedelta, named: str = "") -> int:
-    """Deletes the archive's finished runs, or those whose end state has this name. Storage is the record, not these.
-
-    The runs of a SIP that waits for review stay. Any other that is still shown as Held is corrected.
-    """
-    tag, states = tag_of(home), _ENDED | ({"name": {"any_": [named]}} if named else {})
-    deleted = 0
-    with get_client(sync_client=True) as client:
-        ended = runs(client, state=states, tags={"all_": [TAG]}, expected_start_time={"before_": now() - older_than})
-        own = [
-            run.id for run in ended if _claimed_by(run) == tag or (not _claimed_by(run) and _was_meant_for(home, run))
-        ]
-        waiting, over = _held_runs(client, home)
-        _end_holding(client, _family(client, over), "Its SIP no longer waits for this run's review.")
-        kept = {run.id for run in waiting}
-        own = [run_id for run_id in own if run_id not in kept]
-        for start in range(0, len(own), _PAGE):
-            parents = own[start : start + _PAGE]
-            # Subflows go first, because nothing leads to them once their parent is gone.
-            deleted += _delete(client, [run.id for run in _subflows(client, parents)]) + _delete(client, parents)
-    return deleted
-
-
-def ended_runs(client: SyncPrefectClient, home: Home) -> Iterator[FlowRun]:
-    """The archive's own, and those that no archive has claimed."""
-    ended = runs(client, state=_ENDED, tags={"all_": [TAG]})
-    return (run for run in ended if _claimed_by(run) in (None, tag_of(home)))
-
-
-def waiting_runs(client: SyncPrefectClient, home: Home) -> Iterator[FlowRun]:
-    return runs(client, state={"type": {"any_": ["SCHEDULED", "PAUSED"]}}, tags={"all_": [tag_of(home)]})
-
-
-def exists(client: SyncPrefectClient, run_id: UUID | None) -> bool:
-    return bool(run_id and list(runs(client, id={"any_": [run_id]})))
-
-
-def delete_runs(run_ids: list[str]) -> None:
-    with get_client(sync_client=True) as client:
-        for start in range(0, len(run_ids), _PAGE):
-            parents = [run.id for run in runs(client, id={"any_": run_ids[start : start + _PAGE]}, state=_ENDED)]
-            _delete(client, [run.id for run in _subflows(client, parents)])
-            _delete(client, parents)
-
-
-def _delete(client: SyncPrefectClient, ids: list[UUID]) -> int:
-    deleted = 0
-    for some in batched(map(str, ids), _PAGE):
-        before = deleted
-        while deleted - before < len(some) and (number := delete_flow_runs(client, some)):
-            deleted += number
-    return deleted
 
 
 def rename_subflows(run_id: str, ended: State[None]) -> None:
