@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
-from functools import cache
+from functools import cache, partial, wraps
 from typing import Any, ParamSpec, TypeVar, cast
 from uuid import UUID
 
@@ -48,7 +48,7 @@ class _Attempt:
     """How far a flow has come, whatever Prefect has heard of it."""
 
     run: FlowRun | None = None
-    """Once it has started."""
+    """None until it has started."""
     results: list[object] = field(factory=list)
     state: State[Any] | None = None
 
@@ -105,7 +105,7 @@ class Engine:
             return placing.admits(client, operation)
 
     def govern(self, work: Callable[[], T]) -> T:
-        """For the function of a flow."""
+        """Runs the function of a flow so that it obeys Cancel and Pause."""
         is_in_a_workers_process = _attempt.get() is None and self.is_deployment()
         ended = governing.governed(work, is_in_a_workers_process=is_in_a_workers_process)
         if (attempt := _attempt.get()) and isinstance(ended, State):
@@ -113,14 +113,11 @@ class Engine:
         return cast(T, ended)
 
     def govern_subflow(self, work: Callable[[], T]) -> T:
-        try:
-            return work()
-        except problems.Cancelled as error:
-            return cast(T, Cancelled(message=str(error), data=error))
+        return cast(T, _unless_cancelled(work))
 
     def subflow(self, function: Flow[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Its result, whatever the outcome."""
-        token = _attempt.set(None)  # Its ending is not that of the run around it.
+        """Returns the subflow's result, even if it has failed."""
+        token = _attempt.set(None)  # Or its result would be taken for that of the flow that has called it.
         try:
             return function(*args, **kwargs)
         except Unsuccessful as failure:
@@ -132,9 +129,10 @@ class Engine:
         token = _is_in_a_state.set(True)
         try:
             with TagsContext():  # A task that inherited the run's tags would ask the server about limits on them.
-                return cast(T, _as_task(name, function)(*args))
+                ended = _as_task(name, function)(*args)
         finally:
             _is_in_a_state.reset(token)
+        return cast(T, synchronously(ended.result) if isinstance(ended, State) else ended)  # A cancelled one raises.
 
     def pool(self, home: Home) -> Pool:
         api = get_current_settings().api  # The flow's own server, which may be a temporary one.
@@ -223,7 +221,7 @@ def _run_at(place: Place, function: Flow[..., Any], home: Home, args: tuple[Any,
 
 @contextmanager
 def _ending(attempt: _Attempt) -> Iterator[None]:
-    """Prefect lets a run that is being cancelled end only as Cancelled, and takes Ctrl-C for a crash."""
+    """Forces the true last state. Prefect takes Ctrl-C for a crash, and refuses Completed after a late Cancel."""
     try:
         yield
     except KeyboardInterrupt:
@@ -242,7 +240,20 @@ def _force(attempt: _Attempt, state: State[Any]) -> None:
 
 @cache
 def _as_task(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    return task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False, retries=0)(function)
+    @task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False, retries=0)
+    @wraps(function)
+    def run(*args: object) -> Any:
+        return _unless_cancelled(partial(function, *args))
+
+    return run
+
+
+def _unless_cancelled(work: Callable[[], object]) -> object:
+    """Prefect shows a task or a subflow that raises as Failed, and one that returns a state as that state."""
+    try:
+        return work()
+    except problems.Cancelled as error:
+        return Cancelled(message=str(error), data=error)
 
 
 def _state(name: str, message: str, data: object, *, failed: bool) -> State[Any]:

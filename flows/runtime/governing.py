@@ -42,7 +42,7 @@ class _Orders:
         return CANCEL if state.is_cancelling() or state.is_cancelled() else None
 
     def overrule(self, state: State[Any]) -> None:
-        """If it was told to stop too late."""
+        """Forces the state in which the work has ended, if it was told to stop too late to obey."""
         with suppress(httpx.HTTPError, PrefectException):
             if self.look():
                 self._client.set_flow_run_state(self._run_id, state.model_copy(update={"data": None}), force=True)
@@ -71,13 +71,13 @@ def governed(work: Callable[[], Any], *, is_in_a_workers_process: bool) -> Any:
 
 @contextmanager
 def _hearing_the_worker(watch: Watch) -> Iterator[None]:
-    """It cancels a run with SIGTERM, and kills it half a minute later."""
+    """A worker cancels a run with SIGTERM, and kills it half a minute later."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
 
     def hear(number: int, frame: FrameType | None) -> None:
-        (asking := threading.Thread(target=watch.look, daemon=True)).start()  # This one may be within a request.
+        (asking := threading.Thread(target=watch.look, daemon=True)).start()  # This thread may be in a request.
         asking.join(_TIME_TO_ASK)
         if watch.asked is not CANCEL and callable(before):
             before(number, frame)

@@ -12,8 +12,10 @@ import pytest
 from prefect import get_client
 
 from gumleaf import SystemFault, blocks
+from gumleaf.base import progress, stopping
 from gumleaf.flows.runtime import history
 from gumleaf.flows.runtime.engine import engine
+from gumleaf.flows.runtime.governing import CANCEL
 from gumleaf.flows.scheduled import purge, report, sweep_inbox
 from gumleaf.prefect_insides import flush_queues
 from tests.support import prefect_api, servers
@@ -69,6 +71,28 @@ def test_a_rejected_sip_is_a_failed_run_with_a_report_and_an_event(live):
     query = {"event": {"name": ["gumleaf.ingest.rejected"]}, "related": {"id": [f"prefect.flow-run.{run['id']}"]}}
     [event] = wait_for(lambda: api("events", filter=query)["events"], "the event")
     assert event["payload"]["problems"][0]["code"] == "file-unlisted"
+
+
+@pytest.mark.parametrize(("members", "label"), [(native(id="new"), "Identifying formats"), (update(), "Storing")])
+def test_the_state_at_which_a_run_is_cancelled_shows_as_cancelled(live, members, label):
+    def cancel(at, *_):
+        if at == label:
+            watch.asked = CANCEL
+            stopping.current().check()
+
+    live.store(native())
+    with stopping.Watch() as watch, progress.listen(cancel):
+        result = live.send(members)
+    assert (result.outcome, codes(result.problems)) == ("cancelled", ["cancelled"])
+    flush_queues()
+    runs = {"id": {"any_": [result.flow_run_id, *(run["id"] for run in subflows(result.flow_run_id))]}}
+
+    def states():
+        found = api("task_runs", flow_runs=runs, task_runs={"subflow_runs": {"exists_": False}})
+        return {task["name"]: task["state_type"] for task in found} if len(found) == len(result.states) else None
+
+    shown = wait_for(states, "the task runs")
+    assert {name: state for name, state in shown.items() if state != "COMPLETED"} == {result.states[-3]: "CANCELLED"}
 
 
 def test_a_long_step_shows_its_progress(live, monkeypatch):
