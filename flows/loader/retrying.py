@@ -19,9 +19,16 @@ def taking_up_what_it_held(run: Run, home: Home, request: Request) -> Iterator[R
     if request.ticket is None:
         with suppress(OSError):  # Init says what is wrong with the home.
             key = review.key_of(home, request.ingest_id or run.id)
+    with reopened(home, key) as held:
+        yield evolve(held, dry_run=request.dry_run) if held else request
+
+
+@contextmanager
+def reopened(home: Home, key: str | None) -> Iterator[Request | None]:
+    """Locks the SIP with this ticket, for the current run to load again. None if there is no such SIP any more."""
     if key is None:
-        yield request
+        yield None
         return
-    engine().rename_subflows(run.id, "Retried", "The parent run was started again.", failed=False)
+    engine().rename_subflows(engine().start_run(), "Retried", "The parent run was started again.", failed=False)
     with review.reopened(open_repository(home.path), key) as is_still_here:
-        yield evolve(by_ticket(home, key), dry_run=request.dry_run) if is_still_here else request
+        yield by_ticket(home, key) if is_still_here else None

@@ -4,10 +4,11 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from attrs import frozen
-from prefect import Flow, State, Task
+from prefect import Flow, State, Task, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import DeploymentResponse, OrchestrationResult, SetStateStatus
@@ -82,6 +83,16 @@ def admits(client: SyncPrefectClient, operation: type[Operation[Any]]) -> bool:
     known = _look_up(client, operation)
     limit = known.deployment and known.deployment.global_concurrency_limit
     return not (known.is_paused or (limit and limit.active and limit.active_slots >= limit.limit))
+
+
+def repeated_since(operation: type[Operation[Any]], home: Home, since: datetime) -> list[FlowRun]:
+    """The runs of its deployment that have ended since then after a Retry or a Resume, the earliest first."""
+    with get_client(sync_client=True) as client:
+        if (deployment := _look_up(client, operation).deployment) is None:
+            return []
+        own = {"deployment_id": {"any_": [deployment.id]}, "tags": {"all_": [history.tag_of(home)]}}
+        ended = history.runs(client, end_time={"after_": since}, **own)
+        return sorted((run for run in ended if run.run_count > 1), key=lambda run: run.end_time or since)
 
 
 def run_for_here(

@@ -8,10 +8,13 @@ from prefect import get_client
 from prefect.flow_engine import run_flow
 from prefect.states import Scheduled
 
+from gumleaf.base.clock import now
+from gumleaf.flows.inbox import load_from_inbox
 from gumleaf.flows.loader import load_sip
-from gumleaf.flows.runtime import history
+from gumleaf.flows.runtime import history, placing
 from gumleaf.flows.scheduled import purge
 from gumleaf.ingest.inbox import tickets
+from gumleaf.service import inbox_worker
 from tests.flows.test_prefect import api, run_of, subflows
 from tests.support.inbox import sweep
 from tests.support.packages import FILES, native
@@ -29,12 +32,12 @@ def held_runs(live):
     return sorted(run["name"] for run in api("flow_runs", flow_runs=own))
 
 
-def press_retry(run_id):
+def press_retry(run_id, flow=load_sip):
     """The UI schedules the run again, and a worker runs it under its old id."""
     with get_client(sync_client=True) as client:
         client.set_flow_run_state(run_id, Scheduled(name="AwaitingRetry"), force=True)
         run = client.read_flow_run(run_id)
-    return run_flow(load_sip, flow_run=run, parameters=run.parameters)
+    return run_flow(flow, flow_run=run, parameters=run.parameters)
 
 
 def test_a_retry_checks_the_held_sip_again_and_makes_no_second_one(live):
@@ -47,6 +50,22 @@ def test_a_retry_checks_the_held_sip_again_and_makes_no_second_one(live):
     live.configure(formats__review=[])
     assert press_retry(first.flow_run_id).outcome == "migrated"
     assert (os.listdir(live.home / "held"), held_runs(live), live.content()) == ([], [], FILES | PAGE)
+
+
+def test_the_inbox_tells_once_of_a_sip_that_is_retried_in_prefect(live, monkeypatch, capsys):
+    monkeypatch.setattr(placing, "deployment_name", lambda _: "load-sip/retried-from-the-inbox")
+    with get_client(sync_client=True) as client:
+        client.create_deployment(client.create_flow(load_from_inbox), "retried-from-the-inbox")
+    live.drop(native(PAGE), "dropped.zip")
+    started = now()
+    sweep(live)
+    assert inbox_worker.tell_of_retries(live._home, started) == started
+    [held] = live.configure(formats__review=[]).ingests()
+    assert press_retry(held.flow_run_id, load_from_inbox).outcome == "stored"
+    inbox_worker.tell_of_retries(live._home, inbox_worker.tell_of_retries(live._home, started))
+    first, second = (line[9:] for line in capsys.readouterr().err.splitlines() if line[9:].startswith("dropped.zip"))
+    assert first.startswith("dropped.zip: held")
+    assert second == "dropped.zip: started again in Prefect, and ended as Stored. Version 1, revision 1"
 
 
 def test_two_held_sips_with_one_id_are_decided_in_turn(site):

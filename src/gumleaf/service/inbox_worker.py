@@ -13,17 +13,21 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
+from datetime import datetime, timedelta
+from functools import partial
 
 from attrs import asdict, evolve
 
 from gumleaf.base import idling, spill
 from gumleaf.base.children import when_asked_to_stop
+from gumleaf.base.clock import now
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, Problem, classify
+from gumleaf.base.text import printable
 from gumleaf.flows.loader import load_request
 from gumleaf.flows.runtime import dispatching, history, reports
 from gumleaf.flows.runtime.engine import engine
-from gumleaf.flows.runtime.placing import HeldBack, Place
+from gumleaf.flows.runtime.placing import HeldBack, Place, repeated_since
 from gumleaf.flows.runtime.run import open_repository
 from gumleaf.flows.scheduled import keep_house
 from gumleaf.identity.register import Register
@@ -106,12 +110,13 @@ class _Outages:
 
 
 def watch(home: Home, stop: threading.Event, *, is_first: bool) -> None:
-    """It returns some time after its last SIP, and so gives back its memory. A fresh one takes the place of the first.
+    """Loads SIPs as they come. It returns some time after its last, and so gives back its memory.
 
-    All meet the same outage, so only the first tells Prefect of it.
+    The service then starts the first worker afresh. All meet the same outage, so only the first tells Prefect of it.
     """
     outages, last_sip = _Outages(home, announces=is_first), math.inf if is_first else time.monotonic()
-    keeper = threading.Thread(target=copy_context().run, args=(_keep_house, home, stop, outages), daemon=True)
+    chores = partial(_keep_house, home, stop, outages, is_first)
+    keeper = threading.Thread(target=copy_context().run, args=(chores,), daemon=True)
     keeper.start()
     while not stop.is_set():
         seen, is_idle = last_change(home), False
@@ -134,15 +139,15 @@ def last_change(home: Home) -> int:
 
 
 def await_a_deposit(home: Home, seen: int, stop: threading.Event, seconds: float) -> None:
-    """Someone is waiting for it, and a folder's date costs next to nothing to look at."""
+    """Returns as soon as `claimed/` changes. A depositor is waiting, and a folder's date is cheap to look at."""
     deadline = time.monotonic() + seconds
     while not stop.wait(_GLANCE_SECONDS) and last_change(home) == seen and time.monotonic() < deadline:
         pass
 
 
-def _keep_house(home: Home, stop: threading.Event, outages: _Outages) -> None:
+def _keep_house(home: Home, stop: threading.Event, outages: _Outages, is_first: bool) -> None:
     """Beside the loading, so that a long inbox keeps no job waiting."""
-    due = 0.0
+    due, told_until = 0.0, now()
     while not stop.is_set():
         with outages.outlasted("housekeeping"), spill.into(home.work):
             repository = open_repository(home.path)
@@ -152,9 +157,20 @@ def _keep_house(home: Home, stop: threading.Event, outages: _Outages) -> None:
                 history.mark_crashed(home, recovery.recover(repository))
                 keep_house(repository)
                 due = time.monotonic() + _HOUSEKEEPING_SECONDS
+                if is_first:
+                    told_until = tell_of_retries(home, told_until)
             else:
                 dispatching.send_to_the_pool(repository)
         stop.wait(_DISPATCH_SECONDS)
+
+
+def tell_of_retries(home: Home, since: datetime) -> datetime:
+    """A SIP that is retried in Prefect is loaded by a worker's process, and not here. Returns the next `since`."""
+    for run in repeated_since(LoadFromInbox, home, since):
+        said = f". {run.state.message}" if run.state and run.state.message else ""
+        _say(printable(f"{run.name}: started again in Prefect, and ended as {run.state_name}{said}"))
+        since = (run.end_time or since) + timedelta(microseconds=1)
+    return since
 
 
 def _say(line: str) -> None:
