@@ -132,7 +132,9 @@ def test_prefects_server_parses_events_and_checks_templates_through_what_is_repl
 
     assert ReceivedEvent.model_fields.keys() - Event.model_fields.keys() == {"received"}
     assert "publisher.publish_event(event.receive())" in inspect.getsource(events)
-    assert "event.model_dump_json().encode()" in inspect.getsource(messaging.EventPublisher.publish_event)
+    publishing = "".join(inspect.getsource(messaging.EventPublisher.publish_event).split())
+    assert "encoded=event.model_dump_json().encode()" in publishing
+    assert 'self.publish_data(encoded,{"id":str(event.id),"event":event.event,},)' in publishing
     assert "ReceivedEvent.model_validate_json(message.data)" in inspect.getsource(triggers.consumer)
     assert " validate(" in inspect.getsource(validation._validate_work_pool_job_variables)
 

@@ -43,7 +43,10 @@ def outside_any_run() -> Iterator[None]:
 
 
 def run_at_once(flow: Any, run: Any, parameters: dict[str, Any], *, is_named: bool) -> Any:
-    """In this process. For a deployment's run, the engine would first open a WebSocket to hear of a suspension."""
+    """Carries out an existing run in this process, as if it had no deployment.
+
+    For a deployment's run, the engine would first open a WebSocket to hear of a suspension.
+    """
     from prefect.flow_engine import run_flow
 
     if is_named:  # That spares a request.
@@ -59,10 +62,11 @@ def read_settings_again() -> None:
     refresh_global_settings_context()
 
 
-def report_less_of(tasks: Callable[[], bool]) -> None:
-    """While this is true. Such a task starts the moment it is made, so an event for its being Pending tells nothing.
+def report_less_of(are_states: Callable[[], bool]) -> None:
+    """Sends fewer events for the tasks that run while `are_states` says so.
 
-    That it is Running is told only if it still is after a moment. The event for its end has its start and its times.
+    Such a task starts the moment it is made, so Pending is never sent. Running is sent only if it still is after a
+    moment. The event for its end has its start and its times.
     """
     engine: Any = importlib.import_module("prefect.task_engine")
     emit, not_yet_told = engine.emit_task_run_state_change_event, dict[object, threading.Timer]()
@@ -70,7 +74,7 @@ def report_less_of(tasks: Callable[[], bool]) -> None:
     def emit_if_worth_it(*, task_run: Any, validated_state: Any, **others: Any) -> Any:
         if timer := not_yet_told.pop(task_run.id, None):
             timer.cancel()
-        if not tasks() or not (validated_state.is_pending() or validated_state.is_running()):
+        if not are_states() or not (validated_state.is_pending() or validated_state.is_running()):
             return emit(task_run=task_run, validated_state=validated_state, **others)
         if validated_state.is_running():
             as_it_is = {"task_run": task_run.model_copy(), "validated_state": validated_state, **others}
@@ -80,7 +84,7 @@ def report_less_of(tasks: Callable[[], bool]) -> None:
         return None
 
     def is_news(record: logging.LogRecord) -> bool:
-        return not (record.msg == "Finished in state Completed()" and tasks())
+        return not (record.msg == "Finished in state Completed()" and are_states())
 
     engine.emit_task_run_state_change_event = emit_if_worth_it
     logging.getLogger("prefect.task_runs").addFilter(is_news)
@@ -209,19 +213,23 @@ def parse_each_event_once() -> None:
     """Prefect checks an event twice as it arrives, and then parses it again for each of its services."""
     from prefect.server.events.messaging import EventPublisher
     from prefect.server.events.schemas.events import Event, ReceivedEvent
+    from prefect.settings import get_current_settings
 
     recent: dict[bytes, ReceivedEvent] = {}
+    largest = get_current_settings().server.events.maximum_size_bytes
     publish, parse = EventPublisher.publish_event, ReceivedEvent.model_validate_json
 
     def receive(event: Event, received: Any = None) -> ReceivedEvent:
         return ReceivedEvent.model_construct(**vars(event) | ({"received": received} if received else {}))
 
     async def publish_and_keep(publisher: EventPublisher, event: ReceivedEvent) -> None:
-        if event.event.startswith("prefect.task-run."):
-            recent[event.model_dump_json().encode()] = event
+        if event.event.startswith("prefect.task-run.") and len(data := event.model_dump_json().encode()) <= largest:
+            recent[data] = event
             if len(recent) > _EVENTS_KEPT:
                 del recent[next(iter(recent))]
-        await publish(publisher, event)
+            await publisher.publish_data(data, {"id": str(event.id), "event": event.event})
+        else:
+            await publish(publisher, event)
 
     def kept_or_parsed(data: Any, **options: Any) -> ReceivedEvent:
         return recent.get(data) or parse(data, **options)
