@@ -5,16 +5,30 @@
 
 import socket
 import threading
-import time
 from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from typing import TypeVar, cast
+from weakref import WeakSet
 
 from gumleaf.base.children import Child, stop_all
 from gumleaf.base.home import Home
 from gumleaf.base.problems import ContentError, SystemFault, process_ended
+from gumleaf.base.warm import Idle
 
 T = TypeVar("T")
+
+
+class _Process(Child):
+    """Its pipe closes with this object, and so never under a thread that still reads it."""
+
+    idle_since = 0.0
+
+    def __init__(self, home: Home, environment: Mapping[str, str]) -> None:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            command = ["gumleaf.service.warm_process", str(home.path), str(theirs.fileno())]
+            super().__init__(command, environment, descriptors=[theirs.fileno()])
+            self.pipe = Connection(ours.detach())
 
 
 class Pool:
@@ -22,23 +36,22 @@ class Pool:
 
     def __init__(self, home: Home, environment: Mapping[str, str]) -> None:
         self._home, self._environment, self._starting = home, environment, threading.Lock()
-        self._children: list[Child] = []
-        self._idle: list[tuple[Child, Connection, float]] = []
-        """Each with the time since when."""
+        self._all, self._idle = WeakSet[_Process](), Idle[_Process]()
         self._is_stopped = False
+        self.stop_idle = self._idle.stop_after
 
     def do(self, call: Callable[[], T]) -> T:
         """The call must be fit to be pickled. One that kills its process costs only itself."""
-        child, pipe = self._idle_or_new()
+        process = self._idle_or_new()
         try:
-            pipe.send(call)
-            result, is_content_error, problems = pipe.recv()
-        except (EOFError, OSError):
-            pipe.close()
-            child.stop()
-            raise process_ended() from None
-        with self._starting:
-            self._idle.append((child, pipe, time.monotonic()))
+            process.pipe.send(call)
+            result, is_content_error, problems = process.pipe.recv()
+        except BaseException as error:
+            process.stop()
+            if isinstance(error, EOFError | OSError):
+                raise process_ended() from None
+            raise
+        self._idle.put(process)
         if problems:
             raise (ContentError if is_content_error else SystemFault)(problems)
         return cast(T, result)
@@ -46,29 +59,14 @@ class Pool:
     def stop(self) -> None:
         with self._starting:
             self._is_stopped = True
-        stop_all(self._children)
-        for _, pipe, _ in self._idle:
-            pipe.close()
+        stop_all(list(self._all))
+        self._idle.clear()
 
-    def stop_idle(self, seconds: float) -> None:
-        """The processes that have had no call for so long."""
-        with self._starting:
-            unused = [one for one in self._idle if time.monotonic() - one[2] >= seconds]
-            for one in unused:
-                self._idle.remove(one)
-                self._children.remove(one[0])
-        for child, pipe, _ in unused:
-            child.stop()
-            pipe.close()
-
-    def _idle_or_new(self) -> tuple[Child, Connection]:
+    def _idle_or_new(self) -> _Process:
         with self._starting:
             if self._is_stopped:
                 raise process_ended()
-            if self._idle:
-                return self._idle.pop()[:2]
-            ours, theirs = socket.socketpair()
-            with theirs:
-                command = ["gumleaf.service.warm_process", str(self._home.path), str(theirs.fileno())]
-                self._children.append(child := Child(command, self._environment, descriptors=[theirs.fileno()]))
-            return child, Connection(ours.detach())
+            if idle := next(filter(self._idle.take, self._idle.latest_first()), None):
+                return idle
+            self._all.add(new := _Process(self._home, self._environment))
+            return new

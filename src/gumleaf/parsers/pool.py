@@ -6,9 +6,7 @@ import select
 import signal
 import subprocess
 import sys
-import time
 import weakref
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import frozen
 
 from gumleaf.base.text import size
+from gumleaf.base.warm import Idle
 from gumleaf.parsers import cells
 
 if TYPE_CHECKING:  # Some helpers import this module, and the settings would double the time that they take to start.
@@ -94,8 +93,9 @@ def _stop(process: subprocess.Popen[bytes], cell: cells.Cell, owner: int) -> Non
         cell.remove()
 
 
-_idle: deque[_Helper] = deque(maxlen=2 * WORKERS)
+_idle = Idle[_Helper](maxlen=2 * WORKERS)
 """The one that has waited longest drops out, and so is stopped."""
+stop_idle = _idle.stop_after
 
 
 def run(
@@ -126,8 +126,7 @@ def run(
     if answer is None or answer["is_spent"]:
         helper.stop()
     else:
-        helper.idle_since = time.monotonic()
-        _idle.append(helper)
+        _idle.put(helper)
     if answer is None and helper.process.returncode == -signal.SIGALRM:
         raise ParserStopped(f"it took more than {allowance.seconds:g} seconds")
     if answer is None:
@@ -138,23 +137,12 @@ def run(
     return answer["result"]
 
 
-def stop_idle(seconds: float) -> None:
-    """The helpers that have had no job for so long."""
-    for helper in _idle.copy():
-        if time.monotonic() - helper.idle_since >= seconds:
-            with suppress(ValueError):  # Another thread has taken it.
-                _idle.remove(helper)
-                helper.stop()
-
-
 def _idle_or_new(module: str, folder: Path | None) -> _Helper:
     """Each module has helpers of its own, so that none loads the libraries of all."""
-    for helper in reversed(_idle.copy()):
+    for helper in _idle.latest_first():
         fits = (helper.module, helper.cell.folder) == (module, folder)
-        if fits or (helper.cell.folder and not helper.cell.exists()):
-            with suppress(ValueError):  # Another thread has taken it.
-                _idle.remove(helper)
-                if fits and helper.owner == os.getpid() and helper.process.poll() is None and helper.cell.exists():
-                    return helper
-                helper.stop()
+        if (fits or (helper.cell.folder and not helper.cell.exists())) and _idle.take(helper):
+            if fits and helper.owner == os.getpid() and helper.process.poll() is None and helper.cell.exists():
+                return helper
+            helper.stop()
     return _Helper(module, folder)
