@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from gumleaf import policy
 from gumleaf.base import stopping
 from gumleaf.base.problems import ContentError, GumleafError, UsageError, isolated
-from gumleaf.base.text import markdown
+from gumleaf.base.text import unless_blank
 from gumleaf.containers import open_container
 from gumleaf.containers.folder import LooseFile
 from gumleaf.flows.loader import load_request
@@ -33,8 +33,6 @@ from gumleaf.model.results import BatchResult, IngestResult, failure_of
 from gumleaf.operations import Batch
 from gumleaf.reporting import receipts
 from gumleaf.sip.model import Given
-
-_MAX_ROWS_IN_ARTIFACT = 200
 
 
 @flow_of(Batch)
@@ -61,10 +59,8 @@ def end_with_a_receipt(run: Run, result: BatchResult, name: str, target: Path, *
     open_ = [one for one in result if one.outcome in receipts.OPEN]
 
     def publish(_: object) -> None:
-        rows = ((one.sip, one.outcome, str(one.problems[0])) for one in open_[:_MAX_ROWS_IN_ARTIFACT])
-        text = f"{markdown(summary)}. The receipt: {markdown(str(result.receipt))}\n\n"
-        text += reports.table(["Item", "Outcome", "Why"], rows) if open_ else ""
-        reports.artifact("batch-summary", text, summary)
+        rows = ((one.sip, one.outcome, one.problems[0]) for one in open_)
+        reports.summary("batch-summary", f"{summary}. The receipt: {result.receipt}", ["Item", "Outcome", "Why"], rows)
 
     failed = any(one.outcome != "held" for one in open_)
     state = "Incomplete" if open_ else "Valid" if is_dry_run else "Stored"
@@ -89,6 +85,7 @@ class Batching(Work[Batch, Delivered, IngestResult]):
         folder = paths.absolute(order.folder)
         self.folder = folder.rstrip("/") if paths.is_in_s3(folder) else str(Path(folder).resolve())
         self.sheet, self.receipt = _resolved(order.sheet), receipt_named(order.receipt)
+        self._collection = unless_blank(order.collection)
 
     @property
     def needs_processes(self) -> bool:
@@ -101,8 +98,7 @@ class Batching(Work[Batch, Delivered, IngestResult]):
             folder = str(top := sources.unpacked(self.repository, Path(folder), own))
             sheet = sheet and sources.its_own_sheet(top, sheet)
         delivery = sources.reconciled(self.repository, folder, sheet, self.receipt, self.run.work)
-        collection = (self.order.collection or "").strip() or None
-        collections.assign(self.repository, self.run.principal, delivery.items, collection)
+        collections.assign(self.repository, self.run.principal, delivery.items, self._collection)
         taken_ids.note_in(self.repository, self.run.principal, delivery.items, is_dry_run=self.order.dry_run)
         return Plan(self._entries(delivery, folder), Notes(lines=delivery.columns))
 
@@ -111,7 +107,7 @@ class Batching(Work[Batch, Delivered, IngestResult]):
         hierarchy = exports.Hierarchy(delivery.items)
         for number, item in enumerate(delivery.items):
             path = delivery.folder / item.path
-            hierarchy.place(item, (self.order.collection or "").strip() or None)
+            hierarchy.place(item, self._collection)
             if item.problems and not (self.order.dry_run and item.exists and delivery.checksums.of(item)):
                 entry = Entry(str(number), result=results.without_a_run(item, "rejected", item.problems))
             else:
@@ -143,7 +139,7 @@ class Batching(Work[Batch, Delivered, IngestResult]):
 
 
 def _resolved(place: str | None) -> str | None:
-    """The file itself may be a link."""
+    """Only its folder is resolved, since the file itself may be a link."""
     if (given := paths.if_given(place)) is None or paths.is_in_s3(given):
         return given
     return str(Path(given).parent.resolve() / Path(given).name)

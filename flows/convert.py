@@ -8,7 +8,6 @@ from attrs import evolve
 from gumleaf import policy
 from gumleaf.base import durable
 from gumleaf.base.problems import Code, ContentError, GumleafError, first_of
-from gumleaf.base.text import markdown
 from gumleaf.catalogue import holdings
 from gumleaf.flows.edit import edit_request
 from gumleaf.flows.runtime import reports
@@ -41,8 +40,7 @@ def convert(order: Convert, home: str | None) -> BatchResult:
         summary = results.summary or "No asset has such a file"
 
         def publish(_: object) -> None:
-            table = reports.table(["Asset", "Why"], rows) if rows else ""
-            reports.artifact("convert-summary", f"{markdown(summary)}\n\n{table}", summary)
+            reports.summary("convert-summary", summary, ["Asset", "Why"], rows)
 
         name = "Incomplete" if rows else "Valid" if order.dry_run else "Converted"
         return end(run, results, Ending(name, summary, any(one.outcome in FAILURES for one in results)), publish)

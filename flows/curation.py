@@ -4,7 +4,7 @@ from gumleaf import policy
 from gumleaf.access import books
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem, UsageError
-from gumleaf.base.text import one_line, printable
+from gumleaf.base.text import one_line, unless_blank
 from gumleaf.catalogue import lookup
 from gumleaf.curation import audiences, collections, granting, keeping, restricting
 from gumleaf.curation.curator import Curator, Done, asset_id_of
@@ -23,7 +23,7 @@ from gumleaf.policy import Principal
 @flow_of(AddCollection)
 def add_collection(order: AddCollection, home: str | None) -> CurationResult:
     with Run(home) as run:
-        parent, curator = _given(order.parent), _curator(run)
+        parent, curator = unless_blank(order.parent), _curator(run)
         done = collections.add(
             curator, run.principal, order.id, order.title, parent, order.audience, may_retitle=order.retitle
         )
@@ -36,7 +36,7 @@ def move(order: Move, home: str | None) -> CurationResult:
         curator = _curator(run)
         before = _audience_of(run, asset_id := asset_id_of(curator, order.id))
         granted = granting.covering(run.repository, asset_id)
-        done, ended = collections.move(curator, run.principal, order.id, to := _given(order.to))
+        done, ended = collections.move(curator, run.principal, order.id, to := unless_blank(order.to))
         run.warnings.extend(ended)
         run.warnings.extend(from_above := restricting.remaining(curator, done[1], with_its_own=False))
         if (after := _audience_of(run, asset_id)) != before:
@@ -68,9 +68,7 @@ def set_audience(order: SetAudience, home: str | None) -> CurationResult:
 def restrict(order: Restrict, home: str | None) -> CurationResult:
     reason = one_line(order.reason)
     paths = selection([*filter(None, [order.path]), *(order.more_paths or ())])
-    named = printable((order.which or "").replace(",", " ")).lower().split()
-    if order.which and not named:
-        raise UsageError("Give the id of the restriction to lift.")
+    named = order.restriction_ids
     if (named or order.all) and not order.lift:
         raise UsageError("Only lifting takes restrictions by their ids, or all of them.")
     if named and order.all:
@@ -136,11 +134,6 @@ def retain(order: Retain, home: str | None) -> CurationResult:
 def _audience_of(run: Run, asset_id: str) -> Audience:
     with run.repository.catalogue.reading() as connection:
         return lookup.audience_of(connection, policy.visible(run.principal), asset_id)
-
-
-def _given(id: str | None) -> str | None:
-    """As typed into a form."""
-    return id if id and id.strip() else None
 
 
 def _curator(run: Run) -> Curator:

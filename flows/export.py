@@ -10,7 +10,6 @@ from gumleaf.access.exports import exporter
 from gumleaf.access.exports import folder as folders
 from gumleaf.access.exports.exporter import Exporter
 from gumleaf.base.problems import GumleafError
-from gumleaf.base.text import markdown
 from gumleaf.catalogue import collections, recalls
 from gumleaf.curation.curator import external_id_of
 from gumleaf.flows.runtime import carrying, reports
@@ -26,8 +25,6 @@ from gumleaf.operations import Export
 from gumleaf.policy import targets
 from gumleaf.preservation import reconciling
 
-_MAX_ROWS_IN_ARTIFACT = 200
-
 
 @flow_of(Export)
 def export(order: Export, home: str | None) -> Table[ExportResult]:
@@ -40,9 +37,8 @@ def export(order: Export, home: str | None) -> Table[ExportResult]:
         open_ = [one for one in results if one.problems]
 
         def publish(_: object) -> None:
-            rows = ((one.external_id, one.outcome, one.problems[0]) for one in open_[:_MAX_ROWS_IN_ARTIFACT])
-            table = reports.table(["Asset", "Outcome", "Why"], rows) if open_ else ""
-            reports.artifact("export-summary", f"{markdown(summary)}\n\n{table}", summary)
+            rows = ((one.external_id, one.outcome, one.problems[0]) for one in open_)
+            reports.summary("export-summary", summary, ["Asset", "Outcome", "Why"], rows)
 
         name = "Incomplete" if open_ else "Waiting" if any(one.outcome == "waiting" for one in results) else "Exported"
         return end(run, results, Ending(name, summary, failed=bool(open_)), publish)

@@ -99,7 +99,7 @@ class Importing(Work[ImportArchivematica, Aip, IngestResult]):
         return super().is_a_fault(result) and _code(result) not in (Code.SOURCE_ON_TAPE, Code.SOURCE_NOT_STORED)
 
     def next_round(self, results: Callable[[], Mapping[str, IngestResult]]) -> Round | None:
-        """So no AIP waits behind one that is on tape, and all those are recalled at the same time."""
+        """AIPs on tape are tried again in a later round. So none holds up another, and all are recalled together."""
         so_far = results()
         return self._to_try_again(so_far) or (None if self.order.dry_run else self._come_since(so_far))
 

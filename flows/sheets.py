@@ -8,7 +8,7 @@ from attrs import evolve
 
 from gumleaf import policy
 from gumleaf.base.problems import GumleafError
-from gumleaf.base.text import count, markdown
+from gumleaf.base.text import count
 from gumleaf.flows.edit import edit_request
 from gumleaf.flows.runtime import carrying, reports
 from gumleaf.flows.runtime.declaring import flow_of
@@ -50,8 +50,7 @@ def edit_sheet(order: EditSheet, home: str | None) -> BatchResult:
 
         def publish(_: object) -> None:
             lines = ((one.sip, one.external_id or "", one.outcome, one.problems[0]) for one in open_)
-            table = reports.table(["Row", "Id", "Outcome", "Why"], lines) if open_ else ""
-            reports.artifact("sheet-summary", f"{markdown(result.summary)}\n\n{table}", result.summary)
+            reports.summary("sheet-summary", result.summary, ["Row", "Id", "Outcome", "Why"], lines)
 
         failed = any(one.outcome in FAILURES for one in open_)
         name = "Incomplete" if open_ else "Valid" if order.dry_run else "Edited"

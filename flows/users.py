@@ -1,5 +1,6 @@
 """The changes of accounts that involve no secret. The others are no flows, since Prefect keeps what a flow is given."""
 
+from gumleaf.base.text import unless_blank
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.history import name_for
@@ -27,5 +28,5 @@ def remove_user(order: RemoveUser, home: str | None) -> UserChange:
 @flow_of(OpenInbox)
 def open_inbox(order: OpenInbox, home: str | None) -> UserChange:
     with Run(home) as run:
-        change = producers.open_inbox(run.open(), run.actor, order.name, (order.collection or "").strip() or None)
+        change = producers.open_inbox(run.open(), run.actor, order.name, unless_blank(order.collection))
         return end(run, change, Ending("Opened", str(change.inbox)))

@@ -8,7 +8,7 @@ from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.spill import Spool
 from gumleaf.base.stopping import Stopped
-from gumleaf.base.text import printable
+from gumleaf.base.text import printable, unless_blank
 from gumleaf.containers.folder import changed
 from gumleaf.flows.loader import checking, finishing, states
 from gumleaf.flows.loader.finishing import Outcome
@@ -33,8 +33,8 @@ from gumleaf.sip.model import Given
 
 @flow_of(LoadSip)
 def load_sip(order: LoadSip, home: str | None) -> IngestResult:
-    given = Given(order.id, fields=tidied(order.fields or {}), audience=order.audience)
-    given = evolve(given, collection=(order.collection or "").strip() or None)
+    fields, collection = tidied(order.fields or {}), unless_blank(order.collection)
+    given = Given(order.id, fields=fields, collection=collection, audience=order.audience)
     request = evolve(by_path(order.path, given), dry_run=order.dry_run, replace=order.replace)
     return carry_out(evolve(request, ingest_id=carrying.first_run_id()).waiting_since(carrying.waited_since()), home)
 

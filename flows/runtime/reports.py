@@ -22,6 +22,12 @@ def artifact(key: str | None, text: str, description: str) -> None:
     engine().artifact(key, text, markdown(description))
 
 
+def summary(key: str, sentence: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Of a job of many items, with a row for each that needs a look."""
+    listed = list(rows)
+    artifact(key, f"{markdown(sentence)}\n\n{table(headings, listed) if listed else ''}", sentence)
+
+
 def event(name: str, subject: str, label: str, payload: Mapping[str, object]) -> None:
     """`subject` is an asset id, or where there is none yet an ingest id."""
     brief = {

@@ -12,6 +12,7 @@ from attrs import evolve
 
 from gumleaf.base.problems import UsageError
 from gumleaf.base.settings import AuditSettings, ExamineSettings
+from gumleaf.base.text import one_line, printable, unless_blank
 from gumleaf.model.actors import GrantedRole, Permission, Role, person_named
 from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.deletions import DeletionResult
@@ -170,7 +171,7 @@ class ImportArchivematica(
 
     @property
     def collection_id(self) -> str | None:
-        return (self.collection or "").strip() or None
+        return unless_blank(self.collection)
 
     def run_name(self) -> str:
         return "import from Archivematica"
@@ -284,6 +285,13 @@ class Convert(Operation[BatchResult], name="convert", role="archivist", flow="co
         return f"convert {self.format}"
 
 
+def reason_for(override: str | None) -> str | None:
+    """As the log keeps it. None if there is no override."""
+    if override is not None and not override.strip():
+        raise UsageError("An override needs a reason.")
+    return override and one_line(override)
+
+
 class Retrieve(
     Operation[RetrieveResult], name="retrieve", role="guest", flow="retriever.retrieve", queue="readers", places="to"
 ):
@@ -343,8 +351,7 @@ class Export(
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.override is not None and not self.override.strip():
-            raise UsageError("An override needs a reason.")
+        reason_for(self.override)
 
     def run_name(self) -> str:
         return "export the whole archive" if self.id is None else f"export {self.id}"
@@ -623,8 +630,12 @@ class Restrict(Operation[CurationResult], name="restrict", role="archivist", flo
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.which is not None and not self.which.strip(", "):
+        if self.which is not None and not self.restriction_ids:
             raise UsageError("Give the id of the restriction to lift.")
+
+    @property
+    def restriction_ids(self) -> list[str]:
+        return [printable(one) for one in (self.which or "").replace(",", " ").lower().split()]
 
     def yields_to_a_later_one(self) -> bool:
         return self.lift and not self.which

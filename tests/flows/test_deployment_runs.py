@@ -5,7 +5,7 @@ from prefect import get_client
 from prefect.flow_engine import run_flow
 
 from gumleaf.flows.loader import load_sip
-from gumleaf.flows.runtime.engine import Unsuccessful
+from gumleaf.flows.run import Unsuccessful
 from tests.flows.test_prefect import subflows
 from tests.support.packages import native, update
 from tests.support.site import codes

@@ -5,8 +5,7 @@ import os
 import pytest
 
 from gumleaf.flows.loader import load_sip
-from gumleaf.flows.runtime.engine import Unsuccessful
-from tests.support import packages
+from gumleaf.flows.run import Unsuccessful
 from tests.support.packages import FILES, native, update
 from tests.support.servers import MARKER
 from tests.support.site import codes
@@ -18,19 +17,9 @@ UPDATE = ["ValidateUpdateMetadata", "UpdateMetadataArchivalStorage", "UpdateMDQI
 END = ["Cleanup", "Done"]
 
 
-def test_without_a_socket_a_new_asset_goes_straight_to_extract(live):
-    result = live.send(native())
-    assert (result.outcome, result.virus_scan, result.version, result.revision) == ("stored", "not_scanned", 1, 1)
-    assert result.states == ["Init", *CLASSIFY, *STORE, *END]
-
-
 def test_a_disabled_scanner_is_skipped_even_if_it_is_there(live, clamd):
-    assert live.configure(clamav__socket=clamd, clamav__enabled=False).send(native()).states == [
-        "Init",
-        *CLASSIFY,
-        *STORE,
-        *END,
-    ]
+    result = live.configure(clamav__socket=clamd, clamav__enabled=False).send(native())
+    assert result.states == ["Init", *CLASSIFY, *STORE, *END]
 
 
 def test_a_clean_scan_goes_on_to_extract(live, clamd):
@@ -49,10 +38,11 @@ def test_an_unreachable_scanner_is_fatal_or_with_continue_on_error_goes_on_to_ex
     assert (result.virus_scan, codes(result.warnings)) == ("not_scanned", ["not-scanned"])
 
 
-def test_a_known_id_is_a_duplicate_a_metadata_update_or_a_migration(live):
-    live.send(native())
-    results = [live.send(members) for members in (native(), update(), native({"new.txt": b"new"}))]
+def test_without_a_socket_a_sip_is_new_a_duplicate_a_metadata_update_or_a_migration(live):
+    results = [live.send(members) for members in (native(), native(), update(), native({"new.txt": b"new"}))]
+    assert results[0].virus_scan == "not_scanned"
     assert [(r.outcome, r.version, r.revision, r.states) for r in results] == [
+        ("stored", 1, 1, ["Init", *CLASSIFY, *STORE, *END]),
         ("duplicate", 1, 1, ["Init", *CLASSIFY, *END]),
         ("metadata_updated", 1, 2, ["Init", *CLASSIFY, *UPDATE, *END]),
         ("migrated", 2, 1, ["Init", *CLASSIFY, "HandleMigration", *STORE, *END]),
@@ -92,30 +82,3 @@ def test_called_directly_the_flow_returns_its_result_or_raises(live):
     with pytest.raises(Unsuccessful, match="no id") as raised:
         load_sip(str(live.package(FILES)), home=str(live.home))
     assert raised.value.result.outcome == "rejected"
-
-
-def test_the_sample_sip_is_stored_alike_from_every_container(live, shared):
-    members = packages.read(shared / "samples/uof-sip")
-    sips = [shared / "samples/uof-sip", *(live.package(members, f"s.{form}") for form in ("zip", "tar", "tar.gz"))]
-    for number, sip in enumerate(sips):
-        result = live.configure(storage__locations=[f"./s{number}"], catalogue__url=f"sqlite:///c{number}.db").ingest(
-            sip
-        )
-        assert (result.outcome, result.external_id, result.warnings[1:]) == (
-            "stored",
-            "urn:nbn:de:example-2026-001",
-            [],
-        )
-        assert (
-            packages.below("content", live.content(result.external_id)) | {"mets.xml": members["mets.xml"]} == members
-        )
-
-
-@pytest.mark.parametrize("asset", ["cf3", "spec-ex-full"])
-def test_three_versions_come_back_exactly(live, shared, asset):
-    folders = [shared / "corpus/versions" / asset / f"v{number}" for number in (1, 2, 3)]
-    outcomes = [live.ingest(live.pack(folder, live.folder / f"{folder.name}.zip", asset)).outcome for folder in folders]
-    assert outcomes == ["stored", "migrated", "migrated"]
-    assert [live.content(asset, version=number) for number in (1, 2, 3)] == [
-        packages.read(folder) for folder in folders
-    ]

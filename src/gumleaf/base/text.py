@@ -22,6 +22,11 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
+def unless_blank(typed: str | None) -> str | None:
+    """Trimmed. A form sends a field that was left empty as a blank text."""
+    return (typed or "").strip() or None
+
+
 def xml_safe(text: str) -> str:
     """XML 1.0 cannot hold most control characters, even as references; they are spelt out."""
     return _NOT_IN_XML.sub(_escaped, text)
