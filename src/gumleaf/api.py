@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, ca
 from attrs import evolve
 
 from gumleaf import operations, policy
+from gumleaf.access.searching import Searcher
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Damage, GumleafError, SystemFault, UnknownAsset, UsageError
-from gumleaf.base.text import one_line
 from gumleaf.catalogue import (
     details,
     differences,
@@ -31,7 +31,6 @@ from gumleaf.catalogue import search as searching
 from gumleaf.catalogue.collections import Collection
 from gumleaf.catalogue.collections import listed as listed_collections
 from gumleaf.catalogue.database import Catalogue
-from gumleaf.catalogue.rights import is_being_upgraded
 from gumleaf.catalogue.scope import Scope
 from gumleaf.identity import credentials
 from gumleaf.identity.register import Register
@@ -439,9 +438,7 @@ class Archive:
 
         What is restricted needs an archivist's reason in `override`, which is logged.
         """
-        if override is not None and not override.strip():
-            raise UsageError("An override needs a reason.")
-        folder = None if to is None else paths.absolute(to)
+        folder, override = None if to is None else paths.absolute(to), operations.reason_for(override)
         return self.run(operations.Retrieve(id, type, format, version, revision, file, folder, range, premis, override))
 
     @_needs("guest")
@@ -465,8 +462,7 @@ class Archive:
         require_utf8([id, path, member, override])
         if override is not None:
             self.require(operations.Retrieve(id, override=override).needs())
-            if not (override := one_line(override)):
-                raise UsageError("An override needs a reason.")
+            override = operations.reason_for(override)
         opened = streaming.logged(repository := self._repository(), self._who(), id, path, version, override)
         return inside.within(opened, repository, self._who(), member) if member else opened
 
@@ -555,26 +551,15 @@ class Archive:
         """
         days = _date(since), _date(until)
         filters = searching.Filters(field, format, *days, virus_scan, collection, all_versions=all_versions)
-        if is_being_upgraded(catalogue := self._catalogue()):  # No text is found before its rights have been read.
-            from gumleaf.preservation import upgrading
-
-            upgrading.go_on(self._repository(), seconds=3)
-        with catalogue.reading() as connection:
-            return searching.search(connection, self._scope(), query, filters, limit, offset)
+        return self._searcher().assets(query, filters, limit, offset)
 
     @_needs("guest", is_a_view=True)
     def search_files(
         self, /, query: str, *, limit: int | None = 20, offset: int = 0, **filters: Any
     ) -> "Table[FileHit]":
         """The files that have the words, in the assets that `search` gives and counts for the same arguments."""
-        from gumleaf.catalogue.file_hits import Finder
-
         days: dict[str, Any] = {name: _date(filters.get(name)) for name in ("since", "until")}
-        with self._catalogue().reading() as connection:
-            asked = searching.prepared(connection, self._scope(), query, searching.Filters(**(filters | days)))
-            hits, finder = asked.hits(*asked.ranked(limit, offset)), Finder(asked)
-            found = (one for hit in hits for one in finder.within(hit.asset_id, hit.external_id))
-            return Table(found, hits.total, hits.notes)
+        return self._searcher().files(query, searching.Filters(**(filters | days)), limit, offset)
 
     @_needs("guest", is_a_view=True)
     def reading_room(self) -> "ReadingRoom":
@@ -789,14 +774,8 @@ class Archive:
     def explain(self, id: str, name: str | None, path: str | None = None) -> Table[Explanation]:
         """What the account `name`, or with None the public, may do with an asset or with one of its files, and why."""
         from gumleaf.access import explaining
-        from gumleaf.identity import accounts
-        from gumleaf.policy import targets
 
-        repository = self._repository()
-        targets.require_staff(repository, self._who(), [id])
-        asked_for = accounts.as_an_actor(self._register(), name)
-        who = evolve(Principal.of(asked_for, repository.settings), viewer=self._who())
-        return explaining.explain(repository, who, id, path)
+        return explaining.explain(self._repository(), self._who(), name, id, path)
 
     @_needs("archivist", by_grant=True)
     def seen_by(self, name: str | None) -> "Archive":
@@ -1120,6 +1099,9 @@ class Archive:
         from gumleaf.jobs.asking import Jobs
 
         return Jobs(self._repository(), actors.acting())
+
+    def _searcher(self) -> Searcher:
+        return Searcher(self._catalogue(), self._scope(), self._repository)
 
     def _uploads(self) -> "Uploads":
         from gumleaf.ingest.uploading import Uploads

@@ -286,7 +286,7 @@ class Convert(Operation[BatchResult], name="convert", role="archivist", flow="co
 
 
 def reason_for(override: str | None) -> str | None:
-    """As the log keeps it. None if there is no override."""
+    """On one line. None if there is no override."""
     if override is not None and not override.strip():
         raise UsageError("An override needs a reason.")
     return override and one_line(override)

@@ -46,6 +46,11 @@ def test_the_first_search_finds_no_text_that_they_cover(site):
     assert links(site, "pictures") == {"pier.png.tif": ["pier.png"]}
 
 
+def test_the_first_search_of_files_reads_them_too(site):
+    reader = thawed(site, 2).as_a_reader()
+    assert [reader.search_files(words).total for words in ("anyone", "normalised")] == [1, 0]
+
+
 def test_later_commits_keep_them(site):
     thawed(site, 2)
     site.edit("portraits", fields={"title": "Portraits"})

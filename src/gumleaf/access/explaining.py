@@ -11,10 +11,12 @@ from gumleaf.aip import salvage
 from gumleaf.base.problems import unknown
 from gumleaf.base.spill import Spool
 from gumleaf.base.text import count
+from gumleaf.identity import accounts
+from gumleaf.identity.register import Register
 from gumleaf.model.actions import Action
 from gumleaf.model.files import FileRecord
 from gumleaf.model.results import Explanation, Table
-from gumleaf.policy import Principal, Target
+from gumleaf.policy import Principal, Target, targets
 from gumleaf.repository import Repository
 
 _OF_THE_ASSET = (Action.SEE, Action.FIND)
@@ -22,8 +24,15 @@ _OF_FILES = (Action.SEE_FILE, Action.SEARCH_TEXT, Action.DOWNLOAD, Action.OVERRI
 _BEYOND_READING = (Action.SEE_HISTORY, Action.DEPOSIT)
 
 
-def explain(repository: Repository, who: Principal, either_id: str, path: str | None) -> Table[Explanation]:
-    """Of several files, an action is allowed if it is for any, and the reason says for how many it is not."""
+def explain(
+    repository: Repository, asker: Principal, name: str | None, either_id: str, path: str | None
+) -> Table[Explanation]:
+    """For the account `name`, or the public. The asker must be staff of the asset.
+
+    Of several files, an action is allowed if it is for any, and the reason says for how many it is not.
+    """
+    targets.require_staff(repository, asker, [either_id])
+    who = evolve(Principal.of(accounts.as_an_actor(Register.of(repository), name), repository.settings), viewer=asker)
     source = sources.pin(repository, either_id, None, None, may_mend=True, even_withdrawn=True)
     rights = StoredRights(repository, source)
     found = salvage.files(source.reader, source.commit) if path is None else sources.locate(repository, source, path)
