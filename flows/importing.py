@@ -18,8 +18,8 @@ from gumleaf.flows.runtime.run import Run, open_repository
 from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Plan, Round, Turn, Work
 from gumleaf.ingest import downloading
-from gumleaf.ingest.archivematica import listing, reconciling, source
-from gumleaf.ingest.archivematica.fetching import Fetching
+from gumleaf.ingest.archivematica import address, listing, reconciling
+from gumleaf.ingest.archivematica.download import Fetching
 from gumleaf.ingest.archivematica.service import Package
 from gumleaf.ingest.request import by_path
 from gumleaf.model import actors
@@ -70,8 +70,8 @@ class Importing(Work[ImportArchivematica, Aip, IngestResult]):
     def needs_processes(self) -> bool:
         return not self.order.dry_run
 
-    def source(self) -> source.Source:
-        return source.chosen(self.repository.settings, self.run.actor, self.order.url, self.order.user)
+    def source(self) -> address.Source:
+        return address.chosen(self.repository.settings, self.run.actor, self.order.url, self.order.user)
 
     def plan(self) -> Plan:
         if collection := self.order.collection_id:
@@ -147,17 +147,21 @@ def _imported(item: Aip, order: ImportArchivematica, turn: Turn) -> IngestResult
     """It reads the key from the settings itself, so that no item or call carries it."""
     repository, actor = open_repository(turn.home.path), actors.acting()
     settings, name = repository.settings, item.name
-    chosen, scope = source.chosen(settings, actor, order.url, order.user), policy.visible(Principal.of(actor, settings))
+    chosen, scope = (
+        address.chosen(settings, actor, order.url, order.user),
+        policy.visible(Principal.of(actor, settings)),
+    )
     with chosen.opened() as service, repository.scratch_folder() as work:
         if result := reconciling.left_out(package := service.package(item.uuid)):
             return result
         fetching = Fetching(service, chosen.url, package, work, settings.limits)
         result = reconciling.known_here(repository, scope, name, fetching.origin, turn.ingest_id)
-        result = result or reconciling.still_held(turn.home, name, fetching.origin, (*item.held_as, turn.ingest_id))
+        given = Given(item.uuid, collection=order.collection_id, audience=order.audience)
+        held_as = (*item.held_as, turn.ingest_id)
+        result = result or reconciling.still_held(turn.home, name, fetching.origin, given, held_as)
         if result or order.dry_run:
             return result or _to_be_downloaded(package, fetching)
         origin = fetching.download(path := work / name)
-        given = Given(item.uuid, collection=order.collection_id, audience=order.audience)
         request = evolve(by_path(str(path), given), origin=origin, only_if_missing=True, empty_columns=())
         request = evolve(request, ingest_id=turn.ingest_id).waiting_since(turn.asked)
         result = turn.invoke(load_request, request, name, item.uuid, str(turn.home.path))

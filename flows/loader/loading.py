@@ -6,7 +6,7 @@ from gumleaf.flows.runtime.run import Run
 from gumleaf.ingest.inbox.late_checksums import Compared
 from gumleaf.ingest.inbox.sidecars import Received
 from gumleaf.ingest.plan.field_changes import FieldChanges
-from gumleaf.ingest.plan.sip_type import Plan
+from gumleaf.ingest.plan.model import Plan
 from gumleaf.ingest.storing import Stored
 from gumleaf.sip.model import Sip
 

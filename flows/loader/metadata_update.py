@@ -9,7 +9,7 @@ from gumleaf.flows.runtime.declaring import inner_flow
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.states import Visit, state
 from gumleaf.ingest import provenance, storing, validation
-from gumleaf.ingest.plan.sip_type import Plan
+from gumleaf.ingest.plan.model import Plan
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored
 from gumleaf.model.actors import Permission

@@ -5,7 +5,7 @@ from gumleaf.flows.runtime.declaring import inner_flow
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.flows.runtime.history import name_for
 from gumleaf.flows.runtime.states import Visit, state
-from gumleaf.ingest.plan.sip_type import Plan
+from gumleaf.ingest.plan.model import Plan
 from gumleaf.ingest.provenance import Target, target_of
 from gumleaf.model.actors import Permission
 from gumleaf.model.results import FAILURES, IngestOutcome

@@ -23,7 +23,8 @@ from gumleaf.ingest import provenance, shared_scans, storing
 from gumleaf.ingest.edits import planning
 from gumleaf.ingest.inbox import deposits, sidecars, unfinished
 from gumleaf.ingest.plan import brought_rights, deleted_content, field_changes, moved_files, taken_ids
-from gumleaf.ingest.plan.sip_type import Plan, classify
+from gumleaf.ingest.plan.model import Plan
+from gumleaf.ingest.plan.sip_type import classify
 from gumleaf.ingest.provenance import Target
 from gumleaf.ingest.request import Request
 from gumleaf.ingest.storing import Stored

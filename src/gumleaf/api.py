@@ -369,9 +369,9 @@ class Archive:
     @_needs("admin")
     def import_source(self) -> tuple[str, str]:
         """The address and the user of the Storage Service that is set up. Each is empty if there is none."""
-        from gumleaf.ingest.archivematica import source
+        from gumleaf.ingest.archivematica import address
 
-        return source.shown(self._repository().settings)
+        return address.shown(self._repository().settings)
 
     def edit(
         self,
@@ -415,10 +415,10 @@ class Archive:
     @_needs("archivist", by_grant=True)
     def fetch_export(self, job_id: str) -> Iterator[bytes]:
         """One that the actor has asked for at the desk, as a tar. Raises unless they may have all of it now."""
-        from gumleaf.access.exports import download
+        from gumleaf.access.exports import fetching
 
         order, _ = self.job_result(job_id)
-        return download.as_a_tar(self._repository(), self._who(), order, self.job(job_id).actor)
+        return fetching.as_a_tar(self._repository(), self._who(), order, self.job(job_id).actor)
 
     def retrieve(
         self,
