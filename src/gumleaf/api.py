@@ -16,7 +16,7 @@ from gumleaf import operations, policy
 from gumleaf.access.searching import Searcher
 from gumleaf.base import progress_bars, settings, spill
 from gumleaf.base.home import Home
-from gumleaf.base.problems import Damage, GumleafError, SystemFault, UnknownAsset, UsageError
+from gumleaf.base.problems import Damage, GumleafError, SystemFault, UsageError
 from gumleaf.catalogue import (
     details,
     differences,
@@ -284,10 +284,7 @@ class Archive:
 
         if upload is None:
             return deposits.receive(repository, authorised, name, chunks, length, given, replace, key)
-        with suppress(UnknownAsset):
-            return deposits.result_of(repository, authorised(), deposits.id_for(upload))
-        sent = self._uploads().whole(upload)
-        return deposits.receive(repository, authorised, name or sent.name, sent, None, given, replace)
+        return deposits.receive_upload(repository, authorised, name, upload, given, replace)
 
     @_needs("depositor", by_grant=True)
     def begin_upload(self, name: str, length: int, *, key: str = "") -> Upload:
@@ -326,11 +323,10 @@ class Archive:
     @_needs("depositor", by_grant=True)
     def receipt(self, ingest_id: str, *, as_csv: bool = False) -> Iterator[str]:
         """The text of an ingest's receipt, in pieces."""
+        from gumleaf.ingest.inbox import deposits
         from gumleaf.reporting import receipts
 
-        result = self.ingest_result(ingest_id)
-        if result.outcome in ("waiting", "running"):
-            raise UsageError("This ingest has not ended yet, so it has no receipt.")
+        result = deposits.result_for_a_receipt(self._repository(), self._who(), ingest_id)
         return receipts.text(self._catalogue(), self._scope(), result.sip, BatchResult([result]), as_csv=as_csv)
 
     def batch(

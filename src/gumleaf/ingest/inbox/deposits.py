@@ -13,7 +13,7 @@ from attrs import evolve
 
 from gumleaf import policy
 from gumleaf.base import durable
-from gumleaf.base.problems import Code, UnknownAsset, classify, isolated, rejection, unknown
+from gumleaf.base.problems import Code, UnknownAsset, UsageError, classify, isolated, rejection, unknown
 from gumleaf.base.streams import tap, write_file
 from gumleaf.base.text import size
 from gumleaf.catalogue import ingests, lookup
@@ -108,6 +108,17 @@ def receive(
     return IngestResult(outcome="waiting", sip=name, ingest_id=ticket.ingest_id, actor=who.name)
 
 
+def receive_upload(
+    repository: Repository, authorised: Callable[[], Principal], name: str, upload_id: str, given: Given, replace: bool
+) -> IngestResult:
+    """One that has come in pieces. If it has been deposited already, this gives that result."""
+    who = authorised()
+    with suppress(UnknownAsset):
+        return result_of(repository, who, id_for(upload_id))
+    sent = uploading.Uploads(repository, who.person).whole(upload_id)
+    return receive(repository, authorised, name or sent.name, sent, None, given, replace)
+
+
 def id_for(upload_id: str) -> str:
     """Of the ingest that an upload becomes. So a sender who has lost the answer can ask again."""
     return str(uuid.uuid5(uuid.NAMESPACE_URL, upload_id))
@@ -160,6 +171,12 @@ def result_of(repository: Repository, who: Principal, ingest_id: str) -> IngestR
     result = ServerPaths(repository, who).hidden_in_result(result)
     will_be_retried = result.outcome == "error" and review.key_of(repository.home, result.ingest_id)
     return evolve(result, outcome="waiting") if will_be_retried else result
+
+
+def result_for_a_receipt(repository: Repository, who: Principal, ingest_id: str) -> IngestResult:
+    if (result := result_of(repository, who, ingest_id)).outcome in ("waiting", "running"):
+        raise UsageError("This ingest has not ended yet, so it has no receipt.")
+    return result
 
 
 def open_rejections(repository: Repository, who: Principal, limit: int) -> Table[Ingest]:
