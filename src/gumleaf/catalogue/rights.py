@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, or_, select, upd
 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import Spool, batched
-from gumleaf.catalogue import conditions, keeping, reach, statements, upgrades
+from gumleaf.catalogue import conditions, keeping, reach, statements
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.statements import ASSET
@@ -92,10 +92,6 @@ def unread(connection: Connection, either_id: str) -> str | None:
 
 def note_read_again(connection: Connection, asset_id: str) -> None:
     connection.execute(update(assets).where(assets.c.asset_id == asset_id).values(is_outdated=False))
-
-
-def is_being_upgraded(catalogue: Catalogue) -> bool:
-    return upgrades.RIGHTS.is_under_way(catalogue)
 
 
 def shown(catalogue: Catalogue, scope: Scope, asset_id: str) -> Table[ShownRestriction] | LongTable[ShownRestriction]:
