@@ -103,7 +103,7 @@ class Batching(Work[Batch, Delivered, IngestResult]):
         return Plan(self._entries(delivery, folder), Notes(lines=delivery.columns))
 
     def _entries(self, delivery: Delivery, folder: str) -> Iterator[Entry]:
-        still_held = results.StillHeld(self.repository.home, self.order.audience)
+        still_held = results.StillHeld(self.repository.home, self.run.principal, self.order.audience)
         hierarchy = exports.Hierarchy(delivery.items)
         for number, item in enumerate(delivery.items):
             path = delivery.folder / item.path

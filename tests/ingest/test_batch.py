@@ -10,6 +10,7 @@ from functools import partial
 import psutil
 import pytest
 
+from gumleaf import Archive
 from gumleaf.base.problems import ContentError, SystemFault, UsageError
 from gumleaf.flows.runtime.engine import engine
 from gumleaf.ingest.batch.checksums import label_of_column
@@ -166,6 +167,14 @@ def test_an_item_that_is_held_for_one_audience_does_not_stand_for_another(site):
     [first], [second] = (take(site, {"a/1.txt": b"One\n"}, audience=one) for one in ("readers", "staff"))
     assert first.ingest_id != second.ingest_id
     assert (site.accept(second.ingest_id).outcome, site.show("a").audience) == ("stored", "staff")
+
+
+def test_a_depositor_is_not_told_of_what_another_has_waiting(site):
+    site.configure(formats__review=["text/plain"])
+    folder = packages.write(site.folder / "delivery", {"a/1.txt": b"One\n"})
+    dana, otto = (Archive(site.home, token=site.add_user(name, "depositor").token) for name in ("dana", "otto"))
+    [first], [again], [other] = (one.batch(folder) for one in (dana, dana, otto))
+    assert first.ingest_id == again.ingest_id != other.ingest_id
 
 
 def test_a_sheet_that_was_not_named_is_not_passed_over(site):

@@ -188,7 +188,7 @@ class Code(StrEnum):
     not finished. Run that again."""
     EDIT_STALE = "edit-stale"
     """Held: an edit clashes with a later change, a METS or DIP was retrieved before the asset last changed, or a
-    package would replace fields that were edited. Retrieve it again and repeat the edit, or give `--replace`."""
+    package would replace fields that were edited. Retrieve it again and repeat the edit, or accept it in review."""
     CHECKSUMS_DROPPED = "checksums-dropped"
     """Held: a metadata update leaves out sizes or checksums. Keep the file list as it is, or give `--replace`."""
     FILES_REMOVED = "files-removed"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from attrs import evolve
 
+from gumleaf import policy
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Problem
 from gumleaf.base.text import printable
@@ -14,6 +15,7 @@ from gumleaf.ingest.inbox import review, tickets
 from gumleaf.model import results
 from gumleaf.model.curation import Audience
 from gumleaf.model.results import IngestOutcome, IngestResult
+from gumleaf.policy import Principal
 
 
 def without_a_run(item: Item, outcome: IngestOutcome, problems: Iterable[Problem] = ()) -> IngestResult:
@@ -34,9 +36,13 @@ def of_item(item: Item, result: IngestResult) -> IngestResult:
 class StillHeld:
     """What an earlier run has left waiting for review. It is not held a second time."""
 
-    def __init__(self, home: Home, audience: Audience | None) -> None:
+    def __init__(self, home: Home, who: Principal, audience: Audience | None) -> None:
         self._audience = audience
-        self._waiting = {(one.given_id, one.name): (folder, one) for folder, one in review.undecided(home)}
+        self._waiting = {
+            (one.given_id, one.name): (folder, one)
+            for folder, one in review.undecided(home)
+            if policy.is_staff(who) or review.is_sent_by(who, one)
+        }
 
     def result_for(self, item: Item, path: Path) -> IngestResult | None:
         folder, ticket = self._waiting.get((item.id, printable(path.name)), (None, None))
