@@ -41,7 +41,7 @@ class Rebuilding(Work[Rebuild, str, RebuildResult]):
 
     @cached_property
     def locations(self) -> Locations:
-        return rebuilding.opened_for_a_rebuild(self.repository)
+        return self.repository.locations(set_up=True, may_begin=False).with_late.require_any()
 
     def plan(self) -> Plan:
         of_the_log = log_check.restore(self.repository)

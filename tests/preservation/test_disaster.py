@@ -1,6 +1,9 @@
 """One command recovers from each loss, and changes nothing while it lacks what only a person can know."""
 
 import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +28,16 @@ def second(site):
     return site.folder / "second"
 
 
+@pytest.fixture
+def late(site):
+    """It lacks a restriction."""
+    site.configure(storage__locations=["./storage", str(late := site.folder / "late")], storage__later=[str(late)])
+    site.store(native(FILES))
+    site.replicate()
+    site.restrict("asset-1", "A takedown")
+    return late
+
+
 def all_in(*folders):
     return {path: path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()}
 
@@ -45,6 +58,7 @@ def test_a_lost_catalogue_and_damaged_copies_need_no_option(site, second):
     flip(site.stored_files("aip.tar")[0])
     lose_the_catalogue(site)
     assert steps(result := site.recover()) == ("recovered", False, [], None, 0, 1) and result.assets == 1
+    assert not result.set_aside
     assert steps(site.recover()) == ("recovered", False, [], None, 0, 0)
     assert_whole(site)
 
@@ -123,17 +137,99 @@ def test_no_archive_is_begun_where_none_is_left_and_no_other_is_taken(site, seco
     assert not all_in(second, site.home / "storage") and len(site.list()) == 1
 
 
+@pytest.mark.parametrize("is_still_listed_as_late", [True, False])
+def test_a_late_copy_alone_is_used_only_if_that_is_asked_for(site, late, is_still_listed_as_late):
+    shutil.rmtree(site.home)
+    new, before = Site(site.folder / "new").configure(**site._settings_given), all_in(late)
+    new.configure(storage__later=[str(late)] * is_still_listed_as_late)
+    with pytest.raises(SystemFault, match=r"may lack what was stored after 20.*open again.*`--from-late`"):
+        new.recover("./storage", relocate=True)
+    assert all_in(late, new.home / "storage") == before and not new.list()
+    result = new.recover("./storage", relocate=True, from_late=True)
+    assert (result.outcome, result.filled, codes(result.warnings)) == ("recovered", 1, ["copy-late"])
+    assert new.content() == FILES and not new.recover().warnings
+
+
+def test_a_copy_that_was_filled_from_a_late_one_is_no_newer(site, late):
+    shutil.rmtree(site.home / "storage")
+    lose_the_catalogue(site)
+    (late / "gumleaf.late.txt").unlink()
+    site.adopt("./storage")
+    assert site.audit(all=True)[-1].outcome == "repaired"
+    with pytest.raises(SystemFault, match=r"may lack any change.*`--from-late`"):
+        site.recover()
+    with pytest.raises(SystemFault, match=r"may lack any change.*`--force`"):
+        site.promote("./storage")
+
+
+def test_a_restored_home_is_no_newer_than_a_late_copy(site, late):
+    backup = shutil.copytree(site.home, site.folder / "restored/home")
+    new = Site(backup.parent).configure(**site._settings_given)
+    with pytest.raises(SystemFault, match="--from-late"):
+        new.recover(relocate=True)
+    assert new.recover(relocate=True, from_late=True).outcome == "recovered"
+
+
+def test_beside_a_copy_that_took_every_change_a_late_one_needs_no_option(site, late):
+    site.configure(storage__locations=["./storage", str(second := site.folder / "second"), str(late)]).audit(all=True)
+    shutil.rmtree(site.home)
+    new = Site(site.folder / "new").configure(**site._settings_given)
+    result = new.recover("./storage", relocate=True)
+    assert (result.outcome, result.promoted, result.warnings) == ("recovered", str(second), [])
+    assert new.retrieve("asset-1").outcome == "restricted"
+
+
+def test_an_empty_late_location_is_filled_only_if_it_is_named_as_replaced(site, late):
+    shutil.rmtree(late)
+    with pytest.raises(SystemFault, match=f"Mount it, or .* `--replaced {late}`"):
+        site.recover()
+    assert not late.exists()
+    assert steps(site.recover(late)) == ("recovered", False, [str(late)], None, 1, 0)
+    assert not site.status().safety.lagging
+    assert_valid_ocfl(late)
+
+
+def in_its_header(file):
+    flip(file, 0)
+
+
+def in_a_table_that_opening_does_not_read(file):
+    with closing(sqlite3.connect(file)) as connection:
+        [(page,)] = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'files'")
+        [(size,)] = connection.execute("PRAGMA page_size")
+    flip(file, (page - 1) * size)
+
+
+def in_its_index_of_words(file):
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("DELETE FROM entries_words_data WHERE id > 10")
+
+
+@pytest.mark.parametrize("damage", [in_its_header, in_a_table_that_opening_does_not_read, in_its_index_of_words])
+def test_a_damaged_catalogue_is_set_aside_once_nothing_else_is_in_the_way(site, second, damage):
+    damage(file := site.home / "catalogue.db")
+    damaged, away = file.read_bytes(), second.rename(site.folder / "unmounted")
+    with pytest.raises(SystemFault, match="Mount it"):
+        site.recover()
+    assert file.read_bytes() == damaged and not list(site.home.glob("damaged-*"))
+    away.rename(second)
+    result = site.recover()
+    kept = Path(result.set_aside)
+    assert (result.outcome, kept.parent, (kept / file.name).read_bytes()) == ("recovered", site.home, damaged)
+    assert len(site.search("asset-1")) == 1 and not file.stat().st_mode & 0o007
+
+
 def test_cold_files_wait_for_a_recall_and_the_same_command_then_ends_it(site, tape):
     shutil.rmtree(frozen(site).home)
     new = Site(site.folder / "new").configure(**site._settings_given)
-    first = new.recover("./storage", relocate=True)
+    first = new.recover("./storage", relocate=True, from_late=True)
     assert (first.outcome, first.promoted, tape.asked, codes(first.warnings)) == ("incomplete", None, [], ["copy-late"])
     assert "gumleaf recall" in str(first.problems) and len(new.search("film")) == 1
     new.recall(tape.url, dry_run=False)
     go_on(new, replicates=False)
     tape.finish()
     go_on(new, replicates=False)
-    last = new.recover()
+    last = new.recover(from_late=True)
     assert (last.outcome, last.promoted, new.content()) == ("recovered", str(new.home / "storage"), FILM)
     assert "later restrictions" in str(last.warnings) and not new.recover().warnings
 

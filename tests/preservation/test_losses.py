@@ -9,6 +9,8 @@ import pytest
 from gumleaf.catalogue.database import Catalogue
 from gumleaf.preservation import losses as losing
 from gumleaf.storage import commits
+from tests.deletion.traces import lose_the_catalogue
+from tests.support.inbox import Killed
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, bag, native, update
 from tests.support.site import codes, flip
@@ -47,8 +49,7 @@ def history(site):
 
 
 def after_losing_the_catalogue(site):
-    for path in site.home.glob("catalogue.db*"):
-        path.unlink()
+    lose_the_catalogue(site)
     assert site.rebuild().problems == []
     return site
 
@@ -125,8 +126,7 @@ def test_files_that_no_sound_inventory_names_any_more_are_set_aside_and_never_de
     for path in site.stored_files("inventory.json"):
         if path.parent.name != "v1":
             flip(path)
-    for path in site.home.glob("catalogue.db*"):
-        path.unlink()
+    lose_the_catalogue(site)
     assert (codes(site.rebuild().problems), history(site)) == (["copy-damaged"], [(1, 1)])
     assert (site.store(native(SECOND)).version, site.retrieve("asset-1").outcome) == (3, "restricted")
     site.restrict("asset-1", lift=True)  # Only a person can know that the lost commit was no restriction.
@@ -149,10 +149,6 @@ def test_a_location_that_is_away_is_no_loss(site):
     lose_the_object(site)
     (site.home / "second").rename(site.home / "away")
     assert (site.send(native()).outcome, site.retrieve("asset-1").outcome) == ("error", "error")
-
-
-class Killed(BaseException):
-    pass
 
 
 @pytest.mark.parametrize("step", ["write_payloads", "_reach_commit_point", "_publish", "publish_root"])
@@ -199,8 +195,7 @@ def test_a_loss_is_remembered_once_its_traces_have_been_moved(site, monkeypatch)
     site.store(native(SECOND))
     for path in (path for path in site.stored_files("inventory.json") if path.parent.name != "v1"):
         flip(path)
-    for path in site.home.glob("catalogue.db*"):
-        path.unlink()
+    lose_the_catalogue(site)
     with monkeypatch.context() as patched:
         patched.setattr(commits, "write_payloads", lambda *_: 1 / 0)
         assert site.send(native(THIRD)).outcome == "error"

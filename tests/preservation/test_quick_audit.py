@@ -7,7 +7,8 @@ from gumleaf.base.problems import Code, Problem
 from gumleaf.catalogue import tables
 from gumleaf.flows.runtime.taking import Lane
 from gumleaf.preservation import audit_selection
-from gumleaf.storage import copies
+from gumleaf.storage import copies, deletions
+from tests.deletion.traces import ask
 from tests.support.packages import native, update
 from tests.support.site import flip
 
@@ -75,6 +76,19 @@ def test_damage_that_a_reader_finds_meanwhile_is_not_overwritten(site, database,
 
     monkeypatch.setattr(copies, "if_flawless", and_then_rots)
     assert [one.outcome for one in site.audit()] == ["repaired"] and in_full == [asset_id]
+
+
+@pytest.mark.parametrize("named", [["a"], ["c", "b", "a"]])
+def test_a_deletion_that_only_storage_knows_is_seen_and_one_asset_lists_no_others(site, in_full, monkeypatch, named):
+    asset_id, *_ = [site.store(native(id=id)).asset_id for id in "abc"]
+    backup = (file := site.home / "catalogue.db").read_bytes()
+    ask(site, "a")
+    file.write_bytes(backup)
+    listed, files = [], deletions._files
+    monkeypatch.setattr(deletions, "_files", lambda where, one: listed.append(one) or files(where, one))
+    monkeypatch.setattr("gumleaf.flows.runtime.taking._SECONDS_FOR_A_HANDFUL", 600)
+    site.audit(*named)
+    assert in_full == [asset_id] and listed.count("") == (len(named) > 1)
 
 
 def test_many_assets_take_few_transactions_and_a_budget_of_bytes_is_kept(site, monkeypatch):

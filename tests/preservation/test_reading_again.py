@@ -43,11 +43,13 @@ def test_a_winmail_dat_that_was_saved_from_its_message_is_read(site):
     assert [hit.path for hit in site.search("cormorant")] == ["mail/WINMAIL.DAT"]
 
 
-def test_text_that_is_read_in_part_is_found_and_warned_of_each_time(site):
+def test_text_that_is_cut_short_is_read_once_and_found_and_warned_of_each_time(site):
     cut = b"From: ada@example.org\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\ncormorant\n"
     site.store(native({"a.eml": cut}))
-    for _ in range(2):
-        [warning] = site.examine("asset-1")[0].warnings
+    for times_read in (1, 0):
+        [result] = site.examine("asset-1")
+        [warning] = result.warnings
+        assert result.texts_indexed == times_read
         assert (warning.code, warning.path) == ("text-unread", "a.eml")
         assert warning.message == "Some of its text is not in the index: it is cut short"
         assert [hit.path for hit in site.search("cormorant")] == ["a.eml"]
@@ -66,9 +68,3 @@ def test_every_page_that_a_viewer_shows_of_a_damaged_pdf_can_be_turned_to(site):
     file = site.file("asset-1", "a.pdf").file
     assert (file.validity, file.properties.get("pages")) == ("damaged", 40)
     assert Image.open(io.BytesIO(site.preview("asset-1", "a.pdf", page=40).data)).height == 1600
-
-
-def test_text_that_no_other_try_would_get_is_not_read_again(site):
-    cut = b"From: ada@example.org\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\ncormorant\n"
-    site.store(native({"a.eml": cut, "b.txt": b"gull"}))
-    assert [site.examine("asset-1")[0].texts_indexed for _ in range(3)] == [2, 0, 0]

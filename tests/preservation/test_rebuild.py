@@ -32,6 +32,7 @@ def stock(site):
         site.store(members)
 
 
+@pytest.mark.parametrize(("location", "database"), [("disk", "postgresql"), ("s3", "sqlite")], indirect=True)
 def test_a_rebuilt_catalogue_gives_the_same_answers(site, location, database, new_database):
     stock(site)
     before = answers(site)

@@ -1,6 +1,7 @@
 """What goes wrong. Storage and the catalogue witness for each other, so both are never harmed at the same time."""
 
 import itertools
+import shutil
 import sqlite3
 from contextlib import closing, contextmanager, suppress
 from unittest import mock
@@ -19,6 +20,7 @@ from tests.deletion.traces import lose_the_catalogue
 from tests.preservation.test_interruptions import at_each_write
 from tests.sequences import operations
 from tests.support.inbox import Killed
+from tests.support.site import flip
 
 _MARKERS = ("gumleaf.json", "gumleaf.json.twin")
 
@@ -171,7 +173,7 @@ def lose_primary(world, _):
     if not is_in_doubt and world.chance.random() < 0.5:
         world.note("    by a recovery")
         result = world.run(lambda: world.site.recover(lost.backend.name))
-        assert (result.outcome, result.promoted) == ("recovered", survivor.backend.name), result
+        assert (result.outcome, result.promoted, result.set_aside) == ("recovered", survivor.backend.name, None), result
         return operations.audit(world)
     world.site.promote(survivor.backend.name, force=is_in_doubt)
     world.site.adopt(lost.backend.name)
@@ -239,6 +241,20 @@ def lose_catalogue(world, _):
         operations.rebuild(world)
 
 
+def damage_catalogue(world, _):
+    """The operator recovers, and then removes what was set aside."""
+    if world.new_database or world.storage_is_behind or world.rotten or world.is_any_away:
+        return False
+    if any(asset.is_in_doubt for asset in world.assets.values()):
+        return False
+    world.note("the catalogue is damaged, and recovered")
+    flip(world.site.home / "catalogue.db", 0)
+    result = world.site.recover()
+    assert result.outcome == "recovered" and result.set_aside, result
+    shutil.rmtree(result.set_aside)
+    world.catalogue_is_behind = False
+
+
 WEIGHTS = {
     kill: 3,
     full_disk: 1.5,
@@ -253,4 +269,5 @@ WEIGHTS = {
     back_up: 3,
     restore_storage: 4,
     lose_catalogue: 2,
+    damage_catalogue: 0.7,
 }

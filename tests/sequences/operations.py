@@ -7,8 +7,10 @@ import zipfile
 from functools import partial
 from pathlib import Path
 
+from gumleaf.access.exports.folder import manifest_in
 from gumleaf.base.problems import ContentError, GumleafError
 from gumleaf.metadata import eark
+from gumleaf.model import ids
 from gumleaf.web.exports import at_the_desk
 from tests.archivematica.stand_in import KEY, USER, storage_service
 from tests.deletion.traces import as_
@@ -369,23 +371,49 @@ def examine(world, asset):
                 )
 
 
-def export(world, asset):
+def _export(world, id):
     """Into the same folder each time, or at the desk, where a deletion must reach it."""
-    if not asset.latest or world.catalogue_is_behind or world.is_out_of_reach(asset) or asset.is_in_doubt:
-        return False
     override, site = world.chance.choice([None, "The model", "The model"]), world.site
     is_at_the_desk = world.chance.random() < 0.5
-    to = Path(at_the_desk(site, asset.id).to if is_at_the_desk else site.folder / f"export-{asset.id}")
-    world.note(f"export {asset.id}{' at the desk' * is_at_the_desk}, with the override {override}")
+    to = Path(at_the_desk(site, id).to if is_at_the_desk else site.folder / f"export-{id or 'all'}")
+    world.note(f"export {id or 'all'}{' at the desk' * is_at_the_desk}, with the override {override}")
+    results = world.run(lambda: site.export(id, to, override=override))
+    if waiting := [one for one in results if one.outcome == "waiting"]:
+        world.after_the_wait()
+        results = site.job_result(waiting[0].job_id)[1]
+    world.note(f"    {', '.join(one.outcome for one in results)}")
+    return [one for one in results if one.outcome != "left_over"], to, override
+
+
+def _is_known_for_certain(world, asset):
+    return asset.latest and not (world.is_out_of_reach(asset) or asset.is_in_doubt)
+
+
+def export(world, asset):
+    if world.catalogue_is_behind or not _is_known_for_certain(world, asset):
+        return False
     try:
-        result = world.run(lambda: site.export(asset.id, to, override=override))[0]
+        [result], to, override = _export(world, asset.id)
     except ContentError:
         assert not asset.files or asset.open_requests, "Only what is deleted or withdrawn is unknown"
-        return None
-    if result.outcome == "waiting":
-        world.after_the_wait()
-        result = site.job_result(result.job_id)[1][0]
-    world.note(f"    {result.outcome}")
+    else:
+        _compare_export(asset, result, to, override)
+
+
+def export_all(world, _=None):
+    """It leaves nothing out in silence, even if the catalogue is behind."""
+    results, to, override = _export(world, None)
+    by_id = {one.asset_id: one for one in results}
+    assert len(by_id) == len(results) and by_id.keys() <= set(map(ids.asset_id, (*world.assets, COLLECTION))), results
+    assert ids.asset_id(COLLECTION) in by_id or world.storage_is_behind, results
+    assert [one.folder for one in manifest_in(to).packages] == [one.package for one in results if one.package]
+    for asset in (one for one in world.assets.values() if _is_known_for_certain(world, one)):
+        if result := by_id.get(ids.asset_id(asset.id)):
+            _compare_export(asset, result, to, override)
+        assert result or not asset.files, f"{asset.id} is left out"
+
+
+def _compare_export(asset, result, to, override):
     if not asset.files or asset.open_requests or (not override and (asset.is_restricted or asset.collection)):
         assert result.outcome in ("deleted", "withdrawn", "restricted") and not result.package, result
     elif result.package:
@@ -464,7 +492,8 @@ WEIGHTS = {
     approve: 20,
     cancel: 8,
     examine: 2.5,
-    export: 3,
+    export: 2,
+    export_all: 1.5,
     replicate: 8,
     audit: 3,
     rebuild: 1,

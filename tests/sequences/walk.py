@@ -62,6 +62,7 @@ def _end(world):
         if asset.is_in_doubt:
             operations.send(world, asset)
     operations.audit(world)
+    operations.export_all(world)
     for asset in world.assets.values():
         comparing.compare(world, asset, every_version=True)
     comparing.require_no_traces(world)

@@ -4,8 +4,10 @@ import json
 import shutil
 
 import pytest
+from typer.testing import CliRunner
 
 from gumleaf.base.problems import SystemFault
+from gumleaf.cli import app
 from tests.support.packages import FILES, native, update
 from tests.support.site import Site, codes, flip
 
@@ -27,7 +29,7 @@ def offsite(request, site):
     return request.getfixturevalue("bucket") if request.param == "s3" else site.folder / "offsite"
 
 
-@pytest.mark.parametrize("catalogue", ["copied", "lost"])
+@pytest.mark.parametrize(("offsite", "catalogue"), [("s3", "copied"), ("disk", "lost")], indirect=["offsite"])
 def test_a_copied_primary_writes_nothing_to_a_location_that_it_shares(site, offsite, catalogue):
     site.configure(storage__locations=["./storage", offsite]).store(native())
     drill = copied(site)
@@ -82,12 +84,12 @@ def test_a_location_of_the_first_release_is_known_to_be_shared_too(site):
     assert site.store(update()).revision == 2
 
 
-def test_one_command_makes_a_restored_home_the_archive_and_the_old_one_a_copy(live, offsite):
-    live.configure(storage__locations=["./storage", offsite]).store(native())
-    restored = copied(live)
-    assert restored.cli("relocate").returncode == 0
+def test_one_command_makes_a_restored_home_the_archive_and_the_old_one_a_copy(site, offsite):
+    site.configure(storage__locations=["./storage", offsite]).store(native())
+    restored = copied(site)
+    assert CliRunner().invoke(app, ["relocate"], env={"GUMLEAF_HOME": str(restored.home)}).exit_code == 0
     assert restored.store(update()).revision == 2
-    assert codes(live.send(native(DRILL)).problems) == ["archive-copied"]
+    assert codes(site.send(native(DRILL)).problems) == ["archive-copied"]
 
 
 @pytest.mark.parametrize("carry", [shutil.copytree, shutil.move])

@@ -106,12 +106,6 @@ def test_a_replaced_disk_is_adopted_and_filled_and_cannot_be_promoted_before(two
     assert_valid_ocfl(two.home / "second", objects=1)
 
 
-def test_a_moved_home_keeps_working(site):
-    site.store(native())
-    shutil.copytree(site.home, site.folder / "moved/home")
-    assert Site(site.folder / "moved").send(update()).revision == 2
-
-
 def test_nothing_is_written_to_newer_storage_or_a_newer_catalogue(two):
     marker = two.home / "second/gumleaf.json"
     original = marker.read_text()

@@ -84,10 +84,10 @@ def test_a_small_ingest_takes_37_also_while_another_is_being_written(site, reque
     assert not repository.backends[0].names("", "gumleaf-")
 
 
-def test_an_audit_takes_11_for_each_sound_asset_and_18_for_the_run(site, requests):
+def test_an_audit_takes_11_for_each_sound_asset_and_18_or_19_for_the_run(site, requests):
     site.store(native(id="second"))
     assert (len(AUDIT_OF_AN_ASSET), len(AUDIT_RUN)) == (11, 18)
-    for names in (["first"], ["first", "second"]):
+    for names, of_all_deletions in ((["first"], []), (["first", "second"], ["LIST"])):
         requests()
         assert {one.outcome for one in site.audit(*names)} == {"good"}
-        assert sorted(requests()) == sorted(AUDIT_RUN + AUDIT_OF_AN_ASSET * len(names))
+        assert sorted(requests()) == sorted(AUDIT_RUN + of_all_deletions + AUDIT_OF_AN_ASSET * len(names))

@@ -17,7 +17,7 @@ from gumleaf.model.results import AuditResult
 from gumleaf.repository import Repository
 from gumleaf.storage import log_batches
 from gumleaf.storage.backend import Backend, is_only_cold
-from gumleaf.storage.locations import Locations
+from gumleaf.storage.locations import NO_ARCHIVE, Locations
 from gumleaf.storage.log_batches import FOLDER, Batch
 
 _AUDITED_UP_TO = "log_audited_up_to"
@@ -203,7 +203,7 @@ def verify(repository: Repository) -> LogVerification:
     with repository.catalogue.reading() as connection:
         waiting = log.count_waiting(connection)
     if check.batches and not (check.where.up or check.unread):
-        check.unread.append(Problem(Code.STORAGE_UNAVAILABLE, "", "No location holds an archive. Is it mounted?"))
+        check.unread.append(NO_ARCHIVE)
     advice = "as after it was away or is new. `gumleaf audit` fills it."
     unfilled = [
         Problem(

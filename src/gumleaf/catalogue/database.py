@@ -40,7 +40,7 @@ from gumleaf.base.space import require_room
 from gumleaf.catalogue import locks, sqlite_connections, tables
 from gumleaf.storage.ownership import Place
 
-__all__ = ["REVISION", "Catalogue", "Connection", "in_pages", "upsert"]
+__all__ = ["REVISION", "Catalogue", "Connection", "in_pages", "sqlite_path", "upsert"]
 
 REVISION = "0003"
 _PAGE = 2000
@@ -105,6 +105,11 @@ def _url(settings: CatalogueSettings, home: Home) -> URL:
     raise fault(
         Code.SETTINGS_INVALID, "Use postgresql://user:password@host/database or sqlite:///path.", "catalogue.url"
     )
+
+
+def sqlite_path(settings: CatalogueSettings, home: Home) -> Path | None:
+    url = _url(settings, home)
+    return Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
 
 
 class Catalogue:
@@ -267,7 +272,7 @@ class Catalogue:
                     require_room(Path(self.name).parent)
                 raise fault(Code.CATALOGUE_UNAVAILABLE, f"The catalogue failed: {cause}", self.name) from None
             if type(error) is DatabaseError:
-                message = f"The catalogue is damaged: {cause}. Move it away and run `gumleaf rebuild`."
+                message = f"The catalogue is damaged: {cause}. Run `gumleaf recover`."
                 raise fault(Code.CATALOGUE_UNAVAILABLE, message, self.name) from None
             raise
 

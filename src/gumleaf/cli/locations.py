@@ -75,11 +75,15 @@ def recover(
     relocate: Annotated[
         bool, typer.Option("--relocate", help="This restored or new home is the real archive. Never in a drill.")
     ] = False,
+    from_late: Annotated[
+        bool, typer.Option("--from-late", help="Nothing newer than a late location is left. Later changes are lost.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """After a loss, rebuild the catalogue, see to a primary, fill and mend every copy, and verify the log.
 
-    If it needs one of its options, it says so and changes nothing. Safe to interrupt and repeat.
+    If it needs one of its options, it says so and changes nothing. A damaged SQLite catalogue is set aside. Safe to
+    interrupt and repeat.
 
     \b
     Examples:
@@ -91,10 +95,15 @@ def recover(
     from gumleaf.cli import output
 
     with archive() as opened:
-        result = opened.recover(*replaced or (), relocate=relocate)
+        result = opened.recover(*replaced or (), relocate=relocate, from_late=from_late)
     if as_json:
         output.emit([result])
         output.end([result.outcome])
+    if result.set_aside:
+        advice = (
+            "has the damaged catalogue. No deletion reaches its titles and text, so remove it once you miss nothing."
+        )
+        output.headline("set_aside", f"{result.set_aside} {advice}")
     steps = {"relocated": [str(opened.home)] * result.relocated, "adopted": result.adopted}
     for step, places in (steps | {"promoted": [*filter(None, [result.promoted])]}).items():
         for place in places:

@@ -12,7 +12,7 @@ from gumleaf.aip.loss import Lost
 from gumleaf.aip.reader import Reader
 from gumleaf.aip.relinking import relinked
 from gumleaf.base.clock import now
-from gumleaf.base.problems import Code, Damage, GumleafError, Problem
+from gumleaf.base.problems import Code, Damage, Problem
 from gumleaf.base.spill import Spool
 from gumleaf.catalogue import damage, deletions, events, examinations, forgetting, holdings, repeatable, rights
 from gumleaf.catalogue import findings as catalogued_findings
@@ -24,7 +24,7 @@ from gumleaf.model.files import FileRecord
 from gumleaf.model.findings import Finding
 from gumleaf.model.records import Description, Record
 from gumleaf.preservation import archivematica, repairs, stored_curation
-from gumleaf.repository import Repository, asset_lock
+from gumleaf.repository import Repository
 from gumleaf.storage.locations import Locations
 
 
@@ -182,13 +182,6 @@ class _Entries:
             yield evolve(head, description=description, files=Spool(islice(all_files, files)))
         if self._last:
             yield self._last
-
-
-def confirm_events(repository: Repository, asset_id: str) -> None:
-    """Settles events that are `unconfirmed`, if storage can be read now."""
-    with suppress(GumleafError), repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
-        if is_free and (history := repository.find(locations := repository.locations(), asset_id)):
-            afresh(repository, locations, history)
 
 
 def _add(connection: Connection, entry: CommitEntry, unreadable: list[Problem]) -> None:

@@ -200,14 +200,9 @@ class CopyCheck:
         return "good" if digest == file.sha256 else "damaged"
 
     def _require_current(self, inventory: Inventory) -> None:
-        """An auditor that lost its lock must not take a later commit for damage.
-
-        A commit is an open attempt before it is an inventory, so looking in that order cannot miss one.
-        """
-        busy = self._locations.has_primary and any(
-            attempt.number > inventory.head.number
-            for attempt in attempts.unfinished(self._locations.primary, self._asset_id)
-        )
+        """An auditor that lost its lock must not take a later commit for damage."""
+        where = self._locations
+        busy = where.has_primary and attempts.is_open_after(where.primary, self._asset_id, inventory.head.number)
         if busy or self._latest() != inventory:
             raise SystemFault([Problem(Code.BUSY, "", "The asset is being written. Audit it again.")])
 

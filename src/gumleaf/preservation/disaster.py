@@ -1,23 +1,28 @@
-"""The steps of a recovery, in their order. Two things only a person can know, and so they must be said.
+"""The steps of a recovery, in their order. Three things only a person can know, and so they must be said.
 
-An empty folder may be a disk that is not mounted, and a copied home may be a drill.
+An empty folder may be a disk that is not mounted, a copied home may be a drill, and something newer than a late
+location may be left elsewhere.
 """
 
-from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from attrs import evolve
+from attrs import evolve, frozen
+from pydantic import SecretStr
 
+from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, GumleafError, Problem, SystemFault, UsageError
-from gumleaf.catalogue import logged_commits
+from gumleaf.base.settings import CatalogueSettings, Settings
+from gumleaf.catalogue import logged_commits, sqlite_file
+from gumleaf.catalogue.database import sqlite_path
 from gumleaf.model import outcomes
 from gumleaf.model.log import LogVerification
 from gumleaf.model.recoveries import RecoveryResult
 from gumleaf.model.results import AuditResult, RebuildResult
-from gumleaf.preservation import rebuild as rebuilding
-from gumleaf.preservation.reconciling import NO_ARCHIVE
+from gumleaf.preservation import late_notes, promoting
 from gumleaf.repository import Repository
-from gumleaf.storage import late_note, locations, markers
+from gumleaf.storage import locations, markers
 from gumleaf.storage.backend import Backend
 
 _COPIED = (
@@ -33,27 +38,49 @@ _NO_PRIMARY = (
     "No location could be made the primary, so nothing can be stored yet. Mend what they lack and recover again, "
     "or do without it by `gumleaf promote LOCATION --force`."
 )
+_ONLY_LATE = (
+    "No newer copy is here, so what was restricted or deleted since would be open again. If there is one, mount it. "
+    "If there is none, add `--from-late`."
+)
+_FROM_LATE = "Keep readers and the public site away until you have made later restrictions and deletions again."
+
+
+@frozen
+class Told:
+    """What the operator has said, as `Archive.recover` explains it."""
+
+    replaced: Sequence[str]
+    relocate: bool
+    from_late: bool
+
+
+@frozen
+class _Plan:
+    relocates: bool
+    to_adopt: list[Backend]
+    gaps: list[Problem]
+    """What the late locations may lack, if nothing newer is left."""
 
 
 def recover(
-    repository: Repository,
-    replaced: Sequence[Backend],
+    home: Home,
+    settings: Settings,
+    told: Told,
     rebuild: Callable[[], RebuildResult],
     audit_all: Callable[[], Sequence[AuditResult]],
     verify_log: Callable[[], LogVerification],
-    *,
-    may_relocate: bool,
 ) -> RecoveryResult:
     """It changes nothing until it knows all that it must be told. Safe to interrupt and repeat."""
-    has_a_witness = locations.has_known_a_primary(repository.catalogue)
-    must_relocate, new = _what_is_needed(repository, replaced, may_relocate)
-    if must_relocate:
+    set_aside = _set_a_damaged_catalogue_aside(home, settings, told)
+    plan = _plan(repository := Repository(home, settings), told)
+    if plan.relocates:
         locations.relocate(repository.backends, repository.catalogue)
-    for backend in new:
-        rebuilding.adopt(repository, backend)
-    before, rebuilt = repository.locations().with_late, rebuild()
-    survivors = [one for one in before.prompt if one not in replaced]
-    _see_to_a_primary(repository, survivors)  # After the rebuild, since the catalogue tells what a location lacks.
+    for backend in plan.to_adopt:
+        promoting.adopt(repository, backend)
+    before, rebuilt = repository.locations(), rebuild()
+    replaced = [repository.backend_named(name) for name in told.replaced]
+    # After the rebuild, since the catalogue tells what a location lacks.
+    _see_to_a_primary(repository, [one for one in before.prompt if one not in replaced])
     audits = audit_all()
     refusals = _see_to_a_primary(repository, before.prompt)
     if rebuilt.problems:  # The audit may have mended what could not be read.
@@ -64,56 +91,66 @@ def recover(
     problems = list(dict.fromkeys([*rebuilt.problems, *log.problems, *lost, *refusals]))
     has_losses = any(map(_is_beyond_mending, unmended)) or (lost and not unmended)
     is_damaged = not refusals and (log.outcome == "damaged" or has_losses)
-    relies_on_late = before.late_up if not (survivors and (has_a_witness or before.has_primary)) else ()
-    counts = Counter(outcomes.of_an_audit(one) for one in audits if one.asset_id)
+    adopted = [one.name for one in plan.to_adopt]
     return RecoveryResult(
         outcome="damaged" if is_damaged else "incomplete" if unmended or problems else "recovered",
-        relocated=must_relocate,
-        adopted=[one.name for one in new],
+        set_aside=set_aside,
+        relocated=plan.relocates,
+        adopted=adopted,
         promoted=after.primary.name if after.has_primary and not before.has_primary else None,
         assets=rebuilt.assets,
-        filled=counts[outcomes.FILLED],
-        repaired=counts["repaired"],
+        filled=sum(_has_filled(one, adopted) for one in audits),
+        repaired=sum(outcomes.of_an_audit(one) == "repaired" for one in audits if one.asset_id),
         log_entries=log.entries,
         unmended=unmended,
         problems=problems,
-        warnings=[one for backend in relies_on_late for one in _what_it_may_lack(backend)],
+        warnings=[evolve(one, message=f"{one.message} {_FROM_LATE}") for one in plan.gaps],
     )
 
 
-def _what_is_needed(
-    repository: Repository, replaced: Sequence[Backend], may_relocate: bool
-) -> tuple[bool, list[Backend]]:
-    """Whether to relocate, and which locations to adopt. Raises with all that stands in the way."""
-    found = repository.locations().with_late
-    silent = {one.path: one for one in (*found.down, *found.away)}
-    copied = [one for one in (*found.shared.values(), *silent.values()) if one.code == Code.ARCHIVE_COPIED]
-    if not (found.up or copied):
-        raise SystemFault([NO_ARCHIVE, *found.away, *found.down])
+def _set_a_damaged_catalogue_aside(home: Home, settings: Settings, told: Told) -> str | None:
+    """Only if the recovery can go on, which it finds out with an empty one. Returns where it lies now."""
+    if not ((file := sqlite_path(settings.catalogue, home)) and sqlite_file.is_damaged(file)):
+        return None
+    with TemporaryDirectory() as folder:
+        empty = CatalogueSettings(url=SecretStr(f"sqlite:///{Path(folder, file.name)}"))
+        _plan(Repository(home, settings.model_copy(update={"catalogue": empty})), told)
+    return str(sqlite_file.set_aside(file))
+
+
+def _plan(repository: Repository, told: Told) -> _Plan:
+    """It writes nothing. Raises with all that stands in the way."""
+    replaced, found = [repository.backend_named(name) for name in told.replaced], repository.locations().with_late
+    if not (found.up or found.left_behind):
+        raise SystemFault([locations.NO_ARCHIVE, *found.away, *found.down])
     new = [one for one in dict.fromkeys(replaced) if not markers.read(one)]
     if full := [one.name for one in new if locations.holds_something(one)]:
         raise UsageError(
             f"{full[0]} is not empty. If it is this archive's, and has only lost its marker, `gumleaf adopt` it."
         )
-    if strange := [one.name for one in replaced if one not in (*new, *found.up) and silent[one.name] not in copied]:
-        raise UsageError(f"{strange[0]} is not empty. {silent[strange[0]].message}")
-    unexplained = [one for one in found.down if one.path not in {backend.name for backend in new}]
-    in_the_way = [] if may_relocate else [evolve(one, message=_COPIED) for one in copied]
-    if in_the_way := [*in_the_way, *_with_advice(repository, unexplained)]:
+    explained = {one.name for one in new} | {one.path for one in found.left_behind}
+    silent = [one for one in (*found.down, *found.away) if one.path not in explained]
+    if strange := [one for one in silent if one.path in {backend.name for backend in replaced}]:
+        raise UsageError(f"{strange[0].path} is not empty. {strange[0].message}")
+    in_the_way = [] if told.relocate else [evolve(one, message=_COPIED) for one in found.left_behind]
+    for one in silent:
+        if _is_empty(repository, one.path):
+            in_the_way.append(evolve(one, message=_EMPTY.format(one.path)))
+        elif one in found.down:  # An outage of a late location stops nothing.
+            in_the_way.append(one)
+    gaps = late_notes.if_nothing_newer_is_left(repository, found)
+    in_the_way += [] if told.from_late else [evolve(one, message=f"{one.message} {_ONLY_LATE}") for one in gaps]
+    if in_the_way:
         raise SystemFault(in_the_way)
-    return bool(copied), new
+    return _Plan(bool(found.left_behind), new, gaps)
 
 
-def _with_advice(repository: Repository, down: Sequence[Problem]) -> list[Problem]:
-    """For each location that answers and is empty."""
-
-    def is_empty(name: str) -> bool:
-        try:
-            return not (markers.read(backend := repository.backend_named(name)) or locations.holds_something(backend))
-        except (SystemFault, UsageError):
-            return False
-
-    return [evolve(one, message=_EMPTY.format(one.path)) if is_empty(one.path) else one for one in down]
+def _is_empty(repository: Repository, location: str) -> bool:
+    """False if it does not answer."""
+    try:
+        return not (markers.read(backend := repository.backend_named(location)) or locations.holds_something(backend))
+    except (SystemFault, UsageError):
+        return False
 
 
 def _see_to_a_primary(repository: Repository, candidates: Sequence[Backend]) -> list[Problem]:
@@ -123,7 +160,7 @@ def _see_to_a_primary(repository: Repository, candidates: Sequence[Backend]) -> 
     refusals: list[Problem] = []
     for backend in candidates:
         try:
-            rebuilding.promote(repository, backend)
+            promoting.make_primary(repository, backend)
         except GumleafError as refusal:
             refusals += refusal.problems
         else:
@@ -144,11 +181,7 @@ def _is_beyond_mending(audit: AuditResult) -> bool:
     return audit.outcome == "damaged" and "cold" not in audit.copies.values()
 
 
-def _what_it_may_lack(late: Backend) -> list[Problem]:
-    if not (until := late_note.whole_until(late)):
-        return []
-    message = f"It was filled late, and may lack what was stored after {until:%Y-%m-%d %H:%M} UTC."
-    advice = (
-        "If nothing else was left, later restrictions and deletions are lost too. Make them again before you serve."
-    )
-    return [Problem(Code.COPY_LATE, late.name, f"{message} {advice}")]
+def _has_filled(audit: AuditResult, adopted: Sequence[str]) -> bool:
+    """A late location only catches up, of which an audit says no more than that its copy is sound."""
+    is_in_a_new_one = any(audit.copies.get(name) in ("good", "repaired", "cold") for name in adopted)
+    return is_in_a_new_one or outcomes.of_an_audit(audit) == outcomes.FILLED

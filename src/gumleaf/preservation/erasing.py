@@ -225,8 +225,7 @@ class _Erasure:
         repository.note_commit(self._asset_id, after.head.number)
 
     def _is_being_written(self, history: History | None) -> bool:
-        latest = history.head.number if history else 0
-        return any(one.number > latest for one in attempts.unfinished(self._locations.primary, self._asset_id))
+        return attempts.is_open_after(self._locations.primary, self._asset_id, history.head.number if history else 0)
 
     def _clean_the_home(self) -> None:
         repository, locations, asset_id = self._repository, self._locations, self._asset_id

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from gumleaf.base.clock import EPOCH, now
+from gumleaf.base.problems import Code, Problem
 from gumleaf.catalogue import lag
 from gumleaf.repository import Repository
 from gumleaf.storage import late_note
@@ -52,6 +53,31 @@ def note_rebuild(repository: Repository, locations: Locations) -> None:
 
 def found_ahead(repository: Repository) -> datetime | None:
     return datetime.fromisoformat(at) if (at := repository.catalogue.fact(_AHEAD)) else None
+
+
+def if_nothing_newer_is_left(repository: Repository, found: Locations) -> list[Problem]:
+    """What each late location may lack. Nothing, if a location is left that took every change until the loss.
+
+    One that was late before still has its note, and counts as late unless it is the primary.
+    """
+    left_behind = {one.path for one in found.left_behind}
+    primary = found.primary if found.has_primary else None
+    answering = (one for one in repository.backends if one in found.up or one.name in left_behind)
+    notes = {one: late_note.whole_until(one) for one in answering if one is not primary}
+    late = {one: until for one, until in notes.items() if until or one.name in found.late}
+
+    def took_every_change(backend: Backend) -> bool:
+        """Not one that was adopted after the primary was lost, nor one that came out of a backup with the home."""
+        owner = found.markers[backend.name].owner
+        has_served = backend is primary or bool(owner and owner.primary)
+        return has_served and backend not in late and (not left_behind or backend.name in left_behind)
+
+    return [] if any(map(took_every_change, found.prompt)) else [_gap(*one) for one in late.items()]
+
+
+def _gap(late: Backend, until: datetime | None) -> Problem:
+    what = f"what was stored after {until:%Y-%m-%d %H:%M} UTC" if until and until > EPOCH else "any change"
+    return Problem(Code.COPY_LATE, late.name, f"It was filled late, and may lack {what}.")
 
 
 def _write(repository: Repository, locations: Locations, backend: Backend, whole_until: datetime) -> None:

@@ -6,6 +6,7 @@ It can only find an asset good, and leaves any other to the full audit. It chang
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 
 from gumleaf.aip.history import History
 from gumleaf.base.clock import now
@@ -28,8 +29,7 @@ class QuickAudit:
         self._names = repository.location_names
         is_usual = locations.has_primary and not (locations.shared or repository.replica_names)
         self._applies = is_usual and len(locations.up) == len(self._names)
-        # A restored catalogue may not know of these. It does know of any later one.
-        self._with_deletions = set(deletions.assets_of(locations, "").values()) if self._applies else set()
+        self._seen = 0
 
     def good_among(
         self, asset_ids: Sequence[str], entry_of: Callable[[AuditResult, datetime], LogEntry]
@@ -39,7 +39,7 @@ class QuickAudit:
             return {}
         with (catalogue := self._repository.catalogue).reading() as connection:
             sound = sound_assets.among(connection, asset_ids, self._names)
-        if not (read := {one: size for one in sound if (size := self._bytes_if_good(one))}):
+        if not (read := {one: size for one in self._without_deletions(sound) if (size := self._bytes_if_good(one))}):
             return {}
         with catalogue.writing() as connection:
             at = now()
@@ -56,11 +56,23 @@ class QuickAudit:
             log.add(connection, *(entry_of(one, at) for one in results))
         return {one.asset_id: one for one in results}
 
+    def _without_deletions(self, sound: list[Sound]) -> list[Sound]:
+        """A restored catalogue may not know of one that storage has. It does know of any later one.
+
+        The first asset may be the only one of this audit, so the records of all are not listed for it.
+        """
+        self._seen += len(sound)
+        if self._seen > 1:
+            return [one for one in sound if one.asset_id not in self._all_with_deletions]
+        return [one for one in sound if not deletions.assets_with_records(self._locations, one.asset_id)]
+
+    @cached_property
+    def _all_with_deletions(self) -> set[str]:
+        return deletions.assets_with_records(self._locations)
+
     def _bytes_if_good(self, asset: Sound) -> int:
         Meter("Auditing")
-        if asset.asset_id in self._with_deletions or (
-            self._repository.settings.storage.parity and not asset.has_parity
-        ):
+        if self._repository.settings.storage.parity and not asset.has_parity:
             return 0
         with suppress(GumleafError):
             if found := copies.if_flawless(self._locations, asset.asset_id, _MAX_BYTES):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gumleaf.base.problems import Code, GumleafError, Problem, SystemFault, isolated
+from gumleaf.base.problems import GumleafError, Problem, isolated
 from gumleaf.base.spill import DiskDict
 from gumleaf.catalogue import holdings
 from gumleaf.preservation import cataloguing
@@ -13,7 +13,6 @@ from gumleaf.repository import Repository, asset_lock
 from gumleaf.storage import attempts, ocfl
 from gumleaf.storage.locations import Locations
 
-NO_ARCHIVE = Problem(Code.STORAGE_UNAVAILABLE, "", "No location holds an archive. Is it mounted?")
 _LAST_FOLDER = "reconciled_up_to"
 _TOP_FOLDER = re.compile("[0-9a-f]{3}")
 _INVENTORY = re.compile(r"/v(\d+)/inventory\.json$")
@@ -47,9 +46,7 @@ def lacking(repository: Repository, locations: Locations, folder: str) -> Iterat
 
 def all_held(repository: Repository) -> Iterator[str]:
     """Every asset and collection. A catalogue that was lost or is stale must not make the archive look smaller."""
-    locations = repository.locations().with_late
-    if not locations.up:
-        raise SystemFault([*locations.down, *locations.away] or [NO_ARCHIVE])
+    locations = repository.locations().with_late.require_any()
     listed = DiskDict[None]((asset_id, None) for asset_id in holdings.asset_ids(repository.catalogue))
     yield from listed
     for folder in top_folders(locations):

@@ -96,9 +96,13 @@ def settle_if_abandoned(repository: Repository, locations: Locations, asset_id: 
             or deletions.unfinished(locations, asset_id)
             or witnesses.Decisions.of(repository, locations, asset_id).due
         ):
-            with repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
-                if is_free:
-                    settle(repository, locations, asset_id)
+            _settle_unless_busy(repository, locations, asset_id)
+
+
+def _settle_unless_busy(repository: Repository, locations: Locations, asset_id: str) -> None:
+    with repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
+        if is_free:
+            settle(repository, locations, asset_id)
 
 
 def recover(repository: Repository) -> set[str]:
@@ -133,9 +137,8 @@ def recover(repository: Repository) -> set[str]:
 def finish_deletions(repository: Repository, locations: Locations) -> None:
     """Unlike a commit, a deletion goes on while a location is away."""
     for asset_id in deletions.unfinished(locations):
-        with isolated([]), repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
-            if is_free:
-                settle(repository, locations, asset_id)
+        with isolated([]):
+            _settle_unless_busy(repository, locations, asset_id)
 
 
 def _is_logged_as_running(repository: Repository, run_id: str) -> bool:
@@ -166,9 +169,8 @@ def _settle_all(repository: Repository, *, tidy: bool) -> bool:
         return not repository.catalogue.fact("storage")
     problems: list[Problem] = []
     for asset_id in waiting:
-        with isolated(problems), repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
-            if is_free:
-                settle(repository, locations, asset_id)
+        with isolated(problems):
+            _settle_unless_busy(repository, locations, asset_id)
     for problem in problems:
         if problem.code == Code.SYSTEM_ERROR:  # The next audit reports it with its asset.
             logging.getLogger(__name__).warning("A commit could not be finished: %s", problem)

@@ -11,6 +11,16 @@ from gumleaf.preservation.cataloguing import afresh
 from gumleaf.preservation.stored_curation import catalogue_if_unread
 from gumleaf.repository import Repository, asset_lock
 
+_PASSING = {
+    Code.STORAGE_UNAVAILABLE,
+    Code.CATALOGUE_UNAVAILABLE,
+    Code.SETTINGS_INVALID,
+    Code.DISK_FULL,
+    Code.BUSY,
+    Code.INTERRUPTED,
+}
+"""These are no fault of the asset."""
+
 
 def go_on(repository: Repository, seconds: float) -> None:
     """With their rights. One that is damaged or cold is tried again when it is shown, examined or retrieved."""
@@ -20,7 +30,7 @@ def go_on(repository: Repository, seconds: float) -> None:
 def catalogue_afresh(repository: Repository, seconds: float) -> None:
     """As a rebuild does, once all rights are read. That adds empty folders, files' descriptions and earlier names."""
     if not upgrades.RIGHTS.is_under_way(repository.catalogue):
-        _walk(repository, upgrades.AFRESH, _read_all, seconds)
+        _walk(repository, upgrades.AFRESH, read_afresh, seconds)
 
 
 def _walk(repository: Repository, walk: upgrades.Walk, read: Callable[[Repository, str], bool], seconds: float) -> None:
@@ -43,12 +53,14 @@ def _read_rights(repository: Repository, asset_id: str) -> bool:
     return not has_failed or bool(repository.locations().up)
 
 
-def _read_all(repository: Repository, asset_id: str) -> bool:
-    """One that is damaged is passed over. The audit that finds it sound again does the same for it."""
-    with repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
+def read_afresh(repository: Repository, asset_id: str) -> bool:
+    """That also settles events that are `unconfirmed`. False if it cannot be done now, but may be later.
+
+    One that is damaged is passed over. The audit that finds it sound again does the same for it.
+    """
+    with isolated(problems := list[Problem]()), repository.catalogue.try_lock(asset_lock(asset_id)) as is_free:
         if not is_free or not (locations := repository.locations()).has_primary:
             return False
-        with isolated(problems := list[Problem]()):
-            if history := repository.find(locations, asset_id):
-                afresh(repository, locations, history)
-    return not any(one.code in (Code.STORAGE_UNAVAILABLE, Code.CATALOGUE_UNAVAILABLE, Code.BUSY) for one in problems)
+        if history := repository.find(locations, asset_id):
+            afresh(repository, locations, history)
+    return not any(one.code in _PASSING for one in problems)

@@ -64,6 +64,11 @@ def assets_with_markers(backend: Backend) -> set[str]:
     return {f"urn:uuid:{match[1]}" for name in backend.names("", TRANSIENT) if (match := _ANY_MARKER.match(name))}
 
 
+def is_open_after(backend: Backend, asset_id: str, number: int) -> bool:
+    """A commit is an open attempt before it is an inventory, so who looks in that order cannot miss a later one."""
+    return any(one.number > number for one in unfinished(backend, asset_id))
+
+
 def unfinished(backend: Backend, asset_id: str = "") -> list[Attempt]:
     names = backend.names("", _PREFIX + asset_id.removeprefix("urn:uuid:"))
     return sorted({Attempt(f"urn:uuid:{m[1]}", int(m[2]), m[3]) for name in names if (m := _NAME.fullmatch(name))})

@@ -44,6 +44,11 @@ def assets_of(locations: Locations, start: str) -> dict[str, str]:
     return {name[37:73]: f"urn:uuid:{name[:36]}" for name in names}
 
 
+def assets_with_records(locations: Locations, asset_id: str = "") -> set[str]:
+    """Of all assets, or only this one, for which a server then lists nothing else."""
+    return {f"urn:uuid:{name[:36]}" for _, name in _files(locations, asset_id)}
+
+
 def decide(locations: Locations, ended: Deletion) -> bool:
     """False if the request has ended otherwise meanwhile."""
     locations.require_a_deciding_primary()

@@ -16,6 +16,7 @@ from gumleaf.storage.markers import MARKER, TWIN, Marker
 from gumleaf.storage.ownership import Owner, Place, is_left_behind
 
 MARKERS_LOCK = "locations"
+NO_ARCHIVE = Problem(Code.STORAGE_UNAVAILABLE, "", "No location holds an archive. Is it mounted?")
 _FACT = "storage"
 _UNUSED = {"lost+found", ".DS_Store", ".snapshot", ".zfs"}
 
@@ -92,6 +93,17 @@ class Locations:
     def answering(self) -> "Locations":
         """As if there were no others. Only a deletion goes on while a location is away."""
         return evolve(self, down=())
+
+    @property
+    def left_behind(self) -> list[Problem]:
+        """Of all that serves the archive of which this one is a copy. A late location that does counts as away."""
+        return [*self.shared.values(), *(one for one in self.away if one.code == Code.ARCHIVE_COPIED)]
+
+    def require_any(self) -> "Locations":
+        """An archive that is not mounted must not pass for an empty one."""
+        if not self.up:
+            raise SystemFault([*self.down, *self.away] or [NO_ARCHIVE])
+        return self
 
     def require_all(self) -> "Locations":
         """Writing needs every copy but the late ones."""
@@ -347,8 +359,8 @@ def _remember(found: Locations, known: Marker, memory: Memory) -> None:
 def relocate(backends: Sequence[Backend], memory: Memory) -> None:
     """Makes this home the archive that its locations serve."""
     found, _, known = _survey(backends, memory)
-    if known is None or not found.up:
-        raise SystemFault(found.down or fault(Code.STORAGE_UNAVAILABLE, "No location holds an archive.").problems)
+    found.require_any()
+    assert known, "A location that is up has a marker"
     _remember(found, known, memory)
 
 

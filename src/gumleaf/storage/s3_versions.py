@@ -20,7 +20,7 @@ class _Version:
     is_delete_marker: bool
 
 
-def erase(client: Client, prefix: str, is_wanted: Callable[[str], bool] = lambda key: True) -> list[str]:
+def erase(client: Client, prefix: str, is_wanted: Callable[[str], bool]) -> list[str]:
     """Of the wanted keys below a prefix, removes all but the present files, and looks again.
 
     Returns a sentence for each reason why content remains. A delete marker has none, so one that stays is no reason.

@@ -39,12 +39,9 @@ def erase(backend: Backend, root: str, paths: Collection[str]) -> None:
 
 
 def _require_latest(locations: Locations, inventory: Inventory) -> None:
-    """A process that has slept through a later commit must not take its files for old ones.
-
-    A commit is an open attempt before it is an inventory, so looking in that order cannot miss one.
-    """
+    """A process that has slept through a later commit must not take its files for old ones."""
     asset_id, number = inventory.asset_id, inventory.head.number
-    is_being_written = any(one.number > number for one in attempts.unfinished(locations.primary, asset_id))
+    is_being_written = attempts.is_open_after(locations.primary, asset_id, number)
     if is_being_written or reading.version_inventory(locations.up, asset_id, number + 1):
         raise fault(Code.BUSY, "The asset has changed meanwhile.")
 
