@@ -84,11 +84,12 @@ def s3_requests(rig):
 
         *_, ingest = (requests(lambda number=number: site.store(small_sip(number))) for number in range(11))
         audit(1)  # It writes the log's entries of the ingests.
-        one, eleven = audit(1), audit(11)
+        two, eleven = audit(2), audit(11)
         del os.environ["AWS_CA_BUNDLE"]
     print(f"S3 requests for a small ingest: {ingest}, at most 24: {'met' if ingest <= 24 else 'MISSED'}")
-    each = (eleven - one) / 10
-    print(f"For its audit: {each:g}, at most 10: {'met' if each <= 10 else 'MISSED'}; for the run, {one - each:g} more")
+    each = (eleven - two) / 9
+    of_the_run = two - 2 * each
+    print(f"For its audit: {each:g}, at most 10: {'met' if each <= 10 else 'MISSED'}; for the run, {of_the_run:g} more")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
@@ -160,7 +160,7 @@ class Repository:
         """Storage answers. The catalogue only keeps a lost asset from passing for one that never was."""
         with self.catalogue.reading() as connection:  # Before storage, which is then never the one that lags.
             known, place = holdings.known_commits(connection, asset_id), holdings.latest_place(connection, asset_id)
-        noted = json.loads(self.catalogue.fact(LOST + asset_id) or "null")
+        noted = self._noted_loss(asset_id)
         try:
             inventory, unsound = reading.find(where, asset_id, known), None
         except reading.NoInventory as error:
@@ -184,8 +184,12 @@ class Repository:
 
     def note_loss(self, asset_id: str, loss: Loss) -> None:
         """Before its traces are moved. It stands until the asset has a later version or revision."""
-        noted = {"version": loss.version, "revision": loss.revision, "what": loss.what}
-        self.catalogue.set_fact(LOST + asset_id, json.dumps(noted))
+        if not (before := self._noted_loss(asset_id)) or (before["version"], before["revision"]) <= loss.place:
+            noted = {"version": loss.version, "revision": loss.revision, "what": loss.what}
+            self.catalogue.set_fact(LOST + asset_id, json.dumps(noted))
+
+    def _noted_loss(self, asset_id: str) -> dict[str, Any]:
+        return dict(json.loads(self.catalogue.fact(LOST + asset_id) or "{}"))
 
     def highest_commit(self, asset_id: str) -> int:
         """That the asset has ever had, as far as the catalogue knows."""

@@ -263,6 +263,38 @@ def test_a_change_that_only_the_log_still_knows_is_named(site, database, second)
     assert (result.outcome, sorted(one.path for one in result.problems)) == ("damaged", ["closed", "gone"])
 
 
+@pytest.mark.parametrize("way_out", ["a newer backup", "making it again"])
+def test_an_asset_whose_restriction_only_the_log_still_knows_is_closed(site, way_out):
+    reader, asset_id = site.as_a_reader(), site.store(native(FILES | {"b.txt": b"Names"})).asset_id
+    older = shutil.copytree(root := site.home / "storage" / ocfl.object_root(asset_id), site.folder / "older")
+    site.restrict("asset-1", "A takedown", path="b.txt", hide=True)
+    newer = root.rename(site.folder / "newer")
+    older.rename(root)
+    lose_the_catalogue(site)
+    result = site.recover()
+    assert (result.outcome, len(result.unmended), codes(result.problems)) == ("damaged", 1, ["copy-missing"])
+    assert [reader.retrieve("asset-1", version=one, file="b.txt").path for one in (None, 1)] == [None, None]
+    assert not reader.files()
+    if way_out == "a newer backup":
+        shutil.copytree(newer, root, dirs_exist_ok=True)
+    else:
+        site.restrict("asset-1", "A takedown", path="b.txt", hide=True)
+        [doubt] = (one for one in site.show("asset-1").restrictions if not one.path)
+        site.restrict("asset-1", lift=True, which=doubt.id)
+        site.set_audience("asset-1", "readers")
+    assert site.recover().outcome == "recovered" and [one.path for one in reader.files()] == ["a.txt"]
+
+
+def test_it_says_where_the_log_of_a_location_that_has_come_back_was_set_aside(site, second):
+    backup = shutil.copytree(site.home, site.folder / "restored/home")
+    site.legal_hold("asset-1", "A lawsuit")
+    new = Site(backup.parent).configure(storage__locations=["./storage"])
+    assert not new.recover().warnings
+    [warning] = new.configure(**site._settings_given).recover(relocate=True).warnings
+    assert Path(warning.path).is_relative_to(second) and b"A lawsuit" in b"".join(all_in(Path(warning.path)).values())
+    assert not new.recover().warnings
+
+
 def test_a_location_that_has_only_lost_its_marker_is_not_taken_for_empty(site, second):
     for marker in second.glob("gumleaf.json*"):
         marker.unlink()

@@ -30,4 +30,4 @@ class RecoveryResult(Value):
     """The audits that have not ended well."""
     problems: list[Problem]
     warnings: list[Problem]
-    """What a late location may lack, if nothing newer was left."""
+    """What a late location may lack, if nothing newer was left, and where parts of the log were set aside."""

@@ -5,24 +5,26 @@ location may be left elsewhere.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from attrs import evolve, frozen
 from pydantic import SecretStr
 
+from gumleaf.aip.loss import Loss
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, GumleafError, Problem, SystemFault, UsageError
 from gumleaf.base.settings import CatalogueSettings, Settings
-from gumleaf.catalogue import logged_commits, sqlite_file
+from gumleaf.catalogue import holdings, logged_commits, sqlite_file
 from gumleaf.catalogue.database import sqlite_path
-from gumleaf.model import outcomes
+from gumleaf.model import ids, outcomes
 from gumleaf.model.log import LogVerification
 from gumleaf.model.recoveries import RecoveryResult
 from gumleaf.model.results import AuditResult, RebuildResult
 from gumleaf.preservation import late_notes, promoting
 from gumleaf.repository import Repository
-from gumleaf.storage import locations, markers
+from gumleaf.storage import locations, log_batches, markers
 from gumleaf.storage.backend import Backend
 
 _COPIED = (
@@ -43,6 +45,14 @@ _ONLY_LATE = (
     "If there is none, add `--from-late`."
 )
 _FROM_LATE = "Keep readers and the public site away until you have made later restrictions and deletions again."
+_OTHER_LOG = (
+    "Parts of this location's log differed from the archive's, and were set aside here. If it was away while you "
+    "restored a backup, read them: they list changes, such as restrictions and holds, that you must make again."
+)
+_ONLY_IN_THE_LOG = (
+    "The log has changes up to {:%Y-%m-%d %H:%M} UTC that no location holds. They may be restrictions or holds. "
+    "`gumleaf log` with this id lists them. Send or make them again."
+)
 
 
 @frozen
@@ -77,7 +87,9 @@ def recover(
         locations.relocate(repository.backends, repository.catalogue)
     for backend in plan.to_adopt:
         promoting.adopt(repository, backend)
-    before, rebuilt = repository.locations(), rebuild()
+    before, kept_of_the_log = repository.locations(), _set_aside_from_the_log(repository)
+    rebuilt = rebuild()
+    _close_what_has_lost_a_change(repository)
     replaced = [repository.backend_named(name) for name in told.replaced]
     # After the rebuild, since the catalogue tells what a location lacks.
     _see_to_a_primary(repository, [one for one in before.prompt if one not in replaced])
@@ -88,9 +100,12 @@ def recover(
     after, log = repository.locations(), verify_log()
     unmended = [one for one in audits if one.outcome in ("damaged", "unchecked", "waiting")]
     lost = _only_in_the_log(repository)
-    problems = list(dict.fromkeys([*rebuilt.problems, *log.problems, *lost, *refusals]))
+    said = {(audit.external_id, one.message) for audit in unmended for one in audit.problems}
+    unread = (one for one in rebuilt.problems if (one.path, one.message) not in said)
+    problems = list(dict.fromkeys([*unread, *log.problems, *lost, *refusals]))
     has_losses = any(map(_is_beyond_mending, unmended)) or (lost and not unmended)
     is_damaged = not refusals and (log.outcome == "damaged" or has_losses)
+    newly_set_aside = sorted({folder for folder, _ in _set_aside_from_the_log(repository) - kept_of_the_log})
     adopted = [one.name for one in plan.to_adopt]
     return RecoveryResult(
         outcome="damaged" if is_damaged else "incomplete" if unmended or problems else "recovered",
@@ -104,7 +119,10 @@ def recover(
         log_entries=log.entries,
         unmended=unmended,
         problems=problems,
-        warnings=[evolve(one, message=f"{one.message} {_FROM_LATE}") for one in plan.gaps],
+        warnings=[
+            *(evolve(one, message=f"{one.message} {_FROM_LATE}") for one in plan.gaps),
+            *(Problem(Code.COPY_CONFLICT, folder, _OTHER_LOG) for folder in newly_set_aside),
+        ],
     )
 
 
@@ -169,11 +187,30 @@ def _see_to_a_primary(repository: Repository, candidates: Sequence[Backend]) -> 
     return [*refusals, Problem(Code.STORAGE_UNAVAILABLE, "", _NO_PRIMARY), *cold]
 
 
+def _close_what_has_lost_a_change(repository: Repository) -> None:
+    """One that only the log knows of may have closed the asset. So it counts as a loss, of at least one revision."""
+    with repository.catalogue.reading() as connection:
+        lost = {ids.asset_id(one): at for one, at in logged_commits.beyond_the_catalogue(connection)}
+        places = {asset_id: holdings.latest_place(connection, asset_id) for asset_id in lost}
+    for asset_id, (version, revision) in places.items():
+        if version:  # Otherwise nothing is left of it that could be shown.
+            what = f"what the log has up to {lost[asset_id]:%Y-%m-%d %H:%M} UTC"
+            repository.note_loss(asset_id, Loss(None, version, revision + 1, what))
+
+
+def _set_aside_from_the_log(repository: Repository) -> set[tuple[str, str]]:
+    """Each file's folder and name."""
+    folder, found = f"{log_batches.FOLDER}/set-aside", set[tuple[str, str]]()
+    for backend in repository.locations().with_late.up:
+        with suppress(SystemFault):  # The audit reports an outage.
+            found.update((f"{backend.name}/{folder}", name) for name in backend.names(folder))
+    return found
+
+
 def _only_in_the_log(repository: Repository) -> list[Problem]:
-    message = "The log has a change of {:%Y-%m-%d %H:%M} UTC that no location holds. Send or make it again."
     with repository.catalogue.reading() as connection:
         lost = logged_commits.beyond_the_catalogue(connection)
-        return [Problem(Code.COPY_MISSING, external_id, message.format(at)) for external_id, at in lost]
+        return [Problem(Code.COPY_MISSING, external_id, _ONLY_IN_THE_LOG.format(at)) for external_id, at in lost]
 
 
 def _is_beyond_mending(audit: AuditResult) -> bool:
