@@ -170,6 +170,21 @@ def test_a_restored_home_is_no_newer_than_a_late_copy(site, late):
     assert new.recover(relocate=True, from_late=True).outcome == "recovered"
 
 
+def test_nor_is_a_primary_that_has_gone_back_in_its_place(site, late):
+    site.store(native(id="later"))
+    site.replicate()
+    shutil.rmtree(site.home / "storage" / ocfl.object_root(ids.asset_id("later")))
+    with pytest.raises(SystemFault, match="--from-late"):
+        site.recover()
+
+
+def test_an_empty_folder_that_the_archive_has_never_used_may_be_unmounted_too(site, second):
+    site.configure(storage__locations=["./storage", str(elsewhere := site.folder / "elsewhere")])
+    with pytest.raises(SystemFault, match=f"Mount it, or .* `--replaced {elsewhere}`"):
+        site.recover()
+    assert not elsewhere.exists() and site.recover(elsewhere).filled == 1
+
+
 def test_beside_a_copy_that_took_every_change_a_late_one_needs_no_option(site, late):
     site.configure(storage__locations=["./storage", str(second := site.folder / "second"), str(late)]).audit(all=True)
     shutil.rmtree(site.home)
@@ -243,7 +258,7 @@ def test_a_cold_survivor_is_not_called_damaged(site, bucket):
     assert result.outcome == "incomplete" and "gumleaf recall" in str(result.unmended)
 
 
-def test_a_change_that_only_the_log_still_knows_is_named(site, database, second):
+def test_a_change_that_only_the_log_still_knows_is_named(site, database, new_database, second):
     site.add_collection("box", "Box")
     for id in ("gone", "closed", "deleted", "curated"):
         site.store(native({"b.txt": id.encode()}, id), collection="box")
@@ -258,7 +273,7 @@ def test_a_change_that_only_the_log_still_knows_is_named(site, database, second)
     for folder in (closed, second / ocfl.object_root(ids.asset_id("gone")), site.home / "storage"):
         shutil.rmtree(folder)
     older.rename(closed)
-    lose_the_catalogue(site)
+    site.configure(catalogue__url=new_database()) if database == "postgresql" else lose_the_catalogue(site)
     result = site.recover("./storage")
     assert (result.outcome, sorted(one.path for one in result.problems)) == ("damaged", ["closed", "gone"])
 

@@ -157,7 +157,9 @@ def require_no_traces(world):
     gone = [word.encode() for asset in world.assets.values() for word in asset.words_that_are_gone]
     if not gone or world.storage_is_behind or world.catalogue_is_behind:
         return
-    files = {path: path.read_bytes() for path in world.site.home.rglob("*") if path.is_file()}
+    # The manual lists receipts, such as that of an import, among what a deletion does not erase.
+    in_the_home = (path for path in world.site.home.rglob("*") if path.is_file() and path.name != "receipt.html")
+    files = {path: path.read_bytes() for path in in_the_home}
     for place in (place for place in world.places if "://" in place.backend.name):
         files |= place.read()
     # What a lost version has left of its description stays, and may name the file. The result of a deletion says so.

@@ -151,11 +151,12 @@ def _plan(repository: Repository, told: Told) -> _Plan:
     if strange := [one for one in silent if one.path in {backend.name for backend in replaced}]:
         raise UsageError(f"{strange[0].path} is not empty. {strange[0].message}")
     in_the_way = [] if told.relocate else [evolve(one, message=_COPIED) for one in found.left_behind]
-    for one in silent:
-        if _is_empty(repository, one.path):
-            in_the_way.append(evolve(one, message=_EMPTY.format(one.path)))
-        elif one in found.down:  # An outage of a late location stops nothing.
-            in_the_way.append(one)
+    # Also one that the archive has never used, which may be an old disk that is to be mounted at a new path.
+    unknown = (one.name for one in repository.backends if one not in found.up and one.name not in explained)
+    empty = [name for name in unknown if _is_empty(repository, name)]
+    in_the_way += (Problem(Code.STORAGE_UNAVAILABLE, name, _EMPTY.format(name)) for name in empty)
+    # An outage of a late location stops nothing.
+    in_the_way += (one for one in silent if one in found.down and one.path not in empty)
     gaps = late_notes.if_nothing_newer_is_left(repository, found)
     in_the_way += [] if told.from_late else [evolve(one, message=f"{one.message} {_ONLY_LATE}") for one in gaps]
     if in_the_way:

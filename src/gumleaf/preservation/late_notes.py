@@ -2,9 +2,12 @@
 
 from datetime import datetime
 
+from attrs import evolve
+
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import Code, Problem
 from gumleaf.catalogue import lag
+from gumleaf.preservation import reconciling
 from gumleaf.repository import Repository
 from gumleaf.storage import late_note
 from gumleaf.storage.backend import Backend
@@ -72,7 +75,18 @@ def if_nothing_newer_is_left(repository: Repository, found: Locations) -> list[P
         has_served = backend is primary or bool(owner and owner.primary)
         return has_served and backend not in late and (not left_behind or backend.name in left_behind)
 
-    return [] if any(map(took_every_change, found.prompt)) else [_gap(*one) for one in late.items()]
+    current = tuple(filter(took_every_change, found.prompt))
+    return [_gap(one, until) for one, until in late.items() if not current or _is_ahead(found, one, current)]
+
+
+def _is_ahead(found: Locations, late: Backend, others: tuple[Backend, ...]) -> bool:
+    """Whether it has a commit that they lack, as after they were restored in their places."""
+    alone, rest = evolve(found, up=(late,)), evolve(found, up=others)
+    for folder in reconciling.top_folders(alone):
+        its, theirs = reconciling.stored_in(alone, folder), reconciling.stored_in(rest, folder)
+        if any(number > theirs.get(asset_id, 0) for asset_id, number in its.items()):
+            return True
+    return False
 
 
 def _gap(late: Backend, until: datetime | None) -> Problem:
