@@ -1,6 +1,9 @@
 """One command recovers from each loss, and changes nothing while it lacks what only a person can know."""
 
 import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +28,16 @@ def second(site):
     return site.folder / "second"
 
 
+@pytest.fixture
+def late(site):
+    """It lacks a restriction."""
+    site.configure(storage__locations=["./storage", str(late := site.folder / "late")], storage__later=[str(late)])
+    site.store(native(FILES))
+    site.replicate()
+    site.restrict("asset-1", "A takedown")
+    return late
+
+
 def all_in(*folders):
     return {path: path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()}
 
@@ -45,6 +58,7 @@ def test_a_lost_catalogue_and_damaged_copies_need_no_option(site, second):
     flip(site.stored_files("aip.tar")[0])
     lose_the_catalogue(site)
     assert steps(result := site.recover()) == ("recovered", False, [], None, 0, 1) and result.assets == 1
+    assert not result.set_aside
     assert steps(site.recover()) == ("recovered", False, [], None, 0, 0)
     assert_whole(site)
 
@@ -123,17 +137,114 @@ def test_no_archive_is_begun_where_none_is_left_and_no_other_is_taken(site, seco
     assert not all_in(second, site.home / "storage") and len(site.list()) == 1
 
 
+@pytest.mark.parametrize("is_still_listed_as_late", [True, False])
+def test_a_late_copy_alone_is_used_only_if_that_is_asked_for(site, late, is_still_listed_as_late):
+    shutil.rmtree(site.home)
+    new, before = Site(site.folder / "new").configure(**site._settings_given), all_in(late)
+    new.configure(storage__later=[str(late)] * is_still_listed_as_late)
+    with pytest.raises(SystemFault, match=r"may lack what was stored after 20.*open again.*`--from-late`"):
+        new.recover("./storage", relocate=True)
+    assert all_in(late, new.home / "storage") == before and not new.list()
+    result = new.recover("./storage", relocate=True, from_late=True)
+    assert (result.outcome, result.filled, codes(result.warnings)) == ("recovered", 1, ["copy-late"])
+    assert new.content() == FILES and not new.recover().warnings
+
+
+def test_a_copy_that_was_filled_from_a_late_one_is_no_newer(site, late):
+    shutil.rmtree(site.home / "storage")
+    lose_the_catalogue(site)
+    (late / "gumleaf.late.txt").unlink()
+    site.adopt("./storage")
+    assert site.audit(all=True)[-1].outcome == "repaired"
+    with pytest.raises(SystemFault, match=r"may lack any change.*`--from-late`"):
+        site.recover()
+    with pytest.raises(SystemFault, match=r"may lack any change.*`--force`"):
+        site.promote("./storage")
+
+
+def test_a_restored_home_is_no_newer_than_a_late_copy(site, late):
+    backup = shutil.copytree(site.home, site.folder / "restored/home")
+    new = Site(backup.parent).configure(**site._settings_given)
+    with pytest.raises(SystemFault, match="--from-late"):
+        new.recover(relocate=True)
+    assert new.recover(relocate=True, from_late=True).outcome == "recovered"
+
+
+def test_nor_is_a_primary_that_has_gone_back_in_its_place(site, late):
+    site.store(native(id="later"))
+    site.replicate()
+    shutil.rmtree(site.home / "storage" / ocfl.object_root(ids.asset_id("later")))
+    with pytest.raises(SystemFault, match="--from-late"):
+        site.recover()
+
+
+def test_an_empty_folder_that_the_archive_has_never_used_may_be_unmounted_too(site, second):
+    site.configure(storage__locations=["./storage", str(elsewhere := site.folder / "elsewhere")])
+    with pytest.raises(SystemFault, match=f"Mount it, or .* `--replaced {elsewhere}`"):
+        site.recover()
+    assert not elsewhere.exists() and site.recover(elsewhere).filled == 1
+
+
+def test_beside_a_copy_that_took_every_change_a_late_one_needs_no_option(site, late):
+    site.configure(storage__locations=["./storage", str(second := site.folder / "second"), str(late)]).audit(all=True)
+    shutil.rmtree(site.home)
+    new = Site(site.folder / "new").configure(**site._settings_given)
+    result = new.recover("./storage", relocate=True)
+    assert (result.outcome, result.promoted, result.warnings) == ("recovered", str(second), [])
+    assert new.retrieve("asset-1").outcome == "restricted"
+
+
+def test_an_empty_late_location_is_filled_only_if_it_is_named_as_replaced(site, late):
+    shutil.rmtree(late)
+    with pytest.raises(SystemFault, match=f"Mount it, or .* `--replaced {late}`"):
+        site.recover()
+    assert not late.exists()
+    assert steps(site.recover(late)) == ("recovered", False, [str(late)], None, 1, 0)
+    assert not site.status().safety.lagging
+    assert_valid_ocfl(late)
+
+
+def in_its_header(file):
+    flip(file, 0)
+
+
+def in_a_table_that_opening_does_not_read(file):
+    with closing(sqlite3.connect(file)) as connection:
+        [(page,)] = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'files'")
+        [(size,)] = connection.execute("PRAGMA page_size")
+    flip(file, (page - 1) * size)
+
+
+def in_its_index_of_words(file):
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("DELETE FROM entries_words_data WHERE id > 10")
+
+
+@pytest.mark.parametrize("damage", [in_its_header, in_a_table_that_opening_does_not_read, in_its_index_of_words])
+def test_a_damaged_catalogue_is_set_aside_once_nothing_else_is_in_the_way(site, second, damage):
+    damage(file := site.home / "catalogue.db")
+    damaged, away = file.read_bytes(), second.rename(site.folder / "unmounted")
+    with pytest.raises(SystemFault, match="Mount it"):
+        site.recover()
+    assert file.read_bytes() == damaged and not list(site.home.glob("damaged-*"))
+    away.rename(second)
+    result = site.recover()
+    kept = Path(result.set_aside)
+    assert (result.outcome, kept.parent, (kept / file.name).read_bytes()) == ("recovered", site.home, damaged)
+    assert len(site.search("asset-1")) == 1 and not file.stat().st_mode & 0o007
+
+
 def test_cold_files_wait_for_a_recall_and_the_same_command_then_ends_it(site, tape):
     shutil.rmtree(frozen(site).home)
     new = Site(site.folder / "new").configure(**site._settings_given)
-    first = new.recover("./storage", relocate=True)
+    first = new.recover("./storage", relocate=True, from_late=True)
     assert (first.outcome, first.promoted, tape.asked, codes(first.warnings)) == ("incomplete", None, [], ["copy-late"])
     assert "gumleaf recall" in str(first.problems) and len(new.search("film")) == 1
     new.recall(tape.url, dry_run=False)
     go_on(new, replicates=False)
     tape.finish()
     go_on(new, replicates=False)
-    last = new.recover()
+    last = new.recover(from_late=True)
     assert (last.outcome, last.promoted, new.content()) == ("recovered", str(new.home / "storage"), FILM)
     assert "later restrictions" in str(last.warnings) and not new.recover().warnings
 
@@ -147,7 +258,7 @@ def test_a_cold_survivor_is_not_called_damaged(site, bucket):
     assert result.outcome == "incomplete" and "gumleaf recall" in str(result.unmended)
 
 
-def test_a_change_that_only_the_log_still_knows_is_named(site, database, second):
+def test_a_change_that_only_the_log_still_knows_is_named(site, database, new_database, second):
     site.add_collection("box", "Box")
     for id in ("gone", "closed", "deleted", "curated"):
         site.store(native({"b.txt": id.encode()}, id), collection="box")
@@ -162,9 +273,41 @@ def test_a_change_that_only_the_log_still_knows_is_named(site, database, second)
     for folder in (closed, second / ocfl.object_root(ids.asset_id("gone")), site.home / "storage"):
         shutil.rmtree(folder)
     older.rename(closed)
-    lose_the_catalogue(site)
+    site.configure(catalogue__url=new_database()) if database == "postgresql" else lose_the_catalogue(site)
     result = site.recover("./storage")
     assert (result.outcome, sorted(one.path for one in result.problems)) == ("damaged", ["closed", "gone"])
+
+
+@pytest.mark.parametrize("way_out", ["a newer backup", "making it again"])
+def test_an_asset_whose_restriction_only_the_log_still_knows_is_closed(site, way_out):
+    reader, asset_id = site.as_a_reader(), site.store(native(FILES | {"b.txt": b"Names"})).asset_id
+    older = shutil.copytree(root := site.home / "storage" / ocfl.object_root(asset_id), site.folder / "older")
+    site.restrict("asset-1", "A takedown", path="b.txt", hide=True)
+    newer = root.rename(site.folder / "newer")
+    older.rename(root)
+    lose_the_catalogue(site)
+    result = site.recover()
+    assert (result.outcome, len(result.unmended), codes(result.problems)) == ("damaged", 1, ["copy-missing"])
+    assert [reader.retrieve("asset-1", version=one, file="b.txt").path for one in (None, 1)] == [None, None]
+    assert not reader.files()
+    if way_out == "a newer backup":
+        shutil.copytree(newer, root, dirs_exist_ok=True)
+    else:
+        site.restrict("asset-1", "A takedown", path="b.txt", hide=True)
+        [doubt] = (one for one in site.show("asset-1").restrictions if not one.path)
+        site.restrict("asset-1", lift=True, which=doubt.id)
+        site.set_audience("asset-1", "readers")
+    assert site.recover().outcome == "recovered" and [one.path for one in reader.files()] == ["a.txt"]
+
+
+def test_it_says_where_the_log_of_a_location_that_has_come_back_was_set_aside(site, second):
+    backup = shutil.copytree(site.home, site.folder / "restored/home")
+    site.legal_hold("asset-1", "A lawsuit")
+    new = Site(backup.parent).configure(storage__locations=["./storage"])
+    assert not new.recover().warnings
+    [warning] = new.configure(**site._settings_given).recover(relocate=True).warnings
+    assert Path(warning.path).is_relative_to(second) and b"A lawsuit" in b"".join(all_in(Path(warning.path)).values())
+    assert not new.recover().warnings
 
 
 def test_a_location_that_has_only_lost_its_marker_is_not_taken_for_empty(site, second):
