@@ -20,7 +20,7 @@ from gumleaf.operations import Recall
 from gumleaf.preservation import recalling, reconciling
 from gumleaf.storage import late_note, ocfl
 from gumleaf.storage.backend import Backend
-from gumleaf.storage.locations import Locations
+from gumleaf.storage.locations import NO_ARCHIVE, Locations
 
 
 @flow_of(Recall)
@@ -56,7 +56,7 @@ class Recalling(Work[Recall, str, RecallResult]):
     def _everywhere(self) -> Locations:
         everywhere = self.repository.locations().with_late
         if self.backend not in everywhere.up:
-            raise SystemFault([*everywhere.away, *everywhere.down] or [reconciling.NO_ARCHIVE])
+            raise SystemFault([*everywhere.away, *everywhere.down] or [NO_ARCHIVE])
         return everywhere
 
     @property

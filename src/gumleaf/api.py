@@ -597,9 +597,9 @@ class Archive:
         where = repository.catalogue, self._scope(), id, version, repository.location_names
         asset = details.show(*where, with_files=with_files)
         if any(event.outcome == UNCONFIRMED for event in asset.events):
-            from gumleaf.preservation.cataloguing import confirm_events
+            from gumleaf.preservation.upgrading import read_afresh
 
-            confirm_events(repository, asset.asset_id)
+            read_afresh(repository, asset.asset_id)
             asset = details.show(*where, with_files=with_files)
         asset = evolve(asset, public=links.of_one(repository, asset.asset_id, is_collection=asset.is_collection))
         return ServerPaths(repository, self._who()).hidden_in_asset(asset)
@@ -950,23 +950,23 @@ class Archive:
         return self.run(operations.Rebuild())
 
     @_needs("admin")
-    def recover(self, *replaced: StrPath, relocate: bool = False) -> RecoveryResult:
+    def recover(self, *replaced: StrPath, relocate: bool = False, from_late: bool = False) -> RecoveryResult:
         """After a loss: rebuilds, sees to a primary, audits all and verifies the log.
 
         `replaced` are locations that are new disks or buckets. `relocate` says that this home, though restored or
-        moved, is the real archive. Where either is needed and not given, it raises and changes nothing.
+        moved, is the real archive. `from_late` says that nothing newer than a late location is left. Where one of
+        them is needed and not given, it raises and changes nothing.
         """
         from gumleaf.preservation import disaster
 
-        repository = self._repository()
-        new = [repository.backend_named(os.fspath(one)) for one in replaced]
-        audit_all = functools.partial(self.audit, all=True)
-        return disaster.recover(repository, new, self.rebuild, audit_all, self.verify_log, may_relocate=relocate)
+        told = disaster.Told([os.fspath(one) for one in replaced], relocate, from_late)
+        steps = self.rebuild, functools.partial(self.audit, all=True), self.verify_log
+        return disaster.recover(self._home, opening.settings_of(self._home), told, *steps)
 
     @_needs("admin")
     def promote(self, location: StrPath, *, force: bool = False) -> None:
         """Makes a location the primary."""
-        from gumleaf.preservation.rebuild import promote
+        from gumleaf.preservation.promoting import promote
 
         repository = self._repository()
         promote(repository, repository.backend_named(os.fspath(location)), force=force)
@@ -974,7 +974,7 @@ class Archive:
     @_needs("admin")
     def adopt(self, location: StrPath) -> None:
         """Takes a replaced disk or bucket back as a copy, for the audit to fill."""
-        from gumleaf.preservation.rebuild import adopt
+        from gumleaf.preservation.promoting import adopt
 
         repository = self._repository()
         adopt(repository, repository.backend_named(os.fspath(location)))

@@ -218,7 +218,7 @@ def test_after_a_disaster_every_version_comes_back_by_the_manuals_steps(site, ta
     tape.finish()
     go_on(new, replicates=False)
     assert (new.job(job_id).outcome, new.recall(tape.url).files) == ("done", 0)
-    new.promote(new.home / "storage")
+    new.promote(new.home / "storage", force=True)
     tape.expire()
     assert [new.content(version=number) for number in (1, 2)] == [FILM, second]
     assert Archive(new.home).retrieve("small").outcome == "restricted" and new.status().damaged == 0

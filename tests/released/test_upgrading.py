@@ -92,8 +92,9 @@ def test_earlier_deployments_are_brought_up_to_date_in_their_own_pool(prefect_se
 
 def test_an_outage_makes_the_upgrade_wait_and_pass_over_nothing(site):
     upgrading.go_on(thawed(site, 2).repository, 60)
-    with mock.patch.object(upgrading, "afresh", side_effect=fault(Code.STORAGE_UNAVAILABLE, "It timed out.")):
-        upgrading.catalogue_afresh(site.repository, 60)
+    for code in (Code.STORAGE_UNAVAILABLE, Code.DISK_FULL):
+        with mock.patch.object(upgrading, "afresh", side_effect=fault(code, "It failed.")):
+            upgrading.catalogue_afresh(site.repository, 60)
     assert lacks_the_past(site)
     upgrading.catalogue_afresh(site.repository, 60)
     assert not lacks_the_past(site)

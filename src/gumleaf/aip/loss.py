@@ -40,6 +40,8 @@ class Lost(Damage):
         if collection:
             advice = f"Restore a backup of the collection {collection}, or go on without: any change to it follows on."
         elif loss.intact:
+            if not loss.has_cost_files:
+                advice = "Restore a backup, or go on without: any change to it follows on."
             advice += f" What is intact can be retrieved as version {loss.intact.head.version}."
         super().__init__([loss.problem(advice)])
         self.loss = loss

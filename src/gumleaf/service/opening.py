@@ -22,7 +22,11 @@ def catalogue_of(home: Home) -> Catalogue:
 def repository_of(home: Home) -> "Repository":
     from gumleaf.repository import Repository
 
-    return Repository(home, _settings(home, lambda loaded: loaded.names_blocks))
+    return Repository(home, settings_of(home))
+
+
+def settings_of(home: Home) -> Settings:
+    return _settings(home, lambda loaded: loaded.names_blocks)
 
 
 def register_of(home: Home) -> Register:
