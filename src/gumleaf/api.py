@@ -36,7 +36,6 @@ from gumleaf.identity import credentials
 from gumleaf.identity.register import Register
 from gumleaf.model import actors, edits, paths
 from gumleaf.model.actors import Actor, GrantedRole, Permission, Role, acting_as
-from gumleaf.model.corrections import UNCONFIRMED
 from gumleaf.model.curation import Audience, audience_named
 from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.exports import ExportResult
@@ -588,21 +587,9 @@ class Archive:
     @_needs("guest", is_a_view=True)
     def show(self, id: str, version: int | None = None, *, with_files: bool = True) -> details.AssetDetail:
         """An asset's fields and files, and for staff its history. Raises UnknownAsset, or Gone."""
-        from gumleaf.access import links
-        from gumleaf.policy.server_paths import ServerPaths
-        from gumleaf.preservation.stored_curation import catalogue_if_unread
+        from gumleaf.access import showing
 
-        repository = self._repository()
-        catalogue_if_unread(repository, id)
-        where = repository.catalogue, self._scope(), id, version, repository.location_names
-        asset = details.show(*where, with_files=with_files)
-        if any(event.outcome == UNCONFIRMED for event in asset.events):
-            from gumleaf.preservation.upgrading import read_afresh
-
-            read_afresh(repository, asset.asset_id)
-            asset = details.show(*where, with_files=with_files)
-        asset = evolve(asset, public=links.of_one(repository, asset.asset_id, is_collection=asset.is_collection))
-        return ServerPaths(repository, self._who()).hidden_in_asset(asset)
+        return showing.show(self._repository(), self._who(), id, version, with_files=with_files)
 
     @_needs("guest", is_a_view=True)
     def folder(
