@@ -45,7 +45,7 @@ THEIR_OWN = {"dana": OF_THE_DEPOSITOR, "kim": OF_THE_DEPARTMENT, "res": OF_THE_D
 QUERIES = ["", "zq*", "id:zq*", "title:zq*", "metadata:zq*", "path:zq*", "text:zq*", "source:*", "checksum:*"]
 QUERIES += ["path:zqh*", "path:zqw*", "path:zqr*", "text:zqc*", "text:zqh*", "metadata:zqs*", "zqnewfielt:x"]
 HIDDEN_BYTES = ["zqnewtext", "zqhiddenfiletext", "zqhiddenfoldertext", "zqremovedtext", "zqwithdrawnfiletext"]
-JOBS_OF_OTHERS, REQUESTS = [], []
+JOBS_OF_OTHERS, REQUESTS, INGESTS = [], [], []
 
 
 @pytest.fixture(scope="module")
@@ -68,13 +68,13 @@ def archive(tmp_path_factory):
         site.send({"zqheldname.txt": b"zqheldtext"}, "zqheldpackage.zip", id="retitled", title="zqheldtitle")
         [own] = Archive(site.home, token=desk.tokens["dana"]).ingests()
         others = next(one for one in site.ingests() if one.external_id == "zqnewid")
-        ingests = [own.ingest_id, others.ingest_id]
+        INGESTS.extend([own.ingest_id, others.ingest_id])
         REQUESTS.extend(one.request_id for one in site.deletions())
         site.add_user("boss", "admin")
         for order in (Audit(all=True), *(Retrieve(one.id, file=one.path) for one in subjects.values())):
             JOBS_OF_OTHERS.append(job_id := site.submit(order).job_id)
             carry_here(site._home, job_id)
-        yield SimpleNamespace(site=site, desk=desk, subjects=list(subjects.values()), ingests=ingests, states=subjects)
+        yield SimpleNamespace(site=site, desk=desk, subjects=list(subjects.values()), states=subjects)
 
 
 def markers(text, asked=()):
@@ -162,33 +162,33 @@ OF_A_SUBJECT = {
     ],
 }
 OF_THE_ARCHIVE = {
-    "search": lambda a, _: [a.search(query, limit=None) for query in QUERIES],
-    "search_files": lambda a, _: [
+    "search": lambda a: [a.search(query, limit=None) for query in QUERIES],
+    "search_files": lambda a: [
         a.search_files(query, limit=None, all_versions=every) for query in QUERIES for every in (False, True)
     ],
-    "personal_data": lambda a, _: a.personal_data(),
-    "list": lambda a, _: a.list(),
-    "files": lambda a, _: [a.files(), a.files(duplicates=True), a.files(risk="infected"), a.files(by_products=True)],
-    "collections": lambda a, _: a.collections(),
-    "ingests": lambda a, _: a.ingests(),
-    "whoami": lambda a, _: a.whoami(),
-    "attention": lambda a, _: a.attention(),
-    "held": lambda a, _: a.held(),
-    "deletions": lambda a, _: a.deletions(),
-    "log": lambda a, _: a.log(),
-    "grants": lambda a, _: a.grants(ended=True),
-    "due": lambda a, _: a.due(36500),
-    "report": lambda a, _: a.report().csv(),
-    "certificate": lambda a, _: [attempted(a.certificate, one) for one in REQUESTS],
-    "seen_by": lambda a, _: [a.seen_by("boss").search(query, limit=None) for query in QUERIES],
-    "jobs": lambda a, _: [job for job in a.jobs(limit=10_000) if job.actor != a.actor.name],
-    "job": lambda a, _: [attempted(a.job, one) for one in JOBS_OF_OTHERS],
-    "job_result": lambda a, _: [attempted(a.job_result, one) for one in JOBS_OF_OTHERS],
-    "fetch_export": lambda a, _: [attempted(a.fetch_export, one) for one in JOBS_OF_OTHERS],
-    "cancel_job": lambda a, _: [attempted(a.cancel_job, one) for one in JOBS_OF_OTHERS],
-    "ingest_result": lambda a, ingest: a.ingest_result(ingest),
-    "receipt": lambda a, ingest: a.receipt(ingest),
-    "retrieve": lambda a, _: [
+    "personal_data": lambda a: a.personal_data(),
+    "list": lambda a: a.list(),
+    "files": lambda a: [a.files(), a.files(duplicates=True), a.files(risk="infected"), a.files(by_products=True)],
+    "collections": lambda a: a.collections(),
+    "ingests": lambda a: a.ingests(),
+    "whoami": lambda a: a.whoami(),
+    "attention": lambda a: a.attention(),
+    "held": lambda a: a.held(),
+    "deletions": lambda a: a.deletions(),
+    "log": lambda a: a.log(),
+    "grants": lambda a: a.grants(ended=True),
+    "due": lambda a: a.due(36500),
+    "report": lambda a: a.report().csv(),
+    "certificate": lambda a: [attempted(a.certificate, one) for one in REQUESTS],
+    "seen_by": lambda a: [a.seen_by("boss").search(query, limit=None) for query in QUERIES],
+    "jobs": lambda a: [job for job in a.jobs(limit=10_000) if job.actor != a.actor.name],
+    "job": lambda a: [attempted(a.job, one) for one in JOBS_OF_OTHERS],
+    "job_result": lambda a: [attempted(a.job_result, one) for one in JOBS_OF_OTHERS],
+    "fetch_export": lambda a: [attempted(a.fetch_export, one) for one in JOBS_OF_OTHERS],
+    "cancel_job": lambda a: [attempted(a.cancel_job, one) for one in JOBS_OF_OTHERS],
+    "ingest_result": lambda a: [attempted(a.ingest_result, one) for one in INGESTS],
+    "receipt": lambda a: [attempted(a.receipt, one) for one in INGESTS],
+    "retrieve": lambda a: [
         a.retrieve("retitled", format="unpacked", premis=True),
         *(a.retrieve("with-removed", one) for one in ("retrieveall", "simple_retrieve", "checkconsistency")),
     ],
@@ -213,11 +213,7 @@ def through_python(archive, name):
     seen = [
         (way, (attempted(call, opened, one), one)) for way, call in OF_A_SUBJECT.items() for one in archive.subjects
     ]
-    seen += [
-        (way, (attempted(call, opened, one), QUERIES))
-        for way, call in OF_THE_ARCHIVE.items()
-        for one in archive.ingests
-    ]
+    seen += [(way, (attempted(call, opened), QUERIES)) for way, call in OF_THE_ARCHIVE.items()]
     for one in archive.subjects:
         sip = resend(archive.site, one)
         seen.append(("ingest", (attempted(lambda: opened.ingest(sip, dry_run=True)), one)))  # noqa: B023
@@ -418,7 +414,7 @@ _COMPARED = {"old": "v1r1", "new": "v1r1"}
 def ways_to_ask(archive, path):
     """The values for a route's parameters."""
     if "{ingest_id}" in path:
-        return [{"ingest_id": one} for one in archive.ingests]
+        return [{"ingest_id": one} for one in INGESTS]
     if "{job_id}" in path:
         return [{"job_id": one} for one in JOBS_OF_OTHERS]
     if "{id}" in path:

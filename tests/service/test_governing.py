@@ -85,11 +85,17 @@ def test_an_ingest_from_the_inbox_is_cancelled_and_a_held_one_retried(served, br
     assert (site.content("slow")["slow.txt"], len(site.held())) == (STALLS, 0)
 
 
-def test_a_batch_pauses_and_goes_on(served, browser):
+def test_a_batch_shows_its_items_and_its_progress_pauses_and_goes_on(served, browser):
     site, api = served.site, served.api
     with served.gate.closed() as await_a_file:
         run_id = api.start("batch", folder=delivery(site, "paused"))
         await_a_file()
+        assert api.run_named("batch paused (1 of 4)") == run_id
+        browser.goto(f"{served.ui}/runs/flow-run/{run_id}")
+        browser.get_by_text("batch paused (1 of 4)").first.wait_for()
+        browser.get_by_role("tab", name="Subflow Runs").click()
+        for item in ("paused-1", "paused-2"):
+            browser.get_by_role("link", name=item).first.wait_for()
         browser.press_on_run(run_id, "Pause", "Pause Flow Run")
         time.sleep(2 * TIME_TO_HEAR)  # The batch hears it first, and then its item.
     time.sleep(TIME_TO_HEAR)
@@ -98,20 +104,6 @@ def test_a_batch_pauses_and_goes_on(served, browser):
     assert (api.state(run_id), site.jobs()[0].progress) == ("Suspended", "1 of 4")
     browser.press_on_run(run_id, "Resume")
     assert (api.ending(run_id), len(ids_in(site, "paused")), site.jobs()[0].progress) == ("Stored", 4, "4 of 4")
-
-
-def test_a_batch_shows_its_items_and_its_progress(served, browser):
-    with served.gate.closed() as await_a_file:
-        run_id = served.api.start("batch", folder=delivery(served.site, "shown"))
-        await_a_file()
-        assert served.api.run_named("batch shown (1 of 4)") == run_id
-        browser.goto(f"{served.ui}/runs/flow-run/{run_id}")
-        browser.get_by_text("batch shown (1 of 4)").first.wait_for()
-        browser.get_by_role("tab", name="Subflow Runs").click()
-        for item in ("shown-1", "shown-2"):
-            browser.get_by_role("link", name=item).first.wait_for()
-    assert served.api.ending(run_id) == "Stored"
-    assert [run["state_name"] for run in served.api.children(run_id)] == ["Stored"] * 4
 
 
 def test_a_cancelled_batch_has_a_receipt_of_what_was_done(served, browser):

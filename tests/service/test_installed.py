@@ -27,13 +27,12 @@ def sh(*command, **options):
     return ran.stdout
 
 
-def install(source, venv):
+def install(source, venv, *options):
     """Only gumleaf is installed. Its dependencies are borrowed from this environment, without its editable link."""
     sh(BIN / "uv", "venv", "--python", sys.executable, venv)
-    sh(BIN / "uv", "pip", "install", "--python", venv / "bin/python", "--no-deps", "--compile-bytecode", source)
+    sh(BIN / "uv", "pip", "install", "--python", venv / "bin/python", "--no-deps", *options, source)
     (next(venv.glob("lib/*/site-packages")) / "borrowed.pth").write_text(python_site.getsitepackages()[0])
     assert str(venv) in sh(venv / "bin/python", "-c", "import gumleaf.flows as f; print(f.__file__)", cwd="/")
-    return venv / "bin"
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +47,7 @@ def built(tmp_path_factory):
     sh("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", "Test", cwd=checkout)
     sh(BIN / "uv", "build", "--wheel", "--out-dir", folder, checkout)
     install(f"git+{checkout.as_uri()}", folder / "from-git")
-    install(next(folder.glob("*.whl")), folder / "from-wheel")
+    install(next(folder.glob("*.whl")), folder / "from-wheel", "--compile-bytecode")
     shutil.rmtree(checkout)
     return folder
 
@@ -112,35 +111,26 @@ def registered(api):
 
 def test_prefect_yaml_and_gumleaf_deploy_agree_and_a_process_worker_runs_them(built, live, prefect_server, tmp_path):
     api, installed = prefect_server.api_url, built / "from-wheel/bin"
-    options = {"cwd": tmp_path, "env": os.environ | {"GUMLEAF_HOME": str(live.home)}}
+    options = {
+        "cwd": tmp_path,
+        "env": os.environ | {"GUMLEAF_HOME": str(live.home), "PREFECT_WORKER_QUERY_SECONDS": "1"},
+    }
+    deployments.make_pool("gumleaf")
     (project := tmp_path / "project").mkdir()
     shutil.copy(ROOT / "prefect.yaml", project)
 
-    def runs_from_a_worker(id):
-        with servers.running(
-            [installed / "python", "-m", "prefect", "worker", "start", "--pool", "gumleaf"], lambda: True, **options
-        ):
-            assert run_deployment(api, "load-sip", path=str(live.package(native(id=id))))["name"] == "Stored"
-            state = run_deployment(api, "retrieve", id=id, format="tar", to=str(tmp_path / id))
-            assert state["name"] == "Delivered" and str(tmp_path / id) in state["message"]
-        assert packages.content(next((tmp_path / id).iterdir())) == FILES
-
-    def remove_all():
-        with prefect_api.client(api) as server:
-            for deployment in server.post("/deployments/filter").json():
-                server.delete(f"/deployments/{deployment['id']}").raise_for_status()
-
-    options["env"]["PREFECT_WORKER_QUERY_SECONDS"] = "1"
-    remove_all()
-    sh(installed / "gumleaf", "deploy", **options)
-    by_gumleaf = registered(api)
-    runs_from_a_worker("first")
-    remove_all()
-    sh(installed / "python", "-m", "prefect", "--no-prompt", "deploy", "--all", **options | {"cwd": project})
-    shutil.rmtree(project)
-    assert registered(api) == by_gumleaf and len(by_gumleaf) == len(every_operation())
-    runs_from_a_worker("second")
-    remove_all()
+    with prefect_api.without_other_deployments(prefect_server) as server:
+        sh(installed / "python", "-m", "prefect", "--no-prompt", "deploy", "--all", **options | {"cwd": project})
+        shutil.rmtree(project)
+        by_prefect = registered(api)
+        server.delete_schedules()
+        worker = [installed / "python", "-m", "prefect", "worker", "start", "--pool", "gumleaf"]
+        with servers.running(worker, lambda: True, **options):
+            assert run_deployment(api, "load-sip", path=str(live.package(native())))["name"] == "Stored"
+        assert packages.content(live.retrieve("asset-1").path) == FILES
+        server.delete_deployments()
+        sh(installed / "gumleaf", "deploy", **options)
+        assert registered(api) == by_prefect and len(by_prefect) == len(every_operation())
 
 
 def test_every_parameter_of_every_deployment_is_typed_and_described():

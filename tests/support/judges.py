@@ -12,6 +12,10 @@ from lxml import etree
 
 def assert_valid_ocfl(location, objects=None):
     """By ocfl-py, with every digest checked."""
+    if str(location).startswith("s3:"):
+        import s3fs
+
+        s3fs.S3FileSystem.clear_instance_cache()  # ocfl-py would keep an old endpoint and old listings.
     root = ocfl.StorageRoot(root=str(location))
     logging.disable(logging.INFO)
     try:
