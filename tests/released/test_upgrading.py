@@ -3,7 +3,7 @@
 from unittest import mock
 
 import pytest
-from sqlalchemy import create_engine, inspect, make_url
+from sqlalchemy import create_engine, inspect, make_url, select
 
 from gumleaf.base.problems import Code, fault
 from gumleaf.catalogue import tables, upgrades
@@ -16,6 +16,7 @@ from tests.access.test_leaving import keep_house
 from tests.released import test_format_1, test_format_2
 from tests.released.frozen import thawed
 from tests.support import prefect_api
+from tests.support.site import codes
 
 
 def schema(engine):
@@ -41,12 +42,23 @@ def schema(engine):
 
 
 @pytest.mark.filterwarnings("ignore:Skipped unsupported reflection")  # The run on PostgreSQL compares that index.
-def test_the_migrated_schema_is_that_of_the_tables(site, request, postgresql):
-    migrated = thawed(site, 1, postgresql).repository.catalogue.engine
+@pytest.mark.parametrize("release", [1, 2])
+def test_the_migrated_schema_is_that_of_the_tables(site, request, postgresql, release):
+    migrated = thawed(site, release, postgresql).repository.catalogue.engine
     empty = postgresql and make_url(request.getfixturevalue("new_database")()).set(drivername="postgresql+psycopg")
     tables.metadata.create_all(declared := create_engine(empty or "sqlite://"))
     assert schema(migrated) == schema(declared)
     declared.dispose()
+
+
+def test_the_second_releases_entries_say_which_are_of_commits(site, postgresql):
+    migrated = list(thawed(site, 2, postgresql).log())
+    with site.repository.catalogue.reading() as connection:
+        stored = set(connection.scalars(select(tables.commits.c.at)))
+    of_what_is_left = [one for one in migrated if one.external_id not in ("gift", "tenants")]
+    assert [one for one in of_what_is_left if one.is_of_a_commit != (one.at in stored)] == []
+    assert {one.type for one in migrated if one.is_of_a_commit} == {"ingest", "collection", "restriction"}
+    assert codes(site.verify_log().problems) == ["copy-missing"]  # A location was away. No row differs from its batch.
 
 
 def lacks_the_past(site):

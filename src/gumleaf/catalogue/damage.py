@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, and_, delete, exists, func, insert, literal, select, union, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, exists, func, insert, select, union, update
 
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import Code
@@ -11,7 +11,7 @@ from gumleaf.base.spill import batched
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.events import add_events
-from gumleaf.catalogue.tables import Utc, assets, copies, events, files, lost_files
+from gumleaf.catalogue.tables import assets, copies, events, files, lost_files
 from gumleaf.model.files import FileRecord
 from gumleaf.model.records import Event
 from gumleaf.model.results import AuditResult
@@ -49,14 +49,14 @@ def record_lost_files(connection: Connection, asset_id: str, lost: Iterable[tupl
     """Each with its version. They are kept apart from the files, so that a rebuild does not make them look sound."""
     for batch in batched(lost, 5000):
         places = {(asset_id, version, file.sha256, file.offset) for version, file in batch}
-        upsert(connection, lost_files, *(dict(zip(_PLACE, one, strict=True), found=now()) for one in places))
+        upsert(connection, lost_files, *(dict(zip(_PLACE, one, strict=True)) for one in places))
 
 
 def record_lost_versions(connection: Connection, asset_id: str, last_intact: int) -> None:
     connection.execute(delete(lost_files).where(lost_files.c.asset_id == asset_id, lost_files.c.version > last_intact))
-    gone = select(*(files.c[name] for name in _PLACE), literal(now(), Utc)).distinct()
+    gone = select(*(files.c[name] for name in _PLACE)).distinct()
     gone = gone.where(files.c.asset_id == asset_id, files.c.version > last_intact)
-    connection.execute(insert(lost_files).from_select([*_PLACE, "found"], gone))
+    connection.execute(insert(lost_files).from_select(_PLACE, gone))
 
 
 def forget_lost_files(connection: Connection, asset_id: str, only: FileRecord | None = None) -> None:

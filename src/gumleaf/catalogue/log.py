@@ -91,6 +91,7 @@ def add_commit(connection: Connection, made: Record) -> None:
         actor=made.submitted_by,
         detail=f"Version {made.version}, revision {made.revision}, by ingest {made.ingest_id}",
         entry_id=uuid.uuid5(uuid.NAMESPACE_URL, name).hex,
+        is_of_a_commit=True,
     )
     if not made.sip and made.events:  # A command has made it, and its one event says what was done.
         event = made.events[0]
@@ -209,8 +210,9 @@ def has_waiting(connection: Connection, *, but_for_ingests: bool = False, up_to:
     query = select(log.c.id).where(log.c.batch.is_(None)).limit(1)
     if up_to is not None:
         query = query.where(log.c.id <= up_to)
-    has_no_commit = or_(log.c.type != INGEST, log.c.outcome == "rejected")
-    return connection.scalar(query.where(has_no_commit) if but_for_ingests else query) is not None
+    if but_for_ingests:
+        query = query.where(or_(log.c.type != INGEST, ~log.c.is_of_a_commit))
+    return connection.scalar(query) is not None
 
 
 def count_waiting(connection: Connection) -> int:

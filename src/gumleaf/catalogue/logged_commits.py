@@ -2,29 +2,19 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import get_args
 
 from sqlalchemy import Connection, exists, func, select
 
 from gumleaf.catalogue import deletions
 from gumleaf.catalogue.tables import commits, log
-from gumleaf.model.log import AUDIENCE, COLLECTION, INGEST, LEGAL_HOLD, RESTRICTION, RETENTION
-from gumleaf.model.records import Change
-
-# `log.add_commit` derives an entry's id, as a UUID of version 5. What a SIP has brought with it has a random one.
-_IS_OF_A_COMMIT = (
-    log.c.type.in_([INGEST, AUDIENCE, COLLECTION, LEGAL_HOLD, RESTRICTION, RETENTION]),
-    (log.c.type != INGEST) | log.c.outcome.in_(get_args(Change)),
-    func.substr(log.c.entry_id, 13, 1) == "5",
-)
 
 
 def beyond_the_catalogue(connection: Connection) -> Iterator[tuple[str, datetime]]:
     """Each asset's id with its latest logged commit, if that is later than all that are catalogued, and not deleted."""
     is_reached = exists().where(commits.c.asset_id == log.c.asset_id, commits.c.at >= log.c.at)
     query = select(log.c.asset_id, func.max(log.c.external_id), func.max(log.c.at))
-    query = query.where(*_IS_OF_A_COMMIT, log.c.asset_id.is_not(None), ~is_reached).group_by(log.c.asset_id)
+    query = query.where(log.c.is_of_a_commit, ~is_reached).group_by(log.c.asset_id)
     for asset_id, external_id, at in connection.execute(query).all():
         approved = (one for one, _ in deletions.approved(connection, asset_id))
-        if not any(one.is_of_the_whole and one.decided_at and one.decided_at >= at for one in approved):
+        if not any(one.is_of_the_whole and one.until >= at for one in approved):
             yield external_id, at

@@ -201,7 +201,6 @@ lost_files = Table(
     Column("version", Integer, primary_key=True),
     Column("sha256", Text, primary_key=True),
     Column("start", BigInteger, primary_key=True),
-    Column("found", Utc, nullable=False),
 )
 
 verdicts = Table(
@@ -434,6 +433,7 @@ log = Table(
     Column("entry_id", Text, nullable=False),
     Column("asset_id", Text, nullable=True),
     Column("batch", BigInteger, nullable=True),
+    Column("is_of_a_commit", Boolean, nullable=False, server_default=false()),
     Index("log_entry", "entry_id", unique=True),
     Index("log_at", "at", "entry_id"),
     Index("log_asset", "asset_id", "at"),

@@ -18,6 +18,7 @@ _ONLY_IN_CARDS = {
     "asset_id",
     "ingest_id",
     "entry_id",
+    "is_of_a_commit",
     "flow_run_id",
     "steps",
     "states",

@@ -32,6 +32,8 @@ class LogEntry(Value):
     detail: str = ""
     entry_id: str = field(factory=lambda: uuid.uuid4().hex)
     """An entry that is recorded again under the same id is kept once."""
+    is_of_a_commit: bool = False
+    """Whether it stands for a version or a revision that was stored. It then has the date of that."""
 
 
 @frozen(kw_only=True)

@@ -1,4 +1,4 @@
-"""The log's batches as files. `docs/archivists/log.md` gives the format."""
+"""The log's batches as files. `docs/programmers/storage.md` gives the format."""
 
 import hashlib
 import heapq
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import groupby
+from typing import Any
 
 import attrs
 from attrs import frozen
@@ -63,9 +64,11 @@ def parse(number: int, data: bytes | None) -> Batch | None:
     return None
 
 
-def _entry(row: dict[str, str]) -> LogEntry:
-    texts = {name: row[name] for name in attrs.fields_dict(LogEntry) if name != "at"}
-    return LogEntry(at=datetime.fromisoformat(row["at"]), **texts)
+def _entry(row: dict[str, Any]) -> LogEntry:
+    if "is_of_a_commit" not in row:  # In format 2 the id of such an entry is derived: a UUID of version 5.
+        row["is_of_a_commit"] = row["type"] != "deletion" and row["entry_id"][12:13] == "5"
+    values = {name: row[name] for name in attrs.fields_dict(LogEntry) if name != "at"}
+    return LogEntry(at=datetime.fromisoformat(row["at"]), **values)
 
 
 def _line(value: object) -> bytes:

@@ -19,6 +19,7 @@ def upgrade() -> None:
     _copies()
     _work()
     _people()
+    _log()
     _mark_what_storage_must_tell()
     _derive_what_the_catalogue_can_tell()
 
@@ -129,7 +130,6 @@ def _copies() -> None:
         *_key(Integer, "version"),
         *_key(Text, "sha256"),
         *_key(BigInteger, "start"),
-        *_required(DateTime, "found"),
     )
     op.create_table(
         "cold_files",
@@ -193,6 +193,12 @@ def _people() -> None:
         "sessions", *_key(Text, "key_sha256"), *_required(Text, "actor csrf"), *_required(DateTime, "started seen")
     )
     op.create_table("wrong_passwords", *_key(Text, "key"), *_required(Integer, "number"), *_required(DateTime, "last"))
+
+
+def _log() -> None:
+    """Until now, only a commit's entry and a deletion's last had a derived id, which is a UUID of version 5."""
+    _extend("log", *_defaulting(Boolean, false(), "is_of_a_commit"))
+    op.execute("UPDATE log SET is_of_a_commit = true WHERE type != 'deletion' AND substr(entry_id, 13, 1) = '5'")
 
 
 def _mark_what_storage_must_tell() -> None:
