@@ -164,6 +164,29 @@ def test_what_is_hidden_takes_its_description_along(site, database):
     assert "Zebra" not in (own := mets_for(reader)) and "Walrus" in own and "Narwhal" in own
 
 
+def test_a_fields_name_finds_it_in_files_and_folders_for_those_who_may_see_them(site, database):
+    site.store(DISK, id="asset-1", title="Papers", audience="public")
+    site.store({"a.txt": b"A"}, id="other", title="Walrus")
+    reader = site.as_a_reader()
+    describe(site, "private/diary.txt", title="Zebrafile", ward="Nine")
+    describe(site, "note.txt", title="Former")
+    describe(site, "note.txt", title="Walrus", creator="Quill")
+    describe(site, "New folder", subject="Walrus", box="Seven")
+
+    def found(archive, *queries):
+        return [[hit.external_id for hit in archive.search(query)] for query in queries]
+
+    assert found(reader, "title:walrus", "ward:nine") == [["other", "asset-1"], ["asset-1"]]
+    assert found(site, "title:former", "title:quill", "creator:*") == [[], [], []]
+    assert [(hit.field, hit.snippet) for hit in reader.search("box:seven")] == [("box", "Seven")]
+    assert [one.path for one in reader.search_files("subject:walrus")] == ["New folder/"]
+    assert found(site.seen_by(None), "creator:quill", "quill") == [[], []]
+    site.restrict("asset-1", "Donor's wish", path="private", hide=True)
+    assert found(reader, "title:zebra*", "ward:nine", "box:seven") == [[], [], ["asset-1"]]
+    assert "No asset has a field 'ward'" in reader.search("ward:nine").notes[0]
+    assert found(site, "title:zebra*", "ward:nine") == [["asset-1"]] * 2
+
+
 def test_a_deletion_erases_descriptions(site):
     site.store(DISK, id="asset-1")
     for path, title in [("private", "Zebrafolder"), ("private/diary.txt", "Zebrafile"), ("note.txt", "Zebranote")]:

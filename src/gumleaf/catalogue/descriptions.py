@@ -8,9 +8,10 @@ from urllib.parse import unquote
 from attrs import frozen
 from sqlalchemy import ColumnElement, Connection, exists, or_, select, true
 
-from gumleaf.base.spill import DiskDict, batched
+from gumleaf.base.spill import DiskDict, Spool, batched
 from gumleaf.catalogue import index, statements
 from gumleaf.catalogue.conditions import contains_any
+from gumleaf.catalogue.entry import CommitEntry
 from gumleaf.catalogue.paging import by_position
 from gumleaf.catalogue.tables import assets, descriptions, files
 from gumleaf.model import names
@@ -33,21 +34,25 @@ class Described:
         return [value for some in self.fields.values() for value in some]
 
 
-def replace(connection: Connection, asset_id: str, version: int, described: Iterable[tuple[str, Fields]]) -> None:
-    """After the version's files have been recorded."""
+def replace(connection: Connection, entry: CommitEntry) -> None:
+    """After the version's files have been recorded. What describes no stored file or folder is left out."""
+    asset_id, described = entry.record.asset_id, entry.description.of_files
     statements.remove_rows(connection, asset_id, descriptions)
     if next(iter(described), None) is None:
         return
-    stored, taken = _stored_paths(connection, asset_id, version), DiskDict[None]()
+    stored, taken = _stored_paths(connection, asset_id, entry.record.version), DiskDict[None]()
+    kept = Spool[Fields]()
 
     def rows() -> Iterator[dict[str, Any]]:
         for said, fields in described:
             found = (said, "") if said.endswith("/") else stored.get(said) or stored.get(f"/{_loosely(said)}")
             if found and taken.add(key := hidden(found[0]), None):
+                kept.append(fields)
                 tokens = index.tokens_of(Described(said, fields).values)
                 yield {"key": key, "path": found[0], "sha256": found[1], "fields": json.dumps(fields), "tokens": tokens}
 
     statements.add_rows(connection, descriptions, ({"asset_id": asset_id, **row} for row in rows()), _PAGE)
+    index.add_rows(connection, asset_id, entry.number, index.described_parts(kept))
 
 
 def _stored_paths(connection: Connection, asset_id: str, version: int) -> DiskDict[tuple[str, str]]:

@@ -52,7 +52,7 @@ class Finder:
         """`max_rows` of the index are read for each word and asset."""
         self._connection, self._scope = search.asker.connection, search.asker.scope
         self._all_versions, self._max_rows = search.asker.all_versions, max_rows
-        self._in_descriptions = [term for term in search.terms if term.field in (None, "metadata")]
+        self._in_descriptions = [term for term in search.terms if term.key or term.field in (None, "metadata")]
         self._wanted = [
             self._asking_for(term, search.has(term)) for term in search.terms if term.field in (None, TEXT, "path")
         ]

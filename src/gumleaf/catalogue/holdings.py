@@ -119,7 +119,7 @@ def record(connection: Connection, entry: CommitEntry) -> None:
     add_events(connection, made.asset_id, made.events, f"v{entry.number}")
     log.add_commit(connection, made)
     fields.replace(connection, made.asset_id, entry.description.fields)
-    descriptions.replace(connection, made.asset_id, made.version, entry.description.of_files)
+    descriptions.replace(connection, entry)
     if entry.curation:
         rights.record(connection, made.asset_id, entry.record_sha256, entry.curation)
     elif entry.may_be_closed:

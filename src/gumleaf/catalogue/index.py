@@ -1,11 +1,12 @@
 """Writes the search index: koala's metadata query interface."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, delete, insert, select, update
 
-from gumleaf.base.spill import without_recent_repeats
+from gumleaf.base.spill import batched, without_recent_repeats
 from gumleaf.catalogue import statements, words
 from gumleaf.catalogue.conditions import IS_HOLDING
 from gumleaf.catalogue.entry import CommitEntry
@@ -22,6 +23,8 @@ EARLIER = {"path": "earlier path", "metadata": "earlier metadata"}
 """What these fields become once a commit has superseded them. Only a search of all versions reads them."""
 DESCRIBED = "dc."
 """Starts the name of a descriptive field in the index. Its values are in `metadata` too."""
+OF_A_PART = "part."
+"""The same for a field of the asset's files and folders. One row has the values of many."""
 _ROW_CHARACTERS = 8000
 _OVERLAP = 500
 _MAX_FORMATS = 20_000
@@ -61,6 +64,16 @@ def add(connection: Connection, entry: CommitEntry) -> None:
 def described(fields: Fields) -> list[tuple[str, list[str]]]:
     """The values under the index's names for their fields."""
     return [(f"{DESCRIBED}{key}", fields[name]) for name in fields if name != "title" for key in keys_of(name)]
+
+
+def described_parts(parts: Iterable[Fields]) -> Iterator[tuple[str, Iterable[str]]]:
+    """The same for the fields of files and folders."""
+    for some in batched(parts, 500):
+        by_name = defaultdict[str, dict[str, None]](dict)
+        for fields in some:
+            for name, values in fields.items():
+                by_name[name].update(dict.fromkeys(values))
+        yield from ((f"{OF_A_PART}{key}", values) for name, values in by_name.items() for key in keys_of(name))
 
 
 def add_rows(

@@ -52,6 +52,11 @@ class Term:
         return self.spellings[0] if self.spellings else ()
 
     @property
+    def key(self) -> str | None:
+        """None unless its field is a descriptive one, which files and folders may have too."""
+        return self.field if self.field == "title" else _key_in(self.field)
+
+    @property
     def needles(self) -> list[str]:
         """Every row of the index starts with a bar."""
         return [words.needle(tokens, prefix=self.prefix) for tokens in self.spellings] or ["|"]

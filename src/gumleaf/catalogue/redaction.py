@@ -4,7 +4,7 @@ An index row has the names of many files, and all text of a METS, which may desc
 for a restriction. So such an asset gets a second set of rows without them. The policy says who is given which.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
 from itertools import chain
@@ -20,13 +20,12 @@ from gumleaf.catalogue.conditions import has_not_passed, is_not_over
 from gumleaf.catalogue.paging import by_position
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.statements import ASSET
-from gumleaf.catalogue.tables import assets, commits, entries, fields, files, restrictions, withdrawn
+from gumleaf.catalogue.tables import IS_OF_A_PART, assets, commits, entries, fields, files, restrictions, withdrawn
 from gumleaf.model import names
 from gumleaf.model.actions import Action
 from gumleaf.model.curation import BY_COMMAND
 from gumleaf.model.known_names import KnownNames
 
-_PAGE = 2000
 _OF_FILES = ("path", "checksum", "format")
 _HIDES_A_FILE = restrictions.c.hides & (restrictions.c.path != "")
 _IS_STATED_BY_A_SIP = ~restrictions.c.key.startswith(BY_COMMAND)
@@ -59,7 +58,9 @@ def is_a_searched_row(scope: Scope) -> ColumnElement[bool]:
     # The checksums of earlier versions stay in the index.
     is_ordinary = ~entries.c.is_stand_in, ~is_redacted, or_(entries.c.field != "checksum", is_current)
     for_others = or_(and_(*is_ordinary), and_(entries.c.is_stand_in, is_redacted))
-    is_no_paperwork = or_(entries.c.field.not_in(("metadata", index.TEXT)), entries.c.is_content.is_(True))
+    is_no_paperwork = or_(
+        entries.c.field.not_in(("metadata", index.TEXT)) & ~IS_OF_A_PART, entries.c.is_content.is_(True)
+    )
     for_others &= or_(scope.where(Action.SEE_PAPERWORK), is_no_paperwork)
     return or_(and_(has_history, ~entries.c.is_stand_in), and_(~has_history, for_others))
 
@@ -116,7 +117,7 @@ def _redact(connection: Connection, asset: Any, until: date, files_until: date |
     current = select(files.c.path, files.c.sha256).where(own, files.c.version == asset.version, conditions.IS_HOLDING)
     seen = current.where(~_IS_CONCEALED) if files_until else current
 
-    def stand_in(day: date, replaced: ColumnElement[bool], rows: list[tuple[str, Any]]) -> None:
+    def stand_in(day: date, replaced: ColumnElement[bool], rows: Iterable[tuple[str, Any]]) -> None:
         connection.execute(
             update(entries).where(entries.c.asset_id == asset.asset_id, replaced).values(redacted_until=day)
         )
@@ -139,9 +140,10 @@ def _redact(connection: Connection, asset: Any, until: date, files_until: date |
         of_fields = or_(entries.c.field == "title", entries.c.field.startswith(index.DESCRIBED))
         stand_in(files_until, of_fields, [("title", left.get("title", [title])), *index.described(left)])
     of_files = descriptions.of_seen_files(connection, asset.asset_id, ~_IS_CONCEALED)
-    said = descriptions.without_names(of_files, concealed)
+    said = Spool(descriptions.without_names(of_files, concealed))
     values_left = chain(*left.values(), chain.from_iterable(one.values for one in said))
-    stand_in(until, entries.c.field == "metadata", [("metadata", values_left)])
+    of_parts = index.described_parts(one.fields for one in said)
+    stand_in(until, (entries.c.field == "metadata") | IS_OF_A_PART, chain([("metadata", values_left)], of_parts))
     number, total = connection.execute(seen.with_only_columns(func.count(), func.sum(files.c.size))).one()
     return {"redacted_title": title, "redacted_files": number, "redacted_bytes": int(total or 0)}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any, get_args
 
@@ -30,11 +30,11 @@ from sqlalchemy import (
 from gumleaf.base.problems import UsageError
 from gumleaf.base.text import count
 from gumleaf.catalogue import collections, fields, lookup, redaction, snippets, texts, words
-from gumleaf.catalogue.conditions import contains_any
-from gumleaf.catalogue.index import DESCRIBED, EARLIER, TEXT, WEIGHTS
+from gumleaf.catalogue.conditions import IS_CURRENT, IS_HOLDING, contains_any
+from gumleaf.catalogue.index import DESCRIBED, EARLIER, OF_A_PART, TEXT, WEIGHTS
 from gumleaf.catalogue.query import AllOf, AnyOf, Dated, Node, Not, Query, Term, field_called, leaves
 from gumleaf.catalogue.scope import Scope
-from gumleaf.catalogue.tables import assets, entries, files, periods
+from gumleaf.catalogue.tables import IS_OF_A_PART, assets, entries, files, periods
 from gumleaf.catalogue.tables import fields as described
 from gumleaf.model.actions import Action
 from gumleaf.model.dates import Period
@@ -75,6 +75,14 @@ class _Asker:
     @property
     def sees_a_field(self) -> ColumnElement[bool]:
         return and_(self.scope.where(Action.FIND), redaction.is_a_seen_field(self.scope))
+
+    def knows_a_field(self, key: str) -> bool:
+        """Of an asset, or of a file or a folder."""
+        if fields.is_known(self.connection, self.sees_a_field, key):
+            return True
+        rows = select(entries.c.id).join(assets, assets.c.asset_id == entries.c.asset_id)
+        rows = rows.where(IS_OF_A_PART, entries.c.field == f"{OF_A_PART}{key}", self.scope.where(Action.FIND))
+        return self.connection.scalar(rows.where(redaction.is_a_searched_row(self.scope)).limit(1)) is not None
 
 
 @lru_cache(maxsize=256)
@@ -143,7 +151,7 @@ def search(
 
 def prepared(connection: Connection, scope: Scope, query: str, filters: Filters) -> Search:
     asker = _Asker(connection, scope, filters.all_versions)
-    is_known = cache(partial(fields.is_known, connection, asker.sees_a_field))
+    is_known = cache(asker.knows_a_field)
     field = field_called(filters.field, is_known) if filters.field else None
     if filters.field and not field:
         raise UsageError(_no_such_field(asker, filters.field))
@@ -321,11 +329,8 @@ def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
         matches = files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000])))
-        current = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
         conditions.append(
-            exists()
-            .where(*current, matches, ~files.c.is_by_product, scope.where(Action.FIND_FILE))
-            .correlate_except(files)
+            exists().where(*IS_CURRENT, IS_HOLDING, matches, scope.where(Action.FIND_FILE)).correlate_except(files)
         )
     for key, value in (("creator", filters.creator), ("subject", filters.subject)):
         if value is not None:
@@ -377,7 +382,10 @@ def _contains(
 def _has(asker: _Asker, term: Term) -> list[ColumnElement[bool]]:
     # Whoever searches all of a METS has its fields in those rows.
     anywhere = or_(~entries.c.field.startswith(DESCRIBED), ~asker.scope.where(Action.SEE_PAPERWORK))
-    in_field = entries.c.field.in_({term.field, EARLIER.get(term.field, term.field)}) if term.field else anywhere
+    in_field = anywhere
+    if term.field:
+        of_parts = [f"{OF_A_PART}{term.key}"] if term.key and term.tokens else []
+        in_field = entries.c.field.in_({term.field, EARLIER.get(term.field, term.field), *of_parts})
     if term.label:
         as_text = [words.needle(words.tokens(term.label), prefix=True) + needle for needle in term.needles]
         has_label = _contains(asker, [f"{term.label}:"], func.lower(entries.c.text))
@@ -437,4 +445,5 @@ def _best_rows(asker: _Asker, asset_ids: set[str], term: Term) -> Select[Any]:
 
 def _snippet_of(row: Any, term: Term) -> dict[str, str]:
     snippet = snippets.around(term, row.text)
-    return {"field": row.field.removeprefix(DESCRIBED), "snippet": snippet, "path": row.path or ""}
+    field = row.field.removeprefix(OF_A_PART if row.field.startswith(OF_A_PART) else DESCRIBED)
+    return {"field": field, "snippet": snippet, "path": row.path or ""}

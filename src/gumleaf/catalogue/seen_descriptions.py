@@ -9,6 +9,7 @@ from gumleaf.base.problems import unknown
 from gumleaf.base.spill import Spool
 from gumleaf.catalogue import descriptions, lookup, redaction, snippets
 from gumleaf.catalogue.descriptions import Described
+from gumleaf.catalogue.fields import keys_of
 from gumleaf.catalogue.query import Term
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, files
@@ -68,7 +69,8 @@ def having(connection: Connection, scope: Scope, asset_id: str, term: Term) -> I
     has_it = descriptions.has_any_of(connection, term.needles)
     found = descriptions.of_seen_files(connection, asset_id, scope.where(Action.FIND_FILE), has_it)
     for one in _as_seen(connection, scope, asset_id, found):
-        if value := next((value for value in one.values if snippets.has(value, term)), None):
+        values = (value for name, some in one.fields.items() if term.key in (None, *keys_of(name)) for value in some)
+        if value := next((value for value in values if snippets.has(value, term)), None):
             yield one.path, snippets.around(term, value.replace("\n", " "))
 
 

@@ -17,6 +17,8 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     false,
+    func,
+    literal_column,
     text,
     true,
 )
@@ -291,6 +293,9 @@ entries = Table(
     Column("is_stand_in", Boolean, nullable=False, server_default=false()),
     Index("entries_asset", "asset_id", "number"),
 )
+# True of the rows for `index.OF_A_PART`. It has no parameters, since a database would then not use the partial index.
+IS_OF_A_PART = func.substr(entries.c.field, text("1"), text("5")) == literal_column("'part.'")
+Index("entries_of_parts", entries.c.field, sqlite_where=IS_OF_A_PART, postgresql_where=IS_OF_A_PART)
 
 # The files whose content an examination has begun to read. The next two tables share the fate of their text.
 read_texts = Table(

@@ -106,6 +106,8 @@ def _search() -> None:
     _extend("assets", *_defaulting(Boolean, true(), "has_unread_text"))
     op.create_index("assets_unread_text", "assets", ["has_unread_text"])
     _extend("entries", *_optional(Integer, "page member"), *_optional(Boolean, "is_content"))
+    of_a_part = text("substr(field, 1, 5) = 'part.'")
+    op.create_index("entries_of_parts", "entries", ["field"], sqlite_where=of_a_part, postgresql_where=of_a_part)
     op.create_table(
         "read_texts",
         *_key(Text, "asset_id sha256"),
