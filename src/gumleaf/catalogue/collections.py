@@ -7,7 +7,7 @@ from typing import Any
 from attrs import frozen
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
-from gumleaf.catalogue import conditions, redaction, statements
+from gumleaf.catalogue import conditions, lookup, redaction, statements
 from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets
@@ -46,8 +46,8 @@ def is_collection(connection: Connection, asset_id: str) -> bool:
 
 def holder_of(connection: Connection, asset_id: str) -> str | None:
     """The asset id of the collection that this lies in."""
-    found: str | None = connection.scalar(select(assets.c.collection_id).where(assets.c.asset_id == asset_id))
-    return found
+    row = statements.row_of(connection, asset_id, "collection_id")
+    return row.collection_id if row else None
 
 
 def has_members(connection: Connection, asset_id: str) -> bool:
@@ -70,14 +70,24 @@ def is_within(top: str) -> ColumnElement[bool]:
     return conditions.lies_in(assets, (top,))
 
 
+def is_covered_by(named: lookup.Found) -> ColumnElement[bool]:
+    """True of this asset, or of all in and below this collection."""
+    return is_within(named.asset_id) if named.is_collection else assets.c.asset_id == named.asset_id
+
+
+def reached_from(connection: Connection, top: str, through: ColumnElement[bool]) -> set[str]:
+    """Its asset id, and those of the collections below it that are reached through only such collections."""
+    found, level = {top}, [top]
+    while level:
+        below = select(assets.c.asset_id).where(assets.c.is_collection, assets.c.collection_id.in_(level), through)
+        level = [one for one in connection.scalars(below) if one not in found]
+        found.update(level)
+    return found
+
+
 def is_shown_in(connection: Connection, scope: Scope, top: str) -> ColumnElement[bool]:
     """True of what lies in this collection itself, or below it only in some that this person does not find."""
-    holders, level = {top}, [top]
-    while level:
-        unseen = assets.c.is_collection, assets.c.collection_id.in_(level), ~scope.where(Action.FIND)
-        level = [one for one in connection.scalars(select(assets.c.asset_id).where(*unseen)) if one not in holders]
-        holders.update(level)
-    return assets.c.collection_id.in_(holders)
+    return assets.c.collection_id.in_(reached_from(connection, top, ~scope.where(Action.FIND)))
 
 
 def members(catalogue: Catalogue, asset_id: str) -> Iterator[str]:

@@ -32,7 +32,10 @@ IS_HOLDING = ~files.c.is_by_product
 """False of an AIP's logs and thumbnails, which lists, totals and searches leave out."""
 _ONE = restrictions.alias("one_restriction")
 _FEW = 12
-"""So many restricted paths are compared with a file's sooner than its folders are looked up."""
+"""Looking a file's folders up in the index costs as much as comparing its path with this many restricted ones.
+
+Either way alone is up to ten times as slow: the index for an asset with one such path, and comparing for one with 200.
+"""
 
 
 def place_of(connection: Connection, needle: str, within: ColumnElement[str]) -> ColumnElement[int]:
@@ -124,7 +127,10 @@ def is_at_its_path(file: FromClause, restriction: FromClause) -> ColumnElement[b
 
 
 def _is_covered(file: FromClause, which: ColumnElement[bool]) -> ColumnElement[bool]:
-    """A restriction is repeated for all bytes that come to lie at its path, so only an empty file needs the path."""
+    """By a restriction on its bytes, on its path, or on the bytes of what it was made from.
+
+    `is_at_its_path` alone decides about a path. `MayCover` only spares it the restrictions that cannot match.
+    """
 
     def any_that(*is_about_it: ColumnElement[bool]) -> ColumnElement[bool]:
         return exists().where(_ONE.c.asset_id == file.c.asset_id, which, *is_about_it).correlate_except(_ONE)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, delete, exists, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, exists, insert, or_, select, true, update
 
 from gumleaf.base.spill import batched
 from gumleaf.catalogue import index, links, redaction
@@ -16,7 +16,7 @@ from gumleaf.catalogue.statements import ASSET
 from gumleaf.catalogue.tables import assets, deleted_digests, deletions, files, withdrawn
 from gumleaf.model.actions import Action
 from gumleaf.model.deletions import Deletion, DeletionOutcome, settled
-from gumleaf.model.files import NO_BYTES, FileRecord
+from gumleaf.model.files import NO_BYTES
 from gumleaf.model.ids import asset_id as asset_id_for
 from gumleaf.model.log import LogEntry
 from gumleaf.model.records import Event
@@ -43,7 +43,7 @@ def record_afresh(connection: Connection, deletion: Deletion) -> None:
     upsert(connection, deletions, ids | row)
     connection.execute(delete(withdrawn).where(withdrawn.c.request_id == deletion.request_id))
     if deletion.state != "cancelled":
-        digests = [""] if deletion.is_of_the_whole else deletion.digests or ["/"]
+        digests = [""] if deletion.is_of_the_whole else deletion.digests or ["/"]  # No file is known by a bare slash.
         connection.execute(insert(withdrawn), [ids | {"sha256": digest} for digest in digests])
     hide_in_index(connection, deletion.asset_id)
 
@@ -65,14 +65,10 @@ def paths_of(connection: Connection, deletion: Deletion) -> list[str]:
     """The names of the one file that it is about, and of its copies."""
     if deletion.is_of_the_whole or deletion.field:
         return []
-    query = select(files.c.path, files.c.sha256, files.c.size, files.c.made_from).where(
+    query = select(*links.COLUMNS).where(
         files.c.asset_id == deletion.asset_id, or_(files.c.sha256.in_(deletion.digests), files.c.made_from.is_not(None))
     )
-    found = (
-        FileRecord("content", row.path, "", 0, row.size, digests={"sha256": row.sha256}, made_from=links.in_row(row))
-        for row in connection.execute(query)
-    )
-    return sorted({file.path for file in found if deletion.is_about(file)})
+    return sorted({file.path for file in map(links.as_file, connection.execute(query)) if deletion.is_about(file)})
 
 
 def listed(connection: Connection, asset_id: str | None = None) -> list[tuple[Deletion, Report | None]]:
@@ -94,11 +90,13 @@ def managed_ids(scope: Scope) -> Select[Any]:
     )
 
 
+def is_of_the_managed(scope: Scope, asset_id: ColumnElement[str]) -> ColumnElement[bool]:
+    return true() if scope.is_whole else asset_id.in_(managed_ids(scope))
+
+
 def managed_requests(connection: Connection, scope: Scope) -> set[str]:
-    query = select(deletions.c.request_id)
-    return set(
-        connection.scalars(query if scope.is_whole else query.where(deletions.c.asset_id.in_(managed_ids(scope))))
-    )
+    query = select(deletions.c.request_id).where(is_of_the_managed(scope, deletions.c.asset_id))
+    return set(connection.scalars(query))
 
 
 def is_managed(connection: Connection, scope: Scope, deletion: Deletion) -> bool:

@@ -9,7 +9,6 @@ from attrs import evolve, frozen
 from sqlalchemy import Connection, exists, func, or_, select
 
 from gumleaf.base.clock import from_ns
-from gumleaf.base.problems import UsageError
 from gumleaf.catalogue import (
     collections,
     conditions,
@@ -148,8 +147,7 @@ class AssetDetail(Asset):
 
 
 def listed(connection: Connection, scope: Scope, limit: int | None = None, offset: int = 0) -> Table[Asset]:
-    if (limit or 0) < 0 or offset < 0:
-        raise UsageError("The limit and the offset cannot be negative.")
+    paging.require_not_negative(limit, offset)
     found = IS_ASSET, scope.where(Action.FIND)
     query = select(*asset_columns(scope)).where(*found).order_by(by_id(connection)).limit(limit).offset(offset)
     rows = [Asset(**row._mapping) for row in connection.execute(query)]

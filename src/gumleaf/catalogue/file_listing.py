@@ -6,7 +6,6 @@ from typing import Any, get_args
 from attrs import frozen
 from sqlalchemy import ColumnElement, Connection, FromClause, and_, case, exists, false, func, or_, select, true
 
-from gumleaf.base.problems import UsageError
 from gumleaf.catalogue import collections, details, lookup, paging
 from gumleaf.catalogue.conditions import IS_HOLDING
 from gumleaf.catalogue.damage import IS_BEYOND_MENDING
@@ -15,6 +14,7 @@ from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.search import by_id
 from gumleaf.catalogue.tables import assets, files
 from gumleaf.model.actions import Action
+from gumleaf.model.choices import require_one_of
 from gumleaf.model.files import checked_digest
 from gumleaf.model.results import LongTable, Risk, Table, Validity, Value
 from gumleaf.pronom import registry
@@ -81,7 +81,7 @@ def listed(
     with catalogue.reading() as connection:
         external_id = by_id(connection)
         if filters.id is not None:
-            query = query.where(_is_of(connection, scope, filters.id))
+            query = query.where(collections.is_covered_by(lookup.asset(connection, scope, filters.id)))
     total = paging.count(catalogue, query)
     # A long list follows an index, since every page of it would otherwise sort all of it.
     by_asset = [external_id] if total <= paging.MAX_HELD else [files.c.asset_id, files.c.version]
@@ -98,7 +98,7 @@ def assets_with(catalogue: Catalogue, scope: Scope, filters: Filters, extensions
     query = select(assets.c.asset_id).where(exists().where(*_is_listed(scope, files, assets), is_one))
     if filters.id is not None:
         with catalogue.reading() as connection:
-            query = query.where(_is_of(connection, scope, filters.id))
+            query = query.where(collections.is_covered_by(lookup.asset(connection, scope, filters.id)))
     return (row[0] for row in in_pages(catalogue, query, assets.c.asset_id))
 
 
@@ -122,12 +122,6 @@ def _has_risk(risk: Risk, formats_at_risk: Sequence[str]) -> ColumnElement[bool]
     return _shown_validity == risk
 
 
-def _is_of(connection: Connection, scope: Scope, either_id: str) -> ColumnElement[bool]:
-    """Of this asset, or of those in and below this collection."""
-    found = lookup.asset(connection, scope, either_id)
-    return collections.is_within(found.asset_id) if found.is_collection else assets.c.asset_id == found.asset_id
-
-
 def _is_meant(filters: Filters) -> ColumnElement[bool]:
     """Whoever looks for a virus, for damage or for given bytes must find them in a log too."""
     if filters.by_products:
@@ -140,13 +134,11 @@ def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
     conditions = [_is_meant(filters)]
     if filters.format:
         conditions.append(files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000]))))
-    if filters.validity and filters.validity not in get_args(Validity):
-        raise UsageError(f"{filters.validity!r} is none of {', '.join(get_args(Validity))}.")
     if filters.validity:
+        require_one_of(get_args(Validity), filters.validity)
         conditions.append(_shown_validity == filters.validity)
-    if filters.risk and filters.risk not in get_args(Risk):
-        raise UsageError(f"{filters.risk!r} is none of {', '.join(get_args(Risk))}.")
     if filters.risk:
+        require_one_of(get_args(Risk), filters.risk)
         conditions.append(_has_risk(filters.risk, filters.formats_at_risk))
     if filters.sha256 is not None:
         conditions.append(files.c.sha256 == checked_digest(filters.sha256))

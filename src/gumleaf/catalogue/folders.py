@@ -3,8 +3,8 @@
 from attrs import frozen
 from sqlalchemy import Connection, case, func, select
 
-from gumleaf.base.problems import UsageError, unknown
-from gumleaf.catalogue import conditions, details, lookup
+from gumleaf.base.problems import unknown
+from gumleaf.catalogue import conditions, details, lookup, paging
 from gumleaf.catalogue.conditions import place_of
 from gumleaf.catalogue.details import File
 from gumleaf.catalogue.scope import Scope
@@ -41,8 +41,7 @@ def page(
     offset: int,
     folder_offset: int,
 ) -> Folder:
-    if min(limit, offset, folder_offset) < 0:
-        raise UsageError("The limit and the offset cannot be negative.")
+    paging.require_not_negative(limit, offset, folder_offset)
     asset = lookup.asset(connection, scope, either_id, version)
     query, prefix = details.seen_files(scope, asset), f"{names.tidy(path)}/".lstrip("/")
     query = query.where(func.substr(files.c.path, 1, len(prefix)) == prefix) if prefix else query

@@ -1,4 +1,4 @@
-"""Writes the search index: koala's metadata query interface."""
+"""Writes the search index, which the loader's states call MDQI."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, Connection, Select, and_, exists, false, func, or_, select, true, update
+from sqlalchemy import ColumnElement, Connection, Select, and_, exists, false, func, or_, select, update
 
 from gumleaf.base.clock import now
 from gumleaf.base.problems import Code, Problem
@@ -98,11 +98,7 @@ def stored_by(connection: Connection, flow_run_id: str) -> str | None:
 
 def known_to(scope: Scope, person: str) -> ColumnElement[bool]:
     """Their own, and those for what they are staff of."""
-    return (
-        true()
-        if scope.is_whole
-        else or_(ingests.c.person == person if person else false(), ingests.c.place.in_(deletions.managed_ids(scope)))
-    )
+    return or_(ingests.c.person == person if person else false(), deletions.is_of_the_managed(scope, ingests.c.place))
 
 
 def listed(connection: Connection, outcome: str | None = None, limit: int | None = None) -> list[Ingest]:

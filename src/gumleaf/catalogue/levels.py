@@ -19,6 +19,7 @@ from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import assets, files, personal_data, restrictions, withdrawn
 from gumleaf.model import names
 from gumleaf.model.actions import Action
+from gumleaf.model.choices import require_one_of
 from gumleaf.model.edits import Revision
 from gumleaf.model.files import FileRecord
 from gumleaf.model.moves import places_among
@@ -94,9 +95,9 @@ def level(
     """With `only`, just such files are listed and counted."""
     if not 0 <= limit <= MAX_ROWS or offset < 0:
         raise UsageError(f"The limit is from 0 to {MAX_ROWS:,}, and the offset cannot be negative.")
-    for given, choices in ((order, get_args(Order)), (only or "duplicates", get_args(Only))):
-        if given not in choices:
-            raise UsageError(f"{given!r} is none of {', '.join(choices)}.")
+    require_one_of(get_args(Order), order)
+    if only:
+        require_one_of(get_args(Only), only)
     asset, prefix = lookup.managed(connection, scope, either_id), f"{names.tidy(path)}/".lstrip("/")
     rest = func.substr(files.c.path, len(prefix) + 1)
     slash = place_of(connection, "/", rest)
@@ -203,11 +204,7 @@ def selected(connection: Connection, scope: Scope, either_id: str, paths: Sequen
     asset = lookup.managed(connection, scope, either_id)
 
     def listing() -> Iterator[FileRecord]:
-        query = _current(asset, files.c.path, files.c.size, files.c.sha256, files.c.made_from)
-        for row in by_position(connection, query):
-            yield FileRecord(
-                "content", row.path, "", 0, row.size, 0, {"sha256": row.sha256}, made_from=links.in_row(row)
-            )
+        return map(links.as_file, by_position(connection, _current(asset, *links.COLUMNS)))
 
     places = places_among(paths, chain(listing(), special_files.empty_folders(connection, asset)))
     for path in (path for path in paths if path not in places):

@@ -14,6 +14,8 @@ from gumleaf.catalogue.database import Catalogue, in_pages
 from gumleaf.catalogue.tables import files
 from gumleaf.model.files import FileRecord, Original
 
+COLUMNS = files.c.path, files.c.size, files.c.sha256, files.c.made_from
+
 
 def as_column(file: FileRecord) -> str | None:
     return json.dumps(file.made_from) if file.made_from else None
@@ -27,12 +29,15 @@ def paths_in_row(row: Any) -> list[str]:
     return list(dict.fromkeys(one.path for one in in_row(row)))
 
 
+def as_file(row: Any) -> FileRecord:
+    """With only what `COLUMNS` have, which is enough to tell whose fate it shares."""
+    return FileRecord("content", row.path, "", 0, row.size, digests={"sha256": row.sha256}, made_from=in_row(row))
+
+
 def copies(catalogue: Catalogue, asset_id: str) -> Iterator[FileRecord]:
-    """In all versions, with only their paths, digests and links."""
-    query = select(files.c.path, files.c.sha256, files.c.made_from)
-    query = query.where(files.c.asset_id == asset_id, files.c.made_from.is_not(None))
-    for row in in_pages(catalogue, query, files.c.version, files.c.position):
-        yield FileRecord("content", row.path, "", 0, digests={"sha256": row.sha256}, made_from=in_row(row))
+    """In all versions."""
+    query = select(*COLUMNS).where(files.c.asset_id == asset_id, files.c.made_from.is_not(None))
+    return map(as_file, in_pages(catalogue, query, files.c.version, files.c.position))
 
 
 def record(connection: Connection, asset_id: str, linked: Iterable[tuple[int, FileRecord]]) -> None:

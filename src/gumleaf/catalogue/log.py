@@ -25,7 +25,6 @@ from sqlalchemy import (
     literal,
     or_,
     select,
-    true,
     update,
 )
 from sqlalchemy.dialects import postgresql, sqlite
@@ -133,7 +132,7 @@ def listed(
     offset: int,
 ) -> Table[LogEntry] | LongTable[LogEntry]:
     """Oldest first. The log also knows assets that the archive no longer has."""
-    query = _ENTRIES.where(_is_managed(scope, log.c.asset_id))
+    query = _ENTRIES.where(deletions.is_of_the_managed(scope, log.c.asset_id))
     if either_id is not None:
         query = query.where(log.c.asset_id == _asset_named(catalogue, scope, either_id))
     if sha256 is not None:
@@ -152,10 +151,6 @@ def listed(
         )
 
     return paging.page(catalogue, query, [log.c.at, log.c.entry_id], shown, total=total, limit=limit, offset=offset)
-
-
-def _is_managed(scope: Scope, asset_id: ColumnElement[str]) -> ColumnElement[bool]:
-    return true() if scope.is_whole else asset_id.in_(deletions.managed_ids(scope))
 
 
 def _has_shown(sha256: str) -> ColumnElement[bool]:
@@ -185,7 +180,7 @@ def _asset_named(catalogue: Catalogue, scope: Scope, either_id: str) -> str:
             for asset_id in ids.candidates(either_id):
                 if connection.scalar(
                     select(table.c.asset_id)
-                    .where(table.c.asset_id == asset_id, _is_managed(scope, table.c.asset_id))
+                    .where(table.c.asset_id == asset_id, deletions.is_of_the_managed(scope, table.c.asset_id))
                     .limit(1)
                 ):
                     return asset_id

@@ -16,6 +16,11 @@ _PAGE = 2000
 Query = Select[*tuple[Any, ...]]
 
 
+def require_not_negative(limit: int | None, *offsets: int) -> None:
+    if min(limit or 0, *offsets) < 0:
+        raise UsageError("The limit and the offset cannot be negative.")
+
+
 def count(catalogue: Catalogue, query: Query) -> int:
     with catalogue.reading() as connection:
         return connection.scalar(select(func.count()).select_from(query.subquery())) or 0
@@ -32,8 +37,7 @@ def page(
     offset: int,
 ) -> Table[V] | LongTable[V]:
     """The order must be unique. More rows than can be held are read as they are gone through."""
-    if (limit or 0) < 0 or offset < 0:
-        raise UsageError("The limit and the offset cannot be negative.")
+    require_not_negative(limit, offset)
     wanted = max(0, total - offset if limit is None else min(limit, total - offset))
     if not wanted:
         return Table([], total)

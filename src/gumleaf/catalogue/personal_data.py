@@ -27,11 +27,7 @@ def listed(
     scope, of_assets = scope.as_staff(), list[ColumnElement[bool]]()
     with catalogue.reading() as connection:
         if filters.id is not None:
-            asked = lookup.managed(connection, scope, filters.id)
-            is_it = (
-                collections.is_within(asked.asset_id) if asked.is_collection else assets.c.asset_id == asked.asset_id
-            )
-            of_assets.append(is_it)
+            of_assets.append(collections.is_covered_by(lookup.managed(connection, scope, filters.id)))
         of_assets += [] if filters.path is None else [files.c.path == filters.path]
         note = texts.note_on_what_is_unsearched(connection, scope, of_assets, all_versions=True)
     query, order = _query(scope, of_assets)

@@ -52,11 +52,7 @@ class Told:
 def foreseen(connection: Connection, foreseeing: Scope, asset_id: str, limit: int | None) -> Table[Foreseen]:
     """It, and all below it that takes its audience from it."""
     follows = or_(assets.c.audience.is_(None), assets.c.audience.not_in(AUDIENCES))
-    followers, level = {asset_id}, [asset_id]
-    while level:
-        below = select(assets.c.asset_id).where(assets.c.is_collection, follows, assets.c.collection_id.in_(level))
-        level = [one for one in connection.scalars(below) if one not in followers]
-        followers.update(level)
+    followers = collections.reached_from(connection, asset_id, follows)
     concerned = or_(assets.c.asset_id == asset_id, assets.c.collection_id.in_(followers) & follows)
     its_findings = personal_data.c.asset_id == files.c.asset_id, personal_data.c.sha256 == files.c.sha256
     is_open, has_findings = foreseeing.where(Action.DOWNLOAD), exists().where(*its_findings).correlate(files)

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, select, 
 from gumleaf.base.clock import now
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.base.text import count
-from gumleaf.catalogue import damage, examinations
+from gumleaf.catalogue import damage, examinations, statements
 from gumleaf.catalogue.database import upsert
 from gumleaf.catalogue.events import add_events
 from gumleaf.catalogue.statements import ASSET
@@ -53,7 +53,8 @@ def record(
                 changed[key := (file.asset_id, scanned[file.sha256])] += 1
                 examples.setdefault(key, file.path)
     for (asset_id, verdict), number in changed.items():
-        for version in range(1, _latest_version(connection, asset_id) + 1):
+        latest = statements.row_of(connection, asset_id, "version")
+        for version in range(1, (latest.version if latest else 0) + 1):
             apply(connection, asset_id, version, at)
         said = f"{detail} The verdict holds for {count(number, 'stored file')}, such as {examples[asset_id, verdict]}."
         if asset_id != but_for:
@@ -147,10 +148,6 @@ def infected_assets(connection: Connection, *only: ColumnElement[bool]) -> list[
 _INFECTED = verdicts.join(files, files.c.sha256 == verdicts.c.sha256)
 _IS_INFECTED = verdicts.c.scan == "infected", files.c.scan == "infected"
 _INFECTED_IN = select(files.c.sha256).select_from(_INFECTED).where(*_IS_INFECTED, files.c.asset_id == ASSET)
-
-
-def _latest_version(connection: Connection, asset_id: str) -> int:
-    return connection.scalar(select(assets.c.version).where(assets.c.asset_id == asset_id)) or 0
 
 
 def _external_ids(connection: Connection, asset_ids: Iterable[str]) -> Iterable[str]:

@@ -29,7 +29,7 @@ from sqlalchemy import (
 
 from gumleaf.base.problems import UsageError
 from gumleaf.base.text import count
-from gumleaf.catalogue import collections, fields, lookup, redaction, snippets, texts, words
+from gumleaf.catalogue import collections, fields, lookup, paging, redaction, snippets, texts, words
 from gumleaf.catalogue.conditions import IS_CURRENT, IS_HOLDING, contains_any
 from gumleaf.catalogue.index import DESCRIBED, EARLIER, OF_A_PART, TEXT, WEIGHTS
 from gumleaf.catalogue.query import AllOf, AnyOf, Dated, Node, Not, Query, Term, field_called, leaves
@@ -37,6 +37,7 @@ from gumleaf.catalogue.scope import Scope
 from gumleaf.catalogue.tables import IS_OF_A_PART, assets, entries, files, periods
 from gumleaf.catalogue.tables import fields as described
 from gumleaf.model.actions import Action
+from gumleaf.model.choices import require_one_of
 from gumleaf.model.dates import Period
 from gumleaf.model.results import Asset, Hit, Hits, VirusScan
 from gumleaf.pronom import registry
@@ -110,8 +111,7 @@ class Search:
 
     def ranked(self, limit: int | None, offset: int) -> tuple[Sequence[Any], int]:
         """Some of the rows, and how many there are."""
-        if (limit or 0) < 0 or offset < 0:
-            raise UsageError("The limit and the offset cannot be negative.")
+        paging.require_not_negative(limit, offset)
         connection, matching = self.asker.connection, self.matching
         counted = matching.add_columns(func.count().over().label("total")) if self.terms else matching
         in_order = counted.order_by(text("score DESC"), by_id(connection))
@@ -324,8 +324,6 @@ def _no_such_field(asker: _Asker, name: str) -> str:
 
 
 def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
-    if filters.virus_scan and filters.virus_scan not in get_args(VirusScan):
-        raise UsageError(f"{filters.virus_scan!r} is none of {', '.join(get_args(VirusScan))}.")
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
         matches = files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000])))
@@ -345,6 +343,7 @@ def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
     if filters.until:
         conditions.append(assets.c.updated <= datetime.combine(filters.until, time.max, UTC))
     if filters.virus_scan:
+        require_one_of(get_args(VirusScan), filters.virus_scan)
         conditions.append(assets.c.virus_scan == filters.virus_scan)
     return conditions
 
@@ -380,7 +379,7 @@ def _contains(
 
 
 def _has(asker: _Asker, term: Term) -> list[ColumnElement[bool]]:
-    # Whoever searches all of a METS has its fields in those rows.
+    # The `metadata` rows have every field's values too, and the `dc.` rows are for who may not search those.
     anywhere = or_(~entries.c.field.startswith(DESCRIBED), ~asker.scope.where(Action.SEE_PAPERWORK))
     in_field = anywhere
     if term.field:

@@ -36,7 +36,7 @@ def holdings(connection: Connection, *only: Condition) -> tuple[int, int, int]:
 
 
 def protection(connection: Connection, *only: Condition) -> tuple[int, int, datetime | None, int]:
-    """The number of assets, how many have parity, the oldest check, and the bytes that all versions store."""
+    """The number of assets, how many have parity, the oldest check, and the bytes that the whole archive stores."""
     oldest = func.min(func.coalesce(assets.c.read_whole, assets.c.created), type_=assets.c.created.type)
     row = connection.execute(
         select(func.count(), func.count(case((assets.c.has_parity, 1))), oldest).where(IS_ASSET, *only)

@@ -13,7 +13,7 @@ def may_be_its_mets(path: str) -> bool:
 
 
 def folders_of_by_products(paths: Iterable[str]) -> list[str]:
-    """Each ends in a slash. None unless these are the paths of one AIP."""
+    """Each ends in a slash. There are none unless these are the paths of one AIP."""
     tops = {path[: path.rfind("/") + 1] for path in paths if may_be_its_mets(path)}
     if "" not in tops and len(tops) != 1:
         return []

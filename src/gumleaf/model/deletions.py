@@ -239,6 +239,7 @@ def settled(accounts: Iterable[Deletion]) -> list[Deletion]:
 
 
 def hidden(path: str) -> str:
+    """A digest that stands for the path where its name must not be kept."""
     return hashlib.sha256(names.nfc(path).encode(errors="replace")).hexdigest()
 
 

@@ -12,6 +12,7 @@ from gumleaf.base.problems import UsageError
 from gumleaf.base.text import printable
 from gumleaf.model import ids, names, paths
 from gumleaf.model.actors import Permission, Role
+from gumleaf.model.choices import require_one_of
 
 R_co = TypeVar("R_co", covariant=True)
 _MAX_NAME = 200
@@ -19,7 +20,7 @@ _PATHS = frozenset(("path", "file", "remove"))
 Queue = Literal["readers", "default", "parts"]
 """Of the work pool, by priority."""
 Size = Literal["one item", "many items", "no job"]
-"""Many items are shared out among the workers. What nobody asks for, or is a piece of a job, is none itself."""
+"""Many items are shared out among the workers. "no job" is for what nobody asks for, and for a part of a job."""
 
 
 @dataclass_transform(frozen_default=True)
@@ -65,8 +66,8 @@ class Operation(Generic[R_co]):
         require_utf8(vars(self))
         for name, kind in inspect.get_annotations(type(self)).items():
             value, choices = getattr(self, name), [one for one in get_args(kind) if isinstance(one, str)]
-            if choices and value not in choices:
-                raise UsageError(f"{value!r} is none of {', '.join(choices)}.")
+            if choices:
+                require_one_of(choices, value)
             if isinstance(value, str) and list[str] in get_args(kind):
                 vars(self)[name] = [value]
             elif isinstance(value, Mapping) and dict[str, list[str]] in get_args(kind):
