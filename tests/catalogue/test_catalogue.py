@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from gumleaf import SystemFault, UnknownAsset
 from gumleaf.base.clock import now
 from gumleaf.catalogue import holdings
+from tests.support.effort import effort
 from tests.support.packages import FILES, native, update
 from tests.support.servers import wait_for
 
@@ -116,15 +117,15 @@ def test_anything_is_a_valid_query(stocked):
         ]
     )
 
-    @settings(max_examples=150)
+    @settings(max_examples=effort(40, 150))
     @given(st.lists(pieces | st.text(max_size=3), max_size=8).map("".join))
     def search(query):
         assert stocked.search(query, format=None).total <= 3
         assert stocked.search(format=query).total <= 3
 
     search()
-    assert found(stocked, " ".join(f"word{number}" for number in range(500))) == ["Zeta"]
-    assert found(stocked, " ".join(f"word{number}" for number in range(500)) + " absent") == []
+    pasted = " ".join(f"word{number}" for number in range(effort(50, 500)))
+    assert (found(stocked, pasted), found(stocked, f"{pasted} absent")) == (["Zeta"], [])
 
 
 def test_the_latest_version_is_searched_but_every_versions_checksums(site):

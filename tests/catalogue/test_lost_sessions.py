@@ -17,6 +17,7 @@ from gumleaf.preservation import recovery
 from gumleaf.storage import ocfl
 from tests.preservation.test_interruptions import at_each_write
 from tests.sequences.world import Place
+from tests.support.effort import effort
 from tests.support.inbox import sweep
 from tests.support.packages import native
 from tests.support.servers import wait_for
@@ -124,7 +125,11 @@ def test_a_restart_just_after_the_commit_does_not_make_a_stored_sip_an_error(sit
     assert (site.send(native()).outcome, outcomes(receiver), len(site.search("letters"))) == ("stored", ["stored"], 1)
 
 
-@pytest.mark.parametrize("write", [0, 3, 6, 9])
+@pytest.mark.parametrize(
+    ("location", "write"),
+    effort([("disk", 0), ("s3", 3), ("disk", 6), ("disk", 9)], [*itertools.product(("disk", "s3"), (0, 3, 6, 9))]),
+    indirect=["location"],
+)
 def test_a_writer_that_has_lost_its_lock_changes_nothing_more(site, url, location, write, out_of_reach):
     """It is cut off at one of its writes, another machine stores a later version, and then it goes on unawares."""
     site.configure(catalogue__lock_timeout=5).store(native())

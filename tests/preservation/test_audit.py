@@ -8,6 +8,7 @@ from gumleaf.base.problems import Code, fault
 from gumleaf.storage.backend import get, put
 from gumleaf.storage.disk import Disk
 from tests.support import packages
+from tests.support.effort import effort
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import FILES, native, update
 from tests.support.site import codes, flip
@@ -27,6 +28,11 @@ def stored_but_for_the_log(site):
     return {key: data for key, data in packages.read(site.home / "storage").items() if "gumleaf-log/" not in key}
 
 
+def share_of(files, turn):
+    """In `make test`, the cases of one test take the files in turns."""
+    return effort(files[turn % 2 :: 2], files)
+
+
 def outcomes(site, *ids, **options):
     return [result.outcome for result in site.audit(*ids, **options)]
 
@@ -36,6 +42,7 @@ def outcomes(site, *ids, **options):
 def test_with_two_copies_harm_to_any_file_is_found_and_repaired(site, harm, copy):
     files = stock(site, "./storage", "./second").stored_files(location=copy)
     assert len(files) == 22
+    files = share_of(files, turn=(harm is flip) + (copy == "second"))
     for file in files:
         original = file.read_bytes()
         harm(file)
@@ -48,7 +55,7 @@ def test_with_two_copies_harm_to_any_file_is_found_and_repaired(site, harm, copy
             kept.read_bytes() for kept in site.stored_files(file.name, copy) if "set-aside" in kept.parts
         ]
     assert outcomes(site) == ["good"]
-    assert [event.type for event in site.show("asset-1").events].count("recovery") == 22
+    assert [event.type for event in site.show("asset-1").events].count("recovery") == len(files)
     assert_valid_ocfl(site.home / copy, objects=1)
 
 
@@ -68,7 +75,7 @@ def test_with_one_copy_harm_is_found_and_no_damaged_byte_is_delivered(site, harm
         }
 
     right = delivered()
-    for file in files:
+    for file in share_of(files, turn=harm is flip):
         original = file.read_bytes()
         harm(file)
         for request, (outcome, dip) in delivered().items():

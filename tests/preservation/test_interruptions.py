@@ -28,6 +28,8 @@ PATHS = {
     "migration": (lambda id: native(SECOND, id=id), [(1, 1), (2, 1)], SECOND),
     "update": (lambda id: update(id=id), [(1, 1), (1, 2)], FILES),
 }
+# Which share of the writes `make test` interrupts. The three paths have most of them in common, and take turns.
+STEPS = {("disk", "killed"): 1, ("s3", "killed"): 7, ("two", "killed"): 3, ("two", "once"): 3, ("disk", "outage"): 3}
 
 
 @contextmanager
@@ -87,9 +89,7 @@ def assert_settled(site, id, history, files):
 
 
 @pytest.mark.parametrize("path", PATHS)
-@pytest.mark.parametrize(
-    ("places", "how"), [("disk", "killed"), ("s3", "killed"), ("two", "killed"), ("two", "once"), ("disk", "outage")]
-)
+@pytest.mark.parametrize(("places", "how"), STEPS)
 def test_after_a_fault_at_any_write_the_next_run_stores_the_sip_exactly_once(site, request, path, places, how):
     locations = {"disk": [site.home / "a"], "two": [site.home / "a", site.home / "b"]}.get(places) or [
         request.getfixturevalue("bucket")
@@ -97,8 +97,8 @@ def test_after_a_fault_at_any_write_the_next_run_stores_the_sip_exactly_once(sit
     site.configure(storage__locations=locations, inbox__settle_seconds=0, inbox__retry_seconds=0)
     site.store(native(id="first"))
     make, history, files = PATHS[path]
-    step = effort(3, 1) if places == "s3" else 1  # The three paths share most of their writes, and take turns.
-    for tried, point in enumerate(itertools.count(list(PATHS).index(path) % step, step)):  # noqa: B007
+    step, turn = effort(STEPS[places, how], 1), list(PATHS).index(path) * 2 + list(STEPS).index((places, how))
+    for tried, point in enumerate(itertools.count(turn % step, step)):  # noqa: B007
         id = f"asset-{point}"
         if path != "ingest":
             site.store(native(id=id))
@@ -120,7 +120,7 @@ def test_after_a_fault_at_any_write_the_next_run_stores_the_sip_exactly_once(sit
 def test_a_first_use_that_is_killed_at_any_write_can_be_repeated(site, tmp_path):
     from tests.support.site import Site
 
-    for point in range(22):
+    for point in range(0, 22, effort(3, 1)):
         fresh = Site(tmp_path / str(point)).configure(storage__locations=["./a", "./b"], inbox__settle_seconds=0)
         fresh.drop(native(), "sip.zip")
         assert interrupted(fresh, point, "killed")
@@ -141,8 +141,8 @@ def end_sessions(url):
 def test_a_writer_that_stalls_anywhere_and_loses_its_lock_does_no_harm(site, new_database, meanwhile):
     site.configure(catalogue__url=(url := new_database()), storage__locations=["./storage", "./second"])
     third = {"third.txt": b"3"}
-    step = effort(2, 1)
-    for tried, point in enumerate(itertools.count((meanwhile == "recovery") % step, step)):  # noqa: B007
+    step = effort(5, 1)
+    for tried, point in enumerate(itertools.count(2 * (meanwhile == "recovery") % step, step)):  # noqa: B007
         id, writes, stalled = f"asset-{point}", itertools.count(), []
         site.store(native(id=id))
 
@@ -204,7 +204,7 @@ def test_writers_of_one_asset_take_turns(site, database):
 @pytest.mark.parametrize("work", ["mending", "adding parity"])
 def test_an_audit_that_is_killed_at_any_write_is_finished_by_the_next(site, work):
     site.configure(storage__locations=["./storage", "./second"])
-    for point in itertools.count():
+    for tried, point in enumerate(itertools.count(0, effort(3, 1))):  # noqa: B007
         site.configure(storage__parity=work == "mending").store(native(id=f"asset-{point}"))
         site.configure(storage__parity=True)
         root = ocfl.object_root(ids.asset_id(f"asset-{point}"))
@@ -226,4 +226,4 @@ def test_an_audit_that_is_killed_at_any_write_is_finished_by_the_next(site, work
     assert point > 5 and site.status().safety.without_parity == 0
     assert not attempts.unfinished(site.repository.backends[0])
     for location in ("storage", "second"):
-        assert_valid_ocfl(site.home / location, objects=point + 1)
+        assert_valid_ocfl(site.home / location, objects=tried + 1)

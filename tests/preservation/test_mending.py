@@ -47,14 +47,15 @@ def film(size, seed=0):
     return {"film.bin": b"".join(chance.randbytes(MIB) for _ in range(size // MIB)), "note.txt": b"Reel one\n"}
 
 
-def test_one_copy_of_256_mib_is_mended_of_20_flipped_bits_and_a_zeroed_mib(site):
-    site.store(film(256 * MIB), "sip.tar", id="asset-1")
+def test_one_copy_of_several_groups_is_mended_of_20_flipped_bits_and_a_zeroed_mib(site):
+    size = effort(120, 256) * MIB
+    site.store(film(size), "sip.tar", id="asset-1")
     before, [tar], [spare] = digests(site), site.stored_files("aip.tar"), site.stored_files("*.parity")
     assert spare.stat().st_size <= 0.03 * tar.stat().st_size
     chance = random.Random(1)
     for _ in range(20):
         flip_a_bit(tar, chance)
-    overwrite(tar, chance.randrange(255 * MIB), bytes(MIB))
+    overwrite(tar, chance.randrange(size - MIB), bytes(MIB))
     [result] = site.audit()
     assert (result.outcome, codes(result.problems), digests(site)) == ("repaired", ["copy-repaired"], before)
     shutil.rmtree(site.folder)
@@ -134,7 +135,7 @@ def test_random_damage_ends_as_exact_or_as_damaged(site, locations):
     site.configure(storage__locations=[f"./{name}" for name in locations]).store(files := film(MIB), id="asset-1")
     sound = {path: path.read_bytes() for name in locations for path in site.stored_files(location=name)}
     chance, seen = random.Random(7), set()
-    for _ in range(effort(20, 200)):
+    for _ in range(effort(10, 200)):
         for path in chance.choices([path for path in sound if "content" in path.parts], k=chance.randint(1, 9)):
             if path.exists():
                 chance.choice(HARMS)(path, chance)
@@ -295,7 +296,7 @@ def test_twins_with_the_same_damage_do_not_outvote_their_digest_files(site):
 
 @pytest.mark.parametrize(
     ("size", "sector", "flipped"),
-    [(3 * MIB, 0, 2_900_000), (5 * MIB, 0, 5_000_000), (5 * MIB, 1, 20_000), (5 * MIB, 1, 5_000_000)],
+    [(3 * MIB, 0, effort(200_000, 2_900_000)), (5 * MIB, 0, 5_000_000), (5 * MIB, 1, 20_000), (5 * MIB, 1, 5_000_000)],
     ids=["all digests", "those of other blocks", "those of the spares", "the block's own and the spares'"],
 )
 def test_a_lost_sector_of_digests_does_not_defeat_the_spares(site, size, sector, flipped):

@@ -103,8 +103,9 @@ def test_nothing_is_recalled_if_a_warm_copy_and_parity_suffice(site, tape):
 
 
 def test_a_retrieval_waits_once_for_all_its_tars_also_past_an_expiry_and_a_busy_server(
-    site, tape, database, monkeypatch
+    site, tape, new_database, monkeypatch
 ):
+    site.configure(catalogue__url=new_database())  # The other tests of recalls have SQLite.
     monkeypatch.setattr(s3_client, "sleep", lambda _: None)
     frozen(site.configure(storage__parity=False))
     more = {"more.bin": random.Random(3).randbytes(200_000)}
@@ -125,17 +126,7 @@ def test_a_retrieval_waits_once_for_all_its_tars_also_past_an_expiry_and_a_busy_
     assert (outcomes(go_on(site)), site.status().damaged, len(tape.asked)) == (["done"], 0, 4)
 
 
-def test_a_refused_recall_is_an_error_with_its_cause(site, tape):
-    ruin(frozen(site))
-    tape.refuse(403, "AccessDenied", times=9)
-    result, [audited] = site.retrieve("asset-1"), site.audit()
-    assert (result.outcome, audited.outcome) == ("error", "damaged") and "s3:RestoreObject" in result.problems[
-        0
-    ].message
-    assert "recall-refused" in codes(audited.problems) and not [job for job in site.jobs() if not job.ended]
-
-
-def test_a_reader_whose_recall_is_refused_is_sent_to_staff_who_learn_why(site, tape):
+def test_a_refused_recall_is_an_error_whose_cause_staff_learn_and_readers_do_not(site, tape):
     reader, mail = site.as_a_reader(), Mail(site)
     ruin(frozen(site))
     tape.refuse(403, "AccessDenied", times=9)
@@ -148,6 +139,11 @@ def test_a_reader_whose_recall_is_refused_is_sent_to_staff_who_learn_why(site, t
     with mail.up() as messages:
         site.notify()
     assert "s3:RestoreObject" in messages[0]
+    tape.refuse(403, "AccessDenied", times=9)
+    result, [audited] = site.retrieve("asset-1"), site.audit()
+    assert (result.outcome, audited.outcome) == ("error", "damaged")
+    assert "s3:RestoreObject" in result.problems[0].message
+    assert "recall-refused" in codes(audited.problems) and not [job for job in site.jobs() if not job.ended]
 
 
 def test_what_is_decided_while_it_waits_holds(site, tape):
