@@ -26,6 +26,7 @@ from tests.deletion.traces import (
     without_it,
 )
 from tests.support import packages, prefect_api, servers
+from tests.support.effort import effort
 from tests.support.judges import assert_valid_bag, assert_valid_ocfl
 from tests.support.packages import FILES, bag, native, update
 from tests.support.plain_engine import PlainEngine
@@ -83,7 +84,7 @@ def test_nothing_of_it_is_left_in_the_home_on_a_second_disk_or_in_a_versioned_bu
     assert (traces(site.home), traces_in_bucket(moto, bucket), site.content("other")) == ([], [], FILES)
     assert ({result.outcome for result in site.audit(all=True)}, site.status().damaged) == ({"good"}, 0)
     assert site.retrieve("asset-1", file=file).outcome == "deleted"
-    for location in (site.home / "storage", site.home / "second", bucket):
+    for location in (site.home / "storage", site.home / "second", *effort([], [bucket])):
         assert_valid_ocfl(location, objects=2)
     if file:
         assert_the_rest_is_exact(site)
@@ -197,7 +198,7 @@ def test_rebuild_restores_withdrawals_and_tombstones_and_a_flipped_bit_loses_nei
 def test_object_lock_is_named_and_nothing_is_called_deleted(site, bucket, moto):
     client = servers.s3_client(moto)
     client.create_bucket(Bucket=(name := bucket.split("/")[2] + "-locked"), ObjectLockEnabledForBucket=True)
-    stock(site.configure(storage__locations=[f"s3://{name}/archive"]))
+    site.configure(storage__locations=[f"s3://{name}/archive"]).store(native(FIRST))
     key = next(item["Key"] for item in client.list_objects_v2(Bucket=name)["Contents"] if item["Key"].endswith(".tar"))
     client.put_object_retention(
         Bucket=name, Key=key, Retention={"Mode": "COMPLIANCE", "RetainUntilDate": datetime.now(UTC) + timedelta(days=9)}

@@ -16,6 +16,7 @@ from gumleaf.storage import log_batches, ocfl
 from tests.deletion.traces import NAME, SECRET, ask, traces, without_it
 from tests.preservation.test_interruptions import at_each_write
 from tests.support import servers
+from tests.support.effort import effort
 from tests.support.judges import assert_valid_ocfl
 from tests.support.packages import native
 
@@ -62,8 +63,7 @@ class Moments:
         return {item["Key"]: item["ETag"] for item in listed}
 
     def take(self, name):
-        # A bucket takes every third. The disks cover all, at a fraction of the cost.
-        if self._client and (name == "catalogue" or next(self._writes) % 3):
+        if (self._client and name == "catalogue") or next(self._writes) % effort(9 if self._client else 3, 1):
             return
         folder = self._site.folder / f"moments/{len(self._taken)}"
         shutil.copytree(self._site.home, folder, ignore=shutil.ignore_patterns("*-shm"))
