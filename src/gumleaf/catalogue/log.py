@@ -25,7 +25,6 @@ from sqlalchemy import (
     literal,
     or_,
     select,
-    true,
     update,
 )
 from sqlalchemy.dialects import postgresql, sqlite
@@ -91,6 +90,7 @@ def add_commit(connection: Connection, made: Record) -> None:
         actor=made.submitted_by,
         detail=f"Version {made.version}, revision {made.revision}, by ingest {made.ingest_id}",
         entry_id=uuid.uuid5(uuid.NAMESPACE_URL, name).hex,
+        is_of_a_commit=True,
     )
     if not made.sip and made.events:  # A command has made it, and its one event says what was done.
         event = made.events[0]
@@ -132,7 +132,7 @@ def listed(
     offset: int,
 ) -> Table[LogEntry] | LongTable[LogEntry]:
     """Oldest first. The log also knows assets that the archive no longer has."""
-    query = _ENTRIES.where(_is_managed(scope, log.c.asset_id))
+    query = _ENTRIES.where(deletions.is_of_the_managed(scope, log.c.asset_id))
     if either_id is not None:
         query = query.where(log.c.asset_id == _asset_named(catalogue, scope, either_id))
     if sha256 is not None:
@@ -151,10 +151,6 @@ def listed(
         )
 
     return paging.page(catalogue, query, [log.c.at, log.c.entry_id], shown, total=total, limit=limit, offset=offset)
-
-
-def _is_managed(scope: Scope, asset_id: ColumnElement[str]) -> ColumnElement[bool]:
-    return true() if scope.is_whole else asset_id.in_(deletions.managed_ids(scope))
 
 
 def _has_shown(sha256: str) -> ColumnElement[bool]:
@@ -184,7 +180,7 @@ def _asset_named(catalogue: Catalogue, scope: Scope, either_id: str) -> str:
             for asset_id in ids.candidates(either_id):
                 if connection.scalar(
                     select(table.c.asset_id)
-                    .where(table.c.asset_id == asset_id, _is_managed(scope, table.c.asset_id))
+                    .where(table.c.asset_id == asset_id, deletions.is_of_the_managed(scope, table.c.asset_id))
                     .limit(1)
                 ):
                     return asset_id
@@ -209,8 +205,9 @@ def has_waiting(connection: Connection, *, but_for_ingests: bool = False, up_to:
     query = select(log.c.id).where(log.c.batch.is_(None)).limit(1)
     if up_to is not None:
         query = query.where(log.c.id <= up_to)
-    has_no_commit = or_(log.c.type != INGEST, log.c.outcome == "rejected")
-    return connection.scalar(query.where(has_no_commit) if but_for_ingests else query) is not None
+    if but_for_ingests:
+        query = query.where(or_(log.c.type != INGEST, ~log.c.is_of_a_commit))
+    return connection.scalar(query) is not None
 
 
 def count_waiting(connection: Connection) -> int:

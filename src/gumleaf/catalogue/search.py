@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any, get_args
 
@@ -29,14 +29,15 @@ from sqlalchemy import (
 
 from gumleaf.base.problems import UsageError
 from gumleaf.base.text import count
-from gumleaf.catalogue import collections, fields, lookup, redaction, snippets, texts, words
-from gumleaf.catalogue.conditions import contains_any
-from gumleaf.catalogue.index import DESCRIBED, EARLIER, TEXT, WEIGHTS
+from gumleaf.catalogue import collections, fields, lookup, paging, redaction, snippets, texts, words
+from gumleaf.catalogue.conditions import IS_CURRENT, IS_HOLDING, contains_any
+from gumleaf.catalogue.index import DESCRIBED, EARLIER, OF_A_PART, TEXT, WEIGHTS
 from gumleaf.catalogue.query import AllOf, AnyOf, Dated, Node, Not, Query, Term, field_called, leaves
 from gumleaf.catalogue.scope import Scope
-from gumleaf.catalogue.tables import assets, entries, files, periods
+from gumleaf.catalogue.tables import IS_OF_A_PART, assets, entries, files, periods
 from gumleaf.catalogue.tables import fields as described
 from gumleaf.model.actions import Action
+from gumleaf.model.choices import require_one_of
 from gumleaf.model.dates import Period
 from gumleaf.model.results import Asset, Hit, Hits, VirusScan
 from gumleaf.pronom import registry
@@ -76,6 +77,14 @@ class _Asker:
     def sees_a_field(self) -> ColumnElement[bool]:
         return and_(self.scope.where(Action.FIND), redaction.is_a_seen_field(self.scope))
 
+    def knows_a_field(self, key: str) -> bool:
+        """Of an asset, or of a file or a folder."""
+        if fields.is_known(self.connection, self.sees_a_field, key):
+            return True
+        rows = select(entries.c.id).join(assets, assets.c.asset_id == entries.c.asset_id)
+        rows = rows.where(IS_OF_A_PART, entries.c.field == f"{OF_A_PART}{key}", self.scope.where(Action.FIND))
+        return self.connection.scalar(rows.where(redaction.is_a_searched_row(self.scope)).limit(1)) is not None
+
 
 @lru_cache(maxsize=256)
 def asset_columns(scope: Scope) -> list[ColumnElement[Any]]:
@@ -102,8 +111,7 @@ class Search:
 
     def ranked(self, limit: int | None, offset: int) -> tuple[Sequence[Any], int]:
         """Some of the rows, and how many there are."""
-        if (limit or 0) < 0 or offset < 0:
-            raise UsageError("The limit and the offset cannot be negative.")
+        paging.require_not_negative(limit, offset)
         connection, matching = self.asker.connection, self.matching
         counted = matching.add_columns(func.count().over().label("total")) if self.terms else matching
         in_order = counted.order_by(text("score DESC"), by_id(connection))
@@ -143,7 +151,7 @@ def search(
 
 def prepared(connection: Connection, scope: Scope, query: str, filters: Filters) -> Search:
     asker = _Asker(connection, scope, filters.all_versions)
-    is_known = cache(partial(fields.is_known, connection, asker.sees_a_field))
+    is_known = cache(asker.knows_a_field)
     field = field_called(filters.field, is_known) if filters.field else None
     if filters.field and not field:
         raise UsageError(_no_such_field(asker, filters.field))
@@ -316,16 +324,11 @@ def _no_such_field(asker: _Asker, name: str) -> str:
 
 
 def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
-    if filters.virus_scan and filters.virus_scan not in get_args(VirusScan):
-        raise UsageError(f"{filters.virus_scan!r} is none of {', '.join(get_args(VirusScan))}.")
     conditions: list[ColumnElement[bool]] = []
     if filters.format:
         matches = files.c.puid.in_(sorted(registry.ids_asked_for(filters.format[:1000])))
-        current = files.c.asset_id == assets.c.asset_id, files.c.version == assets.c.version
         conditions.append(
-            exists()
-            .where(*current, matches, ~files.c.is_by_product, scope.where(Action.FIND_FILE))
-            .correlate_except(files)
+            exists().where(*IS_CURRENT, IS_HOLDING, matches, scope.where(Action.FIND_FILE)).correlate_except(files)
         )
     for key, value in (("creator", filters.creator), ("subject", filters.subject)):
         if value is not None:
@@ -340,6 +343,7 @@ def _conditions(scope: Scope, filters: Filters) -> list[ColumnElement[bool]]:
     if filters.until:
         conditions.append(assets.c.updated <= datetime.combine(filters.until, time.max, UTC))
     if filters.virus_scan:
+        require_one_of(get_args(VirusScan), filters.virus_scan)
         conditions.append(assets.c.virus_scan == filters.virus_scan)
     return conditions
 
@@ -375,9 +379,12 @@ def _contains(
 
 
 def _has(asker: _Asker, term: Term) -> list[ColumnElement[bool]]:
-    # Whoever searches all of a METS has its fields in those rows.
+    # The `metadata` rows have every field's values too, and the `dc.` rows are for who may not search those.
     anywhere = or_(~entries.c.field.startswith(DESCRIBED), ~asker.scope.where(Action.SEE_PAPERWORK))
-    in_field = entries.c.field.in_({term.field, EARLIER.get(term.field, term.field)}) if term.field else anywhere
+    in_field = anywhere
+    if term.field:
+        of_parts = [f"{OF_A_PART}{term.key}"] if term.key and term.tokens else []
+        in_field = entries.c.field.in_({term.field, EARLIER.get(term.field, term.field), *of_parts})
     if term.label:
         as_text = [words.needle(words.tokens(term.label), prefix=True) + needle for needle in term.needles]
         has_label = _contains(asker, [f"{term.label}:"], func.lower(entries.c.text))
@@ -437,4 +444,5 @@ def _best_rows(asker: _Asker, asset_ids: set[str], term: Term) -> Select[Any]:
 
 def _snippet_of(row: Any, term: Term) -> dict[str, str]:
     snippet = snippets.around(term, row.text)
-    return {"field": row.field.removeprefix(DESCRIBED), "snippet": snippet, "path": row.path or ""}
+    field = row.field.removeprefix(OF_A_PART if row.field.startswith(OF_A_PART) else DESCRIBED)
+    return {"field": field, "snippet": snippet, "path": row.path or ""}
