@@ -92,7 +92,7 @@ def test_files_that_come_with_new_fields_are_stored_afresh_if_the_stored_ones_ar
 def test_anothers_mets_gives_the_fields_of_the_whole_and_all_else_is_found(site, shared):
     site.store(ISSUE)
     assert site.show("asset-1").fields == OF_ISSUE
-    assert found(site, "marlinspike", "bollard", "capstans", "inkhorn", "creator:inkhorn") == [1, 1, 1, 1, 0]
+    assert found(site, "marlinspike", "bollard", "capstans", "inkhorn", "creator:inkhorn") == [1, 1, 1, 1, 1]
     assert_valid_xml(fullmetadata(site).encode(), shared / "schemas/mets.xsd")
 
 
