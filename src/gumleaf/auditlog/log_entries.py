@@ -18,7 +18,7 @@ from gumleaf.model import ids
 from gumleaf.model.actors import Actor, Permission
 from gumleaf.model.exports import ExportResult
 from gumleaf.model.findings import ExamineResult
-from gumleaf.model.log import AUDIT, EXAMINATION, INGEST, PREVIEW, REFUSAL, RETRIEVAL, WHOLE_VERSION, LogEntry
+from gumleaf.model.log import ACCOUNT, AUDIT, EXAMINATION, INGEST, PREVIEW, REFUSAL, RETRIEVAL, WHOLE_VERSION, LogEntry
 from gumleaf.model.results import AuditResult, IngestResult, RetrieveResult
 from gumleaf.repository import Repository
 
@@ -100,7 +100,7 @@ def record_refusal(repository: Repository, actor: str, permission: Permission) -
 
 
 def record_a_view(repository: Repository, actor: Actor) -> None:
-    _record_hourly(repository, "account", "viewed_as", None, actor.recorded_name, actor.name)
+    _record_hourly(repository, ACCOUNT, "viewed_as", None, actor.recorded_name, actor.name)
 
 
 def _record_hourly(repository: Repository, type_: str, outcome: str, id: str | None, actor: str, detail: str) -> None:

@@ -287,6 +287,9 @@ class Code(StrEnum):
     ASSET_OF_ANOTHER = "asset-of-another"
     """A depositor's SIP would change an asset that is not theirs, or put it into a collection. Send it under another
     id, or let an archivist ingest it."""
+    ACCESS_ENDED = "access-ended"
+    """The log is newer than the accounts and grants, which came from a backup. What it says was taken away has been
+    taken away again. Give again what was given since."""
     ACCOUNTS_UNREADABLE = "accounts-unreadable"
     """`accounts.json` is damaged, or closed to this user, so every token is refused. Correct its permissions, restore
     it, or move it away."""

@@ -191,6 +191,11 @@ def entry(connection: Connection, entry_id: str) -> LogEntry | None:
     return next(map(_as_entry, connection.execute(_ENTRIES.where(log.c.entry_id == entry_id))), None)
 
 
+def of_type(connection: Connection, type_: str) -> Iterator[LogEntry]:
+    """Oldest first."""
+    return map(_as_entry, connection.execute(_ENTRIES.where(log.c.type == type_).order_by(log.c.at)))
+
+
 def waiting(connection: Connection, most: int) -> list[LogEntry]:
     query = _ENTRIES.where(log.c.batch.is_(None)).order_by(log.c.id).limit(most)
     return [_as_entry(row) for row in connection.execute(query)]

@@ -17,7 +17,7 @@ from gumleaf.identity.account_file import Account, Credential, GrantEntry, Issue
 from gumleaf.identity.people import People
 from gumleaf.identity.register import LOCK, Register
 from gumleaf.model.actors import ROLES, Actor, Role, person_named
-from gumleaf.model.log import LogEntry
+from gumleaf.model.log import ACCOUNT, LogEntry
 from gumleaf.model.results import Table
 from gumleaf.model.users import Me, OwnGrant, User, UserChange
 from gumleaf.repository import Repository
@@ -224,7 +224,7 @@ def save(
     token: str | None = None,
     grants: Sequence[GrantEntry] = (),
 ) -> UserChange:
-    entry = LogEntry(type="account", outcome=outcome, external_id=None, actor=actor.name, detail=account.name + remark)
+    entry = LogEntry(type=ACCOUNT, outcome=outcome, external_id=None, actor=actor.name, detail=account.name + remark)
     logged_and_saved(repository, entry, [account], grants)
     return UserChange(outcome=outcome, name=account.name, role=account.role, actor=actor.name, token=token)
 

@@ -13,7 +13,7 @@ from gumleaf.model.results import Value
 AUDIT, INGEST, RETRIEVAL, REVIEW = "audit", "ingest", "retrieval", "review"
 AUDIENCE, COLLECTION, EXAMINATION, RESTRICTION = "audience", "collection", "examination", "restriction"
 JOB, PREVIEW, REFUSAL = "job", "preview", "refusal"
-GRANT, LEGAL_HOLD, RETENTION = "grant", "legal-hold", "retention"
+ACCOUNT, GRANT, LEGAL_HOLD, RETENTION = "account", "grant", "legal-hold", "retention"
 WHOLE_VERSION = "all files of version {},"
 """In the entry of a retrieval that does not list the digests of its files."""
 MAX_ENTRIES = 1000
