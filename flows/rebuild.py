@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from gumleaf.auditlog import log_check
-from gumleaf.base.problems import GumleafError
+from gumleaf.base.problems import GumleafError, isolated
 from gumleaf.base.text import count
 from gumleaf.flows.runtime.declaring import flow_of
 from gumleaf.flows.runtime.endings import Ending, end
 from gumleaf.flows.runtime.run import Run
 from gumleaf.flows.runtime.sharing import shared_out
 from gumleaf.flows.runtime.work import Entry, Notes, Plan, Turn, Work
+from gumleaf.identity import restored
 from gumleaf.model.results import RebuildResult
 from gumleaf.operations import Rebuild
 from gumleaf.preservation import late_notes
@@ -28,7 +29,13 @@ def rebuild(order: Rebuild, home: str | None) -> RebuildResult:
             late_notes.note_rebuild(repository, work.locations)
         repository.wake_replication()
         problems = [*gathered.notes.problems, *(problem for one in gathered.results for problem in one.problems)]
-        result = RebuildResult(sum(one.assets for one in gathered.results), list(dict.fromkeys(problems)))
+        warnings = []
+        with isolated(problems):
+            problems += (
+                rebuilding.close_what_has_lost_a_change(repository, work.locations) if gathered.is_complete else ()
+            )
+            warnings = restored.take_away_again(repository)
+        result = RebuildResult(sum(one.assets for one in gathered.results), list(dict.fromkeys(problems)), warnings)
         summary = count(result.assets, "asset")
         if result.problems:
             return end(run, result, Ending("Incomplete", f"{summary}; {GumleafError(result.problems)}", failed=True))

@@ -9,7 +9,7 @@ import pytest
 
 from gumleaf import UsageError
 from gumleaf.base.problems import SystemFault
-from gumleaf.model import ids
+from gumleaf.model import ids, outcomes
 from gumleaf.storage import ocfl
 from tests.deletion.traces import SECRET, ask, lose_the_catalogue, traces
 from tests.preservation.test_recall import COLD, FILM, frozen, tape
@@ -222,6 +222,8 @@ def in_its_index_of_words(file):
 
 @pytest.mark.parametrize("damage", [in_its_header, in_a_table_that_opening_does_not_read, in_its_index_of_words])
 def test_a_damaged_catalogue_is_set_aside_once_nothing_else_is_in_the_way(site, second, damage):
+    site.store(native({"b.txt": b"Gone"}, "gone"))
+    site.approve_deletion(ask(site, "gone"))
     damage(file := site.home / "catalogue.db")
     damaged, away = file.read_bytes(), second.rename(site.folder / "unmounted")
     with pytest.raises(SystemFault, match="Mount it"):
@@ -232,6 +234,7 @@ def test_a_damaged_catalogue_is_set_aside_once_nothing_else_is_in_the_way(site, 
     kept = Path(result.set_aside)
     assert (result.outcome, kept.parent, (kept / file.name).read_bytes()) == ("recovered", site.home, damaged)
     assert len(site.search("asset-1")) == 1 and not file.stat().st_mode & 0o007
+    assert site.approve_deletion(ask(site)).outcome == "deleted" and not kept.exists()
 
 
 def test_cold_files_wait_for_a_recall_and_the_same_command_then_ends_it(site, tape):
@@ -286,9 +289,10 @@ def test_an_asset_whose_restriction_only_the_log_still_knows_is_closed(site, way
     newer = root.rename(site.folder / "newer")
     older.rename(root)
     lose_the_catalogue(site)
+    assert codes(site.rebuild().problems) == ["copy-damaged"] and not reader.files()
+    assert [reader.retrieve("asset-1", version=one, file="b.txt").path for one in (None, 1)] == [None, None]
     result = site.recover()
     assert (result.outcome, len(result.unmended), codes(result.problems)) == ("damaged", 1, ["copy-missing"])
-    assert [reader.retrieve("asset-1", version=one, file="b.txt").path for one in (None, 1)] == [None, None]
     assert not reader.files()
     if way_out == "a newer backup":
         shutil.copytree(newer, root, dirs_exist_ok=True)
@@ -327,3 +331,10 @@ def test_an_archive_that_is_not_mounted_is_not_exported_as_empty(site):
     lose_the_catalogue(site)
     with pytest.raises(SystemFault, match="No location holds an archive"):
         site.export(None, site.folder / "out")
+
+
+def test_an_audit_calls_what_is_left_of_a_deleted_asset_a_tombstone(site):
+    site.store(native({"b.txt": b"Gone"}, "gone"))
+    site.approve_deletion(ask(site, "gone"))
+    said = {one.external_id: (one.outcome, outcomes.of_an_audit(one)) for one in site.audit(all=True)}
+    assert said["gone"] == ("good", "tombstone")

@@ -1,7 +1,6 @@
 """What goes wrong. Storage and the catalogue witness for each other, so both are never harmed at the same time."""
 
 import itertools
-import shutil
 import sqlite3
 from contextlib import closing, contextmanager, suppress
 from unittest import mock
@@ -242,7 +241,7 @@ def lose_catalogue(world, _):
 
 
 def damage_catalogue(world, _):
-    """The operator recovers, and then removes what was set aside."""
+    """The operator recovers, and leaves what was set aside."""
     if world.new_database or world.storage_is_behind or world.rotten or world.is_any_away:
         return False
     if any(asset.is_in_doubt for asset in world.assets.values()):
@@ -251,7 +250,6 @@ def damage_catalogue(world, _):
     flip(world.site.home / "catalogue.db", 0)
     result = world.site.recover()
     assert result.outcome == "recovered" and result.set_aside, result
-    shutil.rmtree(result.set_aside)
     world.catalogue_is_behind = False
 
 

@@ -1,5 +1,6 @@
 """Tells whether a SQLite catalogue is damaged, and makes way for a new one."""
 
+import shutil
 import sqlite3
 import stat
 from contextlib import closing
@@ -7,6 +8,8 @@ from pathlib import Path
 
 from gumleaf.base import durable
 from gumleaf.base.clock import now
+
+_SET_ASIDE = "damaged-catalogue-"
 
 
 def is_damaged(file: Path) -> bool:
@@ -28,7 +31,7 @@ def set_aside(file: Path) -> Path:
     """With its write-ahead log, into a new folder beside it, which is returned. An empty file takes its place."""
     file = file.resolve()
     mode = stat.S_IMODE(file.stat().st_mode)
-    (folder := file.with_name(f"damaged-catalogue-{now():%Y%m%dT%H%M%S%fZ}")).mkdir(0o700)
+    (folder := file.with_name(f"{_SET_ASIDE}{now():%Y%m%dT%H%M%S%fZ}")).mkdir(0o700)
     parts = [part for ending in ("-wal", "-shm", "") if (part := file.with_name(file.name + ending)).exists()]
     for part in parts:  # All are kept before any goes, so that an interruption does not part them.
         durable.link(part, folder / part.name)
@@ -37,3 +40,9 @@ def set_aside(file: Path) -> Path:
         part.unlink()
     file.touch(mode)
     return folder
+
+
+def remove_set_aside(file: Path) -> None:
+    """Nothing can be erased from a damaged catalogue, so a deletion takes it whole."""
+    for folder in file.resolve().parent.glob(f"{_SET_ASIDE}*"):
+        shutil.rmtree(folder)

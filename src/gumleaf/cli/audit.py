@@ -49,5 +49,5 @@ def rebuild(as_json: Json = False) -> None:
         output.headline(
             "warning" if result.problems else "rebuilt", f"{count(result.assets, 'asset')} read from storage"
         )
-        output.problems(result.problems)
+        output.problems([*result.problems, *result.warnings])
     output.end(("damaged" if problem.code.startswith("copy-") else "error" for problem in result.problems), gravest=3)

@@ -100,10 +100,7 @@ def recover(
         output.emit([result])
         output.end([result.outcome])
     if result.set_aside:
-        advice = (
-            "has the damaged catalogue. No deletion reaches its titles and text, so remove it once you miss nothing."
-        )
-        output.headline("set_aside", f"{result.set_aside} {advice}")
+        output.headline("set_aside", f"{result.set_aside} has the damaged catalogue, until the next deletion.")
     steps = {"relocated": [str(opened.home)] * result.relocated, "adopted": result.adopted}
     for step, places in (steps | {"promoted": [*filter(None, [result.promoted])]}).items():
         for place in places:

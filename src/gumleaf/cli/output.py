@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import NoReturn
@@ -153,12 +152,12 @@ def audited(results: Sequence[AuditResult]) -> None:
     said: set[Problem] = set()
     for result in results:
         word = wording.of_an_audit(result)
-        is_noteworthy = word != wording.FILLED and (word not in ("good", "cold") or result.problems)
+        is_noteworthy = word != wording.FILLED and (result.outcome not in ("good", "cold") or result.problems)
         if is_noteworthy or len(results) <= 20:
             headline(result.outcome, result.external_id or result.asset_id or "the storage root", word)
             problems([problem for problem in result.problems if problem not in said])
             said.update(problem for problem in result.problems if problem.code == Code.STORAGE_UNAVAILABLE)
-    counts = Counter(wording.of_an_audit(result) for result in results if result.asset_id)
-    outcomes = "".join(f"{number:,} {outcome}, " for outcome, number in counts.most_common())
+    words = [wording.of_an_audit(result) for result in results if result.asset_id]
+    outcomes = f"{wording.tally(words)}, " if words else ""
     read = size(sum(result.bytes for result in results))
-    typer.echo(f"{count(counts.total(), 'asset')}: {outcomes}{read} read{cold_summary(results)}.")
+    typer.echo(f"{count(len(words), 'asset')}: {outcomes}{read} read{cold_summary(results)}.")

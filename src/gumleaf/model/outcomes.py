@@ -10,7 +10,7 @@ from gumleaf.base.text import count
 if TYPE_CHECKING:
     from gumleaf.model.results import AuditResult
 
-NEW_VERSION, FILLED = "new version", "filled"
+NEW_VERSION, FILLED, TOMBSTONE = "new version", "filled", "tombstone"
 _OF_AN_OPERATION = {
     ("duplicate", "edit"): "unchanged",
     ("duplicate", "edit-sheet"): "unchanged",
@@ -27,6 +27,8 @@ def word(outcome: str, operation: str = "") -> str:
 
 def of_an_audit(result: "AuditResult") -> str:
     """It is `filled` where a location that never had the asset has got it, and nothing was damaged."""
+    if result.is_deleted and result.outcome == "good":  # That would read as if the asset were back.
+        return TOMBSTONE
     found = {problem.code for problem in result.problems} - {Code.COPY_COLD}
     return FILLED if result.outcome == "repaired" and found == {Code.COPY_FILLED} else result.outcome
 
@@ -34,4 +36,6 @@ def of_an_audit(result: "AuditResult") -> str:
 def tally(words: Iterable[str]) -> str:
     """Such as "3 stored, 2 new versions", the commonest first."""
     counts = Counter(words).most_common()
-    return ", ".join(count(number, word) if word == NEW_VERSION else f"{number:,} {word}" for word, number in counts)
+    return ", ".join(
+        count(number, word) if word in (NEW_VERSION, TOMBSTONE) else f"{number:,} {word}" for word, number in counts
+    )

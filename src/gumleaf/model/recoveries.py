@@ -13,7 +13,7 @@ class RecoveryResult(Value):
     outcome: Literal["recovered", "damaged", "incomplete"]
     """`incomplete` while there is no primary, or something could not be read. `damaged` if it could not be mended."""
     set_aside: str | None
-    """The folder into which a damaged SQLite catalogue was moved. No deletion reaches it."""
+    """The folder into which a damaged SQLite catalogue was moved. The next approved deletion removes it."""
     relocated: bool
     adopted: list[str]
     promoted: str | None
@@ -30,4 +30,4 @@ class RecoveryResult(Value):
     """The audits that have not ended well."""
     problems: list[Problem]
     warnings: list[Problem]
-    """What a late location may lack, if nothing newer was left, and where parts of the log were set aside."""
+    """Accounts that have changed, what a late location may lack, and where parts of the log were set aside."""

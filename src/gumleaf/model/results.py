@@ -328,6 +328,8 @@ class AuditResult(Value):
     repaired. `unchecked`: a copy could not be read, which is neither good nor damaged. `waiting`: a job repairs it once
     cold files are recalled. With `damaged`, the run fails."""
     copies: dict[str, AuditOutcome] = field(factory=dict)
+    is_deleted: bool = False
+    """The asset is, so that only its tombstone was checked."""
     bytes: int = 0
     cold_read: int = 0
     """Cold files that were read back, and are good."""
@@ -373,6 +375,8 @@ class RecallResult(Value):
 class RebuildResult(Value):
     assets: int
     problems: list[Problem] = field(factory=list)
+    warnings: list[Problem] = field(factory=list)
+    """Where the accounts and grants were older than the log."""
 
 
 @frozen

@@ -42,7 +42,7 @@ def audit(
 
 def _audit(repository: Repository, locations: Locations, asset_id: str, since: int, is_named: bool) -> AuditResult:
     check = CopyCheck(repository, locations, asset_id, recalls_again=is_named)
-    unsettled: list[Problem] = []
+    unsettled, history = list[Problem](), None
     with isolated(unsettled):
         recovery.settle(repository, locations, asset_id)
     try:
@@ -77,6 +77,7 @@ def _audit(repository: Repository, locations: Locations, asset_id: str, since: i
             asset_id=asset_id,
             outcome=gravest(check.outcomes.values()),
             copies=check.outcomes,
+            is_deleted=bool(history and history.is_deleted),
             bytes=check.bytes,
             cold_read=check.cold_read,
             cold_unread=check.cold_unread,

@@ -12,13 +12,12 @@ from tempfile import TemporaryDirectory
 from attrs import evolve, frozen
 from pydantic import SecretStr
 
-from gumleaf.aip.loss import Loss
 from gumleaf.base.home import Home
 from gumleaf.base.problems import Code, GumleafError, Problem, SystemFault, UsageError
 from gumleaf.base.settings import CatalogueSettings, Settings
-from gumleaf.catalogue import holdings, logged_commits, sqlite_file
+from gumleaf.catalogue import logged_commits, sqlite_file
 from gumleaf.catalogue.database import sqlite_path
-from gumleaf.model import ids, outcomes
+from gumleaf.model import outcomes
 from gumleaf.model.log import LogVerification
 from gumleaf.model.recoveries import RecoveryResult
 from gumleaf.model.results import AuditResult, RebuildResult
@@ -88,8 +87,7 @@ def recover(
     for backend in plan.to_adopt:
         promoting.adopt(repository, backend)
     before, kept_of_the_log = repository.locations(), _set_aside_from_the_log(repository)
-    rebuilt = rebuild()
-    _close_what_has_lost_a_change(repository)
+    rebuilt = first = rebuild()
     replaced = [repository.backend_named(name) for name in told.replaced]
     # After the rebuild, since the catalogue tells what a location lacks.
     _see_to_a_primary(repository, [one for one in before.prompt if one not in replaced])
@@ -120,6 +118,7 @@ def recover(
         unmended=unmended,
         problems=problems,
         warnings=[
+            *dict.fromkeys([*first.warnings, *rebuilt.warnings]),
             *(evolve(one, message=f"{one.message} {_FROM_LATE}") for one in plan.gaps),
             *(Problem(Code.COPY_CONFLICT, folder, _OTHER_LOG) for folder in newly_set_aside),
         ],
@@ -186,17 +185,6 @@ def _see_to_a_primary(repository: Repository, candidates: Sequence[Backend]) -> 
             return []
     cold = (Problem(Code.COPY_COLD, name, _COLD.format(name)) for name in sorted(repository.cold_names))
     return [*refusals, Problem(Code.STORAGE_UNAVAILABLE, "", _NO_PRIMARY), *cold]
-
-
-def _close_what_has_lost_a_change(repository: Repository) -> None:
-    """One that only the log knows of may have closed the asset. So it counts as a loss, of at least one revision."""
-    with repository.catalogue.reading() as connection:
-        lost = {ids.asset_id(one): at for one, at in logged_commits.beyond_the_catalogue(connection)}
-        places = {asset_id: holdings.latest_place(connection, asset_id) for asset_id in lost}
-    for asset_id, (version, revision) in places.items():
-        if version:  # Otherwise nothing is left of it that could be shown.
-            what = f"what the log has up to {lost[asset_id]:%Y-%m-%d %H:%M} UTC"
-            repository.note_loss(asset_id, Loss(None, version, revision + 1, what))
 
 
 def _set_aside_from_the_log(repository: Repository) -> set[tuple[str, str]]:

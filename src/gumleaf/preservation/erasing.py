@@ -20,7 +20,8 @@ from gumleaf.base.spill import DiskDict
 from gumleaf.base.text import size
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import deletions as catalogued
-from gumleaf.catalogue import forgetting, holdings, log
+from gumleaf.catalogue import forgetting, holdings, log, sqlite_file
+from gumleaf.catalogue.database import sqlite_path
 from gumleaf.model.curation import Curation
 from gumleaf.model.deletions import Deletion
 from gumleaf.model.files import OWN_TAR
@@ -92,6 +93,8 @@ class _Erasure:
             self._erase(problems)
         with isolated(problems):
             self._clean_the_home()
+            if is_marked and self._approved:  # Not for the old deletions that a new catalogue learns of.
+                self._remove_damaged_catalogues()
             if but_for_free_space and not (problems or has_come_back):
                 return
             forgetting.erase_free_space(self._repository.catalogue)
@@ -226,6 +229,10 @@ class _Erasure:
 
     def _is_being_written(self, history: History | None) -> bool:
         return attempts.is_open_after(self._locations.primary, self._asset_id, history.head.number if history else 0)
+
+    def _remove_damaged_catalogues(self) -> None:
+        if file := sqlite_path(self._repository.settings.catalogue, self._repository.home):
+            sqlite_file.remove_set_aside(file)
 
     def _clean_the_home(self) -> None:
         repository, locations, asset_id = self._repository, self._locations, self._asset_id

@@ -1,13 +1,14 @@
 """The catalogue and index from storage alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from attrs import evolve
 
-from gumleaf.aip.loss import Lost
+from gumleaf.aip.loss import Loss, Lost
 from gumleaf.base.problems import Problem, isolated
-from gumleaf.catalogue import collections, damage, holdings
+from gumleaf.catalogue import collections, damage, holdings, logged_commits
+from gumleaf.model import ids
 from gumleaf.model.results import RebuildResult
 from gumleaf.preservation import cataloguing, erasing, reconciling, recovery, replicas, witnesses
 from gumleaf.repository import Repository, asset_lock
@@ -50,6 +51,18 @@ def rebuild(repository: Repository, where: Locations, asset_id: str) -> RebuildR
                 name = holdings.external_id(connection, asset_id) or asset_id
             problems += (evolve(problem, path=name) for problem in lost.problems)
     return RebuildResult(rebuilt, problems)
+
+
+def close_what_has_lost_a_change(repository: Repository, where: Locations) -> Iterator[Problem]:
+    """One that only the log knows of may have closed the asset. So it counts as a loss, of at least one revision."""
+    with repository.catalogue.reading() as connection:
+        lost = {ids.asset_id(one): at for one, at in logged_commits.beyond_the_catalogue(connection)}
+        places = {asset_id: holdings.latest_place(connection, asset_id) for asset_id in lost}
+    for asset_id, (version, revision) in places.items():
+        if version:  # Otherwise nothing is left of it that could be shown.
+            what = f"what the log has up to {lost[asset_id]:%Y-%m-%d %H:%M} UTC"
+            repository.note_loss(asset_id, Loss(None, version, revision + 1, what))
+            yield from rebuild(repository, where, asset_id).problems
 
 
 def _unless_unfilled(

@@ -58,7 +58,7 @@ class Safety(Value):
         """Whether each aspect is as it should be, and a sentence on it."""
         if self.found_ahead:
             said = f"On {self.found_ahead:%Y-%m-%d} a late location was ahead of the catalogue, as after a restore."
-            yield False, f"{said} Run `gumleaf rebuild`, and then `gumleaf audit --all`."
+            yield False, f"{said} Run `gumleaf recover`."
         if self.beyond_mending:
             advice = "Restore a backup, or send the package again, and then audit."
             yield False, f"Files are beyond mending in {count(self.beyond_mending, 'asset')}. {advice}"
