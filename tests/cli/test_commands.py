@@ -4,7 +4,11 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
+from gumleaf.base.problems import UsageError
+from gumleaf.cli import app
+from gumleaf.sip.packing import pack
 from tests.support.packages import FILES, native
 from tests.support.site import gumleaf
 
@@ -15,13 +19,18 @@ def lines(ran):
     return [json.loads(line) for line in ran.stdout.splitlines()]
 
 
+def invoked(site, *arguments):
+    """In this process, which is far quicker, but skips how `main` ends with an error."""
+    return CliRunner().invoke(app, [*map(str, arguments)], env={"GUMLEAF_HOME": str(site.home)}, catch_exceptions=False)
+
+
 def test_json_is_one_object_a_line_and_the_status_tells_the_outcome(live):
     ran = live.cli("ingest", live.package(FILES), live.package(native()), "--json")
     assert (ran.returncode, ran.stderr, [line["outcome"] for line in lines(ran)]) == (3, "", ["rejected", "stored"])
     assert INGEST_KEYS | {"problems", "warnings", "ingest_id", "flow_run_id"} <= lines(ran)[1].keys()
     assert lines(ran)[0]["problems"][0].keys() == {"code", "path", "message"}
     for command in (["list"], ["search", "letters"], ["show", "asset-1"]):
-        [asset] = lines(live.cli(*command, "--json"))
+        [asset] = lines(invoked(live, *command, "--json"))
         assert (asset["external_id"], asset["version"], asset["revision"], asset["title"]) == (
             "asset-1",
             1,
@@ -33,8 +42,8 @@ def test_json_is_one_object_a_line_and_the_status_tells_the_outcome(live):
     for path in (*live.stored_files("aip.tar"), *live.stored_files("*.parity")):
         path.write_bytes(b"Lost")
     for command in (["retrieve", "asset-1"], ["audit"]):
-        ran = live.cli(*command, "--json")
-        assert (ran.returncode, lines(ran)[0]["outcome"]) == (3, "damaged")
+        ran = invoked(live, *command, "--json")
+        assert (ran.exit_code, lines(ran)[0]["outcome"]) == (3, "damaged")
     ran = live.configure(clamav__enabled=True).cli("ingest", live.package(native()))
     assert ran.returncode == 1 and "scanner-unavailable" in ran.stdout and "Traceback" not in ran.stderr
 
@@ -57,8 +66,10 @@ def test_wrong_usage_ends_with_2(site, arguments):
 
 def test_pack_overwrites_nothing_and_refuses_pipes(site):
     folder = site.package(FILES, "folder")
-    assert site.cli("pack", folder, "--id", "x", "-o", folder / "inside.zip").returncode == 2
-    assert [site.cli("pack", folder, "--id", "x", "-o", site.folder / "s.zip").returncode for _ in range(2)] == [0, 2]
+    assert invoked(site, "pack", folder, "--id", "x", "-o", site.folder / "s.zip").exit_code == 0
+    for taken in (folder / "inside.zip", site.folder / "s.zip"):
+        with pytest.raises(UsageError):
+            pack(folder, taken, "x", {}, False)
     os.mkfifo(folder / "pipe")
     assert site.cli("pack", folder, "--id", "x", "-o", site.folder / "t.zip").returncode == 3
     assert not (site.folder / "t.zip").exists()

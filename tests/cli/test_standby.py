@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from gumleaf.cli import standby
+from gumleaf.operations import Audit
 from gumleaf.repository import asset_lock
 from tests.service.test_serve import all_gone
 from tests.support import packages, web
@@ -32,7 +33,19 @@ def standbys(site):
     return found
 
 
-def test_the_next_command_imports_no_prefect_and_works_in_its_own_folder(live):
+@pytest.fixture
+def as_a_command(monkeypatch):
+    """The standby that a command would get. This process has imported Prefect, and so would look for none."""
+    monkeypatch.setattr(standby, "_may_be_of_use", lambda: True)
+
+    def reached(site):
+        with standby.reached(site._home, Audit()) as found:
+            return found
+
+    return reached
+
+
+def test_the_next_command_imports_no_prefect_and_works_in_its_own_folder_until_a_restore(live):
     cli = partial(live.cli, cwd=live.folder)  # The checkout has a file in which Prefect looks for settings.
     assert cli("ingest", live.package(native())).returncode == 0
     [first], elsewhere = standbys(live), packages.write(live.folder / "elsewhere", {"a.txt": b"tide"})
@@ -44,13 +57,20 @@ def test_the_next_command_imports_no_prefect_and_works_in_its_own_folder(live):
     refused, wrong = cli("audience", "nothing", "public"), cli("convert", "--format", "?", "--to", "tiff")
     assert (refused.returncode, wrong.returncode) == (3, 2) and "matches no format" in wrong.stderr
     assert standbys(live) == [first] and {one.cwd() for one in (first, *first.children())} == {"/"}
+    live._home.restore_witness.unlink()
+    wait_for(lambda: not standbys(live), "it to notice")
 
 
-def test_a_command_with_other_variables_or_rights_gets_its_own(live):
-    sip = live.package(native())
-    assert live.cli("ingest", sip).returncode == 0
-    limited = live.cli("ingest", sip, environment=os.environ | {"GUMLEAF_LIMITS__MAX_FILES": "1"})
-    assert limited.stdout.startswith("rejected")
+def test_commands_are_alike_only_with_the_same_variables_but_for_the_shells_own(site, monkeypatch):
+    first = standby._likeness(site._home)
+    monkeypatch.setenv("OLDPWD", "/elsewhere")
+    assert standby._likeness(site._home) == first
+    monkeypatch.setenv("GUMLEAF_LIMITS__MAX_FILES", "1")
+    assert standby._likeness(site._home) != first
+
+
+def test_a_command_with_other_rights_gets_its_own(live):
+    live.store(native())
     for mask, mode in ((0o022, 0o644), (0o077, 0o600)):
         live.cli("retrieve", "asset-1", "--to", (out := live.folder / str(mask)), umask=mask, check=True)
         assert stat.S_IMODE(next(out.iterdir()).stat().st_mode) == mode
@@ -73,24 +93,18 @@ def test_the_work_ends_with_its_command(live, number, status):
         waiting = subprocess.Popen(command, preexec_fn=hearing)
         wait_for(lambda: live.jobs()[0].outcome == "running", "the edit")
         [busy] = standbys(live)
-        assert live.cli("retrieve", "asset-1").returncode == 0 and standbys(live) == [busy]
+        if number == signal.SIGINT:  # Meanwhile another command does its own work.
+            assert live.cli("retrieve", "asset-1").returncode == 0 and standbys(live) == [busy]
         waiting.send_signal(number)
         assert waiting.wait(60) == status
         wait_for(lambda: all_gone([busy]), "the standby")
     assert live.show("asset-1").title == "Letters"
 
 
-def test_it_ends_when_idle_or_restored_and_can_be_turned_off(live):
-    sip = live.package(native())
-    live.cli("ingest", sip, check=True)
-    live.configure(keep_warm_seconds=0).cli("ingest", sip, check=True)
-    wait_for(lambda: not standbys(live), "the earlier one")
-    live.configure(keep_warm_seconds=1).cli("ingest", sip, check=True)
+def test_it_ends_when_idle(live):
+    live.configure(keep_warm_seconds=1).cli("ingest", live.package(native()), check=True)
+    assert (live._home.prefect / "standby.log").exists()
     wait_for(lambda: not standbys(live), "its time")
-    live.configure(keep_warm_seconds=600).cli("ingest", sip, check=True)
-    assert standbys(live)
-    live._home.restore_witness.unlink()
-    wait_for(lambda: not standbys(live), "it to notice")
 
 
 def test_its_server_serves_the_next_command_and_has_all_history_once_it_is_cooled_down(site):
@@ -109,7 +123,7 @@ def test_its_server_serves_the_next_command_and_has_all_history_once_it_is_coole
     assert site.cli("cool-down").stdout == "Nothing was kept warm.\n"
 
 
-def test_each_command_gets_its_own_warnings_and_todays_credentials(live):
+def test_each_command_gets_its_own_warnings_and_todays_credentials_until_it_is_turned_off(live, as_a_command):
     keys = live.folder / "credentials"
     environment = {name: value for name, value in os.environ.items() if "ACCESS_KEY" not in name}
     live.store(native())
@@ -123,13 +137,16 @@ def test_each_command_gets_its_own_warnings_and_todays_credentials(live):
             assert f"Credential={key}/" in refusing.requests[-1][2]
         warned = live.cli("audit", environment=environment).stderr
     assert "403" in warned and "Traceback" not in warned and len(standbys(live)) == 1
+    assert as_a_command(live.configure(keep_warm_seconds=0)) is None
+    wait_for(lambda: not standbys(live), "it to make way")
 
 
-def test_a_command_does_the_work_itself_if_the_standby_does_not_answer(live):
-    live.cli("ingest", live.package(native()), check=True)
-    [stuck] = standbys(live)
-    stuck.suspend()
-    try:
-        assert live.cli("retrieve", "asset-1").stdout.startswith("delivered")
-    finally:
-        stuck.resume()
+def test_a_command_does_the_work_itself_if_the_standby_does_not_answer(site, as_a_command, monkeypatch):
+    monkeypatch.setattr(standby, "_SECONDS_TO_ANSWER", 0.1)
+    with socket.socket(socket.AF_UNIX) as stuck:
+        stuck.bind(standby._address(site._home))
+        stuck.listen()
+        stuck.settimeout(5)
+        assert as_a_command(site) is None
+        with stuck.accept()[0] as link:
+            assert link.recv(100), "It was greeted"

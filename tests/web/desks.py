@@ -1,13 +1,18 @@
 """A desk in this process, on a real port, and its callers. Its jobs run on the site's engine."""
 
 import re
+import ssl
 import threading
+from collections import defaultdict
 from contextlib import contextmanager
+from unittest.mock import patch
 
+import argon2
 import httpx
 import pytest
 import uvicorn
 
+from gumleaf.identity import credentials
 from gumleaf.service.inbox_worker import drain
 from gumleaf.service.server import listen
 from gumleaf.web.app import create_app
@@ -15,6 +20,16 @@ from gumleaf.web.desk import Desk
 from tests.support.servers import wait_for
 
 PASSWORD = "a lamp at dusk"
+_QUICK_HASHER = argon2.PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
+"""A hash names its own cost, so signing in with it is quick too. `tests/identity` hashes at the real cost."""
+_TLS = ssl.create_default_context()
+"""Otherwise each client reads all certificates again."""
+_IDLE_APPS = defaultdict(list)
+"""By `desk.url`. FastAPI takes a quarter of a second to prepare an application's routes, so each is used again."""
+
+
+def client_of(url, **headers):
+    return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60, verify=_TLS)
 
 
 class Running:
@@ -22,11 +37,12 @@ class Running:
         self.site, self.app, self.url, self.tokens = site, app, url, {}
 
     def client(self, **headers):
-        return httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=60)
+        return client_of(self.url, **headers)
 
     def token(self, role, name=None):
         if (name := name or role) not in self.tokens:
-            self.tokens[name] = self.site.add_user(name, role, password=PASSWORD).token
+            with patch.object(credentials, "_hasher", _QUICK_HASHER):
+                self.tokens[name] = self.site.add_user(name, role, password=PASSWORD).token
         return self.tokens[name]
 
     def api(self, role, name=None):
@@ -61,11 +77,30 @@ def served(app):
 
 @contextmanager
 def running(site):
-    with served(app := create_app(Desk.of(site._home, lambda call: call()))) as url:
+    desk = Desk.of(site._home, lambda call: call())
+    app = idle.pop() if (idle := _IDLE_APPS[desk.url]) else create_app(desk)
+    app.state.desk = desk
+    with served(app) as url:
         yield Running(site, app, url)
+    idle.append(app)
 
 
 @pytest.fixture
 def desk(site):
     with running(site) as one:
         yield one
+
+
+def posted(browser, path, **form):
+    """Sends a form, and gives the page that it leads to."""
+    return browser.post(path, data={"csrf": browser.csrf, **form}, follow_redirects=True)
+
+
+def result_of(browser, path, **form):
+    """Sends a form that starts a job, and gives the job's page once that has ended."""
+    job = browser.post(path, data={"csrf": browser.csrf, **form}).headers["location"]
+    return wait_for(lambda: "data-pending" not in (text := browser.get(job).text) and text, "the job")
+
+
+def text_of(answer):
+    return " ".join(re.sub(r"<[^>]*>", " ", answer.text.partition("<main")[2].partition(">")[2]).split())

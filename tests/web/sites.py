@@ -2,17 +2,15 @@
 
 from contextlib import contextmanager
 
-import httpx
-
 from gumleaf.model import ids
 from gumleaf.web.public.app import create_app
-from tests.web.desks import served
+from tests.web.desks import client_of, served
 
 
 @contextmanager
 def published(site, **settings):
     """Gives a client. Its `url` is the site's."""
-    with served(create_app(site._home)) as url, httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+    with served(create_app(site._home)) as url, client_of(url) as client:
         site.configure(**{"public__url": url, "public__requests_per_minute": 10**6, **settings})
         client.url = url
         yield client

@@ -2,8 +2,10 @@
 
 import hashlib
 import io
+import json
 import os
 import random
+import re
 import shutil
 import socket
 import zipfile
@@ -194,15 +196,22 @@ def test_curating_and_a_feed_that_misses_and_repeats_nothing(desk, database):
     assert codes(api.post("/assets/asset-1/retrievals", json={"to": "/etc"})) == (422, ["request-invalid"])
 
 
-def test_generated_requests_meet_no_server_error(desk, database):
-    desk.site.store(native(FILES | {"a.png": samples.picture("PNG")}))
-    description = desk.client().get("/api/v1/openapi.json").json()
-    headers = {"Authorization": f"Bearer {desk.token('admin', 'the-only-admin')}"}
-    operations = [result.ok() for result in schemathesis.openapi.from_dict(description).get_all_operations()]
-    assert len(operations) > 35
+def described_operations(desk):
+    """The generator needs a third of a second for each text of limited length, so only `make soak` has the limits."""
+    description = desk.client().get("/api/v1/openapi.json").text
+    description = effort(re.sub(r'"maxLength":\d+,', "", description), description)
     schemathesis.serializer.alias("application/offset+octet-stream", "application/octet-stream")
+    return [result.ok() for result in schemathesis.openapi.from_dict(json.loads(description)).get_all_operations()]
+
+
+def test_generated_requests_meet_no_server_error(desk, database):
+    """`make test` gives each kind of catalogue every other operation."""
+    desk.site.store(native(FILES | {"a.png": samples.picture("PNG")}))
+    headers = {"Authorization": f"Bearer {desk.token('admin', 'the-only-admin')}"}
+    assert len(operations := described_operations(desk)) > 70
+    assert desk.api("reader").get("/assets", params={"q": "a" * 20_001}).status_code == 422
     known = {"asset_id": "asset-1", "path": "a.png"}
-    for operation in operations:
+    for operation in effort(operations[database == "sqlite" :: 2], operations):
         modes = operation.as_strategy() | operation.as_strategy(schemathesis.GenerationMode.NEGATIVE)
 
         @settings(max_examples=effort(4, 30))

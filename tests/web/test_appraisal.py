@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from gumleaf import NotAllowed, UnknownAsset
 from gumleaf.web.pages import appraisal
 from tests.ingest.test_moves import DISK, closed, paths
-from tests.web.desks import PASSWORD, desk  # noqa: F401
+from tests.web.tabs import signed_in
 
 ODD = "a <b>&\r\n50%/x y.txt"
 FILES = DISK | {"private/copy.txt": DISK["note.txt"], "New folder/page.html": b"<!DOCTYPE html><html></html>"}
@@ -60,7 +60,7 @@ def act(client, action, selected, of, **typed):
     return client.post(f"/asset/appraise/{action}?id=asset-1", data=form | typed, follow_redirects=True)
 
 
-def test_a_selection_is_described_moved_closed_removed_and_withdrawn(desk):  # noqa: F811
+def test_a_selection_is_described_moved_closed_removed_and_withdrawn(desk):
     site, staff = desk.site, desk.browser("archivist")
     site.store(FILES | {ODD: b"odd"}, "sip.tar", id="asset-1")
     assert "<b>" not in staff.get("/asset/appraise?id=asset-1").text
@@ -85,7 +85,7 @@ def test_a_selection_is_described_moved_closed_removed_and_withdrawn(desk):  # n
     assert "Arrived as" in staff.get("/asset/file?id=asset-1&path=sorted/note.txt").text
 
 
-def test_a_form_says_in_time_what_stands_in_the_way(desk):  # noqa: F811
+def test_a_form_says_in_time_what_stands_in_the_way(desk):
     site, staff = desk.site, desk.browser("archivist")
     site.store(FILES, id="asset-1")
     again = act(staff, "move", ["note.txt"], "v1r1", into="private", new_name="diary.txt")
@@ -113,12 +113,11 @@ def test_empty_folders_are_rows_like_any_other(site, database):
     assert not (site.as_a_reader().retrieve("asset-1", format="unpacked").path / "content/zero").exists()
 
 
-def test_on_a_phone_the_tree_starts_high_and_the_actions_stay_in_sight(desk, page):  # noqa: F811
+def test_on_a_phone_the_tree_starts_high_and_the_actions_stay_in_sight(desk, page):
     desk.site.store({f"{number}.txt": b"%d" % number for number in range(30)} | {"void": None}, id="asset-1")
-    desk.token("archivist")
     with page() as tab:
         tab.set_viewport_size({"width": 390, "height": 800})
-        tab.request.post(f"{desk.url}/sign-in", form={"name": "archivist", "password": PASSWORD})
+        signed_in(tab, desk)
         tab.goto(f"{desk.url}/asset/appraise?id=asset-1")
         assert tab.locator("table.tree").bounding_box()["y"] < 400
         for label in ("Select void/", "Select 20.txt"):
@@ -128,7 +127,7 @@ def test_on_a_phone_the_tree_starts_high_and_the_actions_stay_in_sight(desk, pag
         assert tab.evaluate("document.documentElement.scrollWidth") == 390
 
 
-def test_the_api_does_the_same(desk):  # noqa: F811
+def test_the_api_does_the_same(desk):
     api = desk.api("archivist")
     desk.site.store(FILES, id="asset-1")
     edit = {"move": {"private": "family"}, "paths": ["family"], "fields": {"title": ["Family"]}}
@@ -142,12 +141,11 @@ def test_the_api_does_the_same(desk):  # noqa: F811
     assert asked.json()["files"] == sorted([*closing["path"], "private/blank.txt", "private/diary.txt"])
 
 
-def test_the_tree_works_by_keys_alone(desk, page, monkeypatch):  # noqa: F811
+def test_the_tree_works_by_keys_alone(desk, page, monkeypatch):
     monkeypatch.setattr(appraisal, "_ROWS", 2)
     desk.site.store(FILES, id="asset-1")
-    desk.token("archivist")
     with page() as tab:
-        tab.request.post(f"{desk.url}/sign-in", form={"name": "archivist", "password": PASSWORD})
+        signed_in(tab, desk)
         tab.goto(f"{desk.url}/asset/appraise?id=asset-1")
         expect(tab.get_by_role("button", name="Move…", exact=True)).to_be_disabled()
         tab.get_by_label("Select all that is listed").focus()

@@ -3,13 +3,14 @@
 import re
 import subprocess
 from itertools import takewhile
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support import packages, samples, servers
+from tests.support.effort import IS_THOROUGH
 from tests.support.packages import FILES, native
 from tests.web.desks import PASSWORD
 
@@ -30,14 +31,17 @@ expect.set_options(timeout=60_000)
 
 class Person:
     def __init__(self, page, url):
-        self.page, self.url, self.complaints = page, url, []
+        self.page, self.url, self.complaints, self.judged = page, url, [], set()
         page.set_default_timeout(60_000)
         page.on("dialog", lambda dialog: self.complaints.append(dialog.message) or dialog.dismiss())
         page.on("pageerror", self.complaints.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and self.complaints.append(line.text))
 
     def sees(self, text):
-        """And the page is accessible, fits a phone, and has run nothing of anyone's."""
+        """And the page is accessible, fits a phone, and has run nothing of anyone's.
+
+        In `make test`, axe judges each kind of page once.
+        """
         page = self.page
         expect(page.locator("main")).to_contain_text(text)
         page.wait_for_load_state()
@@ -45,6 +49,10 @@ class Person:
         page.set_viewport_size({"width": 360, "height": 740})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
         page.set_viewport_size({"width": 1280, "height": 800})
+        kind = re.sub("[0-9a-f-]{32,}", "", urlsplit(page.url).path)
+        if kind in self.judged and not IS_THOROUGH:
+            return
+        self.judged.add(kind)
         found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
         assert [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")] == []
 

@@ -6,7 +6,7 @@ import os
 from PIL import Image
 
 from tests.support import packages
-from tests.web.test_uploads import presses, sees, signed_in
+from tests.web.tabs import presses, sees, signed_in
 
 
 def downloaded(tab, name):
@@ -24,10 +24,10 @@ def test_staff_need_no_shell(desk, page):
     )
     with page() as tab:
         signed_in(tab, desk)
+        tab.goto(f"{desk.url}/delivery")
         for width in (1200, 1160, 900):
             tab.set_viewport_size({"width": width, "height": 1000})
             assert len({one.bounding_box()["y"] for one in tab.locator("header nav a").all()}) == 1, width
-        tab.goto(f"{desk.url}/delivery")
         tab.locator("[webkitdirectory]").set_input_files(folder)
         tab.locator("[data-drop=sheet] input").set_input_files(folder / "items.csv")
         presses(tab, "Check it first")

@@ -10,6 +10,7 @@ from gumleaf.model.actors import ROLES
 from gumleaf.web import sign_ins
 from gumleaf.web.app import ROUTERS
 from gumleaf.web.callers import BySession, ByToken, open_to_all
+from tests.support.effort import IS_THOROUGH
 from tests.support.packages import native
 from tests.web.desks import PASSWORD, running
 
@@ -36,23 +37,30 @@ def test_every_route_states_its_role(desk):
 
 @pytest.mark.parametrize("role", [None, *ROLES])
 def test_every_route_admits_just_the_roles_that_it_states(desk, role):
+    """`make test` tries a route with no role, its own and the one below, and the admin's other credential."""
+    crosses = IS_THOROUGH or role == "admin"
     browser = desk.browser(role) if role else desk.client()
     caller = desk.client(Authorization=f"Bearer {desk.token(role)}") if role else desk.client()
     for method, route in sorted(ROUTES, key=lambda pair: ENDING.find(f" {pair[1].path} ")):
         if (guard := guard_of(route)) is open_to_all:
             continue
         path = re.sub("{.*?}", "x", route.path)
+        if crosses and isinstance(guard, ByToken):
+            assert browser.request(method, path).status_code == 401, "A cookie does not open the API"
+        elif crosses:
+            assert caller.request(method, path).status_code in (303, 401), "A token does not open a page"
+        lacking = ROLES.index(guard.permission.role) - ROLES.index(role) if role else None
+        if not (IS_THOROUGH or lacking in (None, 0, 1) or path == "/view-as/end"):  # That undoes /view-as.
+            continue
         if isinstance(guard, ByToken):
             answer = caller.request(method, path)
-            assert browser.request(method, path).status_code == 401, "A cookie does not open the API"
         else:
-            assert caller.request(method, path).status_code in (303, 401), "A token does not open a page"
             csrf = getattr(browser, "csrf", "")
             of_a_script = {"X-CSRF-Token": csrf} if method in ("PATCH", "DELETE") else {}
             answer = browser.request(method, path, data={"csrf": csrf}, headers=of_a_script)
         if role is None:
             assert answer.status_code == 401 or answer.headers["location"].startswith("/sign-in"), path
-        elif ROLES.index(role) < ROLES.index(guard.permission.role):
+        elif lacking > 0:
             assert (answer.status_code, "needs the role" in answer.text) == (403, True), path
         else:
             assert answer.status_code not in (401, 403, 500), (path, answer.text)

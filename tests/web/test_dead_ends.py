@@ -4,24 +4,15 @@ import ast
 import re
 from pathlib import Path
 
-import pytest
-
 import gumleaf
 from gumleaf.metadata.description import MAX_VALUE
+from gumleaf.web.wording import for_the_desk
 from tests.deletion.traces import ask
 from tests.support.packages import FILES, native
-from tests.web.desks import PASSWORD
-from tests.web.test_uploads import chooses, presses, sees, signed_in
+from tests.web.desks import PASSWORD, posted, text_of
+from tests.web.tabs import chooses, presses, sees, signed_in
 
 FOR_A_SHELL = re.compile(r"`gumleaf |(?<![\w-])--[a-z]|gumleaf (edit|review|audit|ingest)")
-
-
-def text_of(answer):
-    return " ".join(re.sub(r"<[^>]*>", " ", answer.text.partition("<main")[2].partition(">")[2]).split())
-
-
-def posted(client, path, **data):
-    return client.post(path, data={"csrf": client.csrf, **data}, follow_redirects=True)
 
 
 def deposited(desk, name, members, role="depositor", query=""):
@@ -69,13 +60,13 @@ def test_no_page_names_a_command_an_option_or_an_inner_name(desk):
 
 def test_advice_for_a_shell_stands_in_a_sentence_of_its_own():
     """So the desk can leave it out of every message, and still name the cause."""
-    from gumleaf.web.wording import for_the_desk
-
     root, found = Path(gumleaf.__file__).parent, 0
     for path in (*root.rglob("*.py"), *(root / "flows").resolve().rglob("*.py")):
         if re.search(r"/(cli|service|enduro)/|/(wording|edit_command)\.py", str(path)):
             continue
-        nodes = list(ast.walk(ast.parse(path.read_text())))
+        if not FOR_A_SHELL.search(source := path.read_text()):
+            continue
+        nodes = list(ast.walk(ast.parse(source)))
         docstrings = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
         pieces = {id(one) for node in nodes if isinstance(node, ast.JoinedStr) for one in node.values}
         for node in (one for one in nodes if id(one) not in docstrings | pieces):
@@ -205,18 +196,12 @@ def test_long_descriptions_can_be_deposited_and_edited_beside(desk, page):
     assert lines.encode() in desk.site.retrieve("asset-1", "fullmetadata").path.read_bytes()
 
 
-@pytest.mark.parametrize(
-    "path", ["/search", "/asset/download?id=asset-1&path=letter.txt", "/api/v1/assets/asset-1/files/letter.txt"]
-)
-def test_head_answers_as_get_does_and_reads_nothing(desk, path):
+def test_head_answers_as_get_does_and_reads_nothing(desk):
     desk.site.store(native())
     (client := desk.browser("archivist")).headers["Authorization"] = f"Bearer {desk.token('archivist')}"
-    head, logged, got = client.head(path), [one for one in desk.site.log() if one.type == "retrieval"], client.get(path)
-    assert (head.status_code, head.content, head.headers["content-length"], logged) == (
-        200,
-        b"",
-        str(len(got.content)),
-        [],
-    )
+    paths = "/search", "/asset/download?id=asset-1&path=letter.txt", "/api/v1/assets/asset-1/files/letter.txt"
+    heads = [(one.status_code, one.content, int(one.headers["content-length"])) for one in map(client.head, paths)]
+    assert [one for one in desk.site.log() if one.type == "retrieval"] == []
+    assert heads == [(200, b"", len(client.get(path).content)) for path in paths]
     described = client.get("/api/v1/openapi.json").json()["paths"]["/api/v1/assets/{asset_id}/files/{path}"]["get"]
     assert "Range" in [one["name"] for one in described["parameters"]]

@@ -4,7 +4,7 @@ import html
 import re
 
 from gumleaf import Archive
-from tests.web.test_pages import result_of
+from tests.web.desks import result_of
 
 
 def test_all_folders_are_counted_and_can_be_paged_through(desk):

@@ -12,14 +12,11 @@ from tests.access.test_restrictions import rights
 from tests.jobs.test_jobs import carried
 from tests.sip.test_archivematica import RIGHTS, transfer
 from tests.support.packages import native
+from tests.web.desks import posted
 
 
 def reasons(site):
     return sorted(one.reason for one in site.show("asset-1").restrictions)
-
-
-def submit(browser, path, **data):
-    return browser.post(path, data={"csrf": browser.csrf, **data}, follow_redirects=True)
 
 
 def test_the_page_lifts_only_what_it_showed_and_the_api_what_is_named(site, desk):
@@ -30,7 +27,7 @@ def test_the_page_lifts_only_what_it_showed_and_the_api_what_is_named(site, desk
     shown = re.search(r'value="([^"]*)">Lift these 2', browser.get("/asset/manage?id=asset-1").text)[1]
     for reason in ("Takedown", "Copyright", "Libel"):
         site.restrict("asset-1", reason)
-    submit(browser, "/asset/lift?id=asset-1", which=shown)
+    posted(browser, "/asset/lift?id=asset-1", which=shown)
     assert reasons(site) == ["Copyright", "Libel", "Takedown"]
     address, first = f"/assets/{ids.asset_id('asset-1')}/restrictions", site.show("asset-1").restrictions[0]
     assert api.delete(address).status_code == 400
@@ -54,7 +51,7 @@ def test_what_decides_comes_first_and_all_restrictions_can_be_seen(site, desk):
 def test_a_collection_is_not_added_under_an_id_in_use(site, desk):
     site.add_collection("c", "Minutes")
     api, other = desk.api("archivist"), {"id": "c", "title": "Maps"}
-    assert "id of another collection" in submit(desk.browser("archivist"), "/collections", **other).text
+    assert "id of another collection" in posted(desk.browser("archivist"), "/collections", **other).text
     assert (api.post("/collections", json=other).is_client_error, site.show("c").title) == (True, "Minutes")
     assert api.post("/collections", json=other | {"retitle": True}).json()["outcome"] == "retitled"
 

@@ -3,19 +3,13 @@
 import pytest
 
 from tests.support.packages import FILES, native
-from tests.support.servers import wait_for
+from tests.web.desks import result_of
 
 
 @pytest.fixture
 def archivist(desk):
     desk.site.ingest(desk.site.package(native(id="letters")))
     return desk.browser("archivist")
-
-
-def result_of(browser, action, **form):
-    job = browser.post(action, data=form | {"csrf": browser.csrf}).headers["location"]
-    wait_for(lambda: "data-pending" not in browser.get(job).text, "the job")
-    return browser.get(job).text
 
 
 def retitle(browser, title, of):

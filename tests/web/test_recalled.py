@@ -6,7 +6,7 @@ from gumleaf.base.clock import now
 from gumleaf.jobs import waking
 from tests.preservation.test_recall import FILM, frozen, ruin, tape
 from tests.support.servers import wait_for
-from tests.web.test_dead_ends import posted, text_of
+from tests.web.desks import posted, text_of
 
 __all__ = ["tape"]
 

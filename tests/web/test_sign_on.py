@@ -14,7 +14,7 @@ from tests.conftest import needed
 from tests.support import servers
 from tests.support.packages import native
 from tests.web.desks import PASSWORD
-from tests.web.test_uploads import chooses, presses, sees
+from tests.web.tabs import chooses, presses, sees
 
 
 @pytest.fixture(scope="module")

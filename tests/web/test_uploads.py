@@ -6,28 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.packages import FILES
 from tests.support.servers import ROOT, wait_for
-from tests.web.desks import PASSWORD
-
-
-def chooses(tab, **files):
-    chosen = [{"name": f"{name}.txt", "mimeType": "text/plain", "buffer": data} for name, data in files.items()]
-    tab.locator("input[type=file]").first.set_input_files(chosen)
-
-
-def presses(tab, name):
-    tab.get_by_role("button", name=name, exact=True).click()
-
-
-def sees(tab, text):
-    expect(tab.locator("main")).to_contain_text(text, timeout=30_000)
-
-
-def signed_in(tab, desk, url=None, role="archivist"):
-    desk.token(role)
-    tab.goto(f"{url or desk.url}/sign-in")
-    tab.locator("[name=name]").fill(role)
-    tab.locator("[name=password]").fill(PASSWORD)
-    presses(tab, "Sign in")
+from tests.web.tabs import chooses, pastes, presses, sees, signed_in
 
 
 def test_a_browser_drops_nothing_and_doubles_nothing(desk, page):
@@ -97,7 +76,7 @@ def type_and_add_a_file(tab, desk):
     desk.site.store(FILES, id="letters", title="Letters")
     for button, name in (("Add as a new version", "oil"), ("Save", "wicks")):
         tab.goto(f"{desk.url}/asset/edit?id=letters")
-        tab.get_by_role("textbox", name="Description").fill(typed := f"{name} & ü\n" * 1000 + "End")
+        pastes(tab, "Description", typed := f"{name} & ü\n" * 1000 + "End")
         chooses(tab, **{name: b"More"})
         presses(tab, button)
         sees(tab, "New version.")

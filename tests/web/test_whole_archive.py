@@ -10,7 +10,7 @@ from gumleaf.cli import app
 from gumleaf.storage import log_batches
 from tests.support.packages import native
 from tests.support.site import flip
-from tests.web.test_managing import submit
+from tests.web.desks import posted
 
 
 def test_everything_is_audited_and_a_new_location_is_said_to_be_filled(site, desk):
@@ -20,10 +20,10 @@ def test_everything_is_audited_and_a_new_location_is_said_to_be_filled(site, des
     assert 'action="/audit"' in browser.get("/report").text
     site.configure(storage__locations=["./storage", "./second"])
     flip(site.stored_files("aip.tar")[0])
-    shown = submit(browser, "/audit").text
+    shown = posted(browser, "/audit").text
     assert all(said in shown for said in ("1 filled", "1 repaired", "Filled.", "Repaired."))
     shutil.rmtree(next((site.home / "second").glob("*/*/*/urn*")))
-    assert "1 repaired" in submit(browser, "/audit").text
+    assert "1 repaired" in posted(browser, "/audit").text
     assert [one["outcome"] for one in api.post("/audits").json()["items"]] == ["good", "good"]
 
 
@@ -46,8 +46,8 @@ def test_everything_is_exported_as_one_tar(site, desk):
     site.restrict("asset-1", "An embargo")
     browser = desk.browser("archivist")
     assert 'action="/export"' in browser.get("/collections").text
-    assert 'href="/collections">export again' in submit(browser, "/export").text
-    job = submit(browser, "/export", override="A transfer")
+    assert 'href="/collections">export again' in posted(browser, "/export").text
+    job = posted(browser, "/export", override="A transfer")
     with tarfile.open(fileobj=io.BytesIO(browser.get(f"{job.url}/download").content)) as tar:
         assert {name.split("/")[1].partition("_")[0] for name in tar.getnames()} == {
             "gumleaf-export.json",
@@ -65,7 +65,7 @@ def test_an_archivist_of_one_collection_does_none_of_it(site, desk):
     site.add_grant("kim", "box", "archivist")
     pages = "".join(browser.get(path).text for path in ("/report", "/log", "/collections"))
     assert not [way for way in ('"/audit"', '"/export"', '"/log/verification"') if way in pages]
-    answers = [submit(browser, "/audit"), submit(browser, "/export"), browser.get("/log/verification")]
+    answers = [posted(browser, "/audit"), posted(browser, "/export"), browser.get("/log/verification")]
     answers += [api.post("/audits"), api.post("/exports", json={}), api.get("/log/verification")]
     assert [(one.status_code, "zqother" in one.text) for one in answers] == [(403, False)] * 6
 
@@ -77,7 +77,7 @@ def test_whoever_publishes_is_told_while_the_public_site_is_off(site, desk):
     def pages():
         return [
             browser.get("/asset/manage?id=asset-1"),
-            submit(browser, "/asset/audience?id=asset-1", audience="public"),
+            posted(browser, "/asset/audience?id=asset-1", audience="public"),
         ]
 
     assert ["public.url" in one.text for one in pages()] == [True, True]
