@@ -62,11 +62,11 @@ def test_the_next_command_imports_no_prefect_and_works_in_its_own_folder_until_a
 
 
 def test_commands_are_alike_only_with_the_same_variables_but_for_the_shells_own(site, monkeypatch):
-    first = standby._likeness(site._home)
+    first = standby._fingerprint(site._home)
     monkeypatch.setenv("OLDPWD", "/elsewhere")
-    assert standby._likeness(site._home) == first
+    assert standby._fingerprint(site._home) == first
     monkeypatch.setenv("GUMLEAF_LIMITS__MAX_FILES", "1")
-    assert standby._likeness(site._home) != first
+    assert standby._fingerprint(site._home) != first
 
 
 def test_a_command_with_other_rights_gets_its_own(live):

@@ -86,9 +86,9 @@ for commands in (
     status,
     notify,
     users,
+    collection,
 ):
     app.add_typer(commands.app)
-app.add_typer(collection.app)
 
 
 def _version(wanted: bool) -> None:

@@ -5,15 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from gumleaf.cli.options import Json, archive
+from gumleaf.cli.options import EitherId, Json, archive
 
 if TYPE_CHECKING:
     from gumleaf.model.results import CurationResult
 
 app = typer.Typer()
-
-EitherId = Annotated[str, typer.Argument(metavar="ID", help="An asset or a collection.")]
-Part = Annotated[str | None, typer.Option("--path", metavar="PATH", help="Only this file or folder.")]
 
 
 @app.command()
@@ -42,15 +39,13 @@ def audience(
         if result.audience == "public" and not as_json:
             _say_if_the_site_is_off(opened.home)
         return
-    from gumleaf.cli import listing, output
+    from gumleaf.catalogue.publishing import Foreseen
+    from gumleaf.cli import listing
 
     if audience.strip().lower() != "public":
         raise typer.BadParameter("It is for the audience public.", param_hint="--dry-run")
-    foreseen = archive().if_public(id)
-    if as_json:
-        return output.emit(foreseen)
     columns = ["external_id", "files", "open_files", "with_personal_data", "unread", "title"]
-    listing.as_table(foreseen, columns, 0, "entry", "entries")
+    listing.show(archive().if_public(id), "json" if as_json else "table", Foreseen, columns, "entry", 0)
 
 
 @app.command()
@@ -116,7 +111,7 @@ def restrict(
 def explain(
     id: EitherId,
     name: Annotated[str | None, typer.Option("--as", metavar="NAME", help="An account. Default: the public.")] = None,
-    path: Part = None,
+    path: Annotated[str | None, typer.Option("--path", metavar="PATH", help="Only this file or folder.")] = None,
     as_json: Json = False,
 ) -> None:
     """Say what someone may see of an asset and do with it, and why.

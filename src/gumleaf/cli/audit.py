@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import Json, MaxBytes, MaxSeconds, archive
+from gumleaf.cli.options import EveryAsset, Json, MaxBytes, MaxSeconds, archive
 
 app = typer.Typer()
 
@@ -14,7 +14,7 @@ def audit(
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="[ID]...", help="Default: the longest-unchecked assets.")
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every asset, with no budget.")] = False,
+    everything: EveryAsset = False,
     max_seconds: MaxSeconds = None,
     max_bytes: MaxBytes = None,
     as_json: Json = False,

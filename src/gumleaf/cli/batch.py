@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gumleaf.cli.options import Audience, Json, archive
+from gumleaf.cli.options import Audience, Json, Receipt, archive
 
 if TYPE_CHECKING:
     from gumleaf.model.results import BatchResult
@@ -23,9 +23,7 @@ def batch(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Compare sheet, files and checksum lists; store nothing.")
     ] = False,
-    receipt: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An .html or .csv. Default: in the archive's reports/.")
-    ] = None,
+    receipt: Receipt = None,
     collection: Annotated[str | None, typer.Option(metavar="ID", help="For each item whose row names none.")] = None,
     audience: Audience = None,
     as_json: Json = False,

@@ -4,15 +4,13 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.access import EitherId, curated
-from gumleaf.cli.options import Audience, Json, archive
+from gumleaf.cli.access import curated
+from gumleaf.cli.options import Audience, EitherId, Json, archive
 
-app = typer.Typer()
-collection = typer.Typer(help="Add, list and fill collections.", no_args_is_help=True)
-app.add_typer(collection, name="collection")
+app = typer.Typer(name="collection", help="Add, list and fill collections.", no_args_is_help=True)
 
 
-@collection.command()
+@app.command()
 def add(
     id: Annotated[str, typer.Argument(metavar="ID", help="An id that no asset has.")],
     title: Annotated[str, typer.Option(help="The title. A collection that exists gets it as its new one.")],
@@ -31,7 +29,7 @@ def add(
         curated(opened.add_collection(id, title, parent, audience=audience), as_json, with_audience=True)
 
 
-@collection.command("list")
+@app.command("list")
 def list_collections(as_json: Json = False) -> None:
     """List the collections. Totals include the collections below."""
     from attrs import evolve
@@ -50,7 +48,7 @@ def list_collections(as_json: Json = False) -> None:
         typer.echo("There are no collections. Make one with `gumleaf collection add`.")
 
 
-@collection.command()
+@app.command()
 def move(
     id: EitherId,
     to: Annotated[str | None, typer.Option(metavar="ID", help="The collection to put it into.")] = None,

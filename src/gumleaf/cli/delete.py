@@ -9,15 +9,15 @@ from gumleaf.cli.options import Json, archive
 if TYPE_CHECKING:
     from gumleaf.model.deletions import DeletionResult
 
-app = typer.Typer()
-delete = typer.Typer(help="Ask for a deletion, and approve or cancel another's request.", no_args_is_help=True)
-app.add_typer(delete, name="delete")
+app = typer.Typer(
+    name="delete", help="Ask for a deletion, and approve or cancel another's request.", no_args_is_help=True
+)
 
 Request = Annotated[str, typer.Argument(metavar="REQUEST", help="The request's id, or its first few characters.")]
 Seen = Annotated[str | None, typer.Option(metavar="MARK", help="From the list. Refuse if the restrictions differ.")]
 
 
-@delete.command()
+@app.command()
 def request(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="External ids or asset ids.")],
     reason: Annotated[str, typer.Option(help="Why. It is kept for ever.")],
@@ -44,21 +44,21 @@ def request(
         _end(opened.request_deletion(ids, reason, file=file or None, field=field), as_json)
 
 
-@delete.command()
+@app.command()
 def approve(request: Request, seen: Seen = None, as_json: Json = False) -> None:
     """Erase what another has asked to be deleted. This cannot be undone."""
     with archive() as opened:
         _end(opened.approve_deletion(request, seen=seen), as_json)
 
 
-@delete.command()
+@app.command()
 def cancel(request: Request, as_json: Json = False) -> None:
     """End a request, and make what it withdrew available again."""
     with archive() as opened:
         _end(opened.cancel_deletion(request), as_json)
 
 
-@delete.command()
+@app.command()
 def certificate(request: Request, as_json: Json = False) -> None:
     """Print the certificate of a finished deletion, as HTML.
 
@@ -72,7 +72,7 @@ def certificate(request: Request, as_json: Json = False) -> None:
     output.emit([made]) if as_json else typer.echo("".join(made.html()).encode())
 
 
-@delete.command("list")
+@app.command("list")
 def list_requests(as_json: Json = False) -> None:
     """List all requests, and what has become of them."""
     with archive() as opened:

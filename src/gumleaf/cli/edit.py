@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from gumleaf.cli.ingest import Assignments
-from gumleaf.cli.options import Json, archive
+from gumleaf.cli.options import Assignments, Json, archive
 
 app = typer.Typer()
 

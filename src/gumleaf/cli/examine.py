@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gumleaf.cli.options import Json, MaxBytes, MaxSeconds, archive
+from gumleaf.cli.options import EveryAsset, Json, MaxBytes, MaxSeconds, archive
 
 if TYPE_CHECKING:
     from gumleaf.model.findings import ExamineResult
@@ -19,7 +19,7 @@ def examine(
         list[str] | None,
         typer.Argument(metavar="[ID]...", help="Assets or collections. Default: what today's tools have not seen."),
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every asset, with no budget.")] = False,
+    everything: EveryAsset = False,
     max_seconds: MaxSeconds = None,
     max_bytes: MaxBytes = None,
     as_json: Json = False,
@@ -36,13 +36,13 @@ def examine(
 
     with archive() as opened:
         results = opened.examine(*ids or (), all=everything, max_seconds=max_seconds, max_bytes=max_bytes)
-    output.emit(results) if as_json else _tell(results)
+    output.emit(results) if as_json else _print_examined(results)
     bad_news = (Code.VIRUS_FOUND, Code.FORMAT_DAMAGED, Code.FILE_DAMAGED)
     outcomes = ("damaged" if any(p.code in bad_news for p in one.problems) else one.outcome for one in results)
     output.end(outcomes, gravest=3)
 
 
-def _tell(results: "list[ExamineResult]") -> None:
+def _print_examined(results: "list[ExamineResult]") -> None:
     from gumleaf.base.text import count, printable, size
     from gumleaf.cli import output
     from gumleaf.model.outcomes import tally, word
@@ -55,8 +55,7 @@ def _tell(results: "list[ExamineResult]") -> None:
         for change in result.changes[:_MAX_SHOWN]:
             said = "has other properties" if change.was == change.now else f"was {change.was}, and is {change.now}"
             typer.echo(printable(f"  {change.path} {said}".replace("not_scanned", "not scanned")))
-        for warning in result.warnings[:_MAX_SHOWN]:
-            typer.echo(f"  warning: {warning} [{warning.code}]")
+        output.warnings(result.warnings[:_MAX_SHOWN])
         if result.changes[_MAX_SHOWN:] or result.warnings[_MAX_SHOWN:]:
             typer.echo("  --json lists more.")
     if not results:

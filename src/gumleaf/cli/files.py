@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from gumleaf.cli.options import Csv, Json, RowLimit, archive, rows_to_show
-from gumleaf.cli.search import Offset
+from gumleaf.cli.options import Csv, Json, Offset, RowLimit, archive, rows_to_show
 
 app = typer.Typer()
 
@@ -47,10 +46,10 @@ def files(
     """
     from gumleaf.catalogue.file_listing import ArchivedFile
     from gumleaf.catalogue.special_files import SpecialFile
-    from gumleaf.cli import listing, output
+    from gumleaf.cli import listing
     from gumleaf.model.results import Table
 
-    listing.require_one_form(as_json=as_json, as_csv=as_csv)
+    form = listing.form(as_json=as_json, as_csv=as_csv)
     limit = rows_to_show(limit, as_json or as_csv)
     if special:
         if id is None or format or validity or risk or sha256 or duplicates or by_products:
@@ -59,9 +58,9 @@ def files(
         rows = (
             Table(specials[offset : offset + limit if limit else None], len(specials)) if limit or offset else specials
         )
-        if as_json or as_csv:
-            return output.emit(rows) if as_json else listing.as_csv(rows, SpecialFile)
-        return listing.as_table(rows, ["path", "kind", "target", "leads_outside"], offset, "special file")
+        return listing.show(
+            rows, form, SpecialFile, ["path", "kind", "target", "leads_outside"], "special file", offset
+        )
     found = archive().files(
         id,
         format=format,
@@ -73,12 +72,7 @@ def files(
         limit=limit,
         offset=offset,
     )
-    if as_json:
-        output.emit(found)
-    elif as_csv:
-        listing.as_csv(found, ArchivedFile)
-    else:
-        columns = ["external_id", "path", "size", "scan", "validity", "puid"]
-        asks_why = validity not in (None, "intact") or risk in ("damaged", "encrypted")
-        columns.append("sha256" if duplicates else "reason" if asks_why else "format")
-        listing.as_table(found, columns, offset, "file")
+    columns = ["external_id", "path", "size", "scan", "validity", "puid"]
+    asks_why = validity not in (None, "intact") or risk in ("damaged", "encrypted")
+    columns.append("sha256" if duplicates else "reason" if asks_why else "format")
+    return listing.show(found, form, ArchivedFile, columns, "file", offset)

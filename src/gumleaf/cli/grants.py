@@ -4,18 +4,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gumleaf.cli.access import EitherId
-from gumleaf.cli.options import Json, archive
+from gumleaf.cli.options import EitherId, Json, archive
 
 if TYPE_CHECKING:
     from gumleaf.model.grants import Grant
 
-app = typer.Typer()
-grant = typer.Typer(help="Give people and groups a role on one collection or asset.", no_args_is_help=True)
-app.add_typer(grant, name="grant")
+app = typer.Typer(name="grant", help="Give people and groups a role on one collection or asset.", no_args_is_help=True)
 
 
-@grant.command()
+@app.command()
 def add(
     who: Annotated[str, typer.Argument(metavar="WHO", help="An account, or group:NAME.")],
     id: EitherId,
@@ -36,7 +33,7 @@ def add(
         _show(opened.add_grant(who, id, role, until=until, restricted=restricted, reason=reason), as_json)
 
 
-@grant.command("list")
+@app.command("list")
 def list_grants(
     id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only those on this, and above it.")] = None,
     ended: Annotated[bool, typer.Option("--ended", help="Also those that have ended or were revoked.")] = False,
@@ -55,7 +52,7 @@ def list_grants(
     return None if found else typer.echo("There are no grants.")
 
 
-@grant.command()
+@app.command()
 def revoke(
     grant: Annotated[str, typer.Argument(metavar="GRANT", help="Its id, or the first few characters.")],
     as_json: Json = False,

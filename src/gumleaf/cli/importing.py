@@ -1,12 +1,11 @@
 """`gumleaf import-archivematica`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from gumleaf.cli.batch import print_items
-from gumleaf.cli.options import Audience, Json, archive
+from gumleaf.cli.options import Audience, Json, Receipt, archive
 
 app = typer.Typer()
 
@@ -20,9 +19,7 @@ def import_archivematica(
         str | None, typer.Option(metavar="NAME", help="Its user, whose key is set. Default: archivematica.user.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what is missing here; download no AIP.")] = False,
-    receipt: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An .html or .csv. Default: in the archive's reports/.")
-    ] = None,
+    receipt: Receipt = None,
     collection: Annotated[str | None, typer.Option(metavar="ID", help="For each AIP that this run stores.")] = None,
     audience: Audience = None,
     as_json: Json = False,

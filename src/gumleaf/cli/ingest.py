@@ -5,14 +5,10 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import Audience, Json, archive, require
+from gumleaf.cli.options import Assignments, Audience, Json, archive, require
 
 app = typer.Typer()
 Title = Annotated[str | None, typer.Option(help="The title.")]
-Assignments = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="FIELD=VALUE", help="Replace a field. Repeat it for more; FIELD= removes one."),
-]
 
 
 @app.command()

@@ -1,18 +1,15 @@
 """`gumleaf members` and `personal-data`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gumleaf.cli.options import AssetId, Csv, Json, RowLimit, archive, rows_to_show
-from gumleaf.cli.search import Offset
+from gumleaf.cli.options import AssetId, Csv, Json, Offset, RowLimit, archive, rows_to_show
 
 if TYPE_CHECKING:
     from gumleaf.access.inside import MemberView
     from gumleaf.access.streaming import OpenFile
-    from gumleaf.model.results import LongTable, Table, V
 
 app = typer.Typer()
 
@@ -46,23 +43,24 @@ def members(
     from gumleaf.cli import listing, output
     from gumleaf.model.members import Member
 
-    listing.require_one_form(as_json=as_json, as_csv=as_csv)
+    form = listing.form(as_json=as_json, as_csv=as_csv)
     if to and not member:
         raise typer.BadParameter("Name the member to take out.", param_hint="--to")
     if override is not None and not to:
         raise typer.BadParameter("It takes a member out, so give --to as well.", param_hint="--override")
     if to:
-        written = _written(archive().open_file(id, path, version, member=member, override=override), to)
+        written = _write_into(archive().open_file(id, path, version, member=member, override=override), to)
         typer.echo(json.dumps({"path": str(written)}) if as_json else printable(str(written)))
     elif member is not None:
         view = archive().member(id, path, member, version)
-        output.emit([view]) if as_json else _tell(view)
+        output.emit([view]) if as_json else _print_member(view)
         output.end(["restricted"] * bool(view.obstacles))
     else:
         found = archive().members(id, path, version, limit=rows_to_show(limit, as_json or as_csv), offset=offset)
         columns = ["member", "size", "dated", "format"]
         columns += [name for name in ("sender", "subject", "unread") if any(getattr(one, name) for one in found[:1000])]
-        _print(found, Member, columns, "member", offset, as_json=as_json, as_csv=as_csv)
+        output.notes(found.notes)
+        listing.show(found, form, Member, columns, "member", offset)
 
 
 @app.command("personal-data")
@@ -81,39 +79,17 @@ def personal_data(
       gumleaf personal-data papers-1
       gumleaf personal-data --kind card --csv > cards.csv
     """
-    from gumleaf.cli import listing
+    from gumleaf.cli import listing, output
     from gumleaf.model.members import PersonalData
 
-    listing.require_one_form(as_json=as_json, as_csv=as_csv)
+    form = listing.form(as_json=as_json, as_csv=as_csv)
     found = archive().personal_data(id, kind=kind, limit=rows_to_show(limit, as_json or as_csv), offset=offset)
     columns = ["external_id", "path", "member", "version", "kind", "count", "examples"]
-    _print(found, PersonalData, columns, "finding", offset, as_json=as_json, as_csv=as_csv)
+    output.notes(found.notes)
+    listing.show(found, form, PersonalData, columns, "finding", offset)
 
 
-def _print(
-    found: "Table[V] | LongTable[V]",
-    kind: "type[V]",
-    columns: Sequence[str],
-    noun: str,
-    offset: int,
-    *,
-    as_json: bool,
-    as_csv: bool,
-) -> None:
-    from gumleaf.base.text import printable
-    from gumleaf.cli import listing, output
-
-    for note in found.notes:
-        typer.secho(printable(note), fg="yellow", err=True)
-    if as_json:
-        output.emit(found)
-    elif as_csv:
-        listing.as_csv(found, kind)
-    else:
-        listing.as_table(found, columns, offset, noun)
-
-
-def _written(opened: "OpenFile", folder: Path) -> Path:
+def _write_into(opened: "OpenFile", folder: Path) -> Path:
     from itertools import chain
 
     from gumleaf.base.problems import UsageError
@@ -135,7 +111,7 @@ def _written(opened: "OpenFile", folder: Path) -> Path:
     return target
 
 
-def _tell(view: "MemberView") -> None:
+def _print_member(view: "MemberView") -> None:
     from gumleaf.base.text import printable
     from gumleaf.cli import output
 

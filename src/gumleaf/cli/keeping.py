@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.access import EitherId, curated
-from gumleaf.cli.options import Json, archive
+from gumleaf.cli.access import curated
+from gumleaf.cli.options import EitherId, Json, archive
 
 app = typer.Typer()
 Reason = Annotated[str, typer.Option(help="Why. Only staff read it.")]

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gumleaf.cli.options import Csv, Json, archive
-from gumleaf.cli.search import Offset
+from gumleaf.cli.options import Csv, Json, Limit, Offset, archive
 
 app = typer.Typer()
 
@@ -16,7 +15,7 @@ def log(
     since: Annotated[str | None, typer.Option(metavar="DATE", help="On or after this day, in UTC.")] = None,
     sha256: Annotated[str | None, typer.Option(help="Only those about a file with this checksum.")] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Check the whole log in every location.")] = False,
-    limit: Annotated[int, typer.Option(min=0, help="Show at most this many; 0 for all.")] = 0,
+    limit: Limit = 0,
     offset: Offset = 0,
     as_csv: Csv = False,
     as_json: Json = False,
@@ -32,21 +31,17 @@ def log(
       gumleaf log --since 2026-01-01 --csv > log.csv
       gumleaf log --verify
     """
-    from gumleaf.cli import listing, output
+    from gumleaf.cli import listing
     from gumleaf.model.log import LogEntry
 
     if verify:
         if id or since or sha256 or limit or offset or as_csv:
             raise typer.BadParameter("It checks the whole log. Use it alone, or with --json.", param_hint="--verify")
         return _verify(as_json)
-    listing.require_one_form(as_json=as_json, as_csv=as_csv)
+    form = listing.form(as_json=as_json, as_csv=as_csv)
     entries = archive().log(id, since=since, sha256=sha256, limit=limit or None, offset=offset)
-    if as_json:
-        return output.emit(entries)
-    if as_csv:
-        return listing.as_csv(entries, LogEntry)
     columns = ["at", "type", "outcome", "external_id", "actor", "detail"]
-    return listing.as_table(entries, columns, offset, "entry", "entries")
+    return listing.show(entries, form, LogEntry, columns, "entry", offset)
 
 
 def _verify(as_json: bool) -> None:

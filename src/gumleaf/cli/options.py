@@ -21,6 +21,17 @@ Audience = Annotated[
     str | None, typer.Option(metavar="WHO", help="staff, readers or public. Default: as its collection, or staff.")
 ]
 AssetId = Annotated[str, typer.Argument(metavar="ID", help="An external id or an asset id.")]
+EitherId = Annotated[str, typer.Argument(metavar="ID", help="An asset or a collection.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="FIELD=VALUE", help="Replace a field. Repeat it for more; FIELD= removes one."),
+]
+Receipt = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="An .html or .csv. Default: in the archive's reports/.")
+]
+EveryAsset = Annotated[bool, typer.Option("--all", help="Every asset, with no budget.")]
+Limit = Annotated[int, typer.Option(min=0, help="Show at most this many; 0 for all.")]
+Offset = Annotated[int, typer.Option(min=0, help="Skip this many, for the next page.")]
 _SHOWN = 100
 RowLimit = Annotated[
     int | None, typer.Option(min=0, help=f"Show at most this many; 0 for all. Default: {_SHOWN}, or all as data.")
@@ -33,10 +44,10 @@ def rows_to_show(limit: int | None, is_data: bool) -> int | None:
 
 
 def archive() -> "Archive":
-    from gumleaf.cli.commanded import CommandedArchive
+    from gumleaf.cli.standby import ArchiveWithStandby
 
     _keep_root_out()
-    return CommandedArchive()
+    return ArchiveWithStandby()
 
 
 def require(command: str, role: "Role") -> None:

@@ -79,14 +79,24 @@ def problems(found: Sequence[Problem]) -> None:
         typer.echo(f"  - {problem} [{problem.code}]")
 
 
+def warnings(found: Sequence[Problem]) -> None:
+    for warning in found:
+        typer.echo(f"  warning: {warning} [{warning.code}]")
+
+
+def notes(said: Iterable[str]) -> None:
+    """On what could not be looked at. They go to standard error, so that they spoil no JSON or CSV."""
+    for note in said:
+        typer.secho(printable(note), fg="yellow", err=True)
+
+
 def _findings(result: FlowResult) -> None:
     shown = result.problems[:_MAX_PROBLEMS] if result.full_list else result.problems
     problems(shown)
     where = f"{printable(str(result.full_list))} lists all" if result.full_list else "--json lists all"
     if result.full_list and result.problem_count > len(shown):
         typer.echo(f"  and {count(result.problem_count - len(shown), 'more problem')}; {where}")
-    for warning in result.warnings[:_MAX_WARNINGS]:
-        typer.echo(f"  warning: {warning} [{warning.code}]")
+    warnings(result.warnings[:_MAX_WARNINGS])
     if result.warnings[_MAX_WARNINGS:]:
         typer.echo(f"  and {count(result.warning_count - _MAX_WARNINGS, 'more warning')}; {where}")
 

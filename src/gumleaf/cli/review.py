@@ -6,9 +6,7 @@ import typer
 
 from gumleaf.cli.options import Json, archive
 
-app = typer.Typer()
-review = typer.Typer(help="List, accept or reject SIPs that are held for a person.", no_args_is_help=True)
-app.add_typer(review, name="review")
+app = typer.Typer(name="review", help="List, accept or reject SIPs that are held for a person.", no_args_is_help=True)
 
 Ingest = Annotated[str, typer.Argument(metavar="INGEST", help="The ingest id, or its first few characters.")]
 Reason = Annotated[str, typer.Option(help="Why. It is recorded with the decision.")]
@@ -16,7 +14,7 @@ Seen = Annotated[str | None, typer.Option(metavar="MARK", help="From the list. D
 By = Annotated[str | None, typer.Option(help="Who decides. Default: your account or system user.")]
 
 
-@review.command("list")
+@app.command("list")
 def list_held(as_json: Json = False) -> None:
     """List the SIPs that wait for a decision."""
     from gumleaf.base.text import printable
@@ -44,7 +42,7 @@ def list_held(as_json: Json = False) -> None:
     )
 
 
-@review.command()
+@app.command()
 def accept(ingest: Ingest, reason: Reason = "", by: By = None, seen: Seen = None, as_json: Json = False) -> None:
     """Store a held SIP.
 
@@ -55,7 +53,7 @@ def accept(ingest: Ingest, reason: Reason = "", by: By = None, seen: Seen = None
     _decide(ingest, reason, by, seen, accepted=True, as_json=as_json)
 
 
-@review.command()
+@app.command()
 def reject(ingest: Ingest, reason: Reason = "", by: By = None, seen: Seen = None, as_json: Json = False) -> None:
     """Send a held SIP to quarantine.
 
@@ -66,7 +64,7 @@ def reject(ingest: Ingest, reason: Reason = "", by: By = None, seen: Seen = None
     _decide(ingest, reason, by, seen, accepted=False, as_json=as_json)
 
 
-@review.command("take-back")
+@app.command("take-back")
 def take_back(ingest: Ingest, as_json: Json = False) -> None:
     """Give up a held SIP of your own."""
     from gumleaf.cli import output

@@ -4,10 +4,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from gumleaf.cli.options import Json, archive
+from gumleaf.cli.options import Json, Limit, Offset, archive
 
 app = typer.Typer()
-Offset = Annotated[int, typer.Option(min=0, help="Skip this many, for the next page.")]
 
 
 @app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -58,8 +57,7 @@ def search(
     chosen: dict[str, Any] = {"field": field, "format": format, "since": since, "until": until, "virus_scan": scan}
     chosen |= {"collection": collection, "all_versions": all_versions, "limit": limit or None, "offset": offset}
     hits = (archive().search_files if files else archive().search)(" ".join(query or ()), **chosen)
-    for note in hits.notes:
-        typer.secho(printable(note), fg="yellow", err=True)
+    output.notes(hits.notes)
     if not isinstance(hits, Hits):
         places = (name for name in ("member", "version", "page") if any(getattr(one, name) for one in hits))
         output.emit(hits) if as_json else output.table(hits, ["external_id", "path", *places, "snippet"])
@@ -83,7 +81,7 @@ def search(
 
 @app.command("list")
 def list_assets(
-    limit: Annotated[int, typer.Option(min=0, help="Show at most this many; 0 for all.")] = 0,
+    limit: Limit = 0,
     offset: Offset = 0,
     as_json: Json = False,
 ) -> None:

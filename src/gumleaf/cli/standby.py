@@ -18,6 +18,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, TypeVar
 
+from gumleaf.api import Archive
 from gumleaf.base import idling
 from gumleaf.base.home import Home
 from gumleaf.base.problems import GumleafError, process_ended
@@ -32,6 +33,14 @@ _SECONDS_TO_ANSWER, _SECONDS_TO_START = 5, 60
 _OF_THE_SHELL = ("_", "PWD", "OLDPWD", "SHLVL")
 _RIGHTS = ("Umask", "Uid", "Gid", "Groups", "Cap", "NoNewPrivs", "Seccomp", "Cpus_allowed")
 _OF_THIS_PROCESS = ("/dev/std", "/dev/fd/", "/dev/tty", "/proc/")
+
+
+class ArchiveWithStandby(Archive):
+    """The archive as commands use it."""
+
+    def run(self, operation: Operation[T]) -> T:
+        with reached(Home(self.home), operation) as standby:
+            return standby.run(self.actor, operation.from_here()) if standby else super().run(operation)
 
 
 class Standby:
@@ -64,7 +73,8 @@ def reached(home: Home, operation: Operation[Any]) -> Iterator[Standby | None]:
                 if not idling.seconds(home):
                     _dismiss(home)
                 elif os.access(os.curdir, os.X_OK) and sys.stderr:
-                    found = _greeted(home, stack, _SECONDS_TO_ANSWER) or _started(home, stack)
+                    own = _fingerprint(home)
+                    found = _greeted(home, own, stack, _SECONDS_TO_ANSWER) or _started(home, own, stack)
         if found is None:
             stack.close()
         yield found
@@ -87,8 +97,8 @@ def end(home: Home, say: Callable[[str], None]) -> bool:
 
 def _dismiss(home: Home) -> bool:
     with ExitStack() as stack, suppress(ConnectionError):
-        if reached := _connected(home, stack):
-            reached[1].send_bytes(b"")  # No command is like that, so it makes way.
+        if ends := _connected(home, stack):
+            ends[1].send_bytes(b"")  # No fingerprint is empty, so the standby ends.
             return True
     return False
 
@@ -99,7 +109,7 @@ def lock_file(home: Home, name: Literal["turn", "life"]) -> BinaryIO:
 
 
 def _may_be_of_use() -> bool:
-    """All ends with a container's first process. And whoever develops wants the traceback of an error."""
+    """Not for a container's first process, which it would not outlast, nor in dev mode, which shows tracebacks."""
     return sys.platform == "linux" and not ("prefect" in sys.modules or os.getpid() == 1 or sys.flags.dev_mode)
 
 
@@ -122,12 +132,12 @@ def _connected(home: Home, stack: ExitStack) -> tuple[socket.socket, Connection]
     return link, stack.enter_context(Connection(os.dup(link.fileno())))
 
 
-def _greeted(home: Home, stack: ExitStack, patience: float) -> Standby | None:
-    """A standby for other commands than this one makes way."""
+def _greeted(home: Home, fingerprint: bytes, stack: ExitStack, patience: float) -> Standby | None:
+    """None if no standby answers. One that has another fingerprint ends, so that a new one can start."""
     with suppress(EOFError, OSError):
-        if reached := _connected(home, stack):
-            link, pipe = reached
-            pipe.send_bytes(_likeness(home))
+        if ends := _connected(home, stack):
+            link, pipe = ends
+            pipe.send_bytes(fingerprint)
             word, _, pid = (pipe.recv_bytes() if pipe.poll(patience) else b"").partition(b" ")
             if word == READY:
                 return Standby(link, pipe, int(pid))
@@ -135,30 +145,23 @@ def _greeted(home: Home, stack: ExitStack, patience: float) -> Standby | None:
     return None
 
 
-def _started(home: Home, stack: ExitStack) -> Standby | None:
+def _started(home: Home, fingerprint: bytes, stack: ExitStack) -> Standby | None:
     with socket.socket(socket.AF_UNIX) as listener, open_private(home.prefect / "standby.log") as log:
         listener.bind(_address(home))
         listener.listen()
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "gumleaf.cli.standby_process",
-            str(home.path),
-            str(listener.fileno()),
-        ]
+        command = [sys.executable, "-P", "-m", "gumleaf.cli.standby_process", str(home.path), str(listener.fileno())]
         process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=log, stderr=log, pass_fds=[listener.fileno()], start_new_session=True
         )
     assert process.stdin
     with process.stdin as told:
-        told.write(_likeness(home))
+        told.write(fingerprint)
     process.returncode = 0  # Nobody waits for it.
-    return _greeted(home, stack, _SECONDS_TO_START)
+    return _greeted(home, fingerprint, stack, _SECONDS_TO_START)
 
 
-def _likeness(home: Home) -> bytes:
-    """Equal for commands that would do the same. Only one who can read the home can work it out."""
+def _fingerprint(home: Home) -> bytes:
+    """A digest of all that shapes how a command runs. Only one who can read the home can work it out."""
     variables = sorted(pair for pair in os.environ.items() if pair[0] not in _OF_THE_SHELL)
     rights = [line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith(_RIGHTS)]
     limits = [Path(f"/proc/self/{name}").read_text() for name in ("limits", "cgroup")], os.nice(0)

@@ -1,6 +1,6 @@
 """A command's standby: `python -m gumleaf.cli.standby_process HOME DESCRIPTOR_OF_A_LISTENING_SOCKET`.
 
-Its standard input has the likeness of the commands that it serves.
+Its standard input has the fingerprint of the commands that it serves.
 """
 
 import fcntl
@@ -29,7 +29,7 @@ _SECONDS_TO_GREET = 5
 _LOOK_EVERY = 0.5
 
 
-def main(home: Home, listener: socket.socket, likeness: bytes) -> None:
+def main(home: Home, listener: socket.socket, fingerprint: bytes) -> None:
     gc.set_threshold(50_000, 20, 100)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with standby.lock_file(home, "life") as life:
@@ -46,7 +46,8 @@ def main(home: Home, listener: socket.socket, likeness: bytes) -> None:
             pipe = stack.enter_context(Connection(os.dup(link.fileno())))
             with suppress(EOFError, OSError):
                 if standby.is_to_this_user(link) and pipe.poll(_SECONDS_TO_GREET):
-                    if not hmac.compare_digest(pipe.recv_bytes(len(likeness)), likeness) or _is_outdated(started):
+                    theirs = pipe.recv_bytes(len(fingerprint))
+                    if not hmac.compare_digest(theirs, fingerprint) or _is_outdated(started):
                         listener.close()
                         break
                     pipe.send_bytes(b"%s %d" % (standby.READY, os.getpid()))

@@ -10,15 +10,13 @@ from gumleaf.cli.options import Json, archive
 if TYPE_CHECKING:
     from gumleaf.model.users import UserChange
 
-app = typer.Typer()
-user = typer.Typer(help="Add, list, change or remove accounts.", no_args_is_help=True)
-app.add_typer(user, name="user")
+app = typer.Typer(name="user", help="Add, list, change or remove accounts.", no_args_is_help=True)
 
 _ROLES = "guest, reader, depositor, archivist or admin."
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The account's name.")]
 
 
-@user.command()
+@app.command()
 def add(
     name: Name,
     role: Annotated[str, typer.Option("--role", metavar="ROLE", help=_ROLES)],
@@ -37,7 +35,7 @@ def add(
     _show(archive().add_user(name, role, reuse_name=reuse_name), as_json=as_json)
 
 
-@user.command("list")
+@app.command("list")
 def list_users(
     removed: Annotated[bool, typer.Option("--removed", help="Also list the removed accounts.")] = False,
     as_json: Json = False,
@@ -63,7 +61,7 @@ def list_users(
         typer.echo("There are no accounts. Add one with: gumleaf user add NAME --role ROLE")
 
 
-@user.command()
+@app.command()
 def remove(name: Name, as_json: Json = False) -> None:
     """Remove an account. Its token and password end at once.
 
@@ -77,7 +75,7 @@ def remove(name: Name, as_json: Json = False) -> None:
         _show(opened.remove_user(name), as_json=as_json)
 
 
-@user.command()
+@app.command()
 def role(name: Name, role: Annotated[str, typer.Argument(metavar="ROLE", help=_ROLES)], as_json: Json = False) -> None:
     """Give an account another role.
 
@@ -89,7 +87,7 @@ def role(name: Name, role: Annotated[str, typer.Argument(metavar="ROLE", help=_R
         _show(opened.set_role(name, role), as_json=as_json)
 
 
-@user.command()
+@app.command()
 def password(name: Name, as_json: Json = False) -> None:
     """Set an account's password. It is asked for, or else read from the first line of standard input.
 
@@ -107,7 +105,7 @@ def password(name: Name, as_json: Json = False) -> None:
     _show(opened.set_password(name, typed), as_json=as_json)
 
 
-@user.command()
+@app.command()
 def token(
     name: Name,
     revoke: Annotated[bool, typer.Option("--revoke", help="End the token, and issue no other.")] = False,
@@ -123,7 +121,7 @@ def token(
     _show(opened.revoke_token(name) if revoke else opened.issue_token(name), as_json=as_json)
 
 
-@user.command()
+@app.command()
 def connect(
     name: Name,
     subject: Annotated[str, typer.Argument(metavar="SUBJECT", help="The provider's claim `sub`.")],
@@ -138,7 +136,7 @@ def connect(
     _show(archive().connect_user(name, subject), as_json=as_json)
 
 
-@user.command()
+@app.command()
 def inbox(
     name: Name,
     collection: Annotated[str | None, typer.Option(metavar="ID", help="Where its new assets go.")] = None,
