@@ -1,1 +1,1 @@
-"""What the archive tells other systems."""
+"""What the archive tells other systems. Notices for people are in `reporting/notices.py`."""

@@ -1,1 +1,1 @@
-"""What the archive holds and is doing: its status, and its report as a page and as CSV."""
+"""What the archive holds and is doing: its status, report, metrics, receipts, certificates and notices."""

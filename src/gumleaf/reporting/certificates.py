@@ -16,7 +16,7 @@ from gumleaf.model.deletions import Scope
 from gumleaf.model.results import Value
 from gumleaf.policy import Principal
 from gumleaf.policy.server_paths import ServerPaths
-from gumleaf.reporting import pages
+from gumleaf.reporting.templates import template
 from gumleaf.repository import Repository
 
 
@@ -47,7 +47,7 @@ class Certificate(Value):
     software: str = SOFTWARE
 
     def html(self) -> Iterator[str]:
-        return pages.template("certificate.html").generate(certificate=self)
+        return template("certificate.html").generate(certificate=self)
 
 
 def of(repository: Repository, actor: Actor, wanted: str) -> Certificate:

@@ -1,6 +1,7 @@
 """The figures of the archive's report."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from itertools import accumulate
 
@@ -18,6 +19,7 @@ from gumleaf.model.results import Risk
 from gumleaf.reporting.safety import Safety, safety
 from gumleaf.repository import Repository
 
+Row = tuple[str | int, ...]
 _MAX_ASSETS = 1000
 _MAX_FILES = 100
 _BAD = ("Damaged", "Infected", "Damaged files", "Infected files")
@@ -38,7 +40,7 @@ class Section:
     title: str
     note: str
     headings: tuple[str, ...]
-    rows: list[tuple[str | int, ...]]
+    rows: Sequence[Row]
     charted: int
     """The column that the chart shows, against the first."""
     when_empty: str = "None."
@@ -48,7 +50,7 @@ class Section:
     def shown(self, column: int, value: str | int) -> str:
         return plain(self.headings[column].lower(), value)
 
-    def tone_of(self, row: tuple[str | int, ...]) -> str:
+    def tone_of(self, row: Row) -> str:
         if self.key in ("damaged", "infected", "risk-damaged", "risk-infected") or row[0] in _BAD:
             return "bad"
         return "care" if self.key.startswith(("risk", "unscanned", "rejections")) or row[0] in _OF_CONCERN else "good"
@@ -92,7 +94,7 @@ def collect(repository: Repository, scope: Scope) -> Figures:
 
 def _risks(counts: dict[Risk, int]) -> Section:
     note = "Files in the latest versions. A damaged file is stored as it came, and breaks the rules of its format."
-    rows: list[tuple[str | int, ...]] = [(RISKS[risk], number) for risk, number in counts.items()]
+    rows = [(RISKS[risk], number) for risk, number in counts.items()]
     leads_to = {RISKS[risk]: f"risk-{risk}" for risk, number in counts.items() if number}
     return Section("risks", "Risks", note, ("Risk", "Files"), rows, 1, leads_to=leads_to)
 
@@ -101,7 +103,7 @@ def _at_risk(catalogue: Catalogue, scope: Scope, settings: Settings, risk: Risk)
     filters = file_listing.Filters(risk=risk, formats_at_risk=settings.formats.at_risk)
     files = file_listing.listed(catalogue, scope, filters, _MAX_FILES, 0)
     note = f"The first {_MAX_FILES} of {files.total:,}. " if files.total > _MAX_FILES else ""
-    rows: list[tuple[str | int, ...]] = [(file.external_id, file.path, file.size) for file in files]
+    rows = [(file.external_id, file.path, file.size) for file in files]
     note += f"`gumleaf files --risk {risk}` lists them with more detail."
     return Section(f"risk-{risk}", RISKS[risk], note, ("Asset", "Path", "Bytes"), rows, 2)
 
@@ -109,20 +111,20 @@ def _at_risk(catalogue: Catalogue, scope: Scope, settings: Settings, risk: Risk)
 def _damaged(connection: Connection, own: Condition) -> Section:
     note = "At least one copy of each is damaged. An audit repairs what another copy or parity can mend."
     return Section(
-        "damaged", "Damaged assets", note, ("Asset", "Title", "Bytes"), [*damage.damaged_assets(connection, own)], 2
+        "damaged", "Damaged assets", note, ("Asset", "Title", "Bytes"), damage.damaged_assets(connection, own), 2
     )
 
 
 def _infected(connection: Connection, own: Condition) -> Section:
     note = "A scan has found a virus in files of these assets since they were stored."
     return Section(
-        "infected", "Infected assets", note, ("Asset", "Title", "Files"), [*scans.infected_assets(connection, own)], 2
+        "infected", "Infected assets", note, ("Asset", "Title", "Files"), scans.infected_assets(connection, own), 2
     )
 
 
 def _safety(found: Safety) -> Section:
     note = " ".join(sentence for _, sentence in found.verdicts())
-    rows: list[tuple[str | int, ...]] = [("With parity", found.with_parity), ("Without parity", found.without_parity)]
+    rows = [("With parity", found.with_parity), ("Without parity", found.without_parity)]
     return Section("safety", "Safety", note, ("Protection", "Assets"), rows, 1)
 
 
@@ -161,7 +163,7 @@ def _formats(connection: Connection, own: Condition) -> Section:
         "Formats",
         "Files in the latest versions, by PRONOM format.",
         ("Format", "Files", "Bytes"),
-        [*sorted(rows, key=lambda row: (-row[1], row[0]))],
+        sorted(rows, key=lambda row: (-row[1], row[0])),
         1,
     )
 
@@ -178,7 +180,7 @@ def _audits(connection: Connection, own: Condition) -> Section:
         "damaged": "Damaged",
     }
     found = totals.by_last_audit(connection, own)
-    rows: list[tuple[str | int, ...]] = [(text, found.get(key, 0)) for key, text in labels.items()]
+    rows = [(text, found.get(key, 0)) for key, text in labels.items()]
     return Section(
         "audits",
         "Audit coverage",
@@ -192,7 +194,7 @@ def _audits(connection: Connection, own: Condition) -> Section:
 def _scans(connection: Connection, own: Condition) -> Section:
     found = totals.by_scan(connection, own)
     labels = {"clean": "Clean", "not_scanned": "Not scanned", "infected": "Infected"}
-    rows: list[tuple[str | int, ...]] = [(label, found.get(verdict, 0)) for verdict, label in labels.items()]
+    rows = [(label, found.get(verdict, 0)) for verdict, label in labels.items()]
     return Section(
         "scans", "Virus scan", "Files in the latest versions, by their latest verdict.", ("Verdict", "Files"), rows, 1
     )
@@ -205,7 +207,7 @@ def _unscanned(connection: Connection, own: Condition) -> Section:
         "Unscanned files",
         note,
         ("Asset", "Title", "Files"),
-        [*totals.most_unscanned(connection, _MAX_ASSETS, own)],
+        totals.most_unscanned(connection, _MAX_ASSETS, own),
         2,
     )
 
@@ -213,4 +215,4 @@ def _unscanned(connection: Connection, own: Condition) -> Section:
 def _rejections(connection: Connection, known: Condition) -> Section:
     reasons = totals.rejections_by_code(connection, known)
     note = "Rejected SIPs by problem code. One SIP may have several."
-    return Section("rejections", "Reasons for rejections", note, ("Problem", "SIPs"), list(reasons.most_common()), 1)
+    return Section("rejections", "Reasons for rejections", note, ("Problem", "SIPs"), reasons.most_common(), 1)

@@ -21,7 +21,7 @@ from gumleaf.ingest.batch.reconciling import RECEIPT_MARK, is_a_receipt
 from gumleaf.model.actions import Action
 from gumleaf.model.files import FileRecord
 from gumleaf.model.results import BatchResult, IngestResult
-from gumleaf.reporting.pages import template
+from gumleaf.reporting.templates import template
 
 OPEN = {
     "rejected": "Not stored",

@@ -9,7 +9,7 @@ from attrs import frozen
 
 from gumleaf.base.text import spreadsheet
 from gumleaf.reporting.figures import Figures
-from gumleaf.reporting.pages import template
+from gumleaf.reporting.templates import template
 
 
 @frozen(repr=False)

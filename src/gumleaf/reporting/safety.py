@@ -112,12 +112,12 @@ def safety(repository: Repository, *only: Condition) -> Safety:
         lacking_copies = totals.with_fewer_copies(connection, set(repository.location_names) - late, late, *only)
         cold = Cold(*cold_files.totals(connection, names, budget, *only)) if (names := repository.cold_names) else None
         beyond_mending, _ = damage.beyond_mending(connection, *only)
-        whole = totals.protection(connection) if only else (assets, 0, None, stored_bytes)
+        all_assets, _, _, all_bytes = totals.protection(connection) if only else (assets, 0, None, stored_bytes)
         with_cold_copies = totals.with_cold_copies(connection, *only)
     days = 1 if (pace := totals.audit_pace(catalogue)) else None
     if pace and pace != "all":
         audited, read = pace
-        days = max(math.ceil(max(whole[0] / audited, whole[3] * copies / max(read, 1))), 1)
+        days = max(math.ceil(max(all_assets / audited, all_bytes * copies / max(read, 1))), 1)
     return Safety(
         copies=copies,
         lacking_copies=lacking_copies,
