@@ -208,7 +208,8 @@ def test_generated_requests_meet_no_server_error(desk, database):
     """`make test` gives each kind of catalogue every other operation."""
     desk.site.store(native(FILES | {"a.png": samples.picture("PNG")}))
     headers = {"Authorization": f"Bearer {desk.token('admin', 'the-only-admin')}"}
-    assert len(operations := described_operations(desk)) > 70
+    operations = described_operations(desk)
+    assert len(operations) > 70
     assert desk.api("reader").get("/assets", params={"q": "a" * 20_001}).status_code == 422
     known = {"asset_id": "asset-1", "path": "a.png"}
     for operation in effort(operations[database == "sqlite" :: 2], operations):

@@ -7,7 +7,7 @@ import pytest
 
 from gumleaf.identity import invitation, sessions
 from gumleaf.model.actors import ROLES
-from gumleaf.web import sign_ins
+from gumleaf.web import throttling
 from gumleaf.web.app import ROUTERS
 from gumleaf.web.callers import BySession, ByToken, open_to_all
 from tests.support.effort import IS_THOROUGH
@@ -105,7 +105,7 @@ def test_behind_a_proxy_with_tls_the_cookie_is_secure(site):
 def later(monkeypatch):
     def by(seconds):
         then = sessions.now() + timedelta(seconds=seconds)
-        for module in (sessions, sign_ins):
+        for module in (sessions, throttling):
             monkeypatch.setattr(module, "now", lambda: then)
 
     return by

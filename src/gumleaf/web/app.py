@@ -5,11 +5,9 @@ from contextlib import asynccontextmanager
 
 import anyio.to_thread
 from fastapi import FastAPI
-from fastapi.exceptions import RequestValidationError
-from starlette.exceptions import HTTPException
 
 from gumleaf.base.version import VERSION
-from gumleaf.web import errors, pages, rest
+from gumleaf.web import pages, rest, serving
 from gumleaf.web.desk import Desk
 from gumleaf.web.guard import Guard
 
@@ -27,12 +25,7 @@ async def _running(app: FastAPI) -> AsyncIterator[None]:
 
 
 def create_app(desk: Desk) -> FastAPI:
-    # FastAPI's own pages of documentation load scripts from other hosts.
-    app = FastAPI(title="gumleaf", version=VERSION, openapi_url=None, redirect_slashes=False, lifespan=_running)
+    app = serving.application(ROUTERS, title="gumleaf", version=VERSION, lifespan=_running)
     app.state.desk = desk
-    for router in ROUTERS:
-        app.include_router(router)
-    for kind in (HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, errors.respond)
     app.add_middleware(Guard, url=desk.url)
     return app

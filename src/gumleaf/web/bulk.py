@@ -32,12 +32,12 @@ def edit_by_sheet(me: Caller, upload: str, dry_run: bool) -> Started:
 def export_a_sheet(
     me: Caller, ids: list[str], query: str | None, collection: str | None, format: SheetFormat
 ) -> Started:
-    """It is written beside an empty upload, and goes with that."""
+    """It is written into the folder of an empty upload, so that it expires with that."""
     place = me.archive.begin_upload(uploading.EXPORT, 0).path.with_name(f"assets.{format}")
     return me.start(ExportSheet(str(place), ids, query, collection))
 
 
-def in_earnest(me: Caller, job_id: str) -> Started:
+def carry_out(me: Caller, job_id: str) -> Started:
     """Does what one's own dry run has tried, or runs a delivery again."""
     order: Any = me.archive.job_result(job_id)[0]
     if me.archive.job(job_id).actor != me.actor.name or order.size != "many items" or not hasattr(order, "dry_run"):

@@ -115,6 +115,10 @@ def cookie_name(request: Request) -> str:
     return "__Host-gumleaf" if request.url.scheme == "https" else f"gumleaf-{request.url.port or 80}"
 
 
+def session_key(request: Request) -> str:
+    return request.cookies.get(cookie_name(request), "")
+
+
 @frozen
 class BySession:
     permission: Permission
@@ -123,7 +127,7 @@ class BySession:
         desk = desk_of(request)
         is_a_form = request.method == "POST" and "x-csrf-token" not in request.headers
         form = request.state.form = await request.form() if is_a_form else FormData()
-        session = await run_in_threadpool(desk.sessions.resume, request.cookies.get(cookie_name(request), ""))
+        session = await run_in_threadpool(desk.sessions.resume, session_key(request))
         if session is None:
             raise refusal(Code.CREDENTIAL_INVALID, "You are not signed in, or your session has ended.")
         actor = await run_in_threadpool(_confirmed, desk, session.actor)

@@ -15,7 +15,7 @@ from gumleaf.identity.register import Register
 from gumleaf.identity.sessions import Sessions
 from gumleaf.service.opening import catalogue_of, register_of
 from gumleaf.web.carriers import Carriers
-from gumleaf.web.sign_ins import SignIns
+from gumleaf.web.throttling import Throttle
 
 
 @frozen
@@ -26,7 +26,7 @@ class Desk:
     prefect_ui: str | None
     register: Register
     sessions: Sessions
-    sign_ins: SignIns
+    throttle: Throttle
     carriers: Carriers
 
     @property
@@ -44,7 +44,7 @@ class Desk:
             ui and ui.rstrip("/").removesuffix("/v2"),
             register,
             Sessions(catalogue, own),
-            SignIns(register, catalogue),
+            Throttle(register, catalogue),
             Carriers(home, do, own.workers),
         )
 

@@ -22,7 +22,6 @@ from gumleaf.base.problems import (
     outcome_of,
 )
 from gumleaf.ingest.uploading import OutOfStep
-from gumleaf.policy import Principal, is_staff
 from gumleaf.storage.backend import is_partly_cold
 from gumleaf.web.callers import API, METRICS, Caller
 from gumleaf.web.rendering import page
@@ -34,20 +33,9 @@ _OF_CODES = {Code.CREDENTIAL_INVALID: 401, Code.TOO_MANY_BYTES: 413, Code.DISK_F
 _OF_CODES |= {Code.TOO_MANY_JOBS: 429}
 _HEADINGS = {401: "You are signed out", 403: "You may not do this", 404: "Not found", 410: "No longer here"}
 _FOR_VISITORS: dict[object, str] = {410: "This is no longer available.", Code.NO_PREVIEW: "This file cannot be shown."}
-_NOT_SHOWN_AGAIN = (
-    "csrf",
-    "password",
-    "again",
-    "old",
-    "of",
-    "shown",
-    "seen",
-    "nonce",
-    "key",
-    "name",
-    "upload",
-    "sheet",
-)
+_SECRET = ("csrf", "password", "again", "old", "nonce", "key")
+_NOT_TYPED = ("of", "shown", "seen", "name", "upload", "sheet")
+"""An error's page shows what was typed into the form again, but not these fields."""
 
 
 def respond(request: Request, error: Exception) -> Response:
@@ -63,9 +51,8 @@ def respond(request: Request, error: Exception) -> Response:
         wanted = request.scope["path"] + (f"?{query}" if (query := request.url.query) else "")
         return RedirectResponse("/sign-in" + (f"?{urlencode({'next': wanted})}" if wanted != "/" else ""), 303)
     form = getattr(request.state, "form", FormData())
-    typed = [
-        one for name, one in form.multi_items() if name not in _NOT_SHOWN_AGAIN and isinstance(one, str) and one.strip()
-    ]
+    values = (one for name, one in form.multi_items() if name not in _SECRET + _NOT_TYPED)
+    typed = [one for one in values if isinstance(one, str) and one.strip()]
     heading = _HEADINGS.get(status) or ("That cannot be done" if status < 500 else "Something has gone wrong")
     response = page(
         request, "error", status, heading=heading, problems=problems, typed=typed, is_signed_out=status == 401
@@ -95,8 +82,7 @@ def explained(error: Exception, caller: Caller | None) -> tuple[int, str, list[P
     if status == 500:
         message = "Something unforeseen went wrong. The desk's output has it."
         return 500, "error", [Problem(Code.SYSTEM_ERROR, "", message)]
-    may_know_places = caller and is_staff(Principal(role=caller.actor.role))
-    if isinstance(known, SystemFault) and not may_know_places:  # Its text may name the server's.
+    if isinstance(known, SystemFault) and not (caller and caller.is_staff):  # Its text may name places on the server.
         message = "The archive cannot do this just now. Try again later, or tell an archivist."
         if is_partly_cold(known):
             message = f"This is in cold storage. {'A retrieval recalls it' if caller else 'Ask the archive for it'}."

@@ -8,7 +8,7 @@ from gumleaf.web.callers import Caller, Started
 
 
 def at_the_desk(archive: Archive, id: str | None, override: str | None = None) -> Export:
-    """It is written beside an empty upload, and goes with that."""
+    """It is written into the folder of an empty upload, so that it expires with that."""
     return Export(id, str(archive.begin_upload(uploading.PACKAGES, 0).path.with_name(AT_THE_DESK)), override)
 
 

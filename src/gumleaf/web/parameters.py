@@ -1,11 +1,13 @@
 """The kinds of value that routes take."""
 
+from datetime import date
 from typing import Annotated, Any
 
 from fastapi import Form
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from gumleaf.model import ids
+from gumleaf.model.curation import Audience
 
 _ANY_TEXT = r"^[^\x00]*$"
 
@@ -24,6 +26,9 @@ MaybeText = Annotated[Text | None, Blank]
 Typed = Annotated[Text, Form()]
 MaybeTyped = Annotated[MaybeText, Form()]
 Ticked = Annotated[bool, Form()]
+TypedValue = Annotated[Value, Form()]
+TypedDay = Annotated[date | None, Blank, Form()]
+ChosenAudience = Annotated[Audience | None, Blank, Form()]
 Number = Annotated[int, Field(ge=1, le=1_000_000)]
 Version = Annotated[Number | None, Blank]
 Limit = Annotated[int, Field(ge=1, le=1000)]

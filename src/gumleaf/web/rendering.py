@@ -1,9 +1,10 @@
 """Turns a template into a page. Jinja escapes all text, and no template marks any as safe."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import datetime
 from importlib import resources
-from typing import Literal
+from typing import Literal, TypeVar
 from urllib.parse import urlencode
 
 import jinja2
@@ -20,6 +21,7 @@ from gumleaf.model.jobs import Job
 from gumleaf.web import wording
 from gumleaf.web.desk import desk_of
 
+T = TypeVar("T")
 PAGE_SIZE = 50
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _TONES = {
@@ -41,10 +43,14 @@ def _moment(at: datetime | None) -> str:
     return f"{at:%Y-%m-%d %H:%M} UTC" if at else "never"
 
 
-def _title_of(job: Job) -> str:
+def _job_title(job: Job) -> str:
     name = job.name.replace("-", " ") if job.name == job.operation else job.name
     name = name.replace("retrieve", "download", job.operation == "retrieve")
     return name[:1].upper() + name[1:]
+
+
+def _on_page(rows: Sequence[T], p: int, size: int = PAGE_SIZE) -> Sequence[T]:
+    return rows[(p - 1) * size : p * size]
 
 
 _templates = jinja2.Environment(
@@ -60,9 +66,11 @@ _templates.filters.update(
     address=ids.address,
     size=size,
     moment=_moment,
-    title_of=_title_of,
+    job_title=_job_title,
     marked=snippets.marked,
     name=printable,
+    titled=lambda one: printable(one.title or one.external_id),
+    on_page=_on_page,
     number="{:,}".format,
     tone=lambda word: _TONE_OF.get(word, "plain"),
     word=wording.word,
@@ -80,7 +88,7 @@ def page(request: Request, name: str, status: int = 200, /, **values: object) ->
     shared |= {"desk": lambda: desk_of(request).settings, "nonce": secrets.token_urlsafe(), "now": now()}
     shared["site"] = site = getattr(request.state, "site", None)
     shared["layout"] = "public_layout.html" if site else "layout.html"
-    shared["prefect_ui"] = desk_of(request).prefect_ui if caller and caller.may("status") else None
+    shared["prefect_ui"] = desk_of(request).prefect_ui if caller and caller.is_staff else None
     return HTMLResponse(_templates.get_template(f"{name}.html").render(shared | values), status)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
@@ -19,8 +19,8 @@ from gumleaf.base.streams import CHUNK, coalesced
 from gumleaf.model import names
 from gumleaf.model.exports import AT_THE_DESK
 from gumleaf.model.findings import extension_of
-from gumleaf.operations import Batch, Edit, Export, ExportSheet, ImportArchivematica, Retrieve
-from gumleaf.web.callers import Caller, Started
+from gumleaf.operations import Batch, Export, ExportSheet, ImportArchivematica, Retrieve
+from gumleaf.web.callers import Caller
 
 PLAYABLE = {
     ".mp3": "audio/mpeg",
@@ -42,9 +42,7 @@ _SILENCE_SECONDS = 120
 
 def body_of(request: Request) -> Iterator[bytes]:
     """For a route that runs in a thread. Nothing is read until it is asked for."""
-    stream = request.stream()
-
-    piece = bytearray()
+    stream, piece = request.stream(), bytearray()
 
     async def next_piece() -> bytes:
         piece.clear()
@@ -67,10 +65,6 @@ def length_of(request: Request) -> int | None:
     if request.headers.get("content-type", "").startswith("multipart/"):  # Its wrapping would be stored as content.
         raise HTTPException(415, "Send the file itself as the body, and no form.")
     return int(stated) if (stated := request.headers.get("content-length", "")).isdigit() else None
-
-
-def add_file(caller: Caller, edit: Edit, path: str, body: Iterator[bytes], length: int | None) -> Started:
-    return caller.started(caller.archive.submit_file(edit, path, body, length))
 
 
 def _attached(name: str) -> dict[str, str]:
@@ -119,8 +113,13 @@ def preview(made: Preview) -> Response:
     return Response(made.data, headers=_INERT, media_type=made.mime)
 
 
-def text_file(name: str, pieces: Iterator[str]) -> Response:
+def text_file(name: str, pieces: Iterable[str]) -> Response:
     return StreamingResponse(coalesced(piece.encode() for piece in pieces), headers=_attached(name), media_type=_BYTES)
+
+
+def csv_file(name: str, lines: Iterable[str]) -> Response:
+    """With the byte-order mark that Excel needs."""
+    return text_file(name, chain("\ufeff", lines))
 
 
 def made_by(caller: Caller, job_id: str) -> Response:

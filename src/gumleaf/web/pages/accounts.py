@@ -11,12 +11,8 @@ from gumleaf.api import Archive
 from gumleaf.base.problems import NotAllowed, UsageError
 from gumleaf.model.actors import ROLES, Role
 from gumleaf.model.users import UserChange
-from gumleaf.operations import (
-    OpenInbox,
-    RemoveUser,
-    SetRole,
-)
-from gumleaf.web.callers import Caller, by_session, cookie_name
+from gumleaf.operations import OpenInbox, RemoveUser, SetRole
+from gumleaf.web.callers import Caller, by_session, cookie_name, session_key
 from gumleaf.web.pages import signing_in
 from gumleaf.web.pages.jobs import watch
 from gumleaf.web.parameters import MaybeTyped, Text, Ticked, Typed
@@ -29,8 +25,9 @@ Seen = Annotated[AwareDatetime | None, Form()]
 
 @router.post("/sign-out")
 def sign_out(me: Anyone) -> Response:
-    me.desk.sessions.end(me.request.cookies[name := cookie_name(me.request)])
-    (response := RedirectResponse("/sign-in", 303)).delete_cookie(name, secure=me.request.url.scheme == "https")
+    me.desk.sessions.end(session_key(me.request))
+    response = RedirectResponse("/sign-in", 303)
+    response.delete_cookie(cookie_name(me.request), secure=me.request.url.scheme == "https")
     return response
 
 
@@ -70,7 +67,7 @@ def own_token(me: Anyone, revoke: Ticked = False, nonce: Typed = "", seen: Seen 
 
 def _token_of(me: Caller, name: str, revoke: bool, nonce: str, seen: datetime | None) -> UserChange:
     """A page that is loaded again shows the same token, which follows from the form and the session's key."""
-    secret = f"{me.request.cookies[cookie_name(me.request)]} {nonce} {name}" if nonce else None
+    secret = f"{session_key(me.request)} {nonce} {name}" if nonce else None
     return me.archive.revoke_token(name) if revoke else me.archive.issue_token(name, secret=secret, seen=seen)
 
 
@@ -112,9 +109,8 @@ def token(
 @router.post("/accounts/password")
 def password(me: Annotated[Caller, by_session(Archive.set_password)], name: Text, password: Typed = "") -> Response:
     change = me.archive.set_password(name, password)
-    if (
-        change.name == me.actor.name and me.desk.settings.passwords
-    ):  # That has ended this session, if it had a password.
+    # A new password ends the sessions that began with the old one, so the admin's own is begun anew.
+    if change.name == me.actor.name and me.desk.settings.passwords:
         return signing_in.with_session(
             me.request, signing_in.checked(me.request, name, password), "/accounts?changed=1"
         )

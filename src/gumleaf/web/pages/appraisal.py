@@ -1,7 +1,6 @@
 """Appraisal: an asset's files as a tree, and what staff do with a selection of them."""
 
 from contextlib import suppress
-from datetime import date
 from itertools import count
 from typing import Annotated, Literal
 from urllib.parse import unquote
@@ -18,8 +17,8 @@ from gumleaf.model.edits import Revision, first_and_others, selection
 from gumleaf.model.fields import Fields
 from gumleaf.operations import Edit, RequestDeletion, Restrict
 from gumleaf.web.callers import Caller, Started, by_session
-from gumleaf.web.pages.editing import changed, form_for
-from gumleaf.web.parameters import Blank, Number, Text, Ticked, Typed, Value
+from gumleaf.web.pages.editing import ChangedFields, form_for
+from gumleaf.web.parameters import Blank, Number, Text, Ticked, Typed, TypedDay, Value
 from gumleaf.web.rendering import link, page
 
 router = APIRouter(prefix="/asset/appraise", include_in_schema=False)
@@ -91,7 +90,7 @@ def _form(
     values = {"asset": asset, "selection": chosen, "action": action, "folder": folder.strip("/")}
     keeps = [one for one in asset.kept_by if not one.until or one.until >= now().date()]
     obstacles = {"keeps": keeps, "taken": taken, "typed": typed}
-    return page(me.request, "appraising", 409 if taken else 200, **values, **obstacles, **form_for(fields))
+    return page(me.request, "appraisal_action", 409 if taken else 200, **values, **obstacles, **form_for(fields))
 
 
 def _require_the_same_files(seen: str, latest: str) -> None:
@@ -116,13 +115,9 @@ def describe(
     id: Text,
     of: Typed,
     paths: Selected,
-    name: Annotated[list[Text], Form()],
-    value: Annotated[list[Value], Form()],
-    shown: Annotated[Value, Form()] = "",
+    fields: ChangedFields,
     folder: Text = "",
 ) -> Response:
-    if not (fields := changed(name, value, shown)):
-        raise UsageError("No field was changed.")
     return _watch(me.start(Edit(id, fields, of=of, paths=paths)), folder)
 
 
@@ -182,7 +177,7 @@ def restrict(
     of: Typed,
     paths: Selected,
     reason: Typed = "",
-    until: Annotated[date | None, Blank, Form()] = None,
+    until: TypedDay = None,
     hide: Ticked = False,
     folder: Text = "",
 ) -> Response:

@@ -11,16 +11,13 @@ from gumleaf.api import Archive
 from gumleaf.base.problems import ContentError, SystemFault
 from gumleaf.catalogue.folders import FOLDERS_PER_PAGE
 from gumleaf.model.edits import Revision
-from gumleaf.model.findings import extension_of
-from gumleaf.operations import (
-    Retrieve,
-)
+from gumleaf.operations import Retrieve
 from gumleaf.storage.backend import is_partly_cold
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages import inside
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import MaybeText, Number, Text, Version
+from gumleaf.web.parameters import MaybeText, MaybeTyped, Number, Text, Ticked, Version
 from gumleaf.web.rendering import PAGE_SIZE, page
 
 router = APIRouter(prefix="/asset", include_in_schema=False)
@@ -79,7 +76,7 @@ def file(
     archive = me.archive
     shown, view, text = archive.show(id, with_files=False), archive.file(id, path, version), None
     is_cold = False
-    within = inside.of_a_file(me, id, path, version, p, is_staff=shown.may_manage)
+    within = inside.of_a_file(me, shown, path, version, p)
     if view.preview == "text" and not (within["members"] or within["message"]):
         try:
             text = archive.preview(id, path, version).data.decode()
@@ -88,7 +85,6 @@ def file(
         except SystemFault as error:
             if not (is_cold := is_partly_cold(error)):
                 raise
-    is_playable = extension_of(path) in transfers.PLAYABLE
     return page(
         me.request,
         "file",
@@ -96,7 +92,7 @@ def file(
         view=view,
         text=text,
         is_cold=is_cold,
-        is_playable=is_playable,
+        is_playable=transfers.is_playable(path),
         version=version,
         p=p,
         **within,
@@ -139,7 +135,7 @@ def retrieve(
     path: MaybeText = None,
     version: Version = None,
     format: Annotated[Literal["zip", "tar", "tar.gz"], Form()] = "zip",
-    premis: Annotated[bool, Form()] = False,
-    override: Annotated[MaybeText, Form()] = None,
+    premis: Ticked = False,
+    override: MaybeTyped = None,
 ) -> Response:
     return watch(me.start(Retrieve(id, format=format, version=version, file=path, premis=premis, override=override)))

@@ -6,12 +6,11 @@ from fastapi import APIRouter, Form
 from starlette.responses import Response
 
 from gumleaf.api import Archive
-from gumleaf.model.curation import Audience
 from gumleaf.operations import Batch, Convert, EditSheet, ExportSheet, ImportArchivematica
 from gumleaf.web import bulk
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch, watch_from_a_script
-from gumleaf.web.parameters import Blank, MaybeTyped, Text, Ticked, Typed
+from gumleaf.web.parameters import ChosenAudience, MaybeTyped, Text, Ticked, Typed
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
@@ -29,7 +28,7 @@ def deliver(
     sheet: MaybeTyped = None,
     dry_run: Ticked = True,
     collection: MaybeTyped = None,
-    audience: Annotated[Audience | None, Blank, Form()] = None,
+    audience: ChosenAudience = None,
 ) -> Response:
     return watch_from_a_script(bulk.deliver(me, upload, sheet, dry_run, collection, audience))
 
@@ -46,7 +45,7 @@ def import_archivematica(
     user: MaybeTyped = None,
     dry_run: Ticked = True,
     collection: MaybeTyped = None,
-    audience: Annotated[Audience | None, Blank, Form()] = None,
+    audience: ChosenAudience = None,
 ) -> Response:
     return watch(me.start(ImportArchivematica(None, user, dry_run, None, collection, audience)))
 

@@ -7,15 +7,11 @@ from starlette.responses import Response
 
 from gumleaf.api import Archive
 from gumleaf.base.problems import UsageError
-from gumleaf.operations import (
-    ApproveDeletion,
-    CancelDeletion,
-    RequestDeletion,
-)
+from gumleaf.operations import ApproveDeletion, CancelDeletion, RequestDeletion
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import MaybeTyped, Number, Text, Ticked, Typed, Value
+from gumleaf.web.parameters import MaybeTyped, Number, Text, Ticked, Typed, TypedValue
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
@@ -37,7 +33,7 @@ def request_deletion(
     me: Annotated[Caller, by_session(RequestDeletion)],
     id: Text = "",
     path: Text | None = None,
-    ids: Annotated[Value, Form()] = "",
+    ids: TypedValue = "",
     field: Annotated[Text | None, Form()] = None,
     reason: Typed = "",
 ) -> Response:

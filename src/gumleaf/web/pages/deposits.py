@@ -11,14 +11,11 @@ from gumleaf.operations import TakeBack
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import Blank, MaybeText, MaybeTyped, Number, Text, Typed, Value
+from gumleaf.web.parameters import Blank, MaybeText, MaybeTyped, Number, Text, Typed, TypedValue
 from gumleaf.web.rendering import PAGE_SIZE, page
 from gumleaf.web.rest import uploads
 
 router = APIRouter(include_in_schema=False)
-Described = Annotated[Value, Form()]
-
-
 uploads.add_routes(router, by_session)
 
 
@@ -36,10 +33,10 @@ def deposit(
     id: MaybeTyped = None,
     collection: MaybeTyped = None,
     audience: MaybeTyped = None,
-    title: Described = "",
-    creator: Described = "",
-    date: Described = "",
-    description: Described = "",
+    title: TypedValue = "",
+    creator: TypedValue = "",
+    date: TypedValue = "",
+    description: TypedValue = "",
 ) -> Response:
     """What is left empty keeps what the package says."""
     typed = {"title": title, "creator": creator, "date": date, "description": description.replace("\r\n", "\n")}

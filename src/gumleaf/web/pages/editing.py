@@ -3,7 +3,7 @@
 import json
 from typing import Annotated
 
-from fastapi import APIRouter, Form
+from fastapi import APIRouter, Depends, Form
 from starlette.responses import Response
 
 from gumleaf.base.problems import UsageError
@@ -11,12 +11,10 @@ from gumleaf.base.streams import sha256
 from gumleaf.metadata.description import MAX_VALUE
 from gumleaf.model.edits import Revision
 from gumleaf.model.fields import DUBLIN_CORE, Fields, tidied
-from gumleaf.operations import (
-    Edit,
-)
+from gumleaf.operations import Edit
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch, watch_from_a_script
-from gumleaf.web.parameters import MaybeText, Text, Typed, Value
+from gumleaf.web.parameters import MaybeText, Text, Typed, TypedValue, Value
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
@@ -44,28 +42,30 @@ def _mark(name: str, values: list[str]) -> str:
     return sha256([json.dumps([name, values]).encode()])[:16]
 
 
-def changed(names: list[str], values: list[str], shown: str) -> Fields:
+def _changed(
+    name: Annotated[list[Text], Form()], value: Annotated[list[Value], Form()], shown: TypedValue = ""
+) -> Fields:
     """The fields that differ from what the form showed. `shown` has a mark of each as it was then."""
-    if len(names) != len(values):
+    if len(name) != len(value):
         raise UsageError("Each value needs the name of its field.")
     typed: Fields = {}
-    for name, value in (pair for pair in zip(names, values, strict=True) if "".join(pair).strip()):
-        typed.setdefault(name, []).append(value.replace("\r\n", "\n"))
+    for field, text in (pair for pair in zip(name, value, strict=True) if "".join(pair).strip()):
+        typed.setdefault(field, []).append(text.replace("\r\n", "\n"))
     marks = set(shown.split())
-    return {name: some for name, some in tidied(typed).items() if _mark(name, some) not in marks}
+    return {field: some for field, some in tidied(typed).items() if _mark(field, some) not in marks}
+
+
+def _some_changed(fields: Annotated[Fields, Depends(_changed)]) -> Fields:
+    if not fields:
+        raise UsageError("No field was changed.")
+    return fields
+
+
+ChangedFields = Annotated[Fields, Depends(_some_changed)]
 
 
 @router.post("/asset/edit")
-def edit(
-    me: Annotated[Caller, by_session(Edit)],
-    id: Text,
-    of: Typed,
-    name: Annotated[list[Text], Form()],
-    value: Annotated[list[Value], Form()],
-    shown: Annotated[Value, Form()] = "",
-) -> Response:
-    if not (fields := changed(name, value, shown)):
-        raise UsageError("No field was changed.")
+def edit(me: Annotated[Caller, by_session(Edit)], id: Text, of: Typed, fields: ChangedFields) -> Response:
     return watch(me.start(Edit(id, fields, of=of)))
 
 
@@ -75,15 +75,13 @@ def add_file(
     id: Text,
     upload: Typed,
     of: Typed,
-    name: Annotated[list[Text], Form()],
-    value: Annotated[list[Value], Form()],
+    fields: Annotated[Fields, Depends(_changed)],
     folder: Typed = "",
-    shown: Annotated[Value, Form()] = "",
 ) -> Response:
     """The page's script sends the form of the description too, so that one edit has both."""
     sent = me.archive.upload(upload, whole=True)
     path = f"{folder.strip().strip('/')}/{sent.name}".lstrip("/")
-    return watch_from_a_script(me.start(Edit(id, changed(name, value, shown), {path: str(sent.path)}, of=of)))
+    return watch_from_a_script(me.start(Edit(id, fields, {path: str(sent.path)}, of=of)))
 
 
 @router.post("/asset/remove")

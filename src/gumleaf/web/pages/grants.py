@@ -1,6 +1,5 @@
 """Grants, and looking at the archive as someone else."""
 
-from datetime import date
 from typing import Annotated
 
 from fastapi import APIRouter, Form
@@ -9,10 +8,10 @@ from starlette.responses import RedirectResponse, Response
 from gumleaf.api import Archive
 from gumleaf.model.actors import Actor, GrantedRole
 from gumleaf.operations import AddGrant, RevokeGrant
-from gumleaf.web.callers import Caller, by_session, cookie_name
+from gumleaf.web.callers import Caller, by_session, session_key
 from gumleaf.web.pages.jobs import watch
 from gumleaf.web.pages.signing_in import own_path
-from gumleaf.web.parameters import Blank, MaybeTyped, Number, Text, Ticked, Typed
+from gumleaf.web.parameters import MaybeTyped, Number, Text, Ticked, Typed, TypedDay
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
@@ -29,7 +28,7 @@ def add(
     id: Text,
     who: Typed,
     role: Annotated[GrantedRole, Form()],
-    until: Annotated[date | None, Blank, Form()] = None,
+    until: TypedDay = None,
     restricted: Ticked = False,
     reason: Typed = "",
 ) -> Response:
@@ -53,5 +52,5 @@ def stop_viewing(me: Annotated[Caller, by_session(Archive.show)]) -> Response:
 
 def _as(me: Caller, actor: Actor, next: str) -> Response:
     """The session stays the same, and so lasts no longer for this."""
-    me.desk.sessions.act_as(me.request.cookies[cookie_name(me.request)], actor)
+    me.desk.sessions.act_as(session_key(me.request), actor)
     return RedirectResponse(own_path(next), 303)

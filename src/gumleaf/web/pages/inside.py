@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from gumleaf.api import Archive
 from gumleaf.base.problems import ContentError
+from gumleaf.catalogue.details import AssetDetail
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.parameters import MaybeText, Number, Text, Typed, Version
@@ -16,13 +17,13 @@ from gumleaf.web.rendering import PAGE_SIZE, page
 router = APIRouter(include_in_schema=False)
 
 
-def of_a_file(me: Caller, id: str, path: str, version: int | None, p: int, *, is_staff: bool) -> dict[str, object]:
-    """For its page."""
-    members = message = None
+def of_a_file(me: Caller, asset: AssetDetail, path: str, version: int | None, p: int) -> dict[str, object]:
+    """What the page of a file shows of its inside."""
+    id, members, message = asset.external_id, None, None
     with suppress(ContentError):
         members = me.archive.members(id, path, version, within="", limit=PAGE_SIZE, offset=(p - 1) * PAGE_SIZE)
         message = me.archive.member(id, path, "", version)
-    findings = me.archive.personal_data(id, path=path, limit=0).total if is_staff and not me.actor.viewer else 0
+    findings = me.archive.personal_data(id, path=path, limit=0).total if me.may("personal_data", asset) else 0
     return {"members": members, "message": message, "findings": findings}
 
 

@@ -59,7 +59,7 @@ def cancel(me: Annotated[Caller, by_session(Archive.cancel_job)], job_id: Text) 
 
 @router.post("/{job_id}/carry-out")
 def carry_out(me: Annotated[Caller, by_session(Batch)], job_id: Text) -> Response:
-    return watch(bulk.in_earnest(me, job_id))
+    return watch(bulk.carry_out(me, job_id))
 
 
 @router.get("/{job_id}/download")

@@ -1,6 +1,5 @@
 """Collections, audiences, restrictions, and checks of one asset."""
 
-from datetime import date
 from typing import Annotated
 
 from fastapi import APIRouter, Form
@@ -10,21 +9,12 @@ from gumleaf.api import Archive
 from gumleaf.base import settings
 from gumleaf.base.problems import UnknownAsset
 from gumleaf.base.streams import sha256
-from gumleaf.model.curation import Audience, AudienceSetting
+from gumleaf.model.curation import AudienceSetting
 from gumleaf.model.results import Explanation
-from gumleaf.operations import (
-    AddCollection,
-    Audit,
-    Examine,
-    Move,
-    Restrict,
-    Retain,
-    SetAudience,
-    SetLegalHold,
-)
+from gumleaf.operations import AddCollection, Audit, Examine, Move, Restrict, Retain, SetAudience, SetLegalHold
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
-from gumleaf.web.parameters import Blank, MaybeText, MaybeTyped, Number, Text, Ticked, Typed
+from gumleaf.web.parameters import ChosenAudience, MaybeText, MaybeTyped, Number, Text, Ticked, Typed, TypedDay
 from gumleaf.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
@@ -46,9 +36,9 @@ def restrict(
     me: Annotated[Caller, by_session(Restrict)],
     id: Text,
     reason: Typed = "",
-    until: Annotated[date | None, Blank, Form()] = None,
+    until: TypedDay = None,
     path: Text | None = None,
-    hide: Annotated[bool, Form()] = False,
+    hide: Ticked = False,
 ) -> Response:
     return watch(me.start(Restrict(id, reason, until, path=path, hide=hide)))
 
@@ -74,7 +64,7 @@ def legal_hold(
 def retain(
     me: Annotated[Caller, by_session(Retain)],
     id: Text,
-    until: Annotated[date | None, Blank, Form()] = None,
+    until: TypedDay = None,
     reason: Typed = "",
     lift: bool = False,
 ) -> Response:
@@ -152,6 +142,6 @@ def add_collection(
     id: Typed,
     title: Typed,
     collection: MaybeTyped = None,
-    audience: Annotated[Audience | None, Blank, Form()] = None,
+    audience: ChosenAudience = None,
 ) -> Response:
     return watch(me.start(AddCollection(id, title, collection, retitle=False, audience=audience)))

@@ -1,7 +1,6 @@
 """The archive as a whole: what needs attention, collections, files, the report and the log."""
 
 from datetime import timedelta
-from itertools import chain
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
@@ -33,11 +32,12 @@ def home(me: Annotated[Caller, by_session(Archive.search)]) -> Response:
     status = archive.status() if me.may("status") else None
     recent = archive.ingests(limit=_RECENT) if me.may("ingests") else None
     waits = archive.attention() if me.may("attention") else None
+    jobs = archive.jobs(limit=_RECENT_JOBS) if me.may("jobs") else ()
     return page(
         me.request,
         "home",
         waits=waits,
-        recalled=[] if me.actor.viewer else [one for one in archive.jobs(limit=_RECENT_JOBS) if _is_news(me, one)],
+        recalled=[one for one in jobs if _is_news(me, one)],
         status=status,
         recent=recent,
         collections=archive.collections(with_totals=False),
@@ -85,17 +85,17 @@ def report(me: Annotated[Caller, by_session(Archive.report)]) -> Response:
 
 @router.get("/report.csv")
 def report_as_csv(me: Annotated[Caller, by_session(Archive.report)]) -> Response:
-    return transfers.text_file("report.csv", iter(["\ufeff", me.archive.report().csv()]))
+    return transfers.csv_file("report.csv", [me.archive.report().csv()])
 
 
 @router.get("/files.csv")
 def files_as_csv(me: Annotated[Caller, by_session(Archive.report)]) -> Response:
-    return transfers.text_file("files.csv", chain(["\ufeff"], as_csv.lines(me.archive.files(), ArchivedFile)))
+    return transfers.csv_file("files.csv", as_csv.lines(me.archive.files(), ArchivedFile))
 
 
 @router.get("/log.csv")
 def log_as_csv(me: Annotated[Caller, by_session(Archive.log)], id: MaybeText = None) -> Response:
-    return transfers.text_file("log.csv", chain(["\ufeff"], as_csv.lines(me.archive.log(id), LogEntry)))
+    return transfers.csv_file("log.csv", as_csv.lines(me.archive.log(id), LogEntry))
 
 
 @router.get("/log")

@@ -6,9 +6,7 @@ from fastapi import APIRouter, Form
 from starlette.responses import Response
 
 from gumleaf.api import Archive
-from gumleaf.operations import (
-    Review,
-)
+from gumleaf.operations import Review
 from gumleaf.web.callers import Caller, by_session
 from gumleaf.web.pages.jobs import watch
 from gumleaf.web.parameters import Text, Typed

@@ -11,7 +11,7 @@ from gumleaf.base.problems import Code, NotAllowed, UsageError, refusal
 from gumleaf.identity import accounts, invitation
 from gumleaf.model.actors import Actor, system_user
 from gumleaf.service.opening import catalogue_of
-from gumleaf.web.callers import NO_PASSWORDS, cookie_name, open_to_all
+from gumleaf.web.callers import NO_PASSWORDS, cookie_name, open_to_all, session_key
 from gumleaf.web.desk import desk_of
 from gumleaf.web.parameters import Text, Typed
 from gumleaf.web.rendering import page, static
@@ -45,7 +45,7 @@ def sign_in(request: Request, name: Typed = "", password: Typed = "", next: Type
 def checked(request: Request, name: str, password: str) -> Actor:
     if not desk_of(request).settings.passwords:
         raise refusal(Code.CREDENTIAL_INVALID, NO_PASSWORDS)
-    return desk_of(request).sign_ins.check(name, password, request.client.host if request.client else "")
+    return desk_of(request).throttle.check_password(name, password, request.client.host if request.client else "")
 
 
 def own_path(address: str) -> str:
@@ -54,9 +54,9 @@ def own_path(address: str) -> str:
 
 def with_session(request: Request, actor: Actor, next: str) -> Response:
     sessions, response = desk_of(request).sessions, RedirectResponse(own_path(next), 303)
-    sessions.end(request.cookies.get(name := cookie_name(request), ""))
+    sessions.end(session_key(request))
     response.set_cookie(
-        name, sessions.start(actor), secure=request.url.scheme == "https", httponly=True, samesite="lax"
+        cookie_name(request), sessions.start(actor), secure=request.url.scheme == "https", httponly=True, samesite="lax"
     )
     return response
 

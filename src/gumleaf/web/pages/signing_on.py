@@ -1,4 +1,4 @@
-"""Signing on with the institution's provider. The browser keeps what its return is checked against, so any desk can."""
+"""Signing on with the institution's provider. A cookie has the state, so any desk can finish it."""
 
 import hmac
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +13,7 @@ from gumleaf.base.problems import NotAllowed
 from gumleaf.identity import credentials, invitation, sign_on
 from gumleaf.identity.sign_on import Identity
 from gumleaf.service.opening import catalogue_of, repository_of
-from gumleaf.web.callers import Caller, by_session, cookie_name, open_to_all
+from gumleaf.web.callers import Caller, by_session, cookie_name, open_to_all, session_key
 from gumleaf.web.desk import desk_of
 from gumleaf.web.pages import signing_in
 from gumleaf.web.parameters import Text
@@ -75,7 +75,7 @@ def _signed_on(request: Request, identity: Identity, remembered: dict[str, str])
             sign_on.signed_on(repository, identity, "admin")
             invitation.use_up(desk.home)
     if csrf := remembered.get("connects"):
-        session = desk.sessions.resume(request.cookies.get(cookie_name(request), ""))
+        session = desk.sessions.resume(session_key(request))
         if not (session and hmac.compare_digest(session.csrf.encode(), csrf.encode())):
             raise HTTPException(401, "Your session has ended, so nothing was connected. Sign in, and try again.")
         if session.actor.viewer:

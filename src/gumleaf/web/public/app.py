@@ -1,9 +1,7 @@
 """Puts the public site together, and has its own few pages."""
 
 from fastapi import APIRouter, FastAPI
-from fastapi.exceptions import RequestValidationError
 from lxml.builder import ElementMaker
-from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import FileResponse, PlainTextResponse, Response
 
@@ -11,7 +9,7 @@ from gumleaf.access import links
 from gumleaf.base.home import Home
 from gumleaf.base.problems import unknown
 from gumleaf.catalogue import publishing
-from gumleaf.web import errors
+from gumleaf.web import serving
 from gumleaf.web.parameters import Number
 from gumleaf.web.public import oai, presentation
 from gumleaf.web.public.visitors import ANYONE, AnyVisitor, PublicGuard
@@ -62,12 +60,8 @@ ROUTERS = (oai.router, presentation.router, pages.routes(ANYONE), pictures.route
 
 
 def create_app(home: Home) -> FastAPI:
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app = serving.application(ROUTERS)
     app.state.home = home
-    for router in ROUTERS:
-        app.include_router(router)
-    for kind in (HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, errors.respond)
     app.add_middleware(PublicGuard, home=home)
     app.add_middleware(CORSMiddleware, allow_origins=["*"], allow_headers=["*"])
     return app

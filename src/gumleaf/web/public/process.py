@@ -4,12 +4,10 @@ import os
 import socket
 import sys
 
-import uvicorn
-
 from gumleaf.base import idling
-from gumleaf.base.children import when_asked_to_stop
 from gumleaf.base.home import Home
 from gumleaf.parsers import pool as parsers
+from gumleaf.web import serving
 from gumleaf.web.public.app import create_app
 
 _AT_ONCE = 500
@@ -17,18 +15,8 @@ _AT_ONCE = 500
 
 def main(home: Home, listener: socket.socket) -> None:
     os.nice(10)  # Its parsers inherit this, so all that visitors cause gives way to an ingest.
-    config = uvicorn.Config(
-        create_app(home),
-        log_level="error",
-        server_header=False,
-        ws="none",
-        limit_concurrency=_AT_ONCE,
-        timeout_graceful_shutdown=2,
-    )
-    server = uvicorn.Server(config)
-    when_asked_to_stop(lambda: setattr(server, "should_exit", True))
     idling.tidy_now_and_then(lambda: parsers.stop_idle(idling.seconds(home)))
-    server.run([listener])
+    serving.run(create_app(home), listener, limit_concurrency=_AT_ONCE, timeout_graceful_shutdown=2)
 
 
 if __name__ == "__main__":

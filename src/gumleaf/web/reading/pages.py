@@ -43,9 +43,11 @@ def routes(reader: Any) -> APIRouter:
         p: Number = 1,
     ) -> Response:
         room = me.room
-        scan = None if room.who.is_a_visitor else scan
-        filters = Filters(None, format, since, until, scan, collection, False, creator, subject, _years(years))
-        filters = evolve(filters, all_versions=all_versions and not room.who.is_a_visitor)
+        filters = Filters(
+            None, format, since, until, None, collection, creator=creator, subject=subject, years=_years(years)
+        )
+        if not room.who.is_a_visitor:  # The public site's form has neither.
+            filters = evolve(filters, virus_scan=scan, all_versions=all_versions)
         found = room.find(q, filters, PAGE_SIZE, (p - 1) * PAGE_SIZE)
         return page(me.request, "search", found=found, q=q, p=p, collections=found.known)
 

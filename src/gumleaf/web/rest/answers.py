@@ -2,7 +2,7 @@
 
 import operator
 import types
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, reduce
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, create_model
 from starlette.responses import JSONResponse
 
 from gumleaf.base.problems import Problem
-from gumleaf.model.results import RetrieveResult, Table, Value
+from gumleaf.model.results import LongTable, RetrieveResult, Table, V, Value
 from gumleaf.operations import Batch, Export, ExportSheet, ImportArchivematica, Review, TakeBack
 from gumleaf.web.callers import API, Started
 from gumleaf.web.errors import STATUS
@@ -89,6 +89,10 @@ def of_a_job(kind: type) -> Described:
     return one(kind) | one(Running, 202)
 
 
+def many_of_a_job(kind: type) -> Described:
+    return many(kind) | one(Running, 202)
+
+
 @cache
 def _places_in(kind: type) -> frozenset[str]:
     return frozenset(name for name, hint in get_type_hints(kind).items() if _is_a_place(hint))
@@ -114,8 +118,8 @@ def answer(value: Value, status: int = 200) -> JSONResponse:
     return JSONResponse(as_json(value), status)
 
 
-def listing(values: Iterable[Value], total: int, **more: object) -> JSONResponse:
-    return JSONResponse({"items": list(map(as_json, values)), "total": total, **more})
+def listing(rows: Table[V] | LongTable[V], **more: object) -> JSONResponse:
+    return JSONResponse({"items": list(map(as_json, rows)), "total": rows.total, **more})
 
 
 def awaited(started: Started) -> JSONResponse:
@@ -130,7 +134,7 @@ def awaited(started: Started) -> JSONResponse:
         else {}
     )
     if isinstance(result, Table):
-        (response := listing(result, result.total)).headers.update(download)
+        (response := listing(result)).headers.update(download)
         return response
     found = as_json(result)
     if isinstance(result, RetrieveResult):

@@ -13,10 +13,8 @@ from gumleaf.catalogue.details import AssetDetail
 from gumleaf.catalogue.differences import Change
 from gumleaf.catalogue.file_hits import FileHit
 from gumleaf.catalogue.file_listing import ArchivedFile
-from gumleaf.model.results import Hit, RetrieveResult, Risk, Validity, VirusScan
-from gumleaf.operations import (
-    Retrieve,
-)
+from gumleaf.model.results import Hit, RetrieveResult, Risk, Table, Validity, VirusScan
+from gumleaf.operations import Retrieve
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Limit, Number, Offset, Text
@@ -56,7 +54,7 @@ def search(
         limit=limit,
         offset=offset,
     )
-    return listing(hits, hits.total, notes=hits.notes)
+    return listing(hits, notes=hits.notes)
 
 
 @router.get("/found-files", responses=many(FileHit))
@@ -70,7 +68,7 @@ def search_files(
 ) -> Response:
     """The files that have the words. `limit`, `offset` and `total` count assets."""
     hits = me.archive.search_files(q, collection=collection, all_versions=all_versions, limit=limit, offset=offset)
-    return listing(hits, hits.total, notes=hits.notes)
+    return listing(hits, notes=hits.notes)
 
 
 @router.get("/assets/{asset_id}", responses=one(AssetDetail))
@@ -98,7 +96,7 @@ def differences(
 ) -> Response:
     """The files that differ between two versions."""
     changes = me.archive.diff(asset_id, old, new)
-    return listing(changes[offset : offset + limit], changes.total)
+    return listing(Table(changes[offset : offset + limit], changes.total))
 
 
 @router.get(
@@ -177,4 +175,4 @@ def files(
         limit=limit,
         offset=offset,
     )
-    return listing(found, found.total)
+    return listing(found)

@@ -12,11 +12,11 @@ from gumleaf.web import bulk
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Text
 from gumleaf.web.rest import uploads
-from gumleaf.web.rest.answers import Body, Running, awaited, many, of_a_job, one, router_for
+from gumleaf.web.rest.answers import Body, awaited, many_of_a_job, of_a_job, router_for
 
 router = router_for("ingests")
 uploads.add_routes(router, by_token)
-_OF_ITEMS = many(IngestResult) | one(Running, 202)
+_OF_ITEMS = many_of_a_job(IngestResult)
 
 
 class SheetEdit(Body):

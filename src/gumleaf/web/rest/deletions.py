@@ -8,11 +8,7 @@ from starlette.responses import Response
 from gumleaf.api import Archive
 from gumleaf.model.deletions import DeletionResult
 from gumleaf.model.edits import first_and_others
-from gumleaf.operations import (
-    ApproveDeletion,
-    CancelDeletion,
-    RequestDeletion,
-)
+from gumleaf.operations import ApproveDeletion, CancelDeletion, RequestDeletion
 from gumleaf.reporting.certificates import Certificate
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Text
@@ -24,8 +20,7 @@ router = router_for("curating")
 @router.get("/deletions", responses=many(DeletionResult))
 def deletions(me: Annotated[Caller, by_token(Archive.deletions)]) -> Response:
     """Every request, the oldest first."""
-    found = me.archive.deletions()
-    return listing(found, found.total)
+    return listing(me.archive.deletions())
 
 
 class DeletionRequest(Body):

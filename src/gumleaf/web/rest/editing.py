@@ -51,7 +51,7 @@ def tree(
 ) -> Response:
     """What lies directly in a folder, each with the totals and findings of all below it."""
     level = me.archive.tree(asset_id, path, order=order, only=only, limit=limit, offset=offset)
-    return listing(level.branches, level.branches.total, of=level.of, files=level.files, bytes=level.bytes)
+    return listing(level.branches, of=level.of, files=level.files, bytes=level.bytes)
 
 
 @router.put("/assets/{asset_id}/files/{path:anypath}", responses=of_a_job(IngestResult), openapi_extra=UPLOAD)
@@ -60,4 +60,4 @@ def add_file(
 ) -> Response:
     """Adds or replaces one file, as a new version. It is held if that file has changed since `of`, such as v2r3."""
     body, length = transfers.body_of(me.request), transfers.length_of(me.request)
-    return awaited(transfers.add_file(me, operations.Edit(asset_id, of=of), path, body, length))
+    return awaited(me.started(me.archive.submit_file(operations.Edit(asset_id, of=of), path, body, length)))

@@ -19,8 +19,7 @@ router = router_for("users")
 @router.get("/grants", responses=many(Grant))
 def grants(me: Annotated[Caller, by_token(Archive.grants)], id: Text | None = None, ended: bool = False) -> Response:
     """Those on what you are staff of. With `id`, those on that and above it."""
-    found = me.archive.grants(id, ended=ended)
-    return listing(found, found.total)
+    return listing(me.archive.grants(id, ended=ended))
 
 
 class NewGrant(Body):

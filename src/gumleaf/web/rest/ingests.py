@@ -11,10 +11,7 @@ from gumleaf.ingest.inbox.review import Held
 from gumleaf.model.curation import Audience
 from gumleaf.model.fields import from_assignments, with_title
 from gumleaf.model.results import IngestOutcome, IngestResult
-from gumleaf.operations import (
-    Review,
-    TakeBack,
-)
+from gumleaf.operations import Review, TakeBack
 from gumleaf.web import transfers
 from gumleaf.web.callers import API, Caller, by_token
 from gumleaf.web.parameters import Limit, MaybeText, Offset, Text
@@ -64,8 +61,7 @@ def ingests(
     offset: Offset = 0,
 ) -> Response:
     """The latest first. A depositor sees only their own."""
-    found = me.archive.ingests(outcome=outcome, limit=limit, offset=offset)
-    return listing(found, found.total)
+    return listing(me.archive.ingests(outcome=outcome, limit=limit, offset=offset))
 
 
 @router.get("/ingests/{ingest_id}", responses=one(IngestResult))
@@ -91,8 +87,7 @@ def take_back(me: Annotated[Caller, by_token(TakeBack)], ingest_id: Text) -> Res
 @router.get("/reviews", responses=many(Held))
 def reviews(me: Annotated[Caller, by_token(Archive.held)]) -> Response:
     """The SIPs that wait for a person."""
-    held = me.archive.held()
-    return listing(held, held.total)
+    return listing(me.archive.held())
 
 
 class Decision(Body):

@@ -26,7 +26,7 @@ def members(
 ) -> Response:
     """What lies in a zip, tar, 7z, mailbox or message, at any depth, or else directly `within` one member."""
     found = me.archive.members(asset_id, path, version, within=within, limit=limit, offset=offset)
-    return listing(found, found.total, notes=found.notes)
+    return listing(found, notes=found.notes)
 
 
 @router.get("/assets/{asset_id}/member", responses=one(MemberView))
@@ -51,4 +51,4 @@ def personal_data(
 ) -> Response:
     """For each file and member, in all versions."""
     found = me.archive.personal_data(id, kind=kind, limit=limit, offset=offset)
-    return listing(found, found.total, notes=found.notes)
+    return listing(found, notes=found.notes)

@@ -17,8 +17,7 @@ router = router_for("jobs")
 @router.get("/jobs", responses=many(Job))
 def jobs(me: Annotated[Caller, by_token(Archive.jobs)], limit: Limit = 50, offset: Offset = 0) -> Response:
     """Those that are open, and then the latest. Staff see everyone's."""
-    found = me.archive.jobs(limit=limit, offset=offset)
-    return listing(found, found.total)
+    return listing(me.archive.jobs(limit=limit, offset=offset))
 
 
 @router.get("/jobs/{job_id}", responses=one(Running, 202))

@@ -12,14 +12,7 @@ from gumleaf.model.curation import Audience, AudienceSetting
 from gumleaf.model.edits import first_and_others
 from gumleaf.model.keeping import Due
 from gumleaf.model.results import CurationResult, Explanation
-from gumleaf.operations import (
-    AddCollection,
-    Move,
-    Restrict,
-    Retain,
-    SetAudience,
-    SetLegalHold,
-)
+from gumleaf.operations import AddCollection, Move, Restrict, Retain, SetAudience, SetLegalHold
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Limit, Text
 from gumleaf.web.rest.answers import Body, awaited, listing, many, of_a_job, router_for
@@ -91,8 +84,7 @@ def end_a_retention(me: Annotated[Caller, by_token(Retain)], asset_id: Text, rea
 @router.get("/due", responses=many(Due))
 def due(me: Annotated[Caller, by_token(Archive.due)], days: int = 30) -> Response:
     """The retention dates, restrictions and grants that end within so many days."""
-    found = me.archive.due(days)
-    return listing(found, found.total)
+    return listing(me.archive.due(days))
 
 
 class NewAudience(Body):
@@ -109,8 +101,7 @@ def set_audience(me: Annotated[Caller, by_token(SetAudience)], asset_id: Text, n
 @router.get("/assets/{asset_id}/if-public", responses=many(Foreseen))
 def if_public(me: Annotated[Caller, by_token(Archive.if_public)], asset_id: Text, limit: Limit = 1000) -> Response:
     """What the public would find if it were for the public."""
-    foreseen = me.archive.if_public(asset_id, limit=limit)
-    return listing(foreseen, foreseen.total)
+    return listing(me.archive.if_public(asset_id, limit=limit))
 
 
 @router.get("/assets/{asset_id}/access", responses=many(Explanation))
@@ -118,8 +109,7 @@ def explain(
     me: Annotated[Caller, by_token(Archive.explain)], asset_id: Text, name: Text | None = None, path: Text | None = None
 ) -> Response:
     """What the account `name`, or else the public, may do with it, and why."""
-    answers = me.archive.explain(asset_id, name, path)
-    return listing(answers, answers.total)
+    return listing(me.archive.explain(asset_id, name, path))
 
 
 class Place(Body):
@@ -135,8 +125,7 @@ def move(me: Annotated[Caller, by_token(Move)], asset_id: Text, place: Place) ->
 @router.get("/collections", responses=many(Collection))
 def collections(me: Annotated[Caller, by_token(Archive.collections)]) -> Response:
     """Each is followed by those below it."""
-    found = me.archive.collections()
-    return listing(found, found.total)
+    return listing(me.archive.collections())
 
 
 class NewCollection(Body):

@@ -9,17 +9,13 @@ from starlette.responses import JSONResponse, Response
 from gumleaf.api import Archive
 from gumleaf.model.findings import ExamineResult
 from gumleaf.model.log import FeedEntry, LogVerification
-from gumleaf.model.results import AuditResult, ReplicationResult
-from gumleaf.operations import (
-    Audit,
-    Examine,
-    Replicate,
-)
+from gumleaf.model.results import AuditResult, ReplicationResult, Table
+from gumleaf.operations import Audit, Examine, Replicate
 from gumleaf.reporting.status import Status
 from gumleaf.web import transfers
 from gumleaf.web.callers import Caller, by_token, open_to_all
 from gumleaf.web.parameters import Limit, Text
-from gumleaf.web.rest.answers import BYTES, Running, answer, awaited, listing, many, one, router_for
+from gumleaf.web.rest.answers import BYTES, answer, awaited, listing, many, many_of_a_job, one, router_for
 
 router = router_for("archive")
 
@@ -33,7 +29,7 @@ def status(me: Annotated[Caller, by_token(Archive.status)]) -> Response:
 @router.get("/report", responses=BYTES, response_class=Response)
 def report(me: Annotated[Caller, by_token(Archive.report)]) -> Response:
     """The report's figures, as CSV."""
-    return transfers.text_file("report.csv", iter([me.archive.report().csv()]))
+    return transfers.text_file("report.csv", [me.archive.report().csv()])
 
 
 @router.get("/log", responses=many(FeedEntry))
@@ -44,7 +40,7 @@ def log(
 ) -> Response:
     """A feed of changes. Ask again with `next` as `after`, and no entry is missed or repeated."""
     entries = me.archive.log_feed(after, limit)
-    return listing(entries, len(entries), next=entries[-1].sequence if entries else after)
+    return listing(Table(entries), next=entries[-1].sequence if entries else after)
 
 
 @router.get("/log/verification", responses=one(LogVerification))
@@ -53,25 +49,25 @@ def verify_log(me: Annotated[Caller, by_token(Archive.verify_log)]) -> Response:
     return answer(me.archive.verify_log())
 
 
-@router.post("/audits", responses=many(AuditResult) | one(Running, 202))
+@router.post("/audits", responses=many_of_a_job(AuditResult))
 def audit_all(me: Annotated[Caller, by_token(Audit)]) -> Response:
     """Verifies and repairs every copy of every asset."""
     return awaited(me.start(Audit(all=True)))
 
 
-@router.post("/assets/{asset_id}/audit", responses=many(AuditResult) | one(Running, 202))
+@router.post("/assets/{asset_id}/audit", responses=many_of_a_job(AuditResult))
 def audit(me: Annotated[Caller, by_token(Audit)], asset_id: Text) -> Response:
     """Verifies and repairs every copy."""
     return awaited(me.start(Audit([asset_id])))
 
 
-@router.post("/replications", responses=many(ReplicationResult) | one(Running, 202))
+@router.post("/replications", responses=many_of_a_job(ReplicationResult))
 def replicate(me: Annotated[Caller, by_token(Replicate)]) -> Response:
     """Fills and verifies the late locations now."""
     return awaited(me.start(Replicate()))
 
 
-@router.post("/assets/{asset_id}/examine", responses=many(ExamineResult) | one(Running, 202))
+@router.post("/assets/{asset_id}/examine", responses=many_of_a_job(ExamineResult))
 def examine(me: Annotated[Caller, by_token(Examine)], asset_id: Text) -> Response:
     """Scans, identifies and validates its files again, and indexes their text."""
     return awaited(me.start(Examine([asset_id])))

@@ -7,11 +7,7 @@ from starlette.responses import Response
 from gumleaf.api import Archive
 from gumleaf.model.actors import Role
 from gumleaf.model.users import User, UserChange
-from gumleaf.operations import (
-    OpenInbox,
-    RemoveUser,
-    SetRole,
-)
+from gumleaf.operations import OpenInbox, RemoveUser, SetRole
 from gumleaf.web.callers import Caller, by_token
 from gumleaf.web.parameters import Text
 from gumleaf.web.rest.answers import Body, answer, awaited, listing, many, of_a_job, one, router_for
@@ -33,8 +29,7 @@ class NewPassword(Body):
 
 @router.get("/users", responses=many(User))
 def users(me: Annotated[Caller, by_token(Archive.users)]) -> Response:
-    found = me.archive.users()
-    return listing(found, found.total)
+    return listing(me.archive.users())
 
 
 @router.post("/users", responses=one(UserChange))

@@ -16,20 +16,20 @@ from gumleaf.identity import credentials
 from gumleaf.identity.register import Register
 from gumleaf.model.actors import Actor, person_named
 
-_FREE_FOR_A_NAME, _FREE_FOR_AN_ADDRESS = 5, 50
+_TRIES_FOR_A_NAME, _TRIES_FOR_AN_ADDRESS = 5, 50
 _FIRST_PAUSE, _LONGEST_PAUSE = 5, 300
 _FORGOTTEN_AFTER = timedelta(hours=1)
 _LOCK = "wrong passwords"
 
 
-class SignIns:
+class Throttle:
     """After a few wrong passwords, each further try must wait twice as long. Unknown names are treated alike."""
 
     def __init__(self, register: Register, catalogue: Callable[[], Catalogue]) -> None:
         self._register, self._catalogue = register, catalogue
         self._hashing = threading.Lock()  # Each hash takes 64 MB.
 
-    def check(self, name: str, password: str, address: str) -> Actor:
+    def check_password(self, name: str, password: str, address: str) -> Actor:
         by_name, by_address = _key("name", person_named(name)), _key("address", address)
         catalogue, since = self._catalogue(), now() - _FORGOTTEN_AFTER
         # A try counts before it is judged, so that many at once gain nothing.
@@ -37,7 +37,7 @@ class SignIns:
             people.forget_wrong_passwords(connection, since)
             before = {key: people.wrong_passwords_of(connection, key, since) for key in (by_name, by_address)}
             _require_patience(
-                _wait(*before[by_name], _FREE_FOR_A_NAME), _wait(*before[by_address], _FREE_FOR_AN_ADDRESS)
+                _wait(*before[by_name], _TRIES_FOR_A_NAME), _wait(*before[by_address], _TRIES_FOR_AN_ADDRESS)
             )
             for key, (number, _) in before.items():
                 people.record_wrong_passwords(connection, key, number + 1, now())
@@ -51,7 +51,7 @@ class SignIns:
 
 
 def _key(kind: str, value: str) -> str:
-    """People type their password where the name belongs, so too little is kept to tell it by."""
+    """Only five digits of a digest are kept, since people type their password where the name belongs."""
     return hashlib.sha256(f"{kind} {value}".encode()).hexdigest()[:5]
 
 
