@@ -11,7 +11,6 @@ from tusclient.client import TusClient
 from gumleaf.base.problems import UnknownAsset, UsageError
 from gumleaf.jobs import uploads
 from tests.support import web
-from tests.support.effort import effort
 from tests.web.tabs import presses, sees, signed_in
 
 
@@ -27,7 +26,7 @@ def cut_three_times(tab, relay, file):
 
 
 def test_a_browsers_upload_that_is_cut_three_times_arrives_exactly(desk, page):
-    (file := desk.site.folder / "film.bin").write_bytes(data := random.Random(1).randbytes(effort(40, 100) * 10**6))
+    (file := desk.site.folder / "film.bin").write_bytes(data := random.Random(1).randbytes(100_000_000))
     with web.proxy(desk.url) as relay, page() as tab:
         signed_in(tab, desk, relay.url)
         sent = cut_three_times(tab, relay, file)
