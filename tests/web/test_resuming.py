@@ -11,7 +11,7 @@ from tusclient.client import TusClient
 from gumleaf.base.problems import UnknownAsset, UsageError
 from gumleaf.jobs import uploads
 from tests.support import web
-from tests.web.test_uploads import presses, sees, signed_in
+from tests.web.tabs import presses, sees, signed_in
 
 
 def cut_three_times(tab, relay, file):
