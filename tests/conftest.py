@@ -1,5 +1,6 @@
 import gc
 import os
+import re
 import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -144,10 +145,7 @@ def moto():
 @pytest.fixture
 def bucket(moto, monkeypatch):
     """An s3:// location, with the AWS variables pointing at its server."""
-    import s3fs
-
     monkeypatch.setenv("AWS_ENDPOINT_URL", moto)
-    s3fs.S3FileSystem.clear_instance_cache()  # ocfl-py would keep an old endpoint and old listings.
     return f"s3://{servers.new_bucket(moto)}/archive"
 
 
@@ -185,7 +183,7 @@ def page():
                 executable_path=servers.program("chromium", "chromium-browser"), args=flags
             )
             opened = chromium.new_page(viewport={"width": 1400, "height": 1000})
-            opened.route(lambda url: not url.startswith(("http://127.0.0.1", "file:")), lambda route: route.abort())
+            opened.route(re.compile(r"^(?!http://127\.0\.0\.1|file:)"), lambda route: route.abort())
             yield opened
             chromium.close()
 

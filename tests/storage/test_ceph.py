@@ -5,7 +5,6 @@ import re
 import uuid
 
 import pytest
-import s3fs
 
 from gumleaf import SystemFault
 from gumleaf.base.settings import S3Location
@@ -123,7 +122,6 @@ def test_a_deletion_finishes_with_the_least_permissions(site, new_bucket, file):
     assert site.retrieve("asset-1", file=file).outcome == "deleted"
     if file:
         assert [site.content(version=1), site.content(version=2)] == [without_it(FIRST), without_it(SECOND)]
-        s3fs.S3FileSystem.clear_instance_cache()  # ocfl-py would keep the endpoint of an earlier test.
         assert_valid_ocfl(copy.url, objects=1)
 
 
