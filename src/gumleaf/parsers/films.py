@@ -35,6 +35,7 @@ def write_clip(path: str, target: str) -> None:
             encoder.bit_rate, encoder.codec_context.time_base = 1_000_000, film.time_base
         first = None
         for packet in source.demux([source.streams[index] for index in encoders]):
+            assert packet.stream is not None, "It was read from one"
             time = float((packet.pts or 0) * (packet.time_base or 0))
             if time - (first := time if first is None else first) > _CLIP_SECONDS:
                 break

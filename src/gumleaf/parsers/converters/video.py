@@ -38,6 +38,7 @@ def write(source: str, copy: str, _target: str) -> str:
         written.metadata.update(container.metadata)
         written.set_chapters(container.chapters())
         for packet in container.demux([container.streams[index] for index in tracks]):
+            assert packet.stream is not None, "It was read from one"
             if packet.stream.index == video.index:
                 for frame in packet.decode():
                     written.mux(encoder.encode(_as_stored(frame, encoder.pix_fmt)))
