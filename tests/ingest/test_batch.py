@@ -164,8 +164,8 @@ def test_without_a_sheet_a_name_is_only_a_proposal_and_is_held_once(site):
 
 def test_an_item_that_is_held_for_one_audience_does_not_stand_for_another(site):
     site.configure(formats__review=["text/plain"])
-    [first], [second] = (take(site, {"a/1.txt": b"One\n"}, audience=one) for one in ("readers", "staff"))
-    assert first.ingest_id != second.ingest_id
+    [first], [second] = take(site, {"a/1.txt": b"One\n"}, audience="readers"), take(site, {}, audience="staff")
+    assert take(site, {}, audience="readers")[0].ingest_id == first.ingest_id != second.ingest_id
     assert (site.accept(second.ingest_id).outcome, site.show("a").audience) == ("stored", "staff")
 
 

@@ -122,6 +122,7 @@ def test_an_access_policy_is_closed_unless_the_public_may_read(context, display,
         ({"access": "Not available until 2150"}, [(None, "2150-12-31")]),
         *(({name: "yes"}, ALWAYS) for name in ("local.confidential", "isRestricted")),
         ({"unrestricted": "yes", "userestrict": "Ask first", "closed captions": "yes"}, []),
+        ({"nonrestricted": "yes", "useRestrictionNote": "Ask first"}, []),
     ],
 )
 def test_a_field_about_access_is_closed_unless_it_is_plainly_open(fields, expected):

@@ -225,10 +225,15 @@ def test_an_absent_file_holds_every_kind_of_package_if_a_list_at_its_top_names_i
     assert verdict(deep) == ("stored", []) and "file-missing" in codes(deep.warnings)
 
 
-@pytest.mark.parametrize(("name", "prefix"), [("MD5SUMS", "/mnt/out/"), ("MD5SUMS", "out/"), ("delivery.txt", "")])
-def test_so_it_does_whatever_the_list_is_called_and_wherever_it_was_made(judge, name, prefix):
-    members = {name: f"{MD5}  {prefix}a\n{MD5}  {prefix}gone\n".encode(), "a": GOOD}
+@pytest.mark.parametrize("prefix", ["/mnt/out/", "out/"])
+def test_so_it_does_wherever_the_list_was_made(judge, prefix):
+    members = {"MD5SUMS": f"{MD5}  {prefix}a\n{MD5}  {prefix}gone\n".encode(), "a": GOOD}
     assert verdict(judge(members)) == ("held", [("file-missing", "gone")])
+
+
+def test_an_inventory_may_name_what_was_not_sent(judge):
+    found = judge({"inventory.csv": f"path,md5,decision\na,{MD5},keep\nb,{MD5},left out\n".encode(), "a": GOOD})
+    assert (verdict(found), codes(found.warnings)) == (("stored", []), ["file-missing"])
 
 
 @pytest.mark.parametrize("more", [{}, {"fetch.txt": b"https://example.org/letter.txt - data/letter.txt\n"}])
@@ -271,7 +276,14 @@ def test_an_aip_need_not_have_what_archivematica_has_deleted_or_what_lies_elsewh
     files = file() + file("https://example.org/1.tif", id="remote")
     deleted = f'<fileGrp USE="deleted">{file("gone.txt", id="gone")}</fileGrp>'
     assert judge(bag({AIP_METS: document(files, groups=deleted), "tide.txt": GOOD})) == Findings(checksums=3)
-    assert judge({AIP_METS: document(groups=deleted), "tide.txt": GOOD}) == Findings(checksums=1)
+    assert judge(bare := {AIP_METS: document(groups=deleted), "tide.txt": GOOD}) == Findings(checksums=1)
+    assert verdict(judge(bare | {"gone.txt": BAD})) == ("rejected", [("checksum-mismatch", "gone.txt")])
+
+
+@pytest.mark.parametrize("kind", [bag, dict])
+def test_an_aips_replaced_sheet_only_warns_also_if_its_checksum_is_an_attribute(judge, kind):
+    files = file() + file(sheet := "objects/metadata/metadata.csv", id="replaced")
+    assert verdict(judge(kind({AIP_METS: document(files), "tide.txt": GOOD, sheet: BAD}))) == ("stored", [])
 
 
 def test_an_edited_description_of_a_bag_among_the_content_is_only_a_warning(judge):

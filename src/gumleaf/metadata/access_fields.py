@@ -25,7 +25,7 @@ CLOSING_WORDS = (
     "embargo", "restrict", "closed until", "closed till", "access condition", "access terms", "conditions of access",
     "conditions governing access",
 )  # fmt: skip
-"""Anywhere in a name. To such a name, and to the closing names, "no" means open."""
+"""At the start of any word of a name. To such a name, and to the closing names, "no" means open."""
 WORDS = ("access", "visibility", "embargo", "restrict", "closed", "confidential", "datafield")
 """A METS with a field that restricts has one of these."""
 
@@ -36,8 +36,8 @@ def _any_of(names: Iterable[str]) -> str:
 
 _START = "(^|[.:])(public ?)?"
 _OPENING = re.compile(rf"{_START}({_any_of(OPENING_NAMES)})$")
-_CLOSING = re.compile(rf"{_START}({_any_of(CLOSING_NAMES)})$|(?<!\bun(?=restrict))({_any_of(CLOSING_WORDS)})")
-_ABOUT_USE = re.compile(r"\b(use|usage|reuse|reproduction|copy\w*|licen[cs]\w*)(\b|restrict(ed|ions?)?$)")
+_CLOSING = re.compile(rf"{_START}({_any_of(CLOSING_NAMES)})$|embargo|(\b|\bis|access)({_any_of(CLOSING_WORDS)})")
+_ABOUT_USE = re.compile(r"\b(use|usage|reuse|reproduction|copy\w*|licen[cs]\w*)\b")
 _STARTS_BY_CLOSING = re.compile(rf"(.*/|access:? (is )?|under )?({openness.CLOSING.pattern})")
 _YES, _NO = ("yes", "y", "true"), ("no", "n", "false", "0", "none", "none known")
 _NOTHING = ("-", "n/a", "na", "not applicable")

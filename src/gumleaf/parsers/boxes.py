@@ -43,7 +43,7 @@ def chunks(data: mmap.mmap) -> Iterator[tuple[bytes, int, int]]:
     at, order = 12, byte_order(data)
     while _NAME.fullmatch(name := data[at : at + 4]):
         length = int.from_bytes(data[at + 4 : at + 8], order)
-        if length == ELSEWHERE and data[12:16] == b"ds64":
+        if name == b"data" and length in (0, ELSEWHERE) and data[12:16] == b"ds64":
             length = int.from_bytes(data[28:36], order)
         yield name, at + 8, (end := at + 8 + length)
         at = after_the_pad(data, end)

@@ -1,5 +1,6 @@
 """The results that an item gets without a loader."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -38,16 +39,18 @@ class StillHeld:
 
     def __init__(self, home: Home, who: Principal, audience: Audience | None) -> None:
         self._audience = audience
-        self._waiting = {
-            (one.given_id, one.name): (folder, one)
-            for folder, one in review.undecided(home)
-            if policy.is_staff(who) or review.is_sent_by(who, one)
-        }
+        self._waiting = defaultdict[tuple[str | None, str], list[tuple[Path, tickets.Ticket]]](list)
+        for folder, one in review.undecided(home):
+            if policy.is_staff(who) or review.is_sent_by(who, one):
+                self._waiting[one.given_id, one.name].append((folder, one))
 
     def result_for(self, item: Item, path: Path) -> IngestResult | None:
-        folder, ticket = self._waiting.get((item.id, printable(path.name)), (None, None))
-        copy = folder and tickets.sip_in(folder)
-        asked = item.fields, item.collection, self._audience
-        if not (ticket and copy and (ticket.fields, ticket.collection, ticket.audience) == asked):
-            return None
-        return of_item(item, review.still_held(ticket, "")) if stamp(copy) == stamp(path) else None
+        for folder, ticket in self._waiting.get((item.id, printable(path.name)), ()):
+            is_alike = (ticket.fields, ticket.collection, ticket.audience) == (
+                item.fields,
+                item.collection,
+                self._audience,
+            )
+            if is_alike and (copy := tickets.sip_in(folder)) and stamp(copy) == stamp(path):
+                return of_item(item, review.still_held(ticket, item.path))
+        return None

@@ -62,7 +62,9 @@ def _verify(statement: Statement, layout: Layout, verification: Verification) ->
         warn(statement.unread)
     if unknown:
         warn(f"gumleaf cannot compute {unknown}.")
-    speaks_for_a_package = statement.lists_a_package or (is_at_the_top and statement.kind != "record")
+    speaks_for_a_package = statement.lists_a_package or (
+        is_at_the_top and statement.kind != "record" and not statement.may_be_data
+    )
     absent = (verification.missing(Claim((path,), source)) for path in located.missing)
     return (findings.review if speaks_for_a_package else findings.warnings).extend(absent)
 

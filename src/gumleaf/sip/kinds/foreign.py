@@ -8,7 +8,7 @@ from pathlib import Path
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.metadata import hrefs
-from gumleaf.metadata.mets import Mets
+from gumleaf.metadata.mets import Mets, is_deleted
 from gumleaf.metadata.writing import Section
 from gumleaf.metadata.xml import HREF
 from gumleaf.model import aip_layout
@@ -67,7 +67,7 @@ class Foreign:
             nested.update(match.path for match in verification.located(_pointers(document)))
             waiting.extend(path for path in sorted(nested) if seen.add(path, None))
         if aip_layout.may_be_its_mets(self._document.name):
-            _judge_as_an_aip(self._document.name, findings)
+            _judge_as_an_aip(self._document, findings)
         if self._could_be_plain:
             # An earlier release may have stored it as a plain package, faults and all. Sent again, it is a duplicate.
             findings.damage.extend(findings.problems)
@@ -87,11 +87,19 @@ class Foreign:
             )
 
 
-def _judge_as_an_aip(source: str, findings: Findings) -> None:
+def _judge_as_an_aip(document: Mets, findings: Findings) -> None:
     """As if it had come in its bag. Nobody can send what Archivematica has lost, so a person decides on that."""
-    findings.review.extend(one for one in findings.problems if one.code == Code.FILE_MISSING)
-    findings.problems = Spool(one for one in findings.problems if one.code != Code.FILE_MISSING)
-    findings.damage = Spool(stale.set_aside(findings.damage, source, findings))
+    locators = (one for one in document.elements("FLocat") if is_deleted(one))
+    deleted = DiskDict[None]((path, None) for one in locators for path in carrying.paths_meant(document, one))
+    found, findings.problems = findings.problems, Spool()
+    for one in found:
+        if one.code == Code.FILE_MISSING:
+            findings.review.extend([] if one.path in deleted else [one])
+        elif one.code in (Code.CHECKSUM_MISMATCH, Code.SIZE_MISMATCH):
+            findings.problems.extend(stale.set_aside([one], document.name, findings))
+        else:
+            findings.problems.append(one)
+    findings.damage = Spool(stale.set_aside(findings.damage, document.name, findings))
 
 
 def _from_its_folder(claim: Claim, files: Files) -> Claim:

@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.spill import DiskDict, batched
 from gumleaf.metadata import rights, writing
+from gumleaf.metadata.content import is_superseded
 from gumleaf.metadata.mets import Mets
 from gumleaf.metadata.rights import Statement
 from gumleaf.metadata.writing import Section
@@ -59,7 +60,7 @@ class Aip:
         statements: DiskDict[list[Statement]] = DiskDict()
         held_by: DiskDict[list[str]] = DiskDict()
         for number, section in enumerate(self.document.elements("rightsMD")):
-            if section.get("STATUS", "").lower().endswith(("superseded", "deleted")):
+            if is_superseded(section):
                 continue
             key = section.get("ID", str(number))
             report = partial(self._warn, key)
