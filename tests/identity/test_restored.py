@@ -1,13 +1,15 @@
 """A restored backup lets nobody in whom the log knows to have been shut out since."""
 
+import errno
 import json
 import shutil
 
 import pytest
 
-from gumleaf import Archive, NotAllowed
-from gumleaf.identity import credentials
+from gumleaf import Archive, NotAllowed, SystemFault
+from gumleaf.identity import account_file, credentials
 from gumleaf.identity.register import Register
+from tests.deletion.traces import lose_the_catalogue
 from tests.support.packages import native
 
 PASSWORD = "a lamp at dusk"
@@ -20,11 +22,11 @@ def restore(site):
     def back_up():
         kept = shutil.copy(site.home / "accounts.json", site.folder / "kept.json")
 
-        def put_back():
+        def put_back(meanwhile=lambda: None):
             site.close()
-            for file in site.home.glob("catalogue.db*"):
-                file.unlink()
+            lose_the_catalogue(site)
             shutil.copy(kept, site.home / "accounts.json")
+            meanwhile()
             return site.recover()
 
         return put_back
@@ -87,3 +89,30 @@ def test_accounts_that_only_the_log_has_are_named_until_one_is_added(site, resto
     assert "ben as archivist is lost" in warning.message
     site.add_user("dee", "reader")
     assert site.rebuild().warnings == []
+
+
+def test_a_change_between_the_restore_and_the_recovery_saves_nobody(site, restore):
+    tokens = {name: site.add_user(name, "admin").token for name in ("ada", "ben")}
+    put_back = restore()
+    site.remove_user("ada")
+    site.set_role("ben", "reader")
+    site.revoke_token("ben")
+    put_back(lambda: [Archive(site.home, token=token).set_password(name, PASSWORD) for name, token in tokens.items()])
+    assert not any(is_let_in(site, token) for token in tokens.values())
+    assert [(one.name, one.role) for one in site.users()] == [("ben", "reader")]
+
+
+def test_a_change_that_could_not_be_saved_is_not_made_by_a_rebuild(site, monkeypatch):
+    site.store(native())
+    token = site.add_user("ada", "archivist", password=PASSWORD).token
+    grant = site.add_grant("ada", "asset-1", "reader")
+
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(account_file, "write", full)
+        for change in (site.issue_token, site.remove_user, lambda _: site.revoke_grant(grant.grant_id)):
+            with pytest.raises(SystemFault):
+                change("ada")
+    assert site.rebuild().warnings == [] and is_let_in(site, token) and site.grants()

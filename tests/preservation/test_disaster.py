@@ -6,10 +6,13 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from sqlalchemy import delete
 
 from gumleaf import UsageError
 from gumleaf.base.problems import SystemFault
+from gumleaf.catalogue import tables
 from gumleaf.model import ids, outcomes
+from gumleaf.preservation import rebuild
 from gumleaf.storage import ocfl
 from tests.deletion.traces import SECRET, ask, lose_the_catalogue, traces
 from tests.preservation.test_recall import COLD, FILM, frozen, tape
@@ -234,6 +237,7 @@ def test_a_damaged_catalogue_is_set_aside_once_nothing_else_is_in_the_way(site, 
     kept = Path(result.set_aside)
     assert (result.outcome, kept.parent, (kept / file.name).read_bytes()) == ("recovered", site.home, damaged)
     assert len(site.search("asset-1")) == 1 and not file.stat().st_mode & 0o007
+    assert site.cancel_deletion(ask(site)).outcome == "cancelled" and kept.exists()
     assert site.approve_deletion(ask(site)).outcome == "deleted" and not kept.exists()
 
 
@@ -302,6 +306,59 @@ def test_an_asset_whose_restriction_only_the_log_still_knows_is_closed(site, way
         site.restrict("asset-1", lift=True, which=doubt.id)
         site.set_audience("asset-1", "readers")
     assert site.recover().outcome == "recovered" and [one.path for one in reader.files()] == ["a.txt"]
+
+
+def backed_up(site, name):
+    """Returns what puts the asset's object back as it is now."""
+    root = site.home / "storage" / ocfl.object_root(ids.asset_id("asset-1"))
+    kept = shutil.copytree(root, site.folder / name)
+    return lambda: shutil.rmtree(root) or shutil.copytree(kept, root)
+
+
+def test_a_backup_that_has_only_some_of_the_logged_changes_opens_nothing(site):
+    reader = site.as_a_reader()
+    site.store(native(FILES | {"b.txt": b"Names"}))
+    oldest = backed_up(site, "oldest")
+    site.edit("asset-1", fields={"title": "Edited"})
+    later = backed_up(site, "later")
+    site.restrict("asset-1", "A takedown", path="b.txt", hide=True)
+    oldest()
+    lose_the_catalogue(site)
+    site.rebuild()
+    later()
+    assert site.audit("asset-1")[0].outcome == "damaged" and reader.retrieve("asset-1", file="b.txt").path is None
+
+
+def test_the_number_of_a_version_that_only_the_log_knows_is_not_given_again(site):
+    site.store(native())
+    first = backed_up(site, "first")
+    site.store(native(FILES | {"b.txt": b"Cited"}))
+    site.audit(all=True)
+    first()
+    lose_the_catalogue(site)
+    site.rebuild()
+    assert site.store(native(FILES | {"b.txt": b"Other"})).version == 3
+
+
+def test_what_only_the_log_knows_closes_an_asset_also_while_a_late_location_is_away(site):
+    site.configure(storage__locations=["./storage", str(late := site.folder / "late")], storage__later=[str(late)])
+    reader = site.as_a_reader()
+    site.store(native())
+    site.replicate()
+    before = backed_up(site, "before")
+    site.restrict("asset-1", "A takedown", hide=True)
+    before()
+    lose_the_catalogue(site)
+    late.rename(site.folder / "away")
+    assert site.rebuild().problems and not reader.files()
+
+
+def test_commits_that_the_catalogue_has_forgotten_for_a_deletion_are_no_loss(site):
+    asset_id, repository = site.store(native()).asset_id, site.repository
+    with repository.catalogue.writing() as connection:
+        connection.execute(delete(tables.commits))
+    assert rebuild.close_what_has_lost_a_change(repository, repository.locations()) == []
+    assert repository.known_commits(asset_id) and site.recover().outcome == "recovered"
 
 
 def test_it_says_where_the_log_of_a_location_that_has_come_back_was_set_aside(site, second):

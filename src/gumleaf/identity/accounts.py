@@ -213,6 +213,8 @@ def locked(repository: Repository, actor: Actor | None) -> Iterator[People]:
         if actor:
             credentials.confirmed(register, actor)  # It may have been revoked while it waited.
         yield register.read()
+    if actor:  # Should the home be lost, only the log in storage will know of the change.
+        log.write_after_run(repository)
 
 
 def save(

@@ -4,47 +4,85 @@ Nothing is given on the log's word, since whoever can write to storage could for
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from gumleaf.base.clock import EPOCH, now
 from gumleaf.base.problems import Code, Problem
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import log
 from gumleaf.identity import accounts
-from gumleaf.identity.account_file import Account, Credential, GrantEntry
+from gumleaf.identity.account_file import Account, Credential
 from gumleaf.identity.people import People
 from gumleaf.model.actors import ROLES, person_named
 from gumleaf.model.log import ACCOUNT, GRANT, LogEntry
 from gumleaf.repository import Repository
 
+_repeated = partial(LogEntry, outcome="repeated", actor=SOFTWARE)
+
 
 def take_away_again(repository: Repository) -> list[Problem]:
     """The catalogue must have the whole log. Returns a warning for each change."""
-    warnings = []
-
-    def save(detail: str, *, account: Account | None = None, grant: GrantEntry | None = None) -> None:
-        type_, external_id = (GRANT, grant.external_id) if grant else (ACCOUNT, None)
-        entry = LogEntry(type=type_, outcome="repeated", external_id=external_id, actor=SOFTWARE, detail=detail)
-        accounts.logged_and_saved(repository, entry, [account] if account else [], [grant] if grant else [])
-        warnings.append(Problem(Code.ACCESS_ENDED, external_id or "", f"{detail}, since the log is newer."))
-
+    made, removed = [], set()
     with accounts.locked(repository, None) as known:
-        of_accounts, removed = defaultdict(list), set()
         with repository.catalogue.reading() as connection:
-            for entry in log.of_type(connection, ACCOUNT):
-                of_accounts[person_named(entry.detail.partition(" ")[0])].append(entry)
-            ended = (one for one in log.of_type(connection, GRANT) if one.outcome == "revoked")
-            revoked = {one.detail.partition(":")[0] for one in ended}
+            of_accounts = _by_subject(log.of_type(connection, ACCOUNT), 0)
+            of_grants = _by_subject(log.of_type(connection, GRANT), 1)
         for name, account in known.accounts.items():
-            for said, change in _taken_from(account, of_accounts[name]):
-                save(f"{account.name} {said}", account=(account := account.model_copy(update=change)))
+            if taken := dict(_taken_from(account, of_accounts[name])):
+                account = account.model_copy(
+                    update={key: one for change in taken.values() for key, one in change.items()}
+                )
+                made.append(_repeated(type=ACCOUNT, external_id=None, detail=f"{account.name} {', '.join(taken)}"))
+                accounts.logged_and_saved(repository, made[-1], [account], [])
             if account.removed:
                 removed.add(account.name)
         for grant in known.grants.values():
-            named = f"Grant {grant.grant_id}"
-            if not grant.revoked and (named in revoked or grant.who in removed):
-                save(f"{named}: {grant.who} has it no longer", grant=grant.model_copy(update={"revoked": now()}))
-    return [*warnings, *_lost(known, of_accounts)]
+            is_ended = grant.who in removed or any(one.outcome == "revoked" for one in of_grants[grant.grant_id])
+            if is_ended and not grant.revoked:
+                detail = f"Grant {grant.grant_id}: {grant.who} has it no longer"
+                made.append(_repeated(type=GRANT, external_id=grant.external_id, detail=detail))
+                accounts.logged_and_saved(repository, made[-1], [], [grant.model_copy(update={"revoked": now()})])
+    said = (Problem(Code.ACCESS_ENDED, one.external_id or "", f"{one.detail}, since the log is newer.") for one in made)
+    return [*said, *_lost(known, of_accounts)]
+
+
+def _by_subject(entries: Iterable[LogEntry], word: int) -> Mapping[str, list[LogEntry]]:
+    """By that word of their details. An `error` takes back the entry before it, whose change could not be saved."""
+    found = defaultdict[str, list[LogEntry]](list)
+    for entry in sorted(entries, key=lambda one: (one.at, one.outcome == "error")):
+        own = found[person_named(entry.detail.split(" ")[word].removesuffix(":"))]
+        if entry.outcome != "error":
+            own.append(entry)
+        elif own and entry.detail.startswith(own[-1].detail):
+            own.pop()
+    return found
+
+
+def _taken_from(account: Account, entries: Sequence[LogEntry]) -> Iterator[tuple[str, dict[str, object]]]:
+    """Each part is compared with its own entries, since the account may have changed again after the restore."""
+    latest = {one.outcome: one for one in entries if one.at >= account.created.at}
+
+    def is_outdated(credential: Credential | None, issued: str, revoked: str | None = None) -> bool:
+        """Its own entry is written just after it is made, so it takes a second to replace it."""
+        since = [one.outcome for one in entries if credential and one.at >= credential.issued.at]
+        return revoked in since or since.count("added") + since.count(issued) > 1
+
+    if account.removed:
+        return
+    if "removed" in latest:
+        yield "is removed", {"removed": latest["removed"].at, "token": None, "password": None}
+        return
+    role = latest["role_changed"].detail.rpartition(" ")[2] if "role_changed" in latest else account.role
+    if role in ROLES[: ROLES.index(account.role)]:
+        yield f"has the role {role}", {"role": role}
+    if is_outdated(account.token, "token_issued", "token_revoked"):
+        yield "needs a new token", {"token": None, "token_changed": now()}
+    if is_outdated(account.password, "password_set"):
+        yield "needs a new password", {"password": None}
+    if account.sign_on and "groups_changed" in latest and latest["groups_changed"].at > account.changed:
+        without_groups = account.sign_on.model_copy(update={"groups_until": EPOCH})
+        yield "has no groups until the next sign-on", {"sign_on": without_groups}
 
 
 def _lost(known: People, of_accounts: Mapping[str, Sequence[LogEntry]]) -> Iterator[Problem]:
@@ -55,29 +93,3 @@ def _lost(known: People, of_accounts: Mapping[str, Sequence[LogEntry]]) -> Itera
         if life and life[-1].outcome == "added" and life[-1].at > since:
             message = f"The account {life[-1].detail} is lost. Restore a newer accounts.json, or add it again."
             yield Problem(Code.ACCESS_ENDED, "", message)
-
-
-def _taken_from(account: Account, entries: Sequence[LogEntry]) -> Iterator[tuple[str, dict[str, object]]]:
-    """Each change is logged just before the account has it, so a later entry is one that the account has missed."""
-    missed = {one.outcome: one for one in entries if one.at > max(account.changed, account.created.at)}
-
-    def is_outdated(credential: Credential | None, *changed_by: str) -> bool:
-        """An account of 0.2.0 does not say when it last changed. The first entry is then the credential's own."""
-        since = [one.outcome for one in entries if credential and one.at >= credential.issued.at]
-        return any(one in missed for one in [one for one in since if one in ("added", *changed_by)][1:])
-
-    if account.removed:
-        return
-    if "removed" in missed:
-        yield "is removed", {"removed": missed["removed"].at, "token": None, "password": None}
-        return
-    role = missed["role_changed"].detail.rpartition(" ")[2] if "role_changed" in missed else account.role
-    if role in ROLES[: ROLES.index(account.role)]:
-        yield f"has the role {role}", {"role": role}
-    if is_outdated(account.token, "token_issued", "token_revoked"):
-        yield "needs a new token", {"token": None, "token_changed": now()}
-    if is_outdated(account.password, "password_set"):
-        yield "needs a new password", {"password": None}
-    if account.sign_on and "groups_changed" in missed:
-        without_groups = account.sign_on.model_copy(update={"groups_until": EPOCH})
-        yield "has no groups until the next sign-on", {"sign_on": without_groups}

@@ -89,12 +89,13 @@ class _Erasure:
             return
         deletions.mark(locations, self._asset_id, "open")
         with isolated(problems):
-            unfinished = [*unfinished, *self._decisions().due] or self._approved
+            due = [*unfinished, *self._decisions().due]
+            unfinished = due or self._approved
+            if is_marked and due:  # Not for the old deletions that a new catalogue learns of.
+                self._remove_damaged_catalogues()
             self._erase(problems)
         with isolated(problems):
             self._clean_the_home()
-            if is_marked and self._approved:  # Not for the old deletions that a new catalogue learns of.
-                self._remove_damaged_catalogues()
             if but_for_free_space and not (problems or has_come_back):
                 return
             forgetting.erase_free_space(self._repository.catalogue)

@@ -1,13 +1,14 @@
 """The catalogue and index from storage alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from attrs import evolve
 
 from gumleaf.aip.loss import Loss, Lost
 from gumleaf.base.problems import Problem, isolated
-from gumleaf.catalogue import collections, damage, holdings, logged_commits
+from gumleaf.catalogue import collections, damage, holdings, logged_commits, rights
 from gumleaf.model import ids
 from gumleaf.model.results import RebuildResult
 from gumleaf.preservation import cataloguing, erasing, reconciling, recovery, replicas, witnesses
@@ -53,16 +54,33 @@ def rebuild(repository: Repository, where: Locations, asset_id: str) -> RebuildR
     return RebuildResult(rebuilt, problems)
 
 
-def close_what_has_lost_a_change(repository: Repository, where: Locations) -> Iterator[Problem]:
-    """One that only the log knows of may have closed the asset. So it counts as a loss, of at least one revision."""
+def close_what_has_lost_a_change(repository: Repository, where: Locations) -> list[Problem]:
+    """A change that only the log knows of may have closed the asset. So it counts as a loss."""
     with repository.catalogue.reading() as connection:
-        lost = {ids.asset_id(one): at for one, at in logged_commits.beyond_the_catalogue(connection)}
-        places = {asset_id: holdings.latest_place(connection, asset_id) for asset_id in lost}
-    for asset_id, (version, revision) in places.items():
-        if version:  # Otherwise nothing is left of it that could be shown.
-            what = f"what the log has up to {lost[asset_id]:%Y-%m-%d %H:%M} UTC"
-            repository.note_loss(asset_id, Loss(None, version, revision + 1, what))
-            yield from rebuild(repository, where, asset_id).problems
+        suspects = [ids.asset_id(one) for one, _ in logged_commits.beyond_the_catalogue(connection)]
+    problems: list[Problem] = []
+    for asset_id in suspects:
+        with isolated(problems):
+            if _note_what_only_the_log_has(repository, where, asset_id):
+                problems += rebuild(repository, where, asset_id).problems
+    return problems
+
+
+def _note_what_only_the_log_has(repository: Repository, where: Locations, asset_id: str) -> bool:
+    with repository.catalogue.lock(asset_lock(asset_id)):
+        with suppress(Lost):  # A deletion has the catalogue forget the asset's commits for a moment.
+            if history := repository.find(where, asset_id):
+                cataloguing.catch_up(repository, where, history)
+        with repository.catalogue.reading() as connection:
+            known, reach = holdings.known_commits(connection, asset_id), logged_commits.reach(connection, asset_id)
+        if not (known and reach):  # Of an asset that is lost whole, nothing could be shown.
+            return False
+        what = f"what the log has up to {reach.at:%Y-%m-%d %H:%M} UTC"
+        repository.note_loss(asset_id, Loss(None, reach.version, reach.revision, what))
+        repository.note_commit(asset_id, known + reach.commits)
+        with repository.catalogue.writing() as connection:
+            rights.record_as_unknown(connection, asset_id)
+    return True
 
 
 def _unless_unfilled(
