@@ -89,3 +89,10 @@ def test_a_format_is_found_by_its_extension_whatever_the_file_is_called(site):
     for extension in files:
         assert [hit.external_id for hit in site.search("", format=extension)] == [extension]
         assert [file.external_id for file in site.files(format=extension)] == [extension]
+
+
+def test_a_search_for_a_date_that_only_a_file_has_says_how_to_find_it(site):
+    site.store(native({"a.txt": b"A"}))
+    site.edit("asset-1", path="a.txt", fields={"date": "1921"})
+    [note] = site.search("date:1921").notes
+    assert "add a star" in note and len(site.search("date:1921*")) == 1 and not site.search("date:1922").notes

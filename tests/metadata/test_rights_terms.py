@@ -12,7 +12,7 @@ ALWAYS = [(None, None)]
 OPEN = (
     "There are no restrictions on access to this collection.",
     "The Ada M. Broham Papers are open to everyone.",
-    "Open for research. It is fetched from the store within two days.",
+    "Open for research. There are no restrictions.",
     "Available for research",
     "open_access",
     "Open access (CC BY 4.0)",
@@ -23,6 +23,9 @@ NOT_OPEN = (
     "Open with the donor's permission",
     "Open for staff",
     "Never open",
+    "Open access. Medical files are sealed.",
+    "The diaries are sealed. The other papers are open.",
+    "The early papers are open.",
     "Cannot be made public",
     "Public access denied",
     "Open. The diaries need the family's consent.",

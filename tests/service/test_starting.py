@@ -1,10 +1,12 @@
 """How `gumleaf serve` starts, and what it shows while the inbox cannot go on."""
 
 import os
+import shutil
 from contextlib import suppress
 
 import httpx
 import psutil
+import pytest
 
 from gumleaf import blocks
 from gumleaf.service.server import served_at
@@ -12,6 +14,7 @@ from tests.service.test_serve import serving
 from tests.support import prefect_api, web
 from tests.support.packages import native
 from tests.support.servers import wait_for
+from tests.support.site import gumleaf
 
 
 def workers_of(home):
@@ -74,3 +77,11 @@ def test_a_misspelt_block_is_one_event_and_a_sound_one_is_none(live, prefect_ser
         wait_for(lambda: of_the_inbox()[1:], "a second event", pause=0.5)
         assert [event["event"] for event in of_the_inbox()] == ["gumleaf.inbox.failed", "gumleaf.inbox.recovered"]
         assert events("prefect.block.", "spelt-right") == []
+
+
+@pytest.mark.parametrize("command", ["serve", "desk"])
+def test_a_restored_home_shows_nothing_before_it_is_recovered(live, command):
+    live.configure(storage__locations=["./storage", str(live.folder / "second")]).store(native())
+    restored = shutil.copytree(live.home, live.folder / "restored")
+    ran = gumleaf(command, "--desk-port" if command == "serve" else "--port", 0, home=restored, timeout=120)
+    assert ran.returncode == 1 and "gumleaf recover --relocate" in ran.stderr

@@ -231,6 +231,18 @@ def test_so_it_does_wherever_the_list_was_made(judge, prefix):
     assert verdict(judge(members)) == ("held", [("file-missing", "gone")])
 
 
+def test_a_list_below_a_heading_counts_and_a_tar_with_one_in_it_does_not(judge, tmp_path):
+    listed = b"Checksums of the scans:\n\n" + LIST + LIST.replace(b"tide", b"ebb")
+    found = judge({"README.txt": listed, "tide.txt": GOOD, "ebb.txt": BAD})
+    assert verdict(found) == ("held", [("checksum-mismatch", "ebb.txt")])
+    assert not judge({"old.tar": packages.write(tmp_path / "a.tar", {"a": listed}).read_bytes(), "b": GOOD}).warnings
+
+
+def test_a_damaged_first_file_does_not_decide_the_algorithm_of_a_list(judge):
+    listed = "".join(f"{hashlib.blake2b(GOOD).hexdigest()}  {name}\n" for name in "ab").encode()
+    assert verdict(judge({"B2SUMS": listed, "a": BAD, "b": GOOD})) == ("held", [("checksum-mismatch", "a")])
+
+
 def test_an_inventory_may_name_what_was_not_sent(judge):
     found = judge({"inventory.csv": f"path,md5,decision\na,{MD5},keep\nb,{MD5},left out\n".encode(), "a": GOOD})
     assert (verdict(found), codes(found.warnings)) == (("stored", []), ["file-missing"])

@@ -39,6 +39,7 @@ from gumleaf.catalogue.tables import fields as described
 from gumleaf.model.actions import Action
 from gumleaf.model.choices import require_one_of
 from gumleaf.model.dates import Period
+from gumleaf.model.fields import is_a_date
 from gumleaf.model.results import Asset, Hit, Hits, VirusScan
 from gumleaf.pronom import registry
 
@@ -303,6 +304,11 @@ def _notes(asker: _Asker, asked: Query, total: int | None, searched: list[Column
         if asker.connection.scalar(select(assets.c.asset_id).where(*searched, is_found, has_field, ~has_date).limit(1)):
             yield f"Only dates are compared, and some assets have something else in the field {key!r}."
     if not total:
+        for leaf in leaves(asked.root, wanted_only=True) if asked.root else ():
+            if isinstance(leaf, Term) and leaf.key and is_a_date(leaf.key) and leaf.tokens and not leaf.prefix:
+                having = _assets_with(asker, leaf).where(asker.scope.where(Action.FIND))
+                if asker.connection.scalar(having.limit(1)):
+                    yield f"Only the dates of whole assets are compared. For a file's, add a star: {leaf.key}:1905*."
         for word in asked.small_operators:
             yield f"{word!r} was searched for as a word. As an operator, write it in capitals: {word.upper()}."
 

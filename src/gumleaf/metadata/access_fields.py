@@ -89,7 +89,7 @@ def restrictions_of(fields: Iterable[tuple[str, str]]) -> Iterator[Restriction]:
 
 def _is_open(name: str, value: str) -> bool:
     said = value.lower().strip(" .")
-    return said in _NOTHING or said in _answers_that_open(name) or openness.is_plainly_open(said)
+    return said in _NOTHING or said in _answers_that_open(name) or openness.is_plainly_open(value)
 
 
 def _last_day(name: str, value: str) -> date | None:

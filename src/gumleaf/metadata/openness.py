@@ -12,11 +12,9 @@ _HARMLESS = {
     "it", "item", "items", "material", "materials", "of", "on", "online", "or", "papers", "publicly", "record",
     "records", "research", "researchers", "series", "the", "there", "these", "this", "to", "use", "users", "work",
 }  # fmt: skip
-_LIMITING = re.compile(
-    r"\b(not?|non|cannot|only|except\w*|until|after|partial\w*|restrict\w*|permission|consent|approval|staff|private"
-    r"|sensitive|[2-9]\d{3})\b"
+_NAME_OF_A_COLLECTION = re.compile(
+    r"^The (?:(?:[^\sa-z]\S*|of|and|family) ){1,12}(?i:collection|papers|records|archives?|fonds) (?=is|are|has|have)"
 )
-_NAME_OF_A_COLLECTION = re.compile(r"^the [^;]{1,100} (collection|papers|records|archives?|fonds) (?=is|are|has|have)")
 _OPEN_LICENCE = re.compile(r"\bcc[ -]?(0|by)\b([ -](nc|nd|sa))*( \d\.\d)?")
 _BEFORE_THE_TERM = re.compile(r"^(https?|info):\S*[/#](?=\w+$)")
 
@@ -26,8 +24,8 @@ def speaks_of_closing(prose: str) -> bool:
 
 
 def is_plainly_open(prose: str) -> bool:
-    """Its first sentence says so and nothing else, and no later one takes that back."""
-    said = _NOT_CLOSING.sub("open", _OPEN_LICENCE.sub("", _BEFORE_THE_TERM.sub("", prose.lower().strip(" ./"))))
-    first_sentence = _NAME_OF_A_COLLECTION.sub("", said).partition(". ")[0].replace("open_access", "open")
-    words = set(re.findall(r"\w+", first_sentence)) - _HARMLESS
-    return bool(words) and words <= _OPENING and not CLOSING.search(said) and not _LIMITING.search(said)
+    """It says so, and nothing else."""
+    said = _BEFORE_THE_TERM.sub("", _NAME_OF_A_COLLECTION.sub("", prose.strip(" ./")).lower())
+    said = _NOT_CLOSING.sub("open", _OPEN_LICENCE.sub("", said)).replace("open_access", "open")
+    words = set(re.findall(r"\w+", said)) - _HARMLESS
+    return bool(words) and words <= _OPENING

@@ -58,6 +58,7 @@ def serve(
         proxies.bypass_for_loopback(endpoint.api_url)
         environment = _environment(home, endpoint)
         share(_WORKER, _INBOX, _DESK)
+        _refuse_a_restored_home(environment)
 
         def start(*arguments: str) -> Child:
             with open_private(home.prefect / "deployments.log") as log:
@@ -94,6 +95,7 @@ def serve_desk(home: Home, port: int | None, say: Callable[[str], None], public_
     require_admission(endpoint)
     stop, environment = _stop_at_a_signal(), _environment(home.make(), endpoint)
     share(_INBOX, _DESK)
+    _refuse_a_restored_home(environment)
     with ExitStack() as stack:
         desk = DeskProcess(home, port, "--port")
         stack.enter_context(desk.listener)
@@ -161,6 +163,12 @@ def _add_inbox_workers(crew: Crew, home: Home, environment: dict[str, str]) -> N
     command = [_INBOX, str(home.path)]
     crew.add([partial(Fork, [*command, "--first"], environment)])
     crew.add([partial(Fork, command, environment)] * (settings.load(home).inbox.workers - 1), has_work)
+
+
+def _refuse_a_restored_home(environment: dict[str, str]) -> None:
+    with Fork(["gumleaf.service.start_process"], environment, capture=True) as check:
+        if reason := check.output().strip():
+            raise fault(Code.ARCHIVE_COPIED, reason)
 
 
 def _await_worker(worker: Child, stop: threading.Event, advice: str) -> bool:

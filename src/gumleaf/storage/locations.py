@@ -276,7 +276,8 @@ def _shared(
             names.append(memory.name)
     message = (
         "This home was copied or moved, and this still serves the archive where it was, so nothing is written to it. "
-        "For a drill, take it out of the settings. If this is the real archive now, run `gumleaf relocate`."
+        "For a drill, take it out of the settings. If this is the real archive now, run `gumleaf relocate`, or after a "
+        "restore `gumleaf recover --relocate`."
     )
     return {name: Problem(Code.ARCHIVE_COPIED, name, message) for name in names}
 

@@ -58,4 +58,4 @@ def state(name: str) -> str:
 
 def package(name: str) -> str:
     """It may be an edit, or have had its name erased."""
-    return {"edit": "An edit", "": "A package of something deleted"}.get(name, name)
+    return {"edit": "An edit", "": "A package whose name a deletion has erased"}.get(name, name)

@@ -3,6 +3,7 @@
 Every kind of package passes through here, and so does a folder that `gumleaf pack` is given.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -19,6 +20,7 @@ from gumleaf.sip.verify import Match, Verification
 
 # A file that looks like a list only by its first bytes may well be a large data file.
 _MAX_BYTES_IF_NAMED, _MAX_BYTES_OTHERWISE = 10**9, 64 * 10**6
+_FILES_TRIED = 5
 
 
 def verify_enclosed(
@@ -90,23 +92,29 @@ def _statements(files: Files, is_read_already: Callable[[str], bool] | None) -> 
 
 
 def _labelled(located: Located, files: Files) -> Iterator[Match]:
-    """Gives unlabelled digests their algorithm. Several have the same length, so the first file of each is tried."""
-    chosen: dict[int, str] = {}
+    """Gives unlabelled digests their algorithm. Several have the same length, so the first files of each are tried."""
+    unlabelled = ((path, digest) for path, claim in located.found if (digest := _unlabelled_digest(claim)))
+    tried, chosen = Counter[int](), dict[int, str]()
+    for path, digest in unlabelled:
+        tried[length := len(digest)] += 1
+        is_open = length not in chosen and tried[length] <= _FILES_TRIED
+        if is_open and (name := _matching_algorithm(digest, files[path], files)):
+            chosen[length] = name
     for path, claim in located.found:
-        file = files[path]
-        if len(claim.checksums) == 1 and not claim.checksums[0][0]:
-            digest = claim.checksums[0][1]
-            if len(digest) not in chosen:
-                chosen[len(digest)] = _algorithm_of(digest, file, files)
-            claim = claim._replace(checksums=((chosen[len(digest)], digest),))
-        yield Match(claim, path, file)
+        if digest := _unlabelled_digest(claim):
+            likeliest = (*lists.algorithms_of_length(digest), "an unnamed algorithm")[0]
+            claim = claim._replace(checksums=((chosen.get(len(digest), likeliest), digest),))
+        yield Match(claim, path, files[path])
 
 
-def _algorithm_of(digest: str, file: PackageFile, files: Files) -> str:
-    candidates = lists.algorithms_of_length(digest) or ("an unnamed algorithm",)
-    if len(candidates) > 1:
-        for name in candidates:
-            files.add_digests([(file, [name])])
-            if file.digests[name] == digest.lower():
-                return name
-    return candidates[0]
+def _unlabelled_digest(claim: Claim) -> str | None:
+    return claim.checksums[0][1] if len(claim.checksums) == 1 and not claim.checksums[0][0] else None
+
+
+def _matching_algorithm(digest: str, file: PackageFile, files: Files) -> str | None:
+    """None where there is no choice, too."""
+    for name in candidates if len(candidates := lists.algorithms_of_length(digest)) > 1 else ():
+        files.add_digests([(file, [name])])
+        if file.digests[name] == digest.lower():
+            return name
+    return None
