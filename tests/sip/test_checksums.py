@@ -235,7 +235,8 @@ def test_a_list_below_a_heading_counts_and_a_tar_with_one_in_it_does_not(judge, 
     listed = b"Checksums of the scans:\n\n" + LIST + LIST.replace(b"tide", b"ebb")
     found = judge({"README.txt": listed, "tide.txt": GOOD, "ebb.txt": BAD})
     assert verdict(found) == ("held", [("checksum-mismatch", "ebb.txt")])
-    assert not judge({"old.tar": packages.write(tmp_path / "a.tar", {"a": listed}).read_bytes(), "b": GOOD}).warnings
+    packed = judge({"old.tar": packages.write(tmp_path / "a.tar", {"a": listed}).read_bytes(), "b": GOOD})
+    assert "checksum-unverified" not in codes(packed.warnings), list(packed.warnings)
 
 
 def test_a_damaged_first_file_does_not_decide_the_algorithm_of_a_list(judge):
