@@ -240,6 +240,21 @@ def lose_catalogue(world, _):
         operations.rebuild(world)
 
 
+def restore_accounts(world, asset):
+    """A grant is revoked. Then the catalogue is lost, and the accounts come from a backup that still has the grant."""
+    is_in_doubt = any(one.is_in_doubt for one in world.assets.values())
+    if not asset.grant or is_in_doubt or world.storage_is_behind or world.catalogue_is_behind or world.is_any_away:
+        return False
+    backup = (file := world.site.home / "accounts.json").read_bytes()
+    if operations.grant_or_revoke(world, asset) is False:
+        return False
+    world.note("the catalogue is lost, and older accounts are restored")
+    world.site.configure(catalogue__url=world.new_database()) if world.new_database else lose_the_catalogue(world.site)
+    file.write_bytes(backup)
+    operations.rebuild(world)
+    assert not [one for one in world.site.grants() if (one.who, one.external_id) == ("res", asset.id)]
+
+
 def damage_catalogue(world, _):
     """The operator recovers, and leaves what was set aside."""
     if world.new_database or world.storage_is_behind or world.rotten or world.is_any_away:
@@ -268,4 +283,5 @@ WEIGHTS = {
     restore_storage: 4,
     lose_catalogue: 2,
     damage_catalogue: 0.7,
+    restore_accounts: 3,
 }
