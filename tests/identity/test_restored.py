@@ -9,6 +9,7 @@ import pytest
 from gumleaf import Archive, NotAllowed, SystemFault
 from gumleaf.identity import account_file, credentials
 from gumleaf.identity.register import Register
+from gumleaf.identity.sign_on import Identity, signed_on
 from tests.deletion.traces import lose_the_catalogue
 from tests.support.packages import native
 
@@ -116,3 +117,15 @@ def test_a_change_that_could_not_be_saved_is_not_made_by_a_rebuild(site, monkeyp
             with pytest.raises(SystemFault):
                 change("ada")
     assert site.rebuild().warnings == [] and is_let_in(site, token) and site.grants()
+
+
+def test_a_group_that_was_left_since_does_not_come_back(site, restore):
+    def sign_on(subject, *groups):
+        return signed_on(site.repository, Identity("https://login.example", subject, subject, groups), "guest").name
+
+    left, stayed = sign_on("ada", "music"), sign_on("ben", "music")
+    put_back = restore()
+    sign_on("ada")
+    site.audit(all=True)
+    put_back(lambda: site.set_password(left, PASSWORD))
+    assert {one.name: one.groups for one in site.users()} == {left: [], stayed: ["music"]}

@@ -291,6 +291,9 @@ def test_an_aip_need_not_have_what_archivematica_has_deleted_or_what_lies_elsewh
     assert judge(bag({AIP_METS: document(files, groups=deleted), "tide.txt": GOOD})) == Findings(checksums=3)
     assert judge(bare := {AIP_METS: document(groups=deleted), "tide.txt": GOOD}) == Findings(checksums=1)
     assert verdict(judge(bare | {"gone.txt": BAD})) == ("rejected", [("checksum-mismatch", "gone.txt")])
+    reused = {AIP_METS: document(groups=deleted.replace("gone.txt", "tide.txt").replace(MD5, MD5[::-1]))}
+    assert verdict(judge(reused | {"tide.txt": GOOD})) == ("stored", [])
+    assert verdict(judge(reused | {"other.txt": GOOD})) == ("held", [("file-missing", "tide.txt")])
 
 
 @pytest.mark.parametrize("kind", [bag, dict])

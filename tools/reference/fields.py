@@ -49,7 +49,7 @@ def _that_restrict() -> Iterator[str]:
     rows = [
         (f"Is one of {codes(access_fields.OPENING_NAMES)}", "`yes`"),
         (f"Is one of {codes(access_fields.CLOSING_NAMES)}", "`no`, `none`"),
-        (f"Has a word that starts with {codes(access_fields.CLOSING_WORDS)}", "`no`, `none`"),
+        (f"Has any of {codes(access_fields.CLOSING_WORDS)}", "`no`, `none`"),
     ]
     yield table(["The name", "Also open if it says"], rows)
     yield (

@@ -45,6 +45,7 @@ class SignOn(_Frozen):
     subject: str
     issued: Issue
     groups: tuple[str, ...] = ()
+    groups_changed: AwareDatetime = EPOCH
     groups_until: AwareDatetime = EPOCH
     """Each sign-on moves this on, so a token does not keep the groups of someone who has left."""
 

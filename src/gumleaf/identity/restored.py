@@ -5,6 +5,7 @@ Nothing is given on the log's word, since whoever can write to storage could for
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import partial
 
 from gumleaf.base.clock import EPOCH, now
@@ -12,7 +13,7 @@ from gumleaf.base.problems import Code, Problem
 from gumleaf.base.version import SOFTWARE
 from gumleaf.catalogue import log
 from gumleaf.identity import accounts
-from gumleaf.identity.account_file import Account, Credential
+from gumleaf.identity.account_file import Account
 from gumleaf.identity.people import People
 from gumleaf.model.actors import ROLES, person_named
 from gumleaf.model.log import ACCOUNT, GRANT, LogEntry
@@ -63,10 +64,10 @@ def _taken_from(account: Account, entries: Sequence[LogEntry]) -> Iterator[tuple
     """Each part is compared with its own entries, since the account may have changed again after the restore."""
     latest = {one.outcome: one for one in entries if one.at >= account.created.at}
 
-    def is_outdated(credential: Credential | None, issued: str, revoked: str | None = None) -> bool:
+    def is_outdated(made: datetime, *changed_by: str) -> bool:
         """Its own entry is written just after it is made, so it takes a second to replace it."""
-        since = [one.outcome for one in entries if credential and one.at >= credential.issued.at]
-        return revoked in since or since.count("added") + since.count(issued) > 1
+        since = [one.outcome for one in entries if one.at >= made and one.outcome in changed_by]
+        return len(since) > 1 or "token_revoked" in since
 
     if account.removed:
         return
@@ -76,13 +77,12 @@ def _taken_from(account: Account, entries: Sequence[LogEntry]) -> Iterator[tuple
     role = latest["role_changed"].detail.rpartition(" ")[2] if "role_changed" in latest else account.role
     if role in ROLES[: ROLES.index(account.role)]:
         yield f"has the role {role}", {"role": role}
-    if is_outdated(account.token, "token_issued", "token_revoked"):
+    if account.token and is_outdated(account.token.issued.at, "added", "token_issued", "token_revoked"):
         yield "needs a new token", {"token": None, "token_changed": now()}
-    if is_outdated(account.password, "password_set"):
+    if account.password and is_outdated(account.password.issued.at, "added", "password_set"):
         yield "needs a new password", {"password": None}
-    if account.sign_on and "groups_changed" in latest and latest["groups_changed"].at > account.changed:
-        without_groups = account.sign_on.model_copy(update={"groups_until": EPOCH})
-        yield "has no groups until the next sign-on", {"sign_on": without_groups}
+    if (sign_on := account.sign_on) and sign_on.groups and is_outdated(sign_on.groups_changed, "groups_changed"):
+        yield "has no groups until the next sign-on", {"sign_on": sign_on.model_copy(update={"groups": ()})}
 
 
 def _lost(known: People, of_accounts: Mapping[str, Sequence[LogEntry]]) -> Iterator[Problem]:

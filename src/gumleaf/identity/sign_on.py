@@ -85,9 +85,9 @@ def _free_name(known: People, identity: Identity) -> str:
 def _note_groups(repository: Repository, account: Account, identity: Identity) -> None:
     assert account.sign_on
     had, until = account.sign_on, now() + timedelta(days=repository.settings.desk.oidc_groups_days)
-    noted = account.model_copy(
-        update={"sign_on": had.model_copy(update={"groups": identity.groups, "groups_until": until})}
-    )
+    changed = had.groups_changed if had.groups == identity.groups else now()
+    of_groups = {"groups": identity.groups, "groups_changed": changed, "groups_until": until}
+    noted = account.model_copy(update={"sign_on": had.model_copy(update=of_groups)})
     if had.groups != identity.groups:
         gained, left = set(identity.groups) - set(had.groups), set(had.groups) - set(identity.groups)
         granted = {one.who.removeprefix(GROUP) for one in Register.of(repository).read().grants.values()}

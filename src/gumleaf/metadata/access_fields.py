@@ -25,7 +25,7 @@ CLOSING_WORDS = (
     "embargo", "restrict", "closed until", "closed till", "access condition", "access terms", "conditions of access",
     "conditions governing access",
 )  # fmt: skip
-"""At the start of any word of a name. To such a name, and to the closing names, "no" means open."""
+"""Anywhere in a name, but after "un" or "non". To such a name, and to the closing names, "no" means open."""
 WORDS = ("access", "visibility", "embargo", "restrict", "closed", "confidential", "datafield")
 """A METS with a field that restricts has one of these."""
 
@@ -36,8 +36,8 @@ def _any_of(names: Iterable[str]) -> str:
 
 _START = "(^|[.:])(public ?)?"
 _OPENING = re.compile(rf"{_START}({_any_of(OPENING_NAMES)})$")
-_CLOSING = re.compile(rf"{_START}({_any_of(CLOSING_NAMES)})$|embargo|(\b|\bis|access)({_any_of(CLOSING_WORDS)})")
-_ABOUT_USE = re.compile(r"\b(use|usage|reuse|reproduction|copy\w*|licen[cs]\w*)\b")
+_CLOSING = re.compile(rf"{_START}({_any_of(CLOSING_NAMES)})$|(?<!un)(?<!non)({_any_of(CLOSING_WORDS)})")
+_ABOUT_USE = re.compile(r"\b(use|usage|reuse|reproduction|copy\w*|licen[cs]\w*)(\b|restrict)")
 _STARTS_BY_CLOSING = re.compile(rf"(.*/|access:? (is )?|under )?({openness.CLOSING.pattern})")
 _YES, _NO = ("yes", "y", "true"), ("no", "n", "false", "0", "none", "none known")
 _NOTHING = ("-", "n/a", "na", "not applicable")
@@ -96,7 +96,7 @@ def _last_day(name: str, value: str) -> date | None:
     """Of a date that can be read in two ways, the later. A value that also names a later year has no clear end."""
     if re.search(r"\b(start|begin|since|from)|startdate|embargostart", _plain(name)):
         return None
-    if openness.is_plainly_open(re.split(r"\b(?:until|till)\b", value.lower())[0]):  # Then it closes on that day.
+    if openness.is_plainly_open(re.split(r"(?i)\b(?:until|till)\b", value)[0]):  # Then it closes on that day.
         return None
     meant = typed_dates.readings(_BEFORE_THE_END.sub("", value.lower()).strip(" .").upper())
     end = max(filter(None, (rights_terms.day(one, is_last=True) for one in meant)), default=None)

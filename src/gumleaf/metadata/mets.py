@@ -157,10 +157,12 @@ class _Claims:
     def read(self) -> Iterator[Claim]:
         is_of_an_aip = aip_layout.may_be_its_mets(self._name)
         for element in self._document.elements("file", "mdRef"):
+            if is_of_an_aip and is_deleted(element):
+                continue
             if element.tag == f"{M}file":
                 locators = list(element.iterchildren(f"{M}FLocat"))
                 local = [locator for locator in locators if not hrefs.is_remote(locator)]
-                if not (local or (is_of_an_aip and is_deleted(element))):
+                if not local:
                     self._note_absence(element, locators)
             else:
                 local = [element] if element.get(HREF) and not hrefs.is_remote(element) else []

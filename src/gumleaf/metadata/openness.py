@@ -15,6 +15,8 @@ _HARMLESS = {
 _NAME_OF_A_COLLECTION = re.compile(
     r"^The (?:(?:[^\sa-z]\S*|of|and|family) ){1,12}(?i:collection|papers|records|archives?|fonds) (?=is|are|has|have)"
 )
+_LIMITING = re.compile(r"(?i)\b(only|staff|private|sealed|sensitive|non)\b")
+"""Even in the name of a collection."""
 _OPEN_LICENCE = re.compile(r"\bcc[ -]?(0|by)\b([ -](nc|nd|sa))*( \d\.\d)?")
 _BEFORE_THE_TERM = re.compile(r"^(https?|info):\S*[/#](?=\w+$)")
 
@@ -28,4 +30,4 @@ def is_plainly_open(prose: str) -> bool:
     said = _BEFORE_THE_TERM.sub("", _NAME_OF_A_COLLECTION.sub("", prose.strip(" ./")).lower())
     said = _NOT_CLOSING.sub("open", _OPEN_LICENCE.sub("", said)).replace("open_access", "open")
     words = set(re.findall(r"\w+", said)) - _HARMLESS
-    return bool(words) and words <= _OPENING
+    return bool(words) and words <= _OPENING and not (speaks_of_closing(prose) or _LIMITING.search(prose))

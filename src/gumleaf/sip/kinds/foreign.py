@@ -8,9 +8,9 @@ from pathlib import Path
 from gumleaf.base.problems import Code, ContentError, Problem
 from gumleaf.base.spill import DiskDict, Spool
 from gumleaf.metadata import hrefs
-from gumleaf.metadata.mets import Mets, is_deleted
+from gumleaf.metadata.mets import Mets, declared_checksums, is_deleted
 from gumleaf.metadata.writing import Section
-from gumleaf.metadata.xml import HREF
+from gumleaf.metadata.xml import HREF, M
 from gumleaf.model import aip_layout
 from gumleaf.model.claims import Claim, Findings
 from gumleaf.sip.checksums import stale
@@ -67,7 +67,8 @@ class Foreign:
             nested.update(match.path for match in verification.located(_pointers(document)))
             waiting.extend(path for path in sorted(nested) if seen.add(path, None))
         if aip_layout.may_be_its_mets(self._document.name):
-            _judge_as_an_aip(self._document, findings)
+            verification.verify(verification.located(_of_the_deleted_that_are_there(self._document, verification)))
+            _judge_as_an_aip(self._document.name, findings)
         if self._could_be_plain:
             # An earlier release may have stored it as a plain package, faults and all. Sent again, it is a duplicate.
             findings.damage.extend(findings.problems)
@@ -87,19 +88,30 @@ class Foreign:
             )
 
 
-def _judge_as_an_aip(document: Mets, findings: Findings) -> None:
+def _of_the_deleted_that_are_there(document: Mets, verification: Verification) -> Spool[Claim]:
+    """An AIP need not have what Archivematica has deleted, and another file may have taken its path."""
+    claims, unlisted = (
+        Spool[Claim](),
+        DiskDict[None]((one, None) for one in verification.files.paths_not_in(verification.listed)),
+    )
+    for file in filter(is_deleted, document.elements("file")):
+        meant = (path for at in file.iterchildren(f"{M}FLocat") for path in carrying.paths_meant(document, at))
+        if path := next(filter(unlisted.__contains__, meant), None):
+            claims.append(Claim((path,), document.name, checksums=declared_checksums(file)))
+    return claims
+
+
+def _judge_as_an_aip(source: str, findings: Findings) -> None:
     """As if it had come in its bag. Nobody can send what Archivematica has lost, so a person decides on that."""
-    locators = (one for one in document.elements("FLocat") if is_deleted(one))
-    deleted = DiskDict[None]((path, None) for one in locators for path in carrying.paths_meant(document, one))
     found, findings.problems = findings.problems, Spool()
     for one in found:
         if one.code == Code.FILE_MISSING:
-            findings.review.extend([] if one.path in deleted else [one])
+            findings.review.append(one)
         elif one.code in (Code.CHECKSUM_MISMATCH, Code.SIZE_MISMATCH):
-            findings.problems.extend(stale.set_aside([one], document.name, findings))
+            findings.problems.extend(stale.set_aside([one], source, findings))
         else:
             findings.problems.append(one)
-    findings.damage = Spool(stale.set_aside(findings.damage, document.name, findings))
+    findings.damage = Spool(stale.set_aside(findings.damage, source, findings))
 
 
 def _from_its_folder(claim: Claim, files: Files) -> Claim:
