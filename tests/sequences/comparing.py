@@ -126,6 +126,7 @@ def compare_by_grants(world, asset):
     is_withdrawn = any(request.words is None for request in asset.open_requests)
     is_certain = not (asset.may_be_closed or world.is_out_of_reach(asset))
     is_opened = asset.grant and asset.grant.restricted and not asset.is_restricted_since_the_grant
+    is_opened = is_opened and asset.collection in (None, asset.collection_at_the_grant)
     is_known = asset.grant or asset.audience == "public"
     is_open = is_known and not is_withdrawn and (is_opened or not (asset.is_restricted or asset.collection))
     free = ((path, one) for path, one in asset.files.items() if is_open and not asset.is_withdrawn(one))

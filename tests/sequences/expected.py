@@ -54,6 +54,8 @@ class Asset:
     grant: object = None
     """The researcher's, which may be a pass."""
     is_restricted_since_the_grant: bool = False
+    collection_at_the_grant: str | None = None
+    """A pass does not open the restriction of a collection that the asset has joined since."""
 
     @property
     def may_have_another_hold(self):

@@ -270,7 +270,7 @@ def grant_or_revoke(world, asset):
         asset.grant = world.site.add_grant(
             "res", asset.id, "reader", until="2999-01-01", restricted=is_a_pass, reason="Thesis"
         )
-        asset.is_restricted_since_the_grant = False
+        asset.is_restricted_since_the_grant, asset.collection_at_the_grant = False, asset.collection
 
 
 def hold_or_release(world, asset):
