@@ -3,6 +3,7 @@
 import argparse
 import multiprocessing
 import os
+import signal
 import sys
 import tempfile
 import time
@@ -12,6 +13,8 @@ from functools import partial
 from pathlib import Path
 
 from tests.support import ceph, servers
+
+_SECONDS_A_STEP = 15
 
 
 def _one(steps, postgres, endpoint, tape, seed):
@@ -36,11 +39,19 @@ def _one(steps, postgres, endpoint, tape, seed):
         elif seed % 8 == 2:
             os.environ["AWS_ENDPOINT_URL"] = tape
             with_a_late_one(site, f"s3://{servers.new_bucket(tape)}/a")
+        signal.signal(signal.SIGALRM, _give_up)
+        signal.alarm(_SECONDS_A_STEP * steps)
         try:
             walk(site, seed, steps, new_database)
         except Exception:
             return traceback.format_exc(limit=-3)
+        finally:
+            signal.alarm(0)
     return None
+
+
+def _give_up(*_):
+    raise TimeoutError("The sequence does not end.")
 
 
 def _new_database(url):

@@ -63,7 +63,10 @@ def cancel_midway(world, _):
 
     def hook(_name):
         if next(writes) == point:
-            stopping.current().asked = Stop("cancel", "It was cancelled.")
+            watch = stopping.current()
+            while watch._outer:  # A cancellation comes from outside, to the run.
+                watch = watch._outer
+            watch.asked = Stop("cancel", "It was cancelled.")
 
     world.interruption = at_each_write(hook)
 
