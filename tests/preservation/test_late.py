@@ -279,3 +279,15 @@ def test_salvaged_files_are_copied_and_a_lag_of_parity_alone_keeps_its_date(site
     assert site.status().safety.lagging == site.status().safety.lagging != []
     site.replicate()
     assert (late / saved.relative_to(site.home / "storage")).read_bytes() == b"Saved"
+
+
+def test_a_primary_that_was_restored_from_before_a_deletion_is_erased_again_from_the_late_location(site):
+    site.configure(storage__locations=["./storage", "./late"], storage__later=["./late"])
+    stock(site)
+    [root] = site.home.glob("storage/*/*/*/urn*")
+    backup = shutil.copytree(root, site.folder / "backup")
+    site.approve_deletion(ask(site, file=NAME))
+    site.replicate()
+    shutil.rmtree(root)
+    backup.rename(root)
+    assert site.rebuild().problems == [] and not traces(site.home / "storage")

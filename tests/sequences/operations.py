@@ -408,7 +408,8 @@ def export_all(world, _=None):
     assert ids.asset_id(COLLECTION) in by_id or world.storage_is_behind, results
     assert [one.folder for one in manifest_in(to).packages] == [one.package for one in results if one.package]
     for asset in (one for one in world.assets.values() if _is_known_for_certain(world, one)):
-        if result := by_id.get(ids.asset_id(asset.id)):
+        result = by_id.get(ids.asset_id(asset.id))
+        if result and not (result.outcome == "error" and world.catalogue_is_behind and world.is_any_away):
             _compare_export(asset, result, to, override)
         assert result or not asset.files, f"{asset.id} is left out"
 

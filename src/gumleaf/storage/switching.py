@@ -50,13 +50,17 @@ def _provide(locations: Locations, backend: Backend, inventory: Inventory, file:
     """A file that takes the place of one that is about to go must be whole here first."""
     key = f"{inventory.root}/{file.path}"
     with suppress(Cold):  # It was verified before it went cold.
-        if copies.digest_in(backend, key) != file.sha256:
-            _fetch(locations, backend, inventory, file, replaced)
+        if copies.digest_in(backend, key) == file.sha256 or _fetched(locations, backend, inventory, file):
+            return
+        # After the restore of a backup, only a late location may have it.
+        if (everywhere := locations.with_late) is not locations and _fetched(everywhere, backend, inventory, file):
+            return
+        if file.path.partition("/")[0] in replaced:
+            raise fault(Code.COPY_DAMAGED, f"No copy of {file.path} is whole, so what it replaces stays.", backend.name)
 
 
-def _fetch(locations: Locations, backend: Backend, inventory: Inventory, file: Expected, replaced: set[str]) -> None:
+def _fetched(locations: Locations, backend: Backend, inventory: Inventory, file: Expected) -> bool:
     key, others = f"{inventory.root}/{file.path}", [other for other in locations.up if other is not backend]
     sources = [Source.copy_in(other, key, other.walk(inventory.root).get(file.path, 0)) for other in others]
     sources += filter(None, [mending.guess(locations.up, inventory, file.path)])
-    if not copies.restore(backend, inventory.root, file, sources) and file.path.partition("/")[0] in replaced:
-        raise fault(Code.COPY_DAMAGED, f"No copy of {file.path} is whole, so what it replaces stays.", backend.name)
+    return bool(copies.restore(backend, inventory.root, file, sources))
