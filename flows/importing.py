@@ -147,10 +147,8 @@ def _imported(item: Aip, order: ImportArchivematica, turn: Turn) -> IngestResult
     """It reads the key from the settings itself, so that no item or call carries it."""
     repository, actor = open_repository(turn.home.path), actors.acting()
     settings, name = repository.settings, item.name
-    chosen, scope = (
-        address.chosen(settings, actor, order.url, order.user),
-        policy.visible(Principal.of(actor, settings)),
-    )
+    chosen = address.chosen(settings, actor, order.url, order.user)
+    scope = policy.visible(Principal.of(actor, settings))
     with chosen.opened() as service, repository.scratch_folder() as work:
         if result := reconciling.left_out(package := service.package(item.uuid)):
             return result

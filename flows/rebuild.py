@@ -31,9 +31,8 @@ def rebuild(order: Rebuild, home: str | None) -> RebuildResult:
         problems = [*gathered.notes.problems, *(problem for one in gathered.results for problem in one.problems)]
         warnings = []
         with isolated(problems):
-            problems += (
-                rebuilding.close_what_has_lost_a_change(repository, work.locations) if gathered.is_complete else ()
-            )
+            if gathered.is_complete:
+                problems += rebuilding.close_what_has_lost_a_change(repository, work.locations)
             warnings = restored.take_away_again(repository)
         result = RebuildResult(sum(one.assets for one in gathered.results), list(dict.fromkeys(problems)), warnings)
         summary = count(result.assets, "asset")

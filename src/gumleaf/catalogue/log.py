@@ -192,8 +192,7 @@ def entry(connection: Connection, entry_id: str) -> LogEntry | None:
 
 
 def of_type(connection: Connection, type_: str) -> Iterator[LogEntry]:
-    """Oldest first."""
-    return map(_as_entry, connection.execute(_ENTRIES.where(log.c.type == type_).order_by(log.c.at)))
+    return map(_as_entry, connection.execute(_ENTRIES.where(log.c.type == type_)))
 
 
 def waiting(connection: Connection, most: int) -> list[LogEntry]:

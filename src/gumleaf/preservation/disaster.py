@@ -189,7 +189,7 @@ def _see_to_a_primary(repository: Repository, candidates: Sequence[Backend]) -> 
 
 def _set_aside_from_the_log(repository: Repository) -> set[tuple[str, str]]:
     """Each file's folder and name."""
-    folder, found = f"{log_batches.FOLDER}/set-aside", set[tuple[str, str]]()
+    folder, found = log_batches.SET_ASIDE, set[tuple[str, str]]()
     for backend in repository.locations().with_late.up:
         with suppress(SystemFault):  # The audit reports an outage.
             found.update((f"{backend.name}/{folder}", name) for name in backend.names(folder))

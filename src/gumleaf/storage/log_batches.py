@@ -18,6 +18,7 @@ from gumleaf.model.records import FORMAT_VERSION
 from gumleaf.storage.backend import Backend, Unreadable, get, misread, put, put_once
 
 FOLDER = "extensions/gumleaf-log"
+SET_ASIDE = f"{FOLDER}/set-aside"
 _PAST_THE_DIGITS = chr(ord("9") + 1)
 
 
@@ -117,4 +118,4 @@ def restore(backend: Backend, key: str, data: bytes) -> None:
 def set_aside(backend: Backend, key: str, data: bytes) -> None:
     """Wrong bytes may be evidence, so they are kept before they are replaced."""
     name = f"{key.rpartition('/')[2]}-{hashlib.sha256(data).hexdigest()[:16]}"
-    restore(backend, f"{FOLDER}/set-aside/{name}", data)
+    restore(backend, f"{SET_ASIDE}/{name}", data)

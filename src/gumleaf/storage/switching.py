@@ -63,4 +63,4 @@ def _fetched(locations: Locations, backend: Backend, inventory: Inventory, file:
     key, others = f"{inventory.root}/{file.path}", [other for other in locations.up if other is not backend]
     sources = [Source.copy_in(other, key, other.walk(inventory.root).get(file.path, 0)) for other in others]
     sources += filter(None, [mending.guess(locations.up, inventory, file.path)])
-    return bool(copies.restore(backend, inventory.root, file, sources))
+    return copies.restore(backend, inventory.root, file, sources)

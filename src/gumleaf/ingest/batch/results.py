@@ -45,12 +45,9 @@ class StillHeld:
                 self._waiting[one.given_id, one.name].append((folder, one))
 
     def result_for(self, item: Item, path: Path) -> IngestResult | None:
+        asked = item.fields, item.collection, self._audience
         for folder, ticket in self._waiting.get((item.id, printable(path.name)), ()):
-            is_alike = (ticket.fields, ticket.collection, ticket.audience) == (
-                item.fields,
-                item.collection,
-                self._audience,
-            )
+            is_alike = (ticket.fields, ticket.collection, ticket.audience) == asked
             if is_alike and (copy := tickets.sip_in(folder)) and stamp(copy) == stamp(path):
                 return of_item(item, review.still_held(ticket, item.path))
         return None

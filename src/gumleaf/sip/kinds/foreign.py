@@ -90,10 +90,8 @@ class Foreign:
 
 def _of_the_deleted_that_are_there(document: Mets, verification: Verification) -> Spool[Claim]:
     """An AIP need not have what Archivematica has deleted, and another file may have taken its path."""
-    claims, unlisted = (
-        Spool[Claim](),
-        DiskDict[None]((one, None) for one in verification.files.paths_not_in(verification.listed)),
-    )
+    claims = Spool[Claim]()
+    unlisted = DiskDict[None]((one, None) for one in verification.files.paths_not_in(verification.listed))
     for file in filter(is_deleted, document.elements("file")):
         meant = (path for at in file.iterchildren(f"{M}FLocat") for path in carrying.paths_meant(document, at))
         if path := next(filter(unlisted.__contains__, meant), None):
